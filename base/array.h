@@ -1,0 +1,39 @@
+/* Growable arrays in an arena. A zeroed array is empty. Growing moves the items, so keep indices, not pointers.
+ * The macros evaluate `array` more than once. */
+#pragma once
+
+#include "base/arena.h"
+
+#define ARRAY(type)           \
+  struct {                    \
+    type *items;              \
+    uint32_t count, capacity; \
+  }
+
+typedef ARRAY(uint32_t) index_array;
+
+void *array_grow(struct arena *arena, void *items, uint32_t count, uint32_t *capacity, size_t extra, size_t each)
+    __attribute__((returns_nonnull));
+
+/* Makes room for `extra` more items. */
+#define array_reserve(arena, array, extra)                                                                    \
+  (likely((size_t)(extra) <= (size_t)((array)->capacity - (array)->count))                                    \
+       ? (void)0                                                                                              \
+       : (void)((array)->items = array_grow(arena, (array)->items, (array)->count, &(array)->capacity, extra, \
+                                            sizeof *(array)->items)))
+
+/* The value is computed first, so it may itself push to the array. */
+#define array_push(arena, array, ...)                    \
+  do {                                                   \
+    __typeof__(*(array)->items) pushed_ = (__VA_ARGS__); \
+    array_reserve(arena, array, 1);                      \
+    (array)->items[(array)->count++] = pushed_;          \
+  } while (0)
+
+#define array_pop(array) ((array)->items[--(array)->count])
+#define array_last(array) ((array)->items[(array)->count - 1])
+
+/* `item` points at each in turn; the array must not grow meanwhile. */
+#define array_for_each(item, array)                                                                        \
+  for (__typeof__((array)->items) item = (array)->items, item##_end = item ? item + (array)->count : item; \
+       item != item##_end; item++)

@@ -1,0 +1,40 @@
+#include "base/buffer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void buffer_grow(struct buffer *buffer, size_t extra) {
+  if (extra > SIZE_MAX / 4) fail(buffer->arena->failure, FAILURE_MEMORY, "out of memory");
+  size_t capacity = max_u64(max_u64(buffer->length + extra + 1, 64), 2 * buffer->capacity);
+  uint8_t *data = arena_allocate(buffer->arena, capacity);
+  if (buffer->length) memcpy(data, buffer->data, buffer->length);
+  buffer->data = data;
+  buffer->capacity = capacity;
+}
+
+void buffer_uleb(struct buffer *buffer, uint64_t value) {
+  for (; value >= 0x80; value >>= 7) buffer_byte(buffer, (uint8_t)(value | 0x80));
+  buffer_byte(buffer, (uint8_t)value);
+}
+
+void buffer_sleb(struct buffer *buffer, int64_t value) {
+  for (; !fits_signed(value, 7); value >>= 7) buffer_byte(buffer, (uint8_t)(value | 0x80));
+  buffer_byte(buffer, (uint8_t)(value & 0x7f));
+}
+
+void buffer_print(struct buffer *buffer, const char *format, ...) {
+  if (!buffer->data) buffer_grow(buffer, 0);
+  for (;;) {
+    size_t room = buffer->capacity - buffer->length;
+    va_list arguments;
+    va_start(arguments, format);
+    int size = vsnprintf((char *)buffer->data + buffer->length, room, format, arguments);
+    va_end(arguments);
+    ensure(buffer->arena->failure, size >= 0);
+    if ((size_t)size < room) {
+      buffer->length += (size_t)size;
+      return;
+    }
+    buffer_grow(buffer, (size_t)size);
+  }
+}

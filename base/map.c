@@ -1,0 +1,82 @@
+#include "base/map.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+struct number_slot {
+  uint64_t key;
+  uint32_t value, is_used;
+};
+
+struct name_slot {
+  struct span key;
+  uint32_t value, hash; /* a used slot's hash is never 0 */
+};
+
+uint64_t hash_bytes(const void *data, size_t size) { return XXH3_64bits(data, size); }
+
+static uint32_t grown_capacity(struct arena *arena, uint32_t capacity) {
+  if (capacity > UINT32_MAX / 2) fail(arena->failure, FAILURE_MEMORY, "out of memory: a table passes 2^30 entries");
+  return capacity ? capacity * 2 : 16;
+}
+
+static struct number_slot *find_number(const struct number_map *map, uint64_t key) {
+  for (uint32_t at = (uint32_t)(mix_bits(key) >> 32);; at++) {
+    struct number_slot *slot = &map->slots[at & (map->capacity - 1)];
+    if (!slot->is_used || slot->key == key) return slot;
+  }
+}
+
+uint32_t number_map_get(const struct number_map *map, uint64_t key) {
+  if (!map->count) return MAP_ABSENT;
+  const struct number_slot *slot = find_number(map, key);
+  return slot->is_used ? slot->value : MAP_ABSENT;
+}
+
+uint32_t *number_map_at(struct arena *arena, struct number_map *map, uint64_t key) {
+  if (map->count >= map->capacity / 2) {
+    struct number_map grown = {.count = map->count, .capacity = grown_capacity(arena, map->capacity)};
+    grown.slots = arena_new(arena, struct number_slot, grown.capacity);
+    for (uint32_t i = 0; i < map->capacity; i++)
+      if (map->slots[i].is_used) *find_number(&grown, map->slots[i].key) = map->slots[i];
+    *map = grown;
+  }
+  struct number_slot *slot = find_number(map, key);
+  if (!slot->is_used) {
+    *slot = (struct number_slot){key, MAP_ABSENT, true};
+    map->count++;
+  }
+  return &slot->value;
+}
+
+static uint32_t hash_name(struct span key) { return (uint32_t)hash_bytes(key.data, key.length) | 1U << 31; }
+
+static struct name_slot *find_name(const struct name_map *map, struct span key, uint32_t hash) {
+  for (uint32_t at = hash;; at++) {
+    struct name_slot *slot = &map->slots[at & (map->capacity - 1)];
+    if (!slot->hash || (slot->hash == hash && span_equal(slot->key, key))) return slot;
+  }
+}
+
+uint32_t name_map_get(const struct name_map *map, struct span key) {
+  if (!map->count) return MAP_ABSENT;
+  const struct name_slot *slot = find_name(map, key, hash_name(key));
+  return slot->hash ? slot->value : MAP_ABSENT;
+}
+
+uint32_t *name_map_at(struct arena *arena, struct name_map *map, struct span key) {
+  if (map->count >= map->capacity / 2) {
+    struct name_map grown = {.count = map->count, .capacity = grown_capacity(arena, map->capacity)};
+    grown.slots = arena_new(arena, struct name_slot, grown.capacity);
+    for (const struct name_slot *old = map->slots; map->capacity--; old++)
+      if (old->hash) *find_name(&grown, old->key, old->hash) = *old;
+    *map = grown;
+  }
+  uint32_t hash = hash_name(key);
+  struct name_slot *slot = find_name(map, key, hash);
+  if (!slot->hash) {
+    *slot = (struct name_slot){key, MAP_ABSENT, hash};
+    map->count++;
+  }
+  return &slot->value;
+}

@@ -1,0 +1,8 @@
+library_sources += files(
+  'arena.c',
+  'array.c',
+  'buffer.c',
+  'failure.c',
+  'map.c',
+  'sort.c',
+)

@@ -1,0 +1,24 @@
+project('dagmill', 'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'werror=true', 'buildtype=debugoptimized', 'b_ndebug=if-release'],
+)
+
+add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wvla', '-Wmissing-prototypes', language: 'c')
+root_include = include_directories('.', 'include')
+
+# Each folder adds its own sources, lowest layer first.
+library_sources = []
+library_dependencies = [dependency('libxxhash').partial_dependency(compile_args: true)]
+foreach folder : ['base', 'perf', 'sched', 'ir', 'io', 'dag', 'rules', 'legalize', 'combine', 'isel', 'targets', 'driver']
+  subdir(folder)
+endforeach
+
+core = static_library('dagmill-core', library_sources, include_directories: root_include,
+  dependencies: library_dependencies)
+core_dependency = declare_dependency(link_with: core, include_directories: root_include,
+  dependencies: library_dependencies)
+
+subdir('cli')
+subdir('tests')
