@@ -1,0 +1,4 @@
+library_sources += files(
+  'fragment.c',
+  'section.c',
+)

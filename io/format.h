@@ -1,0 +1,38 @@
+/* What the object writer and the assembly printer must know of a target. */
+#pragma once
+
+#include "base/bits.h"
+
+/* What a 4- or 8-byte data field holds, given symbol + addend. */
+enum reference_kind {
+  REFERENCE_NONE,          /* not a data field: part of an instruction */
+  REFERENCE_ABSOLUTE,      /* the address */
+  REFERENCE_RELATIVE,      /* minus the field's own address */
+  REFERENCE_BASE_RELATIVE, /* minus the global pointer */
+  REFERENCE_TLS_OFFSET,    /* the offset in the module's thread-local block */
+  REFERENCE_DIFFERENCE,    /* minus another symbol of the same section; the writer computes it */
+  REFERENCE_KINDS
+};
+
+/* Relocation types that apply in turn to one place, for formats that compose them. */
+#define COMPOSED_RELOCATION(first, second, third) ((first) | (second) << 8 | (third) << 16)
+
+struct data_relocation {
+  uint32_t type;         /* 0 if the target has none */
+  const char *directive; /* such as ".gpword"; NULL for a plain ".4byte" or ".8byte" */
+};
+
+struct object_format {
+  uint16_t machine;
+  uint8_t os_abi, abi_version;
+  uint32_t flags;
+  bool is_64_bit, is_big_endian;
+  bool has_addends; /* RELA rather than REL */
+  /* r_info is a 32-bit symbol and three type bytes. Without this, composed types become consecutive entries. */
+  bool packs_composed_types;
+  uint32_t code_padding;                                       /* the word that fills gaps between functions */
+  uint32_t debug_section_type;                                 /* 0 for SHT_PROGBITS */
+  struct data_relocation data_relocations[REFERENCE_KINDS][2]; /* by kind, then 4 or 8 bytes */
+};
+
+static inline unsigned format_word_size(const struct object_format *format) { return format->is_64_bit ? 8 : 4; }

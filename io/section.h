@@ -1,0 +1,43 @@
+/* Sections are named by value: pieces with the same name and group share one. */
+#pragma once
+
+#include <elf.h>
+
+#include "base/arena.h"
+#include "base/span.h"
+
+struct section {
+  struct span name;
+  struct span group;                /* the COMDAT signature, or empty */
+  uint32_t type, flags, entry_size; /* SHT_*, and SHF_* without SHF_GROUP */
+};
+
+enum section_kind {
+  SECTION_TEXT,
+  SECTION_DATA,
+  SECTION_BSS,
+  SECTION_READ_ONLY,
+  SECTION_RELOCATED_READ_ONLY,
+  SECTION_THREAD_DATA,
+  SECTION_THREAD_BSS,
+  SECTION_CONSTANTS_4, /* these four are merged by the linker, so they hold no relocations */
+  SECTION_CONSTANTS_8,
+  SECTION_CONSTANTS_16,
+  SECTION_CONSTANTS_32,
+  SECTION_INIT_ARRAY,
+  SECTION_FINI_ARRAY,
+  SECTION_UNWIND,
+  SECTION_EXCEPTION_TABLE,
+  SECTION_KINDS
+};
+
+struct section standard_section(enum section_kind kind);
+
+/* The type and flags that assemblers infer from a name such as ".bss.x" or ".note.y"; `fallback`'s for other names. */
+struct section section_by_name(struct span name, struct section fallback);
+
+/* ".text" and "f" give ".text.f". */
+struct section section_with_suffix(struct arena *arena, struct section section, struct span suffix);
+
+/* Where the jump tables or exception table of the code in `code` go, so that the linker keeps or drops both. */
+struct section section_beside(struct arena *arena, enum section_kind kind, const struct section *code);
