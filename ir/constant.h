@@ -1,0 +1,79 @@
+/* Constants are immutable and well typed, but not interned. A scalar number is always IR_CONSTANT_INTEGER or
+ * IR_CONSTANT_FLOAT, even if it is zero. */
+#pragma once
+
+#include "base/arena.h"
+#include "ir/opcode.h"
+#include "ir/type.h"
+
+/* A handle to metadata, or 0 for none. See ir/metadata.h. */
+typedef uint32_t ir_metadata;
+
+enum ir_constant_kind {
+  IR_CONSTANT_INTEGER,
+  IR_CONSTANT_FLOAT,
+  IR_CONSTANT_ZERO, /* a null pointer, an aggregate or vector of zeros, or the token `none` */
+  IR_CONSTANT_UNDEF,
+  IR_CONSTANT_POISON,
+  IR_CONSTANT_GLOBAL,    /* an address; dso_local_equivalent and no_cfi become this too */
+  IR_CONSTANT_AGGREGATE, /* a struct, array or vector, with one operand for each member */
+  IR_CONSTANT_DATA,      /* an array or vector of numbers of 8, 16, 32 or 64 bits */
+  IR_CONSTANT_SPLAT,     /* a vector with operand 0 in every lane */
+  IR_CONSTANT_EXPRESSION,
+  IR_CONSTANT_BLOCK_ADDRESS,
+  IR_CONSTANT_ASM,      /* only as a callee */
+  IR_CONSTANT_METADATA, /* only as an intrinsic's argument */
+};
+
+struct ir_inline_asm {
+  struct span text, constraints;
+  bool has_side_effects, aligns_stack, intel_dialect, can_unwind;
+};
+
+struct ir_constant {
+  const struct ir_type *type;
+  enum ir_constant_kind kind : 8;
+  enum ir_opcode opcode : 8;       /* of an expression */
+  enum ir_predicate predicate : 8; /* of an expression that compares */
+  uint8_t depth;
+  uint16_t flags;  /* of an expression: enum ir_flag */
+  uint16_t weight; /* the operators of an expression */
+  union {
+    uint64_t bits;                             /* a number of at most 64 bits, zero-extended */
+    const uint64_t *words;                     /* a wider number, low word first, zero-extended */
+    const struct ir_global *global;            /* also the function of a block address */
+    const struct ir_constant *const *operands; /* of an aggregate, splat or expression */
+    const uint8_t *data;                       /* packed, and little-endian whatever the target */
+    const struct ir_inline_asm *assembly;
+    ir_metadata metadata;
+  };
+  uint32_t operand_count;
+  uint32_t block;                    /* of a block address: an index into the function's blocks */
+  const struct ir_type *source_type; /* what a getelementptr indexes */
+};
+
+/* Word `index` of an integer or float of any width; 0 past its end. */
+static inline uint64_t ir_constant_word(const struct ir_constant *constant, uint32_t index) {
+  if (constant->type->bits <= 64) return index ? 0 : constant->bits;
+  return index < (constant->type->bits + 63) / 64 ? constant->words[index] : 0;
+}
+
+static inline bool ir_constant_is_undefined(const struct ir_constant *constant) {
+  return constant->kind == IR_CONSTANT_UNDEF || constant->kind == IR_CONSTANT_POISON;
+}
+
+/* Whether it is a number, a null pointer or an aggregate with no bit set. Takes constant time for aggregates. */
+bool ir_constant_is_zero(const struct ir_constant *constant);
+
+/* The bits of an element of IR_CONSTANT_DATA. */
+uint64_t ir_data_element(const struct ir_constant *data, uint64_t index);
+
+/* A member of an aggregate or vector of any kind but IR_CONSTANT_EXPRESSION. It may be built in `*storage`. */
+const struct ir_constant *ir_constant_member(const struct ir_constant *constant, uint64_t index,
+                                             struct ir_constant *storage);
+
+/* Gives the low 64 bits of an integer, or of the one integer in all of a vector's lanes. */
+bool ir_constant_uniform_integer(const struct ir_constant *constant, uint64_t *value);
+
+/* The source lane that a shufflevector's mask picks, or -1 if it is undefined. */
+int32_t ir_shuffle_lane(const struct ir_constant *mask, uint32_t lane);

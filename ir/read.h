@@ -1,0 +1,24 @@
+/* From bytes to a frozen module and checked bodies. Every function here fails through its arena's `failure`; an error
+ * in text sets the line and column.
+ *
+ *   struct ir_module *module = ir_open(arena, bytes);
+ *   ... choose the target from module->triple ...
+ *   ir_freeze(module, module->data_layout.length ? module->data_layout : the target's, arena);
+ *   ... then on any thread: ir_decode(module, function, worker_arena) ... */
+#pragma once
+
+#include "base/buffer.h"
+#include "ir/function.h"
+
+/* Tells bitcode from text by content, and says what any other file is. The bytes must outlive the module; they need no
+ * alignment, padding or terminator. Only the module's `producer`, `triple` and `data_layout` are valid afterwards. */
+struct ir_module *ir_open(struct arena *arena, struct span bytes);
+
+/* Reads everything but the bodies, with sizes from `data_layout`, into the arena that ir_open was given. */
+void ir_freeze(struct ir_module *module, struct span data_layout, struct arena *arena);
+
+/* Decodes and checks the body of a defined function into `arena`. */
+const struct ir_body *ir_decode(const struct ir_module *module, const struct ir_global *function, struct arena *arena);
+
+/* Appends a line of the input, and a line with a caret under the column, each ending in a newline. */
+void ir_quote_line(struct span input, uint32_t line, uint32_t column, struct buffer *out);
