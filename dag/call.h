@@ -1,0 +1,36 @@
+/* Helpers for calls, shared by lowering, legalization and the targets' conventions. */
+#pragma once
+
+#include "dag/target.h"
+
+/* Gathers the inputs and outputs of one site. Start from {.dag = dag}. */
+struct site_builder {
+  struct dag *dag;
+  struct site site;
+  index_array values;
+  ARRAY(struct site_binding) inputs, outputs;
+};
+
+void site_input(struct site_builder *builder, node_id value, register_id reg);
+
+/* Returns the output's index, for dag_result. */
+uint32_t site_output(struct site_builder *builder, dag_type type, register_id reg);
+
+/* Makes the node. A terminator's edges come first. */
+node_id site_finish(struct site_builder *builder, unsigned op);
+
+node_id dag_result(struct dag *dag, node_id site, uint32_t output);
+
+/* Calls a function of the runtime library that does not throw, with the C convention. Narrow integer arguments are
+ * sign-extended. Returns its result, or 0 for TYPE_VOID. */
+node_id dag_call_runtime(struct dag *dag, const char *name, dag_type result, const node_id *arguments, uint32_t count);
+
+/* memcpy, memmove and memset: inline if short and constant or if `must_inline`, or else a call or a loop. */
+struct memory_block {
+  node_id address;
+  struct access access;
+};
+
+void dag_copy_memory(struct dag *dag, struct memory_block to, struct memory_block from, node_id size, bool may_overlap,
+                     bool must_inline);
+void dag_fill_memory(struct dag *dag, struct memory_block to, node_id byte, node_id size, bool must_inline);

@@ -1,0 +1,44 @@
+/* Copies the live part of a graph into fresh arrays, in order and through the constructor. That drops dead nodes,
+ * aliases, unused parameters, constant branches and the blocks behind them. A pass with hooks rewrites on the way,
+ * and may turn one value into several. */
+#pragma once
+
+#include "dag/dag.h"
+
+struct rebuild {
+  struct dag *dag;   /* the new graph, at the same address as before */
+  struct dag old;    /* read only; its types, lists of numbers, sites and slots keep their indices in the new one */
+  node_id *values;   /* by old node: the new one. With VALUE_PARTS, an index into `parts` instead. */
+  block_id *blocks;  /* by old block: the new block that its edges lead to */
+  index_array parts; /* each run is a count and then as many new nodes */
+  const struct rebuild_hooks *hooks;
+  void *context;
+
+  /* The copier's own. */
+  index_array pending, arguments;
+  ARRAY(dag_type) types;
+  node_id *changed;
+};
+
+#define VALUE_PARTS (1U << 31)
+
+struct rebuild_hooks {
+  /* Returns what goes in `values` for a live node that is no parameter, alias or terminator; its inputs have theirs.
+   * It may add blocks. A site's inputs stay one node each, and so does the input of a terminator. */
+  node_id (*node)(struct rebuild *rebuild, node_id id);
+
+  /* Optional, but all three or none. The first appends to `types` the parameters that an old one becomes, the second
+   * gives its entry in `values` from them, and the third appends to `arguments` what an old value passes for it. */
+  void (*param_types)(struct rebuild *rebuild, node_id param);
+  node_id (*param_value)(struct rebuild *rebuild, node_id param, const node_id *new_params, uint32_t count);
+  void (*argument)(struct rebuild *rebuild, node_id param, node_id value);
+};
+
+/* `hooks` may be NULL for a plain copy. `rebuild->old.uses` is up to date when they run. */
+void dag_rebuild(struct dag *dag, const struct rebuild_hooks *hooks, void *context);
+
+/* The plain copy of a node whose inputs are one node each. It is folded again only if an input has changed. */
+node_id rebuild_copy(struct rebuild *rebuild, node_id id);
+
+/* An entry for `values` that stands for several nodes. */
+node_id rebuild_parts(struct rebuild *rebuild, const node_id *parts, uint32_t count);

@@ -1,0 +1,148 @@
+/* A function as machine instructions. Selection makes it in SSA form over virtual registers, with block parameters;
+ * allocation leaves only real registers; the target then expands, schedules and encodes it. */
+#pragma once
+
+#include "dag/dag.h"
+
+/* A virtual register, numbered from 1. */
+typedef uint32_t vreg_id;
+
+enum operand_kind {
+  OPERAND_NONE,
+  OPERAND_VREG,      /* `value`; a nonzero `reg` demands that register here */
+  OPERAND_REGISTER,  /* `reg`. Before allocation only a reserved one. After it, `value` is the register class. */
+  OPERAND_IMMEDIATE, /* `value`, signed */
+  OPERAND_SYMBOL,    /* symbols[value]; `reg` is the target's relocation modifier */
+  OPERAND_SLOT,      /* the base of a memory operand, frame slot `value`; an immediate offset comes next */
+  OPERAND_SITE       /* frame->sites[value]: the last operand of a call or an asm, which gives its clobbers */
+};
+
+enum operand_flag {
+  OPERAND_EARLY = 1 << 0, /* a definition that shares no register with a use, unless tied to it */
+  OPERAND_TIED = 1 << 1,  /* a use that takes the register of definition `flags >> OPERAND_TIE_SHIFT` */
+  OPERAND_TIE_SHIFT = 3
+};
+
+struct operand {
+  uint8_t kind, flags;
+  uint16_t reg;
+  uint32_t value;
+};
+
+struct instruction {
+  uint16_t opcode;
+  uint16_t operand_count;
+  uint8_t def_count;  /* the definitions come first */
+  uint8_t flags;      /* INSTRUCTION_* */
+  uint16_t modifiers; /* the target's */
+  uint32_t first_operand;
+  uint32_t location; /* as in the graph */
+};
+
+enum instruction_flag {
+  INSTRUCTION_REMAT = 1 << 0,  /* it has one definition and reads no virtual register, so may be repeated anywhere */
+  INSTRUCTION_ORDERED = 1 << 1 /* a volatile or atomic access */
+};
+
+/* The opcodes that every target has; its own follow. */
+enum {
+  M_ENTRY,   /* the entry block's first instruction: defines the arguments, in their registers */
+  M_UNDEF,   /* defines a register with nothing in particular */
+  M_COPY,    /* to, from; the two may be in different banks */
+  M_COLLECT, /* tuple, its parts from the lowest. Allocation turns it into copies. */
+  M_EXTRACT, /* part, tuple, the part's first unit as an immediate. Likewise. */
+  M_SWAP,    /* from allocation: two registers of one class, both definitions */
+  M_SPILL,   /* from allocation: register, slot, offset */
+  M_RELOAD,  /* likewise */
+  M_ASM,     /* outputs, then an operand for each input of the site, then the site; may end a block */
+  M_JUMP,    /* ends a block that has one edge */
+  M_UNREACHABLE,
+  M_FIRST_TARGET
+};
+
+enum opcode_property {
+  OPCODE_LOADS = 1 << 0,
+  OPCODE_STORES = 1 << 1,
+  OPCODE_EFFECT = 1 << 2, /* anything else that operands do not show */
+  OPCODE_CALL = 1 << 3,
+  OPCODE_RETURN = 1 << 4,     /* or a tail call: the epilogue goes before it */
+  OPCODE_EARLY_DEFS = 1 << 5, /* selection marks its definitions OPERAND_EARLY */
+  OPCODE_TIES_LAST = 1 << 6,  /* selection ties its last operand to its first definition */
+  OPCODE_COMMUTES = 1 << 7,   /* in its first two uses */
+  OPCODE_FIRST_TARGET_PROPERTY = 1 << 8
+};
+
+/* The head of each row of a target's instruction table. */
+struct opcode_info {
+  const char *name;
+  uint32_t properties;
+  register_id clobbers; /* one register that it destroys without naming it, or NO_REGISTER */
+};
+
+struct machine_edge {
+  block_id to;
+  uint32_t arguments; /* where they start in `vregs`: one for each parameter of `to`, 0 if undefined */
+  uint32_t probability;
+};
+
+/* Its last instruction is its terminator, and names no block: a conditional branch takes edge 0 if its condition
+ * holds, and else edge 1. A terminator defines values only if it is each successor's one predecessor. */
+struct machine_block {
+  uint32_t first, end; /* instructions */
+  struct list params;  /* in `vregs` */
+  uint32_t first_edge, edge_count;
+  struct list table; /* of a table jump, in `words`: the edge, counted from first_edge, for each index */
+  symbol_ref table_label;
+  symbol_ref label;
+  block_id dominator, loop, outer_loop; /* as in the graph */
+  uint32_t loop_depth;
+  float frequency;
+  bool is_cold;
+};
+
+struct symbol_use {
+  symbol_ref symbol;
+  int32_t offset;
+};
+
+/* From the instruction `position` on, a piece of a variable is in `place`; see struct debug_value. */
+struct machine_debug_value {
+  uint32_t position;
+  struct operand place; /* a virtual register, an immediate, a slot's address, or none */
+  uint32_t record, bit_offset, bits;
+};
+
+struct machine_code {
+  ARRAY(struct instruction) instructions;
+  ARRAY(struct operand) operands;
+  ARRAY(struct machine_block) blocks; /* from selection in the graph's order, with block 0 unused */
+  ARRAY(struct machine_edge) edges;
+  ARRAY(uint8_t) classes; /* by virtual register, which selection numbers in the order of their definitions */
+  index_array vregs, words;
+  ARRAY(struct symbol_use) symbols;
+  ARRAY(struct machine_debug_value) debug_values; /* by position */
+  bool has_calls;
+
+  struct dag *dag; /* for the function, options, fragment and target state; its nodes are dead by now */
+  struct dag_frame *frame;
+  const struct machine_target *target;
+  struct arena *arena;
+
+  /* From allocation. */
+  struct register_set written; /* every register that some instruction defines or an asm clobbers */
+
+  /* From layout: the blocks to emit, in order. */
+  index_array order;
+};
+
+static inline struct operand *instruction_operands(const struct machine_code *code,
+                                                   const struct instruction *instruction) {
+  return code->operands.items + instruction->first_operand;
+}
+
+static inline struct operand register_operand(register_id reg) { return (struct operand){OPERAND_REGISTER, 0, reg, 0}; }
+static inline struct operand immediate_operand(int64_t value) {
+  return (struct operand){OPERAND_IMMEDIATE, 0, 0, (uint32_t)value};
+}
+
+void machine_print(const struct machine_code *code, struct buffer *out);

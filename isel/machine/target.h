@@ -1,0 +1,34 @@
+/* What the passes over machine code need from a target. */
+#pragma once
+
+#include "isel/machine/code.h"
+
+/* Where a value may live: `size` units in a row from an allowed first one. Classes of one bank compete. */
+struct register_class {
+  const char *name;
+  uint8_t bank, size;
+  uint8_t spill_bytes;
+  bool dies_in_calls;         /* it is wider than what callees preserve of its registers */
+  struct register_set starts; /* the allowed first units */
+};
+
+struct machine_target {
+  /* Rows of `opcode_stride` bytes from M_FIRST_TARGET on, each of which starts with a struct opcode_info. */
+  const void *opcodes;
+  size_t opcode_stride;
+
+  const struct register_class *classes; /* class 0 is none */
+  uint32_t class_count, register_count;
+  struct register_set callee_saved;
+  register_id frame_pointer; /* not allocated where the frame needs one */
+  uint8_t stack_align_log2;
+  void (*print_register)(struct buffer *out, register_id reg);
+};
+
+extern const struct opcode_info generic_opcodes[M_FIRST_TARGET];
+
+static inline const struct opcode_info *opcode_info(const struct machine_target *target, unsigned opcode) {
+  if (opcode < M_FIRST_TARGET) return &generic_opcodes[opcode];
+  return (const struct opcode_info *)((const char *)target->opcodes +
+                                      (opcode - M_FIRST_TARGET) * target->opcode_stride);
+}

@@ -1,0 +1,50 @@
+/* All that the driver knows of a target. */
+#pragma once
+
+#include "dag/target.h"
+#include "isel/select.h"
+
+struct legality;
+
+/* A target set up for one CPU and set of features. A target's own struct starts with this one. */
+struct target {
+  struct dag_target dag; /* first, so that hooks can find the rest from dag->target */
+  const struct legality *legality;
+  struct select_target select;
+  struct machine_target machine;
+
+  /* Optional: passes of its own over the legal graph, and over the selected code before allocation. */
+  void (*before_selection)(struct dag *dag);
+  void (*after_selection)(struct machine_code *code);
+
+  /* From allocated code in its final order to the fragment: frame, expansion, scheduling, encoding, unwind tables. */
+  void (*emit)(struct machine_code *code);
+};
+
+static inline const struct target *target_of(const struct dag *dag) { return (const struct target *)dag->target; }
+
+/* One architecture. Its functions fail with FAILURE_UNSUPPORTED on what they do not know. */
+struct target_family {
+  const char *name;
+  bool (*accepts)(struct span triple);
+
+  /* The datalayout of a module that states none. */
+  const char *(*data_layout)(const struct options *options, struct arena *arena);
+
+  /* From the options alone, as merging shards has no module. */
+  void (*object_format)(const struct options *options, struct arena *arena, struct object_format *format);
+
+  /* For functions with these attributes, either of which may be empty. Workers keep the results. */
+  const struct target *(*create)(const struct options *options, struct span cpu, struct span features,
+                                 bool is_soft_float, struct arena *arena);
+
+  /* Module-level assembly. */
+  void (*assemble)(const struct target *target, const struct options *options, struct span text,
+                   struct fragment *fragment);
+
+  /* The last fragment, for what an object states once. It gets every other fragment's summary, in order. */
+  void (*finish)(const struct options *options, const struct span *summaries, size_t count, struct fragment *fragment);
+};
+
+/* NULL if no family accepts the triple. */
+const struct target_family *find_target_family(struct span triple);
