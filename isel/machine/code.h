@@ -98,6 +98,10 @@ struct machine_block {
   uint32_t loop_depth;
   float frequency;
   bool is_cold;
+
+  /* From layout. The prologue goes at the start of each block that opens the frame, and never runs twice. A frameless
+   * block runs before it: it names no slot and no callee-saved register, and returns without an epilogue. */
+  bool opens_frame, is_frameless;
 };
 
 struct symbol_use {

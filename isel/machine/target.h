@@ -20,7 +20,8 @@ struct machine_target {
   const struct register_class *classes; /* class 0 is none */
   uint32_t class_count, register_count;
   struct register_set callee_saved;
-  register_id frame_pointer; /* not allocated where the frame needs one */
+  register_id frame_pointer; /* not allocated where frame_needs_pointer */
+  register_id base_pointer;  /* not allocated where the frame is both dynamic and realigned; may be NO_REGISTER */
   uint8_t stack_align_log2;
   void (*print_register)(struct buffer *out, register_id reg);
 };
@@ -31,4 +32,15 @@ static inline const struct opcode_info *opcode_info(const struct machine_target 
   if (opcode < M_FIRST_TARGET) return &generic_opcodes[opcode];
   return (const struct opcode_info *)((const char *)target->opcodes +
                                       (opcode - M_FIRST_TARGET) * target->opcode_stride);
+}
+
+/* Whether some slot needs more alignment than the stack has. Spill slots never do. */
+static inline bool frame_is_realigned(const struct machine_code *code) {
+  array_for_each (slot, &code->frame->slots)
+    if (slot->align_log2 > code->target->stack_align_log2) return true;
+  return false;
+}
+
+static inline bool frame_needs_pointer(const struct machine_code *code) {
+  return code->frame->needs_frame_pointer || code->frame->has_dynamic_stack || frame_is_realigned(code);
 }
