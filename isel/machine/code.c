@@ -85,7 +85,7 @@ static void print_block(const struct machine_code *code, block_id id, struct buf
 }
 
 void machine_print(const struct machine_code *code, struct buffer *out) {
-  array_for_each (id, &code->order) print_block(code, *id, out);
+  for (uint32_t i = 0; i < code->order.count; i++) print_block(code, code->order.items[i], out);
   if (code->order.count) return;
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) print_block(code, id, out);
 }
