@@ -1,0 +1,160 @@
+#include "code_object.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(sizeof(struct kernel_descriptor) == 64, "the descriptor has a fixed layout");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "GPU memory is read as the host's integers");
+
+enum { METADATA_NOTE = 32, XNACK_ANY = 1, XNACK_ON = 3 };
+enum { RELOCATE_NONE = 0, RELOCATE_ABS64 = 3, RELOCATE_RELATIVE64 = 13 };
+
+static const struct chip chips[] = {
+    {"gfx90a", 0x3f, GFX90A, .lanes = 64, .constant_bus = 1},
+    {"gfx942", 0x4c, GFX942, .lanes = 64, .constant_bus = 1, .reserved_sgprs = 6, .architected_scratch = true},
+    {"gfx1100", 0x41, GFX11, .lanes = 32, .constant_bus = 2, .architected_scratch = true},
+};
+
+static const void *contents(const struct code_object *object, uint64_t offset, uint64_t size) {
+  if (offset > object->size || size > object->size - offset) fail("%s is cut short or damaged", object->path);
+  return object->bytes + offset;
+}
+
+static const Elf64_Ehdr *header(const struct code_object *object) { return contents(object, 0, sizeof(Elf64_Ehdr)); }
+
+static const Elf64_Shdr *section(const struct code_object *object, uint64_t index) {
+  return contents(object, header(object)->e_shoff + index * sizeof(Elf64_Shdr), sizeof(Elf64_Shdr));
+}
+
+static const Elf64_Sym *symbol(const struct code_object *object, const Elf64_Shdr *table, uint64_t index) {
+  return contents(object, table->sh_offset + index * sizeof(Elf64_Sym), sizeof(Elf64_Sym));
+}
+
+static const char *symbol_name(const struct code_object *object, const Elf64_Shdr *table, const Elf64_Sym *entry) {
+  return contents(object, section(object, table->sh_link)->sh_offset + entry->st_name, 1);
+}
+
+static bool equals(const msgpack_object *value, const char *text) {
+  return value && value->type == MSGPACK_OBJECT_STR && value->via.str.size == strlen(text) &&
+         memcmp(value->via.str.ptr, text, value->via.str.size) == 0;
+}
+
+const msgpack_object *metadata_member(const msgpack_object *map, const char *key) {
+  for (uint32_t i = 0; map->type == MSGPACK_OBJECT_MAP && i < map->via.map.size; i++)
+    if (equals(&map->via.map.ptr[i].key, key)) return &map->via.map.ptr[i].val;
+  return NULL;
+}
+
+uint64_t metadata_number(const msgpack_object *map, const char *key) {
+  const msgpack_object *value = metadata_member(map, key);
+  if (value && value->type == MSGPACK_OBJECT_BOOLEAN) return value->via.boolean;
+  return value && value->type == MSGPACK_OBJECT_POSITIVE_INTEGER ? value->via.u64 : 0;
+}
+
+msgpack_object_array metadata_array(const msgpack_object *map, const char *key) {
+  const msgpack_object *value = metadata_member(map, key);
+  return value && value->type == MSGPACK_OBJECT_ARRAY ? value->via.array : (msgpack_object_array){0};
+}
+
+bool metadata_is(const msgpack_object *map, const char *key, const char *text) {
+  return equals(metadata_member(map, key), text);
+}
+
+static void read_notes(struct code_object *object, const Elf64_Shdr *notes) {
+  for (uint64_t at = notes->sh_offset; at < notes->sh_offset + notes->sh_size;) {
+    const Elf64_Nhdr *note = contents(object, at, sizeof *note);
+    at += sizeof *note + align_up(note->n_namesz, 4);
+    const char *data = contents(object, at, note->n_descsz);
+    at += align_up(note->n_descsz, 4);
+    if (note->n_type == METADATA_NOTE &&
+        msgpack_unpack_next(&object->metadata, data, note->n_descsz, NULL) != MSGPACK_UNPACK_SUCCESS)
+      fail("%s: the metadata is not MessagePack", object->path);
+  }
+}
+
+void code_object_open(struct code_object *object, const char *path) {
+  *object = (struct code_object){.path = path};
+  object->bytes = (const uint8_t *)read_file(path, &object->size);
+  const Elf64_Ehdr *elf = header(object);
+  if (memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 || elf->e_machine != EM_AMDGPU || elf->e_type != ET_DYN)
+    fail("%s is not a linked AMDGPU code object", path);
+  for (size_t i = 0; i < LENGTH(chips); i++)
+    if (chips[i].elf_machine == field(elf->e_flags, 0, 8)) object->chip = &chips[i];
+  if (!object->chip) fail("%s is not for gfx90a, gfx942 or gfx1100", path);
+  object->replays = field(elf->e_flags, 8, 2) == XNACK_ANY || field(elf->e_flags, 8, 2) == XNACK_ON;
+  msgpack_unpacked_init(&object->metadata);
+  for (unsigned i = 0; i < elf->e_shnum; i++)
+    if (section(object, i)->sh_type == SHT_NOTE) read_notes(object, section(object, i));
+}
+
+void code_object_close(struct code_object *object) {
+  msgpack_unpacked_destroy(&object->metadata);
+  free((void *)object->bytes);
+}
+
+/* As in the runtime, only dynamic symbols count. */
+static void find_descriptor(const struct code_object *object, struct kernel *kernel) {
+  for (unsigned i = 0; i < header(object)->e_shnum; i++) {
+    const Elf64_Shdr *table = section(object, i);
+    for (uint64_t j = 0; table->sh_type == SHT_DYNSYM && j < table->sh_size / sizeof(Elf64_Sym); j++) {
+      const Elf64_Sym *entry = symbol(object, table, j);
+      if (!metadata_is(kernel->metadata, ".symbol", symbol_name(object, table, entry))) continue;
+      const Elf64_Shdr *home = section(object, entry->st_shndx);
+      size_t size = sizeof kernel->descriptor;
+      memcpy(&kernel->descriptor, contents(object, home->sh_offset + entry->st_value - home->sh_addr, size), size);
+      kernel->address = entry->st_value;
+      return;
+    }
+  }
+  fail("kernel '%s' exports no descriptor", kernel->name);
+}
+
+struct kernel code_object_kernel(const struct code_object *object, const char *name) {
+  msgpack_object_array kernels = metadata_array(&object->metadata.data, "amdhsa.kernels");
+  for (uint32_t i = 0; i < kernels.size; i++) {
+    if (!metadata_is(&kernels.ptr[i], ".name", name)) continue;
+    struct kernel kernel = {.name = name, .metadata = &kernels.ptr[i]};
+    find_descriptor(object, &kernel);
+    return kernel;
+  }
+  fail("%s has no kernel '%s'", object->path, name);
+}
+
+static void relocate(const struct code_object *object, const Elf64_Shdr *relocations, struct memory *memory) {
+  const Elf64_Rela *entries = contents(object, relocations->sh_offset, relocations->sh_size);
+  const Elf64_Shdr *table = section(object, relocations->sh_link);
+  for (const Elf64_Rela *entry = entries; entry < entries + relocations->sh_size / sizeof *entry; entry++) {
+    uint64_t type = ELF64_R_TYPE(entry->r_info), value = LOAD_ADDRESS + (uint64_t)entry->r_addend;
+    if (type == RELOCATE_NONE) continue;
+    if (type == RELOCATE_ABS64) {
+      const Elf64_Sym *target = symbol(object, table, ELF64_R_SYM(entry->r_info));
+      if (!target->st_shndx && ELF64_ST_BIND(target->st_info) != STB_WEAK)
+        fail("symbol '%s' is undefined", symbol_name(object, table, target));
+      value += target->st_value - (target->st_shndx && target->st_shndx != SHN_ABS ? 0 : LOAD_ADDRESS);
+    } else if (type != RELOCATE_RELATIVE64) {
+      fail("unknown dynamic relocation %" PRIu64, type);
+    }
+    uint64_t address = LOAD_ADDRESS + entry->r_offset;
+    const struct region *region = memory_find(memory, address);
+    if (!region || region != memory_find(memory, address + sizeof value - 1)) fail("a relocation is in no segment");
+    memcpy(region->bytes + (address - region->address), &value, sizeof value);
+  }
+}
+
+void code_object_load(const struct code_object *object, struct memory *memory) {
+  const Elf64_Ehdr *elf = header(object);
+  const Elf64_Phdr *segments = contents(object, elf->e_phoff, elf->e_phnum * sizeof *segments);
+  for (const Elf64_Phdr *segment = segments; segment < segments + elf->e_phnum; segment++) {
+    if (segment->p_type != PT_LOAD) continue;
+    if (segment->p_filesz > segment->p_memsz) fail("%s is damaged", object->path);
+    struct region *region =
+        memory_map(memory, "a segment", LOAD_ADDRESS + segment->p_vaddr, segment->p_memsz, segment->p_flags & PF_W);
+    memcpy(region->bytes, contents(object, segment->p_offset, segment->p_filesz), segment->p_filesz);
+  }
+  for (unsigned i = 0; i < elf->e_shnum; i++) {
+    const Elf64_Shdr *each = section(object, i);
+    if (each->sh_type == SHT_RELA && each->sh_flags & SHF_ALLOC) relocate(object, each, memory);
+  }
+}

@@ -1,0 +1,55 @@
+/* A linked code object: its chip, its segments, and its kernels' descriptors and metadata. */
+#pragma once
+
+#include "spaces.h"
+
+#include <msgpack.h>
+
+enum generation { GFX90A, GFX942, GFX11 };
+
+struct chip {
+  const char *name;
+  unsigned elf_machine;
+  enum generation generation;
+  unsigned lanes;
+  unsigned constant_bus;   /* scalar values that one vector instruction may read */
+  unsigned reserved_sgprs; /* at the top of a wave's allocation */
+  bool architected_scratch;
+};
+
+struct code_object {
+  const char *path;
+  const uint8_t *bytes;
+  size_t size;
+  const struct chip *chip;
+  bool replays; /* XNACK may be on, and repeat a clause of loads */
+  msgpack_unpacked metadata;
+};
+
+struct kernel_descriptor {
+  uint32_t lds_size, scratch_size, kernarg_size, reserved;
+  int64_t entry_offset;
+  uint32_t more_reserved[5], resources3, resources1, resources2;
+  uint16_t properties, preload;
+  uint32_t last_reserved;
+};
+
+struct kernel {
+  const char *name;
+  const msgpack_object *metadata;
+  struct kernel_descriptor descriptor;
+  uint64_t address; /* of the descriptor, before loading */
+};
+
+void code_object_open(struct code_object *object, const char *path);
+void code_object_close(struct code_object *object);
+struct kernel code_object_kernel(const struct code_object *object, const char *name);
+
+/* Maps fresh, relocated copies of the segments at LOAD_ADDRESS. */
+void code_object_load(const struct code_object *object, struct memory *memory);
+
+/* Members of a metadata map. A missing one is null, zero or empty. */
+const msgpack_object *metadata_member(const msgpack_object *map, const char *key);
+uint64_t metadata_number(const msgpack_object *map, const char *key);
+msgpack_object_array metadata_array(const msgpack_object *map, const char *key);
+bool metadata_is(const msgpack_object *map, const char *key, const char *text);
