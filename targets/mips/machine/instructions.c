@@ -1,0 +1,127 @@
+#include "targets/mips/machine/instructions.h"
+
+/* The short names that the tables use. */
+enum {
+  WRITTEN = FIELD_WRITTEN,
+  REPEATED = FIELD_REPEATED,
+  SIGNED = FIELD_SIGNED,
+  RELOCATABLE = FIELD_RELOCATABLE,
+  ADDS_PREVIOUS = FIELD_ADDS_PREVIOUS,
+  OPTIONAL = FIELD_OPTIONAL,
+  IS_BASE = FIELD_IS_BASE,
+  IS_LANE = FIELD_IS_LANE,
+  HAS_LANE_0 = FIELD_HAS_LANE_0,
+
+  ANY = 0,
+  R2 = MIPS_NEEDS_R2,
+  R6 = MIPS_NEEDS_R6,
+  PRE6 = MIPS_NEEDS_PRE6,
+  WIDE = MIPS_NEEDS_WIDE,
+  FPU = MIPS_NEEDS_FPU,
+  MIPS4 = MIPS_NEEDS_MIPS4,
+  HI_LO = MIPS_NEEDS_HI_LO,
+  SCALED_ADD = MIPS_NEEDS_SCALED_ADD,
+  MSA = MIPS_NEEDS_MSA,
+  DSP = MIPS_NEEDS_DSP,
+  DSP2 = MIPS_NEEDS_DSP2,
+
+  LOADS = OPCODE_LOADS,
+  STORES = OPCODE_STORES,
+  EFFECT = OPCODE_EFFECT,
+  CALLS = OPCODE_CALL,
+  RETURNS = OPCODE_RETURN,
+  EARLY = OPCODE_EARLY_DEFS,
+  TIED = OPCODE_TIES_LAST,
+  COMMUTES = OPCODE_COMMUTES,
+  PSEUDO = MIPS_IS_PSEUDO,
+  JUMPS = MIPS_JUMPS | EFFECT,
+  DELAYED = MIPS_HAS_DELAY_SLOT | JUMPS,
+  GUARDED = MIPS_HAS_FORBIDDEN_SLOT | JUMPS,
+  LINKS = MIPS_LINKS,
+  FORMS = MIPS_HAS_FORMS,
+  SWAPPED = MIPS_IS_SWAPPED,
+  STATUS = MIPS_USES_STATUS,
+  RAISES = MIPS_RAISES,
+  SLOW = MIPS_IS_SLOW,
+  ADDRESSES = MIPS_FORMS_ADDRESS
+};
+
+const struct mips_field mips_fields[FIELD_COUNT] = {
+#define FIELD(NAME, kind, shift, width, scale, bias, flags) \
+  [FIELD_##NAME] = {                                        \
+      ((width) ? (flags)&REPEATED ? 33U : 1U : 0U) << (shift), flags, KIND_##kind, shift, width, scale, bias},
+#include "targets/mips/machine/fields.def"
+#undef FIELD
+};
+
+#define FIELDS(a, b, c, d, e, ...) \
+  { FIELD_##a, FIELD_##b, FIELD_##c, FIELD_##d, FIELD_##e }
+
+const struct mips_row mips_rows[MIPS_OPCODE_LIMIT - M_FIRST_TARGET] = {
+#define CLOBBERING_ROW(clobbers, NAME, name, encoding, needs, properties, ...) \
+  {{name, properties, clobbers}, encoding, needs, FIELDS(__VA_ARGS__, NONE, NONE, NONE, NONE, NONE)},
+#include "targets/mips/machine/instructions.def"
+#undef CLOBBERING_ROW
+};
+
+unsigned mips_abilities(const struct mips_subtarget *cpu) {
+  unsigned abilities = cpu->release == 6 ? R6 | SCALED_ADD : PRE6 | HI_LO;
+  if (cpu->release >= 2) abilities |= R2 | MIPS4;
+  if (cpu->is_64_bit_cpu) abilities |= WIDE | MIPS4;
+  if (!cpu->is_soft_float) abilities |= FPU;
+  if (cpu->has_msa) abilities |= MSA | SCALED_ADD;
+  if (cpu->has_dsp) abilities |= DSP | HI_LO;
+  if (cpu->has_dspr2) abilities |= DSP2;
+  return abilities;
+}
+
+/* `opcode` on `reg` and $zero, where it takes two registers. */
+static unsigned test_against_zero(unsigned opcode, struct operand *operands, struct operand reg,
+                                  struct operand target) {
+  bool takes_two = opcode == MIPS_BEQ || opcode == MIPS_BNE;
+  operands[0] = reg;
+  operands[1] = register_operand(MIPS_ZERO);
+  operands[1 + takes_two] = target;
+  return opcode;
+}
+
+/* Of the first branch of each pair. */
+static unsigned choose_branch_form(unsigned opcode, struct operand *operands) {
+  struct operand left = operands[0], right = operands[1], zero = register_operand(MIPS_ZERO);
+  switch (opcode) {
+  case MIPS_BLEZC: return left.reg == MIPS_ZERO ? MIPS_BLEZ : opcode;
+  case MIPS_BLTZC: return left.reg == MIPS_ZERO ? MIPS_BLTZ : opcode;
+  case MIPS_BEQZC: return left.reg == MIPS_ZERO ? test_against_zero(MIPS_BEQ, operands, zero, right) : opcode;
+  case MIPS_BEQC:
+    if (left.reg == right.reg) return MIPS_BEQ;
+    if (left.reg > right.reg) {
+      operands[0] = right;
+      operands[1] = left;
+    }
+    return operands[0].reg == MIPS_ZERO ? test_against_zero(MIPS_BEQZC, operands, operands[1], operands[2]) : opcode;
+  case MIPS_BLTC:
+    if (left.reg == right.reg) return MIPS_BNE;
+    if (left.reg == MIPS_ZERO) return test_against_zero(MIPS_BGTZC, operands, right, operands[2]);
+    return right.reg == MIPS_ZERO ? test_against_zero(MIPS_BLTZC, operands, left, operands[2]) : opcode;
+  default:
+    if (left.reg == right.reg || right.reg == MIPS_ZERO)
+      return test_against_zero(MIPS_BNE, operands, zero, operands[2]);
+    return left.reg == MIPS_ZERO ? test_against_zero(MIPS_BNEZC, operands, right, operands[2]) : opcode;
+  }
+}
+
+unsigned mips_choose_form(unsigned opcode, struct operand operands[MIPS_MAX_OPERANDS]) {
+  if (mips_is_conditional(opcode)) {
+    if ((opcode - MIPS_BEQ) % 2 == 0) return choose_branch_form(opcode, operands);
+    return mips_opposite_branch(choose_branch_form(opcode - 1, operands));
+  }
+  uint32_t position = operands[2].value;
+  switch (opcode) {
+  case MIPS_DEXT: return position >= 32 ? MIPS_DEXTU : operands[3].value > 32 ? MIPS_DEXTM : opcode;
+  case MIPS_DINS: return position >= 32 ? MIPS_DINSU : position + operands[3].value > 32 ? MIPS_DINSM : opcode;
+  default: /* a 64-bit shift, whose next row adds 32 to the amount */
+    if (position < 32) return opcode;
+    operands[2].value -= 32;
+    return opcode + 1;
+  }
+}

@@ -1,0 +1,122 @@
+/* The instruction table, which drives the encoder, the printer and the assembler. */
+#pragma once
+
+#include "targets/mips/subtarget.h"
+
+enum mips_opcode {
+  MIPS_BEFORE_FIRST_OPCODE = M_FIRST_TARGET - 1,
+#define CLOBBERING_ROW(clobbers, NAME, ...) MIPS_##NAME,
+#include "targets/mips/machine/instructions.def"
+#undef CLOBBERING_ROW
+  MIPS_OPCODE_LIMIT
+};
+
+/* Beyond enum opcode_property. */
+enum mips_property {
+  MIPS_IS_PSEUDO = OPCODE_FIRST_TARGET_PROPERTY,
+  MIPS_JUMPS = MIPS_IS_PSEUDO << 1,
+  MIPS_HAS_DELAY_SLOT = MIPS_IS_PSEUDO << 2,
+  MIPS_HAS_FORBIDDEN_SLOT = MIPS_IS_PSEUDO << 3, /* no jump may come next */
+  MIPS_LINKS = MIPS_IS_PSEUDO << 4,              /* writes $ra */
+  MIPS_HAS_FORMS = MIPS_IS_PSEUDO << 5,          /* see mips_choose_form */
+  MIPS_IS_SWAPPED = MIPS_IS_PSEUDO << 6,         /* assembly writes its first two operands the other way round */
+  MIPS_USES_STATUS = MIPS_IS_PSEUDO << 7,        /* reads or writes a control register */
+  MIPS_RAISES = MIPS_IS_PSEUDO << 8,             /* may set floating-point exception flags */
+  MIPS_IS_SLOW = MIPS_IS_PSEUDO << 9,            /* too slow to run on speculation */
+  MIPS_FORMS_ADDRESS = MIPS_IS_PSEUDO << 10      /* takes a base and an offset, as a load does */
+};
+
+/* What a CPU must have for an instruction. */
+enum mips_need {
+  MIPS_NEEDS_R2 = 1 << 0,
+  MIPS_NEEDS_R6 = 1 << 1,
+  MIPS_NEEDS_PRE6 = 1 << 2,
+  MIPS_NEEDS_WIDE = 1 << 3, /* a 64-bit CPU */
+  MIPS_NEEDS_FPU = 1 << 4,
+  MIPS_NEEDS_MIPS4 = 1 << 5,      /* a 64-bit CPU, or release 2 */
+  MIPS_NEEDS_HI_LO = 1 << 6,      /* before release 6, or DSP */
+  MIPS_NEEDS_SCALED_ADD = 1 << 7, /* release 6, or MSA */
+  MIPS_NEEDS_MSA = 1 << 8,
+  MIPS_NEEDS_DSP = 1 << 9,
+  MIPS_NEEDS_DSP2 = 1 << 10
+};
+
+enum mips_field_kind {
+  KIND_NONE,
+  KIND_GPR,
+  KIND_FPR,
+  KIND_VECTOR,
+  KIND_ACC,
+  KIND_FCC,
+  KIND_ZERO,
+  KIND_HIDDEN,  /* a register that assembly does not write; the last kind of register */
+  KIND_CONTROL, /* a number, written as a register */
+  KIND_NUMBER,
+  KIND_TARGET
+};
+
+enum mips_field_flag {
+  FIELD_WRITTEN = 1 << 0,
+  FIELD_REPEATED = 1 << 1, /* also in the next five bits */
+  FIELD_SIGNED = 1 << 2,
+  FIELD_RELOCATABLE = 1 << 3,
+  FIELD_ADDS_PREVIOUS = 1 << 4, /* the bits hold its sum with the operand before */
+  FIELD_OPTIONAL = 1 << 5,      /* assembly may leave out a zero */
+  FIELD_IS_BASE = 1 << 6,       /* written in parentheses after the next operand */
+  FIELD_IS_LANE = 1 << 7,       /* written in brackets after the operand before */
+  FIELD_HAS_LANE_0 = 1 << 8     /* followed by [0] */
+};
+
+enum mips_field_name {
+  FIELD_NONE,
+#define FIELD(NAME, ...) FIELD_##NAME,
+#include "targets/mips/machine/fields.def"
+#undef FIELD
+  FIELD_COUNT
+};
+
+struct mips_field {
+  uint32_t place; /* what its value is multiplied by, or 0 if it has no bits */
+  uint16_t flags;
+  uint8_t kind, shift, width, scale, bias;
+};
+
+enum { MIPS_MAX_OPERANDS = 5 };
+
+struct mips_row {
+  struct opcode_info info;
+  uint32_t encoding;
+  uint16_t needs;
+  uint8_t fields[MIPS_MAX_OPERANDS + 1]; /* ended by FIELD_NONE */
+};
+
+extern const struct mips_field mips_fields[FIELD_COUNT];
+extern const struct mips_row mips_rows[MIPS_OPCODE_LIMIT - M_FIRST_TARGET];
+
+static inline const struct mips_row *mips_row(unsigned opcode) { return &mips_rows[opcode - M_FIRST_TARGET]; }
+static inline uint32_t mips_properties(unsigned opcode) { return mips_row(opcode)->info.properties; }
+static inline bool mips_is_conditional(unsigned opcode) { return opcode >= MIPS_BEQ && opcode < MIPS_B; }
+static inline unsigned mips_opposite_branch(unsigned opcode) { return MIPS_BEQ + ((opcode - MIPS_BEQ) ^ 1); }
+
+static inline bool mips_field_holds(const struct mips_field *field, int64_t value) {
+  value = (int64_t)((uint64_t)value - field->bias);
+  uint64_t lowest = field->flags & FIELD_SIGNED ? 1ULL << (field->width - 1) : 0;
+  return !(value & ((1 << field->scale) - 1)) && !(((uint64_t)(value >> field->scale) + lowest) >> field->width);
+}
+
+static inline uint32_t mips_field_bits(const struct mips_field *field, int64_t value) {
+  return ((uint32_t)((value - field->bias) >> field->scale) & ((1U << field->width) - 1)) * field->place;
+}
+
+static inline int32_t mips_field_value(const struct mips_field *field, uint32_t word) {
+  int64_t bits = word >> field->shift & ((1U << field->width) - 1);
+  if (field->flags & FIELD_SIGNED) bits = sign_extend((uint64_t)bits, field->width);
+  return (int32_t)(bits * (1 << field->scale) + field->bias);
+}
+
+/* The enum mips_need bits that it meets. */
+unsigned mips_abilities(const struct mips_subtarget *cpu);
+
+/* For a row with MIPS_HAS_FORMS: the opcode that can encode these operands, which it may change. Compact branches
+ * cannot name $zero or one register twice, so such a one becomes a branch with a delay slot. */
+unsigned mips_choose_form(unsigned opcode, struct operand operands[MIPS_MAX_OPERANDS]);
