@@ -78,8 +78,9 @@ struct dag {
   const struct ir_global *function;
   struct arena *arena;
   struct fragment *fragment;
-  void *target_state; /* the target's own, for this function */
-  uint8_t level;      /* 0 for optnone */
+  struct rule_log *rule_log; /* NULL unless rules are counted or explained */
+  void *target_state;        /* the target's own, for this function */
+  uint8_t level;             /* 0 for optnone */
   bool prefers_size;
 
   struct type_table types;
@@ -191,6 +192,9 @@ static inline bool match_const(const struct dag *dag, node_id id, uint64_t *valu
   return true;
 }
 
+/* Appends to dag.words, and returns where. The words may point into it. */
+uint32_t dag_add_words(struct dag *dag, const uint32_t *words, uint32_t count);
+
 /* A [numbers] immediate. Equal lists have equal immediates. */
 uint32_t dag_numbers(struct dag *dag, const uint32_t *numbers, uint32_t count);
 static inline uint32_t number_count(const struct dag *dag, uint32_t numbers) { return dag->words.items[numbers]; }
@@ -203,6 +207,9 @@ static inline const uint32_t *number_items(const struct dag *dag, uint32_t numbe
 /* Starts an empty graph, with the entry block current. The caller has set the fields from `target` to `prefers_size`
  * and `is_irreducible`, and zeroed the rest. */
 void dag_init(struct dag *dag, uint32_t expected_nodes, bool has_locations);
+
+/* Starts over with empty nodes and blocks, and keeps the rest. */
+void dag_restart(struct dag *dag, uint32_t expected_nodes);
 
 /* Any node but a list: folds it, expands it if the target lacks it, and shares it if it is pure. */
 node_id dag_make(struct dag *dag, struct node node);
@@ -294,7 +301,7 @@ uint32_t dag_add_edge(struct dag *dag, block_id to, const node_id *arguments, ui
 void dag_jump(struct dag *dag, block_id to, const node_id *arguments, uint32_t count);
 void dag_branch(struct dag *dag, node_id condition, block_id if_true, block_id if_false);
 
-/* Numbers the blocks in the order they were started, and drops the others. */
+/* Numbers the blocks in the order they were started, and drops the others, whose labels get the function's address. */
 void dag_finish(struct dag *dag);
 
 /* Analyses */

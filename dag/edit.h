@@ -15,10 +15,10 @@ static inline void dag_edit_at(struct dag *dag, node_id id) {
 
 /* Turns a node that is not a parameter into an alias of another. */
 static inline void dag_replace(struct dag *dag, node_id id, node_id with) {
-  dag->nodes[id] = (struct node){OP_ALIAS, 0, node_type(dag, id), {with}};
+  if (with != id) dag->nodes[id] = (struct node){OP_ALIAS, 0, node_type(dag, id), {with}};
 }
 
-static inline void dag_delete_effect(struct dag *dag, node_id id) { dag->nodes[id] = (struct node){OP_NOTHING}; }
+static inline void dag_delete_effect(struct dag *dag, node_id id) { dag->nodes[id] = (struct node){.op = OP_NOTHING}; }
 
 static inline node_id dag_resolve(const struct dag *dag, node_id id) {
   while (node_op(dag, id) == OP_ALIAS) id = node_in(dag, id, 0);

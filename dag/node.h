@@ -29,7 +29,7 @@ enum op_property {
   OP_EFFECT = 1 << 5 | OP_PINNED, /* and stays even if unused */
   OP_TERMINATOR = 1 << 6 | OP_EFFECT,
   OP_SITE = 1 << 7,
-  OP_FOLLOWS = 1 << 8, /* is placed in the block of its first input */
+  OP_FOLLOWS = 1 << 8, /* reads a special register, so is not sunk away from its input */
   OP_PLACEHOLDER = 1 << 9
 };
 
@@ -111,8 +111,9 @@ enum { FIX_SCALE = (1 << 24) - 1, FIX_SIGNED = 1 << 24, FIX_SATURATES = 1 << 25 
 /* Name, and libm's name for doubles. */
 #define MATH_FUNCTIONS(F)                                                                                     \
   F(SIN, sin)                                                                                                 \
-  F(COS, cos) F(TAN, tan) F(ASIN, asin) F(ACOS, acos) F(ATAN, atan) F(SINH, sinh) F(COSH, cosh) F(TANH, tanh) \
-      F(EXP, exp) F(EXP2, exp2) F(EXP10, exp10) F(LOG, log) F(LOG2, log2) F(LOG10, log10) F(POW, pow) F(ATAN2, atan2)
+  F(COS, cos)                                                                                                 \
+  F(TAN, tan) F(ASIN, asin) F(ACOS, acos) F(ATAN, atan) F(SINH, sinh) F(COSH, cosh) F(TANH, tanh) F(EXP, exp) \
+      F(EXP2, exp2) F(EXP10, exp10) F(LOG, log) F(LOG2, log2) F(LOG10, log10) F(POW, pow) F(ATAN2, atan2)
 
 enum math_function {
 #define F(NAME, name) MATH_##NAME,

@@ -17,7 +17,7 @@ struct rebuild {
   /* The copier's own. */
   index_array pending, arguments;
   ARRAY(dag_type) types;
-  node_id *changed;
+  node_id *next_added, *first_added;
 };
 
 #define VALUE_PARTS (1U << 31)

@@ -4,6 +4,8 @@
 #include "dag/dag.h"
 
 struct ir_instruction;
+struct known;
+struct legality;
 
 /* An argument or a result as the IR has it. An aggregate is flattened into its scalars and vectors, one each. */
 struct abi_value {
@@ -58,6 +60,7 @@ struct intrinsic_call {
 /* The hooks build on any types, through the constructor, in the current block. */
 struct dag_target {
   const struct op_info *ops; /* the generic ones, then its own */
+  const struct legality *legality;
   bool is_big_endian;
   dag_type pointer_type; /* of code, and of address space 0 */
   dag_type stack_pointer_type;
@@ -72,6 +75,9 @@ struct dag_target {
   /* The target's own folds, tried by the generic ones: as a node is made, and in the combiner's backward sweep. */
   node_id (*fold)(struct dag *dag, const struct node *node);
   node_id (*combine)(struct dag *dag, const struct node *node);
+
+  /* Optional: the known bits of its own operations and intrinsics. */
+  struct known (*known)(struct dag *dag, const struct node *node);
 
   /* Makes the OP_ENTRY, first of all nodes, and fills in the arguments. */
   void (*lower_entry)(struct dag *dag, struct abi_signature *signature);

@@ -1,1 +1,7 @@
+library_sources += files(
+  'gather.c',
+  'place.c',
+  'select.c',
+)
+
 subdir('machine')

@@ -32,8 +32,17 @@ struct select_target {
 struct machine_code *select_function(struct dag *dag, const struct select_target *target,
                                      const struct machine_target *machine);
 
-/* A node's value in a register, as a use. */
+/* A node's value in a register, as a use. Rules may make new leaves for it, but no other nodes. */
 struct operand select_use(struct selection *s, node_id id);
+
+/* The same for a use that needs the value in a register of its own: a cheap leaf is made right there. */
+struct operand select_fixed_use(struct selection *s, node_id id, register_id reg);
+
+/* A use of the function's one anchor: a leaf, such as a global pointer, that is computed once, above all its uses. */
+struct operand select_anchor(struct selection *s, node_id leaf);
+
+/* An output of a site, as a use, whether or not the graph has an OP_RESULT for it. */
+struct operand select_site_output(struct selection *s, uint32_t site, uint32_t output);
 
 /* The root's register, as a definition. */
 struct operand select_result(struct selection *s);
@@ -54,6 +63,9 @@ struct instruction *select_emit(struct selection *s, unsigned opcode, unsigned d
 /* Emits the root, a site: its outputs, `lead`, its inputs from `first_input` on in their registers, and the site. */
 void select_site(struct selection *s, unsigned opcode, const struct operand *lead, unsigned lead_count,
                  unsigned first_input);
+
+/* Gives the block the table of the root, an OP_TABLE_JUMP, and returns its label. */
+symbol_ref select_jump_table(struct selection *s);
 
 /* What a rule's `...call()` splices in. */
 struct operands {

@@ -4,12 +4,9 @@
 #include "dag/target.h"
 #include "isel/select.h"
 
-struct legality;
-
 /* A target set up for one CPU and set of features. A target's own struct starts with this one. */
 struct target {
   struct dag_target dag; /* first, so that hooks can find the rest from dag->target */
-  const struct legality *legality;
   struct select_target select;
   struct machine_target machine;
 

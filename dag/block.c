@@ -1,0 +1,153 @@
+/* Blocks, edges and the dominator tree. In a reducible graph a block's dominator is known when it is started, as the
+ * edges still to come start below it. */
+#include "dag/edit.h"
+#include "ir/module.h"
+
+/* Skip pointers form a skew-binary ladder (Myers), so any ancestor is a logarithmic number of steps away. */
+static void set_dominator(struct dag *dag, block_id id, block_id dominator) {
+  struct block *block = block_at(dag, id);
+  const struct block *parent = block_at(dag, dominator), *skipped = block_at(dag, parent->skip);
+  bool spans_two = parent->depth - skipped->depth == skipped->depth - block_at(dag, skipped->skip)->depth;
+  block->dominator = dominator;
+  block->depth = parent->depth + 1;
+  block->skip = spans_two ? skipped->skip : dominator;
+}
+
+static block_id ancestor_at(const struct dag *dag, block_id id, uint32_t depth) {
+  for (const struct block *block; (block = block_at(dag, id))->depth > depth;)
+    id = block_at(dag, block->skip)->depth >= depth ? block->skip : block->dominator;
+  return id;
+}
+
+bool dag_dominates(const struct dag *dag, block_id above, block_id below) {
+  return above == ENTRY_BLOCK || ancestor_at(dag, below, block_at(dag, above)->depth) == above;
+}
+
+block_id dag_common_dominator(const struct dag *dag, block_id a, block_id b) {
+  a = ancestor_at(dag, a, block_at(dag, b)->depth);
+  b = ancestor_at(dag, b, block_at(dag, a)->depth);
+  while (a != b) {
+    const struct block *left = block_at(dag, a), *right = block_at(dag, b);
+    bool can_skip = left->skip != right->skip;
+    a = can_skip ? left->skip : left->dominator;
+    b = can_skip ? right->skip : right->dominator;
+  }
+  return a;
+}
+
+block_id dag_new_block(struct dag *dag) {
+  array_push(dag->arena, &dag->blocks, (struct block){0});
+  return dag->blocks.count - 1;
+}
+
+static block_id dominator_so_far(const struct dag *dag, block_id id) {
+  if (dag->is_irreducible) return id == ENTRY_BLOCK ? 0 : ENTRY_BLOCK;
+  block_id dominator = 0;
+  for_each_incoming(edge, dag, id) {
+    block_id from = edge_at(dag, edge)->from;
+    dominator = dominator ? dag_common_dominator(dag, dominator, from) : from;
+  }
+  return dominator;
+}
+
+static void add_param(struct dag *dag, block_id id, dag_type type) {
+  uint32_t index = block_at(dag, id)->params.count++;
+  array_push(dag->arena, &dag->words, dag_make_exactly(dag, (struct node){OP_PARAM, 0, type, {index}}));
+}
+
+void dag_start_block(struct dag *dag, block_id id, const dag_type *param_types, uint32_t param_count) {
+  struct block *block = block_at(dag, id);
+  dag_ensure(dag, id == ENTRY_BLOCK || (block_at(dag, dag->current)->end && block->incoming_count && !block->first));
+  set_dominator(dag, id, dominator_so_far(dag, id));
+  block->first = dag->node_count;
+  block->params.first = dag->words.count;
+  dag->current = id;
+  array_push(dag->arena, &dag->started, id);
+  for (uint32_t i = 0; i < param_count; i++) add_param(dag, id, param_types[i]);
+}
+
+void dag_add_params(struct dag *dag, block_id id, const dag_type *types, uint32_t count) {
+  struct block *block = block_at(dag, id);
+  uint32_t had = block->params.count;
+  for_each_incoming(edge, dag, id) {
+    edge_at(dag, edge)->arguments = dag_add_words(dag, dag->words.items + edge_at(dag, edge)->arguments, had);
+    for (uint32_t i = 0; i < count; i++) array_push(dag->arena, &dag->words, 0);
+  }
+  block->params.first = dag_add_words(dag, dag->words.items + block->params.first, had);
+  /* The constructor takes pinned nodes only for an open block. */
+  node_id end = block->end;
+  block->end = 0;
+  dag->current = id;
+  for (uint32_t i = 0; i < count; i++) add_param(dag, id, types[i]);
+  block->end = end;
+}
+
+uint32_t dag_add_edge(struct dag *dag, block_id to, const node_id *arguments, uint32_t count) {
+  uint32_t edge = dag->edges.count;
+  struct block *source = block_at(dag, dag->current), *target = block_at(dag, to);
+  array_push(dag->arena, &dag->edges,
+             (struct edge){dag->current, to, dag_add_words(dag, arguments, count), 0, target->first_incoming});
+  if (!source->edge_count++) source->first_edge = edge;
+  target->first_incoming = edge;
+  target->incoming_count++;
+  dag->has_loops |= target->first != 0;
+  return edge;
+}
+
+void dag_jump(struct dag *dag, block_id to, const node_id *arguments, uint32_t count) {
+  dag_add_edge(dag, to, arguments, count);
+  dag_make_exactly(dag, (struct node){.op = OP_JUMP});
+}
+
+void dag_branch(struct dag *dag, node_id condition, block_id if_true, block_id if_false) {
+  dag_add_edge(dag, if_true, NULL, 0);
+  dag_add_edge(dag, if_false, NULL, 0);
+  dag_make_exactly(dag, (struct node){OP_BRANCH, 0, TYPE_VOID, {condition}});
+}
+
+static void drop_unstarted(struct dag *dag, const struct block *block) {
+  dag_ensure(dag, !block->incoming_count);
+  if (symbol_kind(block->label) != SYMBOL_NAME) return;
+  struct symbol_definition alias = {
+      .symbol = block->label, .place = PLACE_ALIAS, .base = global_symbol(dag->function->index)};
+  fragment_add_definition(dag->fragment, alias);
+}
+
+static bool is_in_order(const struct dag *dag) {
+  for (uint32_t i = 0; i < dag->started.count; i++)
+    if (dag->started.items[i] != i + 1) return false;
+  return true;
+}
+
+static void renumber_blocks(struct dag *dag) {
+  block_id *numbers = arena_new(dag->arena, block_id, dag->blocks.count);
+  struct block *blocks = arena_raw(dag->arena, struct block, dag->started.count + 1);
+  blocks[0] = (struct block){0};
+  for (uint32_t i = 0; i < dag->started.count; i++) {
+    numbers[dag->started.items[i]] = i + 1;
+    struct block *block = &blocks[i + 1];
+    *block = *block_at(dag, dag->started.items[i]);
+    block->dominator = numbers[block->dominator];
+    block->skip = numbers[block->skip];
+  }
+  array_for_each (edge, &dag->edges) {
+    edge->from = numbers[edge->from];
+    edge->to = numbers[edge->to];
+  }
+  for (node_id id = 1; id < dag->node_count; id++) dag->homes[id] = numbers[dag->homes[id]];
+  dag->blocks.items = blocks;
+  dag->blocks.capacity = dag->started.count + 1;
+}
+
+static void find_general_dominators(struct dag *dag) { (void)dag; }
+
+void dag_finish(struct dag *dag) {
+  dag_ensure(dag, block_at(dag, dag->current)->end);
+  if (dag->started.count + 1 != dag->blocks.count)
+    for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++)
+      if (!block_at(dag, id)->first) drop_unstarted(dag, block_at(dag, id));
+  if (!is_in_order(dag)) renumber_blocks(dag);
+  dag->blocks.count = dag->started.count + 1;
+  dag->current = ENTRY_BLOCK;
+  if (dag->is_irreducible) find_general_dominators(dag);
+}

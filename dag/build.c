@@ -1,0 +1,88 @@
+/* Shorthands for making common nodes. */
+#include "dag/target.h"
+
+static node_id splat_if_vector(struct dag *dag, dag_type type, node_id lane) {
+  return is_vector(dag, type) ? dag_cast(dag, OP_SPLAT, type, lane) : lane;
+}
+
+static node_id narrow_const(struct dag *dag, dag_type type, uint64_t bits) {
+  unsigned op = is_scalar_float(type) ? OP_FCONST : OP_CONST;
+  return dag_make_exactly(dag, (struct node){(uint8_t)op, 0, type, {(uint32_t)bits, (uint32_t)(bits >> 32)}});
+}
+
+/* Once types are legal, a narrow lane's scalar is held in a word. */
+static dag_type lane_holder(const struct dag *dag, dag_type type) {
+  dag_type element = element_type(dag, type);
+  return dag->has_legal_types && element != type && element < TYPE_I32 ? TYPE_I32 : element;
+}
+
+static node_id extended_const(struct dag *dag, dag_type type, const uint32_t *words, uint32_t count, uint32_t fill) {
+  uint32_t bits = lane_bits(dag, type);
+  if (bits <= 64) {
+    uint64_t value = (count ? words[0] : fill) | (uint64_t)(count > 1 ? words[1] : fill) << 32;
+    return splat_if_vector(dag, type, narrow_const(dag, lane_holder(dag, type), value & low_mask(bits)));
+  }
+  uint32_t length = (bits + 31) / 32;
+  uint32_t *all = arena_raw(dag->arena, uint32_t, length);
+  for (uint32_t i = 0; i < length; i++) all[i] = i < count ? words[i] : fill;
+  all[length - 1] &= (uint32_t)low_mask(bits - 32 * (length - 1));
+  uint32_t numbers = dag_numbers(dag, all, length);
+  return splat_if_vector(dag, type, dag_op(dag, OP_WIDE_CONST, element_type(dag, type), numbers, 0, 0));
+}
+
+node_id dag_wide_const(struct dag *dag, dag_type type, const uint32_t *words, uint32_t count) {
+  return extended_const(dag, type, words, count, 0);
+}
+
+node_id dag_const(struct dag *dag, dag_type type, uint64_t bits) {
+  if (likely(type <= TYPE_I64)) return narrow_const(dag, type, bits & low_mask(type));
+  return extended_const(dag, type, (uint32_t[]){(uint32_t)bits, (uint32_t)(bits >> 32)}, 2, 0);
+}
+
+node_id dag_signed_const(struct dag *dag, dag_type type, int64_t value) {
+  if (likely(type <= TYPE_I64) || value >= 0) return dag_const(dag, type, (uint64_t)value);
+  return extended_const(dag, type, (uint32_t[]){(uint32_t)value, (uint32_t)(value >> 32)}, 2, UINT32_MAX);
+}
+
+node_id dag_undef(struct dag *dag, dag_type type) { return dag_op(dag, OP_UNDEF, type, 0, 0, 0); }
+
+node_id dag_symbol(struct dag *dag, dag_type type, symbol_ref symbol) {
+  return dag_op(dag, OP_SYMBOL, type, symbol, 0, 0);
+}
+
+node_id dag_with_const(struct dag *dag, unsigned op, node_id a, int64_t value) {
+  return dag_binary(dag, op, a, dag_signed_const(dag, node_type(dag, a), value));
+}
+
+node_id dag_compare(struct dag *dag, unsigned predicate, node_id a, node_id b) {
+  dag_type type = node_type(dag, a);
+  return dag_op(dag, is_float(dag, type) ? OP_FCMP : OP_ICMP, with_element(dag, type, TYPE_I1), a, b, predicate);
+}
+
+node_id dag_compare_const(struct dag *dag, unsigned predicate, node_id a, int64_t value) {
+  return dag_compare(dag, predicate, a, dag_signed_const(dag, node_type(dag, a), value));
+}
+
+node_id dag_resize(struct dag *dag, node_id a, dag_type to, enum extension extension) {
+  static const uint8_t widen[] = {[EXTEND_ANY] = OP_ANYEXT, [EXTEND_ZERO] = OP_ZEXT, [EXTEND_SIGN] = OP_SEXT};
+  dag_type from = node_type(dag, a);
+  if (from == to) return a;
+  return dag_cast(dag, lane_bits(dag, to) < lane_bits(dag, from) ? OP_TRUNC : widen[extension], to, a);
+}
+
+node_id dag_extract(struct dag *dag, node_id vector, uint32_t lane) {
+  return dag_op(dag, OP_EXTRACT, lane_holder(dag, node_type(dag, vector)), vector, dag_const(dag, TYPE_I32, lane), 0);
+}
+
+node_id dag_load(struct dag *dag, dag_type type, node_id address, struct access access) {
+  return dag_op(dag, OP_LOAD, type, address, pack_access(access), 0);
+}
+
+node_id dag_store(struct dag *dag, node_id address, node_id value, struct access access) {
+  return dag_op(dag, OP_STORE, TYPE_VOID, address, value, pack_access(access));
+}
+
+node_id dag_slot(struct dag *dag, struct slot slot) {
+  array_push(dag->arena, &dag->frame.slots, slot);
+  return dag_op(dag, OP_SLOT, dag->target->stack_pointer_type, dag->frame.slots.count - 1, 0, 0);
+}

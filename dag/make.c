@@ -1,0 +1,223 @@
+/* The constructor: canonical form, the rules' hooks, and sharing. */
+#include "dag/target.h"
+
+enum {
+  MAX_FOLD_DEPTH = 12,
+  MAX_NODES = 1 << 30,
+  /* The table of shared nodes stops growing here and forgets instead: misses in a huge table cost more than sharing
+   * across a hundred thousand nodes gains. */
+  MAX_SHARED = 1 << 16
+};
+
+static void reserve_nodes(struct dag *dag, uint32_t capacity, bool has_locations) {
+  struct node *nodes = arena_raw(dag->arena, struct node, capacity);
+  block_id *homes = arena_raw(dag->arena, block_id, capacity);
+  uint32_t *locations = has_locations ? arena_raw(dag->arena, uint32_t, capacity) : NULL;
+  if (dag->node_count) {
+    memcpy(nodes, dag->nodes, dag->node_count * sizeof *nodes);
+    memcpy(homes, dag->homes, dag->node_count * sizeof *homes);
+    if (locations) memcpy(locations, dag->locations, dag->node_count * sizeof *locations);
+  }
+  dag->nodes = nodes;
+  dag->homes = homes;
+  dag->locations = locations;
+  dag->node_capacity = capacity;
+}
+
+static __attribute__((noinline)) void grow_nodes(struct dag *dag) {
+  if (dag->node_capacity >= MAX_NODES / 2) dag_fail(dag, FAILURE_UNSUPPORTED, "the function is too large");
+  reserve_nodes(dag, dag->node_capacity * 2, dag->locations);
+}
+
+static inline node_id append(struct dag *dag, const struct node *node, block_id home) {
+  if (unlikely(dag->node_count == dag->node_capacity)) grow_nodes(dag);
+  node_id id = dag->node_count++;
+  dag->nodes[id] = *node;
+  dag->homes[id] = home;
+  if (dag->locations) dag->locations[id] = dag->location;
+  return id;
+}
+
+static void start_graph(struct dag *dag, uint32_t expected_nodes, bool has_locations) {
+  uint32_t capacity = min_u32(expected_nodes, MAX_NODES / 4) + 32;
+  dag->node_count = 0;
+  reserve_nodes(dag, capacity, has_locations);
+  uint32_t slots = min_u32(2U << log2_floor(capacity), MAX_SHARED);
+  if (slots > dag->shared_mask + 1) {
+    dag->shared = arena_raw(dag->arena, node_id, slots);
+    dag->shared_mask = slots - 1;
+  }
+  memset(dag->shared, 0, (dag->shared_mask + 1) * sizeof *dag->shared);
+  dag->shared_count = 0;
+  append(dag, &(struct node){.op = OP_NOTHING}, 0);
+  array_push(dag->arena, &dag->edges, (struct edge){0});
+  array_push(dag->arena, &dag->blocks, (struct block){0});
+  dag_start_block(dag, dag_new_block(dag), NULL, 0);
+}
+
+void dag_init(struct dag *dag, uint32_t expected_nodes, bool has_locations) {
+  dag->ops = dag->target->ops;
+  array_reserve(dag->arena, &dag->words, expected_nodes / 2 + 16);
+  array_push(dag->arena, &dag->words, 0);
+  array_reserve(dag->arena, &dag->blocks, expected_nodes / 8 + 4);
+  array_reserve(dag->arena, &dag->edges, expected_nodes / 6 + 4);
+  start_graph(dag, expected_nodes, has_locations);
+}
+
+void dag_restart(struct dag *dag, uint32_t expected_nodes) {
+  uint32_t block_count = dag->blocks.count, edge_count = dag->edges.count;
+  memset(&dag->blocks, 0, sizeof dag->blocks);
+  memset(&dag->edges, 0, sizeof dag->edges);
+  array_reserve(dag->arena, &dag->blocks, block_count);
+  array_reserve(dag->arena, &dag->edges, edge_count);
+  dag->started.count = 0;
+  dag->current = dag->counted = 0;
+  dag->known = NULL;
+  dag->has_flow = dag->has_loops = false;
+  start_graph(dag, expected_nodes, dag->locations);
+}
+
+static inline uint32_t hash_fields(uint32_t kind, uint32_t a, uint32_t b, uint32_t c) {
+  uint64_t mixed = (kind | (uint64_t)a << 32) * 0x9e3779b97f4a7c15ULL + (b | (uint64_t)c << 32) * 0xd6e8feb86659fd93ULL;
+  return (uint32_t)(mixed >> 36);
+}
+
+static inline uint32_t node_kind(const struct node *node) { return node->op | (uint32_t)node->type << 16; }
+
+static inline uint32_t hash_plain(const struct node *node) {
+  return hash_fields(node_kind(node), node->in[0], node->in[1], node->in[2]);
+}
+
+static uint32_t hash_list(const struct dag *dag, const struct node *node) {
+  uint64_t inputs = hash_bytes(dag->words.items + node->in[0], node->in[1] * sizeof(node_id));
+  return hash_fields(node_kind(node), (uint32_t)inputs, 0, node->in[2]);
+}
+
+static inline bool same_plain(const struct node *a, const struct node *b) {
+  return !((node_kind(a) ^ node_kind(b)) | (a->in[0] ^ b->in[0]) | (a->in[1] ^ b->in[1]) | (a->in[2] ^ b->in[2]));
+}
+
+static bool same_list(const struct dag *dag, const struct node *a, const struct node *b) {
+  return node_kind(a) == node_kind(b) && a->in[1] == b->in[1] && a->in[2] == b->in[2] &&
+         memcmp(dag->words.items + a->in[0], dag->words.items + b->in[0], a->in[1] * sizeof(node_id)) == 0;
+}
+
+/* Rules tell equal inputs by their ids, so a full table keeps its newest leaves. */
+static __attribute__((noinline)) void make_room_to_share(struct dag *dag) {
+  uint32_t slots = dag->shared_mask + 1;
+  bool grows = slots < MAX_SHARED;
+  if (grows) {
+    slots *= 2;
+    dag->shared = arena_raw(dag->arena, node_id, slots);
+    dag->shared_mask = slots - 1;
+  }
+  memset(dag->shared, 0, slots * sizeof *dag->shared);
+  dag->shared_count = 0;
+  uint32_t wanted = grows ? slots / 2 : slots / 8;
+  node_id oldest = dag->node_count > 2 * slots ? dag->node_count - 2 * slots : 0;
+  for (node_id id = dag->node_count - 1; id > oldest && dag->shared_count < wanted; id--) {
+    const struct node *node = node_at(dag, id);
+    if (op_is(dag, node->op, OP_PINNED) || node->op == OP_ALIAS) continue;
+    uint32_t at = op_is(dag, node->op, OP_LIST) ? hash_list(dag, node) : hash_plain(node);
+    while (dag->shared[at & dag->shared_mask]) at++;
+    dag->shared[at & dag->shared_mask] = id;
+    dag->shared_count++;
+  }
+}
+
+static inline __attribute__((always_inline)) node_id share(struct dag *dag, const struct node *node, block_id home,
+                                                           bool is_list) {
+  node_id *slot;
+  for (uint32_t at = is_list ? hash_list(dag, node) : hash_plain(node);; at++) {
+    slot = &dag->shared[at & dag->shared_mask];
+    if (!*slot) break;
+    struct node *other = &dag->nodes[*slot];
+    if (!(is_list ? same_list(dag, other, node) : same_plain(other, node))) continue;
+    if (dag->homes[*slot] != home && !dag_dominates(dag, dag->homes[*slot], home))
+      return *slot = append(dag, node, home);
+    other->flags &= node->flags;
+    return *slot;
+  }
+  node_id id = *slot = append(dag, node, home);
+  if (unlikely(++dag->shared_count > dag->shared_mask / 8 * 5)) make_room_to_share(dag);
+  return id;
+}
+
+static node_id add_pinned(struct dag *dag, const struct node *node) {
+  struct block *block = block_at(dag, dag->current);
+  dag_ensure(dag, dag->current && !block->end);
+  node_id id = append(dag, node, dag->current);
+  if (op_is(dag, node->op, OP_TERMINATOR)) block->end = id + 1;
+  return id;
+}
+
+static inline __attribute__((always_inline)) node_id add(struct dag *dag, const struct node *node,
+                                                         unsigned properties) {
+  if (properties & OP_PINNED) return add_pinned(dag, node);
+  if (unlikely(properties & OP_LIST)) return share(dag, node, dag->current, true);
+  return share(dag, node, properties & OP_LEAF ? ENTRY_BLOCK : dag->current, false);
+}
+
+node_id dag_make_exactly(struct dag *dag, struct node node) { return add(dag, &node, dag->ops[node.op].properties); }
+
+static inline bool is_constant(const struct dag *dag, node_id id) {
+  unsigned op = node_op(dag, id);
+  if (unlikely(op == OP_SPLAT)) op = node_op(dag, node_in(dag, id, 0));
+  return op >= OP_CONST && op <= OP_WIDE_CONST;
+}
+
+static inline void put_constant_second(const struct dag *dag, struct node *node, bool commutes) {
+  if (!(commutes || node->op == OP_ICMP || node->op == OP_FCMP)) return;
+  if (likely(!is_constant(dag, node->in[0])) || is_constant(dag, node->in[1])) return;
+  node_id constant = node->in[0];
+  node->in[0] = node->in[1];
+  node->in[1] = constant;
+  if (!commutes) node->in[2] = swap_predicate(node->in[2]);
+}
+
+node_id dag_make(struct dag *dag, struct node node) {
+  unsigned properties = dag->ops[node.op].properties;
+  if (!(properties & OP_LEAF)) {
+    node_id replacement;
+    if (!(properties & OP_PINNED)) {
+      put_constant_second(dag, &node, properties & OP_COMMUTES);
+      if (likely(dag->fold_depth < MAX_FOLD_DEPTH)) {
+        dag->fold_depth++;
+        replacement = dag->rules->fold(dag, &node);
+        dag->fold_depth--;
+        if (replacement) return replacement;
+      }
+    }
+    replacement = dag->rules->expand(dag, &node);
+    if (unlikely(replacement)) return replacement;
+  }
+  return add(dag, &node, properties);
+}
+
+uint32_t dag_add_words(struct dag *dag, const uint32_t *words, uint32_t count) {
+  /* The arena keeps the old array, so `words` stays readable even if it points there. */
+  array_reserve(dag->arena, &dag->words, count);
+  uint32_t first = dag->words.count;
+  for (uint32_t i = 0; i < count; i++) dag->words.items[first + i] = words[i];
+  dag->words.count += count;
+  return first;
+}
+
+node_id dag_make_list(struct dag *dag, unsigned op, dag_type type, const node_id *inputs, uint32_t count,
+                      uint32_t immediate) {
+  return dag_op(dag, op, type, dag_add_words(dag, inputs, count), count, immediate);
+}
+
+uint32_t dag_numbers(struct dag *dag, const uint32_t *numbers, uint32_t count) {
+  size_t bytes = count * sizeof *numbers;
+  for (uint64_t key = hash_bytes(numbers, bytes);; key++) {
+    uint32_t *known = number_map_at(dag->arena, &dag->number_lists, key);
+    if (*known == MAP_ABSENT) {
+      *known = dag_add_words(dag, &count, 1);
+      dag_add_words(dag, numbers, count);
+      return *known;
+    }
+    if (number_count(dag, *known) == count && (!count || memcmp(number_items(dag, *known), numbers, bytes) == 0))
+      return *known;
+  }
+}

@@ -1,0 +1,243 @@
+/* The forward walk of selection: from drafts to machine code. */
+#include "isel/selector.h"
+
+/* How far back a copy of a leaf may be and still serve, for each instruction that it saves. */
+enum { REUSE_DISTANCE = 48 };
+
+struct gatherer {
+  struct selector *selector;
+  struct machine_code *code;
+  const struct dag *dag;
+  block_id block;
+  uint32_t calls; /* so far */
+  uint32_t location;
+  uint32_t next_debug_value;
+};
+
+static struct operand new_vreg(struct machine_code *code, unsigned register_class) {
+  array_push(code->arena, &code->classes, (uint8_t)register_class);
+  return (struct operand){OPERAND_VREG, 0, NO_REGISTER, code->classes.count - 1};
+}
+
+static struct operand copy_into(struct gatherer *gatherer, struct operand source, unsigned register_class) {
+  struct machine_code *code = gatherer->code;
+  struct operand copy = new_vreg(code, register_class);
+  array_push(code->arena, &code->instructions,
+             (struct instruction){.opcode = M_COPY,
+                                  .operand_count = 2,
+                                  .def_count = 1,
+                                  .flags = source.kind == OPERAND_VREG ? 0 : INSTRUCTION_REMAT,
+                                  .first_operand = code->operands.count,
+                                  .location = gatherer->location});
+  array_push(code->arena, &code->operands, copy);
+  array_push(code->arena, &code->operands, source);
+  return copy;
+}
+
+static void copy_drafts(struct gatherer *gatherer, uint32_t first, uint32_t end, bool is_leaf);
+
+static bool can_reuse(const struct gatherer *gatherer, uint32_t index, bool is_for_register) {
+  const struct leaf *leaf = &gatherer->selector->leaves.items[index];
+  if (!leaf->block) return false;
+  if (index == gatherer->selector->anchor || leaf->place.kind != OPERAND_VREG) return true;
+  if (leaf->cost <= is_for_register) return false;
+  if (leaf->is_hoisted && block_at(gatherer->dag, gatherer->block)->loop > leaf->block)
+    return dag_dominates(gatherer->dag, leaf->block, gatherer->block);
+  if (gatherer->code->instructions.count - leaf->position > REUSE_DISTANCE * leaf->cost) return false;
+  if (leaf->block == gatherer->block) return leaf->calls == gatherer->calls || leaf->cost > 1U + is_for_register;
+  return leaf->calls == gatherer->calls && dag_dominates(gatherer->dag, leaf->block, gatherer->block);
+}
+
+static struct operand provide_leaf(struct gatherer *gatherer, uint32_t index, bool is_for_register) {
+  struct leaf *leaf = &gatherer->selector->leaves.items[index];
+  if (can_reuse(gatherer, index, is_for_register)) return leaf->place;
+  copy_drafts(gatherer, leaf->drafts.first, leaf->drafts.end, true);
+  struct operand place = value_at(gatherer->selector, leaf->value)->place;
+  /* A copy for a fixed register is about to be used up, and must not hide a better one. */
+  if (is_for_register && leaf->cost == 1) return place;
+  leaf->place = place;
+  leaf->block = gatherer->block;
+  leaf->position = gatherer->code->instructions.count;
+  leaf->calls = gatherer->calls;
+  leaf->is_hoisted = false;
+  return place;
+}
+
+static inline struct operand place_of(struct gatherer *gatherer, uint32_t id, bool is_for_register) {
+  const struct value *value = value_at(gatherer->selector, id);
+  if (value->leaf) return provide_leaf(gatherer, value->leaf, is_for_register);
+  dag_ensure(gatherer->dag, value->place.kind != OPERAND_NONE);
+  return value->place;
+}
+
+static inline struct operand resolve_use(struct gatherer *gatherer, struct operand use) {
+  bool is_constrained = use.reg || use.flags;
+  struct operand place = place_of(gatherer, use.value, is_constrained);
+  if (likely(!is_constrained)) return place;
+  if (place.kind != OPERAND_VREG)
+    place = copy_into(gatherer, place, value_at(gatherer->selector, use.value)->register_class);
+  use.value = place.value;
+  return use;
+}
+
+static inline void copy_draft(struct gatherer *gatherer, const struct instruction *draft, bool is_leaf) {
+  enum { FEW = 32 };
+  struct selector *selector = gatherer->selector;
+  struct machine_code *code = gatherer->code;
+  const struct operand *drafted = selector->operands.items + draft->first_operand;
+  uint32_t count = draft->operand_count, vreg_uses = 0;
+
+  /* Resolving a use may add instructions of its own, so the operands wait on the side. */
+  struct operand few[FEW];
+  struct operand *uses = likely(count <= FEW) ? few : arena_raw(code->arena, struct operand, count);
+  for (uint32_t i = draft->def_count; i < count; i++) {
+    uses[i] = drafted[i].kind == OPERAND_VREG ? resolve_use(gatherer, drafted[i]) : drafted[i];
+    vreg_uses += uses[i].kind == OPERAND_VREG;
+  }
+  if (draft->opcode == DRAFT_SAME) {
+    value_at(selector, drafted[0].value)->place = uses[1];
+    return;
+  }
+
+  array_reserve(code->arena, &code->operands, count);
+  array_reserve(code->arena, &code->instructions, 1);
+  struct instruction *instruction = &code->instructions.items[code->instructions.count++];
+  *instruction = *draft;
+  instruction->first_operand = code->operands.count;
+  instruction->location = gatherer->location;
+  if (is_leaf && draft->def_count == 1 && vreg_uses <= 1) instruction->flags |= INSTRUCTION_REMAT;
+  struct operand *operands = code->operands.items + code->operands.count;
+  code->operands.count += count;
+  for (uint32_t i = 0; i < draft->def_count; i++) {
+    operands[i] = drafted[i];
+    if (drafted[i].kind != OPERAND_VREG) continue;
+    struct value *value = value_at(selector, drafted[i].value);
+    value->place = new_vreg(code, value->register_class);
+    operands[i].value = value->place.value;
+  }
+  for (uint32_t i = draft->def_count; i < count; i++) operands[i] = uses[i];
+  gatherer->calls += count && operands[count - 1].kind == OPERAND_SITE;
+}
+
+static void copy_drafts(struct gatherer *gatherer, uint32_t first, uint32_t end, bool is_leaf) {
+  for (uint32_t i = first; i < end; i++) copy_draft(gatherer, &gatherer->selector->drafts.items[i], is_leaf);
+}
+
+static unsigned class_of(const struct gatherer *gatherer, node_id id) {
+  struct selection *s = &gatherer->selector->selection;
+  return s->target->class_of(s, node_type(s->dag, id), id);
+}
+
+static void gather_params(struct gatherer *gatherer, struct machine_block *block) {
+  const struct dag *dag = gatherer->dag;
+  struct machine_code *code = gatherer->code;
+  block->params.first = code->vregs.count;
+  for (uint32_t i = 0; i < block_at(dag, gatherer->block)->params.count; i++) {
+    node_id param = block_param(dag, gatherer->block, i);
+    if (!dag->uses[param]) continue;
+    struct operand place = value_at(gatherer->selector, param)->place = new_vreg(code, class_of(gatherer, param));
+    array_push(code->arena, &code->vregs, place.value);
+    block->params.count++;
+  }
+}
+
+static vreg_id gather_argument(struct gatherer *gatherer, node_id argument, node_id param) {
+  if (node_op(gatherer->dag, argument) == OP_UNDEF) return 0;
+  struct operand place = place_of(gatherer, argument, true);
+  unsigned wanted = class_of(gatherer, param);
+  bool fits = place.kind == OPERAND_VREG && gatherer->code->classes.items[place.value] == wanted;
+  return fits ? place.value : copy_into(gatherer, place, wanted).value;
+}
+
+static void gather_edges(struct gatherer *gatherer, struct machine_block *block) {
+  const struct dag *dag = gatherer->dag;
+  const struct block *source = block_at(dag, gatherer->block);
+  struct machine_code *code = gatherer->code;
+  block->first_edge = code->edges.count;
+  block->edge_count = source->edge_count;
+  for (uint32_t index = source->first_edge; index < source->first_edge + source->edge_count; index++) {
+    const struct edge *edge = edge_at(dag, index);
+    array_push(code->arena, &code->edges, (struct machine_edge){edge->to, code->vregs.count, edge->probability});
+    for (uint32_t i = 0; i < block_at(dag, edge->to)->params.count; i++) {
+      node_id param = block_param(dag, edge->to, i);
+      if (dag->uses[param])
+        array_push(code->arena, &code->vregs, gather_argument(gatherer, edge_argument(dag, index, i), param));
+    }
+  }
+}
+
+static void gather_hoisted_leaves(struct gatherer *gatherer) {
+  struct selector *selector = gatherer->selector;
+  for (uint32_t at = selector->first_hoisted[gatherer->block]; at; at = selector->hoisted.items[at].next) {
+    struct leaf *leaf = &selector->leaves.items[selector->hoisted.items[at].leaf];
+    provide_leaf(gatherer, selector->hoisted.items[at].leaf, false);
+    leaf->is_hoisted = true;
+  }
+}
+
+static struct operand debug_place(const struct gatherer *gatherer, node_id id) {
+  const struct node *node = node_at(gatherer->dag, id);
+  if (node->op == OP_SLOT) return (struct operand){OPERAND_SLOT, 0, 0, node->in[0]};
+  if (node->op == OP_CONST && fits_signed(sign_extend(constant_bits(node), node->type), 32))
+    return immediate_operand(node->type == TYPE_I1 ? node->in[0] : sign_extend(constant_bits(node), node->type));
+  const struct value *value = value_at(gatherer->selector, id);
+  return value->leaf || value->place.kind != OPERAND_VREG ? (struct operand){0} : value->place;
+}
+
+static void gather_debug_values(struct gatherer *gatherer, node_id up_to) {
+  const struct dag *dag = gatherer->dag;
+  struct machine_code *code = gatherer->code;
+  for (; gatherer->next_debug_value < dag->debug_values.count; gatherer->next_debug_value++) {
+    const struct debug_value *debug = &dag->debug_values.items[gatherer->next_debug_value];
+    if (debug->position > up_to) return;
+    array_push(code->arena, &code->debug_values,
+               (struct machine_debug_value){code->instructions.count, debug_place(gatherer, debug->value),
+                                            debug->record, debug->bit_offset,
+                                            type_bits(dag, node_type(dag, debug->value))});
+  }
+}
+
+static void gather_block(struct gatherer *gatherer, block_id id) {
+  struct selector *selector = gatherer->selector;
+  const struct dag *dag = gatherer->dag;
+  const struct block *source = block_at(dag, id);
+  struct machine_block *block = &gatherer->code->blocks.items[id];
+  gatherer->block = id;
+  block->first = gatherer->code->instructions.count;
+  block->label = source->label;
+  block->dominator = source->dominator;
+  block->loop = source->loop;
+  block->outer_loop = source->outer_loop;
+  block->loop_depth = source->loop_depth;
+  block->frequency = source->frequency;
+  block->is_cold = source->is_cold;
+  gather_params(gatherer, block);
+
+  uint32_t terminator = selector->group_ends[id + 1];
+  for (uint32_t at = selector->group_ends[id]; at-- > terminator;) {
+    const struct draft_group *group = &selector->groups.items[at];
+    if (unlikely(dag->locations)) {
+      if (group->node < source->end) gather_debug_values(gatherer, group->node);
+      /* Code from another block would make a debugger jump about. */
+      if (group->node >= source->first && group->node < source->end) gatherer->location = dag->locations[group->node];
+    }
+    if (at == terminator) {
+      gather_hoisted_leaves(gatherer);
+      gather_edges(gatherer, block);
+    }
+    copy_drafts(gatherer, group->first, group->end, false);
+  }
+  block->end = gatherer->code->instructions.count;
+}
+
+void gather_code(struct selector *selector) {
+  struct machine_code *code = selector->selection.code;
+  struct gatherer gatherer = {.selector = selector, .code = code, .dag = selector->selection.dag};
+  uint32_t expected = selector->drafts.count + selector->drafts.count / 4;
+  array_reserve(code->arena, &code->instructions, expected);
+  array_reserve(code->arena, &code->operands, 3 * (size_t)expected);
+  array_reserve(code->arena, &code->classes, expected);
+  array_reserve(code->arena, &code->edges, gatherer.dag->edges.count);
+  array_push(code->arena, &code->classes, 0);
+  for (block_id id = ENTRY_BLOCK; id < gatherer.dag->blocks.count; id++) gather_block(&gatherer, id);
+}

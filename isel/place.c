@@ -1,0 +1,89 @@
+#include "isel/place.h"
+
+enum { MAX_LOOP_LEVELS = 8 };
+
+/* A move must save this share of a node's runs, to pay for the longer life of the value or of its inputs. */
+static const float HOIST_BELOW = 0.6F, SINK_BELOW = 0.95F;
+
+/* Blocks are numbered after their dominators, so among the dominators of one block a lower number is further up. */
+block_id hoisted_block(const struct dag *dag, block_id block, block_id ready) {
+  block_id best = block, loop = block_at(dag, block)->loop;
+  for (unsigned level = 0; loop > ready && level < MAX_LOOP_LEVELS; level++) {
+    block_id before = block_at(dag, loop)->dominator;
+    if (block_at(dag, before)->frequency < HOIST_BELOW * block_at(dag, best)->frequency) best = before;
+    loop = block_at(dag, before)->loop;
+  }
+  return best;
+}
+
+static void hoist_invariants(struct dag *dag, block_id id) {
+  for (node_id at = block_at(dag, id)->first; at < block_at(dag, id)->end; at++) {
+    const struct node *node = node_at(dag, at);
+    if (!dag->uses[at] || dag->ops[node->op].properties & (OP_PINNED | OP_LEAF | OP_MAY_TRAP)) continue;
+    const node_id *inputs = node_inputs(dag, node);
+    block_id ready = ENTRY_BLOCK;
+    for (uint32_t i = 0, count = input_count(dag, node); i < count; i++) ready = max_u32(ready, dag->homes[inputs[i]]);
+    dag->homes[at] = hoisted_block(dag, id, ready);
+  }
+}
+
+/* `needed` is the lowest block that dominates all uses. */
+static block_id sunk_block(const struct dag *dag, block_id home, block_id needed) {
+  for (unsigned level = 0; block_at(dag, needed)->loop > home; level++) {
+    if (level == MAX_LOOP_LEVELS) return home;
+    needed = block_at(dag, block_at(dag, needed)->loop)->dominator;
+  }
+  return block_at(dag, needed)->frequency < SINK_BELOW * block_at(dag, home)->frequency ? needed : home;
+}
+
+static inline void note_use(const struct dag *dag, block_id *needed, node_id id, block_id block) {
+  block_id before = needed[id];
+  if (before == block || before == dag->homes[id]) return;
+  needed[id] = before && block != dag->homes[id] ? dag_common_dominator(dag, before, block) : block;
+}
+
+static block_id *first_needs(struct dag *dag) {
+  block_id *needed = arena_new(dag->arena, block_id, dag->node_count);
+  for (uint32_t edge = 1; edge < dag->edges.count; edge++) {
+    block_id to = edge_at(dag, edge)->to;
+    for (uint32_t i = 0; i < block_at(dag, to)->params.count; i++)
+      if (dag->uses[block_param(dag, to, i)])
+        note_use(dag, needed, edge_argument(dag, edge, i), edge_at(dag, edge)->from);
+  }
+  return needed;
+}
+
+static void sink_to_uses(struct dag *dag) {
+  struct arena_mark mark = arena_mark(dag->arena);
+  block_id *needed = first_needs(dag);
+  for (node_id id = dag->node_count - 1; id; id--) {
+    const struct node *node = node_at(dag, id);
+    unsigned properties = dag->ops[node->op].properties;
+    if (!dag->uses[id] || properties & OP_LEAF) continue;
+    if (!(properties & (OP_PINNED | OP_FOLLOWS)) && needed[id] != dag->homes[id])
+      dag->homes[id] = sunk_block(dag, dag->homes[id], needed[id]);
+    const node_id *inputs = node_inputs(dag, node);
+    for (uint32_t i = 0, count = input_count(dag, node); i < count; i++)
+      if (!op_is(dag, node_op(dag, inputs[i]), OP_LEAF)) note_use(dag, needed, inputs[i], dag->homes[id]);
+  }
+  arena_rewind(dag->arena, mark);
+}
+
+struct placement place_nodes(struct dag *dag) {
+  dag_count_uses(dag);
+  dag_analyze_flow(dag);
+  if (dag->level && dag->blocks.count > ENTRY_BLOCK + 1) {
+    for (block_id id = ENTRY_BLOCK; dag->has_loops && id < dag->blocks.count; id++)
+      if (block_at(dag, id)->loop) hoist_invariants(dag, id);
+    sink_to_uses(dag);
+  }
+  struct placement placement = {arena_new(dag->arena, node_id, dag->blocks.count),
+                                arena_raw(dag->arena, node_id, dag->node_count)};
+  for (node_id id = 1; id < dag->node_count; id++) {
+    unsigned op = node_op(dag, id);
+    if (!dag->uses[id] || op == OP_PARAM || op_is(dag, op, OP_LEAF) || op_is(dag, op, OP_TERMINATOR)) continue;
+    placement.previous[id] = placement.last[dag->homes[id]];
+    placement.last[dag->homes[id]] = id;
+  }
+  return placement;
+}

@@ -1,0 +1,72 @@
+/* What selection's two halves share. The backward walk (select.c) leaves drafts of instructions over values; the
+ * forward walk (gather.c) puts them in order, numbers the registers and brings in the leaves. */
+#pragma once
+
+#include "isel/select.h"
+
+/* A draft that says that its first operand is its second. */
+enum { DRAFT_SAME = UINT16_MAX };
+
+/* A node, by its id, or a temporary or a late leaf, numbered after the nodes. */
+struct value {
+  struct operand place; /* set by the forward walk */
+  uint32_t leaf;        /* its index in `leaves`, or 0 */
+  uint8_t register_class;
+  bool is_wanted;
+};
+
+/* A run of drafts for one node. */
+struct draft_group {
+  node_id node;
+  uint32_t first, end;
+};
+
+/* A leaf's drafts are a pattern that is copied wherever it is needed. */
+struct leaf {
+  struct draft_group drafts;
+  uint32_t value;
+  uint8_t cost;        /* in instructions */
+  bool needs_anchor;   /* it reads the anchor */
+  block_id hoisted_to; /* the last block that was asked to provide it */
+
+  /* Its latest copy. */
+  struct operand place;
+  block_id block;
+  uint32_t position, calls;
+  bool is_hoisted;
+};
+
+struct leaf_request {
+  uint32_t leaf;
+  bool is_for_register; /* it goes straight to a fixed register or a parameter */
+};
+
+/* A list of the leaves that a block provides to the loops below it. */
+struct hoisted_leaf {
+  uint32_t leaf, next;
+};
+
+struct selector {
+  struct selection selection;
+  uint32_t node_count; /* when selection began */
+  ARRAY(struct value) values;
+  ARRAY(struct instruction) drafts;
+  ARRAY(struct operand) operands;
+  ARRAY(struct draft_group) groups; /* last first */
+  uint32_t *group_ends;             /* by block: the count of groups once it was selected */
+  uint32_t *site_outputs;           /* by site: the value of its first output, or 0 */
+
+  ARRAY(struct leaf) leaves;
+  struct number_map late_leaves;
+  ARRAY(struct leaf_request) requests; /* of the root */
+  ARRAY(struct hoisted_leaf) hoisted;
+  uint32_t *first_hoisted; /* by block */
+  uint32_t anchor;         /* a leaf, or 0 */
+  block_id anchor_block;
+};
+
+static inline struct value *value_at(const struct selector *selector, uint32_t id) {
+  return &selector->values.items[id];
+}
+
+void gather_code(struct selector *selector);
