@@ -34,6 +34,6 @@ void *array_grow(struct arena *arena, void *items, uint32_t count, uint32_t *cap
 #define array_last(array) ((array)->items[(array)->count - 1])
 
 /* `item` points at each in turn; the array must not grow meanwhile. */
-#define array_for_each(item, array)                                                                        \
-  for (__typeof__((array)->items) item = (array)->items, item##_end = item ? item + (array)->count : item; \
+#define array_for_each(item, array)                                                                            \
+  for (__typeof__((array)->items + 0) item = (array)->items, item##_end = item ? item + (array)->count : item; \
        item != item##_end; item++)

@@ -36,30 +36,31 @@ static struct operand copy_into(struct gatherer *gatherer, struct operand source
 
 static void copy_drafts(struct gatherer *gatherer, uint32_t first, uint32_t end, bool is_leaf);
 
-static bool can_reuse(const struct gatherer *gatherer, uint32_t index, bool is_for_register) {
-  const struct leaf *leaf = &gatherer->selector->leaves.items[index];
-  if (!leaf->block) return false;
-  if (index == gatherer->selector->anchor || leaf->place.kind != OPERAND_VREG) return true;
-  if (leaf->cost <= is_for_register) return false;
-  if (leaf->is_hoisted && block_at(gatherer->dag, gatherer->block)->loop > leaf->block)
-    return dag_dominates(gatherer->dag, leaf->block, gatherer->block);
-  if (gatherer->code->instructions.count - leaf->position > REUSE_DISTANCE * leaf->cost) return false;
-  if (leaf->block == gatherer->block) return leaf->calls == gatherer->calls || leaf->cost > 1U + is_for_register;
-  return leaf->calls == gatherer->calls && dag_dominates(gatherer->dag, leaf->block, gatherer->block);
+static bool latest_copy_serves(const struct gatherer *gatherer, const struct leaf *leaf) {
+  const struct leaf_copy *copy = &leaf->latest;
+  if (!copy->block || gatherer->code->instructions.count - copy->position > REUSE_DISTANCE * leaf->cost) return false;
+  if (copy->block == gatherer->block) return copy->calls == gatherer->calls || leaf->cost > 1;
+  return copy->calls == gatherer->calls && dag_dominates(gatherer->dag, copy->block, gatherer->block);
+}
+
+static bool hoisted_copy_serves(const struct gatherer *gatherer, const struct leaf *leaf) {
+  block_id block = leaf->hoisted.block;
+  return block && block_at(gatherer->dag, gatherer->block)->loop > block &&
+         dag_dominates(gatherer->dag, block, gatherer->block);
 }
 
 static struct operand provide_leaf(struct gatherer *gatherer, uint32_t index, bool is_for_register) {
   struct leaf *leaf = &gatherer->selector->leaves.items[index];
-  if (can_reuse(gatherer, index, is_for_register)) return leaf->place;
+  if (leaf->latest.block && (index == gatherer->selector->anchor || leaf->latest.place.kind != OPERAND_VREG))
+    return leaf->latest.place;
+  /* Making it anew in the register that needs it costs no more than a move. */
+  bool is_shared = leaf->cost > is_for_register || index == gatherer->selector->anchor;
+  if (is_shared && hoisted_copy_serves(gatherer, leaf)) return leaf->hoisted.place;
+  if (is_shared && latest_copy_serves(gatherer, leaf)) return leaf->latest.place;
   copy_drafts(gatherer, leaf->drafts.first, leaf->drafts.end, true);
   struct operand place = value_at(gatherer->selector, leaf->value)->place;
-  /* A copy for a fixed register is about to be used up, and must not hide a better one. */
-  if (is_for_register && leaf->cost == 1) return place;
-  leaf->place = place;
-  leaf->block = gatherer->block;
-  leaf->position = gatherer->code->instructions.count;
-  leaf->calls = gatherer->calls;
-  leaf->is_hoisted = false;
+  if (is_shared || place.kind != OPERAND_VREG)
+    leaf->latest = (struct leaf_copy){place, gatherer->block, gatherer->code->instructions.count, gatherer->calls};
   return place;
 }
 
@@ -170,8 +171,8 @@ static void gather_hoisted_leaves(struct gatherer *gatherer) {
   struct selector *selector = gatherer->selector;
   for (uint32_t at = selector->first_hoisted[gatherer->block]; at; at = selector->hoisted.items[at].next) {
     struct leaf *leaf = &selector->leaves.items[selector->hoisted.items[at].leaf];
-    provide_leaf(gatherer, selector->hoisted.items[at].leaf, false);
-    leaf->is_hoisted = true;
+    struct operand place = provide_leaf(gatherer, selector->hoisted.items[at].leaf, false);
+    leaf->hoisted = (struct leaf_copy){.place = place, .block = gatherer->block};
   }
 }
 

@@ -21,6 +21,12 @@ struct draft_group {
   uint32_t first, end;
 };
 
+struct leaf_copy {
+  struct operand place;
+  block_id block; /* 0 for no copy */
+  uint32_t position, calls;
+};
+
 /* A leaf's drafts are a pattern that is copied wherever it is needed. */
 struct leaf {
   struct draft_group drafts;
@@ -28,12 +34,7 @@ struct leaf {
   uint8_t cost;        /* in instructions */
   bool needs_anchor;   /* it reads the anchor */
   block_id hoisted_to; /* the last block that was asked to provide it */
-
-  /* Its latest copy. */
-  struct operand place;
-  block_id block;
-  uint32_t position, calls;
-  bool is_hoisted;
+  struct leaf_copy latest, hoisted;
 };
 
 struct leaf_request {
