@@ -42,12 +42,6 @@ static bool share_bank(const struct instruction *first, const struct instruction
   return false;
 }
 
-static bool result_overlaps(const struct instruction *instruction, unsigned sources) {
-  for (unsigned i = 0; i < sources; i++)
-    if (overlap(&instruction->results[0], &instruction->sources[i])) return true;
-  return false;
-}
-
 const char *broken_constraint(const struct instruction *instruction, const struct chip *chip) {
   if (strstr(instruction->text, "/*") || strchr(instruction->text, ';')) return "the disassembler finds fault with it";
   if (overloads_constant_bus(instruction, chip)) return "it reads more scalar values than the constant bus carries";
@@ -58,8 +52,7 @@ const char *broken_constraint(const struct instruction *instruction, const struc
   }
   if (instruction->partner && share_bank(instruction, instruction->partner))
     return "the halves of a dual-issue pair read the same VGPR bank";
-  if (instruction->result_count == 2 && result_overlaps(instruction, 3) && matches("v_mad_?64_?32", instruction->name))
-    return "on gfx1100 its result must not overlap a source";
-  if (is(instruction, MATRIX) && result_overlaps(instruction, 2)) return "its result must not overlap A or B";
+  if (is(instruction, MATRIX) && clobbers_source(instruction, instruction, 2))
+    return "its result must not overlap A or B";
   return NULL;
 }

@@ -106,12 +106,6 @@ static void check_operand(const struct wave *wave, const struct instruction *use
   }
 }
 
-static bool clobbers_source(const struct instruction *writer, const struct instruction *reader, unsigned sources) {
-  for (unsigned i = 0; i < sources; i++)
-    if (overlap(&writer->results[0], &reader->sources[i])) return true;
-  return false;
-}
-
 /* With XNACK, a page fault repeats a whole run of memory instructions, so none may overwrite what one of them reads. */
 static void track_clause(struct wave *wave, const struct instruction *instruction) {
   struct hazards *hazards = &wave->hazards;
@@ -152,8 +146,11 @@ static void check_transcendental_use(const struct wave *wave, const struct opera
   const struct moment *now = &wave->hazards.now;
   for (unsigned number = source->first; number < source->first + source->count; number++) {
     const struct event *write = &wave->hazards.writes[number];
-    if (write->instruction && is(write->instruction, TRANSCENDENTAL) && now->drains == write->after.drains &&
-        now->valu - write->after.valu <= 5 && now->transcendentals - write->after.transcendentals <= 1)
+    if (!write->instruction || !is(write->instruction, TRANSCENDENTAL)) continue;
+    enum half written = write->instruction->results[0].half;
+    if (written && source->half && written != source->half) continue;
+    if (now->drains == write->after.drains && now->valu - write->after.valu <= 5 &&
+        now->transcendentals - write->after.transcendentals <= 1)
       refuse(wave, "hazard on %s: it needs s_waitcnt_depctr 0xfff after 0x%" PRIx64 " (%s)", register_name(number).text,
              write->instruction->address, write->instruction->text);
   }
