@@ -1,0 +1,17 @@
+library_sources += files(
+  'atomic.c',
+  'bits.c',
+  'convert.c',
+  'divide.c',
+  'expand.c',
+  'extensions.c',
+  'float.c',
+  'integer.c',
+  'legalize.c',
+  'limbs.c',
+  'scalars.c',
+  'soft_float.c',
+  'table.c',
+  'transfer.c',
+  '../targets/mips/legality.c',
+)

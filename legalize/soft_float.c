@@ -1,0 +1,248 @@
+#include "legalize/soft_float.h"
+
+/* Beyond the exponent of any product of two floats. */
+enum { EXTREME_EXPONENT = 1 << 20 };
+
+static node_id both(struct dag *dag, node_id a, node_id b) { return dag_binary(dag, OP_AND, a, b); }
+static node_id either(struct dag *dag, node_id a, node_id b) { return dag_binary(dag, OP_OR, a, b); }
+
+node_id magnitude_bits(struct dag *dag, node_id a) {
+  return with_ones(dag, OP_AND, as_integer(dag, a), 0, value_bits(dag, a) - 1);
+}
+
+node_id infinity_bits(struct dag *dag, dag_type float_type) {
+  struct float_format format = float_format(dag, float_type);
+  return ones_between(dag, int_lanes(dag, float_type, format.bits), format.fraction_bits, format.bits - 1);
+}
+
+node_id power_of_two(struct dag *dag, dag_type type, int32_t exponent) {
+  struct float_format format = float_format(dag, type);
+  uint32_t field = (uint32_t)(exponent > format.bias ? 2 * format.bias + 1 : exponent + format.bias);
+  if (format.bits <= 64) return dag_const(dag, type, (uint64_t)field << format.fraction_bits);
+  uint32_t words[4] = {[3] = field << format.fraction_bits % 32};
+  return dag_wide_const(dag, type, words, COUNT_OF(words));
+}
+
+static void normalize(struct dag *dag, struct unpacked *a) {
+  node_id zeros = dag_unary(dag, OP_CTLZ, dag_with_const(dag, OP_OR, a->significand, 1));
+  zeros = resize_to(dag, zeros, 32, EXTEND_ZERO);
+  a->significand = dag_binary(dag, OP_SHL, a->significand, zeros);
+  a->exponent = dag_binary(dag, OP_SUB, a->exponent, zeros);
+}
+
+/* Sets the lowest bit of `a` unless `lost` is zero. */
+static node_id remember_lost(struct dag *dag, node_id a, node_id lost) {
+  return either(dag, a, dag_cast(dag, OP_ZEXT, node_type(dag, a), dag_compare_const(dag, NE, lost, 0)));
+}
+
+/* By any unsigned amount. */
+static node_id shift_right_sticky(struct dag *dag, node_id a, node_id amount) {
+  amount = dag_with_const(dag, OP_UMIN, amount, value_bits(dag, a) - 1);
+  node_id kept = dag_binary(dag, OP_LSHR, a, amount);
+  return remember_lost(dag, kept, dag_binary(dag, OP_XOR, dag_binary(dag, OP_SHL, kept, amount), a));
+}
+
+/* Keeps the top bit on top. */
+static node_id resize_significand(struct dag *dag, node_id a, uint32_t bits) {
+  uint32_t from = value_bits(dag, a);
+  if (bits >= from) return shift_by(dag, OP_SHL, resize_to(dag, a, bits, EXTEND_ANY), bits - from);
+  node_id kept = resize_to(dag, shift_by(dag, OP_LSHR, a, from - bits), bits, EXTEND_ANY);
+  return remember_lost(dag, kept, resize_to(dag, a, from - bits, EXTEND_ANY));
+}
+
+struct unpacked soft_unpack(struct dag *dag, node_id a) {
+  struct float_format format = float_format(dag, node_type(dag, a));
+  uint32_t bits = max_u32(format.bits, 32);
+  node_id size = magnitude_bits(dag, a), infinity = infinity_bits(dag, node_type(dag, a));
+  struct unpacked result;
+  result.is_negative = dag_compare_const(dag, SLT, as_integer(dag, a), 0);
+  result.is_zero = dag_compare_const(dag, EQ, size, 0);
+  result.is_infinite = dag_compare(dag, EQ, size, infinity);
+  result.is_nan = dag_compare(dag, UGT, size, infinity);
+
+  size = resize_to(dag, size, bits, EXTEND_ZERO);
+  node_id field = resize_to(dag, shift_by(dag, OP_LSHR, size, format.fraction_bits), 32, EXTEND_ZERO);
+  node_id hidden = resize_to(dag, dag_compare_const(dag, NE, field, 0), bits, EXTEND_ZERO);
+  hidden = shift_by(dag, OP_SHL, hidden, bits - 1);
+  result.significand = either(dag, hidden, shift_by(dag, OP_SHL, size, bits - 1 - format.fraction_bits));
+  result.exponent = dag_with_const(dag, OP_SUB, dag_with_const(dag, OP_UMAX, field, 1), format.bias);
+  normalize(dag, &result);
+  return result;
+}
+
+struct unpacked soft_from_integer(struct dag *dag, node_id a, bool is_signed) {
+  struct unpacked result;
+  result.is_infinite = result.is_nan = dag_const(dag, TYPE_I1, 0);
+  result.is_zero = dag_compare_const(dag, EQ, a, 0);
+  result.is_negative = is_signed ? dag_compare_const(dag, SLT, a, 0) : result.is_nan;
+  result.significand = is_signed ? dag_unary(dag, OP_ABS, a) : a;
+  result.exponent = dag_const(dag, TYPE_I32, value_bits(dag, a) - 1);
+  normalize(dag, &result);
+  return result;
+}
+
+static node_id round_to_even(struct dag *dag, node_id a, uint32_t dropped) {
+  node_id kept = shift_by(dag, OP_LSHR, a, dropped);
+  node_id rest = with_ones(dag, OP_ADD, with_ones(dag, OP_AND, a, 0, dropped), 0, dropped - 1);
+  rest = dag_binary(dag, OP_ADD, rest, dag_with_const(dag, OP_AND, kept, 1));
+  return dag_binary(dag, OP_ADD, kept, shift_by(dag, OP_LSHR, rest, dropped));
+}
+
+node_id soft_pack(struct dag *dag, struct unpacked a, dag_type type, bool is_exact) {
+  struct float_format format = float_format(dag, type);
+  uint32_t bits = max_u32(format.bits, 32), dropped = bits - 1 - format.fraction_bits;
+  node_id significand = resize_significand(dag, a.significand, bits);
+  node_id truncated = shift_by(dag, OP_LSHR, significand, dropped), rounded = truncated;
+
+  /* One less than the field: adding the significand's top bit, and any carry from rounding, completes it. */
+  node_id field = dag_with_const(dag, OP_ADD, a.exponent, format.bias - 1);
+  if (!is_exact) {
+    node_id normal = dag_with_const(dag, OP_SMAX, field, 0);
+    node_id shortfall = dag_binary(dag, OP_SUB, normal, field);
+    rounded = round_to_even(dag, shift_right_sticky(dag, significand, shortfall), dropped);
+    field = normal;
+    a.is_infinite = either(dag, a.is_infinite, dag_compare_const(dag, SGT, a.exponent, format.bias));
+  }
+  field = shift_by(dag, OP_SHL, resize_to(dag, field, bits, EXTEND_ANY), format.fraction_bits);
+  node_id size = select_const(dag, a.is_zero, 0, dag_binary(dag, OP_ADD, field, rounded));
+  node_id infinity = ones_between(dag, node_type(dag, size), format.fraction_bits, format.bits - 1);
+  size = dag_select(dag, a.is_infinite, infinity, size);
+  size = dag_select(dag, a.is_nan, with_ones(dag, OP_OR, truncated, format.fraction_bits - 1, format.bits - 1), size);
+  node_id sign = shift_by(dag, OP_SHL, resize_to(dag, a.is_negative, bits, EXTEND_ZERO), format.bits - 1);
+  return reinterpret(dag, resize_to(dag, either(dag, size, sign), format.bits, EXTEND_ANY), type);
+}
+
+node_id soft_to_integer(struct dag *dag, struct unpacked a, dag_type type, bool is_signed) {
+  uint32_t bits = max_u32(lane_bits(dag, type), value_bits(dag, a.significand));
+  node_id size = resize_significand(dag, a.significand, bits);
+  size = dag_binary(dag, OP_LSHR, size, subtract_from(dag, bits - 1, a.exponent));
+  size = dag_resize(dag, size, type, EXTEND_ANY);
+  size = select_const(dag, dag_compare_const(dag, SLT, a.exponent, 0), 0, size);
+  return is_signed ? apply_sign(dag, size, dag_cast(dag, OP_SEXT, type, a.is_negative)) : size;
+}
+
+/* Gives zeros and infinities exponents that order them by size. */
+static void prepare_addend(struct dag *dag, struct unpacked *a, uint32_t bits) {
+  a->significand = shift_by(dag, OP_LSHR, resize_significand(dag, a->significand, bits), 1);
+  a->exponent = select_const(dag, a->is_zero, -EXTREME_EXPONENT, a->exponent);
+  a->exponent = select_const(dag, a->is_infinite, EXTREME_EXPONENT, a->exponent);
+}
+
+struct unpacked soft_add(struct dag *dag, struct unpacked a, struct unpacked b) {
+  uint32_t bits = max_u32(value_bits(dag, a.significand), value_bits(dag, b.significand));
+  prepare_addend(dag, &a, bits);
+  prepare_addend(dag, &b, bits);
+  node_id gap = dag_binary(dag, OP_SUB, a.exponent, b.exponent);
+  node_id has_less = dag_compare(dag, ULT, a.significand, b.significand), is_level = dag_compare_const(dag, EQ, gap, 0);
+  node_id is_smaller = dag_select(dag, is_level, has_less, dag_compare_const(dag, SLT, gap, 0));
+  node_id large = dag_select(dag, is_smaller, b.significand, a.significand);
+  node_id small = dag_select(dag, is_smaller, a.significand, b.significand);
+  small = shift_right_sticky(dag, small, dag_unary(dag, OP_ABS, gap));
+  node_id opposes = dag_binary(dag, OP_XOR, a.is_negative, b.is_negative);
+  small = apply_sign(dag, small, resize_to(dag, opposes, bits, EXTEND_SIGN));
+
+  struct unpacked sum;
+  sum.significand = dag_binary(dag, OP_ADD, large, small);
+  sum.exponent = dag_with_const(dag, OP_ADD, dag_select(dag, is_smaller, b.exponent, a.exponent), 1);
+  sum.is_zero = dag_compare_const(dag, EQ, sum.significand, 0);
+  node_id sign = dag_select(dag, is_smaller, b.is_negative, a.is_negative);
+  sum.is_negative = dag_select(dag, sum.is_zero, both(dag, a.is_negative, b.is_negative), sign);
+  sum.is_infinite = either(dag, a.is_infinite, b.is_infinite);
+  node_id is_invalid = both(dag, both(dag, a.is_infinite, b.is_infinite), opposes);
+  sum.is_nan = either(dag, either(dag, a.is_nan, b.is_nan), is_invalid);
+  normalize(dag, &sum);
+  return sum;
+}
+
+/* All of a product but its size. */
+static struct unpacked classify_product(struct dag *dag, const struct unpacked *a, const struct unpacked *b) {
+  struct unpacked product = {0};
+  product.is_negative = dag_binary(dag, OP_XOR, a->is_negative, b->is_negative);
+  product.is_zero = either(dag, a->is_zero, b->is_zero);
+  product.is_infinite = either(dag, a->is_infinite, b->is_infinite);
+  node_id is_invalid = both(dag, product.is_zero, product.is_infinite);
+  product.is_nan = either(dag, either(dag, a->is_nan, b->is_nan), is_invalid);
+  return product;
+}
+
+struct unpacked soft_multiply(struct dag *dag, struct unpacked a, struct unpacked b) {
+  uint32_t bits = 2 * value_bits(dag, a.significand);
+  struct unpacked product = classify_product(dag, &a, &b);
+  node_id wide = resize_to(dag, a.significand, bits, EXTEND_ZERO);
+  product.significand = dag_binary(dag, OP_MUL, wide, resize_to(dag, b.significand, bits, EXTEND_ZERO));
+  product.exponent = dag_with_const(dag, OP_ADD, dag_binary(dag, OP_ADD, a.exponent, b.exponent), 1);
+  normalize(dag, &product);
+  return product;
+}
+
+struct unpacked soft_divide(struct dag *dag, struct unpacked a, struct unpacked b) {
+  uint32_t bits = value_bits(dag, a.significand);
+  struct unpacked inverse = b;
+  inverse.is_zero = b.is_infinite;
+  inverse.is_infinite = b.is_zero;
+  struct unpacked quotient = classify_product(dag, &a, &inverse);
+
+  node_id dividend = shift_by(dag, OP_SHL, resize_to(dag, a.significand, 2 * bits, EXTEND_ZERO), bits - 1);
+  node_id divisor = with_ones(dag, OP_OR, b.significand, bits - 1, bits); /* a zero must not trap */
+  divisor = resize_to(dag, divisor, 2 * bits, EXTEND_ZERO);
+  node_id size = resize_to(dag, dag_binary(dag, OP_UDIV, dividend, divisor), bits, EXTEND_ANY);
+  node_id covered = dag_binary(dag, OP_MUL, resize_to(dag, size, 2 * bits, EXTEND_ZERO), divisor);
+  quotient.significand = remember_lost(dag, size, dag_binary(dag, OP_XOR, covered, dividend));
+  quotient.exponent = dag_binary(dag, OP_SUB, a.exponent, b.exponent);
+  normalize(dag, &quotient);
+  return quotient;
+}
+
+/* A signed integer that orders as the float does, with both zeros equal. */
+static node_id order_key(struct dag *dag, node_id a) {
+  node_id size = magnitude_bits(dag, a);
+  return apply_sign(dag, size, sign_mask(dag, as_integer(dag, a)));
+}
+
+node_id soft_compare(struct dag *dag, unsigned predicate, node_id a, node_id b) {
+  if (predicate & IF_UNORDERED) return invert(dag, soft_compare(dag, invert_float_predicate(predicate), a, b));
+  node_id infinity = infinity_bits(dag, node_type(dag, a));
+  node_id is_ordered = dag_compare(dag, ULE, magnitude_bits(dag, a), infinity);
+  is_ordered = both(dag, is_ordered, dag_compare(dag, ULE, magnitude_bits(dag, b), infinity));
+  if (predicate == F_ORD) return is_ordered;
+  node_id a_key = order_key(dag, a), b_key = order_key(dag, b);
+  if (!is_equality(predicate)) predicate |= IF_SIGNED;
+  return both(dag, is_ordered, dag_compare(dag, predicate, a_key, b_key));
+}
+
+/* The kinds of float, in the order of their magnitudes' bits. */
+enum { KIND_ZERO, KIND_SUBNORMAL, KIND_NORMAL, KIND_INFINITE, KIND_SIGNALING, KIND_QUIET, KIND_COUNT };
+
+static node_id least_of_kind(struct dag *dag, dag_type type, unsigned kind) {
+  struct float_format format = float_format(dag, type);
+  dag_type integer = int_lanes(dag, type, format.bits);
+  switch (kind) {
+  case KIND_SUBNORMAL: return dag_const(dag, integer, 1);
+  case KIND_NORMAL: return ones_between(dag, integer, format.fraction_bits, format.fraction_bits + 1);
+  case KIND_INFINITE: return infinity_bits(dag, type);
+  case KIND_SIGNALING: return dag_with_const(dag, OP_OR, infinity_bits(dag, type), 1);
+  default: return ones_between(dag, integer, format.fraction_bits - 1, format.bits - 1);
+  }
+}
+
+/* One compare for each place where the answer changes from a kind to the next. */
+static node_id is_of_kinds(struct dag *dag, node_id a, uint32_t kinds) {
+  node_id size = magnitude_bits(dag, a);
+  node_id result = dag_const(dag, with_element(dag, node_type(dag, a), TYPE_I1), kinds & 1);
+  for (unsigned kind = KIND_SUBNORMAL; kind < KIND_COUNT; kind++) {
+    if (!((kinds >> kind ^ kinds >> (kind - 1)) & 1)) continue;
+    node_id reaches = dag_compare(dag, UGE, size, least_of_kind(dag, node_type(dag, a), kind));
+    result = dag_binary(dag, OP_XOR, result, reaches);
+  }
+  return result;
+}
+
+/* LLVM's classes are the two NaNs, then the kinds from minus infinity up to plus infinity. */
+node_id soft_classify(struct dag *dag, node_id a, uint32_t classes) {
+  uint32_t nans = (classes & 3) << KIND_SIGNALING, positive = nans | (classes >> 6 & 15), negative = nans;
+  for (unsigned kind = KIND_ZERO; kind <= KIND_INFINITE; kind++) negative |= (classes >> (5 - kind) & 1) << kind;
+  node_id if_positive = is_of_kinds(dag, a, positive);
+  if (positive == negative) return if_positive;
+  node_id if_negative = is_of_kinds(dag, a, negative);
+  return dag_select(dag, dag_compare_const(dag, SLT, as_integer(dag, a), 0), if_negative, if_positive);
+}
