@@ -1,0 +1,24 @@
+/* The bytes of a file: mapped if it is large, read if it is small or a pipe. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/arena.h"
+#include "base/span.h"
+
+struct input {
+  struct span bytes; /* aligned to 8 bytes */
+  bool is_mapped;
+  int descriptor; /* plus one, while the file is open */
+  struct stat status;
+};
+
+/* "-" is standard input. `input` starts zeroed, and needs input_close even after a failure. */
+void input_open(struct input *input, struct arena *arena, const char *path);
+void input_close(struct input *input);
+
+/* Gives back the pages of a part that is unlikely to be read again. It stays readable. */
+void input_release(const struct input *input, struct span part);
+
+/* Fails with FAILURE_SYSTEM: what we were doing, then the text of an errno value. */
+_Noreturn void fail_system(struct failure *failure, int error, const char *action, const char *path);

@@ -1,0 +1,21 @@
+/* Fragments as flat bytes, in which they wait for their commit and travel in shards. The layout is the build's own:
+ * whoever stores the bytes must record the build. */
+#pragma once
+
+#include "io/fragment.h"
+
+/* Reads packed records, which start at a multiple of 8 bytes. Whatever does not fit fails as damaged. */
+struct unpacker {
+  uint8_t *next, *end;
+  struct arena *arena;
+};
+
+void pack_number(struct buffer *packed, uint64_t number);
+void pack_bytes(struct buffer *packed, const void *data, size_t size);
+uint64_t unpack_number(struct unpacker *unpacker);
+struct span unpack_bytes(struct unpacker *unpacker);
+
+void pack_fragment(struct buffer *packed, const struct fragment *fragment);
+
+/* The fragment points into the packed bytes. Every index and offset in it is checked. */
+void unpack_fragment(struct unpacker *unpacker, const struct object_context *context, struct fragment *fragment);

@@ -1,0 +1,36 @@
+/* A parallel loop whose results are committed one at a time, in order, through a bounded window.
+ *
+ * The loop is a single task. A worker that runs it claims item after item, and queues the task again while there is
+ * more to claim, so idle workers join by stealing. Nobody waits: a worker that finds the window full leaves, and
+ * whoever finishes the next item in order commits it and all that are ready behind it. */
+#pragma once
+
+#include "sched/pool.h"
+
+struct pipeline;
+
+struct pipeline_steps {
+  void (*produce)(struct pipeline *pipeline, struct pool_worker *worker, uint32_t item);
+  /* Returns false to stop the loop. May be NULL. */
+  bool (*commit)(struct pipeline *pipeline, struct pool_worker *worker, uint32_t item);
+  /* Called once, when no worker will touch the pipeline again. */
+  void (*finish)(struct pipeline *pipeline, struct pool_worker *worker);
+};
+
+struct pipeline {
+  struct task task;
+  const struct pipeline_steps *steps;
+  uint32_t count, early_count;
+  uint64_t window;
+  uint32_t *order; /* in which items start: the largest, then the rest in turn */
+  uint64_t *is_ready;
+  uint64_t claimed, committed, is_committing, is_stopped, runners;
+};
+
+/* Apart from the few largest, which start first, an item starts only when all but `window` before it are committed.
+ * `costs` may be NULL if the items are alike. */
+void pipeline_init(struct pipeline *pipeline, struct arena *arena, const struct pipeline_steps *steps, uint32_t count,
+                   const uint64_t *costs, unsigned workers, uint64_t window);
+
+/* Joins in on the calling worker. The loop may still be running on others when this returns. */
+void pipeline_start(struct pipeline *pipeline, struct pool_worker *worker);
