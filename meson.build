@@ -5,7 +5,7 @@ project('dagmill', 'c',
   default_options: ['c_std=gnu11', 'warning_level=2', 'werror=true', 'buildtype=debugoptimized', 'b_ndebug=if-release'],
 )
 
-add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wvla', '-Wmissing-prototypes', language: 'c')
+add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-Wshadow', '-Wvla', '-Wmissing-prototypes', language: 'c')
 root_include = include_directories('.', 'include')
 
 # Each folder adds its own sources, lowest layer first.
