@@ -106,7 +106,7 @@ static void number_symbols(struct writer *writer) {
     fail(object->arena->failure, FAILURE_UNSUPPORTED, "a 32-bit object cannot hold %u symbols", writer->listed.count);
 }
 
-static void patch_text(struct writer *writer, const struct object_section *text) {
+static void patch_text(struct writer *writer, struct object_section *text) {
   array_for_each (fixup, &text->fixups) {
     uint8_t field[8];
     if (!fixup->size) continue;
@@ -290,7 +290,7 @@ static void put_section_headers(struct writer *writer, const struct object_secti
 }
 
 static uint64_t write_section_table(struct writer *writer) {
-  const struct object *object = writer->object;
+  struct object *object = writer->object;
   uint64_t offset = start_table(writer, writer->word);
   /* A count too large for the file's header goes in the null section's size. */
   put_header(writer, (struct section_header){.extent.size =
@@ -338,7 +338,7 @@ static void write_file_header(struct writer *writer, uint64_t section_table) {
 }
 
 /* GNU tools know indirect functions and retained sections only in objects marked as theirs. */
-static bool uses_gnu_extensions(const struct object *object) {
+static bool uses_gnu_extensions(struct object *object) {
   array_for_each (symbol, &object->symbols)
     if (symbol->attributes.type == STT_GNU_IFUNC) return true;
   array_for_each (section, &object->sections)

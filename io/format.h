@@ -30,8 +30,11 @@ struct object_format {
   bool has_addends; /* RELA rather than REL */
   /* r_info is a 32-bit symbol and three type bytes. Without this, composed types become consecutive entries. */
   bool packs_composed_types;
-  uint32_t code_padding;                                       /* the word that fills gaps between functions */
-  uint32_t debug_section_type;                                 /* 0 for SHT_PROGBITS */
+  uint32_t code_padding;       /* the word that fills gaps between functions */
+  uint32_t debug_section_type; /* 0 for SHT_PROGBITS */
+  /* A bit for each address space whose variables take no room in the object, and for each where a null pointer cast
+   * from another space has all bits set. */
+  uint32_t unallocated_spaces, all_ones_null_spaces;
   struct data_relocation data_relocations[REFERENCE_KINDS][2]; /* by kind, then 4 or 8 bytes */
 };
 

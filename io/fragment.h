@@ -42,6 +42,7 @@ struct symbol_attributes {
 struct module_symbol {
   struct span name;
   struct symbol_attributes attributes;
+  bool is_retained; /* in llvm.used, so the linker must keep it */
 };
 
 static inline bool is_temporary_name(struct span name) { return span_starts_with(name, SPAN(".L")); }

@@ -45,13 +45,18 @@ static void load(struct input *input, struct arena *arena, int file) {
   if (!input->is_mapped) read_all(input, arena, file);
 }
 
-void input_open(struct input *input, struct arena *arena, const char *path) {
+bool input_try_open(struct input *input, struct arena *arena, const char *path) {
   int file = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-  if (file < 0) fail_system(arena->failure, errno, "cannot open it", NULL);
+  if (file < 0) return false;
   input->descriptor = file + 1;
   load(input, arena, file);
   close(file);
   input->descriptor = 0;
+  return true;
+}
+
+void input_open(struct input *input, struct arena *arena, const char *path) {
+  if (!input_try_open(input, arena, path)) fail_system(arena->failure, errno, "cannot open it", NULL);
 }
 
 void input_close(struct input *input) {

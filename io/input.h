@@ -15,6 +15,9 @@ struct input {
 
 /* "-" is standard input. `input` starts zeroed, and needs input_close even after a failure. */
 void input_open(struct input *input, struct arena *arena, const char *path);
+
+/* The same, but returns false and sets errno if the file cannot be opened. */
+bool input_try_open(struct input *input, struct arena *arena, const char *path);
 void input_close(struct input *input);
 
 /* Gives back the pages of a part that is unlikely to be read again. It stays readable. */

@@ -75,7 +75,8 @@ void object_init(struct object *object, struct arena *arena, const struct object
   for (const struct module_symbol *symbol = context->symbols; object->symbols.count <= context->symbol_count; symbol++)
     add_symbol(object, (struct object_symbol){.name = symbol->name,
                                               .attributes = symbol->attributes,
-                                              .is_temporary = is_temporary_name(symbol->name)});
+                                              .is_temporary = symbol->attributes.binding == BINDING_LOCAL &&
+                                                              is_temporary_name(symbol->name)});
   struct section text = standard_section(SECTION_TEXT);
   find_section(object, &text);
   output_zeros(output, OBJECT_HEADER_SIZE);

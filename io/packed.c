@@ -22,9 +22,9 @@ static void pack_raw(struct buffer *packed, const void *data, size_t size) {
 
 void pack_number(struct buffer *packed, uint64_t number) { pack_raw(packed, &number, sizeof number); }
 
-void pack_bytes(struct buffer *packed, const void *data, size_t size) {
-  pack_number(packed, size);
-  pack_raw(packed, data, size);
+void pack_span(struct buffer *packed, struct span bytes) {
+  pack_number(packed, bytes.length);
+  pack_raw(packed, bytes.data, bytes.length);
 }
 
 static void require(const struct unpacker *unpacker, bool condition) {
@@ -40,9 +40,33 @@ static void *unpack_raw(struct unpacker *unpacker, uint64_t size) {
 
 uint64_t unpack_number(struct unpacker *unpacker) { return *(uint64_t *)unpack_raw(unpacker, sizeof(uint64_t)); }
 
-struct span unpack_bytes(struct unpacker *unpacker) {
+struct span unpack_span(struct unpacker *unpacker) {
   uint64_t size = unpack_number(unpacker);
   return (struct span){unpack_raw(unpacker, size), size};
+}
+
+/* The options are strings and then single bytes. */
+enum {
+  OPTION_STRINGS = offsetof(struct options, level) / sizeof(const char *),
+  OPTION_BYTES = offsetof(struct options, explain) + 1 - offsetof(struct options, level)
+};
+
+void pack_options(struct buffer *packed, const struct options *options) {
+  const char *strings[OPTION_STRINGS];
+  memcpy(strings, options, sizeof strings);
+  for (unsigned i = 0; i < OPTION_STRINGS; i++) pack_span(packed, (struct span){strings[i], strlen(strings[i]) + 1});
+  pack_raw(packed, (const char *)options + sizeof strings, OPTION_BYTES);
+}
+
+void unpack_options(struct unpacker *unpacker, struct options *options) {
+  const char *strings[OPTION_STRINGS];
+  for (unsigned i = 0; i < OPTION_STRINGS; i++) {
+    struct span text = unpack_span(unpacker);
+    require(unpacker, text.length && !text.data[text.length - 1]);
+    strings[i] = text.data;
+  }
+  memcpy(options, strings, sizeof strings);
+  memcpy((char *)options + sizeof strings, unpack_raw(unpacker, OPTION_BYTES), OPTION_BYTES);
 }
 
 #define pack_array(packed, array) pack_raw(packed, (array)->items, (array)->count * sizeof *(array)->items)
@@ -75,12 +99,12 @@ void pack_fragment(struct buffer *packed, const struct fragment *fragment) {
                                    fragment->labels.count, fragment->definitions.count, 0};
   for (unsigned i = 0; i < TEXTS; i++) header.texts |= (uint32_t)(texts[i]->length != 0) << i;
   pack_raw(packed, &header, sizeof header);
-  array_for_each (name, &fragment->names) pack_bytes(packed, name->data, name->length);
+  for (uint32_t i = 0; i < header.names; i++) pack_span(packed, fragment->names.items[i]);
   pack_array(packed, &fragment->labels);
   pack_array(packed, &fragment->definitions);
-  array_for_each (piece, &fragment->pieces) pack_piece(packed, *piece);
+  for (uint32_t i = 0; i < header.pieces; i++) pack_piece(packed, fragment->pieces.items[i]);
   for (unsigned i = 0; i < TEXTS; i++)
-    if (texts[i]->length) pack_bytes(packed, texts[i]->data, texts[i]->length);
+    if (texts[i]->length) pack_span(packed, buffer_span(texts[i]));
 }
 
 static bool is_valid_symbol(const struct fragment *fragment, symbol_ref symbol) {
@@ -122,7 +146,7 @@ static void unpack_piece(struct unpacker *unpacker, struct fragment *fragment) {
 void unpack_fragment(struct unpacker *unpacker, const struct object_context *context, struct fragment *fragment) {
   const struct fragment_header *header = unpack_raw(unpacker, sizeof *header);
   fragment_init(fragment, unpacker->arena, context, header->number);
-  for (uint32_t i = 0; i < header->names; i++) array_push(unpacker->arena, &fragment->names, unpack_bytes(unpacker));
+  for (uint32_t i = 0; i < header->names; i++) array_push(unpacker->arena, &fragment->names, unpack_span(unpacker));
   unpack_array(unpacker, &fragment->labels, header->labels);
   unpack_array(unpacker, &fragment->definitions, header->definitions);
   for (uint32_t i = 0; i < header->pieces; i++) unpack_piece(unpacker, fragment);
@@ -132,7 +156,7 @@ void unpack_fragment(struct unpacker *unpacker, const struct object_context *con
   struct buffer *texts[TEXTS] = {&fragment->summary, &fragment->preamble, &fragment->log, &fragment->warnings};
   for (unsigned i = 0; i < TEXTS; i++) {
     if (!(header->texts >> i & 1)) continue;
-    struct span text = unpack_bytes(unpacker);
+    struct span text = unpack_span(unpacker);
     *texts[i] = (struct buffer){(uint8_t *)text.data, text.length, text.length, unpacker->arena};
   }
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "io/fragment.h"
+#include "io/options.h"
 
 /* Reads packed records, which start at a multiple of 8 bytes. Whatever does not fit fails as damaged. */
 struct unpacker {
@@ -11,9 +12,12 @@ struct unpacker {
 };
 
 void pack_number(struct buffer *packed, uint64_t number);
-void pack_bytes(struct buffer *packed, const void *data, size_t size);
+void pack_span(struct buffer *packed, struct span bytes);
 uint64_t unpack_number(struct unpacker *unpacker);
-struct span unpack_bytes(struct unpacker *unpacker);
+struct span unpack_span(struct unpacker *unpacker);
+
+void pack_options(struct buffer *packed, const struct options *options);
+void unpack_options(struct unpacker *unpacker, struct options *options);
 
 void pack_fragment(struct buffer *packed, const struct fragment *fragment);
 

@@ -21,8 +21,8 @@ static bool claim(struct pipeline *pipeline, uint32_t *item) {
 }
 
 static void recruit(struct pipeline *pipeline, struct pool_worker *worker) {
-  if (worker->pool->size == 1 || !may_claim(pipeline, load_relaxed(&pipeline->claimed))) return;
-  if (load_relaxed(&pipeline->runners) >= worker->pool->size) {
+  if (pipeline->width == 1 || !may_claim(pipeline, load_relaxed(&pipeline->claimed))) return;
+  if (load_relaxed(&pipeline->runners) >= pipeline->width) {
     pool_remind(worker);
     return;
   }
@@ -63,8 +63,7 @@ static void run(struct task *task, struct pool_worker *worker) {
 }
 
 /* Puts the largest items that cost over twice the mean at the front of the order, and marks them. */
-static void choose_early(struct pipeline *pipeline, struct arena *arena, const uint64_t *costs, unsigned workers,
-                         uint64_t *is_early) {
+static void choose_early(struct pipeline *pipeline, struct arena *arena, const uint64_t *costs, uint64_t *is_early) {
   uint64_t total = 0;
   for (uint32_t i = 0; i < pipeline->count; i++) total += costs[i];
   struct keyed *large = arena_raw(arena, struct keyed, pipeline->count);
@@ -72,7 +71,7 @@ static void choose_early(struct pipeline *pipeline, struct arena *arena, const u
   for (uint32_t i = 0; i < pipeline->count; i++)
     if (costs[i] > 2 * (total / pipeline->count)) large[count++] = (struct keyed){~costs[i], i};
   sort_keyed(arena, large, count);
-  pipeline->early_count = min_u32(count, EARLY_ITEMS_PER_WORKER * workers);
+  pipeline->early_count = min_u32(count, EARLY_ITEMS_PER_WORKER * pipeline->width);
   for (uint32_t i = 0; i < pipeline->early_count; i++) {
     pipeline->order[i] = large[i].value;
     bitset_add(is_early, large[i].value);
@@ -80,12 +79,13 @@ static void choose_early(struct pipeline *pipeline, struct arena *arena, const u
 }
 
 void pipeline_init(struct pipeline *pipeline, struct arena *arena, const struct pipeline_steps *steps, uint32_t count,
-                   const uint64_t *costs, unsigned workers, uint64_t window) {
-  *pipeline = (struct pipeline){.task = {run}, .steps = steps, .count = count, .window = window, .runners = 1};
+                   const uint64_t *costs, unsigned width, uint64_t window) {
+  *pipeline =
+      (struct pipeline){.task = {run}, .steps = steps, .count = count, .width = width, .window = window, .runners = 1};
   pipeline->order = arena_raw(arena, uint32_t, count);
   pipeline->is_ready = arena_new(arena, uint64_t, count);
   uint64_t *is_early = bitset_new(arena, count);
-  if (costs && workers > 1) choose_early(pipeline, arena, costs, workers, is_early);
+  if (costs && width > 1) choose_early(pipeline, arena, costs, is_early);
   for (uint32_t i = 0, position = pipeline->early_count; i < count; i++)
     if (!bitset_has(is_early, i)) pipeline->order[position++] = i;
 }

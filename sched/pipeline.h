@@ -20,7 +20,7 @@ struct pipeline_steps {
 struct pipeline {
   struct task task;
   const struct pipeline_steps *steps;
-  uint32_t count, early_count;
+  uint32_t count, early_count, width;
   uint64_t window;
   uint32_t *order; /* in which items start: the largest, then the rest in turn */
   uint64_t *is_ready;
@@ -28,9 +28,9 @@ struct pipeline {
 };
 
 /* Apart from the few largest, which start first, an item starts only when all but `window` before it are committed.
- * `costs` may be NULL if the items are alike. */
+ * `costs` may be NULL if the items are alike. At most `width` workers take part. */
 void pipeline_init(struct pipeline *pipeline, struct arena *arena, const struct pipeline_steps *steps, uint32_t count,
-                   const uint64_t *costs, unsigned workers, uint64_t window);
+                   const uint64_t *costs, unsigned width, uint64_t window);
 
 /* Joins in on the calling worker. The loop may still be running on others when this returns. */
 void pipeline_start(struct pipeline *pipeline, struct pool_worker *worker);

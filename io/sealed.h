@@ -1,0 +1,28 @@
+/* Files that this program stores for itself. They start with a tag that holds the format's version, then the identity
+ * of the build that wrote them, and end with a checksum of all that comes before. */
+#pragma once
+
+#include "io/output.h"
+
+struct digest {
+  uint64_t low, high;
+};
+
+/* XXH3-128: it catches accidents, not forgery. */
+struct digest digest_of(struct span bytes);
+
+static inline bool digest_equal(struct digest a, struct digest b) { return a.low == b.low && a.high == b.high; }
+
+/* Differs between any two builds of the program. Zero if the linker recorded no build ID. */
+struct digest build_identity(void);
+
+enum { SEAL_TAG_SIZE = 16 };
+
+/* `tag` is a name and a version, such as "dagmill-shard 1". */
+void seal_begin(struct output *output, const char *tag);
+void seal_end(struct output *output);
+
+enum seal_state { SEAL_INTACT, SEAL_OTHER_FORMAT, SEAL_DAMAGED, SEAL_OTHER_BUILD };
+
+/* Narrows an intact file to what was written between seal_begin and seal_end. */
+enum seal_state unseal(struct span *file, const char *tag);
