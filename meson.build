@@ -6,6 +6,8 @@ project('dagmill', 'c',
 )
 
 add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-Wshadow', '-Wvla', '-Wmissing-prototypes', language: 'c')
+add_project_link_arguments('-Wl,--build-id', language: 'c')
+compiler = meson.get_compiler('c')
 root_include = include_directories('.', 'include')
 
 # Each folder adds its own sources, lowest layer first.
@@ -16,9 +18,16 @@ foreach folder : ['base', 'perf', 'sched', 'ir', 'io', 'dag', 'rules', 'legalize
 endforeach
 
 core = static_library('dagmill-core', library_sources, include_directories: root_include,
-  dependencies: library_dependencies)
+  dependencies: library_dependencies, gnu_symbol_visibility: 'hidden')
 core_dependency = declare_dependency(link_with: core, include_directories: root_include,
   dependencies: library_dependencies)
 
 subdir('cli')
-subdir('tests')
+dagmill = executable('dagmill', command_sources, 'cli/main.c', c_args: command_arguments,
+  dependencies: command_dependencies, install: true,
+  link_args: ['-Wl,--unresolved-symbols=ignore-all', '-no-pie'])
+meson.override_find_program('dagmill', dagmill)
+
+if get_option('tests') and not meson.is_subproject()
+  subdir('tests')
+endif

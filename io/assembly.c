@@ -148,7 +148,7 @@ static void print_mark(const struct printer *printer, const struct mark *mark) {
   print_symbol(printer, "", mark->symbol, ":\n");
 }
 
-static void print_data(const struct printer *printer, const struct piece *piece, mark_array *marks) {
+static void print_data(const struct printer *printer, struct piece *piece, mark_array *marks) {
   struct arena *arena = printer->fragment->arena;
   uint32_t count = 0;
   struct keyed *events = arena_raw(arena, struct keyed, (size_t)marks->count + piece->relocations.count);
@@ -171,7 +171,7 @@ static void print_data(const struct printer *printer, const struct piece *piece,
 }
 
 /* We cannot tell where an offset falls in the text, so symbols inside it are set from the start of the piece. */
-static void print_code(const struct printer *printer, const struct piece *piece, mark_array *marks) {
+static void print_code(const struct printer *printer, struct piece *piece, mark_array *marks) {
   array_for_each (mark, marks)
     if (!mark->offset) print_mark(printer, mark);
   array_for_each (mark, marks) {
@@ -183,7 +183,7 @@ static void print_code(const struct printer *printer, const struct piece *piece,
   buffer_append(printer->text, piece->text.data, piece->text.length);
 }
 
-static void print_piece(const struct printer *printer, const struct piece *piece, mark_array *marks) {
+static void print_piece(const struct printer *printer, struct piece *piece, mark_array *marks) {
   /* The guard is a symbol of its own, because assemblers differ on whether a mere use defines one. */
   if (piece->once) {
     struct buffer guard = {.arena = printer->fragment->arena};

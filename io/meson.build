@@ -1,4 +1,5 @@
 library_sources += files(
+  'archive.c',
   'assembly.c',
   'cache.c',
   'elf.c',

@@ -1,0 +1,146 @@
+#include "cli/bazel.h"
+
+#include <cjson/cJSON.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "cli/console.h"
+#include "sched/atomics.h"
+
+struct server {
+  const struct command *startup;
+  struct dagmill_pool *pool;
+  pthread_mutex_t lock; /* guards standard output and `running` */
+  pthread_cond_t answered;
+  struct request *running;
+};
+
+/* Each waits in the pool on a thread of its own. */
+struct request {
+  struct server *server;
+  struct request *next;
+  cJSON *message;
+  int id;
+  uint64_t is_cancelled;
+};
+
+/* Reads one JSON object, however the stream is cut into lines or reads. NULL at the end or on nonsense. */
+static cJSON *read_message(FILE *in) {
+  char *text = NULL;
+  size_t length = 0;
+  FILE *copy = open_memstream(&text, &length);
+  if (!copy) return NULL;
+  bool is_in_string = false, is_escaped = false;
+  for (int depth = 0, letter; (letter = getc(in)) != EOF;) {
+    fputc(letter, copy);
+    if (letter == '"' && !is_escaped) is_in_string = !is_in_string;
+    is_escaped = is_in_string && !is_escaped && letter == '\\';
+    if (!is_in_string && letter == '{') depth++;
+    if (!is_in_string && letter == '}' && --depth <= 0) break;
+  }
+  cJSON *message = fclose(copy) ? NULL : cJSON_ParseWithLength(text, length);
+  free(text);
+  return message;
+}
+
+static int run_request(struct request *request, FILE *messages) {
+  const struct command *startup = request->server->startup;
+  const cJSON *arguments = cJSON_GetObjectItem(request->message, "arguments");
+  const char **words =
+      (const char **)calloc((size_t)cJSON_GetArraySize(arguments) + startup->flags.count + 1, sizeof *words);
+  if (!words) return 1;
+  size_t count = 0;
+  for (; count < startup->flags.count; count++) words[count] = startup->flags.items[count];
+  for (const cJSON *word = arguments ? arguments->child : NULL; word; word = word->next)
+    words[count++] = cJSON_IsString(word) ? word->valuestring : "";
+
+  struct command command;
+  command_init(&command, startup->guard, messages, messages);
+  const char *folder = cJSON_GetStringValue(cJSON_GetObjectItem(request->message, "sandboxDir"));
+  command.folder = folder && *folder ? folder : NULL;
+  command.is_cancelled = &request->is_cancelled;
+  command.cache = startup->cache;
+  command.cache_size = startup->cache_size;
+  command.owns_no_streams = true;
+  int status = command_prepare(&command, words, count) ? command_run(&command, request->server->pool) : 1;
+  command_destroy(&command);
+  free((void *)words);
+  return status;
+}
+
+static void answer(struct request *request, int status, const char *output) {
+  cJSON *response = cJSON_CreateObject();
+  cJSON_AddNumberToObject(response, "exitCode", status);
+  add_json_text(response, "output", output);
+  cJSON_AddNumberToObject(response, "requestId", request->id);
+  if (status && load_relaxed(&request->is_cancelled)) cJSON_AddTrueToObject(response, "wasCancelled");
+  char *line = cJSON_PrintUnformatted(response);
+  if (line) puts(line);
+  fflush(stdout);
+  cJSON_free(line);
+  cJSON_Delete(response);
+}
+
+static void *serve_request(void *argument) {
+  struct request *request = argument;
+  struct server *server = request->server;
+  char *output = NULL;
+  size_t length;
+  FILE *messages = open_memstream(&output, &length);
+  int status = messages ? run_request(request, messages) : 1;
+  if (messages) fclose(messages);
+
+  pthread_mutex_lock(&server->lock);
+  answer(request, status, output ? output : "dagmill: error: out of memory\n");
+  struct request **link = &server->running;
+  while (*link != request) link = &(*link)->next;
+  *link = request->next;
+  free(output);
+  cJSON_Delete(request->message);
+  free(request);
+  pthread_cond_signal(&server->answered);
+  pthread_mutex_unlock(&server->lock);
+  return NULL;
+}
+
+/* A request that has been answered already is past cancelling, and gets no second answer. */
+static void cancel(struct server *server, int id) {
+  pthread_mutex_lock(&server->lock);
+  for (struct request *request = server->running; request; request = request->next)
+    if (request->id == id) store_relaxed(&request->is_cancelled, true);
+  pthread_mutex_unlock(&server->lock);
+}
+
+/* Takes over the message. False if memory is short. */
+static bool dispatch(struct server *server, cJSON *message) {
+  const cJSON *number = cJSON_GetObjectItem(message, "requestId");
+  int id = cJSON_IsNumber(number) ? number->valueint : 0;
+  bool is_cancellation = cJSON_IsTrue(cJSON_GetObjectItem(message, "cancel"));
+  struct request *request = is_cancellation ? NULL : malloc(sizeof *request);
+  if (!request) {
+    cancel(server, id);
+    cJSON_Delete(message);
+    return is_cancellation;
+  }
+  pthread_mutex_lock(&server->lock);
+  *request = (struct request){server, server->running, message, id, false};
+  server->running = request;
+  pthread_mutex_unlock(&server->lock);
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, serve_request, request) == 0)
+    pthread_detach(thread);
+  else
+    serve_request(request);
+  return true;
+}
+
+int serve_bazel(const struct command *startup, struct dagmill_pool *pool) {
+  struct server server = {startup, pool, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL};
+  for (cJSON *message = read_message(stdin); message && dispatch(&server, message);) message = read_message(stdin);
+  pthread_mutex_lock(&server.lock);
+  while (server.running) pthread_cond_wait(&server.answered, &server.lock);
+  pthread_mutex_unlock(&server.lock);
+  if (feof(stdin)) return 0;
+  console_message(startup, DAGMILL_ERROR, "cannot read a request; the worker speaks Bazel's JSON protocol only");
+  return 1;
+}

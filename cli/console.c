@@ -1,0 +1,197 @@
+#include "cli/console.h"
+
+#include <cjson/cJSON.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "sched/atomics.h"
+
+#define ERASE_LINE "\r\033[K"
+#define REDRAW_SECONDS 0.1
+
+static double seconds_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+void console_init(struct console *console, const struct command *command) {
+  const char *terminal = getenv("TERM"), *no_color = getenv("NO_COLOR");
+  bool is_terminal = command->messages == stderr && !command->json_diagnostics && terminal &&
+                     strcmp(terminal, "dumb") != 0 && isatty(STDERR_FILENO);
+  *console = (struct console){.command = command,
+                              .has_color = is_terminal && !(no_color && *no_color),
+                              .has_bar = is_terminal && !command->quiet && command->jobs.count > 1,
+                              .started = seconds_now(),
+                              .diagnostics = command->report ? cJSON_CreateArray() : NULL};
+}
+
+void console_destroy(struct console *console) {
+  if (console->diagnostics) cJSON_Delete(console->diagnostics);
+}
+
+static void erase_bar(struct console *console) {
+  if (console->is_bar_drawn) fputs(ERASE_LINE, console->command->messages);
+  console->is_bar_drawn = false;
+}
+
+void add_json_text(cJSON *object, const char *key, const char *text) {
+  const cJSON *item = cJSON_AddStringToObject(object, key, text);
+  for (unsigned char *at = item ? (unsigned char *)item->valuestring : NULL; at && *at;) {
+    unsigned length = *at < 0x80 ? 1 : leading_zeros(~((uint64_t)*at << 56)), valid = 1;
+    while (valid < length && (at[valid] & 0xc0) == 0x80) valid++;
+    if (*at >= 0x80 && (*at < 0xc2 || *at > 0xf4 || valid < length)) memset(at, '?', valid);
+    at += valid;
+  }
+}
+
+static cJSON *diagnostic_as_json(const struct dagmill_diagnostic *diagnostic) {
+  static const char *const severities[] = {"error", "warning", "listing"};
+  cJSON *object = cJSON_CreateObject();
+  add_json_text(object, "severity", severities[diagnostic->severity]);
+  if (*diagnostic->file) add_json_text(object, "file", diagnostic->file);
+  if (diagnostic->line) {
+    cJSON_AddNumberToObject(object, "line", diagnostic->line);
+    cJSON_AddNumberToObject(object, "column", diagnostic->column);
+  }
+  if (*diagnostic->symbol) add_json_text(object, "symbol", diagnostic->symbol);
+  add_json_text(object, "message", diagnostic->message);
+  return object;
+}
+
+static void print_json(FILE *out, const struct dagmill_diagnostic *diagnostic) {
+  cJSON *object = diagnostic_as_json(diagnostic);
+  char *line = cJSON_PrintUnformatted(object);
+  if (line) fprintf(out, "%s\n", line);
+  cJSON_free(line);
+  cJSON_Delete(object);
+}
+
+/* Names come from the input, so they must not be able to drive the terminal. */
+static void print_harmless(FILE *out, const char *text) {
+  for (; *text; text++) {
+    bool is_control = ((unsigned char)*text < ' ' && *text != '\n' && *text != '\t') || *text == '\177';
+    fputc(is_control ? '?' : *text, out);
+  }
+}
+
+static void print_text(const struct console *console, const struct dagmill_diagnostic *diagnostic) {
+  FILE *out = console->command->messages;
+  bool is_error = diagnostic->severity == DAGMILL_ERROR;
+  if (diagnostic->severity != DAGMILL_LISTING)
+    fprintf(out, "dagmill: %s%s:%s ",
+            !console->has_color ? ""
+            : is_error          ? "\033[1;31m"
+                                : "\033[1;35m",
+            is_error ? "error" : "warning", console->has_color ? "\033[0m" : "");
+  print_harmless(out, diagnostic->text);
+}
+
+void console_diagnostic(void *context, const struct dagmill_diagnostic *diagnostic) {
+  struct console *console = context;
+  erase_bar(console);
+  if (console->diagnostics) cJSON_AddItemToArray(console->diagnostics, diagnostic_as_json(diagnostic));
+  if (console->command->json_diagnostics)
+    print_json(console->command->messages, diagnostic);
+  else
+    print_text(console, diagnostic);
+  fflush(console->command->messages);
+}
+
+void console_message(const struct command *command, enum dagmill_severity severity, const char *message) {
+  char text[sizeof command->failure.message + 1];
+  snprintf(text, sizeof text, "%s\n", message);
+  struct console console;
+  console_init(&console, command);
+  console_diagnostic(&console, &(struct dagmill_diagnostic){severity, NULL, "", 0, 0, "", message, text});
+  console_destroy(&console);
+}
+
+static void draw_bar(struct console *console, const struct dagmill_progress *progress, double elapsed) {
+  static const char full[] = "####################";
+  double done = (double)progress->jobs_done, total = (double)progress->job_count;
+  FILE *out = console->command->messages;
+  fprintf(out, ERASE_LINE "[%-20.*s] %zu/%zu modules, %.0f functions/s", (int)((double)strlen(full) * done / total),
+          full, progress->jobs_done, progress->job_count, (double)progress->functions_done / elapsed);
+  if (progress->jobs_done) fprintf(out, ", %.0f s left", elapsed * (total - done) / done);
+  fflush(out);
+  console->is_bar_drawn = true;
+}
+
+bool console_progress(void *context, const struct dagmill_progress *progress) {
+  struct console *console = context;
+  double now = console->has_bar ? seconds_now() : 0;
+  if (now > console->last_drawn + REDRAW_SECONDS) {
+    console->last_drawn = now;
+    draw_bar(console, progress, now - console->started);
+  }
+  return !console->command->is_cancelled || !load_relaxed(console->command->is_cancelled);
+}
+
+struct totals {
+  unsigned compiled, cached, failed, skipped;
+  uint64_t functions;
+};
+
+static struct totals totals_of(const struct command *command) {
+  struct totals totals = {0};
+  for (uint32_t i = 0; i < command->jobs.count; i++) {
+    const struct dagmill_job *job = &command->jobs.items[i];
+    totals.compiled += !job->status && !job->was_cached;
+    totals.cached += !job->status && job->was_cached;
+    totals.failed += job->status && job->status != DAGMILL_CANCELLED;
+    totals.skipped += job->status == DAGMILL_CANCELLED;
+    totals.functions += job->functions;
+  }
+  return totals;
+}
+
+void console_summarize(struct console *console) {
+  const struct command *command = console->command;
+  struct totals totals = totals_of(command);
+  erase_bar(console);
+  if (command->jobs.count <= 1 || command->quiet || command->json_diagnostics || !(console->has_bar || totals.failed))
+    return;
+  fprintf(command->messages, "dagmill: %u modules in %.2f s: %u compiled", command->jobs.count,
+          seconds_now() - console->started, totals.compiled);
+  if (command->cache) fprintf(command->messages, ", %u from the cache", totals.cached);
+  if (totals.failed) fprintf(command->messages, ", %u failed", totals.failed);
+  if (totals.skipped) fprintf(command->messages, ", %u skipped (see --keep-going)", totals.skipped);
+  fputc('\n', command->messages);
+}
+
+static cJSON *job_as_json(const struct dagmill_job *job) {
+  cJSON *object = cJSON_CreateObject();
+  add_json_text(object, "input", job->input_path);
+  add_json_text(object, "output", job->output_path);
+  const char *success = job->was_cached ? "cached" : "compiled";
+  add_json_text(object, "result", !job->status ? success : job->status == DAGMILL_CANCELLED ? "skipped" : "failed");
+  cJSON_AddNumberToObject(object, "functions", (double)job->functions);
+  cJSON_AddNumberToObject(object, "bytes", (double)job->output_size);
+  return object;
+}
+
+struct span console_report(struct console *console, struct arena *arena) {
+  const struct command *command = console->command;
+  struct totals totals = totals_of(command);
+  cJSON *report = cJSON_CreateObject();
+  cJSON_AddNumberToObject(report, "version", 1);
+  cJSON_AddNumberToObject(report, "seconds", seconds_now() - console->started);
+  cJSON_AddNumberToObject(report, "compiled", totals.compiled);
+  cJSON_AddNumberToObject(report, "cached", totals.cached);
+  cJSON_AddNumberToObject(report, "failed", totals.failed);
+  cJSON_AddNumberToObject(report, "skipped", totals.skipped);
+  cJSON_AddNumberToObject(report, "functions", (double)totals.functions);
+  cJSON *modules = cJSON_AddArrayToObject(report, "modules");
+  for (uint32_t i = 0; modules && i < command->jobs.count; i++)
+    cJSON_AddItemToArray(modules, job_as_json(&command->jobs.items[i]));
+  cJSON_AddItemReferenceToObject(report, "diagnostics", console->diagnostics);
+  char *printed = cJSON_Print(report);
+  cJSON_Delete(report);
+  if (!printed) fail(arena->failure, FAILURE_MEMORY, "out of memory");
+  struct buffer text = {.arena = arena};
+  buffer_print(&text, "%s\n", printed);
+  cJSON_free(printed);
+  return buffer_span(&text);
+}

@@ -1,0 +1,29 @@
+/* What a user sees of a run: diagnostics, the progress bar, the summary and the JSON report. */
+#pragma once
+
+#include "cli/command.h"
+
+struct console {
+  const struct command *command;
+  bool has_color, has_bar, is_bar_drawn;
+  double started, last_drawn;
+  struct cJSON *diagnostics; /* kept for the report */
+};
+
+void console_init(struct console *console, const struct command *command);
+void console_destroy(struct console *console);
+
+/* The callbacks of a run, with the console as their context. */
+void console_diagnostic(void *context, const struct dagmill_diagnostic *diagnostic);
+bool console_progress(void *context, const struct dagmill_progress *progress);
+
+/* A message about the command line rather than a module. */
+void console_message(const struct command *command, enum dagmill_severity severity, const char *message);
+
+void console_summarize(struct console *console);
+
+/* The text of the report, in `arena`. */
+struct span console_report(struct console *console, struct arena *arena);
+
+/* Adds a string member. JSON must be UTF-8 and names in a module need not be, so other bytes become "?". */
+void add_json_text(struct cJSON *object, const char *key, const char *text);

@@ -1,0 +1,30 @@
+#include "cli/memory.h"
+
+#ifdef WITH_JEMALLOC
+#include <jemalloc/jemalloc.h>
+
+/* Blocks are large and few, so thread caches would only hold memory back. */
+__attribute__((used, visibility("default"))) const char *malloc_conf = "narenas:1,tcache:false";
+
+static void *allocate(void *context, size_t size, int worker) {
+  if (worker <= 0) return mallocx(size, 0);
+  unsigned *arena = &((struct worker_arenas *)context)->numbers[worker];
+  size_t length = sizeof *arena;
+  if (!*arena && mallctl("arenas.create", arena, &length, NULL, 0)) return NULL;
+  return mallocx(size, MALLOCX_ARENA(*arena));
+}
+
+static void release(void *context, void *memory, size_t size) {
+  (void)context;
+  sdallocx(memory, size, 0);
+}
+
+struct dagmill_allocator command_allocator(struct worker_arenas *arenas) {
+  return (struct dagmill_allocator){allocate, release, arenas};
+}
+#else
+struct dagmill_allocator command_allocator(struct worker_arenas *arenas) {
+  (void)arenas;
+  return (struct dagmill_allocator){0};
+}
+#endif

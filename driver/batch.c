@@ -1,0 +1,118 @@
+/* A worker's unit of work: from a run of globals to packed fragments. */
+#include "driver/function.h"
+#include "driver/job.h"
+#include "io/assembly.h"
+#include "io/globals.h"
+#include "io/packed.h"
+#include "isel/target.h"
+
+/* Fragments are numbered after their first global; the prologue is 0. */
+static void begin_fragment(struct job *job, struct worker *worker, struct fragment *fragment, uint32_t number) {
+  if (run_is_cancelled(job->run)) fail(&worker->failure, FAILURE_SYSTEM, "cancelled");
+  fragment_init(fragment, &worker->arena, &job->context, number);
+}
+
+void convert_fragment(const struct options *options, struct fragment *fragment) {
+  if (options->file_type == FILE_ASSEMBLY) fragment_to_assembly(fragment);
+  if (options->file_type == FILE_NULL)
+    fragment->pieces.count = fragment->labels.count = fragment->definitions.count = 0;
+}
+
+static void end_fragment(struct job *job, struct worker *worker, struct fragment *fragment, struct buffer *packed) {
+  convert_fragment(&job->target.options, fragment);
+  pack_fragment(packed, fragment);
+  worker_end_fragment(worker);
+}
+
+static void compile_prologue(struct job *job, struct worker *worker, struct buffer *packed) {
+  struct fragment fragment;
+  begin_fragment(job, worker, &fragment, 0);
+  worker->phase = "assemble";
+  const struct target *target =
+      find_target(&worker->targets, &job->target, module_attributes(job->module), &worker->arena);
+  job->target.family->assemble(target, &job->target.options, job->module->assembly, &fragment);
+  emit_comment(&fragment, job->module);
+  end_fragment(job, worker, &fragment, packed);
+}
+
+static void compile_data(struct job *job, struct worker *worker, const struct batch *batch, struct buffer *packed) {
+  struct fragment fragment;
+  begin_fragment(job, worker, &fragment, batch->first + 1);
+  worker->phase = "data";
+  for (uint32_t i = batch->first; i < batch->end && !*job->target.options.only_function; i++) {
+    worker->global = &job->module->globals[i];
+    emit_global(&fragment, &job->target.options, worker->global);
+  }
+  end_fragment(job, worker, &fragment, packed);
+}
+
+static void compile_functions(struct job *job, struct worker *worker, struct batch *batch, struct buffer *packed) {
+  const struct options *options = &job->target.options;
+  batch->functions = 0;
+  for (uint32_t i = batch->first; i < batch->end; i++) {
+    const struct ir_global *function = worker->global = &job->module->globals[i];
+    if (!ir_is_emitted(function) && options->file_type != FILE_ASSEMBLY) continue;
+    if (*options->only_function && !span_is(function->name, options->only_function)) continue;
+    struct fragment fragment;
+    begin_fragment(job, worker, &fragment, i + 1);
+    if (ir_is_emitted(function)) {
+      compile_function(worker, &job->target, job->module, function, &fragment);
+      batch->functions++;
+    } else {
+      emit_global(&fragment, options, function);
+    }
+    end_fragment(job, worker, &fragment, packed);
+  }
+}
+
+static void compile_batch(struct job *job, struct worker *worker, struct batch *batch) {
+  struct buffer packed = {.arena = &worker->results};
+  worker->global = NULL;
+  switch (batch->kind) {
+  case BATCH_PROLOGUE: compile_prologue(job, worker, &packed); break;
+  case BATCH_FUNCTIONS: compile_functions(job, worker, batch, &packed); break;
+  case BATCH_DATA: compile_data(job, worker, batch, &packed); break;
+  }
+  if (!packed.length) return;
+  const struct allocator *shared = &job->run->pool->shared;
+  batch->packed = shared->allocate(shared->context, packed.length);
+  if (!batch->packed) fail(&worker->failure, FAILURE_MEMORY, "out of memory");
+  batch->packed_size = packed.length;
+  memcpy(batch->packed, packed.data, packed.length);
+}
+
+static void attempt(struct job *job, struct worker *worker, struct batch *batch) {
+  batch->has_failed = true;
+  worker->failure.line = worker->failure.column = 0;
+  if (!setjmp(worker->failure.jump)) {
+    compile_batch(job, worker, batch);
+    batch->has_failed = false;
+  }
+  worker_end_batch(worker);
+}
+
+/* What runs out of memory beside other batches gets a second try alone. */
+static void attempt_within_limit(struct job *job, struct worker *worker, struct batch *batch) {
+  pthread_rwlock_t *lock = &job->run->pool->memory_lock;
+  pthread_rwlock_rdlock(lock);
+  attempt(job, worker, batch);
+  pthread_rwlock_unlock(lock);
+  if (!batch->has_failed || worker->failure.kind != FAILURE_MEMORY) return;
+  pthread_rwlock_wrlock(lock);
+  attempt(job, worker, batch);
+  pthread_rwlock_unlock(lock);
+}
+
+void produce_batch(struct job *job, struct worker *worker, struct batch *batch) {
+  if (job->run->pool->memory_limit)
+    attempt_within_limit(job, worker, batch);
+  else
+    attempt(job, worker, batch);
+  if (batch->has_failed) job_record_error(job, &worker->failure, batch->number + 1, worker);
+}
+
+void release_batch(struct job *job, struct batch *batch) {
+  const struct allocator *shared = &job->run->pool->shared;
+  if (batch->packed) shared->release(shared->context, batch->packed, batch->packed_size);
+  batch->packed = NULL;
+}

@@ -1,0 +1,49 @@
+/* The pool as the driver sees it: the scheduler, and what each worker keeps from one task to the next. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/map.h"
+#include "dagmill.h"
+#include "driver/targets.h"
+#include "io/temporary.h"
+#include "sched/pool.h"
+
+/* The context of an allocator that counts against the pool's memory limit. */
+struct memory_account {
+  struct dagmill_pool *pool;
+  int worker; /* or -1 for what is shared */
+};
+
+struct worker {
+  struct memory_account account;
+  struct failure failure;
+  struct arena arena;   /* for one fragment */
+  struct arena results; /* for one batch */
+  struct target_cache targets;
+
+  /* For error messages. */
+  const struct ir_global *global;
+  const char *phase;
+};
+
+struct dagmill_pool {
+  struct pool pool;
+  struct dagmill_allocator hooks;
+  struct memory_account shared_account;
+  struct allocator shared;
+  struct name_guard guard;
+  struct worker *workers; /* each is set up on first use */
+  bool *is_worker_ready;
+  uint64_t modules_opened;
+
+  uint64_t memory_limit; /* or 0 */
+  uint64_t memory_used;  /* counted only with a limit, like the next */
+  uint64_t shared_memory_used;
+  pthread_rwlock_t memory_lock; /* a worker that needs all the memory takes it for writing */
+};
+
+struct worker *worker_of(struct pool_worker *scheduled);
+
+/* Empties the arena of a fragment, or both arenas, keeping a usual amount of memory. */
+void worker_end_fragment(struct worker *worker);
+void worker_end_batch(struct worker *worker);

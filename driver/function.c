@@ -1,0 +1,83 @@
+/* A function's passes, in order. */
+#include "driver/function.h"
+
+#include "combine/combine.h"
+#if __has_include("combine/loops/loops.h")
+#include "combine/loops/loops.h"
+#else
+#define reduce_loops(dag) (dag)
+#endif
+#if __has_include("dag/lower/lower.h")
+#include "dag/lower/lower.h"
+#else
+struct ir_body;
+void dag_lower(struct dag *dag, const struct ir_body *body);
+#endif
+#include "ir/read.h"
+#include "isel/machine/allocate.h"
+#include "isel/machine/layout.h"
+#include "isel/target.h"
+#include "legalize/legalize.h"
+
+static void begin(struct worker *worker, const char *phase) { worker->phase = phase; }
+
+/* Starts a listing if the user asked to see this phase. */
+static bool lists(const struct worker *worker, const struct dag *dag) {
+  const char *wanted = dag->options->print_after;
+  if (likely(!*wanted) || (strcmp(wanted, worker->phase) != 0 && strcmp(wanted, "all") != 0)) return false;
+  buffer_print(&dag->fragment->log, "; %.*s after %s\n", SPAN_ARGUMENTS(dag->function->name), worker->phase);
+  return true;
+}
+
+static void end_graph_phase(struct worker *worker, struct dag *dag) {
+  if (lists(worker, dag)) dag_print(dag, &dag->fragment->log);
+  if (dag->options->verify) dag_verify(dag, worker->phase);
+}
+
+static void end_machine_phase(struct worker *worker, const struct machine_code *code) {
+  if (lists(worker, code->dag)) machine_print(code, &code->dag->fragment->log);
+}
+
+/* The passes differ in what they return, so these are macros. */
+#define GRAPH_PHASE(name, call) (begin(worker, name), (void)(call), end_graph_phase(worker, dag))
+#define MACHINE_PHASE(name, call) (begin(worker, name), (void)(call), end_machine_phase(worker, code))
+
+static void run_passes(struct worker *worker, const struct target *target, struct dag *dag,
+                       const struct ir_body *body) {
+  GRAPH_PHASE("lower", dag_lower(dag, body));
+  if (dag->level) {
+    GRAPH_PHASE("combine", combine(dag));
+    GRAPH_PHASE("loops", reduce_loops(dag));
+  }
+  GRAPH_PHASE("legalize", legalize(dag));
+  if (target->before_selection) GRAPH_PHASE("prepare", target->before_selection(dag));
+
+  struct machine_code *code;
+  MACHINE_PHASE("select", code = select_function(dag, &target->select, &target->machine));
+  if (target->after_selection) MACHINE_PHASE("refine", target->after_selection(code));
+  MACHINE_PHASE("allocate", allocate_registers(code));
+  MACHINE_PHASE("layout", lay_out_blocks(code));
+  begin(worker, "emit");
+  target->emit(code);
+}
+
+void compile_function(struct worker *worker, const struct module_target *module_target, const struct ir_module *module,
+                      const struct ir_global *function, struct fragment *fragment) {
+  static const struct dag_rules rules = {combine_fold, legalize_expand};
+  const struct ir_attribute_set *attributes = function->attributes->function;
+  begin(worker, "decode");
+  const struct target *target = find_target(&worker->targets, module_target, attributes, &worker->arena);
+  const struct ir_body *body = ir_decode(module, function, &worker->arena);
+  struct dag dag = {
+      .target = &target->dag,
+      .rules = &rules,
+      .options = &module_target->options,
+      .module = module,
+      .function = function,
+      .arena = &worker->arena,
+      .fragment = fragment,
+      .level = ir_has(attributes, IR_ATTRIBUTE_OPTNONE) ? 0 : module_target->options.level,
+      .prefers_size = ir_has(attributes, IR_ATTRIBUTE_OPTSIZE) || ir_has(attributes, IR_ATTRIBUTE_MINSIZE),
+  };
+  run_passes(worker, target, &dag, body);
+}

@@ -1,0 +1,108 @@
+/* One call of the library, and one module's way through it. */
+#pragma once
+
+#include "driver/engine.h"
+#include "driver/flags.h"
+#include "driver/plan.h"
+#include "io/cache.h"
+#include "io/object.h"
+#include "sched/pipeline.h"
+
+struct run {
+  struct task task; /* starts the next job */
+  struct pool_request request;
+  struct dagmill_pool *pool;
+  struct dagmill_run settings;
+  struct dagmill_job *jobs;
+  size_t job_count, next_job;
+  const char *const *shard_paths; /* of a merge */
+  size_t shard_count;
+  uint64_t unfinished; /* jobs, and one for the task */
+  uint64_t has_failure, is_cancelled, cache_added;
+
+  pthread_mutex_t lock; /* guards callbacks, the progress, and each job's error */
+  struct dagmill_progress progress;
+};
+
+/* What stopped a job. */
+struct job_error {
+  enum dagmill_status status;
+  uint32_t batch; /* of several errors, the earliest is kept */
+  const struct ir_global *global;
+  const char *phase;
+  struct failure failure;
+};
+
+struct job {
+  struct pipeline pipeline;
+  struct run *run;
+  struct dagmill_job *request;
+  const char *file; /* for messages */
+  struct job_error error;
+  bool has_spoken; /* gave a warning or a listing */
+
+  /* For the steps that run one at a time. */
+  struct failure failure;
+  struct arena arena;
+
+  struct input input, cached;
+  struct span bytes;
+  uint64_t released; /* the input's pages before this offset were given back */
+  struct digest cache_key;
+  ARRAY(struct input) shards;
+  struct ir_module *module;
+  struct span source_name;
+  struct module_target target;
+  struct object_context context;
+  struct plan plan;
+
+  struct output output, scratch, cache_entry;
+  struct object object;
+  ARRAY(struct span) summaries;
+};
+
+/* run.c */
+
+bool run_is_cancelled(const struct run *run);
+void run_count_functions(struct run *run, uint64_t count);
+
+/* Runs a step that may fail through the job's arena or the worker's. A failure becomes the job's error. */
+bool job_try(struct job *job, struct worker *worker, void (*step)(struct job *job, struct worker *worker));
+
+/* Reports the job's error if it has one, and frees it. */
+void job_end(struct job *job);
+
+/* messages.c */
+
+void job_record_error(struct job *job, const struct failure *failure, uint32_t batch, const struct worker *worker);
+void job_report_error(struct job *job);
+void job_report_texts(struct job *job, const struct fragment *fragment);
+void run_report_no_memory(struct run *run, const struct dagmill_job *request);
+
+/* module.c: compiles the job's module, and ends the job, perhaps later and on another worker. */
+void compile_module(struct job *job, struct pool_worker *scheduled);
+
+/* batch.c */
+
+/* Gives the batch its packed fragments, or records an error. */
+void produce_batch(struct job *job, struct worker *worker, struct batch *batch);
+void release_batch(struct job *job, struct batch *batch);
+
+/* Leaves in a finished fragment only what the kind of output needs. */
+void convert_fragment(const struct options *options, struct fragment *fragment);
+
+/* write.c */
+
+void open_output(struct job *job);
+void begin_object(struct job *job);
+void commit_fragments(struct job *job, struct worker *worker, uint8_t *packed, size_t size);
+void finish_object(struct job *job, struct worker *worker);
+void publish_output(struct job *job);
+
+/* shard.c */
+
+/* `key` is the same for all shards that belong together. */
+void begin_shard(struct job *job, struct digest key);
+void add_to_shard(struct job *job, const struct batch *batch);
+void finish_shard(struct job *job);
+void merge_shards(struct job *job, struct worker *worker);

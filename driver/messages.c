@@ -1,0 +1,96 @@
+/* Errors, warnings and listings on their way to the caller. */
+#include <stdio.h>
+
+#include "driver/job.h"
+#include "ir/read.h"
+
+enum { LONGEST_NAME = 512 };
+
+void job_record_error(struct job *job, const struct failure *failure, uint32_t batch, const struct worker *worker) {
+  static const enum dagmill_status statuses[] = {[FAILURE_INPUT] = DAGMILL_BAD_INPUT,
+                                                 [FAILURE_UNSUPPORTED] = DAGMILL_UNSUPPORTED,
+                                                 [FAILURE_MEMORY] = DAGMILL_NO_MEMORY,
+                                                 [FAILURE_SYSTEM] = DAGMILL_SYSTEM_ERROR,
+                                                 [FAILURE_INTERNAL] = DAGMILL_INTERNAL_ERROR};
+  pthread_mutex_lock(&job->run->lock);
+  if (!job->error.status || batch < job->error.batch)
+    job->error = (struct job_error){statuses[failure->kind], batch, worker->global, worker->phase, *failure};
+  pthread_mutex_unlock(&job->run->lock);
+}
+
+static void deliver(struct run *run, const struct dagmill_diagnostic *diagnostic) {
+  if (!run->settings.diagnostic) return;
+  pthread_mutex_lock(&run->lock);
+  run->settings.diagnostic(run->settings.context, diagnostic);
+  pthread_mutex_unlock(&run->lock);
+}
+
+void run_report_no_memory(struct run *run, const struct dagmill_job *request) {
+  const char *file = request->input_path ? request->input_path : "";
+  char text[LONGEST_NAME];
+  (void)snprintf(text, sizeof text, "%.400s: out of memory\n", file);
+  deliver(run, &(struct dagmill_diagnostic){DAGMILL_ERROR, request, file, 0, 0, "", "out of memory", text});
+}
+
+static void describe_place(struct buffer *text, const struct dagmill_diagnostic *diagnostic,
+                           const struct ir_global *global) {
+  static const char *const kinds[] = {
+      [IR_VARIABLE] = "variable", [IR_FUNCTION] = "function", [IR_ALIAS] = "alias", [IR_IFUNC] = "ifunc"};
+  buffer_print(text, "%s", diagnostic->file);
+  if (diagnostic->line) buffer_print(text, ":%u:%u", diagnostic->line, diagnostic->column);
+  if (global) buffer_print(text, ": %s '%.*s'", kinds[global->kind], LONGEST_NAME, diagnostic->symbol);
+  buffer_print(text, ": ");
+}
+
+static void describe_error(struct job *job, struct arena *arena) {
+  const struct job_error *error = &job->error;
+  struct buffer symbol = {.arena = arena}, text = {.arena = arena};
+  buffer_print(&symbol, "%.*s", SPAN_ARGUMENTS(error->global ? error->global->name : SPAN("")));
+  struct dagmill_diagnostic diagnostic = {
+      DAGMILL_ERROR,       job->request,           job->file, error->failure.line, error->failure.column,
+      (char *)symbol.data, error->failure.message, NULL};
+  describe_place(&text, &diagnostic, error->global);
+  if (error->status == DAGMILL_INTERNAL_ERROR)
+    buffer_print(&text, "internal error in phase '%s': ", error->phase ? error->phase : "write");
+  buffer_print(&text, "%s", diagnostic.message);
+  if (error->status == DAGMILL_NO_MEMORY && job->run->pool->memory_limit) buffer_print(&text, " (see --max-memory)");
+  buffer_print(&text, "\n");
+  if (diagnostic.line) ir_quote_line(job->bytes, diagnostic.line, diagnostic.column, &text);
+  if (error->status == DAGMILL_INTERNAL_ERROR && error->global && error->global->kind == IR_FUNCTION)
+    buffer_print(&text, "This is a bug in dagmill. To save a reproducer: llvm-extract --func='%s' '%s' -o bug.bc\n",
+                 diagnostic.symbol, job->file);
+  buffer_byte(&text, 0);
+  diagnostic.text = (char *)text.data;
+  deliver(job->run, &diagnostic);
+}
+
+static bool try_describe_error(struct job *job, struct arena *arena) {
+  if (setjmp(arena->failure->jump)) return false;
+  describe_error(job, arena);
+  return true;
+}
+
+/* Its memory is outside the limit, which may be the very error. */
+void job_report_error(struct job *job) {
+  struct failure failure;
+  struct arena arena;
+  arena_init(&arena, &system_allocator, &failure);
+  if (!try_describe_error(job, &arena)) run_report_no_memory(job->run, job->request);
+  arena_destroy(&arena);
+}
+
+static void report_text(struct job *job, enum dagmill_severity severity, struct span message, struct arena *arena) {
+  struct buffer plain = {.arena = arena}, text = {.arena = arena};
+  buffer_append(&plain, message.data, message.length);
+  buffer_byte(&plain, 0);
+  if (severity == DAGMILL_WARNING) buffer_print(&text, "%s: %s\n", job->file, (char *)plain.data);
+  job->has_spoken = true;
+  deliver(job->run, &(struct dagmill_diagnostic){severity, job->request, job->file, 0, 0, "", (char *)plain.data,
+                                                 (char *)(text.data ? text.data : plain.data)});
+}
+
+void job_report_texts(struct job *job, const struct fragment *fragment) {
+  if (fragment->log.length) report_text(job, DAGMILL_LISTING, buffer_span(&fragment->log), fragment->arena);
+  for (struct span rest = buffer_span(&fragment->warnings); rest.length;)
+    report_text(job, DAGMILL_WARNING, span_split(&rest, '\n'), fragment->arena);
+}

@@ -1,0 +1,189 @@
+/* A module's phases, in order: load, index and plan on one worker; compile on all; commit in order; finish. */
+#include "driver/job.h"
+#include "io/globals.h"
+#include "io/packed.h"
+#include "ir/read.h"
+#include "isel/target.h"
+
+enum {
+  WINDOW_PER_WORKER = 64,     /* batches */
+  COST_PER_WORKER = 16 << 10, /* less work than this does not pay for waking a thread */
+};
+
+static void load_input(struct job *job) {
+  const struct dagmill_job *request = job->request;
+  if (request->input) {
+    job->bytes = (struct span){request->input, request->input_size};
+    return;
+  }
+  if (!request->input_path) fail(&job->failure, FAILURE_INPUT, "the job has no input");
+  input_open(&job->input, &job->arena, request->input_path);
+  job->bytes = job->input.bytes;
+}
+
+static struct digest key_of(struct job *job, const struct settings *settings, bool counts_shard) {
+  struct digest input = digest_of(job->bytes);
+  struct digest build = build_identity();
+  struct buffer key = {.arena = &job->arena};
+  buffer_append(&key, (struct digest[]){input, build}, 2 * sizeof input);
+  pack_options(&key, &settings->options);
+  pack_span(&key, span_of(settings->architecture));
+  pack_number(&key, settings->relocation_model);
+  pack_number(&key, job->request->shard_count);
+  pack_number(&key, counts_shard ? job->request->shard_index : 0);
+  return digest_of(buffer_span(&key));
+}
+
+static bool uses_cache(const struct job *job) {
+  return job->run->settings.cache_folder && job->target.options.file_type != FILE_NULL;
+}
+
+static bool copy_from_cache(struct job *job) {
+  struct span contents;
+  if (!cache_find(&job->arena, job->run->settings.cache_folder, job->cache_key, &job->cached, &contents)) return false;
+  output_append(&job->output, contents.data, contents.length);
+  publish_output(job);
+  return job->request->was_cached = true;
+}
+
+static void check_layout(struct job *job) {
+  struct ir_layout expected;
+  const char *wanted = job->target.family->data_layout(&job->target.options, &job->arena);
+  ir_layout_parse(&expected, span_of(wanted), &job->failure);
+  const struct ir_layout *given = &job->module->layout;
+  if (given->big_endian != expected.big_endian ||
+      ir_layout_pointer(given, 0)->pointer_bits != ir_layout_pointer(&expected, 0)->pointer_bits)
+    fail(&job->failure, FAILURE_INPUT,
+         "the datalayout '%.*s' has another byte order or pointer size than the target '%s'; make the IR for this "
+         "target, or name its ABI with -target-abi",
+         SPAN_ARGUMENTS(job->module->data_layout), job->target.options.triple);
+}
+
+static struct span base_name(struct span path) {
+  struct span name = path;
+  while (path.length) name = span_split(&path, '/');
+  return name;
+}
+
+static void index_module(struct job *job, const struct settings *settings) {
+  struct arena *arena = &job->arena;
+  struct module_target *target = &job->target;
+  struct ir_module *module = job->module = ir_open(arena, job->bytes);
+  resolve_triple(&target->options, settings, module, arena);
+  choose_family(target, arena);
+  struct span layout = module->data_layout;
+  ir_freeze(module, layout.length ? layout : span_of(target->family->data_layout(&target->options, arena)), arena);
+  resolve_options(&target->options, settings, module, arena);
+  check_layout(job);
+  seal_options(target, arena);
+  job->context = (struct object_context){&target->format, module_symbols(arena, module), module->global_count};
+  job->source_name = base_name(module->source_filename);
+
+  const char *only = target->options.only_function;
+  const struct ir_global *function = *only ? ir_find_global(module, span_of(only)) : NULL;
+  if (*only && !(function && function->kind == IR_FUNCTION && ir_is_emitted(function)))
+    fail(&job->failure, FAILURE_INPUT, "the module defines no function '%s'", only);
+}
+
+static void produce(struct pipeline *pipeline, struct pool_worker *scheduled, uint32_t item) {
+  struct job *job = (struct job *)pipeline;
+  produce_batch(job, worker_of(scheduled), &job->plan.batches.items[item]);
+}
+
+/* The pages of a large input are given back as its functions are committed. */
+static void release_input(struct job *job, const struct batch *batch) {
+  enum { STEP = 1 << 20 };
+  uint64_t done = batch->kind == BATCH_FUNCTIONS ? job->module->globals[batch->first].body_offset : 0;
+  if (!job->released) job->released = done;
+  if (done < job->released + STEP) return;
+  input_release(&job->input, (struct span){job->bytes.data + job->released, done - job->released});
+  job->released = done;
+}
+
+static void commit_batch(struct job *job, struct worker *worker) {
+  struct batch *batch = &job->plan.batches.items[load_relaxed(&job->pipeline.committed)];
+  if (job->request->shard_count)
+    add_to_shard(job, batch);
+  else
+    commit_fragments(job, worker, batch->packed, batch->packed_size);
+  release_batch(job, batch);
+  release_input(job, batch);
+  job->request->functions += batch->functions;
+  run_count_functions(job->run, batch->functions);
+}
+
+static bool commit(struct pipeline *pipeline, struct pool_worker *scheduled, uint32_t item) {
+  struct job *job = (struct job *)pipeline;
+  return !job->plan.batches.items[item].has_failed && job_try(job, worker_of(scheduled), commit_batch);
+}
+
+static void store_in_cache(struct job *job) {
+  /* A cache that cannot be written costs only time. */
+  if (setjmp(job->failure.jump)) return;
+  uint64_t size = cache_store(job->run->settings.cache_folder, job->cache_key, &job->output, &job->cache_entry);
+  fetch_add(&job->run->cache_added, (int64_t)size);
+}
+
+static void finish_contents(struct job *job, struct worker *worker) {
+  if (job->request->shard_count)
+    finish_shard(job);
+  else
+    finish_object(job, worker);
+}
+
+static void publish(struct job *job, struct worker *worker) {
+  (void)worker;
+  publish_output(job);
+}
+
+static void finish(struct pipeline *pipeline, struct pool_worker *scheduled) {
+  struct job *job = (struct job *)pipeline;
+  struct worker *worker = worker_of(scheduled);
+  if (!job->error.status && job_try(job, worker, finish_contents)) {
+    if (uses_cache(job) && !job->has_spoken) store_in_cache(job);
+    job_try(job, worker, publish);
+  }
+  job_end(job);
+}
+
+static void plan_work(struct job *job) {
+  static const struct pipeline_steps steps = {produce, commit, finish};
+  const struct dagmill_job *request = job->request;
+  job->plan = plan_module(&job->arena, job->module);
+  if (request->shard_count) plan_keep_shard(&job->plan, &job->arena, request->shard_index, request->shard_count);
+  uint32_t count = job->plan.batches.count;
+  uint64_t *costs = arena_raw(&job->arena, uint64_t, count);
+  for (uint32_t i = 0; i < count; i++) costs[i] = job->plan.batches.items[i].cost;
+  unsigned width = (unsigned)min_u64(job->run->pool->pool.size, 1 + job->plan.cost / COST_PER_WORKER);
+  pipeline_init(&job->pipeline, &job->arena, &steps, count, costs, width, (uint64_t)WINDOW_PER_WORKER * width);
+}
+
+static void prepare(struct job *job, struct worker *worker) {
+  (void)worker;
+  const struct dagmill_job *request = job->request;
+  if (request->shard_count && request->shard_index >= request->shard_count)
+    fail(&job->failure, FAILURE_INPUT, "there is no shard %u of %u; they count from 0", request->shard_index,
+         request->shard_count);
+  struct settings settings;
+  parse_flags(&settings, request->flags, &job->arena);
+  job->target.options = settings.options;
+  load_input(job);
+  open_output(job);
+  if (uses_cache(job)) {
+    job->cache_key = key_of(job, &settings, true);
+    if (copy_from_cache(job)) return;
+  }
+  index_module(job, &settings);
+  plan_work(job);
+  if (request->shard_count)
+    begin_shard(job, key_of(job, &settings, false));
+  else
+    begin_object(job);
+}
+
+void compile_module(struct job *job, struct pool_worker *scheduled) {
+  if (job_try(job, worker_of(scheduled), prepare) && !job->request->was_cached)
+    pipeline_start(&job->pipeline, scheduled);
+  else
+    job_end(job);
+}

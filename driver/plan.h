@@ -1,0 +1,35 @@
+/* A module's work, cut into batches. The plan depends on the module alone, and its order is the object's. */
+#pragma once
+
+#include "base/array.h"
+#include "ir/module.h"
+
+enum batch_kind {
+  BATCH_PROLOGUE,  /* module-level assembly */
+  BATCH_FUNCTIONS, /* a fragment for each */
+  BATCH_DATA,      /* one fragment for all */
+};
+
+struct batch {
+  enum batch_kind kind;
+  uint32_t first, end; /* globals */
+  uint32_t number;     /* in the whole module's plan */
+  uint64_t cost;       /* in bytes of bitcode, or what takes as long */
+
+  /* From being compiled until being committed. */
+  uint8_t *packed;
+  size_t packed_size;
+  uint32_t functions;
+  bool has_failed;
+};
+
+struct plan {
+  ARRAY(struct batch) batches;
+  uint32_t whole_count; /* of batches, with the other shards' */
+  uint64_t cost;
+};
+
+struct plan plan_module(struct arena *arena, const struct ir_module *module);
+
+/* Keeps one of `count` parts of about equal cost. */
+void plan_keep_shard(struct plan *plan, struct arena *arena, unsigned index, unsigned count);

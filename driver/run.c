@@ -1,0 +1,140 @@
+/* The library's entry points. A run is one task that queues itself again before it starts each job, so an idle worker
+ * steals the next module, and a busy one finishes its own first. */
+#include "driver/job.h"
+
+#define DEFAULT_CACHE_LIMIT (5ULL << 30)
+
+bool run_is_cancelled(const struct run *run) {
+  return load_relaxed(&run->is_cancelled) || name_guard_is_closed(&run->pool->guard);
+}
+
+static void report_progress(struct run *run, size_t jobs, uint64_t functions) {
+  if (!run->settings.progress) return;
+  pthread_mutex_lock(&run->lock);
+  run->progress.jobs_done += jobs;
+  run->progress.functions_done += functions;
+  if (!run->settings.progress(run->settings.context, &run->progress)) store_relaxed(&run->is_cancelled, true);
+  pthread_mutex_unlock(&run->lock);
+}
+
+void run_count_functions(struct run *run, uint64_t count) {
+  if (count) report_progress(run, 0, count);
+}
+
+static void leave(struct run *run) {
+  if (fetch_add(&run->unfinished, -1) == 1) pool_complete(&run->pool->pool, &run->request);
+}
+
+static void record_result(struct run *run, struct dagmill_job *request, enum dagmill_status status) {
+  request->status = status;
+  if (status) store_relaxed(&run->has_failure, true);
+  report_progress(run, 1, 0);
+  leave(run);
+}
+
+/* The worker's arena fails to the same place as the job's while the step runs. */
+bool job_try(struct job *job, struct worker *worker, void (*step)(struct job *job, struct worker *worker)) {
+  worker->global = NULL;
+  worker->phase = NULL;
+  worker->arena.failure = &job->failure;
+  volatile bool has_failed = false;
+  if (setjmp(job->failure.jump))
+    has_failed = true;
+  else
+    step(job, worker);
+  if (has_failed) job_record_error(job, &job->failure, 0, worker);
+  worker->arena.failure = &worker->failure;
+  worker_end_fragment(worker);
+  return !has_failed;
+}
+
+void job_end(struct job *job) {
+  struct run *run = job->run;
+  struct dagmill_job *request = job->request;
+  output_close(&job->output);
+  output_close(&job->scratch);
+  output_close(&job->cache_entry);
+  array_for_each (batch, &job->plan.batches) release_batch(job, batch);
+  if (job->error.status && run_is_cancelled(run)) job->error.status = DAGMILL_CANCELLED;
+  enum dagmill_status status = job->error.status;
+  if (status && status != DAGMILL_CANCELLED) job_report_error(job);
+  input_close(&job->input);
+  input_close(&job->cached);
+  array_for_each (shard, &job->shards) input_close(shard);
+  arena_destroy(&job->arena);
+  run->pool->shared.release(run->pool->shared.context, job, sizeof *job);
+  record_result(run, request, status);
+}
+
+static void start_job(struct run *run, struct dagmill_job *request, struct pool_worker *scheduled) {
+  fetch_add(&run->unfinished, 1);
+  struct job *job = run->pool->shared.allocate(run->pool->shared.context, sizeof *job);
+  if (!job) {
+    run_report_no_memory(run, request);
+    record_result(run, request, DAGMILL_NO_MEMORY);
+    return;
+  }
+  *job = (struct job){.run = run, .request = request, .file = request->input_path ? request->input_path : "<memory>"};
+  if (!strcmp(job->file, "-")) job->file = "<stdin>";
+  job->target.serial = fetch_add(&run->pool->modules_opened, 1) + 1;
+  arena_init(&job->arena, &run->pool->shared, &job->failure);
+  if (run->shard_paths) {
+    job_try(job, worker_of(scheduled), merge_shards);
+    job_end(job);
+  } else {
+    compile_module(job, scheduled);
+  }
+}
+
+static void start_next_job(struct task *task, struct pool_worker *scheduled) {
+  struct run *run = (struct run *)task;
+  for (bool is_queued = false; !is_queued;) {
+    bool is_stopped = run_is_cancelled(run) || (load_relaxed(&run->has_failure) && !run->settings.keep_going);
+    if (run->next_job == run->job_count || is_stopped) break;
+    struct dagmill_job *request = &run->jobs[run->next_job++];
+    if (run->next_job < run->job_count) {
+      fetch_add(&run->unfinished, 1);
+      is_queued = pool_push(scheduled, task);
+      if (!is_queued) fetch_add(&run->unfinished, -1);
+    }
+    start_job(run, request, scheduled);
+  }
+  leave(run);
+}
+
+static enum dagmill_status execute(struct run *run, const struct dagmill_run *settings) {
+  if (settings) run->settings = *settings;
+  run->task.run = start_next_job;
+  run->request.task = &run->task;
+  run->unfinished = 1;
+  run->progress.job_count = run->job_count;
+  for (struct dagmill_job *job = run->jobs; job < run->jobs + run->job_count; job++) {
+    job->status = DAGMILL_CANCELLED;
+    job->output = NULL;
+    job->output_size = job->functions = 0;
+    job->was_cached = false;
+  }
+  pthread_mutex_init(&run->lock, NULL);
+  pool_run(&run->pool->pool, &run->request);
+  pthread_mutex_destroy(&run->lock);
+  if (run->cache_added)
+    cache_trim(&run->pool->shared, run->settings.cache_folder, run->cache_added,
+               run->settings.cache_limit ? run->settings.cache_limit : DEFAULT_CACHE_LIMIT);
+  enum dagmill_status status = DAGMILL_OK;
+  for (size_t i = 0; i < run->job_count && (!status || status == DAGMILL_CANCELLED); i++)
+    if (run->jobs[i].status) status = run->jobs[i].status;
+  return status;
+}
+
+enum dagmill_status dagmill_compile(struct dagmill_pool *pool, struct dagmill_job *jobs, size_t count,
+                                    const struct dagmill_run *run) {
+  return count ? execute(&(struct run){.pool = pool, .jobs = jobs, .job_count = count}, run) : DAGMILL_OK;
+}
+
+enum dagmill_status dagmill_merge(struct dagmill_pool *pool, const char *const *shard_paths, size_t count,
+                                  struct dagmill_job *job, const struct dagmill_run *run) {
+  static const char *const no_paths[] = {NULL};
+  struct run merge = {.pool = pool, .jobs = job, .job_count = 1, .shard_count = count};
+  merge.shard_paths = count ? shard_paths : no_paths;
+  return execute(&merge, run);
+}

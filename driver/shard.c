@@ -1,0 +1,160 @@
+/* A shard is a sealed file of packed records: a header; in shard 0, what a merge needs in place of the module; then
+ * the number and the fragments of each of its batches. A merge commits them as a local run would have. */
+#include "driver/job.h"
+#include "io/packed.h"
+
+#define SHARD_TAG "dagmill-shard 1"
+
+struct shard_header {
+  struct digest key;
+  uint64_t index, count, batch_count;
+};
+
+static void describe_module(const struct job *job, struct buffer *packed) {
+  pack_options(packed, &job->target.options);
+  pack_span(packed, job->source_name);
+  pack_number(packed, job->context.symbol_count);
+  for (uint32_t i = 0; i < job->context.symbol_count; i++) {
+    const struct module_symbol *symbol = &job->context.symbols[i];
+    pack_span(packed, symbol->name);
+    pack_number(packed, symbol->attributes.binding | symbol->attributes.type << 8 | symbol->attributes.other << 16);
+  }
+}
+
+void begin_shard(struct job *job, struct digest key) {
+  struct shard_header header = {key, job->request->shard_index, job->request->shard_count, job->plan.whole_count};
+  struct buffer packed = {.arena = &job->arena};
+  pack_span(&packed, (struct span){(const char *)&header, sizeof header});
+  if (!header.index) describe_module(job, &packed);
+  seal_begin(&job->output, SHARD_TAG);
+  output_append(&job->output, packed.data, packed.length);
+}
+
+void add_to_shard(struct job *job, const struct batch *batch) {
+  uint64_t head[] = {batch->number, batch->packed_size};
+  output_append(&job->output, head, sizeof head);
+  output_append(&job->output, batch->packed, batch->packed_size);
+}
+
+void finish_shard(struct job *job) { seal_end(&job->output); }
+
+struct shard {
+  const char *path;
+  struct shard_header header;
+  struct unpacker rest;
+};
+
+static void require(struct job *job, bool condition) {
+  if (!condition) fail(&job->failure, FAILURE_INPUT, "this shard is damaged or cut short; make it again");
+}
+
+static struct shard open_shard(struct job *job, const char *path) {
+  job->file = path;
+  array_push(&job->arena, &job->shards, (struct input){0});
+  input_open(&array_last(&job->shards), &job->arena, path);
+  struct span contents = array_last(&job->shards).bytes;
+  enum seal_state state = unseal(&contents, SHARD_TAG);
+  if (state == SEAL_OTHER_FORMAT)
+    fail(&job->failure, FAILURE_INPUT, "not a shard of this version of dagmill; make shards with --shard");
+  if (state == SEAL_OTHER_BUILD) fail(&job->failure, FAILURE_INPUT, "another build of dagmill made this shard");
+  require(job, state == SEAL_INTACT);
+  uint8_t *start = (uint8_t *)contents.data;
+  struct shard shard = {.path = path, .rest = {start, start + contents.length, &job->arena}};
+  struct span header = unpack_span(&shard.rest);
+  require(job, header.length == sizeof shard.header);
+  memcpy(&shard.header, header.data, sizeof shard.header);
+  require(job, shard.header.index < shard.header.count);
+  return shard;
+}
+
+/* The key that most shards have, if one has a majority, so that the blame falls on the odd one. */
+static const struct shard *typical_shard(const struct shard *shards, size_t count) {
+  const struct shard *leader = shards;
+  for (size_t i = 0, lead = 0; i < count; i++) {
+    if (!lead) leader = &shards[i];
+    lead += digest_equal(shards[i].header.key, leader->header.key) ? 1 : -1;
+  }
+  return leader;
+}
+
+/* Returns shard 0. */
+static struct shard *check_set(struct job *job, struct shard *shards, size_t count) {
+  const struct shard *typical = typical_shard(shards, count);
+  struct number_map by_index = {0};
+  for (uint32_t i = 0; i < count; i++) {
+    const struct shard_header *header = &shards[i].header;
+    job->file = shards[i].path;
+    if (!digest_equal(header->key, typical->header.key))
+      fail(&job->failure, FAILURE_INPUT, "this shard and '%s' differ in their module, flags or number of shards",
+           typical->path);
+    uint32_t *first = number_map_at(&job->arena, &by_index, header->index);
+    if (*first != MAP_ABSENT)
+      fail(&job->failure, FAILURE_INPUT, "shard %llu is given twice, also as '%s'", (unsigned long long)header->index,
+           shards[*first].path);
+    *first = i;
+  }
+  job->file = typical->path;
+  for (uint64_t index = 0; index < typical->header.count; index++)
+    if (number_map_get(&by_index, index) == MAP_ABSENT)
+      fail(&job->failure, FAILURE_INPUT, "shard %llu/%llu of this set is missing", (unsigned long long)index,
+           (unsigned long long)typical->header.count);
+  return &shards[number_map_get(&by_index, 0)];
+}
+
+static void recall_module(struct job *job, struct shard *first) {
+  struct unpacker *rest = &first->rest;
+  job->file = first->path;
+  unpack_options(rest, &job->target.options);
+  choose_family(&job->target, &job->arena);
+  seal_options(&job->target, &job->arena);
+  job->source_name = unpack_span(rest);
+  uint64_t count = unpack_number(rest);
+  require(job, count <= (size_t)(rest->end - rest->next) / sizeof count);
+  struct module_symbol *symbols = arena_new(&job->arena, struct module_symbol, count);
+  for (uint64_t i = 0; i < count; i++) {
+    symbols[i].name = unpack_span(rest);
+    uint64_t bits = unpack_number(rest);
+    symbols[i].attributes =
+        (struct symbol_attributes){(uint8_t)bits, bits >> 8 & STT_HIPROC, (uint8_t)(bits >> 16), false};
+    require(job, symbols[i].attributes.binding <= BINDING_WEAK);
+  }
+  job->context = (struct object_context){&job->target.format, symbols, (uint32_t)count};
+}
+
+static struct span *gather_batches(struct job *job, struct shard *shards, size_t count, uint64_t batch_count) {
+  uint64_t room = 0, found = 0;
+  for (size_t i = 0; i < count; i++) room += (size_t)(shards[i].rest.end - shards[i].rest.next);
+  require(job, batch_count <= room / sizeof(uint64_t));
+  struct span *batches = arena_new(&job->arena, struct span, batch_count);
+  for (struct shard *shard = shards; shard < shards + count; shard++) {
+    job->file = shard->path;
+    for (; shard->rest.next < shard->rest.end; found++) {
+      uint64_t number = unpack_number(&shard->rest);
+      require(job, number < batch_count && !batches[number].data);
+      batches[number] = unpack_span(&shard->rest);
+    }
+  }
+  require(job, found == batch_count);
+  return batches;
+}
+
+void merge_shards(struct job *job, struct worker *worker) {
+  size_t count = job->run->shard_count;
+  job->file = "merge";
+  if (!count) fail(&job->failure, FAILURE_INPUT, "no shards are given");
+  struct shard *shards = arena_raw(&job->arena, struct shard, count);
+  for (size_t i = 0; i < count; i++) shards[i] = open_shard(job, job->run->shard_paths[i]);
+  struct shard *first = check_set(job, shards, count);
+  recall_module(job, first);
+  const struct span *batches = gather_batches(job, shards, count, first->header.batch_count);
+
+  job->file = first->path;
+  open_output(job);
+  begin_object(job);
+  for (const struct span *batch = batches; batch < batches + first->header.batch_count; batch++) {
+    commit_fragments(job, worker, arena_copy(&worker->arena, batch->data, batch->length), batch->length);
+    worker_end_fragment(worker);
+  }
+  finish_object(job, worker);
+  publish_output(job);
+}

@@ -1,0 +1,56 @@
+#include "driver/targets.h"
+
+#include "io/packed.h"
+#include "isel/target.h"
+
+enum { MOST_CACHED = 32 };
+
+void choose_family(struct module_target *target, struct arena *arena) {
+  const char *triple = target->options.triple;
+  if (!*triple) fail(arena->failure, FAILURE_INPUT, "the module has no target triple; give one with -mtriple");
+  target->family = find_target_family(span_of(triple));
+  if (!target->family)
+    fail(arena->failure, FAILURE_UNSUPPORTED,
+         "the target '%s' is not supported; make the IR for one that is, with clang's --target", triple);
+}
+
+void seal_options(struct module_target *target, struct arena *arena) {
+  struct buffer packed = {.arena = arena};
+  pack_options(&packed, &target->options);
+  target->packed_options = buffer_span(&packed);
+  target->family->object_format(&target->options, arena, &target->format);
+}
+
+/* A target may outlive the module, so it is made from a copy of the key. */
+static const struct target *create_target(struct target_cache *cache, const struct target_family *family,
+                                          struct span key) {
+  if (cache->targets.count == MOST_CACHED) {
+    arena_reset(&cache->arena, 0);
+    *cache = (struct target_cache){.arena = cache->arena};
+  }
+  struct arena *arena = &cache->arena;
+  uint8_t *copy = arena_copy(arena, key.data, key.length);
+  struct unpacker unpacker = {copy, copy + key.length, arena};
+  struct options *options = arena_new(arena, struct options, 1);
+  unpack_options(&unpacker, options);
+  struct span cpu = unpack_span(&unpacker), features = unpack_span(&unpacker);
+  array_push(arena, &cache->targets, family->create(options, cpu, features, unpack_number(&unpacker), arena));
+  *name_map_at(arena, &cache->by_key, (struct span){(const char *)copy, key.length}) = cache->targets.count - 1;
+  return array_last(&cache->targets);
+}
+
+const struct target *find_target(struct target_cache *cache, const struct module_target *module,
+                                 const struct ir_attribute_set *attributes, struct arena *scratch) {
+  if (cache->serial == module->serial && cache->attributes == attributes) return cache->target;
+  struct buffer key = {.arena = scratch};
+  buffer_append(&key, module->packed_options.data, module->packed_options.length);
+  pack_span(&key, ir_string_attribute(attributes, SPAN("target-cpu")));
+  pack_span(&key, ir_string_attribute(attributes, SPAN("target-features")));
+  pack_number(&key, span_is(ir_string_attribute(attributes, SPAN("use-soft-float")), "true"));
+  uint32_t index = name_map_get(&cache->by_key, buffer_span(&key));
+  const struct target *target =
+      index == MAP_ABSENT ? create_target(cache, module->family, buffer_span(&key)) : cache->targets.items[index];
+  cache->serial = module->serial;
+  cache->attributes = attributes;
+  return cache->target = target;
+}
