@@ -1,0 +1,49 @@
+/* Debug records. They only name nodes that exist anyway, so they never change the code. */
+#include "dag/lower/lowering.h"
+
+/* Larger aggregates may be updated in place. */
+enum { MAX_DESCRIBED_LEAVES = 8 };
+
+static void set_next_record(struct lowering *state, uint32_t record) {
+  const struct ir_body *body = &state->body;
+  state->next_record = record;
+  state->next_recorded_instruction =
+      record < body->debug_record_count ? body->debug_records[record].instruction : UINT32_MAX;
+}
+
+void seek_debug_records(struct lowering *state, uint32_t instruction) {
+  uint32_t low = 0, high = state->body.debug_record_count;
+  while (low < high) {
+    uint32_t middle = (low + high) / 2;
+    if (state->body.debug_records[middle].instruction < instruction)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  set_next_record(state, low);
+}
+
+static void add_debug_value(struct lowering *state, uint32_t record, node_id value, uint64_t offset) {
+  struct dag *dag = state->dag;
+  if (value && !dag_dominates(dag, dag->homes[value], dag->current) && !dag->is_irreducible) value = 0;
+  array_push(state->arena, &dag->debug_values,
+             (struct debug_value){dag->node_count, value, record, (uint32_t)(8 * offset)});
+}
+
+static void lower_debug_record(struct lowering *state, uint32_t record) {
+  ir_value value = state->body.debug_records[record].value;
+  uint32_t lowered = ir_is_constant(value) ? 0 : state->values[value];
+  const struct ir_type *type = lowered ? state->body.instructions[value].type : NULL;
+  if (!type || !ir_is_aggregate(type) || !type->leaves || type->leaves > MAX_DESCRIBED_LEAVES) {
+    add_debug_value(state, record, type && !ir_is_aggregate(type) ? lowered : 0, 0);
+    return;
+  }
+  const struct leaf *layout = type_leaves(state, type);
+  const node_id *leaves = leaves_of(state, value);
+  for (uint32_t i = 0; i < leaf_count(type); i++) add_debug_value(state, record, leaves[i], layout[i].offset);
+}
+
+void lower_debug_records(struct lowering *state, uint32_t instruction) {
+  for (; state->next_recorded_instruction <= instruction; set_next_record(state, state->next_record + 1))
+    lower_debug_record(state, state->next_record);
+}

@@ -1,0 +1,167 @@
+/* The function's attributes, its allocas and its stack protector. */
+#include "dag/lower/lowering.h"
+
+enum { DEFAULT_PROTECTED_BUFFER_SIZE = 8 };
+
+static uint64_t parse_size(struct span text) {
+  uint64_t size = 0;
+  for (size_t i = 0; i < text.length; i++) size = size * 10 + (uint64_t)(text.data[i] - '0');
+  return size;
+}
+
+#define IS(span, literal) span_equal(span, SPAN(literal))
+
+static void read_string_attribute(struct lowering *state, struct span key, struct span value) {
+  if (IS(key, "frame-pointer") && !state->frame_pointer)
+    state->frame_pointer = IS(value, "all")                            ? FRAME_POINTER_ALL
+                           : span_starts_with(value, SPAN("non-leaf")) ? FRAME_POINTER_NON_LEAF
+                                                                       : FRAME_POINTER_NONE;
+  else if (IS(key, "disable-tail-calls"))
+    state->forbids_tail_calls = IS(value, "true");
+  else if (IS(key, "no-jump-tables"))
+    state->forbids_jump_tables = IS(value, "true");
+  else if (IS(key, "stack-protector-buffer-size"))
+    state->protected_buffer_size = parse_size(value);
+  else if (IS(key, "split-stack") || IS(key, "function-instrument") || IS(key, "interrupt") ||
+           IS(key, "instrument-function-entry-inlined") || (IS(key, "patchable-function-entry") && !IS(value, "0")))
+    refuse(state, "the attribute \"%.*s\" is not supported", SPAN_ARGUMENTS(key));
+}
+
+void lower_frame_attributes(struct lowering *state) {
+  const struct ir_global *function = state->body.function;
+  const struct ir_attribute_set *set = function->attributes->function;
+  struct dag_frame *frame = &state->dag->frame;
+  if (ir_has(set, IR_ATTRIBUTE_SAFESTACK) || ir_has(set, IR_ATTRIBUTE_SHADOWCALLSTACK))
+    refuse(state, "safestack and shadowcallstack are not supported");
+  frame->is_naked = ir_has(set, IR_ATTRIBUTE_NAKED);
+  frame->needs_unwind_table =
+      ir_has(set, IR_ATTRIBUTE_UWTABLE) || !ir_has(set, IR_ATTRIBUTE_NOUNWIND) || function->personality;
+  state->frame_pointer = state->dag->options->frame_pointer;
+  state->protected_buffer_size = DEFAULT_PROTECTED_BUFFER_SIZE;
+  for (uint32_t i = 0; i < set->string_count; i++)
+    read_string_attribute(state, set->strings[i].key, set->strings[i].value);
+}
+
+void finish_frame(struct lowering *state) {
+  struct dag_frame *frame = &state->dag->frame;
+  if (state->protector_trap) {
+    start_block(state, state->protector_trap);
+    call_forever(state, "__stack_chk_fail", 0, true);
+  }
+  if (state->frame_pointer == FRAME_POINTER_ALL || (state->frame_pointer == FRAME_POINTER_NON_LEAF && state->has_calls))
+    frame->needs_frame_pointer = !frame->is_naked;
+}
+
+/* Allocas */
+
+bool is_static_alloca(struct lowering *state, const struct ir_instruction *instruction, struct slot *slot) {
+  if (instruction->opcode != IR_ALLOCA || instruction_index(state, instruction) >= state->body.blocks[0].end)
+    return false;
+  const struct ir_constant *count = ir_value_constant(&state->body, instruction->operands[0]);
+  if (!count || count->kind != IR_CONSTANT_INTEGER) return false;
+  *slot = (struct slot){.kind = SLOT_LOCAL, .align_log2 = instruction->alignment_log2};
+  if (__builtin_mul_overflow(ir_constant_word(count, 0), instruction->source_type->size, &slot->size) ||
+      slot->size > low_mask(min_u32(instruction->type->bits, 48)))
+    refuse(state, "an alloca of %s is too large for the stack", ir_type_name(instruction->source_type).text);
+  slot->size = max_u64(slot->size, 1);
+  return true;
+}
+
+node_id lower_alloca(struct lowering *state, const struct ir_instruction *instruction) {
+  struct dag *dag = state->dag;
+  node_id address = state->values[instruction_index(state, instruction)];
+  dag_type type = dag->target->stack_pointer_type;
+  struct slot slot;
+  if (!address && is_static_alloca(state, instruction, &slot)) address = dag_slot(dag, slot);
+  if (!address) {
+    node_id count = dag_resize(dag, operand_of(state, instruction, 0), type, EXTEND_ZERO);
+    node_id bytes = dag_with_const(dag, OP_MUL, count, (int64_t)instruction->source_type->size);
+    dag->frame.has_dynamic_stack = true;
+    address = dag_op(dag, OP_ALLOCA, type, bytes, instruction->alignment_log2, 0);
+  }
+  uint32_t space = instruction->type->address_space;
+  if (space != dag->target->stack_space && dag->target->lower_space_cast)
+    return dag->target->lower_space_cast(dag, address, dag->target->stack_space, space,
+                                         lower_type(state, instruction->type));
+  return dag_resize(dag, address, lower_type(state, instruction->type), EXTEND_ZERO);
+}
+
+node_id temporary_slot(struct lowering *state, const struct ir_type *type) {
+  return dag_slot(state->dag, (struct slot){.size = max_u64(type->size, 1),
+                                            .kind = SLOT_LOCAL,
+                                            .align_log2 = (uint8_t)log2_floor(type->alignment)});
+}
+
+/* The stack protector */
+
+/* Plain `ssp` cares only for long enough arrays of characters. `budget` bounds the walk, and errs toward protection. */
+static bool holds_buffer(const struct lowering *state, const struct ir_type *type, bool is_strong, unsigned *budget) {
+  if (type->kind == IR_TYPE_ARRAY)
+    return is_strong || (ir_is_integer(type->element, 8) && type->size >= state->protected_buffer_size);
+  for (uint64_t i = 0; type->kind == IR_TYPE_STRUCT && i < type->count; i++)
+    if (!(*budget)-- || holds_buffer(state, type->members[i], is_strong, budget)) return true;
+  return false;
+}
+
+/* Whether an operand may let the address of a local escape. Only loads, stores and markers are known not to. */
+static bool exposes(const struct lowering *state, const struct ir_instruction *user, uint32_t operand) {
+  ir_value value = user->operands[operand];
+  if (ir_is_constant(value) || state->body.instructions[value].opcode != IR_ALLOCA) return false;
+  if (user->opcode == IR_CALL) return !is_ignored_intrinsic(user->call->intrinsic);
+  return operand || (user->opcode != IR_LOAD && user->opcode != IR_STORE);
+}
+
+static bool calls_for_protector(struct lowering *state, const struct ir_instruction *instruction, bool is_strong) {
+  for (uint32_t i = 0; is_strong && i < instruction->operand_count; i++)
+    if (exposes(state, instruction, i)) return true;
+  if (instruction->opcode != IR_ALLOCA) return false;
+  const struct ir_constant *count = ir_value_constant(&state->body, instruction->operands[0]);
+  if (!count || count->kind != IR_CONSTANT_INTEGER) return true;
+  if (ir_constant_word(count, 0) != 1) return is_strong || ir_constant_word(count, 0) >= state->protected_buffer_size;
+  unsigned budget = 1024;
+  return holds_buffer(state, instruction->source_type, is_strong, &budget);
+}
+
+static bool needs_protector(struct lowering *state) {
+  const struct ir_body *body = &state->body;
+  const struct ir_attribute_set *set = body->function->attributes->function;
+  bool is_strong = ir_has(set, IR_ATTRIBUTE_SSPSTRONG);
+  if (ir_has(set, IR_ATTRIBUTE_NAKED) || !state->dag->target->has_runtime_library) return false;
+  if (ir_has(set, IR_ATTRIBUTE_SSPREQ)) return true;
+  if (!is_strong && !ir_has(set, IR_ATTRIBUTE_SSP)) return false;
+  for (uint32_t i = 0; i < body->reachable_count; i++) {
+    const struct ir_block *block = &body->blocks[body->order[i]];
+    for (uint32_t k = block->first; k < block->end; k++)
+      if (calls_for_protector(state, &body->instructions[k], is_strong)) return true;
+  }
+  return false;
+}
+
+static struct access guard_access(const struct dag *dag) {
+  return (struct access){.align_log2 = log2_floor(type_bytes(dag, dag->target->pointer_type)), .is_volatile = true};
+}
+
+node_id load_stack_guard(struct lowering *state) {
+  struct dag *dag = state->dag;
+  return dag_load(dag, dag->target->pointer_type, named_address(state, "__stack_chk_guard"), guard_access(dag));
+}
+
+void set_up_protector(struct lowering *state) {
+  struct dag *dag = state->dag;
+  if (!needs_protector(state)) return;
+  struct access access = guard_access(dag);
+  state->protector = dag_slot(
+      dag, (struct slot){.size = 1U << access.align_log2, .kind = SLOT_PROTECTOR, .align_log2 = access.align_log2});
+  dag_store(dag, state->protector, load_stack_guard(state), access);
+}
+
+void check_protector(struct lowering *state) {
+  struct dag *dag = state->dag;
+  node_id guard = load_stack_guard(state);
+  node_id is_intact =
+      dag_compare(dag, EQ, guard, dag_load(dag, dag->target->pointer_type, state->protector, guard_access(dag)));
+  if (!state->protector_trap) state->protector_trap = dag_new_block(dag);
+  block_id rest = dag_new_block(dag);
+  branch_to(state, is_intact, exit_to(rest), exit_to(state->protector_trap), CERTAIN - 1);
+  start_block(state, rest);
+}

@@ -1,0 +1,116 @@
+/* The walk over a body's blocks. */
+#include "dag/lower/lowering.h"
+
+static bool is_irreducible(const struct ir_body *body) {
+  for (uint32_t i = 1; i < body->reachable_count; i++) {
+    const struct ir_block *block = &body->blocks[body->order[i]];
+    for (uint32_t k = block->predecessor_count; k--;) {
+      const struct ir_block *from = &body->blocks[block->predecessors[k].block];
+      if (from->position < i) break;
+      if (!ir_dominates(block, from)) return true;
+    }
+  }
+  return false;
+}
+
+static void add_param_types(struct lowering *state, const struct ir_type *type) {
+  if (likely(!ir_is_aggregate(type))) {
+    array_push(state->arena, &state->param_types, lower_type(state, type));
+    return;
+  }
+  const struct leaf *leaves = type_leaves(state, type);
+  for (uint32_t i = 0; i < leaf_count(type); i++)
+    array_push(state->arena, &state->param_types, lower_type(state, leaves[i].type));
+}
+
+static void bind_phis_to_params(struct lowering *state, block_id id) {
+  const struct ir_block *block = state->block;
+  uint32_t param = 0;
+  for (uint32_t i = block->first; i < block->first + block->phi_count; i++) {
+    const struct ir_type *type = state->body.instructions[i].type;
+    if (likely(!ir_is_aggregate(type))) {
+      state->values[i] = block_param(state->dag, id, param++);
+      continue;
+    }
+    node_id *leaves = arena_raw(state->arena, node_id, leaf_count(type));
+    for (uint32_t k = 0; k < leaf_count(type); k++) leaves[k] = block_param(state->dag, id, param++);
+    state->values[i] = pack_leaves(state, type, leaves);
+  }
+}
+
+static void bind_phis_to_operands(struct lowering *state) {
+  const struct ir_block *block = state->block;
+  for (uint32_t i = block->first; i < block->first + block->phi_count; i++) {
+    const struct ir_instruction *phi = &state->body.instructions[i];
+    state->values[i] = ir_is_aggregate(phi->type)
+                           ? pack_leaves(state, phi->type, (node_id *)leaves_of(state, phi->operands[0]))
+                           : operand_of(state, phi, 0);
+  }
+}
+
+/* The parameters are the leaves of the phis, then for a landing pad the exception and its selector. */
+static void enter_block(struct lowering *state, block_id id) {
+  const struct ir_block *block = state->block;
+  const struct ir_instruction *phis = &state->body.instructions[block->first];
+  state->param_types.count = 0;
+  if (phis_are_params(block))
+    for (uint32_t i = 0; i < block->phi_count; i++) add_param_types(state, phis[i].type);
+  if (unlikely(phis[block->phi_count].opcode == IR_LANDINGPAD)) {
+    array_push(state->arena, &state->param_types, state->dag->target->pointer_type);
+    array_push(state->arena, &state->param_types, TYPE_I32);
+  }
+  dag_start_block(state->dag, id, state->param_types.items, state->param_types.count);
+  if (phis_are_params(block))
+    bind_phis_to_params(state, id);
+  else
+    bind_phis_to_operands(state);
+}
+
+static void lower_block(struct lowering *state) {
+  const struct ir_block *block = state->block;
+  const struct ir_instruction *instruction = &state->body.instructions[block->first + block->phi_count];
+  state->arguments.count = 0;
+  state->has_left = false;
+  if (state->body.debug_record_count) seek_debug_records(state, block->first);
+  for (uint32_t i = block->first + block->phi_count; !state->has_left; i++, instruction++) {
+    if (unlikely(i >= state->next_recorded_instruction)) lower_debug_records(state, i);
+    state->dag->location = instruction->location;
+    if (i == block->end - 1) {
+      lower_terminator(state, instruction);
+      return;
+    }
+    state->values[i] = lower_instruction(state, instruction);
+  }
+}
+
+void dag_lower(struct dag *dag, const struct ir_body *body) {
+  struct arena *arena = dag->arena;
+  dag->is_irreducible = is_irreducible(body);
+  dag_init(dag, body->instruction_count + body->constant_count, body->location_count != 0);
+
+  struct lowering state = {.dag = dag, .arena = arena, .body = *body, .next_recorded_instruction = UINT32_MAX};
+  state.values = arena_new(arena, uint32_t, body->instruction_count);
+  state.constants = arena_new(arena, node_id, body->constant_count);
+  state.blocks = arena_new(arena, block_id, body->block_count);
+  state.blocks[0] = ENTRY_BLOCK;
+  state.block = &body->blocks[0];
+
+  lower_frame_attributes(&state);
+  lower_entry(&state);
+  plan_labels(&state);
+  if (dag->level) share_slots(&state);
+  set_up_protector(&state);
+  lower_block(&state);
+  for (uint32_t i = 1; i < body->reachable_count; i++) {
+    /* The first edge into a block makes it, so one without any was cut off by a branch on a constant. */
+    block_id id = state.blocks[body->order[i]];
+    if (!id || !block_at(dag, id)->incoming_count) continue;
+    state.block = &body->blocks[body->order[i]];
+    dag->location = 0;
+    enter_block(&state, id);
+    lower_block(&state);
+  }
+  finish_frame(&state);
+  finish_labels(&state);
+  dag_finish(dag);
+}

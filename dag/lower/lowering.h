@@ -1,0 +1,263 @@
+/* What the parts of lowering share. Blocks are lowered in reverse postorder, so a value has its nodes before any use.
+ *
+ * An aggregate is flattened into its leaves, the scalars and vectors in it, in the order of their offsets. */
+#pragma once
+
+#include "dag/call.h"
+#include "dag/lower/lower.h"
+
+struct leaf {
+  const struct ir_type *type;
+  uint64_t offset;
+};
+
+/* An edge that is ready to be added, from the block that prepared it or from any that it dominates. */
+struct exit {
+  block_id to;
+  uint32_t first, count; /* its arguments, in lowering.arguments */
+};
+
+struct lowering {
+  struct dag *dag;
+  struct arena *arena;
+  struct ir_body body;          /* its constants are an expression's operands while that is lowered */
+  const struct ir_block *block; /* being lowered */
+  block_id *blocks;             /* by IR block */
+  bool has_left;                /* a tail call has ended the block early */
+
+  /* By instruction: a node, or for an aggregate an index into `aggregates`. 0 if the value is kept in memory. */
+  uint32_t *values;
+  node_id *constants;          /* by constant, if its node is a leaf of the graph */
+  struct number_map in_memory; /* from an instruction to the address of its value */
+  ARRAY(node_id *) aggregates;
+  ARRAY(const struct leaf *) layouts;
+  struct number_map layout_indices;
+  uint8_t *use_counts; /* see has_one_use */
+
+  index_array arguments; /* of the current block's exits */
+  ARRAY(dag_type) param_types;
+  uint32_t *exit_numbers; /* by IR block, for number_exits; all 0 between its calls */
+
+  struct abi_signature signature;
+  ARRAY(struct abi_value) call_values;
+  bool has_calls, forbids_tail_calls, forbids_jump_tables;
+  enum frame_pointer frame_pointer;
+  uint64_t protected_buffer_size;
+
+  node_id protector;       /* the address of its slot, or 0 */
+  block_id protector_trap; /* made by the first check */
+
+  bool *is_label_placed;   /* by IR block; NULL if no address is taken */
+  uint32_t *label_numbers; /* by IR block, in a function with several indirect branches */
+  symbol_ref first_label;
+
+  struct number_map type_ids, actions, pad_actions;
+  uint32_t next_record, next_recorded_instruction;
+};
+
+#define refuse(state, ...) dag_fail((state)->dag, FAILURE_UNSUPPORTED, __VA_ARGS__)
+
+static inline uint32_t instruction_index(const struct lowering *state, const struct ir_instruction *instruction) {
+  return (uint32_t)(instruction - state->body.instructions);
+}
+
+static inline const struct ir_type *operand_type(const struct lowering *state, const struct ir_instruction *instruction,
+                                                 uint32_t index) {
+  return ir_value_type(&state->body, instruction->operands[index]);
+}
+
+/* Of an operand that the IR requires to be an integer constant. */
+static inline uint64_t immediate_operand(const struct lowering *state, const struct ir_instruction *instruction,
+                                         uint32_t index) {
+  return ir_constant_word(ir_value_constant(&state->body, instruction->operands[index]), 0);
+}
+
+/* values.c */
+
+dag_type lower_uncommon_type(struct lowering *state, const struct ir_type *type);
+
+/* Of a scalar or a vector. */
+static inline dag_type lower_type(struct lowering *state, const struct ir_type *type) {
+  bool is_its_width = (type->kind == IR_TYPE_INTEGER || type->kind == IR_TYPE_POINTER) && type->bits <= 64;
+  return likely(is_its_width) ? (dag_type)type->bits : lower_uncommon_type(state, type);
+}
+
+static inline uint32_t leaf_count(const struct ir_type *type) {
+  return ir_is_aggregate(type) ? (uint32_t)type->leaves : type->sized;
+}
+
+const struct leaf *type_leaves(struct lowering *state, const struct ir_type *type);
+node_id make_value(struct lowering *state, ir_value value);
+
+/* Of a scalar or a vector. It may make nodes. */
+static inline node_id value_of(struct lowering *state, ir_value value) {
+  node_id node = ir_is_constant(value) ? state->constants[value - IR_CONSTANT_BIT] : state->values[value];
+  return likely(node) ? node : make_value(state, value);
+}
+
+static inline node_id operand_of(struct lowering *state, const struct ir_instruction *instruction, uint32_t index) {
+  return value_of(state, instruction->operands[index]);
+}
+
+/* Of a value of any type. */
+const node_id *leaves_of(struct lowering *state, ir_value value);
+
+/* What `values` holds for these leaves, which must last. */
+uint32_t pack_leaves(struct lowering *state, const struct ir_type *type, node_id *leaves);
+uint32_t pack_pair(struct lowering *state, const struct ir_type *type, node_id first, node_id second);
+
+/* The address of a value that is kept in memory, or 0. */
+node_id kept_address(const struct lowering *state, ir_value value);
+
+/* Gives the instruction a slot to keep its value in, and returns the address. */
+node_id keep_in_memory(struct lowering *state, const struct ir_instruction *instruction);
+
+bool has_one_use(struct lowering *state, ir_value value);
+
+/* The global that a constant is the address of, through casts, or NULL. */
+const struct ir_global *constant_global(const struct ir_constant *constant);
+
+/* An address by a symbol's name: the module's global if it has one. */
+node_id named_address(struct lowering *state, const char *name);
+
+uint32_t lower_extract_value(struct lowering *state, const struct ir_instruction *instruction);
+uint32_t lower_insert_value(struct lowering *state, const struct ir_instruction *instruction);
+
+/* operations.c */
+
+uint8_t float_flags(struct lowering *state, const struct ir_instruction *instruction);
+
+/* An arithmetic instruction, a cast or a comparison, on the given operands. */
+node_id lower_operation(struct lowering *state, const struct ir_instruction *instruction, enum ir_opcode opcode,
+                        node_id a, node_id b);
+
+/* Anything but a phi or a terminator. Returns what `values` holds for it. */
+uint32_t lower_instruction(struct lowering *state, const struct ir_instruction *instruction);
+
+/* access.c */
+
+struct access plain_access(const struct ir_type *pointer, unsigned align_log2);
+struct access stack_access(const struct lowering *state, unsigned align_log2);
+node_id *load_leaves(struct lowering *state, const struct ir_type *type, node_id address, struct access access);
+void store_leaves(struct lowering *state, const struct ir_type *type, node_id address, const node_id *leaves,
+                  struct access access);
+uint32_t lower_load(struct lowering *state, const struct ir_instruction *instruction);
+void lower_store(struct lowering *state, const struct ir_instruction *instruction);
+uint32_t lower_atomic(struct lowering *state, const struct ir_instruction *instruction);
+
+/* frame.c */
+
+void lower_frame_attributes(struct lowering *state);
+void finish_frame(struct lowering *state);
+node_id lower_alloca(struct lowering *state, const struct ir_instruction *instruction);
+node_id temporary_slot(struct lowering *state, const struct ir_type *type);
+node_id load_stack_guard(struct lowering *state);
+void set_up_protector(struct lowering *state);
+void check_protector(struct lowering *state);
+
+/* Whether it is an alloca that the frame has room for from the start, and then its slot. */
+bool is_static_alloca(struct lowering *state, const struct ir_instruction *instruction, struct slot *slot);
+
+/* lifetimes.c: gives values to the allocas that can share a slot. */
+void share_slots(struct lowering *state);
+
+/* control.c */
+
+static inline struct exit exit_to(block_id id) { return (struct exit){.to = id}; }
+
+/* Phis with one predecessor need no parameters. */
+static inline bool phis_are_params(const struct ir_block *block) { return block->predecessor_count > 1; }
+
+static inline const struct ir_block *successor_block(const struct lowering *state, uint32_t successor) {
+  return &state->body.blocks[state->block->successors[successor].block];
+}
+
+struct exit prepare_exit(struct lowering *state, uint32_t successor);
+
+/* Prepares one exit for each distinct successor, and gives the index of each successor's. Returns their count. */
+uint32_t number_exits(struct lowering *state, struct exit **exits, uint32_t **numbers);
+
+/* The probability may be 0, for unknown. */
+void add_exit(struct lowering *state, struct exit exit, uint32_t probability);
+void jump_to(struct lowering *state, struct exit exit);
+void branch_to(struct lowering *state, node_id condition, struct exit if_true, struct exit if_false,
+               uint32_t probability);
+uint32_t probability_of(uint64_t weight, uint64_t total);
+void start_block(struct lowering *state, block_id id);
+void lower_terminator(struct lowering *state, const struct ir_instruction *instruction);
+
+/* Code that runs only if the condition holds. `end_if` gives `value` if it ran, or else `otherwise`; both may be 0. */
+block_id begin_if(struct lowering *state, node_id condition, node_id otherwise, uint32_t probability);
+node_id end_if(struct lowering *state, block_id join, node_id value);
+
+/* labels.c */
+
+void plan_labels(struct lowering *state);
+void lower_indirect_branch(struct lowering *state, const struct ir_instruction *instruction);
+void finish_labels(struct lowering *state);
+
+/* switch.c */
+
+void lower_switch(struct lowering *state, const struct ir_instruction *instruction);
+
+/* call.c */
+
+void lower_entry(struct lowering *state);
+void lower_return(struct lowering *state, const struct ir_instruction *instruction);
+void describe_call(struct lowering *state, const struct ir_instruction *instruction, struct abi_signature *signature);
+uint32_t pack_results(struct lowering *state, const struct ir_type *type, const struct abi_signature *signature);
+
+/* Makes the call that `call` says more about, and returns its value. */
+uint32_t emit_call(struct lowering *state, const struct ir_instruction *instruction, struct abi_call *call);
+uint32_t lower_call(struct lowering *state, const struct ir_instruction *instruction);
+
+/* Calls a function that takes one pointer or none and never returns, and ends the block. */
+void call_forever(struct lowering *state, const char *name, node_id argument, bool never_throws);
+
+/* The inline asm that a call runs, or NULL. */
+const struct ir_inline_asm *called_asm(const struct lowering *state, const struct ir_instruction *instruction);
+
+/* library.c: a call of a C library function that has a better form, or 0. */
+node_id lower_library_call(struct lowering *state, const struct ir_instruction *instruction);
+
+/* exceptions.c */
+
+void lower_invoke(struct lowering *state, const struct ir_instruction *instruction);
+uint32_t lower_landing_pad(struct lowering *state, const struct ir_instruction *instruction);
+uint32_t exception_type_id(struct lowering *state, const struct ir_constant *type);
+
+/* asm.c: a call or a callbr. */
+uint32_t lower_asm(struct lowering *state, const struct ir_instruction *instruction);
+
+/* intrinsics.c */
+
+uint32_t lower_intrinsic(struct lowering *state, const struct ir_instruction *instruction);
+
+/* Whether a call of it makes no code and gives no value. */
+bool is_ignored_intrinsic(enum ir_intrinsic intrinsic);
+
+/* arithmetic.c: what an intrinsic without effects computes from `in`, or 0 if it is not such a one. */
+uint32_t lower_arithmetic(struct lowering *state, const struct ir_instruction *instruction, enum ir_intrinsic intrinsic,
+                          const node_id *in);
+
+/* The same for a constrained or predicated one, by its plain counterpart. */
+uint32_t lower_as_plain(struct lowering *state, const struct ir_instruction *instruction, const node_id *in);
+
+/* vectors.c: each returns 0 for an intrinsic that is not of its kind. */
+
+uint32_t lower_vector_intrinsic(struct lowering *state, const struct ir_instruction *instruction, const node_id *in);
+node_id lower_predicated(struct lowering *state, const struct ir_instruction *instruction, const node_id *in);
+
+/* The lanes of `mask` below `length`. */
+node_id active_lanes(struct lowering *state, node_id mask, node_id length);
+
+/* masked.c: false for an intrinsic that is not a masked access. */
+bool lower_masked_access(struct lowering *state, const struct ir_instruction *instruction, const node_id *in,
+                         node_id *result);
+
+/* debug.c */
+
+void seek_debug_records(struct lowering *state, uint32_t instruction);
+
+/* Those that are left, up to the instruction. */
+void lower_debug_records(struct lowering *state, uint32_t instruction);
