@@ -136,7 +136,7 @@ static bool store_immediates(const struct transfer *transfer, uint64_t size, uin
 /* Straight-line code */
 
 static node_id repeat_byte(struct dag *dag, node_id byte, unsigned bytes) {
-  uint64_t known;
+  uint64_t known = 0;
   const uint64_t ones = UINT64_MAX / 0xff;
   if (match_const(dag, byte, &known)) return dag_const(dag, (dag_type)(8 * bytes), known * ones);
   if (bytes == 1) return byte;
@@ -174,7 +174,7 @@ static void move_in_loop(const struct transfer *transfer, node_id start, node_id
   dag_type type = node_type(dag, end);
   node_id first = backward ? end : start, last = backward ? start : end;
   node_id is_empty = dag_compare(dag, EQ, first, last);
-  uint64_t known;
+  uint64_t known = 0;
   if (match_const(dag, is_empty, &known) && known) return;
   block_id loop = dag_new_block(dag), done = dag_new_block(dag);
   dag_add_edge(dag, done, NULL, 0);
@@ -260,7 +260,7 @@ static bool move_inline(struct transfer *transfer, uint64_t size, bool must_inli
 
 static void move(struct transfer transfer, node_id size, bool must_inline) {
   struct dag *dag = transfer.dag;
-  uint64_t known;
+  uint64_t known = 0;
   if (match_const(dag, size, &known) && move_inline(&transfer, known, must_inline)) return;
   size = dag_resize(dag, size, dag->target->pointer_type, EXTEND_ZERO);
   if (dag->target->has_runtime_library && !must_inline)

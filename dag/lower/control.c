@@ -113,7 +113,7 @@ static bool match_junction(const struct lowering *state, const struct ir_instruc
 }
 
 static bool compares_with_zero(const struct dag *dag, const struct node *node, unsigned predicate) {
-  uint64_t value;
+  uint64_t value = 0;
   return node->in[2] == predicate && match_const(dag, node->in[1], &value) && !value;
 }
 
@@ -161,7 +161,7 @@ static void lower_branch(struct lowering *state, const struct ir_instruction *in
     jump_to(state, prepare_exit(state, 0));
     return;
   }
-  uint64_t truth;
+  uint64_t truth = 0;
   if (match_const(dag, operand_of(state, instruction, 0), &truth) && !dag->is_irreducible) {
     jump_to(state, prepare_exit(state, !truth));
     return;

@@ -24,7 +24,7 @@ static const struct form {
 static node_id access_lane(struct lowering *state, bool is_store, struct memory_block place, node_id is_active,
                            node_id lane) {
   struct dag *dag = state->dag;
-  uint64_t known;
+  uint64_t known = 0;
   bool is_known = match_const(dag, is_active, &known);
   if (is_known && !known) return lane;
   block_id join = is_known ? 0 : begin_if(state, is_active, is_store ? 0 : lane, 0);

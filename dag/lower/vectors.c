@@ -33,7 +33,7 @@ static node_id lanes_below(struct dag *dag, node_id length, uint32_t count) {
 
 node_id active_lanes(struct lowering *state, node_id mask, node_id length) {
   struct dag *dag = state->dag;
-  uint64_t known;
+  uint64_t known = 0;
   if (match_const(dag, length, &known) && known >= lanes_of(dag, mask)) return mask;
   return dag_binary(dag, OP_AND, mask, lanes_below(dag, length, lanes_of(dag, mask)));
 }
@@ -136,7 +136,7 @@ static node_id lane_at(struct dag *dag, node_id vector, node_id index) {
 /* The lanes of `a` from `first` to `length`, then those of `b`. */
 static node_id splice(struct dag *dag, node_id a, node_id b, node_id first, node_id length) {
   uint32_t count = lanes_of(dag, a);
-  uint64_t known_first, known_length;
+  uint64_t known_first = 0, known_length = 0;
   if (match_const(dag, first, &known_first) && match_const(dag, length, &known_length) && known_length == count &&
       known_first <= count)
     return stride_lanes(dag, a, b, (uint32_t)known_first, 1, count, count);
