@@ -28,8 +28,7 @@ static void load_lane(struct wave *wave, const struct instruction *instruction, 
     memory_read(wave, lane, place_of(wave, instruction, lane, true), words + access->size / 4, access->size);
   if (access->is_signed) words[0] = sign_extend(words[0], 8 * access->size);
   if (access->half) {
-    /* With SRAM ECC, which gfx90a and gfx942 may have on, the other half is cleared. */
-    uint32_t old = wave->chip->generation == GFX11 ? *word_of(wave, result, 0, lane) : 0;
+    uint32_t old = wave->dispatch->object->sram_ecc ? 0 : *word_of(wave, result, 0, lane);
     words[0] = with_field(old, access->half == HIGH_HALF ? 16 : 0, 16, words[0]);
   }
   for (unsigned i = 0; i < result->count; i++) *word_of(wave, result, i, lane) = words[i];

@@ -8,7 +8,7 @@
 _Static_assert(sizeof(struct kernel_descriptor) == 64, "the descriptor has a fixed layout");
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "GPU memory is read as the host's integers");
 
-enum { METADATA_NOTE = 32, XNACK_ANY = 1, XNACK_ON = 3 };
+enum { METADATA_NOTE = 32, XNACK_ANY_OR_ON = 1 << 8, SRAM_ECC_ANY_OR_ON = 1 << 10 };
 enum { RELOCATE_NONE = 0, RELOCATE_ABS64 = 3, RELOCATE_RELATIVE64 = 13 };
 
 static const struct chip chips[] = {
@@ -83,7 +83,8 @@ void code_object_open(struct code_object *object, const char *path) {
   for (size_t i = 0; i < LENGTH(chips); i++)
     if (chips[i].elf_machine == field(elf->e_flags, 0, 8)) object->chip = &chips[i];
   if (!object->chip) fail("%s is not for gfx90a, gfx942 or gfx1100", path);
-  object->replays = field(elf->e_flags, 8, 2) == XNACK_ANY || field(elf->e_flags, 8, 2) == XNACK_ON;
+  object->replays = elf->e_flags & XNACK_ANY_OR_ON;
+  object->sram_ecc = elf->e_flags & SRAM_ECC_ANY_OR_ON;
   msgpack_unpacked_init(&object->metadata);
   for (unsigned i = 0; i < elf->e_shnum; i++)
     if (section(object, i)->sh_type == SHT_NOTE) read_notes(object, section(object, i));

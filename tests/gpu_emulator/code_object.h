@@ -22,7 +22,8 @@ struct code_object {
   const uint8_t *bytes;
   size_t size;
   const struct chip *chip;
-  bool replays; /* XNACK may be on, and repeat a clause of loads */
+  bool replays;  /* XNACK may be on, and repeat a clause of loads */
+  bool sram_ecc; /* it may be on, and then a d16 load clears the other half of its register */
   msgpack_unpacked metadata;
 };
 

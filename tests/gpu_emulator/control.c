@@ -10,7 +10,7 @@ static uint64_t source(struct wave *wave, const struct instruction *instruction,
 }
 
 static void branch_if(struct wave *wave, const struct instruction *instruction, bool taken) {
-  if (taken) wave->pc += 4 * sign_extend(source(wave, instruction, instruction->source_count - 1), 16);
+  if (taken) wave->pc += 4 * sign_extend(instruction->word, 16);
 }
 
 static void branch(struct wave *wave, const struct instruction *instruction) { branch_if(wave, instruction, true); }
@@ -126,17 +126,17 @@ static const char *prepare_wait(struct instruction *instruction, UNUSED const st
 }
 
 const struct opcode control_opcodes[] = {
-    {"s_branch", "=", SALU, ENDS_PATH, .execute = branch},
-    {"s_cbranch_scc0", "=", SALU, .execute = branch_scc0},
-    {"s_cbranch_scc1", "=", SALU, .execute = branch_scc1},
-    {"s_cbranch_vccz", "= vcc", SALU, .execute = branch_zero},
-    {"s_cbranch_vccnz", "= vcc", SALU, .execute = branch_nonzero},
-    {"s_cbranch_execz", "= exec", SALU, .execute = branch_zero},
-    {"s_cbranch_execnz", "= exec", SALU, .execute = branch_nonzero},
+    {"s_branch", "= label", SALU, ENDS_PATH, .execute = branch},
+    {"s_cbranch_scc0", "= label", SALU, .execute = branch_scc0},
+    {"s_cbranch_scc1", "= label", SALU, .execute = branch_scc1},
+    {"s_cbranch_vccz", "= vcc label", SALU, .execute = branch_zero},
+    {"s_cbranch_vccnz", "= vcc label", SALU, .execute = branch_nonzero},
+    {"s_cbranch_execz", "= exec label", SALU, .execute = branch_zero},
+    {"s_cbranch_execnz", "= exec label", SALU, .execute = branch_nonzero},
     {"s_getpc_b64", "T =", SALU, .execute = get_pc},
     {"s_setpc_b64", "= T", SALU, ENDS_PATH, .execute = jump},
     {"s_swappc_b64", "T = T", SALU, ENDS_PATH, .execute = call},
-    {"s_call_b64", "T =", SALU, ENDS_PATH, .execute = call_relative},
+    {"s_call_b64", "T = label", SALU, ENDS_PATH, .execute = call_relative},
     {"s_endpgm", "=", SALU, ENDS_PATH, .execute = end},
     {"s_barrier", "=", SALU, .execute = barrier},
     {"s_trap s_sethalt s_code_end", "=", SALU, ENDS_PATH, .execute = trap},

@@ -193,6 +193,10 @@ static struct operand implicit_mask(const struct parser *parser, unsigned first)
 }
 
 static struct operand take_operand(struct parser *parser, const char *word) {
+  if (strcmp(word, "label") == 0) {
+    parser->next = parser->count; /* it may be a symbol, so the encoding gives the distance */
+    return (struct operand){.absent = true};
+  }
   if (strcmp(word, "m0") == 0) return (struct operand){.first = M0, .count = 1, .implicit = true};
   if (strcmp(word, "exec") == 0) return implicit_mask(parser, EXEC);
   /* The dual-issue v_cndmask does not print its mask. */
