@@ -35,11 +35,15 @@ static inline dag_type legal_int_for(const struct dag *dag, uint32_t bits) {
   return 0;
 }
 
-/* The legal vector that holds a vector or its pieces, or 0 if scalars do. */
+static inline bool is_illegal_vector(const struct dag *dag, dag_type type) {
+  return is_vector(dag, type) && !is_legal_type(dag, type);
+}
+
+/* The legal vector that holds a vector or its pieces, or 0 if scalars do: two lanes do not repay the moves. */
 static inline dag_type piece_type(const struct dag *dag, dag_type vector) {
   if (is_legal_type(dag, vector)) return vector;
   dag_type element = element_type(dag, vector);
-  return element < TYPE_SPECIAL && type_lanes(dag, vector) > 1 ? legality_of(dag)->piece_types[element] : 0;
+  return element < TYPE_SPECIAL && type_lanes(dag, vector) > 2 ? legality_of(dag)->piece_types[element] : 0;
 }
 
 /* Integers of `bits` bits, in as many lanes as `shape` has. */
@@ -60,6 +64,10 @@ static inline node_id as_integer(struct dag *dag, node_id a) {
 }
 
 static inline node_id invert(struct dag *dag, node_id a) { return dag_with_const(dag, OP_XOR, a, -1); }
+
+static inline node_id offset_by(struct dag *dag, node_id address, uint32_t offset) {
+  return offset ? dag_with_const(dag, OP_ADD, address, offset) : address;
+}
 
 /* `value - a`. */
 static inline node_id subtract_from(struct dag *dag, int64_t value, node_id a) {

@@ -1,14 +1,17 @@
 #include "legalize/expand.h"
 
 static bool has_illegal_vectors(const struct dag *dag) {
-  for (node_id id = 1; id < dag->node_count; id++) {
-    dag_type type = node_type(dag, id);
-    if (unlikely(type > TYPE_SPECIAL) && is_vector(dag, type) && !is_legal_type(dag, type)) return true;
-  }
+  for (node_id id = 1; id < dag->node_count; id++)
+    if (unlikely(is_illegal_vector(dag, node_type(dag, id)))) return true;
   return false;
 }
 
 void legalize(struct dag *dag) {
-  if (has_illegal_vectors(dag)) refuse_operation(dag, OP_BUILD_VECTOR, TYPE_V4I32);
+  /* Folding what step 2 makes can bring back a vector of truth values, rarely. */
+  enum { MAX_ROUNDS = 4 };
+  for (unsigned round = 0; has_illegal_vectors(dag); round++) {
+    dag_ensure(dag, round < MAX_ROUNDS);
+    legalize_vectors(dag);
+  }
   legalize_scalars(dag);
 }

@@ -24,7 +24,8 @@ struct legality {
   uint8_t actions[FIXED_TYPE_COUNT][OP_FIRST_TARGET];
   bool is_legal[FIXED_TYPE_COUNT];
 
-  /* By scalar type: the legal vector that illegal vectors of it are cut into, or 0 to use scalars. */
+  /* By scalar type: the legal vector that illegal vectors of it are cut into, or 0 to use scalars. All have one
+   * size. Any vector for i1 says that there are masks, and pieces for every integer from i8 to i64. */
   dag_type piece_types[TYPE_SPECIAL];
 
   /* By legal type: the least alignment of a full access, as a logarithm. That of i8 and i16 is for narrow ones. */

@@ -9,9 +9,12 @@ library_sources += files(
   'integer.c',
   'legalize.c',
   'limbs.c',
+  'packing.c',
+  'pieces.c',
   'scalars.c',
   'soft_float.c',
   'table.c',
   'transfer.c',
+  'vectors.c',
   '../targets/mips/legality.c',
 )

@@ -8,10 +8,6 @@ static uint32_t first_chunk(const struct dag *dag, uint32_t bytes, struct access
   return chunk;
 }
 
-static node_id offset_by(struct dag *dag, node_id address, uint32_t offset) {
-  return offset ? dag_with_const(dag, OP_ADD, address, offset) : address;
-}
-
 /* The type to access memory with. Only a full one may be misaligned. */
 static dag_type access_type(const struct dag *dag, dag_type type, uint32_t bytes, struct access access) {
   dag_type exact = (dag_type)(8 * bytes);
