@@ -6,14 +6,15 @@ assert out.values == [7] * 64
 """
 
 import json
-import os
 import struct
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-EMULATOR = Path(os.environ.get("DAGMILL_BUILD", Path(__file__).parents[2] / "build")) / "tests/gpu-emulator"
+from support import BUILD
+
+EMULATOR = BUILD / "tests/gpu-emulator"
 TRIPLE = "amdgcn-amd-amdhsa"
 LANES = {"gfx90a": 64, "gfx942": 64, "gfx1100": 32}
 CHIPS = tuple(LANES)

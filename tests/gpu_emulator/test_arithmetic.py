@@ -6,9 +6,9 @@ import random
 import struct
 import subprocess
 
-import gpu
 import pytest
-from gpu import Buffer, Launch
+from gpu_emulator import gpu
+from gpu_emulator.gpu import Buffer, Launch
 
 COUNT = 192
 

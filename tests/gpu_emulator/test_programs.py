@@ -8,9 +8,9 @@ import re
 import subprocess
 from pathlib import Path
 
-import gpu
 import pytest
-from gpu import Buffer, Launch, Lds, Value
+from gpu_emulator import gpu
+from gpu_emulator.gpu import Buffer, Launch, Lds, Value
 
 KERNELS = Path(__file__).with_name("kernels")
 DEVICE_LIBRARIES = Path("/usr/lib/x86_64-linux-gnu/amdgcn/bitcode")

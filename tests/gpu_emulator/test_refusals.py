@@ -3,9 +3,9 @@
 import re
 import subprocess
 
-import gpu
 import pytest
-from gpu import Buffer, Launch
+from gpu_emulator import gpu
+from gpu_emulator.gpu import Buffer, Launch
 
 # s[2:3] points at a buffer of 64 bytes, and v1 is zero.
 KERNEL = """
