@@ -111,7 +111,7 @@ def expected(source):
     for number, (name, _) in enumerate(CASES):
         function, values = host[f"host{number}"], inputs(number)
         function.restype = ctypes.c_uint64
-        triples = ((ctypes.c_uint64 * 3)(*values[start : start + 3]) for start in range(0, len(values), 3))
+        triples = ((ctypes.c_uint64 * 3)(*values[start:start + 3]) for start in range(0, len(values), 3))
         results.append([canonical(name, function(triple)) for triple in triples])
     return results
 

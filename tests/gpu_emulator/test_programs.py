@@ -50,7 +50,7 @@ def damaged(module, chip, folder, kernel, pattern):
     text = gpu.llc_assembly(module, chip)
     start = text.index(f"\n{kernel}:")
     *_, line = re.compile(pattern).finditer(text, start, text.index("s_endpgm", start))
-    return gpu.assemble(text[: line.start()] + text[line.end() :], chip, folder)
+    return gpu.assemble(text[:line.start()] + text[line.end():], chip, folder)
 
 
 def test_llc_code_passes_the_static_check(code):
@@ -121,7 +121,7 @@ def test_cross_lane_moves(code, chip):
     for lane in range(lanes):
         shifted = 1000 + lane - 2 if lane % 16 >= 2 else 7
         expected = [999 + lanes - lane, 1000 + (lane ^ 5), shifted, 1000 + (lane ^ 3), 1009, (lanes + 2) // 3]
-        assert out.values[6 * lane : 6 * lane + 6] == expected
+        assert out.values[6 * lane:6 * lane + 6] == expected
 
 
 def test_buffer_resources_check_their_range(code):
@@ -137,7 +137,7 @@ def test_matrix_multiply(code, chip):
         left, right = (generator.choices(range(-9, 10), k=size * size) for _ in range(2))
         product = Buffer(total, [0] * size * size)
         gpu.run(code, Launch(kernel, [Buffer(element, left), Buffer(element, right), product], gpu.LANES[chip]))
-        rows = [left[start : start + size] for start in range(0, size * size, size)]
+        rows = [left[start:start + size] for start in range(0, size * size, size)]
         assert product.values == [sum(map(operator.mul, row, right[j::size])) for row in rows for j in range(size)]
 
 
