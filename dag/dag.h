@@ -183,13 +183,10 @@ static inline uint64_t constant_bits(const struct node *node) { return node->in[
 /* Whether it is an OP_CONST or a splat of one, and its value in a lane. */
 static inline bool match_const(const struct dag *dag, node_id id, uint64_t *value) {
   const struct node *node = node_at(dag, id);
-  if (node->op == OP_CONST) {
-    *value = constant_bits(node);
-    return true;
-  }
-  if (node->op != OP_SPLAT || node_op(dag, node->in[0]) != OP_CONST) return false;
+  *value = constant_bits(node);
+  if (likely(node->op != OP_SPLAT)) return node->op == OP_CONST;
   *value = constant_bits(node_at(dag, node->in[0])) & low_mask(lane_bits(dag, node->type));
-  return true;
+  return node_op(dag, node->in[0]) == OP_CONST;
 }
 
 /* Appends to dag.words, and returns where. The words may point into it. */

@@ -27,13 +27,21 @@ static void hoist_invariants(struct dag *dag, block_id id) {
   }
 }
 
+/* A step of a loop's variable. Made any earlier than it must be, it would need a register beside the old value's. */
+static bool is_step(const struct dag *dag, const struct node *node) {
+  return node->op == OP_ADD && node_op(dag, node->in[0]) == OP_PARAM &&
+         dag->homes[node->in[1]] < dag->homes[node->in[0]] &&
+         block_at(dag, dag->homes[node->in[0]])->loop == dag->homes[node->in[0]];
+}
+
 /* `needed` is the lowest block that dominates all uses. */
-static block_id sunk_block(const struct dag *dag, block_id home, block_id needed) {
+static block_id sunk_block(const struct dag *dag, const struct node *node, block_id home, block_id needed) {
   for (unsigned level = 0; block_at(dag, needed)->loop > home; level++) {
     if (level == MAX_LOOP_LEVELS) return home;
     needed = block_at(dag, block_at(dag, needed)->loop)->dominator;
   }
-  return block_at(dag, needed)->frequency < SINK_BELOW * block_at(dag, home)->frequency ? needed : home;
+  bool runs_less = block_at(dag, needed)->frequency < SINK_BELOW * block_at(dag, home)->frequency;
+  return runs_less || is_step(dag, node) ? needed : home;
 }
 
 static inline void note_use(const struct dag *dag, block_id *needed, node_id id, block_id block) {
@@ -61,12 +69,37 @@ static void sink_to_uses(struct dag *dag) {
     unsigned properties = dag->ops[node->op].properties;
     if (!dag->uses[id] || properties & OP_LEAF) continue;
     if (!(properties & (OP_PINNED | OP_FOLLOWS)) && needed[id] != dag->homes[id])
-      dag->homes[id] = sunk_block(dag, dag->homes[id], needed[id]);
+      dag->homes[id] = sunk_block(dag, node, dag->homes[id], needed[id]);
     const node_id *inputs = node_inputs(dag, node);
     for (uint32_t i = 0, count = input_count(dag, node); i < count; i++)
       if (!op_is(dag, node_op(dag, inputs[i]), OP_LEAF)) note_use(dag, needed, inputs[i], dag->homes[id]);
   }
   arena_rewind(dag->arena, mark);
+}
+
+/* Moves a block's steps to just before their first use in it, after the compare that ends it has gone last. */
+static void delay_steps(struct dag *dag, struct placement *placement, block_id block, node_id *first_user) {
+  node_id terminator = block_terminator(dag, block);
+  placement->previous[terminator] = placement->last[block];
+  node_id condition = node_op(dag, terminator) == OP_BRANCH ? node_in(dag, terminator, 0) : 0;
+  for (node_id after = terminator, id; (id = placement->previous[after]);) {
+    const struct node *node = node_at(dag, id);
+    node_id user = first_user[id] && dag->homes[first_user[id]] == block ? first_user[id] : terminator;
+    bool moves =
+        user != after && (is_step(dag, node) || (id == condition && node->op == OP_ICMP && dag->uses[id] == 1));
+    if (moves) {
+      placement->previous[after] = placement->previous[id];
+      placement->previous[id] = placement->previous[user];
+      placement->previous[user] = id;
+    } else {
+      after = id;
+    }
+    /* Only a node that stayed is sure to be the earliest user so far. */
+    const node_id *inputs = node_inputs(dag, node);
+    for (uint32_t i = 0, count = input_count(dag, node); i < count; i++)
+      if (dag->homes[inputs[i]] == block && (!moves || !first_user[inputs[i]])) first_user[inputs[i]] = id;
+  }
+  placement->last[block] = placement->previous[terminator];
 }
 
 struct placement place_nodes(struct dag *dag) {
@@ -85,5 +118,9 @@ struct placement place_nodes(struct dag *dag) {
     placement.previous[id] = placement.last[dag->homes[id]];
     placement.last[dag->homes[id]] = id;
   }
+  if (!dag->level || !dag->has_loops) return placement;
+  node_id *first_user = arena_new(dag->arena, node_id, dag->node_count);
+  for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++)
+    if (block_at(dag, id)->loop) delay_steps(dag, &placement, id, first_user);
   return placement;
 }

@@ -1,1 +1,5 @@
+mips_ops = files('ops.def')
+
+subdir('lower')
+subdir('select')
 subdir('machine')

@@ -1,0 +1,1 @@
+library_sources += files('affine.c', 'exit.c', 'reduce.c')

@@ -1,0 +1,335 @@
+/* Entries, calls and returns, as ordinary nodes around a site. */
+#include "targets/mips/lower/convention.h"
+
+enum { FEW_PARTS = 4 };
+
+static node_id *nodes_for_parts(struct convention *convention, node_id few[FEW_PARTS]) {
+  uint32_t count = convention->parts.count;
+  return count <= FEW_PARTS ? few : arena_raw(convention->dag->arena, node_id, count);
+}
+
+static unsigned stack_align_log2(const struct dag *dag) { return mips_subtarget_of(dag)->abi == MIPS_O32 ? 3 : 4; }
+
+static node_id offset_by(struct dag *dag, node_id address, int64_t offset) {
+  return offset ? dag_with_const(dag, OP_ADD, address, offset) : address;
+}
+
+static struct memory_block block_at_offset(struct dag *dag, node_id base, unsigned align_log2, int64_t offset) {
+  struct access access = {.align_log2 = min_u32(align_log2, MAX_ALIGN_LOG2)};
+  return (struct memory_block){offset_by(dag, base, offset), access_at(access, (uint64_t)offset)};
+}
+
+/* Each area is one slot, which the combiner then sees as one object. Saved argument registers start the incoming one
+ * below the entry's stack pointer. */
+static struct memory_block argument_area(struct dag *dag, enum slot_kind kind, int64_t offset) {
+  struct mips_function *function = mips_function_of(dag);
+  node_id *area = kind == SLOT_INCOMING ? &function->incoming : &function->outgoing;
+  if (!*area) {
+    int64_t start = offset < 0 ? offset & -16 : 0;
+    *area = dag_slot(dag, (struct slot){INT32_MAX, start, (uint8_t)kind, (uint8_t)stack_align_log2(dag)});
+  }
+  int64_t start = dag->frame.slots.items[node_in(dag, *area, 0)].offset;
+  return block_at_offset(dag, *area, stack_align_log2(dag), offset - start);
+}
+
+static void store_word(struct convention *convention, enum slot_kind area, int64_t offset, node_id value) {
+  struct dag *dag = convention->dag;
+  if (node_type(dag, value) == TYPE_I32) value = dag_resize(dag, value, convention->word, EXTEND_SIGN);
+  struct memory_block place = argument_area(dag, area, offset);
+  dag_store(dag, place.address, value, place.access);
+}
+
+static node_id load_incoming(struct convention *convention, struct abi_part part) {
+  if (part.type == TYPE_I32 && convention->cpu->is_big_endian) part.offset += convention->word_bytes - 4;
+  struct memory_block place = argument_area(convention->dag, SLOT_INCOMING, part.offset);
+  return dag_load(convention->dag, part.type, place.address, place.access);
+}
+
+static struct abi_value pointer_value(const struct dag *dag, node_id value) {
+  return (struct abi_value){.value = value, .type = dag->target->pointer_type, .is_first = true, .is_pointer = true};
+}
+
+static struct memory_block result_place(struct dag *dag, node_id pointer, const struct abi_value *result) {
+  return block_at_offset(dag, pointer, min_u32(result->align_log2, stack_align_log2(dag)), (int64_t)result->offset);
+}
+
+static void expect_registers(struct site_builder *site, const struct convention *convention) {
+  array_for_each (part, &convention->parts)
+    if (part->reg) site_output(site, part->type, part->reg);
+}
+
+/* Takes the value just assigned from the next outputs of a site, and from the stack. */
+static node_id receive(struct convention *convention, const struct abi_value *value, node_id site, uint32_t *output) {
+  node_id few[FEW_PARTS], *parts = nodes_for_parts(convention, few);
+  for (uint32_t i = 0; i < convention->parts.count; i++) {
+    struct abi_part part = convention->parts.items[i];
+    parts[i] = part.reg ? dag_result(convention->dag, site, (*output)++) : load_incoming(convention, part);
+  }
+  return join_value(convention, value, parts);
+}
+
+static void send(struct convention *convention, const struct abi_value *value, struct site_builder *site,
+                 enum slot_kind area) {
+  assign_value(convention, value);
+  node_id few[FEW_PARTS], *parts = nodes_for_parts(convention, few);
+  split_value(convention, value, parts);
+  for (uint32_t i = 0; i < convention->parts.count; i++) {
+    struct abi_part part = convention->parts.items[i];
+    if (part.reg)
+      site_input(site, parts[i], part.reg);
+    else
+      store_word(convention, area, part.offset, parts[i]);
+  }
+}
+
+static int64_t assign_argument(struct convention *convention, const struct abi_value *argument) {
+  if (argument->is_byval) return assign_byval(convention, argument);
+  assign_value(convention, argument);
+  return 0;
+}
+
+static struct convention start_arguments(struct dag *dag, const struct abi_signature *signature, bool has_pointer) {
+  struct convention convention = convention_for_arguments(dag, signature);
+  struct abi_value pointer = pointer_value(dag, 0);
+  if (has_pointer) assign_value(&convention, &pointer);
+  return convention;
+}
+
+static void make_entry(struct dag *dag, const struct abi_signature *signature, bool has_pointer) {
+  struct mips_function *function = mips_function_of(dag);
+  struct site_builder site = {.dag = dag};
+  struct convention convention = start_arguments(dag, signature, has_pointer);
+  expect_registers(&site, &convention);
+  for (uint32_t i = 0; i < signature->argument_count; i++) {
+    assign_argument(&convention, &signature->arguments[i]);
+    expect_registers(&site, &convention);
+  }
+  function->first_variadic = convention.offset;
+  function->incoming_bytes = convention.offset > 0 ? (uint64_t)convention.offset : 0;
+  if (signature->is_variadic) {
+    assign_remaining_words(&convention);
+    expect_registers(&site, &convention);
+  }
+  if (convention.cpu->is_pic) function->own_address = site_output(&site, dag->target->pointer_type, MIPS_T9);
+  array_reserve(dag->arena, &site.outputs, 1);
+  function->entry_outputs = site.outputs.items;
+  function->entry = site_finish(&site, OP_ENTRY);
+}
+
+static void save_registers(struct convention *convention, uint32_t *output) {
+  struct dag *dag = convention->dag;
+  array_for_each (part, &convention->parts)
+    store_word(convention, SLOT_INCOMING, part->offset, dag_result(dag, mips_function_of(dag)->entry, (*output)++));
+}
+
+void mips_lower_entry(struct dag *dag, struct abi_signature *signature) {
+  struct mips_function *function = dag->target_state = arena_new(dag->arena, struct mips_function, 1);
+  bool has_pointer = !results_fit_in_registers(dag, signature);
+  function->overwrites_arguments = function->is_variadic = signature->is_variadic;
+  make_entry(dag, signature, has_pointer);
+
+  uint32_t output = 0;
+  struct convention convention = start_arguments(dag, signature, has_pointer);
+  if (has_pointer) function->result_pointer = dag_result(dag, function->entry, output++);
+  for (uint32_t i = 0; i < signature->argument_count; i++) {
+    struct abi_value *argument = &signature->arguments[i];
+    int64_t offset = assign_argument(&convention, argument);
+    if (argument->is_byval) {
+      argument->value = argument_area(dag, SLOT_INCOMING, offset).address;
+      function->overwrites_arguments = true;
+      save_registers(&convention, &output);
+    } else {
+      argument->value = receive(&convention, argument, function->entry, &output);
+    }
+    if (argument->is_sret) function->result_pointer = argument->value;
+  }
+  if (!signature->is_variadic || dag->frame.is_naked) return;
+  assign_remaining_words(&convention);
+  save_registers(&convention, &output);
+}
+
+node_id mips_lower_return_address(struct dag *dag) {
+  struct mips_function *function = mips_function_of(dag);
+  if (!function->return_address) {
+    struct site *entry = node_site(dag, node_at(dag, function->entry));
+    function->entry_outputs[entry->output_count] =
+        (struct site_binding){.type = dag->target->pointer_type, .reg = MIPS_RA};
+    function->return_address = ++entry->output_count;
+  }
+  return dag_result(dag, function->entry, function->return_address - 1);
+}
+
+void mips_lower_return(struct dag *dag, const struct abi_signature *signature) {
+  node_id pointer = mips_function_of(dag)->result_pointer;
+  struct site_builder site = {.dag = dag};
+  struct convention convention = convention_for_results(dag);
+  bool fits = results_fit_in_registers(dag, signature);
+  for (uint32_t i = 0; i < signature->result_count; i++) {
+    const struct abi_value *result = &signature->results[i];
+    if (fits) {
+      send(&convention, result, &site, SLOT_OUTGOING);
+    } else {
+      struct memory_block place = result_place(dag, pointer, result);
+      dag_store(dag, place.address, result->value, place.access);
+    }
+  }
+  if (pointer && !convention.integers) site_input(&site, pointer, MIPS_V0);
+  site_finish(&site, OP_RETURN);
+}
+
+/* The last word of a struct may be short, and memory may end with it. */
+static node_id load_byval_word(struct convention *convention, const struct abi_value *argument, uint64_t offset) {
+  struct dag *dag = convention->dag;
+  uint32_t bytes = (uint32_t)min_u64(argument->pointee_bytes - offset, convention->word_bytes);
+  struct memory_block place = block_at_offset(dag, argument->value, argument->align_log2, (int64_t)offset);
+  node_id word = dag_load(dag, (dag_type)(8 * bytes), place.address, place.access);
+  word = dag_resize(dag, word, convention->word, EXTEND_ZERO);
+  if (bytes == convention->word_bytes || !convention->cpu->is_big_endian) return word;
+  return dag_with_const(dag, OP_SHL, word, 8LL * (convention->word_bytes - bytes));
+}
+
+static void send_byval(struct convention *convention, const struct abi_value *argument, struct site_builder *site,
+                       enum slot_kind area) {
+  struct dag *dag = convention->dag;
+  int64_t start = assign_byval(convention, argument);
+  uint64_t sent = (uint64_t)convention->parts.count * convention->word_bytes;
+  if (sent < argument->pointee_bytes) {
+    struct memory_block to = argument_area(dag, area, start + (int64_t)sent);
+    struct memory_block from = block_at_offset(dag, argument->value, argument->align_log2, (int64_t)sent);
+    node_id size = dag_const(dag, dag->target->pointer_type, argument->pointee_bytes - sent);
+    dag_copy_memory(dag, to, from, size, area == SLOT_INCOMING, false);
+  }
+  for (uint32_t i = 0; i < convention->parts.count; i++)
+    site_input(site, load_byval_word(convention, argument, (uint64_t)i * convention->word_bytes),
+               convention->parts.items[i].reg);
+}
+
+static uint64_t stack_bytes(const struct convention *convention) {
+  int64_t least = convention->cpu->abi == MIPS_O32 ? 16 : 0;
+  return (uint64_t)(convention->offset > least ? convention->offset : least);
+}
+
+static bool can_be_tail(struct dag *dag, const struct abi_call *call, bool has_pointer) {
+  const struct mips_function *function = mips_function_of(dag);
+  const struct abi_signature *signature = &call->signature;
+  if (!call->must_be_tail && (!call->may_be_tail || has_pointer || function->result_pointer || !dag->level))
+    return false;
+  struct convention convention = start_arguments(dag, signature, has_pointer);
+  uint64_t least = stack_bytes(&convention);
+  for (uint32_t i = 0; i < signature->argument_count; i++) assign_argument(&convention, &signature->arguments[i]);
+  if (!call->must_be_tail) return stack_bytes(&convention) == least;
+  if (function->is_variadic) dag_fail(dag, FAILURE_UNSUPPORTED, "a musttail call that passes on variable arguments");
+  if (stack_bytes(&convention) > max_u64(function->incoming_bytes, least))
+    dag_fail(dag, FAILURE_UNSUPPORTED, "a musttail call with more stack arguments than its caller has");
+  return true;
+}
+
+/* A tail call writes its arguments over the caller's, which may be where they come from. */
+static void protect_byval_sources(struct dag *dag, struct abi_signature *signature) {
+  for (uint32_t i = 0; i < signature->argument_count; i++) {
+    struct abi_value *argument = &signature->arguments[i];
+    if (!argument->is_byval) continue;
+    node_id copy = dag_slot(dag, (struct slot){argument->pointee_bytes, 0, SLOT_LOCAL, argument->align_log2});
+    struct memory_block from = block_at_offset(dag, argument->value, argument->align_log2, 0);
+    node_id size = dag_const(dag, dag->target->pointer_type, argument->pointee_bytes);
+    dag_copy_memory(dag, (struct memory_block){copy, from.access}, from, size, false, false);
+    argument->value = copy;
+  }
+}
+
+static void send_arguments(struct site_builder *site, const struct abi_signature *signature, node_id pointer,
+                           bool is_tail) {
+  struct dag *dag = site->dag;
+  enum slot_kind area = is_tail ? SLOT_INCOMING : SLOT_OUTGOING;
+  struct convention convention = convention_for_arguments(dag, signature);
+  uint64_t least = stack_bytes(&convention);
+  struct abi_value hidden = pointer_value(dag, pointer);
+  if (pointer) send(&convention, &hidden, site, area);
+  for (uint32_t i = 0; i < signature->argument_count; i++) {
+    const struct abi_value *argument = &signature->arguments[i];
+    (argument->is_byval ? send_byval : send)(&convention, argument, site, area);
+  }
+  uint64_t bytes = stack_bytes(&convention);
+  if (bytes > INT32_MAX / 2) dag_fail(dag, FAILURE_UNSUPPORTED, "a call passes more than 1 GiB on the stack");
+  if (is_tail)
+    mips_function_of(dag)->overwrites_arguments |= bytes > least;
+  else
+    dag->frame.outgoing_bytes =
+        max_u32(dag->frame.outgoing_bytes, (uint32_t)align_up(bytes, 1U << stack_align_log2(dag)));
+}
+
+static void finish_call(struct site_builder *site, struct abi_call *call) {
+  struct dag *dag = site->dag;
+  site->site.clobbers = &mips_of(dag)->call_clobbers;
+  site->site.never_returns = call->never_returns;
+  site->site.never_throws = call->never_throws;
+  site->site.action = call->action;
+  if (!call->unwind) {
+    call->node = site_finish(site, OP_CALL);
+    return;
+  }
+  site_output(site, dag->target->pointer_type, MIPS_A0);
+  site_output(site, TYPE_I32, MIPS_A1);
+  dag_add_edge(dag, call->normal, NULL, 0);
+  dag_add_edge(dag, call->unwind, NULL, 0);
+  call->node = site_finish(site, OP_INVOKE);
+  dag_start_block(dag, call->normal, NULL, 0);
+}
+
+void mips_lower_call(struct dag *dag, struct abi_call *call) {
+  struct abi_signature *signature = &call->signature;
+  bool has_pointer = !results_fit_in_registers(dag, signature), is_tail = can_be_tail(dag, call, has_pointer);
+  node_id pointer = 0;
+  if (has_pointer)
+    pointer =
+        is_tail ? mips_function_of(dag)->result_pointer
+                : dag_slot(dag, (struct slot){signature->result_bytes, 0, SLOT_LOCAL, (uint8_t)stack_align_log2(dag)});
+  if (call->must_be_tail) protect_byval_sources(dag, signature);
+  struct site_builder site = {.dag = dag};
+  site_input(&site, call->callee, MIPS_T9);
+  send_arguments(&site, signature, pointer, is_tail);
+  if (is_tail) {
+    call->node = site_finish(&site, OP_TAIL_CALL);
+    return;
+  }
+
+  struct convention convention = convention_for_results(dag);
+  for (uint32_t i = 0; !has_pointer && i < signature->result_count; i++) {
+    assign_value(&convention, &signature->results[i]);
+    expect_registers(&site, &convention);
+  }
+  finish_call(&site, call);
+  convention.integers = convention.floats = 0;
+  for (uint32_t i = 0, output = 0; i < signature->result_count; i++) {
+    struct abi_value *result = &signature->results[i];
+    if (has_pointer) {
+      struct memory_block place = result_place(dag, pointer, result);
+      result->value = dag_load(dag, result->type, place.address, place.access);
+    } else {
+      assign_value(&convention, result);
+      result->value = receive(&convention, result, call->node, &output);
+    }
+  }
+}
+
+static struct access pointer_access(const struct dag *dag) {
+  return (struct access){.align_log2 = log2_floor(type_bytes(dag, dag->target->pointer_type))};
+}
+
+void mips_lower_va_start(struct dag *dag, node_id list) {
+  node_id first = argument_area(dag, SLOT_INCOMING, mips_function_of(dag)->first_variadic).address;
+  dag_store(dag, list, first, pointer_access(dag));
+}
+
+node_id mips_lower_va_arg(struct dag *dag, node_id list, dag_type type, unsigned align_log2) {
+  const struct mips_subtarget *cpu = mips_subtarget_of(dag);
+  uint32_t word = mips_register_bytes(cpu), bytes = type_bytes(dag, type);
+  unsigned aligned = min_u32(max_u32(align_log2, log2_floor(word)), stack_align_log2(dag));
+  node_id next = dag_load(dag, dag->target->pointer_type, list, pointer_access(dag));
+  if (1U << aligned > word)
+    next = dag_with_const(dag, OP_AND, offset_by(dag, next, (1 << aligned) - 1), -(1 << aligned));
+  dag_store(dag, list, offset_by(dag, next, (int64_t)align_up(bytes, word)), pointer_access(dag));
+  struct memory_block place =
+      block_at_offset(dag, next, aligned, cpu->is_big_endian && bytes < word ? word - bytes : 0);
+  return dag_load(dag, type, place.address, place.access);
+}

@@ -1,0 +1,41 @@
+/* Where the o32, n32 and n64 conventions put arguments and results, and how a value becomes words. */
+#pragma once
+
+#include "targets/mips/lower.h"
+
+/* A register's worth of a value. */
+struct abi_part {
+  dag_type type;   /* legal: a word, an i32 that a 64-bit register holds sign-extended, or a float */
+  register_id reg; /* or NO_REGISTER for the stack */
+  int64_t offset;  /* from the stack pointer at the call: where it is, or where its register would be saved */
+};
+
+/* The registers that a list of arguments or results has taken so far. */
+struct convention {
+  struct dag *dag;
+  const struct mips_subtarget *cpu;
+  dag_type word;
+  unsigned word_bytes;
+  enum { FOR_ARGUMENTS, FOR_FAST_ARGUMENTS, FOR_RESULTS } role;
+  bool is_variadic, has_overflowed;
+  unsigned integers, floats;
+  int64_t offset;
+  ARRAY(struct abi_part) parts; /* of the last value, in the order of memory */
+};
+
+struct convention convention_for_arguments(struct dag *dag, const struct abi_signature *signature);
+struct convention convention_for_results(struct dag *dag);
+bool results_fit_in_registers(struct dag *dag, const struct abi_signature *signature);
+
+/* Assigns `parts` for the next value. */
+void assign_value(struct convention *convention, const struct abi_value *value);
+
+/* Assigns the words of a byval argument that go in registers, and returns the offset of its first byte. */
+int64_t assign_byval(struct convention *convention, const struct abi_value *value);
+
+/* Assigns the argument registers that are left, as a variadic function must save them. */
+void assign_remaining_words(struct convention *convention);
+
+/* Between the value just assigned and a node for each of its parts. */
+void split_value(struct convention *convention, const struct abi_value *value, node_id *parts);
+node_id join_value(struct convention *convention, const struct abi_value *value, const node_id *parts);
