@@ -1,8 +1,9 @@
 /* Constants are immutable and well typed, but not interned. A scalar number is always IR_CONSTANT_INTEGER or
- * IR_CONSTANT_FLOAT, even if it is zero. */
+ * IR_CONSTANT_FLOAT, even if it is zero, and a vector of equal lanes is always a splat, zero, undef or poison. */
 #pragma once
 
 #include "base/arena.h"
+#include "ir/limits.h"
 #include "ir/opcode.h"
 #include "ir/type.h"
 
@@ -21,7 +22,7 @@ enum ir_constant_kind {
   IR_CONSTANT_SPLAT,     /* a vector with operand 0 in every lane */
   IR_CONSTANT_EXPRESSION,
   IR_CONSTANT_BLOCK_ADDRESS,
-  IR_CONSTANT_ASM,      /* only as a callee */
+  IR_CONSTANT_ASM,      /* only as a callee; its type is the function type */
   IR_CONSTANT_METADATA, /* only as an intrinsic's argument */
 };
 
@@ -64,6 +65,9 @@ static inline bool ir_constant_is_undefined(const struct ir_constant *constant) 
 
 /* Whether it is a number, a null pointer or an aggregate with no bit set. Takes constant time for aggregates. */
 bool ir_constant_is_zero(const struct ir_constant *constant);
+
+struct ir_constant ir_zero_constant(const struct ir_type *type);
+bool ir_constant_equal(const struct ir_constant *a, const struct ir_constant *b);
 
 /* The bits of an element of IR_CONSTANT_DATA. */
 uint64_t ir_data_element(const struct ir_constant *data, uint64_t index);

@@ -101,6 +101,7 @@ struct ir_body {
   uint32_t block_count;
   uint32_t *order; /* the reachable blocks in reverse postorder */
   uint32_t reachable_count;
+  bool is_irreducible; /* some cycle can be entered at two places */
 
   const struct span *sync_scopes; /* "singlethread", "", then a target's */
   struct ir_metadata_table metadata;
@@ -158,8 +159,8 @@ static inline bool ir_dominates(const struct ir_block *above, const struct ir_bl
   return above->dominator_entry <= below->dominator_entry && below->dominator_entry < above->dominator_exit;
 }
 
-/* A handle in the body's table, or 0. The readers keep !prof, !range, !fpmath, !noalias.addrspace, !srcloc and those of
- * kinds that LLVM does not define, such as a target's. */
+/* A handle in the body's table, or 0. The readers keep !prof, !range, !fpmath, !noalias.addrspace, !srcloc, and a
+ * target's own, which have dotted names. */
 ir_metadata ir_instruction_attachment(const struct ir_body *body, uint32_t instruction, struct span name);
 
 /* The branch weights of a block's terminator, one for each successor, or NULL. */

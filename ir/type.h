@@ -1,5 +1,6 @@
 /* Types are interned by structure, so within a module and one decoded body two types are equal exactly when their
- * pointers are. Struct names are dropped and every pointer is opaque. Scalable vectors are refused when read. */
+ * pointers are. Struct names are dropped and every pointer is opaque. Scalable vectors and other machines' types are
+ * refused. */
 #pragma once
 
 #include "base/span.h"
@@ -20,7 +21,7 @@ enum ir_type_kind {
   IR_TYPE_LABEL,
   IR_TYPE_METADATA,
   IR_TYPE_TOKEN,
-  IR_TYPE_OPAQUE, /* a struct without a body, or a type of other machines (x86_fp80, target(...)): never a value's */
+  IR_TYPE_OPAQUE, /* a struct without a body */
 };
 
 struct ir_type {

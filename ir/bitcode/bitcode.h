@@ -1,0 +1,14 @@
+/* What the rest of ir/ sees of the bitcode reader. ir/read.h, ir/metadata.h and ir/debug_info.h give the contracts. */
+#pragma once
+
+#include "ir/debug_info.h"
+#include "ir/function.h"
+
+bool is_bitcode(struct span bytes);
+void bitcode_open(struct ir_module *module, struct arena *arena);
+void bitcode_read_module(struct ir_module *module, struct arena *arena);
+const struct ir_body *bitcode_read_body(const struct ir_module *module, const struct ir_global *function,
+                                        struct arena *arena);
+struct ir_node bitcode_read_node(const struct ir_metadata_table *table, ir_metadata handle, struct arena *arena);
+void bitcode_read_di(const struct ir_metadata_table *table, ir_metadata handle, struct ir_di *node,
+                     struct arena *arena);

@@ -1,0 +1,211 @@
+/* A function block: its subblocks, debug information and forward references. */
+#include "ir/bitcode/body.h"
+
+enum body_code {
+  BLOCK_COUNT = 1,
+  SAME_LOCATION = 33,
+  LOCATION = 35,
+  BUNDLE = 55,
+  BLOCK_ADDRESS_USERS = 60,
+  DEBUG_VALUE,
+  DEBUG_DECLARE,
+  DEBUG_ASSIGN,
+  DEBUG_SIMPLE_VALUE,
+  DEBUG_LABEL,
+  DEBUG_DECLARE_VALUE,
+};
+
+static bool keeps_debug_info(const struct body_reader *reader) { return reader->builder.body->module->has_debug_info; }
+
+static void read_constants(struct body_reader *reader, struct bit_place place) {
+  struct ir_builder *builder = &reader->builder;
+  struct constant_table *table = &reader->constants;
+  if (reader->values.count != builder->body->argument_count) bit_corrupt(reader->arena, "constants are out of place");
+  array_reserve(reader->arena, &table->constants, (place.end - place.start) / 24);
+  bitcode_read_constants(reader->bitcode, &builder->types, table, place);
+  array_for_each (item, &table->constants) {
+    const struct ir_constant *constant = *item;
+    if (unlikely(constant->kind == IR_CONSTANT_BLOCK_ADDRESS))
+      ir_take_block_address(builder, constant->global, constant->block);
+    array_push(reader->arena, &reader->values,
+               (struct typed_value){constant->type, ir_add_constant(builder, constant)});
+  }
+}
+
+static void read_function_attachments(struct body_reader *reader, const struct bit_block *block) {
+  for (uint32_t i = 0; i < block->count; i += 2) {
+    struct span name = bitcode_metadata_kind(reader->bitcode, block->operands[i], reader->arena)->name;
+    ir_metadata node = bitcode_handle(block->operands[i + 1]);
+    note_metadata(reader, node);
+    array_push(reader->arena, &reader->builder.attachments, (struct ir_attachment){.name = name, .node = node});
+  }
+}
+
+/* An instruction's record begins with its place, which counts the calls that became debug records. */
+static void read_attachments(struct body_reader *reader, struct bit_place place) {
+  struct ir_builder *builder = &reader->builder;
+  uint32_t dropped = 0;
+  uint64_t previous = 0;
+  struct bit_block block;
+  for (bit_open(&block, &reader->bitcode->stream, place, reader->arena); bit_next(&block);) {
+    if (block.count % 2 == 0) read_function_attachments(reader, &block);
+    for (uint32_t i = 1; i < block.count && block.count % 2; i += 2) {
+      const struct metadata_kind *kind = bitcode_metadata_kind(reader->bitcode, block.operands[i], reader->arena);
+      if (!kind->flag) continue;
+      uint64_t number = block.operands[0];
+      while (dropped < reader->dropped.count && reader->dropped.items[dropped] < number) dropped++;
+      if (dropped < reader->dropped.count && reader->dropped.items[dropped] == number) break;
+      if (number < previous || number - dropped >= builder->instructions.count - builder->body->argument_count)
+        bit_corrupt(reader->arena, "metadata is attached to no instruction");
+      previous = number;
+      uint32_t instruction = (uint32_t)number - dropped + builder->body->argument_count;
+      ir_metadata node = bitcode_handle(block.operands[i + 1]);
+      if (kind->flag == IR_HAS_ATTACHMENTS) note_metadata(reader, node);
+      ir_attach(builder, kind->flag, (struct ir_attachment){kind->name, node, instruction});
+    }
+  }
+}
+
+static void add_debug_record(struct body_reader *reader, struct ir_debug_record record, struct debug_source source) {
+  array_push(reader->arena, &reader->builder.debug_records, record);
+  array_push(reader->arena, &reader->debug_sources, source);
+}
+
+void bitcode_read_debug_intrinsic(struct body_reader *reader, enum ir_intrinsic intrinsic) {
+  struct ir_builder *builder = &reader->builder;
+  array_push(reader->arena, &reader->dropped,
+             builder->instructions.count - builder->body->argument_count + reader->dropped.count);
+  reader->last_dropped = builder->instructions.count;
+  if (!keeps_debug_info(reader)) return;
+  struct ir_debug_record record = {
+      ir_debug_intrinsic_record(intrinsic), builder->instructions.count, IR_NO_VALUE, 0, 0, 0};
+  struct debug_source source = {0};
+  if (record.kind != IR_DEBUG_LABEL) source.value = bitcode_handle(absolute(reader, take(reader)));
+  record.variable = bitcode_handle(absolute(reader, take(reader)));
+  if (record.kind != IR_DEBUG_LABEL) record.expression = bitcode_handle(absolute(reader, take(reader)));
+  add_debug_record(reader, record, source);
+}
+
+static ir_value known_value(struct body_reader *reader, uint64_t number) {
+  ir_value value = IR_NO_VALUE;
+  if (number < absolute(reader, 0)) use_value(reader, (uint32_t)number, &value);
+  return value;
+}
+
+/* It follows the instruction that it comes before. */
+static void read_debug_record(struct body_reader *reader, uint32_t code) {
+  if (reader->builder.instructions.count == reader->builder.body->argument_count)
+    bit_corrupt(reader->arena, "a debug record is out of place");
+  struct ir_debug_record record = {.instruction = reader->builder.instructions.count - 1, .value = IR_NO_VALUE};
+  struct debug_source source = {.location = bitcode_handle(take(reader))};
+  record.kind = code == DEBUG_LABEL ? IR_DEBUG_LABEL : code == DEBUG_DECLARE ? IR_DEBUG_DECLARE : IR_DEBUG_VALUE;
+  record.variable = bitcode_handle(take(reader));
+  if (code != DEBUG_LABEL) record.expression = bitcode_handle(take(reader));
+  if (code == DEBUG_SIMPLE_VALUE)
+    record.value = known_value(reader, absolute(reader, take(reader)));
+  else if (code != DEBUG_LABEL)
+    source.value = bitcode_handle(take(reader));
+  add_debug_record(reader, record, source);
+}
+
+/* It belongs to the last instruction, even if that became a debug record. */
+static void read_location(struct body_reader *reader, uint32_t code) {
+  struct ir_builder *builder = &reader->builder;
+  if (code == LOCATION) {
+    const uint64_t *operands = reader->next;
+    if (remaining(reader) < 4) bit_corrupt(reader->arena, "a location's record is too short");
+    reader->last_location =
+        ir_add_location(builder, (struct ir_location){(uint32_t)operands[0], (uint32_t)operands[1],
+                                                      (uint32_t)operands[2], (uint32_t)operands[3]});
+  }
+  if (reader->last_dropped == builder->instructions.count)
+    array_last(&builder->debug_records).location = reader->last_location;
+  else if (builder->instructions.count)
+    array_last(&builder->instructions).location = reader->last_location;
+}
+
+static void read_other_entry(struct body_reader *reader, const struct bit_block *block) {
+  switch (block->code) {
+  case LOCATION:
+  case SAME_LOCATION:
+    if (keeps_debug_info(reader)) read_location(reader, block->code);
+    break;
+  case DEBUG_VALUE ... DEBUG_DECLARE_VALUE:
+    if (keeps_debug_info(reader)) read_debug_record(reader, block->code);
+    break;
+  case BLOCK_COUNT:
+    array_reserve(reader->arena, &reader->builder.blocks,
+                  min_u64(bit_optional(block, 0), (block->end - block->position) / 4));
+    break;
+  case BUNDLE:
+    array_push(reader->arena, &reader->bundle_records, block->count);
+    while (remaining(reader)) array_push(reader->arena, &reader->bundle_records, take(reader));
+    break;
+  case CODE_SUBBLOCK:
+    if (block->subblock.id == BLOCK_CONSTANTS) read_constants(reader, block->subblock);
+    if (block->subblock.id == BLOCK_ATTACHMENTS) read_attachments(reader, block->subblock);
+    if (block->subblock.id == BLOCK_METADATA) reader->metadata_place = block->subblock;
+    break;
+  case BLOCK_ADDRESS_USERS: break;
+  default: bit_corrupt(reader->arena, "a kind of instruction is unknown");
+  }
+}
+
+static void finish_debug_records(struct body_reader *reader) {
+  const struct ir_metadata_table *table = &reader->builder.body->metadata;
+  struct debug_source previous = {0};
+  uint32_t location = 0;
+  struct bit_block block;
+  for (uint32_t i = 0; i < reader->debug_sources.count; i++) {
+    struct ir_debug_record *record = &reader->builder.debug_records.items[i];
+    struct debug_source source = reader->debug_sources.items[i];
+    if (source.value && bitcode_metadata_record(table, source.value, &block, reader->arena) &&
+        block.code == METADATA_VALUE && block.count > 1)
+      record->value = known_value(reader, block.operands[1]);
+    if (!source.location) continue;
+    if (source.location != previous.location) {
+      if (!bitcode_metadata_record(table, source.location, &block, reader->arena) || block.code != METADATA_LOCATION)
+        bit_corrupt(reader->arena, "a debug record has no location");
+      bit_need(&block, 5);
+      location = ir_add_location(&reader->builder,
+                                 (struct ir_location){(uint32_t)block.operands[1], (uint32_t)block.operands[2],
+                                                      bitcode_handle(block.operands[3]), (uint32_t)block.operands[4]});
+    }
+    record->location = location;
+    previous = source;
+  }
+}
+
+const struct ir_body *bitcode_read_body(const struct ir_module *module, const struct ir_global *function,
+                                        struct arena *arena) {
+  const struct bitcode_module *bitcode = module->bitcode;
+  struct body_reader reader = {.bitcode = bitcode, .arena = arena, .last_dropped = IR_NO_INDEX};
+  uint32_t expected = (uint32_t)min_u64(function->body_size / (module->has_debug_info ? 24 : 6), 1 << 24) + 4;
+  ir_start_body(&reader.builder, module, function, expected, arena);
+  struct ir_body *body = reader.builder.body;
+  body->sync_scopes = bitcode->sync_scopes.items;
+  reader.shared_count = bitcode->constants.constants.count;
+  reader.constants =
+      (struct constant_table){.shared = &bitcode->constants, .first = reader.shared_count + body->argument_count};
+  array_reserve(arena, &reader.values, (size_t)body->argument_count + expected);
+  for (uint32_t i = 0; i < body->argument_count; i++)
+    reader.values.items[reader.values.count++] = (struct typed_value){function->type->members[i], i};
+
+  uint64_t start = function->body_offset - (uint64_t)((const char *)bitcode->stream.data - module->input.data);
+  struct bit_place place = {8 * start, 8 * (start + function->body_size), BLOCK_FUNCTION, bitcode->function_width};
+  struct bit_block block;
+  for (bit_open(&block, &bitcode->stream, place, arena); bit_next(&block);) {
+    reader.next = block.operands;
+    reader.end = block.operands + block.count;
+    if (!bitcode_read_instruction(&reader, block.code)) read_other_entry(&reader, &block);
+  }
+
+  array_for_each (reference, &reader.forward) {
+    if (reference->number >= reader.values.count) bit_corrupt(arena, "a value is not defined");
+    *reference->place = reader.values.items[reference->number].value;
+  }
+  if (reader.metadata_place.end && (reader.needs_metadata || module->has_debug_info))
+    body->metadata.index = bitcode_index_body_metadata(bitcode, &reader.constants, reader.metadata_place, arena);
+  finish_debug_records(&reader);
+  return ir_finish_body(&reader.builder);
+}

@@ -1,0 +1,165 @@
+/* Finds where metadata is, and reads strings, constants and tuples. */
+#include "ir/bitcode/tables.h"
+
+enum {
+  TUPLE = 3,
+  NAME,
+  DISTINCT_TUPLE,
+  KIND,
+  NAMED_NODES = 10,
+  STRINGS = 35,
+  GLOBAL_ATTACHMENTS,
+  INDEX_OFFSET = 38,
+  INDEX,
+};
+
+struct module_indexer {
+  struct ir_module *module;
+  ARRAY(struct ir_named_metadata) named;
+  struct span name;
+};
+
+/* The blob has each string's length, then all their characters. */
+static void index_strings(struct ir_metadata_index *index, const struct bit_block *block) {
+  bit_need(block, 2);
+  uint64_t count = block->operands[0], offset = block->operands[1];
+  if (index->string_count || index->positions.count || !block->blob.data || block->blob.length > UINT32_MAX ||
+      offset > block->blob.length || count > offset * 8 / 6)
+    bit_corrupt(block->arena, "the metadata strings are malformed");
+  uint32_t *starts = arena_raw(block->arena, uint32_t, count + 1);
+  uint64_t position = 8 * (uint64_t)((const uint8_t *)block->blob.data - block->stream->data);
+  starts[0] = 0;
+  for (uint64_t i = 0; i < count; i++) {
+    uint64_t length = bit_read_number(block->stream, &position, block->arena);
+    if (length > block->blob.length - offset - starts[i]) bit_corrupt(block->arena, "a metadata string is too long");
+    starts[i + 1] = starts[i] + (uint32_t)length;
+  }
+  index->string_count = (uint32_t)count;
+  index->string_starts = starts;
+  index->characters = block->blob.data + offset;
+}
+
+/* Jumps over the nodes, to the record that lists where they are. */
+static void read_node_index(struct ir_metadata_index *index, struct bit_block *block) {
+  bit_need(block, 2);
+  uint64_t position = block->position, distance = block->operands[0] + (block->operands[1] << 32);
+  if (distance > block->end - position) bit_corrupt(block->arena, "the metadata index is out of place");
+  block->position += distance;
+  if (!bit_next(block) || block->code != INDEX || index->positions.count)
+    bit_corrupt(block->arena, "the metadata index is out of place");
+  for (uint32_t i = 0; i < block->count; i++) block->operands[i] = position += block->operands[i];
+  if (block->count <= COUNT_OF(block->storage)) {
+    index->positions.items = arena_copy(block->arena, block->operands, block->count * sizeof(uint64_t));
+  } else {
+    index->positions.items = block->operands;
+    block->operands = block->storage + 1;
+    block->capacity = COUNT_OF(block->storage) - 1;
+  }
+  index->positions.count = index->positions.capacity = block->count;
+}
+
+static void read_global_attachments(struct ir_module *module, const struct bit_block *block) {
+  const struct ir_constant *address = bitcode_constant(&module->bitcode->constants, bit_optional(block, 0));
+  if (block->count % 2 == 0 || !address || address->kind != IR_CONSTANT_GLOBAL)
+    bit_corrupt(block->arena, "metadata is attached to no global");
+  uint32_t count = block->count / 2;
+  struct ir_attachment *items = arena_new(block->arena, struct ir_attachment, count);
+  for (uint32_t i = 0; i < count; i++) {
+    items[i].name = bitcode_metadata_kind(module->bitcode, block->operands[2 * i + 1], block->arena)->name;
+    items[i].node = bitcode_handle(block->operands[2 * i + 2]);
+  }
+  module->globals[address->global->index].attachments = (struct ir_attachments){items, count};
+}
+
+static void read_module_record(struct module_indexer *indexer, const struct bit_block *block) {
+  if (block->code == NAME) indexer->name = bit_rest(block, 0);
+  if (block->code == GLOBAL_ATTACHMENTS) read_global_attachments(indexer->module, block);
+  if (block->code != NAMED_NODES) return;
+  ir_metadata *nodes = arena_raw(block->arena, ir_metadata, block->count);
+  for (uint32_t i = 0; i < block->count; i++) nodes[i] = bitcode_handle(block->operands[i]);
+  array_push(block->arena, &indexer->named, (struct ir_named_metadata){indexer->name, nodes, block->count});
+}
+
+static void index_block(const struct bitcode_module *bitcode, struct ir_metadata_index *index,
+                        struct module_indexer *indexer, struct arena *arena) {
+  struct bit_block block;
+  bit_open(&block, &bitcode->stream, index->place, arena);
+  for (uint64_t start = block.position; bit_next(&block); start = block.position) {
+    switch (block.code) {
+    case STRINGS: index_strings(index, &block); break;
+    case INDEX_OFFSET: read_node_index(index, &block); break;
+    case NAME:
+    case NAMED_NODES:
+    case GLOBAL_ATTACHMENTS:
+      if (indexer) read_module_record(indexer, &block);
+      break;
+    case KIND:
+    case INDEX:
+    case CODE_SUBBLOCK: break;
+    default: array_push(arena, &index->positions, start);
+    }
+  }
+  index->abbreviations = block.abbreviations;
+  index->abbreviations.capacity = index->abbreviations.count;
+  if ((uint64_t)index->first + index->string_count + index->positions.count >= UINT32_MAX)
+    unsupported(arena, "there are more than 2^32 metadata nodes");
+}
+
+void bitcode_index_module_metadata(struct ir_module *module, struct bit_place place, struct arena *arena) {
+  struct ir_metadata_index *index = &module->bitcode->metadata;
+  struct module_indexer indexer = {.module = module};
+  *index = (struct ir_metadata_index){.constants = &module->bitcode->constants, .place = place};
+  if (place.end) index_block(module->bitcode, index, &indexer, arena);
+  module->metadata = (struct ir_metadata_table){module, index->string_count + index->positions.count, index};
+  module->named_metadata = indexer.named.items;
+  module->named_metadata_count = indexer.named.count;
+}
+
+const struct ir_metadata_index *bitcode_index_body_metadata(const struct bitcode_module *bitcode,
+                                                            const struct constant_table *constants,
+                                                            struct bit_place place, struct arena *arena) {
+  const struct ir_metadata_index *shared = &bitcode->metadata;
+  struct ir_metadata_index *index = arena_raw(arena, struct ir_metadata_index, 1);
+  *index = (struct ir_metadata_index){.shared = shared,
+                                      .constants = arena_copy(arena, constants, sizeof *constants),
+                                      .place = place,
+                                      .first = shared->string_count + shared->positions.count};
+  index_block(bitcode, index, NULL, arena);
+  return index;
+}
+
+static const struct ir_metadata_index *index_of(const struct ir_metadata_table *table, ir_metadata handle) {
+  return handle <= table->index->first && table->index->shared ? table->index->shared : table->index;
+}
+
+bool bitcode_metadata_record(const struct ir_metadata_table *table, ir_metadata handle, struct bit_block *block,
+                             struct arena *arena) {
+  const struct ir_metadata_index *index = index_of(table, handle);
+  if (handle - index->first <= index->string_count) return false;
+  uint32_t node = handle - index->first - index->string_count - 1;
+  if (node >= index->positions.count || index->positions.items[node] >= index->place.end)
+    bit_corrupt(arena, "a metadata node is not defined");
+  bit_open(block, &table->module->bitcode->stream, index->place, arena);
+  block->position = index->positions.items[node];
+  block->abbreviations = index->abbreviations;
+  if (!bit_next(block)) bit_corrupt(arena, "the metadata index is wrong");
+  return true;
+}
+
+struct ir_node bitcode_read_node(const struct ir_metadata_table *table, ir_metadata handle, struct arena *arena) {
+  struct bit_block block;
+  const struct ir_metadata_index *index = index_of(table, handle);
+  if (!bitcode_metadata_record(table, handle, &block, arena)) {
+    const uint32_t *start = index->string_starts + (handle - index->first - 1);
+    return (struct ir_node){.kind = IR_NODE_STRING, .string = {index->characters + start[0], start[1] - start[0]}};
+  }
+  if (block.code == METADATA_VALUE) {
+    bit_need(&block, 2);
+    const struct ir_constant *constant = bitcode_constant(index->constants, block.operands[1]);
+    return (struct ir_node){.kind = constant ? IR_NODE_CONSTANT : IR_NODE_NULL, .constant = constant};
+  }
+  if (block.code != TUPLE && block.code != DISTINCT_TUPLE) return (struct ir_node){.kind = IR_NODE_DEBUG};
+  ir_metadata *elements = arena_raw(arena, ir_metadata, block.count);
+  for (uint32_t i = 0; i < block.count; i++) elements[i] = (ir_metadata)block.operands[i];
+  return (struct ir_node){.kind = IR_NODE_TUPLE, .count = block.count, .elements = elements};
+}

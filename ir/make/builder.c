@@ -1,0 +1,115 @@
+#include "ir/make/builder.h"
+
+#include "ir/make/check.h"
+
+void ir_start_body(struct ir_builder *builder, const struct ir_module *module, const struct ir_global *function,
+                   uint32_t expected_instructions, struct arena *arena) {
+  uint32_t argument_count = (uint32_t)function->type->count;
+  *builder = (struct ir_builder){.arena = arena,
+                                 .body = arena_raw(arena, struct ir_body, 1),
+                                 .types = ir_overlay_types(module->types, arena),
+                                 .block_start = argument_count};
+  *builder->body = (struct ir_body){
+      .module = module, .function = function, .argument_count = argument_count, .metadata = module->metadata};
+  array_reserve(arena, &builder->instructions, (size_t)argument_count + expected_instructions);
+  array_reserve(arena, &builder->constants, expected_instructions / 2);
+  for (uint32_t i = 0; i < argument_count; i++)
+    ir_add_instruction(builder, IR_ARGUMENT, 0)->type = function->type->members[i];
+  if (module->has_debug_info) {
+    array_reserve(arena, &builder->locations, expected_instructions);
+    ir_add_location(builder, (struct ir_location){0});
+  }
+}
+
+/* The first of the module's taken blocks that is not before the given one. */
+static const struct ir_taken_block *find_taken(const struct ir_module *module, uint32_t function, uint32_t block) {
+  uint32_t low = 0;
+  for (uint32_t high = module->taken_block_count; low < high;) {
+    uint32_t middle = low + (high - low) / 2;
+    struct ir_taken_block taken = module->taken_blocks[middle];
+    if (taken.function < function || (taken.function == function && taken.block < block))
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return module->taken_blocks + low;
+}
+
+void ir_take_block_address(struct ir_builder *builder, const struct ir_global *function, uint32_t block) {
+  const struct ir_module *module = builder->body->module;
+  if (function == builder->body->function) {
+    array_push(builder->arena, &builder->taken_blocks, block);
+    return;
+  }
+  const struct ir_taken_block *taken = find_taken(module, function->index, block);
+  if (taken == module->taken_blocks + module->taken_block_count || taken->function != function->index ||
+      taken->block != block)
+    unsupported(builder->arena, "a blockaddress names a block of another function, '%.*s'",
+                SPAN_ARGUMENTS(function->name));
+}
+
+static void mark_taken_blocks(struct ir_builder *builder) {
+  const struct ir_module *module = builder->body->module;
+  const struct ir_taken_block *end = module->taken_blocks + module->taken_block_count;
+  uint32_t function = builder->body->function->index;
+  for (const struct ir_taken_block *taken = find_taken(module, function, 0); taken < end && taken->function == function;
+       taken++)
+    array_push(builder->arena, &builder->taken_blocks, taken->block);
+  array_for_each (block, &builder->taken_blocks) {
+    if (!*block || *block >= builder->blocks.count)
+      invalid(builder->arena, "a blockaddress names the entry block, or one that does not exist");
+    builder->blocks.items[*block].address_taken = true;
+  }
+}
+
+uint32_t ir_attachment_flag(struct span name) {
+  static const struct {
+    struct span name;
+    uint32_t flag;
+  } known[] = {
+#define KIND(name, flag) {{name, sizeof(name) - 1}, flag}
+      KIND("tbaa", 0),
+      KIND("prof", IR_HAS_ATTACHMENTS),
+      KIND("range", IR_HAS_ATTACHMENTS),
+      KIND("fpmath", IR_HAS_ATTACHMENTS),
+      KIND("srcloc", IR_HAS_ATTACHMENTS),
+      KIND("nontemporal", IR_NONTEMPORAL),
+      KIND("invariant.load", IR_INVARIANT_LOAD),
+      KIND("invariant.group", 0),
+      KIND("tbaa.struct", 0),
+      KIND("alias.scope", 0),
+#undef KIND
+  };
+  for (size_t i = 0; i < COUNT_OF(known); i++)
+    if (span_equal(name, known[i].name)) return known[i].flag;
+  return name.length && memchr(name.data, '.', name.length) && !span_starts_with(name, SPAN("llvm."))
+             ? IR_HAS_ATTACHMENTS
+             : 0;
+}
+
+const struct ir_body *ir_finish_body(struct ir_builder *builder) {
+  struct ir_body *body = builder->body;
+  builder->checking = IR_NO_INDEX;
+  if (!builder->blocks.count || builder->block_start != builder->instructions.count)
+    invalid(builder->arena, "the last block has no terminator");
+  if (builder->instructions.count >= IR_CONSTANT_BIT || builder->constants.count >= IR_CONSTANT_BIT ||
+      builder->edge_count >= IR_CONSTANT_BIT)
+    unsupported(builder->arena, "the function has more than 2^31 values or edges");
+  mark_taken_blocks(builder);
+  body->instructions = builder->instructions.items;
+  body->instruction_count = builder->instructions.count;
+  body->constants = builder->constants.items;
+  body->constant_count = builder->constants.count;
+  body->blocks = builder->blocks.items;
+  body->block_count = builder->blocks.count;
+  body->locations = builder->locations.items;
+  body->location_count = builder->locations.count;
+  body->debug_records = builder->debug_records.items;
+  body->debug_record_count = builder->debug_records.count;
+  body->attachments = (struct ir_attachments){builder->attachments.items, builder->attachments.count};
+  body->instruction_attachments =
+      (struct ir_attachments){builder->instruction_attachments.items, builder->instruction_attachments.count};
+  ir_analyze_flow(builder);
+  ir_check_body(builder);
+  return body;
+}

@@ -1,0 +1,86 @@
+/* A body under construction. A reader appends instructions in order, resolves its forward references, and calls
+ * ir_finish_body. It must give operands that exist and as many of them as ir/opcode.h lists; the rest is checked. */
+#pragma once
+
+#include "base/array.h"
+#include "ir/function.h"
+#include "ir/make/types.h"
+
+struct ir_builder {
+  struct arena *arena;
+  struct ir_body *body;
+  struct ir_types types;
+  ARRAY(struct ir_instruction) instructions;
+  ARRAY(const struct ir_constant *) constants;
+  ARRAY(struct ir_block) blocks;
+  ARRAY(struct ir_location) locations;
+  ARRAY(struct ir_debug_record) debug_records;
+  ARRAY(struct ir_attachment) attachments, instruction_attachments;
+  index_array taken_blocks;
+  uint32_t block_start;
+  size_t edge_count;
+  uint32_t checking; /* the instruction that a failure of ir_finish_body is about */
+};
+
+/* Adds the arguments. */
+void ir_start_body(struct ir_builder *builder, const struct ir_module *module, const struct ir_global *function,
+                   uint32_t expected_instructions, struct arena *arena);
+
+/* A phi's `operands` are its values and then as many blocks, in any order. Its count is that of the values. */
+const struct ir_body *ir_finish_body(struct ir_builder *builder);
+
+/* The result is valid until the next instruction is added. */
+static inline struct ir_instruction *ir_add_instruction(struct ir_builder *builder, enum ir_opcode opcode,
+                                                        uint32_t operand_count) {
+  array_reserve(builder->arena, &builder->instructions, 1);
+  ir_value *operands = arena_raw(builder->arena, ir_value, operand_count);
+  struct ir_instruction *instruction = &builder->instructions.items[builder->instructions.count++];
+  *instruction = (struct ir_instruction){.opcode = opcode, .operand_count = operand_count, .operands = operands};
+  return instruction;
+}
+
+static inline ir_value ir_add_constant(struct ir_builder *builder, const struct ir_constant *constant) {
+  array_push(builder->arena, &builder->constants, constant);
+  return IR_CONSTANT_BIT + builder->constants.count - 1;
+}
+
+/* Ends the block after the last instruction. The caller sets each successor's `block`. */
+static inline struct ir_edge *ir_end_block(struct ir_builder *builder, uint32_t successor_count) {
+  struct ir_edge *successors = arena_raw(builder->arena, struct ir_edge, successor_count);
+  array_reserve(builder->arena, &builder->blocks, 1);
+  builder->blocks.items[builder->blocks.count++] = (struct ir_block){.first = builder->block_start,
+                                                                     .end = builder->instructions.count,
+                                                                     .successor_count = successor_count,
+                                                                     .successors = successors,
+                                                                     .position = IR_NO_INDEX};
+  builder->block_start = builder->instructions.count;
+  builder->edge_count += successor_count;
+  return successors;
+}
+
+static inline uint32_t ir_add_location(struct ir_builder *builder, struct ir_location location) {
+  array_push(builder->arena, &builder->locations, location);
+  return builder->locations.count - 1;
+}
+
+/* For a blockaddress in this body. */
+void ir_take_block_address(struct ir_builder *builder, const struct ir_global *function, uint32_t block);
+
+/* What an instruction's attachment of this name becomes: a flag of the instruction, IR_HAS_ATTACHMENTS, or 0. */
+uint32_t ir_attachment_flag(struct span name);
+
+/* In the order of the instructions. */
+static inline void ir_attach(struct ir_builder *builder, uint32_t flag, struct ir_attachment attachment) {
+  builder->instructions.items[attachment.instruction].flags |= flag;
+  if (flag == IR_HAS_ATTACHMENTS) array_push(builder->arena, &builder->instruction_attachments, attachment);
+}
+
+static inline bool ir_is_debug_intrinsic(enum ir_intrinsic intrinsic) {
+  return intrinsic >= IR_INTRINSIC_DBG_VALUE && intrinsic <= IR_INTRINSIC_DBG_LABEL;
+}
+
+static inline enum ir_debug_record_kind ir_debug_intrinsic_record(enum ir_intrinsic intrinsic) {
+  if (intrinsic == IR_INTRINSIC_DBG_LABEL) return IR_DEBUG_LABEL;
+  return intrinsic == IR_INTRINSIC_DBG_DECLARE || intrinsic == IR_INTRINSIC_DBG_ADDR ? IR_DEBUG_DECLARE
+                                                                                     : IR_DEBUG_VALUE;
+}

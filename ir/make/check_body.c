@@ -1,0 +1,234 @@
+/* Walks the reachable blocks: dominance, phis, terminators and calls. */
+#include "ir/make/attributes.h"
+#include "ir/make/check.h"
+
+struct incoming {
+  uint32_t phi; /* the last one that named this block */
+  ir_value value;
+};
+
+struct checker {
+  struct ir_builder *builder;
+  struct arena *arena;
+  struct ir_body *body;
+  /* By instruction: the block from which on its value exists, or NULL if it never does. */
+  const struct ir_block **homes;
+  struct incoming *incoming; /* by block */
+};
+
+/* An invoke's result exists only where the edge to its normal successor dominates. */
+static const struct ir_block *home_of_invoke(const struct ir_body *body, const struct ir_block *block) {
+  const struct ir_block *normal = &body->blocks[block->successors[0].block];
+  if (block->successors[0].index) return NULL;
+  for (uint32_t i = 1; i < normal->predecessor_count; i++)
+    if (!ir_dominates(normal, &body->blocks[normal->predecessors[i].block])) return NULL;
+  return normal;
+}
+
+static void find_homes(struct checker *checker) {
+  const struct ir_body *body = checker->body;
+  const struct ir_block **homes = checker->homes;
+  for (uint32_t i = 0; i < body->argument_count; i++) homes[i] = body->blocks;
+  for (const struct ir_block *block = body->blocks; block < body->blocks + body->block_count; block++) {
+    const struct ir_block *home = block->position == IR_NO_INDEX ? NULL : block;
+    for (uint32_t i = block->first, end = block->end; i < end; i++) homes[i] = home;
+    if (home && ir_terminator(body, block)->opcode == IR_INVOKE) homes[block->end - 1] = home_of_invoke(body, block);
+  }
+}
+
+_Noreturn static void reject_use(const struct checker *checker) {
+  invalid(checker->arena, "'%s' uses a value before it is defined: the definition does not dominate the use",
+          ir_opcode_name(checker->body->instructions[checker->builder->checking].opcode));
+}
+
+static inline void check_available(const struct checker *checker, const struct ir_block *block, ir_value value) {
+  const struct ir_block *home = checker->homes[value];
+  if (unlikely(!home || !ir_dominates(home, block))) reject_use(checker);
+}
+
+static inline void check_uses(const struct checker *checker, const struct ir_block *block, uint32_t user,
+                              const struct ir_instruction *instruction) {
+  for (uint32_t i = 0; i < instruction->operand_count; i++) {
+    ir_value value = instruction->operands[i];
+    if (ir_is_constant(value) || value - block->first < user - block->first) continue;
+    if (unlikely(value >= user && value < block->end)) reject_use(checker);
+    check_available(checker, block, value);
+  }
+}
+
+static bool same_value(const struct ir_body *body, ir_value a, ir_value b) {
+  return a == b || (ir_is_constant(a & b) && ir_constant_equal(ir_value_constant(body, a), ir_value_constant(body, b)));
+}
+
+/* Also puts the operands in the order of the predecessors. */
+static void check_phi(const struct checker *checker, const struct ir_block *block, uint32_t index,
+                      uint32_t edge_count) {
+  const struct ir_body *body = checker->body;
+  struct ir_instruction *phi = &body->instructions[index];
+  if (phi->operand_count != edge_count || !edge_count)
+    invalid(checker->arena, "a phi has %u values, but its block has %u predecessors", phi->operand_count, edge_count);
+  if (!phi->type->first_class) ir_reject_types(checker->arena, body, phi);
+  for (uint32_t i = 0; i < edge_count; i++) {
+    ir_value value = phi->operands[i];
+    uint32_t from = phi->operands[edge_count + i];
+    if (ir_value_type(body, value) != phi->type) ir_reject_types(checker->arena, body, phi);
+    if (from >= body->block_count) invalid(checker->arena, "a phi names a block that does not exist");
+    struct incoming *incoming = &checker->incoming[from];
+    if (incoming->phi == index && !same_value(body, incoming->value, value))
+      invalid(checker->arena, "a phi has different values for one predecessor");
+    *incoming = (struct incoming){index, value};
+  }
+  phi->operand_count = block->predecessor_count;
+  for (uint32_t i = 0; i < block->predecessor_count; i++) {
+    struct ir_edge edge = block->predecessors[i];
+    const struct ir_block *from = &body->blocks[edge.block];
+    struct incoming incoming = checker->incoming[edge.block];
+    if (incoming.phi != index) invalid(checker->arena, "a phi has no value for one of its block's predecessors");
+    phi->operands[i] = incoming.value;
+    if (!ir_is_constant(incoming.value) && (incoming.value != from->end - 1 || edge.index))
+      check_available(checker, from, incoming.value);
+  }
+}
+
+static bool has_valid_arguments(const struct ir_body *body, const struct ir_instruction *instruction) {
+  const struct ir_call *call = instruction->call;
+  const struct ir_type *signature = call->type;
+  bool is_intrinsic = call->intrinsic != IR_NOT_INTRINSIC;
+  if (call->argument_count < signature->count || (call->argument_count > signature->count && !signature->variadic))
+    return false;
+  for (uint32_t i = 0; i < call->argument_count; i++) {
+    const struct ir_type *type = ir_value_type(body, instruction->operands[i]);
+    if (i < signature->count && type != signature->members[i]) return false;
+    if (!type->first_class && !(is_intrinsic && (type->kind == IR_TYPE_METADATA || type->kind == IR_TYPE_TOKEN)))
+      return false;
+    if (type->kind != IR_TYPE_POINTER && ir_passes_in_memory(ir_parameter_attributes(call->attributes, i)))
+      return false;
+  }
+  const struct ir_type *result = instruction->type;
+  return result->first_class || result->kind == IR_TYPE_VOID || (is_intrinsic && result->kind == IR_TYPE_TOKEN);
+}
+
+static void check_call(const struct checker *checker, struct ir_instruction *instruction) {
+  const struct ir_body *body = checker->body;
+  struct ir_call *call = instruction->call;
+  const struct ir_constant *callee = ir_value_constant(body, ir_callee(instruction));
+  bool is_assembly = callee && callee->kind == IR_CONSTANT_ASM;
+  if (callee && callee->kind == IR_CONSTANT_GLOBAL) {
+    call->callee = callee->global;
+    call->intrinsic = callee->global->intrinsic;
+  }
+  if (is_assembly
+          ? callee->type != call->type
+          : ir_value_type(body, ir_callee(instruction))->kind != IR_TYPE_POINTER || instruction->opcode == IR_CALLBR)
+    invalid(checker->arena, "'%s' has the wrong kind of callee", ir_opcode_name(instruction->opcode));
+  if (!has_valid_arguments(body, instruction)) ir_reject_types(checker->arena, body, instruction);
+  if (call->intrinsic > IR_INTRINSIC_OTHER) ir_check_intrinsic_call(checker->builder, instruction);
+}
+
+static void check_distinct_cases(const struct checker *checker, const struct ir_instruction *instruction) {
+  struct arena_mark mark = arena_mark(checker->arena);
+  struct name_map seen = {0};
+  for (uint32_t i = 1; i < instruction->operand_count; i++) {
+    const struct ir_constant *label = ir_value_constant(checker->body, instruction->operands[i]);
+    uint32_t words = (label->type->bits + 63) / 64;
+    struct span key = {(const char *)(words > 1 ? label->words : &label->bits), words * sizeof(uint64_t)};
+    uint32_t *place = name_map_at(checker->arena, &seen, key);
+    if (*place != MAP_ABSENT) invalid(checker->arena, "a switch has the same case twice");
+    *place = i;
+  }
+  arena_rewind(checker->arena, mark);
+}
+
+static bool is_valid_switch(const struct checker *checker, const struct ir_instruction *instruction) {
+  const struct ir_type *type = ir_value_type(checker->body, instruction->operands[0]);
+  uint64_t seen = 0; /* most switches have cases that differ in their low six bits */
+  for (uint32_t i = 1; i < instruction->operand_count; i++) {
+    const struct ir_constant *label = ir_value_constant(checker->body, instruction->operands[i]);
+    if (!label || label->kind != IR_CONSTANT_INTEGER || label->type != type) return false;
+    seen |= 1ULL << ir_constant_word(label, 0) % 64;
+  }
+  if (count_ones(seen) < instruction->operand_count - 1) check_distinct_cases(checker, instruction);
+  return type->kind == IR_TYPE_INTEGER;
+}
+
+static void check_terminator(const struct checker *checker, struct ir_instruction *instruction) {
+  const struct ir_body *body = checker->body;
+  const struct ir_type *first = instruction->operand_count ? ir_value_type(body, instruction->operands[0]) : NULL;
+  const struct ir_type *result = body->function->type->element;
+  bool valid = true;
+  switch (instruction->opcode) {
+  case IR_RET:
+    if (first ? first != result : result->kind != IR_TYPE_VOID)
+      invalid(checker->arena, "'ret' gives %s, but the function's result type is %s",
+              first ? ir_type_name(first).text : "void", ir_type_name(result).text);
+    break;
+  case IR_BR: valid = !first || ir_is_integer(first, 1); break;
+  case IR_SWITCH: valid = is_valid_switch(checker, instruction); break;
+  case IR_INDIRECTBR: valid = first && first->kind == IR_TYPE_POINTER; break;
+  case IR_RESUME: valid = first && first->first_class; break;
+  case IR_INVOKE:
+  case IR_CALLBR: check_call(checker, instruction); break;
+  default: break;
+  }
+  if (!valid) ir_reject_types(checker->arena, body, instruction);
+}
+
+static void check_landing_pad(const struct checker *checker, const struct ir_block *block, uint32_t index) {
+  const struct ir_body *body = checker->body;
+  bool valid = index == block->first + block->phi_count && block->predecessor_count;
+  for (uint32_t i = 0; valid && i < block->predecessor_count; i++) {
+    struct ir_edge edge = block->predecessors[i];
+    valid = edge.index == 1 && ir_terminator(body, &body->blocks[edge.block])->opcode == IR_INVOKE;
+  }
+  if (!valid) invalid(checker->arena, "a landingpad must begin a block that only invokes unwind to");
+  if (!body->function->personality) invalid(checker->arena, "a function with a landingpad needs a personality");
+}
+
+static void check_unwind_target(const struct checker *checker, const struct ir_block *block) {
+  const struct ir_block *pad = &checker->body->blocks[block->successors[1].block];
+  if (checker->body->instructions[pad->first + pad->phi_count].opcode != IR_LANDINGPAD)
+    invalid(checker->arena, "an invoke must unwind to a landingpad");
+}
+
+static void check_phis(const struct checker *checker, struct ir_block *block) {
+  uint32_t edge_count = block->phi_count, index = block->first;
+  for (; checker->body->instructions[index].opcode == IR_PHI; index++) {
+    checker->builder->checking = index;
+    if (block->position != IR_NO_INDEX) check_phi(checker, block, index, edge_count);
+  }
+  block->phi_count = index - block->first;
+}
+
+static void check_block(const struct checker *checker, const struct ir_block *block) {
+  const struct ir_body *body = checker->body;
+  for (uint32_t index = block->first + block->phi_count; index < block->end; index++) {
+    struct ir_instruction *instruction = &body->instructions[index];
+    checker->builder->checking = index;
+    if (unlikely(instruction->opcode == IR_PHI)) invalid(checker->arena, "a phi comes after another instruction");
+    check_uses(checker, block, index, instruction);
+    if (instruction->opcode > IR_CALL) {
+      ir_check_operation(checker->arena, body, instruction);
+      if (unlikely(instruction->opcode == IR_LANDINGPAD)) check_landing_pad(checker, block, index);
+    } else if (instruction->opcode == IR_CALL) {
+      check_call(checker, instruction);
+    } else {
+      check_terminator(checker, instruction);
+      if (instruction->opcode == IR_INVOKE) check_unwind_target(checker, block);
+    }
+  }
+}
+
+void ir_check_body(struct ir_builder *builder) {
+  struct ir_body *body = builder->body;
+  struct arena *arena = builder->arena;
+  struct arena_mark mark = arena_mark(arena);
+  struct checker checker = {.builder = builder, .arena = arena, .body = body};
+  checker.homes = arena_raw(arena, const struct ir_block *, body->instruction_count);
+  checker.incoming = arena_raw(arena, struct incoming, body->block_count);
+  memset(checker.incoming, 0xff, body->block_count * sizeof *checker.incoming);
+  find_homes(&checker);
+  for (uint32_t i = 0; i < body->block_count; i++) check_phis(&checker, &body->blocks[i]);
+  for (uint32_t i = 0; i < body->block_count; i++)
+    if (body->blocks[i].position != IR_NO_INDEX) check_block(&checker, &body->blocks[i]);
+  arena_rewind(arena, mark);
+}

@@ -1,0 +1,19 @@
+/* The steps that both readers take to complete a module. */
+#pragma once
+
+#include "base/array.h"
+#include "ir/make/types.h"
+#include "ir/module.h"
+
+typedef ARRAY(struct ir_taken_block) taken_block_array;
+
+/* Gives a global in its final place its index, name and address. `name` is as in the input, and may be empty. */
+void ir_name_global(struct ir_module *module, struct ir_global *global, struct span name, struct arena *arena);
+
+/* Checks a global whose fields are all read, and derives the rest. */
+void ir_finish_global(const struct ir_module *module, struct ir_global *global, struct arena *arena);
+
+/* After every global is finished and metadata can be read. */
+void ir_finish_module(struct ir_module *module, const taken_block_array *taken_blocks, struct arena *arena);
+
+const struct ir_constant *ir_make_block_address(struct arena *arena, const struct ir_global *function, uint32_t block);

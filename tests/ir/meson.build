@@ -1,0 +1,1 @@
+executable('ir-dump', 'dump.c', 'print.c', dependencies: core_dependency)
