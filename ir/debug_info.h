@@ -65,6 +65,12 @@ enum ir_di_flag { IR_DI_FLAGS(X) };
 enum ir_di_subprogram_flag { IR_DI_SUBPROGRAM_FLAGS(X) };
 #undef X
 
+enum {
+#define DWARF(name, number) DW_##name = (number),
+#include "ir/dwarf.def"
+#undef DWARF
+};
+
 enum ir_di_emission { IR_DI_NO_DEBUG, IR_DI_FULL_DEBUG, IR_DI_LINE_TABLES_ONLY, IR_DI_DIRECTIVES_ONLY };
 
 /* LLVM's own operations in an expression; the others have DWARF's numbers. */

@@ -81,7 +81,7 @@ void ir_finish_global(const struct ir_module *module, struct ir_global *global, 
     reject(arena, global, "must stand for a pointer");
 }
 
-const struct ir_constant *ir_make_block_address(struct arena *arena, const struct ir_global *function, uint32_t block) {
+struct ir_constant *ir_make_block_address(struct arena *arena, const struct ir_global *function, uint32_t block) {
   if (function->kind != IR_FUNCTION || !function->is_defined)
     reject(arena, function, "is in a blockaddress, but is no function with a body");
   struct ir_constant *address = ir_new_constant(arena, IR_CONSTANT_BLOCK_ADDRESS, function->address.type);

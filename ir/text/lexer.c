@@ -1,0 +1,316 @@
+#include "ir/text/lexer.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/buffer.h"
+
+enum { DIGIT = 1, NAME = 2, SPACE = 4, MARK = 8 };
+
+static const uint8_t classes[256] = {['0' ... '9'] = DIGIT | NAME,
+                                     ['a' ... 'z'] = NAME,
+                                     ['A' ... 'Z'] = NAME,
+                                     ['_'] = NAME,
+                                     ['.'] = NAME,
+                                     ['$'] = NAME,
+                                     ['-'] = NAME,
+                                     [' '] = SPACE,
+                                     ['\t'] = SPACE,
+                                     ['\n'] = SPACE,
+                                     ['\r'] = SPACE,
+                                     ['\f'] = SPACE,
+                                     ['\v'] = SPACE,
+                                     [','] = MARK,
+                                     ['='] = MARK,
+                                     ['*'] = MARK,
+                                     ['|'] = MARK,
+                                     ['('] = MARK,
+                                     [')'] = MARK,
+                                     ['['] = MARK,
+                                     [']'] = MARK,
+                                     ['{'] = MARK,
+                                     ['}'] = MARK,
+                                     ['<'] = MARK,
+                                     ['>'] = MARK,
+                                     [':'] = MARK};
+
+static inline bool is_at(const char *at, const char *end, unsigned class) {
+  return at < end && classes[(uint8_t)*at] & class;
+}
+
+void locate_failure(struct failure *failure, struct span input, const char *place) {
+  span_take(&input, "\xef\xbb\xbf");
+  const char *line = input.data;
+  failure->line = 1;
+  for (const char *found; line < place && (found = memchr(line, '\n', (size_t)(place - line))); line = found + 1)
+    failure->line++;
+  failure->column = (uint32_t)(place - line) + 1;
+}
+
+void fail_at(const struct lexer *lexer, const char *place, enum failure_kind kind, const char *format, ...) {
+  struct failure *failure = lexer->arena->failure;
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(failure->message, sizeof failure->message, format, arguments);
+  va_end(arguments);
+  failure->kind = kind;
+  locate_failure(failure, lexer->input, place);
+  longjmp(failure->jump, 1);
+}
+
+void fail_expected(const struct lexer *lexer, const char *what) {
+  if (lexer->token.kind == TOKEN_END)
+    syntax_error(lexer, "expected %s, but found the end of the file; is it truncated?", what);
+  syntax_error(lexer, "expected %s", what);
+}
+
+/* The end of the comment that starts here, or `at` if none does. */
+static const char *skip_comment(const char *at, const char *end) {
+  const char *found = NULL;
+  if (*at == ';') return (found = memchr(at, '\n', (size_t)(end - at))) ? found : end;
+  if (*at == '/' && end - at >= 2 && at[1] == '*')
+    return (found = memmem(at + 2, (size_t)(end - at - 2), "*/", 2)) ? found + 2 : end;
+  return at;
+}
+
+static inline const char *skip_space(const char *at, const char *end) {
+  for (;;) {
+    while (is_at(at, end, SPACE)) at++;
+    if (likely(at == end || (*at != ';' && *at != '/'))) return at;
+    const char *after = skip_comment(at, end);
+    if (after == at) return at;
+    at = after;
+  }
+}
+
+char next_character(const struct lexer *lexer) {
+  const char *at = skip_space(lexer->next, lexer->end);
+  return at < lexer->end ? *at : '\0';
+}
+
+int hex_digit(char letter) {
+  if (letter >= '0' && letter <= '9') return letter - '0';
+  return (letter | 32) >= 'a' && (letter | 32) <= 'f' ? (letter | 32) - 'a' + 10 : -1;
+}
+
+static struct span unescape(struct arena *arena, struct span raw) {
+  if (!raw.length || !memchr(raw.data, '\\', raw.length)) return raw;
+  char *text = arena_allocate(arena, raw.length);
+  size_t length = 0;
+  for (size_t i = 0; i < raw.length; i++) {
+    char letter = raw.data[i];
+    if (letter == '\\' && i + 1 < raw.length && raw.data[i + 1] == '\\') {
+      i++;
+    } else if (letter == '\\' && i + 2 < raw.length && hex_digit(raw.data[i + 1]) >= 0 &&
+               hex_digit(raw.data[i + 2]) >= 0) {
+      letter = (char)(hex_digit(raw.data[i + 1]) * 16 + hex_digit(raw.data[i + 2]));
+      i += 2;
+    }
+    text[length++] = letter;
+  }
+  return (struct span){text, length};
+}
+
+static const char *closing_quote(const struct lexer *lexer, const char *quote) {
+  const char *found = memchr(quote + 1, '"', (size_t)(lexer->end - quote - 1));
+  if (!found) fail_at(lexer, quote, FAILURE_INPUT, "this string runs to the end of the file; is it truncated?");
+  return found;
+}
+
+static void read_quoted(struct lexer *lexer, const char *quote) {
+  const char *end = closing_quote(lexer, quote);
+  lexer->token.text = (struct span){quote + 1, (size_t)(end - quote - 1)};
+  lexer->next = end + 1;
+}
+
+static inline const char *read_digits(struct token *token, const char *at, const char *end) {
+  const char *first = at;
+  uint64_t number = 0;
+  for (; at < end && (uint8_t)(*at - '0') < 10; at++) number = number * 10 + (uint8_t)(*at - '0');
+  token->number = number;
+  token->is_number = (size_t)(at - first) - 1 < 18;
+  return at;
+}
+
+static inline void read_name(struct lexer *lexer, enum token_kind kind, const char *first) {
+  struct token *token = &lexer->token;
+  const char *end = lexer->end, *at = read_digits(token, first, end);
+  token->kind = kind;
+  if (is_at(at, end, NAME)) {
+    token->is_number = false;
+    do at++;
+    while (is_at(at, end, NAME) || (kind == TOKEN_METADATA && at < end && *at == '\\'));
+  }
+  token->text = (struct span){first, (size_t)(at - first)};
+  lexer->next = at;
+  if (likely(at != first)) return;
+  if (kind == TOKEN_METADATA) {
+    token->kind = '!';
+  } else if (at < end && *at == '"') {
+    read_quoted(lexer, at);
+    token->text = unescape(lexer->arena, token->text);
+  } else {
+    token->kind = TOKEN_INVALID;
+  }
+}
+
+static inline bool ends_label(struct lexer *lexer, const char *at) {
+  lexer->next = at;
+  if (likely(at == lexer->end || *at != ':')) return false;
+  lexer->token.kind = TOKEN_LABEL;
+  lexer->next++;
+  return true;
+}
+
+/* The parser makes sense of anything but a short integer. */
+static inline void read_number(struct lexer *lexer, const char *first) {
+  struct token *token = &lexer->token;
+  const char *end = lexer->end, *at = read_digits(token, first + (*first == '-' || *first == '+'), end);
+  token->kind = TOKEN_INTEGER;
+  if (*first == '-') token->number = -token->number;
+  if (unlikely(is_at(at, end, NAME))) {
+    token->kind = TOKEN_FLOAT;
+    token->is_number = false;
+    while (is_at(at, end, NAME) || (at < end && *at == '+' && (at[-1] | 32) == 'e')) at++;
+  }
+  token->text = (struct span){first, (size_t)(at - first)};
+  if (ends_label(lexer, at) && *first == '-') token->is_number = false;
+}
+
+static inline void read_word(struct lexer *lexer, const char *first) {
+  struct token *token = &lexer->token;
+  const char *end = lexer->end, *at = first;
+  if (*first == 'i' && is_at(first + 1, end, DIGIT)) {
+    at = read_digits(token, first + 1, end);
+    if (!token->is_number) token->number = UINT64_MAX;
+    token->kind = TOKEN_INTEGER_TYPE;
+    token->is_number = false;
+    if (likely(!is_at(at, end, NAME))) {
+      token->text = (struct span){first, (size_t)(at - first)};
+      ends_label(lexer, at);
+      return;
+    }
+    at = first;
+  }
+  uint32_t hash = 0;
+  for (; is_at(at, end, NAME); at++) hash = keyword_hash_step(hash, *at);
+  token->text = (struct span){first, (size_t)(at - first)};
+  if (ends_label(lexer, at)) return;
+  const struct keyword *keyword = find_keyword(lexer->keywords, token->text, hash);
+  token->kind = TOKEN_WORD;
+  token->keyword = keyword->kind;
+  token->number = keyword->value;
+}
+
+static void read_string(struct lexer *lexer, const char *quote) {
+  lexer->token.kind = TOKEN_STRING;
+  read_quoted(lexer, quote);
+  if (ends_label(lexer, lexer->next)) lexer->token.text = unescape(lexer->arena, lexer->token.text);
+}
+
+void advance(struct lexer *lexer) {
+  struct token *token = &lexer->token;
+  const char *at = token->start = skip_space(lexer->next, lexer->end);
+  token->keyword = KEYWORD_NONE;
+  token->is_number = false;
+  if (unlikely(at == lexer->end)) {
+    token->kind = TOKEN_END;
+    lexer->next = at;
+    return;
+  }
+  switch (*at) {
+  case 'a' ... 'z':
+  case 'A' ... 'Z':
+  case '_':
+  case '.': read_word(lexer, at); break;
+  case '0' ... '9':
+  case '-':
+  case '+': read_number(lexer, at); break;
+  case '%': read_name(lexer, TOKEN_LOCAL, at + 1); break;
+  case '!': read_name(lexer, TOKEN_METADATA, at + 1); break;
+  case '@':
+  case '#':
+  case '^': read_name(lexer, *at == '@' ? TOKEN_GLOBAL : *at == '#' ? TOKEN_ATTRIBUTES : TOKEN_SUMMARY, at + 1); break;
+  case '$':
+    read_word(lexer, at);
+    if (token->kind != TOKEN_LABEL) read_name(lexer, TOKEN_COMDAT, at + 1);
+    break;
+  case '"': read_string(lexer, at); break;
+  default: token->kind = classes[(uint8_t)*at] & MARK ? (uint8_t)*at : TOKEN_INVALID; lexer->next = at + 1;
+  }
+}
+
+/* The next bracket of these two, quote or start of a comment; or `end`. */
+static inline const char *find_special(const char *at, const char *end, char open, char close) {
+  typedef char bytes __attribute__((vector_size(16)));
+  for (; end - at >= 16; at += 16) {
+    bytes chunk;
+    memcpy(&chunk, at, sizeof chunk);
+    bytes found = (bytes)((chunk == open) | (chunk == close) | (chunk == '"') | (chunk == ';') | (chunk == '/'));
+    uint64_t low = load_integer((const uint8_t *)&found, 8, false),
+             high = load_integer((const uint8_t *)&found + 8, 8, false);
+    if (low | high) return at + (low ? trailing_zeros(low) : 64 + trailing_zeros(high)) / 8;
+  }
+  while (at < end && *at != open && *at != close && *at != '"' && *at != ';' && *at != '/') at++;
+  return at;
+}
+
+const char *skip_group(struct lexer *lexer) {
+  char open = (char)lexer->token.kind, close = (char)(open == '(' ? ')' : open + 2);
+  const char *at = lexer->next;
+  for (size_t depth = 1; depth;) {
+    at = find_special(at, lexer->end, open, close);
+    if (at == lexer->end)
+      syntax_error(lexer, "this '%c' is not closed before the end of the file; is it truncated?", open);
+    if (*at == open || *at == close) {
+      depth += *at++ == open ? 1 : -1;
+    } else if (*at == '"') {
+      at = closing_quote(lexer, at) + 1;
+    } else {
+      const char *after = skip_comment(at, lexer->end);
+      at = after == at ? at + 1 : after;
+    }
+  }
+  lexer->next = at;
+  advance(lexer);
+  return at;
+}
+
+void skip_token(struct lexer *lexer) {
+  if (lexer->token.kind == '(' || lexer->token.kind == '[' || lexer->token.kind == '{')
+    skip_group(lexer);
+  else if (lexer->token.kind == TOKEN_END)
+    fail_expected(lexer, "more");
+  else
+    advance(lexer);
+}
+
+void expect_word(struct lexer *lexer, const char *word) {
+  if (accept_word(lexer, word)) return;
+  char quoted[32];
+  snprintf(quoted, sizeof quoted, "'%s'", word);
+  fail_expected(lexer, quoted);
+}
+
+uint64_t take_integer(struct lexer *lexer) {
+  if (lexer->token.kind != TOKEN_INTEGER) fail_expected(lexer, "an integer");
+  uint64_t number = lexer->token.number;
+  advance(lexer);
+  return number;
+}
+
+uint64_t take_count(struct lexer *lexer, uint64_t largest) {
+  const struct token *token = &lexer->token;
+  if (token->kind == TOKEN_INTEGER &&
+      (token->text.length > 19 || token->text.data[0] == '-' || token->number > largest))
+    syntax_error(lexer, "expected a number from 0 to %" PRIu64, largest);
+  return take_integer(lexer);
+}
+
+struct span take_string(struct lexer *lexer) {
+  if (lexer->token.kind != TOKEN_STRING) fail_expected(lexer, "a string");
+  struct span text = unescape(lexer->arena, lexer->token.text);
+  advance(lexer);
+  return text;
+}

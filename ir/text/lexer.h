@@ -1,0 +1,112 @@
+/* Tokens of the text format. A lexer may be copied, to look ahead. */
+#pragma once
+
+#include "ir/make/errors.h"
+#include "ir/text/keywords.h"
+
+/* A punctuation mark is its own character. */
+enum token_kind {
+  TOKEN_END = 0,
+  TOKEN_WORD = 128,
+  TOKEN_LABEL,        /* name: */
+  TOKEN_INTEGER_TYPE, /* i32 */
+  TOKEN_INTEGER,
+  TOKEN_FLOAT, /* with a point, or hexadecimal */
+  TOKEN_STRING,
+  TOKEN_LOCAL,      /* %name */
+  TOKEN_GLOBAL,     /* @name */
+  TOKEN_COMDAT,     /* $name */
+  TOKEN_METADATA,   /* !name */
+  TOKEN_ATTRIBUTES, /* #name */
+  TOKEN_SUMMARY,    /* ^name */
+  TOKEN_INVALID,
+};
+
+struct token {
+  uint8_t kind;                  /* enum token_kind */
+  enum keyword_kind keyword : 8; /* of a word */
+  bool is_number;                /* the name, label or integer is of at most 18 digits, and `number` is its value */
+  uint64_t number;               /* also a keyword's value, and the width of an integer type */
+  const char *start;
+  struct span text; /* without sigil, colon or quotes; only a string's escapes are still in it */
+};
+
+struct lexer {
+  struct token token;
+  const char *next, *end;
+  struct span input;
+  const struct keywords *keywords;
+  struct arena *arena;
+};
+
+void advance(struct lexer *lexer);
+
+static inline void lexer_seek(struct lexer *lexer, uint64_t offset) {
+  lexer->next = lexer->input.data + offset;
+  advance(lexer);
+}
+
+static inline uint32_t token_offset(const struct lexer *lexer) {
+  return (uint32_t)(lexer->token.start - lexer->input.data);
+}
+
+/* The first character of the token after this one, or 0. */
+char next_character(const struct lexer *lexer);
+
+/* From an opening bracket to the token after the one that closes it, quickly and without looking at what is between.
+ * Returns the end of the group. */
+const char *skip_group(struct lexer *lexer);
+
+/* Skips a group, or any other one token. */
+void skip_token(struct lexer *lexer);
+
+/* Its value, or -1. */
+int hex_digit(char letter);
+
+void locate_failure(struct failure *failure, struct span input, const char *place);
+
+_Noreturn void fail_at(const struct lexer *lexer, const char *place, enum failure_kind kind, const char *format, ...)
+    PRINTF_LIKE(4, 5) __attribute__((cold));
+#define syntax_error(lexer, ...) fail_at(lexer, (lexer)->token.start, FAILURE_INPUT, __VA_ARGS__)
+
+_Noreturn void fail_expected(const struct lexer *lexer, const char *what) __attribute__((cold));
+
+static inline bool accept_token(struct lexer *lexer, uint8_t kind) {
+  if (lexer->token.kind != kind) return false;
+  advance(lexer);
+  return true;
+}
+
+static inline void expect(struct lexer *lexer, char mark) {
+  if (unlikely(lexer->token.kind != mark)) fail_expected(lexer, (const char[]){'\'', mark, '\'', 0});
+  advance(lexer);
+}
+
+static inline bool at_word(const struct lexer *lexer, const char *word) {
+  return lexer->token.kind == TOKEN_WORD && span_is(lexer->token.text, word);
+}
+
+static inline bool accept_word(struct lexer *lexer, const char *word) {
+  if (!at_word(lexer, word)) return false;
+  advance(lexer);
+  return true;
+}
+
+void expect_word(struct lexer *lexer, const char *word);
+
+/* The keyword's value if it is of this kind, else `otherwise`. */
+static inline uint32_t accept_keyword(struct lexer *lexer, enum keyword_kind kind, uint32_t otherwise) {
+  if (lexer->token.keyword != kind) return otherwise;
+  uint32_t value = (uint32_t)lexer->token.number;
+  advance(lexer);
+  return value;
+}
+
+/* The low 64 bits of an integer, which may be negative. */
+uint64_t take_integer(struct lexer *lexer);
+
+/* An integer from 0 to `largest`. */
+uint64_t take_count(struct lexer *lexer, uint64_t largest);
+
+/* With its escapes replaced. */
+struct span take_string(struct lexer *lexer);
