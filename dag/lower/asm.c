@@ -157,6 +157,18 @@ static unsigned merit(const struct operand *operand, enum binding_kind kind) {
   return kind == BIND_IMMEDIATE ? 3 : kind == BIND_REGISTER ? 2 : 1;
 }
 
+/* The letters for constants mean the same on every target. */
+static bool fits_code(struct dag *dag, struct span code, dag_type type, node_id value, struct asm_constraint *out) {
+  if (code.length != 1 || !strchr("ins", code.data[0])) return dag->target->asm_constraint(dag, code, type, value, out);
+  const struct node *node = node_at(dag, value);
+  dag_type word = dag->target->word_type;
+  *out = (struct asm_constraint){.binding = {.type = node->op == OP_SYMBOL ? type : word, .kind = BIND_IMMEDIATE},
+                                 .count = 1};
+  if (node->op == OP_SYMBOL) return code.data[0] != 'n';
+  if (node->op != OP_CONST || code.data[0] == 's') return false;
+  return fits_unsigned(constant_bits(node), word) || fits_signed(sign_extend(constant_bits(node), type), word);
+}
+
 static bool choose_code(struct assembly *assembly, struct operand *operand, struct span codes) {
   struct dag *dag = assembly->state->dag;
   dag_type type = has_scalar_type(operand) ? lower_type(assembly->state, operand->type) : dag->target->pointer_type;
@@ -168,7 +180,7 @@ static bool choose_code(struct assembly *assembly, struct operand *operand, stru
     struct asm_constraint constraint = {0};
     if (code.length && is_digit(code.data[0])) {
       if (try_tie(assembly, operand, code)) return true;
-    } else if (dag->target->asm_constraint(dag, code, type, operand->is_indirect ? 0 : operand->value, &constraint) &&
+    } else if (fits_code(dag, code, type, operand->is_indirect ? 0 : operand->value, &constraint) &&
                merit(operand, constraint.binding.kind) > best) {
       best = merit(operand, constraint.binding.kind);
       operand->chosen = constraint;

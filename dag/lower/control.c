@@ -170,7 +170,7 @@ static void lower_branch(struct lowering *state, const struct ir_instruction *in
       instruction->flags & IR_HAS_ATTACHMENTS ? ir_branch_weights(&state->body, state->block, state->arena) : NULL;
   uint32_t probability = weights ? probability_of(weights[0], (uint64_t)weights[0] + weights[1]) : 0;
   struct exit if_true = prepare_exit(state, 0), if_false = prepare_exit(state, 1);
-  unsigned depth = dag->level && dag->target->has_jump_tables ? MAX_CONDITION_DEPTH : 0;
+  unsigned depth = dag->level && dag->target->has_cheap_branches ? MAX_CONDITION_DEPTH : 0;
   branch_on(state, instruction->operands[0], if_true, if_false, probability, depth);
 }
 

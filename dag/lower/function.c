@@ -1,18 +1,6 @@
 /* The walk over a body's blocks. */
 #include "dag/lower/lowering.h"
 
-static bool is_irreducible(const struct ir_body *body) {
-  for (uint32_t i = 1; i < body->reachable_count; i++) {
-    const struct ir_block *block = &body->blocks[body->order[i]];
-    for (uint32_t k = block->predecessor_count; k--;) {
-      const struct ir_block *from = &body->blocks[block->predecessors[k].block];
-      if (from->position < i) break;
-      if (!ir_dominates(block, from)) return true;
-    }
-  }
-  return false;
-}
-
 static void add_param_types(struct lowering *state, const struct ir_type *type) {
   if (likely(!ir_is_aggregate(type))) {
     array_push(state->arena, &state->param_types, lower_type(state, type));
@@ -85,7 +73,7 @@ static void lower_block(struct lowering *state) {
 
 void dag_lower(struct dag *dag, const struct ir_body *body) {
   struct arena *arena = dag->arena;
-  dag->is_irreducible = is_irreducible(body);
+  dag->is_irreducible = body->is_irreducible;
   dag_init(dag, body->instruction_count + body->constant_count, body->location_count != 0);
 
   struct lowering state = {.dag = dag, .arena = arena, .body = *body, .next_recorded_instruction = UINT32_MAX};
