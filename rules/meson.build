@@ -2,7 +2,7 @@ rule_reader_sources = files('compiler/check.c', 'compiler/operations.c', 'compil
 rulec = executable('rulec',
   rule_reader_sources, 'compiler/actions.c', 'compiler/main.c', 'compiler/rows.c', 'compiler/tree.c',
   '../base/arena.c', '../base/array.c', '../base/buffer.c', '../base/failure.c',
-  include_directories: root_include, c_args: '-D_GNU_SOURCE', native: true, build_by_default: false)
+  include_directories: root_include, c_args: '-D_GNU_SOURCE', native: true)
 
 # Compiles FOLDER/NAME.rules, for C to include as "FOLDER/NAME.rules.inc". A target adds its own ops.def:
 #   custom_target(input: ['NAME.rules', generic_ops, 'ops.def'], output: 'NAME.rules.inc', command: compile_rules)

@@ -38,6 +38,9 @@ RULE_INLINE node_id rule_rewrote(struct dag *dag, const struct rule *rule, const
   return result;
 }
 
+/* Whether every bit of `part` is in `whole`. */
+static inline bool is_within(uint64_t part, uint64_t whole) { return !(part & ~whole); }
+
 /* These take an OP_CONST, an OP_FCONST or an OP_SPLAT. */
 RULE_INLINE bool rule_is_constant(const struct dag *dag, const struct node *node, unsigned op) {
   return likely(node->op != OP_SPLAT) || node_op(dag, node->in[0]) == op;

@@ -218,16 +218,17 @@ static void emit_function_head(const struct writer *writer, const char *head) {
 }
 
 static const char *rule_name(struct compiler *compiler, const struct section *section, const struct source_rule *rule) {
-  return format(compiler, "%s_%u", section->name, rule->line);
+  return format(compiler, "%s_%u", section->name, rule->index);
 }
 
 void emit_rule(struct compiler *compiler, const struct section *section, const struct source_rule *rule) {
   struct writer writer = {compiler, section, rule};
   const char *name = rule_name(compiler, section, rule);
+  compiler->path = rule->path;
   compiler->line = rule->line;
   compiler->temporaries = 0;
-  emit(compiler, "#line %u \"%s\"\nstatic const struct rule %s = {\"%s\", %u, \"", rule->line, compiler->path, name,
-       compiler->label, rule->line);
+  emit(compiler, "#line %u \"%s\"\nstatic const struct rule %s = {\"%s\", %u, \"", rule->line, rule->path, name,
+       relative_path(compiler, rule->path), rule->line);
   for (const char *at = rule->text; *at; at++) emit(compiler, "%s%c", strchr("\"\\?", *at) ? "\\" : "", *at);
   emit(compiler, "\"}; ");
   if (rule->guard) {
@@ -245,7 +246,7 @@ void emit_attempt(struct compiler *compiler, const struct section *section, cons
   const struct source_rule *rule = row->rule;
   const char *name = rule_name(compiler, section, rule), *arguments = section->is_selection ? "s, node" : "dag, node";
   for (uint32_t i = 0; i < rule->bound_count; i++) arguments = format(compiler, "%s, %s", arguments, row->bindings[i]);
-  emit(compiler, "#line %u \"%s\"\nrule_tried(dag, &%s); ", rule->line, compiler->path, name);
+  emit(compiler, "#line %u \"%s\"\nrule_tried(dag, &%s); ", rule->line, rule->path, name);
   if (rule->guard) emit(compiler, "if (%s_holds(%s)) ", name, arguments);
   if (array_last(&rule->steps).is_try)
     emit(compiler, "{ if ((result = %s_apply(%s))) return result; }\n", name, arguments);

@@ -163,6 +163,7 @@ static struct step parse_step(struct parser *parser) {
 
 static struct source_rule *parse_rule(struct parser *parser) {
   struct source_rule *rule = arena_new(parser->compiler->arena, struct source_rule, 1);
+  rule->path = parser->compiler->path;
   rule->line = parser->compiler->line;
   rule->text = parser->at;
   rule->pattern = parse_term(parser);
@@ -181,10 +182,12 @@ static void parse_entry(struct compiler *compiler, const char *text) {
     section.name = parse_word(&parser);
     skip_space(&parser);
     if (section.is_selection && *parser.at) section.opcode_prefix = parse_word(&parser);
-    array_push(compiler->arena, &compiler->sections, section);
+    bool continues = compiler->sections.count && same_text(array_last(&compiler->sections).name, section.name);
+    if (!continues) array_push(compiler->arena, &compiler->sections, section);
   } else {
     if (!compiler->sections.count) expected(&parser, "'rewrite NAME' or 'select NAME PREFIX'");
     struct source_rule *rule = parse_rule(&parser);
+    rule->index = array_last(&compiler->sections).rules.count;
     check_rule(compiler, &array_last(&compiler->sections), rule);
     array_push(compiler->arena, &array_last(&compiler->sections).rules, rule);
   }

@@ -50,7 +50,8 @@ struct variable {
 };
 
 struct source_rule {
-  uint32_t line;
+  const char *path;
+  uint32_t line, index; /* in its section */
   const char *text, *guard;
   struct term *pattern;
   ARRAY(struct step) steps;
@@ -83,8 +84,8 @@ typedef ARRAY(struct row) row_array;
 
 struct compiler {
   struct arena *arena;
-  const char *path;  /* of the file being read */
-  const char *label; /* the rules' path as the product reports it */
+  const char *path; /* of the file being read */
+  const char *root; /* of the sources */
   uint32_t line;
   ARRAY(struct operation) operations;
   ARRAY(struct section) sections;
@@ -103,6 +104,9 @@ const char *upper_case(struct compiler *compiler, const char *text);
 const char *joined(struct compiler *compiler, const string_array *parts, const char *separator);
 bool has_string(const string_array *strings, const char *wanted);
 bool is_word_character(char character);
+
+/* `path` from the root of the sources, so that the product holds no path of the machine that built it. */
+const char *relative_path(struct compiler *compiler, const char *path);
 char *read_source(struct compiler *compiler, const char *path);
 
 /* operations.c */

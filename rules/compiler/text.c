@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "rules/compiler/rulec.h"
 
@@ -49,4 +50,14 @@ char *read_source(struct compiler *compiler, const char *path) {
   (void)fclose(file);
   buffer_byte(&text, 0);
   return (char *)text.data;
+}
+
+const char *relative_path(struct compiler *compiler, const char *path) {
+  char *full_root = realpath(compiler->root, NULL), *full_path = realpath(path, NULL);
+  size_t length = full_root ? strlen(full_root) : 0;
+  bool is_inside = full_root && full_path && strncmp(full_path, full_root, length) == 0 && full_path[length] == '/';
+  const char *relative = format(compiler, "%s", is_inside ? full_path + length + 1 : path);
+  free(full_root);
+  free(full_path);
+  return relative;
 }
