@@ -98,6 +98,7 @@ struct machine_block {
   uint32_t loop_depth;
   float frequency;
   bool is_cold;
+  bool splits_edge; /* from allocation: it holds the copies of an edge from its dominator */
 
   /* From layout. The prologue goes at the start of each block that opens the frame, and never runs twice. A frameless
    * block runs before it: it names no slot and no callee-saved register, and returns without an epilogue. */
@@ -132,6 +133,8 @@ struct machine_code {
   const struct machine_target *target;
   struct arena *arena;
 
+  struct register_set reserved; /* not to be allocated in this function, such as those past a limit */
+
   /* From allocation. */
   struct register_set written; /* every register that some instruction defines or an asm clobbers */
 
@@ -144,9 +147,24 @@ static inline struct operand *instruction_operands(const struct machine_code *co
   return code->operands.items + instruction->first_operand;
 }
 
+/* Of a call or an asm; NULL for any other instruction. */
+static inline const struct site *instruction_site(const struct machine_code *code,
+                                                  const struct instruction *instruction) {
+  if (!instruction->operand_count) return NULL;
+  const struct operand *last = instruction_operands(code, instruction) + instruction->operand_count - 1;
+  return last->kind == OPERAND_SITE ? &code->frame->sites.items[last->value] : NULL;
+}
+
 static inline struct operand register_operand(register_id reg) { return (struct operand){OPERAND_REGISTER, 0, reg, 0}; }
 static inline struct operand immediate_operand(int64_t value) {
   return (struct operand){OPERAND_IMMEDIATE, 0, 0, (uint32_t)value};
+}
+
+/* A key that sorts larger weights first. */
+static inline uint32_t heaviest_first(float weight) {
+  uint32_t bits = 0;
+  if (weight > 0) memcpy(&bits, &weight, sizeof bits);
+  return (bits >> 16) ^ 0x7fff;
 }
 
 void machine_print(const struct machine_code *code, struct buffer *out);

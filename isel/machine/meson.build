@@ -1,1 +1,2 @@
-library_sources += files('code.c', 'frame.c')
+library_sources += files('code.c', 'frame.c', 'layout.c')
+subdir('allocate')

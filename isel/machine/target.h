@@ -23,6 +23,7 @@ struct machine_target {
   register_id frame_pointer; /* not allocated where frame_needs_pointer */
   register_id base_pointer;  /* not allocated where the frame is both dynamic and realigned; may be NO_REGISTER */
   uint8_t stack_align_log2;
+  bool swaps_cheaply; /* M_SWAP beats three copies through a free register */
   void (*print_register)(struct buffer *out, register_id reg);
 };
 
@@ -32,6 +33,11 @@ static inline const struct opcode_info *opcode_info(const struct machine_target 
   if (opcode < M_FIRST_TARGET) return &generic_opcodes[opcode];
   return (const struct opcode_info *)((const char *)target->opcodes +
                                       (opcode - M_FIRST_TARGET) * target->opcode_stride);
+}
+
+/* How many units an operand of M_COLLECT fills. One of OPERAND_NONE leaves a unit undefined. */
+static inline unsigned collected_units(const struct machine_code *code, const struct operand *part) {
+  return part->kind == OPERAND_VREG ? code->target->classes[code->classes.items[part->value]].size : 1;
 }
 
 /* Whether some slot needs more alignment than the stack has. Spill slots never do. */

@@ -1,0 +1,116 @@
+#include "isel/machine/allocate.h"
+
+#include "isel/machine/allocate/check.h"
+#include "isel/machine/allocate/state.h"
+
+static void describe_classes(struct allocation *alloc) {
+  const struct machine_target *target = alloc->target;
+  alloc->classes = arena_new(alloc->arena, struct class_state, target->class_count);
+  for (uint32_t id = 1; id < target->class_count; id++) {
+    const struct register_class *source = &target->classes[id];
+    struct class_state *state = &alloc->classes[id];
+    *state = (struct class_state){source->starts.words, source->size, source->bank, 0, 0};
+    if (!(alloc->banks >> source->bank & 1)) continue;
+    uint64_t carried = 0;
+    for (unsigned i = 0; i < alloc->set_words; i++) {
+      uint64_t starts = state->starts[i], units = starts | carried;
+      carried = 0;
+      for (unsigned j = 1; j < state->size; j++) {
+        units |= starts << j;
+        carried |= starts >> (64 - j);
+      }
+      alloc->tiers[TIER_ALL].words[i] |= units;
+      if (starts && !state->end_word) state->first_word = (uint8_t)i;
+      if (starts) state->end_word = (uint8_t)(i + 1);
+    }
+  }
+}
+
+static void find_usable_registers(struct allocation *alloc) {
+  const struct machine_code *code = alloc->code;
+  uint64_t *usable = alloc->tiers[TIER_ALL].words;
+  if (frame_needs_pointer(code)) bitset_remove(usable, alloc->target->frame_pointer);
+  if (code->frame->has_dynamic_stack && frame_is_realigned(code)) bitset_remove(usable, alloc->target->base_pointer);
+  for (unsigned i = 0; i < alloc->set_words; i++) {
+    usable[i] &= ~code->reserved.words[i];
+    alloc->tiers[TIER_OPEN].words[i] = usable[i] & ~alloc->target->callee_saved.words[i];
+  }
+  alloc->tiers[TIER_QUIET] = alloc->tiers[TIER_OPEN];
+}
+
+static void number_blocks(struct allocation *alloc) {
+  const struct machine_edge *edges = alloc->code->edges.items;
+  struct block_state *blocks = alloc->blocks = arena_new(alloc->arena, struct block_state, alloc->block_count);
+  uint64_t position = 0;
+  for (block_id id = ENTRY_BLOCK; id < alloc->block_count; id++) {
+    const struct machine_block *block = code_block(alloc, id);
+    blocks[id].start = (uint32_t)position;
+    position += 1 + block->end - block->first;
+    blocks[id].end = (uint32_t)position - 1;
+    for (uint32_t i = 0; i < block->edge_count; i++) blocks[edges[block->first_edge + i].to].incoming.count++;
+  }
+  if (position + alloc->code->edges.count >= NO_POSITION / PHASE_COUNT)
+    dag_fail(alloc, FAILURE_UNSUPPORTED, "the function has too many instructions");
+  alloc->position_count = (uint32_t)position;
+}
+
+static void list_incoming(struct allocation *alloc) {
+  struct block_state *blocks = alloc->blocks;
+  uint32_t total = 0;
+  for (block_id id = ENTRY_BLOCK; id < alloc->block_count; id++) {
+    uint32_t count = blocks[id].incoming.count;
+    blocks[id].merges = count != 1 || code_block(alloc, id)->params.count;
+    blocks[id].incoming = (struct list){total, 0};
+    total += count;
+  }
+  alloc->incoming = arena_raw(alloc->arena, struct incoming, total);
+  for (block_id id = ENTRY_BLOCK; id < alloc->block_count; id++) {
+    const struct machine_block *block = code_block(alloc, id);
+    for (uint32_t edge = block->first_edge; edge < block->first_edge + block->edge_count; edge++) {
+      block_id to = alloc->code->edges.items[edge].to;
+      alloc->incoming[blocks[to].incoming.first + blocks[to].incoming.count++] = (struct incoming){id, edge};
+      blocks[to].merges |= to <= id;
+    }
+  }
+}
+
+static void make_values(struct allocation *alloc) {
+  const struct machine_code *code = alloc->code;
+  alloc->values = arena_new(alloc->arena, struct value, code->classes.count);
+  for (vreg_id id = 1; id < code->classes.count; id++) {
+    struct value *value = &alloc->values[id];
+    const struct class_state *state = &alloc->classes[value->class_id = code->classes.items[id]];
+    value->size = state->size;
+    value->flags = state->end_word ? 0 : VALUE_FOREIGN;
+    value->next_use = NO_POSITION;
+  }
+}
+
+void allocate_banks(struct machine_code *code, uint32_t banks) {
+  struct allocation alloc = {
+      .code = code,
+      .target = code->target,
+      .arena = code->arena,
+      .banks = banks,
+      .set_words = (uint32_t)bitset_words(code->target->register_count),
+      .unit_count = code->target->register_count,
+      .block_count = code->blocks.count,
+  };
+  const struct machine_code *before = code->dag->options->verify ? remember_code(code) : NULL;
+  describe_classes(&alloc);
+  find_usable_registers(&alloc);
+  number_blocks(&alloc);
+  list_incoming(&alloc);
+  make_values(&alloc);
+
+  scan_code(&alloc);
+  find_ranges(&alloc);
+  form_webs(&alloc);
+  plan_registers(&alloc);
+  assign_registers(&alloc);
+  resolve_edges(&alloc);
+  rewrite_code(&alloc);
+  if (before) check_allocation(before, code, banks);
+}
+
+void allocate_registers(struct machine_code *code) { allocate_banks(code, UINT32_MAX); }

@@ -1,0 +1,197 @@
+/* The walk: visits the blocks in order, knowing what each register holds, and gives every operand its register. */
+#include "isel/machine/allocate/state.h"
+
+void clear_registers(struct allocation *alloc) {
+  for (unsigned i = 0; i < alloc->set_words; i++) {
+    for (uint64_t units = alloc->occupied.words[i]; units; units &= units - 1)
+      alloc->values[alloc->holders[i * 64 + trailing_zeros(units)]].reg = NO_REGISTER;
+    alloc->occupied.words[i] = 0;
+  }
+}
+
+static struct list record_holdings(struct allocation *alloc, uint32_t first) {
+  for (unsigned i = 0; i < alloc->set_words; i++) {
+    uint64_t units = alloc->occupied.words[i];
+    array_reserve(alloc->arena, &alloc->holdings, 64);
+    for (; units; units &= units - 1) {
+      register_id unit = (register_id)(i * 64 + trailing_zeros(units));
+      const struct value *value = &alloc->values[alloc->holders[unit]];
+      if (value->reg == unit)
+        alloc->holdings.items[alloc->holdings.count++] = (struct holding){alloc->holders[unit], unit, value->is_saved};
+    }
+  }
+  return (struct list){first, alloc->holdings.count - first};
+}
+
+void define(struct allocation *alloc, struct value *value, register_id reg) {
+  value->def_reg = reg;
+  open_register(alloc, reg, value->size);
+  if (unlikely(value->flags & (VALUE_DEAD | VALUE_OF_TERMINATOR | VALUE_RESIDENT))) {
+    if (value->flags & VALUE_DEAD) return;
+    /* The results for two edges may share a register, so they go straight to the block's exit. */
+    if (value->flags & VALUE_OF_TERMINATOR) {
+      array_push(alloc->arena, &alloc->holdings, (struct holding){value_id(alloc, value), reg, false});
+      return;
+    }
+    if (!(value->flags & VALUE_REMAT)) value->flags |= VALUE_SPILLED_AT_DEF;
+    if (!survives(alloc, value)) return;
+  }
+  if (value->range && !value->planned) web_leader(alloc, value)->web_reg = reg;
+  occupy(alloc, value, reg, false);
+}
+
+/* Moves a value to where the plan wants it, if that is free. */
+static bool go_home(struct allocation *alloc, struct value *value) {
+  register_id home = value->planned;
+  if (!home || set_meets(&alloc->occupied, home, value->size)) return false;
+  bool is_saved = value->is_saved;
+  emit_copy(alloc, value, home, value->reg);
+  release(alloc, value);
+  occupy(alloc, value, home, is_saved);
+  return true;
+}
+
+/* The copy that frees a wanted register would be needed before the next call anyway. */
+static void clear_the_way(struct allocation *alloc, const struct value *value, const struct register_set *read) {
+  register_id wanted = value->planned ? value->planned : value->hint;
+  if (!wanted || !set_has(&alloc->occupied, wanted)) return;
+  struct value *holder = &alloc->values[alloc->holders[wanted]];
+  if (holder->planned && !set_meets(read, holder->planned, holder->size)) go_home(alloc, holder);
+}
+
+static register_id make_room(struct allocation *alloc, struct value *value, register_id preferred,
+                             const struct register_set *avoid) {
+  register_id reg = choose_free(alloc, value, preferred, avoid);
+  if (likely(reg)) return reg;
+  reg = choose_victim(alloc, value, avoid);
+  if (!reg) dag_fail(alloc, FAILURE_UNSUPPORTED, "an instruction needs more registers than there are");
+  evict(alloc, reg, value->size);
+  return reg;
+}
+
+/* The registers that the operands before `end` read. */
+static void find_reads(const struct allocation *alloc, const struct instruction *instruction, unsigned end,
+                       struct register_set *read) {
+  const struct operand *operands = instruction_operands(alloc->code, instruction);
+  *read = (struct register_set){0};
+  for (unsigned i = instruction->def_count; i < end; i++)
+    if (operands[i].kind == OPERAND_REGISTER && operands[i].value)
+      set_add(read, operands[i].reg, alloc->classes[operands[i].value].size);
+}
+
+static void reload(struct allocation *alloc, const struct instruction *instruction, unsigned index,
+                   struct value *value) {
+  struct register_set read;
+  find_reads(alloc, instruction, index, &read);
+  register_id reg = make_room(alloc, value, NO_REGISTER, &read);
+  emit_reload(alloc, value, reg);
+  occupy(alloc, value, reg, true);
+}
+
+static void assign_def(struct allocation *alloc, struct instruction *instruction, struct operand *def) {
+  struct value *value = operand_value(alloc, def);
+  if (!value) return;
+  if (value->planned || value->hint) {
+    register_id wanted = value->planned ? value->planned : value->hint;
+    if (unlikely(set_has(&alloc->occupied, wanted))) {
+      struct register_set read;
+      find_reads(alloc, instruction, instruction->operand_count, &read);
+      clear_the_way(alloc, value, &read);
+    }
+  }
+  bool is_copy = instruction->opcode == M_COPY && def[1].kind == OPERAND_REGISTER;
+  register_id reg = make_room(alloc, value, is_copy ? def[1].reg : NO_REGISTER, NULL);
+  assign_operand(def, value, reg);
+  define(alloc, value, reg);
+  if (instruction->opcode == M_UNDEF || (is_copy && def[1].reg == reg)) instruction->flags |= INSTRUCTION_DROPPED;
+}
+
+/* An instruction with at most one definition, and no operand that demands anything. */
+static void assign_plain(struct allocation *alloc, struct instruction *instruction) {
+  struct operand *operands = instruction_operands(alloc->code, instruction);
+  const uint32_t *next_uses = alloc->next_uses + instruction->first_operand;
+  for (unsigned i = instruction->def_count; i < instruction->operand_count; i++) {
+    if (operands[i].kind != OPERAND_VREG) continue;
+    struct value *value = &alloc->values[operands[i].value];
+    if (unlikely(!value->reg)) {
+      if (value->flags & VALUE_FOREIGN) continue;
+      reload(alloc, instruction, i, value);
+    }
+    value->is_read |= !value->is_saved;
+    value->next_use = next_uses[i];
+    assign_operand(&operands[i], value, value->reg);
+    if (!survives(alloc, value)) release(alloc, value);
+  }
+  if (unlikely(instruction->flags & INSTRUCTION_CLOBBERS)) {
+    register_id clobbered = opcode_info(alloc->target, instruction->opcode)->clobbers;
+    evict(alloc, clobbered, 1);
+    open_register(alloc, clobbered, 1);
+  }
+  if (instruction->def_count) assign_def(alloc, instruction, operands);
+}
+
+/* Takes over what the block's one predecessor left. */
+static void enter_successor(struct allocation *alloc, const struct block_state *state) {
+  const struct block_state *from = &alloc->blocks[alloc->incoming[state->incoming.first].from];
+  const struct holding *holdings = alloc->holdings.items + from->exit.first;
+  for (uint32_t i = 0; i < from->exit.count; i++) {
+    struct value *value = &alloc->values[holdings[i].value];
+    if (is_live_at(alloc, value, state->start))
+      occupy(alloc, value, holdings[i].reg, holdings[i].is_saved);
+    else if (unlikely(value->flags & VALUE_RESIDENT) && value->def == from->end)
+      emit_store(alloc, value, holdings[i].reg);
+  }
+}
+
+/* Values that instructions left elsewhere go where the plan wants them, before paths part. */
+static void settle(struct allocation *alloc) {
+  for (unsigned i = 0; i < alloc->set_words; i++) {
+    for (uint64_t units = alloc->occupied.words[i]; units; units &= units - 1) {
+      struct value *value = &alloc->values[alloc->holders[i * 64 + trailing_zeros(units)]];
+      if (value->reg && value->reg == value->def_reg && value->block == alloc->block &&
+          is_live_at(alloc, value, alloc->block_end) && value->flags & VALUE_CROSSES &&
+          is_lost_in_calls(alloc, value, value->reg))
+        go_home(alloc, value);
+    }
+  }
+}
+
+static void assign_block(struct allocation *alloc) {
+  const struct machine_block *block = code_block(alloc, alloc->block);
+  struct block_state *state = &alloc->blocks[alloc->block];
+  alloc->position = state->start;
+  alloc->block_end = state->end;
+  alloc->frequency = block->frequency;
+  begin_edits(alloc, state->start + 1, PHASE_ARRIVAL);
+  if (state->merges) {
+    enter_merge(alloc);
+    state->entry = record_holdings(alloc, alloc->holdings.count);
+  } else {
+    enter_successor(alloc, state);
+  }
+
+  uint32_t first_holding = alloc->holdings.count;
+  for (uint32_t i = block->first; i < block->end; i++) {
+    struct instruction *instruction = &alloc->code->instructions.items[i];
+    begin_edits(alloc, ++alloc->position, PHASE_OPERANDS);
+    if (i + 1 == block->end && block->edge_count > 1 && (state->first_call < state->end || alloc->block == ENTRY_BLOCK))
+      settle(alloc);
+    if (likely(!(instruction->flags & (INSTRUCTION_CONSTRAINED | INSTRUCTION_DROPPED))))
+      assign_plain(alloc, instruction);
+    else if (!(instruction->flags & INSTRUCTION_DROPPED))
+      assign_constrained(alloc, instruction);
+  }
+  state->exit = record_holdings(alloc, first_holding);
+  clear_registers(alloc);
+}
+
+void assign_registers(struct allocation *alloc) {
+  enum { LOOP_FUEL_PER_POSITION = 4, BASE_LOOP_FUEL = 4000 };
+  alloc->holders = arena_new(alloc->arena, vreg_id, alloc->unit_count);
+  alloc->unit_scratch = arena_new(alloc->arena, uint32_t, alloc->unit_count);
+  alloc->loop_fuel = BASE_LOOP_FUEL + (uint64_t)alloc->position_count * LOOP_FUEL_PER_POSITION;
+  array_reserve(alloc->arena, &alloc->holdings, 64 + 8 * (size_t)alloc->block_count);
+  array_reserve(alloc->arena, &alloc->edits, 8 + alloc->position_count / 4);
+  array_push(alloc->arena, &alloc->spills, (struct spill){0});
+  for (alloc->block = ENTRY_BLOCK; alloc->block < alloc->block_count; alloc->block++) assign_block(alloc);
+}

@@ -1,0 +1,127 @@
+/* Plans a register for each web, the most valuable first. The walk follows the plan where it can, so the plan need
+ * not be complete, and leaves out the values that stay between two calls of one block. */
+#include "base/sort.h"
+#include "isel/machine/allocate/state.h"
+
+/* A web must save this many runs of an instruction to pay for a callee-saved register that nothing else uses yet. */
+#define OPENING_COST 1.5F
+
+struct web {
+  struct value *leader;
+  float weight;     /* what living in memory would cost */
+  float split_cost; /* what living in a register that calls destroy would */
+  float hint_weight;
+  register_id hint;
+};
+
+static bool is_unclaimed(const struct allocation *alloc, const struct value *leader, register_id reg) {
+  for_each_member(member, alloc, leader) {
+    const uint64_t *claims = alloc->claims + (size_t)member->first_word * alloc->unit_count + reg;
+    for (uint32_t i = 0; i < member->word_count; i++, claims += alloc->unit_count) {
+      uint64_t claimed = claims[0];
+      for (unsigned j = 1; j < leader->size; j++) claimed |= claims[j];
+      if (claimed & member->bits[i]) return false;
+    }
+  }
+  return true;
+}
+
+static void claim(struct allocation *alloc, const struct value *leader, register_id reg) {
+  for_each_member(member, alloc, leader) {
+    alloc->values[member->value].planned = reg;
+    uint64_t *claims = alloc->claims + (size_t)member->first_word * alloc->unit_count + reg;
+    for (uint32_t i = 0; i < member->word_count; i++, claims += alloc->unit_count)
+      for (unsigned j = 0; j < leader->size; j++) claims[j] |= member->bits[i];
+  }
+  set_add(&alloc->tiers[TIER_OPEN], reg, leader->size);
+}
+
+/* Claims the first register that is in `tier`, not wholly in `tried`, and outside `avoid`; these may be NULL. */
+static bool claim_first(struct allocation *alloc, const struct value *leader, enum tier tier,
+                        const struct register_set *tried, const struct register_set *avoid) {
+  const struct class_state *state = &alloc->classes[leader->class_id];
+  for (unsigned i = state->first_word; i < state->end_word; i++) {
+    uint64_t options = state->starts[i] & alloc->tiers[tier].words[i];
+    if (avoid) options &= ~avoid->words[i];
+    if (tried && leader->size == 1) options &= ~tried->words[i];
+    for (; options; options &= options - 1) {
+      register_id reg = (register_id)(i * 64 + trailing_zeros(options));
+      if (leader->size > 1 &&
+          (!set_covers(&alloc->tiers[tier], reg, leader->size) || (avoid && set_meets(avoid, reg, leader->size))))
+        continue;
+      if (!is_unclaimed(alloc, leader, reg)) continue;
+      claim(alloc, leader, reg);
+      return true;
+    }
+  }
+  return false;
+}
+
+static float min_float(float a, float b) { return a < b ? a : b; }
+
+static struct web weigh_web(const struct allocation *alloc, struct value *leader) {
+  struct web web = {.leader = leader};
+  float stores = 0, crossings = 0;
+  for_each_member(member, alloc, leader) {
+    const struct value *value = &alloc->values[member->value];
+    bool is_parameter = value->def == alloc->blocks[value->block].start;
+    bool is_stored = !is_parameter && (leader->flags & VALUE_REMAT) == 0;
+    if (is_stored) stores += code_block(alloc, value->block)->frequency + SIZE_COST;
+    web.weight += value->weight;
+    crossings += member->crossings;
+    register_id hint = value->hint ? value->hint : alloc->values[value->partner].hint;
+    if (hint && (!web.hint || member->hint_weight > web.hint_weight)) {
+      web.hint = hint;
+      web.hint_weight = member->hint_weight;
+    }
+  }
+  web.weight += stores;
+  web.split_cost = crossings + min_float(stores, crossings);
+  return web;
+}
+
+static float preserving_gain(const struct web *web) { return min_float(web->weight, web->split_cost); }
+
+static void plan_across_calls(struct allocation *alloc, const struct web *web) {
+  /* Staying where it is demanded may save more than stepping aside for rare calls costs. */
+  if (web->split_cost < web->hint_weight * 0.5F) return;
+  if (claim_first(alloc, web->leader, TIER_OPEN, NULL, &alloc->call_clobbers)) return;
+  if (preserving_gain(web) >= OPENING_COST)
+    claim_first(alloc, web->leader, TIER_ALL, &alloc->tiers[TIER_OPEN], &alloc->call_clobbers);
+}
+
+static void plan_anywhere(struct allocation *alloc, const struct web *web) {
+  const struct value *leader = web->leader;
+  if (leader->planned || web->split_cost > web->weight) return;
+  if (web->hint && may_hold(alloc, leader, web->hint) && is_unclaimed(alloc, leader, web->hint)) {
+    claim(alloc, leader, web->hint);
+    return;
+  }
+  if (claim_first(alloc, leader, TIER_QUIET, NULL, NULL)) return;
+  if (claim_first(alloc, leader, TIER_OPEN, &alloc->tiers[TIER_QUIET], NULL)) return;
+  if (web->weight >= OPENING_COST) claim_first(alloc, leader, TIER_ALL, &alloc->tiers[TIER_OPEN], NULL);
+}
+
+void plan_registers(struct allocation *alloc) {
+  enum { SECOND_ROUND = 1 << 15 };
+  struct web *webs = arena_raw(alloc->arena, struct web, alloc->ranges.count);
+  struct keyed *turns = arena_raw(alloc->arena, struct keyed, 2 * (size_t)alloc->ranges.count);
+  uint32_t web_count = 0, turn_count = 0;
+  for (uint32_t i = alloc->ranges.count; --i;) {
+    const struct range *range = &alloc->ranges.items[i];
+    if (range->leader != range->value || !range->bits) continue;
+    struct value *leader = &alloc->values[range->value];
+    const struct web *web = &webs[web_count];
+    webs[web_count] = weigh_web(alloc, leader);
+    if (leader->flags & VALUE_CROSSES && !alloc->target->classes[leader->class_id].dies_in_calls)
+      turns[turn_count++] = (struct keyed){heaviest_first(preserving_gain(web)), web_count};
+    turns[turn_count++] = (struct keyed){SECOND_ROUND | heaviest_first(web->weight + web->hint_weight), web_count++};
+  }
+  sort_keyed(alloc->arena, turns, turn_count);
+  for (uint32_t i = 0; i < turn_count; i++) {
+    if (turns[i].key & SECOND_ROUND)
+      plan_anywhere(alloc, &webs[turns[i].value]);
+    else
+      plan_across_calls(alloc, &webs[turns[i].value]);
+  }
+}

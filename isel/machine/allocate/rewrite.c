@@ -1,0 +1,184 @@
+/* The last pass: settles where values are spilled, shares out slots, and merges the edits into the code. */
+#include "base/sort.h"
+#include "isel/machine/allocate/state.h"
+
+/* One store after the definition replaces all the others, if it runs less often. */
+static void settle_spills(struct allocation *alloc) {
+  for (vreg_id id = 1; id < alloc->code->classes.count; id++) {
+    struct value *value = &alloc->values[id];
+    if (value->flags & VALUE_REMAT && !value->is_read) defining_instruction(alloc, value)->flags |= INSTRUCTION_DROPPED;
+    if (value->spill_cost > 0 && value->def_reg && !(value->flags & VALUE_OF_TERMINATOR) &&
+        value->spill_cost > (code_block(alloc, value->block)->frequency + SIZE_COST) * 1.001F)
+      value->flags |= VALUE_SPILLED_AT_DEF;
+    if (!(value->flags & VALUE_SPILLED_AT_DEF)) continue;
+    begin_edits(alloc, value->def + 1, PHASE_DEF_SPILLS);
+    emit_store(alloc, value, value->def_reg);
+  }
+}
+
+static uint32_t new_slot(struct allocation *alloc, unsigned class_id) {
+  unsigned bytes = alloc->target->classes[class_id].spill_bytes;
+  uint8_t align_log2 = (uint8_t)min_u32(trailing_zeros(bytes), alloc->target->stack_align_log2);
+  array_push(alloc->arena, &alloc->code->frame->slots, (struct slot){bytes, 0, SLOT_SPILL, align_log2});
+  return alloc->code->frame->slots.count - 1;
+}
+
+/* Spills of one class share a slot if one ends before the other starts. */
+static void share_slots(struct allocation *alloc) {
+  struct spill *spills = alloc->spills.items;
+  uint32_t count = alloc->spills.count - 1;
+  if (!count) return;
+  struct keyed *events = arena_raw(alloc->arena, struct keyed, 2 * (size_t)count);
+  for (uint32_t i = 0; i < count; i++) {
+    events[2 * (size_t)i] = (struct keyed){2 * (uint64_t)spills[i + 1].first, i + 1};
+    events[2 * (size_t)i + 1] = (struct keyed){2 * (uint64_t)spills[i + 1].last + 1, i + 1};
+  }
+  sort_keyed(alloc->arena, events, 2 * (size_t)count);
+  uint32_t *ended = arena_new(alloc->arena, uint32_t, alloc->target->class_count); /* lists through `stand_in` */
+  for (size_t i = 0; i < 2 * (size_t)count; i++) {
+    struct spill *spill = &spills[events[i].value];
+    uint32_t *list = &ended[spill->class_id];
+    if (events[i].key & 1) {
+      spill->stand_in = *list;
+      *list = events[i].value;
+    } else if (*list && !alloc->code->frame->calls_returns_twice) {
+      spill->slot = spills[*list].slot;
+      *list = spills[*list].stand_in;
+    } else {
+      spill->slot = new_slot(alloc, spill->class_id);
+    }
+  }
+}
+
+struct rewriter {
+  struct allocation *alloc;
+  const struct keyed *next, *end; /* the edits, in order */
+  struct instruction *out;
+  uint32_t count;
+  uint32_t location;
+};
+
+static struct operand *append(struct rewriter *rewriter, unsigned opcode, unsigned def_count, unsigned operand_count) {
+  struct machine_code *code = rewriter->alloc->code;
+  rewriter->out[rewriter->count++] = (struct instruction){.opcode = (uint16_t)opcode,
+                                                          .operand_count = (uint16_t)operand_count,
+                                                          .def_count = (uint8_t)def_count,
+                                                          .first_operand = code->operands.count,
+                                                          .location = rewriter->location};
+  array_reserve(code->arena, &code->operands, operand_count);
+  code->operands.count += operand_count;
+  return code->operands.items + code->operands.count - operand_count;
+}
+
+static struct operand edit_operand(const struct edit *edit, register_id reg) {
+  return (struct operand){OPERAND_REGISTER, 0, reg, edit->class_id};
+}
+
+static void write_memory_edit(struct rewriter *rewriter, const struct edit *edit, uint32_t spill) {
+  bool loads = edit->kind == EDIT_LOAD;
+  struct operand *operands = append(rewriter, loads ? M_RELOAD : M_SPILL, loads, 3);
+  operands[0] = edit_operand(edit, loads ? edit->to : edit->from);
+  operands[1] = (struct operand){OPERAND_SLOT, 0, 0, rewriter->alloc->spills.items[spill].slot};
+  operands[2] = immediate_operand(0);
+}
+
+static void write_remat(struct rewriter *rewriter, const struct edit *edit) {
+  struct allocation *alloc = rewriter->alloc;
+  const struct instruction *def = defining_instruction(alloc, &alloc->values[edit->subject]);
+  if (def->opcode == M_UNDEF) return;
+  struct operand *operands = append(rewriter, def->opcode, 1, def->operand_count);
+  memcpy(operands, instruction_operands(alloc->code, def), def->operand_count * sizeof *operands);
+  operands[0] = edit_operand(edit, edit->to);
+  rewriter->out[rewriter->count - 1].flags = def->flags & ~INSTRUCTION_PASSING_FLAGS;
+  rewriter->out[rewriter->count - 1].modifiers = def->modifiers;
+}
+
+static void write_edit(struct rewriter *rewriter, const struct edit *edit) {
+  struct allocation *alloc = rewriter->alloc;
+  switch (edit->kind) {
+  case EDIT_SAVE:
+    if (!(alloc->values[edit->subject].flags & VALUE_SPILLED_AT_DEF))
+      write_memory_edit(rewriter, edit, spill_of(alloc, &alloc->values[edit->subject]));
+    break;
+  case EDIT_STORE:
+  case EDIT_LOAD: write_memory_edit(rewriter, edit, edit->subject); break;
+  case EDIT_REMAT: write_remat(rewriter, edit); break;
+  default: {
+    bool swaps = edit->kind == EDIT_SWAP;
+    struct operand *operands = append(rewriter, swaps ? M_SWAP : M_COPY, 1U + swaps, 2);
+    operands[0] = edit_operand(edit, edit->to);
+    operands[1] = edit_operand(edit, edit->from);
+  }
+  }
+}
+
+static inline void write_edits(struct rewriter *rewriter, uint32_t position) {
+  for (; unlikely(rewriter->next->key / PHASE_COUNT <= position); rewriter->next++)
+    write_edit(rewriter, &rewriter->alloc->edits.items[rewriter->next->value]);
+}
+
+/* Leaves the parameters of other banks, and their arguments. */
+static void drop_parameters(struct allocation *alloc, block_id id) {
+  struct machine_block *block = code_block(alloc, id);
+  const struct list incoming = alloc->blocks[id].incoming;
+  uint32_t *vregs = alloc->code->vregs.items, kept = 0;
+  for (uint32_t i = 0; i < block->params.count; i++) {
+    if (!(alloc->values[vregs[block->params.first + i]].flags & VALUE_FOREIGN)) continue;
+    for (uint32_t j = 0; j < incoming.count; j++) {
+      uint32_t *arguments = vregs + alloc->code->edges.items[alloc->incoming[incoming.first + j].edge].arguments;
+      arguments[kept] = arguments[i];
+    }
+    vregs[block->params.first + kept++] = vregs[block->params.first + i];
+  }
+  block->params.count = kept;
+}
+
+static struct list write_block(struct rewriter *rewriter, block_id id) {
+  struct allocation *alloc = rewriter->alloc;
+  const struct machine_block *block = code_block(alloc, id);
+  uint32_t first = rewriter->count;
+  if (id >= alloc->block_count) {
+    rewriter->location = alloc->code->instructions.items[code_block(alloc, block->dominator)->end - 1].location;
+    write_edits(rewriter, alloc->position_count + (id - alloc->block_count));
+    append(rewriter, M_JUMP, 0, 0);
+    return (struct list){first, rewriter->count - first};
+  }
+  uint32_t position = alloc->blocks[id].start;
+  for (uint32_t i = block->first; i < block->end; i++) {
+    struct instruction instruction = alloc->code->instructions.items[i];
+    rewriter->location = instruction.location;
+    write_edits(rewriter, ++position);
+    if (instruction.flags & INSTRUCTION_DROPPED) continue;
+    instruction.flags &= ~INSTRUCTION_PASSING_FLAGS;
+    rewriter->out[rewriter->count++] = instruction;
+  }
+  if (block->params.count) drop_parameters(alloc, id);
+  return (struct list){first, rewriter->count - first};
+}
+
+void rewrite_code(struct allocation *alloc) {
+  struct machine_code *code = alloc->code;
+  settle_spills(alloc);
+  share_slots(alloc);
+
+  uint32_t edit_count = alloc->edits.count;
+  struct keyed *order = arena_raw(alloc->arena, struct keyed, edit_count + 1);
+  for (uint32_t i = 0; i < edit_count; i++) order[i] = (struct keyed){alloc->edits.items[i].when, i};
+  sort_keyed(alloc->arena, order, edit_count);
+  order[edit_count].key = UINT64_MAX;
+
+  uint32_t capacity = alloc->position_count + edit_count + code->blocks.count;
+  struct rewriter rewriter = {alloc, order, order + edit_count, arena_raw(alloc->arena, struct instruction, capacity),
+                              0,     0};
+  /* Edits copy the instructions that they repeat, so the blocks keep their old bounds until the end. */
+  struct list *bounds = arena_raw(alloc->arena, struct list, code->blocks.count);
+  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) bounds[id] = write_block(&rewriter, id);
+  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
+    code_block(alloc, id)->first = bounds[id].first;
+    code_block(alloc, id)->end = bounds[id].first + bounds[id].count;
+  }
+  code->instructions.items = rewriter.out;
+  code->instructions.count = rewriter.count;
+  code->instructions.capacity = capacity;
+  code->debug_values.count = 0;
+}

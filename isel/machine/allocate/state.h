@@ -1,0 +1,399 @@
+/* What the allocator's passes share.
+ *
+ * Positions. Each block takes one position for its start, where its parameters are defined, and one for each
+ * instruction. A value is live at a position if it is still needed after it; an edge's arguments are live at the
+ * terminator's. */
+#pragma once
+
+#include "base/bitset.h"
+#include "isel/machine/target.h"
+
+enum { NO_POSITION = INT32_MAX, BANK_LIMIT = 8 };
+
+/* In instruction.flags, while the allocator runs. */
+enum {
+  INSTRUCTION_CLOBBERS = 1 << 5,    /* its opcode does */
+  INSTRUCTION_CONSTRAINED = 1 << 6, /* its operands cannot be placed one by one */
+  INSTRUCTION_DROPPED = 1 << 7,
+  INSTRUCTION_PASSING_FLAGS = INSTRUCTION_CLOBBERS | INSTRUCTION_CONSTRAINED | INSTRUCTION_DROPPED
+};
+
+enum value_flag {
+  VALUE_GLOBAL = 1 << 0,   /* live out of its block, with an exact range */
+  VALUE_RESIDENT = 1 << 1, /* its range was too costly to find, so between blocks it lives in memory */
+  VALUE_REMAT = 1 << 2,    /* its definition stands for a slot: repeating it is the reload */
+  VALUE_FOREIGN = 1 << 3,  /* of a bank that this run leaves alone */
+  VALUE_DEAD = 1 << 4,
+  VALUE_CROSSES = 1 << 5,       /* it, or another of its web, is live across a call */
+  VALUE_OF_TERMINATOR = 1 << 6, /* so nothing can follow its definition */
+  VALUE_SPILLED_AT_DEF = 1 << 7
+};
+
+struct value {
+  register_id reg;     /* where it is now; if nowhere, it is in memory or dead */
+  register_id planned; /* where the plan wants it */
+  register_id hint;    /* where an instruction demands it */
+  register_id def_reg; /* where it was born; nowhere for a parameter born in memory */
+  uint8_t class_id, size;
+  uint8_t flags;
+  bool is_saved;         /* while in a register: its slot holds it too, or it was rematerialized */
+  bool is_read;          /* its definition's own result was needed */
+  int8_t partner_offset; /* it would like its partner's register plus this */
+  register_id web_reg;   /* of a web's leader: where the last of its values went */
+  uint32_t next_use;     /* in the order of positions, whatever the control flow */
+  uint32_t def, last;    /* positions; `last` is the last use of a value that is local to its block */
+  block_id block;
+  vreg_id partner;
+  uint32_t range; /* an index into allocation.ranges, or 0 */
+  uint32_t spill; /* likewise into allocation.spills */
+  float weight;   /* how often it would be loaded if it lived in memory */
+  float spill_cost;
+  uint32_t mark; /* for one step's use; see next_mark */
+};
+
+/* Of a value that is global or crosses a call. Values joined by edges that are never live together form a web, which
+ * shares a slot and, if it can, a register. */
+struct range {
+  uint64_t *bits; /* the positions where it is live, from word `first_word` on; NULL if that was too costly */
+  uint32_t first_word, word_count;
+  vreg_id value, leader;
+  uint32_t next_member;          /* the range of the web's next value; the leader comes first */
+  uint32_t first_use, def_calls; /* from the scan */
+  float crossings;               /* how often it is live across a call */
+  float hint_weight;
+};
+
+/* The last use of a value in a block other than its own. */
+struct block_use {
+  block_id block;
+  uint32_t position, calls, next;
+};
+
+/* A value in a register, at a block's start or end. */
+struct holding {
+  vreg_id value;
+  register_id reg;
+  bool is_saved;
+};
+
+struct incoming {
+  block_id from;
+  uint32_t edge;
+};
+
+struct block_state {
+  uint32_t start, end;                   /* positions; `end` is the terminator's */
+  uint32_t first_call;                   /* a position, or NO_POSITION */
+  uint32_t calls_at_start, calls_at_end; /* how many calls have later positions */
+  struct list incoming;                  /* in allocation.incoming, by block */
+  struct list entry, exit;               /* in allocation.holdings; `entry` only if it merges */
+  uint32_t loop_end;                     /* of a header: its loop's last block */
+  vreg_id live_in, live_out;             /* the last value found so */
+  bool merges;                           /* it has parameters, or not just one predecessor */
+};
+
+/* A slot to be. */
+struct spill {
+  uint32_t first, last; /* the positions between which it matters */
+  uint32_t slot;
+  uint32_t read_mark, write_mark, stand_in; /* for parallel moves */
+  uint8_t class_id;
+};
+
+enum edit_kind {
+  EDIT_COPY,
+  EDIT_SWAP,
+  EDIT_SAVE, /* of the value to its own slot; dropped if it is spilled at its definition instead */
+  EDIT_STORE,
+  EDIT_LOAD,
+  EDIT_REMAT
+};
+
+/* The edits in front of one position, in order. */
+enum edit_phase { PHASE_ARRIVAL, PHASE_DEF_SPILLS, PHASE_OPERANDS, PHASE_COUNT = 4 };
+
+/* An instruction to insert. */
+struct edit {
+  uint32_t when;    /* position * PHASE_COUNT + phase */
+  uint32_t subject; /* a spill for a store or a load, and otherwise a value */
+  register_id to, from;
+  uint8_t kind, class_id;
+};
+
+/* One of a set of moves that happen at once. */
+struct move {
+  vreg_id value;
+  vreg_id parameter;    /* whose slot is the destination, if `to` is no register */
+  register_id to, from; /* with no `from`, the value is in memory */
+};
+
+struct class_state {
+  const uint64_t *starts;
+  uint8_t size, bank, first_word, end_word;
+};
+
+/* Ever larger sets of registers to choose from. */
+enum tier {
+  TIER_QUIET, /* free of charge, and demanded by no instruction */
+  TIER_OPEN,  /* free of charge: scratch registers, and callee-saved ones that are saved anyway */
+  TIER_ALL,
+  TIER_COUNT
+};
+
+struct allocation {
+  struct machine_code *code;
+  const struct machine_target *target;
+  struct arena *arena;
+  uint32_t banks;      /* one bit for each that this run allocates */
+  uint32_t set_words;  /* how much of a register_set is used */
+  uint32_t unit_count; /* the target's register_count */
+  uint32_t block_count, position_count;
+  struct class_state *classes;
+  struct register_set tiers[TIER_COUNT];
+  struct register_set call_clobbers; /* what any call destroys */
+  bool has_calls;
+
+  struct value *values;
+  struct block_state *blocks;
+  struct incoming *incoming;
+  uint32_t *next_uses; /* by operand */
+  ARRAY(struct range) ranges;
+  ARRAY(struct block_use) block_uses;
+  uint32_t (*live_in_units)[BANK_LIMIT]; /* by block */
+  uint64_t *claims;                      /* the positions that the plan gives away: word * unit_count + unit */
+  uint32_t marks;
+  uint64_t loop_fuel;
+
+  /* The walk. */
+  block_id block;
+  uint32_t position, block_end;
+  uint32_t when; /* of new edits */
+  float frequency;
+  vreg_id *holders; /* by unit */
+  struct register_set occupied;
+  ARRAY(struct holding) holdings;
+  ARRAY(struct candidate) candidates;
+  ARRAY(struct placement) placements;
+  ARRAY(struct move) moves;
+  uint32_t *unit_scratch; /* by unit; all zero between steps */
+
+  ARRAY(struct edit) edits;
+  ARRAY(struct spill) spills;
+};
+
+/* What an instruction costs just by being there, in runs for each run of the function. */
+#define SIZE_COST 0.04F
+
+/* Sets of registers */
+
+static inline bool set_has(const struct register_set *set, unsigned unit) { return bitset_has(set->words, unit); }
+
+static inline void set_add(struct register_set *set, unsigned reg, unsigned size) {
+  do bitset_add(set->words, reg++);
+  while (--size);
+}
+
+static inline bool set_meets(const struct register_set *set, unsigned reg, unsigned size) {
+  do
+    if (set_has(set, reg++)) return true;
+  while (--size);
+  return false;
+}
+
+static inline bool set_covers(const struct register_set *set, unsigned reg, unsigned size) {
+  do
+    if (!set_has(set, reg++)) return false;
+  while (--size);
+  return true;
+}
+
+static inline void set_join(const struct allocation *alloc, struct register_set *set, const struct register_set *more) {
+  for (unsigned i = 0; i < alloc->set_words; i++) set->words[i] |= more->words[i];
+}
+
+/* Values */
+
+/* A number that no `mark` holds yet; reserves the `count` from it on. */
+static inline uint32_t next_mark(struct allocation *alloc, uint32_t count) {
+  ensure(alloc->arena->failure, count < UINT32_MAX - alloc->marks);
+  alloc->marks += count;
+  return alloc->marks - count + 1;
+}
+
+static inline vreg_id value_id(const struct allocation *alloc, const struct value *value) {
+  return (vreg_id)(value - alloc->values);
+}
+
+/* NULL unless it is a virtual register that this run allocates. */
+static inline struct value *operand_value(const struct allocation *alloc, const struct operand *operand) {
+  if (operand->kind != OPERAND_VREG) return NULL;
+  struct value *value = &alloc->values[operand->value];
+  return value->flags & VALUE_FOREIGN ? NULL : value;
+}
+
+static inline struct range *value_range(const struct allocation *alloc, const struct value *value) {
+  return &alloc->ranges.items[value->range];
+}
+
+static inline struct value *web_leader(const struct allocation *alloc, struct value *value) {
+  return value->range ? &alloc->values[value_range(alloc, value)->leader] : value;
+}
+
+#define for_each_member(member, alloc, leader)                                               \
+  for (struct range *member = value_range(alloc, leader); (member) != (alloc)->ranges.items; \
+       (member) = &(alloc)->ranges.items[(member)->next_member])
+
+/* False for all but global values. */
+static inline bool is_live_at(const struct allocation *alloc, const struct value *value, uint32_t position) {
+  if (!(value->flags & VALUE_GLOBAL)) return false;
+  const struct range *range = value_range(alloc, value);
+  uint32_t word = position / 64 - range->first_word;
+  return word < range->word_count && range->bits[word] >> position % 64 & 1;
+}
+
+/* Whether it comes into the block from outside, and not as a parameter. */
+static inline bool is_live_in(const struct allocation *alloc, const struct value *value,
+                              const struct block_state *block) {
+  return is_live_at(alloc, value, block->start) && value->def != block->start;
+}
+
+/* Whether a register is of any use to it after the current instruction. */
+static inline bool survives(const struct allocation *alloc, const struct value *value) {
+  return value->next_use <= alloc->block_end || is_live_at(alloc, value, alloc->block_end);
+}
+
+static inline bool may_hold(const struct allocation *alloc, const struct value *value, register_id reg) {
+  return bitset_has(alloc->classes[value->class_id].starts, reg) &&
+         set_covers(&alloc->tiers[TIER_ALL], reg, value->size);
+}
+
+static inline bool is_lost_in_calls(const struct allocation *alloc, const struct value *value, register_id reg) {
+  return set_meets(&alloc->call_clobbers, reg, value->size) || alloc->target->classes[value->class_id].dies_in_calls;
+}
+
+static inline struct machine_block *code_block(const struct allocation *alloc, block_id id) {
+  return &alloc->code->blocks.items[id];
+}
+
+static inline struct instruction *defining_instruction(const struct allocation *alloc, const struct value *value) {
+  uint32_t index = value->def - alloc->blocks[value->block].start - 1;
+  return &alloc->code->instructions.items[code_block(alloc, value->block)->first + index];
+}
+
+static inline float edge_frequency(const struct allocation *alloc, struct incoming incoming) {
+  return code_block(alloc, incoming.from)->frequency * (float)alloc->code->edges.items[incoming.edge].probability *
+         (1.0F / CERTAIN);
+}
+
+/* NULL if it is undefined. */
+static inline struct value *edge_value(const struct allocation *alloc, uint32_t edge, uint32_t index) {
+  vreg_id id = alloc->code->vregs.items[alloc->code->edges.items[edge].arguments + index];
+  return id ? &alloc->values[id] : NULL;
+}
+
+/* NULL if it is dead or foreign. */
+static inline struct value *block_parameter(const struct allocation *alloc, const struct machine_block *block,
+                                            uint32_t index) {
+  struct value *value = &alloc->values[alloc->code->vregs.items[block->params.first + index]];
+  return value->flags & (VALUE_DEAD | VALUE_FOREIGN) ? NULL : value;
+}
+
+/* The walk's registers */
+
+static inline void open_register(struct allocation *alloc, register_id reg, unsigned size) {
+  set_add(&alloc->code->written, reg, size);
+  if (likely(size == 1 && set_has(&alloc->tiers[TIER_OPEN], reg))) return;
+  if (set_covers(&alloc->tiers[TIER_ALL], reg, size)) set_add(&alloc->tiers[TIER_OPEN], reg, size);
+}
+
+static inline void occupy(struct allocation *alloc, struct value *value, register_id reg, bool is_saved) {
+  value->reg = reg;
+  value->is_saved = is_saved;
+  vreg_id id = value_id(alloc, value);
+  unsigned unit = reg, end = reg + value->size;
+  do {
+    alloc->holders[unit] = id;
+    bitset_add(alloc->occupied.words, unit);
+  } while (unlikely(++unit < end));
+}
+
+static inline void release(struct allocation *alloc, struct value *value) {
+  unsigned unit = value->reg, end = unit + value->size;
+  do bitset_remove(alloc->occupied.words, unit);
+  while (unlikely(++unit < end));
+  value->reg = NO_REGISTER;
+}
+
+static inline void assign_operand(struct operand *operand, const struct value *value, register_id reg) {
+  *operand = (struct operand){OPERAND_REGISTER, operand->flags, reg, value->class_id};
+}
+
+static inline void begin_edits(struct allocation *alloc, uint32_t position, enum edit_phase phase) {
+  alloc->when = position * PHASE_COUNT + phase;
+}
+
+/* The passes, in order */
+
+void scan_code(struct allocation *alloc);
+void find_ranges(struct allocation *alloc);
+void form_webs(struct allocation *alloc);
+void plan_registers(struct allocation *alloc);
+void assign_registers(struct allocation *alloc);
+void resolve_edges(struct allocation *alloc);
+void rewrite_code(struct allocation *alloc);
+
+/* choose.c */
+
+/* The first free register of the tier for the value, outside `avoid` (which may be NULL), that the plan gives to
+ * nobody from the current position up to `until`. */
+register_id find_free(const struct allocation *alloc, const struct value *value, enum tier tier,
+                      const struct register_set *avoid, uint32_t until);
+
+/* The free register that suits the value best, outside `avoid`; `preferred` may name one that saves a copy. */
+register_id choose_free(struct allocation *alloc, struct value *value, register_id preferred,
+                        const struct register_set *avoid);
+
+/* The register outside `avoid` whose holders are cheapest to lose; none if `avoid` leaves no room. */
+register_id choose_victim(const struct allocation *alloc, const struct value *value, const struct register_set *avoid);
+
+bool is_claimed(const struct allocation *alloc, register_id reg, unsigned size, uint32_t until);
+
+/* constraints.c */
+
+void assign_constrained(struct allocation *alloc, struct instruction *instruction);
+
+/* merge.c */
+
+/* Decides what the registers hold at the start of the current block, which merges. */
+void enter_merge(struct allocation *alloc);
+
+/* moves.c */
+
+void emit_copy(struct allocation *alloc, struct value *value, register_id to, register_id from);
+void emit_reload(struct allocation *alloc, struct value *value, register_id to);
+
+/* Makes sure that the value, last seen in `from`, can be reloaded. */
+void emit_save(struct allocation *alloc, struct value *value, register_id from);
+
+/* Stores the value to its slot, wherever else it is spilled. */
+void emit_store(struct allocation *alloc, struct value *value, register_id from);
+
+/* Sends the holders of these units to memory. */
+void evict(struct allocation *alloc, register_id reg, unsigned size);
+
+/* Emits and empties alloc->moves. Besides their own, the registers that are occupied or in `busy` are in use. */
+void emit_moves(struct allocation *alloc, const struct register_set *busy);
+
+uint32_t spill_of(struct allocation *alloc, struct value *value);
+
+static inline void add_move(struct allocation *alloc, const struct value *value, register_id to, register_id from) {
+  array_push(alloc->arena, &alloc->moves, (struct move){value_id(alloc, value), 0, to, from});
+}
+
+/* assign.c */
+
+/* Takes all values out of the registers. */
+void clear_registers(struct allocation *alloc);
+
+/* Gives a definition its register, once the instruction has read its uses. */
+void define(struct allocation *alloc, struct value *value, register_id reg);

@@ -1,0 +1,226 @@
+/* Joins blocks into chains along the edges where falling through saves the most (Pettis and Hansen). A loop that
+ * jumps back to its test is rotated by that alone: the jump is its most valuable edge. */
+#include "isel/machine/layout.h"
+
+#include "base/bitset.h"
+#include "base/sort.h"
+
+enum { LONGEST_COPY = 6 }; /* instructions */
+
+/* What a taken branch costs beyond its instruction. */
+#define TAKEN_COST 0.25F
+
+struct place {
+  block_id next, previous; /* in its chain */
+  block_id other_end;      /* of a chain's first or last block */
+  block_id shortcut;       /* where its edges may lead instead; 0 until known */
+  bool is_reached;
+};
+
+struct layout {
+  struct machine_code *code;
+  struct place *places;
+  index_array reached;
+};
+
+enum exit_kind { EXIT_JUMP, EXIT_BRANCH, EXIT_SITE, EXIT_OTHER };
+
+static enum exit_kind exit_of(const struct machine_code *code, const struct machine_block *block) {
+  const struct instruction *last = &code->instructions.items[block->end - 1];
+  if (last->opcode == M_JUMP) return EXIT_JUMP;
+  if (block->edge_count && instruction_site(code, last)) return EXIT_SITE;
+  return block->edge_count == 2 && !block->table.count ? EXIT_BRANCH : EXIT_OTHER;
+}
+
+static bool is_empty(const struct machine_code *code, block_id id) {
+  const struct machine_block *block = &code->blocks.items[id];
+  return block->end - block->first == 1 && code->instructions.items[block->first].opcode == M_JUMP && !block->label &&
+         !block->opens_frame;
+}
+
+static block_id jump_target(const struct machine_code *code, block_id id) {
+  return code->edges.items[code->blocks.items[id].first_edge].to;
+}
+
+static block_id skip_empty_blocks(struct layout *layout, block_id start) {
+  block_id end = start;
+  /* Marking the way ends the search on a cycle of empty blocks. */
+  for (; !layout->places[end].shortcut && is_empty(layout->code, end); end = jump_target(layout->code, end))
+    layout->places[end].shortcut = end;
+  block_id target = layout->places[end].shortcut ? layout->places[end].shortcut : end;
+  for (block_id id = start; id != end; id = jump_target(layout->code, id)) layout->places[id].shortcut = target;
+  return target;
+}
+
+static void reach(struct layout *layout, block_id id) {
+  if (layout->places[id].is_reached) return;
+  layout->places[id].is_reached = true;
+  layout->places[id].other_end = id;
+  layout->reached.items[layout->reached.count++] = id;
+}
+
+static void thread_edges(struct layout *layout) {
+  struct machine_code *code = layout->code;
+  array_reserve(code->arena, &layout->reached, code->blocks.count);
+  reach(layout, ENTRY_BLOCK);
+  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++)
+    if (code->blocks.items[id].label) reach(layout, id);
+  for (uint32_t i = 0; i < layout->reached.count; i++) {
+    const struct machine_block *block = &code->blocks.items[layout->reached.items[i]];
+    uint32_t movable = exit_of(code, block) == EXIT_SITE ? 0 : block->edge_count;
+    for (uint32_t j = 0; j < block->edge_count; j++) {
+      struct machine_edge *edge = &code->edges.items[block->first_edge + j];
+      if (j < movable) edge->to = skip_empty_blocks(layout, edge->to);
+      reach(layout, edge->to);
+    }
+  }
+}
+
+/* For each run of the block. A branch needs no jump as long as either edge falls through. */
+static float fall_through_gain(const struct machine_code *code, block_id id, uint32_t index) {
+  const struct machine_block *block = &code->blocks.items[id];
+  const struct machine_edge *edges = &code->edges.items[block->first_edge];
+  enum exit_kind kind = exit_of(code, block);
+  if (kind != EXIT_BRANCH) return kind != EXIT_OTHER && index == 0 ? 1 + TAKEN_COST : 0;
+  float share = (float)edges[index].probability / CERTAIN, rarer = share < 0.5F ? share : 1 - share;
+  bool closes_loop = edges[index].to <= id && code->blocks.items[edges[index].to].loop == edges[index].to;
+  return closes_loop ? rarer * 0.5F : rarer + share * TAKEN_COST + 1e-6F;
+}
+
+static void form_chains(struct layout *layout) {
+  const struct machine_code *code = layout->code;
+  struct keyed *links = arena_raw(code->arena, struct keyed, 2 * (size_t)layout->reached.count);
+  uint32_t count = 0;
+  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
+    const struct machine_block *block = &code->blocks.items[id];
+    for (uint32_t i = 0; layout->places[id].is_reached && i < min_u32(block->edge_count, 2); i++) {
+      block_id to = code->edges.items[block->first_edge + i].to;
+      float gain = fall_through_gain(code, id, i);
+      if (gain == 0 || to == ENTRY_BLOCK) continue;
+      /* Cold code stays out of the way, unless nothing hot is there to take the place. */
+      if (block->is_cold != code->blocks.items[to].is_cold) {
+        if (block->is_cold || block->edge_count > 1) continue;
+      }
+      links[count++] = (struct keyed){heaviest_first(gain * block->frequency), id * 2 + i};
+    }
+  }
+  sort_keyed(code->arena, links, count);
+
+  struct place *places = layout->places;
+  for (uint32_t i = 0; i < count; i++) {
+    block_id from = links[i].value / 2;
+    block_id to = code->edges.items[code->blocks.items[from].first_edge + links[i].value % 2].to;
+    if (places[from].next || places[to].previous || places[from].other_end == to) continue;
+    block_id head = places[from].other_end, tail = places[to].other_end;
+    places[from].next = to;
+    places[to].previous = from;
+    places[head].other_end = tail;
+    places[tail].other_end = head;
+  }
+}
+
+/* Chains keep the order of their earliest blocks, which keeps loops together; cold ones go last. */
+static void order_chains(struct layout *layout) {
+  struct machine_code *code = layout->code;
+  struct keyed *chains = arena_raw(code->arena, struct keyed, layout->reached.count);
+  uint32_t count = 0;
+  array_for_each (head, &layout->reached) {
+    if (layout->places[*head].previous) continue;
+    uint64_t rank = UINT64_MAX;
+    for (block_id id = *head; id; id = layout->places[id].next) {
+      const struct machine_block *block = &code->blocks.items[id];
+      /* A block that splits an edge comes from no place of its own. */
+      block_id origin = block->splits_edge ? block->dominator : id;
+      rank = min_u64(rank, (uint64_t)block->is_cold << 33 | (uint64_t)origin << 1 | block->splits_edge);
+    }
+    chains[count++] = (struct keyed){*head == ENTRY_BLOCK ? 0 : rank, *head};
+  }
+  sort_keyed(code->arena, chains, count);
+  array_reserve(code->arena, &code->order, layout->reached.count);
+  for (uint32_t i = 0; i < count; i++)
+    for (block_id id = chains[i].value; id; id = layout->places[id].next) code->order.items[code->order.count++] = id;
+}
+
+/* Copying tails */
+
+static unsigned epilogue_length(const struct machine_code *code) {
+  unsigned length = code->has_calls + (code->has_calls || code->frame->slots.count);
+  for (size_t i = 0; i < bitset_words(code->target->register_count); i++)
+    length += count_ones(code->written.words[i] & code->target->callee_saved.words[i]);
+  return length;
+}
+
+/* How many jumps a copy of `tail` saves for each one to it, with `next` following the copy; 0 if it cannot be copied.
+ */
+static float copy_gain(const struct machine_code *code, const struct machine_block *tail, block_id next) {
+  if (tail->end - tail->first > LONGEST_COPY || tail->label || tail->opens_frame) return 0;
+  for (uint32_t i = tail->first; i < tail->end; i++) {
+    const struct instruction *instruction = &code->instructions.items[i];
+    uint32_t properties = opcode_info(code->target, instruction->opcode)->properties;
+    if (instruction_site(code, instruction) && !(properties & OPCODE_RETURN)) return 0;
+    if (properties & (OPCODE_CALL | OPCODE_EFFECT) && i + 1 < tail->end) return 0;
+  }
+  const struct machine_edge *edges = &code->edges.items[tail->first_edge];
+  switch (exit_of(code, tail)) {
+  case EXIT_JUMP: return 1;
+  case EXIT_BRANCH:
+    if (code->blocks.items[edges[0].to].label) return 0;
+    if (edges[0].to == next || edges[1].to == next) return 1;
+    return (float)max_u32(edges[0].probability, edges[1].probability) / CERTAIN - 0.4F;
+  default: return tail->edge_count ? 0 : 1;
+  }
+}
+
+static void copy_tail(struct machine_code *code, struct machine_block *block, const struct machine_block *tail) {
+  uint32_t first = code->instructions.count, kept = block->end - 1 - block->first;
+  array_reserve(code->arena, &code->instructions, kept + tail->end - tail->first);
+  struct instruction *instructions = code->instructions.items;
+  memcpy(instructions + first, instructions + block->first, kept * sizeof *instructions);
+  code->instructions.count += kept;
+  for (uint32_t i = tail->first; i < tail->end; i++) {
+    struct instruction copy = instructions[i];
+    array_reserve(code->arena, &code->operands, copy.operand_count + 1);
+    memcpy(code->operands.items + code->operands.count, instruction_operands(code, &copy),
+           copy.operand_count * sizeof(struct operand));
+    copy.first_operand = code->operands.count;
+    code->operands.count += copy.operand_count;
+    instructions[code->instructions.count++] = copy;
+  }
+  block->first = first;
+  block->end = code->instructions.count;
+  block->first_edge = code->edges.count;
+  block->edge_count = tail->edge_count;
+  for (uint32_t i = 0; i < tail->edge_count; i++)
+    array_push(code->arena, &code->edges, code->edges.items[tail->first_edge + i]);
+}
+
+static void copy_tails(struct machine_code *code) {
+  /* A copied instruction must save this many jumps in each run of the function. */
+  const float price = 0.2F;
+  unsigned epilogue = epilogue_length(code);
+  for (uint32_t i = 0; i < code->order.count; i++) {
+    block_id id = code->order.items[i], next = i + 1 < code->order.count ? code->order.items[i + 1] : 0;
+    struct machine_block *block = &code->blocks.items[id];
+    if (exit_of(code, block) != EXIT_JUMP) continue;
+    block_id to = jump_target(code, id);
+    const struct machine_block *tail = &code->blocks.items[to];
+    if (to == next || to == id) continue;
+    float gain = copy_gain(code, tail, next);
+    unsigned growth = tail->end - tail->first - 1 + (tail->edge_count || tail->is_frameless ? 0 : epilogue);
+    if (gain <= 0 || growth > LONGEST_COPY || (code->dag->prefers_size && (growth || gain < 1))) continue;
+    if (gain * block->frequency >= price * ((float)growth + (gain < 1 ? 2 : 0))) copy_tail(code, block, tail);
+  }
+}
+
+void lay_out_blocks(struct machine_code *code) {
+  code->blocks.items[ENTRY_BLOCK].opens_frame = true;
+  if (code->blocks.count == ENTRY_BLOCK + 1) {
+    array_push(code->arena, &code->order, ENTRY_BLOCK);
+    return;
+  }
+  struct layout layout = {code, .places = arena_new(code->arena, struct place, code->blocks.count)};
+  thread_edges(&layout);
+  form_chains(&layout);
+  order_chains(&layout);
+  if (code->dag->level) copy_tails(code);
+}

@@ -1,0 +1,52 @@
+/* A small machine that is hard to allocate for, random programs for it, and a simulator that runs them before and
+ * after allocation. */
+#pragma once
+
+#include "isel/machine/target.h"
+
+enum toy_bank { TOY_INTEGERS, TOY_TUPLES, TOY_ACCUMULATORS };
+
+enum toy_class {
+  TOY_NARROW = 1,
+  TOY_WIDE,
+  TOY_VECTOR, /* an integer register's whole width, which calls do not keep */
+  TOY_SINGLE,
+  TOY_PAIR,
+  TOY_TRIPLE,
+  TOY_QUAD,
+  TOY_ACCUMULATOR,
+  TOY_CLASS_COUNT
+};
+
+enum {
+  TOY_INTEGER = 1, /* the first unit of each bank; the last four integers and tuple units are callee-saved */
+  TOY_INTEGER_COUNT = 10,
+  TOY_TUPLE = 56, /* so that the bank lies across two words */
+  TOY_TUPLE_COUNT = 20,
+  TOY_ACCUMULATOR_UNIT = 80,
+  TOY_SPECIAL = 81, /* in no class, but may be demanded */
+  TOY_UNIT_COUNT
+};
+
+enum {
+  TOY_MIX = M_FIRST_TARGET, /* each definition is a hash of the uses */
+  TOY_MULTIPLY,             /* the same, and clobbers the accumulator */
+  TOY_PRINT,
+  TOY_CALL,
+  TOY_BRANCH, /* takes the edge that the hash of its uses picks */
+  TOY_RETURN
+};
+
+struct toy_program {
+  struct dag dag;
+  struct options options;
+  struct machine_target target;
+  struct register_class classes[TOY_CLASS_COUNT];
+  struct register_set call_clobbers, asm_clobbers;
+  struct machine_code code;
+};
+
+struct toy_program *toy_generate(struct arena *arena, uint64_t seed);
+
+/* A hash of what the code prints, up to a limit. It may be in SSA form, allocated, or partly so. */
+uint64_t toy_run(const struct machine_code *code);
