@@ -2,6 +2,7 @@
 #pragma once
 
 #include "isel/target.h"
+#include "legalize/legalize.h"
 #include "targets/mips/machine/registers.h"
 
 enum mips_abi { MIPS_O32, MIPS_N32, MIPS_N64 };
@@ -25,8 +26,9 @@ struct mips_subtarget {
   bool has_abicalls;
   bool has_xgot;
   bool has_long_calls;
-  bool has_32_bit_symbols; /* %hi and %lo reach every symbol: all but n64 without sym32 */
-  bool has_hazard_jumps;   /* indirect jumps and calls use the .hb forms */
+  bool has_32_bit_symbols;   /* %hi and %lo reach every symbol: all but n64 without sym32 */
+  bool has_hazard_jumps;     /* indirect jumps and calls use the .hb forms */
+  bool has_unaligned_access; /* by plain loads and stores */
 };
 
 struct mips_target {
@@ -34,6 +36,7 @@ struct mips_target {
   struct mips_subtarget subtarget;
   struct register_class classes[MIPS_CLASS_COUNT];
   struct register_set call_clobbers;
+  struct legality legality;
 };
 
 static inline const struct mips_target *mips_of(const struct dag *dag) {

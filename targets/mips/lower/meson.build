@@ -1,4 +1,4 @@
-library_sources += files(
+library_sources += files('hooks.c', 
   'calls.c',
   'combine.c',
   'constraints.c',

@@ -125,3 +125,39 @@ unsigned mips_choose_form(unsigned opcode, struct operand operands[MIPS_MAX_OPER
     return opcode + 1;
   }
 }
+
+void mips_written_fields(const struct mips_row *row, uint8_t names[MIPS_MAX_OPERANDS + 1]) {
+  memcpy(names, row->fields, sizeof row->fields);
+  for (unsigned i = 0; row->fields[i]; i++) {
+    if (!(mips_fields[row->fields[i]].flags & IS_BASE) && !(i == 0 && row->info.properties & SWAPPED)) continue;
+    names[i] = row->fields[i + 1];
+    names[i + 1] = row->fields[i];
+  }
+}
+
+uint32_t mips_encode(unsigned opcode, const int64_t values[MIPS_MAX_OPERANDS]) {
+  const struct mips_row *row = mips_row(opcode);
+  uint32_t word = row->encoding;
+  for (unsigned i = 0; i < MIPS_MAX_OPERANDS && row->fields[i]; i++) {
+    const struct mips_field *field = &mips_fields[row->fields[i]];
+    word |= mips_field_bits(field, values[i] + (i && field->flags & ADDS_PREVIOUS ? values[i - 1] : 0));
+  }
+  return word;
+}
+
+unsigned mips_constant_steps(int64_t value, struct mips_constant_step steps[MIPS_MAX_CONSTANT_STEPS]) {
+  unsigned count = 0, shift = fits_signed(value, 32) ? 0 : fits_signed(value, 48) ? 16 : 32;
+  int32_t top = (int32_t)(value >> shift);
+  if (fits_signed(top, 16)) {
+    steps[count++] = (struct mips_constant_step){MIPS_ADDIU, top};
+  } else {
+    if (top >> 16) steps[count++] = (struct mips_constant_step){MIPS_LUI, top >> 16 & 0xffff};
+    if (top & 0xffff) steps[count++] = (struct mips_constant_step){MIPS_ORI, top & 0xffff};
+  }
+  while (shift) {
+    shift -= 16;
+    steps[count++] = (struct mips_constant_step){MIPS_DSLL, 16};
+    if (value >> shift & 0xffff) steps[count++] = (struct mips_constant_step){MIPS_ORI, value >> shift & 0xffff};
+  }
+  return count;
+}

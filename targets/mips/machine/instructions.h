@@ -120,3 +120,21 @@ unsigned mips_abilities(const struct mips_subtarget *cpu);
 /* For a row with MIPS_HAS_FORMS: the opcode that can encode these operands, which it may change. Compact branches
  * cannot name $zero or one register twice, so such a one becomes a branch with a delay slot. */
 unsigned mips_choose_form(unsigned opcode, struct operand operands[MIPS_MAX_OPERANDS]);
+
+/* The row's fields in the order that assembly writes them. */
+void mips_written_fields(const struct mips_row *row, uint8_t names[MIPS_MAX_OPERANDS + 1]);
+
+/* An instruction whose operands are all numbers, registers by their number. They must fit their fields. */
+uint32_t mips_encode(unsigned opcode, const int64_t values[MIPS_MAX_OPERANDS]);
+#define MIPS_WORD(opcode, ...) mips_encode(opcode, (const int64_t[MIPS_MAX_OPERANDS]){__VA_ARGS__})
+
+/* A step toward a constant: `opcode` applied to $zero in the first step, and else to the value so far. */
+struct mips_constant_step {
+  uint16_t opcode;
+  int32_t immediate;
+};
+
+enum { MIPS_MAX_CONSTANT_STEPS = 6 };
+
+/* Returns the number of steps. */
+unsigned mips_constant_steps(int64_t value, struct mips_constant_step steps[MIPS_MAX_CONSTANT_STEPS]);

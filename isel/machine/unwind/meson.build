@@ -1,0 +1,1 @@
+library_sources += files('exception_table.c', 'frame_entry.c')

@@ -1,0 +1,19 @@
+/* Our own assembler, for inline and module-level assembly. */
+#pragma once
+
+#include "targets/mips/machine/writer.h"
+
+/* One assembler takes all the inline asm of a function, which may share labels. It appends to the writer's piece. */
+struct mips_assembler *mips_new_assembler(const struct mips_subtarget *cpu, struct mips_writer *writer);
+void mips_assemble_inline(struct mips_assembler *assembler, const struct machine_code *code,
+                          const struct instruction *instruction);
+void mips_finish_assembler(struct mips_assembler *assembler);
+
+/* An assembler whose output is thrown away. Given the same asm in the same order, it tells for each at least the bytes
+ * that mips_assemble_inline will append. */
+struct mips_assembler *mips_new_measurer(const struct machine_code *code);
+uint64_t mips_measure_inline(struct mips_assembler *measurer, const struct machine_code *code,
+                             const struct instruction *instruction);
+
+void mips_assemble_module(const struct target *target, const struct options *options, struct span text,
+                          struct fragment *fragment);

@@ -1,0 +1,328 @@
+#include "targets/mips/machine/emit.h"
+
+#include "io/globals.h"
+#include "io/initializer.h"
+#include "isel/machine/unwind/unwind.h"
+#include "targets/mips/machine/assembler.h"
+#include "targets/mips/machine/stream.h"
+
+struct emitter {
+  struct stream *stream;
+  struct mips_writer writer;
+  struct mips_assembler *assembler; /* NULL without inline asm */
+  symbol_ref start;
+  const struct run *run;
+
+  bool has_unwind;
+  bool is_in_frame; /* as the unwind rules have it */
+  struct unwind unwind;
+};
+
+static uint32_t here(const struct emitter *emitter) { return (uint32_t)emitter->writer.piece->bytes.length; }
+
+static const struct instruction *source_of(const struct stream *stream, const struct item *item) {
+  return &stream->code->instructions.items[item->source];
+}
+
+static struct run *run_of(const struct stream *stream, block_id id) {
+  return &stream->runs.items[stream->facts[id].run];
+}
+
+/* Far branches */
+
+enum { BRANCH_REACH = 1 << 17, LONGEST_JUMP = 9 * 4 };
+
+/* One pass, on offsets as they would be if every branch were far. */
+static void find_far_branches(struct stream *stream) {
+  if (!stream->has_asm && 4 * (uint64_t)stream->items.count < BRANCH_REACH) return;
+  struct mips_assembler *measurer = stream->has_asm ? mips_new_measurer(stream->code) : NULL;
+  uint64_t offset = 0;
+  array_for_each (run, &stream->runs) {
+    run->offset = (uint32_t)offset;
+    offset += 4 * (uint64_t)(run->end - run->first);
+    for (const struct item *item = stream->items.items + run->first; measurer && item < stream->items.items + run->end;
+         item++)
+      if (item->flags & ITEM_ASM) offset += mips_measure_inline(measurer, stream->code, source_of(stream, item));
+    run->branch_offset = (uint32_t)offset;
+    if (run->target) offset += LONGEST_JUMP;
+  }
+  if (offset > INT32_MAX) dag_fail(stream->code, FAILURE_UNSUPPORTED, "the function's code exceeds 2 GiB");
+  array_for_each (run, &stream->runs) {
+    if (!run->target || stream->items.items[run->branch].opcode == MIPS_BC) continue;
+    int64_t distance = (int64_t)run_of(stream, run->target)->offset - run->branch_offset;
+    run->is_far = distance < -BRANCH_REACH || distance >= BRANCH_REACH - 16;
+  }
+}
+
+/* Empty unless text is wanted. */
+static struct span target_text(const struct emitter *emitter, const char *before, const char *after) {
+  struct buffer text = {.arena = emitter->writer.fragment->arena};
+  if (emitter->writer.has_text)
+    buffer_print(&text, "%s.LBB%u_%u%s", before, emitter->writer.fragment->number, emitter->run->target, after);
+  return buffer_span(&text);
+}
+
+/* The place of the lui, and of the address that the distance counts from. */
+enum { FAR_JUMP_HIGH = 8, FAR_JUMP_LOW = 16, FAR_JUMP_BASE = 20 };
+
+static void write_relative_jump(struct emitter *emitter) {
+  enum { AT = 1, SP = 29, RA = 31 };
+  const struct stream *stream = emitter->stream;
+  struct mips_writer *writer = &emitter->writer;
+  unsigned add = stream->add_immediate;
+  mips_write(writer, add, MIPS_WORD(add, SP, SP, -16));
+  mips_write(writer, stream->store_word, MIPS_WORD(stream->store_word, RA, SP, 0));
+  mips_write_described(writer, MIPS_LUI, MIPS_WORD(MIPS_LUI, AT), target_text(emitter, "%hi(", "-1f)"));
+  mips_write(writer, MIPS_BAL, MIPS_WORD(MIPS_BAL, 4));
+  mips_write_described(writer, add, MIPS_WORD(add, AT, AT), target_text(emitter, "%lo(", "-1f)"));
+  if (writer->has_text) buffer_text(&writer->piece->text, "1:");
+  mips_write(writer, stream->add, MIPS_WORD(stream->add, AT, RA, AT));
+  mips_write(writer, stream->load_word, MIPS_WORD(stream->load_word, RA, SP, 0));
+  mips_write(writer, MIPS_JR, MIPS_WORD(MIPS_JR, AT));
+  mips_write(writer, add, MIPS_WORD(add, SP, SP, 16));
+}
+
+static unsigned far_jump_bytes(const struct mips_subtarget *cpu) {
+  return cpu->release == 6 ? 4 : cpu->is_pic ? LONGEST_JUMP : 8;
+}
+
+static void write_far_jump(struct emitter *emitter) {
+  const struct mips_subtarget *cpu = emitter->stream->cpu;
+  if (cpu->release < 6 && cpu->is_pic) {
+    write_relative_jump(emitter);
+    return;
+  }
+  unsigned opcode = cpu->release == 6 ? MIPS_BC : MIPS_J;
+  mips_write_described(&emitter->writer, opcode, mips_row(opcode)->encoding, target_text(emitter, "", ""));
+  if (opcode == MIPS_J) mips_write(&emitter->writer, MIPS_NOP, 0);
+}
+
+/* The opposite branch, over its slot and the far jump. */
+static void write_skip(struct emitter *emitter, const struct item *branch) {
+  unsigned opposite = mips_opposite_branch(branch->opcode);
+  uint32_t word = branch->word ^ mips_row(branch->opcode)->encoding ^ mips_row(opposite)->encoding;
+  mips_write(&emitter->writer, opposite, word | (1 + far_jump_bytes(emitter->stream->cpu) / 4));
+}
+
+static void patch_branch(const struct emitter *emitter, const struct run *run) {
+  const struct stream *stream = emitter->stream;
+  const struct fragment *fragment = emitter->writer.fragment;
+  struct piece *piece = emitter->writer.piece;
+  uint32_t from = run->branch_offset, to = run_of(stream, run->target)->offset + 4 * run->skips_first;
+  if (!run->is_far || stream->cpu->release == 6) {
+    if (!mips_patch_branch(fragment, piece, from, run->is_far ? MIPS_BC : stream->items.items[run->branch].opcode, to))
+      dag_fail(stream->code, FAILURE_UNSUPPORTED, "the function is too large for its branches");
+  } else if (stream->cpu->is_pic) {
+    int64_t distance = (int64_t)to - from - FAR_JUMP_BASE;
+    mips_patch(fragment, piece, from + FAR_JUMP_HIGH, 0xffff, mips_modified_bits(MIPS_HI, distance));
+    mips_patch(fragment, piece, from + FAR_JUMP_LOW, 0xffff, mips_modified_bits(MIPS_LO, distance));
+  } else {
+    mips_relocate_branch(fragment, piece, from, MIPS_J, emitter->start, to);
+  }
+}
+
+/* Unwind rules */
+
+static void describe_step(struct emitter *emitter, enum frame_step step, register_id reg) {
+  const struct stream *stream = emitter->stream;
+  const struct mips_frame *frame = &stream->frame;
+  struct unwind *unwind = &emitter->unwind;
+  unwind_advance(unwind, here(emitter));
+  switch (step) {
+  case STEP_OPEN: unwind_frame_size(unwind, frame->opening); return;
+  case STEP_GROW: unwind_frame_size(unwind, frame->size); return;
+  case STEP_SET_POINTER: unwind_frame_register(unwind, mips_register_number(MIPS_FP)); return;
+  case STEP_SAVE: break;
+  }
+  /* Under o32 each floating-point column is a word wide, so a double takes two. */
+  bool is_pair = mips_is_fpr(reg) && stream->cpu->abi == MIPS_O32 && !stream->cpu->is_single_float;
+  unsigned low_word = is_pair && stream->cpu->is_big_endian ? 4 : 0;
+  unwind_saved(unwind, reg - 1U, frame->depths[reg] - low_word);
+  if (is_pair) unwind_saved(unwind, reg, frame->depths[reg] - (4 - low_word));
+}
+
+static void describe_whole_frame(struct emitter *emitter) {
+  const struct mips_frame *frame = &emitter->stream->frame;
+  describe_step(emitter, STEP_GROW, NO_REGISTER);
+  if (frame->has_pointer) describe_step(emitter, STEP_SET_POINTER, NO_REGISTER);
+  for (resources rest = frame->saved; rest; rest &= rest - 1)
+    describe_step(emitter, STEP_SAVE, (register_id)(trailing_zeros(rest) + 1));
+}
+
+/* Blocks with and without the frame may follow each other in any order. */
+static void describe_block(struct emitter *emitter, const struct machine_block *block) {
+  bool starts_in_frame = !block->is_frameless && !block->opens_frame;
+  if (starts_in_frame && !emitter->is_in_frame) describe_whole_frame(emitter);
+  if (!starts_in_frame && emitter->is_in_frame) {
+    unwind_advance(&emitter->unwind, here(emitter));
+    unwind_restore(&emitter->unwind);
+    unwind_remember(&emitter->unwind);
+  }
+  emitter->is_in_frame = !block->is_frameless;
+}
+
+/* Until the code is written, a call's landing pad is a block. */
+static void describe_call(struct emitter *emitter, const struct item *item) {
+  const struct machine_code *code = emitter->stream->code;
+  const struct machine_block *block = &code->blocks.items[emitter->run->block];
+  uint32_t bytes = mips_properties(item->opcode) & MIPS_HAS_DELAY_SLOT ? 8 : 4;
+  struct unwind_call call = {.start = here(emitter), .end = here(emitter) + bytes};
+  if (item->source + 1 == block->end && block->edge_count == 2) {
+    const struct instruction *invoke = source_of(emitter->stream, item);
+    call.landing_pad = code->edges.items[block->first_edge + 1].to;
+    call.action = code->frame->sites.items[instruction_operands(code, invoke)[invoke->operand_count - 1].value].action;
+  }
+  array_push(code->arena, &emitter->unwind.calls, call);
+}
+
+static void start_unwind(struct emitter *emitter) {
+  static const struct unwind_convention convention = {
+      .code_step = 4, .slot_bytes = 4, .stack_pointer = 29, .return_address = 31};
+  const struct machine_code *code = emitter->stream->code;
+  emitter->has_unwind = code->frame->needs_unwind_table || code->dag->locations;
+  if (!emitter->has_unwind) return;
+  emitter->unwind = (struct unwind){
+      .convention = &convention, .rules.arena = code->arena, .is_big_endian = emitter->stream->cpu->is_big_endian};
+  if (code->blocks.items[code->order.items[0]].is_frameless) unwind_remember(&emitter->unwind);
+}
+
+static void finish_unwind(struct emitter *emitter) {
+  array_for_each (call, &emitter->unwind.calls)
+    if (call->landing_pad) call->landing_pad = run_of(emitter->stream, call->landing_pad)->offset;
+  unwind_emit(&emitter->unwind, emitter->stream->code, &emitter->writer.piece->section, emitter->start, here(emitter));
+}
+
+/* Code */
+
+static void write_special(struct emitter *emitter, const struct item *item) {
+  const struct machine_code *code = emitter->stream->code;
+  struct mips_writer *writer = &emitter->writer;
+  if (item->flags & ITEM_HINT) mips_write_call_hint(writer, code->symbols.items[item->extra].symbol);
+  if (item->flags & ITEM_CALL && code->frame->exceptions.personality) describe_call(emitter, item);
+  if (item->flags & ITEM_SYMBOL) {
+    struct symbol_use use = code->symbols.items[item->extra];
+    if (item->flags & ITEM_FROM_START) use.offset = (int32_t)here(emitter) - (item->modifier == MIPS_LO ? 4 : 0);
+    mips_write_relocated(writer, item->opcode, item->word, item->modifier, use.symbol, use.offset);
+  } else if (item->flags & ITEM_ASM) {
+    mips_assemble_inline(emitter->assembler, code, source_of(emitter->stream, item));
+  } else {
+    mips_write(writer, item->opcode, item->word);
+  }
+  if (item->flags & ITEM_FRAME && emitter->has_unwind) describe_step(emitter, item->modifier, (register_id)item->extra);
+}
+
+static void write_items(struct emitter *emitter, uint32_t first, uint32_t end) {
+  const struct item *items = emitter->stream->items.items;
+  bool is_big_endian = emitter->stream->cpu->is_big_endian, is_slow = emitter->writer.has_text;
+  struct buffer *bytes = &emitter->writer.piece->bytes;
+  for (const struct item *item = items + first; item < items + end; item++) {
+    if (is_slow || item->flags & ITEM_IS_SPECIAL)
+      write_special(emitter, item);
+    else
+      store_integer(buffer_extend(bytes, 4), item->word, 4, is_big_endian);
+  }
+}
+
+static void start_block(struct emitter *emitter, block_id id) {
+  const struct machine_block *block = &emitter->stream->code->blocks.items[id];
+  struct mips_writer *writer = &emitter->writer;
+  if (block->label) fragment_define(writer->fragment, block->label, writer->piece, here(emitter), 0);
+  if (writer->has_text) buffer_print(&writer->piece->text, ".LBB%u_%u:\n", writer->fragment->number, id);
+  if (emitter->has_unwind) describe_block(emitter, block);
+}
+
+static void write_run(struct emitter *emitter, struct run *run) {
+  emitter->run = run;
+  run->offset = here(emitter);
+  if (run->block) start_block(emitter, run->block);
+  write_items(emitter, run->first, run->target ? run->branch : run->end);
+  if (!run->target) return;
+
+  const struct item *branch = &emitter->stream->items.items[run->branch];
+  run->branch_offset = here(emitter);
+  if (!run->is_far)
+    mips_write_described(&emitter->writer, branch->opcode, branch->word,
+                         target_text(emitter, "", run->skips_first ? "+4" : ""));
+  else if (branch->opcode != MIPS_B)
+    write_skip(emitter, branch);
+  write_items(emitter, run->branch + 1, run->end);
+  if (!run->is_far) return;
+  run->branch_offset = here(emitter);
+  write_far_jump(emitter);
+}
+
+static void write_jump_table(const struct emitter *emitter, const struct machine_block *block) {
+  const struct stream *stream = emitter->stream;
+  const struct machine_code *code = stream->code;
+  struct fragment *fragment = emitter->writer.fragment;
+  unsigned size = mips_pointer_bytes(stream->cpu);
+  struct section section = section_beside(fragment->arena, SECTION_READ_ONLY, &emitter->writer.piece->section);
+  struct piece *table = fragment_piece(fragment, section, size);
+  fragment_define(fragment, block->table_label, table, 0, 0);
+  for (uint32_t i = 0; i < block->table.count; i++) {
+    block_id to = code->edges.items[block->first_edge + code->words.items[block->table.first + i]].to;
+    fragment_reference(fragment, table, stream->cpu->is_pic ? REFERENCE_BASE_RELATIVE : REFERENCE_ABSOLUTE, size,
+                       emitter->start, run_of(stream, to)->offset);
+  }
+}
+
+static struct piece *start_piece(const struct dag *dag) {
+  const struct ir_global *function = dag->function;
+  struct section section = section_of_global(dag->fragment, dag->options, function, SECTION_TEXT);
+  uint64_t alignment = max_u64(function->alignment, 4);
+  if (function->prologue) dag_fail(dag, FAILURE_UNSUPPORTED, "prologue data is not supported");
+  if (!function->prefix) return fragment_piece(dag->fragment, section, alignment);
+
+  struct piece *prefix = fragment_piece(dag->fragment, section, alignment);
+  buffer_zeros(&prefix->bytes, -function->prefix->type->size % alignment);
+  emit_initializer(dag->fragment, prefix, function->prefix, NULL);
+  return fragment_piece(dag->fragment, section, alignment);
+}
+
+static void write_function(struct stream *stream) {
+  const struct dag *dag = stream->code->dag;
+  struct piece *piece = start_piece(dag);
+  struct emitter emitter = {.stream = stream,
+                            .writer = {dag->fragment, piece, dag->options->file_type == FILE_ASSEMBLY},
+                            .start = fragment_label_at(dag->fragment, piece, 0)};
+  buffer_grow(&piece->bytes, 4 * (size_t)stream->items.count + 4);
+  mips_start_text(&emitter.writer, stream->cpu);
+  if (stream->has_asm) emitter.assembler = mips_new_assembler(stream->cpu, &emitter.writer);
+  start_unwind(&emitter);
+
+  array_for_each (run, &stream->runs) write_run(&emitter, run);
+  /* Distinct functions have distinct addresses. */
+  if (!here(&emitter)) mips_write(&emitter.writer, MIPS_BREAK, mips_row(MIPS_BREAK)->encoding);
+  fragment_define(dag->fragment, global_symbol(dag->function->index), piece, 0, here(&emitter));
+
+  array_for_each (run, &stream->runs) {
+    if (run->target)
+      patch_branch(&emitter, run);
+    else if (run->block && stream->code->blocks.items[run->block].table_label)
+      write_jump_table(&emitter, &stream->code->blocks.items[run->block]);
+  }
+  if (emitter.assembler) mips_finish_assembler(emitter.assembler);
+  mips_end_text(&emitter.writer);
+  mips_pair_relocations(dag->fragment, piece);
+  if (emitter.has_unwind) finish_unwind(&emitter);
+}
+
+void mips_emit(struct machine_code *code) {
+  const struct dag *dag = code->dag;
+  const struct mips_subtarget *cpu = mips_subtarget_of(dag);
+  bool has_wide_pointers = cpu->abi == MIPS_N64;
+  bool is_strict = ir_has(dag->function->attributes->function, IR_ATTRIBUTE_STRICTFP);
+  struct stream stream = {.code = code,
+                          .cpu = cpu,
+                          .add_immediate = has_wide_pointers ? MIPS_DADDIU : MIPS_ADDIU,
+                          .add = has_wide_pointers ? MIPS_DADDU : MIPS_ADDU,
+                          .load_word = cpu->has_64_bit_registers ? MIPS_LD : MIPS_LW,
+                          .store_word = cpu->has_64_bit_registers ? MIPS_SD : MIPS_SW,
+                          .status_properties = MIPS_USES_STATUS | (is_strict ? MIPS_RAISES | MIPS_IS_SLOW : 0),
+                          .fills_slots = dag->level > 0};
+  lay_out_frame(&stream);
+  expand_function(&stream);
+  find_far_branches(&stream);
+  if (stream.fills_slots && stream.runs.count > 1) fill_slots_from_successors(&stream);
+  write_function(&stream);
+}

@@ -1,0 +1,175 @@
+#include "ir/module.h"
+#include "targets/mips/machine/stream.h"
+
+static bool suits_field(const struct mips_field *field, const struct operand *operand) {
+  bool is_register = operand->kind == OPERAND_REGISTER;
+  switch (field->kind) {
+  case KIND_GPR: return operand->kind == OPERAND_SLOT || (is_register && mips_is_gpr(operand->reg));
+  case KIND_FPR:
+  case KIND_VECTOR: return is_register && mips_is_fpr(operand->reg);
+  case KIND_ACC: return is_register && mips_is_acc(operand->reg);
+  case KIND_FCC: return is_register && operand->reg >= MIPS_FCC(0);
+  case KIND_ZERO: return is_register && operand->reg == MIPS_ACC(0);
+  case KIND_HIDDEN: return is_register;
+  default:
+    return operand->kind == OPERAND_IMMEDIATE || (operand->kind == OPERAND_SYMBOL && field->flags & FIELD_RELOCATABLE);
+  }
+}
+
+/* NULL if the instruction is what its row says. */
+static const char *find_fault(const struct stream *stream, const struct instruction *instruction) {
+  const struct mips_row *row = mips_row(instruction->opcode);
+  const struct operand *operands = instruction_operands(stream->code, instruction);
+  if (row->needs & ~mips_abilities(stream->cpu)) return "is not in the CPU's instruction set";
+  if (row->info.properties & MIPS_IS_PSEUDO) return NULL;
+  unsigned count = 0;
+  for (; row->fields[count] && mips_fields[row->fields[count]].kind != KIND_TARGET; count++) {
+    if (count == instruction->operand_count) return "has too few operands";
+    if (!suits_field(&mips_fields[row->fields[count]], &operands[count])) return "has an operand of the wrong kind";
+    if (row->fields[count] == FIELD_OLD && operands[count].reg != operands[0].reg) return "is not tied";
+  }
+  return count == instruction->operand_count ? NULL : "has too many operands";
+}
+
+static void verify_block(const struct stream *stream, const struct machine_block *block) {
+  for (uint32_t i = block->first; i < block->end; i++) {
+    const struct instruction *instruction = &stream->code->instructions.items[i];
+    const char *fault = instruction->opcode >= M_FIRST_TARGET ? find_fault(stream, instruction) : NULL;
+    if (fault) dag_fail(stream->code, FAILURE_INTERNAL, "'%s' %s", mips_row(instruction->opcode)->info.name, fault);
+  }
+}
+
+static void add_global_pointer(struct stream *stream, struct operand result, struct operand function) {
+  const struct dag *dag = stream->code->dag;
+  if (stream->cpu->abi != MIPS_O32) {
+    symbol_ref self = global_symbol(dag->function->index);
+    STREAM_ADD(stream, MIPS_LUI, result, stream_symbol(stream, self, 0, MIPS_GP_OFFSET_HI));
+    STREAM_ADD(stream, stream->add, result, result, function);
+    STREAM_ADD(stream, stream->add_immediate, result, result, stream_symbol(stream, self, 0, MIPS_GP_OFFSET_LO));
+    return;
+  }
+  /* _gp_disp counts from the lui, which the addiu must follow at once. */
+  symbol_ref distance = fragment_name(dag->fragment, SPAN("_gp_disp"));
+  STREAM_ADD(stream, MIPS_LUI, result, stream_symbol(stream, distance, 0, MIPS_HI))->flags |=
+      ITEM_STAYS | ITEM_FROM_START;
+  STREAM_ADD(stream, MIPS_ADDIU, result, result, stream_symbol(stream, distance, 0, MIPS_LO))->flags |=
+      ITEM_STAYS | ITEM_FROM_START;
+  STREAM_ADD(stream, MIPS_ADDU, result, result, function);
+}
+
+static void add_branch_value(struct stream *stream, const struct operand *operands) {
+  enum { PAST_THE_ZERO = 8 };
+  uint32_t first = stream->items.count;
+  unsigned opcode = operands[1].value;
+  STREAM_ADD(stream, opcode, opcode == MIPS_BPOSGE32 ? IMM(PAST_THE_ZERO) : operands[2], IMM(PAST_THE_ZERO));
+  stream_constant(stream, operands[0].reg, 1);
+  stream_constant(stream, operands[0].reg, 0);
+  stream_pin(stream, first);
+}
+
+static void add_asm(struct stream *stream) {
+  array_push(stream->code->arena, &stream->items,
+             (struct item){.opcode = MIPS_NOP, .flags = ITEM_ASM, .source = stream->source});
+  stream_pin(stream, stream->items.count - 1);
+  stream_note(stream, EVERY_RESOURCE, 0);
+  stream->has_asm = true;
+}
+
+static void add_pseudo(struct stream *stream, const struct instruction *instruction, const struct operand *operands) {
+  enum { THREAD_REGISTER = 29 };
+  switch (instruction->opcode) {
+  case M_ENTRY:
+  case M_UNDEF:
+  case M_JUMP:
+  case M_UNREACHABLE: break;
+  case M_COPY: add_copy(stream, operands[0], operands[1]); break;
+  case M_SWAP: add_swap(stream, operands[0], operands[1]); break;
+  case M_SPILL: add_spill(stream, operands, false); break;
+  case M_RELOAD: add_spill(stream, operands, true); break;
+  case M_ASM: add_asm(stream); break;
+  case MIPS_CALL:
+  case MIPS_CALL_DIRECT: add_call(stream, instruction); break;
+  case MIPS_JUMP_REGISTER: add_register_jump(stream, operands[0].reg); break;
+  case MIPS_GLOBAL_POINTER: add_global_pointer(stream, operands[0], operands[1]); break;
+  case MIPS_THREAD_POINTER: STREAM_ADD(stream, MIPS_RDHWR, operands[0], IMM(THREAD_REGISTER)); break;
+  case MIPS_MAKE_DOUBLE: add_make_double(stream, operands); break;
+  case MIPS_DOUBLE_HALF: add_double_half(stream, operands); break;
+  case MIPS_ATOMIC: add_atomic(stream, operands); break;
+  case MIPS_COMPARE_SWAP: add_compare_swap(stream, operands); break;
+  case MIPS_BRANCH_VALUE: add_branch_value(stream, operands); break;
+  case MIPS_MAKE_ACC:
+    STREAM_ADD(stream, MIPS_MTLO, operands[0], operands[1]);
+    STREAM_ADD(stream, MIPS_MTHI, operands[0], operands[2]);
+    break;
+  default:
+    dag_fail(stream->code, FAILURE_INTERNAL, "'%s' is left inside a block after allocation",
+             opcode_info(stream->code->target, instruction->opcode)->name);
+  }
+}
+
+static void add_instruction(struct stream *stream, const struct instruction *instruction) {
+  enum { ACCESSES = OPCODE_LOADS | OPCODE_STORES | MIPS_FORMS_ADDRESS };
+  const struct operand *operands = instruction_operands(stream->code, instruction);
+  unsigned opcode = instruction->opcode;
+  uint32_t properties = opcode < M_FIRST_TARGET ? MIPS_IS_PSEUDO : mips_properties(opcode);
+  if (properties & ACCESSES) {
+    struct item *access = add_access(stream, opcode, operands);
+    if (unlikely(instruction->flags & INSTRUCTION_ORDERED)) access->writes |= RESOURCE_MEMORY;
+  } else if (properties & MIPS_IS_PSEUDO) {
+    add_pseudo(stream, instruction, operands);
+  } else if (properties & MIPS_HAS_FORMS) {
+    struct operand changed[MIPS_MAX_OPERANDS] = {0};
+    for (unsigned i = 0; i < instruction->operand_count; i++) changed[i] = operands[i];
+    stream_add(stream, mips_choose_form(opcode, changed), changed);
+  } else {
+    stream_add(stream, opcode, operands);
+  }
+}
+
+/* If neither edge leads to the next block, the likelier one gets the branch and the other a jump. */
+static void add_two_way(struct stream *stream, struct instruction branch, const struct machine_edge *edges,
+                        block_id next) {
+  bool inverts = edges[0].to == next || (edges[1].to != next && edges[1].probability > edges[0].probability);
+  if (inverts) branch.opcode = (uint16_t)mips_opposite_branch(branch.opcode);
+  add_branch(stream, &branch, edges[inverts].to, edges[!inverts].to, next);
+}
+
+static void add_terminator(struct stream *stream, const struct machine_block *block, block_id next) {
+  const struct instruction *last = &stream->code->instructions.items[block->end - 1];
+  const struct machine_edge *edges = block->edge_count ? &stream->code->edges.items[block->first_edge] : NULL;
+  if (edges && mips_is_conditional(last->opcode)) {
+    add_two_way(stream, *last, edges, next);
+  } else if (last->opcode >= M_FIRST_TARGET && mips_properties(last->opcode) & OPCODE_RETURN) {
+    add_exit(stream, last, !block->is_frameless);
+  } else {
+    add_instruction(stream, last);
+    if (edges && last->opcode != MIPS_JUMP_REGISTER) add_jump(stream, edges[0].to, next);
+  }
+}
+
+static void add_block(struct stream *stream, block_id id, block_id next) {
+  const struct machine_code *code = stream->code;
+  const struct machine_block *block = &code->blocks.items[id];
+  if (unlikely(code->dag->options->verify)) verify_block(stream, block);
+  stream->facts[id].run = stream->runs.count;
+  start_run(stream, id);
+  stream->uses = stream->defines = 0;
+  stream->source = block->first;
+  if (block->opens_frame) add_prologue(stream);
+  for (; stream->source + 1 < block->end; stream->source++)
+    add_instruction(stream, &code->instructions.items[stream->source]);
+  add_terminator(stream, block, next);
+  stream->facts[id].uses = stream->uses;
+  stream->facts[id].defines = stream->defines;
+}
+
+void expand_function(struct stream *stream) {
+  const struct machine_code *code = stream->code;
+  const block_id *order = code->order.items;
+  uint32_t count = code->order.count;
+  stream->facts = arena_new(code->arena, struct block_facts, code->blocks.count);
+  array_reserve(code->arena, &stream->items, code->instructions.count + count + 32);
+  array_reserve(code->arena, &stream->runs, count + count / 4 + 1);
+  for (uint32_t i = 0; i < count; i++) add_block(stream, order[i], i + 1 < count ? order[i + 1] : 0);
+  array_last(&stream->runs).end = stream->items.count;
+}

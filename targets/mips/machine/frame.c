@@ -1,0 +1,113 @@
+#include "isel/machine/frame.h"
+
+#include "targets/mips/machine/stream.h"
+
+static register_id highest_register(resources set) { return (register_id)(log2_floor(set) + 1); }
+
+static unsigned saved_bytes(const struct mips_subtarget *cpu, register_id reg) {
+  return mips_is_gpr(reg) ? mips_register_bytes(cpu) : cpu->is_single_float ? 4 : 8;
+}
+
+/* What the callee keeps just below its caller's stack pointer, such as variadic arguments. */
+static uint64_t incoming_depth(const struct dag_frame *frame) {
+  int64_t lowest = 0;
+  array_for_each (slot, &frame->slots)
+    if (slot->kind == SLOT_INCOMING && slot->offset < lowest) lowest = slot->offset;
+  return (uint64_t)-lowest;
+}
+
+static resources registers_to_save(const struct machine_code *code, const struct mips_frame *frame) {
+  resources saved = resources_of(&code->written) & resources_of(&code->target->callee_saved);
+  if (code->has_calls) saved |= resource_of(MIPS_RA);
+  if (frame->has_pointer) saved |= resource_of(MIPS_FP);
+  if (frame->slot_base != MIPS_SP) saved |= resource_of(frame->slot_base);
+  return saved;
+}
+
+void lay_out_frame(struct stream *stream) {
+  struct machine_code *code = stream->code;
+  struct mips_frame *frame = &stream->frame;
+  struct frame_extent slots = lay_out_slots(code, code->frame->outgoing_bytes);
+  frame->slot_base = MIPS_SP;
+  if (code->frame->is_naked) return;
+
+  frame->has_pointer = frame_needs_pointer(code);
+  if (slots.align_log2 > code->target->stack_align_log2) frame->realign_log2 = slots.align_log2;
+  if (code->frame->has_dynamic_stack) frame->slot_base = frame->realign_log2 ? code->target->base_pointer : MIPS_FP;
+  frame->saved = registers_to_save(code, frame);
+
+  uint64_t depth = incoming_depth(code->frame), alignment = 1U << code->target->stack_align_log2;
+  for (resources rest = frame->saved; rest; rest ^= resource_of(highest_register(rest))) {
+    register_id reg = highest_register(rest);
+    unsigned bytes = saved_bytes(stream->cpu, reg);
+    depth = align_up(depth + bytes, bytes);
+    frame->depths[reg] = (uint16_t)depth;
+  }
+  frame->size = align_up(depth + slots.end, alignment);
+  frame->opening = (uint32_t)(frame->size <= INT16_MAX ? frame->size : align_up(depth, alignment));
+  dag_ensure(code, frame->opening <= INT16_MAX);
+  if (stream->cpu->abi != MIPS_N64 && frame->size > INT32_MAX)
+    dag_fail(code, FAILURE_UNSUPPORTED, "the stack frame is too large for a 32-bit address space");
+}
+
+struct frame_address slot_address(const struct stream *stream, uint32_t slot) {
+  const struct mips_frame *frame = &stream->frame;
+  const struct slot *place = &stream->code->frame->slots.items[slot];
+  switch (place->kind) {
+  case SLOT_OUTGOING: return (struct frame_address){MIPS_SP, place->offset};
+  case SLOT_INCOMING:
+    return (struct frame_address){frame->has_pointer ? MIPS_FP : MIPS_SP, place->offset + (int64_t)frame->size};
+  default: return (struct frame_address){frame->slot_base, place->offset};
+  }
+}
+
+static struct item *move_stack(struct stream *stream, int64_t bytes) {
+  return add_access_at(stream, stream->add_immediate, REG(MIPS_SP), (struct frame_address){MIPS_SP, bytes});
+}
+
+static void mark_step(struct item *item, enum frame_step step, register_id reg) {
+  item->flags |= ITEM_FRAME;
+  item->modifier = step;
+  item->extra = reg;
+}
+
+static struct frame_address saved_address(const struct mips_frame *frame, register_id reg) {
+  return (struct frame_address){MIPS_SP, frame->opening - frame->depths[reg]};
+}
+
+static void realign_stack(struct stream *stream) {
+  stream_constant(stream, MIPS_AT, -((int64_t)1 << stream->frame.realign_log2));
+  STREAM_ADD(stream, MIPS_AND, REG(MIPS_SP), REG(MIPS_SP), REG(MIPS_AT));
+  if (stream->frame.slot_base != MIPS_SP) STREAM_ADD(stream, MIPS_MOVE, REG(stream->frame.slot_base), REG(MIPS_SP));
+}
+
+void add_prologue(struct stream *stream) {
+  const struct mips_frame *frame = &stream->frame;
+  if (frame->opening) mark_step(move_stack(stream, -(int64_t)frame->opening), STEP_OPEN, NO_REGISTER);
+  for (resources rest = frame->saved; rest; rest ^= resource_of(highest_register(rest))) {
+    register_id reg = highest_register(rest);
+    unsigned opcode = mips_is_gpr(reg) ? stream->store_word : stream->cpu->is_single_float ? MIPS_SWC1 : MIPS_SDC1;
+    struct item *save = add_access_at(stream, opcode, REG(reg), saved_address(frame, reg));
+    mark_step(save, STEP_SAVE, reg);
+  }
+  if (frame->size > frame->opening)
+    mark_step(move_stack(stream, -(int64_t)(frame->size - frame->opening)), STEP_GROW, NO_REGISTER);
+  if (frame->has_pointer)
+    mark_step(STREAM_ADD(stream, MIPS_MOVE, REG(MIPS_FP), REG(MIPS_SP)), STEP_SET_POINTER, NO_REGISTER);
+  if (frame->realign_log2) realign_stack(stream);
+}
+
+void add_epilogue(struct stream *stream) {
+  const struct mips_frame *frame = &stream->frame;
+  if (frame->realign_log2 || stream->code->frame->has_dynamic_stack)
+    STREAM_ADD(stream, MIPS_MOVE, REG(MIPS_SP), REG(MIPS_FP));
+  if (frame->size > frame->opening) move_stack(stream, (int64_t)(frame->size - frame->opening));
+  for (resources rest = frame->saved; rest; rest ^= resource_of(highest_register(rest))) {
+    register_id reg = highest_register(rest);
+    unsigned opcode = mips_is_gpr(reg) ? stream->load_word : stream->cpu->is_single_float ? MIPS_LWC1 : MIPS_LDC1;
+    struct item *restore = add_access_at(stream, opcode, REG(reg), saved_address(frame, reg));
+    /* The unwinder reads the frame pointer on every path, though no instruction may. */
+    if (reg != MIPS_FP || !frame->has_pointer) restore->flags &= ~ITEM_UNSAFE;
+  }
+  if (frame->opening) move_stack(stream, frame->opening);
+}

@@ -1,0 +1,180 @@
+/* Jumps, branches, calls and returns. Each takes an earlier instruction into its delay slot if it can. Otherwise it
+ * takes its compact form on release 6, or else a nop that delay.c may yet replace. */
+#include "targets/mips/machine/stream.h"
+
+enum { SEARCH_WINDOW = 12 };
+
+static unsigned base_number(const struct item *item) { return item->word >> 21 & 31; }
+
+/* An access can move past `addiu base, base, n` if n comes off its offset. */
+static bool move_past_step(const struct stream *stream, struct item *access, const struct item *step) {
+  const uint8_t *fields = mips_row(access->opcode)->fields;
+  unsigned base = base_number(step);
+  int32_t offset = (int16_t)access->word - (int16_t)step->word;
+  if (step->opcode != stream->add_immediate || step->flags || step->reads != step->writes) return false;
+  if (fields[1] != FIELD_BASE || fields[2] != FIELD_SIGNED16 || access->flags & ITEM_IS_SPECIAL) return false;
+  if (base_number(access) != base || (fields[0] == FIELD_RT && (access->word >> 16 & 31) == base)) return false;
+  if (!fits_signed(offset, 16)) return false;
+  access->word = (access->word & ~0xffffU) | (uint16_t)offset;
+  return true;
+}
+
+/* The one item after `item` that writes what it reads, or NULL. */
+static const struct item *only_conflict(const struct item *item, const struct item *last) {
+  const struct item *found = NULL;
+  for (const struct item *later = item + 1; later <= last; later++) {
+    if (!(later->writes & item->reads)) continue;
+    if (found) return NULL;
+    found = later;
+  }
+  return found;
+}
+
+/* Moves an earlier item to just after the last one, which is a jump. */
+static bool fill_from_before(struct stream *stream) {
+  struct item *jump = &array_last(&stream->items);
+  uint32_t reach = min_u32(stream->items.count - 1 - stream->first_movable, SEARCH_WINDOW);
+  resources written = jump->writes, touched = jump->reads | written;
+  for (struct item *item = jump; item-- > jump - reach;) {
+    if (!(item->flags & ITEM_STAYS) && !(item->writes & touched)) {
+      bool is_free = !(item->reads & written);
+      if (!is_free && (item->reads | item->writes) & RESOURCE_MEMORY) {
+        const struct item *step = only_conflict(item, jump);
+        is_free = step && move_past_step(stream, item, step);
+      }
+      if (is_free) {
+        struct item filler = *item;
+        for (; item < jump; item++) item[0] = item[1];
+        *jump = filler;
+        return true;
+      }
+    }
+    written |= item->writes;
+    touched |= item->reads | item->writes;
+  }
+  return false;
+}
+
+/* Replaces the last item with a form that has no delay slot, if there is one. */
+static void make_compact(struct stream *stream, const struct operand *operands) {
+  static const uint16_t forms[][2] = {{MIPS_BEQ, MIPS_BEQC},   {MIPS_BNE, MIPS_BNEC},   {MIPS_BLEZ, MIPS_BLEZC},
+                                      {MIPS_BGTZ, MIPS_BGTZC}, {MIPS_BLTZ, MIPS_BLTZC}, {MIPS_BGEZ, MIPS_BGEZC},
+                                      {MIPS_B, MIPS_BC},       {MIPS_JR_R6, MIPS_JIC},  {MIPS_JALR, MIPS_JIALC}};
+  for (size_t i = 0; i < COUNT_OF(forms); i++) {
+    if (forms[i][0] != array_last(&stream->items).opcode) continue;
+    unsigned opcode = forms[i][1];
+    struct operand changed[MIPS_MAX_OPERANDS];
+    memcpy(changed, operands, sizeof changed);
+    if (mips_is_conditional(opcode)) opcode = mips_choose_form(opcode, changed);
+    stream->items.count--;
+    stream_add(stream, opcode, changed);
+    return;
+  }
+}
+
+/* Returns the jump's index. The operands past its own must be zero. */
+static uint32_t add_transfer(struct stream *stream, unsigned opcode, const struct operand operands[MIPS_MAX_OPERANDS]) {
+  stream_add(stream, opcode, operands);
+  uint32_t index = stream->items.count - 1;
+  if (stream->fills_slots && mips_properties(opcode) & MIPS_HAS_DELAY_SLOT && fill_from_before(stream)) {
+    index--;
+  } else {
+    if (stream->cpu->release == 6) make_compact(stream, operands);
+    if (mips_properties(stream->items.items[index].opcode) & (MIPS_HAS_DELAY_SLOT | MIPS_HAS_FORBIDDEN_SLOT))
+      array_push(stream->code->arena, &stream->items, (struct item){.opcode = MIPS_NOP, .source = stream->source});
+  }
+  stream_pin(stream, index);
+  return index;
+}
+
+#define ADD_TRANSFER(stream, opcode, ...) \
+  add_transfer(stream, opcode, (const struct operand[MIPS_MAX_OPERANDS]){__VA_ARGS__})
+
+/* Calls and returns */
+
+static unsigned register_jump(const struct mips_subtarget *cpu, bool has_hazard) {
+  static const uint16_t opcodes[2][2] = {{MIPS_JR, MIPS_JR_HB}, {MIPS_JR_R6, MIPS_JR_HB_R6}};
+  return opcodes[cpu->release == 6][has_hazard];
+}
+
+void add_register_jump(struct stream *stream, register_id reg) {
+  ADD_TRANSFER(stream, register_jump(stream->cpu, stream->cpu->has_hazard_jumps), REG(reg));
+}
+
+static resources registers_among(const struct operand *first, const struct operand *end) {
+  resources found = 0;
+  for (; first < end; first++)
+    if (first->kind == OPERAND_REGISTER && first->reg < MIPS_ACC(0)) found |= resource_of(first->reg);
+  return found;
+}
+
+/* `uses` are the hint and the callee. */
+static struct item *add_indirect(struct stream *stream, unsigned opcode, const struct operand *uses) {
+  uint32_t index = ADD_TRANSFER(stream, opcode, uses[1]);
+  struct item *jump = &stream->items.items[index];
+  if (uses[0].kind == OPERAND_SYMBOL && jump->opcode == opcode && !stream->cpu->has_hazard_jumps) {
+    jump->flags |= ITEM_HINT;
+    jump->extra = uses[0].value;
+  }
+  return jump;
+}
+
+void add_call(struct stream *stream, const struct instruction *call) {
+  const struct operand *defs = instruction_operands(stream->code, call), *uses = defs + call->def_count;
+  const struct operand *last = defs + call->operand_count - 1;
+  const struct site *site = &stream->code->frame->sites.items[last->value];
+  stream_note(stream, registers_among(uses, last), 0);
+  struct item *jump;
+  if (call->opcode == MIPS_CALL) {
+    jump = add_indirect(stream, stream->cpu->has_hazard_jumps ? MIPS_JALR_HB : MIPS_JALR, uses);
+  } else {
+    uint32_t index = ADD_TRANSFER(stream, MIPS_JAL, uses[0]);
+    jump = &stream->items.items[index];
+  }
+  if (!site->never_throws) jump->flags |= ITEM_CALL;
+  if (site->clobbers) stream_note(stream, 0, resources_of(site->clobbers));
+}
+
+void add_exit(struct stream *stream, const struct instruction *exit, bool has_frame) {
+  const struct operand *operands = instruction_operands(stream->code, exit), *uses = operands + exit->def_count;
+  if (has_frame) add_epilogue(stream);
+  stream_note(stream,
+              registers_among(uses, operands + exit->operand_count) | resources_of(&stream->code->target->callee_saved),
+              0);
+  if (exit->opcode == MIPS_RETURN)
+    ADD_TRANSFER(stream, register_jump(stream->cpu, false), REG(MIPS_RA));
+  else if (exit->opcode == MIPS_TAIL_CALL)
+    add_indirect(stream, register_jump(stream->cpu, stream->cpu->has_hazard_jumps), uses);
+  else
+    ADD_TRANSFER(stream, MIPS_J, uses[0]);
+}
+
+/* Branches between blocks */
+
+void start_run(struct stream *stream, block_id block) {
+  if (stream->runs.count) array_last(&stream->runs).end = stream->items.count;
+  array_push(stream->code->arena, &stream->runs, (struct run){.first = stream->items.count, .block = block});
+  stream->first_movable = stream->items.count;
+}
+
+static void end_run(struct stream *stream, uint32_t branch, block_id target) {
+  array_last(&stream->runs).branch = branch;
+  array_last(&stream->runs).target = target;
+}
+
+void add_jump(struct stream *stream, block_id target, block_id next) {
+  if (target == next) return;
+  if (array_last(&stream->runs).target) start_run(stream, 0);
+  end_run(stream, ADD_TRANSFER(stream, MIPS_B, IMM(0)), target);
+}
+
+void add_branch(struct stream *stream, const struct instruction *branch, block_id taken, block_id other,
+                block_id next) {
+  struct operand operands[MIPS_MAX_OPERANDS] = {0};
+  const struct operand *given = instruction_operands(stream->code, branch);
+  for (unsigned i = 0; i < branch->operand_count; i++) operands[i] = given[i];
+  unsigned opcode = branch->opcode;
+  if (mips_properties(opcode) & MIPS_HAS_FORMS) opcode = mips_choose_form(opcode, operands);
+  if (taken != other) end_run(stream, add_transfer(stream, opcode, operands), taken);
+  add_jump(stream, other, next);
+}

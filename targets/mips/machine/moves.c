@@ -1,0 +1,247 @@
+/* Copies, spills and memory accesses that may take several instructions. */
+#include "targets/mips/machine/stream.h"
+
+static struct frame_address further(struct frame_address address, int64_t bytes) {
+  return (struct frame_address){address.base, address.offset + bytes};
+}
+
+static struct item *add_with_offset(struct stream *stream, unsigned opcode, struct operand value, register_id base,
+                                    int64_t offset) {
+  return STREAM_ADD(stream, opcode, value, REG(base), IMM(offset));
+}
+
+static struct item *add_far_access(struct stream *stream, unsigned opcode, struct operand value,
+                                   struct frame_address address) {
+  if (opcode == MIPS_ADDIU || opcode == MIPS_DADDIU) {
+    stream_constant(stream, MIPS_AT, opcode == MIPS_ADDIU ? (int32_t)address.offset : address.offset);
+    return STREAM_ADD(stream, opcode == MIPS_ADDIU ? MIPS_ADDU : MIPS_DADDU, value, REG(address.base), REG(MIPS_AT));
+  }
+  int64_t low = mips_row(opcode)->fields[2] == FIELD_SIGNED16 ? (int16_t)address.offset : 0;
+  add_access_at(stream, stream->add_immediate, REG(MIPS_AT), further(address, -low));
+  return add_with_offset(stream, opcode, value, MIPS_AT, low);
+}
+
+/* A double as two words. `offsets` are those of the words at the lower and the higher address. */
+static struct item *add_split_double(struct stream *stream, unsigned opcode, register_id reg, register_id base,
+                                     const struct operand offsets[2]) {
+  const struct mips_subtarget *cpu = stream->cpu;
+  bool is_load = opcode == MIPS_LDC1;
+  unsigned single = is_load ? MIPS_LWC1 : MIPS_SWC1;
+  struct operand high = offsets[!cpu->is_big_endian];
+  uint32_t first = stream->items.count;
+  STREAM_ADD(stream, single, REG(reg), REG(base), offsets[cpu->is_big_endian]);
+  if (cpu->fp_mode == MIPS_FP32) {
+    STREAM_ADD(stream, single, REG(reg + 1), REG(base), high);
+  } else if (cpu->release == 1) {
+    dag_fail(stream->code, FAILURE_UNSUPPORTED, "on release 1, -mno-ldc1-sdc1 needs 32-bit floating-point registers");
+  } else if (is_load) {
+    STREAM_ADD(stream, MIPS_LW, REG(MIPS_AT), REG(base), high);
+    STREAM_ADD(stream, MIPS_MTHC1, REG(reg), REG(MIPS_AT));
+  } else {
+    STREAM_ADD(stream, MIPS_MFHC1, REG(MIPS_AT), REG(reg));
+    STREAM_ADD(stream, MIPS_SW, REG(MIPS_AT), REG(base), high);
+  }
+  stream_pin(stream, first);
+  return &array_last(&stream->items);
+}
+
+static struct item *add_split_double_at(struct stream *stream, unsigned opcode, register_id reg,
+                                        struct frame_address address) {
+  struct operand offsets[2] = {IMM(address.offset), IMM(address.offset + 4)};
+  if (fits_signed(address.offset, 16) && fits_signed(address.offset + 4, 16))
+    return add_split_double(stream, opcode, reg, address.base, offsets);
+
+  offsets[0] = IMM(0), offsets[1] = IMM(4);
+  add_access_at(stream, stream->add_immediate, REG(MIPS_AT), address);
+  if (opcode == MIPS_LDC1 || stream->cpu->fp_mode == MIPS_FP32)
+    return add_split_double(stream, opcode, reg, MIPS_AT, offsets);
+
+  /* The high word needs $at too, so the address goes in a register borrowed for the while. */
+  add_with_offset(stream, stream->add_immediate, REG(MIPS_SP), MIPS_SP, -16);
+  add_with_offset(stream, stream->store_word, REG(MIPS_V0), MIPS_SP, 0);
+  STREAM_ADD(stream, MIPS_MOVE, REG(MIPS_V0), REG(MIPS_AT));
+  add_split_double(stream, opcode, reg, MIPS_V0, offsets);
+  add_with_offset(stream, stream->load_word, REG(MIPS_V0), MIPS_SP, 0);
+  return add_with_offset(stream, stream->add_immediate, REG(MIPS_SP), MIPS_SP, 16);
+}
+
+static bool is_split(const struct stream *stream, unsigned opcode) {
+  return unlikely(opcode == MIPS_LDC1 || opcode == MIPS_SDC1) && stream->code->dag->options->no_double_memory_access;
+}
+
+struct item *add_access_at(struct stream *stream, unsigned opcode, struct operand value, struct frame_address address) {
+  if (is_split(stream, opcode)) return add_split_double_at(stream, opcode, value.reg, address);
+  if (unlikely(!mips_field_holds(&mips_fields[mips_row(opcode)->fields[2]], address.offset)))
+    return add_far_access(stream, opcode, value, address);
+  return add_with_offset(stream, opcode, value, address.base, address.offset);
+}
+
+struct item *add_access(struct stream *stream, unsigned opcode, const struct operand *operands) {
+  int32_t offset = (int32_t)operands[2].value;
+  if (operands[1].kind == OPERAND_SLOT) {
+    struct frame_address address = further(slot_address(stream, operands[1].value), offset);
+    struct item *item = add_access_at(stream, opcode, operands[0], address);
+    /* An open-ended slot may reach past the stack. */
+    uint64_t size = stream->code->frame->slots.items[operands[1].value].size;
+    if ((uint64_t)offset < size && size < INT32_MAX) item->flags &= ~ITEM_UNSAFE;
+    return item;
+  }
+  if (operands[2].kind == OPERAND_IMMEDIATE)
+    return add_access_at(stream, opcode, operands[0], (struct frame_address){operands[1].reg, offset});
+  if (!is_split(stream, opcode)) return stream_add(stream, opcode, operands);
+
+  struct symbol_use use = stream->code->symbols.items[operands[2].value];
+  struct operand offsets[2] = {operands[2], stream_symbol(stream, use.symbol, use.offset + 4, operands[2].reg)};
+  return add_split_double(stream, opcode, operands[0].reg, operands[1].reg, offsets);
+}
+
+/* Spills */
+
+static void add_accumulator_spill(struct stream *stream, register_id reg, struct frame_address address) {
+  int64_t half = mips_register_bytes(stream->cpu);
+  register_id through = MIPS_AT;
+  if (!fits_signed(address.offset + half, 16)) {
+    add_access_at(stream, stream->add_immediate, REG(MIPS_AT), address);
+    address = (struct frame_address){MIPS_AT, 0};
+    through = MIPS_V0;
+    add_access_at(stream, stream->store_word, REG(through), further(address, 2 * half));
+  }
+  STREAM_ADD(stream, MIPS_MFLO, REG(through), REG(reg));
+  add_access_at(stream, stream->store_word, REG(through), address);
+  STREAM_ADD(stream, MIPS_MFHI, REG(through), REG(reg));
+  add_access_at(stream, stream->store_word, REG(through), further(address, half));
+  if (through != MIPS_AT) add_access_at(stream, stream->load_word, REG(through), further(address, 2 * half));
+}
+
+static void add_accumulator_reload(struct stream *stream, register_id reg, struct frame_address address) {
+  add_access_at(stream, stream->load_word, REG(MIPS_AT), address);
+  STREAM_ADD(stream, MIPS_MTLO, REG(reg), REG(MIPS_AT));
+  add_access_at(stream, stream->load_word, REG(MIPS_AT), further(address, mips_register_bytes(stream->cpu)));
+  STREAM_ADD(stream, MIPS_MTHI, REG(reg), REG(MIPS_AT));
+}
+
+static void add_spill_at(struct stream *stream, struct operand value, struct frame_address address, bool is_reload) {
+  static const uint16_t opcodes[][2] = {[MIPS_CLASS_GPR32] = {MIPS_SW, MIPS_LW},
+                                        [MIPS_CLASS_GPR64] = {MIPS_SD, MIPS_LD},
+                                        [MIPS_CLASS_FPR32] = {MIPS_SWC1, MIPS_LWC1},
+                                        [MIPS_CLASS_FPR64] = {MIPS_SDC1, MIPS_LDC1},
+                                        [MIPS_CLASS_MSA] = {MIPS_ST_D, MIPS_LD_D}};
+  if (value.value < MIPS_CLASS_ACC)
+    add_access_at(stream, opcodes[value.value][is_reload], value, address)->flags &= ~ITEM_UNSAFE;
+  else if (is_reload)
+    add_accumulator_reload(stream, value.reg, address);
+  else
+    add_accumulator_spill(stream, value.reg, address);
+}
+
+void add_spill(struct stream *stream, const struct operand *operands, bool is_reload) {
+  struct frame_address address = further(slot_address(stream, operands[1].value), (int32_t)operands[2].value);
+  add_spill_at(stream, operands[0], address, is_reload);
+}
+
+/* Room below the stack pointer, for the few moves that have no other way. */
+
+enum { SCRATCH_BYTES = 16 };
+
+static struct frame_address open_scratch(struct stream *stream) {
+  add_with_offset(stream, stream->add_immediate, REG(MIPS_SP), MIPS_SP, -SCRATCH_BYTES);
+  return (struct frame_address){MIPS_SP, 0};
+}
+
+static void close_scratch(struct stream *stream) {
+  add_with_offset(stream, stream->add_immediate, REG(MIPS_SP), MIPS_SP, SCRATCH_BYTES);
+  stream_pin(stream, stream->items.count - 1);
+}
+
+/* Copies */
+
+static void add_float_copy(struct stream *stream, struct operand to, struct operand from) {
+  /* A register that the code names itself has no class. */
+  unsigned narrower = to.value && (!from.value || to.value < from.value) ? to.value : from.value;
+  unsigned opcode = narrower == MIPS_CLASS_MSA ? MIPS_MOVE_V : narrower == MIPS_CLASS_FPR32 ? MIPS_MOV_S : MIPS_MOV_D;
+  STREAM_ADD(stream, opcode, to, from);
+}
+
+static bool is_32_bits(const struct stream *stream, struct operand operand) {
+  return !stream->cpu->has_64_bit_registers || operand.value == MIPS_CLASS_GPR32 || operand.value == MIPS_CLASS_FPR32;
+}
+
+void add_copy(struct stream *stream, struct operand to, struct operand from) {
+  if (to.reg == from.reg) return;
+  if (likely(mips_is_gpr(to.reg) && mips_is_gpr(from.reg))) {
+    STREAM_ADD(stream, MIPS_MOVE, to, from);
+    return;
+  }
+  bool is_word = is_32_bits(stream, to) || is_32_bits(stream, from);
+  if (mips_is_acc(to.reg) != mips_is_acc(from.reg)) {
+    /* Inline asm passes a word in LO. */
+    dag_ensure(stream->code, mips_is_gpr(to.reg) || mips_is_gpr(from.reg));
+    STREAM_ADD(stream, mips_is_acc(to.reg) ? MIPS_MTLO : MIPS_MFLO, to, from);
+  } else if (mips_is_acc(to.reg)) {
+    STREAM_ADD(stream, MIPS_MFLO, REG(MIPS_AT), from);
+    STREAM_ADD(stream, MIPS_MTLO, to, REG(MIPS_AT));
+    STREAM_ADD(stream, MIPS_MFHI, REG(MIPS_AT), from);
+    STREAM_ADD(stream, MIPS_MTHI, to, REG(MIPS_AT));
+  } else if (mips_is_gpr(to.reg)) {
+    STREAM_ADD(stream, is_word ? MIPS_MFC1 : MIPS_DMFC1, to, from);
+  } else if (mips_is_gpr(from.reg)) {
+    STREAM_ADD(stream, is_word ? MIPS_MTC1 : MIPS_DMTC1, to, from);
+  } else {
+    add_float_copy(stream, to, from);
+  }
+}
+
+void add_swap(struct stream *stream, struct operand one, struct operand other) {
+  if (one.value == MIPS_CLASS_MSA) {
+    STREAM_ADD(stream, MIPS_XOR_V, one, one, other);
+    STREAM_ADD(stream, MIPS_XOR_V, other, one, other);
+    STREAM_ADD(stream, MIPS_XOR_V, one, one, other);
+  } else if (mips_is_acc(one.reg) || (one.value == MIPS_CLASS_FPR64 && !stream->cpu->has_64_bit_registers)) {
+    struct frame_address scratch = open_scratch(stream);
+    add_spill_at(stream, one, scratch, false);
+    add_copy(stream, one, other);
+    add_spill_at(stream, other, scratch, true);
+    close_scratch(stream);
+  } else {
+    add_copy(stream, REG(MIPS_AT), one);
+    add_copy(stream, one, other);
+    add_copy(stream, other, REG(MIPS_AT));
+  }
+}
+
+/* Halves of doubles. Release 1 reaches the high one only as the odd register, which fpxx may not name. */
+
+void add_make_double(struct stream *stream, const struct operand *operands) {
+  const struct mips_subtarget *cpu = stream->cpu;
+  if (cpu->release >= 2 || cpu->fp_mode == MIPS_FP32) {
+    STREAM_ADD(stream, MIPS_MTC1, operands[0], operands[1]);
+    if (cpu->release >= 2) {
+      STREAM_ADD(stream, MIPS_MTHC1, operands[0], operands[2]);
+      return;
+    }
+    struct item *high = STREAM_ADD(stream, MIPS_MTC1, REG(operands[0].reg + 1), operands[2]);
+    high->writes = resource_of(operands[0].reg);
+    high->reads |= high->writes;
+    return;
+  }
+  struct frame_address scratch = open_scratch(stream);
+  add_access_at(stream, MIPS_SW, operands[1 + cpu->is_big_endian], scratch);
+  add_access_at(stream, MIPS_SW, operands[2 - cpu->is_big_endian], further(scratch, 4));
+  add_access_at(stream, MIPS_LDC1, operands[0], scratch);
+  close_scratch(stream);
+}
+
+void add_double_half(struct stream *stream, const struct operand *operands) {
+  const struct mips_subtarget *cpu = stream->cpu;
+  if (!operands[2].value || cpu->release >= 2) {
+    stream_add(stream, operands[2].value ? MIPS_MFHC1 : MIPS_MFC1, operands);
+  } else if (cpu->fp_mode == MIPS_FP32) {
+    STREAM_ADD(stream, MIPS_MFC1, operands[0], REG(operands[1].reg + 1))->reads = resource_of(operands[1].reg);
+    stream_note(stream, resource_of(operands[1].reg), 0);
+  } else {
+    struct frame_address scratch = open_scratch(stream);
+    add_access_at(stream, MIPS_SDC1, operands[1], scratch);
+    add_access_at(stream, MIPS_LW, operands[0], further(scratch, cpu->is_big_endian ? 0 : 4));
+    close_scratch(stream);
+  }
+}

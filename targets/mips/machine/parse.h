@@ -1,0 +1,67 @@
+/* What the parts of the MIPS assembler share. */
+#pragma once
+
+#include "isel/machine/assembler/assembler.h"
+#include "targets/mips/machine/assembler.h"
+
+/* What `.set` changes. */
+struct asm_mode {
+  struct mips_subtarget cpu;
+  bool keeps_order; /* the source fills delay slots itself */
+  bool keeps_at;    /* macros may not use $at */
+};
+
+struct pending_branch {
+  struct piece *piece;
+  uint64_t offset;
+  unsigned opcode;
+  struct asm_value target;
+};
+
+struct mips_assembler {
+  struct assembler base;
+  const struct mips_subtarget *cpu;
+  struct asm_mode mode;
+  ARRAY(struct asm_mode) mode_stack;
+  ARRAY(struct pending_branch) branches;
+  struct span gp_home; /* where .cprestore or .cpsetup saved $gp: an offset from $sp, or a register */
+};
+
+enum { MAX_ARGUMENTS = 6 };
+
+/* A register or a value. In `4($2)` and `$w1[3]` each half is an argument. */
+struct argument {
+  struct span text;
+  struct asm_value value;
+  register_id reg;
+  uint8_t modifier;
+  char enclosure; /* an opening bracket, or 0 */
+};
+
+struct statement {
+  struct span mnemonic;
+  struct argument arguments[MAX_ARGUMENTS];
+  unsigned count;
+};
+
+static inline bool is_constant(const struct argument *argument) { return !argument->reg && !argument->value.symbol; }
+
+/* parse.c */
+
+void parse_instruction(struct assembler *base, struct span mnemonic);
+void parse_arguments(struct mips_assembler *assembler, struct statement *statement);
+
+/* Writes the statement if it is an instruction as it stands. */
+bool write_statement(struct mips_assembler *assembler, const struct statement *statement);
+
+/* The first row with this mnemonic, or NULL. */
+const struct mips_row *find_mnemonic(struct span mnemonic);
+
+/* asm_macros.c */
+
+/* False if it is no macro. */
+bool expand_statement(struct mips_assembler *assembler, const struct statement *statement);
+
+/* Assembles statements in which %0 to %5 stand for arguments, %m for the mnemonic and %l for whether the target is
+ * little-endian. With 64-bit pointers %d and %w are "d"; otherwise they are nothing and "w". */
+void run_template(struct mips_assembler *assembler, const char *template, const struct statement *statement);
