@@ -1,8 +1,9 @@
-library_sources += files('hooks.c', 
+library_sources += files(
   'calls.c',
   'combine.c',
   'constraints.c',
   'convention.c',
+  'hooks.c',
 )
 library_sources += custom_target(input: ['combine.rules', generic_ops, mips_ops], output: 'combine.rules.inc',
   command: compile_rules)

@@ -5,7 +5,7 @@
 
 static bool uses_at(const char *template) { return strstr(template, "$1,") != NULL; }
 
-void run_template(struct mips_assembler *assembler, const char *template, const struct statement *statement) {
+void mips_run_template(struct mips_assembler *assembler, const char *template, const struct statement *statement) {
   struct assembler *base = &assembler->base;
   struct buffer text = {.arena = base->fragment->arena};
   bool is_wide = assembler->cpu->abi == MIPS_N64;
@@ -63,7 +63,7 @@ static void load_constant(struct mips_assembler *assembler, const struct stateme
                  : i                         ? "%0,"
                                              : "$0,",
                  steps[i].immediate);
-  run_template(assembler, (const char *)template.data, statement);
+  mips_run_template(assembler, (const char *)template.data, statement);
 }
 
 /* %got_disp suits local and global symbols alike, and one pass cannot tell them apart. */
@@ -81,15 +81,15 @@ static void load_address(struct mips_assembler *assembler, const struct statemen
                  "lui %0,%%highest(%1);daddiu %0,%0,%%higher(%1);dsll %0,%0,16;"
                  "daddiu %0,%0,%%hi(%1);dsll %0,%0,16;daddiu %0,%0,%%lo(%1)");
   }
-  run_template(assembler, (const char *)template.data, statement);
+  mips_run_template(assembler, (const char *)template.data, statement);
 }
 
 static void call_through_table(struct mips_assembler *assembler, const struct statement *statement) {
   struct statement call = *statement;
   call.arguments[1].text = assembler->gp_home;
-  run_template(assembler, "la $25,%0;jalr $25", &call);
+  mips_run_template(assembler, "la $25,%0;jalr $25", &call);
   if (assembler->cpu->abi == MIPS_O32 && assembler->gp_home.length)
-    run_template(assembler, assembler->mode.keeps_order ? "nop;lw $gp,%1($sp)" : "lw $gp,%1($sp)", &call);
+    mips_run_template(assembler, assembler->mode.keeps_order ? "nop;lw $gp,%1($sp)" : "lw $gp,%1($sp)", &call);
 }
 
 /* An operation on three registers, given a constant for the last; or one on a constant that does not fit. */
@@ -111,13 +111,13 @@ static bool expand_constant_operand(struct mips_assembler *assembler, const stru
     if (has_constant_form && (is_constant(&changed.arguments[2]) || !pairs[i].negates)) {
       changed.mnemonic = span_of(pairs[i].on_constant);
       if (pairs[i].negates) changed.arguments[2].value.number = (int64_t) - (uint64_t)changed.arguments[2].value.number;
-      if (write_statement(assembler, &changed)) return true;
+      if (mips_write_statement(assembler, &changed)) return true;
     }
     if (!is_constant(&statement->arguments[2])) return false;
     changed.mnemonic = span_of(pairs[i].on_registers);
     /* Logic and the 64-bit operations see the whole register. */
     bool is_wide = assembler->cpu->has_64_bit_registers && !strstr("addu subu mul", pairs[i].on_registers);
-    run_template(assembler, is_wide ? "dli $1,%2;%m %0,%1,$1" : "li $1,%2;%m %0,%1,$1", &changed);
+    mips_run_template(assembler, is_wide ? "dli $1,%2;%m %0,%1,$1" : "li $1,%2;%m %0,%1,$1", &changed);
     return true;
   }
   return false;
@@ -133,8 +133,8 @@ static bool expand_access(struct mips_assembler *assembler, const struct stateme
   near.arguments[2] = (struct argument){.text = SPAN("$1"), .reg = MIPS_AT, .enclosure = '('};
   near.count = 3;
   if (has_base && statement->arguments[2].reg == MIPS_AT) return false;
-  run_template(assembler, has_base ? "la $1,%1;%daddu $1,$1,%2" : "la $1,%1", statement);
-  return write_statement(assembler, &near);
+  mips_run_template(assembler, has_base ? "la $1,%1;%daddu $1,$1,%2" : "la $1,%1", statement);
+  return mips_write_statement(assembler, &near);
 }
 
 /* `op a,b` for `op a,a,b`. */
@@ -144,12 +144,12 @@ static bool omits_source(const struct mips_row *row, const struct statement *sta
          second->kind == mips_fields[row->fields[0]].kind && third->width && third->kind != KIND_FCC;
 }
 
-bool expand_statement(struct mips_assembler *assembler, const struct statement *statement) {
+bool mips_expand_statement(struct mips_assembler *assembler, const struct statement *statement) {
   struct span mnemonic = statement->mnemonic;
   const char *template = find_template(statement);
-  const struct mips_row *row = find_mnemonic(mnemonic);
+  const struct mips_row *row = mips_find_mnemonic(mnemonic);
   if (template)
-    run_template(assembler, template, statement);
+    mips_run_template(assembler, template, statement);
   else if ((span_is(mnemonic, "li") || span_is(mnemonic, "dli")) && has_shape(statement, "rc"))
     load_constant(assembler, statement);
   else if (span_is(mnemonic, "la") && has_shape(statement, "rs"))
@@ -159,7 +159,7 @@ bool expand_statement(struct mips_assembler *assembler, const struct statement *
   else if (row && mips_fields[row->fields[1]].flags & FIELD_IS_BASE)
     return expand_access(assembler, statement);
   else if (row && omits_source(row, statement))
-    run_template(assembler, "%m %0,%0,%1", statement);
+    mips_run_template(assembler, "%m %0,%0,%1", statement);
   else
     return has_shape(statement, "rr.") && !statement->arguments[2].reg && expand_constant_operand(assembler, statement);
   return true;

@@ -75,25 +75,25 @@ static bool set_mode(struct mips_assembler *assembler) {
 /* .cpload, .cprestore, .cpsetup and .cpreturn, each of which only some ABIs heed. */
 static void manage_global_pointer(struct mips_assembler *assembler, struct span name) {
   struct statement statement = {0};
-  parse_arguments(assembler, &statement);
+  mips_parse_arguments(assembler, &statement);
   bool is_old = span_is(name, ".cpload") || span_is(name, ".cprestore");
   if (statement.count != (is_old ? 1 : span_is(name, ".cpsetup") ? 3 : 0)) asm_fail(&assembler->base, "wrong operands");
   if (!assembler->mode.cpu.is_pic || is_old != (assembler->cpu->abi == MIPS_O32)) return;
   if (span_is(name, ".cpload")) {
-    run_template(assembler, "lui $gp,%%hi(_gp_disp);addiu $gp,$gp,%%lo(_gp_disp);addu $gp,$gp,%0", &statement);
+    mips_run_template(assembler, "lui $gp,%%hi(_gp_disp);addiu $gp,$gp,%%lo(_gp_disp);addu $gp,$gp,%0", &statement);
   } else if (span_is(name, ".cprestore")) {
     assembler->gp_home = statement.arguments[0].text;
-    run_template(assembler, "sw $gp,%0($sp)", &statement);
+    mips_run_template(assembler, "sw $gp,%0($sp)", &statement);
   } else if (span_is(name, ".cpsetup")) {
     assembler->gp_home = statement.arguments[1].text;
-    run_template(assembler, statement.arguments[1].reg ? "move %1,$gp" : "sd $gp,%1($sp)", &statement);
-    run_template(assembler,
-                 "lui $gp,%%hi(%%neg(%%gp_rel(%2)));%daddiu $gp,$gp,%%lo(%%neg(%%gp_rel(%2)));%daddu $gp,$gp,%0",
-                 &statement);
+    mips_run_template(assembler, statement.arguments[1].reg ? "move %1,$gp" : "sd $gp,%1($sp)", &statement);
+    mips_run_template(assembler,
+                      "lui $gp,%%hi(%%neg(%%gp_rel(%2)));%daddiu $gp,$gp,%%lo(%%neg(%%gp_rel(%2)));%daddu $gp,$gp,%0",
+                      &statement);
   } else {
     statement.arguments[0].text = assembler->gp_home;
-    run_template(assembler, span_starts_with(assembler->gp_home, SPAN("$")) ? "move $gp,%0" : "ld $gp,%0($sp)",
-                 &statement);
+    mips_run_template(assembler, span_starts_with(assembler->gp_home, SPAN("$")) ? "move $gp,%0" : "ld $gp,%0($sp)",
+                      &statement);
   }
 }
 
@@ -177,7 +177,7 @@ static bool print_operand(const struct machine_code *code, struct asm_reference 
 /* Entry points */
 
 struct mips_assembler *mips_new_assembler(const struct mips_subtarget *cpu, struct mips_writer *writer) {
-  static const struct assembler_target target = {'#', ';', parse_instruction, run_directive};
+  static const struct assembler_target target = {'#', ';', mips_parse_instruction, run_directive};
   struct mips_assembler *assembler = arena_new(writer->fragment->arena, struct mips_assembler, 1);
   assembler_init(&assembler->base, &target, writer->fragment, writer->piece, writer->has_text);
   assembler->cpu = cpu;

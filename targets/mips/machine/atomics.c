@@ -43,7 +43,7 @@ static void add_extreme(const struct linked_loop *loop, struct operand value, un
   STREAM_ADD(stream, MIPS_OR, loop->updated, loop->updated, REG(MIPS_AT));
 }
 
-void add_atomic(struct stream *stream, const struct operand *operands) {
+void stream_add_atomic(struct stream *stream, const struct operand *operands) {
   static const uint16_t opcodes[][2] = {[ATOMIC_ADD] = {MIPS_ADDU, MIPS_DADDU}, [ATOMIC_SUB] = {MIPS_SUBU, MIPS_DSUBU},
                                         [ATOMIC_AND] = {MIPS_AND, MIPS_AND},    [ATOMIC_NAND] = {MIPS_AND, MIPS_AND},
                                         [ATOMIC_OR] = {MIPS_OR, MIPS_OR},       [ATOMIC_XOR] = {MIPS_XOR, MIPS_XOR}};
@@ -61,7 +61,7 @@ void add_atomic(struct stream *stream, const struct operand *operands) {
   end_loop(&loop);
 }
 
-void add_compare_swap(struct stream *stream, const struct operand *operands) {
+void stream_add_compare_swap(struct stream *stream, const struct operand *operands) {
   enum { PAST_THE_LOOP = 16 };
   struct linked_loop loop = start_loop(stream, operands);
   STREAM_ADD(stream, MIPS_BNE, loop.old, operands[3], IMM(PAST_THE_LOOP));

@@ -110,7 +110,7 @@ static void drop_guard(const struct stream *stream, struct run *run) {
   if (!(next->flags & ITEM_ASM) && !(mips_properties(next->opcode) & MIPS_JUMPS)) run->end--;
 }
 
-void fill_slots_from_successors(struct stream *stream) {
+void stream_fill_slots(struct stream *stream) {
   bool has_liveness = false;
   count_entries(stream);
   array_for_each (run, &stream->runs) {

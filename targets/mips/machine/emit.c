@@ -320,9 +320,9 @@ void mips_emit(struct machine_code *code) {
                           .store_word = cpu->has_64_bit_registers ? MIPS_SD : MIPS_SW,
                           .status_properties = MIPS_USES_STATUS | (is_strict ? MIPS_RAISES | MIPS_IS_SLOW : 0),
                           .fills_slots = dag->level > 0};
-  lay_out_frame(&stream);
-  expand_function(&stream);
+  stream_lay_out_frame(&stream);
+  stream_expand(&stream);
   find_far_branches(&stream);
-  if (stream.fills_slots && stream.runs.count > 1) fill_slots_from_successors(&stream);
+  if (stream.fills_slots && stream.runs.count > 1) stream_fill_slots(&stream);
   write_function(&stream);
 }

@@ -82,20 +82,20 @@ static void add_pseudo(struct stream *stream, const struct instruction *instruct
   case M_UNDEF:
   case M_JUMP:
   case M_UNREACHABLE: break;
-  case M_COPY: add_copy(stream, operands[0], operands[1]); break;
-  case M_SWAP: add_swap(stream, operands[0], operands[1]); break;
-  case M_SPILL: add_spill(stream, operands, false); break;
-  case M_RELOAD: add_spill(stream, operands, true); break;
+  case M_COPY: stream_add_copy(stream, operands[0], operands[1]); break;
+  case M_SWAP: stream_add_swap(stream, operands[0], operands[1]); break;
+  case M_SPILL: stream_add_spill(stream, operands, false); break;
+  case M_RELOAD: stream_add_spill(stream, operands, true); break;
   case M_ASM: add_asm(stream); break;
   case MIPS_CALL:
-  case MIPS_CALL_DIRECT: add_call(stream, instruction); break;
-  case MIPS_JUMP_REGISTER: add_register_jump(stream, operands[0].reg); break;
+  case MIPS_CALL_DIRECT: stream_add_call(stream, instruction); break;
+  case MIPS_JUMP_REGISTER: stream_add_register_jump(stream, operands[0].reg); break;
   case MIPS_GLOBAL_POINTER: add_global_pointer(stream, operands[0], operands[1]); break;
   case MIPS_THREAD_POINTER: STREAM_ADD(stream, MIPS_RDHWR, operands[0], IMM(THREAD_REGISTER)); break;
-  case MIPS_MAKE_DOUBLE: add_make_double(stream, operands); break;
-  case MIPS_DOUBLE_HALF: add_double_half(stream, operands); break;
-  case MIPS_ATOMIC: add_atomic(stream, operands); break;
-  case MIPS_COMPARE_SWAP: add_compare_swap(stream, operands); break;
+  case MIPS_MAKE_DOUBLE: stream_add_make_double(stream, operands); break;
+  case MIPS_DOUBLE_HALF: stream_add_double_half(stream, operands); break;
+  case MIPS_ATOMIC: stream_add_atomic(stream, operands); break;
+  case MIPS_COMPARE_SWAP: stream_add_compare_swap(stream, operands); break;
   case MIPS_BRANCH_VALUE: add_branch_value(stream, operands); break;
   case MIPS_MAKE_ACC:
     STREAM_ADD(stream, MIPS_MTLO, operands[0], operands[1]);
@@ -113,7 +113,7 @@ static void add_instruction(struct stream *stream, const struct instruction *ins
   unsigned opcode = instruction->opcode;
   uint32_t properties = opcode < M_FIRST_TARGET ? MIPS_IS_PSEUDO : mips_properties(opcode);
   if (properties & ACCESSES) {
-    struct item *access = add_access(stream, opcode, operands);
+    struct item *access = stream_add_access(stream, opcode, operands);
     if (unlikely(instruction->flags & INSTRUCTION_ORDERED)) access->writes |= RESOURCE_MEMORY;
   } else if (properties & MIPS_IS_PSEUDO) {
     add_pseudo(stream, instruction, operands);
@@ -131,7 +131,7 @@ static void add_two_way(struct stream *stream, struct instruction branch, const 
                         block_id next) {
   bool inverts = edges[0].to == next || (edges[1].to != next && edges[1].probability > edges[0].probability);
   if (inverts) branch.opcode = (uint16_t)mips_opposite_branch(branch.opcode);
-  add_branch(stream, &branch, edges[inverts].to, edges[!inverts].to, next);
+  stream_add_branch(stream, &branch, edges[inverts].to, edges[!inverts].to, next);
 }
 
 static void add_terminator(struct stream *stream, const struct machine_block *block, block_id next) {
@@ -140,10 +140,10 @@ static void add_terminator(struct stream *stream, const struct machine_block *bl
   if (edges && mips_is_conditional(last->opcode)) {
     add_two_way(stream, *last, edges, next);
   } else if (last->opcode >= M_FIRST_TARGET && mips_properties(last->opcode) & OPCODE_RETURN) {
-    add_exit(stream, last, !block->is_frameless);
+    stream_add_exit(stream, last, !block->is_frameless);
   } else {
     add_instruction(stream, last);
-    if (edges && last->opcode != MIPS_JUMP_REGISTER) add_jump(stream, edges[0].to, next);
+    if (edges && last->opcode != MIPS_JUMP_REGISTER) stream_add_jump(stream, edges[0].to, next);
   }
 }
 
@@ -152,10 +152,10 @@ static void add_block(struct stream *stream, block_id id, block_id next) {
   const struct machine_block *block = &code->blocks.items[id];
   if (unlikely(code->dag->options->verify)) verify_block(stream, block);
   stream->facts[id].run = stream->runs.count;
-  start_run(stream, id);
+  stream_start_run(stream, id);
   stream->uses = stream->defines = 0;
   stream->source = block->first;
-  if (block->opens_frame) add_prologue(stream);
+  if (block->opens_frame) stream_add_prologue(stream);
   for (; stream->source + 1 < block->end; stream->source++)
     add_instruction(stream, &code->instructions.items[stream->source]);
   add_terminator(stream, block, next);
@@ -163,7 +163,7 @@ static void add_block(struct stream *stream, block_id id, block_id next) {
   stream->facts[id].defines = stream->defines;
 }
 
-void expand_function(struct stream *stream) {
+void stream_expand(struct stream *stream) {
   const struct machine_code *code = stream->code;
   const block_id *order = code->order.items;
   uint32_t count = code->order.count;

@@ -24,7 +24,7 @@ static resources registers_to_save(const struct machine_code *code, const struct
   return saved;
 }
 
-void lay_out_frame(struct stream *stream) {
+void stream_lay_out_frame(struct stream *stream) {
   struct machine_code *code = stream->code;
   struct mips_frame *frame = &stream->frame;
   struct frame_extent slots = lay_out_slots(code, code->frame->outgoing_bytes);
@@ -50,7 +50,7 @@ void lay_out_frame(struct stream *stream) {
     dag_fail(code, FAILURE_UNSUPPORTED, "the stack frame is too large for a 32-bit address space");
 }
 
-struct frame_address slot_address(const struct stream *stream, uint32_t slot) {
+struct frame_address stream_slot_address(const struct stream *stream, uint32_t slot) {
   const struct mips_frame *frame = &stream->frame;
   const struct slot *place = &stream->code->frame->slots.items[slot];
   switch (place->kind) {
@@ -62,7 +62,7 @@ struct frame_address slot_address(const struct stream *stream, uint32_t slot) {
 }
 
 static struct item *move_stack(struct stream *stream, int64_t bytes) {
-  return add_access_at(stream, stream->add_immediate, REG(MIPS_SP), (struct frame_address){MIPS_SP, bytes});
+  return stream_add_access_at(stream, stream->add_immediate, REG(MIPS_SP), (struct frame_address){MIPS_SP, bytes});
 }
 
 static void mark_step(struct item *item, enum frame_step step, register_id reg) {
@@ -81,13 +81,13 @@ static void realign_stack(struct stream *stream) {
   if (stream->frame.slot_base != MIPS_SP) STREAM_ADD(stream, MIPS_MOVE, REG(stream->frame.slot_base), REG(MIPS_SP));
 }
 
-void add_prologue(struct stream *stream) {
+void stream_add_prologue(struct stream *stream) {
   const struct mips_frame *frame = &stream->frame;
   if (frame->opening) mark_step(move_stack(stream, -(int64_t)frame->opening), STEP_OPEN, NO_REGISTER);
   for (resources rest = frame->saved; rest; rest ^= resource_of(highest_register(rest))) {
     register_id reg = highest_register(rest);
     unsigned opcode = mips_is_gpr(reg) ? stream->store_word : stream->cpu->is_single_float ? MIPS_SWC1 : MIPS_SDC1;
-    struct item *save = add_access_at(stream, opcode, REG(reg), saved_address(frame, reg));
+    struct item *save = stream_add_access_at(stream, opcode, REG(reg), saved_address(frame, reg));
     mark_step(save, STEP_SAVE, reg);
   }
   if (frame->size > frame->opening)
@@ -97,7 +97,7 @@ void add_prologue(struct stream *stream) {
   if (frame->realign_log2) realign_stack(stream);
 }
 
-void add_epilogue(struct stream *stream) {
+void stream_add_epilogue(struct stream *stream) {
   const struct mips_frame *frame = &stream->frame;
   if (frame->realign_log2 || stream->code->frame->has_dynamic_stack)
     STREAM_ADD(stream, MIPS_MOVE, REG(MIPS_SP), REG(MIPS_FP));
@@ -105,7 +105,7 @@ void add_epilogue(struct stream *stream) {
   for (resources rest = frame->saved; rest; rest ^= resource_of(highest_register(rest))) {
     register_id reg = highest_register(rest);
     unsigned opcode = mips_is_gpr(reg) ? stream->load_word : stream->cpu->is_single_float ? MIPS_LWC1 : MIPS_LDC1;
-    struct item *restore = add_access_at(stream, opcode, REG(reg), saved_address(frame, reg));
+    struct item *restore = stream_add_access_at(stream, opcode, REG(reg), saved_address(frame, reg));
     /* The unwinder reads the frame pointer on every path, though no instruction may. */
     if (reg != MIPS_FP || !frame->has_pointer) restore->flags &= ~ITEM_UNSAFE;
   }

@@ -97,7 +97,7 @@ static unsigned register_jump(const struct mips_subtarget *cpu, bool has_hazard)
   return opcodes[cpu->release == 6][has_hazard];
 }
 
-void add_register_jump(struct stream *stream, register_id reg) {
+void stream_add_register_jump(struct stream *stream, register_id reg) {
   ADD_TRANSFER(stream, register_jump(stream->cpu, stream->cpu->has_hazard_jumps), REG(reg));
 }
 
@@ -119,7 +119,7 @@ static struct item *add_indirect(struct stream *stream, unsigned opcode, const s
   return jump;
 }
 
-void add_call(struct stream *stream, const struct instruction *call) {
+void stream_add_call(struct stream *stream, const struct instruction *call) {
   const struct operand *defs = instruction_operands(stream->code, call), *uses = defs + call->def_count;
   const struct operand *last = defs + call->operand_count - 1;
   const struct site *site = &stream->code->frame->sites.items[last->value];
@@ -135,9 +135,9 @@ void add_call(struct stream *stream, const struct instruction *call) {
   if (site->clobbers) stream_note(stream, 0, resources_of(site->clobbers));
 }
 
-void add_exit(struct stream *stream, const struct instruction *exit, bool has_frame) {
+void stream_add_exit(struct stream *stream, const struct instruction *exit, bool has_frame) {
   const struct operand *operands = instruction_operands(stream->code, exit), *uses = operands + exit->def_count;
-  if (has_frame) add_epilogue(stream);
+  if (has_frame) stream_add_epilogue(stream);
   stream_note(stream,
               registers_among(uses, operands + exit->operand_count) | resources_of(&stream->code->target->callee_saved),
               0);
@@ -151,7 +151,7 @@ void add_exit(struct stream *stream, const struct instruction *exit, bool has_fr
 
 /* Branches between blocks */
 
-void start_run(struct stream *stream, block_id block) {
+void stream_start_run(struct stream *stream, block_id block) {
   if (stream->runs.count) array_last(&stream->runs).end = stream->items.count;
   array_push(stream->code->arena, &stream->runs, (struct run){.first = stream->items.count, .block = block});
   stream->first_movable = stream->items.count;
@@ -162,19 +162,19 @@ static void end_run(struct stream *stream, uint32_t branch, block_id target) {
   array_last(&stream->runs).target = target;
 }
 
-void add_jump(struct stream *stream, block_id target, block_id next) {
+void stream_add_jump(struct stream *stream, block_id target, block_id next) {
   if (target == next) return;
-  if (array_last(&stream->runs).target) start_run(stream, 0);
+  if (array_last(&stream->runs).target) stream_start_run(stream, 0);
   end_run(stream, ADD_TRANSFER(stream, MIPS_B, IMM(0)), target);
 }
 
-void add_branch(struct stream *stream, const struct instruction *branch, block_id taken, block_id other,
-                block_id next) {
+void stream_add_branch(struct stream *stream, const struct instruction *branch, block_id taken, block_id other,
+                       block_id next) {
   struct operand operands[MIPS_MAX_OPERANDS] = {0};
   const struct operand *given = instruction_operands(stream->code, branch);
   for (unsigned i = 0; i < branch->operand_count; i++) operands[i] = given[i];
   unsigned opcode = branch->opcode;
   if (mips_properties(opcode) & MIPS_HAS_FORMS) opcode = mips_choose_form(opcode, operands);
   if (taken != other) end_run(stream, add_transfer(stream, opcode, operands), taken);
-  add_jump(stream, other, next);
+  stream_add_jump(stream, other, next);
 }

@@ -17,7 +17,7 @@ static struct item *add_far_access(struct stream *stream, unsigned opcode, struc
     return STREAM_ADD(stream, opcode == MIPS_ADDIU ? MIPS_ADDU : MIPS_DADDU, value, REG(address.base), REG(MIPS_AT));
   }
   int64_t low = mips_row(opcode)->fields[2] == FIELD_SIGNED16 ? (int16_t)address.offset : 0;
-  add_access_at(stream, stream->add_immediate, REG(MIPS_AT), further(address, -low));
+  stream_add_access_at(stream, stream->add_immediate, REG(MIPS_AT), further(address, -low));
   return add_with_offset(stream, opcode, value, MIPS_AT, low);
 }
 
@@ -52,7 +52,7 @@ static struct item *add_split_double_at(struct stream *stream, unsigned opcode, 
     return add_split_double(stream, opcode, reg, address.base, offsets);
 
   offsets[0] = IMM(0), offsets[1] = IMM(4);
-  add_access_at(stream, stream->add_immediate, REG(MIPS_AT), address);
+  stream_add_access_at(stream, stream->add_immediate, REG(MIPS_AT), address);
   if (opcode == MIPS_LDC1 || stream->cpu->fp_mode == MIPS_FP32)
     return add_split_double(stream, opcode, reg, MIPS_AT, offsets);
 
@@ -69,25 +69,26 @@ static bool is_split(const struct stream *stream, unsigned opcode) {
   return unlikely(opcode == MIPS_LDC1 || opcode == MIPS_SDC1) && stream->code->dag->options->no_double_memory_access;
 }
 
-struct item *add_access_at(struct stream *stream, unsigned opcode, struct operand value, struct frame_address address) {
+struct item *stream_add_access_at(struct stream *stream, unsigned opcode, struct operand value,
+                                  struct frame_address address) {
   if (is_split(stream, opcode)) return add_split_double_at(stream, opcode, value.reg, address);
   if (unlikely(!mips_field_holds(&mips_fields[mips_row(opcode)->fields[2]], address.offset)))
     return add_far_access(stream, opcode, value, address);
   return add_with_offset(stream, opcode, value, address.base, address.offset);
 }
 
-struct item *add_access(struct stream *stream, unsigned opcode, const struct operand *operands) {
+struct item *stream_add_access(struct stream *stream, unsigned opcode, const struct operand *operands) {
   int32_t offset = (int32_t)operands[2].value;
   if (operands[1].kind == OPERAND_SLOT) {
-    struct frame_address address = further(slot_address(stream, operands[1].value), offset);
-    struct item *item = add_access_at(stream, opcode, operands[0], address);
+    struct frame_address address = further(stream_slot_address(stream, operands[1].value), offset);
+    struct item *item = stream_add_access_at(stream, opcode, operands[0], address);
     /* An open-ended slot may reach past the stack. */
     uint64_t size = stream->code->frame->slots.items[operands[1].value].size;
     if ((uint64_t)offset < size && size < INT32_MAX) item->flags &= ~ITEM_UNSAFE;
     return item;
   }
   if (operands[2].kind == OPERAND_IMMEDIATE)
-    return add_access_at(stream, opcode, operands[0], (struct frame_address){operands[1].reg, offset});
+    return stream_add_access_at(stream, opcode, operands[0], (struct frame_address){operands[1].reg, offset});
   if (!is_split(stream, opcode)) return stream_add(stream, opcode, operands);
 
   struct symbol_use use = stream->code->symbols.items[operands[2].value];
@@ -101,22 +102,22 @@ static void add_accumulator_spill(struct stream *stream, register_id reg, struct
   int64_t half = mips_register_bytes(stream->cpu);
   register_id through = MIPS_AT;
   if (!fits_signed(address.offset + half, 16)) {
-    add_access_at(stream, stream->add_immediate, REG(MIPS_AT), address);
+    stream_add_access_at(stream, stream->add_immediate, REG(MIPS_AT), address);
     address = (struct frame_address){MIPS_AT, 0};
     through = MIPS_V0;
-    add_access_at(stream, stream->store_word, REG(through), further(address, 2 * half));
+    stream_add_access_at(stream, stream->store_word, REG(through), further(address, 2 * half));
   }
   STREAM_ADD(stream, MIPS_MFLO, REG(through), REG(reg));
-  add_access_at(stream, stream->store_word, REG(through), address);
+  stream_add_access_at(stream, stream->store_word, REG(through), address);
   STREAM_ADD(stream, MIPS_MFHI, REG(through), REG(reg));
-  add_access_at(stream, stream->store_word, REG(through), further(address, half));
-  if (through != MIPS_AT) add_access_at(stream, stream->load_word, REG(through), further(address, 2 * half));
+  stream_add_access_at(stream, stream->store_word, REG(through), further(address, half));
+  if (through != MIPS_AT) stream_add_access_at(stream, stream->load_word, REG(through), further(address, 2 * half));
 }
 
 static void add_accumulator_reload(struct stream *stream, register_id reg, struct frame_address address) {
-  add_access_at(stream, stream->load_word, REG(MIPS_AT), address);
+  stream_add_access_at(stream, stream->load_word, REG(MIPS_AT), address);
   STREAM_ADD(stream, MIPS_MTLO, REG(reg), REG(MIPS_AT));
-  add_access_at(stream, stream->load_word, REG(MIPS_AT), further(address, mips_register_bytes(stream->cpu)));
+  stream_add_access_at(stream, stream->load_word, REG(MIPS_AT), further(address, mips_register_bytes(stream->cpu)));
   STREAM_ADD(stream, MIPS_MTHI, REG(reg), REG(MIPS_AT));
 }
 
@@ -127,15 +128,15 @@ static void add_spill_at(struct stream *stream, struct operand value, struct fra
                                         [MIPS_CLASS_FPR64] = {MIPS_SDC1, MIPS_LDC1},
                                         [MIPS_CLASS_MSA] = {MIPS_ST_D, MIPS_LD_D}};
   if (value.value < MIPS_CLASS_ACC)
-    add_access_at(stream, opcodes[value.value][is_reload], value, address)->flags &= ~ITEM_UNSAFE;
+    stream_add_access_at(stream, opcodes[value.value][is_reload], value, address)->flags &= ~ITEM_UNSAFE;
   else if (is_reload)
     add_accumulator_reload(stream, value.reg, address);
   else
     add_accumulator_spill(stream, value.reg, address);
 }
 
-void add_spill(struct stream *stream, const struct operand *operands, bool is_reload) {
-  struct frame_address address = further(slot_address(stream, operands[1].value), (int32_t)operands[2].value);
+void stream_add_spill(struct stream *stream, const struct operand *operands, bool is_reload) {
+  struct frame_address address = further(stream_slot_address(stream, operands[1].value), (int32_t)operands[2].value);
   add_spill_at(stream, operands[0], address, is_reload);
 }
 
@@ -166,7 +167,7 @@ static bool is_32_bits(const struct stream *stream, struct operand operand) {
   return !stream->cpu->has_64_bit_registers || operand.value == MIPS_CLASS_GPR32 || operand.value == MIPS_CLASS_FPR32;
 }
 
-void add_copy(struct stream *stream, struct operand to, struct operand from) {
+void stream_add_copy(struct stream *stream, struct operand to, struct operand from) {
   if (to.reg == from.reg) return;
   if (likely(mips_is_gpr(to.reg) && mips_is_gpr(from.reg))) {
     STREAM_ADD(stream, MIPS_MOVE, to, from);
@@ -191,7 +192,7 @@ void add_copy(struct stream *stream, struct operand to, struct operand from) {
   }
 }
 
-void add_swap(struct stream *stream, struct operand one, struct operand other) {
+void stream_add_swap(struct stream *stream, struct operand one, struct operand other) {
   if (one.value == MIPS_CLASS_MSA) {
     STREAM_ADD(stream, MIPS_XOR_V, one, one, other);
     STREAM_ADD(stream, MIPS_XOR_V, other, one, other);
@@ -199,19 +200,19 @@ void add_swap(struct stream *stream, struct operand one, struct operand other) {
   } else if (mips_is_acc(one.reg) || (one.value == MIPS_CLASS_FPR64 && !stream->cpu->has_64_bit_registers)) {
     struct frame_address scratch = open_scratch(stream);
     add_spill_at(stream, one, scratch, false);
-    add_copy(stream, one, other);
+    stream_add_copy(stream, one, other);
     add_spill_at(stream, other, scratch, true);
     close_scratch(stream);
   } else {
-    add_copy(stream, REG(MIPS_AT), one);
-    add_copy(stream, one, other);
-    add_copy(stream, other, REG(MIPS_AT));
+    stream_add_copy(stream, REG(MIPS_AT), one);
+    stream_add_copy(stream, one, other);
+    stream_add_copy(stream, other, REG(MIPS_AT));
   }
 }
 
 /* Halves of doubles. Release 1 reaches the high one only as the odd register, which fpxx may not name. */
 
-void add_make_double(struct stream *stream, const struct operand *operands) {
+void stream_add_make_double(struct stream *stream, const struct operand *operands) {
   const struct mips_subtarget *cpu = stream->cpu;
   if (cpu->release >= 2 || cpu->fp_mode == MIPS_FP32) {
     STREAM_ADD(stream, MIPS_MTC1, operands[0], operands[1]);
@@ -225,13 +226,13 @@ void add_make_double(struct stream *stream, const struct operand *operands) {
     return;
   }
   struct frame_address scratch = open_scratch(stream);
-  add_access_at(stream, MIPS_SW, operands[1 + cpu->is_big_endian], scratch);
-  add_access_at(stream, MIPS_SW, operands[2 - cpu->is_big_endian], further(scratch, 4));
-  add_access_at(stream, MIPS_LDC1, operands[0], scratch);
+  stream_add_access_at(stream, MIPS_SW, operands[1 + cpu->is_big_endian], scratch);
+  stream_add_access_at(stream, MIPS_SW, operands[2 - cpu->is_big_endian], further(scratch, 4));
+  stream_add_access_at(stream, MIPS_LDC1, operands[0], scratch);
   close_scratch(stream);
 }
 
-void add_double_half(struct stream *stream, const struct operand *operands) {
+void stream_add_double_half(struct stream *stream, const struct operand *operands) {
   const struct mips_subtarget *cpu = stream->cpu;
   if (!operands[2].value || cpu->release >= 2) {
     stream_add(stream, operands[2].value ? MIPS_MFHC1 : MIPS_MFC1, operands);
@@ -240,8 +241,8 @@ void add_double_half(struct stream *stream, const struct operand *operands) {
     stream_note(stream, resource_of(operands[1].reg), 0);
   } else {
     struct frame_address scratch = open_scratch(stream);
-    add_access_at(stream, MIPS_SDC1, operands[1], scratch);
-    add_access_at(stream, MIPS_LW, operands[0], further(scratch, cpu->is_big_endian ? 0 : 4));
+    stream_add_access_at(stream, MIPS_SDC1, operands[1], scratch);
+    stream_add_access_at(stream, MIPS_LW, operands[0], further(scratch, cpu->is_big_endian ? 0 : 4));
     close_scratch(stream);
   }
 }

@@ -48,7 +48,7 @@ static bool is_at_base(struct mips_assembler *assembler) {
   return is_base;
 }
 
-void parse_arguments(struct mips_assembler *assembler, struct statement *statement) {
+void mips_parse_arguments(struct mips_assembler *assembler, struct statement *statement) {
   struct assembler *base = &assembler->base;
   if (!asm_peek(base)) return;
   do {
@@ -188,11 +188,11 @@ static const struct mips_row *next_row(struct span mnemonic, const struct mips_r
   return NULL;
 }
 
-const struct mips_row *find_mnemonic(struct span mnemonic) { return next_row(mnemonic, mips_rows); }
+const struct mips_row *mips_find_mnemonic(struct span mnemonic) { return next_row(mnemonic, mips_rows); }
 
-bool write_statement(struct mips_assembler *assembler, const struct statement *statement) {
+bool mips_write_statement(struct mips_assembler *assembler, const struct statement *statement) {
   unsigned abilities = mips_abilities(&assembler->mode.cpu);
-  for (const struct mips_row *row = find_mnemonic(statement->mnemonic); row;
+  for (const struct mips_row *row = mips_find_mnemonic(statement->mnemonic); row;
        row = next_row(statement->mnemonic, row + 1)) {
     struct match match = {.opcode = M_FIRST_TARGET + (unsigned)(row - mips_rows)};
     if (row->needs & ~abilities || !bind_arguments(assembler, statement, &match)) continue;
@@ -204,19 +204,19 @@ bool write_statement(struct mips_assembler *assembler, const struct statement *s
 }
 
 static const char *explain_refusal(const struct mips_assembler *assembler, struct span mnemonic) {
-  const struct mips_row *row = find_mnemonic(mnemonic);
+  const struct mips_row *row = mips_find_mnemonic(mnemonic);
   if (!row) return "unknown instruction, or wrong operands for a macro";
   while (row && row->needs & ~mips_abilities(&assembler->mode.cpu)) row = next_row(mnemonic, row + 1);
   return row ? "the operands do not suit the instruction" : "the CPU does not have this instruction";
 }
 
-void parse_instruction(struct assembler *base, struct span mnemonic) {
+void mips_parse_instruction(struct assembler *base, struct span mnemonic) {
   struct mips_assembler *assembler = (struct mips_assembler *)base;
   struct statement statement = {.mnemonic = mnemonic};
-  parse_arguments(assembler, &statement);
+  mips_parse_arguments(assembler, &statement);
   if (asm_peek(base)) asm_fail(base, "unexpected text at the end");
   /* Position-independent code cannot hold the address that j and jal take. */
   bool is_absolute = assembler->mode.cpu.is_pic && (span_is(mnemonic, "j") || span_is(mnemonic, "jal"));
-  if ((is_absolute || !write_statement(assembler, &statement)) && !expand_statement(assembler, &statement))
+  if ((is_absolute || !mips_write_statement(assembler, &statement)) && !mips_expand_statement(assembler, &statement))
     asm_fail(base, explain_refusal(assembler, mnemonic));
 }

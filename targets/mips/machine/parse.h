@@ -48,20 +48,20 @@ static inline bool is_constant(const struct argument *argument) { return !argume
 
 /* parse.c */
 
-void parse_instruction(struct assembler *base, struct span mnemonic);
-void parse_arguments(struct mips_assembler *assembler, struct statement *statement);
+void mips_parse_instruction(struct assembler *base, struct span mnemonic);
+void mips_parse_arguments(struct mips_assembler *assembler, struct statement *statement);
 
 /* Writes the statement if it is an instruction as it stands. */
-bool write_statement(struct mips_assembler *assembler, const struct statement *statement);
+bool mips_write_statement(struct mips_assembler *assembler, const struct statement *statement);
 
 /* The first row with this mnemonic, or NULL. */
-const struct mips_row *find_mnemonic(struct span mnemonic);
+const struct mips_row *mips_find_mnemonic(struct span mnemonic);
 
 /* asm_macros.c */
 
 /* False if it is no macro. */
-bool expand_statement(struct mips_assembler *assembler, const struct statement *statement);
+bool mips_expand_statement(struct mips_assembler *assembler, const struct statement *statement);
 
 /* Assembles statements in which %0 to %5 stand for arguments, %m for the mnemonic and %l for whether the target is
  * little-endian. With 64-bit pointers %d and %w are "d"; otherwise they are nothing and "w". */
-void run_template(struct mips_assembler *assembler, const char *template, const struct statement *statement);
+void mips_run_template(struct mips_assembler *assembler, const char *template, const struct statement *statement);

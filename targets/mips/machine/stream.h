@@ -121,43 +121,46 @@ struct frame_address {
   int64_t offset;
 };
 
-void lay_out_frame(struct stream *stream);
-struct frame_address slot_address(const struct stream *stream, uint32_t slot);
-void add_prologue(struct stream *stream);
-void add_epilogue(struct stream *stream);
+void stream_lay_out_frame(struct stream *stream);
+struct frame_address stream_slot_address(const struct stream *stream, uint32_t slot);
+void stream_add_prologue(struct stream *stream);
+void stream_add_epilogue(struct stream *stream);
 
 /* moves.c */
 
 /* A load, a store or an addiu, whose base may be a slot and whose offset may be of any size. */
-struct item *add_access(struct stream *stream, unsigned opcode, const struct operand *operands);
-struct item *add_access_at(struct stream *stream, unsigned opcode, struct operand value, struct frame_address address);
+struct item *stream_add_access(struct stream *stream, unsigned opcode, const struct operand *operands);
+struct item *stream_add_access_at(struct stream *stream, unsigned opcode, struct operand value,
+                                  struct frame_address address);
 
-void add_copy(struct stream *stream, struct operand to, struct operand from);
-void add_swap(struct stream *stream, struct operand one, struct operand other);
-void add_spill(struct stream *stream, const struct operand *operands, bool is_reload);
-void add_make_double(struct stream *stream, const struct operand *operands);
-void add_double_half(struct stream *stream, const struct operand *operands);
+void stream_add_copy(struct stream *stream, struct operand to, struct operand from);
+void stream_add_swap(struct stream *stream, struct operand one, struct operand other);
+void stream_add_spill(struct stream *stream, const struct operand *operands, bool is_reload);
+void stream_add_make_double(struct stream *stream, const struct operand *operands);
+void stream_add_double_half(struct stream *stream, const struct operand *operands);
 
 /* atomics.c */
 
-void add_atomic(struct stream *stream, const struct operand *operands);
-void add_compare_swap(struct stream *stream, const struct operand *operands);
+void stream_add_atomic(struct stream *stream, const struct operand *operands);
+void stream_add_compare_swap(struct stream *stream, const struct operand *operands);
 
 /* jumps.c */
 
-void add_call(struct stream *stream, const struct instruction *call);
-void add_exit(struct stream *stream, const struct instruction *exit, bool has_frame); /* a return or a tail call */
-void add_register_jump(struct stream *stream, register_id reg);
+void stream_add_call(struct stream *stream, const struct instruction *call);
+void stream_add_exit(struct stream *stream, const struct instruction *exit,
+                     bool has_frame); /* a return or a tail call */
+void stream_add_register_jump(struct stream *stream, register_id reg);
 
 /* These end the last run. `next` is the block that follows in memory, or 0. */
-void add_branch(struct stream *stream, const struct instruction *branch, block_id taken, block_id other, block_id next);
-void add_jump(struct stream *stream, block_id target, block_id next);
-void start_run(struct stream *stream, block_id block);
+void stream_add_branch(struct stream *stream, const struct instruction *branch, block_id taken, block_id other,
+                       block_id next);
+void stream_add_jump(struct stream *stream, block_id target, block_id next);
+void stream_start_run(struct stream *stream, block_id block);
 
 /* expand.c */
 
-void expand_function(struct stream *stream);
+void stream_expand(struct stream *stream);
 
 /* delay.c */
 
-void fill_slots_from_successors(struct stream *stream);
+void stream_fill_slots(struct stream *stream);
