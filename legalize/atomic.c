@@ -166,7 +166,7 @@ static node_id call_library(struct dag *dag, const struct atomic *atomic, bool i
       [ATOMIC_NAND] = "fetch_nand", [ATOMIC_OR] = "fetch_or",   [ATOMIC_XOR] = "fetch_xor"};
   uint32_t bytes = type_bytes(dag, atomic->type);
   if (!dag->target->has_runtime_library) refuse_operation(dag, OP_ATOMIC, atomic->type);
-  bool is_sized = is_aligned && 8 * bytes <= legality_of(dag)->runtime_int_bits;
+  bool is_sized = is_aligned && bytes <= 8;
   if (atomic->op == OP_ATOMIC && (!is_sized || atomic->operation >= COUNT_OF(names)))
     return update_in_loop(dag, atomic, &(struct cell){atomic->integer, atomic->address, 0, atomic->access});
   if (!is_sized || atomic->op == OP_COMPARE_SWAP) return call_for_any_size(dag, atomic);

@@ -6,6 +6,16 @@ static bool has_illegal_vectors(const struct dag *dag) {
   return false;
 }
 
+static void verify_types(struct dag *dag) {
+  dag_count_uses(dag);
+  for (node_id id = 1; id < dag->node_count; id++) {
+    if (!dag->uses[id] || is_legal_type(dag, node_type(dag, id))) continue;
+    struct buffer text = {.arena = dag->arena};
+    dag_print_node(dag, id, &text);
+    dag_fail(dag, FAILURE_INTERNAL, "legalization left '%.*s'", SPAN_ARGUMENTS(buffer_span(&text)));
+  }
+}
+
 void legalize(struct dag *dag) {
   /* Folding what step 2 makes can bring back a vector of truth values, rarely. */
   enum { MAX_ROUNDS = 4 };
@@ -14,4 +24,5 @@ void legalize(struct dag *dag) {
     legalize_vectors(dag);
   }
   legalize_scalars(dag);
+  if (dag->options->verify) verify_types(dag);
 }

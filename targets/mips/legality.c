@@ -12,7 +12,7 @@ static void add_float(const struct mips_subtarget *cpu, struct legality *table, 
   legality_set(table, type, ACTION_KEEP, OP_FADD, OP_FSUB, OP_FMUL, OP_FDIV, OP_SQRT, OP_FNEG, OP_FABS, OP_FCMP,
                OP_FPEXT, OP_FPTRUNC, OP_FPTOSI, OP_SITOFP);
   if (cpu->release < 6) return;
-  legality_set(table, type, ACTION_KEEP, OP_FMA);
+  legality_set(table, type, ACTION_KEEP, OP_FMA, OP_MINNUM, OP_MAXNUM, OP_RINT);
   table->least_align_log2[type] = 0;
 }
 
