@@ -1,5 +1,6 @@
 /* Blocks, edges and the dominator tree. In a reducible graph a block's dominator is known when it is started, as the
  * edges still to come start below it. */
+#include "base/dominators.h"
 #include "dag/edit.h"
 #include "ir/module.h"
 

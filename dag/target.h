@@ -71,6 +71,7 @@ struct dag_target {
   bool has_unaligned_words; /* cheaply enough to copy with */
   uint32_t max_inline_accesses;
   bool has_jump_tables, has_runtime_library;
+  bool has_lanes;                /* many threads share one instruction stream */
   bool has_cheap_branches;       /* two branches beat combining two truth values */
   bool selects_constants_slowly; /* arithmetic on a truth value beats a select of constants */
   uint8_t max_multiply_steps;    /* shifts and additions that beat a multiplication by a constant */

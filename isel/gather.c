@@ -1,4 +1,5 @@
 /* The forward walk of selection: from drafts to machine code. */
+#include "isel/place.h"
 #include "isel/selector.h"
 
 /* How far back a copy of a leaf may be and still serve, for each instruction that it saves. */
@@ -40,7 +41,10 @@ static bool latest_copy_serves(const struct gatherer *gatherer, const struct lea
   const struct leaf_copy *copy = &leaf->latest;
   if (!copy->block || gatherer->code->instructions.count - copy->position > REUSE_DISTANCE * leaf->cost) return false;
   if (copy->block == gatherer->block) return copy->calls == gatherer->calls || leaf->cost > 1;
-  return copy->calls == gatherer->calls && dag_dominates(gatherer->dag, copy->block, gatherer->block);
+  const struct dag *dag = gatherer->dag;
+  block_id loop = block_at(dag, copy->block)->loop;
+  if (keeps_to_blocks(dag) || (loop && !dag_loop_contains(dag, loop, gatherer->block))) return false;
+  return copy->calls == gatherer->calls && dag_dominates(dag, copy->block, gatherer->block);
 }
 
 static bool hoisted_copy_serves(const struct gatherer *gatherer, const struct leaf *leaf) {
@@ -106,7 +110,7 @@ static inline void copy_draft(struct gatherer *gatherer, const struct instructio
   *instruction = *draft;
   instruction->first_operand = code->operands.count;
   instruction->location = gatherer->location;
-  if (is_leaf && draft->def_count == 1 && vreg_uses <= 1) instruction->flags |= INSTRUCTION_REMAT;
+  if (is_leaf && draft->def_count == 1 && !vreg_uses) instruction->flags |= INSTRUCTION_REMAT;
   struct operand *operands = code->operands.items + code->operands.count;
   code->operands.count += count;
   for (uint32_t i = 0; i < draft->def_count; i++) {

@@ -7,10 +7,12 @@ static const float HOIST_BELOW = 0.6F, SINK_BELOW = 0.95F;
 
 /* Blocks are numbered after their dominators, so among the dominators of one block a lower number is further up. */
 block_id hoisted_block(const struct dag *dag, block_id block, block_id ready) {
+  if (keeps_to_blocks(dag)) return block;
   block_id best = block, loop = block_at(dag, block)->loop;
   for (unsigned level = 0; loop > ready && level < MAX_LOOP_LEVELS; level++) {
     block_id before = block_at(dag, loop)->dominator;
-    if (block_at(dag, before)->frequency < HOIST_BELOW * block_at(dag, best)->frequency) best = before;
+    bool is_outside = block_at(dag, before)->loop == block_at(dag, loop)->outer_loop;
+    if (is_outside && block_at(dag, before)->frequency < HOIST_BELOW * block_at(dag, best)->frequency) best = before;
     loop = block_at(dag, before)->loop;
   }
   return best;
@@ -40,6 +42,8 @@ static block_id sunk_block(const struct dag *dag, const struct node *node, block
     if (level == MAX_LOOP_LEVELS) return home;
     needed = block_at(dag, block_at(dag, needed)->loop)->dominator;
   }
+  block_id loop = block_at(dag, home)->loop;
+  if (dag->target->has_lanes && loop && !dag_loop_contains(dag, loop, needed)) return home;
   bool runs_less = block_at(dag, needed)->frequency < SINK_BELOW * block_at(dag, home)->frequency;
   return runs_less || is_step(dag, node) ? needed : home;
 }
@@ -105,7 +109,7 @@ static void delay_steps(struct dag *dag, struct placement *placement, block_id b
 struct placement place_nodes(struct dag *dag) {
   dag_count_uses(dag);
   dag_analyze_flow(dag);
-  if (dag->level && dag->blocks.count > ENTRY_BLOCK + 1) {
+  if (dag->level && dag->blocks.count > ENTRY_BLOCK + 1 && !keeps_to_blocks(dag)) {
     for (block_id id = ENTRY_BLOCK; dag->has_loops && id < dag->blocks.count; id++)
       if (block_at(dag, id)->loop) hoist_invariants(dag, id);
     sink_to_uses(dag);

@@ -3,12 +3,16 @@
  * order of the graph, which is the source's and seldom needs more registers than it must. */
 #pragma once
 
-#include "dag/dag.h"
+#include "dag/target.h"
 
 struct placement {
   node_id *last;     /* by block: the node before its terminator, or 0 */
   node_id *previous; /* by node. Leaves and parameters are not listed. */
 };
+
+/* Where lanes take turns through a loop, a scalar register does not keep what a lane left in it. So no value may come
+ * to cross a loop's end that did not before, nor in an irreducible graph a block's. */
+static inline bool keeps_to_blocks(const struct dag *dag) { return dag->is_irreducible && dag->target->has_lanes; }
 
 /* Moves nodes by changing dag->homes. Also counts uses and analyzes flow. */
 struct placement place_nodes(struct dag *dag);
