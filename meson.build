@@ -24,9 +24,9 @@ core_dependency = declare_dependency(link_with: core, include_directories: root_
 
 subdir('cli')
 dagmill = executable('dagmill', command_sources, 'cli/main.c', c_args: command_arguments,
-  dependencies: command_dependencies, install: true,
-  link_args: ['-Wl,--unresolved-symbols=ignore-all', '-no-pie'])
+  dependencies: command_dependencies, install: true)
 meson.override_find_program('dagmill', dagmill)
+subdir('packaging')
 
 if get_option('tests') and not meson.is_subproject()
   subdir('tests')

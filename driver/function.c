@@ -2,17 +2,8 @@
 #include "driver/function.h"
 
 #include "combine/combine.h"
-#if __has_include("combine/loops/loops.h")
 #include "combine/loops/loops.h"
-#else
-#define reduce_loops(dag) (dag)
-#endif
-#if __has_include("dag/lower/lower.h")
 #include "dag/lower/lower.h"
-#else
-struct ir_body;
-void dag_lower(struct dag *dag, const struct ir_body *body);
-#endif
 #include "ir/read.h"
 #include "isel/machine/allocate.h"
 #include "isel/machine/layout.h"

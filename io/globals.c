@@ -140,9 +140,6 @@ static enum section_kind kind_of_variable(const struct options *options, const s
 
 static void emit_variable(struct fragment *fragment, const struct options *options, const struct ir_global *global) {
   uint64_t size = global->type->size;
-  if (!fragment->context->format->is_64_bit && size > UINT32_MAX)
-    fail(fragment->arena->failure, FAILURE_INPUT, "its %llu bytes do not fit in a 32-bit address space",
-         (unsigned long long)size);
   if (global->linkage == IR_LINKAGE_COMMON && !global->tls_model && !global->section.length) {
     fragment_add_definition(fragment, (struct symbol_definition){.value = alignment_of(global),
                                                                  .size = max_u64(size, 1),

@@ -59,7 +59,11 @@ static void run(struct task *task, struct pool_worker *worker) {
     store_release(&pipeline->is_ready[item], true);
     commit_ready(pipeline, worker);
   }
-  if (fetch_add(&pipeline->runners, -1) == 1) pipeline->steps->finish(pipeline, worker);
+  if (fetch_add(&pipeline->runners, -1) > 1) return;
+  if (pipeline->steps->finish)
+    pipeline->steps->finish(pipeline, worker);
+  else
+    pool_complete(worker->pool, &pipeline->awaited);
 }
 
 /* Puts the largest items that cost over twice the mean at the front of the order, and marks them. */
@@ -91,3 +95,11 @@ void pipeline_init(struct pipeline *pipeline, struct arena *arena, const struct 
 }
 
 void pipeline_start(struct pipeline *pipeline, struct pool_worker *worker) { run(&pipeline->task, worker); }
+
+void pipeline_run(struct pipeline *pipeline, struct pool_worker *worker) {
+  /* Calls for help that nobody has answered are on top of the deque. */
+  struct task *task = &pipeline->task;
+  for (; task == &pipeline->task; task = deque_pop(&worker->deque)) run(task, worker);
+  if (task) pool_push(worker, task);
+  pool_wait(worker->pool, &pipeline->awaited);
+}

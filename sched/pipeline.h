@@ -25,12 +25,16 @@ struct pipeline {
   uint32_t *order; /* in which items start: the largest, then the rest in turn */
   uint64_t *is_ready;
   uint64_t claimed, committed, is_committing, is_stopped, runners;
+  struct pool_request awaited; /* by pipeline_run */
 };
 
 /* Apart from the few largest, which start first, an item starts only when all but `window` before it are committed.
  * `costs` may be NULL if the items are alike. At most `width` workers take part. */
 void pipeline_init(struct pipeline *pipeline, struct arena *arena, const struct pipeline_steps *steps, uint32_t count,
                    const uint64_t *costs, unsigned width, uint64_t window);
+
+/* Runs a loop that has no `finish` step to its end. It waits only for items that other workers have started. */
+void pipeline_run(struct pipeline *pipeline, struct pool_worker *worker);
 
 /* Joins in on the calling worker. The loop may still be running on others when this returns. */
 void pipeline_start(struct pipeline *pipeline, struct pool_worker *worker);

@@ -186,6 +186,12 @@ void pool_run(struct pool *pool, struct pool_request *request) {
   pthread_mutex_unlock(&pool->lock);
 }
 
+void pool_wait(struct pool *pool, const struct pool_request *request) {
+  pthread_mutex_lock(&pool->lock);
+  while (!load_relaxed(&request->is_done)) pthread_cond_wait(&pool->callers_wake, &pool->lock);
+  pthread_mutex_unlock(&pool->lock);
+}
+
 void pool_complete(struct pool *pool, struct pool_request *request) {
   pthread_mutex_lock(&pool->lock);
   store_release(&request->is_done, true);

@@ -61,6 +61,9 @@ void pool_destroy(struct pool *pool);
 
 /* Runs `request->task`, and helps with all work until some task calls pool_complete. Any number of threads may. */
 void pool_run(struct pool *pool, struct pool_request *request);
+
+/* Sleeps until pool_complete, and does no work meanwhile. */
+void pool_wait(struct pool *pool, const struct pool_request *request);
 void pool_complete(struct pool *pool, struct pool_request *request);
 
 /* Queues a task from inside another, and calls for help. False if the worker's deque is full. */

@@ -35,6 +35,7 @@ def test_prints(source: Path, target: Target, flags: list[str], tmp_path: Path) 
 
 @pytest.mark.parametrize("source, target, flags", list(cases(".err", ["o32"])))
 def test_is_refused(source: Path, target: Target, flags: list[str], tmp_path: Path) -> None:
-    result = run(DAGMILL, f"-mtriple={target.triple}", *target.flags, *flags, source, "-o", tmp_path / "out.o", status=1)
+    result = run(DAGMILL, f"-mtriple={target.triple}", *target.flags, *flags, source, "-o", tmp_path / "out.o",
+                 status=1)
     assert re.search(source.with_suffix(".err").read_text().strip(), result.stderr), result.stderr
     assert not list(tmp_path.iterdir())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-LAYERS = ["base", "perf", "sched", "ir", "io", "dag", "rules", "legalize", "combine", "isel", "targets", "driver", "cli"]
+LAYERS = "base perf sched ir io dag rules legalize combine isel targets driver cli".split()
 TARGET_NAME = re.compile(r"(?i)mips|amdgpu|amdgcn")
 COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 

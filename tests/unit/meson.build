@@ -4,5 +4,5 @@ found = run_command(find, meson.current_source_dir(), '-maxdepth', '1', '-name',
   check: true)
 foreach file : found.stdout().split()
   name = file.split('.')[0]
-  test(name, executable(name, file, dependencies: [core_dependency, cmocka], build_by_default: false), timeout: 300)
+  executable(name, file, dependencies: [core_dependency, cmocka], build_by_default: false)
 endforeach

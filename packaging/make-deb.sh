@@ -1,0 +1,28 @@
+#!/bin/sh
+# make-deb.sh BUILD OUTPUT: packs a build that was configured with --prefix=/usr, as ./dev's is, into a Debian package.
+set -eu
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+root=$work/root
+
+meson install -C "$1" --quiet --no-rebuild --strip --destdir "$root"
+install -D -m 644 "$(dirname "$0")/../LICENSE" "$root/usr/share/doc/dagmill/copyright"
+gzip -9n "$root"/usr/share/man/man1/*
+mkdir "$root/DEBIAN" "$work/debian"
+touch "$work/debian/control"
+depends=$(cd "$work" && dpkg-shlibdeps -O root/usr/bin/dagmill root/usr/lib/*/libdagmill.so 2>/dev/null)
+echo 'activate-noawait ldconfig' >"$root/DEBIAN/triggers"
+cat >"$root/DEBIAN/control" <<EOF
+Package: dagmill
+Version: $("$root/usr/bin/dagmill" --version | cut -d ' ' -f 2)
+Architecture: $(dpkg --print-architecture)
+Maintainer: ${DEBFULLNAME:-dagmill} <${DEBEMAIL:-root@localhost}>
+Section: devel
+Priority: optional
+Depends: ${depends#*=}
+Suggests: python3-distributed, lld-22, clang-22, llvm-22
+Description: fast parallel code generator for LLVM IR
+ Compiles LLVM bitcode and text to ELF objects for MIPS and AMDGPU, in place
+ of llc. Includes the library and its header.
+EOF
+dpkg-deb --root-owner-group -Zgzip --build "$root" "$2"

@@ -1,0 +1,30 @@
+# The two scripts are installed beside the command, where they look for it first.
+foreach name, source : {'dagmill-cluster': 'cluster/dagmill_cluster.py', 'dagmill-ld': 'lto/dagmill-ld.bash'}
+  install_data(meson.project_source_root() / 'cli' / source, rename: name, install_dir: get_option('bindir'),
+    install_mode: 'rwxr-xr-x')
+endforeach
+install_man('dagmill.1')
+install_data('completion.bash', rename: 'dagmill', install_dir: get_option('datadir') / 'bash-completion/completions')
+
+if not get_option('library')
+  subdir_done()
+endif
+
+# Both libraries are made from one object in which only the public symbols are still global, so that the static one
+# cannot clash with its host either.
+prelink_arguments = ['-r', '-nostdlib', '-fPIC']
+if get_option('b_lto')
+  prelink_arguments += compiler.get_id() == 'gcc' ? ['-flto=auto', '-flinker-output=nolto-rel'] : ['-flto']
+endif
+prelinked = custom_target('prelinked.o', input: core, output: 'prelinked.o',
+  command: [compiler.cmd_array(), prelink_arguments, '-Wl,--whole-archive', '@INPUT@', '-o', '@OUTPUT@'])
+public = custom_target('dagmill.o', input: prelinked, output: 'dagmill.o',
+  command: [find_program('objcopy'), '--localize-hidden', '@INPUT@', '@OUTPUT@'])
+
+shared = shared_library('dagmill', public, link_language: 'c', dependencies: library_dependencies,
+  version: meson.project_version(), install: true)
+static_library('dagmill', public, link_language: 'c', dependencies: library_dependencies, install: true)
+install_headers('../include/dagmill.h')
+import('pkgconfig').generate(shared, description: 'Compiles LLVM IR to ELF objects')
+meson.override_dependency('dagmill',
+  declare_dependency(link_with: shared, include_directories: include_directories('../include')))

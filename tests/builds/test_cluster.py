@@ -1,0 +1,52 @@
+"""dagmill-cluster, on this machine's loopback address only."""
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+from support import DAGMILL, ROOT, run
+from support.samples import object_of, sample
+
+pytestmark = pytest.mark.outside
+CLUSTER = (ROOT / "cli/cluster/dagmill_cluster.py", f"--dagmill={DAGMILL}")
+
+
+@pytest.fixture(scope="module")
+def scheduler(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
+    from distributed import LocalCluster
+
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0",
+                      worker_dashboard_address="127.0.0.1:0", silence_logs=logging.CRITICAL,
+                      local_directory=str(tmp_path_factory.mktemp("dask"))) as cluster:
+        yield f"--scheduler={cluster.scheduler_address}"
+
+
+def script(path: Path, body: str) -> str:
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return f"--worker-dagmill={path}"
+
+
+def test_the_embedded_cluster_goes_on_past_a_bad_module(tmp_path: Path) -> None:
+    modules = [sample(tmp_path / f"in/{index}/m.ll", 5, seed=index) for index in range(10)]
+    (tmp_path / "in/bad.ll").write_text("nonsense")
+    result = run(*CLUSTER, "in", "--out-dir=out", "--workers=2", "--keep-going", "--", "-O1", cwd=tmp_path, status=1)
+    assert "error: in/bad.ll" in result.stderr
+    written = [path.read_bytes() for path in sorted(tmp_path.glob("out/in/*/m.o"))]
+    assert written == [object_of(module, "-O1") for module in modules]
+
+
+def test_a_worker_dies_in_the_middle(tmp_path: Path, scheduler: str) -> None:
+    """The first attempt at shard 3 kills the worker that runs it, which is this script's parent."""
+    module = sample(tmp_path / "m.ll", 800)
+    tool = script(tmp_path / "tool",
+                  f'case "$*" in *shard=3/*) mkdir {tmp_path}/died 2>/dev/null && kill -9 $PPID; esac\n'
+                  f'exec {DAGMILL} "$@"')
+    run(*CLUSTER, scheduler, tool, "--shards=6", module, "-o", tmp_path / "m.o")
+    assert (tmp_path / "died").exists() and (tmp_path / "m.o").read_bytes() == object_of(module)
+
+
+def test_a_worker_with_another_build_is_refused(tmp_path: Path, scheduler: str) -> None:
+    tool = script(tmp_path / "tool", "echo 'dagmill 0.0.1 (build 0)'")
+    assert "a worker has 'dagmill 0.0.1" in run(*CLUSTER, scheduler, tool, sample(tmp_path / "m.ll"), status=1).stderr
+    assert not (tmp_path / "m.o").exists()

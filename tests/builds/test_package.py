@@ -1,0 +1,100 @@
+"""The installed library and the packages, used from outside the checkout."""
+import ctypes
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from support import BUILD, ROOT, built, run
+from support.samples import object_of, sample
+
+pytestmark = pytest.mark.outside
+EXAMPLE = ROOT / "examples/library"
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """The unpacked Debian package."""
+    folder = tmp_path_factory.mktemp("package")
+    built("all")
+    run(ROOT / "packaging/make-deb.sh", BUILD, folder / "dagmill.deb")
+    assert "liburing2" in run("dpkg-deb", "--field", folder / "dagmill.deb", "Depends").stdout
+    run("dpkg-deb", "--extract", folder / "dagmill.deb", folder)
+    return folder
+
+
+def library(package: Path, name: str) -> Path:
+    return next(package.glob(f"usr/lib/*/{name}"))
+
+
+def test_the_package_runs_the_demo(package: Path) -> None:
+    assert "Both objects print the same" in run(ROOT / "examples/demo/run.sh", package / "usr/bin/dagmill").stdout
+    assert all((package / "usr" / path).exists() for path in (
+        "bin/dagmill-cluster", "bin/dagmill-ld", "share/man/man1/dagmill.1.gz",
+        "share/bash-completion/completions/dagmill"))
+
+
+@pytest.mark.parametrize("name, flag", [("libdagmill.so", "-D"), ("libdagmill.a", "-g")])
+def test_only_public_symbols_are_exported(package: Path, name: str, flag: str) -> None:
+    symbols = run("nm", flag, "--defined-only", "--just-symbols", library(package, name)).stdout.split()
+    assert "dagmill_compile" in symbols and not [symbol for symbol in symbols if not symbol.startswith("dagmill_")]
+
+
+def test_the_library_leaves_the_process_to_its_host(package: Path) -> None:
+    needed = run("nm", "-D", "--undefined-only", "--just-symbols", library(package, "libdagmill.so")).stdout.split()
+    forbidden = {"exit", "_exit", "abort", "sigaction", "signal", "mallocx", "stderr"}
+    assert not {name.split("@")[0] for name in needed} & forbidden
+
+
+@pytest.mark.parametrize("static", [False, True])
+def test_pkg_config(package: Path, tmp_path: Path, static: bool) -> None:
+    folder = library(package, "pkgconfig")
+    environment = {**os.environ, "PKG_CONFIG_PATH": str(folder), "LD_LIBRARY_PATH": str(folder.parent)}
+    flags = run("pkg-config", f"--define-variable=prefix={package}/usr", "--cflags", "--libs", *["--static"] * static,
+                "dagmill", env=environment).stdout.split()
+    run("cc", *["-static"] * static, EXAMPLE / "to_assembly.c", *flags, "-o", tmp_path / "program")
+    assert "addu" in run(tmp_path / "program", env=environment).stdout
+
+
+def test_ctypes(package: Path, tmp_path: Path) -> None:
+    class Job(ctypes.Structure):
+        _fields_ = [("input_path", ctypes.c_char_p), ("input", ctypes.c_char_p), ("input_size", ctypes.c_size_t),
+                    ("output_path", ctypes.c_char_p), ("flags", ctypes.c_void_p), ("shard", ctypes.c_uint * 2),
+                    ("status", ctypes.c_int), ("output", ctypes.c_void_p), ("output_size", ctypes.c_uint64),
+                    ("functions", ctypes.c_uint64), ("was_cached", ctypes.c_bool)]
+
+    dagmill, module = ctypes.CDLL(str(library(package, "libdagmill.so"))), sample(tmp_path / "m.ll", 500)
+    dagmill.dagmill_pool_create.restype = ctypes.c_void_p
+    pool = ctypes.c_void_p(dagmill.dagmill_pool_create(None))
+    job = Job(input=module.read_bytes(), input_size=module.stat().st_size)
+    assert dagmill.dagmill_compile(pool, ctypes.byref(job), ctypes.c_size_t(1), None) == 0
+    assert ctypes.string_at(job.output, job.output_size) == object_of(module) and job.functions == 500
+    dagmill.dagmill_release_output(pool, ctypes.byref(job))
+    dagmill.dagmill_pool_destroy(pool)
+
+
+def test_the_header_is_valid_cxx_and_c99() -> None:
+    for command in (("g++", "-std=c++11", "-xc++"), ("gcc", "-std=c99", "-xc")):
+        run(*command, "-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only", ROOT / "include/dagmill.h")
+
+
+def test_a_source_tarball_and_a_subproject(tmp_path: Path) -> None:
+    """The tarball must hold exactly what the subproject is built from, so one build covers both."""
+    git = ("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "-C", tmp_path / "source")
+    for name in run("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).stdout.splitlines():
+        (tmp_path / "source" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, tmp_path / "source" / name)
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "Snapshot"]):
+        run(*git, *words)
+    run("meson", "setup", tmp_path / "dist", tmp_path / "source")
+    run("meson", "dist", "-C", tmp_path / "dist", "--no-tests", "--formats=gztar")
+    shutil.unpack_archive(next(tmp_path.glob("dist/meson-dist/*.tar.gz")), tmp_path)
+
+    user = Path(shutil.copytree(EXAMPLE, tmp_path / "user"))
+    (user / "subprojects").mkdir()
+    (user / "subprojects/dagmill.wrap").write_text(f"[wrap-git]\nurl = file://{tmp_path}/source\nrevision = HEAD\n")
+    run("meson", "setup", "build", "--buildtype=plain", "--wrap-mode=forcefallback", "-Ddagmill:library=true", cwd=user)
+    run("diff", "-r", "-x.git", "-x.meson*", next(tmp_path.glob("dagmill-*")), user / "subprojects/dagmill")
+    run("ninja", "-C", user / "build", timeout=1800)
+    assert "addu" in run(user / "build/to_assembly").stdout
+    run(ROOT / "examples/demo/run.sh", user / "build/subprojects/dagmill/dagmill")

@@ -1,0 +1,84 @@
+"""Sections and symbols, read back by LLVM's and GNU's tools."""
+import re
+from pathlib import Path
+
+import pytest
+from support import MAIN_TARGETS, TARGETS, Target, compile_ir, execute, link, run
+
+GLOBALS = """
+$shared = comdat any
+@shared = linkonce_odr global i32 1, comdat
+@text = private unnamed_addr constant [3 x i8] c"hi\\00", align 1
+@wide = private unnamed_addr constant [2 x i16] [i16 1, i16 0], align 2
+@pair = private unnamed_addr constant [2 x i32] [i32 1, i32 2]
+@pointers = constant [3 x ptr] [ptr getelementptr (i8, ptr @text, i32 1), ptr @wide, ptr @later]
+@more = hidden global [3 x ptr] [ptr @pair, ptr @maybe, ptr getelementptr (i8, ptr @later, i32 2)]
+@later = private global i32 7
+@offset = constant i32 trunc (i64 sub (i64 ptrtoint (ptr @more to i64), i64 ptrtoint (ptr @offset to i64)) to i32)
+@odd = protected global {i24, <3 x i4>, i96} {i24 66051, <3 x i4> <i4 1, i4 2, i4 3>, i96 -2}
+@zeros = internal global [100 x i8] zeroinitializer, align 64
+@tentative = common global i64 0
+@counter = thread_local global i32 1
+@kept = global i32 2
+@"odd name" = weak global i8 3, section "custom"
+@maybe = extern_weak global i32
+@unused = external global i32
+@inside = alias i8, getelementptr (i8, ptr @odd, i32 1)
+@llvm.used = appending global [1 x ptr] [ptr @kept], section "llvm.metadata"
+"""
+
+
+def compiled(text: str, folder: Path, target: Target, *flags: str, name: str = "m.o") -> Path:
+    (folder / "m.ll").write_text(text)
+    return compile_ir(folder / "m.ll", folder / name, target, *flags)
+
+
+@pytest.mark.parametrize("target", MAIN_TARGETS, ids=lambda target: target.name)
+def test_each_global_lands_where_it_belongs(target: Target, tmp_path: Path) -> None:
+    code = compiled(GLOBALS, tmp_path, target)
+    table = run("llvm-objdump-22", "-t", code).stdout
+    for line in (r"w +O .data.shared\s+0+4 shared", r"g +O .data.rel.ro\s+\w+ pointers", r"\.hidden more",
+                 r"\.protected odd", r"l +O .bss\s+0+64 zeros", r"\*COM\*\s+0+8 tentative", r"\.tdata\s+0+4 counter",
+                 r"\.data.kept\s+0+4 kept", r"w +O custom\s+0+1 odd name", r"w +\*UND\*\s+0+ maybe", r"0+1 inside"):
+        assert re.search(line, table), f"{line}\n{table}"
+    assert "unused" not in table and "later" not in table
+    sections = run("readelf", "-SW", code)
+    for line in (r"\.rodata\.str1\.1 .* 01 AMS", r"\.rodata\.str2\.2 .* 02 AMS", r"\.rodata\.cst8 .* 08 +AM",
+                 " WAR ", " WAG "):
+        assert re.search(line, sections.stdout) and not sections.stderr, f"{line}\n{sections.stdout}"
+
+
+@pytest.mark.parametrize("target", MAIN_TARGETS, ids=lambda target: target.name)
+def test_data_links_to_the_same_image_as_its_text(target: Target, tmp_path: Path) -> None:
+    def image(code: Path) -> str:
+        run("ld.lld-22", "--entry=0", "--section-start=.data=0x100000", "--section-start=.rodata=0x200000", "-O0",
+            "--section-start=.data.rel.ro=0x300000", "-znorelro", code, "-o", tmp_path / "image")
+        return str(run("llvm-objdump-22", "-s", "-j.data", "-j.rodata", "-j.data.rel.ro", tmp_path / "image").stdout)
+
+    text = compiled(GLOBALS, tmp_path, target, name="m.s")
+    run("llvm-mc-22", f"-triple={target.triple}", "-filetype=obj", text, "-o", tmp_path / "assembled.o")
+    ours = image(compiled(GLOBALS, tmp_path, target))
+    assert ours == image(tmp_path / "assembled.o")
+    assert re.search("010203" if target.name.endswith("be") else "030201", ours)
+
+
+def test_more_sections_than_the_header_can_count(tmp_path: Path) -> None:
+    count, target = 66000, TARGETS["o32"]
+    variables = "".join(f"@v{i} = global i32 {i + 1}\n" for i in range(count))
+    code = compiled(f"{variables}@last = global ptr @v{count - 1}\n", tmp_path, target, "-data-sections")
+    (tmp_path / "main.c").write_text('#include <stdio.h>\nextern int *last;\nint main() { printf("%d", *last); }\n')
+    program = link([code, tmp_path / "main.c", "-Wl,--gc-sections"], tmp_path / "program", target)
+    assert execute(program, target) == "66000"
+
+
+def test_an_object_past_four_gibibytes(tmp_path: Path) -> None:
+    code = compiled("@vast = global {i8, [5000000000 x i8], ptr} {i8 1, [5000000000 x i8] zeroinitializer, ptr @vast}\n"
+                    "@after = global i8 42\n", tmp_path, TARGETS["n64"])
+    size, blocks = code.stat().st_size, code.stat().st_blocks
+    listing = run("llvm-readelf-22", "-rsS", code).stdout
+    with code.open("rb") as file:
+        file.seek(int(re.findall(r"\.data +PROGBITS +\w+ (\w+)", listing)[0], 16) + 5000000016)
+        last = file.read(1)
+    code.unlink()
+    assert size > 5 * 10**9 and blocks < 10000 and last == b"\x2a"
+    assert re.search(f"0*{5000000008:x} .*R_MIPS_64.* vast", listing)

@@ -1,0 +1,86 @@
+"""Whatever goes wrong, the old output stays or the new one is whole, and no stray file is left."""
+import os
+import signal
+import stat
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from support import DAGMILL, built, run
+from support.samples import object_of, sample
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("functions, data, threads", [(3, 4, 1), (250, 4, 3), (3, 1_900_000, 1)])
+def test_each_allocation_and_call_fails_in_turn(tmp_path: Path, functions: int, data: int, threads: int) -> None:
+    module = sample(tmp_path / "m.ll", functions, data=data)
+    run("llvm-as-22", module)
+    assert int(run(built("tests/faults/sweep"), tmp_path, "m.bc", str(threads), timeout=600).stdout) > 20
+
+
+@pytest.mark.parametrize("limit", [100, 200_000, 1_500_000])
+def test_a_file_size_limit(tmp_path: Path, limit: int) -> None:
+    module = sample(tmp_path / "m.ll", data=2_000_000)
+    (tmp_path / "m.o").write_text("old")
+    assert "File too large" in run("prlimit", f"--fsize={limit}", DAGMILL, module, status=1).stderr
+    assert (tmp_path / "m.o").read_text() == "old" and len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_missing_folder_and_a_folder_as_output(tmp_path: Path) -> None:
+    module = sample(tmp_path / "m.ll")
+    assert "absent/m.o': No such file" in run(DAGMILL, module, "-o", tmp_path / "absent/m.o", status=1).stderr
+    assert "Is a directory" in run(DAGMILL, module, "-o", tmp_path, status=1).stderr
+
+
+def test_a_closed_pipe(tmp_path: Path) -> None:
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run([DAGMILL, sample(tmp_path / "m.ll"), "-o", "-"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert result.returncode == 1 and b"Broken pipe" in result.stderr
+
+
+def test_a_fifo_is_written_in_place(tmp_path: Path) -> None:
+    module = sample(tmp_path / "m.ll", data=1_000_000)
+    os.mkfifo(tmp_path / "fifo")
+    with subprocess.Popen([DAGMILL, module, "-o", tmp_path / "fifo"]) as child:
+        received = (tmp_path / "fifo").read_bytes()
+    run(DAGMILL, module)
+    assert child.returncode == 0 and received == (tmp_path / "m.o").read_bytes() and (tmp_path / "fifo").is_fifo()
+
+
+@pytest.mark.parametrize("minor, status", [(3, 0), (7, 1)], ids=["null", "full"])
+def test_a_private_device_is_never_replaced(tmp_path: Path, minor: int, status: int) -> None:
+    try:
+        os.mknod(tmp_path / "device", stat.S_IFCHR | 0o666, os.makedev(1, minor))
+        (tmp_path / "device").open("wb").close()
+    except PermissionError:
+        pytest.skip("no device can be made here")
+    run(DAGMILL, sample(tmp_path / "m.ll"), "-o", tmp_path / "device", status=status)
+    assert (tmp_path / "device").is_char_device()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_at_any_moment(tmp_path: Path, number: signal.Signals) -> None:
+    modules = [sample(tmp_path / f"in/m{index}.ll", 20) for index in range(60)]
+    whole = object_of(modules[0])
+    for written in (0, 1, 10, 30):
+        out = tmp_path / f"out{written}"
+        command = ["env", "--default-signal", DAGMILL, "-j4", "in", f"--out-dir={out}"]
+        with subprocess.Popen(command, cwd=tmp_path) as child:
+            while child.poll() is None and len(list(out.glob("in/*.o"))) < written:
+                time.sleep(0.001)
+            child.send_signal(number)
+        assert child.returncode in (0, -number)
+        assert all(path.suffix == ".o" and path.read_bytes() == whole for path in out.glob("in/*"))
+
+
+def test_an_input_truncated_while_mapped(tmp_path: Path) -> None:
+    """The listing fills a pipe that nobody reads, which holds the compiler still in the middle of its input."""
+    module = sample(tmp_path / "m.ll", 3000)
+    with subprocess.Popen([DAGMILL, "-j1", "--print-after=all", module], stderr=subprocess.PIPE) as child:
+        assert child.stderr and child.stderr.read(1)
+        os.truncate(module, 0)
+        messages = child.stderr.read()
+    assert child.returncode == 1 and b"truncated" in messages and list(tmp_path.iterdir()) == [module]
