@@ -76,6 +76,8 @@ struct dag {
   const struct options *options;
   const struct ir_module *module;
   const struct ir_global *function;
+  const struct ir_body *body;
+  const void *survey; /* what the target learned of the whole module, or NULL */
   struct arena *arena;
   struct fragment *fragment;
   struct rule_log *rule_log; /* NULL unless rules are counted or explained */

@@ -65,6 +65,7 @@ void compile_function(struct worker *worker, const struct module_target *module_
       .options = &module_target->options,
       .module = module,
       .function = function,
+      .body = body,
       .arena = &worker->arena,
       .fragment = fragment,
       .level = ir_has(attributes, IR_ATTRIBUTE_OPTNONE) ? 0 : module_target->options.level,

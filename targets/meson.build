@@ -1,2 +1,3 @@
 library_sources += files('families.c')
 subdir('mips')
+subdir('amdgpu')

@@ -1,0 +1,122 @@
+#include "targets/amdgpu/machine/instructions.h"
+
+/* The short names that the tables use. */
+enum {
+  NO_CHIP = 0,
+  GFX90A = 1 << AMDGPU_GFX90A,
+  GFX942 = 1 << AMDGPU_GFX942,
+  GFX11 = 1 << AMDGPU_GFX1100,
+  GFX9 = GFX90A | GFX942,
+  ALL = GFX9 | GFX11,
+  NO = AMDGPU_NO_CODE,
+
+  LOADS = OPCODE_LOADS,
+  STORES = OPCODE_STORES,
+  ATOMIC = OPCODE_LOADS | OPCODE_STORES,
+  EFFECT = OPCODE_EFFECT,
+  CALLS = OPCODE_CALL,
+  RETURNS = OPCODE_RETURN,
+  EARLY = OPCODE_EARLY_DEFS,
+  TIED = OPCODE_TIES_LAST,
+  COMMUTES = OPCODE_COMMUTES,
+  SETS_SCC = AMDGPU_SETS_SCC,
+  READS_SCC = AMDGPU_READS_SCC,
+  SETS_EXEC = AMDGPU_SETS_EXEC | EFFECT,
+  READS_M0 = AMDGPU_READS_M0,
+  READS_VCC = AMDGPU_READS_VCC,
+  CARRIES = AMDGPU_CARRIES,
+  REVERSES = AMDGPU_REVERSES,
+  ONLY_SHORT = AMDGPU_ONLY_SHORT,
+  NARROW_BUS = AMDGPU_NARROW_BUS,
+  TRANS = AMDGPU_IS_TRANSCENDENTAL,
+  ONE_LANE = AMDGPU_ONE_LANE,
+  PERMUTES = AMDGPU_PERMUTES,
+  MIXES = AMDGPU_MIXES,
+  DOT = AMDGPU_IS_DOT,
+  MATRIX = AMDGPU_IS_MATRIX,
+  PAIRED = AMDGPU_IS_PAIRED
+};
+
+#define SAME NULL
+#define ON(chips, chip, code) ((chips) & (chip) ? (code) : NO)
+
+const struct amdgpu_row amdgpu_rows[] = {
+#define ROW(NAME, name, gfx11_name, encoding, gfx90a, gfx942, gfx1100, result, a, b, c, properties) \
+  {{name, properties, NO_REGISTER},                                                                 \
+   {gfx90a, gfx942, gfx1100},                                                                       \
+   ENCODING_##encoding,                                                                             \
+   AMDGPU_##result,                                                                                 \
+   {AMDGPU_##a, AMDGPU_##b, AMDGPU_##c},                                                            \
+   gfx11_name},
+#include "targets/amdgpu/machine/instructions.def"
+#undef ROW
+};
+
+static unsigned swapped_compare(unsigned opcode, unsigned first, unsigned family_size) {
+  unsigned predicate = (opcode - first) % family_size + 1;
+  return opcode - predicate + swap_predicate(predicate);
+}
+
+unsigned amdgpu_swapped(const struct amdgpu_chip *chip, unsigned opcode) {
+  uint32_t properties = amdgpu_row(opcode)->info.properties;
+  if (properties & COMMUTES) return opcode;
+  if (properties & REVERSES) return amdgpu_has(chip, opcode + 1) ? opcode + 1 : 0;
+  if (opcode > M_FIRST_TARGET && amdgpu_row(opcode - 1)->info.properties & REVERSES) return opcode - 1;
+  if (opcode < AMDGPU_V_CMP_EQ_U16 || opcode >= AMDGPU_V_CMP_CLASS_F16) return 0;
+  if (opcode < AMDGPU_V_CMP_EQ_F16) return swapped_compare(opcode, AMDGPU_V_CMP_EQ_U16, 6);
+  return swapped_compare(opcode, AMDGPU_V_CMP_EQ_F16, 14);
+}
+
+/* The inline floats in the order of their codes: 0.5, 1, 2 and 4 with either sign, and 1 / 2pi. */
+enum { FLOAT_COUNT = 9 };
+static const uint64_t inline_floats[3][FLOAT_COUNT] = {
+    {0x3800, 0xb800, 0x3c00, 0xbc00, 0x4000, 0xc000, 0x4400, 0xc400, 0x3118},
+    {0x3f000000, 0xbf000000, 0x3f800000, 0xbf800000, 0x40000000, 0xc0000000, 0x40800000, 0xc0800000, 0x3e22f983},
+    {0x3fe0000000000000, 0xbfe0000000000000, 0x3ff0000000000000, 0xbff0000000000000, 0x4000000000000000,
+     0xc000000000000000, 0x4010000000000000, 0xc010000000000000, 0x3fc45f306dc9c882}};
+
+static unsigned inline_code(enum amdgpu_type type, uint64_t bits) {
+  unsigned width = type <= AMDGPU_F16 ? 16 : type < AMDGPU_MASK || type > AMDGPU_F64 ? 32 : 64;
+  int64_t number = sign_extend(bits, width);
+  if (number >= -16 && number <= 64) return (unsigned)(number >= 0 ? 128 + number : 192 - number);
+  if (type == AMDGPU_B16 || type == AMDGPU_PB16 || type == AMDGPU_MASK) return 0;
+  const uint64_t *floats = inline_floats[type == AMDGPU_PF16 ? 0 : width / 32];
+  for (unsigned i = 0; i < FLOAT_COUNT; i++)
+    if (floats[i] == (bits & low_mask(width))) return 240 + i;
+  return 0;
+}
+
+/* An operand's `reg` is one more than the code of an inline constant, and its `value` a literal's 32 bits. A packed
+ * source gets an inline constant in its low half only. */
+enum amdgpu_constant_cost amdgpu_constant(enum amdgpu_type type, uint64_t bits, struct operand *operand) {
+  enum { LITERAL_CODE = 255 };
+  if (type == AMDGPU_B16 || type == AMDGPU_F16) bits &= 0xffff;
+  unsigned code = type == AMDGPU_PF32 && bits >> 32 ? 0 : inline_code(type, bits);
+  uint32_t literal = (uint32_t)(type == AMDGPU_F64 ? bits >> 32 : bits);
+  *operand = (struct operand){OPERAND_IMMEDIATE, 0, (uint16_t)(1 + (code ? code : LITERAL_CODE)), literal};
+  if (code) return AMDGPU_INLINE;
+  if (type < AMDGPU_MASK) return AMDGPU_LITERAL;
+  bool fits = type == AMDGPU_F64 ? !(uint32_t)bits : type < AMDGPU_F64 && bits <= INT32_MAX;
+  return fits ? AMDGPU_LITERAL : AMDGPU_NEEDS_REGISTER;
+}
+
+bool amdgpu_takes_literal(const struct amdgpu_chip *chip, unsigned opcode, unsigned source, unsigned modifiers) {
+  const struct amdgpu_row *row = amdgpu_row(opcode);
+  if (row->encoding < ENCODING_VALU) return true;
+  if (row->info.properties & (MATRIX | ONE_LANE) || row->sources[source] == AMDGPU_MASK) return false;
+  if (chip->has_long_literals) return true;
+  if (modifiers || !amdgpu_has_short_form(chip, row) || row->result == AMDGPU_MASK || row->info.properties & CARRIES ||
+      row->sources[2] == AMDGPU_MASK)
+    return false;
+  return source == 0 || (source == 1 && amdgpu_swapped(chip, opcode));
+}
+
+bool amdgpu_offset_fits(unsigned opcode, int64_t offset) {
+  switch (amdgpu_row(opcode)->encoding) {
+  case ENCODING_SMEM: return fits_unsigned((uint64_t)offset, 20);
+  case ENCODING_DS: return fits_unsigned((uint64_t)offset, 16);
+  case ENCODING_GLOBAL: return fits_signed(offset, 13);
+  case ENCODING_PRIVATE: return fits_signed(offset, 32);
+  default: return fits_unsigned((uint64_t)offset, 12);
+  }
+}

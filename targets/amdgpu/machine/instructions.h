@@ -1,0 +1,198 @@
+/* The instruction table, which drives selection's constraints, the encoder, the printer and the assembler.
+ *
+ * Operands, as selection emits them. A special register is a register_operand, of the size that the row says.
+ *   ALU:      the result, a mask if the row carries, then the sources; an unused mask still needs a register, or
+ *             AMDGPU_NULL. A vector row may go on with an AMDGPU_DPP or AMDGPU_SDWA immediate, and any with an
+ *             OPERAND_TIED use for what the result keeps. SCC is implicit.
+ *   accesses: the result, the data, a VGPR address, a scalar base, an immediate offset; OPERAND_NONE for an address
+ *             or base that is not there, and nothing for a result or data that the row lacks. An atomic has a result
+ *             only if wanted. A load of half a register ends with the old value.
+ *     SMEM     has the SGPR offset, if any, as its address.
+ *     GLOBAL   has a 64-bit address, or a 32-bit one and a base.
+ *     PRIVATE  becomes SCRATCH or BUFFER. Its base is a slot or an SGPR, and it takes any offset.
+ *     BUFFER   has the resource as its base, and the scalar offset after the immediate one.
+ *     DS       may have two data; those of a compare-and-swap are the new value and then the expected one, as they
+ *              are in the one tuple of the other encodings. */
+#pragma once
+
+#include "targets/amdgpu/subtarget.h"
+
+enum amdgpu_opcode {
+  AMDGPU_BEFORE_FIRST_OPCODE = M_FIRST_TARGET - 1,
+#define ROW(NAME, ...) AMDGPU_##NAME,
+#include "targets/amdgpu/machine/instructions.def"
+#undef ROW
+  AMDGPU_OPCODE_LIMIT
+};
+
+enum amdgpu_encoding {
+  ENCODING_SOP1,
+  ENCODING_SOP2,
+  ENCODING_SOPC,
+  ENCODING_SOPK,
+  ENCODING_SOPP,
+  ENCODING_VALU, /* VOP3, and VOP1, VOP2 or VOPC if its code allows */
+  ENCODING_VOP3P,
+  ENCODING_SMEM,
+  ENCODING_DS,
+  ENCODING_FLAT,
+  ENCODING_SCRATCH,
+  ENCODING_GLOBAL,
+  ENCODING_MUBUF,
+  ENCODING_PRIVATE,
+  ENCODING_PSEUDO
+};
+
+/* Of an operand. Only the float ones take AMDGPU_NEG and AMDGPU_ABS. */
+enum amdgpu_type {
+  AMDGPU_NO,
+  AMDGPU_IMM, /* 16 bits in the instruction */
+  AMDGPU_B16,
+  AMDGPU_F16,
+  AMDGPU_PB16, /* packed */
+  AMDGPU_PF16,
+  AMDGPU_B32,
+  AMDGPU_F32,
+  AMDGPU_MASK, /* a bit for each lane, in SGPRs */
+  AMDGPU_B64,
+  AMDGPU_F64,
+  AMDGPU_PF32,
+  AMDGPU_X3, /* that many units */
+  AMDGPU_X4,
+  AMDGPU_X8,
+  AMDGPU_X16,
+  AMDGPU_X32,
+  AMDGPU_TYPE_COUNT
+};
+
+/* Beyond enum opcode_property. */
+enum amdgpu_property {
+  AMDGPU_SETS_SCC = OPCODE_FIRST_TARGET_PROPERTY,
+  AMDGPU_READS_SCC = AMDGPU_SETS_SCC << 1,
+  AMDGPU_SETS_EXEC = AMDGPU_SETS_SCC << 2,
+  AMDGPU_READS_M0 = AMDGPU_SETS_SCC << 3,
+  AMDGPU_READS_VCC = AMDGPU_SETS_SCC << 4,
+  AMDGPU_CARRIES = AMDGPU_SETS_SCC << 5,  /* has a mask as a second result */
+  AMDGPU_REVERSES = AMDGPU_SETS_SCC << 6, /* the next row has its first two sources the other way round */
+  AMDGPU_ONLY_SHORT = AMDGPU_SETS_SCC << 7,
+  AMDGPU_NARROW_BUS = AMDGPU_SETS_SCC << 8, /* reads one scalar value on any chip */
+  AMDGPU_IS_TRANSCENDENTAL = AMDGPU_SETS_SCC << 9,
+  AMDGPU_ONE_LANE = AMDGPU_SETS_SCC << 10, /* ignores EXEC */
+  AMDGPU_PERMUTES = AMDGPU_SETS_SCC << 11,
+  AMDGPU_MIXES = AMDGPU_SETS_SCC << 12,
+  AMDGPU_IS_DOT = AMDGPU_SETS_SCC << 13,
+  AMDGPU_IS_MATRIX = AMDGPU_SETS_SCC << 14,
+  AMDGPU_IS_PAIRED = AMDGPU_SETS_SCC << 15
+};
+
+enum { AMDGPU_NO_CODE = 0xffff };
+
+struct amdgpu_row {
+  struct opcode_info info;
+  uint16_t codes[AMDGPU_CHIP_COUNT];
+  uint8_t encoding, result, sources[3];
+  const char *gfx11_name; /* NULL if it is the same */
+};
+
+extern const struct amdgpu_row amdgpu_rows[AMDGPU_OPCODE_LIMIT - M_FIRST_TARGET];
+
+static inline const struct amdgpu_row *amdgpu_row(unsigned opcode) { return &amdgpu_rows[opcode - M_FIRST_TARGET]; }
+
+static inline bool amdgpu_has(const struct amdgpu_chip *chip, unsigned opcode) {
+  return amdgpu_row(opcode)->codes[chip->id] != AMDGPU_NO_CODE;
+}
+
+/* Whether the row also has a 32-bit encoding. */
+static inline bool amdgpu_has_short_form(const struct amdgpu_chip *chip, const struct amdgpu_row *row) {
+  return row->encoding == ENCODING_VALU && row->codes[chip->id] < (chip->is_gfx11 ? 0x200 : 0x1c0);
+}
+
+/* Families */
+
+/* From a scalar _B32 row, the one that works on a lane mask. */
+static inline unsigned amdgpu_for_mask(const struct amdgpu_chip *chip, unsigned opcode) {
+  return opcode + (chip->wave_size == 64);
+}
+
+/* For 16, 32 or 64 bits, and a predicate of the graph that is not always true or false. */
+static inline unsigned amdgpu_integer_compare(unsigned bits, unsigned predicate) {
+  return AMDGPU_V_CMP_EQ_U16 + 12 * (log2_floor(bits) - 4) + (predicate & IF_SIGNED ? 6 : 0) + (predicate & 7) - 1;
+}
+
+static inline unsigned amdgpu_float_compare(unsigned bits, unsigned predicate) {
+  return AMDGPU_V_CMP_EQ_F16 + 14 * (log2_floor(bits) - 4) + predicate - 1;
+}
+
+/* For 32 bits. */
+static inline unsigned amdgpu_scalar_compare(unsigned predicate) {
+  unsigned order = predicate & 7;
+  return (predicate & IF_SIGNED ? AMDGPU_S_CMP_EQ_I32 : AMDGPU_S_CMP_EQ_U32) + (order == NE   ? 1
+                                                                                : order == EQ ? 0
+                                                                                              : order);
+}
+
+/* From a FLAT_ row, the same access in the family that starts with `first`: AMDGPU_GLOBAL_LOAD_UBYTE and the like, or
+ * AMDGPU_DS_READ_U8. */
+static inline unsigned amdgpu_access_in(unsigned first, unsigned flat) { return first + flat - AMDGPU_FLAT_LOAD_UBYTE; }
+
+/* The row that does the same with its first two sources swapped, or 0. */
+unsigned amdgpu_swapped(const struct amdgpu_chip *chip, unsigned opcode);
+
+/* Modifiers of vector instructions, by source. Before gfx11, only rows without a short form take AMDGPU_HIGH. */
+#define AMDGPU_NEG(source) (1U << (source))
+#define AMDGPU_ABS(source) (1U << (3 + (source)))        /* on a packed row it negates the high half instead */
+#define AMDGPU_HIGH(source) (1U << (9 + (source)))       /* op_sel: reads the high half; source 3 is the result */
+#define AMDGPU_LOW_TWICE(source) (1U << (13 + (source))) /* packed: the high result reads the low half */
+#define AMDGPU_MIX_IS_HALF(source) AMDGPU_LOW_TWICE(source)
+enum { AMDGPU_CLAMP = 1 << 6, AMDGPU_TIMES_2 = 1 << 7, AMDGPU_TIMES_4 = 2 << 7, AMDGPU_HALVED = 3 << 7 };
+
+/* Of a matrix multiply before gfx11. */
+#define AMDGPU_BROADCAST(cbsz, abid, blgp) ((cbsz) << 3 | (abid) << 9 | (blgp) << 13)
+
+/* Of accesses. */
+enum {
+  AMDGPU_GLC = 1 << 0, /* sc0 on gfx942; an atomic with a result gets it anyway */
+  AMDGPU_SLC = 1 << 1, /* nt */
+  AMDGPU_DLC = 1 << 2, /* sc1 */
+  AMDGPU_OFFEN = 1 << 3,
+  AMDGPU_IDXEN = 1 << 4,
+  AMDGPU_WAITS = 1 << 5 /* volatile: it completes before the next instruction */
+};
+
+/* For a row with a short form whose sources are VGPRs. A DPP one keeps the tied value in lanes that it skips. */
+#define AMDGPU_DPP(control, rows, banks, zero_fills) \
+  ((uint32_t)(rows) << 28 | (uint32_t)(banks) << 24 | (uint32_t)(zero_fills) << 19 | (uint32_t)(control) << 8 | 0xfa)
+#define AMDGPU_DPP8(selectors) ((uint32_t)(selectors) << 8 | 0xe9)
+
+/* For a row with a short form whose sources are not literals. The rest of the result becomes zero, or with
+ * AMDGPU_PART_KEEPS stays as in the tied value. A compare's `result` is ignored. */
+#define AMDGPU_SDWA(result, first, second) ((uint32_t)(second) << 24 | (uint32_t)(first) << 16 | (result) << 8 | 0xf9)
+enum amdgpu_part {
+  AMDGPU_BYTE_0,
+  AMDGPU_WORD_0 = 4,
+  AMDGPU_WORD_1,
+  AMDGPU_DWORD,
+  AMDGPU_PART_SIGNED = 8, /* added to any of those */
+  AMDGPU_PART_KEEPS = 16
+};
+
+/* Constants */
+
+enum amdgpu_constant_cost { AMDGPU_INLINE, AMDGPU_LITERAL, AMDGPU_NEEDS_REGISTER };
+
+/* The operand for a source of that type with these bits. A literal counts against the constant bus, and an instruction
+ * has at most one. For a source of 32 bits or a small integer, immediate_operand does as well. */
+enum amdgpu_constant_cost amdgpu_constant(enum amdgpu_type type, uint64_t bits, struct operand *operand);
+
+/* Whether a source may be a literal, provided that the other sources keep to the constant bus. */
+bool amdgpu_takes_literal(const struct amdgpu_chip *chip, unsigned opcode, unsigned source, unsigned modifiers);
+
+/* Lane masks count too. */
+static inline unsigned amdgpu_constant_bus(const struct amdgpu_chip *chip, unsigned opcode) {
+  uint32_t properties = amdgpu_row(opcode)->info.properties;
+  if (properties & AMDGPU_IS_MATRIX) return 0;
+  return properties & AMDGPU_NARROW_BUS ? 1 : chip->constant_bus - (properties & AMDGPU_READS_VCC ? 1U : 0U);
+}
+
+/* Whether an access can hold that immediate offset; a paired one has two of 8 bits instead. */
+bool amdgpu_offset_fits(unsigned opcode, int64_t offset);

@@ -1,0 +1,61 @@
+/* AMDGPU registers and register classes. A unit is 32 bits, and its number is one more than gfx9's code for it.
+ *
+ * Never allocated: all special registers; s[30:31], the return address, which lowering need not mention; the stack,
+ * frame and base pointers; the temporaries of expansions; and s[0:3] on a chip that reaches scratch by a buffer. */
+#pragma once
+
+#include "isel/machine/target.h"
+
+#define AMDGPU_SGPR(n) (1 + (n))
+#define AMDGPU_VGPR(n) (257 + (n))
+
+enum {
+  AMDGPU_RETURN_ADDRESS = AMDGPU_SGPR(30),
+  AMDGPU_SP = AMDGPU_SGPR(32), /* the stack grows up; without flat scratch these count bytes for the whole wave */
+  AMDGPU_FP = AMDGPU_SGPR(33),
+  AMDGPU_BP = AMDGPU_SGPR(34),
+  AMDGPU_FLAT_SCRATCH = 1 + 102, /* before gfx11 */
+  AMDGPU_VCC = 1 + 106,
+  AMDGPU_VCC_HI,
+  AMDGPU_M0 = 1 + 124,
+  AMDGPU_NULL, /* gfx11 only: reads as zero, and drops what is written */
+  AMDGPU_EXEC,
+  AMDGPU_EXEC_HI,
+  AMDGPU_SHARED_BASE = 1 + 235, /* read these four as 64 bits; the aperture is the high half */
+  AMDGPU_SHARED_LIMIT,
+  AMDGPU_PRIVATE_BASE,
+  AMDGPU_PRIVATE_LIMIT,
+  AMDGPU_SCC = 1 + 253, /* as a source */
+  AMDGPU_REGISTER_COUNT = AMDGPU_VGPR(256)
+};
+
+enum amdgpu_bank { AMDGPU_SCALAR, AMDGPU_VECTOR };
+
+enum {
+  AMDGPU_CLASS_SIZES = 7, /* 1, 2, 3, 4, 8, 16 and 32 units */
+  AMDGPU_CLASS_COUNT = 1 + 2 * AMDGPU_CLASS_SIZES
+};
+
+/* The smallest class of at least that many units, which are 1 to 32. */
+static inline unsigned amdgpu_class(enum amdgpu_bank bank, unsigned units) {
+  return bank * AMDGPU_CLASS_SIZES + (units <= 4 ? units : 2 + log2_ceil(units));
+}
+
+static inline bool amdgpu_is_vector_class(unsigned register_class) { return register_class > AMDGPU_CLASS_SIZES; }
+
+static inline unsigned amdgpu_class_units(unsigned register_class) {
+  unsigned size = register_class - (amdgpu_is_vector_class(register_class) ? AMDGPU_CLASS_SIZES : 0);
+  return size <= 4 ? size : 1U << (size - 2);
+}
+
+static inline bool amdgpu_is_vgpr(unsigned reg) { return reg >= AMDGPU_VGPR(0); }
+
+struct amdgpu_target;
+
+/* From its subtarget, fills the classes, the call clobbers and the registers of base.machine. */
+void amdgpu_init_registers(struct amdgpu_target *target);
+
+void amdgpu_print_register(struct buffer *out, register_id reg);
+
+/* A name such as "v1", "s[4:7]", "vcc", "exec_lo" or "m0", and its units; NO_REGISTER if unknown. */
+register_id amdgpu_find_register(struct span name, unsigned *units);

@@ -1,0 +1,71 @@
+/* What lowering and emission share about one function: its inputs, its kernel arguments, its modes and its LDS. */
+#pragma once
+
+#include "ir/function.h"
+#include "targets/amdgpu/subtarget.h"
+
+/* What a function gets besides its arguments. Lowering binds those it may need as outputs of the entry, in the
+ * registers of amdgpu_input_register, even in a kernel: amdgpu_bind_kernel_inputs later enables just those that are
+ * used, and moves them to where the hardware puts them. */
+enum amdgpu_input {
+  AMDGPU_DISPATCH_POINTER,
+  AMDGPU_QUEUE_POINTER,
+  AMDGPU_ARGUMENT_POINTER, /* a kernel's arguments; elsewhere the hidden ones, which are `hidden_offset` further */
+  AMDGPU_DISPATCH_ID,
+  AMDGPU_WORKGROUP_X,
+  AMDGPU_WORKGROUP_Y,
+  AMDGPU_WORKGROUP_Z,
+  AMDGPU_KERNEL_ID,    /* not in a kernel, where it is the constant `kernel_id` */
+  AMDGPU_WORKITEM_IDS, /* ten bits for each of `dimensions`, x lowest; in a kernel the rest are zero */
+  AMDGPU_INPUT_COUNT
+};
+
+static inline unsigned amdgpu_input_units(enum amdgpu_input input) { return input <= AMDGPU_DISPATCH_ID ? 2 : 1; }
+
+/* Under the standard ABI. */
+static inline register_id amdgpu_input_register(enum amdgpu_input input) {
+  if (input == AMDGPU_WORKITEM_IDS) return AMDGPU_VGPR(31);
+  return (register_id)AMDGPU_SGPR(input <= AMDGPU_DISPATCH_ID ? 4 + 2 * input : 8 + input);
+}
+
+/* A bit for each input that a function with these attributes may read. */
+unsigned amdgpu_inputs_of(const struct ir_attribute_set *attributes);
+
+struct amdgpu_argument {
+  uint32_t offset, size, alignment; /* of a byref one, those of what it points to */
+};
+
+struct amdgpu_function {
+  bool is_kernel;
+  bool is_ieee, has_dx10_clamp;
+  bool flushes_f32, flushes_f64;     /* denormal results; the latter goes for f16 too */
+  uint8_t denormal_mode;             /* the four bits of the mode register */
+  uint8_t dimensions;                /* 1 to 3 */
+  uint32_t max_workgroup;            /* work-items */
+  uint32_t required_workgroup[3];    /* or zeros */
+  struct amdgpu_argument *arguments; /* a kernel's, by the IR's index */
+  uint32_t hidden_offset, argument_bytes, argument_alignment;
+  uint32_t kernel_id;
+
+  /* The rest is not for lowering. */
+  struct amdgpu_lds_layout *lds;
+  unsigned enabled_inputs;
+  bool initializes_flat_scratch;
+  uint32_t vgpr_limit;
+
+  void *lowering; /* lowering's own */
+};
+
+/* Made on first use, and kept in dag->target_state. */
+struct amdgpu_function *amdgpu_function_of(struct dag *dag);
+
+/* Where a variable in LDS is. */
+struct amdgpu_lds_place {
+  uint32_t address;
+  symbol_ref table; /* if set, the address differs by kernel: it is the constant 32 bits at table + 4 * kernel id */
+};
+
+struct amdgpu_lds_place amdgpu_lds_place(struct dag *dag, uint32_t global);
+
+/* The bytes of a kernel's LDS before the dynamic part. */
+uint32_t amdgpu_static_lds_bytes(struct dag *dag);

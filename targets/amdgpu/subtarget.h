@@ -1,0 +1,83 @@
+/* One AMDGPU chip with its options, and the target that is built for it. */
+#pragma once
+
+#include "isel/target.h"
+#include "legalize/legalize.h"
+#include "targets/amdgpu/machine/registers.h"
+
+enum amdgpu_chip_id { AMDGPU_GFX90A, AMDGPU_GFX942, AMDGPU_GFX1100, AMDGPU_CHIP_COUNT };
+
+enum amdgpu_space {
+  AMDGPU_SPACE_FLAT,
+  AMDGPU_SPACE_GLOBAL,
+  AMDGPU_SPACE_REGION,
+  AMDGPU_SPACE_LDS,
+  AMDGPU_SPACE_CONSTANT,
+  AMDGPU_SPACE_PRIVATE,
+  AMDGPU_SPACE_CONSTANT_32
+};
+
+/* Whether it has an instruction is in the instruction table: see amdgpu_has. */
+struct amdgpu_chip {
+  const char *name;
+  uint8_t id; /* enum amdgpu_chip_id */
+  uint8_t elf_machine;
+  uint8_t wave_size;
+  bool is_gfx11;          /* in its encodings, counters and hazards */
+  uint8_t constant_bus;   /* the SGPRs and literals that one vector instruction may read */
+  bool has_long_literals; /* in the three-address encoding */
+  bool has_sdwa;          /* see AMDGPU_SDWA */
+  bool has_even_tuples;   /* of VGPRs */
+  bool has_flat_scratch;  /* scratch_* reach private memory; otherwise a buffer in s[0:3] does */
+  bool has_xnack, has_sramecc;
+  bool has_forwarding_hazards; /* between neighbouring vector instructions */
+  uint8_t sgprs, extra_sgprs;  /* that code may name, and that a wave gets beyond those it uses */
+  uint8_t max_waves, vgpr_granule;
+  uint16_t vgpr_file;   /* of one SIMD */
+  uint32_t max_scratch; /* bytes for each lane */
+};
+
+enum amdgpu_setting { AMDGPU_ANY = 1, AMDGPU_OFF, AMDGPU_ON }; /* as in the ELF flags, where 0 is unsupported */
+
+struct amdgpu_subtarget {
+  struct amdgpu_chip chip;
+  uint8_t xnack, sramecc; /* enum amdgpu_setting */
+  uint8_t code_object_version;
+  bool is_cu_mode; /* a workgroup's waves share one first-level cache; always so before gfx11 */
+};
+
+struct amdgpu_target {
+  struct target base;
+  struct amdgpu_subtarget subtarget;
+  struct legality legality;
+  struct register_class classes[AMDGPU_CLASS_COUNT];
+  struct register_set call_clobbers;
+};
+
+static inline const struct amdgpu_target *amdgpu_of(const struct dag *dag) {
+  return (const struct amdgpu_target *)dag->target;
+}
+
+static inline const struct amdgpu_subtarget *amdgpu_subtarget_of(const struct dag *dag) {
+  return &amdgpu_of(dag)->subtarget;
+}
+
+static inline const struct amdgpu_chip *amdgpu_chip_of(const struct dag *dag) {
+  return &amdgpu_of(dag)->subtarget.chip;
+}
+
+/* Whether a page fault may repeat memory instructions. */
+static inline bool amdgpu_may_replay(const struct amdgpu_subtarget *gpu) {
+  return gpu->xnack == AMDGPU_ANY || gpu->xnack == AMDGPU_ON;
+}
+
+/* Whether a load of half a register keeps the other half. */
+static inline bool amdgpu_d16_preserves(const struct amdgpu_subtarget *gpu) {
+  return !gpu->sramecc || gpu->sramecc == AMDGPU_OFF;
+}
+
+/* From the options and a function's attributes, which may be empty. Fails on a chip or feature that we refuse. */
+struct amdgpu_subtarget amdgpu_subtarget_for(const struct options *options, struct span cpu, struct span features,
+                                             struct failure *failure);
+
+extern const struct target_family amdgpu_family;
