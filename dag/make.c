@@ -73,7 +73,7 @@ void dag_restart(struct dag *dag, uint32_t expected_nodes) {
   dag->started.count = 0;
   dag->current = dag->counted = 0;
   dag->known = NULL;
-  dag->has_flow = dag->has_loops = false;
+  dag->has_flow = dag->has_loops = dag->is_edited = false;
   start_graph(dag, expected_nodes, dag->locations);
 }
 

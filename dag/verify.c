@@ -4,7 +4,6 @@
 struct verifier {
   struct dag dag; /* a copy, so that counting uses changes nothing */
   const char *phase;
-  bool is_edited;
 };
 
 static void require(const struct verifier *verifier, bool holds, node_id id, const char *complaint) {
@@ -19,7 +18,7 @@ static void check_available(const struct verifier *verifier, node_id user, node_
   const struct dag *dag = &verifier->dag;
   require(verifier, input && input < dag->node_count && node_op(dag, input) != OP_NOTHING, user, "an input is missing");
   require(verifier, dag_dominates(dag, dag->homes[input], block), user, "an input does not dominate it");
-  require(verifier, verifier->is_edited || input < user, user, "an input comes after it");
+  require(verifier, dag->is_edited || input < user, user, "an input comes after it");
 }
 
 static bool same_shape(const struct dag *dag, dag_type a, dag_type b) {
@@ -146,9 +145,8 @@ static void check_edges(const struct verifier *verifier, block_id id) {
 
 void dag_verify(struct dag *dag, const char *phase) {
   struct arena_mark mark = arena_mark(dag->arena);
-  struct verifier verifier = {*dag, phase, array_last(&dag->blocks).end != dag->node_count};
+  struct verifier verifier = {*dag, phase};
   dag_count_uses(&verifier.dag);
-  for (node_id id = 1; id < dag->node_count; id++) verifier.is_edited |= node_op(dag, id) == OP_ALIAS;
   for (node_id id = 1; id < dag->node_count; id++)
     if (verifier.dag.uses[id]) check_node(&verifier, id);
   for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++) check_edges(&verifier, id);
