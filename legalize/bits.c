@@ -84,7 +84,8 @@ node_id expand_bits(struct dag *dag, const struct node *node) {
   node_id a = node->in[0];
   uint32_t bits = lane_bits(dag, node->type);
   if (bits > MAX_INTEGER_BITS) refuse_operation(dag, node->op, node->type);
-  if (is_vector(dag, node->type) || (node->op == OP_BSWAP && bits == 16)) return within_lane(dag, node->op, a);
+  bool is_rotation = node->op == OP_BSWAP && bits == 16 && !is_legal_op(dag, OP_BSWAP, TYPE_I32);
+  if (is_vector(dag, node->type) || is_rotation) return within_lane(dag, node->op, a);
   uint32_t wide = 1U << log2_ceil(max_u32(bits, 32));
   if (wide != bits) return in_wider(dag, node->op, a, wide);
   return bits > word_bits(dag) ? by_halves(dag, node->op, a) : within_lane(dag, node->op, a);

@@ -62,6 +62,19 @@ static node_id amount_modulo(struct dag *dag, node_id amount, uint32_t bits) {
   return is_scalar ? resize_to(dag, amount, 32, EXTEND_ZERO) : amount;
 }
 
+/* One bit of the amount picks three of the four words, and the rest shift them. */
+static node_id funnel_by_words(struct dag *dag, bool is_left, node_id high, node_id low, node_id amount) {
+  dag_type word = (dag_type)word_bits(dag);
+  amount = dag_resize(dag, amount, word, EXTEND_ZERO);
+  node_id takes_upper = dag_compare_const(dag, is_left ? EQ : NE, dag_with_const(dag, OP_AND, amount, word), 0);
+  node_id words[4];
+  for (unsigned i = 0; i < 4; i++) words[i] = dag_op(dag, OP_HALF, word, i < 2 ? low : high, i % 2, 0);
+  for (unsigned i = 0; i < 3; i++) words[i] = dag_select(dag, takes_upper, words[i + 1], words[i]);
+  for (unsigned i = 0; i < 2; i++)
+    words[i] = dag_op(dag, is_left ? OP_FSHL : OP_FSHR, word, words[i + 1], words[i], amount);
+  return dag_op(dag, OP_PAIR, node_type(dag, high), words[0], words[1], 0);
+}
+
 static node_id funnel_shift(struct dag *dag, bool is_left, node_id high, node_id low, node_id amount) {
   uint32_t bits = value_bits(dag, high);
   node_id near = is_left ? high : low, far = is_left ? low : high;
@@ -77,6 +90,8 @@ static node_id funnel_shift(struct dag *dag, bool is_left, node_id high, node_id
     near = shift_by(dag, forward, near, (uint32_t)constant);
     return dag_binary(dag, OP_OR, near, shift_by(dag, backward, far, bits - (uint32_t)constant));
   }
+  if (bits == 2 * word_bits(dag) && !is_vector(dag, node_type(dag, high)))
+    return funnel_by_words(dag, is_left, high, low, amount);
   node_id rest;
   if (high == low && is_pow2(bits)) {
     rest = amount_modulo(dag, subtract_from(dag, 0, reduced), bits);
@@ -110,7 +125,17 @@ static node_id limit_towards(struct dag *dag, node_id a) {
   return with_ones(dag, OP_XOR, sign_mask(dag, a), 0, value_bits(dag, a) - 1);
 }
 
+static node_id clamp(struct dag *dag, node_id a, uint32_t bits, bool is_signed) {
+  a = with_ones(dag, is_signed ? OP_SMIN : OP_UMIN, a, 0, bits - is_signed);
+  if (is_signed) a = with_ones(dag, OP_SMAX, a, bits - 1, value_bits(dag, a));
+  return resize_to(dag, a, bits, EXTEND_ANY);
+}
+
+/* Whether a register has room for the exact sum. */
+static bool has_spare_bits(const struct dag *dag, node_id a) { return node_type(dag, a) < TYPE_I32; }
+
 static node_id saturate_sum(struct dag *dag, unsigned op, node_id a, node_id b) {
+  if (has_spare_bits(dag, a)) return clamp(dag, resized_binary(dag, op, a, b, 32, true), value_bits(dag, a), true);
   node_id overflows = signed_sum_overflows(dag, op, a, b);
   node_id limit = limit_towards(dag, a);
   return dag_select(dag, overflows, limit, dag_binary(dag, op, a, b));
@@ -135,10 +160,7 @@ static node_id fixed_point(struct dag *dag, const struct node *node) {
     node_id dividend = shift_by(dag, OP_SHL, resize_to(dag, node->in[0], wide, extension), scale);
     exact = dag_binary(dag, is_signed ? OP_SDIV : OP_UDIV, dividend, resize_to(dag, node->in[1], wide, extension));
   }
-  if (node->in[2] & FIX_SATURATES) {
-    exact = with_ones(dag, is_signed ? OP_SMIN : OP_UMIN, exact, 0, bits - is_signed);
-    if (is_signed) exact = with_ones(dag, OP_SMAX, exact, bits - 1, value_bits(dag, exact));
-  }
+  if (node->in[2] & FIX_SATURATES) return clamp(dag, exact, bits, is_signed);
   return dag_resize(dag, exact, node->type, EXTEND_ANY);
 }
 
@@ -167,6 +189,8 @@ static node_id extend_in_place(struct dag *dag, node_id a, uint32_t from) {
 }
 
 static node_id saturate_unsigned(struct dag *dag, unsigned op, node_id a, node_id b) {
+  if (op == OP_ADD && has_spare_bits(dag, a))
+    return clamp(dag, resized_binary(dag, op, a, b, 32, false), value_bits(dag, a), false);
   node_id result = dag_binary(dag, op, a, b);
   if (op == OP_ADD) return select_const(dag, dag_compare(dag, ULT, result, a), -1, result);
   return select_const(dag, dag_compare(dag, ULT, a, b), 0, result);

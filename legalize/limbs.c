@@ -59,9 +59,21 @@ static node_id add_limb(struct dag *dag, unsigned op, node_id a, node_id b, node
   return result;
 }
 
+/* Such a constant is cheaper to subtract, as its negation has no high limb. */
+static bool is_small_negative(const struct dag *dag, struct limbs a) {
+  return a.count == 2 && is_const(dag, a.at[1], low_mask(a.type)) && node_op(dag, a.at[0]) == OP_CONST &&
+         !is_const(dag, a.at[0], 0);
+}
+
 struct limbs limbs_add(struct dag *dag, unsigned op, struct limbs a, struct limbs b) {
   struct limbs result = new_limbs(dag, a);
-  node_id zero = dag_const(dag, a.type, 0), carry = zero;
+  node_id zero = dag_const(dag, a.type, 0), carry = zero, negated[2];
+  if (op == OP_ADD && is_small_negative(dag, b)) {
+    negated[0] = subtract_from(dag, 0, b.at[0]);
+    negated[1] = zero;
+    b.at = negated;
+    op = OP_SUB;
+  }
   for (uint32_t i = 0; i < a.count; i++) {
     node_id next = zero, *out = i + 1 < a.count ? &next : NULL;
     result.at[i] = add_limb(dag, op, add_limb(dag, op, a.at[i], b.at[i], out), carry, out);

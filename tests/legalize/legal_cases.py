@@ -75,6 +75,7 @@ def integer_cases(rng, bits):
     yield intrinsic("cttz", type, (type,), lambda a: (a & -a).bit_length() - 1 if a else bits, ", i1 false")
     yield intrinsic("bitreverse", type, (type,), lambda a: int(f"{a:0{bits}b}"[::-1], 2))
     yield intrinsic("fshl", type, (type,) * 3, lambda a, b, c: (a << bits | b) << c % bits >> bits)
+    yield intrinsic("fshr", type, (type,) * 3, lambda a, b, c: (a << bits | b) >> c % bits)
     yield intrinsic("sadd.sat", type, pair, on_signed(lambda a, b: clamp(bits, True, a + b)))
     yield intrinsic("usub.sat", type, pair, lambda a, b: max(a - b, 0))
     yield intrinsic("smul.fix.sat", type, pair, on_signed(lambda a, b: clamp(bits, True, a * b)), ", i32 0")
