@@ -32,8 +32,8 @@ def test_relocatable_device_code_keeps_every_kernel(tmp_path: Path) -> None:
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/lld").symlink_to(WRAPPER)
     hip = ["clang-19", "--offload-arch=gfx90a", "-fgpu-rdc", "-nogpulib", "-nogpuinc", "--cuda-device-only", "-O2"]
-    run(*hip, "-c", "kernels.hip", "-o", "kernels.o", cwd=tmp_path)
-    run(*hip, "-c", "scaled.hip", "-o", "scaled.o", cwd=tmp_path)
+    run(*hip, "--gpu-bundle-output", "-c", "kernels.hip", "-o", "kernels.o", cwd=tmp_path)
+    run(*hip, "--gpu-bundle-output", "-c", "scaled.hip", "-o", "scaled.o", cwd=tmp_path)
     run(*hip, "--hip-link", "-B", "bin", "--no-gpu-bundle-output", "kernels.o", "scaled.o", "-o", "code", cwd=tmp_path,
         env=WITH_DAGMILL)
     assert len(re.findall(r"kernel\d\.kd", run("llvm-nm-22", "-D", tmp_path / "code").stdout)) == 9
