@@ -140,7 +140,19 @@ static void renumber_blocks(struct dag *dag) {
   dag->blocks.capacity = dag->started.count + 1;
 }
 
-static void find_general_dominators(struct dag *dag) { (void)dag; }
+/* Blocks end in the order they start, so their edges are in that order too. */
+static void find_general_dominators(struct dag *dag) {
+  struct arena_mark mark = arena_mark(dag->arena);
+  uint32_t count = dag->blocks.count - 1;
+  uint32_t *starts = arena_new(dag->arena, uint32_t, count + 1),
+           *targets = arena_raw(dag->arena, uint32_t, dag->edges.count);
+  for (uint32_t i = 0; i < count; i++) starts[i + 1] = starts[i] + block_at(dag, i + ENTRY_BLOCK)->edge_count;
+  for (uint32_t edge = 1; edge < dag->edges.count; edge++) targets[edge - 1] = edge_at(dag, edge)->to - ENTRY_BLOCK;
+  uint32_t *order = arena_raw(dag->arena, uint32_t, count), *dominators = arena_raw(dag->arena, uint32_t, count);
+  find_dominators(dag->arena, (struct flow_graph){count, starts, targets}, order, dominators);
+  for (uint32_t i = 1; i < count; i++) set_dominator(dag, i + ENTRY_BLOCK, dominators[i] + ENTRY_BLOCK);
+  arena_rewind(dag->arena, mark);
+}
 
 void dag_finish(struct dag *dag) {
   dag_ensure(dag, block_at(dag, dag->current)->end);
