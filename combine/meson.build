@@ -3,6 +3,7 @@ library_sources += files(
   '../dag/evaluate_big.c',
   '../dag/evaluate_float.c',
   '../dag/evaluate_integer.c',
+  '../dag/interpret.c',
   '../dag/known.c',
   'bytes.c',
   'constant.c',

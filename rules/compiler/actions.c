@@ -6,7 +6,7 @@ enum { MAX_SPLICED = 5 }; /* the size of struct operands */
 
 struct writer {
   struct compiler *compiler;
-  const struct section *section;
+  const struct rule_group *group;
   const struct source_rule *rule;
 };
 
@@ -132,7 +132,7 @@ static const char *operand_code(const struct writer *writer, const struct term *
 static const char *opcode_code(const struct writer *writer, const struct term *form) {
   const char *name = atom_code(writer, form);
   bool is_whole = form->is_computed || find_variable(writer->rule, name) || strncmp(name, "M_", 2) == 0;
-  return is_whole ? name : format(writer->compiler, "%s%s", writer->section->opcode_prefix, name);
+  return is_whole ? name : format(writer->compiler, "%s%s", writer->group->opcode_prefix, name);
 }
 
 /* Returns its definition. The array's first item is kept for that. */
@@ -171,7 +171,7 @@ static void emit_early_step(const struct writer *writer, const struct step *step
   const char *value;
   if (step->term->kind != TERM_FORM)
     value = atom_code(writer, step->term);
-  else if (!writer->section->is_selection)
+  else if (!writer->group->is_selection)
     value = build_node(writer, step->term, "T");
   else
     value = build_instruction(writer, step->term, step->name ? DEFINE_TEMPORARY : DEFINE_NOTHING);
@@ -183,7 +183,7 @@ static void emit_early_step(const struct writer *writer, const struct step *step
 
 static void emit_last_step(const struct writer *writer, const struct step *step, const char *name) {
   struct compiler *compiler = writer->compiler;
-  if (!writer->section->is_selection) {
+  if (!writer->group->is_selection) {
     const char *result = build_node(writer, step->term, "T");
     emit(compiler, "return rule_rewrote(dag, &%s, node, %s); ", name, result);
     return;
@@ -206,7 +206,7 @@ static void emit_function_head(const struct writer *writer, const char *head) {
                                         [VARIABLE_TYPE] = "dag_type"};
   struct compiler *compiler = writer->compiler;
   const struct source_rule *rule = writer->rule;
-  bool is_selection = writer->section->is_selection;
+  bool is_selection = writer->group->is_selection;
   emit(compiler, "%s(%s RULE_UNUSED, const struct node *node", head,
        is_selection ? "struct selection *s" : "struct dag *dag");
   for (uint32_t i = 0; i < rule->bound_count; i++)
@@ -217,13 +217,14 @@ static void emit_function_head(const struct writer *writer, const char *head) {
     emit(compiler, "unsigned bits RULE_UNUSED = lane_bits(dag, T); ");
 }
 
-static const char *rule_name(struct compiler *compiler, const struct section *section, const struct source_rule *rule) {
-  return format(compiler, "%s_%u", section->name, rule->index);
+static const char *rule_name(struct compiler *compiler, const struct rule_group *group,
+                             const struct source_rule *rule) {
+  return format(compiler, "%s_%u", group->name, rule->index);
 }
 
-void emit_rule(struct compiler *compiler, const struct section *section, const struct source_rule *rule) {
-  struct writer writer = {compiler, section, rule};
-  const char *name = rule_name(compiler, section, rule);
+void emit_rule(struct compiler *compiler, const struct rule_group *group, const struct source_rule *rule) {
+  struct writer writer = {compiler, group, rule};
+  const char *name = rule_name(compiler, group, rule);
   compiler->path = rule->path;
   compiler->line = rule->line;
   compiler->temporaries = 0;
@@ -236,15 +237,15 @@ void emit_rule(struct compiler *compiler, const struct section *section, const s
     emit(compiler, "return %s; } ", expand_code(&writer, rule->guard));
   }
   emit_function_head(
-      &writer, format(compiler, "static RULE_UNUSED %s %s_apply", section->is_selection ? "bool" : "node_id", name));
+      &writer, format(compiler, "static RULE_UNUSED %s %s_apply", group->is_selection ? "bool" : "node_id", name));
   for (uint32_t i = 0; i + 1 < rule->steps.count; i++) emit_early_step(&writer, &rule->steps.items[i]);
   emit_last_step(&writer, &array_last(&rule->steps), name);
   emit(compiler, "}\n");
 }
 
-void emit_attempt(struct compiler *compiler, const struct section *section, const struct row *row) {
+void emit_attempt(struct compiler *compiler, const struct rule_group *group, const struct row *row) {
   const struct source_rule *rule = row->rule;
-  const char *name = rule_name(compiler, section, rule), *arguments = section->is_selection ? "s, node" : "dag, node";
+  const char *name = rule_name(compiler, group, rule), *arguments = group->is_selection ? "s, node" : "dag, node";
   for (uint32_t i = 0; i < rule->bound_count; i++) arguments = format(compiler, "%s, %s", arguments, row->bindings[i]);
   emit(compiler, "#line %u \"%s\"\nrule_tried(dag, &%s); ", rule->line, rule->path, name);
   if (rule->guard) emit(compiler, "if (%s_holds(%s)) ", name, arguments);

@@ -5,7 +5,7 @@
 
 struct checker {
   struct compiler *compiler;
-  const struct section *section;
+  const struct rule_group *group;
   struct source_rule *rule;
   struct type_class *root;
   ARRAY(const struct term *) conversions; /* whose input and result must differ in type */
@@ -51,7 +51,7 @@ struct variable *find_variable(const struct source_rule *rule, const char *name)
 
 static struct variable bind(struct checker *checker, const char *name, enum variable_kind kind) {
   struct compiler *compiler = checker->compiler;
-  if (same_text(name, "dag") || same_text(name, "node") || (checker->section->is_selection && same_text(name, "s")))
+  if (same_text(name, "dag") || same_text(name, "node") || (checker->group->is_selection && same_text(name, "s")))
     reject(compiler, "the name '%s' is taken", name);
   const struct variable *earlier = find_variable(checker->rule, name);
   if (earlier && earlier->kind != kind) reject(compiler, "'%s' stands for two kinds of thing", name);
@@ -138,7 +138,7 @@ static void check_name_use(struct checker *checker, const struct term *term, enu
 
 static void check_result(struct checker *checker, struct term *term, enum wanted wanted) {
   struct compiler *compiler = checker->compiler;
-  bool is_selection = checker->section->is_selection;
+  bool is_selection = checker->group->is_selection;
   if (term->kind == TERM_ANY || term->choices.count > 1 || term->has_one_use || term->has_more_inputs ||
       (term->is_splice && !is_selection))
     reject(compiler, "'%s' is written as a pattern, but is in a result", term->choices.items[0]);
@@ -160,7 +160,7 @@ static void check_result(struct checker *checker, struct term *term, enum wanted
 }
 
 static void check_step(struct checker *checker, const struct step *step, bool is_last) {
-  bool is_rewrite = !checker->section->is_selection;
+  bool is_rewrite = !checker->group->is_selection;
   if (is_last && step->name) reject(checker->compiler, "the last step cannot be a 'let'");
   if (!is_last && step->is_try) reject(checker->compiler, "only the last step can be a 'try'");
   check_result(checker, step->term, is_last && is_rewrite && !step->is_try ? WANT_NODE : WANT_ANYTHING);
@@ -172,10 +172,10 @@ static void check_step(struct checker *checker, const struct step *step, bool is
   bind(checker, step->name, is_node ? VARIABLE_NODE : VARIABLE_C);
 }
 
-void check_rule(struct compiler *compiler, const struct section *section, struct source_rule *rule) {
-  struct checker checker = {.compiler = compiler, .section = section, .rule = rule};
+void check_rule(struct compiler *compiler, const struct rule_group *group, struct source_rule *rule) {
+  struct checker checker = {.compiler = compiler, .group = group, .rule = rule};
   if (rule->pattern->kind != TERM_FORM) reject(compiler, "a pattern starts with an operation");
-  if (!section->is_selection && (rule->pattern->name || rule->pattern->has_one_use))
+  if (!group->is_selection && (rule->pattern->name || rule->pattern->has_one_use))
     reject(compiler, "the root of a rewrite is not in the graph, so it has no name and no uses");
   checker.root = new_class(&checker, "T");
   check_pattern(&checker, rule->pattern, VARIABLE_NODE);

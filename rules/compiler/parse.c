@@ -1,4 +1,4 @@
-/* From the text of a rules file to sections, rules and terms. */
+/* From the text of a rules file to groups, rules and terms. */
 #include <ctype.h>
 
 #include "rules/compiler/rulec.h"
@@ -176,20 +176,20 @@ static struct source_rule *parse_rule(struct parser *parser) {
 
 static void parse_entry(struct compiler *compiler, const char *text) {
   struct parser parser = {compiler, text};
-  struct section section = {.is_selection = take(&parser, "select"), .opcode_prefix = ""};
-  if (section.is_selection || take(&parser, "rewrite")) {
+  struct rule_group group = {.is_selection = take(&parser, "select"), .opcode_prefix = ""};
+  if (group.is_selection || take(&parser, "rewrite")) {
     skip_space(&parser);
-    section.name = parse_word(&parser);
+    group.name = parse_word(&parser);
     skip_space(&parser);
-    if (section.is_selection && *parser.at) section.opcode_prefix = parse_word(&parser);
-    bool continues = compiler->sections.count && same_text(array_last(&compiler->sections).name, section.name);
-    if (!continues) array_push(compiler->arena, &compiler->sections, section);
+    if (group.is_selection && *parser.at) group.opcode_prefix = parse_word(&parser);
+    bool continues = compiler->groups.count && same_text(array_last(&compiler->groups).name, group.name);
+    if (!continues) array_push(compiler->arena, &compiler->groups, group);
   } else {
-    if (!compiler->sections.count) expected(&parser, "'rewrite NAME' or 'select NAME PREFIX'");
+    if (!compiler->groups.count) expected(&parser, "'rewrite NAME' or 'select NAME PREFIX'");
     struct source_rule *rule = parse_rule(&parser);
-    rule->index = array_last(&compiler->sections).rules.count;
-    check_rule(compiler, &array_last(&compiler->sections), rule);
-    array_push(compiler->arena, &array_last(&compiler->sections).rules, rule);
+    rule->index = array_last(&compiler->groups).rules.count;
+    check_rule(compiler, &array_last(&compiler->groups), rule);
+    array_push(compiler->arena, &array_last(&compiler->groups).rules, rule);
   }
   skip_space(&parser);
   if (*parser.at) expected(&parser, "the end of the rule");

@@ -216,9 +216,9 @@ static const struct source_rule *add_rows(struct flattener root, row_array *rows
   return shadower;
 }
 
-row_array flatten_rules(struct compiler *compiler, const struct section *section) {
+row_array flatten_rules(struct compiler *compiler, const struct rule_group *group) {
   row_array rows = {0};
-  array_for_each (rule, &section->rules) {
+  array_for_each (rule, &group->rules) {
     compiler->path = (*rule)->path;
     compiler->line = (*rule)->line;
     array_for_each (name, &(*rule)->pattern->choices) {
@@ -227,7 +227,6 @@ row_array flatten_rules(struct compiler *compiler, const struct section *section
       const struct source_rule *shadower = add_rows(root, &rows);
       if (rows.count == count && shadower)
         reject(compiler, "this rule is shadowed by the one at %s:%u", shadower->path, shadower->line);
-      if (rows.count == count) reject(compiler, "this rule never matches: a constant goes second");
       root.root_is_splat = is_constant_form((*rule)->pattern);
       if (root.root_is_splat) add_rows(root, &rows);
     }

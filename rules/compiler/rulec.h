@@ -51,7 +51,7 @@ struct variable {
 
 struct source_rule {
   const char *path;
-  uint32_t line, index; /* in its section */
+  uint32_t line, index; /* in its group */
   const char *text, *guard;
   struct term *pattern;
   ARRAY(struct step) steps;
@@ -59,7 +59,7 @@ struct source_rule {
   uint32_t bound_count;
 };
 
-struct section {
+struct rule_group {
   const char *name, *opcode_prefix;
   bool is_selection;
   ARRAY(struct source_rule *) rules;
@@ -88,7 +88,7 @@ struct compiler {
   const char *root; /* of the sources */
   uint32_t line;
   ARRAY(struct operation) operations;
-  ARRAY(struct section) sections;
+  ARRAY(struct rule_group) groups;
   struct buffer out;
   unsigned temporaries;
 };
@@ -124,7 +124,7 @@ char input_typing(struct compiler *compiler, const struct term *form, uint32_t i
 void read_rules(struct compiler *compiler, const char *path);
 
 /* check.c: fills in the variables, and the types of the terms. */
-void check_rule(struct compiler *compiler, const struct section *section, struct source_rule *rule);
+void check_rule(struct compiler *compiler, const struct rule_group *group, struct source_rule *rule);
 struct variable *find_variable(const struct source_rule *rule, const char *name);
 struct type_class *class_root(struct type_class *type);
 bool is_type_variable(const char *word);
@@ -133,11 +133,11 @@ bool is_type_variable(const char *word);
 const char *type_code(struct compiler *compiler, const char *word);
 
 /* rows.c: rejects a rule that earlier ones shadow. */
-row_array flatten_rules(struct compiler *compiler, const struct section *section);
+row_array flatten_rules(struct compiler *compiler, const struct rule_group *group);
 
 /* actions.c */
-void emit_rule(struct compiler *compiler, const struct section *section, const struct source_rule *rule);
-void emit_attempt(struct compiler *compiler, const struct section *section, const struct row *row);
+void emit_rule(struct compiler *compiler, const struct rule_group *group, const struct source_rule *rule);
+void emit_attempt(struct compiler *compiler, const struct rule_group *group, const struct row *row);
 void emit_selection_support(struct compiler *compiler);
 
 static inline bool may_decline(const struct source_rule *rule) {
@@ -145,4 +145,4 @@ static inline bool may_decline(const struct source_rule *rule) {
 }
 
 /* tree.c */
-void emit_section(struct compiler *compiler, const struct section *section);
+void emit_group(struct compiler *compiler, const struct rule_group *group);

@@ -85,13 +85,13 @@ static bool have_same_rows(const struct split *split, const char *a, const char 
   return true;
 }
 
-static void emit_rows(struct compiler *compiler, const struct section *section, row_array rows);
+static void emit_rows(struct compiler *compiler, const struct rule_group *group, row_array rows);
 
-static void emit_split(struct compiler *compiler, const struct section *section, const struct split *split) {
+static void emit_split(struct compiler *compiler, const struct rule_group *group, const struct split *split) {
   string_array values = values_of(compiler, split), covered = {0};
   if (!values.count) {
     emit(compiler, "if (%s) {\n", split->subject);
-    emit_rows(compiler, section, rows_for(compiler, split, NULL));
+    emit_rows(compiler, group, rows_for(compiler, split, NULL));
     emit(compiler, "}\n");
     return;
   }
@@ -103,47 +103,47 @@ static void emit_split(struct compiler *compiler, const struct section *section,
       emit(compiler, "case %s:\n", *other);
       array_push(compiler->arena, &covered, *other);
     }
-    emit_rows(compiler, section, rows_for(compiler, split, *value));
+    emit_rows(compiler, group, rows_for(compiler, split, *value));
     emit(compiler, "break;\n");
   }
   emit(compiler, "default: break;\n}\n");
 }
 
-static void emit_rows(struct compiler *compiler, const struct section *section, row_array rows) {
+static void emit_rows(struct compiler *compiler, const struct rule_group *group, row_array rows) {
   while (rows.count) {
     struct split split = best_split(compiler, &rows);
     if (split.subject) {
-      emit_split(compiler, section, &split);
+      emit_split(compiler, group, &split);
       rows = split.rest;
       continue;
     }
-    emit_attempt(compiler, section, rows.items);
+    emit_attempt(compiler, group, rows.items);
     if (!may_decline(rows.items->rule)) return;
     rows.items++;
     rows.count--;
   }
 }
 
-void emit_section(struct compiler *compiler, const struct section *section) {
-  row_array rows = flatten_rules(compiler, section);
-  array_for_each (rule, &section->rules) emit_rule(compiler, section, *rule);
-  const char *type = section->is_selection ? "bool" : "node_id", *context = section->is_selection ? "s" : "dag";
+void emit_group(struct compiler *compiler, const struct rule_group *group) {
+  row_array rows = flatten_rules(compiler, group);
+  array_for_each (rule, &group->rules) emit_rule(compiler, group, *rule);
+  const char *type = group->is_selection ? "bool" : "node_id", *context = group->is_selection ? "s" : "dag";
   const char *parameters = format(compiler, "struct %s *%s RULE_UNUSED, const struct node *node",
-                                  section->is_selection ? "selection" : "dag", context);
+                                  group->is_selection ? "selection" : "dag", context);
 
   /* A function for each operation keeps one's need of registers from slowing the others. */
   struct split split = split_rows(compiler, &rows, "node->op");
   string_array operations = values_of(compiler, &split);
   array_for_each (operation, &operations) {
-    emit(compiler, "RULE_OUTLINE %s %s_%s(%s) {\n", type, section->name, *operation, parameters);
-    if (section->is_selection) emit(compiler, "struct dag *dag = s->dag;\n");
+    emit(compiler, "RULE_OUTLINE %s %s_%s(%s) {\n", type, group->name, *operation, parameters);
+    if (group->is_selection) emit(compiler, "struct dag *dag = s->dag;\n");
     emit(compiler, "%s result RULE_UNUSED;\n", type);
-    emit_rows(compiler, section, rows_for(compiler, &split, *operation));
+    emit_rows(compiler, group, rows_for(compiler, &split, *operation));
     emit(compiler, "return 0;\n}\n");
   }
-  emit(compiler, "static %s %s(%s) {\nswitch (node->op) {\n", type, section->name, parameters);
+  emit(compiler, "static %s %s(%s) {\nswitch (node->op) {\n", type, group->name, parameters);
   array_for_each (operation, &operations) {
-    emit(compiler, "case %s: return %s_%s(%s, node);\n", *operation, section->name, *operation, context);
+    emit(compiler, "case %s: return %s_%s(%s, node);\n", *operation, group->name, *operation, context);
   }
   emit(compiler, "default: return 0;\n}\n}\n");
 }

@@ -1,0 +1,43 @@
+#include "combine/combine.h"
+#include "tests/rules/trial.h"
+
+static const struct op_info generic_ops[] = {
+#define OP(NAME, name, inputs, properties) {name, inputs, properties},
+#include "dag/ops.def"
+#undef OP
+};
+
+static void add_type_with_everything(struct legality *table, dag_type type) {
+  legality_add_type(table, type);
+  memset(table->actions[type], ACTION_KEEP, sizeof table->actions[type]);
+}
+
+static struct machine made_up(struct arena *arena, const char *name, bool is_big_endian, bool is_rich) {
+  struct legality *table = arena_new(arena, struct legality, 1);
+  legality_init(table);
+  legality_add_type(table, TYPE_I32);
+  legality_add_type(table, TYPE_F64);
+  legality_set(table, TYPE_I32, ACTION_KEEP, OP_SITOFP);
+  legality_set(table, TYPE_F64, ACTION_KEEP, OP_SITOFP);
+  static const dag_type rich_types[] = {TYPE_I32, TYPE_I64, TYPE_F32, TYPE_F64, TYPE_V4I32, TYPE_V4I8, TYPE_V2I16};
+  for (size_t i = 0; is_rich && i < COUNT_OF(rich_types); i++) add_type_with_everything(table, rich_types[i]);
+  if (is_rich) table->least_align_log2[TYPE_I32] = table->least_align_log2[TYPE_I64] = 0;
+  struct dag_target target = {.ops = generic_ops,
+                              .legality = table,
+                              .is_big_endian = is_big_endian,
+                              .pointer_type = TYPE_I32,
+                              .stack_pointer_type = TYPE_I32,
+                              .selects_constants_slowly = is_rich,
+                              .max_multiply_steps = is_rich ? 3 : 12};
+  return (struct machine){name, arena_copy(arena, &target, sizeof target), NULL};
+}
+
+const struct machine *test_machines(struct arena *arena, uint32_t *count, uint32_t *generic_count) {
+  ARRAY(struct machine) machines = {0};
+  array_push(arena, &machines, made_up(arena, "rich, little-endian", false, true));
+  array_push(arena, &machines, made_up(arena, "rich, big-endian", true, true));
+  array_push(arena, &machines, made_up(arena, "plain, little-endian", false, false));
+  array_push(arena, &machines, made_up(arena, "plain, big-endian", true, false));
+  *generic_count = *count = machines.count;
+  return machines.items;
+}
