@@ -112,3 +112,11 @@ struct ir_di {
 
 /* Like ir_metadata_node. */
 void ir_metadata_di(const struct ir_metadata_table *table, ir_metadata handle, struct ir_di *node, struct arena *arena);
+
+/* Much quicker than decoding the node. */
+enum ir_di_kind ir_metadata_di_kind(const struct ir_metadata_table *table, ir_metadata handle, struct arena *arena);
+
+/* Gives the table that a defined function's body has, but for its constants, without decoding the body. Returns the
+ * last handle of the nodes that only this body refers to, which follow the shared ones. */
+uint32_t ir_body_metadata(const struct ir_module *module, const struct ir_global *function,
+                          struct ir_metadata_table *table, struct arena *arena);

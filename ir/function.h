@@ -76,7 +76,7 @@ struct ir_location {
 };
 
 enum ir_debug_record_kind {
-  IR_DEBUG_VALUE,   /* from here on the variable has this value (also dbg.assign) */
+  IR_DEBUG_VALUE,   /* from here on the variable has this value */
   IR_DEBUG_DECLARE, /* the variable lives at this address */
   IR_DEBUG_LABEL,
 };

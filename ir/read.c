@@ -116,6 +116,16 @@ void ir_metadata_di(const struct ir_metadata_table *table, ir_metadata handle, s
   if (handle) (table->module->is_text ? text_read_di : bitcode_read_di)(table, handle, node, arena);
 }
 
+enum ir_di_kind ir_metadata_di_kind(const struct ir_metadata_table *table, ir_metadata handle, struct arena *arena) {
+  return handle ? (table->module->is_text ? text_di_kind : bitcode_di_kind)(table, handle, arena) : IR_DI_NONE;
+}
+
+uint32_t ir_body_metadata(const struct ir_module *module, const struct ir_global *function,
+                          struct ir_metadata_table *table, struct arena *arena) {
+  *table = module->metadata;
+  return module->is_text ? table->shared_count : bitcode_read_body_metadata(module, function, table, arena);
+}
+
 void ir_quote_line(struct span input, uint32_t line, uint32_t column, struct buffer *out) {
   enum { MARGIN = 100 }; /* bytes shown on each side of the caret */
   span_take(&input, "\xef\xbb\xbf");

@@ -36,6 +36,7 @@ struct ir_type {
   uint32_t address_space;        /* of a pointer, or of a vector's pointers */
   uint64_t count;                /* elements, fields or parameters */
   uint64_t leaves;               /* scalars and vectors in it once it is flattened, saturating */
+  uint64_t parts;                /* the same, counting an empty member as one */
   const struct ir_type *element; /* of a vector or array; a function's result */
   const struct ir_type *const *members; /* a struct's fields, a function's parameters */
 

@@ -12,3 +12,6 @@ const struct ir_body *bitcode_read_body(const struct ir_module *module, const st
 struct ir_node bitcode_read_node(const struct ir_metadata_table *table, ir_metadata handle, struct arena *arena);
 void bitcode_read_di(const struct ir_metadata_table *table, ir_metadata handle, struct ir_di *node,
                      struct arena *arena);
+enum ir_di_kind bitcode_di_kind(const struct ir_metadata_table *table, ir_metadata handle, struct arena *arena);
+uint32_t bitcode_read_body_metadata(const struct ir_module *module, const struct ir_global *function,
+                                    struct ir_metadata_table *table, struct arena *arena);

@@ -17,6 +17,50 @@ enum body_code {
 
 static bool keeps_debug_info(const struct body_reader *reader) { return reader->builder.body->module->has_debug_info; }
 
+static struct bit_place place_of_body(const struct ir_module *module, const struct ir_global *function) {
+  const struct bitcode_module *bitcode = module->bitcode;
+  uint64_t start = function->body_offset - (uint64_t)((const char *)bitcode->stream.data - module->input.data);
+  return (struct bit_place){8 * start, 8 * (start + function->body_size), BLOCK_FUNCTION, bitcode->function_width};
+}
+
+static struct constant_table empty_constants(const struct bitcode_module *bitcode, const struct ir_global *function) {
+  return (struct constant_table){.shared = &bitcode->constants,
+                                 .first = bitcode->constants.constants.count + (uint32_t)function->type->count};
+}
+
+/* One of the blocks that come before a function's instructions. Its `end` is 0 if there is none. */
+static struct bit_place find_leading_block(const struct ir_module *module, const struct ir_global *function,
+                                           enum block_id id, struct arena *arena) {
+  struct bit_block block;
+  bit_open(&block, &module->bitcode->stream, place_of_body(module, function), arena);
+  while (bit_next(&block) && (block.code == BLOCK_COUNT || block.code == CODE_SUBBLOCK))
+    if (block.code == CODE_SUBBLOCK && block.subblock.id == id) return block.subblock;
+  return (struct bit_place){0};
+}
+
+uint32_t bitcode_read_body_metadata(const struct ir_module *module, const struct ir_global *function,
+                                    struct ir_metadata_table *table, struct arena *arena) {
+  struct bit_place place = find_leading_block(module, function, BLOCK_METADATA, arena);
+  struct constant_table constants = empty_constants(module->bitcode, function);
+  if (!place.end) return table->shared_count;
+  table->index = bitcode_index_body_metadata(module->bitcode, &constants, place, arena);
+  return table->shared_count + table->index->string_count + table->index->positions.count;
+}
+
+/* The record lists the other functions whose constants hold addresses of this one's blocks. */
+static void read_block_address_users(struct body_reader *reader) {
+  const struct ir_module *module = reader->builder.body->module;
+  while (remaining(reader)) {
+    uint64_t number = take(reader);
+    if (number >= module->global_count || !module->globals[number].body_offset)
+      bit_corrupt(reader->arena, "a block's address is used by no function");
+    struct bit_place place = find_leading_block(module, &module->globals[number], BLOCK_CONSTANTS, reader->arena);
+    struct constant_table table = empty_constants(reader->bitcode, &module->globals[number]);
+    if (place.end) bitcode_read_constants(reader->bitcode, &reader->builder.types, &table, place);
+    array_for_each (constant, &table.constants) ir_note_block_address(&reader->builder, *constant);
+  }
+}
+
 static void read_constants(struct body_reader *reader, struct bit_place place) {
   struct ir_builder *builder = &reader->builder;
   struct constant_table *table = &reader->constants;
@@ -25,8 +69,7 @@ static void read_constants(struct body_reader *reader, struct bit_place place) {
   bitcode_read_constants(reader->bitcode, &builder->types, table, place);
   array_for_each (item, &table->constants) {
     const struct ir_constant *constant = *item;
-    if (unlikely(constant->kind == IR_CONSTANT_BLOCK_ADDRESS))
-      ir_take_block_address(builder, constant->global, constant->block);
+    ir_note_block_address(builder, constant);
     array_push(reader->arena, &reader->values,
                (struct typed_value){constant->type, ir_add_constant(builder, constant)});
   }
@@ -83,6 +126,7 @@ void bitcode_read_debug_intrinsic(struct body_reader *reader, enum ir_intrinsic 
   if (record.kind != IR_DEBUG_LABEL) source.value = bitcode_handle(absolute(reader, take(reader)));
   record.variable = bitcode_handle(absolute(reader, take(reader)));
   if (record.kind != IR_DEBUG_LABEL) record.expression = bitcode_handle(absolute(reader, take(reader)));
+  if (remaining(reader) > 1) source.address = bitcode_handle(absolute(reader, reader->next[1]));
   add_debug_record(reader, record, source);
 }
 
@@ -105,6 +149,7 @@ static void read_debug_record(struct body_reader *reader, uint32_t code) {
     record.value = known_value(reader, absolute(reader, take(reader)));
   else if (code != DEBUG_LABEL)
     source.value = bitcode_handle(take(reader));
+  if (code == DEBUG_ASSIGN && remaining(reader) > 2) source.address = bitcode_handle(reader->next[2]);
   add_debug_record(reader, record, source);
 }
 
@@ -146,9 +191,16 @@ static void read_other_entry(struct body_reader *reader, const struct bit_block 
     if (block->subblock.id == BLOCK_ATTACHMENTS) read_attachments(reader, block->subblock);
     if (block->subblock.id == BLOCK_METADATA) reader->metadata_place = block->subblock;
     break;
-  case BLOCK_ADDRESS_USERS: break;
+  case BLOCK_ADDRESS_USERS: read_block_address_users(reader); break;
   default: bit_corrupt(reader->arena, "a kind of instruction is unknown");
   }
+}
+
+static ir_value value_of_metadata(struct body_reader *reader, ir_metadata handle) {
+  struct bit_block block;
+  bool is_value = bitcode_metadata_record(&reader->builder.body->metadata, handle, &block, reader->arena) &&
+                  block.code == METADATA_VALUE && block.count > 1;
+  return is_value ? known_value(reader, block.operands[1]) : IR_NO_VALUE;
 }
 
 static void finish_debug_records(struct body_reader *reader) {
@@ -159,9 +211,8 @@ static void finish_debug_records(struct body_reader *reader) {
   for (uint32_t i = 0; i < reader->debug_sources.count; i++) {
     struct ir_debug_record *record = &reader->builder.debug_records.items[i];
     struct debug_source source = reader->debug_sources.items[i];
-    if (source.value && bitcode_metadata_record(table, source.value, &block, reader->arena) &&
-        block.code == METADATA_VALUE && block.count > 1)
-      record->value = known_value(reader, block.operands[1]);
+    if (source.value) record->value = value_of_metadata(reader, source.value);
+    if (source.address) ir_apply_assignment(&reader->builder, record, value_of_metadata(reader, source.address));
     if (!source.location) continue;
     if (source.location != previous.location) {
       if (!bitcode_metadata_record(table, source.location, &block, reader->arena) || block.code != METADATA_LOCATION)
@@ -185,16 +236,13 @@ const struct ir_body *bitcode_read_body(const struct ir_module *module, const st
   struct ir_body *body = reader.builder.body;
   body->sync_scopes = bitcode->sync_scopes.items;
   reader.shared_count = bitcode->constants.constants.count;
-  reader.constants =
-      (struct constant_table){.shared = &bitcode->constants, .first = reader.shared_count + body->argument_count};
+  reader.constants = empty_constants(bitcode, function);
   array_reserve(arena, &reader.values, (size_t)body->argument_count + expected);
   for (uint32_t i = 0; i < body->argument_count; i++)
     reader.values.items[reader.values.count++] = (struct typed_value){function->type->members[i], i};
 
-  uint64_t start = function->body_offset - (uint64_t)((const char *)bitcode->stream.data - module->input.data);
-  struct bit_place place = {8 * start, 8 * (start + function->body_size), BLOCK_FUNCTION, bitcode->function_width};
   struct bit_block block;
-  for (bit_open(&block, &bitcode->stream, place, arena); bit_next(&block);) {
+  for (bit_open(&block, &bitcode->stream, place_of_body(module, function), arena); bit_next(&block);) {
     reader.next = block.operands;
     reader.end = block.operands + block.count;
     if (!bitcode_read_instruction(&reader, block.code)) read_other_entry(&reader, &block);

@@ -16,6 +16,7 @@ struct forward_reference {
 /* What a debug record refers to, until all values and metadata are known. */
 struct debug_source {
   ir_metadata value, location; /* or 0 if the record has it already */
+  ir_metadata address;         /* of a dbg.assign */
 };
 
 struct body_reader {

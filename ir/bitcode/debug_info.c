@@ -97,3 +97,9 @@ void bitcode_read_di(const struct ir_metadata_table *table, ir_metadata handle, 
   node->kind = layout->kind; /* last, as unwanted operands went here */
   read_other_fields(table, &block, node);
 }
+
+enum ir_di_kind bitcode_di_kind(const struct ir_metadata_table *table, ir_metadata handle, struct arena *arena) {
+  struct bit_block block;
+  uint32_t code = bitcode_seek_metadata(table, handle, &block, arena) ? bit_peek_code(&block) : 0;
+  return code < COUNT_OF(layouts) ? layouts[code].kind : IR_DI_NONE;
+}

@@ -132,8 +132,8 @@ static const struct ir_metadata_index *index_of(const struct ir_metadata_table *
   return handle <= table->index->first && table->index->shared ? table->index->shared : table->index;
 }
 
-bool bitcode_metadata_record(const struct ir_metadata_table *table, ir_metadata handle, struct bit_block *block,
-                             struct arena *arena) {
+bool bitcode_seek_metadata(const struct ir_metadata_table *table, ir_metadata handle, struct bit_block *block,
+                           struct arena *arena) {
   const struct ir_metadata_index *index = index_of(table, handle);
   if (handle - index->first <= index->string_count) return false;
   uint32_t node = handle - index->first - index->string_count - 1;
@@ -142,6 +142,12 @@ bool bitcode_metadata_record(const struct ir_metadata_table *table, ir_metadata 
   bit_open(block, &table->module->bitcode->stream, index->place, arena);
   block->position = index->positions.items[node];
   block->abbreviations = index->abbreviations;
+  return true;
+}
+
+bool bitcode_metadata_record(const struct ir_metadata_table *table, ir_metadata handle, struct bit_block *block,
+                             struct arena *arena) {
+  if (!bitcode_seek_metadata(table, handle, block, arena)) return false;
   if (!bit_next(block)) bit_corrupt(arena, "the metadata index is wrong");
   return true;
 }

@@ -224,6 +224,13 @@ bool bit_next(struct bit_block *block) {
   return true;
 }
 
+uint32_t bit_peek_code(struct bit_block *block) {
+  struct cursor cursor = cursor_at(block->stream, block->position);
+  if (read_fixed(&cursor, block->width) == UNABBREVIATED)
+    return (uint32_t)min_u64(read_chunks(&cursor, 6), CODE_SUBBLOCK - 1);
+  return bit_next(block) ? block->code : 0;
+}
+
 void bit_read_block_info(struct bit_stream *stream, struct bit_place place, struct arena *arena) {
   enum { SET_BLOCK_ID = 1 };
   struct bit_block block;

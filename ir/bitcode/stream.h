@@ -71,6 +71,9 @@ void bit_open(struct bit_block *block, const struct bit_stream *stream, struct b
 /* Reads the next record, or steps over the next subblock. False at the block's end. */
 bool bit_next(struct bit_block *block);
 
+/* The code of the next record, or 0 if there is none. Where the block stands afterwards is not defined. */
+uint32_t bit_peek_code(struct bit_block *block);
+
 /* Reads a block info block into the stream. */
 void bit_read_block_info(struct bit_stream *stream, struct bit_place place, struct arena *arena);
 

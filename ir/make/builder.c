@@ -21,40 +21,25 @@ void ir_start_body(struct ir_builder *builder, const struct ir_module *module, c
   }
 }
 
-/* The first of the module's taken blocks that is not before the given one. */
-static const struct ir_taken_block *find_taken(const struct ir_module *module, uint32_t function, uint32_t block) {
+/* The first of the module's taken blocks that is not in an earlier function. */
+static uint32_t first_taken(const struct ir_module *module, uint32_t function) {
   uint32_t low = 0;
   for (uint32_t high = module->taken_block_count; low < high;) {
     uint32_t middle = low + (high - low) / 2;
-    struct ir_taken_block taken = module->taken_blocks[middle];
-    if (taken.function < function || (taken.function == function && taken.block < block))
+    if (module->taken_blocks[middle].function < function)
       low = middle + 1;
     else
       high = middle;
   }
-  return module->taken_blocks + low;
-}
-
-void ir_take_block_address(struct ir_builder *builder, const struct ir_global *function, uint32_t block) {
-  const struct ir_module *module = builder->body->module;
-  if (function == builder->body->function) {
-    array_push(builder->arena, &builder->taken_blocks, block);
-    return;
-  }
-  const struct ir_taken_block *taken = find_taken(module, function->index, block);
-  if (taken == module->taken_blocks + module->taken_block_count || taken->function != function->index ||
-      taken->block != block)
-    unsupported(builder->arena, "a blockaddress names a block of another function, '%.*s'",
-                SPAN_ARGUMENTS(function->name));
+  return low;
 }
 
 static void mark_taken_blocks(struct ir_builder *builder) {
   const struct ir_module *module = builder->body->module;
-  const struct ir_taken_block *end = module->taken_blocks + module->taken_block_count;
   uint32_t function = builder->body->function->index;
-  for (const struct ir_taken_block *taken = find_taken(module, function, 0); taken < end && taken->function == function;
-       taken++)
-    array_push(builder->arena, &builder->taken_blocks, taken->block);
+  for (uint32_t i = first_taken(module, function);
+       i < module->taken_block_count && module->taken_blocks[i].function == function; i++)
+    array_push(builder->arena, &builder->taken_blocks, module->taken_blocks[i].block);
   array_for_each (block, &builder->taken_blocks) {
     if (!*block || *block >= builder->blocks.count)
       invalid(builder->arena, "a blockaddress names the entry block, or one that does not exist");

@@ -63,8 +63,21 @@ static inline uint32_t ir_add_location(struct ir_builder *builder, struct ir_loc
   return builder->locations.count - 1;
 }
 
-/* For a blockaddress in this body. */
-void ir_take_block_address(struct ir_builder *builder, const struct ir_global *function, uint32_t block);
+/* Notes a constant if it is the address of one of this body's blocks. The module's own are known already. */
+static inline void ir_note_block_address(struct ir_builder *builder, const struct ir_constant *constant) {
+  if (unlikely(constant->kind == IR_CONSTANT_BLOCK_ADDRESS) && constant->global == builder->body->function)
+    array_push(builder->arena, &builder->taken_blocks, constant->block);
+}
+
+/* A dbg.assign right after its alloca says that the variable lives there; any other gives only a value. */
+static inline void ir_apply_assignment(const struct ir_builder *builder, struct ir_debug_record *record,
+                                       ir_value address) {
+  if (ir_is_constant(address) || address + 1 != record->instruction ||
+      builder->instructions.items[address].opcode != IR_ALLOCA)
+    return;
+  record->kind = IR_DEBUG_DECLARE;
+  record->value = address;
+}
 
 /* What an instruction's attachment of this name becomes: a flag of the instruction, IR_HAS_ATTACHMENTS, or 0. */
 uint32_t ir_attachment_flag(struct span name);

@@ -59,7 +59,7 @@ static const struct ir_layout_rule *find_rule(const struct ir_layout *layout, ch
 
 static void lay_out_leaf(struct ir_type *type, const struct ir_layout_rule *rule) {
   type->sized = true;
-  type->leaves = 1;
+  type->leaves = type->parts = 1;
   type->store_size = ((uint64_t)type->bits * ir_lanes(type) + 7) / 8;
   uint32_t natural = 1U << log2_ceil(type->store_size);
   type->alignment = rule ? rule->alignment : natural;
@@ -75,11 +75,14 @@ static uint64_t checked_size(const struct ir_types *types, uint64_t size) {
 static void lay_out_array(const struct ir_types *types, struct ir_type *type) {
   const struct ir_type *element = type->element;
   type->sized = element->sized;
-  type->leaves = saturating_size(type->count, max_u64(element->leaves, 1));
+  type->leaves = saturating_size(type->count, element->leaves);
+  type->parts = saturating_size(type->count, max_u64(element->parts, 1));
   type->size = type->store_size = checked_size(types, saturating_size(type->count, element->size));
   type->alignment = element->alignment;
   type->preferred_alignment = element->preferred_alignment;
 }
+
+static uint64_t saturating_sum(uint64_t a, uint64_t b) { return a + b < a ? UINT64_MAX : a + b; }
 
 static void lay_out_struct(const struct ir_types *types, struct ir_type *type) {
   uint64_t *offsets = arena_raw(types->arena, uint64_t, type->count);
@@ -90,7 +93,8 @@ static void lay_out_struct(const struct ir_types *types, struct ir_type *type) {
     const struct ir_type *field = type->members[i];
     uint32_t needed = type->packed ? 1 : field->alignment;
     type->sized &= field->sized;
-    if (__builtin_add_overflow(type->leaves, max_u64(field->leaves, 1), &type->leaves)) type->leaves = UINT64_MAX;
+    type->leaves = saturating_sum(type->leaves, field->leaves);
+    type->parts = saturating_sum(type->parts, max_u64(field->parts, 1));
     alignment = max_u32(alignment, needed);
     offsets[i] = align_up(size, needed);
     size = checked_size(types, offsets[i] + field->size);
@@ -127,7 +131,7 @@ static void lay_out(const struct ir_types *types, struct ir_type *type) {
   } else if (type->kind == IR_TYPE_STRUCT) {
     lay_out_struct(types, type);
   }
-  type->first_class = type->sized && type->leaves <= IR_MAX_AGGREGATE_VALUE_LEAVES;
+  type->first_class = type->sized && type->parts <= IR_MAX_AGGREGATE_VALUE_LEAVES;
 }
 
 static const struct ir_type *create(const struct ir_types *types, const struct ir_type *key) {

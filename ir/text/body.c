@@ -106,6 +106,7 @@ static ir_value parse_debug_value(struct body_parser *body) {
 }
 
 void parse_debug_record(struct body_parser *body, enum ir_debug_record_kind kind, bool is_intrinsic) {
+  enum { ASSIGNED_ADDRESS = 4 };
   struct parser *parser = &body->parser;
   struct lexer *lexer = &parser->lexer;
   if (lexer->token.kind != '(') fail_expected(lexer, "'('");
@@ -119,7 +120,9 @@ void parse_debug_record(struct body_parser *body, enum ir_debug_record_kind kind
   advance(lexer);
   do {
     if (is_intrinsic) expect_word(lexer, "metadata");
-    if (index)
+    if (index == ASSIGNED_ADDRESS)
+      ir_apply_assignment(&body->builder, &record, parse_debug_value(body));
+    else if (index)
       last = parse_metadata(parser);
     else
       record.value = parse_debug_value(body);
@@ -230,11 +233,16 @@ static void parse_and_finish(struct parser *parser) {
     if (use) record->value = resolve(body, &use->name, use->type);
   }
   array_for_each (reference, &parser->block_references) {
-    if (reference->constant->global != builder->body->function)
+    uint32_t known =
+        number_map_get(&parser->text->foreign_blocks, (uint64_t)(reference->label.start - parser->lexer.input.data));
+    if (known != MAP_ABSENT)
+      reference->constant->block = known;
+    else if (reference->constant->global == builder->body->function)
+      resolve_block(body, reference);
+    else
       fail_at(&parser->lexer, reference->label.start, FAILURE_UNSUPPORTED,
-              "a blockaddress names a block of another function");
-    resolve_block(body, reference);
-    ir_take_block_address(builder, reference->constant->global, reference->constant->block);
+              "this blockaddress must be on a line without a ';' before it");
+    ir_note_block_address(builder, reference->constant);
   }
   struct ir_attachments own = parser->text->headers[builder->body->function->index].attachments;
   for (uint32_t i = 0; i < own.count; i++) array_push(parser->arena, &builder->attachments, own.items[i]);

@@ -147,15 +147,26 @@ static void parse_operations(struct parser *parser, struct ir_di *node) {
   node->operation_count = operations.count;
 }
 
+static enum ir_di_kind kind_here(const struct lexer *lexer) {
+  if (lexer->token.kind != TOKEN_METADATA) return IR_DI_NONE;
+  const struct keyword *kind = text_keyword(lexer->keywords, lexer->token.text);
+  return kind->kind == KEYWORD_DI_KIND ? (enum ir_di_kind)kind->value : IR_DI_NONE;
+}
+
+enum ir_di_kind text_di_kind(const struct ir_metadata_table *table, ir_metadata handle, struct arena *arena) {
+  struct parser parser;
+  struct ir_types types;
+  start_at_node(&parser, &types, table, handle, arena);
+  return kind_here(&parser.lexer);
+}
+
 void text_read_di(const struct ir_metadata_table *table, ir_metadata handle, struct ir_di *node, struct arena *arena) {
   struct parser parser;
   struct ir_types types;
   struct lexer *lexer = &parser.lexer;
   start_at_node(&parser, &types, table, handle, arena);
-  if (lexer->token.kind != TOKEN_METADATA) return;
-  const struct keyword *kind = text_keyword(lexer->keywords, lexer->token.text);
-  if (kind->kind != KEYWORD_DI_KIND) return;
-  node->kind = (enum ir_di_kind)kind->value;
+  node->kind = kind_here(lexer);
+  if (!node->kind) return;
   if (node->kind == IR_DI_BASIC_TYPE) node->tag = DW_TAG_base_type;
   if (node->kind == IR_DI_TEMPLATE_VALUE) node->tag = DW_TAG_template_value_parameter;
   if (node->kind == IR_DI_GLOBAL_VARIABLE) node->subprogram_flags = IR_DI_IS_DEFINITION;

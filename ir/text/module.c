@@ -316,6 +316,32 @@ static void parse_named_metadata(struct module_parser *reader) {
   reader->module->named_metadata_count = starts->count;
 }
 
+static bool may_be_in_comment(struct span body, const char *place) {
+  enum { LONGEST_LINE = 4096 };
+  for (const char *at = place; at > body.data && *at != '\n' && place - at < LONGEST_LINE; at--)
+    if (*at == ';') return true;
+  return false;
+}
+
+/* A body must know that its block's address is taken, even if only another body takes it. */
+static void find_foreign_block_addresses(struct parser *parser, const struct ir_global *function) {
+  static const char word[] = "blockaddress";
+  struct lexer *lexer = &parser->lexer;
+  struct span body = {lexer->input.data + function->body_offset, function->body_size};
+  for (const char *at = body.data; (at = memmem(at, (size_t)(body.data + body.length - at), word, sizeof word - 1));
+       at++) {
+    if (may_be_in_comment(body, at)) continue;
+    lexer->next = at + sizeof word - 1;
+    if (next_character(lexer) != '(') continue;
+    advance(lexer);
+    advance(lexer);
+    const struct ir_global *owner = lexer->token.kind == TOKEN_GLOBAL ? find_global(parser, &lexer->token) : NULL;
+    if (!owner || owner == function) continue;
+    lexer_seek(lexer, (uint64_t)(at - lexer->input.data));
+    parse_constant(parser, owner->address.type);
+  }
+}
+
 /* Parses each function whose blocks are named, once. */
 static taken_block_array resolve_block_addresses(struct parser *parser) {
   uint32_t count = parser->block_references.count;
@@ -331,8 +357,12 @@ static taken_block_array resolve_block_addresses(struct parser *parser) {
     first = i + 1;
   }
   taken_block_array taken = {0};
-  for (uint32_t i = 0; i < count; i++)
-    array_push(parser->arena, &taken, (struct ir_taken_block){(uint32_t)keys[i].key, sorted[i].constant->block});
+  for (uint32_t i = 0; i < count; i++) {
+    uint32_t block = sorted[i].constant->block;
+    array_push(parser->arena, &taken, (struct ir_taken_block){(uint32_t)keys[i].key, block});
+    *number_map_at(parser->arena, &parser->text->foreign_blocks,
+                   (uint64_t)(sorted[i].label.start - parser->lexer.input.data)) = block;
+  }
   return taken;
 }
 
@@ -345,6 +375,8 @@ static void parse_module(struct parser *parser) {
   parse_attribute_groups(parser);
   parse_globals(reader);
   parse_named_metadata(reader);
+  for (uint32_t i = 0; i < reader->module->global_count; i++)
+    if (reader->module->globals[i].body_size) find_foreign_block_addresses(parser, &reader->module->globals[i]);
 }
 
 static const char *current_token(struct parser *parser) { return parser->lexer.token.start; }

@@ -50,6 +50,8 @@ struct text_module {
   ARRAY(struct named_type) types;
   struct ir_attribute_set *groups;
   struct function_header *headers; /* by global */
+  struct number_map
+      foreign_blocks; /* from the offset of a blockaddress's label to the block, if it is outside that body */
 
   /* A node's handle is its index here plus one; any other metadata's is its offset plus their count plus one. */
   ARRAY(struct numbered_node) nodes;

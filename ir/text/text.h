@@ -10,3 +10,4 @@ const struct ir_body *text_read_body(const struct ir_module *module, const struc
                                      struct arena *arena);
 struct ir_node text_read_node(const struct ir_metadata_table *table, ir_metadata handle, struct arena *arena);
 void text_read_di(const struct ir_metadata_table *table, ir_metadata handle, struct ir_di *node, struct arena *arena);
+enum ir_di_kind text_di_kind(const struct ir_metadata_table *table, ir_metadata handle, struct arena *arena);
