@@ -8,6 +8,7 @@ enum role { ROLE_INPUT, ROLE_OUTPUT, ROLE_LABEL };
 struct operand {
   enum role role;
   bool is_indirect, is_early;
+  bool is_tied;               /* an input may want its register */
   struct span codes;          /* alternatives, parted by '|' */
   const struct ir_type *type; /* of the value, or for an indirect operand of what it points to; or NULL */
   ir_value argument;          /* but of a direct output or a label */
@@ -32,6 +33,17 @@ static _Noreturn void reject(const struct assembly *assembly, const char *proble
 }
 
 /* Parsing */
+
+static bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+/* The earlier operand whose number starts the code, or NULL. */
+static struct operand *tied_operand(const struct assembly *assembly, struct span code, size_t limit) {
+  uint64_t index = 0;
+  size_t length = 0;
+  for (; length < code.length && is_digit(code.data[length]) && index < limit; length++)
+    index = index * 10 + (uint64_t)(code.data[length] - '0');
+  return length && index < limit ? &assembly->operands.items[index] : NULL;
+}
 
 static void add_clobber(struct assembly *assembly, struct span text) {
   static const char *const without_register[] = {"memory", "cc", "dirflag", "fpsr", "flags"};
@@ -104,6 +116,8 @@ static void parse_constraints(struct assembly *assembly, struct span constraints
       take_argument(assembly, &operand, arguments++);
     else
       reject(assembly, "too few operands for", constraints);
+    struct operand *output = tied_operand(assembly, operand.codes, assembly->operands.count);
+    if (output) output->is_tied = true;
     array_push(state->arena, &assembly->operands, operand);
   }
   if (arguments != instruction->call->argument_count || outputs != leaf_count(instruction->type))
@@ -111,8 +125,6 @@ static void parse_constraints(struct assembly *assembly, struct span constraints
 }
 
 /* Choosing among the codes */
-
-static bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 /* A code is a letter, a number, a name in braces, ^ and two letters, or @, a digit and as many letters. */
 static struct span take_code(struct span *codes) {
@@ -141,18 +153,17 @@ static bool has_scalar_type(const struct operand *operand) {
 }
 
 static bool try_tie(struct assembly *assembly, struct operand *operand, struct span code) {
-  uint64_t index = 0;
-  for (size_t i = 0; i < code.length; i++) index = min_u64(index * 10 + (uint64_t)(code.data[i] - '0'), UINT32_MAX);
-  if (operand->role != ROLE_INPUT || index >= (uint64_t)(operand - assembly->operands.items)) return false;
-  if (!is_register_output(&assembly->operands.items[index]) || !has_scalar_type(operand)) return false;
-  operand->tied_to = &assembly->operands.items[index];
+  const struct operand *output = tied_operand(assembly, code, (size_t)(operand - assembly->operands.items));
+  if (operand->role != ROLE_INPUT || !output || !is_register_output(output) || !has_scalar_type(operand)) return false;
+  operand->tied_to = output;
   operand->chosen = operand->tied_to->chosen;
   return true;
 }
 
 /* How well a kind of binding suits the operand; 0 if not at all. */
 static unsigned merit(const struct operand *operand, enum binding_kind kind) {
-  if (operand->is_indirect) return kind == BIND_MEMORY ? 2 : kind == BIND_REGISTER && has_scalar_type(operand);
+  if (operand->is_indirect && kind == BIND_REGISTER) return has_scalar_type(operand) ? 1 + 2 * operand->is_tied : 0;
+  if (operand->is_indirect) return kind == BIND_MEMORY ? 2 : 0;
   if (operand->role == ROLE_OUTPUT) return kind == BIND_REGISTER;
   return kind == BIND_IMMEDIATE ? 3 : kind == BIND_REGISTER ? 2 : 1;
 }

@@ -6,7 +6,7 @@
 static const uint64_t extensions = ATTRIBUTE(SIGNEXT) | ATTRIBUTE(ZEROEXT);
 static const uint64_t with_pointee = ATTRIBUTE(BYVAL) | ATTRIBUTE(BYREF);
 static const uint64_t refused = ATTRIBUTE(INALLOCA) | ATTRIBUTE(PREALLOCATED) | ATTRIBUTE(SWIFTERROR);
-static const uint64_t uncommon = ATTRIBUTE(INREG) | ATTRIBUTE(SRET) | ATTRIBUTE(NEST) | with_pointee | refused;
+static const uint64_t uncommon = ATTRIBUTE(SRET) | ATTRIBUTE(NEST) | with_pointee | refused;
 
 /* How far past a call its return is looked for. */
 enum { MAX_IGNORED_BEFORE_RETURN = 16 };
@@ -20,6 +20,7 @@ static inline void describe_leaf(struct lowering *state, struct abi_value *value
                               .align_log2 = (uint8_t)log2_floor(type->alignment),
                               .is_first = true,
                               .is_pointer = type->kind == IR_TYPE_POINTER,
+                              .is_inreg = attributes & ATTRIBUTE(INREG),
                               .index = index};
 }
 
@@ -44,7 +45,6 @@ static void describe_uncommon(struct lowering *state, struct abi_value *value, c
                               const struct ir_attribute_set *set) {
   if (set->flags & refused) refuse(state, "inalloca, preallocated and swifterror arguments are not supported");
   for (; value != end; value++) {
-    value->is_inreg = ir_has(set, IR_ATTRIBUTE_INREG);
     value->is_sret = ir_has(set, IR_ATTRIBUTE_SRET);
     value->is_nest = ir_has(set, IR_ATTRIBUTE_NEST);
     value->is_byval = ir_has(set, IR_ATTRIBUTE_BYVAL);
@@ -186,8 +186,9 @@ static bool is_in_tail_position(const struct lowering *state, const struct ir_in
   if (ir_is_constant(result)) return false;
   if (body->instructions[result].opcode == IR_BITCAST && body->instructions[result].type == call->type)
     result = body->instructions[result].operands[0];
-  uint64_t promised = body->function->attributes->result->flags & extensions;
-  return result == instruction_index(state, call) && !(promised & ~result_attributes(call->call));
+  uint64_t promised = body->function->attributes->result->flags, given = result_attributes(call->call);
+  return result == instruction_index(state, call) && !(promised & extensions & ~given) &&
+         !((promised ^ given) & ATTRIBUTE(INREG));
 }
 
 static void choose_tail_call(struct lowering *state, const struct ir_instruction *instruction, struct abi_call *call) {
