@@ -143,6 +143,18 @@ static struct known of_assumption(struct dag *dag, const struct node *node, unsi
   return extended(truncated(a, bits, kept), kept, bits, EXTEND_SIGN);
 }
 
+static struct known of_pair(struct dag *dag, const struct node *node, unsigned half) {
+  struct known low = known_bits(dag, node->in[0]), high = known_bits(dag, node->in[1]);
+  return (struct known){high.zeros << half | low.zeros, high.ones << half | low.ones, high.sign_bits};
+}
+
+static struct known of_half(struct dag *dag, const struct node *node, unsigned bits) {
+  if (bits > 32) return NOTHING_KNOWN;
+  struct known whole = known_bits(dag, node->in[0]);
+  return node->in[1] ? (struct known){whole.zeros >> bits, whole.ones >> bits, whole.sign_bits}
+                     : truncated(whole, 2 * bits, bits);
+}
+
 static struct known derive(struct dag *dag, node_id id, unsigned bits) {
   const struct node *node = node_at(dag, id);
   switch (node->op) {
@@ -168,6 +180,11 @@ static struct known derive(struct dag *dag, node_id id, unsigned bits) {
   case OP_SPLAT:
   case OP_EXTRACT: return resized(dag, node->in[0], bits, EXTEND_ANY);
   case OP_BUILD_VECTOR: return of_lanes(dag, node, bits);
+  case OP_BITCAST:
+    return lane_bits(dag, node_type(dag, node->in[0])) == bits ? known_bits(dag, node->in[0]) : NOTHING_KNOWN;
+  case OP_PAIR: return of_pair(dag, node, bits / 2);
+  case OP_HALF: return of_half(dag, node, bits);
+  case OP_ABS: return at_most(1ULL << (bits - known_bits(dag, node->in[0]).sign_bits));
   case OP_SHL:
   case OP_LSHR:
   case OP_ASHR: return of_shift(dag, node, bits);

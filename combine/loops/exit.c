@@ -65,6 +65,8 @@ bool can_end_loop(const struct loop *loop, const struct exit_test *test, const s
   dag_type counted = node_type(loop->dag, counter->param);
   int64_t step = by->constant_step;
   if (!step || !fits_signed(step, SMALL_BITS) || type < TYPE_I32) return false;
+  /* The start and the end would each take their own value for undef. */
+  if (node_op(loop->dag, dag_resolve(loop->dag, by->start)) == OP_UNDEF) return false;
   uint64_t stride = (uint64_t)(step > 0 ? step : -step);
   if (!test->limit) return fits_unsigned(test->trips * stride, type - 1);
   if (type < counted || step % counter->constant_step) return false;
@@ -98,7 +100,10 @@ void replace_exit_test(struct loop *loop, const struct exit_test *test, const st
   dag_edit_at(dag, test->compare);
   dag->current = loop->before;
   node_id distance = distance_to_exit(loop, test, by);
-  if (tests_next) distance = dag_with_const(dag, OP_ADD, distance, by->constant_step);
+  if (tests_next) {
+    distance = dag_with_const(dag, OP_ADD, distance, by->constant_step);
+    dag->nodes[dag_resolve(dag, by->next)].flags = 0; /* its last value may not have been used before */
+  }
   node_id end = dag_binary(dag, OP_ADD, dag_resolve(dag, by->start), distance);
   dag_edit_at(dag, test->compare);
   /* Folding would move the step to the other side, and keep the old value alive past the new one. */

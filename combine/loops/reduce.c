@@ -195,7 +195,8 @@ static void reduce_induction(struct reducer *reducer, uint32_t index, bool is_co
     if (is_chosen(reducer, &reducer->pointers[i], index)) cost += (1 + SETUP_COST) * trip;
   array_for_each (use, &reducer->uses)
     loop->affines.items[use->affine].planned_uses += is_chosen(reducer, &reducer->pointers[use->pointer], index);
-  loop->affines.items[find_affine(loop, induction->next)].planned_uses++;
+  uint32_t next = find_affine(loop, induction->next); /* may move the items */
+  loop->affines.items[next].planned_uses++;
   if (is_counter && would_have_heir(reducer, index)) loop->affines.items[reducer->test.affine].planned_uses++;
   float saved = find_savings(loop, index);
   if (!induction->stays) saved += trip;

@@ -249,7 +249,7 @@ static node_id random_integer(struct trial *trial, dag_type type, unsigned depth
   node_id a = random_value(trial, type, depth);
   if (one_in(trial, 2))
     return with_random_constant(trial, random_of(trial, OP_AND, OP_OR, OP_SHL, OP_LSHR, OP_ASHR), a);
-  if (one_in(trial, 8)) return dag_unary(dag, random_of(trial, OP_CTLZ, OP_CTTZ, OP_CTPOP), a);
+  if (one_in(trial, 8)) return dag_unary(dag, random_of(trial, OP_CTLZ, OP_CTTZ, OP_CTPOP, OP_ABS), a);
   unsigned op = one_in(trial, 4) ? random_of(trial, OP_SMIN, OP_SMAX, OP_UMIN, OP_UMAX, OP_USUB_SAT)
                                  : OP_ADD + random_below(trial, OP_ASHR + 1 - OP_ADD);
   return dag_binary(dag, op, a, random_value(trial, type, depth));

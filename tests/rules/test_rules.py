@@ -10,7 +10,7 @@ def test_each_rule_fires_and_is_right(name):
     run(built("tests/rules/check-rules"), SEED, f"combine/{name}", cwd=ROOT, timeout=600)
 
 
-@pytest.mark.parametrize("kind", ["accesses", "bytes", "lanes", "loops", "divisions"])
+@pytest.mark.parametrize("kind", ["accesses", "bytes", "lanes", "parameters", "loops", "divisions"])
 def test_random_programs_keep_their_meaning(kind):
     run(built("tests/rules/check-rules"), SEED, kind, cwd=ROOT, timeout=600)
 

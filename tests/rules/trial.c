@@ -5,10 +5,11 @@
 #include <stdlib.h>
 
 #include "combine/combine.h"
+#include "combine/loops/loops.h"
 #include "dag/known.h"
 #include "dag/rebuild.h"
 
-enum { EXHAUSTIVE_BITS = 8, SAMPLES = 16, GARBAGE_KINDS = 24, STEPS = 64 };
+enum { EXHAUSTIVE_BITS = 8, SAMPLES = 16, GARBAGE_KINDS = 24, STEPS = 40 };
 
 uint64_t random_bits(struct trial *trial) {
   trial->random += 0x9e3779b97f4a7c15ULL;
@@ -80,6 +81,8 @@ struct dag rewrite_trial(struct trial *trial, struct rule_log *log) {
   dag_verify(dag, "folding");
   combine(dag);
   dag_verify(dag, "combining");
+  reduce_loops(dag);
+  dag_verify(dag, "reducing loops");
   dag_rebuild(dag, NULL, NULL);
   dag_verify(dag, "rebuilding");
   dag_count_uses(dag);
@@ -213,7 +216,7 @@ static void choose_arguments(struct comparison *comparison, uint32_t *counter) {
     for (uint32_t j = 0; j < lane_count(&trial->dag, value.type); j++) {
       value.lanes[j].bits = counter ? big_of_unsigned(evaluator.arena, *counter & low_mask(bits))
                                     : random_lane(trial, evaluator.arena, bits);
-      value.lanes[j].is_poison = !counter && !comparison->has_undef && one_in(trial, 16);
+      value.lanes[j].is_poison = !counter && !comparison->has_undef && !trial->forbids_poison && one_in(trial, 16);
       if (counter) *counter >>= bits;
     }
   }

@@ -28,6 +28,7 @@ struct trial {
   uint32_t argument_count;
   index_array results;
   uint64_t last_constant;
+  bool forbids_poison; /* in its arguments */
 };
 
 /* trial.c */
@@ -67,3 +68,6 @@ void build_accesses(struct trial *trial);
 void build_joined_bytes(struct trial *trial);
 void build_lanes(struct trial *trial);
 void build_loop(struct trial *trial);
+
+/* loops.c */
+void build_counted_loop(struct trial *trial);
