@@ -196,9 +196,11 @@ static void gather_debug_values(struct gatherer *gatherer, node_id up_to) {
     const struct debug_value *debug = &dag->debug_values.items[gatherer->next_debug_value];
     if (debug->position > up_to) return;
     array_push(code->arena, &code->debug_values,
-               (struct machine_debug_value){code->instructions.count, debug_place(gatherer, debug->value),
-                                            debug->record, debug->bit_offset,
-                                            type_bits(dag, node_type(dag, debug->value))});
+               (struct machine_debug_value){.position = code->instructions.count,
+                                            .place = debug_place(gatherer, debug->value),
+                                            .record = debug->record,
+                                            .bit_offset = debug->bit_offset,
+                                            .bits = type_bits(dag, node_type(dag, debug->value))});
   }
 }
 
