@@ -103,6 +103,7 @@ struct machine_block {
   /* From layout. The prologue goes at the start of each block that opens the frame, and never runs twice. A frameless
    * block runs before it: it names no slot and no callee-saved register, and returns without an epilogue. */
   bool opens_frame, is_frameless;
+ struct list debug_spans; /* from layout, in `debug_spans`; none reaches out of the block */
 };
 
 struct symbol_use {
@@ -115,6 +116,20 @@ struct machine_debug_value {
   uint32_t position;
   struct operand place; /* a virtual register, an immediate, a slot's address, or none */
   uint32_t record, bit_offset, bits;
+
+  /* To be set before allocation; 0 has it ignored. It replaces the earlier values of its variable whose bits it
+   * meets, and one with no `bits` meets them all. */
+  uint32_t variable;
+
+  uint32_t spilled_to; /* from allocation: one more than a slot that holds it as well, or 0 */
+};
+
+/* While the instructions from `first` to `end` are about to run, the piece of debug_values[value] is in `place`. */
+struct debug_span {
+  uint32_t first, end;
+  uint32_t value;
+  struct operand place; /* a register, an immediate or a slot */
+  bool is_in_memory;    /* the slot holds it, and is not its value's address */
 };
 
 struct machine_code {
@@ -140,6 +155,9 @@ struct machine_code {
 
   /* From layout: the blocks to emit, in order. */
   index_array order;
+ ARRAY(struct debug_span) debug_spans;
+
+ struct emitted_code *emitted; /* NULL without debug information; see debug/emitted.h */
 };
 
 static inline struct operand *instruction_operands(const struct machine_code *code,

@@ -1,4 +1,5 @@
-library_sources += files('code.c', 'frame.c', 'layout.c')
+library_sources += files('code.c', 'frame.c')
+subdir('layout')
 subdir('allocate')
 subdir('assembler')
 subdir('unwind')

@@ -23,7 +23,8 @@ struct machine_target {
   register_id frame_pointer; /* not allocated where frame_needs_pointer */
   register_id base_pointer;  /* not allocated where the frame is both dynamic and realigned; may be NO_REGISTER */
   uint8_t stack_align_log2;
-  bool swaps_cheaply; /* M_SWAP beats three copies through a free register */
+  bool shrink_wraps; /* the prologue may stand in other blocks than the entry */
+ bool swaps_cheaply; /* M_SWAP beats three copies through a free register */
   void (*print_register)(struct buffer *out, register_id reg);
 };
 
@@ -49,4 +50,10 @@ static inline bool frame_is_realigned(const struct machine_code *code) {
 
 static inline bool frame_needs_pointer(const struct machine_code *code) {
   return code->frame->needs_frame_pointer || code->frame->has_dynamic_stack || frame_is_realigned(code);
+}
+
+/* Whether some paths may run without the frame. */
+static inline bool frame_may_wait(const struct machine_code *code) {
+  return code->target->shrink_wraps && code->dag->level && !code->frame->is_naked &&
+         !code->frame->calls_returns_twice && !frame_needs_pointer(code);
 }

@@ -20,6 +20,8 @@ struct trial {
   struct failure failure;
   struct arena arena;
   struct machine_code *code, *before;
+ uint64_t seed;
+ uint32_t variables_seen, frameless_returns, faults_caught;
 };
 
 /* False, with a message in the trial, if the action fails. */
@@ -35,11 +37,12 @@ static void print_code(const struct machine_code *code) {
   printf("%.*s\n", SPAN_ARGUMENTS(buffer_span(&text)));
 }
 
-static void for_each_seed(void (*action)(struct trial *trial)) {
-  struct trial trial;
+static struct trial for_each_seed(void (*action)(struct trial *trial)) {
+ struct trial trial = {0};
   arena_init(&trial.arena, &system_allocator, &trial.failure);
   for (uint64_t seed = first_seed; seed < first_seed + seed_count; seed++) {
-    trial.code = &toy_generate(&trial.arena, seed)->code;
+    trial.seed = seed;
+ trial.code = &toy_generate(&trial.arena, seed)->code;
     trial.before = remember_code(trial.code);
     if (!attempt(&trial, action)) {
       print_code(trial.before);
@@ -50,10 +53,14 @@ static void for_each_seed(void (*action)(struct trial *trial)) {
     arena_reset(&trial.arena, SIZE_MAX);
   }
   arena_destroy(&trial.arena);
+ return trial;
 }
 
 static void expect_same_output(struct trial *trial) {
-  ensure(&trial->failure, toy_run(trial->code) == toy_run(trial->before));
+  struct toy_result result = toy_run(trial->code);
+  ensure(&trial->failure, result.printed == toy_run(trial->before).printed);
+  trial->variables_seen += result.variables_seen;
+  trial->frameless_returns += result.frameless_returns;
 }
 
 static void allocate_and_lay_out(struct trial *trial) {
@@ -65,7 +72,49 @@ static void allocate_and_lay_out(struct trial *trial) {
 
 static void programs_keep_their_meaning(void **state) {
   (void)state;
-  for_each_seed(allocate_and_lay_out);
+  struct trial totals = for_each_seed(allocate_and_lay_out);
+  assert_true(totals.variables_seen > seed_count / 4);
+  assert_true(totals.frameless_returns > 0);
+}
+
+/* The first run leaves the blocks that split edges last, which is no order for a second run. */
+static void allocate_in_two_runs(struct trial *trial) {
+  allocate_banks(trial->code, 1 << TOY_TUPLES);
+  expect_same_output(trial);
+  if (trial->code->blocks.count > trial->before->blocks.count) return;
+  allocate_banks(trial->code, 1 << TOY_INTEGERS | 1 << TOY_ACCUMULATORS);
+  expect_same_output(trial);
+}
+
+static void banks_are_allocated_apart(void **state) {
+  (void)state;
+  for_each_seed(allocate_in_two_runs);
+}
+
+static void check(struct trial *trial) { check_allocation(trial->before, trial->code, UINT32_MAX); }
+
+/* Makes one inserted move read the wrong register. If that changes the output, the checker must object. */
+static void spoil_a_move(struct trial *trial) {
+  struct machine_code *code = trial->code;
+  allocate_registers(code);
+  for (uint32_t i = (uint32_t)(trial->seed % code->instructions.count); i < code->instructions.count; i++) {
+    const struct instruction *move = &code->instructions.items[i];
+    if (move->opcode != M_COPY && move->opcode != M_SPILL) continue;
+    instruction_operands(code, move)[move->def_count].reg ^= 1;
+    break;
+  }
+  if (toy_run(code).printed == toy_run(trial->before).printed) return;
+  jmp_buf outer;
+  memcpy(outer, trial->failure.jump, sizeof outer);
+  bool passes = attempt(trial, check);
+  memcpy(trial->failure.jump, outer, sizeof outer);
+  ensure(&trial->failure, !passes);
+  trial->faults_caught++;
+}
+
+static void checker_catches_faults(void **state) {
+  (void)state;
+  assert_true(for_each_seed(spoil_a_move).faults_caught > seed_count / 10);
 }
 
 int main(int argc, char **argv) {
@@ -73,6 +122,6 @@ int main(int argc, char **argv) {
     first_seed = strtoull(argv[1], NULL, 0);
     seed_count = strtoull(argv[2], NULL, 0);
   }
-  const struct CMUnitTest tests[] = {cmocka_unit_test(programs_keep_their_meaning)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(programs_keep_their_meaning), cmocka_unit_test(banks_are_allocated_apart), cmocka_unit_test(checker_catches_faults),};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -48,5 +48,11 @@ struct toy_program {
 
 struct toy_program *toy_generate(struct arena *arena, uint64_t seed);
 
-/* A hash of what the code prints, up to a limit. It may be in SSA form, allocated, or partly so. */
-uint64_t toy_run(const struct machine_code *code);
+struct toy_result {
+  uint64_t printed; /* a hash, of up to a limit of values */
+  uint32_t variables_seen, frameless_returns;
+};
+
+/* The code may be in SSA form, allocated, or partly so. After layout the run fails if it touches the frame too early,
+ * loses a callee-saved register, or if a debug span is wrong. */
+struct toy_result toy_run(const struct machine_code *code);

@@ -21,7 +21,7 @@ struct generator {
   uint32_t edges_in[MOST_BLOCKS];
   vreg_id result[MOST_BLOCKS]; /* of an invoke, for this successor */
   struct operand operands[MOST_OPERANDS];
-  unsigned operand_count, reach, call_rarity;
+  unsigned operand_count, block_length, reach, call_rarity;
 };
 
 static uint32_t below(struct generator *gen, uint32_t limit) {
@@ -135,6 +135,7 @@ static void generate_call(struct generator *gen) {
   if (def_count > 1) add_def(gen, TOY_PAIR, TOY_TUPLE, 0);
   add_call_uses(gen);
   emit(gen, TOY_CALL, def_count, 0);
+ gen->code->has_calls = true;
 }
 
 static void generate_constrained(struct generator *gen) {
@@ -168,6 +169,21 @@ static void generate_tuple_operation(struct generator *gen) {
   emit(gen, M_COLLECT, 1, 0);
 }
 
+/* Variable N is value N. */
+static void generate_debug_value(struct generator *gen, vreg_id value) {
+  struct machine_code *code = gen->code;
+  struct machine_debug_value debug = {.position = code->instructions.count, .place = {OPERAND_VREG, 0, 0, value},
+                                      .record = value, .variable = value};
+  array_push(gen->arena, &code->debug_values, debug);
+}
+
+/* Its location names the value of its first operand, so that a run can check what a debugger would show. */
+static void generate_print(struct generator *gen) {
+  add_uses(gen, 1 + below(gen, 4));
+  emit(gen, TOY_PRINT, 0, 0);
+  array_last(&gen->code->instructions).location = gen->operands[0].value;
+}
+
 static void generate_instruction(struct generator *gen) {
   unsigned class_id = any_class(gen);
   if (!below(gen, gen->call_rarity)) generate_call(gen);
@@ -192,13 +208,13 @@ static void generate_instruction(struct generator *gen) {
     break;
   case 6:
   case 7:
-    add_uses(gen, 1 + below(gen, 4));
-    emit(gen, TOY_PRINT, 0, 0);
+    generate_print(gen);
     break;
   default:
     add_def(gen, class_id, NO_REGISTER, 0);
     add_uses(gen, 1 + below(gen, 3));
-    emit(gen, TOY_MIX, 1, 0);
+ emit(gen, TOY_MIX, 1, 0);
+ if (class_id <= TOY_VECTOR) generate_debug_value(gen, array_last(&gen->visible));
   }
 }
 
@@ -219,7 +235,7 @@ static void generate_edges(struct generator *gen, uint32_t count) {
     block->first_edge = gen->code->edges.count;
     for (block_id to = id + 1; to < count; to++)
       if (parents[to] == id) add_edge(gen, id, to);
-    for (unsigned more = (!block->edge_count && id + 1 < count) + !below(gen, 3); more && count > 2; more--)
+    for (unsigned more = (!block->edge_count && id + 1 < count && below(gen, 4)) + !below(gen, 3); more && count > 2; more--)
       add_edge(gen, id,
                id + 1 < count && below(gen, 2) ? id + 1 + below(gen, count - id - 1) : 2 + below(gen, count - 2));
     for (uint32_t i = 0; i < block->edge_count; i++)
@@ -299,7 +315,7 @@ static void generate_block(struct generator *gen, block_id id, block_id dominato
   block->dominator = dominator;
   block->first = code->instructions.count;
   if (id == ENTRY_BLOCK) generate_entry(gen);
-  for (unsigned count = below(gen, 4) ? below(gen, 12) : 0; count; count--) generate_instruction(gen);
+  for (unsigned count = below(gen, 4) ? below(gen, gen->block_length) : 0; count; count--) generate_instruction(gen);
   generate_terminator(gen, block);
   block->end = code->instructions.count;
   gen->at_end[id] = gen->visible;
@@ -316,10 +332,12 @@ struct toy_program *toy_generate(struct arena *arena, uint64_t seed) {
       .dag = &program->dag, .frame = &program->dag.frame, .target = &program->target, .arena = arena};
   array_push(arena, &code->frame->sites, (struct site){.clobbers = &program->call_clobbers});
   array_push(arena, &code->frame->sites, (struct site){.clobbers = &program->asm_clobbers});
-  program->target.swaps_cheaply = below(&gen, 2);
+  program->target.shrink_wraps = true;
+ program->target.swaps_cheaply = below(&gen, 2);
   code->frame->needs_frame_pointer = !below(&gen, 4);
   code->frame->calls_returns_twice = !below(&gen, 16);
-  gen.reach = 1 + below(&gen, 12);
+  gen.block_length = 2U << below(&gen, 4);
+ gen.reach = 1 + below(&gen, 12);
   gen.call_rarity = 2U << below(&gen, 7);
 
   uint32_t count = 2 + below(&gen, 1 + below(&gen, MOST_BLOCKS - 2));

@@ -11,7 +11,8 @@ struct toy_machine {
   const struct machine_code *code;
   uint64_t registers[TOY_UNIT_COUNT + LARGEST_TUPLE];
   struct tuple *values, *slots;
-  uint64_t printed;
+  struct toy_result result;
+ bool has_frame;
   uint32_t events;
 };
 
@@ -66,7 +67,7 @@ static uint64_t compute(struct toy_machine *machine, const struct instruction *i
     for (unsigned j = 0; j < LARGEST_TUPLE; j++) hash = blend(hash, tuple.units[j]);
   }
   if (instruction->opcode != TOY_MIX && instruction->opcode != TOY_MULTIPLY) {
-    if (machine->events++ < EVENT_LIMIT) machine->printed = blend(machine->printed, hash);
+    if (machine->events++ < EVENT_LIMIT) machine->result.printed = blend(machine->result.printed, hash);
   }
   clobber(machine, instruction);
   for (unsigned i = 0; i < instruction->def_count; i++) {
@@ -122,19 +123,52 @@ static void pass_arguments(struct toy_machine *machine, const struct machine_edg
   for (uint32_t i = 0; i < params.count; i++) machine->values[code->vregs.items[params.first + i]] = passed[i];
 }
 
-uint64_t toy_run(const struct machine_code *code) {
+static void check_variable(struct toy_machine *machine, const struct machine_block *block, uint32_t index) {
+  const struct machine_code *code = machine->code;
+  const struct instruction *print = &code->instructions.items[index];
+  for (uint32_t i = 0; print->opcode == TOY_PRINT && i < block->debug_spans.count; i++) {
+    const struct debug_span *span = &code->debug_spans.items[block->debug_spans.first + i];
+    if (index < span->first || index >= span->end || code->debug_values.items[span->value].variable != print->location) continue;
+    const struct operand *operand = instruction_operands(code, print);
+    uint64_t shown = span->is_in_memory ? machine->slots[span->place.value].units[0] : machine->registers[span->place.reg];
+    shown &= low_mask(8U * operand_class(machine, operand)->spill_bytes);
+    dag_ensure(code, shown == read_operand(machine, operand).units[0]);
+    machine->result.variables_seen++;
+  }
+}
+
+static bool needs_frame(const struct instruction *instruction) {
+  return instruction->opcode == TOY_CALL || instruction->opcode == M_SPILL || instruction->opcode == M_RELOAD;
+}
+
+static uint64_t run_block(struct toy_machine *machine, const struct machine_block *block) {
+  const struct machine_code *code = machine->code;
+  if (code->order.count) dag_ensure(code, machine->has_frame == (!block->opens_frame && !block->is_frameless));
+  machine->has_frame = !block->is_frameless;
+  uint64_t choice = 0;
+  for (uint32_t i = block->first; i < block->end; i++) {
+    check_variable(machine, block, i);
+    dag_ensure(code, machine->has_frame || !needs_frame(&code->instructions.items[i]));
+    choice = step(machine, &code->instructions.items[i], i + 1 == block->end);
+  }
+  bitset_for_each (unit, code->target->callee_saved.words, TOY_UNIT_COUNT)
+    if (code->order.count && (block->is_frameless || !bitset_has(code->written.words, unit)))
+      dag_ensure(code, machine->registers[unit] == unit);
+  machine->result.frameless_returns += block->is_frameless && !block->edge_count;
+  return choice;
+}
+
+struct toy_result toy_run(const struct machine_code *code) {
   struct toy_machine machine = {code, .values = arena_new(code->arena, struct tuple, code->classes.count),
                                 .slots = arena_new(code->arena, struct tuple, code->frame->slots.count)};
   for (unsigned unit = 0; unit < TOY_UNIT_COUNT; unit++) machine.registers[unit] = unit;
   const struct machine_block *block = &code->blocks.items[ENTRY_BLOCK];
   for (uint32_t count = 0; machine.events < EVENT_LIMIT && count < BLOCK_LIMIT; count++) {
-    uint64_t choice = 0;
-    for (uint32_t i = block->first; i < block->end; i++)
-      choice = step(&machine, &code->instructions.items[i], i + 1 == block->end);
+    uint64_t choice = run_block(&machine, block);
     if (!block->edge_count) break;
     const struct machine_edge *edge = &code->edges.items[block->first_edge + choice % block->edge_count];
     pass_arguments(&machine, edge);
     block = &code->blocks.items[edge->to];
   }
-  return machine.printed;
+  return machine.result;
 }

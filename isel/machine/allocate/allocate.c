@@ -104,7 +104,9 @@ void allocate_banks(struct machine_code *code, uint32_t banks) {
   make_values(&alloc);
 
   scan_code(&alloc);
-  find_ranges(&alloc);
+  delay_debug_values(&alloc);
+ find_ranges(&alloc);
+  find_early_blocks(&alloc);
   form_webs(&alloc);
   plan_registers(&alloc);
   assign_registers(&alloc);

@@ -43,7 +43,7 @@ void define(struct allocation *alloc, struct value *value, register_id reg) {
 /* Moves a value to where the plan wants it, if that is free. */
 static bool go_home(struct allocation *alloc, struct value *value) {
   register_id home = value->planned;
-  if (!home || set_meets(&alloc->occupied, home, value->size)) return false;
+  if (!home || alloc->avoids_frame || set_meets(&alloc->occupied, home, value->size)) return false;
   bool is_saved = value->is_saved;
   emit_copy(alloc, value, home, value->reg);
   release(alloc, value);
@@ -143,14 +143,21 @@ static void enter_successor(struct allocation *alloc, const struct block_state *
   }
 }
 
-/* Values that instructions left elsewhere go where the plan wants them, before paths part. */
+/* Whether values may have been left outside the plan: by the entry, a call, or an early block. */
+static bool needs_settling(const struct allocation *alloc) {
+  const struct block_state *state = &alloc->blocks[alloc->block];
+  if (!alloc->has_calls || state->is_early || !code_block(alloc, alloc->block)->edge_count) return false;
+  return !state->incoming.count || state->first_call < state->end ||
+         alloc->blocks[alloc->incoming[state->incoming.first].from].is_early;
+}
+
+/* Those that will meet a call go where the plan wants them, before paths part. */
 static void settle(struct allocation *alloc) {
   for (unsigned i = 0; i < alloc->set_words; i++) {
-    for (uint64_t units = alloc->occupied.words[i]; units; units &= units - 1) {
+    for (uint64_t units = alloc->occupied.words[i] & alloc->call_clobbers.words[i]; units; units &= units - 1) {
       struct value *value = &alloc->values[alloc->holders[i * 64 + trailing_zeros(units)]];
-      if (value->reg && value->reg == value->def_reg && value->block == alloc->block &&
-          is_live_at(alloc, value, alloc->block_end) && value->flags & VALUE_CROSSES &&
-          is_lost_in_calls(alloc, value, value->reg))
+      if (value->reg && value->planned && !is_lost_in_calls(alloc, value, value->planned) &&
+          is_live_at(alloc, value, alloc->block_end))
         go_home(alloc, value);
     }
   }
@@ -162,6 +169,7 @@ static void assign_block(struct allocation *alloc) {
   alloc->position = state->start;
   alloc->block_end = state->end;
   alloc->frequency = block->frequency;
+ alloc->avoids_frame = state->is_early;
   begin_edits(alloc, state->start + 1, PHASE_ARRIVAL);
   if (state->merges) {
     enter_merge(alloc);
@@ -173,8 +181,9 @@ static void assign_block(struct allocation *alloc) {
   uint32_t first_holding = alloc->holdings.count;
   for (uint32_t i = block->first; i < block->end; i++) {
     struct instruction *instruction = &alloc->code->instructions.items[i];
-    begin_edits(alloc, ++alloc->position, PHASE_OPERANDS);
-    if (i + 1 == block->end && block->edge_count > 1 && (state->first_call < state->end || alloc->block == ENTRY_BLOCK))
+    if (unlikely(i >= alloc->next_debug_position)) locate_debug_values(alloc, i);
+ begin_edits(alloc, ++alloc->position, PHASE_OPERANDS);
+    if (i + 1 == block->end && needs_settling(alloc))
       settle(alloc);
     if (likely(!(instruction->flags & (INSTRUCTION_CONSTRAINED | INSTRUCTION_DROPPED))))
       assign_plain(alloc, instruction);
@@ -192,6 +201,7 @@ void assign_registers(struct allocation *alloc) {
   alloc->loop_fuel = BASE_LOOP_FUEL + (uint64_t)alloc->position_count * LOOP_FUEL_PER_POSITION;
   array_reserve(alloc->arena, &alloc->holdings, 64 + 8 * (size_t)alloc->block_count);
   array_reserve(alloc->arena, &alloc->edits, 8 + alloc->position_count / 4);
-  array_push(alloc->arena, &alloc->spills, (struct spill){0});
+  rewind_debug_values(alloc);
+ array_push(alloc->arena, &alloc->spills, (struct spill){0});
   for (alloc->block = ENTRY_BLOCK; alloc->block < alloc->block_count; alloc->block++) assign_block(alloc);
 }

@@ -81,7 +81,7 @@ static register_id choose_wished(struct allocation *alloc, struct value *value, 
   return NO_REGISTER;
 }
 
-register_id choose_free(struct allocation *alloc, struct value *value, register_id preferred,
+static register_id choose_among(struct allocation *alloc, struct value *value, register_id preferred,
                         const struct register_set *avoid) {
   uint32_t until = value->flags & (VALUE_GLOBAL | VALUE_RESIDENT) ? alloc->block_end + 1 : value->last;
   register_id reg = NO_REGISTER;
@@ -92,6 +92,17 @@ register_id choose_free(struct allocation *alloc, struct value *value, register_
   if (!reg) reg = find_free(alloc, value, TIER_OPEN, avoid, 0);
   if (!reg) reg = find_free(alloc, value, TIER_ALL, avoid, 0);
   return reg;
+}
+
+register_id choose_free(struct allocation *alloc, struct value *value, register_id preferred,
+                        const struct register_set *avoid) {
+  if (unlikely(alloc->avoids_frame)) {
+    struct register_set framed = alloc->target->callee_saved;
+    if (avoid) set_join(alloc, &framed, avoid);
+    register_id reg = choose_among(alloc, value, preferred, &framed);
+    if (reg) return reg;
+  }
+  return choose_among(alloc, value, preferred, avoid);
 }
 
 /* Belady's rule, made milder for values that are cheap to bring back or seldom needed. */

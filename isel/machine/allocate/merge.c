@@ -232,6 +232,7 @@ static void place_candidates(struct merge *merge) {
   uint32_t until = merge->is_loop ? alloc->blocks[merge->state->loop_end].end + 1 : 0;
   array_for_each (candidate, &alloc->candidates) {
     register_id planned = candidate->value->planned;
+ if (alloc->avoids_frame && set_has(&alloc->target->callee_saved, planned)) continue;
     if (candidate->is_kept &&
         (merge->is_loop || candidate->disagrees || candidate->is_parameter || candidate->reg == planned))
       try_place(merge, candidate, planned);

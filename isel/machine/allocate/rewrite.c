@@ -112,8 +112,7 @@ static void write_edit(struct rewriter *rewriter, const struct edit *edit) {
   }
 }
 
-static inline void write_edits(struct rewriter *rewriter, uint32_t position) {
-  for (; unlikely(rewriter->next->key / PHASE_COUNT <= position); rewriter->next++)
+static inline void write_edits(struct rewriter *rewriter, uint32_t position, enum edit_phase phase) { for (; unlikely(rewriter->next->key <= position * PHASE_COUNT + phase); rewriter->next++)
     write_edit(rewriter, &rewriter->alloc->edits.items[rewriter->next->value]);
 }
 
@@ -139,7 +138,7 @@ static struct list write_block(struct rewriter *rewriter, block_id id) {
   uint32_t first = rewriter->count;
   if (id >= alloc->block_count) {
     rewriter->location = alloc->code->instructions.items[code_block(alloc, block->dominator)->end - 1].location;
-    write_edits(rewriter, alloc->position_count + (id - alloc->block_count));
+    write_edits(rewriter, alloc->position_count + (id - alloc->block_count), PHASE_OPERANDS);
     append(rewriter, M_JUMP, 0, 0);
     return (struct list){first, rewriter->count - first};
   }
@@ -147,7 +146,12 @@ static struct list write_block(struct rewriter *rewriter, block_id id) {
   for (uint32_t i = block->first; i < block->end; i++) {
     struct instruction instruction = alloc->code->instructions.items[i];
     rewriter->location = instruction.location;
-    write_edits(rewriter, ++position);
+    position++;
+    if (unlikely(i >= alloc->next_debug_position)) {
+      write_edits(rewriter, position, PHASE_DEF_SPILLS);
+      move_debug_values(alloc, i, rewriter->count);
+    }
+    write_edits(rewriter, position, PHASE_OPERANDS);
     if (instruction.flags & INSTRUCTION_DROPPED) continue;
     instruction.flags &= ~INSTRUCTION_PASSING_FLAGS;
     rewriter->out[rewriter->count++] = instruction;
@@ -160,6 +164,7 @@ void rewrite_code(struct allocation *alloc) {
   struct machine_code *code = alloc->code;
   settle_spills(alloc);
   share_slots(alloc);
+ rewind_debug_values(alloc);
 
   uint32_t edit_count = alloc->edits.count;
   struct keyed *order = arena_raw(alloc->arena, struct keyed, edit_count + 1);
@@ -180,5 +185,5 @@ void rewrite_code(struct allocation *alloc) {
   code->instructions.items = rewriter.out;
   code->instructions.count = rewriter.count;
   code->instructions.capacity = capacity;
-  code->debug_values.count = 0;
+  
 }

@@ -89,7 +89,8 @@ struct block_state {
   struct list entry, exit;               /* in allocation.holdings; `entry` only if it merges */
   uint32_t loop_end;                     /* of a header: its loop's last block */
   vreg_id live_in, live_out;             /* the last value found so */
-  bool merges;                           /* it has parameters, or not just one predecessor */
+  bool is_early; /* it lies on a likely path that needs no frame */
+ bool merges;                           /* it has parameters, or not just one predecessor */
 };
 
 /* A slot to be. */
@@ -152,6 +153,7 @@ struct allocation {
   struct register_set tiers[TIER_COUNT];
   struct register_set call_clobbers; /* what any call destroys */
   bool has_calls;
+ bool avoids_frame; /* the current block is early */
 
   struct value *values;
   struct block_state *blocks;
@@ -163,6 +165,7 @@ struct allocation {
   uint64_t *claims;                      /* the positions that the plan gives away: word * unit_count + unit */
   uint32_t marks;
   uint64_t loop_fuel;
+ uint32_t next_debug_value, next_debug_position; /* the latter is an instruction, or NO_POSITION */
 
   /* The walk. */
   block_id block;
@@ -336,6 +339,7 @@ static inline void begin_edits(struct allocation *alloc, uint32_t position, enum
 
 void scan_code(struct allocation *alloc);
 void find_ranges(struct allocation *alloc);
+void find_early_blocks(struct allocation *alloc);
 void form_webs(struct allocation *alloc);
 void plan_registers(struct allocation *alloc);
 void assign_registers(struct allocation *alloc);
@@ -389,6 +393,20 @@ uint32_t spill_of(struct allocation *alloc, struct value *value);
 static inline void add_move(struct allocation *alloc, const struct value *value, register_id to, register_id from) {
   array_push(alloc->arena, &alloc->moves, (struct move){value_id(alloc, value), 0, to, from});
 }
+
+/* debug.c */
+
+/* Makes the debug values that come too early wait for their value's definition. */
+void delay_debug_values(struct allocation *alloc);
+
+/* Starts a pass over them. */
+void rewind_debug_values(struct allocation *alloc);
+
+/* Locates those that come before this instruction of the walk. */
+void locate_debug_values(struct allocation *alloc, uint32_t instruction);
+
+/* Finishes those of an old instruction, which now come before `new_position`. */
+void move_debug_values(struct allocation *alloc, uint32_t instruction, uint32_t new_position);
 
 /* assign.c */
 

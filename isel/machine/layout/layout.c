@@ -2,10 +2,8 @@
  * jumps back to its test is rotated by that alone: the jump is its most valuable edge. */
 #include "isel/machine/layout.h"
 
-#include "base/bitset.h"
 #include "base/sort.h"
-
-enum { LONGEST_COPY = 6 }; /* instructions */
+#include "isel/machine/layout/steps.h"
 
 /* What a taken branch costs beyond its instruction. */
 #define TAKEN_COST 0.25F
@@ -23,24 +21,12 @@ struct layout {
   index_array reached;
 };
 
-enum exit_kind { EXIT_JUMP, EXIT_BRANCH, EXIT_SITE, EXIT_OTHER };
-
-static enum exit_kind exit_of(const struct machine_code *code, const struct machine_block *block) {
-  const struct instruction *last = &code->instructions.items[block->end - 1];
-  if (last->opcode == M_JUMP) return EXIT_JUMP;
-  if (block->edge_count && instruction_site(code, last)) return EXIT_SITE;
-  return block->edge_count == 2 && !block->table.count ? EXIT_BRANCH : EXIT_OTHER;
-}
-
 static bool is_empty(const struct machine_code *code, block_id id) {
   const struct machine_block *block = &code->blocks.items[id];
   return block->end - block->first == 1 && code->instructions.items[block->first].opcode == M_JUMP && !block->label &&
          !block->opens_frame;
 }
 
-static block_id jump_target(const struct machine_code *code, block_id id) {
-  return code->edges.items[code->blocks.items[id].first_edge].to;
-}
 
 static block_id skip_empty_blocks(struct layout *layout, block_id start) {
   block_id end = start;
@@ -141,79 +127,9 @@ static void order_chains(struct layout *layout) {
     for (block_id id = chains[i].value; id; id = layout->places[id].next) code->order.items[code->order.count++] = id;
 }
 
-/* Copying tails */
-
-static unsigned epilogue_length(const struct machine_code *code) {
-  unsigned length = code->has_calls + (code->has_calls || code->frame->slots.count);
-  for (size_t i = 0; i < bitset_words(code->target->register_count); i++)
-    length += count_ones(code->written.words[i] & code->target->callee_saved.words[i]);
-  return length;
-}
-
-/* How many jumps a copy of `tail` saves for each one to it, with `next` following the copy; 0 if it cannot be copied.
- */
-static float copy_gain(const struct machine_code *code, const struct machine_block *tail, block_id next) {
-  if (tail->end - tail->first > LONGEST_COPY || tail->label || tail->opens_frame) return 0;
-  for (uint32_t i = tail->first; i < tail->end; i++) {
-    const struct instruction *instruction = &code->instructions.items[i];
-    uint32_t properties = opcode_info(code->target, instruction->opcode)->properties;
-    if (instruction_site(code, instruction) && !(properties & OPCODE_RETURN)) return 0;
-    if (properties & (OPCODE_CALL | OPCODE_EFFECT) && i + 1 < tail->end) return 0;
-  }
-  const struct machine_edge *edges = &code->edges.items[tail->first_edge];
-  switch (exit_of(code, tail)) {
-  case EXIT_JUMP: return 1;
-  case EXIT_BRANCH:
-    if (code->blocks.items[edges[0].to].label) return 0;
-    if (edges[0].to == next || edges[1].to == next) return 1;
-    return (float)max_u32(edges[0].probability, edges[1].probability) / CERTAIN - 0.4F;
-  default: return tail->edge_count ? 0 : 1;
-  }
-}
-
-static void copy_tail(struct machine_code *code, struct machine_block *block, const struct machine_block *tail) {
-  uint32_t first = code->instructions.count, kept = block->end - 1 - block->first;
-  array_reserve(code->arena, &code->instructions, kept + tail->end - tail->first);
-  struct instruction *instructions = code->instructions.items;
-  memcpy(instructions + first, instructions + block->first, kept * sizeof *instructions);
-  code->instructions.count += kept;
-  for (uint32_t i = tail->first; i < tail->end; i++) {
-    struct instruction copy = instructions[i];
-    array_reserve(code->arena, &code->operands, copy.operand_count + 1);
-    memcpy(code->operands.items + code->operands.count, instruction_operands(code, &copy),
-           copy.operand_count * sizeof(struct operand));
-    copy.first_operand = code->operands.count;
-    code->operands.count += copy.operand_count;
-    instructions[code->instructions.count++] = copy;
-  }
-  block->first = first;
-  block->end = code->instructions.count;
-  block->first_edge = code->edges.count;
-  block->edge_count = tail->edge_count;
-  for (uint32_t i = 0; i < tail->edge_count; i++)
-    array_push(code->arena, &code->edges, code->edges.items[tail->first_edge + i]);
-}
-
-static void copy_tails(struct machine_code *code) {
-  /* A copied instruction must save this many jumps in each run of the function. */
-  const float price = 0.2F;
-  unsigned epilogue = epilogue_length(code);
-  for (uint32_t i = 0; i < code->order.count; i++) {
-    block_id id = code->order.items[i], next = i + 1 < code->order.count ? code->order.items[i + 1] : 0;
-    struct machine_block *block = &code->blocks.items[id];
-    if (exit_of(code, block) != EXIT_JUMP) continue;
-    block_id to = jump_target(code, id);
-    const struct machine_block *tail = &code->blocks.items[to];
-    if (to == next || to == id) continue;
-    float gain = copy_gain(code, tail, next);
-    unsigned growth = tail->end - tail->first - 1 + (tail->edge_count || tail->is_frameless ? 0 : epilogue);
-    if (gain <= 0 || growth > LONGEST_COPY || (code->dag->prefers_size && (growth || gain < 1))) continue;
-    if (gain * block->frequency >= price * ((float)growth + (gain < 1 ? 2 : 0))) copy_tail(code, block, tail);
-  }
-}
-
 void lay_out_blocks(struct machine_code *code) {
-  code->blocks.items[ENTRY_BLOCK].opens_frame = true;
+  if (code->debug_values.count) track_debug_values(code);
+ shrink_wrap(code);
   if (code->blocks.count == ENTRY_BLOCK + 1) {
     array_push(code->arena, &code->order, ENTRY_BLOCK);
     return;

@@ -1,0 +1,1 @@
+library_sources += files('debug.c', 'layout.c', 'shrink_wrap.c', 'tails.c')
