@@ -17,8 +17,7 @@ struct checker {
   struct failure failure;
   struct compiler rules;
   struct trial trial;
-  const struct machine *machines;
-  uint32_t machine_count;
+  machine_array machines;
 };
 
 static void ignore_try(struct rule_log *log, const struct rule *rule) {
@@ -39,7 +38,7 @@ static void note_firing(struct rule_log *log, const struct rule *rule, struct da
 static void start(struct checker *checker) {
   arena_reset(&checker->arena, SIZE_MAX);
   start_trial(&checker->trial, &checker->arena,
-              &checker->machines[random_below(&checker->trial, checker->machine_count)]);
+              &checker->machines.items[random_below(&checker->trial, checker->machines.count)]);
 }
 
 static uint32_t check(struct checker *checker) {
@@ -72,11 +71,8 @@ static bool run_program(struct checker *checker, void (*build)(struct trial *)) 
 static const struct {
   const char *name;
   void (*build)(struct trial *trial);
-} programs[] = {{"accesses", build_accesses},
-                {"bytes", build_joined_bytes},
-                {"lanes", build_lanes},
-                {"parameters", build_loop},
-                {"loops", build_counted_loop}};
+} programs[] = {{"accesses", build_accesses}, {"bytes", build_joined_bytes}, {"lanes", build_lanes},
+                {"parameters", build_loop},   {"products", build_products},  {"loops", build_counted_loop}};
 
 /* A rule whose C looks beyond its pattern needs whole programs to fire. */
 static bool check_rule_fires(struct checker *checker, const struct source_rule *rule) {
@@ -84,7 +80,7 @@ static bool check_rule_fires(struct checker *checker, const struct source_rule *
   checker->watched = rule;
   for (uint32_t i = 0; i < ATTEMPTS && firings < FIRINGS; i++) {
     checker->has_fired = false;
-    bool is_compared = i % 2 && array_last(&rule->steps).is_try
+    bool is_compared = i % 2 && (array_last(&rule->steps).is_try || (!firings && i > ATTEMPTS / 2))
                            ? run_program(checker, programs[i / 2 % COUNT_OF(programs)].build)
                            : build_well_typed(checker, rule) && check(checker);
     firings += is_compared;
@@ -152,10 +148,7 @@ int main(int argc, char **argv) {
   arena_init(&checker.arena, &system_allocator, &checker.failure);
   checker.rules.arena = &checker.lasting;
   checker.trial = (struct trial){.rules = &checker.rules, .random = strtoull(argv[1], NULL, 0) << 32};
-  uint32_t count, generic_count;
-  const struct machine *machines = test_machines(&checker.lasting, &count, &generic_count);
-  checker.machines = argv[3] ? machines + generic_count : machines;
-  checker.machine_count = argv[3] ? count - generic_count : generic_count;
+  checker.machines = test_machines(&checker.lasting, argv[3]);
   bool has_passed = check_named(&checker, argv[2], argv[3]);
   arena_destroy(&checker.arena);
   arena_destroy(&checker.lasting);

@@ -1,4 +1,4 @@
-#include "combine/combine.h"
+#include "isel/target.h"
 #include "tests/rules/trial.h"
 
 static const struct op_info generic_ops[] = {
@@ -32,12 +32,30 @@ static struct machine made_up(struct arena *arena, const char *name, bool is_big
   return (struct machine){name, arena_copy(arena, &target, sizeof target), NULL};
 }
 
-const struct machine *test_machines(struct arena *arena, uint32_t *count, uint32_t *generic_count) {
-  ARRAY(struct machine) machines = {0};
+static const struct {
+  const char *ops, *triple, *cpu, *features;
+  bool (*evaluate_other)(struct interpreter *, const struct node *, const struct value *, struct value *);
+} real_machines[] = {
+    {"targets/mips/ops.def", "mipsel-linux-gnu", "mips32r2", "", evaluate_mips},
+    {"targets/mips/ops.def", "mips-linux-gnu", "mips32r5", "+msa,+fp64", evaluate_mips},
+    {"targets/mips/ops.def", "mips64el-linux-gnuabi64", "mips64r2", "", evaluate_mips},
+};
+
+machine_array test_machines(struct arena *arena, const char *ops) {
+  machine_array machines = {0};
+  for (size_t i = 0; ops && i < COUNT_OF(real_machines); i++) {
+    if (!same_text(ops, real_machines[i].ops)) continue;
+    const char *triple = real_machines[i].triple, *cpu = real_machines[i].cpu;
+    struct options options = {triple, cpu, real_machines[i].features, "", "", .abi = "", .level = 2};
+    const struct target *target =
+        find_target_family(span_of(triple))
+            ->create(arena_copy(arena, &options, sizeof options), span_of(""), span_of(""), false, arena);
+    array_push(arena, &machines, (struct machine){cpu, &target->dag, real_machines[i].evaluate_other});
+  }
+  if (ops) return machines;
   array_push(arena, &machines, made_up(arena, "rich, little-endian", false, true));
   array_push(arena, &machines, made_up(arena, "rich, big-endian", true, true));
   array_push(arena, &machines, made_up(arena, "plain, little-endian", false, false));
   array_push(arena, &machines, made_up(arena, "plain, big-endian", true, false));
-  *generic_count = *count = machines.count;
-  return machines.items;
+  return machines;
 }

@@ -123,3 +123,23 @@ void build_loop(struct trial *trial) {
   dag_start_block(dag, after, types, 1);
   add_result(trial, step_on(trial, block_param(dag, after, 0)));
 }
+
+/* Sums the full products of words. */
+void build_products(struct trial *trial) {
+  struct dag *dag = &trial->dag;
+  node_id sum = new_argument(trial, TYPE_I64);
+  for (uint32_t i = 1 + random_below(trial, 3); i--;) {
+    node_id words[2], wide[2];
+    unsigned extension = random_of(trial, OP_ZEXT, OP_SEXT);
+    for (int j = 0; j < 2; j++) {
+      words[j] = random_value(trial, TYPE_I32, 1);
+      wide[j] = dag_cast(dag, one_in(trial, 8) ? OP_ZEXT : extension, TYPE_I64, words[j]);
+    }
+    node_id product = dag_binary(dag, OP_MUL, wide[0], wide[1]);
+    sum = dag_binary(dag, random_of(trial, OP_ADD, OP_SUB), sum, product);
+    if (!one_in(trial, 4)) continue;
+    add_result(trial, dag_binary(dag, random_of(trial, OP_MULHU, OP_MULHS), words[0], words[1]));
+    add_result(trial, dag_binary(dag, OP_MUL, words[0], words[1]));
+  }
+  add_result(trial, sum);
+}

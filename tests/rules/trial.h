@@ -15,8 +15,14 @@ struct machine {
   bool (*evaluate_other)(struct interpreter *, const struct node *, const struct value *, struct value *);
 };
 
-/* machines.c: made-up ones that differ in all that the generic rules ask about, and then the real ones. */
-const struct machine *test_machines(struct arena *arena, uint32_t *count, uint32_t *generic_count);
+typedef ARRAY(struct machine) machine_array;
+
+/* machines.c: those of the target that `ops` lists the operations of. With NULL, made-up ones that differ in all that
+ * the generic rules ask about. */
+machine_array test_machines(struct arena *arena, const char *ops);
+
+bool evaluate_mips(struct interpreter *interpreter, const struct node *node, const struct value *in,
+                   struct value *result);
 
 struct trial {
   struct dag dag;
@@ -68,6 +74,7 @@ void build_accesses(struct trial *trial);
 void build_joined_bytes(struct trial *trial);
 void build_lanes(struct trial *trial);
 void build_loop(struct trial *trial);
+void build_products(struct trial *trial);
 
 /* loops.c */
 void build_counted_loop(struct trial *trial);
