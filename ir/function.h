@@ -103,6 +103,7 @@ struct ir_body {
   uint32_t reachable_count;
   bool is_irreducible; /* some cycle can be entered at two places */
 
+  struct span *argument_names;    /* of a kernel, else NULL; empty for one that has only a number */
   const struct span *sync_scopes; /* "singlethread", "", then a target's */
   struct ir_metadata_table metadata;
   struct ir_attachments attachments;             /* the function's own, such as !dbg and !kernel_arg_type */

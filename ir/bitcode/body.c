@@ -109,6 +109,16 @@ static void read_attachments(struct body_reader *reader, struct bit_place place)
   }
 }
 
+static void read_argument_names(const struct body_reader *reader, struct bit_place place) {
+  enum { VALUE_NAME = 1 };
+  const struct ir_body *body = reader->builder.body;
+  struct bit_block block;
+  for (bit_open(&block, &reader->bitcode->stream, place, reader->arena); body->argument_names && bit_next(&block);) {
+    uint64_t index = bit_optional(&block, 0) - reader->shared_count;
+    if (block.code == VALUE_NAME && index < body->argument_count) body->argument_names[index] = bit_rest(&block, 1);
+  }
+}
+
 static void add_debug_record(struct body_reader *reader, struct ir_debug_record record, struct debug_source source) {
   array_push(reader->arena, &reader->builder.debug_records, record);
   array_push(reader->arena, &reader->debug_sources, source);
@@ -189,6 +199,7 @@ static void read_other_entry(struct body_reader *reader, const struct bit_block 
   case CODE_SUBBLOCK:
     if (block->subblock.id == BLOCK_CONSTANTS) read_constants(reader, block->subblock);
     if (block->subblock.id == BLOCK_ATTACHMENTS) read_attachments(reader, block->subblock);
+    if (block->subblock.id == BLOCK_VALUE_NAMES) read_argument_names(reader, block->subblock);
     if (block->subblock.id == BLOCK_METADATA) reader->metadata_place = block->subblock;
     break;
   case BLOCK_ADDRESS_USERS: read_block_address_users(reader); break;

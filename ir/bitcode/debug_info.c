@@ -41,7 +41,7 @@ static const struct record_layout {
     [31] = {IR_DI_IMPORTED_ENTITY, {AT(tag), AT(scope), AT(entity), AT(line), AT(name), AT(file)}},
     [32] = {IR_DI_MODULE, {AT(file), AT(scope), AT(name)}},
     [37] = {IR_DI_GLOBAL_VARIABLE_EXPRESSION, {AT(entity), AT(expression)}},
-    [40] = {IR_DI_LABEL, {AT(scope), AT(name), AT(file), AT(line)}},
+    [40] = {IR_DI_LABEL, {AT(scope), AT(name), AT(file), AT(line), AT(column)}},
 };
 
 /* Since LLVM 21 a size or an offset is metadata, which a bit of the first operand tells. */

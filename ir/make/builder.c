@@ -15,6 +15,8 @@ void ir_start_body(struct ir_builder *builder, const struct ir_module *module, c
   array_reserve(arena, &builder->constants, expected_instructions / 2);
   for (uint32_t i = 0; i < argument_count; i++)
     ir_add_instruction(builder, IR_ARGUMENT, 0)->type = function->type->members[i];
+  if (function->convention == IR_CONVENTION_GPU_KERNEL || function->convention == IR_CONVENTION_SPIR_KERNEL)
+    builder->body->argument_names = arena_new(arena, struct span, argument_count);
   if (module->has_debug_info) {
     array_reserve(arena, &builder->locations, expected_instructions);
     ir_add_location(builder, (struct ir_location){0});

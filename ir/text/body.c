@@ -165,6 +165,7 @@ static void parse_attachments(struct body_parser *body, struct ir_instruction *i
 static bool parse_statement(struct body_parser *body) {
   struct lexer *lexer = &body->parser.lexer;
   while (lexer->token.kind == TOKEN_ATTRIBUTES) parse_hash_record(body);
+  body->statement = lexer->token.start;
   struct token name = lexer->token;
   if (accept_token(lexer, TOKEN_LOCAL)) expect(lexer, '=');
   struct ir_instruction *instruction = parse_instruction(body);
@@ -191,6 +192,8 @@ static void name_arguments(struct body_parser *body) {
     while (lexer->token.kind != TOKEN_LOCAL && lexer->token.kind != ',' && lexer->token.kind != ')') skip_token(lexer);
     define_local(body, lexer->token.kind == TOKEN_LOCAL ? &lexer->token : NULL,
                  (struct local){function->type->members[i], i});
+    if (body->builder.body->argument_names && lexer->token.kind == TOKEN_LOCAL && !lexer->token.is_number)
+      body->builder.body->argument_names[i] = lexer->token.text;
     accept_token(lexer, TOKEN_LOCAL);
   }
 }
@@ -254,14 +257,14 @@ static void parse_and_finish(struct parser *parser) {
 static const char *place_of_failure(struct parser *parser) {
   const struct body_parser *body = (const struct body_parser *)parser;
   uint32_t index = body->builder.checking - body->builder.body->argument_count;
-  if (!body->is_finishing || index >= body->offsets.count) return parser->lexer.token.start;
+  if (!body->is_finishing || index >= body->offsets.count) return body->statement;
   return parser->lexer.input.data + body->offsets.items[index];
 }
 
 static void start_body(struct body_parser *body, const struct ir_module *module, const struct ir_global *function,
                        struct arena *arena) {
   uint32_t expected = (uint32_t)(function->body_size / (module->has_debug_info ? 96 : 40)) + 4;
-  *body = (struct body_parser){0};
+  *body = (struct body_parser){.statement = module->input.data + function->body_offset};
   ir_start_body(&body->builder, module, function, expected, arena);
   start_parser(&body->parser, module, &body->builder.types);
   array_reserve(arena, &body->offsets, expected);

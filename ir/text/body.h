@@ -27,6 +27,7 @@ struct body_parser {
   ARRAY(struct forward_use) forward;
   index_array operands, successors; /* of the instruction being parsed */
   index_array offsets;              /* where each instruction starts */
+  const char *statement;            /* the start of the one being parsed */
   ARRAY(struct span) sync_scopes;
   ir_metadata last_location_node;
   uint32_t last_location;

@@ -259,6 +259,8 @@ static void print_body(struct printer *printer, const struct ir_body *body) {
   printer->table = &body->metadata;
   printer->local_numbers = (struct number_map){0};
   for (uint32_t i = 0; i < body->attachments.count; i++) print_attachment(printer, &body->attachments.items[i]);
+  for (uint32_t i = 0; body->argument_names && i < body->argument_count; i++)
+    print(" name%u=%.*s", i, SPAN_ARGUMENTS(body->argument_names[i]));
   print(body->is_irreducible ? " irreducible\n" : "\n");
   for (uint32_t i = 0; i < body->block_count; i++) print_block(printer, body, i);
   for (uint32_t i = 0; i < body->instruction_attachments.count; i++) {
