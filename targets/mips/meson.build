@@ -2,4 +2,5 @@ mips_ops = files('ops.def')
 
 subdir('lower')
 subdir('select')
+subdir('vector')
 subdir('machine')

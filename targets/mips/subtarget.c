@@ -118,6 +118,8 @@ static enum mips_fp_mode choose_fp_mode(const struct mips_subtarget *cpu, uint32
 }
 
 static void set_features(struct mips_subtarget *cpu, uint32_t features) {
+  /* No CPU has DSP without release 2. */
+  if (features & (FEATURE_DSP | FEATURE_DSPR2) && cpu->release == 1) cpu->release = 2;
   cpu->fp_mode = choose_fp_mode(cpu, features);
   cpu->is_soft_float = features & FEATURE_SOFT_FLOAT;
   cpu->is_single_float = features & FEATURE_SINGLE_FLOAT;
@@ -140,7 +142,8 @@ static void set_features(struct mips_subtarget *cpu, uint32_t features) {
 static const char *find_conflict(const struct mips_subtarget *cpu) {
   if (cpu->has_64_bit_registers && !cpu->is_64_bit_cpu) return "the n32 and n64 ABIs need a 64-bit CPU";
   if (cpu->is_pic && !cpu->has_abicalls) return "position-independent code cannot be built with '+noabicalls'";
-  if (cpu->has_msa && cpu->is_soft_float) return "MSA cannot be used with soft float";
+  if (cpu->has_msa && (cpu->is_soft_float || cpu->is_single_float))
+    return "MSA cannot be used with soft or single float";
   if (cpu->has_msa && cpu->fp_mode != MIPS_FP64) return "MSA needs 64-bit floating-point registers; add '+fp64'";
   if (cpu->fp_mode == MIPS_FP64 && cpu->release == 1 && !cpu->is_64_bit_cpu) return "'+fp64' needs release 2 or later";
   if (cpu->has_hazard_jumps && cpu->release == 1) return "'+use-indirect-jump-hazard' needs release 2 or later";

@@ -1,7 +1,7 @@
 /* The graph's view of MIPS, with the hooks that are too small for a file of their own. */
 #include "ir/module.h"
 #include "targets/mips/legality.h"
-#include "targets/mips/select/select.h"
+#include "targets/mips/vector/vector.h"
 
 static const struct op_info mips_ops[] = {
 #define OP(NAME, name, inputs, properties) {name, inputs, properties},
@@ -45,9 +45,15 @@ static node_id lower_global(struct dag *dag, uint32_t index, dag_type type) {
 
 static bool lower_intrinsic(struct dag *dag, struct intrinsic_call *call) {
   const struct abi_value *arguments = call->signature.arguments;
-  if (!span_is(call->name, "llvm.clear_cache")) return false;
+  if (!span_is(call->name, "llvm.clear_cache")) return mips_lower_intrinsic(dag, call);
   dag_call_runtime(dag, "__clear_cache", TYPE_VOID, (node_id[]){arguments[0].value, arguments[1].value}, 2);
   return true;
+}
+
+static bool select_with_vectors(struct selection *s, const struct node *node) {
+  if (node->op == OP_INTRINSIC || node->op == OP_EFFECT_INTRINSIC) return select_intrinsic(s, node);
+  return (cpu_of(s)->has_dsp && select_dsp(s, node)) || (cpu_of(s)->has_msa && select_msa(s, node)) ||
+         mips_select(s, node);
 }
 
 void mips_init_lowering(struct mips_target *target) {
@@ -83,4 +89,6 @@ void mips_init_lowering(struct mips_target *target) {
       .asm_clobber = mips_asm_clobber,
   };
   target->base.select = (struct select_target){.select = mips_select, .class_of = mips_class_of};
+  if (cpu->has_msa || cpu->has_dsp) target->base.select.select = select_with_vectors;
+  if (cpu->has_dsp) target->base.before_selection = lower_packed_lanes;
 }

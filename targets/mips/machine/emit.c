@@ -2,6 +2,8 @@
 
 #include "io/globals.h"
 #include "io/initializer.h"
+#include "isel/machine/debug/emitted.h"
+#include "isel/machine/frame.h"
 #include "isel/machine/unwind/unwind.h"
 #include "targets/mips/machine/assembler.h"
 #include "targets/mips/machine/stream.h"
@@ -194,9 +196,15 @@ static void finish_unwind(struct emitter *emitter) {
 
 /* Code */
 
+static void mark_item(const struct emitter *emitter, const struct item *item) {
+  struct machine_code *code = emitter->stream->code;
+  if (code->emitted) mark_code(code, code->emitted, here(emitter), item->source);
+}
+
 static void write_special(struct emitter *emitter, const struct item *item) {
   const struct machine_code *code = emitter->stream->code;
   struct mips_writer *writer = &emitter->writer;
+  mark_item(emitter, item);
   if (item->flags & ITEM_HINT) mips_write_call_hint(writer, code->symbols.items[item->extra].symbol);
   if (item->flags & ITEM_CALL && code->frame->exceptions.personality) describe_call(emitter, item);
   if (item->flags & ITEM_SYMBOL) {
@@ -213,7 +221,8 @@ static void write_special(struct emitter *emitter, const struct item *item) {
 
 static void write_items(struct emitter *emitter, uint32_t first, uint32_t end) {
   const struct item *items = emitter->stream->items.items;
-  bool is_big_endian = emitter->stream->cpu->is_big_endian, is_slow = emitter->writer.has_text;
+  bool is_big_endian = emitter->stream->cpu->is_big_endian,
+       is_slow = emitter->writer.has_text || emitter->stream->code->emitted;
   struct buffer *bytes = &emitter->writer.piece->bytes;
   for (const struct item *item = items + first; item < items + end; item++) {
     if (is_slow || item->flags & ITEM_IS_SPECIAL)
@@ -240,6 +249,7 @@ static void write_run(struct emitter *emitter, struct run *run) {
 
   const struct item *branch = &emitter->stream->items.items[run->branch];
   run->branch_offset = here(emitter);
+  mark_item(emitter, branch);
   if (!run->is_far)
     mips_write_described(&emitter->writer, branch->opcode, branch->word,
                          target_text(emitter, "", run->skips_first ? "+4" : ""));
@@ -263,6 +273,24 @@ static void write_jump_table(const struct emitter *emitter, const struct machine
     block_id to = code->edges.items[block->first_edge + code->words.items[block->table.first + i]].to;
     fragment_reference(fragment, table, stream->cpu->is_pic ? REFERENCE_BASE_RELATIVE : REFERENCE_ABSOLUTE, size,
                        emitter->start, run_of(stream, to)->offset);
+  }
+}
+
+static unsigned dwarf_register(register_id reg) { return reg - 1U; }
+
+static void record_places(const struct emitter *emitter, struct emitted_code *emitted) {
+  const struct stream *stream = emitter->stream;
+  const struct machine_code *code = stream->code;
+  emitted->piece = emitter->writer.piece;
+  emitted->size = here(emitter);
+  emitted->dwarf_register = dwarf_register;
+  emitted->block_offsets = arena_new(code->arena, uint32_t, code->blocks.count);
+  array_for_each (id, &code->order) emitted->block_offsets[*id] = run_of(stream, *id)->offset;
+  emitted->slots = arena_new(code->arena, struct frame_place, code->frame->slots.count);
+  for (uint32_t i = 0; i < code->frame->slots.count; i++) {
+    if (code->frame->slots.items[i].offset == SLOT_UNPLACED) continue;
+    struct frame_address address = stream_slot_address(stream, i);
+    emitted->slots[i] = (struct frame_place){address.base, address.offset};
   }
 }
 
@@ -305,6 +333,7 @@ static void write_function(struct stream *stream) {
   mips_end_text(&emitter.writer);
   mips_pair_relocations(dag->fragment, piece);
   if (emitter.has_unwind) finish_unwind(&emitter);
+  if (stream->code->emitted) record_places(&emitter, stream->code->emitted);
 }
 
 void mips_emit(struct machine_code *code) {

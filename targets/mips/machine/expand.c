@@ -154,9 +154,9 @@ static void add_block(struct stream *stream, block_id id, block_id next) {
   stream->facts[id].run = stream->runs.count;
   stream_start_run(stream, id);
   stream->uses = stream->defines = 0;
-  stream->source = block->first;
+  stream->source = UINT32_MAX;
   if (block->opens_frame) stream_add_prologue(stream);
-  for (; stream->source + 1 < block->end; stream->source++)
+  for (stream->source = block->first; stream->source + 1 < block->end; stream->source++)
     add_instruction(stream, &code->instructions.items[stream->source]);
   add_terminator(stream, block, next);
   stream->facts[id].uses = stream->uses;

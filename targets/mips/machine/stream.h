@@ -43,7 +43,7 @@ struct item {
   uint16_t opcode;
   uint8_t flags, modifier;
   uint32_t extra;
-  uint32_t source; /* the machine instruction that it comes from */
+  uint32_t source; /* the machine instruction that it comes from, or UINT32_MAX in a prologue */
 };
 
 /* A machine block, or the jump that follows its conditional branch. */

@@ -1,0 +1,65 @@
+/* Prints samples of every row of the MIPS instruction table: what the CPU needs, the encoding, and the text. */
+#include <stdio.h>
+
+#include "targets/mips/machine/writer.h"
+
+enum { SAMPLES = 6 };
+
+/* The first sample sets every bit of each number. Registers differ, and are neither $zero nor $ra. */
+static int64_t sample_value(const struct mips_field *field, unsigned place, unsigned sample, uint64_t *seed) {
+  *seed = mix_bits(*seed + 1);
+  uint32_t bits = (uint32_t)(*seed >> 32);
+  if (field->kind <= KIND_VECTOR) return 1 + 6 * place + bits % 6;
+  return mips_field_value(field, sample ? bits : UINT32_MAX);
+}
+
+/* Assemblers refuse a bit field that is empty or runs off the register, and choose a 64-bit form by its place. */
+static bool is_valid(unsigned opcode, const int64_t *values) {
+  int64_t end = values[2] + values[3];
+  switch (opcode) {
+  case MIPS_EXT:
+  case MIPS_INS:
+  case MIPS_DINS: return values[3] > 0 && end <= 32;
+  case MIPS_DEXTM:
+  case MIPS_DEXTU:
+  case MIPS_DINSM:
+  case MIPS_DINSU: return values[3] > 0 && end > 32 && end <= 64;
+  case MIPS_BALIGN: return values[2] % 2;
+  case MIPS_ALIGN:
+  case MIPS_DALIGN: return values[3];
+  case MIPS_RDDSP:
+  case MIPS_WRDSP: return values[1] < 64;
+  case MIPS_CTCMSA: return values[0] < 8;
+  case MIPS_CFCMSA: return values[1] < 8;
+  default: return true;
+  }
+}
+
+static void print_sample(struct arena *arena, unsigned opcode, unsigned sample, uint64_t *seed) {
+  const struct mips_row *row = mips_row(opcode);
+  int64_t values[MIPS_MAX_OPERANDS] = {0};
+  do {
+    for (unsigned i = 0; row->fields[i]; i++) values[i] = sample_value(&mips_fields[row->fields[i]], i, sample, seed);
+    if (mips_fields[row->fields[3]].flags & FIELD_ADDS_PREVIOUS) values[3] -= values[2];
+    sample++;
+  } while (!is_valid(opcode, values));
+  uint32_t word = mips_encode(opcode, values);
+  struct buffer text = {.arena = arena};
+  mips_print_instruction(&text, opcode, word, (struct span){0});
+  for (size_t i = 0; i < text.length; i++)
+    if (text.data[i] == '\n') text.data[i] = ';';
+  printf("%u %u %.*s\n", row->needs, word, SPAN_ARGUMENTS(buffer_span(&text)));
+}
+
+int main(void) {
+  static struct failure failure;
+  static struct arena arena;
+  if (setjmp(failure.jump)) return 1;
+  arena_init(&arena, &system_allocator, &failure);
+  uint64_t seed = 1;
+  for (unsigned opcode = M_FIRST_TARGET; opcode < MIPS_OPCODE_LIMIT; opcode++)
+    for (unsigned sample = 0; sample < SAMPLES && !(mips_properties(opcode) & MIPS_IS_PSEUDO); sample++)
+      print_sample(&arena, opcode, sample, &seed);
+  arena_destroy(&arena);
+  return 0;
+}
