@@ -9,7 +9,7 @@ static void describe_classes(struct allocation *alloc) {
   for (uint32_t id = 1; id < target->class_count; id++) {
     const struct register_class *source = &target->classes[id];
     struct class_state *state = &alloc->classes[id];
-    *state = (struct class_state){source->starts.words, source->size, source->bank, 0, 0};
+    *state = (struct class_state){source->starts.words, 0, source->size, source->bank, 0, 0};
     if (!(alloc->banks >> source->bank & 1)) continue;
     uint64_t carried = 0;
     for (unsigned i = 0; i < alloc->set_words; i++) {
@@ -105,7 +105,7 @@ void allocate_banks(struct machine_code *code, uint32_t banks) {
 
   scan_code(&alloc);
   delay_debug_values(&alloc);
- find_ranges(&alloc);
+  find_ranges(&alloc);
   find_early_blocks(&alloc);
   form_webs(&alloc);
   plan_registers(&alloc);

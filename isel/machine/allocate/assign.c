@@ -1,25 +1,27 @@
 /* The walk: visits the blocks in order, knowing what each register holds, and gives every operand its register. */
 #include "isel/machine/allocate/state.h"
 
-void clear_registers(struct allocation *alloc) {
-  for (unsigned i = 0; i < alloc->set_words; i++) {
-    for (uint64_t units = alloc->occupied.words[i]; units; units &= units - 1)
-      alloc->values[alloc->holders[i * 64 + trailing_zeros(units)]].reg = NO_REGISTER;
-    alloc->occupied.words[i] = 0;
-  }
+/* Empties the registers, which hold what the list says. */
+static void clear_registers(struct allocation *alloc, struct list held) {
+  const struct holding *holdings = alloc->holdings.items + held.first;
+  for (uint32_t i = 0; i < held.count; i++) alloc->values[holdings[i].value].reg = NO_REGISTER;
+  alloc->occupied = (struct register_set){0};
 }
 
 static struct list record_holdings(struct allocation *alloc, uint32_t first) {
-  for (unsigned i = 0; i < alloc->set_words; i++) {
-    uint64_t units = alloc->occupied.words[i];
-    array_reserve(alloc->arena, &alloc->holdings, 64);
-    for (; units; units &= units - 1) {
-      register_id unit = (register_id)(i * 64 + trailing_zeros(units));
-      const struct value *value = &alloc->values[alloc->holders[unit]];
-      if (value->reg == unit)
-        alloc->holdings.items[alloc->holdings.count++] = (struct holding){alloc->holders[unit], unit, value->is_saved};
+  array_reserve(alloc->arena, &alloc->holdings, alloc->unit_count);
+  struct holding *out = alloc->holdings.items + alloc->holdings.count;
+  const struct value *values = alloc->values;
+  for (size_t i = 0; i < alloc->set_words; i++) {
+    const vreg_id *holders = alloc->holders + i * 64;
+    for (uint64_t units = alloc->occupied.words[i]; units; units &= units - 1) {
+      size_t bit = trailing_zeros(units);
+      const struct value *value = &values[holders[bit]];
+      *out = (struct holding){holders[bit], value->reg, value->is_saved};
+      out += value->reg == i * 64 + bit;
     }
   }
+  alloc->holdings.count = (uint32_t)(out - alloc->holdings.items);
   return (struct list){first, alloc->holdings.count - first};
 }
 
@@ -79,8 +81,8 @@ static void find_reads(const struct allocation *alloc, const struct instruction 
       set_add(read, operands[i].reg, alloc->classes[operands[i].value].size);
 }
 
-static void reload(struct allocation *alloc, const struct instruction *instruction, unsigned index,
-                   struct value *value) {
+__attribute__((noinline)) static void reload(struct allocation *alloc, const struct instruction *instruction,
+                                             unsigned index, struct value *value) {
   struct register_set read;
   find_reads(alloc, instruction, index, &read);
   register_id reg = make_room(alloc, value, NO_REGISTER, &read);
@@ -88,7 +90,35 @@ static void reload(struct allocation *alloc, const struct instruction *instructi
   occupy(alloc, value, reg, true);
 }
 
-static void assign_def(struct allocation *alloc, struct instruction *instruction, struct operand *def) {
+/* What choose_free would answer, if that is plain to see. */
+static inline register_id obvious_register(struct allocation *alloc, struct value *value) {
+  if (value->flags & (VALUE_DEAD | VALUE_RESIDENT)) return NO_REGISTER;
+  if (value->range) {
+    register_id planned = value->planned, web_reg = web_leader(alloc, value)->web_reg;
+    bool is_obvious = value->size == 1 && !alloc->avoids_frame && (!web_reg || web_reg == planned);
+    return is_obvious && !set_has(&alloc->occupied, planned) ? planned : NO_REGISTER;
+  }
+  uint32_t word = value->def / 64, last_word = (value->last - 1) / 64;
+  if (value->partner || last_word > word + 1) return NO_REGISTER;
+  const uint64_t *claims = alloc->claims + (size_t)word * alloc->unit_count;
+  const uint64_t *last_claims = last_word == word ? claims : claims + alloc->unit_count;
+  uint64_t mask = ~0ULL << value->def % 64, last_mask = ~0ULL >> (63 - (value->last - 1) % 64);
+  if (last_word == word) mask = last_mask &= mask;
+  register_id hint = value->hint;
+  if (hint) {
+    bool is_free = value->size == 1 && !set_has(&alloc->occupied, hint) && may_hold(alloc, value, hint);
+    return is_free && !((claims[hint] & mask) | (last_claims[hint] & last_mask)) ? hint : NO_REGISTER;
+  }
+  const struct class_state *state = &alloc->classes[value->class_id];
+  for (uint64_t options = state->quiet & ~alloc->occupied.words[state->first_word]; options; options &= options - 1) {
+    size_t reg = state->first_word * 64U + trailing_zeros(options);
+    if (!((claims[reg] & mask) | (last_claims[reg] & last_mask))) return (register_id)reg;
+  }
+  return NO_REGISTER;
+}
+
+__attribute__((noinline)) static void assign_def(struct allocation *alloc, struct instruction *instruction,
+                                                 struct operand *def) {
   struct value *value = operand_value(alloc, def);
   if (!value) return;
   if (value->planned || value->hint) {
@@ -127,19 +157,34 @@ static void assign_plain(struct allocation *alloc, struct instruction *instructi
     evict(alloc, clobbered, 1);
     open_register(alloc, clobbered, 1);
   }
-  if (instruction->def_count) assign_def(alloc, instruction, operands);
+  if (!instruction->def_count || operands->kind != OPERAND_VREG) return;
+  struct value *value = &alloc->values[operands->value];
+  register_id reg = instruction->opcode >= M_FIRST_TARGET && !(value->flags & VALUE_FOREIGN)
+                        ? obvious_register(alloc, value)
+                        : NO_REGISTER;
+  if (!reg) {
+    assign_def(alloc, instruction, operands);
+    return;
+  }
+  assign_operand(operands, value, value->def_reg = reg);
+  open_register(alloc, reg, 1);
+  occupy(alloc, value, reg, false);
 }
 
-/* Takes over what the block's one predecessor left. */
+/* Takes over what the block's one predecessor left. The registers still hold what the block before it did. */
 static void enter_successor(struct allocation *alloc, const struct block_state *state) {
   const struct block_state *from = &alloc->blocks[alloc->incoming[state->incoming.first].from];
-  const struct holding *holdings = alloc->holdings.items + from->exit.first;
-  for (uint32_t i = 0; i < from->exit.count; i++) {
-    struct value *value = &alloc->values[holdings[i].value];
-    if (is_live_at(alloc, value, state->start))
-      occupy(alloc, value, holdings[i].reg, holdings[i].is_saved);
-    else if (unlikely(value->flags & VALUE_RESIDENT) && value->def == from->end)
-      emit_store(alloc, value, holdings[i].reg);
+  if (from != state - 1) clear_registers(alloc, state[-1].exit);
+  const struct holding *held = alloc->holdings.items + from->exit.first, *end = held + from->exit.count;
+  for (uint32_t start = state->start; held < end; held++) {
+    struct value *value = &alloc->values[held->value];
+    if (is_live_at(value, start)) {
+      if (!value->reg) occupy(alloc, value, held->reg, held->is_saved);
+    } else if (value->reg) {
+      release(alloc, value);
+    } else if (unlikely(value->flags & VALUE_RESIDENT) && value->def == from->end) {
+      emit_store(alloc, value, held->reg);
+    }
   }
 }
 
@@ -157,7 +202,7 @@ static void settle(struct allocation *alloc) {
     for (uint64_t units = alloc->occupied.words[i] & alloc->call_clobbers.words[i]; units; units &= units - 1) {
       struct value *value = &alloc->values[alloc->holders[i * 64 + trailing_zeros(units)]];
       if (value->reg && value->planned && !is_lost_in_calls(alloc, value, value->planned) &&
-          is_live_at(alloc, value, alloc->block_end))
+          is_live_at(value, alloc->block_end))
         go_home(alloc, value);
     }
   }
@@ -169,9 +214,10 @@ static void assign_block(struct allocation *alloc) {
   alloc->position = state->start;
   alloc->block_end = state->end;
   alloc->frequency = block->frequency;
- alloc->avoids_frame = state->is_early;
+  alloc->avoids_frame = state->is_early;
   begin_edits(alloc, state->start + 1, PHASE_ARRIVAL);
   if (state->merges) {
+    clear_registers(alloc, state[-1].exit);
     enter_merge(alloc);
     state->entry = record_holdings(alloc, alloc->holdings.count);
   } else {
@@ -182,26 +228,30 @@ static void assign_block(struct allocation *alloc) {
   for (uint32_t i = block->first; i < block->end; i++) {
     struct instruction *instruction = &alloc->code->instructions.items[i];
     if (unlikely(i >= alloc->next_debug_position)) locate_debug_values(alloc, i);
- begin_edits(alloc, ++alloc->position, PHASE_OPERANDS);
-    if (i + 1 == block->end && needs_settling(alloc))
-      settle(alloc);
+    begin_edits(alloc, ++alloc->position, PHASE_OPERANDS);
+    if (i + 1 == block->end && needs_settling(alloc)) settle(alloc);
     if (likely(!(instruction->flags & (INSTRUCTION_CONSTRAINED | INSTRUCTION_DROPPED))))
       assign_plain(alloc, instruction);
     else if (!(instruction->flags & INSTRUCTION_DROPPED))
       assign_constrained(alloc, instruction);
   }
   state->exit = record_holdings(alloc, first_holding);
-  clear_registers(alloc);
 }
 
 void assign_registers(struct allocation *alloc) {
   enum { LOOP_FUEL_PER_POSITION = 4, BASE_LOOP_FUEL = 4000 };
   alloc->holders = arena_new(alloc->arena, vreg_id, alloc->unit_count);
   alloc->unit_scratch = arena_new(alloc->arena, uint32_t, alloc->unit_count);
+  if (alloc->block_count > ENTRY_BLOCK + 1)
+    alloc->agreements = arena_new(alloc->arena, struct agreement, alloc->unit_count);
+  for (struct class_state *state = alloc->classes; state < alloc->classes + alloc->target->class_count; state++)
+    if (state->size == 1)
+      state->quiet = state->starts[state->first_word] & alloc->tiers[TIER_QUIET].words[state->first_word];
   alloc->loop_fuel = BASE_LOOP_FUEL + (uint64_t)alloc->position_count * LOOP_FUEL_PER_POSITION;
-  array_reserve(alloc->arena, &alloc->holdings, 64 + 8 * (size_t)alloc->block_count);
+  array_reserve(alloc->arena, &alloc->holdings, alloc->unit_count + 12 * (size_t)alloc->block_count);
   array_reserve(alloc->arena, &alloc->edits, 8 + alloc->position_count / 4);
   rewind_debug_values(alloc);
- array_push(alloc->arena, &alloc->spills, (struct spill){0});
+  array_push(alloc->arena, &alloc->spills, (struct spill){0});
   for (alloc->block = ENTRY_BLOCK; alloc->block < alloc->block_count; alloc->block++) assign_block(alloc);
+  clear_registers(alloc, alloc->blocks[alloc->block_count - 1].exit);
 }

@@ -7,7 +7,8 @@ enum { LOOKAHEAD = 64 };
 static void seek(struct allocation *alloc, uint32_t index) {
   const struct machine_code *code = alloc->code;
   alloc->next_debug_value = index;
-  alloc->next_debug_position = index < code->debug_values.count ? code->debug_values.items[index].position : NO_POSITION;
+  alloc->next_debug_position =
+      index < code->debug_values.count ? code->debug_values.items[index].position : NO_POSITION;
 }
 
 void rewind_debug_values(struct allocation *alloc) { seek(alloc, 0); }
@@ -18,7 +19,8 @@ static uint32_t delayed_position(const struct allocation *alloc, const struct ma
   const struct machine_code *code = alloc->code;
   const struct value *value = operand_value(alloc, &debug->place);
   if (!value || !value->block || value->flags & (VALUE_DEAD | VALUE_OF_TERMINATOR)) return 0;
-  uint32_t first = code_block(alloc, value->block)->first, after = first + value->def - alloc->blocks[value->block].start;
+  uint32_t first = code_block(alloc, value->block)->first,
+           after = first + value->def - alloc->blocks[value->block].start;
   if (debug->position < first || debug->position >= after) return 0;
   const struct machine_debug_value *end = code->debug_values.items + code->debug_values.count;
   for (const struct machine_debug_value *other = debug + 1; other < end && other->position <= after; other++)
@@ -49,9 +51,9 @@ void delay_debug_values(struct allocation *alloc) {
 /* Until the slots are known, the operand keeps its value, with its register and whether it is saved. */
 static void locate(const struct allocation *alloc, struct operand *place) {
   const struct value *value = &alloc->values[place->value];
-  bool is_live = value->flags & VALUE_GLOBAL
-                     ? is_live_at(alloc, value, alloc->position)
-                     : value->block == alloc->block && value->def <= alloc->position && value->next_use <= alloc->block_end;
+  bool is_live = value->flags & VALUE_GLOBAL ? is_live_at(value, alloc->position)
+                                             : value->block == alloc->block && value->def <= alloc->position &&
+                                                   value->next_use <= alloc->block_end;
   if (value->reg || is_live)
     *place = (struct operand){OPERAND_VREG, !value->reg || value->is_saved, value->reg, place->value};
   else
@@ -75,6 +77,7 @@ void move_debug_values(struct allocation *alloc, uint32_t instruction, uint32_t 
     if (spill && (debug->place.flags || value->flags & VALUE_SPILLED_AT_DEF))
       debug->spilled_to = alloc->spills.items[spill].slot + 1;
     bool is_there = debug->place.reg && (value->is_read || !(value->flags & VALUE_REMAT));
-    debug->place = is_there ? (struct operand){OPERAND_REGISTER, 0, debug->place.reg, value->class_id} : (struct operand){0};
+    debug->place =
+        is_there ? (struct operand){OPERAND_REGISTER, 0, debug->place.reg, value->class_id} : (struct operand){0};
   }
 }

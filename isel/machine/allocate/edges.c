@@ -36,7 +36,7 @@ static void pass_live_values(struct allocation *alloc, const struct block_state 
   for (uint32_t i = 0; i < exit.count; i++) {
     struct holding held = alloc->holdings.items[exit.first + i];
     struct value *value = &alloc->values[held.value];
-    if (!held.is_saved && value->mark != mark && is_live_in(alloc, value, to)) emit_save(alloc, value, held.reg);
+    if (!held.is_saved && value->mark != mark && is_live_in(value, to)) emit_save(alloc, value, held.reg);
   }
 }
 
@@ -93,10 +93,49 @@ static void resolve_edge(struct allocation *alloc, block_id id, struct incoming 
   if (needs_block && alloc->edits.count > first_edit) split_edge(alloc, incoming);
 }
 
-void resolve_edges(struct allocation *alloc) {
-  for (block_id id = ENTRY_BLOCK; id < alloc->block_count; id++) {
-    const struct block_state *state = &alloc->blocks[id];
-    for (uint32_t i = 0; state->merges && i < state->incoming.count; i++)
-      resolve_edge(alloc, id, alloc->incoming[state->incoming.first + i]);
+/* Whether the edge needs nothing, as most do. alloc->agreements holds what the block expects. */
+static bool agrees(struct allocation *alloc, block_id id, struct incoming incoming) {
+  const struct block_state *to = &alloc->blocks[id];
+  struct list exit = alloc->blocks[incoming.from].exit;
+  const struct holding *holdings = alloc->holdings.items + exit.first;
+  uint32_t missing = to->entry.count;
+  for (uint32_t i = 0; i < exit.count; i++) {
+    const struct agreement *wanted = &alloc->agreements[holdings[i].reg];
+    const struct value *value = &alloc->values[holdings[i].value];
+    if (wanted->value == holdings[i].value && wanted->is_saved <= holdings[i].is_saved)
+      missing--;
+    else if (!holdings[i].is_saved && (is_live_in(value, to) || value->flags & VALUE_RESIDENT))
+      return false;
   }
+  const struct machine_block *block = code_block(alloc, id);
+  for (uint32_t i = 0; i < block->params.count; i++) {
+    struct value *parameter = block_parameter(alloc, block, i), *argument = edge_value(alloc, incoming.edge, i);
+    if (!parameter) continue;
+    if (!argument || !parameter->def_reg ||
+        held_in(holdings, exit.count, value_id(alloc, argument)) != parameter->def_reg)
+      return false;
+    argument->is_read = true;
+    missing--;
+  }
+  return !missing;
+}
+
+static void resolve_block(struct allocation *alloc, block_id id) {
+  const struct block_state *state = &alloc->blocks[id];
+  const struct holding *entry = alloc->holdings.items + state->entry.first;
+  for (uint32_t i = 0; i < state->entry.count; i++)
+    if (alloc->values[entry[i].value].def != state->start)
+      alloc->agreements[entry[i].reg] = (struct agreement){entry[i].value, 0, entry[i].is_saved};
+  for (uint32_t i = 0; i < state->incoming.count; i++) {
+    struct incoming incoming = alloc->incoming[state->incoming.first + i];
+    if (!agrees(alloc, id, incoming)) resolve_edge(alloc, id, incoming);
+  }
+  for (uint32_t i = 0; i < state->entry.count; i++) alloc->agreements[entry[i].reg].value = 0;
+}
+
+void resolve_edges(struct allocation *alloc) {
+  if (alloc->block_count == ENTRY_BLOCK + 1) return;
+  for (uint32_t i = 0; i < alloc->unit_count; i++) alloc->agreements[i].value = 0;
+  for (block_id id = ENTRY_BLOCK + 1; id < alloc->block_count; id++)
+    if (alloc->blocks[id].merges) resolve_block(alloc, id);
 }

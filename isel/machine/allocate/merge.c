@@ -20,6 +20,7 @@ struct merge {
   float arrivals;      /* how often the block is entered from earlier ones */
   bool is_loop;
   float loop_calls;
+  uint32_t live_at_start[BANK_LIMIT];
   uint32_t pressure[BANK_LIMIT]; /* the most that is live in the loop */
 };
 
@@ -38,6 +39,20 @@ static void note_arrival(struct candidate *candidate, register_id reg, float fre
   candidate->disagrees |= candidate->reg != reg;
 }
 
+static void gather_arguments(struct merge *merge, uint32_t edge, struct list exit, float frequency) {
+  struct allocation *alloc = merge->alloc;
+  const struct holding *holdings = alloc->holdings.items + exit.first;
+  for (uint32_t i = 0; i < merge->block->params.count; i++) {
+    struct value *parameter = block_parameter(alloc, merge->block, i), *argument = edge_value(alloc, edge, i);
+    if (!parameter) continue;
+    register_id reg = argument ? held_in(holdings, exit.count, value_id(alloc, argument)) : NO_REGISTER;
+    if (reg)
+      note_arrival(candidate_of(merge, parameter), reg, frequency);
+    else if (!argument || argument->flags & VALUE_REMAT || web_leader(alloc, argument) != web_leader(alloc, parameter))
+      candidate_of(merge, parameter)->presence += frequency;
+  }
+}
+
 static void gather_edge(struct merge *merge, struct incoming incoming) {
   struct allocation *alloc = merge->alloc;
   float frequency = edge_frequency(alloc, incoming) + SIZE_COST;
@@ -46,21 +61,37 @@ static void gather_edge(struct merge *merge, struct incoming incoming) {
   const struct holding *holdings = alloc->holdings.items + exit.first;
   for (uint32_t i = 0; i < exit.count; i++) {
     struct value *value = &alloc->values[holdings[i].value];
-    value->reg = holdings[i].reg;
-    if (!is_live_in(alloc, value, merge->state)) continue;
+    if (value->reg || !is_live_in(value, merge->state)) continue;
     struct candidate *candidate = candidate_of(merge, value);
     note_arrival(candidate, holdings[i].reg, frequency);
     candidate->is_saved &= holdings[i].is_saved;
   }
-  for (uint32_t i = 0; i < merge->block->params.count; i++) {
-    struct value *parameter = block_parameter(alloc, merge->block, i), *argument = edge_value(alloc, incoming.edge, i);
-    if (!parameter) continue;
-    if (argument && argument->reg)
-      note_arrival(candidate_of(merge, parameter), argument->reg, frequency);
-    else if (!argument || argument->flags & VALUE_REMAT || web_leader(alloc, argument) != web_leader(alloc, parameter))
-      candidate_of(merge, parameter)->presence += frequency;
+  gather_arguments(merge, incoming.edge, exit, frequency);
+}
+
+/* What all edges bring in the same register stays there. */
+static void keep_agreed(struct merge *merge, const struct incoming *incoming, uint32_t count) {
+  struct allocation *alloc = merge->alloc;
+  struct list first = alloc->blocks[incoming->from].exit;
+  const struct holding *holdings = alloc->holdings.items;
+  struct agreement *agreements = alloc->agreements;
+  for (const struct holding *held = holdings + first.first, *end = held + first.count; held < end; held++)
+    agreements[held->reg] = (struct agreement){held->value, 1, held->is_saved};
+  for (uint32_t i = 1; i < count; i++) {
+    struct list exit = alloc->blocks[incoming[i].from].exit;
+    for (const struct holding *held = holdings + exit.first, *end = held + exit.count; held < end; held++) {
+      struct agreement *agreement = &agreements[held->reg];
+      if (agreement->value != held->value) continue;
+      agreement->edges++;
+      agreement->is_saved &= held->is_saved;
+    }
   }
-  for (uint32_t i = 0; i < exit.count; i++) alloc->values[holdings[i].value].reg = NO_REGISTER;
+  for (const struct holding *held = holdings + first.first, *end = held + first.count; held < end; held++) {
+    struct agreement agreement = agreements[held->reg];
+    struct value *value = &alloc->values[agreement.value];
+    if (agreement.edges == count && !value->reg && is_live_in(value, merge->state))
+      occupy(alloc, value, held->reg, agreement.is_saved);
+  }
 }
 
 static void gather_candidates(struct merge *merge) {
@@ -76,7 +107,9 @@ static void gather_candidates(struct merge *merge) {
   uint32_t count = 0, hottest = 0;
   for (; count < merge->state->incoming.count && incoming[count].from < alloc->block; count++)
     if (edge_frequency(alloc, incoming[count]) > edge_frequency(alloc, incoming[hottest])) hottest = count;
-  if (count) gather_edge(merge, incoming[hottest]);
+  if (!count) return;
+  if (merge->block->loop != alloc->block) keep_agreed(merge, incoming, count);
+  gather_edge(merge, incoming[hottest]);
   for (uint32_t i = 0; i < count; i++)
     if (i != hottest) gather_edge(merge, incoming[i]);
 }
@@ -100,47 +133,41 @@ static bool is_in_loop(const struct allocation *alloc, block_id id) {
   return loop >= alloc->block;
 }
 
+/* `live` goes from what is live after the instruction to what is live before it. */
 static void survey_instruction(struct merge *merge, const struct instruction *instruction,
                                const struct block_state *state, float frequency, uint32_t *live) {
   struct allocation *alloc = merge->alloc;
   const struct operand *operands = instruction_operands(alloc->code, instruction);
-  for (unsigned i = instruction->def_count; i < instruction->operand_count; i++) {
-    struct value *value = operand_value(alloc, &operands[i]);
-    if (!value) continue;
-    uint32_t next_use = alloc->next_uses[instruction->first_operand + i];
-    if (next_use <= state->end || value->flags & VALUE_RESIDENT) continue;
-    if (value->def <= merge->state->start) candidate_of(merge, value)->loop_uses += frequency;
-    if (!is_live_at(alloc, value, state->end)) live[alloc->classes[value->class_id].bank] -= value->size;
+  const uint32_t *next_uses = alloc->next_uses + instruction->first_operand;
+  for (unsigned i = 0; i < instruction->operand_count; i++) {
+    if (operands[i].kind != OPERAND_VREG) continue;
+    struct value *value = &alloc->values[operands[i].value];
+    if (value->flags & (VALUE_DEAD | VALUE_RESIDENT | VALUE_FOREIGN)) continue;
+    unsigned bank = alloc->classes[value->class_id].bank;
+    if (i < instruction->def_count) {
+      if (frequency > merge->arrivals) merge->pressure[bank] = max_u32(merge->pressure[bank], live[bank]);
+      live[bank] -= value->size;
+    } else if (next_uses[i] > state->end) {
+      if (value->def <= merge->state->start) candidate_of(merge, value)->loop_uses += frequency;
+      if (!is_live_at(value, state->end)) live[bank] += value->size;
+    }
   }
 }
 
-static void count_live(const struct allocation *alloc, const struct value *value, uint32_t *live) {
-  if (value && !(value->flags & (VALUE_DEAD | VALUE_RESIDENT)))
-    live[alloc->classes[value->class_id].bank] += value->size;
-}
-
+/* A block that runs less often than the loop is entered adds no pressure: it can make room for itself. */
 static void survey_block(struct merge *merge, block_id id) {
   struct allocation *alloc = merge->alloc;
   const struct machine_block *block = code_block(alloc, id);
   const struct block_state *state = &alloc->blocks[id];
   if (state->calls_at_start != state->calls_at_end) merge->loop_calls += block->frequency;
-  uint32_t live[BANK_LIMIT];
-  memcpy(live, alloc->live_in_units[id], sizeof live);
-  for (uint32_t i = 0; i < block->params.count; i++) count_live(alloc, block_parameter(alloc, block, i), live);
-  /* A block that runs less often than the loop is entered can make room for itself. */
-  bool presses = block->frequency > merge->arrivals;
-  for (uint32_t i = block->first; i < block->end; i++) {
+  uint32_t live[BANK_LIMIT] = {0};
+  if (alloc->live_out_units) memcpy(live, alloc->live_out_units[id], sizeof live);
+  for (uint32_t i = block->end; i-- > block->first;) {
     const struct instruction *instruction = &alloc->code->instructions.items[i];
-    if (instruction->flags & INSTRUCTION_DROPPED) continue;
-    survey_instruction(merge, instruction, state, block->frequency, live);
-    for (unsigned j = 0; j < instruction->def_count; j++) {
-      const struct value *value = operand_value(alloc, &instruction_operands(alloc->code, instruction)[j]);
-      if (!value) continue;
-      count_live(alloc, value, live);
-      unsigned bank = alloc->classes[value->class_id].bank;
-      if (presses) merge->pressure[bank] = max_u32(merge->pressure[bank], live[bank]);
-    }
+    if (!(instruction->flags & INSTRUCTION_DROPPED))
+      survey_instruction(merge, instruction, state, block->frequency, live);
   }
+  if (id == alloc->block) memcpy(merge->live_at_start, live, sizeof live);
 }
 
 /* Finds what the loop reads, calls and keeps live, unless too many loops have been surveyed. */
@@ -194,13 +221,12 @@ static void choose_for_loop(struct merge *merge) {
   struct allocation *alloc = merge->alloc;
   int64_t demand[BANK_LIMIT];
   uint32_t capacity[BANK_LIMIT] = {0};
-  for (unsigned i = 0; i < BANK_LIMIT; i++)
-    demand[i] = (int64_t)merge->pressure[i] - alloc->live_in_units[alloc->block][i];
+  for (unsigned i = 0; i < BANK_LIMIT; i++) demand[i] = (int64_t)merge->pressure[i] - merge->live_at_start[i];
   array_for_each (candidate, &alloc->candidates) {
     const struct value *value = candidate->value;
     candidate->is_kept = suits_loop(merge, candidate);
     if (candidate->is_parameter) candidate->loop_uses += merge->block->frequency;
-    if (candidate->is_kept && !candidate->is_parameter) demand[alloc->classes[value->class_id].bank] += value->size;
+    if (candidate->is_kept) demand[alloc->classes[value->class_id].bank] += value->size;
   }
   sort_by_loop_uses(alloc);
   for (uint32_t i = alloc->candidates.count; i--;) {
@@ -232,7 +258,7 @@ static void place_candidates(struct merge *merge) {
   uint32_t until = merge->is_loop ? alloc->blocks[merge->state->loop_end].end + 1 : 0;
   array_for_each (candidate, &alloc->candidates) {
     register_id planned = candidate->value->planned;
- if (alloc->avoids_frame && set_has(&alloc->target->callee_saved, planned)) continue;
+    if (alloc->avoids_frame && set_has(&alloc->target->callee_saved, planned)) continue;
     if (candidate->is_kept &&
         (merge->is_loop || candidate->disagrees || candidate->is_parameter || candidate->reg == planned))
       try_place(merge, candidate, planned);
@@ -253,6 +279,7 @@ void enter_merge(struct allocation *alloc) {
                         .arrivals = 0};
   alloc->candidates.count = 0;
   gather_candidates(&merge);
+  if (!alloc->candidates.count && merge.block->loop != alloc->block) return;
   merge.is_loop = merge.block->loop == alloc->block && survey_loop(&merge);
   if (merge.is_loop) choose_for_loop(&merge);
   array_for_each (candidate, &alloc->candidates) {

@@ -27,11 +27,8 @@ uint32_t spill_of(struct allocation *alloc, struct value *value) {
     last = alloc->position_count;
   }
   for_each_member(member, alloc, leader) {
-    if (!member->bits) continue;
-    first = min_u32(first, member->first_word * 64 + trailing_zeros(member->bits[0]));
-    /* One past the range, as its last use may still be loading it. */
-    last = max_u32(last, (member->first_word + member->word_count) * 64 -
-                             leading_zeros(member->bits[member->word_count - 1]));
+    first = min_u32(first, alloc->values[member->value].def);
+    last = max_u32(last, alloc->values[member->value].last);
   }
   return leader->spill = new_spill(alloc, leader->class_id, first, last);
 }

@@ -14,24 +14,33 @@ struct web {
   register_id hint;
 };
 
+static inline bool is_unit_unclaimed(const struct allocation *alloc, const struct value *value, unsigned unit) {
+  const uint64_t *claims = alloc->claims + (size_t)first_word(value) * alloc->unit_count + unit;
+  const uint64_t *bits = value->bits, *end = bits + word_count(value);
+  do {
+    if (*claims & *bits) return false;
+    claims += alloc->unit_count;
+  } while (++bits < end);
+  return true;
+}
+
 static bool is_unclaimed(const struct allocation *alloc, const struct value *leader, register_id reg) {
-  for_each_member(member, alloc, leader) {
-    const uint64_t *claims = alloc->claims + (size_t)member->first_word * alloc->unit_count + reg;
-    for (uint32_t i = 0; i < member->word_count; i++, claims += alloc->unit_count) {
-      uint64_t claimed = claims[0];
-      for (unsigned j = 1; j < leader->size; j++) claimed |= claims[j];
-      if (claimed & member->bits[i]) return false;
-    }
-  }
+  for_each_member(member, alloc,
+                  leader) for (unsigned i = 0; i < leader->size;
+                               i++) if (!is_unit_unclaimed(alloc, &alloc->values[member->value], reg + i)) return false;
   return true;
 }
 
 static void claim(struct allocation *alloc, const struct value *leader, register_id reg) {
+  size_t stride = alloc->unit_count;
   for_each_member(member, alloc, leader) {
-    alloc->values[member->value].planned = reg;
-    uint64_t *claims = alloc->claims + (size_t)member->first_word * alloc->unit_count + reg;
-    for (uint32_t i = 0; i < member->word_count; i++, claims += alloc->unit_count)
-      for (unsigned j = 0; j < leader->size; j++) claims[j] |= member->bits[i];
+    struct value *value = &alloc->values[member->value];
+    value->planned = reg;
+    uint32_t count = word_count(value);
+    for (unsigned unit = reg; unit < reg + leader->size; unit++) {
+      uint64_t *claims = alloc->claims + first_word(value) * stride + unit;
+      for (uint32_t i = 0; i < count; i++) claims[i * stride] |= value->bits[i];
+    }
   }
   set_add(&alloc->tiers[TIER_OPEN], reg, leader->size);
 }
@@ -40,12 +49,14 @@ static void claim(struct allocation *alloc, const struct value *leader, register
 static bool claim_first(struct allocation *alloc, const struct value *leader, enum tier tier,
                         const struct register_set *tried, const struct register_set *avoid) {
   const struct class_state *state = &alloc->classes[leader->class_id];
+  const uint64_t *first_claims = alloc->claims + (size_t)first_word(leader) * alloc->unit_count;
   for (unsigned i = state->first_word; i < state->end_word; i++) {
     uint64_t options = state->starts[i] & alloc->tiers[tier].words[i];
     if (avoid) options &= ~avoid->words[i];
     if (tried && leader->size == 1) options &= ~tried->words[i];
     for (; options; options &= options - 1) {
       register_id reg = (register_id)(i * 64 + trailing_zeros(options));
+      if (first_claims[reg] & leader->bits[0]) continue;
       if (leader->size > 1 &&
           (!set_covers(&alloc->tiers[tier], reg, leader->size) || (avoid && set_meets(avoid, reg, leader->size))))
         continue;
@@ -102,20 +113,27 @@ static void plan_anywhere(struct allocation *alloc, const struct web *web) {
   if (web->weight >= OPENING_COST) claim_first(alloc, leader, TIER_ALL, &alloc->tiers[TIER_OPEN], NULL);
 }
 
+/* Seven bits, so that one pass sorts the turns: four steps for each doubling from a 256th on. */
+static uint32_t turn_of(float weight) {
+  uint32_t lightest = heaviest_first(1.0F / 256) >> 5, steps = heaviest_first(weight) >> 5;
+  return 127 - min_u32(lightest - min_u32(steps, lightest), 127);
+}
+
 void plan_registers(struct allocation *alloc) {
-  enum { SECOND_ROUND = 1 << 15 };
+  enum { SECOND_ROUND = 1 << 7 };
+  if (alloc->ranges.count == 1) return;
   struct web *webs = arena_raw(alloc->arena, struct web, alloc->ranges.count);
   struct keyed *turns = arena_raw(alloc->arena, struct keyed, 2 * (size_t)alloc->ranges.count);
   uint32_t web_count = 0, turn_count = 0;
   for (uint32_t i = alloc->ranges.count; --i;) {
     const struct range *range = &alloc->ranges.items[i];
-    if (range->leader != range->value || !range->bits) continue;
     struct value *leader = &alloc->values[range->value];
+    if (range->leader != range->value || !leader->bits) continue;
     const struct web *web = &webs[web_count];
     webs[web_count] = weigh_web(alloc, leader);
     if (leader->flags & VALUE_CROSSES && !alloc->target->classes[leader->class_id].dies_in_calls)
-      turns[turn_count++] = (struct keyed){heaviest_first(preserving_gain(web)), web_count};
-    turns[turn_count++] = (struct keyed){SECOND_ROUND | heaviest_first(web->weight + web->hint_weight), web_count++};
+      turns[turn_count++] = (struct keyed){turn_of(preserving_gain(web)), web_count};
+    turns[turn_count++] = (struct keyed){SECOND_ROUND | turn_of(web->weight + web->hint_weight), web_count++};
   }
   sort_keyed(alloc->arena, turns, turn_count);
   for (uint32_t i = 0; i < turn_count; i++) {

@@ -240,6 +240,7 @@ static void scan_block(struct scan *scan) {
   }
 
   if (!block->loop) return;
+  alloc->has_loops = true;
   struct block_state *header = &alloc->blocks[block->loop];
   header->loop_end = max_u32(header->loop_end, scan->block);
   if (block->loop == scan->block && block->outer_loop)

@@ -41,21 +41,20 @@ struct value {
   int8_t partner_offset; /* it would like its partner's register plus this */
   register_id web_reg;   /* of a web's leader: where the last of its values went */
   uint32_t next_use;     /* in the order of positions, whatever the control flow */
-  uint32_t def, last;    /* positions; `last` is the last use of a value that is local to its block */
+  uint32_t def, last;    /* it is live only at positions from `def` on and before `last` */
   block_id block;
   vreg_id partner;
   uint32_t range; /* an index into allocation.ranges, or 0 */
   uint32_t spill; /* likewise into allocation.spills */
   float weight;   /* how often it would be loaded if it lived in memory */
   float spill_cost;
-  uint32_t mark; /* for one step's use; see next_mark */
+  uint32_t mark;  /* for one step's use; see next_mark */
+  uint64_t *bits; /* of one with a range: where it is live, from first_word on; NULL if that was too costly */
 };
 
 /* Of a value that is global or crosses a call. Values joined by edges that are never live together form a web, which
  * shares a slot and, if it can, a register. */
 struct range {
-  uint64_t *bits; /* the positions where it is live, from word `first_word` on; NULL if that was too costly */
-  uint32_t first_word, word_count;
   vreg_id value, leader;
   uint32_t next_member;          /* the range of the web's next value; the leader comes first */
   uint32_t first_use, def_calls; /* from the scan */
@@ -76,6 +75,13 @@ struct holding {
   bool is_saved;
 };
 
+/* What one register holds on the edges into the block at hand. */
+struct agreement {
+  vreg_id value;
+  uint32_t edges; /* how many bring it */
+  bool is_saved;
+};
+
 struct incoming {
   block_id from;
   uint32_t edge;
@@ -88,9 +94,9 @@ struct block_state {
   struct list incoming;                  /* in allocation.incoming, by block */
   struct list entry, exit;               /* in allocation.holdings; `entry` only if it merges */
   uint32_t loop_end;                     /* of a header: its loop's last block */
-  vreg_id live_in, live_out;             /* the last value found so */
+
   bool is_early; /* it lies on a likely path that needs no frame */
- bool merges;                           /* it has parameters, or not just one predecessor */
+  bool merges;   /* it has parameters, or not just one predecessor */
 };
 
 /* A slot to be. */
@@ -130,6 +136,7 @@ struct move {
 
 struct class_state {
   const uint64_t *starts;
+  uint64_t quiet; /* of single units: those of TIER_QUIET in its first word */
   uint8_t size, bank, first_word, end_word;
 };
 
@@ -152,8 +159,8 @@ struct allocation {
   struct class_state *classes;
   struct register_set tiers[TIER_COUNT];
   struct register_set call_clobbers; /* what any call destroys */
-  bool has_calls;
- bool avoids_frame; /* the current block is early */
+  bool has_calls, has_loops;
+  bool avoids_frame; /* the current block is early */
 
   struct value *values;
   struct block_state *blocks;
@@ -161,11 +168,11 @@ struct allocation {
   uint32_t *next_uses; /* by operand */
   ARRAY(struct range) ranges;
   ARRAY(struct block_use) block_uses;
-  uint32_t (*live_in_units)[BANK_LIMIT]; /* by block */
-  uint64_t *claims;                      /* the positions that the plan gives away: word * unit_count + unit */
+  uint32_t (*live_out_units)[BANK_LIMIT]; /* by block, if there are loops */
+  uint64_t *claims;                       /* the positions that the plan gives away: word * unit_count + unit */
   uint32_t marks;
   uint64_t loop_fuel;
- uint32_t next_debug_value, next_debug_position; /* the latter is an instruction, or NO_POSITION */
+  uint32_t next_debug_value, next_debug_position; /* the latter is an instruction, or NO_POSITION */
 
   /* The walk. */
   block_id block;
@@ -178,7 +185,8 @@ struct allocation {
   ARRAY(struct candidate) candidates;
   ARRAY(struct placement) placements;
   ARRAY(struct move) moves;
-  uint32_t *unit_scratch; /* by unit; all zero between steps */
+  struct agreement *agreements; /* by unit */
+  uint32_t *unit_scratch;       /* by unit; all zero between steps */
 
   ARRAY(struct edit) edits;
   ARRAY(struct spill) spills;
@@ -246,23 +254,23 @@ static inline struct value *web_leader(const struct allocation *alloc, struct va
   for (struct range *member = value_range(alloc, leader); (member) != (alloc)->ranges.items; \
        (member) = &(alloc)->ranges.items[(member)->next_member])
 
-/* False for all but global values. */
-static inline bool is_live_at(const struct allocation *alloc, const struct value *value, uint32_t position) {
-  if (!(value->flags & VALUE_GLOBAL)) return false;
-  const struct range *range = value_range(alloc, value);
-  uint32_t word = position / 64 - range->first_word;
-  return word < range->word_count && range->bits[word] >> position % 64 & 1;
+static inline uint32_t first_word(const struct value *value) { return value->def / 64; }
+static inline uint32_t word_count(const struct value *value) { return (value->last - 1) / 64 - first_word(value) + 1; }
+
+/* The position is a block's start or end, unless the value is global; nor may it be a local parameter's own. */
+static inline bool is_live_at(const struct value *value, uint32_t position) {
+  return position < value->last && position >= value->def &&
+         value->bits[position / 64 - first_word(value)] >> position % 64 & 1;
 }
 
 /* Whether it comes into the block from outside, and not as a parameter. */
-static inline bool is_live_in(const struct allocation *alloc, const struct value *value,
-                              const struct block_state *block) {
-  return is_live_at(alloc, value, block->start) && value->def != block->start;
+static inline bool is_live_in(const struct value *value, const struct block_state *block) {
+  return value->def < block->start && is_live_at(value, block->start);
 }
 
 /* Whether a register is of any use to it after the current instruction. */
 static inline bool survives(const struct allocation *alloc, const struct value *value) {
-  return value->next_use <= alloc->block_end || is_live_at(alloc, value, alloc->block_end);
+  return value->next_use <= alloc->block_end || is_live_at(value, alloc->block_end);
 }
 
 static inline bool may_hold(const struct allocation *alloc, const struct value *value, register_id reg) {
@@ -303,32 +311,40 @@ static inline struct value *block_parameter(const struct allocation *alloc, cons
 
 /* The walk's registers */
 
+static inline register_id held_in(const struct holding *holdings, uint32_t count, vreg_id value) {
+  for (const struct holding *end = holdings + count; holdings < end; holdings++)
+    if (holdings->value == value) return holdings->reg;
+  return NO_REGISTER;
+}
+
 static inline void open_register(struct allocation *alloc, register_id reg, unsigned size) {
+  if (likely(size == 1 && set_has(&alloc->code->written, reg))) return;
   set_add(&alloc->code->written, reg, size);
-  if (likely(size == 1 && set_has(&alloc->tiers[TIER_OPEN], reg))) return;
   if (set_covers(&alloc->tiers[TIER_ALL], reg, size)) set_add(&alloc->tiers[TIER_OPEN], reg, size);
 }
 
 static inline void occupy(struct allocation *alloc, struct value *value, register_id reg, bool is_saved) {
+  vreg_id id = value_id(alloc, value);
+  alloc->holders[reg] = id;
+  bitset_add(alloc->occupied.words, reg);
+  for (unsigned i = 1; unlikely(i < value->size); i++) {
+    alloc->holders[reg + i] = id;
+    bitset_add(alloc->occupied.words, reg + i);
+  }
   value->reg = reg;
   value->is_saved = is_saved;
-  vreg_id id = value_id(alloc, value);
-  unsigned unit = reg, end = reg + value->size;
-  do {
-    alloc->holders[unit] = id;
-    bitset_add(alloc->occupied.words, unit);
-  } while (unlikely(++unit < end));
 }
 
 static inline void release(struct allocation *alloc, struct value *value) {
-  unsigned unit = value->reg, end = unit + value->size;
-  do bitset_remove(alloc->occupied.words, unit);
-  while (unlikely(++unit < end));
+  bitset_remove(alloc->occupied.words, value->reg);
+  for (unsigned i = 1; unlikely(i < value->size); i++) bitset_remove(alloc->occupied.words, value->reg + i);
   value->reg = NO_REGISTER;
 }
 
 static inline void assign_operand(struct operand *operand, const struct value *value, register_id reg) {
-  *operand = (struct operand){OPERAND_REGISTER, operand->flags, reg, value->class_id};
+  operand->value = value->class_id;
+  operand->reg = reg;
+  operand->kind = OPERAND_REGISTER;
 }
 
 static inline void begin_edits(struct allocation *alloc, uint32_t position, enum edit_phase phase) {
@@ -409,9 +425,6 @@ void locate_debug_values(struct allocation *alloc, uint32_t instruction);
 void move_debug_values(struct allocation *alloc, uint32_t instruction, uint32_t new_position);
 
 /* assign.c */
-
-/* Takes all values out of the registers. */
-void clear_registers(struct allocation *alloc);
 
 /* Gives a definition its register, once the instruction has read its uses. */
 void define(struct allocation *alloc, struct value *value, register_id reg);

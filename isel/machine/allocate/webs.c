@@ -34,10 +34,6 @@ static void add_affinity(struct weaver *weaver, uint32_t from, uint32_t to, floa
   if (frequency > node->heat) node->heat = frequency;
 }
 
-static bool has_bits(const struct allocation *alloc, const struct value *value) {
-  return value && value_range(alloc, value)->bits;
-}
-
 static void find_affinities(struct weaver *weaver, block_id id) {
   struct allocation *alloc = weaver->alloc;
   const struct machine_block *block = code_block(alloc, id);
@@ -47,24 +43,27 @@ static void find_affinities(struct weaver *weaver, block_id id) {
     float frequency = edge_frequency(alloc, incoming);
     for (uint32_t j = 0; j < block->params.count; j++) {
       struct value *parameter = block_parameter(alloc, block, j), *argument = edge_value(alloc, incoming.edge, j);
-      if (!has_bits(alloc, parameter) || !has_bits(alloc, argument) || argument->class_id != parameter->class_id)
+      if (!parameter || !argument || !parameter->bits || !argument->bits || argument->class_id != parameter->class_id)
         continue;
-      if (is_live_at(alloc, argument, state->start)) continue;
+      if (is_live_at(argument, state->start)) continue;
       add_affinity(weaver, parameter->range, argument->range, frequency);
       add_affinity(weaver, argument->range, parameter->range, frequency);
     }
   }
 }
 
-static bool overlaps(const struct weaver *weaver, const struct range *range) {
-  for (uint32_t i = 0; i < range->word_count; i++)
-    if (weaver->live[range->first_word + i] & range->bits[i]) return true;
+static bool overlaps(const struct weaver *weaver, const struct value *value) {
+  const uint64_t *live = weaver->live + first_word(value);
+  for (uint32_t i = word_count(value); i--;)
+    if (live[i] & value->bits[i]) return true;
   return false;
 }
 
 /* Adds a range that is not there, or removes one that is. */
 static void toggle(struct weaver *weaver, const struct range *range) {
-  for (uint32_t i = 0; i < range->word_count; i++) weaver->live[range->first_word + i] ^= range->bits[i];
+  const struct value *value = &weaver->alloc->values[range->value];
+  uint64_t *live = weaver->live + first_word(value);
+  for (uint32_t i = word_count(value); i--;) live[i] ^= value->bits[i];
 }
 
 static void take(struct weaver *weaver, uint32_t index, float hot_frequency) {
@@ -90,7 +89,7 @@ static void grow_web(struct weaver *weaver, uint32_t seed) {
     struct range *range = &alloc->ranges.items[index];
     if (node->is_taken || node->tested_by == seed || node->refusals == REFUSAL_LIMIT) continue;
     node->tested_by = seed;
-    if (overlaps(weaver, range)) {
+    if (overlaps(weaver, &alloc->values[range->value])) {
       node->refusals++;
       continue;
     }
