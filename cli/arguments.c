@@ -11,6 +11,7 @@ enum option_kind {
   OPTION_THREADS,
   OPTION_SHARD,
   OPTION_FORMAT,
+  OPTION_PERCENT,
   OPTION_ACTION /* `field` is the action */
 };
 
@@ -39,6 +40,17 @@ static const struct option options[] = {
     {{"report", "FILE", "write each module's result as JSON"}, OPTION_PATH, FIELD(report)},
     {{"diagnostics-format", "text|json", "how errors are printed"}, OPTION_FORMAT, 0},
     {{"quiet", NULL, "show no progress bar and no summary"}, OPTION_SWITCH, FIELD(quiet)},
+    {{"time-report", NULL, "print where the time went, by phase and function"}, OPTION_SWITCH, FIELD(time_report)},
+    {{"time-passes", NULL, NULL}, OPTION_SWITCH, FIELD(time_report)},
+    {{"stats", NULL, "print how often rules fired, and other counts"}, OPTION_SWITCH, FIELD(stats)},
+    {{"profile", "FILE", "record all of that, for `dagmill report`"}, OPTION_PATH, FIELD(profile)},
+    {{"html", "FILE", "write a profile as one self-contained page"}, OPTION_PATH, FIELD(page)},
+    {{"folded", "FILE", "write a profile as stacks for flame graph tools"}, OPTION_PATH, FIELD(folded)},
+    {{"trace", "FILE", "write a profile as Chrome trace events"}, OPTION_PATH, FIELD(trace)},
+    {{"time-trace", NULL, NULL}, OPTION_SWITCH, FIELD(time_trace)},
+    {{"time-trace-file", "FILE", NULL}, OPTION_PATH, FIELD(trace)},
+    {{"diff", NULL, "with `report`: compare two profiles"}, OPTION_SWITCH, FIELD(is_diff)},
+    {{"fail-above", "PERCENT", "with --diff: fail if the time or the code grew more"}, OPTION_PERCENT, 0},
     {{"persistent_worker", NULL, "serve Bazel's requests on standard input"}, OPTION_ACTION, ACTION_SERVE},
     {{"help", NULL, "print this text"}, OPTION_ACTION, ACTION_HELP},
     {{"h", NULL, NULL}, OPTION_ACTION, ACTION_HELP},
@@ -64,7 +76,8 @@ static void print_flag(FILE *out, const struct dagmill_flag *flag) {
 void print_help(FILE *out) {
   fputs("Compiles LLVM IR (.bc, .ll) to ELF objects.\n\n"
         "Usage: dagmill [options] INPUT...\n"
-        "       dagmill merge SHARD... -o FILE\n\n"
+        "       dagmill merge SHARD... -o FILE\n"
+        "       dagmill report PROFILE...\n\n"
         "An INPUT is a module, a folder, an archive (.a) or - for standard input. @FILE reads more arguments.\n"
         "A flag takes one dash or two, and its value after = or a space.\n\nOptions:\n",
         out);
@@ -128,6 +141,13 @@ static bool parse_shard(struct command *command, const char *text) {
   return index < count && count <= UINT32_MAX;
 }
 
+static bool parse_percent(struct command *command, const char *text) {
+  char *end;
+  command->has_growth_limit = true;
+  command->growth_limit = strtod(text, &end);
+  return end != text && (!*end || !strcmp(end, "%")) && command->growth_limit >= 0;
+}
+
 /* False if the value is wrong. */
 static bool apply_option(struct command *command, const struct option *option, const char *value) {
   void *field = (char *)command + option->field;
@@ -139,6 +159,7 @@ static bool apply_option(struct command *command, const struct option *option, c
   case OPTION_THREADS: return take_number(&value, &command->threads) && !*value && command->threads;
   case OPTION_SHARD: return parse_shard(command, value);
   case OPTION_FORMAT: return (command->json_diagnostics = !strcmp(value, "json")) || !strcmp(value, "text");
+  case OPTION_PERCENT: return parse_percent(command, value);
   case OPTION_ACTION: command->action = (enum action)option->field; return !value;
   }
   return false;
@@ -177,8 +198,9 @@ static bool parse_flag(struct command *command, const char *word, const char *ne
 
 void parse_arguments(struct command *command, const char *const *given, size_t count) {
   word_array words = expand_flag_files(command, given, count);
-  uint32_t first = words.count && !strcmp(words.items[0], "merge");
-  if (first) command->action = ACTION_MERGE;
+  if (words.count && !strcmp(words.items[0], "merge")) command->action = ACTION_MERGE;
+  if (words.count && !strcmp(words.items[0], "report")) command->action = ACTION_REPORT;
+  uint32_t first = command->action != ACTION_COMPILE;
   bool has_flags = true;
   for (uint32_t i = first; i < words.count; i++) {
     const char *word = words.items[i];

@@ -134,7 +134,7 @@ static bool dispatch(struct server *server, cJSON *message) {
   return true;
 }
 
-int serve_bazel(const struct command *startup, struct dagmill_pool *pool) {
+int serve_bazel(struct command *startup, struct dagmill_pool *pool) {
   struct server server = {startup, pool, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL};
   for (cJSON *message = read_message(stdin); message && dispatch(&server, message);) message = read_message(stdin);
   pthread_mutex_lock(&server.lock);

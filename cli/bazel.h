@@ -5,4 +5,4 @@
 
 /* Serves requests from standard input until it ends. `startup` holds the flags that all requests share. Returns the
  * exit status. */
-int serve_bazel(const struct command *startup, struct dagmill_pool *pool);
+int serve_bazel(struct command *startup, struct dagmill_pool *pool);

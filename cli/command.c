@@ -53,31 +53,44 @@ void command_write(struct command *command, const char *path, struct span conten
   output_close(&command->side_output);
 }
 
-bool command_prepare(struct command *command, const char *const *words, size_t count) {
+/* Runs a step, and reports its failure. */
+static bool attempt(struct command *command, void (*step)(struct command *command, void *argument), void *argument) {
   if (setjmp(command->failure.jump)) {
     console_message(command, DAGMILL_ERROR, command->failure.message);
     return false;
   }
-  parse_arguments(command, words, count);
-  array_for_each (flag, &command->ignored_flags)
-    console_message(command, DAGMILL_WARNING, command_format(command, "'%.100s' has no effect in dagmill", *flag));
-  if (command->action == ACTION_COMPILE || command->action == ACTION_MERGE) list_jobs(command);
+  step(command, argument);
   return true;
 }
 
-static void write_side_files(struct command *command, struct console *console) {
+static void read_words(struct command *command, void *words) {
+  parse_arguments(command, ((word_array *)words)->items, ((word_array *)words)->count);
+  array_for_each (flag, &command->ignored_flags)
+    console_message(command, DAGMILL_WARNING, command_format(command, "'%.100s' has no effect in dagmill", *flag));
+  if (command->action == ACTION_COMPILE || command->action == ACTION_MERGE) list_jobs(command);
+}
+
+static void write_side_files(struct command *command, void *console) {
   for (uint32_t i = 0; i < command->jobs.count && (command->writes_depfiles || command->depfile); i++)
     if (!command->jobs.items[i].status) write_depfile(command, i);
   if (command->report) command_write(command, command->report, console_report(console, &command->arena));
 }
 
-static bool try_write_side_files(struct command *command, struct console *console) {
-  if (setjmp(command->failure.jump)) {
-    console_message(command, DAGMILL_ERROR, command->failure.message);
-    return false;
-  }
-  write_side_files(command, console);
-  return true;
+static void report_step(struct command *command, void *json) {
+  if (json)
+    report_recording(command, *(struct span *)json);
+  else
+    run_report(command);
+}
+
+static void take_profile(void *context, const char *json, size_t size) {
+  struct console *console = context;
+  console_erase_bar(console);
+  console->has_failed |= !attempt(console->command, report_step, &(struct span){json, size});
+}
+
+bool command_prepare(struct command *command, const char *const *words, size_t count) {
+  return attempt(command, read_words, &(word_array){(const char **)words, (uint32_t)count, 0});
 }
 
 static int run_jobs(struct command *command, struct dagmill_pool *pool) {
@@ -85,6 +98,7 @@ static int run_jobs(struct command *command, struct dagmill_pool *pool) {
   console_init(&console, command);
   struct dagmill_run run = {.diagnostic = console_diagnostic,
                             .progress = console.has_bar || command->is_cancelled ? console_progress : NULL,
+                            .profile = wants_profile(command) ? take_profile : NULL,
                             .context = &console,
                             .keep_going = command->keep_going,
                             .create_folders = command->output_folder || command->manifest,
@@ -95,7 +109,7 @@ static int run_jobs(struct command *command, struct dagmill_pool *pool) {
           ? dagmill_merge(pool, command->inputs.items, command->inputs.count, command->jobs.items, &run)
           : dagmill_compile(pool, command->jobs.items, command->jobs.count, &run);
   console_summarize(&console);
-  bool is_done = status != DAGMILL_CANCELLED && try_write_side_files(command, &console);
+  bool is_done = status != DAGMILL_CANCELLED && attempt(command, write_side_files, &console) && !console.has_failed;
   console_destroy(&console);
   return status || !is_done;
 }
@@ -107,6 +121,9 @@ int command_run(struct command *command, struct dagmill_pool *pool) {
   case ACTION_VERSION:
     dagmill_build_identity(identity);
     fprintf(command->out, "dagmill %s (build %s)\n", DAGMILL_VERSION, identity);
+    break;
+  case ACTION_REPORT:
+    if (!attempt(command, report_step, NULL)) return 1;
     break;
   case ACTION_SERVE: console_message(command, DAGMILL_ERROR, "a request cannot start another worker"); return 1;
   default: return run_jobs(command, pool);

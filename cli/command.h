@@ -12,7 +12,7 @@
 
 typedef ARRAY(const char *) word_array;
 
-enum action { ACTION_COMPILE, ACTION_MERGE, ACTION_HELP, ACTION_VERSION, ACTION_SERVE };
+enum action { ACTION_COMPILE, ACTION_MERGE, ACTION_REPORT, ACTION_HELP, ACTION_VERSION, ACTION_SERVE };
 
 struct command {
   struct failure failure;
@@ -31,6 +31,9 @@ struct command {
   uint64_t threads, max_memory, cache_size;
   unsigned shard_index, shard_count;
   bool keep_going, writes_depfiles, json_diagnostics, quiet;
+  const char *profile, *page, *folded, *trace;
+  bool time_report, stats, time_trace, is_diff, has_growth_limit;
+  double growth_limit;
 
   /* From the inputs. */
   ARRAY(struct dagmill_job) jobs;
@@ -80,3 +83,8 @@ void add_manifest(struct command *command, const char *path);
 
 /* depfile.c */
 void write_depfile(struct command *command, uint32_t job);
+
+/* report.c */
+bool wants_profile(const struct command *command);
+void report_recording(struct command *command, struct span json);
+void run_report(struct command *command);

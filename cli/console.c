@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "perf/json.h"
 #include "sched/atomics.h"
 
 #define ERASE_LINE "\r\033[K"
@@ -16,7 +17,7 @@ static double seconds_now(void) {
   return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-void console_init(struct console *console, const struct command *command) {
+void console_init(struct console *console, struct command *command) {
   const char *terminal = getenv("TERM"), *no_color = getenv("NO_COLOR");
   bool is_terminal = command->messages == stderr && !command->json_diagnostics && terminal &&
                      strcmp(terminal, "dumb") != 0 && isatty(STDERR_FILENO);
@@ -31,19 +32,16 @@ void console_destroy(struct console *console) {
   if (console->diagnostics) cJSON_Delete(console->diagnostics);
 }
 
-static void erase_bar(struct console *console) {
+void console_erase_bar(struct console *console) {
   if (console->is_bar_drawn) fputs(ERASE_LINE, console->command->messages);
   console->is_bar_drawn = false;
 }
 
 void add_json_text(cJSON *object, const char *key, const char *text) {
   const cJSON *item = cJSON_AddStringToObject(object, key, text);
-  for (unsigned char *at = item ? (unsigned char *)item->valuestring : NULL; at && *at;) {
-    unsigned length = *at < 0x80 ? 1 : leading_zeros(~((uint64_t)*at << 56)), valid = 1;
-    while (valid < length && (at[valid] & 0xc0) == 0x80) valid++;
-    if (*at >= 0x80 && (*at < 0xc2 || *at > 0xf4 || valid < length)) memset(at, '?', valid);
-    at += valid;
-  }
+  size_t length = item ? strlen(text) : 0;
+  for (size_t at = 0, step; at < length; at += max_u64(step, 1))
+    if (!(step = utf8_length((struct span){text + at, length - at}))) item->valuestring[at] = '?';
 }
 
 static cJSON *diagnostic_as_json(const struct dagmill_diagnostic *diagnostic) {
@@ -90,7 +88,7 @@ static void print_text(const struct console *console, const struct dagmill_diagn
 
 void console_diagnostic(void *context, const struct dagmill_diagnostic *diagnostic) {
   struct console *console = context;
-  erase_bar(console);
+  console_erase_bar(console);
   if (console->diagnostics) cJSON_AddItemToArray(console->diagnostics, diagnostic_as_json(diagnostic));
   if (console->command->json_diagnostics)
     print_json(console->command->messages, diagnostic);
@@ -99,7 +97,7 @@ void console_diagnostic(void *context, const struct dagmill_diagnostic *diagnost
   fflush(console->command->messages);
 }
 
-void console_message(const struct command *command, enum dagmill_severity severity, const char *message) {
+void console_message(struct command *command, enum dagmill_severity severity, const char *message) {
   char text[sizeof command->failure.message + 1];
   snprintf(text, sizeof text, "%s\n", message);
   struct console console;
@@ -150,7 +148,7 @@ static struct totals totals_of(const struct command *command) {
 void console_summarize(struct console *console) {
   const struct command *command = console->command;
   struct totals totals = totals_of(command);
-  erase_bar(console);
+  console_erase_bar(console);
   if (command->jobs.count <= 1 || command->quiet || command->json_diagnostics || !(console->has_bar || totals.failed))
     return;
   fprintf(command->messages, "dagmill: %u modules in %.2f s: %u compiled", command->jobs.count,

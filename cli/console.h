@@ -4,13 +4,13 @@
 #include "cli/command.h"
 
 struct console {
-  const struct command *command;
-  bool has_color, has_bar, is_bar_drawn;
+  struct command *command;
+  bool has_color, has_bar, is_bar_drawn, has_failed;
   double started, last_drawn;
   struct cJSON *diagnostics; /* kept for the report */
 };
 
-void console_init(struct console *console, const struct command *command);
+void console_init(struct console *console, struct command *command);
 void console_destroy(struct console *console);
 
 /* The callbacks of a run, with the console as their context. */
@@ -18,8 +18,9 @@ void console_diagnostic(void *context, const struct dagmill_diagnostic *diagnost
 bool console_progress(void *context, const struct dagmill_progress *progress);
 
 /* A message about the command line rather than a module. */
-void console_message(const struct command *command, enum dagmill_severity severity, const char *message);
+void console_message(struct command *command, enum dagmill_severity severity, const char *message);
 
+void console_erase_bar(struct console *console);
 void console_summarize(struct console *console);
 
 /* The text of the report, in `arena`. */

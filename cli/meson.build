@@ -9,8 +9,9 @@ command_sources = files(
   'jobserver.c',
   'manifest.c',
   'memory.c',
+  'report.c',
   'signals.c',
-)
+) + report_sources
 
 # The sanitizers replace malloc themselves. A static jemalloc spares each start the loading of libstdc++.
 command_dependencies = [core_dependency, dependency('libcjson')]

@@ -71,6 +71,7 @@ static void compile_batch(struct job *job, struct worker *worker, struct batch *
   switch (batch->kind) {
   case BATCH_PROLOGUE: compile_prologue(job, worker, &packed); break;
   case BATCH_FUNCTIONS: compile_functions(job, worker, batch, &packed); break;
+  case BATCH_SURVEY: survey_batch(job, worker, batch, &packed); break;
   case BATCH_DATA: compile_data(job, worker, batch, &packed); break;
   }
   if (!packed.length) return;
@@ -85,7 +86,10 @@ static void attempt(struct job *job, struct worker *worker, struct batch *batch)
   batch->has_failed = true;
   worker->failure.line = worker->failure.column = 0;
   if (!setjmp(worker->failure.jump)) {
+    /* A survey counts as part of the index task, inside which it runs. */
+    if (batch->kind != BATCH_SURVEY) begin_task(job, worker, TASK_COMPILE, batch->number);
     compile_batch(job, worker, batch);
+    if (batch->kind != BATCH_SURVEY) end_task(worker);
     batch->has_failed = false;
   }
   worker_end_batch(worker);

@@ -107,7 +107,7 @@ struct worker *worker_of(struct pool_worker *scheduled) {
   struct worker *worker = &pool->workers[scheduled->index];
   if (likely(pool->is_worker_ready[scheduled->index])) return worker;
   pool->is_worker_ready[scheduled->index] = true;
-  *worker = (struct worker){.account = {pool, (int)scheduled->index}};
+  *worker = (struct worker){.account = {pool, (int)scheduled->index}, .scheduled = scheduled};
   struct allocator allocator = {counted_allocate, counted_release, &worker->account};
   arena_init(&worker->arena, &allocator, &worker->failure);
   arena_init(&worker->results, &allocator, &worker->failure);

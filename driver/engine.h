@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "base/map.h"
 #include "dagmill.h"
+#include "driver/recorder.h"
 #include "driver/targets.h"
 #include "io/temporary.h"
 #include "sched/pool.h"
@@ -20,6 +21,9 @@ struct worker {
   struct arena arena;   /* for one fragment */
   struct arena results; /* for one batch */
   struct target_cache targets;
+  struct pool_worker *scheduled;
+  struct recorder *recorder; /* of the current task, or NULL */
+  uint64_t steals_seen;
 
   /* For error messages. */
   const struct ir_global *global;

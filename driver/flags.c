@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "dagmill.h"
-#include "driver/function.h"
+#include "perf/profile.h"
 
 enum flag_kind {
   FLAG_SWITCH,
@@ -32,6 +32,8 @@ struct flag_row {
 #define IGNORED(name, value) \
   { {name, value, NULL}, FLAG_IGNORED, 0, 0 }
 
+#define PHASE_WORD(name, spelling) spelling "|"
+
 static const struct flag_row rows[] = {
     CHOICE("O", "0|1|2|3", options.level, 0, "optimization level (default 2); also -O0 to -O3"),
     TEXT("mtriple", "TRIPLE", options.triple, "replace the module's target triple"),
@@ -51,10 +53,12 @@ static const struct flag_row rows[] = {
     CHOICE("amdhsa-code-object-version", "4|5|6", options.code_object_version, 4, "if the module states none"),
     SWITCH("verify", verify, "check the graph after each phase, and the register allocation"),
     TEXT("only", "FUNCTION", options.only_function, "compile just this function"),
-    {{"print-after", PHASE_NAMES "|all", "print each function after a phase"},
+    {{"print-after", LISTED_PHASES(PHASE_WORD) "all", "print each function after a phase"},
      FLAG_WORD,
      FIELD(options.print_after),
      0},
+    SWITCH("dot", print_as_dot, "print graphs for Graphviz; after `legalize` by default"),
+    SWITCH("explain", explain, "print each rule as it rewrites or selects a node"),
 
     IGNORED("verify-machineinstrs", NULL),
     IGNORED("verify-each", NULL),
@@ -130,6 +134,8 @@ static void parse_flag(struct settings *settings, const char *flag, struct arena
 void parse_flags(struct settings *settings, const char *const *flags, struct arena *arena) {
   *settings = (struct settings){.options = {"", "", "", "", "", "", "", "", .level = 2}, .architecture = ""};
   for (; flags && *flags; flags++) parse_flag(settings, *flags, arena);
+  if (settings->options.print_as_dot && !*settings->options.print_after)
+    settings->options.print_after = phase_names[PHASE_LEGALIZE];
 }
 
 static bool try_parse(const char *flag, struct arena *arena) {

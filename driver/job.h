@@ -20,6 +20,9 @@ struct run {
   uint64_t unfinished; /* jobs, and one for the task */
   uint64_t has_failure, is_cancelled, cache_added;
 
+  struct recorder **recorders; /* by worker, or NULL without a profile */
+  uint64_t started, cpu_at_start;
+
   pthread_mutex_t lock; /* guards callbacks, the progress, and each job's error */
   struct dagmill_progress progress;
 };
@@ -55,11 +58,19 @@ struct job {
   struct module_target target;
   struct object_context context;
   struct plan plan;
+  struct { /* the survey's current one */
+    bool (*is_wanted)(const struct ir_global *function);
+    struct span (*summarize)(const struct ir_body *body, struct arena *arena);
+  } scan;
 
   struct output output, scratch, cache_entry;
   struct object object;
   ARRAY(struct span) summaries;
 };
+
+static inline struct batch *job_next_batch(const struct job *job) {
+  return &job->plan.batches.items[load_relaxed(&job->pipeline.committed)];
+}
 
 /* run.c */
 
@@ -67,10 +78,23 @@ bool run_is_cancelled(const struct run *run);
 void run_count_functions(struct run *run, uint64_t count);
 
 /* Runs a step that may fail through the job's arena or the worker's. A failure becomes the job's error. */
-bool job_try(struct job *job, struct worker *worker, void (*step)(struct job *job, struct worker *worker));
+bool job_try(struct job *job, struct worker *worker, enum task_kind kind,
+             void (*step)(struct job *job, struct worker *worker));
 
 /* Reports the job's error if it has one, and frees it. */
 void job_end(struct job *job);
+
+/* profile.c: the first two return false if memory is short. */
+
+bool begin_profile(struct run *run);
+bool end_profile(struct run *run);
+void begin_task(struct job *job, struct worker *worker, enum task_kind kind, uint32_t batch);
+void end_task(struct worker *worker);
+
+/* survey.c */
+
+void survey_module(struct job *job, struct worker *worker);
+void survey_batch(struct job *job, struct worker *worker, const struct batch *batch, struct buffer *packed);
 
 /* messages.c */
 

@@ -1,13 +1,17 @@
 library_sources += files(
   'batch.c',
+  'draw.c',
   'engine.c',
   'flags.c',
   'function.c',
   'messages.c',
   'module.c',
   'plan.c',
+  'profile.c',
+  'recorder.c',
   'run.c',
   'shard.c',
+  'survey.c',
   'targets.c',
   'write.c',
 )

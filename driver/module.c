@@ -5,10 +5,7 @@
 #include "ir/read.h"
 #include "isel/target.h"
 
-enum {
-  WINDOW_PER_WORKER = 64,     /* batches */
-  COST_PER_WORKER = 16 << 10, /* less work than this does not pay for waking a thread */
-};
+enum { WINDOW_PER_WORKER = 64 }; /* batches */
 
 static void load_input(struct job *job) {
   const struct dagmill_job *request = job->request;
@@ -101,7 +98,7 @@ static void release_input(struct job *job, const struct batch *batch) {
 }
 
 static void commit_batch(struct job *job, struct worker *worker) {
-  struct batch *batch = &job->plan.batches.items[load_relaxed(&job->pipeline.committed)];
+  struct batch *batch = job_next_batch(job);
   if (job->request->shard_count)
     add_to_shard(job, batch);
   else
@@ -114,7 +111,7 @@ static void commit_batch(struct job *job, struct worker *worker) {
 
 static bool commit(struct pipeline *pipeline, struct pool_worker *scheduled, uint32_t item) {
   struct job *job = (struct job *)pipeline;
-  return !job->plan.batches.items[item].has_failed && job_try(job, worker_of(scheduled), commit_batch);
+  return !job->plan.batches.items[item].has_failed && job_try(job, worker_of(scheduled), TASK_COMMIT, commit_batch);
 }
 
 static void store_in_cache(struct job *job) {
@@ -132,16 +129,16 @@ static void finish_contents(struct job *job, struct worker *worker) {
 }
 
 static void publish(struct job *job, struct worker *worker) {
-  (void)worker;
   publish_output(job);
+  if (worker->recorder) record_event(worker->recorder, "io_uring writes", job->output.ring_writes);
 }
 
 static void finish(struct pipeline *pipeline, struct pool_worker *scheduled) {
   struct job *job = (struct job *)pipeline;
   struct worker *worker = worker_of(scheduled);
-  if (!job->error.status && job_try(job, worker, finish_contents)) {
+  if (!job->error.status && job_try(job, worker, TASK_FINISH, finish_contents)) {
     if (uses_cache(job) && !job->has_spoken) store_in_cache(job);
-    job_try(job, worker, publish);
+    job_try(job, worker, TASK_FINISH, publish);
   }
   job_end(job);
 }
@@ -154,12 +151,11 @@ static void plan_work(struct job *job) {
   uint32_t count = job->plan.batches.count;
   uint64_t *costs = arena_raw(&job->arena, uint64_t, count);
   for (uint32_t i = 0; i < count; i++) costs[i] = job->plan.batches.items[i].cost;
-  unsigned width = (unsigned)min_u64(job->run->pool->pool.size, 1 + job->plan.cost / COST_PER_WORKER);
+  unsigned width = plan_width(&job->plan, job->run->pool->pool.size);
   pipeline_init(&job->pipeline, &job->arena, &steps, count, costs, width, (uint64_t)WINDOW_PER_WORKER * width);
 }
 
 static void prepare(struct job *job, struct worker *worker) {
-  (void)worker;
   const struct dagmill_job *request = job->request;
   if (request->shard_count && request->shard_index >= request->shard_count)
     fail(&job->failure, FAILURE_INPUT, "there is no shard %u of %u; they count from 0", request->shard_index,
@@ -174,6 +170,7 @@ static void prepare(struct job *job, struct worker *worker) {
     if (copy_from_cache(job)) return;
   }
   index_module(job, &settings);
+  survey_module(job, worker);
   plan_work(job);
   if (request->shard_count)
     begin_shard(job, key_of(job, &settings, false));
@@ -182,7 +179,7 @@ static void prepare(struct job *job, struct worker *worker) {
 }
 
 void compile_module(struct job *job, struct pool_worker *scheduled) {
-  if (job_try(job, worker_of(scheduled), prepare) && !job->request->was_cached)
+  if (job_try(job, worker_of(scheduled), TASK_INDEX, prepare) && !job->request->was_cached)
     pipeline_start(&job->pipeline, scheduled);
   else
     job_end(job);

@@ -3,7 +3,8 @@
 #include "base/sort.h"
 
 enum {
-  BATCH_COST = 12 << 10, /* about a millisecond */
+  BATCH_COST = 12 << 10,      /* about a millisecond */
+  COST_PER_WORKER = 16 << 10, /* less work than this does not pay for waking a thread */
   COST_PER_GLOBAL = 16,
   TEXT_BYTES_PER_COST = 6,
   DATA_BYTES_PER_COST = 16,
@@ -53,6 +54,22 @@ struct plan plan_module(struct arena *arena, const struct ir_module *module) {
   plan.whole_count = plan.batches.count;
   for (uint32_t i = 0; i < plan.whole_count; i++) plan.batches.items[i].number = i;
   return plan;
+}
+
+struct plan plan_survey(struct arena *arena, const struct ir_module *module) {
+  struct plan plan = plan_module(arena, module);
+  uint32_t count = 0;
+  array_for_each (batch, &plan.batches) {
+    if (batch->kind != BATCH_FUNCTIONS) continue;
+    batch->kind = BATCH_SURVEY;
+    plan.batches.items[count++] = *batch;
+  }
+  plan.batches.count = count;
+  return plan;
+}
+
+unsigned plan_width(const struct plan *plan, unsigned workers) {
+  return (unsigned)min_u64(workers, 1 + plan->cost / COST_PER_WORKER);
 }
 
 /* Deals the batches, largest first, each to the shard that has least. */

@@ -7,6 +7,7 @@
 enum batch_kind {
   BATCH_PROLOGUE,  /* module-level assembly */
   BATCH_FUNCTIONS, /* a fragment for each */
+  BATCH_SURVEY,    /* a summary of each function, and no fragments */
   BATCH_DATA,      /* one fragment for all */
 };
 
@@ -30,6 +31,12 @@ struct plan {
 };
 
 struct plan plan_module(struct arena *arena, const struct ir_module *module);
+
+/* The same batches of functions, to be surveyed. */
+struct plan plan_survey(struct arena *arena, const struct ir_module *module);
+
+/* How many of a pool's workers the plan can keep busy. */
+unsigned plan_width(const struct plan *plan, unsigned workers);
 
 /* Keeps one of `count` parts of about equal cost. */
 void plan_keep_shard(struct plan *plan, struct arena *arena, unsigned index, unsigned count);

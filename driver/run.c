@@ -33,15 +33,19 @@ static void record_result(struct run *run, struct dagmill_job *request, enum dag
 }
 
 /* The worker's arena fails to the same place as the job's while the step runs. */
-bool job_try(struct job *job, struct worker *worker, void (*step)(struct job *job, struct worker *worker)) {
+bool job_try(struct job *job, struct worker *worker, enum task_kind kind,
+             void (*step)(struct job *job, struct worker *worker)) {
   worker->global = NULL;
   worker->phase = NULL;
   worker->arena.failure = &job->failure;
   volatile bool has_failed = false;
-  if (setjmp(job->failure.jump))
+  if (setjmp(job->failure.jump)) {
     has_failed = true;
-  else
+  } else {
+    begin_task(job, worker, kind, kind == TASK_COMMIT ? job_next_batch(job)->number : 0);
     step(job, worker);
+    end_task(worker);
+  }
   if (has_failed) job_record_error(job, &job->failure, 0, worker);
   worker->arena.failure = &worker->failure;
   worker_end_fragment(worker);
@@ -79,7 +83,7 @@ static void start_job(struct run *run, struct dagmill_job *request, struct pool_
   job->target.serial = fetch_add(&run->pool->modules_opened, 1) + 1;
   arena_init(&job->arena, &run->pool->shared, &job->failure);
   if (run->shard_paths) {
-    job_try(job, worker_of(scheduled), merge_shards);
+    job_try(job, worker_of(scheduled), TASK_FINISH, merge_shards);
     job_end(job);
   } else {
     compile_module(job, scheduled);
@@ -115,12 +119,15 @@ static enum dagmill_status execute(struct run *run, const struct dagmill_run *se
     job->was_cached = false;
   }
   pthread_mutex_init(&run->lock, NULL);
-  pool_run(&run->pool->pool, &run->request);
+  bool has_memory = begin_profile(run);
+  if (has_memory) pool_run(&run->pool->pool, &run->request);
+  has_memory = has_memory && end_profile(run);
+  if (!has_memory) run_report_no_memory(run, run->jobs);
   pthread_mutex_destroy(&run->lock);
   if (run->cache_added)
     cache_trim(&run->pool->shared, run->settings.cache_folder, run->cache_added,
                run->settings.cache_limit ? run->settings.cache_limit : DEFAULT_CACHE_LIMIT);
-  enum dagmill_status status = DAGMILL_OK;
+  enum dagmill_status status = has_memory ? DAGMILL_OK : DAGMILL_NO_MEMORY;
   for (size_t i = 0; i < run->job_count && (!status || status == DAGMILL_CANCELLED); i++)
     if (run->jobs[i].status) status = run->jobs[i].status;
   return status;

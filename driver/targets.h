@@ -14,6 +14,7 @@ struct module_target {
   struct options options;
   struct span packed_options;
   struct object_format format;
+  const void *survey;
   uint64_t serial; /* differs between the modules of a pool, and is not 0 */
 };
 

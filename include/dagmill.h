@@ -109,6 +109,8 @@ struct dagmill_progress {
 struct dagmill_run {
   void (*diagnostic)(void *context, const struct dagmill_diagnostic *diagnostic);
   bool (*progress)(void *context, const struct dagmill_progress *progress); /* returns false to cancel the call */
+  /* If set, the call is profiled, and this gets what `dagmill report` reads. */
+  void (*profile)(void *context, const char *json, size_t size);
   void *context;
   bool keep_going;     /* start the remaining jobs after one has failed */
   bool create_folders; /* that lead to an output */

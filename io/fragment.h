@@ -99,8 +99,14 @@ struct object_context {
   uint32_t symbol_count;
 };
 
+/* Counts for --stats. */
+struct event_counter {
+  void (*count)(struct event_counter *counter, const char *event);
+};
+
 struct fragment {
   struct arena *arena;
+  struct event_counter *counter; /* or NULL */
   const struct object_context *context;
   uint32_t number; /* unique in the module, and the same in every run */
   ARRAY(struct piece *) pieces;
@@ -116,6 +122,11 @@ struct fragment {
 
 void fragment_init(struct fragment *fragment, struct arena *arena, const struct object_context *context,
                    uint32_t number);
+
+/* `event` is a string constant, such as "delay slots filled". */
+static inline void fragment_count(const struct fragment *fragment, const char *event) {
+  if (unlikely(fragment->counter)) fragment->counter->count(fragment->counter, event);
+}
 
 /* A new, empty piece. The pointer stays valid. */
 struct piece *fragment_piece(struct fragment *fragment, struct section section, uint64_t alignment);

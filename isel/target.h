@@ -20,6 +20,18 @@ struct target {
 
 static inline const struct target *target_of(const struct dag *dag) { return (const struct target *)dag->target; }
 
+/* A look at the whole module before any function is compiled. */
+struct survey {
+  const struct ir_module *module;
+  const struct options *options;
+  struct arena *arena; /* lives as long as the module */
+
+  /* Decodes the wanted functions in parallel. A copy of each summary, aligned to 8 bytes, goes in `results`, which is
+   * indexed by global. */
+  void (*scan)(struct survey *survey, bool (*is_wanted)(const struct ir_global *function),
+               struct span (*summarize)(const struct ir_body *body, struct arena *arena), struct span *results);
+};
+
 /* One architecture. Its functions fail with FAILURE_UNSUPPORTED on what they do not know. */
 struct target_family {
   const char *name;
@@ -34,6 +46,9 @@ struct target_family {
   /* For functions with these attributes, either of which may be empty. Workers keep the results. */
   const struct target *(*create)(const struct options *options, struct span cpu, struct span features,
                                  bool is_soft_float, struct arena *arena);
+
+  /* Optional: runs once for a module, and in each shard. Every graph gets the result. */
+  const void *(*survey)(struct survey *survey);
 
   /* Module-level assembly. */
   void (*assemble)(const struct target *target, const struct options *options, struct span text,

@@ -1,0 +1,183 @@
+#include "driver/recorder.h"
+
+#include <time.h>
+
+#include "ir/debug_info.h"
+#include "ir/function.h"
+#include "legalize/legalize.h"
+
+static uint64_t read_clock(clockid_t clock) {
+  struct timespec now;
+  clock_gettime(clock, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+uint64_t wall_clock(void) { return read_clock(CLOCK_MONOTONIC); }
+uint64_t cpu_clock(void) { return read_clock(CLOCK_PROCESS_CPUTIME_ID); }
+
+/* Rules lie side by side in memory, so their addresses rarely collide. In a full table, the last slot tried serves. */
+static inline struct rule_slot *slot_of(struct rule_log *log, const struct rule *rule) {
+  struct rule_slot *slots = ((struct recorder *)log)->rules;
+  size_t home = (uintptr_t)rule / 16, at = home;
+  while (unlikely(slots[at % RULE_SLOTS].rule != rule) && at - home < RULE_SLOTS) {
+    if (!slots[at % RULE_SLOTS].rule)
+      slots[at % RULE_SLOTS].rule = rule;
+    else
+      at++;
+  }
+  return &slots[at % RULE_SLOTS];
+}
+
+static void count_try(struct rule_log *log, const struct rule *rule) { slot_of(log, rule)->tried++; }
+
+static void count_firing(struct rule_log *log, const struct rule *rule, struct dag *dag, const struct node *node,
+                         node_id result) {
+  (void)dag, (void)node, (void)result;
+  slot_of(log, rule)->fired++;
+}
+
+static void print_operation(struct buffer *out, const struct dag *dag, const struct node *node) {
+  buffer_print(out, "%s:", dag->ops[node->op].name);
+  dag_print_type(dag, node->type, out);
+}
+
+static void count_event(struct recorder *recorder, const char *event, uint64_t count, const struct dag *dag,
+                        const struct node *node) {
+  uint64_t key = mix_bits((uintptr_t)event);
+  if (node) {
+    dag_type element = element_type(dag, node->type);
+    uint64_t type = (uint64_t)type_lanes(dag, node->type) << 32 |
+                    (element < FIXED_TYPE_COUNT ? element : lane_bits(dag, element) << 8);
+    key = mix_bits(mix_bits(key ^ (uintptr_t)dag->ops[node->op].name) ^ type);
+  }
+  uint32_t *index = number_map_at(&recorder->arena, &recorder->events, key);
+  if (*index == MAP_ABSENT) {
+    struct buffer name = {.arena = &recorder->arena};
+    if (node) print_operation(&name, dag, node);
+    *index = profile_count(&recorder->profile,
+                           (struct count_record){span_of(event), node ? buffer_span(&name) : SPAN(""), 0, 0});
+  }
+  recorder->profile.counts.items[*index].count += count;
+}
+
+void record_event(struct recorder *recorder, const char *event, uint64_t count) {
+  count_event(recorder, event, count, NULL, NULL);
+}
+
+static void count_for_fragment(struct event_counter *counter, const char *event) {
+  record_event((struct recorder *)((char *)counter - offsetof(struct recorder, counter)), event, 1);
+}
+
+void record_illegal_types(struct recorder *recorder, const struct dag *dag) {
+  for (const struct node *node = dag->nodes + 1; node < dag->nodes + dag->node_count; node++) {
+    if (node->type == TYPE_VOID || node->type == TYPE_SPECIAL || is_legal_type(dag, node->type) ||
+        op_is(dag, node->op, OP_LEAF))
+      continue;
+    bool is_split = is_vector(dag, node->type) || lane_bits(dag, node->type) > lane_bits(dag, dag->target->word_type);
+    count_event(recorder, is_split ? "split" : "promoted", 1, dag, node);
+  }
+}
+
+node_id watch_expansion(struct dag *dag, const struct node *node) {
+  struct node before = *node;
+  node_id result = legalize_expand(dag, node);
+  if (result && dag->rule_log == &explaining_log) {
+    print_operation(&dag->fragment->log, dag, &before);
+    buffer_print(&dag->fragment->log, " -> %%%u  expanded\n", result);
+  } else if (result) {
+    count_event((struct recorder *)dag->rule_log, "expanded", 1, dag, &before);
+  }
+  return result;
+}
+
+void recorder_init(struct recorder *recorder, const struct allocator *allocator, unsigned worker, uint64_t origin) {
+  memset(recorder, 0, sizeof *recorder);
+  recorder->log = (struct rule_log){count_try, count_firing};
+  recorder->counter.count = count_for_fragment;
+  recorder->origin = origin;
+  recorder->task.worker = worker;
+  recorder->profile.arena = &recorder->arena;
+  arena_init(&recorder->arena, allocator, NULL);
+}
+
+void record_task_start(struct recorder *recorder, enum task_kind kind, uint64_t module, uint32_t batch,
+                       bool was_stolen) {
+  recorder->task =
+      (struct task_record){kind, recorder->task.worker, module, batch, wall_clock() - recorder->origin, 0, was_stolen};
+}
+
+void record_task_end(struct recorder *recorder) {
+  recorder->task.duration = wall_clock() - recorder->origin - recorder->task.start;
+  array_push(&recorder->arena, &recorder->profile.tasks, recorder->task);
+  record_event(recorder, "steals", recorder->task.was_stolen);
+}
+
+void record_phase(struct recorder *recorder, enum phase phase) {
+  uint64_t now = wall_clock() - recorder->origin;
+  if (phase == PHASE_DECODE)
+    recorder->function =
+        (struct function_record){.worker = recorder->task.worker, .module = recorder->task.module, .start = now};
+  else
+    recorder->function.phases[recorder->phase] += now - recorder->phase_start;
+  recorder->phase = phase;
+  recorder->phase_start = now;
+}
+
+static struct span keep(struct recorder *recorder, struct span text) {
+  return (struct span){arena_copy(&recorder->arena, text.data, text.length), text.length};
+}
+
+static void find_source(struct recorder *recorder, const struct ir_body *body, struct arena *scratch) {
+  struct ir_di subprogram, file;
+  ir_metadata_di(&body->metadata, ir_attachment(body->attachments, SPAN("dbg")), &subprogram, scratch);
+  ir_metadata_di(&body->metadata, subprogram.file, &file, scratch);
+  recorder->function.source_line = subprogram.line;
+  recorder->function.source_file = keep(recorder, ir_metadata_node(&body->metadata, file.name, scratch).string);
+}
+
+void record_function_end(struct recorder *recorder, const struct ir_body *body, const struct machine_code *code) {
+  record_phase(recorder, PHASE_EMIT);
+  struct function_record *function = &recorder->function;
+  function->name = keep(recorder, body->function->name);
+  function->instructions_in = body->instruction_count - body->argument_count;
+  function->arena_bytes = arena_used(code->arena);
+  if (body->module->has_debug_info) find_source(recorder, body, code->arena);
+  uint64_t spills = 0, reloads = 0;
+  for (uint32_t i = 0; i < code->order.count; i++) {
+    const struct machine_block *block = &code->blocks.items[code->order.items[i]];
+    function->instructions_out += block->end - block->first;
+    for (uint32_t at = block->first; at < block->end; at++) {
+      spills += code->instructions.items[at].opcode == M_SPILL;
+      reloads += code->instructions.items[at].opcode == M_RELOAD;
+    }
+  }
+  array_for_each (piece, &code->dag->fragment->pieces)
+    if ((*piece)->section.flags & SHF_EXECINSTR) function->code_bytes += (*piece)->bytes.length;
+  record_event(recorder, "spills", spills);
+  record_event(recorder, "reloads", reloads);
+  array_push(&recorder->arena, &recorder->profile.functions, *function);
+}
+
+void recorder_finish(struct recorder *recorder) {
+  for (const struct rule_slot *slot = recorder->rules; slot < recorder->rules + RULE_SLOTS; slot++) {
+    if (!slot->rule) continue;
+    struct buffer place = {.arena = &recorder->arena};
+    buffer_print(&place, "%s:%u", slot->rule->file, slot->rule->line);
+    array_push(&recorder->arena, &recorder->profile.counts,
+               (struct count_record){buffer_span(&place), span_of(slot->rule->text), max_u64(slot->tried, slot->fired),
+                                     slot->fired});
+  }
+}
+
+static void ignore_try(struct rule_log *log, const struct rule *rule) { (void)log, (void)rule; }
+
+static void explain_firing(struct rule_log *log, const struct rule *rule, struct dag *dag, const struct node *node,
+                           node_id result) {
+  (void)log;
+  struct buffer *out = &dag->fragment->log;
+  print_operation(out, dag, node);
+  if (result) buffer_print(out, " -> %%%u", result);
+  buffer_print(out, "  %s:%u: %s\n", rule->file, rule->line, rule->text);
+}
+
+const struct rule_log explaining_log = {ignore_try, explain_firing};

@@ -1,0 +1,57 @@
+/* Records a run's profile. Each worker has a recorder of its own, and none while nobody asked for a profile. */
+#pragma once
+
+#include "isel/machine/code.h"
+#include "perf/profile.h"
+#include "rules/support.h"
+
+struct ir_body;
+
+enum { RULE_SLOTS = 4096 };
+
+struct recorder {
+  struct rule_log log; /* first, so that its hooks can find the rest */
+  struct arena arena;
+  struct profile profile;
+  struct event_counter counter;
+  uint64_t origin;
+  struct task_record task;         /* in progress */
+  struct function_record function; /* likewise */
+  enum phase phase;
+  uint64_t phase_start;
+  struct number_map events; /* to the profile's counts */
+  struct rule_slot {
+    const struct rule *rule;
+    uint64_t tried, fired;
+  } rules[RULE_SLOTS];
+};
+
+/* Nanoseconds on a clock that only goes forward, or that counts this process's work. */
+uint64_t wall_clock(void);
+uint64_t cpu_clock(void);
+
+/* Point the arena at a live `failure` before any call but the first two. */
+void recorder_init(struct recorder *recorder, const struct allocator *allocator, unsigned worker, uint64_t origin);
+
+void record_task_start(struct recorder *recorder, enum task_kind kind, uint64_t module, uint32_t batch,
+                       bool was_stolen);
+void record_task_end(struct recorder *recorder);
+
+/* PHASE_DECODE starts a function. */
+void record_phase(struct recorder *recorder, enum phase phase);
+void record_function_end(struct recorder *recorder, const struct ir_body *body, const struct machine_code *code);
+
+/* Counts the nodes that legalization is about to promote or split. */
+void record_illegal_types(struct recorder *recorder, const struct dag *dag);
+
+/* In place of legalize_expand, for a graph whose log is a recorder's or explaining_log. */
+node_id watch_expansion(struct dag *dag, const struct node *node);
+
+/* `event` is a string constant. */
+void record_event(struct recorder *recorder, const char *event, uint64_t count);
+
+/* Completes `profile`. */
+void recorder_finish(struct recorder *recorder);
+
+/* A log that lists each rule that fires in the fragment's listing. */
+extern const struct rule_log explaining_log;
