@@ -112,10 +112,21 @@ static void pass_demand_on(struct sweep *sweep, node_id id, uint64_t bits) {
   if (!op_is(sweep->dag, node_op(sweep->dag, id), OP_PINNED)) pass_demand(sweep, id, bits);
 }
 
-static void add_uses(struct dag *dag, node_id id, uint32_t count) {
-  if (id < dag->counted && (dag->uses[id] += count) > count) return;
+/* They start out unused. */
+static void count_new_nodes(struct sweep *sweep) {
+  struct dag *dag = sweep->dag;
+  index_array uses = {dag->uses, dag->counted, sweep->uses_capacity};
+  array_reserve(dag->arena, &uses, dag->node_count - dag->counted);
+  memset(uses.items + dag->counted, 0, (dag->node_count - dag->counted) * sizeof *uses.items);
+  dag->uses = uses.items;
+  dag->counted = dag->node_count;
+  sweep->uses_capacity = uses.capacity;
+}
+
+static void add_use(struct dag *dag, node_id id) {
+  if (dag->uses[id]++) return;
   const struct node *node = node_at(dag, id);
-  for (uint32_t i = 0; i < input_count(dag, node); i++) add_uses(dag, node_inputs(dag, node)[i], 1);
+  for (uint32_t i = 0; i < input_count(dag, node); i++) add_use(dag, node_inputs(dag, node)[i]);
 }
 
 static void drop_use(struct sweep *sweep, node_id id) {
@@ -136,7 +147,8 @@ node_id reshape_load(struct sweep *sweep, node_id load, dag_type type, node_id o
   dag_edit_at(dag, load);
   node_id address = offset ? dag_binary(dag, OP_ADD, before, offset) : before;
   dag_edit_at(dag, sweep->cursor);
-  add_uses(dag, address, 1);
+  count_new_nodes(sweep);
+  add_use(dag, address);
   demand(sweep, address, ALL_BITS);
   drop_use(sweep, before);
   dag->nodes[load] = (struct node){OP_LOAD, 0, type, {address, pack_access(access)}};
@@ -149,7 +161,8 @@ static __attribute__((noinline)) void replace(struct sweep *sweep, node_id with)
   struct dag *dag = sweep->dag;
   node_id id = sweep->cursor;
   dag_replace(dag, id, with);
-  add_uses(dag, with, dag->uses[id]);
+  count_new_nodes(sweep);
+  add_use(dag, with);
   for (uint32_t i = 0; i < input_count(dag, &sweep->node); i++) drop_use(sweep, node_inputs(dag, &sweep->node)[i]);
   if (is_partly_wanted(&sweep->node)) bitset_add(sweep->altered, id);
   sweep->has_edited = true;
@@ -228,6 +241,7 @@ bool combine(struct dag *dag) {
   struct sweep sweep = {.dag = dag, .cursor = end, .has_edited = combine_stores(dag, &used)};
   dag_count_uses(dag);
   known_forget_all(dag);
+  sweep.uses_capacity = dag->counted;
   sweep.demanded = arena_new(dag->arena, uint64_t, end);
   sweep.addresses = bitset_new(dag->arena, end);
   sweep.altered = bitset_new(dag->arena, end);
@@ -241,6 +255,7 @@ bool combine(struct dag *dag) {
     else
       visit_pure(&sweep, id);
   }
+  count_new_nodes(&sweep);
   if (!sweep.has_edited) return false;
   known_forget_all(dag);
   if (dag->debug_values.count) forget_altered_variables(&sweep, end);

@@ -4,5 +4,5 @@
 
 #include "dag/dag.h"
 
-/* Edits the graph, which may have been edited before. */
+/* Edits the graph, which may have been edited before, and whose uses are counted. */
 void reduce_loops(struct dag *dag);
