@@ -85,10 +85,10 @@ static bool has_extremum(const struct dag *dag, unsigned predicate, dag_type typ
   return !is_equality(predicate) && is_legal_op(dag, extremum(predicate), type);
 }
 
-/* `condition ? a : b`, where the two are one apart, or zero and a power of two. */
+/* `condition ? a : b`, where the two are one apart, or a power of two and zero. */
 static node_id select_by_arithmetic(struct dag *dag, dag_type type, node_id condition, uint64_t a, uint64_t b) {
   uint64_t mask = low_mask(type);
-  bool is_inverted = ((b - a) & mask) == 1 || (!a && is_pow2(b));
+  bool is_inverted = ((b - a) & mask) == 1;
   uint64_t base = is_inverted ? a : b, step = (is_inverted ? b - a : a - b) & mask;
   if (step != 1 && (base || !is_pow2(step))) return 0;
   if (is_inverted) condition = dag_with_const(dag, OP_XOR, condition, 1);

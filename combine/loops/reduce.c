@@ -211,10 +211,14 @@ static void reduce_induction(struct reducer *reducer, uint32_t index, bool is_co
 static void settle_exit(struct reducer *reducer, const struct induction *counter) {
   struct loop *loop = &reducer->loop;
   const struct exit_test *test = &reducer->test;
-  bool is_ordering = !is_equality(node_in(loop->dag, dag_resolve(loop->dag, test->compare), 2));
+  const struct dag *dag = loop->dag;
+  /* A test of the old value keeps it alive beside the new one, and an ordering takes an instruction of its own. */
+  bool is_costly = !is_equality(node_in(dag, dag_resolve(dag, test->compare), 2)) ||
+                   (loop->affines.items[test->affine].node == counter->param &&
+                    dag->homes[counter->next] == dag->homes[test->compare]);
   if (!counter->stays)
     replace_exit_test(loop, test, find_heir(reducer));
-  else if (is_ordering && can_end_loop(loop, test, counter, node_type(loop->dag, counter->param)))
+  else if (is_costly && can_end_loop(loop, test, counter, node_type(loop->dag, counter->param)))
     replace_exit_test(loop, test, counter);
 }
 
