@@ -1,0 +1,18 @@
+#include "targets/amdgpu/flow/flow.h"
+
+void append_instruction(struct machine_code *code, unsigned opcode, unsigned def_count, const struct operand *operands,
+                        unsigned count) {
+  struct instruction instruction = {.opcode = (uint16_t)opcode,
+                                    .operand_count = (uint16_t)count,
+                                    .def_count = (uint8_t)def_count,
+                                    .first_operand = code->operands.count,
+                                    .location = array_last(&code->instructions).location};
+  array_push(code->arena, &code->instructions, instruction);
+  for (unsigned i = 0; i < count; i++) array_push(code->arena, &code->operands, operands[i]);
+}
+
+struct operand new_lane_mask(struct machine_code *code) {
+  array_push(code->arena, &code->classes,
+             (uint8_t)amdgpu_class(AMDGPU_SCALAR, amdgpu_chip_of(code->dag)->wave_size / 32));
+  return (struct operand){OPERAND_VREG, 0, NO_REGISTER, code->classes.count - 1};
+}

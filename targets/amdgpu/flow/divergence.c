@@ -1,0 +1,293 @@
+/* Which values differ between lanes: forward sweeps along the tour, until no back edge brings news. */
+#include "dag/edit.h"
+#include "dag/rebuild.h"
+#include "targets/amdgpu/flow/flow.h"
+
+/* After this many sweeps every loop is taken to be divergent, which the next one settles. */
+enum { HOPEFUL_SWEEPS = 4, MAX_LOOP_WALK = 16, MAX_REBUILDS = 4 };
+
+struct analysis {
+  struct dag *dag;
+  struct tour tour;
+  uint8_t *spreads;
+  node_id first_write; /* to global memory, for a kernel */
+  bool writes_in_loop, expects_worst, has_leaks;
+};
+
+static struct tour plan_graph_tour(struct dag *dag) {
+  struct tour_block *blocks = arena_raw(dag->arena, struct tour_block, dag->blocks.count);
+  block_id *targets = arena_raw(dag->arena, block_id, dag->edges.count);
+  for (uint32_t edge = 0; edge < dag->edges.count; edge++) targets[edge] = edge_at(dag, edge)->to;
+  for (block_id id = 0; id < dag->blocks.count; id++) {
+    const struct block *block = block_at(dag, id);
+    blocks[id] = (struct tour_block){
+        block->dominator, block->loop, block->outer_loop, {block->first_edge, block->edge_count}, false};
+  }
+  return plan_tour(dag->arena, blocks, dag->blocks.count, targets);
+}
+
+/* Whether lanes that use a value in `block` may have computed it at different times. */
+static bool crosses_parting(const struct analysis *analysis, node_id id, block_id block) {
+  block_id home = analysis->dag->homes[id];
+  if (home == block || home == ENTRY_BLOCK) return false;
+  if (analysis->dag->is_irreducible) return true;
+  const struct tour *tour = &analysis->tour;
+  uint32_t loop = tour->stops[tour->stop_of[home]].loop;
+  for (unsigned step = 0; loop && tour->stop_of[block] > tour->stops[loop].repeat; step++) {
+    if (tour->stops[loop].leaks || step == MAX_LOOP_WALK) return true;
+    loop = tour->stops[loop].outer_loop;
+  }
+  return false;
+}
+
+static inline enum spread spread_in(const struct analysis *analysis, node_id id, block_id block) {
+  return analysis->has_leaks && crosses_parting(analysis, id, block) ? SPREAD_DIVERGENT : analysis->spreads[id];
+}
+
+static bool has_scalar_form(const struct dag *dag, const struct node *node) {
+  switch (node->op) {
+  case OP_FREEZE ... OP_ASSUME_SEXT:
+  case OP_AND ... OP_XOR:
+  case OP_SELECT:
+  case OP_ZEXT ... OP_HALF:
+  case OP_SPLAT:
+  case OP_BUILD_VECTOR:
+  case OP_EXTRACT:
+  case OP_FNEG:
+  case OP_FABS:
+  case OP_GPU_REINTERPRET:
+  case OP_ALLOCA:
+  case OP_GET_STACK:
+  case OP_FRAME_ADDRESS: return true;
+  case OP_INSERT: return type_bits(dag, node->type) > 32;
+  case OP_ADD ... OP_MULHS:
+  case OP_SHL ... OP_ASHR:
+  case OP_SMIN ... OP_CTPOP:
+  case OP_BITREVERSE:
+  case OP_SEXT_IN: return node->type <= TYPE_I64;
+  default: return false;
+  }
+}
+
+static bool writes_global_memory(const struct dag *dag, const struct node *node) {
+  if (node->op == OP_EFFECT_INTRINSIC)
+    return node->in[2] != AMDGPU_BALLOT && amdgpu_row(node->in[2])->info.properties & OPCODE_STORES;
+  if (node->op == OP_STORE || node->op == OP_ATOMIC || node->op == OP_COMPARE_SWAP)
+    return node_access(node).space <= AMDGPU_SPACE_GLOBAL;
+  return node->op == OP_FENCE || (node->op == OP_LOAD && node_access(node).ordering) ||
+         (op_is(dag, node->op, OP_SITE) && node->op != OP_ENTRY && node->op != OP_RETURN);
+}
+
+/* The scalar cache does not see what vector instructions write. */
+static bool is_scalar_load(const struct analysis *analysis, node_id id) {
+  const struct dag *dag = analysis->dag;
+  struct access access = node_access(node_at(dag, id));
+  if (!is_plain_access(access) || access.align_log2 < 2) return false;
+  if (access.space == AMDGPU_SPACE_CONSTANT) return true;
+  if (access.space != AMDGPU_SPACE_GLOBAL || access.narrow || type_bits(dag, node_type(dag, id)) < 32) return false;
+  return access.is_invariant ||
+         (id < analysis->first_write && !(analysis->writes_in_loop && block_at(dag, dag->homes[id])->loop));
+}
+
+static bool gives_scalar(unsigned opcode) {
+  if (opcode == AMDGPU_BALLOT || opcode == AMDGPU_V_READFIRSTLANE_B32 || opcode == AMDGPU_V_READLANE_B32) return true;
+  return amdgpu_row(opcode)->encoding <= ENCODING_SOPP || amdgpu_row(opcode)->encoding == ENCODING_SMEM;
+}
+
+static enum spread spread_of_node(const struct analysis *analysis, node_id id) {
+  const struct dag *dag = analysis->dag;
+  const struct node *node = node_at(dag, id);
+  switch (node->op) {
+  case OP_RESULT: {
+    unsigned register_class = node_site(dag, node_at(dag, node->in[0]))->outputs[node->in[1]].register_class;
+    return amdgpu_is_vector_class(register_class) ? SPREAD_DIVERGENT : SPREAD_SCALAR;
+  }
+  case OP_EFFECT_INTRINSIC: return gives_scalar(node->in[2]) ? SPREAD_SCALAR : SPREAD_DIVERGENT;
+  case OP_ATOMIC:
+  case OP_COMPARE_SWAP:
+  case OP_GPU_PER_LANE: return SPREAD_DIVERGENT;
+  case OP_INTRINSIC:
+    if (node->in[2] == AMDGPU_V_MBCNT_LO_U32_B32 || node->in[2] == AMDGPU_V_MBCNT_HI_U32_B32) return SPREAD_DIVERGENT;
+    break;
+  case OP_LOAD:
+    if (node_access(node).space == AMDGPU_SPACE_PRIVATE || node_access(node).space == AMDGPU_SPACE_FLAT)
+      return SPREAD_DIVERGENT;
+    break;
+  default: break;
+  }
+  const node_id *inputs = node_inputs(dag, node);
+  unsigned spread = SPREAD_SCALAR;
+  for (uint32_t i = 0, count = input_count(dag, node); i < count; i++)
+    spread = max_u32(spread, spread_in(analysis, inputs[i], dag->homes[id]));
+  if (spread == SPREAD_DIVERGENT) return spread;
+  if (node->type == TYPE_I1 || op_is(dag, node->op, OP_LEAF)) return SPREAD_SCALAR;
+  if (spread == SPREAD_UNIFORM) return spread;
+  return (node->op == OP_LOAD ? is_scalar_load(analysis, id) : has_scalar_form(dag, node)) ? SPREAD_SCALAR
+                                                                                           : SPREAD_UNIFORM;
+}
+
+/* Whether lanes may enter a block together that came by different edges. */
+static bool mixes_edges(const struct analysis *analysis, block_id id) {
+  const struct dag *dag = analysis->dag;
+  if (dag->is_irreducible) return true;
+  const struct stop *stop = &analysis->tour.stops[analysis->tour.stop_of[id]];
+  if (stop->is_awaited && stop->arrivals > 1) return true;
+  if (!stop->repeat) return false;
+  const struct stop *repeat = &analysis->tour.stops[stop->repeat];
+  block_id latch = edge_at(dag, block_at(dag, id)->first_incoming)->from;
+  return analysis->expects_worst || (repeat->is_awaited && (repeat->arrivals > 1 || block_at(dag, latch)->loop != id));
+}
+
+/* Returns whether one has changed. */
+static bool update_params(struct analysis *analysis, block_id id) {
+  const struct dag *dag = analysis->dag;
+  bool has_changed = false;
+  for (uint32_t i = 0; i < block_at(dag, id)->params.count; i++) {
+    node_id param = block_param(dag, id, i);
+    if (analysis->spreads[param] == SPREAD_DIVERGENT) continue;
+    unsigned spread = mixes_edges(analysis, id) ? SPREAD_DIVERGENT : analysis->spreads[param];
+    for_each_incoming(edge, dag, id) {
+      block_id from = edge_at(dag, edge)->from;
+      node_id argument = edge_argument(dag, edge, i);
+      /* A back edge may leave inner loops, and ends at its loop's last stop. */
+      bool leaves_inner = from >= id && analysis->has_leaks && block_at(dag, from)->loop != id;
+      spread = max_u32(spread, leaves_inner ? SPREAD_DIVERGENT : spread_in(analysis, argument, from >= id ? from : id));
+    }
+    has_changed |= spread != analysis->spreads[param];
+    analysis->spreads[param] = (uint8_t)spread;
+  }
+  return has_changed;
+}
+
+static void sweep_block(struct analysis *analysis, block_id id) {
+  const struct dag *dag = analysis->dag;
+  const struct block *block = block_at(dag, id);
+  update_params(analysis, id);
+  for (node_id at = block->first + block->params.count; at < block->end; at++)
+    analysis->spreads[at] = (uint8_t)spread_of_node(analysis, at);
+}
+
+static bool sweep(struct analysis *analysis) {
+  const struct dag *dag = analysis->dag;
+  struct tour *tour = &analysis->tour;
+  bool has_changed = false;
+  for (uint32_t at = 1; at + 1 < tour->count; at++) {
+    struct stop *stop = &tour->stops[at];
+    if (stop->kind == STOP_REPEAT) {
+      has_changed |= update_params(analysis, stop->block);
+      continue;
+    }
+    if (analysis->expects_worst && stop->repeat) analysis->has_leaks = stop->leaks = true;
+    sweep_block(analysis, stop->block);
+    node_id terminator = block_terminator(dag, stop->block);
+    if (node_op(dag, terminator) == OP_BRANCH && analysis->spreads[terminator] == SPREAD_DIVERGENT &&
+        tour_diverge(tour, at))
+      has_changed = analysis->has_leaks = true;
+  }
+  return has_changed;
+}
+
+static void find_writes(struct analysis *analysis) {
+  struct dag *dag = analysis->dag;
+  if (!amdgpu_function_of(dag)->is_kernel || dag->is_irreducible) return;
+  analysis->first_write = dag->node_count;
+  for (node_id id = dag->node_count - 1; id; id--) {
+    if (!op_is(dag, node_op(dag, id), OP_PINNED) || !writes_global_memory(dag, node_at(dag, id))) continue;
+    analysis->first_write = id;
+    analysis->writes_in_loop |= block_at(dag, dag->homes[id])->loop != 0;
+  }
+}
+
+static void analyze(struct analysis *analysis) {
+  struct dag *dag = analysis->dag;
+  dag_analyze_flow(dag);
+  analysis->spreads = arena_new(dag->arena, uint8_t, dag->node_count);
+  find_writes(analysis);
+  if (dag->is_irreducible) {
+    analysis->has_leaks = true;
+    for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++) sweep_block(analysis, id);
+    return;
+  }
+  analysis->tour = plan_graph_tour(dag);
+  for (unsigned round = 1; sweep(analysis) && !analysis->expects_worst; round++)
+    analysis->expects_worst = round == HOPEFUL_SWEEPS;
+}
+
+static bool is_per_lane(const struct analysis *analysis, node_id id) {
+  const struct dag *dag = analysis->dag;
+  if (node_op(dag, id) == OP_GPU_PER_LANE) return true;
+  if (node_type(dag, id) == TYPE_I1) return node_op(dag, id) == OP_PARAM && analysis->spreads[id] == SPREAD_DIVERGENT;
+  /* A pure node could be folded into its user, which would then read what it was made from. */
+  return analysis->spreads[id] != SPREAD_SCALAR && op_is(dag, node_op(dag, id), OP_PINNED);
+}
+
+static node_id per_lane(struct dag *dag, node_id id, block_id home) {
+  dag_edit_at(dag, id);
+  dag->current = home;
+  return dag_make_exactly(dag, (struct node){OP_GPU_PER_LANE, 0, node_type(dag, id), {id}});
+}
+
+static node_id carried(struct analysis *analysis, node_id id, block_id to) {
+  struct dag *dag = analysis->dag;
+  if (!analysis->has_leaks || !crosses_parting(analysis, id, to) || is_per_lane(analysis, id)) return id;
+  return per_lane(dag, id, dag->homes[id]);
+}
+
+static void carry_inputs(struct analysis *analysis, node_id id) {
+  struct dag *dag = analysis->dag;
+  const struct node node = *node_at(dag, id);
+  for (uint32_t i = 0; node.op != OP_RESULT && i < input_count(dag, &node); i++) {
+    node_id input = carried(analysis, node_inputs(dag, &node)[i], dag->homes[id]);
+    *(op_is(dag, node.op, OP_LIST) ? &dag->words.items[node.in[0] + i] : &dag->nodes[id].in[i]) = input;
+  }
+}
+
+static void carry_arguments(struct analysis *analysis, uint32_t edge) {
+  struct dag *dag = analysis->dag;
+  block_id from = edge_at(dag, edge)->from, to = edge_at(dag, edge)->to;
+  for (uint32_t i = 0; i < block_at(dag, to)->params.count; i++) {
+    node_id param = block_param(dag, to, i), argument = edge_argument(dag, edge, i);
+    node_id kept = carried(analysis, argument, from);
+    if (kept == argument && node_type(dag, param) == TYPE_I1 && analysis->spreads[param] == SPREAD_DIVERGENT &&
+        node_op(dag, argument) != OP_UNDEF && !is_per_lane(analysis, argument))
+      kept = per_lane(dag, argument, from);
+    dag_set_argument(dag, edge, i, kept);
+  }
+}
+
+static bool carry_per_lane(struct analysis *analysis) {
+  struct dag *dag = analysis->dag;
+  if (analysis->has_leaks) {
+    dag_count_uses(dag);
+    for (node_id id = 1; id < dag->counted; id++)
+      if (dag->uses[id]) carry_inputs(analysis, id);
+  }
+  for (uint32_t edge = 1; edge < dag->edges.count; edge++) carry_arguments(analysis, edge);
+  return dag->is_edited;
+}
+
+static void mark_truths_per_lane(const struct dag *dag, uint8_t *spreads) {
+  for (node_id id = 1; id < dag->node_count; id++) {
+    const struct node *node = node_at(dag, id);
+    if (node->type != TYPE_I1 || spreads[id] != SPREAD_DIVERGENT) continue;
+    bool passes_on = node->op == OP_FREEZE || node->op == OP_BARRIER;
+    if (node->op == OP_PARAM || node->op == OP_GPU_PER_LANE || (passes_on && spreads[node->in[0]] == SPREAD_PER_LANE))
+      spreads[id] = SPREAD_PER_LANE;
+  }
+}
+
+void amdgpu_find_divergence(struct dag *dag) {
+  struct analysis analysis;
+  for (unsigned round = 0;; round++) {
+    analysis = (struct analysis){.dag = dag};
+    analyze(&analysis);
+    if (!carry_per_lane(&analysis)) break;
+    dag_ensure(dag, round < MAX_REBUILDS);
+    dag_rebuild(dag, NULL, NULL);
+  }
+  struct amdgpu_lowering *lowering = amdgpu_lowering_of(dag);
+  mark_truths_per_lane(dag, analysis.spreads);
+  lowering->spreads = analysis.spreads;
+  lowering->spread_count = dag->node_count;
+  lowering->tour = analysis.tour;
+}

@@ -1,0 +1,46 @@
+/* Control flow for a wave of lanes.
+ *
+ * Selection works on the source's control flow, as if for one lane, and knows only which values are the same in all
+ * lanes. The vector registers are allocated there too. Only then are divergent branches turned into changes of EXEC
+ * along the tour, and the scalar registers allocated along the wave's path. */
+#pragma once
+
+#include "targets/amdgpu/lower.h"
+
+enum spread {
+  SPREAD_SCALAR,  /* the same in all active lanes, and in SGPRs; an i1 is a mask that holds all of them or none */
+  SPREAD_UNIFORM, /* the same, but in VGPRs */
+  SPREAD_DIVERGENT,
+  SPREAD_PER_LANE /* a divergent i1 that is 0 or 1 in a VGPR, not a mask */
+};
+
+/* Finds each node's spread. Where lanes must keep a scalar or a mask past the point at which they part, it adds an
+ * OP_GPU_PER_LANE. */
+void amdgpu_find_divergence(struct dag *dag);
+
+/* Later nodes are leaves. */
+static inline enum spread spread_of(const struct dag *dag, node_id id) {
+  const struct amdgpu_lowering *lowering = amdgpu_lowering_of(dag);
+  return id < lowering->spread_count ? lowering->spreads[id] : SPREAD_SCALAR;
+}
+
+static inline bool is_truth_per_lane(const struct dag *dag, node_id id) {
+  return spread_of(dag, id) == SPREAD_PER_LANE;
+}
+
+/* Selection ends a block with one of these and a mask, if the lanes whose bit is set or clear take edge 0. */
+enum { AMDGPU_BRANCH_IF_SET = AMDGPU_S_CBRANCH_VCCNZ, AMDGPU_BRANCH_IF_CLEAR = AMDGPU_S_CBRANCH_VCCZ };
+
+/* Allocates the vector registers, and makes the control flow the wave's. */
+void amdgpu_linearize(struct machine_code *code);
+
+/* Sends the entry's edges and all that lead backward through one loop, in which each lane names its next block in
+ * `selector`. No scalar value may cross blocks, but from the entry. */
+void amdgpu_make_reducible(struct machine_code *code, register_id selector);
+
+/* For passes that add code at the end of the arrays. */
+void append_instruction(struct machine_code *code, unsigned opcode, unsigned def_count, const struct operand *operands,
+                        unsigned count);
+struct operand new_lane_mask(struct machine_code *code);
+
+#define OPERAND_LIST(...) (const struct operand[]){__VA_ARGS__}, COUNT_OF(((const struct operand[]){__VA_ARGS__}))

@@ -1,0 +1,7 @@
+library_sources += files(
+  'append.c',
+  'divergence.c',
+  'linearize.c',
+  'reducible.c',
+  'tour.c',
+)

@@ -1,0 +1,73 @@
+/* AMDGPU's part in the graph: its operations, and the hooks of lowering and selection. */
+#pragma once
+
+#include "dag/call.h"
+#include "targets/amdgpu/flow/tour.h"
+#include "targets/amdgpu/machine/instructions.h"
+#include "targets/amdgpu/object/function.h"
+
+enum amdgpu_op {
+  OP_BEFORE_GPU = OP_FIRST_TARGET - 1,
+#define OP(NAME, name, inputs, properties) OP_##NAME,
+#include "targets/amdgpu/ops.def"
+#undef OP
+};
+
+/* An effect intrinsic with this number gives the lanes in which an i1 holds. */
+enum { AMDGPU_BALLOT = AMDGPU_OPCODE_LIMIT };
+
+/* amdgpu_function.lowering */
+struct amdgpu_lowering {
+  node_id inputs[AMDGPU_INPUT_COUNT]; /* or 0 */
+  node_id incoming, outgoing;         /* the addresses of the argument areas, once made */
+  node_id result_pointer;             /* for results that do not fit in registers */
+
+  /* From amdgpu_find_divergence. */
+  uint8_t *spreads;
+  uint32_t spread_count;
+  struct tour tour;
+};
+
+static inline struct amdgpu_lowering *amdgpu_lowering_of(const struct dag *dag) {
+  return ((const struct amdgpu_function *)dag->target_state)->lowering;
+}
+
+static inline unsigned amdgpu_units(const struct dag *dag, dag_type type) { return (type_bits(dag, type) + 31) / 32; }
+
+/* Of a row's operand that is no lane mask. */
+static inline unsigned amdgpu_type_units(enum amdgpu_type type) {
+  return type < AMDGPU_B64 ? 1 : type < AMDGPU_X3 ? 2 : type == AMDGPU_X3 ? 3 : 4U << (type - AMDGPU_X4);
+}
+
+/* Fills base.dag, base.select and the passes around selection. */
+void amdgpu_init_lowering(struct amdgpu_target *target);
+
+void amdgpu_lower_entry(struct dag *dag, struct abi_signature *signature);
+void amdgpu_lower_return(struct dag *dag, const struct abi_signature *signature);
+void amdgpu_lower_call(struct dag *dag, struct abi_call *call);
+
+/* As a callee would get it; undefined if the function's attributes promise not to need it. */
+node_id amdgpu_input(struct dag *dag, enum amdgpu_input input);
+
+bool amdgpu_lower_intrinsic(struct dag *dag, struct intrinsic_call *call);
+bool amdgpu_lower_lane_intrinsic(struct dag *dag, struct intrinsic_call *call, struct span name);
+bool amdgpu_lower_buffer_intrinsic(struct dag *dag, struct intrinsic_call *call, struct span name);
+
+/* Whether `name` is `wanted`, perhaps with type suffixes. */
+bool amdgpu_is_intrinsic(struct span name, const char *wanted);
+
+/* An argument that must be a constant. */
+uint32_t amdgpu_immediate(struct dag *dag, const struct intrinsic_call *call, uint32_t index);
+
+/* An instruction with effects. Fails, naming the intrinsic, if the chip lacks it. */
+node_id amdgpu_effect(struct dag *dag, const struct intrinsic_call *call, unsigned opcode, dag_type type,
+                      const node_id *inputs, uint32_t count);
+
+/* Between any value and its dwords, lowest first. `words` has room for amdgpu_units. */
+void amdgpu_split_words(struct dag *dag, node_id value, enum extension extension, node_id *words);
+node_id amdgpu_join_words(struct dag *dag, dag_type type, const node_id *words);
+
+/* The same with all dwords in one legal value. */
+dag_type amdgpu_tuple_type(struct dag *dag, unsigned units);
+node_id amdgpu_to_tuple(struct dag *dag, node_id value);
+node_id amdgpu_from_tuple(struct dag *dag, dag_type type, node_id tuple);

@@ -1,0 +1,127 @@
+/* The graph's view of AMDGPU, with the hooks that are too small for a file of their own. */
+#include "ir/module.h"
+#include "targets/amdgpu/flow/flow.h"
+#include "targets/amdgpu/legal/legal.h"
+#include "targets/amdgpu/select/select.h"
+
+static const struct op_info amdgpu_ops[] = {
+#define OP(NAME, name, inputs, properties) {name, inputs, properties},
+#include "dag/ops.def"
+#include "targets/amdgpu/ops.def"
+#undef OP
+};
+
+static node_id lower_global(struct dag *dag, uint32_t index, dag_type type) {
+  const struct ir_global *global = &dag->module->globals[index];
+  if (global->tls_model || (global->address_space != AMDGPU_SPACE_LDS && type != TYPE_I64))
+    dag_fail(dag, FAILURE_UNSUPPORTED, "'%.*s' is thread-local, or in an address space that has no variables",
+             SPAN_ARGUMENTS(global->name));
+  if (global->address_space != AMDGPU_SPACE_LDS) return dag_symbol(dag, type, global_symbol(index));
+  struct amdgpu_lds_place place = amdgpu_lds_place(dag, index);
+  if (!place.table) return dag_const(dag, type, place.address);
+  node_id offset =
+      dag_cast(dag, OP_ZEXT, TYPE_I64, dag_with_const(dag, OP_SHL, amdgpu_input(dag, AMDGPU_KERNEL_ID), 2));
+  node_id entry = dag_binary(dag, OP_ADD, dag_symbol(dag, TYPE_I64, place.table), offset);
+  return dag_load(dag, type, entry,
+                  (struct access){.space = AMDGPU_SPACE_CONSTANT, .align_log2 = 2, .is_invariant = true});
+}
+
+static bool has_aperture(uint32_t space) { return space == AMDGPU_SPACE_LDS || space == AMDGPU_SPACE_PRIVATE; }
+
+/* In LDS and private memory, null is all ones. */
+static node_id lower_space_cast(struct dag *dag, node_id pointer, uint32_t from, uint32_t to, dag_type type) {
+  if (!has_aperture(from) && !has_aperture(to)) return dag_resize(dag, pointer, type, EXTEND_ZERO);
+  if (from != AMDGPU_SPACE_FLAT && to != AMDGPU_SPACE_FLAT) return dag_undef(dag, type);
+  if (has_aperture(to)) {
+    node_id is_null = dag_compare_const(dag, EQ, pointer, 0), null = dag_signed_const(dag, type, -1);
+    return dag_select(dag, is_null, null, dag_cast(dag, OP_TRUNC, type, pointer));
+  }
+  node_id aperture =
+      dag_op(dag, OP_GPU_APERTURE, TYPE_I64, from == AMDGPU_SPACE_LDS ? AMDGPU_SHARED_BASE : AMDGPU_PRIVATE_BASE, 0, 0);
+  node_id flat = dag_op(dag, OP_PAIR, type, pointer, dag_op(dag, OP_HALF, TYPE_I32, aperture, 1, 0), 0);
+  if (node_op(dag, pointer) == OP_SLOT) return flat;
+  node_id is_null = dag_compare_const(dag, EQ, pointer, -1);
+  return dag_select(dag, is_null, dag_const(dag, type, 0), flat);
+}
+
+static node_id lower_return_address(struct dag *dag) { return dag_const(dag, TYPE_I64, 0); }
+
+static node_id lower_thread_pointer(struct dag *dag) {
+  dag_fail(dag, FAILURE_UNSUPPORTED, "AMDGPU has no thread pointer");
+}
+
+static node_id lower_va_arg(struct dag *dag, node_id list, dag_type type, unsigned align_log2) {
+  (void)list, (void)type, (void)align_log2;
+  dag_fail(dag, FAILURE_UNSUPPORTED, "variable arguments are not supported on AMDGPU");
+}
+
+static void lower_va_start(struct dag *dag, node_id list) { lower_va_arg(dag, list, TYPE_VOID, 0); }
+
+static bool asm_constraint(struct dag *dag, struct span code, dag_type type, node_id value,
+                           struct asm_constraint *out) {
+  unsigned units = type == TYPE_I1 ? 1 : amdgpu_units(dag, type), named_units = units;
+  register_id reg = NO_REGISTER;
+  if (span_take(&code, "{")) {
+    reg = code.length ? amdgpu_find_register((struct span){code.data, code.length - 1}, &named_units) : NO_REGISTER;
+    if (!reg || named_units != units) return false;
+  } else if (code.length == 1 && strchr("IJABC", code.data[0])) {
+    *out = (struct asm_constraint){{.type = TYPE_I32, .kind = BIND_IMMEDIATE}, 1, 0};
+    return node_op(dag, value) == OP_CONST;
+  } else if (!span_is(code, "v") && !span_is(code, "s") && !span_is(code, "r")) {
+    return false;
+  }
+  bool is_vector_register = reg ? amdgpu_is_vgpr(reg) : code.data[0] == 'v';
+  unsigned register_class = amdgpu_class(is_vector_register ? AMDGPU_VECTOR : AMDGPU_SCALAR, units);
+  *out = (struct asm_constraint){{amdgpu_tuple_type(dag, units), reg, .register_class = (uint8_t)register_class}, 1, 0};
+  return true;
+}
+
+static bool asm_clobber(struct dag *dag, struct span name, struct register_set *clobbers) {
+  (void)dag;
+  unsigned units = 0;
+  register_id first = amdgpu_find_register(name, &units);
+  for (unsigned reg = first; first && reg < first + units; reg++) clobbers->words[reg / 64] |= 1ULL << reg % 64;
+  return first != NO_REGISTER;
+}
+
+static void before_selection(struct dag *dag) {
+  amdgpu_prepare(dag);
+  amdgpu_find_divergence(dag);
+}
+
+static void after_selection(struct machine_code *code) {
+  amdgpu_tidy_copies(code);
+  amdgpu_linearize(code);
+}
+
+void amdgpu_init_lowering(struct amdgpu_target *target) {
+  amdgpu_legality(&target->subtarget, &target->legality);
+  target->base.dag = (struct dag_target){
+      .ops = amdgpu_ops,
+      .legality = &target->legality,
+      .pointer_type = TYPE_I64,
+      .stack_pointer_type = TYPE_I32,
+      .stack_space = AMDGPU_SPACE_PRIVATE,
+      .word_type = TYPE_I32,
+      .has_unaligned_words = true,
+      .max_inline_accesses = 64,
+      .has_lanes = true,
+      .fold = amdgpu_fold,
+      .combine = amdgpu_combine,
+      .lower_entry = amdgpu_lower_entry,
+      .lower_return = amdgpu_lower_return,
+      .lower_call = amdgpu_lower_call,
+      .lower_va_start = lower_va_start,
+      .lower_va_arg = lower_va_arg,
+      .lower_global = lower_global,
+      .lower_return_address = lower_return_address,
+      .lower_thread_pointer = lower_thread_pointer,
+      .lower_space_cast = lower_space_cast,
+      .lower_intrinsic = amdgpu_lower_intrinsic,
+      .asm_constraint = asm_constraint,
+      .asm_clobber = asm_clobber,
+  };
+  target->base.select = (struct select_target){.select = amdgpu_select, .class_of = amdgpu_class_of};
+  target->base.before_selection = before_selection;
+  target->base.after_selection = after_selection;
+}

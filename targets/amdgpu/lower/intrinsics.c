@@ -1,0 +1,156 @@
+/* The intrinsics that ask about the launch or control the wave. Pure ones are in legal/. */
+#include "targets/amdgpu/legal/legal.h"
+#include "targets/amdgpu/lower.h"
+
+bool amdgpu_is_intrinsic(struct span name, const char *wanted) {
+  if (!span_take(&name, wanted)) return false;
+  while (name.length) {
+    if (!span_take(&name, ".")) return false;
+    struct span suffix = span_split(&(struct span){name.data, name.length}, '.');
+    bool is_type = suffix.length > 1 && strchr("ifpvb", suffix.data[0]) && suffix.data[suffix.length - 1] >= '0' &&
+                   suffix.data[suffix.length - 1] <= '9';
+    if (!is_type) return false;
+    name = (struct span){name.data + suffix.length, name.length - suffix.length};
+  }
+  return true;
+}
+
+uint32_t amdgpu_immediate(struct dag *dag, const struct intrinsic_call *call, uint32_t index) {
+  uint64_t value;
+  if (index >= call->signature.argument_count || !match_const(dag, call->signature.arguments[index].value, &value))
+    dag_fail(dag, FAILURE_INPUT, "argument %u of '%.*s' must be a constant", index + 1, SPAN_ARGUMENTS(call->name));
+  return (uint32_t)value;
+}
+
+node_id amdgpu_effect(struct dag *dag, const struct intrinsic_call *call, unsigned opcode, dag_type type,
+                      const node_id *inputs, uint32_t count) {
+  const struct amdgpu_chip *chip = amdgpu_chip_of(dag);
+  if (opcode != AMDGPU_BALLOT && !amdgpu_has(chip, opcode))
+    dag_fail(dag, FAILURE_UNSUPPORTED, "%s has no instruction for '%.*s'", chip->name, SPAN_ARGUMENTS(call->name));
+  return dag_make_list(dag, OP_EFFECT_INTRINSIC, type, inputs, count, opcode);
+}
+
+static node_id workitem_id(struct dag *dag, unsigned dimension) {
+  enum { FIELD_BITS = 10 };
+  const struct amdgpu_function *function = amdgpu_function_of(dag);
+  uint32_t size =
+      function->required_workgroup[dimension] ? function->required_workgroup[dimension] : function->max_workgroup;
+  if (size <= 1) return dag_const(dag, TYPE_I32, 0);
+  node_id id = dag_with_const(dag, OP_LSHR, amdgpu_input(dag, AMDGPU_WORKITEM_IDS), (int64_t)FIELD_BITS * dimension);
+  if (!function->is_kernel || dimension + 1 < function->dimensions)
+    return dag_with_const(dag, OP_AND, id, (int64_t)low_mask(min_u32(log2_ceil(size), FIELD_BITS)));
+  return dag_op(dag, OP_ASSUME_ZEXT, TYPE_I32, id, log2_ceil(size), 0);
+}
+
+static node_id is_in_aperture(struct dag *dag, node_id pointer, register_id aperture) {
+  node_id base = dag_op(dag, OP_HALF, TYPE_I32, dag_op(dag, OP_GPU_APERTURE, TYPE_I64, aperture, 0, 0), 1, 0);
+  return dag_compare(dag, EQ, dag_op(dag, OP_HALF, TYPE_I32, pointer, 1, 0), base);
+}
+
+static node_id ask_about_launch(struct dag *dag, const struct intrinsic_call *call, struct span name) {
+  static const char *const inputs[] = {"dispatch.ptr",   "queue.ptr",      "implicitarg.ptr", "dispatch.id",
+                                       "workgroup.id.x", "workgroup.id.y", "workgroup.id.z",  "lds.kernel.id"};
+  static const char *const workitems[] = {"workitem.id.x", "workitem.id.y", "workitem.id.z"};
+  const struct abi_signature *signature = &call->signature;
+  if (signature->argument_count == 1 && signature->arguments[0].type == TYPE_I64) {
+    if (span_is(name, "is.shared")) return is_in_aperture(dag, signature->arguments[0].value, AMDGPU_SHARED_BASE);
+    if (span_is(name, "is.private")) return is_in_aperture(dag, signature->arguments[0].value, AMDGPU_PRIVATE_BASE);
+  }
+  if (signature->argument_count) return 0;
+  for (unsigned i = 0; i < COUNT_OF(inputs); i++)
+    if (span_is(name, inputs[i])) return amdgpu_input(dag, i);
+  for (unsigned i = 0; i < COUNT_OF(workitems); i++)
+    if (span_is(name, workitems[i])) return workitem_id(dag, i);
+  if (span_is(name, "kernarg.segment.ptr"))
+    return amdgpu_function_of(dag)->is_kernel ? amdgpu_lowering_of(dag)->inputs[AMDGPU_ARGUMENT_POINTER]
+                                              : dag_const(dag, TYPE_I64, 0);
+  if (span_is(name, "wavefrontsize")) return dag_const(dag, TYPE_I32, amdgpu_chip_of(dag)->wave_size);
+  return span_is(name, "groupstaticsize") ? dag_const(dag, TYPE_I32, amdgpu_static_lds_bytes(dag)) : 0;
+}
+
+/* Those that are one instruction, whose operands are their first `used` arguments. */
+static bool control_wave(struct dag *dag, struct intrinsic_call *call, struct span name) {
+  static const struct {
+    const char *name;
+    uint16_t opcode;
+    uint8_t used, immediates;
+    dag_type result;
+  } controls[] = {
+      {"s.barrier", AMDGPU_BARRIER, 0, 0, TYPE_VOID},
+      {"wave.barrier", AMDGPU_SCHEDULING_BARRIER, 0, 0, TYPE_VOID},
+      {"sched.barrier", AMDGPU_SCHEDULING_BARRIER, 0, 0, TYPE_VOID},
+      {"sched.group.barrier", AMDGPU_SCHEDULING_BARRIER, 0, 0, TYPE_VOID},
+      {"iglp.opt", AMDGPU_SCHEDULING_BARRIER, 0, 0, TYPE_VOID},
+      {"s.waitcnt", AMDGPU_S_WAITCNT, 1, 1, TYPE_VOID},
+      {"s.sleep", AMDGPU_S_SLEEP, 1, 1, TYPE_VOID},
+      {"s.nop", AMDGPU_S_NOP, 1, 1, TYPE_VOID},
+      {"s.setprio", AMDGPU_S_SETPRIO, 1, 1, TYPE_VOID},
+      {"s.sethalt", AMDGPU_S_SETHALT, 1, 1, TYPE_VOID},
+      {"s.incperflevel", AMDGPU_S_INCPERFLEVEL, 1, 1, TYPE_VOID},
+      {"s.decperflevel", AMDGPU_S_DECPERFLEVEL, 1, 1, TYPE_VOID},
+      {"s.sendmsg", AMDGPU_S_SENDMSG, 2, 1, TYPE_VOID},
+      {"s.sendmsghalt", AMDGPU_S_SENDMSGHALT, 2, 1, TYPE_VOID},
+      {"s.sendmsg.rtn.i32", AMDGPU_S_SENDMSG_RTN_B32, 1, 1, TYPE_I32},
+      {"s.sendmsg.rtn.i64", AMDGPU_S_SENDMSG_RTN_B64, 1, 1, TYPE_I64},
+      {"s.getreg", AMDGPU_S_GETREG_B32, 1, 1, TYPE_I32},
+      {"s.setreg", AMDGPU_S_SETREG_B32, 2, 1, TYPE_VOID},
+      {"s.memtime", AMDGPU_S_MEMTIME, 0, 0, TYPE_I64},
+      {"s.memrealtime", AMDGPU_S_MEMREALTIME, 0, 0, TYPE_I64},
+      {"s.getpc", AMDGPU_S_GETPC_B64, 0, 0, TYPE_I64},
+      {"s.dcache.inv", AMDGPU_S_DCACHE_INV, 0, 0, TYPE_VOID},
+      {"s.dcache.wb", AMDGPU_S_DCACHE_WB, 0, 0, TYPE_VOID},
+      {"buffer.wbinvl1", AMDGPU_BUFFER_WBINVL1, 0, 0, TYPE_VOID},
+      {"buffer.wbinvl1.vol", AMDGPU_BUFFER_WBINVL1_VOL, 0, 0, TYPE_VOID},
+      {"endpgm", AMDGPU_S_ENDPGM, 0, 0, TYPE_VOID},
+      {"ds.gws.init", AMDGPU_DS_GWS_INIT, 2, 0, TYPE_VOID},
+      {"ds.gws.barrier", AMDGPU_DS_GWS_BARRIER, 2, 0, TYPE_VOID},
+  };
+  struct abi_signature *signature = &call->signature;
+  for (unsigned i = 0; i < COUNT_OF(controls); i++) {
+    if (!span_is(name, controls[i].name) || signature->argument_count < controls[i].used) continue;
+    node_id inputs[2] = {0};
+    for (unsigned at = 0; at < controls[i].used; at++) {
+      inputs[at] = at < controls[i].immediates ? dag_const(dag, TYPE_I32, amdgpu_immediate(dag, call, at) & 0xffff)
+                                               : amdgpu_to_tuple(dag, signature->arguments[at].value);
+    }
+    node_id result = amdgpu_effect(dag, call, controls[i].opcode, controls[i].result, inputs, controls[i].used);
+    if (signature->result_count) signature->results[0].value = result;
+    return true;
+  }
+  return false;
+}
+
+static node_id read_register(struct dag *dag, const struct intrinsic_call *call) {
+  const struct ir_metadata_table *table = &dag->body->metadata;
+  struct ir_node names =
+      ir_metadata_node(table, ir_value_constant(dag->body, call->instruction->operands[0])->metadata, dag->arena);
+  struct span name = ir_node_element(table, names, 0, dag->arena).string;
+  bool is_high = span_is(name, "exec_hi");
+  if (!is_high && !span_is(name, "exec") && !span_is(name, "exec_lo"))
+    dag_fail(dag, FAILURE_UNSUPPORTED, "reading the register '%.*s' is not supported", SPAN_ARGUMENTS(name));
+  node_id always = dag_const(dag, TYPE_I1, 1);
+  node_id lanes = amdgpu_effect(dag, call, AMDGPU_BALLOT, amdgpu_chip_of(dag)->wave_size, &always, 1);
+  lanes = dag_with_const(dag, OP_LSHR, dag_resize(dag, lanes, TYPE_I64, EXTEND_ZERO), is_high ? 32 : 0);
+  return dag_resize(dag, lanes, call->signature.results[0].type, EXTEND_ZERO);
+}
+
+static bool dispatch(struct dag *dag, struct intrinsic_call *call) {
+  struct span name = call->name;
+  struct abi_value *result = call->signature.result_count == 1 ? call->signature.results : NULL;
+  if (call->instruction->call->intrinsic == IR_INTRINSIC_READ_REGISTER)
+    return (call->signature.results->value = read_register(dag, call));
+  if (!span_take(&name, "llvm.amdgcn.")) return false;
+  for (uint32_t i = 0; i < call->signature.argument_count; i++)
+    if (!call->signature.arguments[i].value) return false;
+  return amdgpu_lower_pure_intrinsic(dag, call) || (result && (result->value = ask_about_launch(dag, call, name))) ||
+         amdgpu_lower_lane_intrinsic(dag, call, name) || control_wave(dag, call, name) ||
+         amdgpu_lower_buffer_intrinsic(dag, call, name);
+}
+
+bool amdgpu_lower_intrinsic(struct dag *dag, struct intrinsic_call *call) {
+  if (!dispatch(dag, call)) return false;
+  for (uint32_t i = 0; i < call->signature.result_count; i++)
+    if (node_type(dag, call->signature.results[i].value) != call->signature.results[i].type)
+      dag_fail(dag, FAILURE_INPUT, "'%.*s' is declared with the wrong result", SPAN_ARGUMENTS(call->name));
+  return true;
+}

@@ -1,0 +1,8 @@
+library_sources += files(
+  'buffers.c',
+  'calls.c',
+  'hooks.c',
+  'intrinsics.c',
+  'lanes.c',
+  'words.c',
+)

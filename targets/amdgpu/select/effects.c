@@ -1,0 +1,151 @@
+/* Calls, the stack, and the intrinsics with effects; lower/ says what their inputs are. */
+#include "targets/amdgpu/select/select.h"
+
+static uint32_t immediate_at(const struct selection *s, node_id id) { return node_in(s->dag, id, 0); }
+
+static struct operand tied(struct operand operand) {
+  operand.flags |= OPERAND_TIED;
+  return operand;
+}
+
+static void set_m0(struct selection *s, node_id value) {
+  emit_alu(s, (struct alu){AMDGPU_S_MOV_B32, .result = register_operand(AMDGPU_M0)}, SOURCE_LIST(whole(value)));
+}
+
+static void move_across_lanes(struct selection *s, const node_id *in, uint32_t count) {
+  struct operand source = vector_register(s, whole(in[0]), 1);
+  if (count == 2) {
+    struct operand control = immediate_operand(AMDGPU_DPP8(immediate_at(s, in[1])));
+    select_emit(s, AMDGPU_V_MOV_B32, 1, OPERAND_LIST(select_result(s), source, control));
+    return;
+  }
+  uint32_t control = AMDGPU_DPP(immediate_at(s, in[1]) & 0x1ff, immediate_at(s, in[2]) & 15,
+                                immediate_at(s, in[3]) & 15, immediate_at(s, in[4]) & 1);
+  struct operand operands[4] = {select_result(s), source, immediate_operand(control)};
+  bool keeps = node_op(s->dag, in[5]) != OP_UNDEF;
+  if (keeps) operands[3] = tied(vector_register(s, whole(in[5]), 1));
+  select_emit(s, AMDGPU_V_MOV_B32, 1, operands, 3 + keeps);
+}
+
+static void permute_rows(struct selection *s, unsigned opcode, const node_id *in) {
+  struct operand source = vector_register(s, whole(in[0]), 1), low = scalar_operand(s, whole(in[1]));
+  struct operand high = scalar_operand(s, whole(in[2])), old = vector_register(s, whole(in[3]), 1);
+  select_emit(s, opcode, 1, OPERAND_LIST(select_result(s), source, low, high, old))->modifiers =
+      (uint16_t)((immediate_at(s, in[4]) ? AMDGPU_HIGH(0) : 0) | (immediate_at(s, in[5]) ? AMDGPU_HIGH(1) : 0));
+}
+
+/* With one scalar on the bus, the lane goes in M0. */
+static void write_lane(struct selection *s, const node_id *in) {
+  struct operand value = scalar_operand(s, whole(in[0])), old = vector_register(s, whole(in[2]), 1);
+  struct operand lane = scalar_operand(s, whole(in[1]));
+  if (chip_of(s)->constant_bus == 1 && value.kind == OPERAND_VREG && lane.kind == OPERAND_VREG) {
+    select_emit(s, AMDGPU_S_MOV_B32, 1, OPERAND_LIST(register_operand(AMDGPU_M0), lane));
+    lane = register_operand(AMDGPU_M0);
+  }
+  select_emit(s, AMDGPU_V_WRITELANE_B32, 1, OPERAND_LIST(select_result(s), value, lane, old));
+}
+
+static void read_lane(struct selection *s, unsigned opcode, const node_id *in) {
+  if (is_scalar(s, in[0])) {
+    finish_as(s, whole(in[0]));
+    return;
+  }
+  struct operand operands[3] = {select_result(s), vector_register(s, whole(in[0]), 1)};
+  if (opcode == AMDGPU_V_READLANE_B32) operands[2] = scalar_operand(s, whole(in[1]));
+  select_emit(s, opcode, 1, operands, 2 + (opcode == AMDGPU_V_READLANE_B32));
+}
+
+static void permute_through_lds(struct selection *s, unsigned opcode, const node_id *in) {
+  struct operand address = vector_register(s, whole(in[0]), 1), none = {0};
+  if (opcode == AMDGPU_DS_SWIZZLE_B32) {
+    select_emit(s, opcode, 1,
+                OPERAND_LIST(select_result(s), address, none, immediate_operand(immediate_at(s, in[1]) & 0xffff)));
+    return;
+  }
+  struct operand data = vector_register(s, whole(in[1]), 1);
+  select_emit(s, opcode, 1, OPERAND_LIST(select_result(s), data, address, none, immediate_operand(0)));
+}
+
+static void access_buffer(struct selection *s, unsigned opcode, const node_id *in, uint32_t count) {
+  if (spread_of(s->dag, in[0]) == SPREAD_DIVERGENT || spread_of(s->dag, in[2]) == SPREAD_DIVERGENT)
+    dag_fail(s->dag, FAILURE_UNSUPPORTED, "a buffer resource or scalar offset that may differ between lanes");
+  struct operand operands[6];
+  unsigned has_result = count == 4 || use_count(s->dag, s->root) > 1, at = 0;
+  if (has_result) operands[at++] = select_result(s);
+  if (count == 5) operands[at++] = vector_register(s, whole(in[4]), units_of(s, in[4]));
+  operands[at++] = vector_register(s, whole(in[1]), units_of(s, in[1]));
+  operands[at++] = scalar_register(s, whole(in[0]), 4);
+  operands[at++] = immediate_operand(0);
+  operands[at++] = scalar_operand(s, whole(in[2]));
+  select_emit(s, opcode, has_result, operands, at)->modifiers = (uint16_t)immediate_at(s, in[3]);
+}
+
+static void control_wave(struct selection *s, const struct node *node, const node_id *in) {
+  unsigned opcode = node->in[2], count = 0, has_result = node->type != TYPE_VOID;
+  bool reads_m0 = amdgpu_row(opcode)->info.properties & AMDGPU_READS_M0;
+  struct operand operands[3];
+  if (has_result) operands[count++] = select_result(s);
+  if (node->in[1]) operands[count++] = immediate_operand(immediate_at(s, in[0]));
+  if (node->in[1] > 1 && reads_m0) set_m0(s, in[1]);
+  if (node->in[1] > 1 && !reads_m0) operands[count++] = scalar_register(s, whole(in[1]), 1);
+  select_emit(s, opcode, has_result, operands, count);
+}
+
+/* The resource's number goes in the high half of M0. */
+static void synchronize_groups(struct selection *s, unsigned opcode, const node_id *in) {
+  struct operand data = vector_register(s, whole(in[0]), 1), none = {0};
+  emit_alu(s, (struct alu){AMDGPU_S_LSHL_B32, .result = register_operand(AMDGPU_M0)},
+           SOURCE_LIST(whole(in[1]), number(16)));
+  select_emit(s, opcode, 0, OPERAND_LIST(data, none, immediate_operand(0)));
+}
+
+bool select_effect(struct selection *s, const struct node *node) {
+  const node_id *in = node_inputs(s->dag, node);
+  unsigned opcode = node->in[2];
+  switch (opcode) {
+  case AMDGPU_BALLOT: return select_ballot(s, in[0]);
+  case AMDGPU_V_MOV_B32: move_across_lanes(s, in, node->in[1]); break;
+  case AMDGPU_V_READFIRSTLANE_B32:
+  case AMDGPU_V_READLANE_B32: read_lane(s, opcode, in); break;
+  case AMDGPU_V_WRITELANE_B32: write_lane(s, in); break;
+  case AMDGPU_V_PERMLANE16_B32:
+  case AMDGPU_V_PERMLANEX16_B32: permute_rows(s, opcode, in); break;
+  case AMDGPU_V_PERMLANE64_B32: return finish(s, opcode, in_vector(vector_register(s, whole(in[0]), 1)));
+  case AMDGPU_DS_SWIZZLE_B32 ... AMDGPU_DS_BPERMUTE_B32: permute_through_lds(s, opcode, in); break;
+  case AMDGPU_DS_GWS_INIT:
+  case AMDGPU_DS_GWS_BARRIER: synchronize_groups(s, opcode, in); break;
+  default:
+    if (amdgpu_row(opcode)->info.properties & AMDGPU_IS_MATRIX)
+      emit_alu(s, (struct alu){opcode, immediate_at(s, in[3]), TO_ROOT, NULL},
+               SOURCE_LIST(whole(in[0]), whole(in[1]), whole(in[2])));
+    else if (amdgpu_row(opcode)->encoding == ENCODING_MUBUF && node->in[1])
+      access_buffer(s, opcode, in, node->in[1]);
+    else
+      control_wave(s, node, in);
+  }
+  return true;
+}
+
+bool select_call(struct selection *s, const struct node *node) {
+  node_id callee = node_inputs(s->dag, node)[0];
+  bool is_direct = node_op(s->dag, callee) == OP_SYMBOL && !node_in(s->dag, callee, 1);
+  struct operand target =
+      is_direct ? select_symbol(s, node_in(s->dag, callee, 0), 0, 0) : scalar_register(s, whole(callee), 2);
+  select_site(s, AMDGPU_CALL, &target, 1, 1);
+  return true;
+}
+
+bool select_alloca(struct selection *s, node_id bytes, unsigned align_log2) {
+  enum { STACK_ALIGNMENT = 16 };
+  if (!is_scalar(s, s->root)) dag_fail(s->dag, FAILURE_UNSUPPORTED, "an alloca whose size may differ between lanes");
+  uint64_t alignment = max_u64(1ULL << align_log2, STACK_ALIGNMENT);
+  struct operand top = new_scalar(s, 1);
+  select_emit(s, AMDGPU_READ_STACK, 1, &top, 1);
+  struct source start = compute(
+      s, AMDGPU_S_AND_B32, compute(s, AMDGPU_S_ADD_U32, in_scalar(top), number(alignment - 1)), number(0 - alignment));
+  struct source end =
+      compute(s, AMDGPU_S_ADD_U32, compute(s, AMDGPU_S_ADD_U32, start, dword(bytes, 0)), number(STACK_ALIGNMENT - 1));
+  top = compute(s, AMDGPU_S_AND_B32, end, number((uint32_t)-STACK_ALIGNMENT)).operand;
+  select_emit(s, AMDGPU_WRITE_STACK, 0, &top, 1);
+  return finish_as(s, start);
+}

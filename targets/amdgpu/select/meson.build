@@ -1,0 +1,11 @@
+library_sources += files(
+  'alu.c',
+  'conditions.c',
+  'copies.c',
+  'effects.c',
+  'memory.c',
+  'operands.c',
+  'wide.c',
+)
+library_sources += custom_target(input: ['alu.rules', generic_ops, amdgpu_ops], output: 'alu.rules.inc',
+  command: compile_rules)

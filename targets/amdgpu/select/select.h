@@ -1,0 +1,128 @@
+/* What the files of AMDGPU selection share. A value's spread gives its bank; an i1 is a lane mask, whose bits for
+ * inactive lanes mean nothing. */
+#pragma once
+
+#include "targets/amdgpu/flow/flow.h"
+
+bool amdgpu_select(struct selection *s, const struct node *node);
+unsigned amdgpu_class_of(struct selection *s, dag_type type, node_id id);
+
+/* Makes constants in the bank that wants them, and shares copies to VGPRs within a block. */
+void amdgpu_tidy_copies(struct machine_code *code);
+
+/* Something for an instruction to read. Describing one emits nothing: emission finds the cheapest form that the
+ * instruction allows. */
+struct source {
+  enum { FROM_NODE, FROM_CONSTANT, FROM_SCALAR, FROM_VECTOR } kind : 8;
+  uint8_t part; /* one more than the only dword to read, or 0 for all */
+  bool negates, takes_magnitude;
+  node_id node;
+  union {
+    uint64_t bits;
+    struct operand operand;
+  };
+};
+
+static inline struct source whole(node_id node) { return (struct source){.node = node}; }
+static inline struct source dword(node_id node, unsigned index) {
+  return (struct source){.part = (uint8_t)(index + 1), .node = node};
+}
+static inline struct source number(uint64_t bits) { return (struct source){.kind = FROM_CONSTANT, .bits = bits}; }
+static inline struct source in_scalar(struct operand operand) {
+  return (struct source){.kind = FROM_SCALAR, .operand = operand};
+}
+static inline struct source in_vector(struct operand operand) {
+  return (struct source){.kind = FROM_VECTOR, .operand = operand};
+}
+static inline struct source negated(struct source source) {
+  source.negates = !source.negates;
+  return source;
+}
+
+static inline const struct amdgpu_chip *chip_of(const struct selection *s) { return amdgpu_chip_of(s->dag); }
+static inline bool is_scalar(const struct selection *s, node_id id) { return spread_of(s->dag, id) == SPREAD_SCALAR; }
+static inline unsigned units_of(const struct selection *s, node_id id) {
+  return amdgpu_units(s->dag, node_type(s->dag, id));
+}
+static inline unsigned mask_units(const struct selection *s) { return chip_of(s)->wave_size / 32U; }
+static inline unsigned on_masks(const struct selection *s, unsigned opcode) {
+  return amdgpu_for_mask(chip_of(s), opcode);
+}
+
+static inline struct operand new_scalar(struct selection *s, unsigned units) {
+  return select_temporary_in(s, amdgpu_class(AMDGPU_SCALAR, units));
+}
+
+static inline struct operand new_vector(struct selection *s, unsigned units) {
+  return select_temporary_in(s, amdgpu_class(AMDGPU_VECTOR, units));
+}
+
+/* The rows of a float operation come in threes. */
+static inline unsigned for_float(unsigned on_halves, dag_type type) {
+  return on_halves + (type == TYPE_F32 ? 1 : type == TYPE_F64 ? 2 : 0);
+}
+
+/* operands.c */
+
+/* Looks through what only renames or joins bits, and finds constants. */
+struct source simplify(const struct selection *s, struct source source);
+
+/* In a register of that bank; a vector goes to the scalar one by its first lane. */
+struct operand vector_register(struct selection *s, struct source source, unsigned units);
+struct operand scalar_register(struct selection *s, struct source source, unsigned units);
+
+/* A constant if it is an inline one, or else an SGPR. */
+struct operand scalar_operand(struct selection *s, struct source source);
+
+/* Where a result goes: the root's register, or a new one. */
+#define TO_ROOT ((struct operand){.kind = OPERAND_NONE, .value = 1})
+#define TO_NEW ((struct operand){.kind = OPERAND_NONE})
+
+struct alu {
+  unsigned opcode, modifiers;
+  struct operand result;
+  struct source *carry; /* set, if the row carries and this is not NULL */
+};
+
+/* Emits an instruction of either unit, with the copies that its limits on constants and SGPRs call for. */
+struct source emit_alu(struct selection *s, struct alu alu, const struct source *sources, unsigned count);
+
+/* At most one argument may itself emit, as C does not say which comes first. */
+#define SOURCE_LIST(...) (const struct source[]){__VA_ARGS__}, COUNT_OF(((const struct source[]){__VA_ARGS__}))
+#define compute(s, code, ...) emit_alu(s, (struct alu){.opcode = (code), .result = TO_NEW}, SOURCE_LIST(__VA_ARGS__))
+#define finish(s, code, ...) \
+  (emit_alu(s, (struct alu){.opcode = (code), .result = TO_ROOT}, SOURCE_LIST(__VA_ARGS__)), true)
+
+/* Define the root: as a source, or as several of `units` each, from the lowest. */
+bool finish_as(struct selection *s, struct source source);
+bool finish_tuple(struct selection *s, const struct source *parts, unsigned count);
+struct operand collect(struct selection *s, struct operand tuple, enum amdgpu_bank bank, const struct source *parts,
+                       unsigned count);
+
+/* conditions.c */
+bool select_compare(struct selection *s, const struct node *compare);
+bool select_low_bit(struct selection *s, node_id value);
+bool select_choice(struct selection *s, node_id condition, struct source if_true, struct source if_false);
+bool select_truth_choice(struct selection *s, node_id condition, node_id if_true, node_id if_false);
+bool select_branch(struct selection *s, node_id condition);
+bool select_ballot(struct selection *s, node_id condition);
+
+/* wide.c */
+bool select_wide_sum(struct selection *s, node_id a, node_id b, bool subtracts);
+bool select_wide_product(struct selection *s, node_id a, node_id b, struct source addend);
+bool select_bitwise(struct selection *s, unsigned op, struct source a, struct source b);
+bool select_division(struct selection *s, node_id a, node_id b);
+bool select_lane(struct selection *s, node_id tuple, node_id index);
+bool select_new_lane(struct selection *s, node_id tuple, node_id value, node_id index);
+
+/* memory.c */
+bool select_load(struct selection *s, const struct node *node);
+bool select_load_pair(struct selection *s, const struct node *node);
+bool select_store(struct selection *s, const struct node *node);
+bool select_atomic(struct selection *s, const struct node *node);
+bool select_fence(struct selection *s, unsigned fence);
+
+/* effects.c */
+bool select_effect(struct selection *s, const struct node *node);
+bool select_call(struct selection *s, const struct node *node);
+bool select_alloca(struct selection *s, node_id bytes, unsigned align_log2);
