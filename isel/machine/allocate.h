@@ -23,7 +23,7 @@ void allocate_registers(struct machine_code *code);
  * - Every block but the entry has a predecessor with a lower number, or else none at all; a definition dominates its
  *   uses. `frequency` and `loop` guide choices but never correctness, though a header must not follow its loop.
  * - A tuple and its parts, two tied operands, and a parameter and its arguments are of one bank; M_COPY joins banks.
- * - A tuple has at most 32 units. An M_COPY of one may overlap its source.
+ * - A tuple has at most 32 units. An M_COPY of one may overlap its source, which may be misaligned.
  * - No value lives in inactive lanes, and the expansions of M_COPY, M_SWAP, M_SPILL and M_RELOAD keep any condition
  *   bit that is live outside the allocated banks.
  * Spill slots are never shared between classes, so a target may keep those of a class in lanes. Registers are taken

@@ -22,6 +22,7 @@ struct generator {
   vreg_id result[MOST_BLOCKS]; /* of an invoke, for this successor */
   struct operand operands[MOST_OPERANDS];
   unsigned operand_count, block_length, reach, call_rarity;
+  bool has_tuples;
 };
 
 static uint32_t below(struct generator *gen, uint32_t limit) {
@@ -37,7 +38,7 @@ static void describe_class(struct register_class *class, struct register_class h
   for (unsigned i = 0; i + head.size <= count; i += step) bitset_add(class->starts.words, first + i);
 }
 
-static void describe_target(struct toy_program *program) {
+static void describe_target(struct toy_program *program, bool has_tuples) {
   struct register_class *classes = program->classes;
   describe_class(&classes[TOY_NARROW], (struct register_class){"narrow", TOY_INTEGERS, 1, 2, false, {{0}}}, TOY_INTEGER,
                  TOY_INTEGER_COUNT, 1);
@@ -46,10 +47,12 @@ static void describe_target(struct toy_program *program) {
   describe_class(&classes[TOY_VECTOR], (struct register_class){"vector", TOY_INTEGERS, 1, 8, true, {{0}}}, TOY_INTEGER,
                  TOY_INTEGER_COUNT, 1);
   static const char *const names[] = {"single", "pair", "triple", "quad"};
-  for (uint8_t size = 1; size <= 4; size++)
-    describe_class(&classes[TOY_SINGLE + size - 1],
-                   (struct register_class){names[size - 1], TOY_TUPLES, size, (uint8_t)(4 * size), false, {{0}}},
-                   TOY_TUPLE, TOY_TUPLE_COUNT, size == 3 ? 1 : size);
+  for (unsigned i = 0; i < COUNT_OF(names); i++) {
+    uint8_t size = has_tuples ? (uint8_t)(i + 1) : 1;
+    describe_class(&classes[TOY_SINGLE + i],
+                   (struct register_class){names[i], TOY_TUPLES, size, (uint8_t)(4 * size), false, {{0}}}, TOY_TUPLE,
+                   TOY_TUPLE_COUNT, size == 3 ? 1 : size);
+  }
   describe_class(&classes[TOY_ACCUMULATOR],
                  (struct register_class){"accumulator", TOY_ACCUMULATORS, 1, 4, false, {{0}}}, TOY_ACCUMULATOR_UNIT, 1,
                  1);
@@ -135,7 +138,7 @@ static void generate_call(struct generator *gen) {
   if (def_count > 1) add_def(gen, TOY_PAIR, TOY_TUPLE, 0);
   add_call_uses(gen);
   emit(gen, TOY_CALL, def_count, 0);
- gen->code->has_calls = true;
+  gen->code->has_calls = true;
 }
 
 static void generate_constrained(struct generator *gen) {
@@ -172,8 +175,8 @@ static void generate_tuple_operation(struct generator *gen) {
 /* Variable N is value N. */
 static void generate_debug_value(struct generator *gen, vreg_id value) {
   struct machine_code *code = gen->code;
-  struct machine_debug_value debug = {.position = code->instructions.count, .place = {OPERAND_VREG, 0, 0, value},
-                                      .record = value, .variable = value};
+  struct machine_debug_value debug = {
+      .position = code->instructions.count, .place = {OPERAND_VREG, 0, 0, value}, .record = value, .variable = value};
   array_push(gen->arena, &code->debug_values, debug);
 }
 
@@ -190,7 +193,9 @@ static void generate_instruction(struct generator *gen) {
   switch (below(gen, 12)) {
   case 0: generate_constrained(gen); break;
   case 1:
-  case 2: generate_tuple_operation(gen); break;
+  case 2:
+    for (unsigned count = gen->has_tuples ? 1 + below(gen, 4) : 0; count; count--) generate_tuple_operation(gen);
+    break;
   case 3:
     add_def(gen, class_id, NO_REGISTER, 0);
     add(gen, immediate_operand(below(gen, 1000)));
@@ -207,14 +212,12 @@ static void generate_instruction(struct generator *gen) {
     emit(gen, below(gen, 2) ? TOY_MULTIPLY : TOY_MIX, 1, 0);
     break;
   case 6:
-  case 7:
-    generate_print(gen);
-    break;
+  case 7: generate_print(gen); break;
   default:
     add_def(gen, class_id, NO_REGISTER, 0);
     add_uses(gen, 1 + below(gen, 3));
- emit(gen, TOY_MIX, 1, 0);
- if (class_id <= TOY_VECTOR) generate_debug_value(gen, array_last(&gen->visible));
+    emit(gen, TOY_MIX, 1, 0);
+    if (class_id <= TOY_VECTOR) generate_debug_value(gen, array_last(&gen->visible));
   }
 }
 
@@ -235,7 +238,8 @@ static void generate_edges(struct generator *gen, uint32_t count) {
     block->first_edge = gen->code->edges.count;
     for (block_id to = id + 1; to < count; to++)
       if (parents[to] == id) add_edge(gen, id, to);
-    for (unsigned more = (!block->edge_count && id + 1 < count && below(gen, 4)) + !below(gen, 3); more && count > 2; more--)
+    for (unsigned more = (!block->edge_count && id + 1 < count && below(gen, 4)) + !below(gen, 3); more && count > 2;
+         more--)
       add_edge(gen, id,
                id + 1 < count && below(gen, 2) ? id + 1 + below(gen, count - id - 1) : 2 + below(gen, count - 2));
     for (uint32_t i = 0; i < block->edge_count; i++)
@@ -325,7 +329,8 @@ struct toy_program *toy_generate(struct arena *arena, uint64_t seed) {
   struct toy_program *program = arena_new(arena, struct toy_program, 1);
   struct machine_code *code = &program->code;
   struct generator gen = {code, arena, .state = seed};
-  describe_target(program);
+  gen.has_tuples = seed % 2;
+  describe_target(program, gen.has_tuples);
   program->options.verify = true;
   program->dag = (struct dag){.options = &program->options, .arena = arena, .level = 2};
   *code = (struct machine_code){
@@ -333,11 +338,11 @@ struct toy_program *toy_generate(struct arena *arena, uint64_t seed) {
   array_push(arena, &code->frame->sites, (struct site){.clobbers = &program->call_clobbers});
   array_push(arena, &code->frame->sites, (struct site){.clobbers = &program->asm_clobbers});
   program->target.shrink_wraps = true;
- program->target.swaps_cheaply = below(&gen, 2);
+  program->target.swaps_cheaply = below(&gen, 2);
   code->frame->needs_frame_pointer = !below(&gen, 4);
   code->frame->calls_returns_twice = !below(&gen, 16);
   gen.block_length = 2U << below(&gen, 4);
- gen.reach = 1 + below(&gen, 12);
+  gen.reach = 1 + below(&gen, 12);
   gen.call_rarity = 2U << below(&gen, 7);
 
   uint32_t count = 2 + below(&gen, 1 + below(&gen, MOST_BLOCKS - 2));

@@ -11,6 +11,7 @@ static void describe_classes(struct allocation *alloc) {
     struct class_state *state = &alloc->classes[id];
     *state = (struct class_state){source->starts.words, 0, source->size, source->bank, 0, 0};
     if (!(alloc->banks >> source->bank & 1)) continue;
+    alloc->has_tuples |= state->size > 1;
     uint64_t carried = 0;
     for (unsigned i = 0; i < alloc->set_words; i++) {
       uint64_t starts = state->starts[i], units = starts | carried;
@@ -99,9 +100,10 @@ void allocate_banks(struct machine_code *code, uint32_t banks) {
   const struct machine_code *before = code->dag->options->verify ? remember_code(code) : NULL;
   describe_classes(&alloc);
   find_usable_registers(&alloc);
+  make_values(&alloc);
+  simplify_tuples(&alloc);
   number_blocks(&alloc);
   list_incoming(&alloc);
-  make_values(&alloc);
 
   scan_code(&alloc);
   delay_debug_values(&alloc);
@@ -112,6 +114,7 @@ void allocate_banks(struct machine_code *code, uint32_t banks) {
   assign_registers(&alloc);
   resolve_edges(&alloc);
   rewrite_code(&alloc);
+  narrow_part_reads(&alloc);
   if (before) check_allocation(before, code, banks);
 }
 

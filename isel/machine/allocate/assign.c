@@ -61,8 +61,8 @@ static void clear_the_way(struct allocation *alloc, const struct value *value, c
   if (holder->planned && !set_meets(read, holder->planned, holder->size)) go_home(alloc, holder);
 }
 
-static register_id make_room(struct allocation *alloc, struct value *value, register_id preferred,
-                             const struct register_set *avoid) {
+register_id make_room(struct allocation *alloc, struct value *value, register_id preferred,
+                      const struct register_set *avoid) {
   register_id reg = choose_free(alloc, value, preferred, avoid);
   if (likely(reg)) return reg;
   reg = choose_victim(alloc, value, avoid);
@@ -233,7 +233,7 @@ static void assign_block(struct allocation *alloc) {
     if (likely(!(instruction->flags & (INSTRUCTION_CONSTRAINED | INSTRUCTION_DROPPED))))
       assign_plain(alloc, instruction);
     else if (!(instruction->flags & INSTRUCTION_DROPPED))
-      assign_constrained(alloc, instruction);
+      (instruction->flags & INSTRUCTION_SCATTERS ? assign_scatter : assign_constrained)(alloc, instruction);
   }
   state->exit = record_holdings(alloc, first_holding);
 }

@@ -364,21 +364,35 @@ static void reduce(struct problem *problem) {
   }
 }
 
-/* A value must not stay in a demanded register that its class lacks. */
-static void rescue_strays(struct problem *problem) {
-  struct allocation *alloc = problem->alloc;
-  for (const struct placement *def = problem->defs; def < problem->uses; def++) {
-    struct value *value = def->value;
-    if (!value->reg || may_hold(alloc, value, value->reg)) continue;
-    begin_edits(alloc, alloc->position + 1, PHASE_ARRIVAL);
-    register_id reg = pick(problem, value, NO_REGISTER, &problem->writes);
-    if (!reg) dag_fail(alloc, FAILURE_UNSUPPORTED, "an instruction needs more registers than there are");
-    evict(alloc, reg, value->size);
-    emit_copy(alloc, value, reg, value->reg);
-    release(alloc, value);
-    occupy(alloc, value, value->def_reg = reg, false);
-    set_add(&problem->writes, reg, value->size);
+/* A value must not stay in a register that its class lacks. `born` holds the instruction's definitions. */
+static void rescue_stray(struct allocation *alloc, struct value *value, struct register_set *born) {
+  if (!value->reg || may_hold(alloc, value, value->reg)) return;
+  begin_edits(alloc, alloc->position + 1, PHASE_ARRIVAL);
+  register_id reg = make_room(alloc, value, NO_REGISTER, born);
+  emit_copy(alloc, value, reg, value->reg);
+  release(alloc, value);
+  occupy(alloc, value, value->def_reg = reg, false);
+  set_add(born, reg, value->size);
+}
+
+void assign_scatter(struct allocation *alloc, struct instruction *instruction) {
+  const struct operand *operands = instruction_operands(alloc->code, instruction);
+  struct value *whole = &alloc->values[operands[instruction->def_count].value];
+  if (!whole->reg) {
+    register_id reg = make_room(alloc, whole, NO_REGISTER, NULL);
+    emit_reload(alloc, whole, reg);
+    occupy(alloc, whole, reg, true);
   }
+  register_id first = whole->reg;
+  whole->is_read = true;
+  whole->next_use = NO_POSITION;
+  release(alloc, whole);
+  struct register_set born = {0};
+  set_add(&born, first, whole->size);
+  for (unsigned i = 0; i < instruction->def_count; i++)
+    define(alloc, &alloc->values[operands[i].value], (register_id)(first + alloc->parts[operands[i].value].offset));
+  for (unsigned i = 0; i < instruction->def_count; i++) rescue_stray(alloc, &alloc->values[operands[i].value], &born);
+  instruction->flags |= INSTRUCTION_DROPPED;
 }
 
 void assign_constrained(struct allocation *alloc, struct instruction *instruction) {
@@ -396,5 +410,6 @@ void assign_constrained(struct allocation *alloc, struct instruction *instructio
     assign_operand(at->operand, at->value, at->reg);
   for (const struct placement *def = problem.defs; def < problem.uses; def++) define(alloc, def->value, def->reg);
   if (instruction->opcode < M_FIRST_TARGET) reduce(&problem);
-  rescue_strays(&problem);
+  for (const struct placement *def = problem.defs; def < problem.uses; def++)
+    rescue_stray(alloc, def->value, &problem.writes);
 }

@@ -1,7 +1,7 @@
 /* Plans a register for each web, the most valuable first. The walk follows the plan where it can, so the plan need
  * not be complete, and leaves out the values that stay between two calls of one block. */
 #include "base/sort.h"
-#include "isel/machine/allocate/state.h"
+#include "isel/machine/allocate/family.h"
 
 /* A web must save this many runs of an instruction to pay for a callee-saved register that nothing else uses yet. */
 #define OPENING_COST 1.5F
@@ -101,9 +101,36 @@ static void plan_across_calls(struct allocation *alloc, const struct web *web) {
     claim_first(alloc, web->leader, TIER_ALL, &alloc->tiers[TIER_OPEN], &alloc->call_clobbers);
 }
 
+static bool claim_family_at(struct families *families, int base, enum tier tier) {
+  struct allocation *alloc = families->alloc;
+  array_for_each (member, &families->members) {
+    int reg = base + member->offset;
+    if (reg <= 0 || reg >= (int)alloc->unit_count || !may_hold(alloc, member->leader, (register_id)reg) ||
+        !set_covers(&alloc->tiers[tier], (unsigned)reg, member->leader->size) ||
+        !is_unclaimed(alloc, member->leader, (register_id)reg))
+      return false;
+  }
+  array_for_each (member, &families->members) claim(alloc, member->leader, (register_id)(base + member->offset));
+  return true;
+}
+
+static void plan_family(struct families *families, struct value *seed) {
+  const struct allocation *alloc = families->alloc;
+  gather_family(families, seed);
+  if (families->members.count == 1) return;
+  array_for_each (member, &families->members) {
+    register_id hint = member->leader->hint;
+    if (hint && claim_family_at(families, hint - member->offset, TIER_ALL)) return;
+  }
+  const uint64_t *first_claims = alloc->claims + (size_t)first_word(seed) * alloc->unit_count;
+  for (enum tier tier = TIER_OPEN; tier < TIER_COUNT; tier++)
+    bitset_for_each (base, alloc->classes[seed->class_id].starts, alloc->unit_count)
+      if (!(first_claims[base] & seed->bits[0]) && claim_family_at(families, (int)base, tier)) return;
+}
+
 static void plan_anywhere(struct allocation *alloc, const struct web *web) {
   const struct value *leader = web->leader;
-  if (leader->planned || web->split_cost > web->weight) return;
+
   if (web->hint && may_hold(alloc, leader, web->hint) && is_unclaimed(alloc, leader, web->hint)) {
     claim(alloc, leader, web->hint);
     return;
@@ -119,6 +146,10 @@ static uint32_t turn_of(float weight) {
   return 127 - min_u32(lightest - min_u32(steps, lightest), 127);
 }
 
+/* Where tuples are, few registers matter more than which values get them. Those that arrive in fixed registers go
+ * first, and then the largest, each size in the order of the code, which leaves the fewest holes. */
+static uint32_t packing_turn(const struct value *leader) { return leader->hint ? 0 : 64U - leader->size; }
+
 void plan_registers(struct allocation *alloc) {
   enum { SECOND_ROUND = 1 << 7 };
   if (alloc->ranges.count == 1) return;
@@ -133,13 +164,19 @@ void plan_registers(struct allocation *alloc) {
     webs[web_count] = weigh_web(alloc, leader);
     if (leader->flags & VALUE_CROSSES && !alloc->target->classes[leader->class_id].dies_in_calls)
       turns[turn_count++] = (struct keyed){turn_of(preserving_gain(web)), web_count};
-    turns[turn_count++] = (struct keyed){SECOND_ROUND | turn_of(web->weight + web->hint_weight), web_count++};
+    uint32_t turn = alloc->has_tuples ? packing_turn(leader) : turn_of(web->weight + web->hint_weight);
+    turns[turn_count++] = (struct keyed){SECOND_ROUND | turn, web_count++};
   }
   sort_keyed(alloc->arena, turns, turn_count);
+  struct families families = {.alloc = alloc};
+  if (alloc->has_tuples) find_kinships(&families);
   for (uint32_t i = 0; i < turn_count; i++) {
-    if (turns[i].key & SECOND_ROUND)
-      plan_anywhere(alloc, &webs[turns[i].value]);
-    else
-      plan_across_calls(alloc, &webs[turns[i].value]);
+    const struct web *web = &webs[turns[i].value];
+    if (!(turns[i].key & SECOND_ROUND)) {
+      plan_across_calls(alloc, web);
+    } else if (!web->leader->planned && web->split_cost <= web->weight) {
+      if (alloc->has_tuples) plan_family(&families, web->leader);
+      if (!web->leader->planned) plan_anywhere(alloc, web);
+    }
   }
 }

@@ -76,14 +76,16 @@ static void add_range(struct scan *scan, vreg_id id, bool is_global) {
   array_push(alloc->arena, &alloc->ranges, range);
 }
 
-static inline void scan_def(struct scan *scan, vreg_id id) {
+/* With `needs_plan`, even a value that stays between two calls of its block gets a range. */
+static inline void scan_def(struct scan *scan, vreg_id id, bool needs_plan) {
   struct value *value = &scan->alloc->values[id];
   struct sighting *sighting = &scan->sightings[id];
   if (!value->block) value->flags |= VALUE_DEAD;
   sight(scan, value, sighting, scan->position);
   value->def = scan->position;
   bool is_global = sighting->earlier_blocks || value->last > scan->block_end;
-  if (is_global || sighting->calls != scan->calls) add_range(scan, id, is_global);
+  if (is_global || sighting->calls != scan->calls || (needs_plan && !(value->flags & VALUE_DEAD)))
+    add_range(scan, id, is_global);
 }
 
 static bool is_dead(const struct allocation *alloc, const struct instruction *instruction,
@@ -148,6 +150,14 @@ static void scan_constrained_use(struct scan *scan, const struct operand *operan
   for (unsigned i = 0; i < value->size; i++) bitset_remove(scan->alloc->tiers[TIER_QUIET].words, use->reg + i);
 }
 
+/* Tuples fragment the registers, so they are planned, with all that should lie in them or is born in a fixed place. */
+static bool is_placed_with_others(const struct allocation *alloc, const struct instruction *instruction,
+                                  const struct value *value) {
+  const struct operand *last = instruction_operands(alloc->code, instruction) + instruction->operand_count - 1;
+  return value->size > 1 || value->partner || value->hint || instruction->opcode == M_EXTRACT ||
+         last->flags & OPERAND_TIED;
+}
+
 static void scan_defs(struct scan *scan, struct instruction *instruction, const struct operand *operands) {
   if (instruction->def_count > 1) instruction->flags |= INSTRUCTION_CONSTRAINED;
   for (unsigned i = 0; i < instruction->def_count; i++) {
@@ -161,7 +171,8 @@ static void scan_defs(struct scan *scan, struct instruction *instruction, const 
       instruction->flags |= INSTRUCTION_CONSTRAINED;
       value->flags |= VALUE_OF_TERMINATOR;
     }
-    scan_def(scan, operands[i].value);
+    scan_def(scan, operands[i].value,
+             unlikely(scan->alloc->has_tuples) && is_placed_with_others(scan->alloc, instruction, value));
   }
 }
 
@@ -233,10 +244,7 @@ static void scan_block(struct scan *scan) {
   state->calls_at_start = scan->calls;
   for (uint32_t i = 0; i < block->params.count; i++) {
     const struct value *parameter = block_parameter(alloc, block, i);
-    if (parameter) scan_def(scan, value_id(alloc, parameter));
-    /* Even one that stays in its block may join a web. */
-    if (parameter && !parameter->range && !(parameter->flags & VALUE_DEAD))
-      add_range(scan, value_id(alloc, parameter), false);
+    if (parameter) scan_def(scan, value_id(alloc, parameter), true);
   }
 
   if (!block->loop) return;

@@ -12,6 +12,7 @@ enum { NO_POSITION = INT32_MAX, BANK_LIMIT = 8 };
 
 /* In instruction.flags, while the allocator runs. */
 enum {
+  INSTRUCTION_SCATTERS = 1 << 4,    /* an M_EXTRACT that defines several parts, and is the tuple's only use */
   INSTRUCTION_CLOBBERS = 1 << 5,    /* its opcode does */
   INSTRUCTION_CONSTRAINED = 1 << 6, /* its operands cannot be placed one by one */
   INSTRUCTION_DROPPED = 1 << 7,
@@ -60,6 +61,18 @@ struct range {
   uint32_t first_use, def_calls; /* from the scan */
   float crossings;               /* how often it is live across a call */
   float hint_weight;
+};
+
+/* Where in a tuple a value comes from. */
+struct part {
+  vreg_id whole;
+  uint32_t offset;
+};
+
+/* An operand that names a tuple for a part of it. */
+struct part_read {
+  uint32_t operand;
+  uint8_t offset, class_id;
 };
 
 /* The last use of a value in a block other than its own. */
@@ -159,12 +172,14 @@ struct allocation {
   struct class_state *classes;
   struct register_set tiers[TIER_COUNT];
   struct register_set call_clobbers; /* what any call destroys */
-  bool has_calls, has_loops;
+  bool has_calls, has_loops, has_tuples;
   bool avoids_frame; /* the current block is early */
 
   struct value *values;
   struct block_state *blocks;
   struct incoming *incoming;
+  struct part *parts; /* by value, if there are tuples */
+  ARRAY(struct part_read) part_reads;
   uint32_t *next_uses; /* by operand */
   ARRAY(struct range) ranges;
   ARRAY(struct block_use) block_uses;
@@ -353,6 +368,7 @@ static inline void begin_edits(struct allocation *alloc, uint32_t position, enum
 
 /* The passes, in order */
 
+void simplify_tuples(struct allocation *alloc);
 void scan_code(struct allocation *alloc);
 void find_ranges(struct allocation *alloc);
 void find_early_blocks(struct allocation *alloc);
@@ -361,6 +377,7 @@ void plan_registers(struct allocation *alloc);
 void assign_registers(struct allocation *alloc);
 void resolve_edges(struct allocation *alloc);
 void rewrite_code(struct allocation *alloc);
+void narrow_part_reads(struct allocation *alloc);
 
 /* choose.c */
 
@@ -381,6 +398,8 @@ bool is_claimed(const struct allocation *alloc, register_id reg, unsigned size, 
 /* constraints.c */
 
 void assign_constrained(struct allocation *alloc, struct instruction *instruction);
+
+void assign_scatter(struct allocation *alloc, struct instruction *instruction);
 
 /* merge.c */
 
@@ -425,6 +444,10 @@ void locate_debug_values(struct allocation *alloc, uint32_t instruction);
 void move_debug_values(struct allocation *alloc, uint32_t instruction, uint32_t new_position);
 
 /* assign.c */
+
+/* A register for the value outside `avoid`, evicting if it must. */
+register_id make_room(struct allocation *alloc, struct value *value, register_id preferred,
+                      const struct register_set *avoid);
 
 /* Gives a definition its register, once the instruction has read its uses. */
 void define(struct allocation *alloc, struct value *value, register_id reg);
