@@ -46,7 +46,7 @@ static void run_passes(struct worker *worker, const struct target *target, struc
     GRAPH_PHASE(PHASE_LOOPS, reduce_loops(dag));
   }
   if (unlikely(worker->recorder)) record_illegal_types(worker->recorder, dag);
-  GRAPH_PHASE(PHASE_LEGALIZE, legalize(dag));
+  GRAPH_PHASE(PHASE_LEGALIZE, legalize(dag, combine));
   if (target->before_selection) GRAPH_PHASE(PHASE_PREPARE, target->before_selection(dag));
 
   struct machine_code *code;

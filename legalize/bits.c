@@ -88,5 +88,6 @@ node_id expand_bits(struct dag *dag, const struct node *node) {
   if (is_vector(dag, node->type) || is_rotation) return within_lane(dag, node->op, a);
   uint32_t wide = 1U << log2_ceil(max_u32(bits, 32));
   if (wide != bits) return in_wider(dag, node->op, a, wide);
-  return bits > word_bits(dag) ? by_halves(dag, node->op, a) : within_lane(dag, node->op, a);
+  bool has_halves = bits == 64 && is_legal_op(dag, node->op, TYPE_I32);
+  return bits > word_bits(dag) || has_halves ? by_halves(dag, node->op, a) : within_lane(dag, node->op, a);
 }

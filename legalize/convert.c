@@ -12,11 +12,22 @@ static bool has_runtime_conversion(const struct dag *dag, dag_type real, dag_typ
   return has_float_runtime(dag, real) && lane_bits(dag, integer) <= legality_of(dag)->runtime_int_bits;
 }
 
+/* A bfloat is the high half of a float. */
+static node_id to_bfloat(struct dag *dag, node_id a) {
+  node_id bits = as_integer(dag, a), high = shift_by(dag, OP_LSHR, bits, 16);
+  node_id bias = dag_with_const(dag, OP_ADD, dag_with_const(dag, OP_AND, high, 1), 0x7fff);
+  node_id rounded = shift_by(dag, OP_LSHR, dag_binary(dag, OP_ADD, bits, bias), 16);
+  node_id quieted = dag_with_const(dag, OP_OR, high, 0x40);
+  node_id result = dag_select(dag, dag_compare(dag, F_UNO, a, a), quieted, rounded);
+  return reinterpret(dag, resize_to(dag, result, 16, EXTEND_ANY), TYPE_BF16);
+}
+
 static node_id between_floats(struct dag *dag, unsigned op, node_id a, dag_type to) {
   dag_type from = node_type(dag, a);
   if (is_short_float(from) && to != TYPE_F32) return dag_cast(dag, op, to, dag_cast(dag, OP_FPEXT, TYPE_F32, a));
   if (from == TYPE_BF16)
     return reinterpret(dag, shift_by(dag, OP_SHL, resize_to(dag, as_integer(dag, a), 32, EXTEND_ANY), 16), to);
+  if (from == TYPE_F32 && to == TYPE_BF16) return to_bfloat(dag, a);
   if (has_float_runtime(dag, from) && has_float_runtime(dag, to))
     return call_named(dag, to, &a, 1, "__%s%s%s2", op == OP_FPEXT ? "extend" : "trunc", runtime_mode(from),
                       runtime_mode(to));

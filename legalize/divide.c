@@ -42,8 +42,8 @@ static node_id divide_in_loop(struct dag *dag, node_id dividend, node_id divisor
 
 static node_id divide_magnitudes(struct dag *dag, unsigned op, node_id a, node_id b) {
   node_id a_sign = sign_mask(dag, a), b_sign = sign_mask(dag, b);
-  a = apply_sign(dag, a, a_sign);
-  node_id size = dag_binary(dag, op == OP_SREM ? OP_UREM : OP_UDIV, a, apply_sign(dag, b, b_sign));
+  a = dag_unary(dag, OP_ABS, a);
+  node_id size = dag_binary(dag, op == OP_SREM ? OP_UREM : OP_UDIV, a, dag_unary(dag, OP_ABS, b));
   return apply_sign(dag, size, op == OP_SREM ? a_sign : dag_binary(dag, OP_XOR, a_sign, b_sign));
 }
 

@@ -21,13 +21,15 @@ const uint8_t op_keys[OP_LIMIT] = {
     [OP_FADD... OP_FREXP_FRACTION] = KEY_RESULT,
     [OP_FREXP_EXPONENT] = KEY_OPERAND,
     [OP_MATH1... OP_MATH2] = KEY_RESULT,
+    [OP_SPLAT] = KEY_LANES,
+    [OP_EXTRACT... OP_SHUFFLE] = KEY_LANES,
     [OP_LOAD... OP_COMPARE_SWAP] = KEY_ATOMIC,
 };
 
-_Noreturn void refuse_operation(struct dag *dag, unsigned op, dag_type type) {
+_Noreturn void refuse_named(struct dag *dag, const char *operation, dag_type type) {
   struct buffer name = {.arena = dag->arena};
   dag_print_type(dag, type, &name);
-  dag_fail(dag, FAILURE_UNSUPPORTED, "'%s' on %.*s is not supported on this target", dag->ops[op].name,
+  dag_fail(dag, FAILURE_UNSUPPORTED, "'%s' on %.*s is not supported on this target", operation,
            SPAN_ARGUMENTS(buffer_span(&name)));
 }
 
@@ -81,7 +83,7 @@ void end_loop(struct dag *dag, block_id loop, node_id repeats, const node_id *ne
   dag_start_block(dag, after, NULL, 0);
 }
 
-static node_id scalarize(struct dag *dag, const struct node *node) {
+node_id legalize_by_lanes(struct dag *dag, const struct node *node) {
   uint32_t count = type_lanes(dag, node->type);
   if (count > MAX_LANES) refuse_operation(dag, node->op, node->type);
   node_id *lanes = arena_raw(dag->arena, node_id, count);
@@ -104,10 +106,11 @@ node_id legalize_generic(struct dag *dag, const struct node *node) {
   case OP_FCMP:
   case OP_IS_FPCLASS:
   case OP_FADD ... OP_MATH2: result = expand_float(dag, node); break;
+  case OP_SPLAT ... OP_SHUFFLE: return expand_lanes(dag, node);
   case OP_LOAD ... OP_COMPARE_SWAP: return expand_atomic(dag, node);
   default: result = expand_integer(dag, node);
   }
-  return result || !is_vector(dag, node->type) ? result : scalarize(dag, node);
+  return result || !is_vector(dag, node->type) ? result : legalize_by_lanes(dag, node);
 }
 
 static bool is_resize(unsigned op) { return op >= OP_ZEXT && op <= OP_TRUNC; }
@@ -137,6 +140,11 @@ static enum action conversion_action(const struct dag *dag, const struct node *n
   return piece_type(dag, from) && piece_type(dag, node->type) ? ACTION_EXPAND : ACTION_SCALARIZE;
 }
 
+static enum action lanes_action(const struct dag *dag, const struct node *node) {
+  dag_type type = node->op == OP_EXTRACT ? node_type(dag, node->in[0]) : node->type;
+  return is_legal_type(dag, type) ? legality_of(dag)->actions[type][node->op] : ACTION_KEEP;
+}
+
 static enum action atomic_action(const struct dag *dag, const struct node *node) {
   dag_type type = node->op == OP_STORE ? node_type(dag, node->in[1]) : node->type;
   bool is_custom = type < FIXED_TYPE_COUNT && legality_of(dag)->actions[type][node->op] == ACTION_CUSTOM;
@@ -153,10 +161,11 @@ node_id legalize_expand(struct dag *dag, const struct node *node) {
     action = action_on(dag, node, node_type(dag, node->in[0]));
     break;
   case KEY_BOTH: action = conversion_action(dag, node); break;
+  case KEY_LANES: action = lanes_action(dag, node); break;
   case KEY_ATOMIC: action = node_access(node).ordering ? atomic_action(dag, node) : ACTION_KEEP; break;
   default: return 0;
   }
   if (likely(action == ACTION_KEEP)) return 0;
   if (action == ACTION_CUSTOM) return legality_of(dag)->custom(dag, node);
-  return action == ACTION_EXPAND ? legalize_generic(dag, node) : scalarize(dag, node);
+  return action == ACTION_EXPAND ? legalize_generic(dag, node) : legalize_by_lanes(dag, node);
 }

@@ -7,7 +7,7 @@
 enum { MAX_INTEGER_BITS = 1 << 16, MAX_PRODUCT_LIMBS = 512, MAX_LANES = 1 << 12 };
 
 /* Which of a node's types finds its action. */
-enum op_key { KEY_NONE, KEY_RESULT, KEY_OPERAND, KEY_PREDICATE, KEY_BOTH, KEY_ATOMIC };
+enum op_key { KEY_NONE, KEY_RESULT, KEY_OPERAND, KEY_PREDICATE, KEY_BOTH, KEY_LANES, KEY_ATOMIC };
 extern const uint8_t op_keys[OP_LIMIT];
 
 /* Each expands its family of operations, or returns 0 if there is nothing to do. */
@@ -16,13 +16,17 @@ node_id expand_bits(struct dag *dag, const struct node *node);
 node_id expand_division(struct dag *dag, const struct node *node);
 node_id expand_float(struct dag *dag, const struct node *node);
 node_id expand_conversion(struct dag *dag, const struct node *node);
+node_id expand_lanes(struct dag *dag, const struct node *node);
 node_id expand_atomic(struct dag *dag, const struct node *node);
 
 /* Steps 2 and 3. */
 void legalize_vectors(struct dag *dag);
 void legalize_scalars(struct dag *dag);
 
-_Noreturn void refuse_operation(struct dag *dag, unsigned op, dag_type type);
+_Noreturn void refuse_named(struct dag *dag, const char *operation, dag_type type);
+static inline _Noreturn void refuse_operation(struct dag *dag, unsigned op, dag_type type) {
+  refuse_named(dag, dag->ops[op].name, type);
+}
 
 static inline const struct legality *legality_of(const struct dag *dag) { return dag->target->legality; }
 static inline uint32_t word_bits(const struct dag *dag) { return legality_of(dag)->word_type; }
@@ -33,6 +37,14 @@ static inline dag_type legal_int_for(const struct dag *dag, uint32_t bits) {
   for (dag_type type = TYPE_I16; type <= TYPE_I64; type *= 2)
     if (type >= bits && legality_of(dag)->is_legal[type]) return type;
   return 0;
+}
+
+/* Whether an access may move a whole `type`, or a narrow one as many bytes as that has. */
+static inline bool is_aligned_for(const struct dag *dag, dag_type type, struct access access) {
+  const struct legality *table = legality_of(dag);
+  if (access.align_log2 < table->least_align_log2[type]) return false;
+  return likely(!(table->aligned_spaces >> access.space & 1)) ||
+         1U << access.align_log2 >= min_u32(type_bytes(dag, type), 4);
 }
 
 static inline bool is_illegal_vector(const struct dag *dag, dag_type type) {

@@ -131,6 +131,7 @@ static node_id in_software(struct dag *dag, const struct node *node) {
   case OP_FSUB: a = soft_add(dag, a, soft_unpack(dag, dag_unary(dag, OP_FNEG, node->in[1]))); break;
   case OP_FMUL: a = soft_multiply(dag, a, soft_unpack(dag, node->in[1])); break;
   case OP_FDIV: a = soft_divide(dag, a, soft_unpack(dag, node->in[1])); break;
+  case OP_FREM: return soft_remainder(dag, node->in[0], node->in[1]);
   case OP_FMA:
     a = soft_multiply(dag, a, soft_unpack(dag, node->in[1]));
     a = soft_add(dag, a, soft_unpack(dag, node->in[2]));
@@ -140,6 +141,8 @@ static node_id in_software(struct dag *dag, const struct node *node) {
     a.exponent = dag_binary(dag, OP_ADD, a.exponent, scale);
     break;
   }
+  case OP_MATH1:
+  case OP_MATH2: refuse_named(dag, math_names[node->in[dag->ops[node->op].inputs]], node->type);
   default: refuse_operation(dag, node->op, node->type);
   }
   return soft_pack(dag, a, node->type, false);
@@ -148,7 +151,7 @@ static node_id in_software(struct dag *dag, const struct node *node) {
 static node_id compute(struct dag *dag, const struct node *node) {
   unsigned op = node->op;
   bool is_rounding = op >= OP_FLOOR && op <= OP_ROUNDEVEN;
-  if (is_short_float(node->type)) {
+  if (is_short_float(node->type) && !(is_rounding && is_legal_op(dag, OP_FLOOR, node->type))) {
     /* No wider type would spare these a second rounding. */
     if (op == OP_FMA || op == OP_LDEXP) return in_software(dag, node);
     return in_wider(dag, node, TYPE_F32);

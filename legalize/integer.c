@@ -64,7 +64,7 @@ static node_id amount_modulo(struct dag *dag, node_id amount, uint32_t bits) {
 
 /* One bit of the amount picks three of the four words, and the rest shift them. */
 static node_id funnel_by_words(struct dag *dag, bool is_left, node_id high, node_id low, node_id amount) {
-  dag_type word = (dag_type)word_bits(dag);
+  dag_type word = (dag_type)(value_bits(dag, high) / 2);
   amount = dag_resize(dag, amount, word, EXTEND_ZERO);
   node_id takes_upper = dag_compare_const(dag, is_left ? EQ : NE, dag_with_const(dag, OP_AND, amount, word), 0);
   node_id words[4];
@@ -75,6 +75,17 @@ static node_id funnel_by_words(struct dag *dag, bool is_left, node_id high, node
   return dag_op(dag, OP_PAIR, node_type(dag, high), words[0], words[1], 0);
 }
 
+/* A left shift by n is a right one by the width less n, which takes two steps unless n is known not to be zero. */
+static node_id funnel_left_by_right(struct dag *dag, node_id high, node_id low, node_id amount) {
+  dag_type type = node_type(dag, high);
+  uint64_t constant;
+  if (match_const(dag, amount, &constant))
+    return constant % type ? dag_op(dag, OP_FSHR, type, high, low, dag_const(dag, type, -constant % type)) : high;
+  low = dag_op(dag, OP_FSHR, type, high, low, dag_const(dag, type, 1));
+  high = shift_by(dag, OP_LSHR, high, 1);
+  return dag_op(dag, OP_FSHR, type, high, low, invert(dag, amount));
+}
+
 static node_id funnel_shift(struct dag *dag, bool is_left, node_id high, node_id low, node_id amount) {
   uint32_t bits = value_bits(dag, high);
   node_id near = is_left ? high : low, far = is_left ? low : high;
@@ -83,6 +94,11 @@ static node_id funnel_shift(struct dag *dag, bool is_left, node_id high, node_id
   if (high == low && is_legal_op(dag, OP_ROTR, node_type(dag, high)))
     return dag_binary(dag, OP_ROTR, high, is_left ? subtract_from(dag, 0, amount) : amount);
 
+  dag_type type = node_type(dag, high);
+  if (is_left && type <= TYPE_I64 && is_legal_op(dag, OP_FSHR, type))
+    return funnel_left_by_right(dag, high, low, amount);
+  if (type == TYPE_I64 && is_legal_op(dag, OP_FSHR, TYPE_I32)) return funnel_by_words(dag, is_left, high, low, amount);
+
   node_id reduced = amount_modulo(dag, amount, bits);
   uint64_t constant;
   if (match_const(dag, reduced, &constant)) {
@@ -90,8 +106,7 @@ static node_id funnel_shift(struct dag *dag, bool is_left, node_id high, node_id
     near = shift_by(dag, forward, near, (uint32_t)constant);
     return dag_binary(dag, OP_OR, near, shift_by(dag, backward, far, bits - (uint32_t)constant));
   }
-  if (bits == 2 * word_bits(dag) && !is_vector(dag, node_type(dag, high)))
-    return funnel_by_words(dag, is_left, high, low, amount);
+  if (bits == 2 * word_bits(dag) && !is_vector(dag, type)) return funnel_by_words(dag, is_left, high, low, amount);
   node_id rest;
   if (high == low && is_pow2(bits)) {
     rest = amount_modulo(dag, subtract_from(dag, 0, reduced), bits);
@@ -104,8 +119,19 @@ static node_id funnel_shift(struct dag *dag, bool is_left, node_id high, node_id
   return dag_binary(dag, OP_OR, near, dag_binary(dag, backward, far, rest));
 }
 
-static node_id choose(struct dag *dag, unsigned predicate, node_id a, node_id b) {
+/* Whether a register has room for the exact sum. */
+static bool has_spare_bits(const struct dag *dag, node_id a) { return node_type(dag, a) < TYPE_I32; }
+
+static node_id choose(struct dag *dag, const struct node *node, unsigned predicate) {
+  node_id a = node->in[0], b = node->in[1];
+  if (has_spare_bits(dag, a) && is_legal_op(dag, node->op, TYPE_I32))
+    return dag_cast(dag, OP_TRUNC, node->type, resized_binary(dag, node->op, a, b, 32, predicate & IF_SIGNED));
   return dag_select(dag, dag_compare(dag, predicate, a, b), a, b);
+}
+
+static node_id magnitude(struct dag *dag, node_id a) {
+  if (!has_spare_bits(dag, a) || !is_legal_op(dag, OP_ABS, TYPE_I32)) return apply_sign(dag, a, sign_mask(dag, a));
+  return dag_cast(dag, OP_TRUNC, node_type(dag, a), dag_unary(dag, OP_ABS, resize_to(dag, a, 32, EXTEND_SIGN)));
 }
 
 static node_id signed_sum_overflows(struct dag *dag, unsigned op, node_id a, node_id b) {
@@ -130,9 +156,6 @@ static node_id clamp(struct dag *dag, node_id a, uint32_t bits, bool is_signed) 
   if (is_signed) a = with_ones(dag, OP_SMAX, a, bits - 1, value_bits(dag, a));
   return resize_to(dag, a, bits, EXTEND_ANY);
 }
-
-/* Whether a register has room for the exact sum. */
-static bool has_spare_bits(const struct dag *dag, node_id a) { return node_type(dag, a) < TYPE_I32; }
 
 static node_id saturate_sum(struct dag *dag, unsigned op, node_id a, node_id b) {
   if (has_spare_bits(dag, a)) return clamp(dag, resized_binary(dag, op, a, b, 32, true), value_bits(dag, a), true);
@@ -207,11 +230,11 @@ node_id expand_integer(struct dag *dag, const struct node *node) {
   case OP_ROTR: return funnel_shift(dag, false, a, a, b);
   case OP_FSHL:
   case OP_FSHR: return funnel_shift(dag, node->op == OP_FSHL, a, b, node->in[2]);
-  case OP_SMIN: return choose(dag, SLT, a, b);
-  case OP_SMAX: return choose(dag, SGT, a, b);
-  case OP_UMIN: return choose(dag, ULT, a, b);
-  case OP_UMAX: return choose(dag, UGT, a, b);
-  case OP_ABS: return apply_sign(dag, a, sign_mask(dag, a));
+  case OP_SMIN: return choose(dag, node, SLT);
+  case OP_SMAX: return choose(dag, node, SGT);
+  case OP_UMIN: return choose(dag, node, ULT);
+  case OP_UMAX: return choose(dag, node, UGT);
+  case OP_ABS: return magnitude(dag, a);
   case OP_SEXT_IN: return extend_in_place(dag, a, node->in[1]);
   case OP_SADD_SAT: return saturate_sum(dag, OP_ADD, a, b);
   case OP_SSUB_SAT: return saturate_sum(dag, OP_SUB, a, b);

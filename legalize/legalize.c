@@ -16,12 +16,13 @@ static void verify_types(struct dag *dag) {
   }
 }
 
-void legalize(struct dag *dag) {
+void legalize(struct dag *dag, bool (*improve)(struct dag *dag)) {
   /* Folding what step 2 makes can bring back a vector of truth values, rarely. */
   enum { MAX_ROUNDS = 4 };
   for (unsigned round = 0; has_illegal_vectors(dag); round++) {
     dag_ensure(dag, round < MAX_ROUNDS);
     legalize_vectors(dag);
+    if (!round) improve(dag);
   }
   legalize_scalars(dag);
   if (dag->options->verify) verify_types(dag);

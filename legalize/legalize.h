@@ -20,7 +20,8 @@ enum action {
 
 struct legality {
   /* By type and operation. A test goes by the type of its operand. A conversion from or to a float needs both of its
-   * types. Loads and stores are looked up only if they are atomic. */
+   * types. Loads and stores are looked up only if they are atomic. An expanded splat, shuffle, insert or extract
+   * becomes build_vector and extracts at constant indices. */
   uint8_t actions[FIXED_TYPE_COUNT][OP_FIRST_TARGET];
   bool is_legal[FIXED_TYPE_COUNT];
 
@@ -30,6 +31,7 @@ struct legality {
 
   /* By legal type: the least alignment of a full access, as a logarithm. That of i8 and i16 is for narrow ones. */
   uint8_t least_align_log2[FIXED_TYPE_COUNT];
+  uint16_t aligned_spaces; /* a bit for each address space that also needs an access aligned to its size, or to 4 */
 
   dag_type word_type;          /* the widest legal integer */
   uint32_t atomic_operations;  /* a bit for each enum atomic_operation that i32 and wider legal integers have */
@@ -66,8 +68,9 @@ static inline bool is_legal_op(const struct dag *dag, unsigned op, dag_type type
  * than a word, and for floats and their conversions. */
 node_id legalize_expand(struct dag *dag, const struct node *node);
 
-/* What ACTION_EXPAND does. */
+/* What ACTION_EXPAND and ACTION_SCALARIZE do. */
 node_id legalize_generic(struct dag *dag, const struct node *node);
+node_id legalize_by_lanes(struct dag *dag, const struct node *node);
 
-/* Steps 2 and 3. The graph may have been edited, and is always rebuilt. */
-void legalize(struct dag *dag);
+/* Steps 2 and 3. The graph may have been edited, and is always rebuilt. `improve` may edit what step 2 has made. */
+void legalize(struct dag *dag, bool (*improve)(struct dag *dag));

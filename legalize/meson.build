@@ -7,6 +7,7 @@ library_sources += files(
   'extensions.c',
   'float.c',
   'integer.c',
+  'lanes.c',
   'legalize.c',
   'limbs.c',
   'packing.c',

@@ -72,11 +72,12 @@ struct pieces pieces_bitcast(struct dag *dag, struct pieces a, dag_type whole) {
 
 /* The type to access memory with instead, or the same. Lanes that are not whole bytes go as one integer. A target with
  * tuples of words but no vectors of them moves those. */
-static dag_type memory_view(struct dag *dag, dag_type whole, struct access access) {
+static dag_type memory_view(struct dag *dag, dag_type whole) {
   uint32_t bits = type_bits(dag, whole);
   if (lane_bits(dag, whole) % 8) return int_type(dag, bits);
   bool has_tuples = is_legal_type(dag, TYPE_V4I32) && !legality_of(dag)->piece_types[TYPE_I32];
-  if (!has_tuples || bits % 32 || access.align_log2 < 2) return whole;
+  if (!has_tuples) return whole;
+  if (bits % 32) return bits < word_bits(dag) ? int_type(dag, bits) : whole;
   return vector_type(dag, TYPE_I32, bits == 32 ? 0 : bits / 32);
 }
 
@@ -122,7 +123,7 @@ static node_id store_piece(struct dag *dag, node_id address, node_id value, uint
 }
 
 struct pieces pieces_load(struct dag *dag, dag_type whole, node_id address, struct access access) {
-  dag_type view = memory_view(dag, whole, access);
+  dag_type view = memory_view(dag, whole);
   struct pieces result = new_pieces(dag, view, usual_piece(dag, view));
   for (uint32_t i = 0; i < result.count; i++) {
     uint32_t offset = i * type_bytes(dag, result.type);
@@ -133,7 +134,7 @@ struct pieces pieces_load(struct dag *dag, dag_type whole, node_id address, stru
 }
 
 node_id pieces_store(struct dag *dag, node_id address, struct pieces a, struct access access) {
-  dag_type view = memory_view(dag, a.whole, access);
+  dag_type view = memory_view(dag, a.whole);
   if (view != a.whole) a = pieces_bitcast(dag, a, view);
   node_id last = 0;
   for (uint32_t i = 0; i < a.count; i++) {

@@ -193,6 +193,30 @@ struct unpacked soft_divide(struct dag *dag, struct unpacked a, struct unpacked 
   return quotient;
 }
 
+/* Long division, a bit for each step between the exponents. */
+node_id soft_remainder(struct dag *dag, node_id a, node_id b) {
+  enum { STEPS, PARTIAL, STATE_COUNT };
+  struct unpacked dividend = soft_unpack(dag, a), divisor = soft_unpack(dag, b);
+  node_id gap = dag_binary(dag, OP_SUB, dividend.exponent, divisor.exponent);
+  node_id modulus = shift_by(dag, OP_LSHR, divisor.significand, 1);
+  node_id state[STATE_COUNT] = {gap, shift_by(dag, OP_LSHR, dividend.significand, 1)}, next[STATE_COUNT];
+  block_id loop = begin_loop(dag, state, STATE_COUNT);
+  node_id rest = dag_binary(dag, OP_UMIN, state[PARTIAL], dag_binary(dag, OP_SUB, state[PARTIAL], modulus));
+  next[PARTIAL] = shift_by(dag, OP_SHL, rest, 1);
+  next[STEPS] = dag_with_const(dag, OP_ADD, state[STEPS], -1);
+  end_loop(dag, loop, dag_compare_const(dag, SGT, state[STEPS], 0), next, STATE_COUNT);
+
+  struct unpacked result = {next[PARTIAL], divisor.exponent, dividend.is_negative, 0, dividend.is_infinite, 0};
+  result.is_zero = dag_compare_const(dag, EQ, result.significand, 0);
+  result.is_nan = either(dag, dividend.is_nan, divisor.is_nan);
+  result.is_nan = either(dag, result.is_nan, either(dag, dividend.is_infinite, divisor.is_zero));
+  normalize(dag, &result);
+  node_id size = magnitude_bits(dag, a);
+  node_id is_smaller = dag_compare(dag, ULT, size, magnitude_bits(dag, b));
+  is_smaller = both(dag, is_smaller, invert(dag, result.is_nan));
+  return dag_select(dag, is_smaller, a, soft_pack(dag, result, node_type(dag, a), false));
+}
+
 /* A signed integer that orders as the float does, with both zeros equal. */
 static node_id order_key(struct dag *dag, node_id a) {
   node_id size = magnitude_bits(dag, a);

@@ -47,5 +47,6 @@ struct unpacked soft_add(struct dag *dag, struct unpacked a, struct unpacked b);
 struct unpacked soft_multiply(struct dag *dag, struct unpacked a, struct unpacked b);
 struct unpacked soft_divide(struct dag *dag, struct unpacked a, struct unpacked b);
 
+node_id soft_remainder(struct dag *dag, node_id a, node_id b);
 node_id soft_compare(struct dag *dag, unsigned predicate, node_id a, node_id b);
 node_id soft_classify(struct dag *dag, node_id a, uint32_t classes);

@@ -11,7 +11,7 @@ void legality_set_list(struct legality *table, dag_type type, enum action action
 
 static void set_all(struct legality *table, dag_type type, enum action action) {
   for (unsigned op = 0; op < OP_FIRST_TARGET; op++)
-    table->actions[type][op] = op_keys[op] == KEY_NONE ? ACTION_KEEP : (uint8_t)action;
+    table->actions[type][op] = op_keys[op] == KEY_NONE || op_keys[op] == KEY_LANES ? ACTION_KEEP : (uint8_t)action;
 }
 
 void legality_init(struct legality *table) {

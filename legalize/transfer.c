@@ -4,7 +4,7 @@
 /* The most bytes from the start of `bytes` that one access can take. */
 static uint32_t first_chunk(const struct dag *dag, uint32_t bytes, struct access access) {
   uint32_t chunk = 1U << log2_floor(bytes);
-  while (legality_of(dag)->least_align_log2[8 * chunk] > access.align_log2) chunk /= 2;
+  while (!is_aligned_for(dag, (dag_type)(8 * chunk), access)) chunk /= 2;
   return chunk;
 }
 
@@ -94,42 +94,69 @@ static uint32_t lane_of_limb(const struct dag *dag, uint32_t limb, uint32_t coun
   return dag->target->is_big_endian ? count - 1 - limb : limb;
 }
 
-/* The same bits in lanes of the widest integer that there is such a vector of. */
+/* The same bits in lanes of a word, or else of half of one. */
 static dag_type limb_vector(struct dag *dag, dag_type vector) {
-  dag_type words = vector_type(dag, (dag_type)word_bits(dag), type_bits(dag, vector) / word_bits(dag));
-  if (!is_legal_type(dag, words)) refuse_operation(dag, OP_BITCAST, vector);
-  return words;
+  uint32_t bits = type_bits(dag, vector);
+  for (uint32_t lane = word_bits(dag); lane >= word_bits(dag) / 2; lane /= 2) {
+    dag_type lanes = vector_type(dag, (dag_type)lane, bits / lane);
+    if (bits % lane == 0 && is_legal_type(dag, lanes)) return lanes;
+  }
+  refuse_operation(dag, OP_BITCAST, vector);
+}
+
+/* A legal float that is narrower than any legal integer moves as the first lane of a vector. */
+static dag_type carrier_of(struct dag *dag, dag_type real, dag_type limb) {
+  dag_type carrier = vector_type(dag, real, limb / type_bits(dag, real));
+  dag_ensure(dag, is_legal_type(dag, carrier) && type_lanes(dag, carrier) == 2 && !dag->target->is_big_endian);
+  return carrier;
+}
+
+static node_id limb_of_vector(struct dag *dag, node_id vector, uint32_t limb) {
+  uint32_t count = type_lanes(dag, node_type(dag, vector));
+  if (value_bits(dag, vector) == word_bits(dag)) return dag_extract(dag, vector, lane_of_limb(dag, limb, count));
+  node_id low = dag_extract(dag, vector, lane_of_limb(dag, 2 * limb, count));
+  node_id high = 2 * limb + 1 < count ? dag_extract(dag, vector, lane_of_limb(dag, 2 * limb + 1, count)) : low;
+  return dag_op(dag, OP_PAIR, (dag_type)word_bits(dag), low, high, 0);
 }
 
 struct limbs limbs_of_legal(struct dag *dag, node_id value) {
   dag_type type = node_type(dag, value);
   struct limbs result = new_limbs(dag, limb_layout(dag, type_bits(dag, type)));
+  if (result.bits < result.type) {
+    node_id lanes[] = {value, dag_undef(dag, type)};
+    value = dag_make_list(dag, OP_BUILD_VECTOR, carrier_of(dag, type, result.type), lanes, COUNT_OF(lanes), 0);
+  }
   if (result.count == 1) {
     result.at[0] = reinterpret(dag, value, result.type);
   } else if (is_vector(dag, type)) {
     value = reinterpret(dag, value, limb_vector(dag, type));
-    for (uint32_t i = 0; i < result.count; i++)
-      result.at[i] = dag_extract(dag, value, lane_of_limb(dag, i, result.count));
+    for (uint32_t i = 0; i < result.count; i++) result.at[i] = limb_of_vector(dag, value, i);
   } else {
     for (uint32_t i = 0; i < 2; i++) result.at[i] = dag_op(dag, OP_HALF, result.type, value, i, 0);
   }
   return result;
 }
 
-static node_id join_limbs(struct dag *dag, dag_type type, const struct limbs *values, uint32_t count) {
-  uint32_t each = values->count;
-  node_id *lanes = arena_raw(dag->arena, node_id, (size_t)count * each);
-  for (uint32_t i = 0; i < count * each; i++) lanes[i] = values[i / each].at[lane_of_limb(dag, i % each, each)];
-  return reinterpret(dag, dag_make_list(dag, OP_BUILD_VECTOR, limb_vector(dag, type), lanes, count * each, 0), type);
+static node_id join_limbs(struct dag *dag, dag_type type, const struct limbs *values) {
+  dag_type vector = limb_vector(dag, type), element = element_type(dag, vector);
+  uint32_t count = type_lanes(dag, vector), each = values->bits / element;
+  node_id *lanes = arena_raw(dag->arena, node_id, count);
+  for (uint32_t i = 0; i < count; i++) {
+    const node_id *limbs = values[i / each].at;
+    uint32_t rank = lane_of_limb(dag, i % each, each);
+    lanes[i] = element == values->type ? limbs[rank] : dag_op(dag, OP_HALF, element, limbs[rank / 2], rank % 2, 0);
+  }
+  return reinterpret(dag, dag_make_list(dag, OP_BUILD_VECTOR, vector, lanes, count, 0), type);
 }
 
 node_id limbs_to_legal(struct dag *dag, struct limbs a, dag_type type) {
+  if (a.bits < a.type) return dag_extract(dag, reinterpret(dag, a.at[0], carrier_of(dag, type, a.type)), 0);
   if (a.count == 1) return reinterpret(dag, a.at[0], type);
-  return is_vector(dag, type) ? join_limbs(dag, type, &a, 1) : dag_op(dag, OP_PAIR, type, a.at[0], a.at[1], 0);
+  return is_vector(dag, type) ? join_limbs(dag, type, &a) : dag_op(dag, OP_PAIR, type, a.at[0], a.at[1], 0);
 }
 
 node_id limbs_build_vector(struct dag *dag, dag_type type, const struct limbs *lanes) {
-  return join_limbs(dag, type, lanes, type_lanes(dag, type));
+  return join_limbs(dag, type, lanes);
 }
 
 static node_id limb_index(struct dag *dag, node_id index, uint32_t limb, uint32_t count) {

@@ -1,3 +1,4 @@
 library_sources += files(
   'machine/instructions.c',
 )
+subdir('legal')

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
-from legal_model import BFLOAT, DOUBLE, FLOAT, HALF, QUAD, Int, Vector, add, divide, multiply, signed
+from legal_model import BFLOAT, DOUBLE, FLOAT, HALF, QUAD, Int, Vector, add, divide, multiply, remainder, signed
 
 I1, I32 = Int(1), Int(32)
 
@@ -159,6 +159,7 @@ def functions(type):
 
     for name, function in {"floor": math.floor, "round": away, "roundeven": round}.items():
         yield intrinsic(name, type, (type,), on_numbers(type, integral(function)))
+    yield Case(f"%r = frem {type} %a, %b", type, (type, type), on_numbers(type, remainder))
     yield intrinsic("fma", type, (type,) * 3, on_numbers(type, lambda a, b, c: add(multiply(a, b), c)))
     yield intrinsic("ldexp", type, (type, Below(32, 40)),
                     lambda a, b: type.round(multiply(type.value(a), Fraction(2) ** b)), suffix=f"{type.suffix}.i32")

@@ -136,3 +136,11 @@ def multiply(a, b):
 
 def divide(a, b):
     return multiply(a, math.copysign(math.inf, b) if b == 0 else 1 / b)
+
+
+def remainder(a, b):
+    if b == 0 or not math.isfinite(stand_in(a)) or math.isnan(stand_in(b)):
+        return math.nan
+    if a == 0 or isinstance(b, float):
+        return a
+    return multiply(abs(a) % abs(b) or 0.0, Fraction(1 if a > 0 else -1))

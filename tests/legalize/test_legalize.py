@@ -91,10 +91,10 @@ def test_operations(tmp_path, family, name, flags):
 @pytest.mark.parametrize(("type", "operation", "message"), [
     ("i60000", "mul {0} %a, %a", "'mul' on i60000"),
     ("<10000 x i8>", "add {0} %a, %a", "10000 lanes is longer than"),
-    ("fp128", "frem {0} %a, %a", "'frem' on f128"),
+    ("fp128", "call {0} @llvm.sin.f128({0} %a)", "'sin' on f128"),
 ])
 def test_refusals(tmp_path, type, operation, message):
     source = tmp_path / "refused.ll"
     source.write_text(f"define void @f(ptr %p) {{\n%a = load {type}, ptr %p\n%r = {operation.format(type)}\n"
-                      f"store {type} %r, ptr %p\nret void\n}}\n")
+                      f"store {type} %r, ptr %p\nret void\n}}\ndeclare fp128 @llvm.sin.f128(fp128)\n")
     assert message in run(DAGMILL, "-mtriple=mipsel-linux-gnu", source, "-o", tmp_path / "out.o", status=1).stderr

@@ -1,0 +1,25 @@
+/* From a graph on any types to the forms that AMDGPU's selection takes.
+ *
+ * A vector instruction is written in the graph as an OP_INTRINSIC whose inputs are its sources, and whose immediate
+ * is its opcode, with any modifiers from AMDGPU_MODIFIER_SHIFT up. A 16-bit integer is then the low half of an i32. */
+#pragma once
+
+#include "targets/amdgpu/subtarget.h"
+
+enum { AMDGPU_MODIFIER_SHIFT = 16 };
+
+void amdgpu_legality(const struct amdgpu_subtarget *gpu, struct legality *table);
+
+/* Hooks of struct dag_target. */
+node_id amdgpu_fold(struct dag *dag, const struct node *node);
+node_id amdgpu_combine(struct dag *dag, const struct node *node);
+
+/* The intrinsics whose result in a lane depends only on that lane's arguments. False for any other. */
+bool amdgpu_lower_pure_intrinsic(struct dag *dag, struct intrinsic_call *call);
+
+/* Whether the function asks for subnormal floats to be flushed to zero. */
+bool amdgpu_flushes_f32(const struct dag *dag);
+
+/* For a legal graph: keeps private memory in registers, merges accesses, and does on halves what needs no 64-bit
+ * instruction. Afterwards an i64 product is one of two i32 that are extended alike, and no i64 load is narrow. */
+void amdgpu_prepare(struct dag *dag);

@@ -1,0 +1,22 @@
+#include "targets/amdgpu/legal/internal.h"
+
+void amdgpu_to_words(struct dag *dag, node_id value, node_id *words) {
+  dag_type type = node_type(dag, value);
+  if (type == TYPE_I64 || type == TYPE_F64) {
+    words[0] = low_half(dag, value);
+    words[1] = high_half(dag, value);
+  } else if (type_bits(dag, type) > 32) {
+    for (uint32_t i = 0; i < type_lanes(dag, type); i++) words[i] = dag_extract(dag, value, i);
+  } else {
+    if (type == TYPE_F16)
+      value = dag_make_list(dag, OP_BUILD_VECTOR, TYPE_V2F16, (node_id[]){value, dag_undef(dag, type)}, 2, 0);
+    words[0] = reinterpret(dag, value, TYPE_I32);
+  }
+}
+
+node_id amdgpu_from_words(struct dag *dag, dag_type type, const node_id *words) {
+  if (type == TYPE_I64 || type == TYPE_F64) return dag_op(dag, OP_PAIR, type, words[0], words[1], 0);
+  if (type_bits(dag, type) > 32) return dag_make_list(dag, OP_BUILD_VECTOR, type, words, type_lanes(dag, type), 0);
+  return type == TYPE_F16 ? dag_extract(dag, reinterpret(dag, words[0], TYPE_V2F16), 0)
+                          : reinterpret(dag, words[0], type);
+}
