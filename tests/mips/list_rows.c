@@ -1,4 +1,5 @@
-/* Prints samples of every row of the MIPS instruction table: what the CPU needs, the encoding, and the text. */
+/* Prints samples of every row of the MIPS instruction table: what the CPU needs, whether it reads its output, the
+ * encoding, and the text. */
 #include <stdio.h>
 
 #include "targets/mips/machine/writer.h"
@@ -24,6 +25,8 @@ static bool is_valid(unsigned opcode, const int64_t *values) {
   case MIPS_DEXTU:
   case MIPS_DINSM:
   case MIPS_DINSU: return values[3] > 0 && end > 32 && end <= 64;
+  case MIPS_AUIPC:
+  case MIPS_ALUIPC: return values[1] <= INT16_MAX; /* they disagree on its sign */
   case MIPS_BALIGN: return values[2] % 2;
   case MIPS_ALIGN:
   case MIPS_DALIGN: return values[3];
@@ -48,7 +51,8 @@ static void print_sample(struct arena *arena, unsigned opcode, unsigned sample, 
   mips_print_instruction(&text, opcode, word, (struct span){0});
   for (size_t i = 0; i < text.length; i++)
     if (text.data[i] == '\n') text.data[i] = ';';
-  printf("%u %u %.*s\n", row->needs, word, SPAN_ARGUMENTS(buffer_span(&text)));
+  printf("%u %d %u %.*s\n", row->needs, !!(row->info.properties & OPCODE_TIES_LAST), word,
+         SPAN_ARGUMENTS(buffer_span(&text)));
 }
 
 int main(void) {

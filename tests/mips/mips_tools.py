@@ -1,5 +1,17 @@
 """What the MIPS tests share."""
-from support import run
+from collections import namedtuple
+
+from support import built, run
+
+NEEDS_R6, NEEDS_HI_LO, NEEDS_MSA, NEEDS_DSP = 1 << 1, 1 << 6, 1 << 8, 3 << 9
+
+Row = namedtuple("Row", "needs is_tied word text")
+
+
+def table_rows():
+    """Several samples of each row of the instruction table."""
+    lines = (line.split(" ", 3) for line in run(built("tests/mips/list-rows")).stdout.splitlines())
+    return [Row(*map(int, line[:3]), line[3]) for line in lines]
 
 
 def module_asm(text):

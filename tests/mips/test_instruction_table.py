@@ -3,17 +3,15 @@ import re
 import struct
 
 import pytest
-from mips_tools import module_asm, section_bytes
-from support import DAGMILL, built, run
+from mips_tools import NEEDS_R6, module_asm, section_bytes, table_rows
+from support import DAGMILL, run
 
-NEEDS_R6 = 2
-GNU_AS = "mips64el-linux-gnuabi64-as"
+GNU_AS = ("mips64el-linux-gnuabi64-as", "-mno-fix-loongson3-llsc")
 TRIPLE = "mips64el-linux-gnuabi64"
 
 
 def samples(cpu):
-    rows = [line.split(" ", 2) for line in run(built("tests/mips/list-rows")).stdout.splitlines()]
-    return [(int(word), text) for needs, word, text in rows if bool(int(needs) & NEEDS_R6) == (cpu == "mips64r6")]
+    return [(row.word, row.text) for row in table_rows() if bool(row.needs & NEEDS_R6) == (cpu == "mips64r6")]
 
 
 def with_llvm(source, code, cpu):
@@ -21,13 +19,14 @@ def with_llvm(source, code, cpu):
 
 
 def with_gnu(source, code, cpu):
-    run(GNU_AS, f"-march={cpu}", "-mmsa", "-mdspr2", "-mno-fix-loongson3-llsc", source, "-o", code)
+    run(*GNU_AS, f"-march={cpu}", "-mmsa", "-mdspr2", source, "-o", code)
 
 
 def with_ours(source, code, cpu):
     module = source.with_suffix(".ll")
     module.write_text(module_asm(source.read_text()))
-    run(DAGMILL, f"-mtriple={TRIPLE}", f"-mcpu={cpu}", "-mattr=+msa,+dspr2", "-relocation-model=static", module, "-o", code)
+    run(DAGMILL, f"-mtriple={TRIPLE}", f"-mcpu={cpu}", "-mattr=+msa,+dspr2", "-relocation-model=static", module,
+        "-o", code)
 
 
 @pytest.mark.parametrize("assemble", [with_llvm, with_gnu, with_ours])

@@ -266,13 +266,18 @@ static void write_jump_table(const struct emitter *emitter, const struct machine
   const struct machine_code *code = stream->code;
   struct fragment *fragment = emitter->writer.fragment;
   unsigned size = mips_pointer_bytes(stream->cpu);
+  enum reference_kind kind = stream->cpu->is_pic ? REFERENCE_BASE_RELATIVE : REFERENCE_ABSOLUTE;
   struct section section = section_beside(fragment->arena, SECTION_READ_ONLY, &emitter->writer.piece->section);
   struct piece *table = fragment_piece(fragment, section, size);
   fragment_define(fragment, block->table_label, table, 0, 0);
   for (uint32_t i = 0; i < block->table.count; i++) {
     block_id to = code->edges.items[block->first_edge + code->words.items[block->table.first + i]].to;
-    fragment_reference(fragment, table, stream->cpu->is_pic ? REFERENCE_BASE_RELATIVE : REFERENCE_ABSOLUTE, size,
-                       emitter->start, run_of(stream, to)->offset);
+    uint32_t offset = run_of(stream, to)->offset;
+    /* GNU as takes no addend in a .gpword. */
+    if (emitter->writer.has_text)
+      fragment_reference(fragment, table, kind, size, fragment_label_at(fragment, emitter->writer.piece, offset), 0);
+    else
+      fragment_reference(fragment, table, kind, size, emitter->start, offset);
   }
 }
 

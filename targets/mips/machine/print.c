@@ -76,6 +76,8 @@ void mips_start_text(struct mips_writer *writer, const struct mips_subtarget *cp
   buffer_print(text, "\t.set\tpush\n\t.set\tnoreorder\n\t.set\tnomacro\n\t.set\tnoat\n\t.set\tmips%d",
                cpu->is_64_bit_cpu ? 64 : 32);
   buffer_print(text, cpu->release > 1 ? "r%d\n" : "\n", cpu->release);
+  /* For llvm-mc, naming a CPU resets this. */
+  if (cpu->abi == MIPS_O32 && cpu->fp_mode == MIPS_FP64) buffer_text(text, "\t.set\tfp=64\n");
   if (cpu->has_msa) buffer_text(text, "\t.set\tmsa\n");
   if (cpu->has_dsp) buffer_text(text, cpu->has_dspr2 ? "\t.set\tdspr2\n" : "\t.set\tdsp\n");
 }

@@ -32,8 +32,9 @@ static void apply_properties(const struct stream *stream, struct item *item, uin
   if (properties & stream->status_properties) item->writes |= RESOURCE_STATUS;
   if (properties & MIPS_IS_SLOW) item->flags |= ITEM_UNSAFE;
   if (properties & MIPS_LINKS) item->writes |= resource_of(MIPS_RA);
-  if (properties & OPCODE_EFFECT) item->flags |= ITEM_STAYS;
-  if ((properties & (OPCODE_EFFECT | MIPS_JUMPS)) == OPCODE_EFFECT) item->writes |= RESOURCE_MEMORY;
+  if ((properties & (OPCODE_EFFECT | MIPS_JUMPS | MIPS_USES_STATUS)) != OPCODE_EFFECT) return;
+  item->flags |= ITEM_STAYS;
+  item->writes |= RESOURCE_MEMORY;
 }
 
 struct item *stream_add(struct stream *stream, unsigned opcode, const struct operand *operands) {

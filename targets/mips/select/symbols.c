@@ -118,6 +118,13 @@ bool select_symbol_part(struct selection *s, symbol_ref symbol, int32_t offset, 
   return true;
 }
 
+/* Another object's function may be position-independent and want its address in $25. A linker puts a stub in front of
+ * it for that, but the stub holds only 32 bits. */
+static bool may_call_directly(const struct mips_subtarget *cpu, const struct ir_global *callee) {
+  if (cpu->is_pic || cpu->has_long_calls) return false;
+  return cpu->has_32_bit_symbols || !cpu->has_abicalls || (callee && ir_is_local(callee));
+}
+
 /* A call through a lazily bound entry may reach a stub, which needs $gp. Under n32 and n64 a tail call has restored
  * its caller's by then, so it takes the function's real address. */
 bool select_call(struct selection *s, const struct node *node) {
@@ -129,7 +136,7 @@ bool select_call(struct selection *s, const struct node *node) {
   if (global && global->kind == IR_VARIABLE) symbol = 0;
   bool is_tail = node->op == OP_TAIL_CALL;
   struct operand lead[3] = {symbol ? select_symbol(s, symbol, 0, MIPS_PLAIN) : (struct operand){0}};
-  if (symbol && !cpu->is_pic && !cpu->has_long_calls) {
+  if (symbol && may_call_directly(cpu, global)) {
     select_site(s, is_tail ? MIPS_TAIL_CALL_DIRECT : MIPS_CALL_DIRECT, lead, 1, 1);
     return true;
   }
