@@ -6,7 +6,7 @@
 #include "io/packed.h"
 #include "isel/target.h"
 
-/* Fragments are numbered after their first global; the prologue is 0. */
+/* Fragments are numbered after their first global; the prologue is 0, and debug information comes last. */
 static void begin_fragment(struct job *job, struct worker *worker, struct fragment *fragment, uint32_t number) {
   if (run_is_cancelled(job->run)) fail(&worker->failure, FAILURE_SYSTEM, "cancelled");
   fragment_init(fragment, &worker->arena, &job->context, number);
@@ -32,6 +32,7 @@ static void compile_prologue(struct job *job, struct worker *worker, struct buff
       find_target(&worker->targets, &job->target, module_attributes(job->module), &worker->arena);
   job->target.family->assemble(target, &job->target.options, job->module->assembly, &fragment);
   emit_comment(&fragment, job->module);
+  if (job->target.dwarf) dwarf_begin_unit(job->target.dwarf, &fragment);
   end_fragment(job, worker, &fragment, packed);
 }
 
@@ -65,6 +66,18 @@ static void compile_functions(struct job *job, struct worker *worker, struct bat
   }
 }
 
+static void compile_debug_info(struct job *job, struct worker *worker, const struct batch *batch,
+                               struct buffer *packed) {
+  struct fragment fragment;
+  begin_fragment(job, worker, &fragment, job->module->global_count + 1 + batch->number);
+  worker->phase = "dwarf";
+  if (batch->kind == BATCH_DEBUG)
+    dwarf_describe_nodes(job->target.dwarf, &fragment, batch->first, batch->end);
+  else
+    dwarf_end_unit(job->target.dwarf, &fragment);
+  end_fragment(job, worker, &fragment, packed);
+}
+
 static void compile_batch(struct job *job, struct worker *worker, struct batch *batch) {
   struct buffer packed = {.arena = &worker->results};
   worker->global = NULL;
@@ -73,6 +86,8 @@ static void compile_batch(struct job *job, struct worker *worker, struct batch *
   case BATCH_FUNCTIONS: compile_functions(job, worker, batch, &packed); break;
   case BATCH_SURVEY: survey_batch(job, worker, batch, &packed); break;
   case BATCH_DATA: compile_data(job, worker, batch, &packed); break;
+  case BATCH_DEBUG:
+  case BATCH_DEBUG_END: compile_debug_info(job, worker, batch, &packed); break;
   }
   if (!packed.length) return;
   const struct allocator *shared = &job->run->pool->shared;

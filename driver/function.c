@@ -7,6 +7,7 @@
 #include "driver/draw.h"
 #include "ir/read.h"
 #include "isel/machine/allocate.h"
+#include "isel/machine/debug/describe.h"
 #include "isel/machine/layout.h"
 #include "isel/target.h"
 #include "legalize/legalize.h"
@@ -39,8 +40,8 @@ static void end_machine_phase(struct worker *worker, const struct machine_code *
 #define MACHINE_PHASE(phase, call) (begin(worker, phase), (void)(call), end_machine_phase(worker, code))
 
 static void run_passes(struct worker *worker, const struct target *target, struct dag *dag,
-                       const struct ir_body *body) {
-  GRAPH_PHASE(PHASE_LOWER, dag_lower(dag, body));
+                       const struct dwarf_module *dwarf) {
+  GRAPH_PHASE(PHASE_LOWER, dag_lower(dag, dag->body));
   if (dag->level) {
     GRAPH_PHASE(PHASE_COMBINE, combine(dag));
     GRAPH_PHASE(PHASE_LOOPS, reduce_loops(dag));
@@ -52,11 +53,13 @@ static void run_passes(struct worker *worker, const struct target *target, struc
   struct machine_code *code;
   MACHINE_PHASE(PHASE_SELECT, code = select_function(dag, &target->select, &target->machine));
   if (target->after_selection) MACHINE_PHASE(PHASE_REFINE, target->after_selection(code));
+  struct description *description = dwarf ? prepare_description(code, dwarf) : NULL;
   MACHINE_PHASE(PHASE_ALLOCATE, allocate_registers(code));
   MACHINE_PHASE(PHASE_LAYOUT, lay_out_blocks(code));
   begin(worker, PHASE_EMIT);
   target->emit(code);
-  if (unlikely(worker->recorder)) record_function_end(worker->recorder, body, code);
+  if (description) describe_code(description);
+  if (unlikely(worker->recorder)) record_function_end(worker->recorder, dag->body, code);
 }
 
 static void watch(const struct worker *worker, struct dag *dag) {
@@ -89,5 +92,5 @@ void compile_function(struct worker *worker, const struct module_target *module_
       .prefers_size = ir_has(attributes, IR_ATTRIBUTE_OPTSIZE) || ir_has(attributes, IR_ATTRIBUTE_MINSIZE),
   };
   if (unlikely(worker->recorder || dag.options->explain)) watch(worker, &dag);
-  run_passes(worker, target, &dag, body);
+  run_passes(worker, target, &dag, module_target->dwarf);
 }

@@ -77,6 +77,7 @@ static void index_module(struct job *job, const struct settings *settings) {
   job->source_name = base_name(module->source_filename);
 
   const char *only = target->options.only_function;
+  if (!*only) target->dwarf = dwarf_prepare(arena, module);
   const struct ir_global *function = *only ? ir_find_global(module, span_of(only)) : NULL;
   if (*only && !(function && function->kind == IR_FUNCTION && ir_is_emitted(function)))
     fail(&job->failure, FAILURE_INPUT, "the module defines no function '%s'", only);
@@ -146,7 +147,7 @@ static void finish(struct pipeline *pipeline, struct pool_worker *scheduled) {
 static void plan_work(struct job *job) {
   static const struct pipeline_steps steps = {produce, commit, finish};
   const struct dagmill_job *request = job->request;
-  job->plan = plan_module(&job->arena, job->module);
+  job->plan = plan_module(&job->arena, job->module, job->target.dwarf);
   if (request->shard_count) plan_keep_shard(&job->plan, &job->arena, request->shard_index, request->shard_count);
   uint32_t count = job->plan.batches.count;
   uint64_t *costs = arena_raw(&job->arena, uint64_t, count);

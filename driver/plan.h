@@ -9,6 +9,8 @@ enum batch_kind {
   BATCH_FUNCTIONS, /* a fragment for each */
   BATCH_SURVEY,    /* a summary of each function, and no fragments */
   BATCH_DATA,      /* one fragment for all */
+  BATCH_DEBUG,     /* debug information that belongs to no function: `first` and `end` are metadata handles */
+  BATCH_DEBUG_END,
 };
 
 struct batch {
@@ -30,7 +32,7 @@ struct plan {
   uint64_t cost;
 };
 
-struct plan plan_module(struct arena *arena, const struct ir_module *module);
+struct plan plan_module(struct arena *arena, const struct ir_module *module, bool has_dwarf);
 
 /* The same batches of functions, to be surveyed. */
 struct plan plan_survey(struct arena *arena, const struct ir_module *module);

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/map.h"
+#include "io/dwarf/dwarf.h"
 #include "io/format.h"
 #include "io/options.h"
 #include "ir/module.h"
@@ -15,7 +16,8 @@ struct module_target {
   struct span packed_options;
   struct object_format format;
   const void *survey;
-  uint64_t serial; /* differs between the modules of a pool, and is not 0 */
+  const struct dwarf_module *dwarf; /* NULL without debug information */
+  uint64_t serial;                  /* differs between the modules of a pool, and is not 0 */
 };
 
 /* Finds the family of the options' triple. */

@@ -32,6 +32,7 @@ struct object_format {
   bool packs_composed_types;
   uint32_t code_padding;       /* the word that fills gaps between functions */
   uint32_t debug_section_type; /* 0 for SHT_PROGBITS */
+  uint32_t tls_offset_bias;    /* what the linker takes off a REFERENCE_TLS_OFFSET */
   const char *assembly_header; /* starts assembly output; may be NULL */
   /* A bit for each address space whose variables take no room in the object, and for each where a null pointer cast
    * from another space has all bits set. */

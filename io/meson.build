@@ -17,4 +17,5 @@ library_sources += files(
   'stream.c',
   'temporary.c',
 )
+subdir('dwarf')
 library_dependencies += dependency('liburing')

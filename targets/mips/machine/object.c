@@ -45,6 +45,7 @@ void mips_object_format(const struct options *options, struct arena *arena, stru
                              .has_addends = cpu.abi != MIPS_O32,
                              .packs_composed_types = cpu.abi == MIPS_N64,
                              .debug_section_type = SHT_MIPS_DWARF,
+                             .tls_offset_bias = 0x8000,
                              .assembly_header = assembly_header(&cpu, arena),
                              .data_relocations = {[REFERENCE_ABSOLUTE] = {{R_MIPS_32, NULL}, {R_MIPS_64, NULL}},
                                                   [REFERENCE_RELATIVE] = {{MIPS_PC32, NULL}},
