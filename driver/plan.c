@@ -71,7 +71,7 @@ struct plan plan_module(struct arena *arena, const struct ir_module *module, boo
 }
 
 struct plan plan_survey(struct arena *arena, const struct ir_module *module) {
-  struct plan plan = plan_module(arena, module);
+  struct plan plan = plan_module(arena, module, false);
   uint32_t count = 0;
   array_for_each (batch, &plan.batches) {
     if (batch->kind != BATCH_FUNCTIONS) continue;

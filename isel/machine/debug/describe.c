@@ -1,5 +1,6 @@
 #include "isel/machine/debug/describe.h"
 
+#include "base/bitset.h"
 #include "isel/machine/debug/emitted.h"
 #include "isel/machine/target.h"
 
@@ -51,7 +52,8 @@ static struct dwarf_part narrow_part(const struct description *description, stru
   bool is_widened = value->bits > size && !(ir_holds_integers(type) && !ir_is_vector(type));
   if (is_widened && type->kind != IR_TYPE_POINTER) value->place = (struct operand){0};
   if (!value->bit_offset && (value->bits >= size || !value->place.kind)) return part;
-  if (part.is_computed || size % 8 || size > part.end - part.start || size > UINT16_MAX || value->bit_offset >= size) {
+  if (value->bit_offset >= size) return (struct dwarf_part){0};
+  if (part.is_computed || size % 8 || size > part.end - part.start || size > UINT16_MAX) {
     value->place = (struct operand){0};
     return part;
   }
@@ -110,9 +112,26 @@ static void add_row(struct description *description, struct code_mark mark) {
     array_push(code->arena, &description->result.rows, (struct dwarf_row){mark.offset, location});
 }
 
+/* The instructions that a branch from another block runs in its delay slot, and then jumps past. */
+static const uint64_t *find_skipped(const struct description *description) {
+  const struct machine_code *code = description->code;
+  uint64_t *skipped = bitset_new(code->arena, code->instructions.count);
+  uint32_t position = 0;
+  array_for_each (mark, &description->emitted.marks) {
+    while (position + 1 < code->order.count && mark->offset >= block_end(description, position)) position++;
+    const struct machine_block *block = &code->blocks.items[code->order.items[position]];
+    if (mark->instruction < code->instructions.count &&
+        (mark->instruction < block->first || mark->instruction >= block->end))
+      bitset_add(skipped, mark->instruction);
+  }
+  return skipped;
+}
+
 /* An instruction out of its order is in a delay slot. A debugger sees it as part of the branch, and takes a return
  * address less one to be inside the call: so it starts no row, and counts as done from its own start. */
 static void follow_marks(struct description *description) {
+  enum { SLOT_BYTES = 4 };
+  const uint64_t *skipped = find_skipped(description);
   const struct machine_code *code = description->code;
   const struct code_mark *mark = description->emitted.marks.items, *last = mark + description->emitted.marks.count;
   uint32_t *boundaries = description->boundaries = arena_new(code->arena, uint32_t, code->instructions.count + 1);
@@ -122,7 +141,9 @@ static void follow_marks(struct description *description) {
     for (; mark != last && mark->offset < end; mark++) {
       if (mark->instruction < block->first || mark->instruction >= block->end) continue;
       bool is_in_order = mark->instruction >= latest;
-      if (is_in_order) add_row(description, *mark);
+      /* A breakpoint on a line must be where every way into the line passes. */
+      uint32_t row = mark->offset + (bitset_has(skipped, mark->instruction) ? SLOT_BYTES : 0);
+      if (is_in_order) add_row(description, (struct code_mark){row, mark->instruction});
       latest = max_u32(latest, mark->instruction);
       if (mark->instruction + 1 < block->end)
         boundaries[mark->instruction + 1] = !is_in_order ? mark->offset : mark + 1 != last ? mark[1].offset : end;
