@@ -52,6 +52,7 @@ static void add_word(struct convention *convention, dag_type type) {
   unsigned index = convention->integers++;
   if (convention->role == FOR_RESULTS) {
     convention->has_overflowed |= index >= (is_o32(convention) ? 4U : 2U);
+    convention->has_overflowed |= convention->cpu->is_soft_float && convention->floats;
     add_part(convention, type, MIPS_GPR(results[index % 4]), 0);
   } else if (convention->role == FOR_ARGUMENTS) {
     int shadowed = shadowed_register(convention);
@@ -103,7 +104,7 @@ static bool has_float_register(const struct convention *convention, dag_type typ
 static bool add_quad(struct convention *convention, const struct abi_value *value) {
   if (is_o32(convention)) return false;
   if (!has_float_register(convention, TYPE_F64)) {
-    if (convention->role != FOR_RESULTS || convention->integers) return false;
+    if (convention->role != FOR_RESULTS || convention->integers || value->is_inreg) return false;
     convention->integers = 2;
     add_part(convention, TYPE_I64, MIPS_V0, 0);
     add_part(convention, TYPE_I64, MIPS_A0, 0);
@@ -114,6 +115,16 @@ static bool add_quad(struct convention *convention, const struct abi_value *valu
   add_float(convention, TYPE_F64, false);
   /* A struct of one long double comes back in two neighbouring registers. */
   if (convention->role == FOR_RESULTS && value->is_inreg) array_last(&convention->parts).reg = MIPS_FPR(1);
+  return true;
+}
+
+/* Without float registers, the one or two floats of a returned struct are in $2 and $4, as they would be in $f0 and
+ * $f2. */
+static bool add_soft_field(struct convention *convention, const struct abi_value *value) {
+  if (!value->is_inreg || convention->role != FOR_RESULTS || is_o32(convention) || convention->integers) return false;
+  if (!convention->cpu->is_soft_float || (value->type != TYPE_F32 && value->type != TYPE_F64)) return false;
+  convention->has_overflowed |= convention->floats >= 2;
+  add_part(convention, value->type == TYPE_F32 ? TYPE_I32 : TYPE_I64, convention->floats++ ? MIPS_A0 : MIPS_V0, 0);
   return true;
 }
 
@@ -135,7 +146,7 @@ void assign_value(struct convention *convention, const struct abi_value *value) 
   dag_type type = value->type;
   convention->parts.count = 0;
   if (has_float_register(convention, type) && add_float(convention, type, value->is_variadic)) return;
-  if (type == TYPE_F128 && add_quad(convention, value)) return;
+  if (type == TYPE_F128 ? add_quad(convention, value) : add_soft_field(convention, value)) return;
   bool is_vector_result = convention->role == FOR_RESULTS && is_vector(dag, type);
   convention->has_overflowed |= is_vector_result && is_o32(convention) && is_float(dag, type);
   uint32_t words = (type_bytes(dag, type) + convention->word_bytes - 1) / convention->word_bytes;
