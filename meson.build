@@ -8,6 +8,11 @@ project('dagmill', 'c',
 add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-Wshadow', '-Wvla', '-Wmissing-prototypes', language: 'c')
 add_project_link_arguments('-Wl,--build-id', language: 'c')
 compiler = meson.get_compiler('c')
+if get_option('b_pgo') == 'use'
+  # Code that the training never ran is still optimized for speed.
+  add_project_arguments(compiler.get_supported_arguments('-fprofile-partial-training', '-Wno-missing-profile'),
+    language: 'c')
+endif
 root_include = include_directories('.', 'include')
 
 # Each folder adds its own sources, lowest layer first.
@@ -24,9 +29,13 @@ core_dependency = declare_dependency(link_with: core, include_directories: root_
 
 subdir('cli')
 dagmill = executable('dagmill', command_sources, 'cli/main.c', c_args: command_arguments,
-  dependencies: command_dependencies, install: true)
+  include_directories: root_include, objects: core.extract_all_objects(recursive: true),
+  link_args: command_link_arguments,
+  dependencies: command_dependencies, pie: not is_static, install: true)
 meson.override_find_program('dagmill', dagmill)
+product = [dagmill]
 subdir('packaging')
+alias_target('product', product)
 
 if get_option('tests') and not meson.is_subproject()
   subdir('tests')

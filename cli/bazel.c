@@ -1,6 +1,6 @@
 #include "cli/bazel.h"
 
-#include <cjson/cJSON.h>
+#include <jansson.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -19,44 +19,29 @@ struct server {
 struct request {
   struct server *server;
   struct request *next;
-  cJSON *message;
+  json_t *message;
   int id;
   uint64_t is_cancelled;
 };
 
-/* Reads one JSON object, however the stream is cut into lines or reads. NULL at the end or on nonsense. */
-static cJSON *read_message(FILE *in) {
-  char *text = NULL;
-  size_t length = 0;
-  FILE *copy = open_memstream(&text, &length);
-  if (!copy) return NULL;
-  bool is_in_string = false, is_escaped = false;
-  for (int depth = 0, letter; (letter = getc(in)) != EOF;) {
-    fputc(letter, copy);
-    if (letter == '"' && !is_escaped) is_in_string = !is_in_string;
-    is_escaped = is_in_string && !is_escaped && letter == '\\';
-    if (!is_in_string && letter == '{') depth++;
-    if (!is_in_string && letter == '}' && --depth <= 0) break;
-  }
-  cJSON *message = fclose(copy) ? NULL : cJSON_ParseWithLength(text, length);
-  free(text);
-  return message;
-}
+/* NULL at the end, or on nonsense. */
+static json_t *read_message(FILE *in) { return json_loadf(in, JSON_DISABLE_EOF_CHECK, NULL); }
 
 static int run_request(struct request *request, FILE *messages) {
   const struct command *startup = request->server->startup;
-  const cJSON *arguments = cJSON_GetObjectItem(request->message, "arguments");
-  const char **words =
-      (const char **)calloc((size_t)cJSON_GetArraySize(arguments) + startup->flags.count + 1, sizeof *words);
+  const json_t *arguments = json_object_get(request->message, "arguments");
+  const char **words = (const char **)calloc(json_array_size(arguments) + startup->flags.count + 1, sizeof *words);
   if (!words) return 1;
   size_t count = 0;
   for (; count < startup->flags.count; count++) words[count] = startup->flags.items[count];
-  for (const cJSON *word = arguments ? arguments->child : NULL; word; word = word->next)
-    words[count++] = cJSON_IsString(word) ? word->valuestring : "";
+  for (size_t i = 0; i < json_array_size(arguments); i++) {
+    const char *word = json_string_value(json_array_get(arguments, i));
+    words[count++] = word ? word : "";
+  }
 
   struct command command;
   command_init(&command, startup->guard, messages, messages);
-  const char *folder = cJSON_GetStringValue(cJSON_GetObjectItem(request->message, "sandboxDir"));
+  const char *folder = json_string_value(json_object_get(request->message, "sandboxDir"));
   command.folder = folder && *folder ? folder : NULL;
   command.is_cancelled = &request->is_cancelled;
   command.cache = startup->cache;
@@ -69,16 +54,9 @@ static int run_request(struct request *request, FILE *messages) {
 }
 
 static void answer(struct request *request, int status, const char *output) {
-  cJSON *response = cJSON_CreateObject();
-  cJSON_AddNumberToObject(response, "exitCode", status);
-  add_json_text(response, "output", output);
-  cJSON_AddNumberToObject(response, "requestId", request->id);
-  if (status && load_relaxed(&request->is_cancelled)) cJSON_AddTrueToObject(response, "wasCancelled");
-  char *line = cJSON_PrintUnformatted(response);
-  if (line) puts(line);
-  fflush(stdout);
-  cJSON_free(line);
-  cJSON_Delete(response);
+  bool was_cancelled = status && load_relaxed(&request->is_cancelled);
+  print_json_line(stdout, json_pack("{s:i, s:o, s:i, s:b}", "exitCode", status, "output", text_as_json(output),
+                                    "requestId", request->id, "wasCancelled", was_cancelled));
 }
 
 static void *serve_request(void *argument) {
@@ -96,7 +74,7 @@ static void *serve_request(void *argument) {
   while (*link != request) link = &(*link)->next;
   *link = request->next;
   free(output);
-  cJSON_Delete(request->message);
+  json_decref(request->message);
   free(request);
   pthread_cond_signal(&server->answered);
   pthread_mutex_unlock(&server->lock);
@@ -112,14 +90,13 @@ static void cancel(struct server *server, int id) {
 }
 
 /* Takes over the message. False if memory is short. */
-static bool dispatch(struct server *server, cJSON *message) {
-  const cJSON *number = cJSON_GetObjectItem(message, "requestId");
-  int id = cJSON_IsNumber(number) ? number->valueint : 0;
-  bool is_cancellation = cJSON_IsTrue(cJSON_GetObjectItem(message, "cancel"));
+static bool dispatch(struct server *server, json_t *message) {
+  int id = (int)json_integer_value(json_object_get(message, "requestId"));
+  bool is_cancellation = json_is_true(json_object_get(message, "cancel"));
   struct request *request = is_cancellation ? NULL : malloc(sizeof *request);
   if (!request) {
     cancel(server, id);
-    cJSON_Delete(message);
+    json_decref(message);
     return is_cancellation;
   }
   pthread_mutex_lock(&server->lock);
@@ -136,7 +113,7 @@ static bool dispatch(struct server *server, cJSON *message) {
 
 int serve_bazel(struct command *startup, struct dagmill_pool *pool) {
   struct server server = {startup, pool, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL};
-  for (cJSON *message = read_message(stdin); message && dispatch(&server, message);) message = read_message(stdin);
+  for (json_t *message = read_message(stdin); message && dispatch(&server, message);) message = read_message(stdin);
   pthread_mutex_lock(&server.lock);
   while (server.running) pthread_cond_wait(&server.answered, &server.lock);
   pthread_mutex_unlock(&server.lock);

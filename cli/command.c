@@ -1,7 +1,7 @@
 #include "cli/command.h"
 
-#include <cjson/cJSON.h>
 #include <errno.h>
+#include <jansson.h>
 #include <stdarg.h>
 
 #include "cli/console.h"
@@ -15,7 +15,7 @@ void command_destroy(struct command *command) {
   array_for_each (file, &command->open_files) input_close(file);
   output_close(&command->side_output);
   if (command->listing) closedir(command->listing);
-  if (command->manifest_tree) cJSON_Delete(command->manifest_tree);
+  json_decref(command->manifest_tree);
   arena_destroy(&command->arena);
 }
 

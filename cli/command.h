@@ -40,7 +40,7 @@ struct command {
   word_array sources;    /* by job: the file that holds its module */
   word_array flag_files; /* every output depends on these too */
   ARRAY(struct input) open_files;
-  struct cJSON *manifest_tree;
+  struct json_t *manifest_tree;
   DIR *listing;
   struct output side_output; /* a report or a depfile */
 };

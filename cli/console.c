@@ -1,6 +1,6 @@
 #include "cli/console.h"
 
-#include <cjson/cJSON.h>
+#include <jansson.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -25,11 +25,7 @@ void console_init(struct console *console, struct command *command) {
                               .has_color = is_terminal && !(no_color && *no_color),
                               .has_bar = is_terminal && !command->quiet && command->jobs.count > 1,
                               .started = seconds_now(),
-                              .diagnostics = command->report ? cJSON_CreateArray() : NULL};
-}
-
-void console_destroy(struct console *console) {
-  if (console->diagnostics) cJSON_Delete(console->diagnostics);
+                              .diagnostics = command->report ? json_array() : NULL};
 }
 
 void console_erase_bar(struct console *console) {
@@ -37,33 +33,33 @@ void console_erase_bar(struct console *console) {
   console->is_bar_drawn = false;
 }
 
-void add_json_text(cJSON *object, const char *key, const char *text) {
-  const cJSON *item = cJSON_AddStringToObject(object, key, text);
-  size_t length = item ? strlen(text) : 0;
+void console_destroy(struct console *console) { json_decref(console->diagnostics); }
+
+json_t *text_as_json(const char *text) {
+  char *copy = strdup(text);
+  size_t length = copy ? strlen(text) : 0;
   for (size_t at = 0, step; at < length; at += max_u64(step, 1))
-    if (!(step = utf8_length((struct span){text + at, length - at}))) item->valuestring[at] = '?';
+    if (!(step = utf8_length((struct span){text + at, length - at}))) copy[at] = '?';
+  json_t *string = json_string(copy);
+  free(copy);
+  return string;
 }
 
-static cJSON *diagnostic_as_json(const struct dagmill_diagnostic *diagnostic) {
+void print_json_line(FILE *out, json_t *value) {
+  json_dumpf(value, out, JSON_COMPACT);
+  fputc('\n', out);
+  fflush(out);
+  json_decref(value);
+}
+
+static json_t *diagnostic_as_json(const struct dagmill_diagnostic *diagnostic) {
   static const char *const severities[] = {"error", "warning", "listing"};
-  cJSON *object = cJSON_CreateObject();
-  add_json_text(object, "severity", severities[diagnostic->severity]);
-  if (*diagnostic->file) add_json_text(object, "file", diagnostic->file);
-  if (diagnostic->line) {
-    cJSON_AddNumberToObject(object, "line", diagnostic->line);
-    cJSON_AddNumberToObject(object, "column", diagnostic->column);
-  }
-  if (*diagnostic->symbol) add_json_text(object, "symbol", diagnostic->symbol);
-  add_json_text(object, "message", diagnostic->message);
-  return object;
-}
-
-static void print_json(FILE *out, const struct dagmill_diagnostic *diagnostic) {
-  cJSON *object = diagnostic_as_json(diagnostic);
-  char *line = cJSON_PrintUnformatted(object);
-  if (line) fprintf(out, "%s\n", line);
-  cJSON_free(line);
-  cJSON_Delete(object);
+  return json_pack("{s:s, s:o*, s:o*, s:o*, s:o*, s:o}", "severity", severities[diagnostic->severity], "file",
+                   *diagnostic->file ? text_as_json(diagnostic->file) : NULL, "line",
+                   diagnostic->line ? json_integer(diagnostic->line) : NULL, "column",
+                   diagnostic->line ? json_integer(diagnostic->column) : NULL, "symbol",
+                   *diagnostic->symbol ? text_as_json(diagnostic->symbol) : NULL, "message",
+                   text_as_json(diagnostic->message));
 }
 
 /* Names come from the input, so they must not be able to drive the terminal. */
@@ -89,9 +85,9 @@ static void print_text(const struct console *console, const struct dagmill_diagn
 void console_diagnostic(void *context, const struct dagmill_diagnostic *diagnostic) {
   struct console *console = context;
   console_erase_bar(console);
-  if (console->diagnostics) cJSON_AddItemToArray(console->diagnostics, diagnostic_as_json(diagnostic));
+  if (console->diagnostics) json_array_append_new(console->diagnostics, diagnostic_as_json(diagnostic));
   if (console->command->json_diagnostics)
-    print_json(console->command->messages, diagnostic);
+    print_json_line(console->command->messages, diagnostic_as_json(diagnostic));
   else
     print_text(console, diagnostic);
   fflush(console->command->messages);
@@ -159,37 +155,29 @@ void console_summarize(struct console *console) {
   fputc('\n', command->messages);
 }
 
-static cJSON *job_as_json(const struct dagmill_job *job) {
-  cJSON *object = cJSON_CreateObject();
-  add_json_text(object, "input", job->input_path);
-  add_json_text(object, "output", job->output_path);
+static json_t *job_as_json(const struct dagmill_job *job) {
   const char *success = job->was_cached ? "cached" : "compiled";
-  add_json_text(object, "result", !job->status ? success : job->status == DAGMILL_CANCELLED ? "skipped" : "failed");
-  cJSON_AddNumberToObject(object, "functions", (double)job->functions);
-  cJSON_AddNumberToObject(object, "bytes", (double)job->output_size);
-  return object;
+  const char *result = !job->status ? success : job->status == DAGMILL_CANCELLED ? "skipped" : "failed";
+  return json_pack("{s:o, s:o, s:s, s:I, s:I}", "input", text_as_json(job->input_path), "output",
+                   text_as_json(job->output_path), "result", result, "functions", (json_int_t)job->functions, "bytes",
+                   (json_int_t)job->output_size);
 }
 
 struct span console_report(struct console *console, struct arena *arena) {
   const struct command *command = console->command;
   struct totals totals = totals_of(command);
-  cJSON *report = cJSON_CreateObject();
-  cJSON_AddNumberToObject(report, "version", 1);
-  cJSON_AddNumberToObject(report, "seconds", seconds_now() - console->started);
-  cJSON_AddNumberToObject(report, "compiled", totals.compiled);
-  cJSON_AddNumberToObject(report, "cached", totals.cached);
-  cJSON_AddNumberToObject(report, "failed", totals.failed);
-  cJSON_AddNumberToObject(report, "skipped", totals.skipped);
-  cJSON_AddNumberToObject(report, "functions", (double)totals.functions);
-  cJSON *modules = cJSON_AddArrayToObject(report, "modules");
-  for (uint32_t i = 0; modules && i < command->jobs.count; i++)
-    cJSON_AddItemToArray(modules, job_as_json(&command->jobs.items[i]));
-  cJSON_AddItemReferenceToObject(report, "diagnostics", console->diagnostics);
-  char *printed = cJSON_Print(report);
-  cJSON_Delete(report);
+  json_t *modules = json_array();
+  for (uint32_t i = 0; i < command->jobs.count; i++)
+    json_array_append_new(modules, job_as_json(&command->jobs.items[i]));
+  json_t *report = json_pack("{s:i, s:f, s:i, s:i, s:i, s:i, s:I, s:o, s:O}", "version", 1, "seconds",
+                             seconds_now() - console->started, "compiled", totals.compiled, "cached", totals.cached,
+                             "failed", totals.failed, "skipped", totals.skipped, "functions",
+                             (json_int_t)totals.functions, "modules", modules, "diagnostics", console->diagnostics);
+  char *printed = json_dumps(report, JSON_INDENT(1) | JSON_REAL_PRECISION(6));
+  json_decref(report);
   if (!printed) fail(arena->failure, FAILURE_MEMORY, "out of memory");
   struct buffer text = {.arena = arena};
   buffer_print(&text, "%s\n", printed);
-  cJSON_free(printed);
+  free(printed);
   return buffer_span(&text);
 }

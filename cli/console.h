@@ -7,7 +7,7 @@ struct console {
   struct command *command;
   bool has_color, has_bar, is_bar_drawn, has_failed;
   double started, last_drawn;
-  struct cJSON *diagnostics; /* kept for the report */
+  struct json_t *diagnostics; /* kept for the report */
 };
 
 void console_init(struct console *console, struct command *command);
@@ -26,5 +26,8 @@ void console_summarize(struct console *console);
 /* The text of the report, in `arena`. */
 struct span console_report(struct console *console, struct arena *arena);
 
-/* Adds a string member. JSON must be UTF-8 and names in a module need not be, so other bytes become "?". */
-void add_json_text(struct cJSON *object, const char *key, const char *text);
+/* A JSON string. It must be UTF-8 and names in a module need not be, so other bytes become "?". */
+struct json_t *text_as_json(const char *text);
+
+/* Prints it on one line, and releases it. */
+void print_json_line(FILE *out, struct json_t *value);

@@ -1,58 +1,48 @@
 /* {"version": 1, "flags": [...], "modules": [{"input": "a.bc", "output": "a.o", "flags": ["-O1"]}, ...]} */
-#include <cjson/cJSON.h>
+#include <jansson.h>
 
 #include "cli/command.h"
 
-static void refuse_unknown_keys(struct command *command, const cJSON *object, const char *known) {
-  if (!cJSON_IsObject(object))
-    command_fail(command, "%s: expected an object with the keys%s", command->manifest, known);
-  for (const cJSON *member = object->child; member; member = member->next)
-    if (!strstr(known, command_format(command, " \"%s\"", member->string)))
-      command_fail(command, "%s: unknown key \"%s\"; expected%s", command->manifest, member->string, known);
-}
-
-static void add_flags(struct command *command, const cJSON *object, word_array *flags) {
-  const cJSON *list = cJSON_GetObjectItemCaseSensitive(object, "flags");
-  if (list && !cJSON_IsArray(list)) command_fail(command, "%s: \"flags\" must be a list", command->manifest);
-  for (const cJSON *flag = list ? list->child : NULL; flag; flag = flag->next) {
+static void add_flags(struct command *command, const json_t *list, word_array *flags) {
+  if (list && !json_is_array(list)) command_fail(command, "%s: \"flags\" must be a list", command->manifest);
+  for (size_t i = 0; i < json_array_size(list); i++) {
+    const char *flag = json_string_value(json_array_get(list, i));
     char message[sizeof command->failure.message] = "a flag must be a string that starts with a dash";
-    if (!cJSON_IsString(flag) || flag->valuestring[0] != '-' ||
-        !dagmill_check_flag(flag->valuestring, message, sizeof message))
+    if (!flag || flag[0] != '-' || !dagmill_check_flag(flag, message, sizeof message))
       command_fail(command, "%s: %s", command->manifest, message);
-    array_push(&command->arena, flags, flag->valuestring);
+    array_push(&command->arena, flags, flag);
   }
 }
 
-static void add_module(struct command *command, const cJSON *module) {
-  refuse_unknown_keys(command, module, " \"input\" \"output\" \"flags\"");
-  const char *input = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(module, "input"));
-  const cJSON *output = cJSON_GetObjectItemCaseSensitive(module, "output");
-  if (!input || (output && !cJSON_IsString(output)))
-    command_fail(command, "%s: a module's \"input\" and \"output\" must be paths", command->manifest);
-  const char *path = cJSON_GetStringValue(output);
-  if (path && path[0] != '/' && command->output_folder)
-    path = command_format(command, "%s/%s", command->output_folder, path);
+static void add_module(struct command *command, json_t *module, size_t index, const json_t *shared_flags) {
+  const char *input, *output = NULL;
+  json_t *own_flags = NULL;
+  json_error_t error;
+  if (json_unpack_ex(module, &error, JSON_STRICT, "{s:s, s?s, s?o}", "input", &input, "output", &output, "flags",
+                     &own_flags))
+    command_fail(command, "%s: module %zu takes \"input\", \"output\" and \"flags\": %s", command->manifest, index,
+                 error.text);
+  if (output && output[0] != '/' && command->output_folder)
+    output = command_format(command, "%s/%s", command->output_folder, output);
   word_array flags = {0};
-  add_flags(command, command->manifest_tree, &flags);
-  add_flags(command, module, &flags);
-  add_input(command, input, path, &flags);
+  add_flags(command, shared_flags, &flags);
+  add_flags(command, own_flags, &flags);
+  add_input(command, input, output, &flags);
 }
 
 void add_manifest(struct command *command, const char *path) {
   struct span text = command_read(command, command_path(command, path));
   array_push(&command->arena, &command->flag_files, path);
   span_take(&text, "\xef\xbb\xbf");
-  const char *end = text.data;
-  const cJSON *root = command->manifest_tree = cJSON_ParseWithLengthOpts(text.data, text.length, &end, false);
-  if (!root) {
-    unsigned line = 1;
-    for (const char *at = text.data; at < end; at++) line += *at == '\n';
-    command_fail(command, "%s:%u: this is not valid JSON", path, line);
-  }
-  refuse_unknown_keys(command, root, " \"version\" \"flags\" \"modules\"");
-  const cJSON *version = cJSON_GetObjectItemCaseSensitive(root, "version");
-  const cJSON *modules = cJSON_GetObjectItemCaseSensitive(root, "modules");
-  if (!cJSON_IsNumber(version) || version->valueint != 1 || !cJSON_IsArray(modules))
+  json_error_t error;
+  command->manifest_tree = json_loadb(text.data, text.length, 0, &error);
+  if (!command->manifest_tree) command_fail(command, "%s:%d:%d: %s", path, error.line, error.column, error.text);
+  int version;
+  json_t *flags = NULL, *modules;
+  if (json_unpack_ex(command->manifest_tree, &error, JSON_STRICT, "{s:i, s?o, s:o}", "version", &version, "flags",
+                     &flags, "modules", &modules))
+    command_fail(command, "%s: a manifest takes \"version\", \"flags\" and \"modules\": %s", path, error.text);
+  if (version != 1 || !json_is_array(modules))
     command_fail(command, "%s: a manifest needs \"version\": 1 and a list of \"modules\"", path);
-  for (const cJSON *module = modules->child; module; module = module->next) add_module(command, module);
+  for (size_t i = 0; i < json_array_size(modules); i++) add_module(command, json_array_get(modules, i), i, flags);
 }

@@ -3,8 +3,9 @@
 #ifdef WITH_JEMALLOC
 #include <jemalloc/jemalloc.h>
 
-/* Blocks are large and few, so thread caches would only hold memory back. */
-__attribute__((used, visibility("default"))) const char *malloc_conf = "narenas:1,tcache:false";
+/* Blocks are large and few, so thread caches would only hold memory back. Huge pages spare most page faults,
+ * which would take a sixth of a small compilation. */
+__attribute__((used, visibility("default"))) const char *malloc_conf = "narenas:1,tcache:false,thp:always";
 
 static void *allocate(void *context, size_t size, int worker) {
   if (worker <= 0) return mallocx(size, 0);

@@ -23,7 +23,8 @@ public = custom_target('dagmill.o', input: prelinked, output: 'dagmill.o',
 
 shared = shared_library('dagmill', public, link_language: 'c', dependencies: library_dependencies,
   version: meson.project_version(), install: true)
-static_library('dagmill', public, link_language: 'c', dependencies: library_dependencies, install: true)
+static = static_library('dagmill', public, link_language: 'c', dependencies: library_dependencies, install: true)
+product += [shared, static]
 install_headers('../include/dagmill.h')
 import('pkgconfig').generate(shared, description: 'Compiles LLVM IR to ELF objects')
 meson.override_dependency('dagmill',

@@ -5,7 +5,7 @@ static void separate(struct buffer *json) {
   if (last != '[' && last != '{' && last != ':') buffer_byte(json, ',');
 }
 
-void json_number(struct buffer *json, uint64_t number) {
+void put_json_number(struct buffer *json, uint64_t number) {
   char digits[20];
   size_t first = sizeof digits;
   do digits[--first] = (char)('0' + number % 10);
@@ -33,7 +33,7 @@ static bool is_plain(char letter) {
   return letter >= ' ' && letter < 0x7f && letter != '"' && letter != '\\' && letter != '<';
 }
 
-void json_string(struct buffer *json, struct span text) {
+void put_json_string(struct buffer *json, struct span text) {
   separate(json);
   buffer_byte(json, '"');
   for (size_t at = 0, step; at < text.length; at += step) {
@@ -50,12 +50,12 @@ void json_string(struct buffer *json, struct span text) {
   buffer_byte(json, '"');
 }
 
-void json_open(struct buffer *json, char bracket) {
+void put_json_open(struct buffer *json, char bracket) {
   separate(json);
   buffer_byte(json, (uint8_t)bracket);
 }
 
-void json_key(struct buffer *json, const char *key) {
-  json_string(json, span_of(key));
+void put_json_key(struct buffer *json, const char *key) {
+  put_json_string(json, span_of(key));
   buffer_byte(json, ':');
 }

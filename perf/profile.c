@@ -51,25 +51,25 @@ void profile_absorb(struct profile *profile, const struct profile *other, uint64
 }
 
 static void write_records(struct buffer *json, const struct record_shape *shape, const void *records, uint32_t count) {
-  json_key(json, shape->key);
-  json_open(json, '[');
+  put_json_key(json, shape->key);
+  put_json_open(json, '[');
   for (uint32_t i = 0; i < count; i++) {
     const char *record = (const char *)records + i * shape->size;
     const struct span *strings = (const void *)record;
-    json_open(json, '[');
-    for (size_t column = 0; column < shape->strings; column++) json_string(json, strings[column]);
+    put_json_open(json, '[');
+    for (size_t column = 0; column < shape->strings; column++) put_json_string(json, strings[column]);
     for (const uint64_t *number = (const void *)(strings + shape->strings);
          (const char *)number < record + shape->size;)
-      json_number(json, *number++);
+      put_json_number(json, *number++);
     buffer_text(json, "]\n");
   }
   buffer_byte(json, ']');
 }
 
 static void write_names(struct buffer *json, const char *key, const char *const *names, size_t count) {
-  json_key(json, key);
-  json_open(json, '[');
-  for (size_t i = 0; i < count; i++) json_string(json, span_of(names[i]));
+  put_json_key(json, key);
+  put_json_open(json, '[');
+  for (size_t i = 0; i < count; i++) put_json_string(json, span_of(names[i]));
   buffer_byte(json, ']');
 }
 

@@ -43,7 +43,7 @@ static void open_span(struct buffer *out, const char *category, struct span name
                       uint64_t duration) {
   buffer_print(out, ",\n{\"ph\":\"X\",\"pid\":1,\"tid\":%" PRIu64 ",\"ts\":%.3f,\"dur\":%.3f,\"cat\":\"%s\",\"name\":",
                worker + 1, (double)start / 1e3, (double)duration / 1e3, category);
-  json_string(out, name);
+  put_json_string(out, name);
 }
 
 static void write_function_spans(const struct function_record *function, bool has_phases, struct buffer *out) {
@@ -72,7 +72,7 @@ void write_trace(const struct profile *profile, struct buffer *out) {
     const struct task_record *task = &profile->tasks.items[i];
     open_span(out, "task", span_of(task_names[task->kind]), task->worker, task->start, task->duration);
     buffer_print(out, ",\"args\":{\"stolen\":%s,\"module\":", task->was_stolen ? "true" : "false");
-    json_string(out, profile->modules.items[task->module]);
+    put_json_string(out, profile->modules.items[task->module]);
     buffer_text(out, "}}");
   }
   for (uint32_t i = 0; i < profile->functions.count; i++) {
@@ -92,8 +92,8 @@ void write_page(const struct profile *profile, struct buffer *out) {
   print_findings(profile, &findings);
   buffer_append(out, text, (size_t)(place - text));
   buffer_text(out, "{\"findings\":");
-  json_string(out, buffer_span(&findings));
-  json_key(out, "profile");
+  put_json_string(out, buffer_span(&findings));
+  put_json_key(out, "profile");
   profile_write(profile, out);
   buffer_byte(out, '}');
   buffer_text(out, place + strlen(marker));

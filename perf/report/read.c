@@ -1,55 +1,54 @@
-#include <cjson/cJSON.h>
+#include <jansson.h>
 
 #include "perf/report/report.h"
 
 enum { MOST_THREADS = 1 << 16 };
-#define LARGEST_NUMBER 9e15 /* a double holds every integer up to here */
 
 struct reader {
   struct arena *arena;
-  cJSON *root;
+  json_t *root;
   const char *path;
 };
 
 static void require(const struct reader *reader, bool condition) {
   if (condition) return;
-  cJSON_Delete(reader->root);
+  json_decref(reader->root);
   fail(reader->arena->failure, FAILURE_INPUT, "%s: this is not a profile of version %d; record one with --profile",
        reader->path, PROFILE_VERSION);
 }
 
-static uint64_t number_of(const struct reader *reader, const cJSON *item) {
-  require(reader, cJSON_IsNumber(item) && item->valuedouble >= 0 && item->valuedouble <= LARGEST_NUMBER);
-  return (uint64_t)item->valuedouble;
+static uint64_t number_of(const struct reader *reader, const json_t *item) {
+  require(reader, json_is_integer(item) && json_integer_value(item) >= 0);
+  return (uint64_t)json_integer_value(item);
 }
 
-static void read_record(const struct reader *reader, const struct record_shape *shape, const cJSON *list,
+static void read_record(const struct reader *reader, const struct record_shape *shape, const json_t *list,
                         char *record) {
-  const cJSON *item = list->child;
-  struct span *string = (void *)record;
-  for (size_t i = 0; i < shape->strings; i++, item = item->next) {
-    require(reader, cJSON_IsString(item));
-    size_t length = strlen(item->valuestring);
-    *string++ = (struct span){arena_copy(reader->arena, item->valuestring, length), length};
+  struct span *strings = (void *)record;
+  size_t column = 0;
+  for (; column < shape->strings; column++) {
+    const json_t *item = json_array_get(list, column);
+    require(reader, json_is_string(item));
+    size_t length = json_string_length(item);
+    strings[column] = (struct span){arena_copy(reader->arena, json_string_value(item), length), length};
   }
-  for (uint64_t *number = (void *)string; (char *)number < record + shape->size; item = item->next)
-    *number++ = number_of(reader, item);
+  for (uint64_t *number = (void *)(strings + column); (char *)number < record + shape->size; column++)
+    *number++ = number_of(reader, json_array_get(list, column));
 }
 
 static void *read_records(const struct reader *reader, const struct record_shape *shape, uint32_t *count) {
-  const cJSON *list = cJSON_GetObjectItem(reader->root, shape->key);
-  require(reader, cJSON_IsArray(list));
-  *count = (uint32_t)cJSON_GetArraySize(list);
-  char *records = arena_allocate(reader->arena, *count * shape->size), *next = records;
-  for (const cJSON *item = list->child; item; item = item->next, next += shape->size)
-    read_record(reader, shape, item, next);
+  const json_t *list = json_object_get(reader->root, shape->key);
+  require(reader, json_is_array(list));
+  *count = (uint32_t)json_array_size(list);
+  char *records = arena_allocate(reader->arena, *count * shape->size);
+  for (uint32_t i = 0; i < *count; i++) read_record(reader, shape, json_array_get(list, i), records + i * shape->size);
   return records;
 }
 
 void profile_read(struct profile *profile, struct span json, const char *path) {
-  struct reader reader = {profile->arena, cJSON_ParseWithLength(json.data, json.length), path};
-  require(&reader, number_of(&reader, cJSON_GetObjectItem(reader.root, "dagmill_profile")) == PROFILE_VERSION);
-  struct profile part = {.threads = number_of(&reader, cJSON_GetObjectItem(reader.root, "threads"))};
+  struct reader reader = {profile->arena, json_loadb(json.data, json.length, JSON_ALLOW_NUL, NULL), path};
+  require(&reader, number_of(&reader, json_object_get(reader.root, "dagmill_profile")) == PROFILE_VERSION);
+  struct profile part = {.threads = number_of(&reader, json_object_get(reader.root, "threads"))};
   require(&reader, profile->threads + part.threads <= MOST_THREADS);
   part.modules.items = read_records(&reader, &module_shape, &part.modules.count);
   part.tasks.items = read_records(&reader, &task_shape, &part.tasks.count);
@@ -59,9 +58,9 @@ void profile_read(struct profile *profile, struct span json, const char *path) {
     require(&reader, task->kind < TASK_KINDS && task->worker < part.threads && task->module < part.modules.count);
   array_for_each (function, &part.functions)
     require(&reader, function->worker < part.threads && function->module < part.modules.count);
-  profile->wall_time = max_u64(profile->wall_time, number_of(&reader, cJSON_GetObjectItem(reader.root, "wall_time")));
-  profile->cpu_time += number_of(&reader, cJSON_GetObjectItem(reader.root, "cpu_time"));
-  cJSON_Delete(reader.root);
+  profile->wall_time = max_u64(profile->wall_time, number_of(&reader, json_object_get(reader.root, "wall_time")));
+  profile->cpu_time += number_of(&reader, json_object_get(reader.root, "cpu_time"));
+  json_decref(reader.root);
   profile_absorb(profile, &part, profile->threads, profile->modules.count);
   profile->threads += part.threads;
 }

@@ -16,7 +16,7 @@ EXAMPLE = ROOT / "examples/library"
 def package(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """The unpacked Debian package."""
     folder = tmp_path_factory.mktemp("package")
-    built("all")
+    built("product")
     run(ROOT / "packaging/make-deb.sh", BUILD, folder / "dagmill.deb")
     assert "liburing2" in run("dpkg-deb", "--field", folder / "dagmill.deb", "Depends").stdout
     run("dpkg-deb", "--extract", folder / "dagmill.deb", folder)

@@ -72,7 +72,7 @@ def test_a_manifest_gives_flags_to_each_module(folder: Path) -> None:
     assert objects_in(folder / "out") == {"in/0/m3.o": object_of(source, "-O0"),
                                           "sub/big.o": object_of(source, "-O0", "-march=mips")}
     (folder / "jobs.json").write_text('{"version": 1, "modules": [{"input": "x", "flag": []}]}')
-    assert 'unknown key "flag"' in run(DAGMILL, "--manifest=jobs.json", cwd=folder, status=1).stderr
+    assert "unpacked: flag" in run(DAGMILL, "--manifest=jobs.json", cwd=folder, status=1).stderr
 
 
 @pytest.mark.parametrize("no_color", ["", "1"])
@@ -81,8 +81,10 @@ def test_a_terminal_gets_a_bar_and_a_summary(folder: Path, no_color: str) -> Non
     reader, terminal = pty.openpty()
     subprocess.run([DAGMILL, "in", "--out-dir=out", "--keep-going"], cwd=folder, stderr=terminal,
                    env={**os.environ, "TERM": "xterm", "NO_COLOR": no_color})
-    os.set_blocking(reader, False)
-    shown = os.read(reader, 1 << 16).decode()
+    os.write(terminal, b"\0")
+    shown = ""
+    while not shown.endswith("\0"):
+        shown += os.read(reader, 1 << 16).decode()
     os.close(reader)
     os.close(terminal)
     assert "/13 modules" in shown and "12 compiled, 1 failed" in shown and ("\x1b[1;31m" in shown) == (not no_color)
