@@ -1,4 +1,9 @@
-library_sources += files(
-  'machine/instructions.c',
-)
-subdir('legal')
+amdgpu_ops = files('ops.def')
+library_sources += files('subtarget.c', 'target.c')
+
+# Its packer is all in headers.
+library_dependencies += dependency('msgpack-c', 'msgpack').partial_dependency(compile_args: true)
+
+foreach folder : ['machine', 'object', 'legal', 'lower', 'flow', 'select']
+  subdir(folder)
+endforeach

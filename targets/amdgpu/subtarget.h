@@ -80,4 +80,10 @@ static inline bool amdgpu_d16_preserves(const struct amdgpu_subtarget *gpu) {
 struct amdgpu_subtarget amdgpu_subtarget_for(const struct options *options, struct span cpu, struct span features,
                                              struct failure *failure);
 
+/* For what an object states once. */
+struct amdgpu_subtarget amdgpu_module_subtarget(const struct options *options, struct failure *failure);
+
+/* Such as "amdgcn-amd-amdhsa--gfx90a:xnack-". */
+const char *amdgpu_target_id(const struct amdgpu_subtarget *gpu, struct arena *arena);
+
 extern const struct target_family amdgpu_family;

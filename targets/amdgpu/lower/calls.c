@@ -171,7 +171,7 @@ void amdgpu_lower_entry(struct dag *dag, struct abi_signature *signature) {
   struct amdgpu_function *function = amdgpu_function_of(dag);
   struct amdgpu_lowering *lowering = function->lowering = arena_new(dag->arena, struct amdgpu_lowering, 1);
   if (signature->is_variadic) dag_fail(dag, FAILURE_UNSUPPORTED, "variable arguments are not supported on AMDGPU");
-  unsigned inputs = amdgpu_inputs_of(dag->function->attributes->function);
+  unsigned inputs = amdgpu_inputs_of(dag, dag->function->attributes->function);
   if (function->is_kernel) inputs = (inputs | 1U << AMDGPU_ARGUMENT_POINTER) & ~(1U << AMDGPU_KERNEL_ID);
   struct site_builder site = {.dag = dag};
   for (unsigned input = 0; input < AMDGPU_INPUT_COUNT; input++)
@@ -219,7 +219,7 @@ static void pass_inputs(struct site_builder *site, node_id callee) {
     const struct ir_global *global = &dag->module->globals[symbol_index(node_in(dag, callee, 0))];
     if (global->convention == IR_CONVENTION_GPU_KERNEL)
       dag_fail(dag, FAILURE_INPUT, "it calls the kernel '%.*s'", SPAN_ARGUMENTS(global->name));
-    inputs = amdgpu_inputs_of(global->attributes->function);
+    inputs = amdgpu_inputs_of(dag, global->attributes->function);
   }
   for (unsigned input = 0; input < AMDGPU_INPUT_COUNT; input++) {
     node_id value = inputs >> input & 1 ? amdgpu_input(dag, input) : 0;

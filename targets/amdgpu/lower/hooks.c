@@ -2,6 +2,7 @@
 #include "ir/module.h"
 #include "targets/amdgpu/flow/flow.h"
 #include "targets/amdgpu/legal/legal.h"
+#include "targets/amdgpu/machine/emit.h"
 #include "targets/amdgpu/select/select.h"
 
 static const struct op_info amdgpu_ops[] = {
@@ -91,6 +92,7 @@ static void before_selection(struct dag *dag) {
 
 static void after_selection(struct machine_code *code) {
   amdgpu_tidy_copies(code);
+  amdgpu_prepare_allocation(code);
   amdgpu_linearize(code);
 }
 

@@ -14,7 +14,8 @@ enum {
   AMDGPU_SP = AMDGPU_SGPR(32), /* the stack grows up; without flat scratch these count bytes for the whole wave */
   AMDGPU_FP = AMDGPU_SGPR(33),
   AMDGPU_BP = AMDGPU_SGPR(34),
-  AMDGPU_FLAT_SCRATCH = 1 + 102, /* before gfx11 */
+  AMDGPU_TEMPORARIES = AMDGPU_SGPR(92), /* four, so that some are always free */
+  AMDGPU_FLAT_SCRATCH = 1 + 102,        /* before gfx11 */
   AMDGPU_VCC = 1 + 106,
   AMDGPU_VCC_HI,
   AMDGPU_M0 = 1 + 124,
@@ -57,5 +58,8 @@ void amdgpu_init_registers(struct amdgpu_target *target);
 
 void amdgpu_print_register(struct buffer *out, register_id reg);
 
-/* A name such as "v1", "s[4:7]", "vcc", "exec_lo" or "m0", and its units; NO_REGISTER if unknown. */
+/* For a chip with that many SGPRs. */
+void amdgpu_print_tuple(struct buffer *out, register_id reg, unsigned units, unsigned sgprs);
+
+/* A name such as "v1", "s[4:7]", "vcc", "exec_lo" or "m0", and its units, 0 if any will do; NO_REGISTER if unknown. */
 register_id amdgpu_find_register(struct span name, unsigned *units);

@@ -5,7 +5,7 @@
 #include "targets/amdgpu/subtarget.h"
 
 /* What a function gets besides its arguments. Lowering binds those it may need as outputs of the entry, in the
- * registers of amdgpu_input_register, even in a kernel: amdgpu_bind_kernel_inputs later enables just those that are
+ * registers of amdgpu_input_register, even in a kernel: amdgpu_prepare_allocation later enables just those that are
  * used, and moves them to where the hardware puts them. */
 enum amdgpu_input {
   AMDGPU_DISPATCH_POINTER,
@@ -29,7 +29,7 @@ static inline register_id amdgpu_input_register(enum amdgpu_input input) {
 }
 
 /* A bit for each input that a function with these attributes may read. */
-unsigned amdgpu_inputs_of(const struct ir_attribute_set *attributes);
+unsigned amdgpu_inputs_of(const struct dag *dag, const struct ir_attribute_set *attributes);
 
 struct amdgpu_argument {
   uint32_t offset, size, alignment; /* of a byref one, those of what it points to */
@@ -48,9 +48,10 @@ struct amdgpu_function {
   uint32_t kernel_id;
 
   /* The rest is not for lowering. */
-  struct amdgpu_lds_layout *lds;
+  const struct amdgpu_lds_layout *lds;
   unsigned enabled_inputs;
-  bool initializes_flat_scratch;
+  bool initializes_flat_scratch, has_hidden_arguments;
+  bool names_missing_lds; /* a variable that no kernel of the module reaches, so the function traps if it is called */
   uint32_t vgpr_limit;
 
   void *lowering; /* lowering's own */

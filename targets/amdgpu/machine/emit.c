@@ -1,0 +1,280 @@
+/* Writes a function's items, with the waits and the remedies for hazards that they need. */
+#include "targets/amdgpu/machine/emit.h"
+
+#include "io/globals.h"
+#include "isel/machine/debug/emitted.h"
+#include "targets/amdgpu/machine/assembler.h"
+#include "targets/amdgpu/machine/hazards.h"
+#include "targets/amdgpu/machine/waits.h"
+#include "targets/amdgpu/object/kernel.h"
+#include "targets/amdgpu/object/lds.h"
+
+struct written_branch {
+  uint32_t offset;
+  block_id to;
+  bool is_far;
+};
+
+struct emitter {
+  struct stream *stream;
+  struct fragment *fragment;
+  struct piece *piece;
+  bool has_text;
+  struct waits waits;
+  struct hazards hazards;
+  uint32_t *block_offsets;
+  ARRAY(struct written_branch) branches;
+  struct amdgpu_assembler assembler;
+  uint32_t source; /* the asm being assembled */
+};
+
+static uint32_t here(const struct emitter *emitter) { return (uint32_t)emitter->piece->bytes.length; }
+
+/* Far branches */
+
+/* No item takes more, with its waits and remedies. */
+enum { LONGEST_ITEM = 32, LONGEST_BRANCH = 64, BRANCH_REACH = 1 << 17 };
+
+static uint64_t measure_asm(struct amdgpu_assembler *measurer, const struct stream *stream, const struct item *item) {
+  const struct assembler *base = &measurer->base;
+  uint64_t before = base->piece->bytes.length + base->most_padding;
+  amdgpu_assemble_inline(measurer, stream->code, &stream->code->instructions.items[item->source]);
+  return base->piece->bytes.length + base->most_padding - before;
+}
+
+/* One pass, on offsets that are as large as they could become. */
+static void find_far_branches(struct stream *stream) {
+  const struct machine_code *code = stream->code;
+  if (code->order.count < 2 || (!stream->has_asm && stream->items.count < BRANCH_REACH / LONGEST_BRANCH)) return;
+  struct fragment scratch;
+  struct amdgpu_assembler measurer;
+  fragment_init(&scratch, code->arena, code->dag->fragment->context, code->dag->fragment->number);
+  amdgpu_start_assembler(&measurer, stream->chip, &scratch, fragment_piece(&scratch, standard_section(SECTION_TEXT), 4),
+                         false);
+  uint32_t *offsets = arena_raw(code->arena, uint32_t, stream->items.count);
+  uint64_t offset = 0;
+  for (uint32_t i = 0; i < stream->items.count; i++) {
+    const struct item *item = &stream->items.items[i];
+    offsets[i] = (uint32_t)offset;
+    offset += item->flags & ITEM_BRANCHES ? LONGEST_BRANCH : LONGEST_ITEM;
+    if (item->opcode == AMDGPU_ASM && item->value) offset += measure_asm(&measurer, stream, item);
+  }
+  if (offset > INT32_MAX) dag_fail(code, FAILURE_UNSUPPORTED, "the function's code is too large");
+  for (uint32_t i = 0; i < stream->items.count; i++) {
+    struct item *item = &stream->items.items[i];
+    if (!(item->flags & ITEM_BRANCHES)) continue;
+    int64_t distance = (int64_t)offsets[stream->labels[item->value]] - offsets[i];
+    if (distance <= LONGEST_BRANCH - BRANCH_REACH || distance >= BRANCH_REACH) {
+      item->flags |= ITEM_IS_FAR;
+      item_set(item, ITEM_RESULT, amdgpu_scalar_temporary(stream, 0), 2);
+    }
+  }
+}
+
+/* Items */
+
+static inline void put_bytes(struct emitter *emitter, const struct item *item, const char *operand) {
+  size_t offset = emitter->piece->bytes.length;
+  amdgpu_encode(emitter->stream->chip, item, emitter->piece);
+  if (unlikely(emitter->has_text))
+    amdgpu_print_item(emitter->stream->chip, emitter->fragment, item, emitter->piece, offset, operand);
+}
+
+static void track(struct emitter *emitter, const struct item *item) {
+  amdgpu_track_waits(&emitter->waits, item);
+  amdgpu_track_hazards(&emitter->hazards, item);
+}
+
+static void put_item(struct emitter *emitter, const struct item *item) {
+  put_bytes(emitter, item, NULL);
+  track(emitter, item);
+}
+
+static void put_wait(struct emitter *emitter, struct wait wait, uint32_t source) {
+  struct amdgpu_counts counts = {wait.counts[COUNTER_VECTOR], NO_WAIT, wait.counts[COUNTER_LGKM]};
+  if (counts.vector != NO_WAIT || counts.lgkm != NO_WAIT)
+    put_item(emitter, &(struct item){.opcode = AMDGPU_S_WAITCNT,
+                                     .extra = amdgpu_encode_counts(emitter->stream->chip, counts),
+                                     .source = source});
+  if (wait.for_stores)
+    put_item(emitter, &(struct item){.opcode = AMDGPU_S_WAITCNT_VSCNT, .regs[ITEM_A] = AMDGPU_NULL, .source = source});
+}
+
+/* NULL unless text is wanted. */
+static const char *label_text(const struct emitter *emitter, const char *before, block_id id, const char *after) {
+  struct buffer text = {.arena = emitter->fragment->arena};
+  if (emitter->has_text) buffer_print(&text, "%s.LBB%u_%u%s", before, emitter->fragment->number, id, after);
+  return (const char *)text.data;
+}
+
+/* Where its literals are, after the s_getpc_b64. */
+enum { FAR_LOW = 4, FAR_HIGH = 12, FAR_WORDS = 6 };
+
+/* It goes through a temporary, and so keeps the return address. */
+static void put_far_branch(struct emitter *emitter, const struct item *branch) {
+  register_id pair = branch->regs[ITEM_RESULT];
+  unsigned opposite = AMDGPU_S_CBRANCH_SCC0 + ((branch->opcode - AMDGPU_S_CBRANCH_SCC0) ^ 1);
+  if (branch->opcode != AMDGPU_S_BRANCH)
+    put_bytes(emitter, &(struct item){.opcode = (uint16_t)opposite, .extra = FAR_WORDS}, NULL);
+  put_bytes(emitter, &(struct item){.opcode = AMDGPU_S_GETPC_B64, .regs = {pair}}, NULL);
+  array_push(emitter->stream->code->arena, &emitter->branches,
+             (struct written_branch){here(emitter), branch->value, true});
+  if (emitter->has_text) buffer_text(&emitter->piece->text, "1:");
+  for (unsigned half = 0; half < 2; half++) {
+    register_id reg = (register_id)(pair + half);
+    struct item add = {.opcode = half ? AMDGPU_S_ADDC_U32 : AMDGPU_S_ADD_U32,
+                       .regs = {reg, NO_REGISTER, reg, AMDGPU_LITERAL_SOURCE},
+                       .flags = ITEM_HAS_LITERAL};
+    put_bytes(emitter, &add, label_text(emitter, "(", branch->value, half ? "-1b)>>32" : "-1b)&4294967295"));
+  }
+  put_bytes(emitter, &(struct item){.opcode = AMDGPU_S_SETPC_B64, .regs[ITEM_A] = pair}, NULL);
+}
+
+static void put_branch(struct emitter *emitter, const struct item *branch) {
+  if (branch->flags & ITEM_IS_FAR) {
+    put_far_branch(emitter, branch);
+  } else {
+    array_push(emitter->stream->code->arena, &emitter->branches,
+               (struct written_branch){here(emitter), branch->value, false});
+    put_bytes(emitter, branch, label_text(emitter, "", branch->value, ""));
+  }
+  track(emitter, branch);
+}
+
+static void patch_branch(struct emitter *emitter, const struct written_branch *branch) {
+  uint32_t target = emitter->block_offsets[branch->to];
+  if (!branch->is_far) {
+    dag_ensure(emitter->stream->code, amdgpu_patch_branch(emitter->piece, branch->offset, target));
+    return;
+  }
+  uint64_t distance = (uint64_t)target - branch->offset;
+  store_integer(emitter->piece->bytes.data + branch->offset + FAR_LOW, distance, 4, false);
+  store_integer(emitter->piece->bytes.data + branch->offset + FAR_HIGH, distance >> 32, 4, false);
+}
+
+static void put_label(struct emitter *emitter, const struct item *label) {
+  symbol_ref symbol = emitter->stream->code->blocks.items[label->value].label;
+  emitter->block_offsets[label->value] = here(emitter);
+  if (symbol) fragment_define(emitter->fragment, symbol, emitter->piece, here(emitter), 0);
+  if (emitter->has_text && label->value != ENTRY_BLOCK)
+    buffer_text(&emitter->piece->text, label_text(emitter, "", label->value, ":\n"));
+  amdgpu_track_waits(&emitter->waits, label);
+}
+
+/* The registers that an asm names count as used, and what it starts is waited for. */
+static void observe_asm(void *context, const struct item *item) {
+  struct emitter *emitter = context;
+  struct item seen = *item;
+  seen.source = emitter->source;
+  for (unsigned place = 0; place < ITEM_PLACES; place++)
+    for (unsigned i = 0; i < item->units[place]; i++)
+      bitset_add(emitter->stream->code->written.words, item->regs[place] + i);
+  track(emitter, &seen);
+}
+
+static void put_asm(struct emitter *emitter, const struct item *item) {
+  const struct machine_code *code = emitter->stream->code;
+  const struct instruction *instruction = &code->instructions.items[item->source];
+  emitter->source = item->source;
+  if (item->value)
+    amdgpu_assemble_inline(&emitter->assembler, code, instruction);
+  else if (emitter->has_text)
+    buffer_print(&emitter->piece->text, "\t%.*s\n", SPAN_ARGUMENTS(amdgpu_inline_text(code, instruction)));
+}
+
+static inline void write_item(struct emitter *emitter, const struct item *item) {
+  if (item->opcode == AMDGPU_LABEL) {
+    put_label(emitter, item);
+    return;
+  }
+  struct machine_code *code = emitter->stream->code;
+  if (unlikely(code->emitted)) mark_code(code, code->emitted, here(emitter), item->source);
+  if (!amdgpu_ignores_waits(&emitter->waits, amdgpu_row(item->opcode))) {
+    struct wait wait = amdgpu_wait_before(&emitter->waits, item);
+    if (!is_no_wait(wait)) put_wait(emitter, wait, item->source);
+  }
+  for (struct item remedy; amdgpu_find_hazard(&emitter->hazards, item, &remedy);) put_item(emitter, &remedy);
+  if (item->flags & ITEM_BRANCHES)
+    put_branch(emitter, item);
+  else if (item->opcode < AMDGPU_CONSTANT)
+    put_item(emitter, item);
+  else if (item->opcode == AMDGPU_ASM)
+    put_asm(emitter, item);
+}
+
+/* The function */
+
+static struct piece *start_piece(const struct dag *dag, bool is_kernel) {
+  const struct ir_global *function = dag->function;
+  if (function->prologue || function->prefix)
+    dag_fail(dag, FAILURE_UNSUPPORTED, "prefix and prologue data are not supported on AMDGPU");
+  struct section section = section_of_global(dag->fragment, dag->options, function, SECTION_TEXT);
+  return fragment_piece(dag->fragment, section, max_u64(function->alignment, is_kernel ? 256 : 4));
+}
+
+static void write_function(struct stream *stream) {
+  struct machine_code *code = stream->code;
+  const struct dag *dag = code->dag;
+  struct emitter emitter;
+  emitter.stream = stream;
+  emitter.fragment = dag->fragment;
+  emitter.piece = start_piece(dag, stream->function->is_kernel);
+  emitter.has_text = dag->options->file_type == FILE_ASSEMBLY;
+  emitter.block_offsets = arena_raw(code->arena, uint32_t, code->blocks.count);
+  memset(&emitter.branches, 0, sizeof emitter.branches);
+  buffer_grow(&emitter.piece->bytes, 8 * (size_t)stream->items.count + 16);
+  amdgpu_start_waits(&emitter.waits, stream);
+  amdgpu_start_hazards(&emitter.hazards, stream);
+  if (stream->has_asm) {
+    amdgpu_start_assembler(&emitter.assembler, stream->chip, emitter.fragment, emitter.piece, emitter.has_text);
+    emitter.assembler.observe = observe_asm;
+    emitter.assembler.context = &emitter;
+  }
+
+  array_for_each (item, &stream->items) write_item(&emitter, item);
+  array_for_each (branch, &emitter.branches) patch_branch(&emitter, branch);
+  if (stream->has_asm) amdgpu_finish_assembler(&emitter.assembler);
+  fragment_define(dag->fragment, global_symbol(dag->function->index), emitter.piece, 0, here(&emitter));
+  if (!code->emitted) return;
+  code->emitted->piece = emitter.piece;
+  code->emitted->size = here(&emitter);
+}
+
+/* One more than the highest number of a written register from `first`, before `end`. */
+static uint32_t registers_used(const struct register_set *written, unsigned first, unsigned end) {
+  for (unsigned word = (end - 1) / 64 + 1; word-- > first / 64;) {
+    uint64_t bits = written->words[word] & low_mask(end - 64 * word);
+    if (bits) return max_u32(64 * word + log2_floor(bits) + 1, first) - first;
+  }
+  return 0;
+}
+
+static void summarize(const struct stream *stream) {
+  const struct machine_code *code = stream->code;
+  const struct amdgpu_frame *frame = &stream->frame;
+  bool names_stack = frame->moves_stack || !stream->function->is_kernel;
+  struct amdgpu_usage usage = {
+      .sgprs = max_u32(registers_used(&code->written, AMDGPU_SGPR(0), AMDGPU_SGPR(stream->chip->sgprs + 0U)),
+                       !names_stack          ? 0
+                       : frame->is_realigned ? 35
+                                             : 34),
+      .vgprs = registers_used(&code->written, AMDGPU_VGPR(0), AMDGPU_REGISTER_COUNT),
+      .frame_bytes = frame->size,
+      .outgoing_bytes = code->frame->outgoing_bytes,
+      .scalar_spills = frame->scalar_spills,
+      .vector_spills = frame->vector_spills,
+      .has_dynamic_stack = code->frame->has_dynamic_stack,
+      .calls_indirectly = stream->calls_indirectly};
+  amdgpu_summarize(code->dag, usage, stream->callees.items, stream->callees.count);
+}
+
+void amdgpu_emit(struct machine_code *code) {
+  const struct amdgpu_subtarget *gpu = amdgpu_subtarget_of(code->dag);
+  struct stream stream = {.code = code, .gpu = gpu, .chip = &gpu->chip, .function = amdgpu_function_of(code->dag)};
+  amdgpu_lay_out_frame(&stream);
+  amdgpu_expand(&stream);
+  find_far_branches(&stream);
+  write_function(&stream);
+  amdgpu_emit_lds_tables(code->dag);
+  summarize(&stream);
+}

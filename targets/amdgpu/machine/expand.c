@@ -1,0 +1,334 @@
+/* From allocated instructions to items: operands, calls, returns and branches. */
+#include "targets/amdgpu/machine/assembler.h"
+#include "targets/amdgpu/machine/stream.h"
+#include "targets/amdgpu/machine/syntax.h"
+
+static _Noreturn void fail_to_encode(const struct stream *stream, unsigned opcode) {
+  dag_fail(stream->code, FAILURE_INTERNAL, "'%s' cannot be encoded for %s with these operands",
+           amdgpu_row(opcode)->info.name, stream->chip->name);
+}
+
+static inline void set_source(const struct stream *stream, struct item *item, unsigned place, enum amdgpu_type type,
+                              struct operand source) {
+  if (likely(source.kind == OPERAND_REGISTER)) {
+    item_set(item, place, source.reg, amdgpu_operand_units(stream->chip, type));
+  } else if (type == AMDGPU_IMM) {
+    item->extra = source.value;
+  } else if (source.kind == OPERAND_SYMBOL && !(item->flags & ITEM_HAS_LITERAL)) {
+    struct symbol_use use = stream->code->symbols.items[source.value];
+    item_set(item, place, AMDGPU_LITERAL_SOURCE, 0);
+    item->flags |= ITEM_HAS_LITERAL;
+    item->relocation = source.reg ? (uint8_t)source.reg : RELOCATE_ABS32_LO;
+    item->extra = use.symbol;
+    item->value = (uint32_t)use.offset;
+  } else if (source.kind != OPERAND_IMMEDIATE || !item_set_constant(item, place, type, source)) {
+    fail_to_encode(stream, item->opcode);
+  }
+}
+
+static inline void choose_form(const struct stream *stream, struct item *item, const struct amdgpu_row *row) {
+  if (!is_vector_alu(row) || amdgpu_shorten(stream->chip, item, true)) return;
+  unsigned short_only = ITEM_IS_EXTENDED | (stream->chip->has_long_literals ? 0 : ITEM_HAS_LITERAL);
+  if (item->flags & short_only || row->info.properties & AMDGPU_ONLY_SHORT) fail_to_encode(stream, item->opcode);
+}
+
+struct item *amdgpu_put(struct stream *stream, unsigned opcode, unsigned result, uint64_t a, uint64_t b) {
+  const struct amdgpu_row *row = amdgpu_row(opcode);
+  struct item *item = amdgpu_add_item(stream, opcode);
+  item_set(item, ITEM_RESULT, result, amdgpu_operand_units(stream->chip, row->result));
+  const uint64_t sources[] = {a, b};
+  for (unsigned i = 0; i < 2 && sources[i]; i++)
+    set_source(stream, item, ITEM_A + i, row->sources[i],
+               sources[i] >> 32 ? immediate_operand((uint32_t)sources[i]) : register_operand((register_id)sources[i]));
+  if (row->info.properties & OPCODE_TIES_LAST) item->flags |= ITEM_KEEPS_RESULT;
+  choose_form(stream, item, row);
+  return item;
+}
+
+void amdgpu_put_wait(struct stream *stream, unsigned what) { amdgpu_add_item(stream, AMDGPU_WAIT)->value = what; }
+
+/* Real instructions */
+
+static unsigned mask_result(struct stream *stream, unsigned reg) {
+  return reg == AMDGPU_NULL && !stream->chip->is_gfx11 ? amdgpu_scalar_temporary(stream, 0) : reg;
+}
+
+/* What follows the row's sources. */
+static void set_extras(const struct stream *stream, struct item *item, const struct operand *operand,
+                       const struct operand *end) {
+  for (; operand < end; operand++) {
+    if (operand->kind == OPERAND_IMMEDIATE) {
+      item->flags |= ITEM_IS_EXTENDED;
+      item->extra = operand->value;
+    } else if (operand->flags & OPERAND_TIED) {
+      item->flags |= ITEM_KEEPS_RESULT;
+    } else if (amdgpu_row(item->opcode)->info.properties & AMDGPU_READS_VCC) {
+      item_set(item, ITEM_D, AMDGPU_VCC, stream->chip->wave_size / 32U);
+    }
+  }
+}
+
+static void expand_arithmetic(struct stream *stream, const struct instruction *instruction,
+                              const struct operand *operands, const struct amdgpu_row *row) {
+  const struct amdgpu_chip *chip = stream->chip;
+  const struct operand *source = operands + instruction->def_count, *end = operands + instruction->operand_count;
+  uint32_t properties = row->info.properties;
+  if (unlikely(properties & AMDGPU_READS_VCC)) amdgpu_copy(stream, AMDGPU_VCC, source[3].reg, chip->wave_size / 32U);
+  struct item *item = amdgpu_add_item(stream, instruction->opcode);
+  item->modifiers = instruction->modifiers;
+  if (instruction->def_count)
+    item_set(item, ITEM_RESULT, mask_result(stream, operands[0].reg), amdgpu_operand_units(chip, row->result));
+  if (properties & AMDGPU_CARRIES)
+    item_set(item, ITEM_CARRY, mask_result(stream, instruction->def_count > 1 ? operands[1].reg : AMDGPU_NULL),
+             chip->wave_size / 32U);
+  for (unsigned i = 0; i < 3 && row->sources[i] && source < end; i++)
+    set_source(stream, item, ITEM_A + i, row->sources[i], *source++);
+  if (source < end) set_extras(stream, item, source, end);
+  if (unlikely(item->opcode == AMDGPU_S_SETREG_IMM32_B32)) {
+    item->regs[ITEM_B] = AMDGPU_LITERAL_SOURCE;
+    item->flags |= ITEM_HAS_LITERAL;
+    item->value = end[-1].value;
+  }
+  choose_form(stream, item, row);
+}
+
+static void set_register(struct item *item, unsigned place, const struct operand *operand, unsigned units) {
+  if (operand->kind == OPERAND_REGISTER) item_set(item, place, operand->reg, units);
+}
+
+static void expand_private(struct stream *stream, const struct instruction *instruction,
+                           const struct operand *operands) {
+  const struct operand *address = &operands[1], *base = &operands[2];
+  int32_t offset = (int32_t)operands[3].value;
+  struct private_place place = {.scalar = base->kind == OPERAND_REGISTER ? base->reg : NO_REGISTER, .offset = offset};
+  if (base->kind == OPERAND_SLOT) place = amdgpu_slot_place(stream, base->value, offset);
+  if (address->kind == OPERAND_REGISTER) place.vector = address->reg;
+  amdgpu_put_private(stream, instruction->opcode, operands[0].reg, place, instruction->modifiers);
+}
+
+static void expand_access(struct stream *stream, const struct instruction *instruction, const struct operand *operand,
+                          const struct amdgpu_row *row) {
+  const struct amdgpu_chip *chip = stream->chip;
+  const struct operand *end = operand + instruction->operand_count;
+  unsigned opcode = instruction->opcode;
+  bool is_lds = row->encoding == ENCODING_DS;
+  if (instruction->def_count && opcode >= AMDGPU_DS_WRXCHG_B32 && opcode < AMDGPU_DS_WRXCHG_RTN_B32)
+    row = amdgpu_row(opcode += AMDGPU_DS_WRXCHG_RTN_B32 - AMDGPU_DS_WRXCHG_B32);
+  struct item *item = amdgpu_add_item(stream, opcode);
+  item->modifiers = is_lds ? 0 : instruction->modifiers & ~(unsigned)AMDGPU_WAITS;
+  if (instruction->def_count) set_register(item, ITEM_RESULT, operand++, amdgpu_operand_units(chip, row->result));
+  if (operand == end) return;
+  if (row->info.properties & OPCODE_TIES_LAST) item->flags |= ITEM_KEEPS_RESULT;
+  if (instruction->def_count && row->info.properties & OPCODE_STORES && !is_lds) item->modifiers |= AMDGPU_GLC;
+
+  unsigned data_units = amdgpu_operand_units(chip, row->sources[0]);
+  if (row->sources[1]) {
+    bool swaps = !(row->info.properties & AMDGPU_IS_PAIRED) && !chip->is_gfx11;
+    set_register(item, ITEM_DATA, &operand[swaps], data_units);
+    set_register(item, ITEM_SECOND_DATA, &operand[!swaps], data_units);
+    operand += 2;
+  } else if (data_units && row->encoding != ENCODING_SMEM) {
+    set_register(item, ITEM_DATA, operand++, data_units);
+  }
+  if (!is_lds) set_register(item, ITEM_BASE, &operand[1], amdgpu_base_units(row));
+  set_register(item, ITEM_ADDRESS, &operand[0], item_address_units(item));
+  if (row->encoding == ENCODING_MUBUF) {
+    set_source(stream, item, ITEM_SCALAR_OFFSET, AMDGPU_B32, operand[3].kind ? operand[3] : immediate_operand(0));
+    bool misplaces_result = instruction->def_count && data_units && item->regs[ITEM_RESULT] != item->regs[ITEM_DATA];
+    if (item->flags & ITEM_HAS_LITERAL || misplaces_result) fail_to_encode(stream, opcode);
+  }
+  item->value = operand[2].value;
+  if (!amdgpu_offset_fits(opcode, (int32_t)item->value)) fail_to_encode(stream, opcode);
+}
+
+/* Some chips read its value from an even register only, and nothing may follow it before it ends. */
+static void expand_wave_sync(struct stream *stream, unsigned opcode, const struct operand *operands) {
+  unsigned value = operands[0].reg;
+  unsigned even = value - (stream->chip->has_even_tuples && (value - AMDGPU_VGPR(0)) % 2);
+  amdgpu_swap(stream, value, even, value - even);
+  struct item *item = amdgpu_add_item(stream, opcode);
+  item_set(item, ITEM_ADDRESS, even, 1);
+  item->value = operands[2].value;
+  amdgpu_put(stream, AMDGPU_S_WAITCNT, 0, CONSTANT(0), 0);
+  amdgpu_swap(stream, value, even, value - even);
+}
+
+static void expand_asm(struct stream *stream, const struct instruction *instruction) {
+  bool has_statements = amdgpu_has_statements(instruction_site(stream->code, instruction)->text);
+  amdgpu_add_item(stream, AMDGPU_ASM)->value = has_statements;
+  stream->has_asm |= has_statements;
+}
+
+/* Calls and returns */
+
+static bool may_be_preempted(const struct dag *dag, symbol_ref symbol) {
+  return symbol_kind(symbol) != SYMBOL_GLOBAL || !dag->module->globals[symbol_index(symbol)].dso_local;
+}
+
+/* The pair that holds the callee's address: `spare`, unless it is in a register already. */
+static unsigned callee_register(struct stream *stream, struct operand callee, unsigned spare) {
+  if (callee.kind != OPERAND_SYMBOL) {
+    stream->calls_indirectly = true;
+    return callee.reg;
+  }
+  struct symbol_use use = stream->code->symbols.items[callee.value];
+  array_push(stream->code->arena, &stream->callees, use.symbol);
+  amdgpu_put_address(stream, spare, use, may_be_preempted(stream->code->dag, use.symbol));
+  return spare;
+}
+
+static void expand_call(struct stream *stream, struct operand callee) {
+  unsigned target = callee_register(stream, callee, AMDGPU_RETURN_ADDRESS);
+  amdgpu_put(stream, AMDGPU_S_SWAPPC_B64, AMDGPU_RETURN_ADDRESS, target, 0)->flags |= ITEM_CALLS;
+}
+
+static void expand_tail_call(struct stream *stream, struct operand callee) {
+  dag_ensure(stream->code, !stream->function->is_kernel);
+  unsigned spare = amdgpu_scalar_temporary(stream, 0), target = callee_register(stream, callee, spare);
+  if (!bitset_has(amdgpu_of(stream->code->dag)->call_clobbers.words, target)) {
+    amdgpu_copy(stream, spare, target, 2);
+    target = spare;
+  }
+  amdgpu_put_epilogue(stream);
+  amdgpu_put(stream, AMDGPU_S_SETPC_B64, 0, target, 0)->flags |= ITEM_CALLS;
+}
+
+static void expand_return(struct stream *stream) {
+  if (stream->function->is_kernel) {
+    amdgpu_add_item(stream, AMDGPU_S_ENDPGM);
+    return;
+  }
+  amdgpu_put_epilogue(stream);
+  amdgpu_put_wait(stream, stream->chip->is_gfx11 ? WAIT_ALL & ~WAIT_STORES : WAIT_ALL);
+  amdgpu_put(stream, AMDGPU_S_SETPC_B64, 0, AMDGPU_RETURN_ADDRESS, 0)->flags |= ITEM_RETURNS;
+}
+
+static void expand_pseudo(struct stream *stream, const struct instruction *instruction,
+                          const struct operand *operands) {
+  switch (instruction->opcode) {
+  case M_SPILL:
+  case M_RELOAD: amdgpu_expand_spill(stream, instruction, operands); return;
+  case M_ASM: expand_asm(stream, instruction); return;
+  case AMDGPU_CALL: expand_call(stream, operands[instruction->def_count]); return;
+  case AMDGPU_TAIL_CALL: expand_tail_call(stream, operands[0]); return;
+  case AMDGPU_RETURN: expand_return(stream); return;
+  case AMDGPU_FENCE: amdgpu_expand_fence(stream, operands[0].value); return;
+  case AMDGPU_BARRIER:
+    if (stream->function->max_workgroup > stream->chip->wave_size) amdgpu_add_item(stream, AMDGPU_S_BARRIER);
+    return;
+  case M_UNREACHABLE: amdgpu_add_item(stream, AMDGPU_S_ENDPGM); return;
+  case M_JUMP:
+  case AMDGPU_SCHEDULING_BARRIER: return;
+  default: dag_ensure(stream->code, amdgpu_expand_move(stream, instruction, operands));
+  }
+}
+
+static bool is_conditional(unsigned opcode) { return opcode >= AMDGPU_S_CBRANCH_SCC0 && opcode < AMDGPU_S_BRANCH; }
+
+static inline void expand_instruction(struct stream *stream, const struct instruction *instruction) {
+  const struct operand *operands = instruction_operands(stream->code, instruction);
+  unsigned opcode = instruction->opcode;
+  if (opcode < M_FIRST_TARGET || opcode >= AMDGPU_CONSTANT) {
+    expand_pseudo(stream, instruction, operands);
+    return;
+  }
+  const struct amdgpu_row *row = amdgpu_row(opcode);
+  if (!amdgpu_has(stream->chip, opcode))
+    dag_fail(stream->code, FAILURE_UNSUPPORTED, "%s has no instruction '%s'", stream->chip->name, row->info.name);
+  if (row->encoding <= ENCODING_VOP3P) {
+    if (!is_conditional(opcode)) expand_arithmetic(stream, instruction, operands, row);
+    return;
+  }
+  if (row->encoding == ENCODING_PRIVATE)
+    expand_private(stream, instruction, operands);
+  else if (is_wave_sync(row))
+    expand_wave_sync(stream, opcode, operands);
+  else
+    expand_access(stream, instruction, operands, row);
+  if (instruction->modifiers & AMDGPU_WAITS && row->encoding != ENCODING_DS)
+    amdgpu_put_wait(stream, instruction->def_count ? WAIT_LOADS : WAIT_STORES);
+}
+
+/* Branches */
+
+static block_id successor(const struct machine_code *code, const struct machine_block *block, uint32_t edge) {
+  return code->edges.items[block->first_edge + edge].to;
+}
+
+/* Whether it may run with no lane active. */
+static bool is_harmless(const struct machine_code *code, const struct instruction *instruction) {
+  unsigned opcode = instruction->opcode;
+  if (opcode == M_COPY) {
+    const struct operand *operands = instruction_operands(code, instruction);
+    return amdgpu_is_vgpr(operands[0].reg) || !amdgpu_is_vgpr(operands[1].reg);
+  }
+  if (opcode < M_FIRST_TARGET) return opcode == M_JUMP || opcode == M_SWAP;
+  const struct amdgpu_row *row = amdgpu_row(opcode);
+  return row->encoding != ENCODING_SMEM && !(row->info.properties & (OPCODE_EFFECT | AMDGPU_ONE_LANE)) &&
+         (row->encoding != ENCODING_PSEUDO || opcode <= AMDGPU_ADDRESS);
+}
+
+/* Whether running the blocks from `position` up to `join` costs less than a branch over them. */
+static bool is_worth_running(const struct machine_code *code, uint32_t position, block_id join) {
+  enum { LONGEST_RUN = 12 };
+  unsigned length = 0;
+  for (; position + 1 < code->order.count && code->order.items[position] != join; position++) {
+    const struct machine_block *block = &code->blocks.items[code->order.items[position]];
+    length += block->end - block->first;
+    if (length > LONGEST_RUN || block->edge_count != 1 || successor(code, block, 0) != code->order.items[position + 1])
+      return false;
+    for (uint32_t i = block->first; i < block->end; i++)
+      if (!is_harmless(code, &code->instructions.items[i])) return false;
+  }
+  return code->order.items[position] == join;
+}
+
+static void put_branch(struct stream *stream, unsigned opcode, block_id to) {
+  struct item *item = amdgpu_add_item(stream, opcode);
+  item->flags = ITEM_BRANCHES;
+  item->value = to;
+  if (opcode == AMDGPU_S_CBRANCH_VCCZ || opcode == AMDGPU_S_CBRANCH_VCCNZ) item_set(item, ITEM_D, AMDGPU_VCC, 2);
+}
+
+static void leave_block(struct stream *stream, const struct machine_block *block, uint32_t position) {
+  const struct machine_code *code = stream->code;
+  if (!block->edge_count) return;
+  block_id next = position + 1 < code->order.count ? code->order.items[position + 1] : 0,
+           to = successor(code, block, 0);
+  unsigned opcode = code->instructions.items[block->end - 1].opcode;
+  if (is_conditional(opcode)) {
+    block_id taken = to;
+    to = successor(code, block, 1);
+    if (taken == next) {
+      opcode = AMDGPU_S_CBRANCH_SCC0 + ((opcode - AMDGPU_S_CBRANCH_SCC0) ^ 1);
+      taken = to;
+      to = next;
+    }
+    bool only_skips = opcode == AMDGPU_S_CBRANCH_EXECZ && to == next && is_worth_running(code, position + 1, taken);
+    if (taken != to && !only_skips) put_branch(stream, opcode, taken);
+  } else if (block->edge_count > 1) {
+    dag_fail(code, FAILURE_UNSUPPORTED, "indirect branches and 'asm goto' are not supported on AMDGPU");
+  }
+  if (to != next) put_branch(stream, AMDGPU_S_BRANCH, to);
+}
+
+void amdgpu_expand(struct stream *stream) {
+  struct machine_code *code = stream->code;
+  array_reserve(code->arena, &stream->items, code->instructions.count + code->instructions.count / 4 + 8);
+  stream->labels = arena_raw(code->arena, uint32_t, code->blocks.count);
+  stream->source = code->blocks.items[ENTRY_BLOCK].first;
+  amdgpu_put_prologue(stream);
+  for (uint32_t position = 0; position < code->order.count; position++) {
+    block_id id = code->order.items[position];
+    const struct machine_block *block = &code->blocks.items[id];
+    stream->labels[id] = stream->items.count;
+    amdgpu_add_item(stream, AMDGPU_LABEL)->value = id;
+    stream->block_end = block->end;
+    stream->next_scc_use = 0;
+    for (uint32_t i = block->first; i < block->end; i++) {
+      stream->source = i;
+      expand_instruction(stream, &code->instructions.items[i]);
+    }
+    leave_block(stream, block, position);
+  }
+}

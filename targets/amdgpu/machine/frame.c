@@ -1,0 +1,302 @@
+/* Stack frames, spills and temporaries. SGPRs are saved and spilled in the lanes of VGPRs that allocation left alone,
+ * and in memory only if those run out. */
+#include "isel/machine/frame.h"
+
+#include "targets/amdgpu/machine/stream.h"
+#include "targets/amdgpu/object/kernel.h"
+
+enum { STACK_ALIGNMENT = 16, TRAP_ABORT = 2 };
+
+static bool is_preserved(const struct machine_code *code, unsigned reg) {
+  return bitset_has(code->target->callee_saved.words, reg);
+}
+
+/* Temporaries */
+
+void amdgpu_reserve_registers(struct machine_code *code, unsigned vgpr_limit) {
+  uint64_t *reserved = code->reserved.words;
+  unsigned end = AMDGPU_VGPR(vgpr_limit);
+  reserved[end / 64] |= ~low_mask(end % 64);
+  for (unsigned word = end / 64 + 1; word < COUNT_OF(code->reserved.words); word++) reserved[word] = ~0ULL;
+
+  /* One of each kind, so that there are always a temporary and some lanes. */
+  for (unsigned preserved = 0; preserved < 2; preserved++) {
+    unsigned reg = end - 1;
+    while (is_preserved(code, reg) != preserved) reg--;
+    bitset_add(reserved, reg);
+  }
+  if (!amdgpu_function_of(code->dag)->is_kernel) {
+    if (frame_is_realigned(code)) bitset_add(reserved, AMDGPU_BP);
+    return;
+  }
+  /* With more SGPRs than this, fewer waves would fit. */
+  for (unsigned reg = AMDGPU_TEMPORARIES; reg < AMDGPU_FLAT_SCRATCH && !amdgpu_chip_of(code->dag)->is_gfx11; reg++)
+    bitset_add(reserved, reg);
+}
+
+enum keeping { CLOBBERED, PRESERVED, EITHER };
+
+/* The lowest free one from `first`, or NO_REGISTER. */
+static register_id take_free(struct stream *stream, unsigned first, unsigned end, unsigned units,
+                             enum keeping keeping) {
+  uint64_t *written = stream->code->written.words;
+  for (unsigned reg = first; reg + units <= end; reg += units) {
+    if (bitset_has(written, reg) || bitset_has(written, reg + units - 1)) continue;
+    if (reg + units > AMDGPU_RETURN_ADDRESS && reg <= AMDGPU_BP) continue;
+    if (keeping != EITHER && is_preserved(stream->code, reg) != (keeping == PRESERVED)) continue;
+    bitset_add(written, reg);
+    bitset_add(written, reg + units - 1);
+    return (register_id)reg;
+  }
+  return NO_REGISTER;
+}
+
+static register_id take_temporary(struct stream *stream, unsigned first, unsigned end, unsigned units) {
+  register_id reg = take_free(stream, first, end, units, stream->function->is_kernel ? EITHER : CLOBBERED);
+  if (!reg) dag_fail(stream->code, FAILURE_UNSUPPORTED, "inline assembly leaves no register free for a temporary");
+  return reg;
+}
+
+register_id amdgpu_scalar_temporary(struct stream *stream, unsigned pair) {
+  register_id *reg = &stream->scalar_temporaries[pair];
+  if (!*reg) *reg = take_temporary(stream, AMDGPU_SGPR(4), AMDGPU_SGPR(stream->chip->sgprs), 2);
+  return *reg;
+}
+
+register_id amdgpu_vector_temporary(struct stream *stream) {
+  if (!stream->vector_temporary)
+    stream->vector_temporary = take_temporary(stream, AMDGPU_VGPR(0), AMDGPU_VGPR(stream->function->vgpr_limit), 1);
+  return stream->vector_temporary;
+}
+
+/* Layout */
+
+static bool has_lanes_for(struct stream *stream, uint32_t lanes) {
+  struct amdgpu_frame *frame = &stream->frame;
+  while (lanes > frame->whole_vgprs.count * stream->chip->wave_size) {
+    register_id reg = take_free(stream, AMDGPU_VGPR(0), AMDGPU_VGPR(stream->function->vgpr_limit), 1,
+                                stream->code->has_calls ? PRESERVED : EITHER);
+    if (!reg) return false;
+    array_push(stream->code->arena, &frame->whole_vgprs, reg);
+  }
+  return true;
+}
+
+static void list_saved_registers(struct stream *stream) {
+  struct machine_code *code = stream->code;
+  struct amdgpu_frame *frame = &stream->frame;
+  struct register_set saved;
+  for (size_t i = 0; i < COUNT_OF(saved.words); i++)
+    saved.words[i] = code->written.words[i] & code->target->callee_saved.words[i];
+  if (code->has_calls) saved.words[0] |= 3ULL << AMDGPU_RETURN_ADDRESS;
+  if (frame->moves_stack) bitset_add(saved.words, AMDGPU_FP);
+  if (frame->is_realigned) bitset_add(saved.words, AMDGPU_BP);
+  for (unsigned word = 0; word < COUNT_OF(saved.words); word++) {
+    for (uint64_t rest = saved.words[word]; rest; rest &= rest - 1) {
+      register_id reg = (register_id)(64 * word + trailing_zeros(rest));
+      if (amdgpu_is_vgpr(reg))
+        array_push(code->arena, &frame->saved_vgprs, reg);
+      else
+        array_push(code->arena, &frame->saved_sgprs, reg);
+    }
+  }
+}
+
+/* Gives lanes to scalar spill slots, which then take no memory. Returns whether all got some. */
+static bool place_scalar_spills(struct stream *stream, uint32_t lanes) {
+  struct machine_code *code = stream->code;
+  struct amdgpu_frame *frame = &stream->frame;
+  bool all_fit = true;
+  frame->slot_lanes = arena_new(code->arena, uint32_t, code->frame->slots.count);
+  array_for_each (id, &code->order) {
+    const struct machine_block *block = &code->blocks.items[*id];
+    for (const struct instruction *at = code->instructions.items + block->first;
+         at < code->instructions.items + block->end; at++) {
+      if (at->opcode != M_SPILL && at->opcode != M_RELOAD) continue;
+      const struct operand *operands = instruction_operands(code, at);
+      struct slot *slot = &code->frame->slots.items[operands[1].value];
+      bool is_vector = amdgpu_is_vgpr(operands[0].reg);
+      if (at->opcode == M_SPILL)
+        *(is_vector ? &frame->vector_spills : &frame->scalar_spills) += amdgpu_class_units(operands[0].value);
+      if (is_vector || frame->slot_lanes[operands[1].value]) continue;
+      amdgpu_vector_temporary(stream);
+      all_fit = all_fit && has_lanes_for(stream, lanes + (uint32_t)slot->size / 4);
+      if (!all_fit) continue;
+      frame->slot_lanes[operands[1].value] = lanes + 1;
+      lanes += (uint32_t)slot->size / 4;
+      *slot = (struct slot){.kind = SLOT_SPILL};
+    }
+  }
+  return all_fit;
+}
+
+void amdgpu_lay_out_frame(struct stream *stream) {
+  struct machine_code *code = stream->code;
+  struct amdgpu_frame *frame = &stream->frame;
+  bool is_kernel = stream->function->is_kernel, has_spills = false;
+  uint64_t start = 0;
+  array_for_each (slot, &code->frame->slots) {
+    has_spills |= slot->kind == SLOT_SPILL;
+    if (slot->kind == SLOT_INCOMING) start = max_u64(start, align_up((uint64_t)slot->offset + slot->size, 4));
+  }
+  frame->is_realigned = !is_kernel && frame_is_realigned(code);
+  frame->moves_stack = code->has_calls || code->frame->has_dynamic_stack || frame->is_realigned;
+  if (!is_kernel) list_saved_registers(stream);
+  if (!has_lanes_for(stream, frame->saved_sgprs.count))
+    dag_fail(code, FAILURE_UNSUPPORTED, "no VGPR is left to save the callee-saved SGPRs in");
+  if (has_spills && !place_scalar_spills(stream, frame->saved_sgprs.count))
+    array_push(code->arena, &frame->whole_vgprs, stream->vector_temporary);
+
+  frame->save_offset = (uint32_t)start;
+  if (!is_kernel) start += 4 * (uint64_t)(frame->whole_vgprs.count + frame->saved_vgprs.count);
+  frame->save_end = (uint32_t)start;
+  struct frame_extent extent = lay_out_slots(code, frame->is_realigned ? 0 : start);
+  if (frame->is_realigned) extent.end += start + (1ULL << extent.align_log2);
+  if (extent.end > stream->chip->max_scratch)
+    dag_fail(code, FAILURE_UNSUPPORTED, "the stack frame of %llu bytes exceeds the %u that %s allows",
+             (unsigned long long)extent.end, stream->chip->max_scratch, stream->chip->name);
+  frame->alignment = max_u32(1U << min_u32(extent.align_log2, 24), STACK_ALIGNMENT);
+  frame->size = (uint32_t)align_up(extent.end, frame->moves_stack ? STACK_ALIGNMENT : 4);
+  frame->base = is_kernel ? NO_REGISTER : frame->moves_stack ? AMDGPU_FP : AMDGPU_SP;
+  frame->argument_base = frame->is_realigned ? AMDGPU_BP : frame->base;
+}
+
+struct private_place amdgpu_slot_place(const struct stream *stream, uint32_t slot_index, int64_t offset) {
+  const struct slot *slot = &stream->code->frame->slots.items[slot_index];
+  register_id base = slot->kind == SLOT_OUTGOING   ? AMDGPU_SP
+                     : slot->kind == SLOT_INCOMING ? stream->frame.argument_base
+                                                   : stream->frame.base;
+  return (struct private_place){.frame = base, .offset = slot->offset + offset};
+}
+
+/* Spills */
+
+static void move_lane(struct stream *stream, unsigned sgpr, uint32_t lane, bool loads) {
+  unsigned vgpr = stream->frame.whole_vgprs.items[lane / stream->chip->wave_size];
+  amdgpu_put(stream, loads ? AMDGPU_V_READLANE_B32 : AMDGPU_V_WRITELANE_B32, loads ? sgpr : vgpr, loads ? vgpr : sgpr,
+             CONSTANT(lane % stream->chip->wave_size));
+}
+
+static void move_vgprs(struct stream *stream, unsigned reg, unsigned units, struct private_place place, bool loads) {
+  for (unsigned at = 0, step; at < units; at += step, place.offset += 4 * (int64_t)step) {
+    bool is_misaligned = stream->chip->has_even_tuples && (reg + at - AMDGPU_VGPR(0)) % 2;
+    step = is_misaligned ? 1 : min_u32(units - at, 4);
+    amdgpu_put_private(stream, (loads ? AMDGPU_PRIVATE_LOAD_DWORD : AMDGPU_PRIVATE_STORE_DWORD) + step - 1, reg + at,
+                       place, 0);
+  }
+}
+
+/* Through the first lane of the temporary, whichever lanes are active. The offset goes in a scalar register, as the
+ * temporary is taken. */
+static void move_sgprs_by_memory(struct stream *stream, unsigned reg, unsigned units, struct private_place place,
+                                 bool loads) {
+  unsigned move = amdgpu_for_mask(stream->chip, AMDGPU_S_MOV_B32), mask = amdgpu_scalar_temporary(stream, 0);
+  unsigned vgpr = amdgpu_vector_temporary(stream), base = amdgpu_scalar_temporary(stream, 1);
+  amdgpu_put(stream, move, mask, AMDGPU_EXEC, 0);
+  amdgpu_put(stream, move, AMDGPU_EXEC, CONSTANT(1), 0);
+  amdgpu_put(stream, AMDGPU_V_MOV_B32, vgpr, CONSTANT(place.offset << amdgpu_stack_shift(stream->chip)), 0);
+  if (place.frame) amdgpu_put(stream, AMDGPU_V_ADD_U32, vgpr, place.frame, vgpr);
+  amdgpu_copy(stream, base, vgpr, 1);
+  for (unsigned at = 0; at < units; at++) {
+    if (!loads) amdgpu_copy(stream, vgpr, reg + at, 1);
+    move_vgprs(stream, vgpr, 1, (struct private_place){.frame = (register_id)base, .offset = 4 * (int64_t)at}, loads);
+    if (loads) amdgpu_copy(stream, reg + at, vgpr, 1);
+  }
+  amdgpu_put(stream, move, AMDGPU_EXEC, mask, 0);
+}
+
+void amdgpu_expand_spill(struct stream *stream, const struct instruction *instruction, const struct operand *operands) {
+  unsigned reg = operands[0].reg, units = amdgpu_class_units(operands[0].value);
+  uint32_t lane = stream->frame.slot_lanes[operands[1].value], offset = operands[2].value;
+  bool loads = instruction->opcode == M_RELOAD;
+  if (lane)
+    for (unsigned at = 0; at < units; at++) move_lane(stream, reg + at, lane - 1 + offset / 4 + at, loads);
+  else if (amdgpu_is_vgpr(reg))
+    move_vgprs(stream, reg, units, amdgpu_slot_place(stream, operands[1].value, offset), loads);
+  else
+    move_sgprs_by_memory(stream, reg, units, amdgpu_slot_place(stream, operands[1].value, offset), loads);
+}
+
+/* Prologue and epilogue */
+
+static void step_stack(struct stream *stream, unsigned to, unsigned from, int64_t bytes) {
+  amdgpu_put(stream, AMDGPU_S_ADD_I32, to, from, CONSTANT(bytes * (1 << amdgpu_stack_shift(stream->chip))));
+}
+
+/* While the stack pointer is as on entry. */
+static void move_saved_vgprs(struct stream *stream, bool loads) {
+  enum { FARTHEST = 2048 }; /* beyond it an access would need the temporary, in all lanes */
+  const struct amdgpu_frame *frame = &stream->frame;
+  if (frame->save_end == frame->save_offset) return;
+  int64_t bias = frame->save_offset > FARTHEST ? frame->save_offset : 0;
+  struct private_place place = {.frame = AMDGPU_SP, .offset = frame->save_offset - bias};
+  if (bias) step_stack(stream, AMDGPU_SP, AMDGPU_SP, bias);
+  if (frame->whole_vgprs.count) {
+    unsigned mask = amdgpu_scalar_temporary(stream, 1);
+    amdgpu_put(stream, amdgpu_for_mask(stream->chip, AMDGPU_S_OR_SAVEEXEC_B32), mask, CONSTANT(-1), 0);
+    array_for_each (reg, &frame->whole_vgprs) {
+      move_vgprs(stream, *reg, 1, place, loads);
+      place.offset += 4;
+    }
+    amdgpu_put(stream, amdgpu_for_mask(stream->chip, AMDGPU_S_MOV_B32), AMDGPU_EXEC, mask, 0);
+  }
+  const register_id *regs = frame->saved_vgprs.items;
+  for (uint32_t first = 0, end = 1; first < frame->saved_vgprs.count; first = end++) {
+    while (end < frame->saved_vgprs.count && regs[end] == regs[end - 1] + 1) end++;
+    move_vgprs(stream, regs[first], end - first, place, loads);
+    place.offset += 4 * (int64_t)(end - first);
+  }
+  if (bias) step_stack(stream, AMDGPU_SP, AMDGPU_SP, -bias);
+}
+
+static void move_saved_sgprs(struct stream *stream, bool loads) {
+  for (uint32_t i = 0; i < stream->frame.saved_sgprs.count; i++)
+    move_lane(stream, stream->frame.saved_sgprs.items[i], i, loads);
+}
+
+static void add_wave_offset(struct stream *stream, unsigned to, unsigned from, unsigned offset) {
+  amdgpu_put(stream, AMDGPU_S_ADD_U32, to, from, offset);
+  amdgpu_put(stream, AMDGPU_S_ADDC_U32, to + 1, from + 1, CONSTANT(0));
+}
+
+static void put_kernel_prologue(struct stream *stream) {
+  const struct amdgpu_frame *frame = &stream->frame;
+  const struct amdgpu_function *function = stream->function;
+  if (!stream->chip->has_flat_scratch && (frame->size || frame->moves_stack)) {
+    struct amdgpu_preloads preloads =
+        amdgpu_preloads(stream->chip, function->enabled_inputs, function->initializes_flat_scratch);
+    if (preloads.flat_scratch)
+      add_wave_offset(stream, AMDGPU_FLAT_SCRATCH, preloads.flat_scratch, preloads.wave_offset);
+    add_wave_offset(stream, AMDGPU_SGPR(0), AMDGPU_SGPR(0), preloads.wave_offset);
+  }
+  if (frame->moves_stack)
+    amdgpu_put(stream, AMDGPU_S_MOV_B32, AMDGPU_SP, CONSTANT(frame->size << amdgpu_stack_shift(stream->chip)), 0);
+}
+
+void amdgpu_put_prologue(struct stream *stream) {
+  const struct amdgpu_frame *frame = &stream->frame;
+  if (stream->code->frame->is_naked) return;
+  if (stream->function->is_kernel) {
+    put_kernel_prologue(stream);
+    return;
+  }
+  /* The caller may still be loading the arguments. */
+  amdgpu_put(stream, AMDGPU_S_WAITCNT, 0, CONSTANT(0), 0);
+  if (stream->function->names_missing_lds) amdgpu_put(stream, AMDGPU_S_TRAP, 0, CONSTANT(TRAP_ABORT), 0);
+  move_saved_vgprs(stream, false);
+  move_saved_sgprs(stream, false);
+  if (!frame->moves_stack) return;
+  amdgpu_copy(stream, frame->argument_base, AMDGPU_SP, 1);
+  if (frame->is_realigned) {
+    step_stack(stream, AMDGPU_FP, AMDGPU_SP, (int64_t)frame->save_end + frame->alignment - 1);
+    amdgpu_put(stream, AMDGPU_S_AND_B32, AMDGPU_FP, AMDGPU_FP,
+               CONSTANT(-(frame->alignment << amdgpu_stack_shift(stream->chip))));
+  }
+  step_stack(stream, AMDGPU_SP, AMDGPU_SP, frame->size);
+}
+
+void amdgpu_put_epilogue(struct stream *stream) {
+  if (stream->frame.moves_stack) amdgpu_copy(stream, AMDGPU_SP, stream->frame.argument_base, 1);
+  move_saved_sgprs(stream, true);
+  move_saved_vgprs(stream, true);
+}

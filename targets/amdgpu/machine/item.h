@@ -1,0 +1,132 @@
+/* One real instruction, as expansion and the assembler make it and the encoder and the printer take it. */
+#pragma once
+
+#include "targets/amdgpu/machine/instructions.h"
+
+/* The places of operands. One that the encoding has no field for is implicit. */
+enum {
+  ITEM_RESULT,
+  ITEM_CARRY,
+  ITEM_A,
+  ITEM_B,
+  ITEM_C,
+  ITEM_D,
+  ITEM_PLACES,
+
+  ITEM_ADDRESS = ITEM_A,
+  ITEM_DATA = ITEM_B,
+  ITEM_BASE = ITEM_C,
+  ITEM_SECOND_DATA = ITEM_C,
+  ITEM_SCALAR_OFFSET = ITEM_D
+};
+
+/* Constants are numbered like registers, by one more than their code. */
+enum { AMDGPU_ZERO = 1 + 128, AMDGPU_LITERAL_SOURCE = 1 + 255 };
+
+enum amdgpu_relocation {
+  RELOCATE_ABS32_LO = 1,
+  RELOCATE_ABS32_HI,
+  RELOCATE_ABS64,
+  RELOCATE_REL32,
+  RELOCATE_REL64,
+  RELOCATE_ABS32,
+  RELOCATE_GOTPCREL,
+  RELOCATE_GOTPCREL32_LO,
+  RELOCATE_GOTPCREL32_HI,
+  RELOCATE_REL32_LO,
+  RELOCATE_REL32_HI,
+  RELOCATE_REL16 = 14
+};
+
+enum item_flag {
+  ITEM_IS_SHORT = 1 << 0,     /* VOP1, VOP2 or VOPC */
+  ITEM_HAS_LITERAL = 1 << 1,  /* in `value` */
+  ITEM_IS_EXTENDED = 1 << 2,  /* `extra` is an AMDGPU_DPP or AMDGPU_SDWA */
+  ITEM_KEEPS_RESULT = 1 << 3, /* it reads its result too */
+  ITEM_BRANCHES = 1 << 4,     /* to the block `value` */
+  ITEM_CALLS = 1 << 5,        /* or tail calls */
+  ITEM_RETURNS = 1 << 6,
+  ITEM_IS_FAR = 1 << 7
+};
+
+struct item {
+  uint16_t opcode, modifiers;
+  register_id regs[ITEM_PLACES];
+  uint8_t units[ITEM_PLACES]; /* 0 for a constant */
+  uint8_t flags;
+  uint8_t relocation; /* if set, the literal is the symbol `extra` plus `value` */
+  uint32_t value;     /* a literal or an offset; a label's block; whether an asm has statements; an AMDGPU_WAIT's
+                         amdgpu_wait bits */
+  uint32_t extra;     /* otherwise the source of type AMDGPU_IMM */
+  uint32_t source;    /* the machine instruction that it comes from */
+};
+
+/* What an AMDGPU_WAIT lets finish, if any may be under way. */
+enum amdgpu_wait { WAIT_LOADS = 1 << 0, WAIT_STORES = 1 << 1, WAIT_LDS = 1 << 2, WAIT_SCALAR = 1 << 3, WAIT_ALL = 15 };
+
+static inline bool item_is_sdwa(const struct item *item) {
+  return item->flags & ITEM_IS_EXTENDED && (uint8_t)item->extra == (uint8_t)AMDGPU_SDWA(0, 0, 0);
+}
+
+static inline bool item_is_dpp(const struct item *item) {
+  return item->flags & ITEM_IS_EXTENDED && !item_is_sdwa(item);
+}
+
+static inline bool is_vector_alu(const struct amdgpu_row *row) {
+  return row->encoding == ENCODING_VALU || row->encoding == ENCODING_VOP3P;
+}
+
+static inline bool is_vector_memory(const struct amdgpu_row *row) {
+  return row->encoding >= ENCODING_FLAT && row->encoding <= ENCODING_PRIVATE;
+}
+
+static inline bool is_wave_sync(const struct amdgpu_row *row) {
+  return row->encoding == ENCODING_DS && row->info.properties & AMDGPU_READS_M0;
+}
+
+static inline bool amdgpu_is_constant(unsigned reg) {
+  return reg >= AMDGPU_ZERO && reg <= AMDGPU_LITERAL_SOURCE && reg != AMDGPU_SCC &&
+         (reg < AMDGPU_SHARED_BASE || reg > AMDGPU_PRIVATE_LIMIT);
+}
+
+static inline unsigned amdgpu_operand_units(const struct amdgpu_chip *chip, enum amdgpu_type type) {
+  static const uint8_t units[AMDGPU_TYPE_COUNT] = {0, 0, 1, 1, 1, 1, 1, 1, 0, 2, 2, 2, 3, 4, 8, 16, 32};
+  return type == AMDGPU_MASK ? chip->wave_size / 32U : units[type];
+}
+
+static inline void item_set(struct item *item, unsigned place, unsigned reg, unsigned units) {
+  item->regs[place] = (register_id)reg;
+  item->units[place] = (uint8_t)units;
+}
+
+/* From an immediate operand, of amdgpu_constant or not. False if it cannot be encoded beside the item's literal. */
+bool item_set_constant(struct item *item, unsigned place, enum amdgpu_type type, struct operand constant);
+
+/* The units of an access's VGPR address, given its base and modifiers. */
+unsigned item_address_units(const struct item *item);
+
+/* encode.c */
+
+/* Gives a vector instruction its 32-bit encoding if it can have it; `may_swap` lets it become another row for that. */
+bool amdgpu_shorten(const struct amdgpu_chip *chip, struct item *item, bool may_swap);
+
+void amdgpu_encode(const struct amdgpu_chip *chip, const struct item *item, struct piece *piece);
+
+/* The immediate of an s_waitcnt. A count above the counter's range does not wait. */
+struct amdgpu_counts {
+  unsigned vector, exports, lgkm;
+};
+
+unsigned amdgpu_encode_counts(const struct amdgpu_chip *chip, struct amdgpu_counts counts);
+struct amdgpu_counts amdgpu_decode_counts(const struct amdgpu_chip *chip, unsigned immediate);
+
+/* print.c */
+
+/* Appends a line to the piece's text, for the item that was just encoded at `offset`. `operand`, if not NULL, stands
+ * for its immediate or literal. */
+void amdgpu_print_item(const struct amdgpu_chip *chip, const struct fragment *fragment, const struct item *item,
+                       struct piece *piece, size_t offset, const char *operand);
+
+static inline const char *amdgpu_mnemonic(const struct amdgpu_chip *chip, const struct amdgpu_row *row) {
+  return chip->is_gfx11 && row->gfx11_name ? row->gfx11_name : row->info.name;
+}

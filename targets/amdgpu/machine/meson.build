@@ -1,0 +1,18 @@
+library_sources += files(
+  'assembler.c',
+  'cluster.c',
+  'emit.c',
+  'encode.c',
+  'expand.c',
+  'frame.c',
+  'hazards.c',
+  'instructions.c',
+  'memory_model.c',
+  'moves.c',
+  'parse.c',
+  'prepare.c',
+  'print.c',
+  'registers.c',
+  'syntax.c',
+  'waits.c',
+)

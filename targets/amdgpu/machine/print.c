@@ -1,0 +1,190 @@
+/* Items as text that llvm-mc assembles to the same bytes. */
+#include "targets/amdgpu/machine/syntax.h"
+
+struct printer {
+  const struct amdgpu_chip *chip;
+  const struct fragment *fragment;
+  const struct item *item;
+  const struct amdgpu_row *row;
+  struct buffer *text;
+  const char *operand;
+};
+
+static void print_literal(const struct printer *printer) {
+  const struct item *item = printer->item;
+  if (printer->operand) {
+    buffer_text(printer->text, printer->operand);
+  } else if (item->relocation) {
+    fragment_print_symbol(printer->fragment, printer->text, item->extra);
+    buffer_print(printer->text, "@%s", amdgpu_relocation_names[item->relocation]);
+    if (item->value) buffer_print(printer->text, "%+d", (int32_t)item->value);
+  } else {
+    buffer_print(printer->text, "0x%x", item->value);
+  }
+}
+
+static void print_value(const struct printer *printer, struct syntax_operand operand) {
+  static const char *const floats[] = {
+      "0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0", "0.15915494309189532"};
+  unsigned reg = printer->item->regs[operand.place], code = reg - 1;
+  unsigned units =
+      operand.type ? amdgpu_operand_units(printer->chip, operand.type) : printer->item->units[operand.place];
+  if (!reg)
+    buffer_text(printer->text, "off");
+  else if (!amdgpu_is_constant(reg))
+    amdgpu_print_tuple(printer->text, (register_id)reg, units, printer->chip->sgprs);
+  else if (reg == AMDGPU_LITERAL_SOURCE)
+    print_literal(printer);
+  else if (code >= 240)
+    buffer_text(printer->text, floats[code - 240]);
+  else
+    buffer_print(printer->text, "%d", code <= 192 ? (int)code - 128 : 192 - (int)code);
+}
+
+static void print_counts(const struct printer *printer) {
+  struct amdgpu_counts counts = amdgpu_decode_counts(printer->chip, printer->item->extra);
+  struct amdgpu_counts most = amdgpu_decode_counts(printer->chip, UINT16_MAX);
+  if (counts.vector < most.vector) buffer_print(printer->text, "vmcnt(%u) ", counts.vector);
+  if (counts.exports < most.exports) buffer_print(printer->text, "expcnt(%u) ", counts.exports);
+  if (counts.lgkm < most.lgkm) buffer_print(printer->text, "lgkmcnt(%u) ", counts.lgkm);
+  printer->text->length--;
+}
+
+static void print_immediate(const struct printer *printer) {
+  const struct item *item = printer->item;
+  const struct amdgpu_chip *chip = printer->chip;
+  bool has_counts = item->opcode == AMDGPU_S_WAITCNT &&
+                    item->extra != amdgpu_encode_counts(chip, (struct amdgpu_counts){~0U, ~0U, ~0U}) &&
+                    item->extra == amdgpu_encode_counts(chip, amdgpu_decode_counts(chip, item->extra));
+  if (printer->operand)
+    buffer_text(printer->text, printer->operand);
+  else if (has_counts)
+    print_counts(printer);
+  else
+    buffer_print(printer->text, (item->extra & 0xffff) < 64 ? "%u" : "0x%x", item->extra & 0xffff);
+}
+
+static void print_operand(const struct printer *printer, struct syntax_operand operand) {
+  const struct item *item = printer->item;
+  if (operand.type == AMDGPU_IMM) {
+    print_immediate(printer);
+    return;
+  }
+  unsigned source = operand.place - ITEM_A + 0U;
+  bool has_signs =
+      source < 3 && (printer->row->encoding == ENCODING_VALU || printer->row->info.properties & AMDGPU_MIXES);
+  bool negates = has_signs && item->modifiers & AMDGPU_NEG(source),
+       is_absolute = has_signs && item->modifiers & AMDGPU_ABS(source);
+  bool extends = source < 2 && item_is_sdwa(item) && item->extra >> (16 + 8 * source) & AMDGPU_PART_SIGNED;
+  bool spells_sign = negates && !is_absolute && amdgpu_is_constant(item->regs[operand.place]);
+  buffer_print(printer->text, "%s%s",
+               extends       ? "sext("
+               : spells_sign ? "neg("
+               : negates     ? "-"
+                             : "",
+               is_absolute ? "|" : "");
+  print_value(printer, operand);
+  buffer_print(printer->text, "%s%s", is_absolute ? "|" : "", extends || spells_sign ? ")" : "");
+}
+
+static void print_offset(const struct printer *printer) {
+  const struct item *item = printer->item;
+  if (printer->row->encoding == ENCODING_SMEM && item->regs[ITEM_BASE]) {
+    buffer_text(printer->text, ", ");
+    if (!item->regs[ITEM_ADDRESS]) {
+      buffer_print(printer->text, "0x%x", item->value);
+      return;
+    }
+    print_value(printer, (struct syntax_operand){ITEM_ADDRESS, AMDGPU_B32});
+  }
+  if (printer->row->info.properties & AMDGPU_IS_PAIRED)
+    buffer_print(printer->text, " offset0:%u offset1:%u", item->value & 255, item->value >> 8);
+  else if (item->value)
+    buffer_print(printer->text, " offset:%d", (int32_t)item->value);
+  if (is_wave_sync(printer->row)) buffer_text(printer->text, " gds");
+}
+
+static void print_modifier(const struct printer *printer, struct syntax_modifier modifier) {
+  unsigned bits = printer->item->modifiers & modifier.mask;
+  if (!bits || (modifier.bits && bits != modifier.bits)) return;
+  buffer_print(printer->text, " %s", modifier.name);
+  if (modifier.bits) return;
+  if (!modifier.list_length) {
+    buffer_print(printer->text, ":%u", bits >> trailing_zeros(modifier.mask));
+    return;
+  }
+  for (unsigned rest = modifier.mask; rest; rest &= rest - 1)
+    buffer_print(printer->text, "%s%d", rest == modifier.mask ? ":[" : ",",
+                 !(bits & rest & -rest) == modifier.is_inverted);
+  buffer_byte(printer->text, ']');
+}
+
+static void print_lanes(struct buffer *text, const char *name, uint32_t selectors, unsigned bits) {
+  for (unsigned i = 0; i < 1U << bits; i++)
+    buffer_print(text, "%s%s%u", i ? "" : name, i ? "," : ":[", selectors >> i * bits & ((1U << bits) - 1));
+  buffer_byte(text, ']');
+}
+
+static void print_dpp(const struct printer *printer) {
+  uint32_t word = printer->item->extra, control = word >> 8 & 0x1ff;
+  if ((uint8_t)word == (uint8_t)AMDGPU_DPP8(0)) {
+    print_lanes(printer->text, " dpp8", word >> 8, 3);
+    return;
+  }
+  if (control < 0x100) print_lanes(printer->text, " quad_perm", control, 2);
+  for (const struct dpp_control *kind = amdgpu_dpp_controls; kind->name; kind++) {
+    unsigned number = control - kind->base;
+    if (number < kind->first || number > kind->last || !(kind->chips >> printer->chip->id & 1)) continue;
+    buffer_print(printer->text, " %s", kind->name);
+    if (kind->last) buffer_print(printer->text, ":%u", number);
+  }
+  buffer_print(printer->text, " row_mask:0x%x bank_mask:0x%x%s%s", word >> 28, word >> 24 & 15,
+               word & DPP_ZERO_FILLS ? " bound_ctrl:1" : "", word & DPP_FETCHES_INACTIVE ? " fi:1" : "");
+}
+
+static void print_sdwa(const struct printer *printer) {
+  uint32_t word = printer->item->extra;
+  if (printer->row->result != AMDGPU_MASK)
+    buffer_print(printer->text, " dst_sel:%s dst_unused:%s", amdgpu_part_names[word >> 8 & 7],
+                 amdgpu_unused_names[word >> 11 & 3]);
+  for (unsigned i = 0; i < 2 && printer->row->sources[i]; i++)
+    buffer_print(printer->text, " src%u_sel:%s", i, amdgpu_part_names[word >> (16 + 8 * i) & 7]);
+}
+
+static const char *suffix_of(const struct printer *printer) {
+  const struct item *item = printer->item;
+  if (item->flags & ITEM_IS_EXTENDED) return item_is_sdwa(item) ? "_sdwa" : "_dpp";
+  if (!amdgpu_has_short_form(printer->chip, printer->row) || printer->row->info.properties & AMDGPU_ONLY_SHORT)
+    return "";
+  return item->flags & ITEM_IS_SHORT ? "_e32" : "_e64";
+}
+
+/* Whether llvm-mc would refuse it: it takes op_sel only on rows without a short form. */
+static bool lacks_syntax(const struct printer *printer) {
+  return printer->item->modifiers & 15 * AMDGPU_HIGH(0) && amdgpu_has_short_form(printer->chip, printer->row);
+}
+
+void amdgpu_print_item(const struct amdgpu_chip *chip, const struct fragment *fragment, const struct item *item,
+                       struct piece *piece, size_t offset, const char *operand) {
+  struct printer printer = {chip, fragment, item, amdgpu_row(item->opcode), &piece->text, operand};
+  for (size_t at = offset; lacks_syntax(&printer) && at < piece->bytes.length; at += 4)
+    buffer_print(printer.text, "%s0x%08x%s", at == offset ? "\t.long " : ", ",
+                 (uint32_t)load_integer(piece->bytes.data + at, 4, false), at + 4 == piece->bytes.length ? " ;" : "");
+  buffer_print(printer.text, "\t%s%s", amdgpu_mnemonic(chip, printer.row), suffix_of(&printer));
+  struct syntax syntax = amdgpu_syntax(printer.row, item->regs[ITEM_RESULT]);
+  for (unsigned i = 0; i < syntax.count; i++) {
+    buffer_text(printer.text, i ? ", " : " ");
+    print_operand(&printer, syntax.operands[i]);
+  }
+
+  /* The offset comes after how the address is used, and before the cache's modifiers. */
+  struct syntax_modifier modifiers[MOST_SYNTAX_MODIFIERS];
+  unsigned count = amdgpu_syntax_modifiers(chip, printer.row, modifiers),
+           early = printer.row->encoding == ENCODING_MUBUF ? 2 : 0;
+  for (unsigned i = 0; i < early; i++) print_modifier(&printer, modifiers[i]);
+  if (printer.row->encoding >= ENCODING_SMEM) print_offset(&printer);
+  for (unsigned i = early; i < count; i++) print_modifier(&printer, modifiers[i]);
+  if (item_is_sdwa(item)) print_sdwa(&printer);
+  if (item_is_dpp(item)) print_dpp(&printer);
+  buffer_byte(printer.text, '\n');
+}

@@ -1,0 +1,106 @@
+/* A function after allocation, as one array of items in their final order. Expansion makes it; waits and hazards are
+ * dealt with as it is written. */
+#pragma once
+
+#include "base/bitset.h"
+#include "targets/amdgpu/machine/item.h"
+#include "targets/amdgpu/object/function.h"
+
+/* From the stack pointer on entry, a function's frame holds its stack arguments, the registers that it saves, and then
+ * its slots. A kernel's has only slots, from address 0. */
+struct amdgpu_frame {
+  uint32_t size;                   /* bytes for each lane */
+  register_id base, argument_base; /* of slots; NO_REGISTER in a kernel */
+  bool moves_stack, is_realigned;
+  uint32_t alignment, save_offset, save_end;
+  ARRAY(register_id) saved_sgprs; /* in the first lanes */
+  ARRAY(register_id) saved_vgprs;
+  ARRAY(register_id) whole_vgprs; /* those whose inactive lanes it changes; first come those that hold SGPRs */
+  uint32_t *slot_lanes;           /* by slot: one more than the first lane of a scalar spill, or 0 if in memory */
+  uint32_t scalar_spills, vector_spills;
+};
+
+struct stream {
+  struct machine_code *code;
+  const struct amdgpu_subtarget *gpu;
+  const struct amdgpu_chip *chip;
+  struct amdgpu_function *function;
+  ARRAY(struct item) items;
+  uint32_t *labels; /* by block: its AMDGPU_LABEL */
+  struct amdgpu_frame frame;
+  bool has_asm;
+
+  /* Temporaries, chosen on first use from the registers that allocation left alone, and added to code->written. */
+  register_id scalar_temporaries[2], vector_temporary;
+
+  uint32_t source, block_end; /* the instruction being expanded, and its block's end */
+  uint32_t next_scc_use;      /* the first instruction from there that reads or sets SCC */
+  bool is_scc_live;
+
+  ARRAY(symbol_ref) callees;
+  bool calls_indirectly;
+};
+
+/* A source for amdgpu_put: a register, or this. */
+#define CONSTANT(bits) (1ULL << 32 | (uint32_t)(bits))
+
+static inline struct item *amdgpu_add_item(struct stream *stream, unsigned opcode) {
+  array_reserve(stream->code->arena, &stream->items, 1);
+  struct item *item = &stream->items.items[stream->items.count++];
+  *item = (struct item){.opcode = (uint16_t)opcode, .source = stream->source};
+  return item;
+}
+
+/* What the stack registers are multiplied by, as a shift. */
+static inline unsigned amdgpu_stack_shift(const struct amdgpu_chip *chip) {
+  return chip->has_flat_scratch ? 0 : log2_floor(chip->wave_size);
+}
+
+/* expand.c */
+
+void amdgpu_expand(struct stream *stream);
+
+/* Appends an ALU instruction; 0 stands for an operand that it lacks. The item is valid until the next. */
+struct item *amdgpu_put(struct stream *stream, unsigned opcode, unsigned result, uint64_t a, uint64_t b);
+
+void amdgpu_put_wait(struct stream *stream, unsigned what);
+
+/* moves.c */
+
+void amdgpu_copy(struct stream *stream, unsigned to, unsigned from, unsigned units);
+void amdgpu_swap(struct stream *stream, unsigned a, unsigned b, unsigned units);
+void amdgpu_put_address(struct stream *stream, unsigned to, struct symbol_use use, bool is_in_got);
+
+/* False if it is not one of the instructions that only move values. */
+bool amdgpu_expand_move(struct stream *stream, const struct instruction *instruction, const struct operand *operands);
+
+/* A private address: the sum of those of its parts that are set. */
+struct private_place {
+  register_id frame, scalar, vector; /* `frame` is scaled as the stack pointer is */
+  int64_t offset;
+};
+
+/* `opcode` is a PRIVATE_ row, and `data` its result or data. */
+void amdgpu_put_private(struct stream *stream, unsigned opcode, unsigned data, struct private_place place,
+                        unsigned modifiers);
+
+/* frame.c */
+
+register_id amdgpu_scalar_temporary(struct stream *stream, unsigned pair);
+register_id amdgpu_vector_temporary(struct stream *stream);
+
+/* Adds to code->reserved, before allocation. */
+void amdgpu_reserve_registers(struct machine_code *code, unsigned vgpr_limit);
+
+void amdgpu_lay_out_frame(struct stream *stream);
+struct private_place amdgpu_slot_place(const struct stream *stream, uint32_t slot, int64_t offset);
+void amdgpu_put_prologue(struct stream *stream);
+
+/* It keeps the first scalar temporary. */
+void amdgpu_put_epilogue(struct stream *stream);
+
+void amdgpu_expand_spill(struct stream *stream, const struct instruction *instruction, const struct operand *operands);
+
+/* memory_model.c */
+
+void amdgpu_expand_fence(struct stream *stream, unsigned fence);

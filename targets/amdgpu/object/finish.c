@@ -1,0 +1,214 @@
+/* Carries the use of registers and stack up the call graph, and completes each kernel with it. */
+#include "targets/amdgpu/object/kernel.h"
+#include "targets/amdgpu/object/lds.h"
+
+/* Then come the callees' global indices, and for a kernel its descriptor, its metadata and the printf formats. */
+struct summary {
+  uint32_t function, callee_count;
+  struct amdgpu_usage usage;
+  uint32_t vgpr_limit; /* of a kernel, or else 0 */
+  uint32_t entry_count, entry_bytes, format_count, format_bytes;
+};
+
+enum { UNKNOWN_CALLEE = UINT32_MAX };
+
+static uint32_t callee_index(const struct dag *dag, symbol_ref symbol) {
+  enum { LONGEST_CHAIN = 16 };
+  const struct ir_global *global = symbol_kind(symbol) == SYMBOL_GLOBAL
+                                       ? &dag->module->globals[symbol_index(symbol)]
+                                       : ir_find_global(dag->module, fragment_symbol_name(dag->fragment, symbol));
+  for (unsigned i = 0;
+       i < LONGEST_CHAIN && global && global->kind == IR_ALIAS && global->initializer->kind == IR_CONSTANT_GLOBAL; i++)
+    global = global->initializer->global;
+  return global ? global->index : UNKNOWN_CALLEE;
+}
+
+void amdgpu_summarize(struct dag *dag, struct amdgpu_usage usage, const symbol_ref *callees, uint32_t callee_count) {
+  const struct amdgpu_function *function = amdgpu_function_of(dag);
+  struct buffer *out = &dag->fragment->summary;
+  struct packed_list entries = {0}, formats = {0};
+  if (function->is_kernel) {
+    entries = amdgpu_describe_kernel(dag);
+    if (amdgpu_is_first_kernel(dag)) formats = amdgpu_describe_formats(dag);
+    usage.sgprs = max_u32(
+        usage.sgprs,
+        amdgpu_preloads(amdgpu_chip_of(dag), function->enabled_inputs, function->initializes_flat_scratch).sgprs);
+    usage.vgprs = max_u32(usage.vgprs, 1);
+  }
+  struct summary summary = {dag->function->index,
+                            callee_count,
+                            usage,
+                            function->is_kernel ? function->vgpr_limit : 0,
+                            entries.count,
+                            (uint32_t)entries.bytes.length,
+                            formats.count,
+                            (uint32_t)formats.bytes.length};
+  buffer_append(out, &summary, sizeof summary);
+  for (uint32_t i = 0; i < callee_count; i++) buffer_integer(out, callee_index(dag, callees[i]), 4, false);
+  if (!function->is_kernel) return;
+  amdgpu_start_descriptor(dag, buffer_extend(out, AMDGPU_DESCRIPTOR_BYTES));
+  buffer_append(out, entries.bytes.data, entries.bytes.length);
+  buffer_append(out, formats.bytes.data, formats.bytes.length);
+}
+
+/* The call graph */
+
+enum visit { UNSEEN, OPEN, DONE };
+
+struct call_node {
+  struct summary own;
+  const uint8_t *rest; /* what follows the summary */
+  uint32_t next_callee;
+  uint8_t visit;
+  bool may_call_any, calls_outside; /* by recursion or a pointer; a function that the module does not define */
+  uint32_t sgprs, vgprs, callee_bytes;
+  bool has_dynamic_stack;
+};
+
+struct call_graph {
+  struct arena *arena;
+  ARRAY(struct call_node) nodes;
+  struct number_map indices;
+  index_array stack;
+  uint32_t most_sgprs, most_vgprs; /* of any function that can be called */
+  bool any_calls_outside;
+};
+
+/* A fragment may hold several functions. */
+static void read_summaries(struct call_graph *graph, struct span text) {
+  while (text.length) {
+    struct call_node node = {.rest = (const uint8_t *)text.data + sizeof node.own};
+    ensure(graph->arena->failure, text.length >= sizeof node.own);
+    memcpy(&node.own, text.data, sizeof node.own);
+    const struct summary *own = &node.own;
+    uint64_t size = sizeof *own + 4 * (uint64_t)own->callee_count + (own->vgpr_limit ? AMDGPU_DESCRIPTOR_BYTES : 0) +
+                    own->entry_bytes + own->format_bytes;
+    ensure(graph->arena->failure, text.length >= size);
+    text = (struct span){text.data + size, text.length - size};
+    node.sgprs = own->usage.sgprs;
+    node.vgprs = own->usage.vgprs;
+    node.callee_bytes = own->usage.outgoing_bytes;
+    node.may_call_any = own->usage.calls_indirectly;
+    node.has_dynamic_stack = own->usage.has_dynamic_stack;
+    if (!own->vgpr_limit) {
+      graph->most_sgprs = max_u32(graph->most_sgprs, node.sgprs);
+      graph->most_vgprs = max_u32(graph->most_vgprs, node.vgprs);
+    }
+    *number_map_at(graph->arena, &graph->indices, own->function) = graph->nodes.count;
+    array_push(graph->arena, &graph->nodes, node);
+  }
+}
+
+static uint32_t stack_bytes(const struct call_node *node) {
+  return (uint32_t)min_u64((uint64_t)node->own.usage.frame_bytes + node->callee_bytes, UINT32_MAX);
+}
+
+static void add_callee(struct call_node *caller, const struct call_node *callee) {
+  caller->sgprs = max_u32(caller->sgprs, callee->sgprs);
+  caller->vgprs = max_u32(caller->vgprs, callee->vgprs);
+  caller->may_call_any |= callee->may_call_any || callee->visit == OPEN;
+  caller->calls_outside |= callee->calls_outside;
+  caller->has_dynamic_stack |= callee->has_dynamic_stack;
+  if (callee->visit == DONE) caller->callee_bytes = max_u32(caller->callee_bytes, stack_bytes(callee));
+}
+
+static void visit_callees(struct call_graph *graph, uint32_t root) {
+  if (graph->nodes.items[root].visit == UNSEEN) array_push(graph->arena, &graph->stack, root);
+  while (graph->stack.count) {
+    struct call_node *node = &graph->nodes.items[array_last(&graph->stack)];
+    node->visit = node->next_callee < node->own.callee_count ? OPEN : DONE;
+    if (node->visit == DONE) {
+      graph->stack.count--;
+      continue;
+    }
+    uint32_t callee =
+        number_map_get(&graph->indices, load_integer(node->rest + 4 * (size_t)node->next_callee, 4, false));
+    if (callee != MAP_ABSENT && graph->nodes.items[callee].visit == UNSEEN) {
+      array_push(graph->arena, &graph->stack, callee);
+      continue;
+    }
+    node->next_callee++;
+    if (callee != MAP_ABSENT)
+      add_callee(node, &graph->nodes.items[callee]);
+    else
+      node->calls_outside = graph->any_calls_outside = true;
+  }
+}
+
+/* Code outside the module may use what a function without attributes may. */
+static struct amdgpu_usage total_usage(const struct call_graph *graph, const struct call_node *kernel,
+                                       const struct amdgpu_chip *chip) {
+  struct amdgpu_usage usage = kernel->own.usage;
+  usage.sgprs = max_u32(kernel->sgprs, kernel->may_call_any ? graph->most_sgprs : 0);
+  usage.vgprs = max_u32(kernel->vgprs, kernel->may_call_any ? graph->most_vgprs : 0);
+  if (kernel->calls_outside || (kernel->may_call_any && graph->any_calls_outside)) {
+    usage.sgprs = chip->sgprs;
+    usage.vgprs = max_u32(usage.vgprs, min_u32(kernel->own.vgpr_limit, chip->vgpr_file * chip->wave_size / 256U));
+  }
+  usage.sgprs += chip->extra_sgprs;
+  usage.frame_bytes = stack_bytes(kernel);
+  usage.has_dynamic_stack = kernel->has_dynamic_stack || kernel->may_call_any || kernel->calls_outside;
+  return usage;
+}
+
+/* The object */
+
+static void emit_descriptor(struct fragment *fragment, uint32_t function,
+                            const uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]) {
+  enum { ENTRY_OFFSET = 16 };
+  const struct module_symbol *kernel = &fragment->context->symbols[function];
+  struct piece *piece = fragment_piece(fragment, standard_section(SECTION_READ_ONLY), AMDGPU_DESCRIPTOR_BYTES);
+  buffer_append(&piece->bytes, descriptor, ENTRY_OFFSET);
+  fragment_reference(fragment, piece, REFERENCE_RELATIVE, 8, global_symbol(function), ENTRY_OFFSET);
+  buffer_append(&piece->bytes, descriptor + ENTRY_OFFSET + 8, AMDGPU_DESCRIPTOR_BYTES - ENTRY_OFFSET - 8);
+  symbol_ref symbol = fragment_format_name(fragment, "%.*s.kd", SPAN_ARGUMENTS(kernel->name));
+  fragment_define(fragment, symbol, piece, 0, AMDGPU_DESCRIPTOR_BYTES);
+  fragment_declare(fragment, symbol,
+                   (struct symbol_attributes){kernel->attributes.binding, STT_OBJECT, kernel->attributes.other, false});
+
+  /* The linker must resolve the entry's offset. */
+  if (kernel->attributes.other == STV_DEFAULT && kernel->attributes.binding != BINDING_LOCAL)
+    fragment_declare(fragment, global_symbol(function), (struct symbol_attributes){.other = STV_PROTECTED});
+}
+
+/* Instructions are fetched ahead, so some must follow the last. */
+static void pad_code(struct fragment *fragment, const struct amdgpu_chip *chip) {
+  enum { S_NOP = 0xbf800000, S_CODE_END = 0xbf9f0000 };
+  struct piece *piece = fragment_piece(fragment, standard_section(SECTION_TEXT), chip->is_gfx11 ? 4 : 64);
+  for (unsigned i = 0; i < (chip->is_gfx11 ? 128 : 256); i++)
+    fragment_integer(fragment, piece, chip->is_gfx11 ? S_CODE_END : S_NOP, 4);
+}
+
+void amdgpu_finish_object(const struct options *options, const struct span *summaries, size_t count,
+                          struct fragment *fragment) {
+  struct arena *arena = fragment->arena;
+  struct amdgpu_subtarget gpu = amdgpu_module_subtarget(options, arena->failure);
+  struct call_graph graph = {.arena = arena};
+  for (size_t i = 0; i < count; i++) read_summaries(&graph, summaries[i]);
+  for (uint32_t i = 0; i < graph.nodes.count; i++) visit_callees(&graph, i);
+
+  struct packed_list kernels = {.bytes.arena = arena}, formats = kernels;
+  array_for_each (node, &graph.nodes) {
+    const struct summary *own = &node->own;
+    if (!own->vgpr_limit) continue;
+    ensure(arena->failure, own->function < fragment->context->symbol_count);
+    struct amdgpu_usage usage = total_usage(&graph, node, &gpu.chip);
+    if (usage.frame_bytes > gpu.chip.max_scratch)
+      fail(arena->failure, FAILURE_UNSUPPORTED, "the kernel '%.*s' needs %u bytes of stack, and %s allows %u",
+           SPAN_ARGUMENTS(fragment->context->symbols[own->function].name), usage.frame_bytes, gpu.chip.name,
+           gpu.chip.max_scratch);
+    const uint8_t *next = node->rest + 4 * (size_t)own->callee_count;
+    uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES];
+    memcpy(descriptor, next, sizeof descriptor);
+    amdgpu_complete_descriptor(&gpu.chip, &usage, descriptor);
+    emit_descriptor(fragment, own->function, descriptor);
+
+    struct packed_list entries = {.bytes.arena = arena, .count = own->entry_count};
+    buffer_append(&entries.bytes, next + sizeof descriptor, own->entry_bytes);
+    amdgpu_list_kernel(&kernels, entries, &gpu.chip, &usage);
+    buffer_append(&formats.bytes, next + sizeof descriptor + own->entry_bytes, own->format_bytes);
+    formats.count += own->format_count;
+  }
+  if (graph.nodes.count) pad_code(fragment, &gpu.chip);
+  amdgpu_emit_metadata(fragment, &gpu, &kernels, &formats);
+}

@@ -1,0 +1,72 @@
+/* What the runtime learns of kernels: their descriptors and their metadata. Both depend on what a kernel's callees use,
+ * so each function leaves a summary, and the last fragment puts them together. */
+#pragma once
+
+#include "targets/amdgpu/object/function.h"
+
+static inline bool amdgpu_is_kernel(const struct ir_global *function) {
+  return function->convention == IR_CONVENTION_GPU_KERNEL || function->convention == IR_CONVENTION_SPIR_KERNEL;
+}
+
+/* As it lies in the kernel argument segment. */
+static inline const struct ir_type *amdgpu_argument_type(const struct ir_global *kernel, uint32_t index) {
+  const struct ir_attribute_set *attributes = ir_parameter_attributes(kernel->attributes, index);
+  return ir_has(attributes, IR_ATTRIBUTE_BYREF) && attributes->type ? attributes->type : kernel->type->members[index];
+}
+
+/* Number `index` of an attribute such as "1,256". */
+uint32_t amdgpu_attribute_number(const struct ir_attribute_set *attributes, struct span key, unsigned index,
+                                 uint32_t otherwise);
+
+/* The registers that a kernel starts with; NO_REGISTER for what is not enabled. */
+struct amdgpu_preloads {
+  register_id inputs[AMDGPU_INPUT_COUNT];
+  register_id flat_scratch, wave_offset; /* the latter only if the kernel turns out to have scratch */
+  uint8_t user_sgprs, sgprs;
+};
+
+struct amdgpu_preloads amdgpu_preloads(const struct amdgpu_chip *chip, unsigned enabled_inputs, bool has_flat_scratch);
+
+struct amdgpu_usage {
+  uint32_t sgprs, vgprs; /* one more than the highest */
+  uint32_t frame_bytes, outgoing_bytes;
+  uint32_t scalar_spills, vector_spills;
+  uint32_t has_dynamic_stack, calls_indirectly;
+};
+
+void amdgpu_summarize(struct dag *dag, struct amdgpu_usage usage, const symbol_ref *callees, uint32_t callee_count);
+
+void amdgpu_finish_object(const struct options *options, const struct span *summaries, size_t count,
+                          struct fragment *fragment);
+
+/* descriptor.c */
+
+enum { AMDGPU_DESCRIPTOR_BYTES = 64 };
+
+/* A descriptor that lacks only what amdgpu_complete_descriptor adds. */
+void amdgpu_start_descriptor(struct dag *dag, uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]);
+
+/* From the usage of the kernel with all that it calls, its extra SGPRs included. */
+void amdgpu_complete_descriptor(const struct amdgpu_chip *chip, const struct amdgpu_usage *usage,
+                                uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]);
+
+/* metadata.c */
+
+/* MessagePack's entries of a map or items of an array, without their header. */
+struct packed_list {
+  struct buffer bytes;
+  uint32_t count;
+};
+
+/* The entries for a kernel that do not depend on its callees. */
+struct packed_list amdgpu_describe_kernel(struct dag *dag);
+
+/* The strings of llvm.printf.fmts. */
+struct packed_list amdgpu_describe_formats(const struct dag *dag);
+
+/* Completes a kernel's entries, and adds them to the list of kernels. */
+void amdgpu_list_kernel(struct packed_list *kernels, struct packed_list entries, const struct amdgpu_chip *chip,
+                        const struct amdgpu_usage *usage);
+
+void amdgpu_emit_metadata(struct fragment *fragment, const struct amdgpu_subtarget *gpu,
+                          const struct packed_list *kernels, const struct packed_list *formats);

@@ -1,0 +1,20 @@
+/* The layout of LDS. Each kernel has just the variables that it or its callees name.
+ *
+ * If only kernels name any, each lays out its own as it is compiled. Otherwise the survey lays out all kernels, with
+ * their callees' variables first: most then have one address everywhere, and the others get a table by kernel id.
+ * A variable with !absolute_symbol stays where that says. */
+#pragma once
+
+#include "targets/amdgpu/object/function.h"
+
+const void *amdgpu_survey(struct survey *survey);
+
+/* Sets a kernel's `lds` and `kernel_id`. */
+void amdgpu_bind_lds(struct dag *dag, struct amdgpu_function *kernel);
+
+bool amdgpu_uses_dynamic_lds(const struct amdgpu_function *kernel);
+bool amdgpu_has_lds_tables(const struct dag *dag);
+
+/* The module's first kernel emits what the module needs once. */
+bool amdgpu_is_first_kernel(const struct dag *dag);
+void amdgpu_emit_lds_tables(struct dag *dag);
