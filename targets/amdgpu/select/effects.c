@@ -135,7 +135,7 @@ bool select_call(struct selection *s, const struct node *node) {
   return true;
 }
 
-bool select_alloca(struct selection *s, node_id bytes, unsigned align_log2) {
+bool amdgpu_select_alloca(struct selection *s, node_id bytes, unsigned align_log2) {
   enum { STACK_ALIGNMENT = 16 };
   if (!is_scalar(s, s->root)) dag_fail(s->dag, FAILURE_UNSUPPORTED, "an alloca whose size may differ between lanes");
   uint64_t alignment = max_u64(1ULL << align_log2, STACK_ALIGNMENT);

@@ -161,7 +161,7 @@ static bool load_narrow_scalar(struct selection *s, struct address address, stru
   return finish(s, AMDGPU_S_AND_B32, in_scalar(word), number(low_mask(8 * access.narrow)));
 }
 
-bool select_load(struct selection *s, const struct node *node) {
+bool amdgpu_select_load(struct selection *s, const struct node *node) {
   struct access access = node_access(node);
   bool by_scalars = is_scalar(s, s->root);
   unsigned units = units_of(s, s->root), count = 1;
@@ -216,7 +216,7 @@ static void store_piece(struct selection *s, node_id value, struct address addre
               amdgpu_cache_bits(amdgpu_subtarget_of(dag), access, AMDGPU_STORE));
 }
 
-bool select_store(struct selection *s, const struct node *node) {
+bool amdgpu_select_store(struct selection *s, const struct node *node) {
   struct access access = node_access(node);
   unsigned units = access.narrow ? 1 : units_of(s, node->in[1]), family = family_of(s->dag, access.space);
   struct address address = find_address(s, node->in[0], family, 4LL * (units - piece_units(family, units, access)));
@@ -240,7 +240,7 @@ static unsigned atomic_row(const struct node *node) {
   return row && node->type == TYPE_I64 ? row + (AMDGPU_FLAT_ATOMIC_SWAP_X2 - AMDGPU_FLAT_ATOMIC_SWAP) : row;
 }
 
-bool select_atomic(struct selection *s, const struct node *node) {
+bool amdgpu_select_atomic(struct selection *s, const struct node *node) {
   struct access access = node_access(node);
   const node_id *inputs = node_inputs(s->dag, node);
   node_id pointer = inputs[0], expected = inputs[1], value = inputs[input_count(s->dag, node) - 1];

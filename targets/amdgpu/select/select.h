@@ -116,13 +116,13 @@ bool select_lane(struct selection *s, node_id tuple, node_id index);
 bool select_new_lane(struct selection *s, node_id tuple, node_id value, node_id index);
 
 /* memory.c */
-bool select_load(struct selection *s, const struct node *node);
+bool amdgpu_select_load(struct selection *s, const struct node *node);
 bool select_load_pair(struct selection *s, const struct node *node);
-bool select_store(struct selection *s, const struct node *node);
-bool select_atomic(struct selection *s, const struct node *node);
+bool amdgpu_select_store(struct selection *s, const struct node *node);
+bool amdgpu_select_atomic(struct selection *s, const struct node *node);
 bool select_fence(struct selection *s, unsigned fence);
 
 /* effects.c */
 bool select_effect(struct selection *s, const struct node *node);
 bool select_call(struct selection *s, const struct node *node);
-bool select_alloca(struct selection *s, node_id bytes, unsigned align_log2);
+bool amdgpu_select_alloca(struct selection *s, node_id bytes, unsigned align_log2);
