@@ -70,7 +70,7 @@ static bool are_same(const struct selection *s, struct source a, struct source b
   return a.kind == b.kind && (a.kind == FROM_CONSTANT ? a.bits == b.bits : a.node == b.node && a.part == b.part);
 }
 
-bool select_choice(struct selection *s, node_id condition, struct source if_true, struct source if_false) {
+bool amdgpu_select_choice(struct selection *s, node_id condition, struct source if_true, struct source if_false) {
   bool is_inverted, is_on_scalars = is_scalar(s, s->root);
   condition = positive_condition(s->dag, condition, &is_inverted);
   struct source if_set = is_inverted ? if_false : if_true, if_clear = is_inverted ? if_true : if_false, parts[32];
@@ -95,7 +95,7 @@ bool select_truth_choice(struct selection *s, node_id condition, node_id if_true
                 compute(s, on_masks(s, AMDGPU_S_ANDN2_B32), whole(if_false), mask));
 }
 
-bool select_branch(struct selection *s, node_id condition) {
+bool amdgpu_select_branch(struct selection *s, node_id condition) {
   bool is_inverted;
   condition = positive_condition(s->dag, condition, &is_inverted);
   if (is_scalar(s, condition)) {

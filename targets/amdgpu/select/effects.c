@@ -126,7 +126,7 @@ bool select_effect(struct selection *s, const struct node *node) {
   return true;
 }
 
-bool select_call(struct selection *s, const struct node *node) {
+bool amdgpu_select_call(struct selection *s, const struct node *node) {
   node_id callee = node_inputs(s->dag, node)[0];
   bool is_direct = node_op(s->dag, callee) == OP_SYMBOL && !node_in(s->dag, callee, 1);
   struct operand target =

@@ -102,9 +102,9 @@ struct operand collect(struct selection *s, struct operand tuple, enum amdgpu_ba
 /* conditions.c */
 bool select_compare(struct selection *s, const struct node *compare);
 bool select_low_bit(struct selection *s, node_id value);
-bool select_choice(struct selection *s, node_id condition, struct source if_true, struct source if_false);
+bool amdgpu_select_choice(struct selection *s, node_id condition, struct source if_true, struct source if_false);
 bool select_truth_choice(struct selection *s, node_id condition, node_id if_true, node_id if_false);
-bool select_branch(struct selection *s, node_id condition);
+bool amdgpu_select_branch(struct selection *s, node_id condition);
 bool select_ballot(struct selection *s, node_id condition);
 
 /* wide.c */
@@ -124,5 +124,5 @@ bool select_fence(struct selection *s, unsigned fence);
 
 /* effects.c */
 bool select_effect(struct selection *s, const struct node *node);
-bool select_call(struct selection *s, const struct node *node);
+bool amdgpu_select_call(struct selection *s, const struct node *node);
 bool amdgpu_select_alloca(struct selection *s, node_id bytes, unsigned align_log2);
