@@ -2,6 +2,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#ifdef __clang__
+#define IS_GCC 0
+#else
+#define IS_GCC 1
+#endif
+
 static unsigned long long seed, digest;
 static unsigned char memory[64] __attribute__((aligned(16)));
 

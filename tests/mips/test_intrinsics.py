@@ -9,12 +9,13 @@ from support import TARGETS, bitcode, compile_ir, execute, link, run
 HEADER = Path(__file__).with_name("intrinsics.hpp")
 NO_RESULT = re.compile(r"cmpu?_|wrdsp|st_")
 
-# Those that take an address, or have no row of their own.
+# Those whose row does not give a valid call.
 MSA_BY_HAND = {
     **{f"ld_{lane}": "memory, 8" for lane in "bhwd"},
     **{f"st_{lane}": "in[0], memory, 8" for lane in "bhwd"},
     "copy_u_d": "in[0], 1",
     "ldi_b": "-100",
+    "fexdo_w": "in[IS_GCC], in[!IS_GCC]",  # gcc swaps the operands of this one instruction
     "cfcmsa": "0",
 }
 DSP_BY_HAND = {"lwx": "memory, 12", "lhx": "memory, 6", "lbux": "memory, 5"}

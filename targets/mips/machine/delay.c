@@ -9,44 +9,31 @@ enum { SEARCH_WINDOW = 8, LIVENESS_ROUNDS = 12 };
 
 #define ALWAYS_LIVE (RESOURCE_MEMORY | RESOURCE_ACCUMULATORS | RESOURCE_STATUS)
 
-static void count_entries(struct stream *stream) {
-  const struct machine_code *code = stream->code;
-  array_for_each (id, &code->order) {
-    const struct machine_block *block = &code->blocks.items[*id];
-    stream->facts[*id].entries += block->label || *id == code->order.items[0];
-    for (uint32_t i = 0; i < block->edge_count; i++)
-      stream->facts[code->edges.items[block->first_edge + i].to].entries++;
-  }
+/* What the block's successors need. */
+static resources live_after(const struct stream *stream, const struct block_facts *facts) {
+  resources live = 0;
+  for (const struct machine_edge *edge = facts->edges; edge != facts->end_of_edges; edge++)
+    live |= stream->facts[edge->to].live;
+  return live;
 }
 
-/* Returns whether another round is needed: some block grew after one that leads to it had read it. */
-static bool spread_liveness(struct stream *stream, bool *is_read_early) {
-  const struct machine_code *code = stream->code;
+/* Returns whether another round is needed: a block grew after a later one had read it. */
+static bool spread_liveness(struct stream *stream) {
+  const index_array *order = &stream->code->order;
   bool is_stale = false;
-  for (uint32_t position = code->order.count; position--;) {
-    block_id id = code->order.items[position];
-    const struct machine_block *block = &code->blocks.items[id];
-    struct block_facts *facts = &stream->facts[id];
-    resources live = 0;
-    for (uint32_t i = 0; i < block->edge_count; i++) {
-      block_id to = code->edges.items[block->first_edge + i].to;
-      live |= stream->facts[to].live;
-      is_read_early[to] |= stream->facts[to].run <= facts->run;
-    }
-    live = facts->uses | (live & ~facts->defines);
-    is_stale |= is_read_early[id] && live != facts->live;
-    facts->live = live;
+  for (uint32_t position = order->count; position--;) {
+    struct block_facts *facts = &stream->facts[order->items[position]];
+    resources gained = live_after(stream, facts) & ~(facts->defines | facts->live);
+    is_stale |= gained && facts->is_entered_from_below;
+    facts->live |= gained;
   }
   return is_stale;
 }
 
 static void find_liveness(struct stream *stream) {
-  const struct machine_code *code = stream->code;
-  bool *is_read_early = arena_new(code->arena, bool, code->blocks.count);
-  array_for_each (id, &code->order) stream->facts[*id].live = stream->facts[*id].uses;
   for (unsigned round = 0; round < LIVENESS_ROUNDS; round++)
-    if (!spread_liveness(stream, is_read_early)) return;
-  array_for_each (id, &code->order) stream->facts[*id].live = EVERY_RESOURCE;
+    if (!spread_liveness(stream)) return;
+  array_for_each (id, &stream->code->order) stream->facts[*id].live = EVERY_RESOURCE;
 }
 
 /* Makes the run start with an item that has none of `flags` and writes none of `live`, if it can. */
@@ -74,6 +61,7 @@ static bool fill_from_target(struct stream *stream, struct run *run, unsigned fl
   struct run *target = &stream->runs.items[facts->run];
   if (!bring_to_front(stream, target, flags, live)) return false;
   stream->items.items[run->branch + 1] = stream->items.items[target->first];
+  fragment_count(stream->code->dag->fragment, "delay slots filled from the target");
   if (facts->entries == 1)
     target->first++;
   else
@@ -83,6 +71,7 @@ static bool fill_from_target(struct stream *stream, struct run *run, unsigned fl
 
 static bool fill_from_next(struct stream *stream, struct run *run, unsigned flags) {
   if (!bring_to_front(stream, run + 1, flags, stream->facts[run->target].live | ALWAYS_LIVE)) return false;
+  fragment_count(stream->code->dag->fragment, "delay slots filled from the fall-through");
   run->end--;
   return true;
 }
@@ -95,11 +84,11 @@ static bool is_likely_taken(const struct stream *stream, const struct run *run) 
 
 static void fill_conditional(struct stream *stream, struct run *run) {
   enum { REFUSED = ITEM_STAYS | ITEM_FRAME | ITEM_UNSAFE };
-  resources live_after = stream->facts[run[1].block ? run[1].block : run[1].target].live | ALWAYS_LIVE;
+  resources live = stream->facts[run[1].block ? run[1].block : run[1].target].live | ALWAYS_LIVE;
   if (is_likely_taken(stream, run)) {
-    if (!fill_from_target(stream, run, REFUSED, live_after)) fill_from_next(stream, run, REFUSED);
+    if (!fill_from_target(stream, run, REFUSED, live)) fill_from_next(stream, run, REFUSED);
   } else if (!fill_from_next(stream, run, REFUSED)) {
-    fill_from_target(stream, run, REFUSED, live_after);
+    fill_from_target(stream, run, REFUSED, live);
   }
 }
 
@@ -112,7 +101,6 @@ static void drop_guard(const struct stream *stream, struct run *run) {
 
 void stream_fill_slots(struct stream *stream) {
   bool has_liveness = false;
-  count_entries(stream);
   array_for_each (run, &stream->runs) {
     if (!run->target || run->is_far || run->branch + 1 == run->end) continue;
     const struct item *branch = &stream->items.items[run->branch];

@@ -14,6 +14,7 @@ struct emitter {
   struct mips_assembler *assembler; /* NULL without inline asm */
   symbol_ref start;
   const struct run *run;
+  bool is_wordy; /* every instruction needs text or a debug mark */
 
   bool has_unwind;
   bool is_in_frame; /* as the unwind rules have it */
@@ -219,16 +220,22 @@ static void write_special(struct emitter *emitter, const struct item *item) {
   if (item->flags & ITEM_FRAME && emitter->has_unwind) describe_step(emitter, item->modifier, (register_id)item->extra);
 }
 
-static void write_items(struct emitter *emitter, uint32_t first, uint32_t end) {
-  const struct item *items = emitter->stream->items.items;
-  bool is_big_endian = emitter->stream->cpu->is_big_endian,
-       is_slow = emitter->writer.has_text || emitter->stream->code->emitted;
-  struct buffer *bytes = &emitter->writer.piece->bytes;
-  for (const struct item *item = items + first; item < items + end; item++) {
-    if (is_slow || item->flags & ITEM_IS_SPECIAL)
-      write_special(emitter, item);
-    else
-      store_integer(buffer_extend(bytes, 4), item->word, 4, is_big_endian);
+/* Up to the first that needs more than its word, which it returns. */
+static const struct item *write_plain_items(struct buffer *bytes, const struct item *item, const struct item *end,
+                                            bool is_big_endian) {
+  uint8_t *next = buffer_extend(bytes, 4 * (size_t)(end - item));
+  for (; item < end && !(item->flags & ITEM_IS_SPECIAL); item++, next += 4)
+    store_integer(next, item->word, 4, is_big_endian);
+  bytes->length = (size_t)(next - bytes->data);
+  return item;
+}
+
+static inline void write_items(struct emitter *emitter, uint32_t first, uint32_t limit) {
+  const struct item *item = emitter->stream->items.items + first, *end = emitter->stream->items.items + limit;
+  while (item < end) {
+    if (!emitter->is_wordy)
+      item = write_plain_items(&emitter->writer.piece->bytes, item, end, emitter->stream->cpu->is_big_endian);
+    if (item < end) write_special(emitter, item++);
   }
 }
 
@@ -318,6 +325,7 @@ static void write_function(struct stream *stream) {
   struct emitter emitter = {.stream = stream,
                             .writer = {dag->fragment, piece, dag->options->file_type == FILE_ASSEMBLY},
                             .start = fragment_label_at(dag->fragment, piece, 0)};
+  emitter.is_wordy = emitter.writer.has_text || stream->code->emitted;
   buffer_grow(&piece->bytes, 4 * (size_t)stream->items.count + 4);
   mips_start_text(&emitter.writer, stream->cpu);
   if (stream->has_asm) emitter.assembler = mips_new_assembler(stream->cpu, &emitter.writer);

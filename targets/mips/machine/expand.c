@@ -82,7 +82,6 @@ static void add_pseudo(struct stream *stream, const struct instruction *instruct
   case M_UNDEF:
   case M_JUMP:
   case M_UNREACHABLE: break;
-  case M_COPY: stream_add_copy(stream, operands[0], operands[1]); break;
   case M_SWAP: stream_add_swap(stream, operands[0], operands[1]); break;
   case M_SPILL: stream_add_spill(stream, operands, false); break;
   case M_RELOAD: stream_add_spill(stream, operands, true); break;
@@ -107,14 +106,24 @@ static void add_pseudo(struct stream *stream, const struct instruction *instruct
   }
 }
 
-static void add_instruction(struct stream *stream, const struct instruction *instruction) {
+/* Whether it needs no expansion, by a quick test that most pass. */
+static inline bool is_ready_to_encode(unsigned opcode, const struct operand *operands) {
+  return mips_row(opcode)->layout && operands[1].kind == OPERAND_REGISTER &&
+         (operands[2].kind == OPERAND_SYMBOL || fits_signed((int32_t)operands[2].value, 16));
+}
+
+static inline __attribute__((always_inline)) void add_instruction(struct stream *stream,
+                                                                  const struct instruction *instruction) {
   enum { ACCESSES = OPCODE_LOADS | OPCODE_STORES | MIPS_FORMS_ADDRESS };
   const struct operand *operands = instruction_operands(stream->code, instruction);
   unsigned opcode = instruction->opcode;
   uint32_t properties = opcode < M_FIRST_TARGET ? MIPS_IS_PSEUDO : mips_properties(opcode);
   if (properties & ACCESSES) {
-    struct item *access = stream_add_access(stream, opcode, operands);
+    struct item *access = is_ready_to_encode(opcode, operands) ? stream_add(stream, opcode, operands)
+                                                               : stream_add_access(stream, opcode, operands);
     if (unlikely(instruction->flags & INSTRUCTION_ORDERED)) access->writes |= RESOURCE_MEMORY;
+  } else if (opcode == M_COPY) {
+    stream_add_copy(stream, operands[0], operands[1]);
   } else if (properties & MIPS_IS_PSEUDO) {
     add_pseudo(stream, instruction, operands);
   } else if (properties & MIPS_HAS_FORMS) {
@@ -147,6 +156,21 @@ static void add_terminator(struct stream *stream, const struct machine_block *bl
   }
 }
 
+static void record_facts(struct stream *stream, const struct machine_block *block, struct block_facts *facts) {
+  facts->live = stream->uses;
+  facts->defines = stream->defines;
+  facts->is_added = true;
+  facts->entries += block->label || facts->run == 0;
+  if (!block->edge_count) return;
+  facts->edges = &stream->code->edges.items[block->first_edge];
+  facts->end_of_edges = facts->edges + block->edge_count;
+  for (const struct machine_edge *edge = facts->edges; edge < facts->end_of_edges; edge++) {
+    struct block_facts *successor = &stream->facts[edge->to];
+    successor->entries++;
+    successor->is_entered_from_below |= successor->is_added;
+  }
+}
+
 static void add_block(struct stream *stream, block_id id, block_id next) {
   const struct machine_code *code = stream->code;
   const struct machine_block *block = &code->blocks.items[id];
@@ -159,8 +183,7 @@ static void add_block(struct stream *stream, block_id id, block_id next) {
   for (stream->source = block->first; stream->source + 1 < block->end; stream->source++)
     add_instruction(stream, &code->instructions.items[stream->source]);
   add_terminator(stream, block, next);
-  stream->facts[id].uses = stream->uses;
-  stream->facts[id].defines = stream->defines;
+  record_facts(stream, block, &stream->facts[id]);
 }
 
 void stream_expand(struct stream *stream) {

@@ -2,16 +2,6 @@
 
 /* The short names that the tables use. */
 enum {
-  WRITTEN = FIELD_WRITTEN,
-  REPEATED = FIELD_REPEATED,
-  SIGNED = FIELD_SIGNED,
-  RELOCATABLE = FIELD_RELOCATABLE,
-  ADDS_PREVIOUS = FIELD_ADDS_PREVIOUS,
-  OPTIONAL = FIELD_OPTIONAL,
-  IS_BASE = FIELD_IS_BASE,
-  IS_LANE = FIELD_IS_LANE,
-  HAS_LANE_0 = FIELD_HAS_LANE_0,
-
   ANY = 0,
   R2 = MIPS_NEEDS_R2,
   R6 = MIPS_NEEDS_R6,
@@ -46,20 +36,15 @@ enum {
   ADDRESSES = MIPS_FORMS_ADDRESS
 };
 
-const struct mips_field mips_fields[FIELD_COUNT] = {
-#define FIELD(NAME, kind, shift, width, scale, bias, flags) \
-  [FIELD_##NAME] = {                                        \
-      ((width) ? (flags)&REPEATED ? 33U : 1U : 0U) << (shift), flags, KIND_##kind, shift, width, scale, bias},
-#include "targets/mips/machine/fields.def"
-#undef FIELD
-};
-
-#define FIELDS(a, b, c, d, e, ...) \
-  { FIELD_##a, FIELD_##b, FIELD_##c, FIELD_##d, FIELD_##e }
+#define PACK(a, b, c, d) (FIELD_##a | FIELD_##b << 8 | FIELD_##c << 16 | FIELD_##d << 24)
+#define IF_LAYOUT(NAME, a, b, c, packed) (packed) == PACK(a, b, c, NONE) ? LAYOUT_##NAME:
+#define FIELDS(clobbers, a, b, c, d, e, ...)               \
+  {FIELD_##a, FIELD_##b, FIELD_##c, FIELD_##d, FIELD_##e}, \
+      (clobbers) ? LAYOUT_OTHER : MIPS_COMMON_LAYOUTS(IF_LAYOUT, PACK(a, b, c, d)) LAYOUT_OTHER
 
 const struct mips_row mips_rows[MIPS_OPCODE_LIMIT - M_FIRST_TARGET] = {
 #define CLOBBERING_ROW(clobbers, NAME, name, encoding, needs, properties, ...) \
-  {{name, properties, clobbers}, encoding, needs, FIELDS(__VA_ARGS__, NONE, NONE, NONE, NONE, NONE)},
+  {{name, properties, clobbers}, encoding, needs, FIELDS(clobbers, __VA_ARGS__, NONE, NONE, NONE, NONE, NONE)},
 #include "targets/mips/machine/instructions.def"
 #undef CLOBBERING_ROW
 };
@@ -129,7 +114,7 @@ unsigned mips_choose_form(unsigned opcode, struct operand operands[MIPS_MAX_OPER
 void mips_written_fields(const struct mips_row *row, uint8_t names[MIPS_MAX_OPERANDS + 1]) {
   memcpy(names, row->fields, sizeof row->fields);
   for (unsigned i = 0; row->fields[i]; i++) {
-    if (!(mips_fields[row->fields[i]].flags & IS_BASE) && !(i == 0 && row->info.properties & SWAPPED)) continue;
+    if (!(mips_fields[row->fields[i]].flags & FIELD_IS_BASE) && !(i == 0 && row->info.properties & SWAPPED)) continue;
     names[i] = row->fields[i + 1];
     names[i + 1] = row->fields[i];
   }
@@ -140,7 +125,7 @@ uint32_t mips_encode(unsigned opcode, const int64_t values[MIPS_MAX_OPERANDS]) {
   uint32_t word = row->encoding;
   for (unsigned i = 0; i < MIPS_MAX_OPERANDS && row->fields[i]; i++) {
     const struct mips_field *field = &mips_fields[row->fields[i]];
-    word |= mips_field_bits(field, values[i] + (i && field->flags & ADDS_PREVIOUS ? values[i - 1] : 0));
+    word |= mips_field_bits(field, values[i] + (i && field->flags & FIELD_ADDS_PREVIOUS ? values[i - 1] : 0));
   }
   return word;
 }

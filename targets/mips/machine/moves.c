@@ -71,6 +71,8 @@ static bool is_split(const struct stream *stream, unsigned opcode) {
 
 struct item *stream_add_access_at(struct stream *stream, unsigned opcode, struct operand value,
                                   struct frame_address address) {
+  if (likely(mips_row(opcode)->layout && fits_signed(address.offset, 16)))
+    return add_with_offset(stream, opcode, value, address.base, address.offset);
   if (is_split(stream, opcode)) return add_split_double_at(stream, opcode, value.reg, address);
   if (unlikely(!mips_field_holds(&mips_fields[mips_row(opcode)->fields[2]], address.offset)))
     return add_far_access(stream, opcode, value, address);

@@ -8,27 +8,56 @@ static bool reads_constant_table(unsigned modifier) {
   return ENTRIES >> modifier & 1;
 }
 
-static uint32_t encode_number(const struct stream *stream, struct item *item, const struct mips_field *field,
-                              const struct operand *operand) {
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+static _Noreturn void refuse_number(const struct stream *stream, unsigned opcode, int64_t value) {
+  dag_fail(stream->code, FAILURE_INTERNAL, "'%s' cannot encode %d", mips_row(opcode)->info.name, (int)value);
+}
+
+ALWAYS_INLINE void encode_number(const struct stream *stream, struct item *item, const struct mips_field *field,
+                                 const struct operand *operand) {
   if (operand->kind == OPERAND_SYMBOL) {
     item->flags |= ITEM_SYMBOL;
     item->modifier = (uint8_t)operand->reg;
     item->extra = operand->value;
-    return 0;
+    return;
   }
   int64_t value = (int32_t)operand->value;
-  if (unlikely(field->flags & FIELD_ADDS_PREVIOUS)) value += (int32_t)operand[-1].value;
-  if (unlikely(!mips_field_holds(field, value)))
-    dag_fail(stream->code, FAILURE_INTERNAL, "'%s' cannot encode %d", mips_row(item->opcode)->info.name, (int)value);
-  return mips_field_bits(field, value);
+  if (field->flags & FIELD_ADDS_PREVIOUS) value += (int32_t)operand[-1].value;
+  if (unlikely(!mips_field_holds(field, value))) refuse_number(stream, item->opcode, value);
+  item->word |= mips_field_bits(field, value);
 }
 
-static void apply_properties(const struct stream *stream, struct item *item, uint32_t properties) {
+ALWAYS_INLINE void encode_field(const struct stream *stream, struct item *item, unsigned name,
+                                const struct operand *operand) {
+  const struct mips_field *field = &mips_fields[name];
+  resources resource = 0;
+  if (!name) return;
+  if (field->kind <= KIND_VECTOR) {
+    item->word |= (operand->reg - 1U) % 32 * field->place;
+    resource = resource_of(operand->reg) & ~resource_of(MIPS_ZERO);
+  } else if (field->kind > KIND_HIDDEN) {
+    encode_number(stream, item, field, operand);
+  } else if (name == FIELD_OLD) {
+    resource = item->writes;
+  } else {
+    item->word |= mips_register_number(operand->reg) * field->place;
+    resource = field->kind == KIND_FCC ? RESOURCE_STATUS : RESOURCE_ACCUMULATORS;
+  }
+  if (field->flags & FIELD_WRITTEN)
+    item->writes |= resource;
+  else
+    item->reads |= resource;
+}
+
+ALWAYS_INLINE void apply_properties(const struct stream *stream, struct item *item, uint32_t properties) {
   if (properties & OPCODE_LOADS && !reads_constant_table(item->modifier)) {
     item->reads |= RESOURCE_MEMORY;
     item->flags |= ITEM_UNSAFE;
   }
-  if (properties & OPCODE_STORES) item->writes |= RESOURCE_MEMORY;
+  /* Moving the stack pointer makes and destroys memory. */
+  if (properties & OPCODE_STORES || item->writes & resource_of(MIPS_SP)) item->writes |= RESOURCE_MEMORY;
+  if (likely(!(properties & (OPCODE_EFFECT | MIPS_IS_SLOW | MIPS_RAISES)))) return;
   if (properties & stream->status_properties) item->writes |= RESOURCE_STATUS;
   if (properties & MIPS_IS_SLOW) item->flags |= ITEM_UNSAFE;
   if (properties & MIPS_LINKS) item->writes |= resource_of(MIPS_RA);
@@ -37,43 +66,42 @@ static void apply_properties(const struct stream *stream, struct item *item, uin
   item->writes |= RESOURCE_MEMORY;
 }
 
-struct item *stream_add(struct stream *stream, unsigned opcode, const struct operand *operands) {
+/* With `fields` constant, it compiles to code for just those; with NULL, it reads the row's. */
+ALWAYS_INLINE struct item *add_with_fields(struct stream *stream, unsigned opcode, const struct operand *operands,
+                                           const uint8_t fields[3]) {
   const struct mips_row *row = mips_row(opcode);
-  array_reserve(stream->code->arena, &stream->items, 1);
-  struct item *item = &stream->items.items[stream->items.count++];
-  *item = (struct item){.opcode = (uint16_t)opcode, .source = stream->source};
-
-  uint32_t word = row->encoding;
-  resources reads = 0, writes = row->info.clobbers ? RESOURCE_ACCUMULATORS : 0;
-  for (const uint8_t *name = row->fields; *name; name++, operands++) {
-    const struct mips_field *field = &mips_fields[*name];
-    resources resource;
-    if (likely(field->kind <= KIND_VECTOR)) {
-      word |= (operands->reg - 1U) % 32 * field->place;
-      resource = resource_of(operands->reg);
-    } else if (field->kind > KIND_HIDDEN) {
-      word |= encode_number(stream, item, field, operands);
-      continue;
-    } else if (*name == FIELD_OLD) {
-      resource = writes;
-    } else {
-      word |= mips_register_number(operands->reg) * field->place;
-      resource = field->kind == KIND_FCC ? RESOURCE_STATUS : RESOURCE_ACCUMULATORS;
-    }
-    if (field->flags & FIELD_WRITTEN)
-      writes |= resource;
-    else
-      reads |= resource;
+  struct item item = {.word = row->encoding, .opcode = (uint16_t)opcode, .source = stream->source};
+  if (fields) {
+    encode_field(stream, &item, fields[0], operands);
+    encode_field(stream, &item, fields[1], operands + 1);
+    encode_field(stream, &item, fields[2], operands + 2);
+  } else {
+    for (const uint8_t *name = row->fields; *name; name++) encode_field(stream, &item, *name, operands++);
+    if (row->info.clobbers) item.writes |= RESOURCE_ACCUMULATORS;
   }
-  item->word = word;
-  item->reads = reads & ~resource_of(MIPS_ZERO);
-  item->writes = writes & ~resource_of(MIPS_ZERO);
-  if (row->info.properties & ~(OPCODE_COMMUTES | OPCODE_TIES_LAST | MIPS_FORMS_ADDRESS))
-    apply_properties(stream, item, row->info.properties);
-  /* Moving the stack pointer makes and destroys memory. */
-  if (unlikely(writes & resource_of(MIPS_SP))) item->writes |= RESOURCE_MEMORY;
-  stream_note(stream, item->reads, item->writes);
-  return item;
+  apply_properties(stream, &item, row->info.properties);
+  stream_note(stream, item.reads, item.writes);
+  struct item *added = &stream->items.items[stream->items.count++];
+  *added = item;
+  return added;
+}
+
+static __attribute__((noinline)) struct item *add_any(struct stream *stream, unsigned opcode,
+                                                      const struct operand *operands) {
+  array_reserve(stream->code->arena, &stream->items, 1);
+  return add_with_fields(stream, opcode, operands, NULL);
+}
+
+struct item *stream_add(struct stream *stream, unsigned opcode, const struct operand *operands) {
+  if (unlikely(stream->items.count == stream->items.capacity)) return add_any(stream, opcode, operands);
+  switch (mips_row(opcode)->layout) {
+#define LAYOUT(NAME, a, b, c, with) \
+  case LAYOUT_##NAME:               \
+    return add_with_fields(stream, opcode, operands, (const uint8_t[]){FIELD_##a, FIELD_##b, FIELD_##c});
+    MIPS_COMMON_LAYOUTS(LAYOUT, )
+#undef LAYOUT
+  default: return add_any(stream, opcode, operands);
+  }
 }
 
 void stream_pin(struct stream *stream, uint32_t first) {

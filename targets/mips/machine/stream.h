@@ -60,8 +60,11 @@ struct run {
 
 /* By machine block. */
 struct block_facts {
-  resources uses, defines, live; /* `uses` and `live` are on entry */
+  resources defines;
+  resources live; /* on entry; at first only what the block itself reads */
+  const struct machine_edge *edges, *end_of_edges;
   uint32_t run, entries;
+  bool is_added, is_entered_from_below;
 };
 
 /* From the top: variadic arguments, saved registers, slots, outgoing arguments. The frame pointer is the stack pointer

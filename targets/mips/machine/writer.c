@@ -135,15 +135,15 @@ static bool is_high_part(const struct relocation *entry) {
   return entry->type == R_MIPS_HI16 || entry->type == R_MIPS_GOT16;
 }
 
-/* By symbol, then addend, with a high part before a low one. */
-static uint64_t pairing_key(const struct relocation *entry) {
-  uint64_t symbol = symbol_index(entry->symbol) << 2 | symbol_kind(entry->symbol);
-  uint32_t addend = (uint32_t)entry->addend + (1U << 30);
-  return symbol << 32 | addend << 1 | !is_high_part(entry);
+/* Only a local symbol's entry in the GOT is a page, to which a low part adds. */
+static bool needs_pairing(const struct fragment *fragment, const struct relocation *entry) {
+  if (entry->type != R_MIPS_GOT16) return entry->type == R_MIPS_HI16 || entry->type == R_MIPS_LO16;
+  return symbol_kind(entry->symbol) != SYMBOL_GLOBAL ||
+         fragment->context->symbols[symbol_index(entry->symbol)].attributes.binding <= BINDING_LOCAL;
 }
 
-/* One symbol's entries. Low parts may share a high part of a smaller addend only where the high bits agree, so the
- * next low part in this order always gives the right ones. */
+/* One symbol's entries, by addend and with high parts first. Low parts may share a high part of a smaller addend only
+ * where the high bits agree, so the next low part in this order always gives the right ones. */
 static void pair_run(const struct fragment *fragment, struct piece *piece, struct relocation *run, uint32_t count) {
   uint32_t end = count;
   while (end && is_high_part(&run[end - 1])) end--;
@@ -161,28 +161,48 @@ static void pair_run(const struct fragment *fragment, struct piece *piece, struc
   }
 }
 
+/* An entry that needs pairing, in a list of its symbol's. */
+struct part {
+  struct relocation entry;
+  uint32_t next; /* or MAP_ABSENT */
+  bool is_taken;
+};
+
+static uint32_t take_list(struct arena *arena, struct part *parts, uint32_t first, struct keyed *order) {
+  uint32_t count = 0;
+  for (uint32_t at = first; at != MAP_ABSENT; at = parts[at].next) {
+    const struct relocation *entry = &parts[at].entry;
+    order[count++] = (struct keyed){(uint64_t)(entry->addend - INT32_MIN) << 1 | !is_high_part(entry), at};
+    parts[at].is_taken = true;
+  }
+  sort_keyed(arena, order, count);
+  return count;
+}
+
 void mips_pair_relocations(const struct fragment *fragment, struct piece *piece) {
-  uint32_t total = piece->relocations.count, count = 0, others = 0;
+  struct arena *arena = fragment->arena;
+  uint32_t total = piece->relocations.count, count = 0;
   if (fragment->context->format->has_addends || total < 2) return;
-  struct arena_mark mark = arena_mark(fragment->arena);
-  struct relocation *entries = piece->relocations.items, *parts = arena_raw(fragment->arena, struct relocation, total);
-  struct keyed *order = arena_raw(fragment->arena, struct keyed, total);
-  for (const struct relocation *entry = entries; entry < entries + total; entry++) {
-    if (is_high_part(entry) || entry->type == R_MIPS_LO16) {
-      parts[count] = *entry;
-      order[count] = (struct keyed){pairing_key(entry), count};
-      count++;
-    } else {
-      entries[others++] = *entry;
+  struct arena_mark mark = arena_mark(arena);
+  struct relocation *out = piece->relocations.items;
+  struct part *parts = arena_raw(arena, struct part, total);
+  struct number_map latest = {0};
+  array_for_each (entry, &piece->relocations) {
+    if (!needs_pairing(fragment, entry)) {
+      *out++ = *entry;
+      continue;
     }
+    uint32_t *last = number_map_at(arena, &latest, entry->symbol);
+    if (*last != MAP_ABSENT) parts[*last].next = count;
+    parts[ *last = count++] = (struct part){*entry, MAP_ABSENT, false};
   }
-  sort_keyed(fragment->arena, order, count);
-  entries += others;
-  for (uint32_t i = 0, first = 0; i < count; i++) {
-    entries[i] = parts[order[i].value];
-    if (i + 1 < count && order[i + 1].key >> 32 == order[i].key >> 32) continue;
-    pair_run(fragment, piece, entries + first, i + 1 - first);
-    first = i + 1;
+  struct keyed *order = arena_raw(arena, struct keyed, count);
+  for (uint32_t first = 0; first < count; first++) {
+    if (parts[first].is_taken) continue;
+    uint32_t length = take_list(arena, parts, first, order);
+    for (uint32_t i = 0; i < length; i++) out[i] = parts[order[i].value].entry;
+    pair_run(fragment, piece, out, length);
+    out += length;
   }
-  arena_rewind(fragment->arena, mark);
+  arena_rewind(arena, mark);
 }
