@@ -1,16 +1,15 @@
 """Runs operations that need legalizing on seeded operands, and compares them with exact arithmetic."""
-import re
+import io
 import struct
 from pathlib import Path
 from random import Random
 
 import legal_cases
 import pytest
+from legal_module import RECORD, body, complaints, draw_rows, with_declarations
 from support import DAGMILL, TARGETS, compile_ir, link, run
 
 HERE = Path(__file__).parent
-ROWS = 24
-SLOT = 144  # bytes of a record for each operand, and for the result
 
 PLANS = [
     *((family, target, flags) for family in ("integers", "floats", "vectors", "memory")
@@ -26,37 +25,11 @@ PLANS = [
 ]
 
 
-def stored(type):
-    """The width of a value in a record. It leaves room for garbage above an operand."""
-    return type.bits // 32 * 32 + 32
-
-
-def function(name, case):
-    lines = []
-    for slot, (type, letter) in enumerate(zip(case.operands, "abc"), 1):
-        lines += [f"%{letter}.at = getelementptr i8, ptr %record, i32 {slot * SLOT}",
-                  f"%{letter}.stored = load i{stored(type)}, ptr %{letter}.at, align 16",
-                  f"%{letter}.bits = trunc i{stored(type)} %{letter}.stored to i{type.bits}",
-                  f"%{letter} = bitcast i{type.bits} %{letter}.bits to {type}"]
-    type = case.result
-    lines += [case.body, f"%r.bits = bitcast {type} %r to i{type.bits}",
-              f"%r.stored = zext i{type.bits} %r.bits to i{stored(type)}",
-              f"store i{stored(type)} %r.stored, ptr %record, align 16", "ret void"]
-    return f"define void @{name}(ptr %record) nounwind {{\n" + "\n".join(lines) + "\n}\n"
-
-
 def module(cases):
-    text = "".join(function(f"case{index}", case) for index, case in enumerate(cases))
-    declarations = {f"declare {head}({', '.join(argument.split()[0] for argument in arguments.split(', '))})\n"
-                    for head, arguments in re.findall(r"call (\S+ @llvm\.[\w.]+)\((.*)\)", text)}
+    text = "".join(f"define void @case{index}(ptr %record) nounwind {{\n{body(case, 'ptr')}\n}}\n"
+                   for index, case in enumerate(cases))
     table = ", ".join(f"ptr @case{index}" for index in range(len(cases)))
-    return text + "".join(sorted(declarations)) + f"@cases = constant [{len(cases)} x ptr] [{table}]\n"
-
-
-def record(rng, case, operands, order):
-    slots = [(value | rng.getrandbits(stored(type) - type.bits) << type.bits).to_bytes(stored(type) // 8, order)
-             for type, value in zip(case.operands, operands)]
-    return b"".join(slot.ljust(SLOT, b"\0") for slot in (b"", *slots))
+    return with_declarations(text) + f"@cases = constant [{len(cases)} x ptr] [{table}]\n"
 
 
 @pytest.mark.parametrize(("family", "name", "flags"), PLANS, ids=["-".join((f, t, *rest)) for f, t, rest in PLANS])
@@ -69,23 +42,13 @@ def test_operations(tmp_path, family, name, flags):
     runtime = [HERE / "soft_runtime.c"] if family == "soft_floats" else []
     program = link([code, HERE / "driver.c", *runtime], tmp_path / "program", target)
 
-    drawn = [(index, case, [type.draw(rng) for type in case.operands])
-             for index, case in enumerate(cases) for _ in range(ROWS)]
-    rows = [(index, case, operands, wanted) for index, case, operands in drawn
-            if (wanted := case.meaning(*operands)) is not None]
-    records = [record(rng, case, operands, order) for _, case, operands, _ in rows]
+    rows = [draw_rows(rng, case, order) for case in cases]
     header = struct.Struct("<II" if order == "little" else ">II")
-    feed = b"".join(header.pack(row[0], len(data)) + data for row, data in zip(rows, records))
-    output = run(*target.qemu, program, input=feed, text=False).stdout
-
-    wrong, at = {}, 0
-    for (index, case, operands, wanted), data in zip(rows, records):
-        got = int.from_bytes(output[at : at + stored(case.result) // 8], order)
-        at += len(data)
-        if not case.result.agree(got, wanted):
-            wrong[index] = f"@case{index}: {case.body} on {list(map(hex, operands))}: {got:#x}, not {wanted:#x}"
-    assert at == len(output)
-    assert not wrong, "\n".join(wrong.values())
+    feed = b"".join(header.pack(index, RECORD) + row.record for index, some in enumerate(rows) for row in some)
+    output = io.BytesIO(run(*target.qemu, program, input=feed, text=False).stdout)
+    wrong = [complaint for index, (case, some) in enumerate(zip(cases, rows))
+             for complaint in complaints(index, case, some, output.read(len(some) * RECORD), order)]
+    assert not wrong, "\n".join(wrong)
 
 
 @pytest.mark.parametrize(("type", "operation", "message"), [

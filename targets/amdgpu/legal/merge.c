@@ -4,6 +4,7 @@
 #include "combine/sweep.h"
 #include "dag/rebuild.h"
 #include "targets/amdgpu/legal/internal.h"
+#include "targets/amdgpu/lower.h"
 
 enum { MAX_GROUPS = 8, MAX_MEMBERS = 32 };
 
@@ -27,6 +28,7 @@ struct run {
   struct access access;
   const struct member *members;
   uint32_t count, bytes;
+  bool is_pair;   /* two LDS loads of one size that lie apart */
   node_id *words; /* in the new graph */
 };
 
@@ -65,7 +67,7 @@ static void add_run(struct merger *merger, struct run run) {
 /* The longest run that starts with a member. Loads may overlap. */
 static struct run longest_run(const struct dag *dag, const struct group *group, uint32_t first) {
   const struct member *members = group->members + first;
-  struct run run = {group->base, 0, node_access(node_at(dag, members->id)), members, 1, members->bytes, NULL};
+  struct run run = {group->base, 0, node_access(node_at(dag, members->id)), members, 1, members->bytes, false, NULL};
   int64_t end = members->offset + members->bytes;
   for (uint32_t i = 1; first + i < group->count && members[i].offset <= end; i++) {
     if ((members[i].offset - members->offset) % 4) break;
@@ -77,11 +79,28 @@ static struct run longest_run(const struct dag *dag, const struct group *group, 
   return run;
 }
 
+/* The instruction counts its two offsets in 8 bits, in units of the size or of 64 times that. */
+static bool can_pair(struct run first, struct run second) {
+  uint64_t distance = (uint64_t)(second.members->offset - first.members->offset), steps = distance / first.bytes;
+  return first.bytes == second.bytes && first.bytes <= 8 && 1U << first.access.align_log2 >= first.bytes &&
+         distance % first.bytes == 0 && steps && (steps < 256 || (steps % 64 == 0 && steps / 64 < 256));
+}
+
 static void close_group(struct merger *merger, struct group *group) {
-  for (uint32_t first = 0; first + 1 < group->count;) {
+  bool has_pairs = group->count > 1 && !group->is_store && group->access.space == AMDGPU_SPACE_LDS;
+  struct run single = {0};
+  for (uint32_t first = 0; first + !has_pairs < group->count;) {
     struct run run = longest_run(merger->dag, group, first);
-    if (run.count > 1) add_run(merger, run);
     first += run.count;
+    if (run.count > 1) {
+      add_run(merger, run);
+    } else if (has_pairs && single.count && can_pair(single, run)) {
+      struct member both[] = {*single.members, *run.members};
+      add_run(merger, (struct run){run.base, 0, single.access, both, 2, 2 * run.bytes, true, NULL});
+      single.count = 0;
+    } else {
+      single = run;
+    }
   }
   group->count = 0;
 }
@@ -150,16 +169,20 @@ static void find_runs(struct merger *merger) {
       note_access(merger, id);
     } else if (node->op != OP_PARAM && node->op != OP_RESULT) {
       for (struct group *group = merger->groups; group < merger->groups + MAX_GROUPS; group++)
-        if (group->count > 1)
-          close_group(merger, group);
-        else
-          group->count = 0;
+        if (group->count) close_group(merger, group);
     }
   }
 }
 
 static node_id address_of(struct rebuild *rebuild, const struct run *run) {
   return dag_with_const(rebuild->dag, OP_ADD, rebuild->values[run->base], run->members->offset);
+}
+
+static node_id load_run(struct rebuild *rebuild, const struct run *run, dag_type type) {
+  node_id address = address_of(rebuild, run);
+  if (!run->is_pair) return dag_load(rebuild->dag, type, address, run->access);
+  uint32_t distance = (uint32_t)(run->members[1].offset - run->members[0].offset);
+  return dag_op(rebuild->dag, OP_GPU_LOAD_PAIR, type, address, pack_access(run->access), distance);
 }
 
 static node_id translate(struct rebuild *rebuild, node_id id) {
@@ -171,10 +194,10 @@ static node_id translate(struct rebuild *rebuild, node_id id) {
   dag_type type = words_type(dag, run->bytes / 4);
   if (!run->words) {
     run->words = arena_raw(dag->arena, node_id, run->bytes / 4);
-    if (node->op == OP_LOAD)
-      amdgpu_to_words(dag, dag_load(dag, type, address_of(rebuild, run), run->access), run->words);
+    if (node->op == OP_LOAD) amdgpu_to_words(dag, load_run(rebuild, run, type), run->words);
   }
-  node_id *words = run->words + (place_of(&rebuild->old, node->in[0]).offset - run->members->offset) / 4;
+  int64_t offset = place_of(&rebuild->old, node->in[0]).offset - run->members->offset;
+  node_id *words = run->words + (run->is_pair && offset ? run->bytes / 2 : offset) / 4;
   if (node->op == OP_LOAD) return amdgpu_from_words(dag, node->type, words);
   amdgpu_to_words(dag, rebuild->values[node->in[1]], words);
   if (id != run->last) return *words;
