@@ -68,10 +68,14 @@ static struct memory_block private_block(struct dag *dag, node_id base, unsigned
   return (struct memory_block){dag_with_const(dag, OP_ADD, base, (int64_t)offset), access_at(access, offset)};
 }
 
-static struct memory_block argument_area(struct dag *dag, enum slot_kind kind, uint32_t offset) {
+/* The argument just assigned, which starts at `offset`. */
+static struct memory_block argument_area(const struct convention *convention, enum slot_kind kind, uint32_t offset) {
+  struct dag *dag = convention->dag;
   struct amdgpu_lowering *lowering = amdgpu_lowering_of(dag);
   node_id *area = kind == SLOT_INCOMING ? &lowering->incoming : &lowering->outgoing;
-  if (!*area) *area = dag_slot(dag, (struct slot){INT32_MAX, 0, (uint8_t)kind, 2});
+  if (!*area) *area = dag_slot(dag, (struct slot){0, 0, (uint8_t)kind, 2});
+  struct slot *slot = &dag->frame.slots.items[node_in(dag, *area, 0)];
+  slot->size = max_u64(slot->size, convention->offset);
   return private_block(dag, *area, 2, offset);
 }
 
@@ -104,7 +108,7 @@ static void receive(struct convention convention, struct abi_value *values, uint
   struct dag *dag = convention.dag;
   for (struct abi_value *value = values; value != values + count; value++) {
     if (value->is_byval) {
-      value->value = argument_area(dag, SLOT_INCOMING, next_byval(&convention, value)).address;
+      value->value = argument_area(&convention, SLOT_INCOMING, next_byval(&convention, value)).address;
       continue;
     }
     node_id *words = arena_raw(dag->arena, node_id, word_count(dag, value->type));
@@ -112,7 +116,7 @@ static void receive(struct convention convention, struct abi_value *values, uint
       if (next_register(&convention, value)) {
         words[i] = dag_result(dag, site, output++);
       } else {
-        struct memory_block place = argument_area(dag, SLOT_INCOMING, convention.offset - 4);
+        struct memory_block place = argument_area(&convention, SLOT_INCOMING, convention.offset - 4);
         words[i] = dag_load(dag, TYPE_I32, place.address, place.access);
       }
     }
@@ -125,7 +129,7 @@ static void send(struct site_builder *site, struct convention *convention, const
   struct dag *dag = site->dag;
   for (const struct abi_value *value = values; value != values + count; value++) {
     if (value->is_byval) {
-      struct memory_block to = argument_area(dag, SLOT_OUTGOING, next_byval(convention, value));
+      struct memory_block to = argument_area(convention, SLOT_OUTGOING, next_byval(convention, value));
       struct memory_block from = private_block(dag, value->value, value->align_log2, 0);
       dag_copy_memory(dag, to, from, dag_const(dag, TYPE_I32, value->pointee_bytes), false, false);
       continue;
@@ -136,7 +140,7 @@ static void send(struct site_builder *site, struct convention *convention, const
       if (reg) {
         add_input(site, words[i], reg);
       } else {
-        struct memory_block place = argument_area(dag, SLOT_OUTGOING, convention->offset - 4);
+        struct memory_block place = argument_area(convention, SLOT_OUTGOING, convention->offset - 4);
         dag_store(dag, place.address, words[i], place.access);
       }
     }

@@ -94,8 +94,8 @@ static bool select_multiply_add(struct selection *s, node_id a, node_id b, node_
   struct operand addend = new_vector(s, 2);
   collect(s, addend, AMDGPU_VECTOR, SOURCE_LIST(whole(c), whole(dag_undef(s->dag, TYPE_I32))));
   struct source sum = compute(s, AMDGPU_V_MAD_U64_U32, whole(a), whole(b), in_vector(addend));
-  select_emit(s, M_EXTRACT, 1, OPERAND_LIST(select_result(s), sum.operand, immediate_operand(0)));
-  return true;
+  sum.part = 1;
+  return finish_as(s, sum);
 }
 
 static bool select_field(struct selection *s, node_id value, uint64_t at, uint64_t width, bool is_signed) {

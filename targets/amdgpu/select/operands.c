@@ -89,12 +89,13 @@ static struct source fold_modifiers(const struct selection *s, struct source sou
 /* Leaves a constant or a register. */
 static struct source fetch(struct selection *s, struct source source) {
   source = simplify(s, source);
-  if (source.kind != FROM_NODE) return source;
-  bool is_mask = node_type(s->dag, source.node) == TYPE_I1;
-  if (is_mask && is_truth_per_lane(s->dag, source.node))
-    return compute(s, amdgpu_integer_compare(32, NE), number(0), in_vector(select_use(s, source.node)));
-  source.kind = is_mask || is_scalar(s, source.node) ? FROM_SCALAR : FROM_VECTOR;
-  source.operand = select_use(s, source.node);
+  if (source.kind == FROM_NODE) {
+    bool is_mask = node_type(s->dag, source.node) == TYPE_I1;
+    if (is_mask && is_truth_per_lane(s->dag, source.node))
+      return compute(s, amdgpu_integer_compare(32, NE), number(0), in_vector(select_use(s, source.node)));
+    source.kind = is_mask || is_scalar(s, source.node) ? FROM_SCALAR : FROM_VECTOR;
+    source.operand = select_use(s, source.node);
+  }
   if (!source.part) return source;
   struct operand part = source.kind == FROM_SCALAR ? new_scalar(s, 1) : new_vector(s, 1);
   select_emit(s, M_EXTRACT, 1, OPERAND_LIST(part, source.operand, immediate_operand(source.part - 1)));

@@ -30,16 +30,30 @@ bool select_wide_sum(struct selection *s, node_id a, node_id b, bool subtracts) 
   return finish_tuple(s, halves, 2);
 }
 
-/* Legalization leaves only factors that are extended alike from 32 bits. */
+/* Adds the low half of one factor times the high half of the other. */
+static struct source add_cross_term(struct selection *s, struct source high, node_id a, node_id b) {
+  bool on_scalars = is_scalar(s, s->root);
+  if (known_fits_unsigned(s->dag, b, 32)) return high;
+  struct source term = compute(s, on_scalars ? AMDGPU_S_MUL_I32 : AMDGPU_V_MUL_LO_U32, dword(a, 0), dword(b, 1));
+  return compute(s, on_scalars ? AMDGPU_S_ADD_I32 : AMDGPU_V_ADD_U32, high, term);
+}
+
 bool select_wide_product(struct selection *s, node_id a, node_id b, struct source addend) {
   struct dag *dag = s->dag;
   bool is_unsigned = known_fits_unsigned(dag, a, 32) && known_fits_unsigned(dag, b, 32);
-  if (!is_unsigned && !(known_fits_signed(dag, a, 32) && known_fits_signed(dag, b, 32))) return false;
-  if (!is_scalar(s, s->root))
-    return finish(s, is_unsigned ? AMDGPU_V_MAD_U64_U32 : AMDGPU_V_MAD_I64_I32, dword(a, 0), dword(b, 0), addend);
+  bool is_signed = !is_unsigned && known_fits_signed(dag, a, 32) && known_fits_signed(dag, b, 32);
   struct source halves[2];
-  halves[0] = compute(s, AMDGPU_S_MUL_I32, dword(a, 0), dword(b, 0));
-  halves[1] = compute(s, is_unsigned ? AMDGPU_S_MUL_HI_U32 : AMDGPU_S_MUL_HI_I32, dword(a, 0), dword(b, 0));
+  if (is_scalar(s, s->root)) {
+    halves[0] = compute(s, AMDGPU_S_MUL_I32, dword(a, 0), dword(b, 0));
+    halves[1] = compute(s, is_signed ? AMDGPU_S_MUL_HI_I32 : AMDGPU_S_MUL_HI_U32, dword(a, 0), dword(b, 0));
+  } else {
+    halves[0] = compute(s, is_signed ? AMDGPU_V_MAD_I64_I32 : AMDGPU_V_MAD_U64_U32, dword(a, 0), dword(b, 0), addend);
+    if (is_signed || is_unsigned) return finish_as(s, halves[0]);
+    halves[1] = halves[0];
+    halves[0].part = 1;
+    halves[1].part = 2;
+  }
+  if (!is_signed) halves[1] = add_cross_term(s, add_cross_term(s, halves[1], a, b), b, a);
   return finish_tuple(s, halves, 2);
 }
 
