@@ -44,7 +44,30 @@ static node_id add_high_halves(struct dag *dag, const struct node *node) {
   return 0;
 }
 
-static node_id shift(struct dag *dag, const struct node *node) {
+/* One half of a value that nothing else reads, without the other. */
+static node_id only_half(struct dag *dag, node_id whole, bool is_high) {
+  struct node node = *node_at(dag, whole);
+  uint64_t amount;
+  if (node.op == OP_MUL) {
+    unsigned op = !is_high ? OP_MUL : node_op(dag, node.in[0]) == OP_SEXT ? OP_MULHS : OP_MULHU;
+    return dag_binary(dag, op, node_in(dag, node.in[0], 0), node_in(dag, node.in[1], 0));
+  }
+  if ((node.op >= OP_AND && node.op <= OP_XOR) || (!is_high && (node.op == OP_ADD || node.op == OP_SUB))) {
+    node_id a = dag_op(dag, OP_HALF, TYPE_I32, node.in[0], is_high, 0);
+    return dag_binary(dag, node.op, a, dag_op(dag, OP_HALF, TYPE_I32, node.in[1], is_high, 0));
+  }
+  if (node.op < OP_SHL || node.op > OP_ASHR || !match_const(dag, node.in[1], &amount) || amount - 1 >= 31)
+    return dag_op(dag, OP_HALF, TYPE_I32, whole, is_high, 0);
+  struct halves a = halves_of(dag, node.in[0]);
+  if (is_high != (node.op == OP_SHL)) return shift_by(dag, node.op, is_high ? a.high : a.low, (uint32_t)amount);
+  return dag_op(dag, OP_FSHR, TYPE_I32, a.high, a.low, dag_const(dag, TYPE_I32, is_high ? 32 - amount : amount));
+}
+
+static node_id half_of(struct dag *dag, node_id whole, bool is_high, bool is_alone) {
+  return is_alone ? only_half(dag, whole, is_high) : dag_op(dag, OP_HALF, TYPE_I32, whole, is_high, 0);
+}
+
+static node_id shift(struct dag *dag, const struct node *node, bool is_alone) {
   uint64_t amount;
   if (!match_const(dag, node->in[1], &amount)) {
     bool is_short = node->op == OP_LSHR && known_fits_unsigned(dag, node->in[0], 32);
@@ -53,10 +76,12 @@ static node_id shift(struct dag *dag, const struct node *node) {
   }
   if (amount >= 64) return 0;
   if (amount < 32) {
-    if (node->op == OP_SHL || !known_fits_unsigned(dag, node->in[0], 32)) return 0;
-    return dag_cast(dag, OP_ZEXT, TYPE_I64, shift_by(dag, OP_LSHR, low_half(dag, node->in[0]), (uint32_t)amount));
+    bool is_left = node->op == OP_SHL;
+    if (!known_fits_unsigned(dag, node->in[0], is_left ? 32 - (unsigned)amount : 32)) return 0;
+    node_id low = half_of(dag, node->in[0], false, is_alone);
+    return dag_cast(dag, OP_ZEXT, TYPE_I64, shift_by(dag, is_left ? OP_SHL : OP_LSHR, low, (uint32_t)amount));
   }
-  node_id half = node->op == OP_SHL ? low_half(dag, node->in[0]) : high_half(dag, node->in[0]);
+  node_id half = half_of(dag, node->in[0], node->op != OP_SHL, is_alone);
   half = shift_by(dag, node->op, half, (uint32_t)amount - 32);
   if (node->op == OP_SHL) return pair_of(dag, dag_const(dag, TYPE_I32, 0), half);
   return dag_cast(dag, node->op == OP_ASHR ? OP_SEXT : OP_ZEXT, TYPE_I64, half);
@@ -96,25 +121,6 @@ static node_id compare(struct dag *dag, node_id left, node_id right, unsigned pr
   return is_neutral ? dag_compare_const(dag, predicate, high_half(dag, left), (int64_t)(constant >> 32)) : 0;
 }
 
-/* One half of a value that nothing else reads, without the other. */
-static node_id only_half(struct dag *dag, node_id whole, bool is_high) {
-  struct node node = *node_at(dag, whole);
-  uint64_t amount;
-  if (node.op == OP_MUL) {
-    unsigned op = !is_high ? OP_MUL : node_op(dag, node.in[0]) == OP_SEXT ? OP_MULHS : OP_MULHU;
-    return dag_binary(dag, op, node_in(dag, node.in[0], 0), node_in(dag, node.in[1], 0));
-  }
-  if ((node.op >= OP_AND && node.op <= OP_XOR) || (!is_high && (node.op == OP_ADD || node.op == OP_SUB))) {
-    node_id a = dag_op(dag, OP_HALF, TYPE_I32, node.in[0], is_high, 0);
-    return dag_binary(dag, node.op, a, dag_op(dag, OP_HALF, TYPE_I32, node.in[1], is_high, 0));
-  }
-  if (node.op < OP_SHL || node.op > OP_ASHR || !match_const(dag, node.in[1], &amount) || amount - 1 >= 31)
-    return dag_op(dag, OP_HALF, TYPE_I32, whole, is_high, 0);
-  struct halves a = halves_of(dag, node.in[0]);
-  if (is_high != (node.op == OP_SHL)) return shift_by(dag, node.op, is_high ? a.high : a.low, (uint32_t)amount);
-  return dag_op(dag, OP_FSHR, TYPE_I32, a.high, a.low, dag_const(dag, TYPE_I32, is_high ? 32 - amount : amount));
-}
-
 static node_id load_and_extend(struct dag *dag, node_id address, struct access access) {
   enum extension extension = access.extension;
   if (access.narrow == 4) access.narrow = access.extension = 0;
@@ -126,12 +132,8 @@ static bool is_candidate(const struct dag *dag, const struct node *node) {
   case OP_ADD:
   case OP_SUB: return node->type == TYPE_I64 && node_op(dag, node->in[1]) == OP_CONST && !node_in(dag, node->in[1], 0);
   case OP_MUL:
-  case OP_AND ... OP_XOR:
-  case OP_LSHR:
-  case OP_ASHR:
+  case OP_AND ... OP_ASHR:
   case OP_SELECT: return node->type == TYPE_I64;
-  case OP_SHL:
-    return node->type == TYPE_I64 && node_op(dag, node->in[1]) == OP_CONST && node_in(dag, node->in[1], 0) >= 32;
   case OP_LOAD: return node->type == TYPE_I64 && node_access(node).narrow;
   case OP_ICMP:
   case OP_TRUNC: return node_type(dag, node->in[0]) == TYPE_I64;
@@ -143,20 +145,17 @@ static bool is_candidate(const struct dag *dag, const struct node *node) {
 static node_id rewrite(struct rebuild *rebuild, const struct node *node, const struct node *old) {
   struct dag *dag = rebuild->dag;
   node_id a = node->in[0];
+  bool is_alone = rebuild->old.uses[old->in[0]] == 1;
   switch (node->op) {
   case OP_ADD:
   case OP_SUB: return add_high_halves(dag, node);
   case OP_MUL: return multiply(dag, a, node->in[1]);
-  case OP_SHL ... OP_ASHR: return shift(dag, node);
+  case OP_SHL ... OP_ASHR: return shift(dag, node, is_alone);
   case OP_ICMP: return compare(dag, a, node->in[1], node->in[2]);
   case OP_LOAD: return node_access(node).narrow ? load_and_extend(dag, a, node_access(node)) : 0;
   case OP_TRUNC:
-  case OP_HALF: {
-    bool is_high = node->op == OP_HALF && node->in[1];
-    bool is_alone = rebuild->old.uses[old->in[0]] == 1;
-    node_id half = is_alone ? only_half(dag, a, is_high) : dag_op(dag, OP_HALF, TYPE_I32, a, is_high, 0);
-    return dag_resize(dag, half, node->type, EXTEND_ANY);
-  }
+  case OP_HALF:
+    return dag_resize(dag, half_of(dag, a, node->op == OP_HALF && node->in[1], is_alone), node->type, EXTEND_ANY);
   default: return by_halves(dag, node);
   }
 }
