@@ -326,3 +326,10 @@ void dag_verify(struct dag *dag, const char *phase);
 void dag_print(const struct dag *dag, struct buffer *out);
 void dag_print_node(const struct dag *dag, node_id id, struct buffer *out);
 void dag_print_type(const struct dag *dag, dag_type type, struct buffer *out);
+
+/* A node whose low bits are this one's value, so that a debugger can read it once this one is dead; or 0. */
+static inline node_id debug_stand_in(const struct dag *dag, node_id id) {
+  const struct node *node = node_at(dag, id);
+  bool passes_on = node->op == OP_TRUNC || node->op == OP_ASSUME_ZEXT || node->op == OP_ASSUME_SEXT;
+  return passes_on && !is_vector(dag, node->type) && node->type != TYPE_I1 ? node->in[0] : 0;
+}

@@ -199,13 +199,15 @@ static void translate_debug_values(struct rebuild *rebuild) {
   array_for_each (old, &rebuild->old.debug_values) {
     if (!old->position) continue;
     struct debug_value moved = *old;
-    moved.value = rebuild->values[old->value];
+    node_id source = old->value;
+    while (source && !rebuild->values[source]) source = debug_stand_in(&rebuild->old, source);
+    moved.value = rebuild->values[source];
     if (!(moved.value & VALUE_PARTS)) {
       array_push(dag->arena, &dag->debug_values, moved);
       continue;
     }
     const uint32_t *parts = rebuild->parts.items + (moved.value & ~VALUE_PARTS);
-    bool is_scalar = !is_vector(dag, node_type(&rebuild->old, old->value));
+    bool is_scalar = !is_vector(dag, node_type(&rebuild->old, source));
     for (uint32_t i = 1; i <= (is_scalar ? parts[0] : 1); i++) {
       moved.value = is_scalar ? parts[i] : 0;
       array_push(dag->arena, &dag->debug_values, moved);

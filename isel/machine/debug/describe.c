@@ -4,12 +4,19 @@
 #include "isel/machine/debug/emitted.h"
 #include "isel/machine/target.h"
 
+/* Of a value whose place is a slot. */
+struct frame_value {
+  uint32_t offset;
+  bool is_loaded; /* the value is at that address, rather than being it */
+};
+
 struct description {
   struct machine_code *code;
   struct dwarf_function *function;
   const struct dwarf_part *parts; /* by debug record */
   struct emitted_code emitted;
   struct dwarf_code result;
+  struct frame_value *frame_values;            /* by debug record */
   ARRAY(struct machine_debug_value) residents; /* what lives in one slot throughout, and so needs no tracking */
   uint32_t *boundaries; /* by instruction: the offset from which all before it in its block has run */
 };
@@ -64,6 +71,29 @@ static struct dwarf_part narrow_part(const struct description *description, stru
   return part;
 }
 
+/* An address inside a slot, and an argument that the caller left on the stack, have a place even if no register holds
+ * them. Both get the slot as their place. */
+static void find_in_frame(const struct description *description, node_id id, struct machine_debug_value *value) {
+  const struct machine_code *code = description->code;
+  const struct dag *dag = code->dag;
+  while (id && debug_stand_in(dag, id)) id = debug_stand_in(dag, id);
+  bool is_loaded = node_op(dag, id) == OP_LOAD;
+  const struct node *address = node_at(dag, is_loaded ? node_at(dag, id)->in[0] : id);
+  uint64_t offset = 0;
+  if (address->op == OP_ADD && node_op(dag, address->in[1]) == OP_CONST) {
+    offset = constant_bits(node_at(dag, address->in[1]));
+    address = node_at(dag, address->in[0]);
+  }
+  if (!id || address->op != OP_SLOT || offset >= INT32_MAX) return;
+  const struct ir_body *body = dag->body;
+  ir_value source = body->debug_records[value->record].value;
+  if (is_loaded && (code->frame->slots.items[address->in[0]].kind != SLOT_INCOMING || source >= body->argument_count ||
+                    type_bits(dag, node_type(dag, id)) != body->instructions[source].type->bits))
+    return;
+  value->place = (struct operand){OPERAND_SLOT, 0, 0, address->in[0]};
+  description->frame_values[value->record] = (struct frame_value){(uint32_t)offset, is_loaded};
+}
+
 static bool meets(struct dwarf_part a, struct dwarf_part b) { return a.start < b.end && b.start < a.end; }
 
 /* Returns, by variable, a part that covers all its residents. */
@@ -89,6 +119,11 @@ struct description *prepare_description(struct machine_code *code, const struct 
   description->parts = dwarf_record_parts(description->function);
   code->emitted = &description->emitted;
   if (!description->parts) code->debug_values.count = 0;
+  description->frame_values = arena_new(code->arena, struct frame_value, code->dag->body->debug_record_count);
+  /* Selection makes one debug value of each of the graph's. */
+  for (uint32_t i = 0; i < code->debug_values.count && code->debug_values.count == code->dag->debug_values.count; i++)
+    if (!code->debug_values.items[i].bit_offset)
+      find_in_frame(description, code->dag->debug_values.items[i].value, &code->debug_values.items[i]);
   const struct dwarf_part *covered = find_residents(description);
   array_for_each (value, &code->debug_values) {
     struct dwarf_part part = narrow_part(description, value);
@@ -112,44 +147,44 @@ static void add_row(struct description *description, struct code_mark mark) {
     array_push(code->arena, &description->result.rows, (struct dwarf_row){mark.offset, location});
 }
 
-/* The instructions that a branch from another block runs in its delay slot, and then jumps past. */
-static const uint64_t *find_skipped(const struct description *description) {
+/* The instructions that have bytes in two places. */
+static const uint64_t *find_repeated(const struct description *description) {
   const struct machine_code *code = description->code;
-  uint64_t *skipped = bitset_new(code->arena, code->instructions.count);
-  uint32_t position = 0;
+  uint64_t *seen = bitset_new(code->arena, code->instructions.count),
+           *repeated = bitset_new(code->arena, code->instructions.count);
   array_for_each (mark, &description->emitted.marks) {
-    while (position + 1 < code->order.count && mark->offset >= block_end(description, position)) position++;
-    const struct machine_block *block = &code->blocks.items[code->order.items[position]];
-    if (mark->instruction < code->instructions.count &&
-        (mark->instruction < block->first || mark->instruction >= block->end))
-      bitset_add(skipped, mark->instruction);
+    if (mark->instruction < code->instructions.count)
+      bitset_add(bitset_has(seen, mark->instruction) ? repeated : seen, mark->instruction);
   }
-  return skipped;
+  return repeated;
 }
 
 /* An instruction out of its order is in a delay slot. A debugger sees it as part of the branch, and takes a return
  * address less one to be inside the call: so it starts no row, and counts as done from its own start. */
 static void follow_marks(struct description *description) {
   enum { SLOT_BYTES = 4 };
-  const uint64_t *skipped = find_skipped(description);
+  const uint64_t *repeated = find_repeated(description);
   const struct machine_code *code = description->code;
   const struct code_mark *mark = description->emitted.marks.items, *last = mark + description->emitted.marks.count;
   uint32_t *boundaries = description->boundaries = arena_new(code->arena, uint32_t, code->instructions.count + 1);
   for (uint32_t position = 0; position < code->order.count; position++) {
     const struct machine_block *block = &code->blocks.items[code->order.items[position]];
+    uint32_t start = description->emitted.block_offsets[code->order.items[position]];
     uint32_t end = block_end(description, position), latest = block->first;
     for (; mark != last && mark->offset < end; mark++) {
       if (mark->instruction < block->first || mark->instruction >= block->end) continue;
       bool is_in_order = mark->instruction >= latest;
-      /* A breakpoint on a line must be where every way into the line passes. */
-      uint32_t row = mark->offset + (bitset_has(skipped, mark->instruction) ? SLOT_BYTES : 0);
-      if (is_in_order) add_row(description, (struct code_mark){row, mark->instruction});
+      if (!is_in_order && bitset_has(repeated, mark->instruction)) continue;
+      /* A branch may run its target's first instruction in its slot and jump past it. A breakpoint must not be there.
+       */
+      bool is_skipped = mark->offset == start && bitset_has(repeated, mark->instruction);
+      if (is_in_order)
+        add_row(description, (struct code_mark){mark->offset + (is_skipped ? SLOT_BYTES : 0), mark->instruction});
       latest = max_u32(latest, mark->instruction);
       if (mark->instruction + 1 < block->end)
         boundaries[mark->instruction + 1] = !is_in_order ? mark->offset : mark + 1 != last ? mark[1].offset : end;
     }
-    if (block->first < block->end)
-      boundaries[block->first] = description->emitted.block_offsets[code->order.items[position]];
+    if (block->first < block->end) boundaries[block->first] = start;
     for (uint32_t i = block->first + 1; i < block->end; i++) boundaries[i] = max_u32(boundaries[i], boundaries[i - 1]);
   }
 }
@@ -159,6 +194,15 @@ static struct dwarf_place slot_place(const struct description *description, uint
   if (place.base == NO_REGISTER) return (struct dwarf_place){0};
   return (struct dwarf_place){
       .kind = kind, .reg = (uint16_t)description->emitted.dwarf_register(place.base), .offset = place.offset};
+}
+
+static struct dwarf_place fixed_place(const struct description *description, const struct machine_debug_value *value) {
+  struct frame_value found = description->frame_values[value->record];
+  struct dwarf_place place =
+      slot_place(description, value->place.value, found.is_loaded ? DWARF_MEMORY : DWARF_ADDRESS);
+  place.offset += found.offset;
+  place.size = (uint8_t)(ir_layout_pointer(&description->code->dag->module->layout, 0)->pointer_bits / 8);
+  return place;
 }
 
 static struct dwarf_place place_of(const struct description *description, const struct debug_span *span) {
@@ -175,12 +219,13 @@ static struct dwarf_place place_of(const struct description *description, const 
   } else if (span->place.kind == OPERAND_REGISTER) {
     place = (struct dwarf_place){.kind = DWARF_REGISTER,
                                  .reg = (uint16_t)description->emitted.dwarf_register(span->place.reg)};
+  } else if (span->place.kind == OPERAND_SLOT && !span->is_in_memory) {
+    place = fixed_place(description, value);
   } else if (span->place.kind == OPERAND_SLOT) {
-    place = slot_place(description, span->place.value, span->is_in_memory ? DWARF_MEMORY : DWARF_ADDRESS);
+    place = slot_place(description, span->place.value, DWARF_MEMORY);
     /* A narrow integer is at the low end of its spilled register. */
     uint64_t room = code->frame->slots.items[span->place.value].size;
-    if (span->is_in_memory && room > size && code->dag->module->layout.big_endian)
-      place.offset += (int64_t)(room - size);
+    if (room > size && code->dag->module->layout.big_endian) place.offset += (int64_t)(room - size);
   }
   place.size = (uint8_t)min_u64(size, UINT8_MAX);
   return place;
@@ -229,7 +274,7 @@ static void add_fixed_ranges(struct description *description) {
   const struct machine_code *code = description->code;
   uint32_t size = description->emitted.size;
   array_for_each (value, &description->residents) {
-    struct dwarf_place place = slot_place(description, value->place.value, DWARF_ADDRESS);
+    struct dwarf_place place = fixed_place(description, value);
     if (place.kind)
       array_push(code->arena, &description->result.ranges,
                  (struct dwarf_range){0, size, value->record, part_of(value), place});

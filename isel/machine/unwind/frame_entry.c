@@ -40,8 +40,8 @@ void unwind_saved(struct unwind *unwind, unsigned reg, uint64_t below_frame) {
 }
 
 /* An entry starts with its length. All are aligned alike, as a gap would end the table. */
-static struct piece *start_entry(struct fragment *fragment) {
-  struct piece *piece = fragment_piece(fragment, standard_section(SECTION_UNWIND), 4);
+static struct piece *start_entry(struct fragment *fragment, struct section section) {
+  struct piece *piece = fragment_piece(fragment, section, 4);
   buffer_zeros(&piece->bytes, 4);
   return piece;
 }
@@ -55,7 +55,7 @@ static void end_entry(const struct fragment *fragment, struct piece *piece) {
 static symbol_ref emit_common_entry(struct fragment *fragment, const struct unwind_convention *convention,
                                     symbol_ref personality) {
   struct span routine = fragment_symbol_name(fragment, personality);
-  struct piece *piece = start_entry(fragment);
+  struct piece *piece = start_entry(fragment, standard_section(SECTION_UNWIND));
   struct buffer *out = &piece->bytes;
   piece->once = personality ? fragment_format_name(fragment, ".Lcie.%.*s", SPAN_ARGUMENTS(routine))
                             : fragment_name(fragment, SPAN(".Lcie"));
@@ -81,14 +81,42 @@ static bool has_landing_pad(const struct unwind *unwind) {
   return false;
 }
 
+/* For a function that only a debugger unwinds, so that debug information adds nothing to what is loaded. */
+static void emit_debug_entry(const struct unwind *unwind, struct fragment *fragment, symbol_ref start, uint64_t size) {
+  const struct unwind_convention *convention = unwind->convention;
+  const struct object_format *format = fragment->context->format;
+  struct section section = {.name = SPAN(".debug_frame"),
+                            .type = format->debug_section_type ? format->debug_section_type : SHT_PROGBITS};
+  unsigned address_size = format_word_size(format);
+  struct piece *common = start_entry(fragment, section);
+  common->once = fragment_name(fragment, SPAN(".Ldebug_cie"));
+  fragment_define(fragment, common->once, common, 0, 0);
+  fragment_integer(fragment, common, UINT32_MAX, 4);
+  buffer_append(&common->bytes, (uint8_t[]){4, 0, (uint8_t)address_size, 0, convention->code_step}, 5);
+  buffer_sleb(&common->bytes, -convention->slot_bytes);
+  buffer_append(&common->bytes, (uint8_t[]){convention->return_address, CFA_DEFINE, convention->stack_pointer, 0}, 4);
+  end_entry(fragment, common);
+
+  struct piece *piece = start_entry(fragment, section);
+  fragment_reference(fragment, piece, REFERENCE_ABSOLUTE, 4, common->once, 0);
+  fragment_reference(fragment, piece, REFERENCE_ABSOLUTE, address_size, start, 0);
+  fragment_integer(fragment, piece, size, address_size);
+  buffer_append(&piece->bytes, unwind->rules.data, unwind->rules.length);
+  end_entry(fragment, piece);
+}
+
 void unwind_emit(const struct unwind *unwind, const struct machine_code *code, const struct section *section,
                  symbol_ref start, uint64_t size) {
   struct fragment *fragment = code->dag->fragment;
+  if (!code->frame->needs_unwind_table) {
+    emit_debug_entry(unwind, fragment, start, size);
+    return;
+  }
   symbol_ref personality = has_landing_pad(unwind) ? code->frame->exceptions.personality : 0;
   symbol_ref table = personality ? emit_exception_table(unwind, code, section) : 0;
   symbol_ref common = emit_common_entry(fragment, unwind->convention, personality);
 
-  struct piece *piece = start_entry(fragment);
+  struct piece *piece = start_entry(fragment, standard_section(SECTION_UNWIND));
   fragment_difference(fragment, piece, 4, fragment_label_at(fragment, piece, 4), common, 0);
   fragment_reference(fragment, piece, REFERENCE_RELATIVE, 4, start, 0);
   fragment_integer(fragment, piece, size, 4);

@@ -1,5 +1,5 @@
-/* A function's unwind tables: its entry in .eh_frame, and its language-specific data area. The target describes the
- * frame and the calls as it writes the code, in order of address. Registers go by their DWARF numbers. */
+/* A function's unwind tables: its entry in .eh_frame or .debug_frame, and its language-specific data area. The target
+ * describes the frame and the calls as it writes the code, in order of address. Registers go by their DWARF numbers. */
 #pragma once
 
 #include "isel/machine/code.h"

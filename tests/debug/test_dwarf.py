@@ -1,0 +1,119 @@
+"""A debugger can follow our code, and debug information never changes it."""
+import re
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from support import TARGETS, bitcode, compile_ir, link, run
+
+HERE = Path(__file__).parent
+C, CXX = HERE / "program.c", HERE / "program.cpp"
+
+
+def line_of(source, name):
+    return next(number for number, line in enumerate(source.read_text().splitlines(), 1) if line.endswith(f"// {name}"))
+
+
+def verified(code):
+    report = run("llvm-dwarfdump-22", "--verify", code).stdout
+    assert report.endswith("No errors.\n") and "warning" not in report
+    return code
+
+
+def debug(program, target, *commands):
+    """What gdb prints, as it drives the program under qemu."""
+    socket = program.parent / "gdb"
+    with subprocess.Popen([*target.qemu, "-g", socket, program]) as qemu:
+        try:
+            while not socket.exists() and qemu.poll() is None:
+                time.sleep(0.01)
+            script = ["set width 0", f"target remote {socket}", *commands]
+            result = run("gdb-multiarch", "-nx", "-batch", *(f"--eval-command={line}" for line in script), program,
+                         status=None)
+        finally:
+            qemu.kill()
+    return result.stdout + result.stderr
+
+
+def assert_in_order(text, *patterns):
+    position = 0
+    for pattern in patterns:
+        found = re.compile(pattern).search(text, position)
+        assert found, f"no /{pattern}/ after offset {position} of:\n{text}"
+        position = found.end()
+
+
+@pytest.mark.parametrize(("name", "clang", "flags"), [
+    ("o32", 22, "-O2 -gdwarf-5"), ("o32be", 19, "-O2 -gdwarf-4"), ("n64", 14, "-O2 -gdwarf-4"),
+    ("n64be", 16, "-O2 -gdwarf-5 -S"), ("o32be", 22, "-O0 -gdwarf-5"), ("n64", 19, "-O0 -gdwarf-4 -S"),
+])
+def test_gdb_follows_c(name, clang, flags, tmp_path):
+    target = TARGETS[name]
+    module = bitcode(C, tmp_path / "module", target, *flags.split(), clang=f"clang-{clang}")
+    program = link([verified(compile_ir(module, tmp_path / "code.o", target))], tmp_path / "program", target)
+    text = debug(program, target, "break observe", "continue", "backtrace", "up 2", "print table", "print calls",
+                 "print origin", "print greeting", "print ones.bytes", "whatis ones", "delete",
+                 f"break program.c:{line_of(C, 'loop')} if i == 3", "continue", "print total", "up", "print start")
+    assert_in_order(
+        text,
+        rf"#0  observe \(something=0x\w+ <greeting>\) at \S*program.c:{line_of(C, 'leaf')}\n",
+        rf"#1 .* twice \(half=-8\) at \S*program.c:{line_of(C, 'inlined')}\n",
+        rf"#2 .* middle \(big=4886718345, small=-9 '.*', colour=GREEN, ratio=2.5.*program.c:{line_of(C, 'middle')}\n",
+        rf"#3 .* main \(\) at \S*program.c:{line_of(C, 'main')}\n",
+        r"= \{10, 20, 30\}", "= 42", r"= \{x = 3, y = -4, wide = 5, tall = 300, next = 0x\w+ <origin>\}", '= "hello"',
+        r'= \{"\\001\\001", "\\001\\001"\}', "type = word", r"\$\d+ = -13\n", r"\$\d+ = 5\n")
+
+
+@pytest.mark.parametrize(("name", "flags"), [("o32", "-O0 -gdwarf-4"), ("n64", "-O1 -gdwarf-5")])
+def test_gdb_follows_cxx(name, flags, tmp_path):
+    target = TARGETS[name]
+    module = bitcode(CXX, tmp_path / "module", target, "-std=c++17", *flags.split())
+    program = link([verified(compile_ir(module, tmp_path / "code.o", target))], tmp_path / "program", target, cxx=True)
+    text = debug(program, target, "break outer::inner::Box<short>::convert<int>", "continue", "print *this", "up",
+                 "print counter", "print box.id", "ptype box")
+    assert_in_order(
+        text, rf"outer::inner::Box<short>::convert<int> \(this=0x\w+, scale=2\) at \S*program.cpp:{line_of(CXX, 'method')}",
+        r"<outer::inner::Base> = \{.*id = 11\}.*static made = 5, item = 21, state = outer::inner::Box<short>::State::full",
+        "= 9\n", "= 11\n", r"struct outer::inner::Box<short> .*: public virtual outer::inner::Base", r"virtual int kind\(void\) const")
+
+
+def test_a_thread_local_variable_is_at_its_offset(tmp_path):
+    target = TARGETS["o32"]
+    code = compile_ir(bitcode(C, tmp_path / "module", target, "-gdwarf-5"), tmp_path / "code.o", target)
+    run(*target.gcc(), "-shared", code, "-o", tmp_path / "library.so")
+    entry = run("llvm-dwarfdump-22", "--name=per_thread", tmp_path / "library.so").stdout
+    assert "DW_OP_const4u 0x0, DW_OP_form_tls_address" in entry
+
+
+def section(code, name):
+    return run("llvm-objdump-22", "-s", "-r", "-j", name, code).stdout.split("\n", 2)[2]
+
+
+@pytest.mark.parametrize("name", ["o32", "n64be"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_the_code_is_the_same_without_it(name, level, tmp_path):
+    target = TARGETS[name]
+    module = bitcode(HERE.parent / "ir/sample.cpp", tmp_path / "module", target, "-g", level)
+    run("opt-22", "--strip-debug", module, "-o", tmp_path / "stripped")
+    with_it, without = (compile_ir(each, each.with_suffix(".o"), target) for each in (module, tmp_path / "stripped"))
+    assert section(verified(with_it), ".text") == section(without, ".text")
+
+
+def test_assembly_text_holds_the_same(tmp_path):
+    target = TARGETS["o32"]
+    module = bitcode(CXX, tmp_path / "module", target, "-std=c++17", "-g")
+    compile_ir(module, tmp_path / "code.s", target, "-filetype=asm")
+    run("clang-22", f"--target={target.triple}", "-fPIC", "-c", tmp_path / "code.s", "-o", tmp_path / "assembled.o")
+    direct, assembled = (run("llvm-dwarfdump-22", "--debug-info", "--debug-line", code).stdout.split("\n", 1)[1]
+                         for code in (compile_ir(module, tmp_path / "code.o", target), tmp_path / "assembled.o"))
+    assert "convert<int>" in direct == assembled
+
+
+def test_joined_modules_keep_their_files(tmp_path):
+    target = TARGETS["n64"]
+    modules = [bitcode(source, tmp_path / source.name, target, "-g") for source in (C, HERE.parent / "ir/sample.cpp")]
+    run("llvm-link-22", *modules, "-o", tmp_path / "joined")
+    code = verified(compile_ir(tmp_path / "joined", tmp_path / "code.o", target))
+    places = run("llvm-symbolizer-22", "--obj", code, "main", "_Z3mixDv4_iS_").stdout
+    assert re.search(r"program\.c:4\d", places) and re.search(r"sample\.cpp:27", places)
