@@ -20,6 +20,7 @@ enum { AMDGPU_BALLOT = AMDGPU_OPCODE_LIMIT };
 struct amdgpu_lowering {
   node_id inputs[AMDGPU_INPUT_COUNT]; /* or 0 */
   node_id incoming, outgoing;         /* the addresses of the argument areas, once made */
+  node_id variable_arguments;         /* their address */
   node_id result_pointer;             /* for results that do not fit in registers */
 
   /* From amdgpu_find_divergence. */

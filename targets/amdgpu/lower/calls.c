@@ -169,14 +169,48 @@ static node_id load_kernel_argument(struct dag *dag, const struct abi_value *val
   return amdgpu_join_words(dag, value->type, &word);
 }
 
+/* Variable arguments lie in private memory, each aligned to four bytes, and their address follows the named ones. */
+static struct abi_signature with_list_argument(struct dag *dag, const struct abi_signature *signature, node_id list) {
+  struct abi_signature extended = *signature;
+  extended.arguments = arena_raw(dag->arena, struct abi_value, signature->argument_count + 1);
+  extended.argument_count = 0;
+  for (uint32_t i = 0; i < signature->argument_count && !signature->arguments[i].is_variadic; i++)
+    extended.arguments[extended.argument_count++] = signature->arguments[i];
+  extended.arguments[extended.argument_count++] = (struct abi_value){.value = list, .type = TYPE_I32};
+  return extended;
+}
+
+static node_id store_variable_arguments(struct dag *dag, const struct abi_signature *signature) {
+  node_id list = dag_slot(dag, (struct slot){0, 0, SLOT_LOCAL, 2});
+  uint64_t start = 0, end = 0;
+  for (const struct abi_value *value = signature->arguments; value != signature->arguments + signature->argument_count;
+       value++) {
+    if (!value->is_variadic) continue;
+    if (value->is_first) start = align_up(end, 4);
+    struct memory_block to = private_block(dag, list, 2, start + value->offset);
+    uint64_t bytes = value->is_byval ? value->pointee_bytes : type_bytes(dag, value->type);
+    dag->frame.slots.items[node_in(dag, list, 0)].size = end = start + value->offset + bytes;
+    if (value->is_byval)
+      dag_copy_memory(dag, to, private_block(dag, value->value, value->align_log2, 0), dag_const(dag, TYPE_I32, bytes),
+                      false, false);
+    else
+      dag_store(dag, to.address, value->value, to.access);
+  }
+  return list;
+}
+
 static dag_type input_type(enum amdgpu_input input) { return (dag_type)(32 * amdgpu_input_units(input)); }
 
 void amdgpu_lower_entry(struct dag *dag, struct abi_signature *signature) {
   struct amdgpu_function *function = amdgpu_function_of(dag);
   struct amdgpu_lowering *lowering = function->lowering = arena_new(dag->arena, struct amdgpu_lowering, 1);
-  if (signature->is_variadic) dag_fail(dag, FAILURE_UNSUPPORTED, "variable arguments are not supported on AMDGPU");
+  if (signature->is_variadic && function->is_kernel) dag_fail(dag, FAILURE_INPUT, "a kernel has variable arguments");
+  struct abi_signature *declared = signature, extended;
+  if (signature->is_variadic) *(signature = &extended) = with_list_argument(dag, declared, 0);
   unsigned inputs = amdgpu_inputs_of(dag, dag->function->attributes->function);
-  if (function->is_kernel) inputs = (inputs | 1U << AMDGPU_ARGUMENT_POINTER) & ~(1U << AMDGPU_KERNEL_ID);
+  /* The hardware always gives a kernel these, so compilers do not say whether it needs them. */
+  enum { ALWAYS = 1U << AMDGPU_ARGUMENT_POINTER | 1U << AMDGPU_WORKGROUP_X | 1U << AMDGPU_WORKITEM_IDS };
+  if (function->is_kernel) inputs = (inputs | ALWAYS) & ~(1U << AMDGPU_KERNEL_ID);
   struct site_builder site = {.dag = dag};
   for (unsigned input = 0; input < AMDGPU_INPUT_COUNT; input++)
     if (inputs >> input & 1) add_output(&site, input_type(input), amdgpu_input_register(input));
@@ -193,6 +227,9 @@ void amdgpu_lower_entry(struct dag *dag, struct abi_signature *signature) {
   if (!function->is_kernel) receive(convention, signature->arguments, signature->argument_count, entry, output);
   for (uint32_t i = 0; function->is_kernel && i < signature->argument_count; i++)
     signature->arguments[i].value = load_kernel_argument(dag, &signature->arguments[i]);
+  if (signature == declared) return;
+  memcpy(declared->arguments, signature->arguments, declared->argument_count * sizeof *declared->arguments);
+  lowering->variable_arguments = signature->arguments[declared->argument_count].value;
 }
 
 node_id amdgpu_input(struct dag *dag, enum amdgpu_input input) {
@@ -231,8 +268,7 @@ static void pass_inputs(struct site_builder *site, node_id callee) {
   }
 }
 
-static node_id make_call(struct dag *dag, const struct abi_call *call, node_id callee, node_id pointer) {
-  const struct abi_signature *signature = &call->signature;
+static node_id make_call(struct dag *dag, const struct abi_signature *signature, node_id callee, node_id pointer) {
   struct site_builder site = {.dag = dag, .site = {.clobbers = &amdgpu_of(dag)->call_clobbers, .never_throws = true}};
   struct convention arguments = {dag, .vgprs = pointer != 0, .vgpr_limit = ARGUMENT_VGPRS};
   site_input(&site, callee, NO_REGISTER);
@@ -286,17 +322,16 @@ static void end_turns(struct dag *dag, struct abi_signature *signature, block_id
 
 void amdgpu_lower_call(struct dag *dag, struct abi_call *call) {
   struct abi_signature *signature = &call->signature;
-  if (call->unwind || call->must_be_tail || signature->is_variadic)
-    dag_fail(dag, FAILURE_UNSUPPORTED, "%s not supported on AMDGPU",
-             call->unwind         ? "exceptions are"
-             : call->must_be_tail ? "musttail is"
-                                  : "variable arguments are");
+  if (call->unwind || call->must_be_tail)
+    dag_fail(dag, FAILURE_UNSUPPORTED, "%s not supported on AMDGPU", call->unwind ? "exceptions are" : "musttail is");
+  struct abi_signature passed = *signature;
+  if (signature->is_variadic) passed = with_list_argument(dag, signature, store_variable_arguments(dag, signature));
   node_id pointer =
       results_fit(dag, signature) ? 0 : dag_slot(dag, (struct slot){signature->result_bytes, 0, SLOT_LOCAL, 4});
   block_id loop = 0, after = 0;
   node_id callee =
       node_op(dag, call->callee) == OP_SYMBOL ? call->callee : take_turns(dag, call->callee, &loop, &after);
-  call->node = make_call(dag, call, callee, pointer);
+  call->node = make_call(dag, &passed, callee, pointer);
   if (!pointer)
     receive((struct convention){dag, .vgpr_limit = RESULT_VGPRS}, signature->results, signature->result_count,
             call->node, 0);

@@ -51,12 +51,24 @@ static node_id lower_thread_pointer(struct dag *dag) {
   dag_fail(dag, FAILURE_UNSUPPORTED, "AMDGPU has no thread pointer");
 }
 
-static node_id lower_va_arg(struct dag *dag, node_id list, dag_type type, unsigned align_log2) {
-  (void)list, (void)type, (void)align_log2;
-  dag_fail(dag, FAILURE_UNSUPPORTED, "variable arguments are not supported on AMDGPU");
+/* A va_list is a flat pointer. */
+static struct access list_access(const struct dag *dag, node_id list) {
+  return (struct access){.space = node_type(dag, list) == TYPE_I32 ? AMDGPU_SPACE_PRIVATE : AMDGPU_SPACE_FLAT,
+                         .align_log2 = 2};
 }
 
-static void lower_va_start(struct dag *dag, node_id list) { lower_va_arg(dag, list, TYPE_VOID, 0); }
+static void lower_va_start(struct dag *dag, node_id list) {
+  node_id first = amdgpu_lowering_of(dag)->variable_arguments;
+  dag_store(dag, list, lower_space_cast(dag, first, AMDGPU_SPACE_PRIVATE, AMDGPU_SPACE_FLAT, TYPE_I64),
+            list_access(dag, list));
+}
+
+static node_id lower_va_arg(struct dag *dag, node_id list, dag_type type, unsigned align_log2) {
+  (void)align_log2;
+  node_id next = dag_load(dag, TYPE_I64, list, list_access(dag, list));
+  dag_store(dag, list, dag_with_const(dag, OP_ADD, next, 4LL * amdgpu_units(dag, type)), list_access(dag, list));
+  return dag_load(dag, type, next, (struct access){.align_log2 = 2});
+}
 
 static bool asm_constraint(struct dag *dag, struct span code, dag_type type, node_id value,
                            struct asm_constraint *out) {
