@@ -8,6 +8,9 @@ project('dagmill', 'c',
 add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-Wshadow', '-Wvla', '-Wmissing-prototypes', language: 'c')
 add_project_link_arguments('-Wl,--build-id', language: 'c')
 compiler = meson.get_compiler('c')
+if get_option('b_lto') and get_option('tests') and compiler.get_id() == 'gcc'
+  add_project_arguments('-ffat-lto-objects', language: 'c')
+endif
 if get_option('b_pgo') == 'use'
   # Code that the training never ran is still optimized for speed.
   add_project_arguments(compiler.get_supported_arguments('-fprofile-partial-training', '-Wno-missing-profile'),
@@ -24,8 +27,10 @@ endforeach
 
 core = static_library('dagmill-core', library_sources, include_directories: root_include,
   dependencies: library_dependencies, gnu_symbol_visibility: 'hidden')
+# For the test programs, which skip link-time optimization: it would compile the whole library again for each.
+without_lto = get_option('b_lto') and compiler.get_id() == 'gcc' ? ['-fno-lto'] : []
 core_dependency = declare_dependency(link_with: core, include_directories: root_include,
-  dependencies: library_dependencies)
+  dependencies: library_dependencies, compile_args: without_lto, link_args: without_lto)
 
 subdir('cli')
 dagmill = executable('dagmill', command_sources, 'cli/main.c', c_args: command_arguments,

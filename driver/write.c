@@ -55,6 +55,8 @@ void finish_object(struct job *job, struct worker *worker) {
   struct fragment last;
   fragment_init(&last, &worker->arena, &job->context, UINT32_MAX);
   job->target.family->finish(options, job->summaries.items, job->summaries.count, &last);
+  if (job->object.table_entries > job->target.format.table_capacity)
+    buffer_print(&last.warnings, "%s\n", job->target.format.table_advice);
   convert_fragment(options, &last);
   commit_fragment(job, &last);
   if (options->file_type == FILE_OBJECT) object_finish(&job->object, job->source_name);

@@ -34,6 +34,11 @@ struct object_format {
   uint32_t debug_section_type; /* 0 for SHT_PROGBITS */
   uint32_t tls_offset_bias;    /* what the linker takes off a REFERENCE_TLS_OFFSET */
   const char *assembly_header; /* starts assembly output; may be NULL */
+  /* A table with an entry for each global symbol that certain relocations name, such as a GOT with short offsets: a bit
+   * for each such type, the entries that fit, and the warning for an object that needs more. */
+  uint64_t table_relocations;
+  uint32_t table_capacity;
+  const char *table_advice;
   /* A bit for each address space whose variables take no room in the object, and for each where a null pointer cast
    * from another space has all bits set. */
   uint32_t unallocated_spaces, all_ones_null_spaces;

@@ -226,6 +226,15 @@ static void defer_field(struct commit *commit, struct object_section *section, u
   array_push(commit->object->arena, &section->fixups, fixup);
 }
 
+static void note_use(struct object *object, struct object_symbol *symbol, struct object_relocation entry) {
+  symbol->is_used |= !entry.may_fold;
+  bool takes_entry = entry.type < 64 && object->context->format->table_relocations >> entry.type & 1;
+  if (!takes_entry || symbol->is_in_table || symbol->is_temporary || symbol->attributes.binding == BINDING_LOCAL)
+    return;
+  symbol->is_in_table = true;
+  object->table_entries++;
+}
+
 static void commit_relocation(struct commit *commit, struct piece *piece, const struct relocation *relocation) {
   struct object *object = commit->object;
   const struct object_format *format = object->context->format;
@@ -256,7 +265,7 @@ static void commit_relocation(struct commit *commit, struct piece *piece, const 
     if (!format->has_addends) store_integer(field, (uint64_t)entry.addend, relocation->size, format->is_big_endian);
   }
   if (!entry.symbol) entry.symbol = find_symbol(commit, relocation->symbol);
-  object->symbols.items[entry.symbol].is_used |= !entry.may_fold;
+  note_use(object, &object->symbols.items[entry.symbol], entry);
   memcpy(stream_extend(&section->relocations, object->scratch, sizeof entry), &entry, sizeof entry);
   section->has_relocations = true;
 }

@@ -12,7 +12,7 @@ struct object_symbol {
   uint32_t elf_index; /* assigned at the end */
   struct symbol_attributes attributes;
   uint8_t place; /* enum symbol_place */
-  bool is_temporary, is_used;
+  bool is_temporary, is_used, is_in_table;
   bool is_group_name; /* stands for nothing but a COMDAT group, which is `base` */
 };
 
@@ -62,6 +62,7 @@ struct object {
   ARRAY(struct object_group) groups;
   struct name_map symbols_by_name;
   struct number_map sections_by_hash, groups_by_signature;
+  uint32_t table_entries;
   bool has_named_globals; /* they enter symbols_by_name on the first lookup */
 };
 

@@ -96,6 +96,7 @@ def test_the_cache_hits_mends_itself_and_minds_flags(folder: Path) -> None:
 
     assert (hits("cold"), hits("warm")) == (0, 12)
     first, second, third = sorted(folder.glob("cache/?/*"))[:3]
+    assert first.read_bytes().startswith(b"dagmill-cache 1\0")
     third.write_bytes(first.read_bytes())
     first.write_bytes(first.read_bytes().replace(b"ELF", b"ELG"))
     second.write_bytes(second.read_bytes()[:20])
@@ -136,3 +137,8 @@ def test_a_wrong_set_of_shards_is_refused_by_name(tmp_path: Path) -> None:
                             ([a, tmp_path / "cut", c], "cut: this shard is damaged")):
         assert message in run(DAGMILL, "merge", *shards, "-o", tmp_path / "out.o", status=1).stderr
     assert not (tmp_path / "out.o").exists()
+
+
+def test_a_stored_shard_of_the_first_format_is_still_recognized() -> None:
+    result = run(DAGMILL, "merge", Path(__file__).with_name("version-1.shard"), "-o", "-", status=1)
+    assert "another build of dagmill made this shard" in result.stderr

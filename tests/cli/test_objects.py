@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support import MAIN_TARGETS, TARGETS, Target, compile_ir, execute, link, run
+from support import DAGMILL, MAIN_TARGETS, TARGETS, Target, compile_ir, execute, link, run
 
 GLOBALS = """
 $shared = comdat any
@@ -82,3 +82,12 @@ def test_an_object_past_four_gibibytes(tmp_path: Path) -> None:
     code.unlink()
     assert size > 5 * 10**9 and blocks < 10000 and last == b"\x2a"
     assert re.search(f"0*{5000000008:x} .*R_MIPS_64.* vast", listing)
+
+
+def test_a_got_too_large_for_short_offsets_gets_advice(tmp_path: Path) -> None:
+    count = 17000
+    (tmp_path / "m.ll").write_text("".join(f"declare void @f{i}()\n" for i in range(count)) + "define void @all() {\n" +
+                                   "".join(f"call void @f{i}()\n" for i in range(count)) + "ret void\n}\n")
+    command = (DAGMILL, "-mtriple=mipsel-linux-gnu", "-relocation-model=pic", tmp_path / "m.ll")
+    assert re.search(r"warning: .*\+xgot", run(*command).stderr)
+    assert not run(*command, "-mattr=+xgot").stderr
