@@ -12,9 +12,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from support import BUILD
+import support
 
-EMULATOR = BUILD / "tests/gpu-emulator"
+EMULATOR = support.BUILD / "tests/gpu-emulator"
 TRIPLE = "amdgcn-amd-amdhsa"
 LANES = {"gfx90a": 64, "gfx942": 64, "gfx1100": 32}
 CHIPS = tuple(LANES)
@@ -101,6 +101,12 @@ def bitcode(source: Path, chip: str, folder: Path, *flags: str) -> Path:
     target = [f"--target={TRIPLE}", f"-mcpu={chip}", "-nogpulib"]
     subprocess.run(["clang-22", *target, "-O2", *flags, "-c", "-emit-llvm", source, "-o", module], check=True)
     return module
+
+
+def dagmill_code(module: Path, chip: str, *flags: str) -> Path:
+    relocatable = module.with_suffix(".dagmill.o")
+    support.run(support.DAGMILL, "--verify", f"-mtriple={TRIPLE}", f"-mcpu={chip}", *flags, module, "-o", relocatable)
+    return link(relocatable)
 
 
 def llc_assembly(module: Path, chip: str) -> str:

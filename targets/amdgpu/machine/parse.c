@@ -72,7 +72,7 @@ static unsigned find_opcode(const struct parser *parser, struct span mnemonic) {
     const struct amdgpu_row *row = amdgpu_row(opcode);
     if (row->info.name[0] != mnemonic.data[0] || !amdgpu_has(parser->chip, opcode)) continue;
     if (span_is(mnemonic, row->info.name) || span_is(mnemonic, amdgpu_mnemonic(parser->chip, row)) ||
-        (row->info.properties & AMDGPU_IS_MATRIX && is_matrix_alias(mnemonic, row->info.name)))
+        (row->info.properties & AMDGPU_IS_MATRIX && parser->chip->id == AMDGPU_GFX942 && is_matrix_alias(mnemonic, row->info.name)))
       return opcode;
   }
   asm_fail(parser->text, "the instruction is unknown, or is not supported on this chip");
@@ -373,7 +373,7 @@ static bool take_dpp(struct parser *parser) {
   else if (take_key(parser, "bank_mask"))
     set_field(word, 24, 4, take_number(parser, 0, 15));
   else if (take_key(parser, "bound_ctrl"))
-    *word |= take_number(parser, 0, 1) < 2 ? DPP_ZERO_FILLS : 0; /* 0 is an old spelling of 1 */
+    *word |= take_number(parser, 0, 1) || !parser->chip->is_gfx11 ? DPP_ZERO_FILLS : 0; /* 0 once meant 1 */
   else if (parser->chip->is_gfx11 && (uint8_t)*word != (uint8_t)AMDGPU_DPP8(0) && take_key(parser, "fi"))
     *word |= take_number(parser, 0, 1) * DPP_FETCHES_INACTIVE;
   else if (!take_dpp_control(parser))

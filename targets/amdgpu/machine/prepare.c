@@ -46,9 +46,18 @@ static void bind_kernel_inputs(struct machine_code *code, struct amdgpu_function
   for (unsigned i = 0; i < count; i++) inputs[i].reg = preloads.inputs[input_in(code, inputs[i].reg)];
 }
 
+/* On gfx11 these may write half their result before they have read their sources. */
+static void separate_wide_products(struct machine_code *code) {
+  array_for_each (instruction, &code->instructions)
+    if (instruction->opcode == AMDGPU_V_MAD_U64_U32 || instruction->opcode == AMDGPU_V_MAD_I64_I32)
+      instruction_operands(code, instruction)->flags |= OPERAND_EARLY;
+}
+
 void amdgpu_prepare_allocation(struct machine_code *code) {
   struct amdgpu_function *function = amdgpu_function_of(code->dag);
   if (function->is_kernel) bind_kernel_inputs(code, function);
   amdgpu_reserve_registers(code, function->vgpr_limit);
-  amdgpu_cluster_loads(code);
+  if (amdgpu_chip_of(code->dag)->is_gfx11) separate_wide_products(code);
+  code->debug_values.count = 0; /* variables get no locations */
+  if (code->dag->level) amdgpu_cluster_loads(code);
 }
