@@ -1,4 +1,4 @@
-"""llc's code for whole kernels computes the right values, and stops doing so when it is damaged."""
+"""llc's and dagmill's code for whole kernels computes the right values, and llc's fails once it is damaged."""
 
 import functools
 import itertools
@@ -27,9 +27,9 @@ def module(chip, tmp_path_factory):
     return gpu.bitcode(KERNELS / "programs.cl", chip, tmp_path_factory.mktemp(chip), *flags)
 
 
-@pytest.fixture(scope="module")
-def code(module, chip):
-    return gpu.llc_code(module, chip)
+@pytest.fixture(scope="module", params=[gpu.llc_code, gpu.dagmill_code])
+def code(request, module, chip):
+    return request.param(module, chip)
 
 
 def transform(code, kernel, values, *arguments):
@@ -53,7 +53,7 @@ def damaged(module, chip, folder, kernel, pattern):
     return gpu.assemble(text[:line.start()] + text[line.end():], chip, folder)
 
 
-def test_llc_code_passes_the_static_check(code):
+def test_code_passes_the_static_check(code):
     assert gpu.check(code) == ""
 
 
@@ -167,9 +167,10 @@ def rocprim_bitcode(chip, folder):
 
 
 def test_rocprim_sorts(chip, tmp_path):
-    code = gpu.llc_code(rocprim_bitcode(chip, tmp_path), chip)
+    module = rocprim_bitcode(chip, tmp_path)
+    codes = [gpu.llc_code(module, chip), gpu.dagmill_code(module, chip)]
     keys = random.Random(3).choices(range(-(2**31), 2**31), k=1024)
-    for kernel in ("radix_sort", "bitonic_sort"):
+    for code, kernel in itertools.product(codes, ("radix_sort", "bitonic_sort")):
         buffer = Buffer("i", keys)
         gpu.run(code, Launch(kernel, [buffer], 256))
         assert buffer.values == sorted(keys)

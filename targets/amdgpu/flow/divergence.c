@@ -56,7 +56,6 @@ static bool has_scalar_form(const struct dag *dag, const struct node *node) {
   case OP_FNEG:
   case OP_FABS:
   case OP_GPU_REINTERPRET:
-  case OP_ALLOCA:
   case OP_GET_STACK:
   case OP_FRAME_ADDRESS: return true;
   case OP_INSERT: return type_bits(dag, node->type) > 32;
@@ -102,6 +101,7 @@ static enum spread spread_of_node(const struct analysis *analysis, node_id id) {
     unsigned register_class = node_site(dag, node_at(dag, node->in[0]))->outputs[node->in[1]].register_class;
     return amdgpu_is_vector_class(register_class) ? SPREAD_DIVERGENT : SPREAD_SCALAR;
   }
+  case OP_ALLOCA: return SPREAD_SCALAR;
   case OP_EFFECT_INTRINSIC: return gives_scalar(node->in[2]) ? SPREAD_SCALAR : SPREAD_DIVERGENT;
   case OP_ATOMIC:
   case OP_COMPARE_SWAP:

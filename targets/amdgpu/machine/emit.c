@@ -63,7 +63,7 @@ static void find_far_branches(struct stream *stream) {
   for (uint32_t i = 0; i < stream->items.count; i++) {
     struct item *item = &stream->items.items[i];
     if (!(item->flags & ITEM_BRANCHES)) continue;
-    int64_t distance = (int64_t)offsets[stream->labels[item->value]] - offsets[i];
+    int64_t distance = (int64_t)offsets[stream->labels.items[item->value]] - offsets[i];
     if (distance <= LONGEST_BRANCH - BRANCH_REACH || distance >= BRANCH_REACH) {
       item->flags |= ITEM_IS_FAR;
       item_set(item, ITEM_RESULT, amdgpu_scalar_temporary(stream, 0), 2);
@@ -153,7 +153,8 @@ static void patch_branch(struct emitter *emitter, const struct written_branch *b
 }
 
 static void put_label(struct emitter *emitter, const struct item *label) {
-  symbol_ref symbol = emitter->stream->code->blocks.items[label->value].label;
+  const struct machine_code *code = emitter->stream->code;
+  symbol_ref symbol = label->value < code->blocks.count ? code->blocks.items[label->value].label : 0;
   emitter->block_offsets[label->value] = here(emitter);
   if (symbol) fragment_define(emitter->fragment, symbol, emitter->piece, here(emitter), 0);
   if (emitter->has_text && label->value != ENTRY_BLOCK)
@@ -220,7 +221,7 @@ static void write_function(struct stream *stream) {
   emitter.fragment = dag->fragment;
   emitter.piece = start_piece(dag, stream->function->is_kernel);
   emitter.has_text = dag->options->file_type == FILE_ASSEMBLY;
-  emitter.block_offsets = arena_raw(code->arena, uint32_t, code->blocks.count);
+  emitter.block_offsets = arena_raw(code->arena, uint32_t, stream->labels.count);
   memset(&emitter.branches, 0, sizeof emitter.branches);
   buffer_grow(&emitter.piece->bytes, 8 * (size_t)stream->items.count + 16);
   amdgpu_start_waits(&emitter.waits, stream);

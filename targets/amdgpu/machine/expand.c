@@ -47,6 +47,13 @@ struct item *amdgpu_put(struct stream *stream, unsigned opcode, unsigned result,
 
 void amdgpu_put_wait(struct stream *stream, unsigned what) { amdgpu_add_item(stream, AMDGPU_WAIT)->value = what; }
 
+static void put_branch(struct stream *stream, unsigned opcode, block_id to) {
+  struct item *item = amdgpu_add_item(stream, opcode);
+  item->flags = ITEM_BRANCHES;
+  item->value = to;
+  if (opcode == AMDGPU_S_CBRANCH_VCCZ || opcode == AMDGPU_S_CBRANCH_VCCNZ) item_set(item, ITEM_D, AMDGPU_VCC, 2);
+}
+
 /* Real instructions */
 
 static unsigned mask_result(struct stream *stream, unsigned reg) {
@@ -159,6 +166,20 @@ static void expand_asm(struct stream *stream, const struct instruction *instruct
   stream->has_asm |= has_statements;
 }
 
+/* Goes on to the first lane with a larger value, until there is none. */
+static void expand_wave_max(struct stream *stream, unsigned result, unsigned values) {
+  unsigned larger = amdgpu_scalar_temporary(stream, 0), lane = amdgpu_scalar_temporary(stream, 1);
+  unsigned find_first = amdgpu_for_mask(stream->chip, AMDGPU_S_FF1_I32_B32), loop = stream->labels.count;
+  amdgpu_put(stream, find_first, lane, AMDGPU_EXEC, 0);
+  array_push(stream->code->arena, &stream->labels, stream->items.count);
+  amdgpu_add_item(stream, AMDGPU_LABEL)->value = loop;
+  amdgpu_put(stream, AMDGPU_V_READLANE_B32, result, values, lane);
+  amdgpu_put(stream, AMDGPU_V_CMP_LT_U32, larger, result, values);
+  amdgpu_put(stream, find_first, lane, larger, 0);
+  amdgpu_put(stream, AMDGPU_S_CMP_GE_I32, 0, lane, CONSTANT(0));
+  put_branch(stream, AMDGPU_S_CBRANCH_SCC1, loop);
+}
+
 /* Calls and returns */
 
 static bool may_be_preempted(const struct dag *dag, symbol_ref symbol) {
@@ -212,6 +233,7 @@ static void expand_pseudo(struct stream *stream, const struct instruction *instr
   case AMDGPU_CALL: expand_call(stream, operands[instruction->def_count]); return;
   case AMDGPU_TAIL_CALL: expand_tail_call(stream, operands[0]); return;
   case AMDGPU_RETURN: expand_return(stream); return;
+  case AMDGPU_WAVE_MAX: expand_wave_max(stream, operands[0].reg, operands[1].reg); return;
   case AMDGPU_FENCE: amdgpu_expand_fence(stream, operands[0].value); return;
   case AMDGPU_BARRIER:
     if (stream->function->max_workgroup > stream->chip->wave_size) amdgpu_add_item(stream, AMDGPU_S_BARRIER);
@@ -283,13 +305,6 @@ static bool is_worth_running(const struct machine_code *code, uint32_t position,
   return code->order.items[position] == join;
 }
 
-static void put_branch(struct stream *stream, unsigned opcode, block_id to) {
-  struct item *item = amdgpu_add_item(stream, opcode);
-  item->flags = ITEM_BRANCHES;
-  item->value = to;
-  if (opcode == AMDGPU_S_CBRANCH_VCCZ || opcode == AMDGPU_S_CBRANCH_VCCNZ) item_set(item, ITEM_D, AMDGPU_VCC, 2);
-}
-
 static void leave_block(struct stream *stream, const struct machine_block *block, uint32_t position) {
   const struct machine_code *code = stream->code;
   if (!block->edge_count) return;
@@ -315,13 +330,14 @@ static void leave_block(struct stream *stream, const struct machine_block *block
 void amdgpu_expand(struct stream *stream) {
   struct machine_code *code = stream->code;
   array_reserve(code->arena, &stream->items, code->instructions.count + code->instructions.count / 4 + 8);
-  stream->labels = arena_raw(code->arena, uint32_t, code->blocks.count);
+  array_reserve(code->arena, &stream->labels, code->blocks.count);
+  stream->labels.count = code->blocks.count;
   stream->source = code->blocks.items[ENTRY_BLOCK].first;
   amdgpu_put_prologue(stream);
   for (uint32_t position = 0; position < code->order.count; position++) {
     block_id id = code->order.items[position];
     const struct machine_block *block = &code->blocks.items[id];
-    stream->labels[id] = stream->items.count;
+    stream->labels.items[id] = stream->items.count;
     amdgpu_add_item(stream, AMDGPU_LABEL)->value = id;
     stream->block_end = block->end;
     stream->next_scc_use = 0;

@@ -19,11 +19,12 @@ void amdgpu_reserve_registers(struct machine_code *code, unsigned vgpr_limit) {
   reserved[end / 64] |= ~low_mask(end % 64);
   for (unsigned word = end / 64 + 1; word < COUNT_OF(code->reserved.words); word++) reserved[word] = ~0ULL;
 
-  /* One of each kind, so that there are always a temporary and some lanes. */
+  /* So that there are always a temporary, and 64 lanes that calls preserve. */
   for (unsigned preserved = 0; preserved < 2; preserved++) {
     unsigned reg = end - 1;
-    while (is_preserved(code, reg) != preserved) reg--;
+    while (is_preserved(code, reg) != preserved || is_preserved(code, reg - 1) != preserved) reg--;
     bitset_add(reserved, reg);
+    if (preserved && amdgpu_chip_of(code->dag)->wave_size == 32) bitset_add(reserved, reg - 1);
   }
   if (!amdgpu_function_of(code->dag)->is_kernel) {
     if (frame_is_realigned(code)) bitset_add(reserved, AMDGPU_BP);

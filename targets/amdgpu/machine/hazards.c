@@ -173,7 +173,7 @@ static unsigned needed_ahead(const struct hazards *hazards, block_id block, uint
   const struct stream *stream = hazards->stream;
   bool is_gfx11 = stream->chip->is_gfx11;
   unsigned most = 0;
-  const struct item *item = stream->items.items + stream->labels[block],
+  const struct item *item = stream->items.items + stream->labels.items[block],
                     *end = stream->items.items + stream->items.count;
   for (; item < end && now < hazards->horizon; item++) {
     if (!*fuel) return max_u32(most, needed_for_anything(hazards, now));

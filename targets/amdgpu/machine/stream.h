@@ -26,7 +26,7 @@ struct stream {
   const struct amdgpu_chip *chip;
   struct amdgpu_function *function;
   ARRAY(struct item) items;
-  uint32_t *labels; /* by block: its AMDGPU_LABEL */
+  index_array labels; /* by block, and then for those that expansion adds: its AMDGPU_LABEL */
   struct amdgpu_frame frame;
   bool has_asm;
 

@@ -10,12 +10,12 @@ void amdgpu_start_waits(struct waits *waits, const struct stream *stream) {
   waits->stream = stream;
   waits->now = (struct wait_state){.under_way = stream->function->is_kernel ? 0 : WAIT_ALL, .loads = waits->storage};
   waits->pending = (struct register_set){0};
-  waits->incoming = arena_new(code->arena, struct wait_state, code->blocks.count);
+  waits->incoming = arena_new(code->arena, struct wait_state, stream->labels.count);
   array_for_each (id, &code->order) {
     const struct machine_block *block = &code->blocks.items[*id];
     for (uint32_t edge = block->first_edge; edge < block->first_edge + block->edge_count; edge++) {
       block_id to = code->edges.items[edge].to;
-      if (stream->labels[to] <= stream->labels[*id]) waits->incoming[to].under_way = WAIT_ALL;
+      if (stream->labels.items[to] <= stream->labels.items[*id]) waits->incoming[to].under_way = WAIT_ALL;
     }
   }
 }
@@ -70,7 +70,7 @@ struct wait amdgpu_wait_before(const struct waits *waits, const struct item *ite
   if (waits->now.under_way & OVERFLOWS) return (struct wait){{0, 0}, false};
   if (!waits->now.count) return wait;
   if (item->opcode == AMDGPU_ASM) return item->value ? wait_for_asm(waits, item) : wait;
-  bool goes_back = item->flags & ITEM_BRANCHES && stream->items.items + stream->labels[item->value] < item;
+  bool goes_back = item->flags & ITEM_BRANCHES && stream->items.items + stream->labels.items[item->value] < item;
   if (goes_back || waits->now.count == MOST_PENDING) {
     for (uint32_t i = 0; i < waits->now.count; i++) need(&wait, &waits->now.loads[i]);
     return wait;

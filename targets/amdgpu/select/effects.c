@@ -137,14 +137,19 @@ bool amdgpu_select_call(struct selection *s, const struct node *node) {
 
 bool amdgpu_select_alloca(struct selection *s, node_id bytes, unsigned align_log2) {
   enum { STACK_ALIGNMENT = 16 };
-  if (!is_scalar(s, s->root)) dag_fail(s->dag, FAILURE_UNSUPPORTED, "an alloca whose size may differ between lanes");
+  struct source size = dword(bytes, 0);
+  if (!is_scalar(s, bytes)) {
+    struct operand each = vector_register(s, size, 1), most = new_scalar(s, 1);
+    select_emit(s, AMDGPU_WAVE_MAX, 1, OPERAND_LIST(most, each));
+    size = in_scalar(most);
+  }
   uint64_t alignment = max_u64(1ULL << align_log2, STACK_ALIGNMENT);
   struct operand top = new_scalar(s, 1);
   select_emit(s, AMDGPU_READ_STACK, 1, &top, 1);
   struct source start = compute(
       s, AMDGPU_S_AND_B32, compute(s, AMDGPU_S_ADD_U32, in_scalar(top), number(alignment - 1)), number(0 - alignment));
   struct source end =
-      compute(s, AMDGPU_S_ADD_U32, compute(s, AMDGPU_S_ADD_U32, start, dword(bytes, 0)), number(STACK_ALIGNMENT - 1));
+      compute(s, AMDGPU_S_ADD_U32, compute(s, AMDGPU_S_ADD_U32, start, size), number(STACK_ALIGNMENT - 1));
   top = compute(s, AMDGPU_S_AND_B32, end, number((uint32_t)-STACK_ALIGNMENT)).operand;
   select_emit(s, AMDGPU_WRITE_STACK, 0, &top, 1);
   return finish_as(s, start);

@@ -1,0 +1,84 @@
+"""Code objects as a whole: LDS, metadata, ELF flags, assembly output, line tables and what is refused."""
+
+import re
+from pathlib import Path
+
+import pytest
+from gpu_emulator import gpu
+from gpu_emulator.gpu import Buffer, Launch
+from support import DAGMILL, ROOT, run
+
+LDS = Path(__file__).with_name("lds.ll")
+TRIPLE = f"-mtriple={gpu.TRIPLE}"
+OWN_CHOICES = r"\.([asv]gpr_|private_segment|uses_dynamic_stack)"
+
+
+def compile_with(tool, module, output, *flags):
+    run(tool, TRIPLE, "-O2", "-filetype=obj", *flags, module, "-o", output)
+    return output
+
+
+def interface(relocatable):
+    """The header's ABI and flags, and the metadata but for the use of registers and stack."""
+    header = run("llvm-readelf-22", "-h", relocatable).stdout
+    notes = run("llvm-readelf-22", "--notes", relocatable).stdout.split("amdhsa.kernels", 1)[1]
+    lines = [line.strip(" -") for line in notes.splitlines() if not re.search(OWN_CHOICES, line)]
+    return re.findall(r"(?:ABI|Flags).*", header), lines
+
+
+@pytest.mark.parametrize("lowered", [False, True])
+@pytest.mark.parametrize("chip", gpu.CHIPS)
+def test_lds_variables_do_not_overlap(chip, lowered, tmp_path):
+    module = LDS
+    if lowered:
+        module = tmp_path / "lowered.bc"
+        run("opt-22", TRIPLE, f"-mcpu={chip}", "-passes=amdgpu-lower-module-lds", LDS, "-o", module)
+    code = gpu.link(compile_with(DAGMILL, module, tmp_path / "lds.o", f"-mcpu={chip}", "--verify"))
+    launches = [Launch(name, [Buffer("I", [0])], 64, dynamic_lds=256) for name in ("ab", "bc", "ac")]
+    gpu.run(code, *launches)
+    assert [launch.arguments[0].values for launch in launches] == [[123]] * 3
+
+
+@pytest.mark.parametrize("flags", [["-mcpu=gfx90a", "-mattr=-xnack,+sramecc"],
+                                   ["-mcpu=gfx942", "--amdhsa-code-object-version=5"],
+                                   ["-mcpu=gfx1100", "-mattr=+cumode"]])
+def test_interface_is_llcs(flags, tmp_path):
+    ours = interface(compile_with(DAGMILL, LDS, tmp_path / "ours.o", *flags))
+    theirs = interface(compile_with("llc-22", LDS, tmp_path / "theirs.o", *flags))
+    assert ours == theirs
+
+
+@pytest.mark.parametrize("chip", gpu.CHIPS)
+@pytest.mark.parametrize("source", ["amdgpu/kernels/calls.c", "gpu_emulator/kernels/programs.cl"])
+def test_assembly_gives_the_same_code(source, chip, tmp_path):
+    language = ["-cl-std=CL2.0", "-cl-no-stdinc"] if source.endswith(".cl") else ["-ffreestanding"]
+    module = gpu.bitcode(ROOT / "tests" / source, chip, tmp_path, *language)
+    text = run(DAGMILL, "-filetype=asm", module, "-o", "-").stdout
+    listings = [run("llvm-objdump-22", "-s", "-j.text", "-j.note", code).stdout.split("Contents", 1)[1]
+                for code in (gpu.dagmill_code(module, chip), gpu.assemble(text, chip, tmp_path))]
+    contents = [re.sub(r"(?m)^ \w+", "", listing) for listing in listings]
+    assert contents[0] == contents[1]
+
+
+def test_line_table(tmp_path):
+    source = tmp_path / "lines.c"
+    source.write_text("int triple(int *p) {\n  int x = *p;\n  return x * 3;\n}\n")
+    code = gpu.dagmill_code(gpu.bitcode(source, "gfx942", tmp_path, "-g"), "gfx942")
+    run("llvm-dwarfdump-22", "--verify", code)
+    assert re.search(r"lines\.c:2\n\s+flat_load_dword", run("llvm-objdump-22", "-dl", code).stdout)
+
+
+KERNEL = "define amdgpu_kernel void @k() {\n store volatile i8 0, ptr addrspace(3) @v\n ret void\n}\n"
+
+
+@pytest.mark.parametrize(("flag", "variable", "problem"), [
+    ("-mcpu=gfx1030", "i8 poison", "'gfx1030' is not supported"),
+    ("-mattr=+wavefrontsize32", "i8 poison", "wavefrontsize32"),
+    ("--amdhsa-code-object-version=4", "i8 poison", "version"),
+    ("-O2", "[70000 x i8] poison", "70000 bytes of LDS"),
+    ("-O2", "i8 1", "has an initializer"),
+])
+def test_refusals(flag, variable, problem, tmp_path):
+    (tmp_path / "module.ll").write_text(f"@v = addrspace(3) global {variable}\n{KERNEL}")
+    result = run(DAGMILL, TRIPLE, "-mcpu=gfx90a", flag, tmp_path / "module.ll", "-o", tmp_path / "out.o", status=None)
+    assert result.returncode > 0 and problem in result.stderr
