@@ -1,11 +1,38 @@
 """What the MIPS tests share."""
+import dataclasses
 from collections import namedtuple
 
-from support import built, run
+from support import TARGETS, built, execute, link, run
 
 NEEDS_R6, NEEDS_HI_LO, NEEDS_MSA, NEEDS_DSP = 1 << 1, 1 << 6, 1 << 8, 3 << 9
 
 Row = namedtuple("Row", "needs is_tied word text")
+STATIC = "-relocation-model=static"
+
+
+def variant(name, *cflags, qemu=None, flags=()):
+    base = TARGETS[name]
+    return dataclasses.replace(base, cflags=(*base.cflags, *cflags), flags=(*base.flags, *flags),
+                               qemu=qemu or base.qemu)
+
+
+VARIANTS = {
+    **TARGETS,
+    "o32-static": variant("o32", flags=[STATIC]),
+    "n64-static": variant("n64be", flags=[STATIC]),
+    "release-1-fp32": variant("o32be", "-march=mips32", "-mfp32", flags=["-mcpu=mips32"]),
+    "release-1-fpxx": variant("o32be", "-march=mips32", "-mfpxx", flags=["-mcpu=mips32"]),
+    "n64-release-1": variant("n64", "-march=mips64", flags=["-mcpu=mips64"]),
+    "fp64": variant("o32be", "-mfp64"),
+    "split-doubles": variant("o32be", flags=["-mno-ldc1-sdc1"]),
+    "xgot": variant("o32", "-mxgot"),
+    "dsp-big-endian": variant("o32be", "-mdsp", qemu=("qemu-mips", "-cpu", "74Kf"), flags=["-mattr=+dsp"]),
+    "msa-big-endian": variant("n64be", "-march=mips64r5", "-mmsa", qemu=("qemu-mips64", "-cpu", "Loongson-3A4000"),
+                              flags=["-mcpu=mips64r5", "-mattr=+msa"]),
+    "msa-o32": variant("o32", "-march=mips32r5", "-mfp64", "-mmsa", qemu=("qemu-mipsel", "-cpu", "P5600"),
+                       flags=["-mcpu=mips32r5", "-mattr=+msa,+fp64"]),
+    "unoptimized": variant("o32", flags=["-O0"]),
+}
 
 
 def table_rows():
@@ -24,3 +51,13 @@ def section_bytes(code, name=".text"):
     out = code.with_suffix(".bin")
     run("llvm-objcopy-22", f"--dump-section={name}={out}", code, "/dev/null")
     return out.read_bytes()
+
+
+def run_linked(inputs, program, target):
+    """qemu's one 32-bit CPU with MSA takes only programs marked for the 2008 NaNs, which Debian's C library is not."""
+    link(inputs, program, target)
+    if "P5600" in target.qemu:
+        image = bytearray(program.read_bytes())
+        image[37] |= 4
+        program.write_bytes(image)
+    return execute(program, target)

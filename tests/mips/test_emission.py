@@ -1,35 +1,12 @@
 """Frames, far branches and assembly output on each kind of CPU, and what an object says about itself."""
-import dataclasses
 import re
 from pathlib import Path
 
 import pytest
-from mips_tools import module_asm, section_bytes
-from support import CLANG, DAGMILL, TARGETS, bitcode, compile_and_run, compile_ir, execute, link, run
+from mips_tools import STATIC, VARIANTS, module_asm, run_linked, section_bytes
+from support import CLANG, DAGMILL, bitcode, compile_ir, execute, link, run
 
 SHAPES = Path(__file__).with_name("shapes.c")
-STATIC = "-relocation-model=static"
-
-
-def variant(name, *cflags, qemu=None, flags=()):
-    base = TARGETS[name]
-    return dataclasses.replace(base, cflags=(*base.cflags, *cflags), flags=(*base.flags, *flags), qemu=qemu or base.qemu)
-
-
-VARIANTS = {
-    **TARGETS,
-    "o32-static": variant("o32", flags=[STATIC]),
-    "n64-static": variant("n64be", flags=[STATIC]),
-    "release-1-fp32": variant("o32be", "-march=mips32", "-mfp32", flags=["-mcpu=mips32"]),
-    "release-1-fpxx": variant("o32be", "-march=mips32", "-mfpxx", flags=["-mcpu=mips32"]),
-    "n64-release-1": variant("n64", "-march=mips64", flags=["-mcpu=mips64"]),
-    "fp64": variant("o32be", "-mfp64"),
-    "split-doubles": variant("o32be", flags=["-mno-ldc1-sdc1"]),
-    "xgot": variant("o32", "-mxgot"),
-    "dsp-big-endian": variant("o32be", "-mdsp", qemu=("qemu-mips", "-cpu", "74Kf")),
-    "msa-big-endian": variant("n64be", "-march=mips64r5", "-mmsa", qemu=("qemu-mips64", "-cpu", "Loongson-3A4000")),
-    "unoptimized": variant("o32", flags=["-O0"]),
-}
 
 
 @pytest.fixture(scope="module", name="expected")
@@ -41,7 +18,9 @@ def native_output(tmp_path_factory):
 
 @pytest.mark.parametrize("name", VARIANTS)
 def test_shapes_run(tmp_path, expected, name):
-    assert compile_and_run(SHAPES, tmp_path, VARIANTS[name], cflags=["-DFAR"]) == expected
+    target = VARIANTS[name]
+    code = compile_ir(bitcode(SHAPES, tmp_path / "shapes.bc", target, "-DFAR"), tmp_path / "shapes.o", target)
+    assert run_linked([code], tmp_path / "shapes", target) == expected
 
 
 @pytest.mark.parametrize("name", ["o32", "n64be", "n64-static", "n32", "o32r6", "msa", "dsp", "fp64"])
@@ -52,11 +31,11 @@ def test_assemblers_make_the_same_code(tmp_path, expected, name):
     text = compile_ir(module, tmp_path / "shapes.s", target)
     cpu = next((flag[6:] for flag in target.flags if flag.startswith("-mcpu=")), "mips32r6")
     pic = STATIC not in target.flags
-    run("llvm-mc-22", f"-triple={target.triple}", f"-mcpu={cpu}", *["-position-independent"] * pic, "-filetype=obj", text,
-        "-o", tmp_path / "llvm.o")
+    run("llvm-mc-22", f"-triple={target.triple}", f"-mcpu={cpu}", *["-position-independent"] * pic, "-filetype=obj",
+        text, "-o", tmp_path / "llvm.o")
     run(*target.gcc(), f"-march={cpu}", "-c", text, "-o", tmp_path / "gnu.o")
     for code in tmp_path / "llvm.o", tmp_path / "gnu.o":
-        # Assemblers keep local symbols' offsets in the instructions, and GNU as leaves release 6 branches to the linker.
+        # Under o32 assemblers put local symbols' offsets in the instructions, and GNU as relocates release 6 branches.
         assert len(section_bytes(code).rstrip(b"\0")) == len(ours.rstrip(b"\0"))
         if name in ("n64be", "n32", "msa"):
             assert section_bytes(code).rstrip(b"\0") == ours.rstrip(b"\0")

@@ -10,6 +10,7 @@ static bool is_among(struct span name, const char *const *names, size_t count) {
 }
 
 static bool set_architecture(struct mips_assembler *assembler, struct span name) {
+  static const char *const releases[] = {"", "r2", "r3", "r5", "r6"};
   struct mips_subtarget *cpu = &assembler->mode.cpu;
   if (!span_take(&name, "mips")) return false;
   if (span_is(name, "0")) {
@@ -24,9 +25,9 @@ static bool set_architecture(struct mips_assembler *assembler, struct span name)
   }
   bool is_64_bit = span_take(&name, "64");
   if (!is_64_bit && !span_take(&name, "32")) return false;
-  if (name.length && (!span_take(&name, "r") || name.length != 1 || !memchr("2356", name.data[0], 4))) return false;
+  if (!is_among(name, releases, COUNT_OF(releases))) return false;
   cpu->is_64_bit_cpu = is_64_bit || cpu->has_64_bit_registers;
-  cpu->release = name.length ? name.data[0] & 7 : 1;
+  cpu->release = name.length ? name.data[1] & 7 : 1;
   return true;
 }
 

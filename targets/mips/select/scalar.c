@@ -36,6 +36,17 @@ static struct operand into_ac0(struct selection *s, unsigned opcode, node_id a, 
   return emit_value(s, opcode, select_temporary_in(s, MIPS_CLASS_AC0), left, right);
 }
 
+static bool select_high_product(struct selection *s, unsigned on_r6, unsigned before, node_id a, node_id b) {
+  if (!is_r6(s)) {
+    struct operand both = into_ac0(s, before, a, b);
+    emit_value(s, MIPS_MFHI, select_result(s), both);
+    return true;
+  }
+  struct operand left = select_use(s, a), right = select_use(s, b);
+  emit_value(s, on_r6, select_result(s), left, right);
+  return true;
+}
+
 static bool divide(struct selection *s, unsigned opcode, struct operand result, node_id a, node_id b) {
   enum { DIVIDE_BY_ZERO = 7 }; /* the trap code that kernels turn into SIGFPE */
   struct operand left = select_use(s, a), right = select_use(s, b);
