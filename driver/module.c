@@ -44,12 +44,13 @@ static bool copy_from_cache(struct job *job) {
 }
 
 static void check_layout(struct job *job) {
-  struct ir_layout expected;
+  if (!job->module->data_layout.length) return;
+  struct ir_layout expected, given;
   const char *wanted = job->target.family->data_layout(&job->target.options, &job->arena);
   ir_layout_parse(&expected, span_of(wanted), &job->failure);
-  const struct ir_layout *given = &job->module->layout;
-  if (given->big_endian != expected.big_endian ||
-      ir_layout_pointer(given, 0)->pointer_bits != ir_layout_pointer(&expected, 0)->pointer_bits)
+  ir_layout_parse(&given, job->module->data_layout, &job->failure);
+  if (given.big_endian != expected.big_endian ||
+      ir_layout_pointer(&given, 0)->pointer_bits != ir_layout_pointer(&expected, 0)->pointer_bits)
     fail(&job->failure, FAILURE_INPUT,
          "the datalayout '%.*s' has another byte order or pointer size than the target '%s'; make the IR for this "
          "target, or name its ABI with -target-abi",
@@ -68,8 +69,11 @@ static void index_module(struct job *job, const struct settings *settings) {
   struct ir_module *module = job->module = ir_open(arena, job->bytes);
   resolve_triple(&target->options, settings, module, arena);
   choose_family(target, arena);
-  struct span layout = module->data_layout;
-  ir_freeze(module, layout.length ? layout : span_of(target->family->data_layout(&target->options, arena)), arena);
+  /* What the module's layout leaves out comes from the target's. */
+  struct buffer layout = {.arena = arena};
+  buffer_print(&layout, "%s%s%.*s", target->family->data_layout(&target->options, arena),
+               module->data_layout.length ? "-" : "", SPAN_ARGUMENTS(module->data_layout));
+  ir_freeze(module, buffer_span(&layout), arena);
   resolve_options(&target->options, settings, module, arena);
   check_layout(job);
   seal_options(target, arena);
