@@ -5,6 +5,8 @@
 /* How far back a copy of a leaf may be and still serve, for each instruction that it saves. */
 enum { REUSE_DISTANCE = 48 };
 
+enum { DELAY_LIMIT = 32 };
+
 struct gatherer {
   struct selector *selector;
   struct machine_code *code;
@@ -13,6 +15,10 @@ struct gatherer {
   uint32_t calls; /* so far */
   uint32_t location;
   uint32_t next_debug_value;
+
+  /* The block's steps wait for their first use, so that each can take the register of the value before it. */
+  const struct draft_group *delayed[DELAY_LIMIT];
+  unsigned delayed_count;
 };
 
 static struct operand new_vreg(struct machine_code *code, unsigned register_class) {
@@ -35,7 +41,7 @@ static struct operand copy_into(struct gatherer *gatherer, struct operand source
   return copy;
 }
 
-static void copy_drafts(struct gatherer *gatherer, uint32_t first, uint32_t end, bool is_leaf);
+static void copy_leaf(struct gatherer *gatherer, const struct draft_group *group);
 
 static bool latest_copy_serves(const struct gatherer *gatherer, const struct leaf *leaf) {
   const struct leaf_copy *copy = &leaf->latest;
@@ -61,7 +67,7 @@ static struct operand provide_leaf(struct gatherer *gatherer, uint32_t index, bo
   bool is_shared = leaf->cost > is_for_register || index == gatherer->selector->anchor;
   if (is_shared && hoisted_copy_serves(gatherer, leaf)) return leaf->hoisted.place;
   if (is_shared && latest_copy_serves(gatherer, leaf)) return leaf->latest.place;
-  copy_drafts(gatherer, leaf->drafts.first, leaf->drafts.end, true);
+  copy_leaf(gatherer, &leaf->drafts);
   struct operand place = value_at(gatherer->selector, leaf->value)->place;
   if (is_shared || place.kind != OPERAND_VREG)
     leaf->latest = (struct leaf_copy){place, gatherer->block, gatherer->code->instructions.count, gatherer->calls};
@@ -75,7 +81,7 @@ static inline struct operand place_of(struct gatherer *gatherer, uint32_t id, bo
   return value->place;
 }
 
-static inline struct operand resolve_use(struct gatherer *gatherer, struct operand use) {
+static struct operand resolve_use(struct gatherer *gatherer, struct operand use) {
   bool is_constrained = use.reg || use.flags;
   struct operand place = place_of(gatherer, use.value, is_constrained);
   if (likely(!is_constrained)) return place;
@@ -85,47 +91,95 @@ static inline struct operand resolve_use(struct gatherer *gatherer, struct opera
   return use;
 }
 
-static inline void copy_draft(struct gatherer *gatherer, const struct instruction *draft, bool is_leaf) {
-  enum { FEW = 32 };
-  struct selector *selector = gatherer->selector;
+/* Turns the values of its operands into registers, where they are. */
+static inline void gather_draft(struct gatherer *gatherer, const struct instruction *draft) {
   struct machine_code *code = gatherer->code;
-  const struct operand *drafted = selector->operands.items + draft->first_operand;
-  uint32_t count = draft->operand_count, vreg_uses = 0;
-
-  /* Resolving a use may add instructions of its own, so the operands wait on the side. */
-  struct operand few[FEW];
-  struct operand *uses = likely(count <= FEW) ? few : arena_raw(code->arena, struct operand, count);
-  for (uint32_t i = draft->def_count; i < count; i++) {
-    uses[i] = drafted[i].kind == OPERAND_VREG ? resolve_use(gatherer, drafted[i]) : drafted[i];
-    vreg_uses += uses[i].kind == OPERAND_VREG;
+  struct value *values = gatherer->selector->values.items;
+  size_t first = draft->first_operand, first_use = first + draft->def_count, end = first + draft->operand_count;
+  struct operand *operands = code->operands.items;
+  for (size_t i = first_use; i < end; i++) {
+    if (operands[i].kind != OPERAND_VREG) {
+      gatherer->calls += operands[i].kind == OPERAND_SITE;
+      continue;
+    }
+    const struct value *value = &values[operands[i].value];
+    if (likely(value->place.kind == OPERAND_VREG && !value->leaf)) {
+      operands[i].value = value->place.value;
+      continue;
+    }
+    struct operand resolved = resolve_use(gatherer, operands[i]);
+    operands = code->operands.items;
+    operands[i] = resolved;
   }
-  if (draft->opcode == DRAFT_SAME) {
-    value_at(selector, drafted[0].value)->place = uses[1];
+  if (unlikely(draft->opcode == DRAFT_SAME)) {
+    values[operands[first].value].place = operands[first_use];
     return;
   }
-
-  array_reserve(code->arena, &code->operands, count);
-  array_reserve(code->arena, &code->instructions, 1);
-  struct instruction *instruction = &code->instructions.items[code->instructions.count++];
-  *instruction = *draft;
-  instruction->first_operand = code->operands.count;
-  instruction->location = gatherer->location;
-  if (is_leaf && draft->def_count == 1 && !vreg_uses) instruction->flags |= INSTRUCTION_REMAT;
-  struct operand *operands = code->operands.items + code->operands.count;
-  code->operands.count += count;
-  for (uint32_t i = 0; i < draft->def_count; i++) {
-    operands[i] = drafted[i];
-    if (drafted[i].kind != OPERAND_VREG) continue;
-    struct value *value = value_at(selector, drafted[i].value);
+  for (size_t i = first; i < first_use; i++) {
+    if (operands[i].kind != OPERAND_VREG) continue;
+    struct value *value = &values[operands[i].value];
     value->place = new_vreg(code, value->register_class);
     operands[i].value = value->place.value;
   }
-  for (uint32_t i = draft->def_count; i < count; i++) operands[i] = uses[i];
-  gatherer->calls += count && operands[count - 1].kind == OPERAND_SITE;
+  array_reserve(code->arena, &code->instructions, 1);
+  struct instruction *instruction = &code->instructions.items[code->instructions.count++];
+  *instruction = *draft;
+  instruction->location = gatherer->location;
 }
 
-static void copy_drafts(struct gatherer *gatherer, uint32_t first, uint32_t end, bool is_leaf) {
-  for (uint32_t i = first; i < end; i++) copy_draft(gatherer, &gatherer->selector->drafts.items[i], is_leaf);
+static void gather_group(struct gatherer *gatherer, const struct draft_group *group) {
+  const struct instruction *drafts = gatherer->selector->drafts.items;
+  for (const struct instruction *draft = drafts + group->first, *end = drafts + group->end; draft < end; draft++)
+    gather_draft(gatherer, draft);
+}
+
+static void copy_leaf(struct gatherer *gatherer, const struct draft_group *group) {
+  struct machine_code *code = gatherer->code;
+  for (uint32_t i = group->first; i < group->end; i++) {
+    struct instruction draft = gatherer->selector->drafts.items[i];
+    array_reserve(code->arena, &code->operands, draft.operand_count);
+    const struct operand *pattern = instruction_operands(code, &draft);
+    draft.first_operand = code->operands.count;
+    for (unsigned j = 0; j < draft.operand_count; j++) code->operands.items[draft.first_operand + j] = pattern[j];
+    code->operands.count += draft.operand_count;
+    gather_draft(gatherer, &draft);
+
+    bool repeats = draft.def_count == 1 && draft.opcode != DRAFT_SAME;
+    for (unsigned j = 1; j < draft.operand_count; j++)
+      repeats &= instruction_operands(code, &draft)[j].kind != OPERAND_VREG;
+    if (repeats) array_last(&code->instructions).flags |= INSTRUCTION_REMAT;
+  }
+}
+
+static bool delay(struct gatherer *gatherer, const struct draft_group *group) {
+  const struct dag *dag = gatherer->dag;
+  if (!is_step(dag, node_at(dag, group->node)) || gatherer->delayed_count == DELAY_LIMIT || !dag->level) return false;
+  gatherer->delayed[gatherer->delayed_count++] = group;
+  value_at(gatherer->selector, group->node)->delayed = (uint8_t)gatherer->delayed_count;
+  return true;
+}
+
+static void stop_delaying(struct gatherer *gatherer, struct value *value) {
+  if (!value->delayed) return;
+  gather_group(gatherer, gatherer->delayed[value->delayed - 1]);
+  value->delayed = 0;
+}
+
+/* They go before the whole group, whose instructions may hand on a condition in a reserved register. */
+static void gather_steps_for(struct gatherer *gatherer, const struct draft_group *group) {
+  for (uint32_t i = group->first; i < group->end; i++) {
+    const struct instruction *draft = &gatherer->selector->drafts.items[i];
+    for (unsigned j = draft->def_count; j < draft->operand_count; j++) {
+      struct operand use = instruction_operands(gatherer->code, draft)[j];
+      if (use.kind == OPERAND_VREG) stop_delaying(gatherer, value_at(gatherer->selector, use.value));
+    }
+  }
+}
+
+static void gather_delayed(struct gatherer *gatherer) {
+  for (unsigned i = 0; i < gatherer->delayed_count; i++)
+    stop_delaying(gatherer, value_at(gatherer->selector, gatherer->delayed[i]->node));
+  gatherer->delayed_count = 0;
 }
 
 static unsigned class_of(const struct gatherer *gatherer, node_id id) {
@@ -229,10 +283,14 @@ static void gather_block(struct gatherer *gatherer, block_id id) {
       if (group->node >= source->first && group->node < source->end) gatherer->location = dag->locations[group->node];
     }
     if (at == terminator) {
+      gather_delayed(gatherer);
       gather_hoisted_leaves(gatherer);
       gather_edges(gatherer, block);
+    } else if (block->loop) {
+      if (gatherer->delayed_count) gather_steps_for(gatherer, group);
+      if (delay(gatherer, group)) continue;
     }
-    copy_drafts(gatherer, group->first, group->end, false);
+    gather_group(gatherer, group);
   }
   block->end = gatherer->code->instructions.count;
 }
@@ -242,7 +300,7 @@ void gather_code(struct selector *selector) {
   struct gatherer gatherer = {.selector = selector, .code = code, .dag = selector->selection.dag};
   uint32_t expected = selector->drafts.count + selector->drafts.count / 4;
   array_reserve(code->arena, &code->instructions, expected);
-  array_reserve(code->arena, &code->operands, 3 * (size_t)expected);
+
   array_reserve(code->arena, &code->classes, expected);
   array_reserve(code->arena, &code->edges, gatherer.dag->edges.count);
   array_push(code->arena, &code->classes, 0);

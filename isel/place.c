@@ -29,13 +29,6 @@ static void hoist_invariants(struct dag *dag, block_id id) {
   }
 }
 
-/* A step of a loop's variable. Made any earlier than it must be, it would need a register beside the old value's. */
-static bool is_step(const struct dag *dag, const struct node *node) {
-  return node->op == OP_ADD && node_op(dag, node->in[0]) == OP_PARAM &&
-         dag->homes[node->in[1]] < dag->homes[node->in[0]] &&
-         block_at(dag, dag->homes[node->in[0]])->loop == dag->homes[node->in[0]];
-}
-
 /* `needed` is the lowest block that dominates all uses. */
 static block_id sunk_block(const struct dag *dag, const struct node *node, block_id home, block_id needed) {
   for (unsigned level = 0; block_at(dag, needed)->loop > home; level++) {
@@ -81,29 +74,16 @@ static void sink_to_uses(struct dag *dag) {
   arena_rewind(dag->arena, mark);
 }
 
-/* Moves a block's steps to just before their first use in it, after the compare that ends it has gone last. */
-static void delay_steps(struct dag *dag, struct placement *placement, block_id block, node_id *first_user) {
+/* Makes a loop's compare the last node of its block, so that a step that it reads can wait until then. */
+static void delay_compare(const struct dag *dag, struct placement *placement, block_id block) {
   node_id terminator = block_terminator(dag, block);
-  placement->previous[terminator] = placement->last[block];
-  node_id condition = node_op(dag, terminator) == OP_BRANCH ? node_in(dag, terminator, 0) : 0;
-  for (node_id after = terminator, id; (id = placement->previous[after]);) {
-    const struct node *node = node_at(dag, id);
-    node_id user = first_user[id] && dag->homes[first_user[id]] == block ? first_user[id] : terminator;
-    bool moves =
-        user != after && (is_step(dag, node) || (id == condition && node->op == OP_ICMP && dag->uses[id] == 1));
-    if (moves) {
-      placement->previous[after] = placement->previous[id];
-      placement->previous[id] = placement->previous[user];
-      placement->previous[user] = id;
-    } else {
-      after = id;
-    }
-    /* Only a node that stayed is sure to be the earliest user so far. */
-    const node_id *inputs = node_inputs(dag, node);
-    for (uint32_t i = 0, count = input_count(dag, node); i < count; i++)
-      if (dag->homes[inputs[i]] == block && (!moves || !first_user[inputs[i]])) first_user[inputs[i]] = id;
-  }
-  placement->last[block] = placement->previous[terminator];
+  if (node_op(dag, terminator) != OP_BRANCH) return;
+  node_id condition = node_in(dag, terminator, 0), *link = &placement->last[block];
+  if (node_op(dag, condition) != OP_ICMP || dag->uses[condition] != 1 || dag->homes[condition] != block) return;
+  while (*link != condition) link = &placement->previous[*link];
+  *link = placement->previous[condition];
+  placement->previous[condition] = placement->last[block];
+  placement->last[block] = condition;
 }
 
 struct placement place_nodes(struct dag *dag) {
@@ -123,8 +103,8 @@ struct placement place_nodes(struct dag *dag) {
     placement.last[dag->homes[id]] = id;
   }
   if (!dag->level || !dag->has_loops) return placement;
-  node_id *first_user = arena_new(dag->arena, node_id, dag->node_count);
+
   for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++)
-    if (block_at(dag, id)->loop) delay_steps(dag, &placement, id, first_user);
+    if (block_at(dag, id)->loop) delay_compare(dag, &placement, id);
   return placement;
 }

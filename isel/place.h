@@ -14,6 +14,13 @@ struct placement {
  * to cross a loop's end that did not before, nor in an irreducible graph a block's. */
 static inline bool keeps_to_blocks(const struct dag *dag) { return dag->is_irreducible && dag->target->has_lanes; }
 
+/* A step of a loop's variable. Made any earlier than it must be, it would need a register beside the old value's. */
+static inline bool is_step(const struct dag *dag, const struct node *node) {
+  return node->op == OP_ADD && node_op(dag, node->in[0]) == OP_PARAM &&
+         dag->homes[node->in[1]] < dag->homes[node->in[0]] &&
+         block_at(dag, dag->homes[node->in[0]])->loop == dag->homes[node->in[0]];
+}
+
 /* Moves nodes by changing dag->homes. Also counts uses and analyzes flow. */
 struct placement place_nodes(struct dag *dag);
 

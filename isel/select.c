@@ -74,28 +74,27 @@ struct operand select_symbol(struct selection *s, symbol_ref symbol, int32_t off
   return (struct operand){OPERAND_SYMBOL, 0, (uint16_t)modifier, s->code->symbols.count - 1};
 }
 
-static inline struct instruction *add_draft(struct selector *selector, unsigned opcode, unsigned def_count,
+static inline struct instruction *add_draft(struct selection *s, unsigned opcode, unsigned def_count,
                                             const struct operand *operands, unsigned count) {
-  const struct dag *dag = selector->selection.dag;
-  array_reserve(dag->arena, &selector->operands, count);
-  array_reserve(dag->arena, &selector->drafts, 1);
+  struct machine_code *code = s->code;
+  struct selector *selector = s->selector;
+  array_reserve(code->arena, &code->operands, count);
+  array_reserve(code->arena, &selector->drafts, 1);
+  uint32_t first = code->operands.count;
+  code->operands.count = first + count;
+  struct operand *copies = code->operands.items + first;
+  for (size_t i = 0; i < count; i++) copies[i] = operands[i];
   struct instruction *draft = &selector->drafts.items[selector->drafts.count++];
-  *draft = (struct instruction){.opcode = (uint16_t)opcode,
-                                .operand_count = (uint16_t)count,
-                                .def_count = (uint8_t)def_count,
-                                .first_operand = selector->operands.count};
-  struct operand *copies = selector->operands.items + selector->operands.count;
-  for (unsigned i = 0; i < count; i++) copies[i] = operands[i];
-  selector->operands.count += count;
+  *draft = (struct instruction){(uint16_t)opcode, (uint16_t)count, (uint8_t)def_count, .first_operand = first};
   return draft;
 }
 
 struct instruction *select_emit(struct selection *s, unsigned opcode, unsigned def_count,
                                 const struct operand *operands, unsigned count) {
-  struct instruction *draft = add_draft(s->selector, opcode, def_count, operands, count);
+  struct instruction *draft = add_draft(s, opcode, def_count, operands, count);
   uint32_t properties = opcode_info(s->code->target, opcode)->properties;
   if (likely(!(properties & (OPCODE_TIES_LAST | OPCODE_EARLY_DEFS | OPCODE_LOADS | OPCODE_STORES)))) return draft;
-  struct operand *copies = s->selector->operands.items + draft->first_operand;
+  struct operand *copies = s->code->operands.items + draft->first_operand;
   if (properties & OPCODE_TIES_LAST) copies[count - 1].flags |= OPERAND_TIED;
   for (unsigned i = 0; properties & OPCODE_EARLY_DEFS && i < def_count; i++) copies[i].flags |= OPERAND_EARLY;
   const struct node *root = node_at(s->dag, s->root);
@@ -105,7 +104,7 @@ struct instruction *select_emit(struct selection *s, unsigned opcode, unsigned d
 }
 
 void select_same(struct selection *s, struct operand same) {
-  add_draft(s->selector, DRAFT_SAME, 1, (struct operand[]){select_result(s), same}, 2);
+  add_draft(s, DRAFT_SAME, 1, (struct operand[]){select_result(s), same}, 2);
 }
 
 static unsigned class_of_binding(struct selection *s, const struct site_binding *binding) {
@@ -165,7 +164,7 @@ void select_site(struct selection *s, unsigned opcode, const struct operand *lea
   for (uint32_t i = first_input; i < site->input_count; i++)
     operands[count++] = site_input_operand(s, &site->inputs[i], node_inputs(dag, &node)[i]);
   if (node.op != OP_ENTRY) operands[count++] = (struct operand){OPERAND_SITE, 0, 0, node.in[2]};
-  add_draft(s->selector, opcode, site->output_count, operands, count);
+  add_draft(s, opcode, site->output_count, operands, count);
   s->code->has_calls |= node.op == OP_CALL || node.op == OP_INVOKE;
 }
 
@@ -295,7 +294,7 @@ static void start_selector(struct selector *selector) {
   selector->values.count = count;
   memset(selector->values.items, 0, count * sizeof(struct value));
   array_reserve(arena, &selector->drafts, count + 16);
-  array_reserve(arena, &selector->operands, 3 * (size_t)count + 16);
+  array_reserve(arena, &selector->selection.code->operands, 4 * (size_t)count + 16);
   array_reserve(arena, &selector->groups, count);
   struct machine_code *code = selector->selection.code;
   array_reserve(arena, &code->blocks, dag->blocks.count + dag->blocks.count / 2);

@@ -13,6 +13,7 @@ struct value {
   uint32_t leaf;        /* its index in `leaves`, or 0 */
   uint8_t register_class;
   bool is_wanted;
+  uint8_t delayed; /* one more than its place among the steps that wait, or 0 */
 };
 
 /* A run of drafts for one node. */
@@ -51,8 +52,8 @@ struct selector {
   struct selection selection;
   uint32_t node_count; /* when selection began */
   ARRAY(struct value) values;
-  ARRAY(struct instruction) drafts;
-  ARRAY(struct operand) operands;
+  ARRAY(struct instruction) drafts; /* their operands are the code's, and name values until they are gathered */
+
   ARRAY(struct draft_group) groups; /* last first */
   uint32_t *group_ends;             /* by block: the count of groups once it was selected */
   uint32_t *site_outputs;           /* by site: the value of its first output, or 0 */

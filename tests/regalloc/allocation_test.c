@@ -8,6 +8,7 @@
 
 #include "isel/machine/allocate.h"
 #include "isel/machine/allocate/check.h"
+#include "isel/machine/allocate/state.h"
 #include "isel/machine/layout.h"
 #include "tests/regalloc/toy.h"
 
@@ -77,6 +78,18 @@ static void programs_keep_their_meaning(void **state) {
   assert_true(totals.frameless_returns > 0);
 }
 
+/* As in a giant function, some values or all of them stay in memory between blocks. */
+static void allocate_with_little_liveness(struct trial *trial) {
+  int64_t allowance = 2048 + 6 * (int64_t)(trial->code->instructions.count + trial->code->blocks.count);
+  allocate_on_budget(trial->code, UINT32_MAX, (int64_t)(trial->seed % 97) - allowance);
+  expect_same_output(trial);
+}
+
+static void liveness_may_run_out(void **state) {
+  (void)state;
+  for_each_seed(allocate_with_little_liveness);
+}
+
 /* The first run leaves the blocks that split edges last, which is no order for a second run. */
 static void allocate_in_two_runs(struct trial *trial) {
   allocate_banks(trial->code, 1 << TOY_TUPLES);
@@ -125,6 +138,7 @@ int main(int argc, char **argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(programs_keep_their_meaning),
       cmocka_unit_test(banks_are_allocated_apart),
+      cmocka_unit_test(liveness_may_run_out),
       cmocka_unit_test(checker_catches_faults),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

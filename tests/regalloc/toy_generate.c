@@ -44,7 +44,8 @@ static void describe_target(struct toy_program *program, bool has_tuples) {
                  TOY_INTEGER_COUNT, 1);
   describe_class(&classes[TOY_WIDE], (struct register_class){"wide", TOY_INTEGERS, 1, 4, false, {{0}}}, TOY_INTEGER,
                  TOY_INTEGER_COUNT, 1);
-  describe_class(&classes[TOY_VECTOR], (struct register_class){"vector", TOY_INTEGERS, 1, 8, true, {{0}}}, TOY_INTEGER,
+  describe_class(&classes[TOY_VECTOR],
+                 (struct register_class){"vector", TOY_INTEGERS, 1, has_tuples ? 8 : 4, has_tuples, {{0}}}, TOY_INTEGER,
                  TOY_INTEGER_COUNT, 1);
   static const char *const names[] = {"single", "pair", "triple", "quad"};
   for (unsigned i = 0; i < COUNT_OF(names); i++) {

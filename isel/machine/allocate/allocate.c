@@ -9,7 +9,7 @@ static void describe_classes(struct allocation *alloc) {
   for (uint32_t id = 1; id < target->class_count; id++) {
     const struct register_class *source = &target->classes[id];
     struct class_state *state = &alloc->classes[id];
-    *state = (struct class_state){source->starts.words, 0, source->size, source->bank, 0, 0};
+    *state = (struct class_state){source->starts.words, 0, source->size, source->bank, 0, 0, source->dies_in_calls};
     if (!(alloc->banks >> source->bank & 1)) continue;
     alloc->has_tuples |= state->size > 1;
     uint64_t carried = 0;
@@ -84,15 +84,17 @@ static void make_values(struct allocation *alloc) {
     value->size = state->size;
     value->flags = state->end_word ? 0 : VALUE_FOREIGN;
     value->next_use = NO_POSITION;
+    alloc->has_fragile_values |= state->dies_in_calls;
   }
 }
 
-void allocate_banks(struct machine_code *code, uint32_t banks) {
+void allocate_on_budget(struct machine_code *code, uint32_t banks, int64_t liveness_budget) {
   struct allocation alloc = {
       .code = code,
       .target = code->target,
       .arena = code->arena,
       .banks = banks,
+      .liveness_budget = liveness_budget,
       .set_words = (uint32_t)bitset_words(code->target->register_count),
       .unit_count = code->target->register_count,
       .block_count = code->blocks.count,
@@ -116,6 +118,11 @@ void allocate_banks(struct machine_code *code, uint32_t banks) {
   rewrite_code(&alloc);
   narrow_part_reads(&alloc);
   if (before) check_allocation(before, code, banks);
+}
+
+void allocate_banks(struct machine_code *code, uint32_t banks) {
+  enum { LIVENESS_BUDGET = 2000000 };
+  allocate_on_budget(code, banks, LIVENESS_BUDGET);
 }
 
 void allocate_registers(struct machine_code *code) { allocate_banks(code, UINT32_MAX); }

@@ -232,7 +232,7 @@ static void assign_block(struct allocation *alloc) {
     if (i + 1 == block->end && needs_settling(alloc)) settle(alloc);
     if (likely(!(instruction->flags & (INSTRUCTION_CONSTRAINED | INSTRUCTION_DROPPED))))
       assign_plain(alloc, instruction);
-    else if (!(instruction->flags & INSTRUCTION_DROPPED))
+    else if (!(instruction->flags & INSTRUCTION_DROPPED) && !assign_demanded(alloc, instruction))
       (instruction->flags & INSTRUCTION_SCATTERS ? assign_scatter : assign_constrained)(alloc, instruction);
   }
   state->exit = record_holdings(alloc, first_holding);

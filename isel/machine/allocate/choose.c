@@ -60,7 +60,7 @@ static register_id partner_wish(const struct allocation *alloc, const struct val
 /* A register that calls preserve, for a value that the plan left to memory. */
 static register_id second_chance(const struct allocation *alloc, const struct value *value,
                                  const struct register_set *avoid, uint32_t until) {
-  if (alloc->target->classes[value->class_id].dies_in_calls) return NO_REGISTER;
+  if (alloc->classes[value->class_id].dies_in_calls) return NO_REGISTER;
   struct register_set unsafe = alloc->call_clobbers;
   if (avoid) set_join(alloc, &unsafe, avoid);
   return find_free(alloc, value, TIER_OPEN, &unsafe, until);
@@ -82,7 +82,7 @@ static register_id choose_wished(struct allocation *alloc, struct value *value, 
 }
 
 static register_id choose_among(struct allocation *alloc, struct value *value, register_id preferred,
-                        const struct register_set *avoid) {
+                                const struct register_set *avoid) {
   uint32_t until = value->flags & (VALUE_GLOBAL | VALUE_RESIDENT) ? alloc->block_end + 1 : value->last;
   register_id reg = NO_REGISTER;
   if (value->range || preferred || value->hint || value->partner)

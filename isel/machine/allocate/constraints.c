@@ -263,42 +263,22 @@ static void solve(struct problem *problem) {
 static bool outlasts(const struct problem *problem, const struct value *value, register_id reg,
                      const struct register_set *lost) {
   return !set_meets(lost, reg, value->size) &&
-         !(problem->is_call && problem->alloc->target->classes[value->class_id].dies_in_calls);
+         !(problem->is_call && problem->alloc->classes[value->class_id].dies_in_calls);
 }
 
-/* A register for a displaced value to wait in, if that is cheaper than memory. */
-static register_id find_refuge(const struct problem *problem, struct value *value, const struct register_set *avoid) {
-  struct allocation *alloc = problem->alloc;
-  if (!problem->is_call)
-    return value->flags & VALUE_REMAT ? NO_REGISTER : choose_free(alloc, value, NO_REGISTER, avoid);
-  if (alloc->target->classes[value->class_id].dies_in_calls) return NO_REGISTER;
-  register_id planned = value->planned;
-  if (planned && !set_meets(avoid, planned, value->size) && !set_meets(&alloc->occupied, planned, value->size))
-    return planned;
-  bool is_cheap_to_spill = value->is_saved || value->flags & VALUE_REMAT || value->next_use > alloc->block_end;
-  return is_cheap_to_spill ? NO_REGISTER : find_free(alloc, value, TIER_OPEN, avoid, alloc->block_end + 1);
-}
-
+/* A displaced value stays on in a register where the instruction reads it, if one lasts. */
 static void displace(struct problem *problem, struct value *value, const struct register_set *lost,
                      const struct register_set *avoid) {
   struct allocation *alloc = problem->alloc;
-  register_id origin = value->reg;
-  bool is_saved = value->is_saved;
-  release(alloc, value);
   for (const struct placement *use = problem->uses; use < problem->end; use++) {
     if (use->value != value || !outlasts(problem, value, use->reg, lost) || !may_hold(alloc, value, use->reg) ||
         set_meets(&alloc->occupied, use->reg, value->size))
       continue;
-    occupy(alloc, value, use->reg, is_saved);
+    release(alloc, value);
+    occupy(alloc, value, use->reg, value->is_saved);
     return;
   }
-  register_id refuge = find_refuge(problem, value, avoid);
-  if (refuge) {
-    add_move(alloc, value, refuge, origin);
-    occupy(alloc, value, refuge, is_saved);
-  } else if (!is_saved) {
-    emit_save(alloc, value, origin);
-  }
+  step_aside(alloc, value, problem->is_call, avoid);
 }
 
 static void displace_holders(struct problem *problem, const struct register_set *lost) {

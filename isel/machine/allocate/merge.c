@@ -19,6 +19,7 @@ struct merge {
   uint32_t first_mark; /* a value's mark less this is its candidate */
   float arrivals;      /* how often the block is entered from earlier ones */
   bool is_loop;
+  bool is_inner_loop; /* entered too often to rearrange the registers for */
   float loop_calls;
   uint32_t live_at_start[BANK_LIMIT];
   uint32_t pressure[BANK_LIMIT]; /* the most that is live in the loop */
@@ -253,18 +254,24 @@ static bool try_place(struct merge *merge, struct candidate *candidate, register
   return true;
 }
 
+/* A value that is settled elsewhere is not worth moving to its planned register, unless calls would take it. */
+static bool wants_plan(const struct merge *merge, const struct candidate *candidate) {
+  const struct allocation *alloc = merge->alloc;
+  const struct value *value = candidate->value;
+  if (alloc->avoids_frame && set_has(&alloc->target->callee_saved, value->planned)) return false;
+  if (!candidate->reg || candidate->reg == value->planned || candidate->disagrees) return true;
+  if (!merge->is_loop) return candidate->is_parameter;
+  return (merge->loop_calls > 0 && is_lost_in_calls(alloc, value, candidate->reg)) || !merge->is_inner_loop;
+}
+
 static void place_candidates(struct merge *merge) {
   struct allocation *alloc = merge->alloc;
   uint32_t until = merge->is_loop ? alloc->blocks[merge->state->loop_end].end + 1 : 0;
-  array_for_each (candidate, &alloc->candidates) {
-    register_id planned = candidate->value->planned;
-    if (alloc->avoids_frame && set_has(&alloc->target->callee_saved, planned)) continue;
-    if (candidate->is_kept &&
-        (merge->is_loop || candidate->disagrees || candidate->is_parameter || candidate->reg == planned))
-      try_place(merge, candidate, planned);
-  }
   array_for_each (candidate, &alloc->candidates)
-    if (candidate->is_kept && candidate->reg && !is_claimed(alloc, candidate->reg, candidate->value->size, until))
+    if (candidate->is_kept && wants_plan(merge, candidate)) try_place(merge, candidate, candidate->value->planned);
+  array_for_each (candidate, &alloc->candidates)
+    if (candidate->is_kept && candidate->reg &&
+        (merge->is_inner_loop || !is_claimed(alloc, candidate->reg, candidate->value->size, until)))
       try_place(merge, candidate, candidate->reg);
   array_for_each (candidate, &alloc->candidates) {
     if (!candidate->is_kept) continue;
@@ -281,6 +288,7 @@ void enter_merge(struct allocation *alloc) {
   gather_candidates(&merge);
   if (!alloc->candidates.count && merge.block->loop != alloc->block) return;
   merge.is_loop = merge.block->loop == alloc->block && survey_loop(&merge);
+  merge.is_inner_loop = merge.is_loop && merge.block->outer_loop;
   if (merge.is_loop) choose_for_loop(&merge);
   array_for_each (candidate, &alloc->candidates) {
     if (!merge.is_loop) candidate->is_kept = is_worth_keeping(&merge, candidate);

@@ -251,12 +251,24 @@ static bool is_cheap_to_repeat(const struct allocation *alloc, const struct valu
          !(opcode_info(alloc->target, defining_instruction(alloc, value)->opcode)->properties & OPCODE_LOADS);
 }
 
-void emit_moves(struct allocation *alloc, const struct register_set *busy) {
+/* Whether they all go to registers and none spoils the source of a later one, as is usual. */
+static bool are_in_order(const struct allocation *alloc) {
+  enum { FEW = 8 };
+  const struct move *end = alloc->moves.items + alloc->moves.count;
+  if (alloc->has_tuples || alloc->moves.count > FEW) return false;
+  for (const struct move *move = alloc->moves.items; move < end; move++) {
+    if (!move->to) return false;
+    for (const struct move *later = move + 1; later < end; later++)
+      if (later->from == move->to) return false;
+  }
+  return true;
+}
+
+static void shuffle_moves(struct allocation *alloc, const struct register_set *busy) {
   struct shuffle shuffle = {.alloc = alloc, .busy = *busy, .mark = next_mark(alloc, 1)};
   bool writes_memory = false;
   array_for_each (move, &alloc->moves) {
     struct value *value = moved(&shuffle, move);
-    if (move->to && is_cheap_to_repeat(alloc, value)) move->from = NO_REGISTER;
     if (move->to) set_add(&shuffle.busy, move->to, value->size);
     if (move->from) set_add(&shuffle.busy, move->from, value->size);
     value->is_read |= move->from != NO_REGISTER;
@@ -275,5 +287,23 @@ void emit_moves(struct allocation *alloc, const struct register_set *busy) {
   copy_registers(&shuffle, moves, copy_count);
   for (uint32_t i = copy_count; i < alloc->moves.count; i++)
     if (moves[i].to) load(&shuffle, moved(&shuffle, &moves[i]), moves[i].to);
+}
+
+void emit_moves(struct allocation *alloc, const struct register_set *busy) {
+  array_for_each (move, &alloc->moves)
+    if (move->to && is_cheap_to_repeat(alloc, &alloc->values[move->value])) move->from = NO_REGISTER;
+  if (!are_in_order(alloc)) {
+    shuffle_moves(alloc, busy);
+  } else {
+
+    array_for_each (move, &alloc->moves) {
+      struct value *value = &alloc->values[move->value];
+      value->is_read |= move->from != NO_REGISTER;
+      if (move->from)
+        emit_copy(alloc, value, move->to, move->from);
+      else
+        emit_reload(alloc, value, move->to);
+    }
+  }
   alloc->moves.count = 0;
 }

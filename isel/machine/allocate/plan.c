@@ -162,7 +162,7 @@ void plan_registers(struct allocation *alloc) {
     if (range->leader != range->value || !leader->bits) continue;
     const struct web *web = &webs[web_count];
     webs[web_count] = weigh_web(alloc, leader);
-    if (leader->flags & VALUE_CROSSES && !alloc->target->classes[leader->class_id].dies_in_calls)
+    if (leader->flags & VALUE_CROSSES && !alloc->classes[leader->class_id].dies_in_calls)
       turns[turn_count++] = (struct keyed){turn_of(preserving_gain(web)), web_count};
     uint32_t turn = alloc->has_tuples ? packing_turn(leader) : turn_of(web->weight + web->hint_weight);
     turns[turn_count++] = (struct keyed){SECOND_ROUND | turn, web_count++};

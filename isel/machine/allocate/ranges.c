@@ -7,7 +7,7 @@
 enum {
   GROUP_SIZE = 64,
   GROUP_SPREAD = 256, /* how many blocks a group's definitions may span */
-  BASE_BUDGET = 2000000,
+
   BUDGET_PER_POSITION = 6,
   GROUP_ALLOWANCE = 2048,
   WORD_ALLOWANCE = 32 /* for each value's bits */
@@ -183,7 +183,7 @@ static void finish_group(struct search *search) {
   search->resident = 0;
   for (unsigned i = 0; i < search->count; i++) start_at_uses(search, i);
   explore(search);
-  if (search->fuel < search->budget) search->budget = search->fuel < 0 ? 0 : search->fuel;
+  if (search->fuel < search->budget && search->budget > 0) search->budget = search->fuel < 0 ? 0 : search->fuel;
   record_runs(search);
   for (unsigned i = 0; i < search->count; i++) {
     struct value *value = search->group[i];
@@ -204,7 +204,7 @@ void find_ranges(struct allocation *alloc) {
   struct search search;
   search.alloc = alloc;
   search.blocks = arena_new(alloc->arena, struct block_liveness, alloc->block_count + 1);
-  search.budget = BASE_BUDGET + (int64_t)alloc->position_count * BUDGET_PER_POSITION;
+  search.budget = alloc->liveness_budget + (int64_t)alloc->position_count * BUDGET_PER_POSITION;
   search.count = 0;
   for (block_id id = ENTRY_BLOCK; id < alloc->block_count; id++)
     search.blocks[id + 1].calls_before =

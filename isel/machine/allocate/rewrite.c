@@ -52,7 +52,7 @@ static void share_slots(struct allocation *alloc) {
 
 struct rewriter {
   struct allocation *alloc;
-  const struct keyed *next, *end; /* the edits, in order */
+  const struct keyed *next; /* the edits, in order */
   struct instruction *out;
   uint32_t count;
   uint32_t location;
@@ -112,7 +112,8 @@ static void write_edit(struct rewriter *rewriter, const struct edit *edit) {
   }
 }
 
-static inline void write_edits(struct rewriter *rewriter, uint32_t position, enum edit_phase phase) { for (; unlikely(rewriter->next->key <= position * PHASE_COUNT + phase); rewriter->next++)
+static inline void write_edits(struct rewriter *rewriter, uint32_t position, enum edit_phase phase) {
+  for (; unlikely(rewriter->next->key <= position * PHASE_COUNT + phase); rewriter->next++)
     write_edit(rewriter, &rewriter->alloc->edits.items[rewriter->next->value]);
 }
 
@@ -121,7 +122,7 @@ static void drop_parameters(struct allocation *alloc, block_id id) {
   struct machine_block *block = code_block(alloc, id);
   const struct list incoming = alloc->blocks[id].incoming;
   uint32_t *vregs = alloc->code->vregs.items, kept = 0;
-  for (uint32_t i = 0; i < block->params.count; i++) {
+  for (uint32_t i = 0; alloc->banks != UINT32_MAX && i < block->params.count; i++) {
     if (!(alloc->values[vregs[block->params.first + i]].flags & VALUE_FOREIGN)) continue;
     for (uint32_t j = 0; j < incoming.count; j++) {
       uint32_t *arguments = vregs + alloc->code->edges.items[alloc->incoming[incoming.first + j].edge].arguments;
@@ -132,52 +133,80 @@ static void drop_parameters(struct allocation *alloc, block_id id) {
   block->params.count = kept;
 }
 
+static struct list write_split_block(struct rewriter *rewriter, block_id id) {
+  struct allocation *alloc = rewriter->alloc;
+  uint32_t first = rewriter->count;
+  rewriter->location =
+      alloc->code->instructions.items[code_block(alloc, code_block(alloc, id)->dominator)->end - 1].location;
+  write_edits(rewriter, alloc->position_count + (id - alloc->block_count), PHASE_OPERANDS);
+  append(rewriter, M_JUMP, 0, 0);
+  return (struct list){first, rewriter->count - first};
+}
+
+/* Writes what goes before an old instruction, and returns the next one that has anything before it. */
+static uint32_t write_insertions(struct rewriter *rewriter, uint32_t index, uint32_t position) {
+  struct allocation *alloc = rewriter->alloc;
+  rewriter->location = alloc->code->instructions.items[index].location;
+  if (unlikely(index >= alloc->next_debug_position)) {
+    write_edits(rewriter, position, PHASE_DEF_SPILLS);
+    move_debug_values(alloc, index, rewriter->count);
+  }
+  write_edits(rewriter, position, PHASE_OPERANDS);
+  return (uint32_t)min_u64(rewriter->next->key / PHASE_COUNT - position + index, alloc->next_debug_position);
+}
+
 static struct list write_block(struct rewriter *rewriter, block_id id) {
   struct allocation *alloc = rewriter->alloc;
   const struct machine_block *block = code_block(alloc, id);
-  uint32_t first = rewriter->count;
-  if (id >= alloc->block_count) {
-    rewriter->location = alloc->code->instructions.items[code_block(alloc, block->dominator)->end - 1].location;
-    write_edits(rewriter, alloc->position_count + (id - alloc->block_count), PHASE_OPERANDS);
-    append(rewriter, M_JUMP, 0, 0);
-    return (struct list){first, rewriter->count - first};
-  }
-  uint32_t position = alloc->blocks[id].start;
-  for (uint32_t i = block->first; i < block->end; i++) {
-    struct instruction instruction = alloc->code->instructions.items[i];
-    rewriter->location = instruction.location;
-    position++;
-    if (unlikely(i >= alloc->next_debug_position)) {
-      write_edits(rewriter, position, PHASE_DEF_SPILLS);
-      move_debug_values(alloc, i, rewriter->count);
+  const struct instruction *old = alloc->code->instructions.items;
+  uint32_t first = rewriter->count, to_position = alloc->blocks[id].start + 1 - block->first;
+  for (uint32_t i = block->first; i < block->end;) {
+    uint32_t end = min_u32(write_insertions(rewriter, i, i + to_position), block->end);
+    struct instruction *out = rewriter->out + rewriter->count;
+    for (const struct instruction *from = old + i; from < old + end; from++) {
+      *out = *from;
+      out->flags &= ~INSTRUCTION_PASSING_FLAGS;
+      out += !(from->flags & INSTRUCTION_DROPPED);
     }
-    write_edits(rewriter, position, PHASE_OPERANDS);
-    if (instruction.flags & INSTRUCTION_DROPPED) continue;
-    instruction.flags &= ~INSTRUCTION_PASSING_FLAGS;
-    rewriter->out[rewriter->count++] = instruction;
+    rewriter->count = (uint32_t)(out - rewriter->out);
+    i = end;
   }
   if (block->params.count) drop_parameters(alloc, id);
   return (struct list){first, rewriter->count - first};
+}
+
+/* The walk's edits are in order already, and the few that came later are merged in. The list ends with a key that
+ * is never reached. */
+static const struct keyed *order_edits(struct allocation *alloc) {
+  const struct edit *edits = alloc->edits.items;
+  uint32_t count = alloc->edits.count, ordered = min_u32(count, 1);
+  while (ordered < count && edits[ordered - 1].when <= edits[ordered].when) ordered++;
+  struct keyed *order = arena_raw(alloc->arena, struct keyed, count + 1), *late = order + ordered, *out = order;
+  for (uint32_t i = ordered; i < count; i++) order[i] = (struct keyed){edits[i].when, i};
+  sort_keyed(alloc->arena, late, count - ordered);
+  order[count].key = UINT64_MAX;
+  for (uint32_t i = 0; i < ordered; i++) {
+    while (late->key < edits[i].when) *out++ = *late++;
+    *out++ = (struct keyed){edits[i].when, i};
+  }
+  return order;
 }
 
 void rewrite_code(struct allocation *alloc) {
   struct machine_code *code = alloc->code;
   settle_spills(alloc);
   share_slots(alloc);
- rewind_debug_values(alloc);
+  rewind_debug_values(alloc);
 
   uint32_t edit_count = alloc->edits.count;
-  struct keyed *order = arena_raw(alloc->arena, struct keyed, edit_count + 1);
-  for (uint32_t i = 0; i < edit_count; i++) order[i] = (struct keyed){alloc->edits.items[i].when, i};
-  sort_keyed(alloc->arena, order, edit_count);
-  order[edit_count].key = UINT64_MAX;
+  const struct keyed *order = order_edits(alloc);
 
   uint32_t capacity = alloc->position_count + edit_count + code->blocks.count;
-  struct rewriter rewriter = {alloc, order, order + edit_count, arena_raw(alloc->arena, struct instruction, capacity),
-                              0,     0};
+  struct rewriter rewriter = {alloc, order, arena_raw(alloc->arena, struct instruction, capacity), 0, 0};
   /* Edits copy the instructions that they repeat, so the blocks keep their old bounds until the end. */
   struct list *bounds = arena_raw(alloc->arena, struct list, code->blocks.count);
-  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) bounds[id] = write_block(&rewriter, id);
+  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++)
+    bounds[id] = id < alloc->block_count ? write_block(&rewriter, id) : write_split_block(&rewriter, id);
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
     code_block(alloc, id)->first = bounds[id].first;
     code_block(alloc, id)->end = bounds[id].first + bounds[id].count;
@@ -185,5 +214,4 @@ void rewrite_code(struct allocation *alloc) {
   code->instructions.items = rewriter.out;
   code->instructions.count = rewriter.count;
   code->instructions.capacity = capacity;
-  
 }

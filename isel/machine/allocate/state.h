@@ -151,6 +151,7 @@ struct class_state {
   const uint64_t *starts;
   uint64_t quiet; /* of single units: those of TIER_QUIET in its first word */
   uint8_t size, bank, first_word, end_word;
+  bool dies_in_calls;
 };
 
 /* Ever larger sets of registers to choose from. */
@@ -173,7 +174,8 @@ struct allocation {
   struct register_set tiers[TIER_COUNT];
   struct register_set call_clobbers; /* what any call destroys */
   bool has_calls, has_loops, has_tuples;
-  bool avoids_frame; /* the current block is early */
+  bool has_fragile_values; /* of a class that dies in calls */
+  bool avoids_frame;       /* the current block is early */
 
   struct value *values;
   struct block_state *blocks;
@@ -186,6 +188,7 @@ struct allocation {
   uint32_t (*live_out_units)[BANK_LIMIT]; /* by block, if there are loops */
   uint64_t *claims;                       /* the positions that the plan gives away: word * unit_count + unit */
   uint32_t marks;
+  int64_t liveness_budget;
   uint64_t loop_fuel;
   uint32_t next_debug_value, next_debug_position; /* the latter is an instruction, or NO_POSITION */
 
@@ -294,7 +297,7 @@ static inline bool may_hold(const struct allocation *alloc, const struct value *
 }
 
 static inline bool is_lost_in_calls(const struct allocation *alloc, const struct value *value, register_id reg) {
-  return set_meets(&alloc->call_clobbers, reg, value->size) || alloc->target->classes[value->class_id].dies_in_calls;
+  return set_meets(&alloc->call_clobbers, reg, value->size) || alloc->classes[value->class_id].dies_in_calls;
 }
 
 static inline struct machine_block *code_block(const struct allocation *alloc, block_id id) {
@@ -366,6 +369,9 @@ static inline void begin_edits(struct allocation *alloc, uint32_t position, enum
   alloc->when = position * PHASE_COUNT + phase;
 }
 
+/* As allocate_banks, with this much to spend on liveness beyond what the size of the code allows. */
+void allocate_on_budget(struct machine_code *code, uint32_t banks, int64_t liveness_budget);
+
 /* The passes, in order */
 
 void simplify_tuples(struct allocation *alloc);
@@ -394,6 +400,14 @@ register_id choose_free(struct allocation *alloc, struct value *value, register_
 register_id choose_victim(const struct allocation *alloc, const struct value *value, const struct register_set *avoid);
 
 bool is_claimed(const struct allocation *alloc, register_id reg, unsigned size, uint32_t until);
+
+/* calls.c */
+
+/* Takes a value out of its register: by a pending move to one outside `avoid`, or to memory. */
+void step_aside(struct allocation *alloc, struct value *value, bool is_call, const struct register_set *avoid);
+
+/* False, having done nothing, unless every operand demands its register. */
+bool assign_demanded(struct allocation *alloc, struct instruction *instruction);
 
 /* constraints.c */
 

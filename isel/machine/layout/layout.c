@@ -12,7 +12,7 @@ struct place {
   block_id next, previous; /* in its chain */
   block_id other_end;      /* of a chain's first or last block */
   block_id shortcut;       /* where its edges may lead instead; 0 until known */
-  bool is_reached;
+  bool is_reached;         /* until it is placed */
 };
 
 struct layout {
@@ -26,7 +26,6 @@ static bool is_empty(const struct machine_code *code, block_id id) {
   return block->end - block->first == 1 && code->instructions.items[block->first].opcode == M_JUMP && !block->label &&
          !block->opens_frame;
 }
-
 
 static block_id skip_empty_blocks(struct layout *layout, block_id start) {
   block_id end = start;
@@ -84,9 +83,7 @@ static void form_chains(struct layout *layout) {
       float gain = fall_through_gain(code, id, i);
       if (gain == 0 || to == ENTRY_BLOCK) continue;
       /* Cold code stays out of the way, unless nothing hot is there to take the place. */
-      if (block->is_cold != code->blocks.items[to].is_cold) {
-        if (block->is_cold || block->edge_count > 1) continue;
-      }
+      if (block->is_cold != code->blocks.items[to].is_cold && (block->is_cold || block->edge_count > 1)) continue;
       links[count++] = (struct keyed){heaviest_first(gain * block->frequency), id * 2 + i};
     }
   }
@@ -105,31 +102,37 @@ static void form_chains(struct layout *layout) {
   }
 }
 
+static void place_chain(struct layout *layout, block_id id) {
+  struct place *places = layout->places;
+  index_array *order = &layout->code->order;
+  if (!places[id].is_reached) return;
+  while (places[id].previous) id = places[id].previous;
+  for (; id; id = places[id].next) {
+    places[id].is_reached = false;
+    order->items[order->count++] = id;
+  }
+}
+
 /* Chains keep the order of their earliest blocks, which keeps loops together; cold ones go last. */
 static void order_chains(struct layout *layout) {
   struct machine_code *code = layout->code;
-  struct keyed *chains = arena_raw(code->arena, struct keyed, layout->reached.count);
-  uint32_t count = 0;
-  array_for_each (head, &layout->reached) {
-    if (layout->places[*head].previous) continue;
-    uint64_t rank = UINT64_MAX;
-    for (block_id id = *head; id; id = layout->places[id].next) {
-      const struct machine_block *block = &code->blocks.items[id];
-      /* A block that splits an edge comes from no place of its own. */
-      block_id origin = block->splits_edge ? block->dominator : id;
-      rank = min_u64(rank, (uint64_t)block->is_cold << 33 | (uint64_t)origin << 1 | block->splits_edge);
-    }
-    chains[count++] = (struct keyed){*head == ENTRY_BLOCK ? 0 : rank, *head};
-  }
-  sort_keyed(code->arena, chains, count);
+  const struct machine_block *blocks = code->blocks.items;
   array_reserve(code->arena, &code->order, layout->reached.count);
-  for (uint32_t i = 0; i < count; i++)
-    for (block_id id = chains[i].value; id; id = layout->places[id].next) code->order.items[code->order.count++] = id;
+  place_chain(layout, ENTRY_BLOCK);
+  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
+    if (blocks[id].is_cold) continue;
+    place_chain(layout, id);
+    for_each_edge(edge, &blocks[id]) {
+      block_id to = code->edges.items[edge].to;
+      if (blocks[to].splits_edge && !blocks[to].is_cold) place_chain(layout, to);
+    }
+  }
+  for (block_id id = ENTRY_BLOCK; code->order.count < layout->reached.count; id++) place_chain(layout, id);
 }
 
 void lay_out_blocks(struct machine_code *code) {
   if (code->debug_values.count) track_debug_values(code);
- shrink_wrap(code);
+  shrink_wrap(code);
   if (code->blocks.count == ENTRY_BLOCK + 1) {
     array_push(code->arena, &code->order, ENTRY_BLOCK);
     return;
