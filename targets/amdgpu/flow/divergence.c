@@ -45,6 +45,9 @@ static inline enum spread spread_in(const struct analysis *analysis, node_id id,
 }
 
 static bool has_scalar_form(const struct dag *dag, const struct node *node) {
+  /* A mask from the vector unit takes two scalar instructions to turn into a number, but one vector instruction. */
+  bool reads_truth = node->op == OP_SELECT || (node->op >= OP_ZEXT && node->op <= OP_ANYEXT);
+  if (reads_truth && node_op(dag, node->in[0]) == OP_FCMP) return false;
   switch (node->op) {
   case OP_FREEZE ... OP_ASSUME_SEXT:
   case OP_AND ... OP_XOR:

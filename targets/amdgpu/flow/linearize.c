@@ -44,6 +44,7 @@ struct linearizer {
   index_array cursors, columns, prefix;
   uint32_t at, waiting;
   vreg_id no_lanes;
+  uint32_t no_lanes_at; /* its instruction */
   struct instruction ending;
   bool is_kernel;
 };
@@ -203,6 +204,9 @@ static void send_active_lanes(struct linearizer *wave, uint32_t stop, uint32_t a
     lead_to_stop(wave, close_with(wave, M_JUMP), stop, arguments);
   } else {
     uint32_t edge = close_with(wave, AMDGPU_S_CBRANCH_EXECZ);
+    /* However few lanes take a path, some lane usually does. */
+    wave->code->edges.items[edge].probability = 1;
+    wave->code->edges.items[edge + 1].probability = CERTAIN - 1;
     lead_to_next_gate(wave, edge);
     lead_to_stop(wave, edge + 1, stop, arguments);
   }
@@ -377,6 +381,7 @@ static void build_block(struct linearizer *wave) {
   if (wave->at == 1) {
     wave->no_lanes =
         mask_operation(wave, AMDGPU_S_MOV_B32, OPERAND_LIST(new_lane_mask(code), immediate_operand(0))).value;
+    wave->no_lanes_at = code->instructions.count - 1;
     array_last(&code->instructions).flags = INSTRUCTION_REMAT;
   }
 
@@ -416,6 +421,14 @@ static void plan(struct linearizer *wave) {
       tour_diverge(&wave->tour, at);
 }
 
+/* Instructions read it only by way of a parameter. */
+static void drop_no_lanes_if_unused(struct linearizer *wave) {
+  array_for_each (argument, &wave->code->vregs)
+    if (*argument == wave->no_lanes) return;
+  wave->code->instructions.items[wave->no_lanes_at].opcode = M_UNDEF;
+  wave->code->instructions.items[wave->no_lanes_at].operand_count = 1;
+}
+
 static void follow_tour(struct machine_code *code) {
   struct linearizer wave = {code, *code, amdgpu_chip_of(code->dag), .ending.opcode = M_UNREACHABLE};
   wave.is_kernel = amdgpu_function_of(code->dag)->is_kernel;
@@ -441,6 +454,7 @@ static void follow_tour(struct machine_code *code) {
       end_function(&wave, &wave.ending);
     }
   }
+  drop_no_lanes_if_unused(&wave);
 }
 
 static bool has_divergent_branch(const struct machine_code *code) {

@@ -150,6 +150,22 @@ static bool select_single_fma(struct selection *s, node_id a, node_id b, node_id
   return true;
 }
 
+/* One form of multiply-add reads halves as well as singles. */
+static bool select_mixed_fma(struct selection *s, const node_id *factors) {
+  const struct dag *dag = s->dag;
+  struct source sources[3];
+  unsigned modifiers = 0;
+  for (unsigned i = 0; i < 3; i++) {
+    bool is_half = node_op(dag, factors[i]) == OP_FPEXT;
+    sources[i] = whole(is_half ? node_in(dag, factors[i], 0) : factors[i]);
+    if (is_half && simplify(s, sources[i]).kind == FROM_CONSTANT) return false;
+    modifiers |= is_half ? AMDGPU_MIX_IS_HALF(i) : 0;
+  }
+  if (!modifiers) return false;
+  emit_alu(s, (struct alu){AMDGPU_V_FMA_MIX_F32, modifiers, TO_ROOT, NULL}, sources, 3);
+  return true;
+}
+
 static bool select_copysign(struct selection *s, node_id size, node_id sign) {
   dag_type type = node_type(s->dag, size);
   if (type != TYPE_F64) return finish(s, AMDGPU_V_BFI_B32, number(~sign_bits(type)), whole(size), whole(sign));

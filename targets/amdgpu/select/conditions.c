@@ -1,4 +1,5 @@
 /* Compares, selects and branches: through SCC where all lanes agree, and through masks elsewhere. */
+#include "dag/known.h"
 #include "targets/amdgpu/select/select.h"
 
 #define EXEC in_scalar(register_operand(AMDGPU_EXEC))
@@ -23,9 +24,36 @@ static void compare_scalars(struct selection *s, const struct node *compare) {
   compute(s, opcode, whole(compare->in[0]), whole(compare->in[1]));
 }
 
+/* What a value extends from 16 bits, or 0. A constant counts if it could be such an extension. */
+static node_id low_half(const struct dag *dag, node_id id, bool is_signed) {
+  const struct node *node = node_at(dag, id);
+  uint64_t bits;
+  if (match_const(dag, id, &bits))
+    return (is_signed ? fits_signed((int32_t)bits, 16) : fits_unsigned(bits, 16)) ? id : 0;
+  if (is_signed) return node->op == OP_SEXT_IN && node->in[1] == 16 ? node->in[0] : 0;
+  return node->op == OP_AND && match_const(dag, node->in[1], &bits) && bits == 0xffff ? node->in[0] : 0;
+}
+
+static node_id short_operand(struct dag *dag, node_id id, bool is_signed) {
+  node_id half = low_half(dag, id, is_signed);
+  return half ? half : (is_signed ? known_fits_signed : known_fits_unsigned)(dag, id, 16) ? id : 0;
+}
+
+/* Comparing halves saves extending them. Zero-extended ones are in the same order either way. */
+static bool compare_halves(struct selection *s, const struct node *compare, bool is_signed) {
+  struct dag *dag = s->dag;
+  node_id a = compare->in[0], b = compare->in[1];
+  if (!low_half(dag, a, is_signed) && (node_op(dag, b) == OP_CONST || !low_half(dag, b, is_signed))) return false;
+  a = short_operand(dag, a, is_signed), b = short_operand(dag, b, is_signed);
+  unsigned predicate = is_signed ? compare->in[2] : compare->in[2] & ~IF_SIGNED;
+  return a && b && finish(s, amdgpu_integer_compare(16, predicate), whole(a), whole(b));
+}
+
 /* Its mask is clear for inactive lanes. */
 static bool compare_lanes(struct selection *s, const struct node *compare) {
   unsigned bits = type_bits(s->dag, node_type(s->dag, compare->in[0])), predicate = compare->in[2];
+  if (compare->op == OP_ICMP && bits == 32 && (compare_halves(s, compare, false) || compare_halves(s, compare, true)))
+    return true;
   unsigned opcode =
       compare->op == OP_ICMP ? amdgpu_integer_compare(bits, predicate) : amdgpu_float_compare(bits, predicate);
   return finish(s, opcode, whole(compare->in[0]), whole(compare->in[1]));
