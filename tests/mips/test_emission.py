@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from mips_tools import STATIC, VARIANTS, module_asm, run_linked, section_bytes
-from support import CLANG, DAGMILL, bitcode, compile_ir, execute, link, run
+from support import CLANG, DAGMILL, ROOT, bitcode, compile_ir, execute, link, run
 
 SHAPES = Path(__file__).with_name("shapes.c")
 
@@ -40,6 +40,14 @@ def test_assemblers_make_the_same_code(tmp_path, expected, name):
         if name in ("n64be", "n32", "msa"):
             assert section_bytes(code).rstrip(b"\0") == ours.rstrip(b"\0")
         assert execute(link([code], tmp_path / "program", target), target) == expected
+
+
+@pytest.mark.parametrize("name", ["o32", "n64be"])
+@pytest.mark.parametrize("program", ["module", "operands"])
+def test_source_assembly_survives_as_text(tmp_path, program, name):
+    target, source = VARIANTS[name], ROOT / "tests/run/assembly" / f"{program}.c"
+    text = compile_ir(bitcode(source, tmp_path / "program.bc", target), tmp_path / "program.s", target)
+    assert execute(link([text], tmp_path / "program", target), target) == source.with_suffix(".out").read_text()
 
 
 @pytest.mark.parametrize(("flags", "facts"), [

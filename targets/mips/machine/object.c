@@ -36,22 +36,26 @@ static const char *assembly_header(const struct mips_subtarget *cpu, struct aren
 
 void mips_object_format(const struct options *options, struct arena *arena, struct object_format *format) {
   struct mips_subtarget cpu = mips_module_subtarget(options, arena->failure);
-  *format =
-      (struct object_format){.machine = EM_MIPS,
-                             .os_abi = strstr(options->triple, "freebsd") ? ELFOSABI_FREEBSD : ELFOSABI_NONE,
-                             .flags = header_flags(&cpu),
-                             .is_64_bit = cpu.abi == MIPS_N64,
-                             .is_big_endian = cpu.is_big_endian,
-                             .has_addends = cpu.abi != MIPS_O32,
-                             .packs_composed_types = cpu.abi == MIPS_N64,
-                             .debug_section_type = SHT_MIPS_DWARF,
-                             .tls_offset_bias = 0x8000,
-                             .assembly_header = assembly_header(&cpu, arena),
-                             .data_relocations = {[REFERENCE_ABSOLUTE] = {{R_MIPS_32, NULL}, {R_MIPS_64, NULL}},
-                                                  [REFERENCE_RELATIVE] = {{MIPS_PC32, NULL}},
-                                                  [REFERENCE_BASE_RELATIVE] = {{R_MIPS_GPREL32, ".gpword"}},
-                                                  [REFERENCE_TLS_OFFSET] = {{R_MIPS_TLS_DTPREL32, ".dtprelword"},
-                                                                            {R_MIPS_TLS_DTPREL64, ".dtpreldword"}}}};
+  *format = (struct object_format){
+      .machine = EM_MIPS,
+      .os_abi = strstr(options->triple, "freebsd") ? ELFOSABI_FREEBSD : ELFOSABI_NONE,
+      .flags = header_flags(&cpu),
+      .is_64_bit = cpu.abi == MIPS_N64,
+      .is_big_endian = cpu.is_big_endian,
+      .has_addends = cpu.abi != MIPS_O32,
+      .packs_composed_types = cpu.abi == MIPS_N64,
+      .debug_section_type = SHT_MIPS_DWARF,
+      .tls_offset_bias = 0x8000,
+      .table_relocations = 1 << R_MIPS_GOT16 | 1 << R_MIPS_CALL16 | 1 << R_MIPS_GOT_DISP,
+      .table_capacity = (1 << 16) / mips_pointer_bytes(&cpu) - 8,
+      .table_advice = "the module needs more GOT entries than 16-bit offsets reach, so linking will fail; compile with "
+                      "clang -mxgot, or with -mattr=+xgot if its functions list no features",
+      .assembly_header = assembly_header(&cpu, arena),
+      .data_relocations = {
+          [REFERENCE_ABSOLUTE] = {{R_MIPS_32, NULL}, {R_MIPS_64, NULL}},
+          [REFERENCE_RELATIVE] = {{MIPS_PC32, NULL}},
+          [REFERENCE_BASE_RELATIVE] = {{R_MIPS_GPREL32, ".gpword"}},
+          [REFERENCE_TLS_OFFSET] = {{R_MIPS_TLS_DTPREL32, ".dtprelword"}, {R_MIPS_TLS_DTPREL64, ".dtpreldword"}}}};
   if (cpu.abi == MIPS_O32) return;
   format->data_relocations[REFERENCE_RELATIVE][1].type = COMPOSED_RELOCATION(MIPS_PC32, R_MIPS_64, 0);
   format->data_relocations[REFERENCE_BASE_RELATIVE][1] =
