@@ -4,7 +4,7 @@
 @c = internal addrspace(3) global [192 x i32] poison, align 4
 @own = internal addrspace(3) global [64 x i32] poison, align 4
 @small = internal addrspace(3) global [5 x i32] poison, align 4
-@odd = internal addrspace(3) global [3 x i8] poison, align 1
+@odd = internal addrspace(3) global [4 x i8] poison, align 1
 @dynamic = external addrspace(3) global [0 x i32], align 16
 
 ; Each of these exchanges a work-item's word of its variable for `value`.

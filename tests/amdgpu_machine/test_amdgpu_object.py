@@ -65,7 +65,7 @@ def test_line_table(tmp_path):
     source.write_text("int triple(int *p) {\n  int x = *p;\n  return x * 3;\n}\n")
     code = gpu.dagmill_code(gpu.bitcode(source, "gfx942", tmp_path, "-g"), "gfx942")
     run("llvm-dwarfdump-22", "--verify", code)
-    assert re.search(r"lines\.c:2\n\s+flat_load_dword", run("llvm-objdump-22", "-dl", code).stdout)
+    assert re.search(r"lines\.c:2\n(\s+s_waitcnt.*\n)?\s+flat_load_dword", run("llvm-objdump-22", "-dl", code).stdout)
 
 
 KERNEL = "define amdgpu_kernel void @k() {\n store volatile i8 0, ptr addrspace(3) @v\n ret void\n}\n"

@@ -54,6 +54,11 @@ static void put_branch(struct stream *stream, unsigned opcode, block_id to) {
   if (opcode == AMDGPU_S_CBRANCH_VCCZ || opcode == AMDGPU_S_CBRANCH_VCCNZ) item_set(item, ITEM_D, AMDGPU_VCC, 2);
 }
 
+static uint32_t put_new_label(struct stream *stream) {
+  array_push(stream->code->arena, &stream->labels, stream->items.count);
+  return amdgpu_add_item(stream, AMDGPU_LABEL)->value = stream->labels.count - 1;
+}
+
 /* Real instructions */
 
 static unsigned mask_result(struct stream *stream, unsigned reg) {
@@ -148,6 +153,31 @@ static void expand_access(struct stream *stream, const struct instruction *instr
   if (!amdgpu_offset_fits(opcode, (int32_t)item->value)) fail_to_encode(stream, opcode);
 }
 
+/* Repeats the last item, a buffer access with scalar operands in VGPRs, for each group of lanes that agree on them. */
+static void serialize_buffer_access(struct stream *stream) {
+  const struct amdgpu_chip *chip = stream->chip;
+  struct item access = array_pop(&stream->items);
+  unsigned move = amdgpu_for_mask(chip, AMDGPU_S_MOV_B32), all = AMDGPU_BUFFER_TEMPORARIES + 6;
+  unsigned waiting = amdgpu_scalar_temporary(stream, 0), agreeing = amdgpu_scalar_temporary(stream, 1);
+  amdgpu_put(stream, move, all, AMDGPU_EXEC, 0);
+  uint32_t loop = put_new_label(stream);
+  amdgpu_put(stream, move, waiting, AMDGPU_EXEC, 0);
+  for (unsigned place = ITEM_BASE; place <= ITEM_SCALAR_OFFSET; place++) {
+    unsigned lanes = access.regs[place], first = AMDGPU_BUFFER_TEMPORARIES + 4 * (place - ITEM_BASE);
+    if (!amdgpu_is_vgpr(lanes)) continue;
+    access.regs[place] = (register_id)first;
+    amdgpu_copy(stream, first, lanes, access.units[place]);
+    for (unsigned at = 0; at < access.units[place]; at += 2) {
+      amdgpu_put(stream, place == ITEM_BASE ? AMDGPU_V_CMP_EQ_U64 : AMDGPU_V_CMP_EQ_U32, agreeing, first + at, lanes + at);
+      amdgpu_put(stream, amdgpu_for_mask(chip, AMDGPU_S_AND_B32), AMDGPU_EXEC, AMDGPU_EXEC, agreeing);
+    }
+  }
+  *amdgpu_add_item(stream, access.opcode) = access;
+  amdgpu_put(stream, amdgpu_for_mask(chip, AMDGPU_S_XOR_B32), AMDGPU_EXEC, AMDGPU_EXEC, waiting);
+  put_branch(stream, AMDGPU_S_CBRANCH_EXECNZ, loop);
+  amdgpu_put(stream, move, AMDGPU_EXEC, all, 0);
+}
+
 /* Some chips read its value from an even register only, and nothing may follow it before it ends. */
 static void expand_wave_sync(struct stream *stream, unsigned opcode, const struct operand *operands) {
   unsigned value = operands[0].reg;
@@ -169,10 +199,9 @@ static void expand_asm(struct stream *stream, const struct instruction *instruct
 /* Goes on to the first lane with a larger value, until there is none. */
 static void expand_wave_max(struct stream *stream, unsigned result, unsigned values) {
   unsigned larger = amdgpu_scalar_temporary(stream, 0), lane = amdgpu_scalar_temporary(stream, 1);
-  unsigned find_first = amdgpu_for_mask(stream->chip, AMDGPU_S_FF1_I32_B32), loop = stream->labels.count;
+  unsigned find_first = amdgpu_for_mask(stream->chip, AMDGPU_S_FF1_I32_B32);
   amdgpu_put(stream, find_first, lane, AMDGPU_EXEC, 0);
-  array_push(stream->code->arena, &stream->labels, stream->items.count);
-  amdgpu_add_item(stream, AMDGPU_LABEL)->value = loop;
+  uint32_t loop = put_new_label(stream);
   amdgpu_put(stream, AMDGPU_V_READLANE_B32, result, values, lane);
   amdgpu_put(stream, AMDGPU_V_CMP_LT_U32, larger, result, values);
   amdgpu_put(stream, find_first, lane, larger, 0);
@@ -267,6 +296,9 @@ static inline void expand_instruction(struct stream *stream, const struct instru
     expand_wave_sync(stream, opcode, operands);
   else
     expand_access(stream, instruction, operands, row);
+  const struct item *last = &array_last(&stream->items);
+  if (row->encoding == ENCODING_MUBUF && amdgpu_is_vgpr(max_u32(last->regs[ITEM_BASE], last->regs[ITEM_SCALAR_OFFSET])))
+    serialize_buffer_access(stream);
   if (instruction->modifiers & AMDGPU_WAITS && row->encoding != ENCODING_DS)
     amdgpu_put_wait(stream, instruction->def_count ? WAIT_LOADS : WAIT_STORES);
 }

@@ -26,6 +26,10 @@ void amdgpu_reserve_registers(struct machine_code *code, unsigned vgpr_limit) {
     bitset_add(reserved, reg);
     if (preserved && amdgpu_chip_of(code->dag)->wave_size == 32) bitset_add(reserved, reg - 1);
   }
+  for (unsigned i = 0; i < 8 && amdgpu_function_of(code->dag)->has_divergent_buffers; i++) {
+    bitset_add(reserved, AMDGPU_BUFFER_TEMPORARIES + i);
+    bitset_add(code->written.words, AMDGPU_BUFFER_TEMPORARIES + i);
+  }
   if (!amdgpu_function_of(code->dag)->is_kernel) {
     if (frame_is_realigned(code)) bitset_add(reserved, AMDGPU_BP);
     return;

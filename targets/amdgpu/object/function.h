@@ -46,6 +46,7 @@ struct amdgpu_function {
   struct amdgpu_argument *arguments; /* a kernel's, by the IR's index */
   uint32_t hidden_offset, argument_bytes, argument_alignment;
   uint32_t kernel_id;
+  bool has_divergent_buffers; /* set by selection: some buffer's resource or scalar offset is in VGPRs */
 
   /* The rest is not for lowering. */
   const struct amdgpu_lds_layout *lds;

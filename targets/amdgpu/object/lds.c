@@ -364,9 +364,21 @@ bool amdgpu_uses_dynamic_lds(const struct amdgpu_function *kernel) { return kern
 bool amdgpu_has_lds_tables(const struct dag *dag) { return lds_of(dag)->has_tables; }
 bool amdgpu_is_first_kernel(const struct dag *dag) { return lds_of(dag)->first_kernel == dag->function->index; }
 
+/* The tables of a module that is already lowered name its variables. */
+static void define_absolute_variables(struct dag *dag) {
+  const struct ir_module *module = dag->module;
+  for (uint32_t i = 0; i < module->global_count && module->globals[i].kind == IR_VARIABLE; i++) {
+    uint32_t address = is_in_lds(&module->globals[i]) ? absolute_address(module, &module->globals[i], dag->arena) : MAP_ABSENT;
+    if (address == MAP_ABSENT) continue;
+    fragment_add_definition(dag->fragment, (struct symbol_definition){.value = address, .symbol = global_symbol(i), .place = PLACE_ABSOLUTE, .attributes.binding = BINDING_LOCAL});
+  }
+}
+
 void amdgpu_emit_lds_tables(struct dag *dag) {
   const struct module_lds *lds = lds_of(dag);
-  if (!lds->has_tables || !amdgpu_is_first_kernel(dag)) return;
+  if (!lds->has_variables || !amdgpu_is_first_kernel(dag)) return;
+  define_absolute_variables(dag);
+  if (!lds->has_tables) return;
   struct piece *piece = fragment_piece(dag->fragment, standard_section(SECTION_READ_ONLY), 4);
   array_for_each (variable, &lds->shared) {
     if (!variable->differs) continue;

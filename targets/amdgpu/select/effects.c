@@ -67,16 +67,17 @@ static void permute_through_lds(struct selection *s, unsigned opcode, const node
 }
 
 static void access_buffer(struct selection *s, unsigned opcode, const node_id *in, uint32_t count) {
-  if (spread_of(s->dag, in[0]) == SPREAD_DIVERGENT || spread_of(s->dag, in[2]) == SPREAD_DIVERGENT)
-    dag_fail(s->dag, FAILURE_UNSUPPORTED, "a buffer resource or scalar offset that may differ between lanes");
+  bool resource_differs = spread_of(s->dag, in[0]) == SPREAD_DIVERGENT;
+  bool offset_differs = spread_of(s->dag, in[2]) == SPREAD_DIVERGENT;
+  amdgpu_function_of(s->dag)->has_divergent_buffers |= resource_differs || offset_differs;
   struct operand operands[6];
   unsigned has_result = count == 4 || use_count(s->dag, s->root) > 1, at = 0;
   if (has_result) operands[at++] = select_result(s);
   if (count == 5) operands[at++] = vector_register(s, whole(in[4]), units_of(s, in[4]));
   operands[at++] = vector_register(s, whole(in[1]), units_of(s, in[1]));
-  operands[at++] = scalar_register(s, whole(in[0]), 4);
+  operands[at++] = (resource_differs ? vector_register : scalar_register)(s, whole(in[0]), 4);
   operands[at++] = immediate_operand(0);
-  operands[at++] = scalar_operand(s, whole(in[2]));
+  operands[at++] = offset_differs ? vector_register(s, whole(in[2]), 1) : scalar_operand(s, whole(in[2]));
   select_emit(s, opcode, has_result, operands, at)->modifiers = (uint16_t)immediate_at(s, in[3]);
 }
 

@@ -65,3 +65,13 @@ CASE(indexed) {
   lanes[n % 16] = id, lanes[id % 16] += 3, shared[n / 16 % 16] = n;
   return lanes[n / 4 % 16] + lanes[table[id] % 16] * shared[n / 2 % 16] + shared[id % 16];
 }
+
+/* Each lane has a resource and a scalar offset of its own. */
+CASE(divergent_buffers) {
+#ifdef __AMDGPU__
+  __amdgpu_buffer_rsrc_t words = __builtin_amdgcn_make_buffer_rsrc((void *)(table + id % 3), 0, 900, 0x31027000);
+  return __builtin_amdgcn_raw_buffer_load_b32(words, 4 * id, 4 * (id / 32), 0);
+#else
+  return table[id % 3 + id + id / 32];
+#endif
+}
