@@ -25,6 +25,8 @@ bool dag_dominates(const struct dag *dag, block_id above, block_id below) {
 }
 
 block_id dag_common_dominator(const struct dag *dag, block_id a, block_id b) {
+  if (a == b || block_at(dag, b)->dominator == a) return a;
+  if (block_at(dag, a)->dominator == b) return b;
   a = ancestor_at(dag, a, block_at(dag, b)->depth);
   b = ancestor_at(dag, b, block_at(dag, a)->depth);
   while (a != b) {
@@ -37,8 +39,9 @@ block_id dag_common_dominator(const struct dag *dag, block_id a, block_id b) {
 }
 
 block_id dag_new_block(struct dag *dag) {
-  array_push(dag->arena, &dag->blocks, (struct block){0});
-  return dag->blocks.count - 1;
+  array_reserve(dag->arena, &dag->blocks, 1);
+  *block_at(dag, dag->blocks.count) = (struct block){0};
+  return dag->blocks.count++;
 }
 
 static block_id dominator_so_far(const struct dag *dag, block_id id) {
@@ -86,8 +89,8 @@ void dag_add_params(struct dag *dag, block_id id, const dag_type *types, uint32_
 uint32_t dag_add_edge(struct dag *dag, block_id to, const node_id *arguments, uint32_t count) {
   uint32_t edge = dag->edges.count;
   struct block *source = block_at(dag, dag->current), *target = block_at(dag, to);
-  array_push(dag->arena, &dag->edges,
-             (struct edge){dag->current, to, dag_add_words(dag, arguments, count), 0, target->first_incoming});
+  uint32_t first = count ? dag_add_words(dag, arguments, count) : 0;
+  array_push(dag->arena, &dag->edges, (struct edge){dag->current, to, first, 0, target->first_incoming});
   if (!source->edge_count++) source->first_edge = edge;
   target->first_incoming = edge;
   target->incoming_count++;

@@ -7,7 +7,7 @@ static node_id splat_if_vector(struct dag *dag, dag_type type, node_id lane) {
 
 static node_id narrow_const(struct dag *dag, dag_type type, uint64_t bits) {
   unsigned op = is_scalar_float(type) ? OP_FCONST : OP_CONST;
-  return dag_make_exactly(dag, (struct node){(uint8_t)op, 0, type, {(uint32_t)bits, (uint32_t)(bits >> 32)}});
+  return dag_make_leaf(dag, (struct node){(uint8_t)op, 0, type, {(uint32_t)bits, (uint32_t)(bits >> 32)}});
 }
 
 /* Once types are legal, a narrow lane's scalar is held in a word. */
@@ -16,7 +16,8 @@ static dag_type lane_holder(const struct dag *dag, dag_type type) {
   return dag->has_legal_types && element != type && element < TYPE_I32 ? TYPE_I32 : element;
 }
 
-static node_id extended_const(struct dag *dag, dag_type type, const uint32_t *words, uint32_t count, uint32_t fill) {
+static __attribute__((noinline)) node_id extended_const(struct dag *dag, dag_type type, const uint32_t *words,
+                                                        uint32_t count, uint32_t fill) {
   uint32_t bits = lane_bits(dag, type);
   if (bits <= 64) {
     uint64_t value = (count ? words[0] : fill) | (uint64_t)(count > 1 ? words[1] : fill) << 32;
@@ -47,7 +48,7 @@ node_id dag_signed_const(struct dag *dag, dag_type type, int64_t value) {
 node_id dag_undef(struct dag *dag, dag_type type) { return dag_op(dag, OP_UNDEF, type, 0, 0, 0); }
 
 node_id dag_symbol(struct dag *dag, dag_type type, symbol_ref symbol) {
-  return dag_op(dag, OP_SYMBOL, type, symbol, 0, 0);
+  return dag_make_leaf(dag, (struct node){OP_SYMBOL, 0, type, {symbol}});
 }
 
 node_id dag_with_const(struct dag *dag, unsigned op, node_id a, int64_t value) {

@@ -92,7 +92,7 @@ struct dag {
 
   /* The constructor's own. */
   node_id *shared;
-  uint32_t shared_mask, shared_count, fold_depth;
+  uint32_t shared_mask, shared_room, fold_depth;
   struct number_map number_lists;
   index_array started;
 };
@@ -192,7 +192,15 @@ static inline bool match_const(const struct dag *dag, node_id id, uint64_t *valu
 }
 
 /* Appends to dag.words, and returns where. The words may point into it. */
-uint32_t dag_add_words(struct dag *dag, const uint32_t *words, uint32_t count);
+static inline uint32_t dag_add_words(struct dag *dag, const uint32_t *words, uint32_t count) {
+  /* The arena keeps the old array, so `words` stays readable even if it points there. */
+  array_reserve(dag->arena, &dag->words, count);
+  uint32_t first = dag->words.count;
+  dag->words.count += count;
+  uint32_t *to = dag->words.items + first;
+  for (uint32_t i = 0; i < count; i++) to[i] = words[i];
+  return first;
+}
 
 /* A [numbers] immediate. Equal lists have equal immediates. */
 uint32_t dag_numbers(struct dag *dag, const uint32_t *numbers, uint32_t count);
@@ -215,6 +223,9 @@ node_id dag_make(struct dag *dag, struct node node);
 
 /* The same, without folding or expanding. */
 node_id dag_make_exactly(struct dag *dag, struct node node);
+
+/* The same, faster, for a node with OP_LEAF. */
+node_id dag_make_leaf(struct dag *dag, struct node node);
 
 /* A node with OP_LIST. The inputs are copied, and may point into the graph. */
 node_id dag_make_list(struct dag *dag, unsigned op, dag_type type, const node_id *inputs, uint32_t count,

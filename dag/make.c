@@ -24,19 +24,38 @@ static void reserve_nodes(struct dag *dag, uint32_t capacity, bool has_locations
   dag->node_capacity = capacity;
 }
 
-static __attribute__((noinline)) void grow_nodes(struct dag *dag) {
+static void grow_nodes(struct dag *dag) {
   if (dag->node_capacity >= MAX_NODES / 2) dag_fail(dag, FAILURE_UNSUPPORTED, "the function is too large");
   reserve_nodes(dag, dag->node_capacity * 2, dag->locations);
 }
 
-static inline node_id append(struct dag *dag, const struct node *node, block_id home) {
-  if (unlikely(dag->node_count == dag->node_capacity)) grow_nodes(dag);
+/* A node as two words, which stay in registers and are hashed, compared and stored whole. */
+struct packed {
+  uint64_t head, tail;
+};
+
+static inline struct packed pack(struct node node) {
+  struct packed packed;
+  memcpy(&packed, &node, sizeof packed);
+  return packed;
+}
+
+static inline uint64_t flag_bits(void) { return pack((struct node){.flags = UINT8_MAX}).head; }
+
+/* There must be room. */
+static inline node_id append(struct dag *dag, struct packed node, block_id home) {
   node_id id = dag->node_count++;
-  dag->nodes[id] = *node;
-  dag->homes[id] = home;
-  if (dag->locations) dag->locations[id] = dag->location;
+  uint32_t *locations = dag->locations;
+  block_id *homes = dag->homes;
+  char *place = (char *)&dag->nodes[id];
+  memcpy(place, &node.head, sizeof node.head);
+  memcpy(place + sizeof node.head, &node.tail, sizeof node.tail);
+  homes[id] = home;
+  if (unlikely(locations)) locations[id] = dag->location;
   return id;
 }
+
+static uint32_t shared_limit(const struct dag *dag) { return dag->shared_mask / 8 * 5; }
 
 static void start_graph(struct dag *dag, uint32_t expected_nodes, bool has_locations) {
   uint32_t capacity = min_u32(expected_nodes, MAX_NODES / 4) + 32;
@@ -48,8 +67,8 @@ static void start_graph(struct dag *dag, uint32_t expected_nodes, bool has_locat
     dag->shared_mask = slots - 1;
   }
   memset(dag->shared, 0, (dag->shared_mask + 1) * sizeof *dag->shared);
-  dag->shared_count = 0;
-  append(dag, &(struct node){.op = OP_NOTHING}, 0);
+  dag->shared_room = shared_limit(dag);
+  append(dag, pack((struct node){.op = OP_NOTHING}), 0);
   array_push(dag->arena, &dag->edges, (struct edge){0});
   array_push(dag->arena, &dag->blocks, (struct block){0});
   dag_start_block(dag, dag_new_block(dag), NULL, 0);
@@ -77,33 +96,22 @@ void dag_restart(struct dag *dag, uint32_t expected_nodes) {
   start_graph(dag, expected_nodes, dag->locations);
 }
 
-static inline uint32_t hash_fields(uint32_t kind, uint32_t a, uint32_t b, uint32_t c) {
-  uint64_t mixed = (kind | (uint64_t)a << 32) * 0x9e3779b97f4a7c15ULL + (b | (uint64_t)c << 32) * 0xd6e8feb86659fd93ULL;
-  return (uint32_t)(mixed >> 36);
+static inline uint32_t hash_plain(struct packed node) {
+  return (uint32_t)(((node.head & ~flag_bits()) * 0x9e3779b97f4a7c15ULL + node.tail * 0xd6e8feb86659fd93ULL) >> 36);
 }
 
-static inline uint32_t node_kind(const struct node *node) { return node->op | (uint32_t)node->type << 16; }
-
-static inline uint32_t hash_plain(const struct node *node) {
-  return hash_fields(node_kind(node), node->in[0], node->in[1], node->in[2]);
-}
-
-static uint32_t hash_list(const struct dag *dag, const struct node *node) {
-  uint64_t inputs = hash_bytes(dag->words.items + node->in[0], node->in[1] * sizeof(node_id));
-  return hash_fields(node_kind(node), (uint32_t)inputs, 0, node->in[2]);
-}
-
-static inline bool same_plain(const struct node *a, const struct node *b) {
-  return !((node_kind(a) ^ node_kind(b)) | (a->in[0] ^ b->in[0]) | (a->in[1] ^ b->in[1]) | (a->in[2] ^ b->in[2]));
+static uint32_t hash_list(const struct dag *dag, struct node node) {
+  node.in[0] = (uint32_t)hash_bytes(dag->words.items + node.in[0], node.in[1] * sizeof(node_id));
+  return hash_plain(pack(node));
 }
 
 static bool same_list(const struct dag *dag, const struct node *a, const struct node *b) {
-  return node_kind(a) == node_kind(b) && a->in[1] == b->in[1] && a->in[2] == b->in[2] &&
+  return a->op == b->op && a->type == b->type && a->in[1] == b->in[1] && a->in[2] == b->in[2] &&
          memcmp(dag->words.items + a->in[0], dag->words.items + b->in[0], a->in[1] * sizeof(node_id)) == 0;
 }
 
 /* Rules tell equal inputs by their ids, so a full table keeps its newest leaves. */
-static __attribute__((noinline)) void make_room_to_share(struct dag *dag) {
+static void make_room_to_share(struct dag *dag) {
   uint32_t slots = dag->shared_mask + 1;
   bool grows = slots < MAX_SHARED;
   if (grows) {
@@ -112,53 +120,77 @@ static __attribute__((noinline)) void make_room_to_share(struct dag *dag) {
     dag->shared_mask = slots - 1;
   }
   memset(dag->shared, 0, slots * sizeof *dag->shared);
-  dag->shared_count = 0;
-  uint32_t wanted = grows ? slots / 2 : slots / 8;
+  uint32_t wanted = grows ? slots / 2 : slots / 8, kept = 0;
   node_id oldest = dag->node_count > 2 * slots ? dag->node_count - 2 * slots : 0;
-  for (node_id id = dag->node_count - 1; id > oldest && dag->shared_count < wanted; id--) {
+  for (node_id id = dag->node_count - 1; id > oldest && kept < wanted; id--) {
     const struct node *node = node_at(dag, id);
     if (op_is(dag, node->op, OP_PINNED) || node->op == OP_ALIAS) continue;
-    uint32_t at = op_is(dag, node->op, OP_LIST) ? hash_list(dag, node) : hash_plain(node);
+    uint32_t at = op_is(dag, node->op, OP_LIST) ? hash_list(dag, *node) : hash_plain(pack(*node));
     while (dag->shared[at & dag->shared_mask]) at++;
     dag->shared[at & dag->shared_mask] = id;
-    dag->shared_count++;
+    kept++;
   }
+  dag->shared_room = shared_limit(dag) - kept;
 }
 
-static inline __attribute__((always_inline)) node_id share(struct dag *dag, const struct node *node, block_id home,
-                                                           bool is_list) {
-  node_id *slot;
-  for (uint32_t at = is_list ? hash_list(dag, node) : hash_plain(node);; at++) {
-    slot = &dag->shared[at & dag->shared_mask];
-    if (!*slot) break;
-    struct node *other = &dag->nodes[*slot];
-    if (!(is_list ? same_list(dag, other, node) : same_plain(other, node))) continue;
-    if (dag->homes[*slot] != home && !dag_dominates(dag, dag->homes[*slot], home))
-      return *slot = append(dag, node, home);
-    other->flags &= node->flags;
-    return *slot;
-  }
+/* Room is made after a node is added, in a tail call, so the common paths call nothing and save no registers. */
+static __attribute__((noinline, cold)) node_id make_room(struct dag *dag, node_id added) {
+  if (dag->node_count == dag->node_capacity) grow_nodes(dag);
+  if (!dag->shared_room) make_room_to_share(dag);
+  return added;
+}
+
+static inline node_id add_shared(struct dag *dag, struct packed node, block_id home, node_id *slot) {
   node_id id = *slot = append(dag, node, home);
-  if (unlikely(++dag->shared_count > dag->shared_mask / 8 * 5)) make_room_to_share(dag);
+  return unlikely(!--dag->shared_room || id + 1 == dag->node_capacity) ? make_room(dag, id) : id;
+}
+
+static inline node_id reuse(struct dag *dag, struct packed node, node_id id) {
+  struct node copy;
+  memcpy(&copy, &node, sizeof copy);
+  dag->nodes[id].flags &= copy.flags;
   return id;
 }
 
-static node_id add_pinned(struct dag *dag, const struct node *node) {
+static __attribute__((noinline)) node_id reuse_if_dominating(struct dag *dag, struct packed node, block_id home,
+                                                             node_id *slot) {
+  if (dag_dominates(dag, dag->homes[*slot], home)) return reuse(dag, node, *slot);
+  dag->shared_room++;
+  return add_shared(dag, node, home, slot);
+}
+
+static __attribute__((noinline)) node_id share_plain(struct dag *dag, struct packed node, block_id home) {
+  for (uint32_t at = hash_plain(node);; at++) {
+    node_id *slot = &dag->shared[at & dag->shared_mask];
+    if (!*slot) return add_shared(dag, node, home, slot);
+    struct packed other = pack(dag->nodes[*slot]);
+    if (other.tail != node.tail || (other.head ^ node.head) & ~flag_bits()) continue;
+    return dag->homes[*slot] == home ? reuse(dag, node, *slot) : reuse_if_dominating(dag, node, home, slot);
+  }
+}
+
+static __attribute__((noinline)) node_id share_list(struct dag *dag, struct node node) {
+  for (uint32_t at = hash_list(dag, node);; at++) {
+    node_id *slot = &dag->shared[at & dag->shared_mask];
+    if (!*slot) return add_shared(dag, pack(node), dag->current, slot);
+    if (same_list(dag, node_at(dag, *slot), &node)) return reuse_if_dominating(dag, pack(node), dag->current, slot);
+  }
+}
+
+static inline __attribute__((always_inline)) node_id add(struct dag *dag, struct node node, unsigned properties) {
+  if (!(properties & (OP_PINNED | OP_LIST)))
+    return share_plain(dag, pack(node), properties & OP_LEAF ? ENTRY_BLOCK : dag->current);
+  if (unlikely(!(properties & OP_PINNED))) return share_list(dag, node);
   struct block *block = block_at(dag, dag->current);
   dag_ensure(dag, dag->current && !block->end);
-  node_id id = append(dag, node, dag->current);
-  if (op_is(dag, node->op, OP_TERMINATOR)) block->end = id + 1;
-  return id;
+  node_id id = append(dag, pack(node), dag->current);
+  if ((properties & OP_TERMINATOR) == OP_TERMINATOR) block->end = id + 1;
+  return unlikely(id + 1 == dag->node_capacity) ? make_room(dag, id) : id;
 }
 
-static inline __attribute__((always_inline)) node_id add(struct dag *dag, const struct node *node,
-                                                         unsigned properties) {
-  if (properties & OP_PINNED) return add_pinned(dag, node);
-  if (unlikely(properties & OP_LIST)) return share(dag, node, dag->current, true);
-  return share(dag, node, properties & OP_LEAF ? ENTRY_BLOCK : dag->current, false);
-}
+node_id dag_make_exactly(struct dag *dag, struct node node) { return add(dag, node, dag->ops[node.op].properties); }
 
-node_id dag_make_exactly(struct dag *dag, struct node node) { return add(dag, &node, dag->ops[node.op].properties); }
+node_id dag_make_leaf(struct dag *dag, struct node node) { return share_plain(dag, pack(node), ENTRY_BLOCK); }
 
 static inline bool is_constant(const struct dag *dag, node_id id) {
   unsigned op = node_op(dag, id);
@@ -191,16 +223,7 @@ node_id dag_make(struct dag *dag, struct node node) {
     replacement = dag->rules->expand(dag, &node);
     if (unlikely(replacement)) return replacement;
   }
-  return add(dag, &node, properties);
-}
-
-uint32_t dag_add_words(struct dag *dag, const uint32_t *words, uint32_t count) {
-  /* The arena keeps the old array, so `words` stays readable even if it points there. */
-  array_reserve(dag->arena, &dag->words, count);
-  uint32_t first = dag->words.count;
-  for (uint32_t i = 0; i < count; i++) dag->words.items[first + i] = words[i];
-  dag->words.count += count;
-  return first;
+  return add(dag, node, properties);
 }
 
 node_id dag_make_list(struct dag *dag, unsigned op, dag_type type, const node_id *inputs, uint32_t count,

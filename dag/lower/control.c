@@ -153,6 +153,16 @@ static void branch_on(struct lowering *state, ir_value condition, struct exit if
   branch_on(state, junction.second, if_true, if_false, second, depth - 1);
 }
 
+/* Most weights come from __builtin_expect, so a function has few distinct ones. */
+static uint32_t profiled_probability(struct lowering *state) {
+  ir_metadata profile = ir_instruction_attachment(&state->body, state->block->end - 1, SPAN("prof"));
+  if (!profile) return 0;
+  uint32_t *known = number_map_at(state->arena, &state->probabilities, profile);
+  if (*known != MAP_ABSENT) return *known;
+  const uint32_t *weights = ir_branch_weights(&state->body, state->block, state->arena);
+  return *known = weights ? probability_of(weights[0], (uint64_t)weights[0] + weights[1]) : 0;
+}
+
 /* In an irreducible graph every edge is kept: a block that lost its forward edges could still be reached later. */
 static void lower_branch(struct lowering *state, const struct ir_instruction *instruction) {
   struct dag *dag = state->dag;
@@ -166,9 +176,7 @@ static void lower_branch(struct lowering *state, const struct ir_instruction *in
     jump_to(state, prepare_exit(state, !truth));
     return;
   }
-  const uint32_t *weights =
-      instruction->flags & IR_HAS_ATTACHMENTS ? ir_branch_weights(&state->body, state->block, state->arena) : NULL;
-  uint32_t probability = weights ? probability_of(weights[0], (uint64_t)weights[0] + weights[1]) : 0;
+  uint32_t probability = instruction->flags & IR_HAS_ATTACHMENTS ? profiled_probability(state) : 0;
   struct exit if_true = prepare_exit(state, 0), if_false = prepare_exit(state, 1);
   unsigned depth = dag->level && dag->target->has_cheap_branches ? MAX_CONDITION_DEPTH : 0;
   branch_on(state, instruction->operands[0], if_true, if_false, probability, depth);

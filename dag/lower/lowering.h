@@ -36,7 +36,8 @@ struct lowering {
 
   index_array arguments; /* of the current block's exits */
   ARRAY(dag_type) param_types;
-  uint32_t *exit_numbers; /* by IR block, for number_exits; all 0 between its calls */
+  struct number_map probabilities; /* by the metadata of branch weights */
+  uint32_t *exit_numbers;          /* by IR block, for number_exits; all 0 between its calls */
 
   struct abi_signature signature;
   ARRAY(struct abi_value) call_values;
