@@ -5,10 +5,14 @@
 
 /* Blocks are large and few, so thread caches would only hold memory back. Huge pages spare most page faults,
  * which would take a sixth of a small compilation. */
-__attribute__((used, visibility("default"))) const char *malloc_conf = "narenas:1,tcache:false,thp:always";
+__attribute__((used, visibility("default"))) const char *malloc_conf =
+    "narenas:1,tcache:false,thp:always,oversize_threshold:0";
 
 static void *allocate(void *context, size_t size, int worker) {
-  if (worker <= 0) return mallocx(size, 0);
+  /* Only rare functions need very large blocks, which the workers therefore pass around instead of each keeping some.
+   */
+  enum { VERY_LARGE = 1 << 20 };
+  if (worker <= 0 || size >= VERY_LARGE) return mallocx(size, 0);
   unsigned *arena = &((struct worker_arenas *)context)->numbers[worker];
   size_t length = sizeof *arena;
   if (!*arena && mallctl("arenas.create", arena, &length, NULL, 0)) return NULL;

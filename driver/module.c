@@ -5,7 +5,10 @@
 #include "ir/read.h"
 #include "isel/target.h"
 
-enum { WINDOW_PER_WORKER = 64 }; /* batches */
+enum {
+  WINDOW_PER_WORKER = 64, /* batches */
+  RELEASE_STEP = 2 << 20, /* bytes of input */
+};
 
 static void load_input(struct job *job) {
   const struct dagmill_job *request = job->request;
@@ -94,10 +97,10 @@ static void produce(struct pipeline *pipeline, struct pool_worker *scheduled, ui
 
 /* The pages of a large input are given back as its functions are committed. */
 static void release_input(struct job *job, const struct batch *batch) {
-  enum { STEP = 1 << 20 };
+
   uint64_t done = batch->kind == BATCH_FUNCTIONS ? job->module->globals[batch->first].body_offset : 0;
   if (!job->released) job->released = done;
-  if (done < job->released + STEP) return;
+  if (done < job->released + RELEASE_STEP) return;
   input_release(&job->input, (struct span){job->bytes.data + job->released, done - job->released});
   job->released = done;
 }
@@ -176,6 +179,8 @@ static void prepare(struct job *job, struct worker *worker) {
   }
   index_module(job, &settings);
   survey_module(job, worker);
+  /* Skipping the bodies has mapped nearly all their pages. */
+  if (job->bytes.length > RELEASE_STEP) input_release(&job->input, job->bytes);
   plan_work(job);
   if (request->shard_count)
     begin_shard(job, key_of(job, &settings, false));

@@ -121,7 +121,7 @@ static bool is_valid_relocation(const struct fragment *fragment, const struct re
 
 static bool is_valid_definition(const struct fragment *fragment, const struct symbol_definition *definition) {
   return definition->symbol && is_valid_symbol(fragment, definition->symbol) && definition->place <= PLACE_ALIAS &&
-         definition->attributes.binding <= BINDING_WEAK &&
+         definition->attributes.binding <= BINDING_WEAK && *(const uint8_t *)&definition->attributes.is_kept <= 1 &&
          (definition->place != PLACE_PIECE || definition->base < fragment->pieces.count) &&
          (definition->place != PLACE_ALIAS || is_valid_symbol(fragment, definition->base));
 }

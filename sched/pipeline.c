@@ -66,14 +66,19 @@ static void run(struct task *task, struct pool_worker *worker) {
     pool_complete(worker->pool, &pipeline->awaited);
 }
 
-/* Puts the largest items that cost over twice the mean at the front of the order, and marks them. */
+/* Puts at the front of the order, and marks, the largest items that might outlast all that follows them. Other large
+ * ones keep their turn, so that the workers do not all need their most memory at once. */
 static void choose_early(struct pipeline *pipeline, struct arena *arena, const uint64_t *costs, uint64_t *is_early) {
   uint64_t total = 0;
   for (uint32_t i = 0; i < pipeline->count; i++) total += costs[i];
   struct keyed *large = arena_raw(arena, struct keyed, pipeline->count);
   uint32_t count = 0;
-  for (uint32_t i = 0; i < pipeline->count; i++)
-    if (costs[i] > 2 * (total / pipeline->count)) large[count++] = (struct keyed){~costs[i], i};
+  uint64_t rest = total;
+  for (uint32_t i = 0; i < pipeline->count; i++) {
+    rest -= costs[i];
+    if (costs[i] > 2 * (total / pipeline->count) && costs[i] > rest / pipeline->width / 2)
+      large[count++] = (struct keyed){~costs[i], i};
+  }
   sort_keyed(arena, large, count);
   pipeline->early_count = min_u32(count, EARLY_ITEMS_PER_WORKER * pipeline->width);
   for (uint32_t i = 0; i < pipeline->early_count; i++) {

@@ -70,7 +70,7 @@ struct batch_times {
   uint64_t compile, commit, end;
 };
 
-/* As the scheduler does: the few batches over twice the mean start first, and the rest in order. */
+/* Much as the scheduler does: the few largest batches start first, and the rest in order. */
 static void place_batches(struct schedule *schedule, struct batch_times *batches, uint32_t count, uint64_t ready) {
   enum { EARLY_PER_THREAD = 4 };
   struct keyed *by_size = arena_raw(schedule->profile->arena, struct keyed, count);

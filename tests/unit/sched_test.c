@@ -89,7 +89,7 @@ static void *run_loop(void *argument) {
   arena_init(&arena, &system_allocator, &failure);
   for (uint32_t i = 0; i < LOOP_ITEMS; i++) loop->costs[i] = i % 1000 == 700 ? i : 1;
   pipeline_init(&loop->pipeline, &arena, &steps, LOOP_ITEMS, loop->costs, loop->pool->size, WINDOW);
-  if (loop->pool->size > 1 && (loop->pipeline.order[0] != 2700 || loop->pipeline.order[3] != 0)) loop->mistakes++;
+  if (loop->pool->size > 1 && (loop->pipeline.order[0] != 2700 || loop->pipeline.order[1] != 1700)) loop->mistakes++;
   loop->start.run = start;
   loop->request.task = &loop->start;
   pool_run(loop->pool, &loop->request);
