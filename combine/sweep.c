@@ -256,6 +256,7 @@ bool combine(struct dag *dag) {
       visit_pure(&sweep, id);
   }
   count_new_nodes(&sweep);
+  dag->has_kept_uses = true;
   if (!sweep.has_edited) return false;
   known_forget_all(dag);
   if (dag->debug_values.count) forget_altered_variables(&sweep, end);

@@ -10,6 +10,7 @@
 /* New nodes get the block and the location of this one. Their pinned inputs must dominate all their uses. */
 static inline void dag_edit_at(struct dag *dag, node_id id) {
   dag->is_edited = true;
+  dag->has_kept_uses = false;
   dag->current = dag->homes[id];
   if (dag->locations) dag->location = dag->locations[id];
 }
@@ -17,6 +18,7 @@ static inline void dag_edit_at(struct dag *dag, node_id id) {
 /* Turns a node that is not a parameter into an alias of another. */
 static inline void dag_replace(struct dag *dag, node_id id, node_id with) {
   dag->is_edited = true;
+  dag->has_kept_uses = false;
   if (with != id) dag->nodes[id] = (struct node){OP_ALIAS, 0, node_type(dag, id), {with}};
 }
 

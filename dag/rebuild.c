@@ -18,17 +18,21 @@ static node_id copy_list(struct rebuild *rebuild, struct node node) {
   return op_is(dag, node.op, OP_SITE) ? dag_make_exactly(dag, node) : dag_make(dag, node);
 }
 
+/* Returns whether it has become another kind of node. */
+static inline bool translate_input(const struct rebuild *rebuild, node_id *input) {
+  unsigned old_op = rebuild->old.nodes[*input].op;
+  *input = rebuild->values[*input];
+  return node_op(rebuild->dag, *input) != old_op;
+}
+
 node_id rebuild_copy(struct rebuild *rebuild, node_id id) {
   struct dag *dag = rebuild->dag;
   struct node node = rebuild->old.nodes[id];
   const struct op_info *info = &dag->ops[node.op];
-  if (unlikely(info->properties & OP_LIST)) return copy_list(rebuild, node);
-  bool has_changed = false;
-  for (unsigned i = 0; i < info->inputs; i++) {
-    unsigned old_op = rebuild->old.nodes[node.in[i]].op;
-    node.in[i] = rebuild->values[node.in[i]];
-    has_changed |= node_op(dag, node.in[i]) != old_op;
-  }
+  if (!info->inputs) return info->properties & OP_LIST ? copy_list(rebuild, node) : dag_make_exactly(dag, node);
+  bool has_changed = translate_input(rebuild, &node.in[0]);
+  if (info->inputs > 1) has_changed |= translate_input(rebuild, &node.in[1]);
+  if (info->inputs > 2) has_changed |= translate_input(rebuild, &node.in[2]);
   return has_changed && !(info->properties & OP_PINNED) ? dag_make(dag, node) : dag_make_exactly(dag, node);
 }
 
@@ -70,9 +74,18 @@ static inline void require(struct rebuild *rebuild, node_id id) {
     translate_ahead(rebuild, id);
 }
 
-static inline void require_inputs(struct rebuild *rebuild, const struct node *node) {
+static __attribute__((noinline)) void require_each_input(struct rebuild *rebuild, const struct node *node) {
   const node_id *inputs = node_inputs(&rebuild->old, node);
   for (uint32_t i = 0, count = input_count(&rebuild->old, node); i < count; i++) require(rebuild, inputs[i]);
+}
+
+static inline void require_inputs(struct rebuild *rebuild, const struct node *node) {
+  const struct op_info *info = &rebuild->old.ops[node->op];
+  const node_id *values = rebuild->values;
+  bool are_ready = info->inputs == 0   ? !(info->properties & OP_LIST)
+                   : info->inputs == 1 ? values[node->in[0]]
+                                       : info->inputs == 2 && values[node->in[0]] && values[node->in[1]];
+  if (!are_ready) require_each_input(rebuild, node);
 }
 
 static bool splits_params(const struct rebuild *rebuild) { return rebuild->hooks && rebuild->hooks->param_types; }
@@ -134,6 +147,10 @@ static int64_t decided_edge(const struct rebuild *rebuild, const struct node *te
   return value < number_count(dag, terminator->in[1]) ? number_items(dag, terminator->in[1])[value] : 0;
 }
 
+static bool has_params(const struct dag *dag, uint32_t edge) {
+  return block_at(dag, edge_at(dag, edge)->to)->params.count;
+}
+
 static void end_block(struct rebuild *rebuild, block_id id) {
   struct dag *dag = rebuild->dag;
   const struct dag *old = &rebuild->old;
@@ -145,11 +162,14 @@ static void end_block(struct rebuild *rebuild, block_id id) {
   uint32_t end = first + (decided < 0 ? block->edge_count : 1);
 
   rebuild->arguments.count = 0;
-  for (uint32_t edge = first; edge < end; edge++) gather_arguments(rebuild, edge);
+  for (uint32_t edge = first; edge < end; edge++)
+    if (has_params(old, edge)) gather_arguments(rebuild, edge);
   const uint32_t *arguments = rebuild->arguments.items;
-  for (uint32_t edge = first; edge < end; edge++, arguments += *arguments + 1) {
-    uint32_t copy = dag_add_edge(dag, rebuild->blocks[edge_at(old, edge)->to], arguments + 1, *arguments);
+  for (uint32_t edge = first; edge < end; edge++) {
+    uint32_t count = has_params(old, edge) ? *arguments++ : 0;
+    uint32_t copy = dag_add_edge(dag, rebuild->blocks[edge_at(old, edge)->to], arguments, count);
     edge_at(dag, copy)->probability = edge_at(old, edge)->probability;
+    if (count) arguments += count;
   }
   if (old->locations) dag->location = old->locations[terminator];
   rebuild->values[terminator] =
@@ -168,9 +188,10 @@ static void copy_block(struct rebuild *rebuild, block_id id, uint32_t *next_debu
   const struct dag *old = &rebuild->old;
   node_id terminator = block_terminator(old, id);
   bool has_debug_values = dag->debug_values.count;
+  const uint32_t *uses = old->uses, *values = rebuild->values;
   for (node_id at = block_at(old, id)->first; at < terminator; at++) {
     if (unlikely(has_debug_values)) *next_debug = move_debug_values(dag, *next_debug, at, dag->node_count);
-    if (!old->uses[at] || rebuild->values[at]) continue;
+    if (!uses[at] || values[at]) continue;
     require_inputs(rebuild, node_at(old, at));
     translate(rebuild, at);
   }
@@ -231,7 +252,8 @@ static void keep_flow_if_unchanged(struct rebuild *rebuild, bool has_new_blocks)
 }
 
 void dag_rebuild(struct dag *dag, const struct rebuild_hooks *hooks, void *context) {
-  dag_count_uses(dag);
+  if (!dag->has_kept_uses || dag->counted != dag->node_count) dag_count_uses(dag);
+  dag->has_kept_uses = false;
   struct rebuild rebuild = {.dag = dag, .old = *dag, .hooks = hooks, .context = context};
   const struct dag *old = &rebuild.old;
   rebuild.values = arena_new(dag->arena, node_id, old->node_count);

@@ -34,7 +34,7 @@ struct rebuild_hooks {
   void (*argument)(struct rebuild *rebuild, node_id param, node_id value);
 };
 
-/* `hooks` may be NULL for a plain copy. `rebuild->old.uses` is up to date when they run. */
+/* `hooks` may be NULL for a plain copy. `rebuild->old.uses` is up to date when they run, but may be too high. */
 void dag_rebuild(struct dag *dag, const struct rebuild_hooks *hooks, void *context);
 
 /* The plain copy of a node whose inputs are one node each. It is folded again only if an input has changed. */

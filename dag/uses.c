@@ -2,35 +2,55 @@
 #include "dag/dag.h"
 
 struct counter {
-  struct dag *dag;
+  const struct dag *dag;
   uint32_t *uses;
+  node_id cursor;
   index_array passed; /* found live after the sweep went by: through a back edge, or an edit */
 };
 
-static inline void count_use(struct counter *counter, node_id id, node_id cursor) {
-  if (unlikely(id > cursor) && !counter->uses[id]) array_push(counter->dag->arena, &counter->passed, id);
-  counter->uses[id]++;
+static inline void count_use(struct counter *counter, node_id id) {
+  if (!counter->uses[id]++ && unlikely(id > counter->cursor)) array_push(counter->dag->arena, &counter->passed, id);
 }
 
-static inline void count_inputs(struct counter *counter, node_id id, node_id cursor) {
+/* For any node. The sweep itself does the common ones. */
+static __attribute__((noinline)) void count_inputs(struct counter *counter, node_id id) {
   const struct dag *dag = counter->dag;
-  const struct node *node = node_at(dag, id);
-  if (node->op == OP_PARAM) {
-    for_each_incoming(edge, dag, dag->homes[id]) count_use(counter, edge_argument(dag, edge, node->in[0]), cursor);
-    return;
+  for (counter->cursor = id;; id = array_pop(&counter->passed)) {
+    const struct node *node = node_at(dag, id);
+    if (node->op == OP_PARAM) {
+      for_each_incoming(edge, dag, dag->homes[id]) count_use(counter, edge_argument(dag, edge, node->in[0]));
+    } else {
+      const node_id *inputs = node_inputs(dag, node);
+      for (const node_id *end = inputs + input_count(dag, node); inputs != end; inputs++) count_use(counter, *inputs);
+    }
+    if (!counter->passed.count) return;
   }
-  const node_id *inputs = node_inputs(dag, node);
-  for (uint32_t i = 0, count = input_count(dag, node); i < count; i++) count_use(counter, inputs[i], cursor);
 }
 
 void dag_count_uses(struct dag *dag) {
-  struct counter counter = {.dag = dag, .uses = arena_new(dag->arena, uint32_t, dag->node_count)};
-  for (node_id cursor = dag->node_count - 1; cursor; cursor--) {
-    counter.uses[cursor] += has_effect(dag, node_at(dag, cursor));
-    if (!counter.uses[cursor]) continue;
-    count_inputs(&counter, cursor, cursor);
-    while (unlikely(counter.passed.count)) count_inputs(&counter, array_pop(&counter.passed), cursor);
+  uint32_t *uses = arena_new(dag->arena, uint32_t, dag->node_count);
+  struct counter counter = {.dag = dag, .uses = uses};
+  const struct op_info *ops = dag->ops;
+  const struct node *node = dag->nodes + dag->node_count - 1;
+  for (node_id id = dag->node_count - 1; id; id--, node--) {
+    unsigned properties = ops[node->op].properties, count = ops[node->op].inputs;
+    if (properties & OP_PINNED) {
+      uses[id] += has_effect(dag, node);
+      if (properties & OP_LIST || node->op == OP_PARAM) count = UINT32_MAX;
+    } else if (unlikely(properties & OP_LIST)) {
+      count = UINT32_MAX;
+    }
+    if (!count || !uses[id]) continue;
+    if (count == 1 && likely(node->in[0] < id)) {
+      uses[node->in[0]]++;
+    } else if (count == 2 && likely(node->in[0] < id && node->in[1] < id)) {
+      uses[node->in[0]]++;
+      uses[node->in[1]]++;
+    } else {
+      count_inputs(&counter, id);
+    }
   }
-  dag->uses = counter.uses;
+  dag->uses = uses;
   dag->counted = dag->node_count;
+  dag->has_kept_uses = false;
 }

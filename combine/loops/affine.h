@@ -69,3 +69,6 @@ struct exit_test {
 bool find_exit_test(struct loop *loop, block_id block, struct exit_test *test);
 bool can_end_loop(const struct loop *loop, const struct exit_test *test, const struct induction *by, dag_type type);
 void replace_exit_test(struct loop *loop, const struct exit_test *test, const struct induction *by);
+
+/* Just after the latch, takes offsets from a variable's next value, so that the old one can die at the step. */
+void rebase_after_loop(struct loop *loop, uint32_t induction_count);

@@ -3,6 +3,8 @@
 
 enum { SMALL_BITS = 24 }; /* numbers whose sums and products cannot wrap in a word or in our own arithmetic */
 
+enum { MAX_REBASED = 48 }; /* how many nodes after a loop are looked at */
+
 static bool small_constant(const struct dag *dag, node_id id, int64_t *value) {
   const struct node *node = node_at(dag, dag_resolve(dag, id));
   *value = node->op == OP_CONST ? sign_extend(constant_bits(node), node->type) : 0;
@@ -109,4 +111,34 @@ void replace_exit_test(struct loop *loop, const struct exit_test *test, const st
   /* Folding would move the step to the other side, and keep the old value alive past the new one. */
   struct node compare = {OP_ICMP, 0, TYPE_I1, {tests_next ? by->next : by->param, end, test->exits_if_true ? EQ : NE}};
   dag_replace(dag, test->compare, dag_make_exactly(dag, compare));
+}
+
+static void rebase_on_next(struct loop *loop, node_id id, const struct induction *induction) {
+  struct dag *dag = loop->dag;
+  node_id next = dag_resolve(dag, induction->next);
+  dag_type type = node_type(dag, id);
+  if (!induction->stays || !induction->constant_step || !dag_dominates(dag, loop->latch, dag->homes[id])) return;
+  dag->nodes[next].flags = 0; /* its last value may not have been used before */
+  dag_edit_at(dag, id);
+  node_id offset =
+      dag_const(dag, type, constant_bits(node_at(dag, node_in(dag, id, 1))) - (uint64_t)induction->constant_step);
+  /* Folding would go back to the old value. */
+  dag_replace(dag, id, dag_make_exactly(dag, (struct node){OP_ADD, 0, type, {next, offset}}));
+}
+
+void rebase_after_loop(struct loop *loop, uint32_t induction_count) {
+  const struct dag *dag = loop->dag;
+  const struct block *latch = block_at(dag, loop->latch);
+  if (latch->edge_count != 2) return;
+  block_id after = edge_at(dag, latch->first_edge + (loop->back_edge == latch->first_edge))->to;
+  node_id first = block_at(dag, after)->first, end = min_u32(first + MAX_REBASED, array_last(&dag->blocks).end);
+  for (node_id id = first; id < end; id++) {
+    const struct node *node = node_at(dag, id);
+    if (node->op != OP_ADD || dag->homes[node->in[0]] != loop->header || node_op(dag, node->in[1]) != OP_CONST)
+      continue;
+    const struct induction *induction = loop->inductions;
+    while (induction != loop->inductions + induction_count && induction->param != node->in[0]) induction++;
+    if (induction != loop->inductions + induction_count && dag->homes[id] != loop->latch)
+      rebase_on_next(loop, id, induction);
+  }
 }

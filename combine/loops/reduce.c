@@ -236,6 +236,7 @@ static void reduce_loop(struct reducer *reducer, const block_id *next_block, boo
     settle_exit(reducer, &loop->inductions[counter]);
   }
   redirect_uses(reducer);
+  rebase_after_loop(loop, count);
 }
 
 static bool enter_loop(struct loop *loop, block_id header) {

@@ -105,7 +105,7 @@ void build_counted_loop(struct trial *trial) {
   dag_jump(dag, header, loop.values, PARAM_COUNT);
 
   start_with_params(&loop, header);
-  node_id counter = loop.values[COUNTER];
+  node_id counter = loop.values[COUNTER], other = loop.values[OTHER];
   bool tests_first = one_in(trial, 4);
   if (tests_first) add_inner_exit(&loop, dag_compare(dag, predicate, counter, limit), after);
   for (uint32_t i = random_below(trial, 4); i--;) {
@@ -122,6 +122,7 @@ void build_counted_loop(struct trial *trial) {
              PARAM_COUNT, after);
 
   start_with_params(&loop, after);
+  if (one_in(trial, 3)) add_result(trial, dag_with_const(dag, OP_ADD, one_in(trial, 2) ? counter : other, 5));
   for (uint32_t i = 0; i < PARAM_COUNT; i++)
     if (i == SUM || one_in(trial, 4)) add_result(trial, loop.values[i]);
 }
