@@ -58,12 +58,18 @@ static node_id in_wider(struct dag *dag, unsigned op, node_id a, uint32_t wide) 
   return resize_to(dag, result, bits, EXTEND_ANY);
 }
 
-static node_id by_halves(struct dag *dag, unsigned op, node_id a) {
+static node_id of_half(struct dag *dag, unsigned op, node_id half, uint8_t flags) {
+  return dag_make(dag, (struct node){(uint8_t)op, flags, node_type(dag, half), {half}});
+}
+
+static node_id by_halves(struct dag *dag, unsigned op, node_id a, uint8_t flags) {
   dag_type type = node_type(dag, a);
   uint32_t bits = lane_bits(dag, type) / 2;
   dag_type half = int_type(dag, bits);
   node_id low = dag_op(dag, OP_HALF, half, a, 0, 0), high = dag_op(dag, OP_HALF, half, a, 1, 0);
-  node_id of_low = dag_unary(dag, op, low), of_high = dag_unary(dag, op, high);
+  /* The half that a count starts in matters only if it is not zero. */
+  node_id of_low = of_half(dag, op, low, op == OP_CTTZ ? FLAG_NONZERO : flags);
+  node_id of_high = of_half(dag, op, high, op == OP_CTLZ ? FLAG_NONZERO : flags);
   if (op == OP_BSWAP || op == OP_BITREVERSE) return dag_op(dag, OP_PAIR, type, of_high, of_low, 0);
 
   of_low = resize_to(dag, of_low, 32, EXTEND_ZERO);
@@ -89,5 +95,6 @@ node_id expand_bits(struct dag *dag, const struct node *node) {
   uint32_t wide = 1U << log2_ceil(max_u32(bits, 32));
   if (wide != bits) return in_wider(dag, node->op, a, wide);
   bool has_halves = bits == 64 && is_legal_op(dag, node->op, TYPE_I32);
-  return bits > word_bits(dag) || has_halves ? by_halves(dag, node->op, a) : within_lane(dag, node->op, a);
+  return bits > word_bits(dag) || has_halves ? by_halves(dag, node->op, a, node->flags & FLAG_NONZERO)
+                                             : within_lane(dag, node->op, a);
 }

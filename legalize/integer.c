@@ -97,7 +97,9 @@ static node_id funnel_shift(struct dag *dag, bool is_left, node_id high, node_id
   dag_type type = node_type(dag, high);
   if (is_left && type <= TYPE_I64 && is_legal_op(dag, OP_FSHR, type))
     return funnel_left_by_right(dag, high, low, amount);
-  if (type == TYPE_I64 && is_legal_op(dag, OP_FSHR, TYPE_I32)) return funnel_by_words(dag, is_left, high, low, amount);
+  bool is_cheap_by_words = !is_left || node_op(dag, amount) == OP_CONST;
+  if (type == TYPE_I64 && is_cheap_by_words && is_legal_op(dag, OP_FSHR, TYPE_I32))
+    return funnel_by_words(dag, is_left, high, low, amount);
 
   node_id reduced = amount_modulo(dag, amount, bits);
   uint64_t constant;

@@ -15,10 +15,18 @@ static struct pieces reinterpret_pieces(struct dag *dag, struct pieces a, dag_ty
   return result;
 }
 
+/* Whether it fills pieces that are each the size of an integer register. */
+static bool is_packed_in_words(const struct dag *dag, dag_type whole, dag_type piece) {
+  uint32_t bits = type_bits(dag, piece);
+  return is_common_piece(dag, piece) && bits <= word_bits(dag) && type_bits(dag, whole) % bits == 0;
+}
+
 /* The same bits as the integers that are cheapest to move in and out of such pieces, given the other side's lanes. */
 static dag_type integer_view(struct dag *dag, dag_type whole, dag_type piece, uint32_t other_bits) {
   uint32_t bits = type_bits(dag, whole);
   if (whole == piece && bits <= word_bits(dag)) return int_type(dag, bits);
+  if (is_packed_in_words(dag, whole, piece))
+    return vector_type(dag, (dag_type)type_bits(dag, piece), bits / type_bits(dag, piece));
   for (dag_type unit = (dag_type)word_bits(dag); unit >= TYPE_I8; unit /= 2)
     if (unit <= other_bits && piece_with_lanes(dag, whole, piece, unit)) return vector_type(dag, unit, bits / unit);
   return int_lanes(dag, whole, lane_bits(dag, whole));
@@ -32,6 +40,8 @@ static struct pieces change_view(struct dag *dag, struct pieces a, dag_type whol
     return pieces_as(dag, reinterpret_pieces(dag, a, whole, element_type(dag, whole)), piece);
   }
   if (!is_vector(dag, a.whole) || !is_vector(dag, whole)) return reinterpret_pieces(dag, a, whole, whole);
+  if (is_packed_in_words(dag, a.whole, a.type) || is_packed_in_words(dag, whole, piece))
+    return reinterpret_pieces(dag, a, whole, piece);
   a = pieces_as(dag, a, legality_of(dag)->piece_types[element_type(dag, a.whole)]);
   a = reinterpret_pieces(dag, a, whole, legality_of(dag)->piece_types[element_type(dag, whole)]);
   return pieces_as(dag, a, piece);

@@ -203,11 +203,22 @@ static struct position locate(struct dag *dag, struct pieces a, node_id index) {
   return (struct position){piece, dag_with_const(dag, OP_AND, index, span - 1)};
 }
 
+/* Packing the lanes costs as much as one chain of selects, but all extracts share it. */
+static node_id extract_by_shift(struct dag *dag, struct pieces a, node_id index) {
+  node_id packed = *pieces_bitcast(dag, a, int_type(dag, type_bits(dag, a.whole))).at;
+  index = dag_resize(dag, index, TYPE_I32, EXTEND_ZERO);
+  if (dag->target->is_big_endian) index = subtract_from(dag, a.count - 1, index);
+  node_id shifted = dag_binary(dag, OP_LSHR, packed, dag_with_const(dag, OP_MUL, index, a.type));
+  return dag_cast(dag, OP_TRUNC, a.type, shifted);
+}
+
 node_id pieces_extract(struct dag *dag, struct pieces a, node_id index) {
   uint64_t constant;
   if (match_const(dag, index, &constant))
     return constant < type_lanes(dag, a.whole) ? pieces_lane(dag, a, (uint32_t)constant)
                                                : dag_undef(dag, element_type(dag, a.whole));
+  if (a.type <= TYPE_I16 && a.count > 4 && type_bits(dag, a.whole) <= 2 * word_bits(dag))
+    return extract_by_shift(dag, a, index);
   struct position position = locate(dag, a, index);
   node_id piece = a.at[0];
   for (uint32_t i = 1; i < a.count; i++)

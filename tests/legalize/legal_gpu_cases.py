@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import legal_cases
-from legal_cases import Below, Case, intrinsic, on_numbers
+from legal_cases import Below, Case, clamp, intrinsic, on_numbers
 from legal_model import BFLOAT, DOUBLE, FLOAT, HALF, Float, Int, Vector, add, divide, multiply, signed
 
 BLOCK_BYTES = 48
@@ -91,6 +91,16 @@ def floats(_rng):
 def vectors(rng):
     for lanes, bits in ((2, 16), (3, 16), (4, 8), (3, 32), (4, 32), (5, 32), (2, 64), (11, 1)):
         yield from legal_cases.vector_cases(rng, Vector(lanes, Int(bits), "little"))
+    for lanes in (2, 4, 6):
+        type = Vector(lanes, Int(16), "little")
+        for sign, read in (("u", int), ("s", lambda a: signed(16, a))):
+            for name in ("add", "sub"):
+
+                def meaning(a, b, type=type, read=read, step=getattr(operator, name), is_signed=sign == "s"):
+                    return type.join([clamp(16, is_signed, step(read(x), read(y)))
+                                      for x, y in zip(type.split(a), type.split(b))])
+
+                yield intrinsic(f"{sign}{name}.sat", type, (type, type), meaning, suffix=f"v{lanes}i16")
 
 
 def access_sequence(rng, space, place):
@@ -131,6 +141,20 @@ def access_sequence(rng, space, place):
     return Case("\n".join(lines), BLOCK, (BLOCK, Below(32, 4), Int(128)), meaning)
 
 
+def narrow_loads(space, place, bits, cast):
+    """Neighbours, which become one wide load."""
+    pointer, type = f"ptr addrspace({space})", Vector(12, Int(32), "little")
+    lines = [place, f"store volatile {BLOCK} %a, {pointer} %block, align 16", f"%v0 = freeze {type} poison"]
+    for lane in range(12):
+        lines += [f"%p{lane} = getelementptr i{bits}, {pointer} %block, i32 {lane}",
+                  f"%n{lane} = load i{bits}, {pointer} %p{lane}, align {4 if lane * bits % 32 == 0 else bits // 8}",
+                  f"%w{lane} = {cast} i{bits} %n{lane} to i32",
+                  f"%v{lane + 1} = insertelement {type} %v{lane}, i32 %w{lane}, i32 {lane}"]
+    narrow = Vector(12, Int(bits), "little")
+    return Case("\n".join([*lines, f"%r = freeze {type} %v12"]), type, (BLOCK,),
+                lambda a: type.join([signed(bits, lane) if cast == "sext" else lane for lane in narrow.split(a)]))
+
+
 def memory(rng):
     places = {1: "%block = getelementptr i8, ptr addrspace(1) %record, i32 64",
               3: f"%block = getelementptr [{BLOCK_BYTES} x i8], ptr addrspace(3) @shared, i32 %lane",
@@ -138,3 +162,5 @@ def memory(rng):
     for space, place in places.items():
         for _ in range(25):
             yield access_sequence(rng, space, place)
+        yield narrow_loads(space, place, 8, "sext")
+        yield narrow_loads(space, place, 16, "zext")

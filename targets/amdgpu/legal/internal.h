@@ -20,6 +20,9 @@ enum { MAX_WORDS = 32 };
 void amdgpu_to_words(struct dag *dag, node_id value, node_id *words);
 node_id amdgpu_from_words(struct dag *dag, dag_type type, const node_id *words);
 
+/* What a load gives that starts at the i32 `bit` of the first dword, and lies within it unless that is zero. */
+node_id amdgpu_load_from_words(struct dag *dag, const struct node *load, const node_id *words, node_id bit);
+
 static inline dag_type words_type(struct dag *dag, uint32_t count) {
   return vector_type(dag, TYPE_I32, count > 1 ? count : 0);
 }

@@ -47,8 +47,9 @@ static bool is_constant_space(unsigned space) {
 static bool is_read_only(struct access access) { return access.is_invariant || is_constant_space(access.space); }
 
 static bool is_mergeable_size(struct access access, uint64_t bytes) {
+  if (bytes % 4 || (access.space == AMDGPU_SPACE_LDS && access.align_log2 < 2)) return false;
   if (access.space == AMDGPU_SPACE_LDS)
-    return bytes == 8 || (bytes == 16 && access.align_log2 >= 3) || (bytes == 12 && access.align_log2 >= 4);
+    return bytes <= 8 || (bytes == 16 && access.align_log2 >= 3) || (bytes == 12 && access.align_log2 >= 4);
   if (is_constant_space(access.space) && access.is_invariant && bytes > 8) return is_pow2(bytes) && bytes <= 64;
   return bytes <= 16;
 }
@@ -64,13 +65,19 @@ static void add_run(struct merger *merger, struct run run) {
   array_push(dag->arena, &merger->runs, run);
 }
 
-/* The longest run that starts with a member. Loads may overlap. */
+static struct access without_size(struct access access) {
+  access.narrow = access.extension = 0;
+  return access;
+}
+
+/* The longest run that starts with a member. Loads may overlap, and be narrow. */
 static struct run longest_run(const struct dag *dag, const struct group *group, uint32_t first) {
   const struct member *members = group->members + first;
-  struct run run = {group->base, 0, node_access(node_at(dag, members->id)), members, 1, members->bytes, false, NULL};
+  struct run run = {group->base, 0,   without_size(node_access(node_at(dag, members->id))), members, 1, members->bytes,
+                    false,       NULL};
   int64_t end = members->offset + members->bytes;
   for (uint32_t i = 1; first + i < group->count && members[i].offset <= end; i++) {
-    if ((members[i].offset - members->offset) % 4) break;
+    if ((members[i].offset - members->offset) % min_u32(members[i].bytes, 4)) break;
     if (members[i].offset + members[i].bytes > end) end = members[i].offset + members[i].bytes;
     if (!is_mergeable_size(run.access, (uint64_t)(end - members->offset))) continue;
     run.count = i + 1;
@@ -82,8 +89,9 @@ static struct run longest_run(const struct dag *dag, const struct group *group, 
 /* The instruction counts its two offsets in 8 bits, in units of the size or of 64 times that. */
 static bool can_pair(struct run first, struct run second) {
   uint64_t distance = (uint64_t)(second.members->offset - first.members->offset), steps = distance / first.bytes;
-  return first.bytes == second.bytes && first.bytes <= 8 && 1U << first.access.align_log2 >= first.bytes &&
-         distance % first.bytes == 0 && steps && (steps < 256 || (steps % 64 == 0 && steps / 64 < 256));
+  return first.bytes == second.bytes && (first.bytes == 4 || first.bytes == 8) &&
+         1U << first.access.align_log2 >= first.bytes && distance % first.bytes == 0 && steps &&
+         (steps < 256 || (steps % 64 == 0 && steps / 64 < 256));
 }
 
 static void close_group(struct merger *merger, struct group *group) {
@@ -152,8 +160,8 @@ static void note_access(struct merger *merger, node_id id) {
 
   /* Behind a buffer, each dword of a lane's private memory lies apart from the next. */
   if (access.space == AMDGPU_SPACE_PRIVATE && !amdgpu_chip_of(dag)->has_flat_scratch) return;
-  if (access.narrow || bytes % 4) return;
-  struct group *group = group_for(merger, place.base, access, is_store);
+  if (is_store && (access.narrow || bytes % 4)) return;
+  struct group *group = group_for(merger, place.base, without_size(access), is_store);
   uint32_t at = group->count++;
   for (; at && group->members[at - 1].offset > place.offset; at--) group->members[at] = group->members[at - 1];
   group->members[at] = (struct member){id, place.offset, bytes};
@@ -198,7 +206,7 @@ static node_id translate(struct rebuild *rebuild, node_id id) {
   }
   int64_t offset = place_of(&rebuild->old, node->in[0]).offset - run->members->offset;
   node_id *words = run->words + (run->is_pair && offset ? run->bytes / 2 : offset) / 4;
-  if (node->op == OP_LOAD) return amdgpu_from_words(dag, node->type, words);
+  if (node->op == OP_LOAD) return amdgpu_load_from_words(dag, node, words, dag_const(dag, TYPE_I32, offset % 4 * 8));
   amdgpu_to_words(dag, rebuild->values[node->in[1]], words);
   if (id != run->last) return *words;
   node_id value = amdgpu_from_words(dag, type, run->words);

@@ -115,17 +115,11 @@ static void write_word(struct dag *dag, struct candidate *slot, node_id index, n
     slot->words[i] = dag_select(dag, dag_compare_const(dag, EQ, index, i), value, slot->words[i]);
 }
 
-static node_id read_value(struct dag *dag, struct position at, dag_type type, struct access access) {
-  uint32_t bytes = access_bytes(dag, access, type);
-  node_id words[MAX_WORDS];
-  for (uint32_t i = 0; i < (bytes + 3) / 4; i++)
+static node_id read_value(struct dag *dag, struct position at, const struct node *load) {
+  node_id words[MAX_WORDS] = {0};
+  for (uint32_t i = 0; i < (access_bytes(dag, node_access(load), load->type) + 3) / 4; i++)
     words[i] = read_word(dag, at.slot, dag_with_const(dag, OP_ADD, at.word, i));
-  if (bytes < 4) words[0] = dag_binary(dag, OP_LSHR, words[0], at.bit);
-  if (!access.narrow) return amdgpu_from_words(dag, type, words);
-  if (bytes < 4 && access.extension == EXTEND_SIGN)
-    words[0] = dag_op(dag, OP_SEXT_IN, TYPE_I32, words[0], 8 * bytes, 0);
-  if (bytes < 4 && access.extension == EXTEND_ZERO) words[0] = with_ones(dag, OP_AND, words[0], 0, 8 * bytes);
-  return dag_resize(dag, words[0], type, access.extension);
+  return amdgpu_load_from_words(dag, load, words, at.bit);
 }
 
 static void write_value(struct dag *dag, struct position at, node_id value, struct access access) {
@@ -158,7 +152,7 @@ static node_id translate(struct rebuild *rebuild, node_id id) {
   node_id offset = rebuild->values[node->in[0]];
   struct position at = {slot, shift_by(dag, OP_LSHR, offset, 2), 0};
   at.bit = shift_by(dag, OP_SHL, dag_with_const(dag, OP_AND, offset, 3), 3);
-  if (node->op == OP_LOAD) return read_value(dag, at, node->type, node_access(node));
+  if (node->op == OP_LOAD) return read_value(dag, at, node);
   write_value(dag, at, rebuild->values[node->in[1]], node_access(node));
   return offset;
 }

@@ -3,6 +3,7 @@
 
 #define DIVISIONS OP_UDIV, OP_SDIV, OP_UREM, OP_SREM
 #define EXTREMES OP_SMIN, OP_SMAX, OP_UMIN, OP_UMAX
+#define SATURATIONS OP_UADD_SAT, OP_USUB_SAT, OP_SADD_SAT, OP_SSUB_SAT
 #define CONVERSIONS OP_FPTOSI, OP_FPTOUI, OP_SITOFP, OP_UITOFP
 #define FLOAT_BASICS OP_FADD, OP_FSUB, OP_FMUL, OP_FMA, OP_FNEG, OP_FABS, OP_MINNUM, OP_MAXNUM
 
@@ -14,9 +15,28 @@ static node_id extend_in_place(struct dag *dag, node_id a, uint32_t from) {
   return dag_cast(dag, OP_SEXT, TYPE_I64, dag_op(dag, OP_SEXT_IN, TYPE_I32, low_half(dag, a), from, 0));
 }
 
+/* The rows for 16 bits can clamp. */
+static node_id saturate_short(struct dag *dag, const struct node *node) {
+  static const uint16_t opcodes[][2] = {
+      /* from OP_SADD_SAT on */
+      {AMDGPU_V_ADD_I16, AMDGPU_V_PK_ADD_I16},
+      {AMDGPU_V_ADD_U16, AMDGPU_V_PK_ADD_U16},
+      {AMDGPU_V_SUB_I16, AMDGPU_V_PK_SUB_I16},
+      {AMDGPU_V_SUB_U16, AMDGPU_V_PK_SUB_U16},
+  };
+  bool is_packed = is_vector(dag, node->type);
+  if (is_packed && node->type != TYPE_V2I16) return 0;
+  dag_type type = is_packed ? TYPE_V2I16 : TYPE_I32;
+  node_id sources[2];
+  for (unsigned i = 0; i < 2; i++) sources[i] = dag_resize(dag, node->in[i], type, EXTEND_ANY);
+  uint32_t number = opcodes[node->op - OP_SADD_SAT][is_packed] | AMDGPU_CLAMP << AMDGPU_MODIFIER_SHIFT;
+  return dag_resize(dag, dag_make_list(dag, OP_INTRINSIC, type, sources, 2, number), node->type, EXTEND_ANY);
+}
+
 static node_id custom(struct dag *dag, const struct node *node) {
   switch (node->op) {
   case OP_UDIV ... OP_SREM: return amdgpu_divide_integers(dag, node);
+  case OP_SADD_SAT ... OP_USUB_SAT: return saturate_short(dag, node);
   case OP_SEXT_IN: return extend_in_place(dag, node->in[0], node->in[1]);
   case OP_SELECT: return is_vector(dag, node_type(dag, node->in[0])) ? legalize_by_lanes(dag, node) : 0;
   case OP_INSERT: return node_op(dag, node->in[2]) == OP_CONST ? legalize_generic(dag, node) : 0;
@@ -28,12 +48,12 @@ static node_id custom(struct dag *dag, const struct node *node) {
 static void add_integers(struct legality *table) {
   legality_add_type(table, TYPE_I32);
   legality_set(table, TYPE_I32, ACTION_KEEP, OP_MULHU, OP_MULHS, OP_ROTR, OP_FSHR, EXTREMES, OP_ABS, OP_CTLZ, OP_CTTZ,
-               OP_CTPOP, OP_BITREVERSE, OP_BSWAP, OP_SEXT_IN, OP_UADD_SAT, OP_USUB_SAT, OP_SADD_SAT, OP_SSUB_SAT,
-               CONVERSIONS);
+               OP_CTPOP, OP_BITREVERSE, OP_BSWAP, OP_SEXT_IN, SATURATIONS, CONVERSIONS);
   legality_set(table, TYPE_I32, ACTION_CUSTOM, DIVISIONS);
   legality_add_type(table, TYPE_I64);
   legality_set(table, TYPE_I64, ACTION_KEEP, OP_PAIR, OP_HALF);
   legality_set(table, TYPE_I64, ACTION_CUSTOM, DIVISIONS, OP_SEXT_IN, CONVERSIONS);
+  legality_set(table, TYPE_I16, ACTION_CUSTOM, SATURATIONS);
   legality_set(table, TYPE_I1, ACTION_CUSTOM, OP_SITOFP, OP_UITOFP);
 }
 
@@ -62,6 +82,7 @@ static void add_vectors(struct legality *table) {
   legality_set(table, TYPE_V2I16, ACTION_KEEP, OP_ADD, OP_SUB, OP_MUL, OP_AND, OP_OR, OP_XOR, OP_SHL, OP_LSHR, OP_ASHR,
                EXTREMES);
   legality_set(table, TYPE_V2I16, ACTION_EXPAND, OP_ABS, OP_ROTR, OP_FSHL, OP_FSHR, OP_BSWAP, OP_SEXT_IN);
+  legality_set(table, TYPE_V2I16, ACTION_CUSTOM, SATURATIONS);
   add_packed(table, TYPE_V2F16);
   legality_set(table, TYPE_V2F16, ACTION_KEEP, FLOAT_BASICS);
   legality_set(table, TYPE_V2F16, ACTION_EXPAND, OP_FMULADD, OP_COPYSIGN);

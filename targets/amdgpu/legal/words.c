@@ -20,3 +20,14 @@ node_id amdgpu_from_words(struct dag *dag, dag_type type, const node_id *words) 
   return type == TYPE_F16 ? dag_extract(dag, reinterpret(dag, words[0], TYPE_V2F16), 0)
                           : reinterpret(dag, words[0], type);
 }
+
+node_id amdgpu_load_from_words(struct dag *dag, const struct node *load, const node_id *words, node_id bit) {
+  struct access access = node_access(load);
+  uint32_t bits = access.narrow ? 8 * access.narrow : type_bits(dag, load->type);
+  if (bits >= 32 && !access.narrow) return amdgpu_from_words(dag, load->type, words);
+  node_id field = bits < 32 ? dag_binary(dag, OP_LSHR, words[0], bit) : words[0];
+  if (!access.narrow) return amdgpu_from_words(dag, load->type, &field);
+  if (bits < 32 && access.extension == EXTEND_SIGN) field = dag_op(dag, OP_SEXT_IN, TYPE_I32, field, bits, 0);
+  if (bits < 32 && access.extension == EXTEND_ZERO) field = with_ones(dag, OP_AND, field, 0, bits);
+  return dag_resize(dag, field, load->type, access.extension);
+}
