@@ -42,10 +42,10 @@ class Writer:
     def simple(self, in_loop):
         pick = self.random.choice
         exits = ["break", "continue"] * in_loop + [f"return {self.value(1)}"]
-        jumps = [f"if ({self.test()} && fuel-- > 0) goto l{self.random.randrange(self.labels)};"] * 3 if self.labels else []
+        jumps = [f"if ({self.test()} && fuel-- > 0) goto l{label};" for label in range(self.labels)]
         return pick([f"{pick(LANES)} += {self.value(3)};", f"{pick(LANES)} = {self.value(2)};",
                      f"{pick(LANES)} ^= {self.value(1)};", f"{pick(SHARED)} += {self.value(2, True)};",
-                     f"{pick(WIDE)} = {pick(WIDE)} {pick('+-*^')} ((u64){self.value(1)} << {self.random.randrange(33)});",
+                     f"{pick(WIDE)} = {pick(WIDE)} {pick('+-*^')} ((u64){self.value(1)} << {pick(range(33))});",
                      f"local[{self.value(0)} % 8] = {self.value(1)};", f"flag = {self.condition(1)};",
                      f"if ({self.test()} && {self.test()}) {pick(exits)};", *jumps])
 

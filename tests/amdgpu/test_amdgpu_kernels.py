@@ -10,7 +10,7 @@ import pytest
 from amdgpu import random_kernels
 from gpu_emulator import gpu
 from gpu_emulator.gpu import Buffer, Launch, Value
-from support import run
+from support import DAGMILL, run
 
 KERNELS = Path(__file__).with_name("kernels")
 TABLE = random.Random(1).choices(range(2**32), k=256)
@@ -24,9 +24,12 @@ def on_host(source, folder):
     return ctypes.CDLL(folder / "host.so")
 
 
-def compare(source, chip, folder, *flags, cflags=()):
+def bitcode(source, chip, folder, *cflags):
+    return gpu.bitcode(source, chip, folder, "-w", "-ffreestanding", f"-I{KERNELS}", *cflags)
+
+
+def compare(source, code, folder):
     host, table = on_host(source, folder), (ctypes.c_uint32 * len(TABLE))(*TABLE)
-    code = gpu.dagmill_code(gpu.bitcode(source, chip, folder, "-w", "-ffreestanding", f"-I{KERNELS}", *cflags), chip, *flags)
     launches = [Launch(name, [Buffer("I", [0] * ITEMS), Value("I", shared), Buffer("I", TABLE)], ITEMS)
                 for name in re.findall(r"CASE\((\w+)\)", source.read_text()) for shared in SHARED_VALUES]
     gpu.run(code, *launches)
@@ -39,19 +42,38 @@ def compare(source, chip, folder, *flags, cflags=()):
     assert not wrong
 
 
+def check(source, chip, folder, *flags, cflags=()):
+    compare(source, gpu.dagmill_code(bitcode(source, chip, folder, *cflags), chip, *flags), folder)
+
+
 @pytest.mark.parametrize("chip", gpu.CHIPS)
 @pytest.mark.parametrize("name", ["calls", "pressure"])
 def test_written(name, chip, tmp_path):
-    compare(KERNELS / f"{name}.c", chip, tmp_path)
+    check(KERNELS / f"{name}.c", chip, tmp_path)
 
 
 @pytest.mark.parametrize("chip", gpu.CHIPS)
 def test_unoptimized(chip, tmp_path):
-    compare(KERNELS / "calls.c", chip, tmp_path, "-O0", cflags=["-O0", "-g"])
+    check(KERNELS / "calls.c", chip, tmp_path, "-O0", cflags=["-O0", "-g"])
+
+
+@pytest.mark.parametrize("chip", gpu.CHIPS)
+def test_calls_to_and_from_llc(chip, tmp_path):
+    source, linked = KERNELS / "calls.c", tmp_path / "both.o"
+    ours, theirs = tmp_path / "ours.bc", tmp_path / "theirs.bc"
+    module = bitcode(source, chip, tmp_path)
+    chosen = [f"--func={name}" for name in ("many_again", "shuffle", "aligned_array", "twice", "odd")]
+    run("llvm-extract-22", *chosen, module, "-o", theirs)
+    run("llvm-extract-22", "--delete", *chosen, module, "-o", ours)
+    run(DAGMILL, ours, "-o", tmp_path / "ours.o")
+    run("llc-22", f"-mcpu={chip}", "-filetype=obj", theirs, "-o", tmp_path / "theirs.o")
+    run("llvm-objcopy-22", "--remove-section=.note", tmp_path / "theirs.o")
+    run("ld.lld-22", "-r", tmp_path / "ours.o", tmp_path / "theirs.o", "-o", linked)
+    compare(source, gpu.link(linked), tmp_path)
 
 
 @pytest.mark.parametrize("batch", range(BATCHES))
 def test_random(batch, tmp_path):
     source = tmp_path / "random.c"
     source.write_text(random_kernels.source(range(16 * batch, 16 * batch + 16)))
-    compare(source, gpu.CHIPS[batch % len(gpu.CHIPS)], tmp_path, cflags=["-O1" if batch % 2 else "-O2"])
+    check(source, gpu.CHIPS[batch % len(gpu.CHIPS)], tmp_path, cflags=["-O1" if batch % 2 else "-O2"])

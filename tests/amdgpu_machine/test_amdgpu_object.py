@@ -68,6 +68,17 @@ def test_line_table(tmp_path):
     assert re.search(r"lines\.c:2\n(\s+s_waitcnt.*\n)?\s+flat_load_dword", run("llvm-objdump-22", "-dl", code).stdout)
 
 
+def test_constructors_need_their_kernel(tmp_path):
+    module = tmp_path / "module.ll"
+    module.write_text("@llvm.global_ctors = appending global [1 x {i32, ptr, ptr}] [{i32, ptr, ptr} "
+                      "{i32 1, ptr @f, ptr null}]\ndefine internal void @f() {\n ret void\n}\n")
+    result = run(DAGMILL, TRIPLE, "-mcpu=gfx90a", module, "-o", tmp_path / "out.o", status=1)
+    assert "amdgcn.device.init" in result.stderr
+    run("opt-22", TRIPLE, "-passes=amdgpu-lower-ctor-dtor", module, "-o", tmp_path / "lowered.bc")
+    code = gpu.dagmill_code(tmp_path / "lowered.bc", "gfx90a")
+    assert re.search(r"\.kind: +init", run("llvm-readelf-22", "--notes", code).stdout)
+
+
 KERNEL = "define amdgpu_kernel void @k() {\n store volatile i8 0, ptr addrspace(3) @v\n ret void\n}\n"
 
 

@@ -80,12 +80,12 @@ static inline void put_bytes(struct emitter *emitter, const struct item *item, c
     amdgpu_print_item(emitter->stream->chip, emitter->fragment, item, emitter->piece, offset, operand);
 }
 
-static void track(struct emitter *emitter, const struct item *item) {
-  amdgpu_track_waits(&emitter->waits, item);
+static inline void track(struct emitter *emitter, const struct item *item) {
+  if (!is_plain_arithmetic(amdgpu_row(item->opcode))) amdgpu_track_waits(&emitter->waits, item);
   amdgpu_track_hazards(&emitter->hazards, item);
 }
 
-static void put_item(struct emitter *emitter, const struct item *item) {
+static inline void put_item(struct emitter *emitter, const struct item *item) {
   put_bytes(emitter, item, NULL);
   track(emitter, item);
 }
@@ -190,11 +190,12 @@ static inline void write_item(struct emitter *emitter, const struct item *item) 
   }
   struct machine_code *code = emitter->stream->code;
   if (unlikely(code->emitted)) mark_code(code, code->emitted, here(emitter), item->source);
-  if (!amdgpu_ignores_waits(&emitter->waits, amdgpu_row(item->opcode))) {
+  if (emitter->waits.now.count || item->opcode == AMDGPU_WAIT) {
     struct wait wait = amdgpu_wait_before(&emitter->waits, item);
     if (!is_no_wait(wait)) put_wait(emitter, wait, item->source);
   }
-  for (struct item remedy; amdgpu_find_hazard(&emitter->hazards, item, &remedy);) put_item(emitter, &remedy);
+  for (struct item remedy; may_have_hazard(&emitter->hazards) && amdgpu_find_hazard(&emitter->hazards, item, &remedy);)
+    put_item(emitter, &remedy);
   if (item->flags & ITEM_BRANCHES)
     put_branch(emitter, item);
   else if (item->opcode < AMDGPU_CONSTANT)

@@ -278,7 +278,7 @@ static bool writes_part(const struct item *item) {
 static void track_vector_alu(struct hazards *hazards, const struct item *item, uint32_t properties) {
   const struct amdgpu_chip *chip = hazards->stream->chip;
   unsigned detail = chip->has_forwarding_hazards && writes_part(item);
-  extend(hazards, &hazards->horizon, 2);
+  hazards->horizon = max_u32(hazards->horizon, hazards->now + 2);
   if (!amdgpu_is_vgpr(item->regs[ITEM_RESULT]) || properties & AMDGPU_CARRIES)
     extend(hazards, &hazards->scalar_horizon, 5);
   if (detail || (properties & AMDGPU_IS_TRANSCENDENTAL && chip->has_forwarding_hazards))

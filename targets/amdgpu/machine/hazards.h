@@ -33,6 +33,10 @@ struct hazards {
 
 void amdgpu_start_hazards(struct hazards *hazards, const struct stream *stream);
 
+static inline bool may_have_hazard(const struct hazards *hazards) {
+  return hazards->now < hazards->horizon || hazards->clause;
+}
+
 /* Whether something must come before an item of the stream; if so it is `remedy`, after which ask again. */
 bool amdgpu_find_hazard(const struct hazards *hazards, const struct item *item, struct item *remedy);
 

@@ -81,7 +81,8 @@ static unsigned inline_code(enum amdgpu_type type, uint64_t bits) {
   if (number >= -16 && number <= 64) return (unsigned)(number >= 0 ? 128 + number : 192 - number);
   if (type == AMDGPU_B16 || type == AMDGPU_PB16 || type == AMDGPU_MASK) return 0;
   const uint64_t *floats = inline_floats[type == AMDGPU_PF16 ? 0 : width / 32];
-  for (unsigned i = 0; i < FLOAT_COUNT; i++)
+  bool has_fraction = bits & low_mask(width / 2 + 2);
+  for (unsigned i = has_fraction ? FLOAT_COUNT - 1 : 0; i < FLOAT_COUNT; i++)
     if (floats[i] == (bits & low_mask(width))) return 240 + i;
   return 0;
 }

@@ -178,7 +178,6 @@ static void note_label(struct waits *waits, block_id id) {
 
 void amdgpu_track_waits(struct waits *waits, const struct item *item) {
   const struct amdgpu_row *row = amdgpu_row(item->opcode);
-  if (!(row->info.properties & OPCODE_EFFECT) && row->encoding <= ENCODING_VOP3P) return;
   if (item->flags & ITEM_BRANCHES) note_branch(waits, item->value);
   switch (item->opcode) {
   case AMDGPU_LABEL: note_label(waits, item->value); return;

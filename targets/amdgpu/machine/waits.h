@@ -46,10 +46,10 @@ void amdgpu_start_waits(struct waits *waits, const struct stream *stream);
 /* What must come before the item, which may be a pseudo. */
 struct wait amdgpu_wait_before(const struct waits *waits, const struct item *item);
 
-/* Tells of each item that is written, the waits included. */
+/* Tells of each item that is written, the waits included, unless it is plain arithmetic. */
 void amdgpu_track_waits(struct waits *waits, const struct item *item);
 
-/* Whether there is nothing to do for an item, as there is not for most. */
-static inline bool amdgpu_ignores_waits(const struct waits *waits, const struct amdgpu_row *row) {
-  return !waits->now.count && row->encoding <= ENCODING_VOP3P && !(row->info.properties & OPCODE_EFFECT);
+/* Such an instruction need not be tracked, and needs no wait while no load is pending. */
+static inline bool is_plain_arithmetic(const struct amdgpu_row *row) {
+  return row->encoding <= ENCODING_VOP3P && !(row->info.properties & OPCODE_EFFECT);
 }
