@@ -42,23 +42,17 @@ void define(struct allocation *alloc, struct value *value, register_id reg) {
   occupy(alloc, value, reg, false);
 }
 
-/* Moves a value to where the plan wants it, if that is free. */
-static bool go_home(struct allocation *alloc, struct value *value) {
-  register_id home = value->planned;
-  if (!home || alloc->avoids_frame || set_meets(&alloc->occupied, home, value->size)) return false;
-  bool is_saved = value->is_saved;
-  emit_copy(alloc, value, home, value->reg);
-  release(alloc, value);
-  occupy(alloc, value, home, is_saved);
-  return true;
+/* Where the rest of its web is expected. */
+static register_id home_of(const struct allocation *alloc, struct value *value) {
+  register_id web_reg = web_leader(alloc, value)->web_reg;
+  return web_reg ? web_reg : value->planned;
 }
 
-/* The copy that frees a wanted register would be needed before the next call anyway. */
-static void clear_the_way(struct allocation *alloc, const struct value *value, const struct register_set *read) {
-  register_id wanted = value->planned ? value->planned : value->hint;
-  if (!wanted || !set_has(&alloc->occupied, wanted)) return;
-  struct value *holder = &alloc->values[alloc->holders[wanted]];
-  if (holder->planned && !set_meets(read, holder->planned, holder->size)) go_home(alloc, holder);
+static void go_home(struct allocation *alloc, struct value *value, register_id home) {
+  if (alloc->avoids_frame || set_meets(&alloc->occupied, home, value->size)) return;
+  emit_copy(alloc, value, home, value->reg);
+  release(alloc, value);
+  occupy(alloc, value, home, value->is_saved);
 }
 
 register_id make_room(struct allocation *alloc, struct value *value, register_id preferred,
@@ -117,18 +111,22 @@ static inline register_id obvious_register(struct allocation *alloc, struct valu
   return NO_REGISTER;
 }
 
+/* If a stray holds the register that a value wants, the copy that takes it home would be needed later anyway. */
+static void clear_the_way(struct allocation *alloc, const struct instruction *instruction, struct value *value) {
+  register_id wanted = value->planned ? home_of(alloc, value) : value->hint;
+  if (!wanted || !set_has(&alloc->occupied, wanted)) return;
+  struct value *holder = &alloc->values[alloc->holders[wanted]];
+  if (!holder->planned || home_of(alloc, holder) != holder->planned) return;
+  struct register_set read;
+  find_reads(alloc, instruction, instruction->operand_count, &read);
+  if (!set_meets(&read, holder->planned, holder->size)) go_home(alloc, holder, holder->planned);
+}
+
 __attribute__((noinline)) static void assign_def(struct allocation *alloc, struct instruction *instruction,
                                                  struct operand *def) {
   struct value *value = operand_value(alloc, def);
   if (!value) return;
-  if (value->planned || value->hint) {
-    register_id wanted = value->planned ? value->planned : value->hint;
-    if (unlikely(set_has(&alloc->occupied, wanted))) {
-      struct register_set read;
-      find_reads(alloc, instruction, instruction->operand_count, &read);
-      clear_the_way(alloc, value, &read);
-    }
-  }
+  clear_the_way(alloc, instruction, value);
   bool is_copy = instruction->opcode == M_COPY && def[1].kind == OPERAND_REGISTER;
   register_id reg = make_room(alloc, value, is_copy ? def[1].reg : NO_REGISTER, NULL);
   assign_operand(def, value, reg);
@@ -201,9 +199,9 @@ static void settle(struct allocation *alloc) {
   for (unsigned i = 0; i < alloc->set_words; i++) {
     for (uint64_t units = alloc->occupied.words[i] & alloc->call_clobbers.words[i]; units; units &= units - 1) {
       struct value *value = &alloc->values[alloc->holders[i * 64 + trailing_zeros(units)]];
-      if (value->reg && value->planned && !is_lost_in_calls(alloc, value, value->planned) &&
-          is_live_at(value, alloc->block_end))
-        go_home(alloc, value);
+      if (value->reg && value->planned && home_of(alloc, value) == value->planned &&
+          !is_lost_in_calls(alloc, value, value->planned) && is_live_at(value, alloc->block_end))
+        go_home(alloc, value, value->planned);
     }
   }
 }
@@ -239,7 +237,7 @@ static void assign_block(struct allocation *alloc) {
 }
 
 void assign_registers(struct allocation *alloc) {
-  enum { LOOP_FUEL_PER_POSITION = 4, BASE_LOOP_FUEL = 4000 };
+  enum { LOOP_FUEL_PER_POSITION = 3, BASE_LOOP_FUEL = 4000 };
   alloc->holders = arena_new(alloc->arena, vreg_id, alloc->unit_count);
   alloc->unit_scratch = arena_new(alloc->arena, uint32_t, alloc->unit_count);
   if (alloc->block_count > ENTRY_BLOCK + 1)

@@ -46,10 +46,11 @@ static void gather_arguments(struct merge *merge, uint32_t edge, struct list exi
   for (uint32_t i = 0; i < merge->block->params.count; i++) {
     struct value *parameter = block_parameter(alloc, merge->block, i), *argument = edge_value(alloc, edge, i);
     if (!parameter) continue;
-    register_id reg = argument ? held_in(holdings, exit.count, value_id(alloc, argument)) : NO_REGISTER;
+    bool is_movable = !argument || argument->flags & VALUE_REMAT;
+    register_id reg = !is_movable ? held_in(holdings, exit.count, value_id(alloc, argument)) : NO_REGISTER;
     if (reg)
       note_arrival(candidate_of(merge, parameter), reg, frequency);
-    else if (!argument || argument->flags & VALUE_REMAT || web_leader(alloc, argument) != web_leader(alloc, parameter))
+    else if (is_movable || web_leader(alloc, argument) != web_leader(alloc, parameter))
       candidate_of(merge, parameter)->presence += frequency;
   }
 }
@@ -171,12 +172,15 @@ static void survey_block(struct merge *merge, block_id id) {
   if (id == alloc->block) memcpy(merge->live_at_start, live, sizeof live);
 }
 
-/* Finds what the loop reads, calls and keeps live, unless too many loops have been surveyed. */
+/* Finds what the loop reads, calls and keeps live, unless it is long and too many such have been surveyed. */
 static bool survey_loop(struct merge *merge) {
+  enum { SHORT_LOOP = 256 };
   struct allocation *alloc = merge->alloc;
   uint32_t length = alloc->blocks[merge->state->loop_end].end - merge->state->start;
-  if (length > alloc->loop_fuel) return false;
-  alloc->loop_fuel -= length;
+  if (length > SHORT_LOOP) {
+    if (length > alloc->loop_fuel) return false;
+    alloc->loop_fuel -= length;
+  }
   for (block_id id = alloc->block; id <= merge->state->loop_end; id++)
     if (is_in_loop(alloc, id)) survey_block(merge, id);
   return true;
@@ -275,6 +279,7 @@ static void place_candidates(struct merge *merge) {
       try_place(merge, candidate, candidate->reg);
   array_for_each (candidate, &alloc->candidates) {
     if (!candidate->is_kept) continue;
+    if (candidate->is_parameter && try_place(merge, candidate, web_leader(alloc, candidate->value)->web_reg)) continue;
     if (merge->is_loop && try_place(merge, candidate, find_free(alloc, candidate->value, TIER_OPEN, NULL, until)))
       continue;
     try_place(merge, candidate, choose_free(alloc, candidate->value, candidate->reg, NULL));
