@@ -43,7 +43,8 @@ static const char *follow_links(struct output *output, const char *path) {
 static bool is_standard_output(const char *path) { return !strcmp(path, "-") || !strcmp(path, "/dev/stdout"); }
 
 void output_open(struct output *output, struct arena *arena, struct name_guard *guard, const char *path) {
-  *output = (struct output){.kind = path ? OUTPUT_FILE : OUTPUT_MEMORY, .path = path, .temporary = {arena, guard}};
+  *output = (struct output){
+      .kind = path ? OUTPUT_FILE : OUTPUT_MEMORY, .path = path, .temporary = {.arena = arena, .guard = guard}};
   if (!path) return;
   if (is_standard_output(path)) {
     output->kind = OUTPUT_IN_PLACE;
@@ -62,7 +63,7 @@ void output_open(struct output *output, struct arena *arena, struct name_guard *
 }
 
 void output_open_scratch(struct output *output, struct arena *arena, struct name_guard *guard) {
-  *output = (struct output){.kind = OUTPUT_SCRATCH, .temporary = {arena, guard}};
+  *output = (struct output){.kind = OUTPUT_SCRATCH, .temporary = {.arena = arena, .guard = guard}};
 }
 
 static void flush(struct output *output) {

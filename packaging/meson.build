@@ -26,6 +26,7 @@ shared = shared_library('dagmill', public, link_language: 'c', dependencies: lib
 static = static_library('dagmill', public, link_language: 'c', dependencies: library_dependencies, install: true)
 product += [shared, static]
 install_headers('../include/dagmill.h')
-import('pkgconfig').generate(shared, description: 'Compiles LLVM IR to ELF objects')
+import('pkgconfig').generate(shared, libraries_private: library_dependencies,
+  description: 'Compiles LLVM IR to ELF objects')
 meson.override_dependency('dagmill',
   declare_dependency(link_with: shared, include_directories: include_directories('../include')))

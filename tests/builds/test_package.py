@@ -93,7 +93,7 @@ def test_a_source_tarball_and_a_subproject(tmp_path: Path) -> None:
     user = Path(shutil.copytree(EXAMPLE, tmp_path / "user"))
     (user / "subprojects").mkdir()
     (user / "subprojects/dagmill.wrap").write_text(f"[wrap-git]\nurl = file://{tmp_path}/source\nrevision = HEAD\n")
-    run("meson", "setup", "build", "--buildtype=plain", "--wrap-mode=forcefallback", "-Ddagmill:library=true", cwd=user)
+    run("meson", "setup", "build", "--buildtype=plain", "--wrap-mode=forcefallback", cwd=user)
     run("diff", "-r", "-x.git", "-x.meson*", next(tmp_path.glob("dagmill-*")), user / "subprojects/dagmill")
     run("ninja", "-C", user / "build", timeout=1800)
     assert "addu" in run(user / "build/to_assembly").stdout
