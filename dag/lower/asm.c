@@ -168,9 +168,10 @@ static unsigned merit(const struct operand *operand, enum binding_kind kind) {
   return kind == BIND_IMMEDIATE ? 3 : kind == BIND_REGISTER ? 2 : 1;
 }
 
-/* The letters for constants mean the same on every target. */
+/* The letters for constants mean the same on every target that gives them no other meaning. */
 static bool fits_code(struct dag *dag, struct span code, dag_type type, node_id value, struct asm_constraint *out) {
-  if (code.length != 1 || !strchr("ins", code.data[0])) return dag->target->asm_constraint(dag, code, type, value, out);
+  if (dag->target->asm_constraint(dag, code, type, value, out)) return true;
+  if (code.length != 1 || !strchr("ins", code.data[0])) return false;
   const struct node *node = node_at(dag, value);
   dag_type word = dag->target->word_type;
   *out = (struct asm_constraint){.binding = {.type = node->op == OP_SYMBOL ? type : word, .kind = BIND_IMMEDIATE},

@@ -42,12 +42,26 @@ void lower_frame_attributes(struct lowering *state) {
     read_string_attribute(state, set->strings[i].key, set->strings[i].value);
 }
 
+/* Its C library has other names for the stack protector's guard and handler. */
+static bool is_openbsd(const struct lowering *state) { return strstr(state->dag->options->triple, "openbsd"); }
+
+static void report_smashed_stack(struct lowering *state) {
+  struct dag *dag = state->dag;
+  start_block(state, state->protector_trap);
+  if (!is_openbsd(state)) {
+    call_forever(state, "__stack_chk_fail", 0, true);
+    return;
+  }
+  struct piece *name = fragment_piece(dag->fragment, standard_section(SECTION_READ_ONLY), 1);
+  buffer_append(&name->bytes, dag->function->name.data, dag->function->name.length);
+  buffer_byte(&name->bytes, 0);
+  node_id address = dag_symbol(dag, dag->target->pointer_type, fragment_label_at(dag->fragment, name, 0));
+  call_forever(state, "__stack_smash_handler", address, true);
+}
+
 void finish_frame(struct lowering *state) {
   struct dag_frame *frame = &state->dag->frame;
-  if (state->protector_trap) {
-    start_block(state, state->protector_trap);
-    call_forever(state, "__stack_chk_fail", 0, true);
-  }
+  if (state->protector_trap) report_smashed_stack(state);
   if (state->frame_pointer == FRAME_POINTER_ALL || (state->frame_pointer == FRAME_POINTER_NON_LEAF && state->has_calls))
     frame->needs_frame_pointer = !frame->is_naked;
 }
@@ -143,7 +157,8 @@ static struct access guard_access(const struct dag *dag) {
 
 node_id load_stack_guard(struct lowering *state) {
   struct dag *dag = state->dag;
-  return dag_load(dag, dag->target->pointer_type, named_address(state, "__stack_chk_guard"), guard_access(dag));
+  node_id address = named_address(state, is_openbsd(state) ? "__guard_local" : "__stack_chk_guard");
+  return dag_load(dag, dag->target->pointer_type, address, guard_access(dag));
 }
 
 void set_up_protector(struct lowering *state) {

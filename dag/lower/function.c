@@ -52,6 +52,7 @@ static void enter_block(struct lowering *state, block_id id) {
     bind_phis_to_params(state, id);
   else
     bind_phis_to_operands(state);
+  if (unlikely(block->address_taken)) place_label(state);
 }
 
 static void lower_block(struct lowering *state) {

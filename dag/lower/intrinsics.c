@@ -27,6 +27,9 @@ static uint32_t lower_in_target(struct lowering *state, const struct ir_instruct
   describe_call(state, instruction, &call.signature);
   if (dag->target->lower_intrinsic && dag->target->lower_intrinsic(dag, &call))
     return pack_results(state, instruction->type, &call.signature);
+  enum ir_intrinsic intrinsic = instruction->call->intrinsic;
+  if (intrinsic == ID(READCYCLECOUNTER) || intrinsic == ID(READSTEADYCOUNTER))
+    return dag_const(dag, TYPE_I64, 0); /* what they mean on a machine without the counter */
   static const char *const families[] = {"aarch64",   "amdgcn", "arm",  "bpf",  "dx",   "hexagon",
                                          "loongarch", "mips",   "nvvm", "ppc",  "r600", "riscv",
                                          "s390",      "spv",    "ve",   "wasm", "x86",  "xcore"};

@@ -5,14 +5,23 @@
  * function with several, the labels are consecutive bytes of data, and each branch is a switch on the address. */
 #include "dag/lower/switch.h"
 
+enum { LABEL_AWAITS_BLOCK, LABEL_AWAITS_BRANCH, LABEL_PLACED };
+
 static symbol_ref block_label(const struct lowering *state, uint32_t block) {
   return fragment_block_address(state->dag->fragment, state->dag->function->index, block);
 }
 
-static uint32_t count_indirect_branches(const struct ir_body *body) {
+/* Returns the number of indirect branches. */
+static uint32_t mark_destinations(struct lowering *state) {
+  const struct ir_body *body = &state->body;
   uint32_t count = 0;
-  for (uint32_t i = 0; i < body->reachable_count; i++)
-    count += ir_terminator(body, &body->blocks[body->order[i]])->opcode == IR_INDIRECTBR;
+  for (uint32_t i = 0; i < body->reachable_count; i++) {
+    const struct ir_block *block = &body->blocks[body->order[i]];
+    if (ir_terminator(body, block)->opcode != IR_INDIRECTBR) continue;
+    for (uint32_t k = 0; k < block->successor_count; k++)
+      state->labels[block->successors[k].block] = LABEL_AWAITS_BRANCH;
+    count++;
+  }
   return count;
 }
 
@@ -21,8 +30,8 @@ void plan_labels(struct lowering *state) {
   uint32_t first = 0;
   while (first < body->block_count && !body->blocks[first].address_taken) first++;
   if (likely(first == body->block_count)) return;
-  state->is_label_placed = arena_new(state->arena, bool, body->block_count);
-  if (count_indirect_branches(body) < 2) return;
+  state->labels = arena_new(state->arena, uint8_t, body->block_count);
+  if (mark_destinations(state) < 2) return;
   struct fragment *fragment = state->dag->fragment;
 
   struct piece *piece = fragment_piece(fragment, standard_section(SECTION_READ_ONLY), 1);
@@ -31,7 +40,7 @@ void plan_labels(struct lowering *state) {
   for (uint32_t i = first; i < body->block_count; i++) {
     if (!body->blocks[i].address_taken) continue;
     state->label_numbers[i] = (uint32_t)piece->bytes.length;
-    state->is_label_placed[i] = true;
+    state->labels[i] = LABEL_PLACED;
     fragment_define(fragment, block_label(state, i), piece, piece->bytes.length, 0);
     buffer_byte(&piece->bytes, 0);
   }
@@ -69,22 +78,29 @@ void lower_indirect_branch(struct lowering *state, const struct ir_instruction *
     uint32_t block = (uint32_t)cases[i].value;
     bool has_label = state->body.blocks[block].address_taken;
     block_at(dag, doors[i])->label = has_label ? block_label(state, block) : fragment_label(dag->fragment);
-    if (has_label) state->is_label_placed[block] = true;
+    if (has_label) state->labels[block] = LABEL_PLACED;
     start_block(state, doors[i]);
     jump_to(state, exits[i]);
   }
 }
 
-/* Nothing may jump to the remaining labels, so that of a block without code can be any address. */
+/* A labelled block must have one predecessor, even if nothing jumps to the label. */
+void place_label(struct lowering *state) {
+  uint32_t block = (uint32_t)(state->block - state->body.blocks);
+  if (state->labels[block] != LABEL_AWAITS_BLOCK) return;
+  state->labels[block] = LABEL_PLACED;
+  block_id id = dag_new_block(state->dag);
+  block_at(state->dag, id)->label = block_label(state, block);
+  jump_to(state, exit_to(id));
+  start_block(state, id);
+}
+
+/* Nothing may jump to the remaining labels, so they can have any address. */
 void finish_labels(struct lowering *state) {
-  struct dag *dag = state->dag;
-  for (uint32_t i = 0; state->is_label_placed && i < state->body.block_count; i++) {
-    if (!state->body.blocks[i].address_taken || state->is_label_placed[i]) continue;
-    if (state->blocks[i] && block_at(dag, state->blocks[i])->first)
-      block_at(dag, state->blocks[i])->label = block_label(state, i);
-    else
-      fragment_add_definition(dag->fragment, (struct symbol_definition){.symbol = block_label(state, i),
-                                                                        .place = PLACE_ALIAS,
-                                                                        .base = global_symbol(dag->function->index)});
+  struct symbol_definition alias = {.place = PLACE_ALIAS, .base = global_symbol(state->dag->function->index)};
+  for (uint32_t i = 0; state->labels && i < state->body.block_count; i++) {
+    if (!state->body.blocks[i].address_taken || state->labels[i] == LABEL_PLACED) continue;
+    alias.symbol = block_label(state, i);
+    fragment_add_definition(state->dag->fragment, alias);
   }
 }

@@ -48,7 +48,7 @@ struct lowering {
   node_id protector;       /* the address of its slot, or 0 */
   block_id protector_trap; /* made by the first check */
 
-  bool *is_label_placed;   /* by IR block; NULL if no address is taken */
+  uint8_t *labels;         /* by IR block, how far its label is; NULL if no address is taken */
   uint32_t *label_numbers; /* by IR block, in a function with several indirect branches */
   symbol_ref first_label;
 
@@ -195,6 +195,7 @@ node_id end_if(struct lowering *state, block_id join, node_id value);
 
 void plan_labels(struct lowering *state);
 void lower_indirect_branch(struct lowering *state, const struct ir_instruction *instruction);
+void place_label(struct lowering *state);
 void finish_labels(struct lowering *state);
 
 /* switch.c */
