@@ -284,6 +284,9 @@ struct big evaluate_float(struct lane_operation *operation) {
   if (operation->is_unknown) return a;
   struct float_format format = format_of(operation->to);
   struct big result = encode(exact, format);
-  note_number(operation, decode(result, format), format);
-  return result;
+  struct real number = decode(result, format);
+  note_number(operation, number, format);
+  if (number.kind != REAL_NAN && !(is_zero(number) && node->flags & FLAG_NSZ)) return result;
+  /* Its sign is unspecified. */
+  return big_xor(result, big_shift(garbage_bits(operation->evaluator, 1), format.exponent_bits + format.fraction_bits));
 }

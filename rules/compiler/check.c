@@ -49,7 +49,7 @@ struct variable *find_variable(const struct source_rule *rule, const char *name)
   return NULL;
 }
 
-static struct variable bind(struct checker *checker, const char *name, enum variable_kind kind) {
+static struct variable declare(struct checker *checker, const char *name, enum variable_kind kind) {
   struct compiler *compiler = checker->compiler;
   if (same_text(name, "dag") || same_text(name, "node") || (checker->group->is_selection && same_text(name, "s")))
     reject(compiler, "the name '%s' is taken", name);
@@ -73,7 +73,7 @@ static void check_types(struct checker *checker, struct term *term, bool is_patt
       unify(checker, checker->root, term->type);
     } else if (is_type_variable(word)) {
       if (!is_pattern && !find_variable(checker->rule, word)) reject(compiler, "the pattern names no type '%s'", word);
-      unify(checker, bind(checker, word, VARIABLE_TYPE).type, term->type);
+      unify(checker, declare(checker, word, VARIABLE_TYPE).type, term->type);
     } else {
       struct type_class *named = new_class(checker, code);
       named->concrete = strchr(word, '(') ? NULL : word;
@@ -114,8 +114,9 @@ static void check_pattern(struct checker *checker, struct term *term, enum varia
   if (kind != VARIABLE_NODE && (term->kind == TERM_FORM || term->types.count))
     reject(compiler, "a node stands where an immediate belongs");
   check_types(checker, term, true);
-  if (term->name) unify(checker, term->type, bind(checker, term->name, kind).type);
-  if (term->name && kind == VARIABLE_CONSTANT) bind(checker, format(compiler, "%s_width_", term->name), VARIABLE_WIDTH);
+  if (term->name) unify(checker, term->type, declare(checker, term->name, kind).type);
+  if (term->name && kind == VARIABLE_CONSTANT)
+    declare(checker, format(compiler, "%s_width_", term->name), VARIABLE_WIDTH);
   if (term->kind != TERM_FORM) return;
   array_for_each (name, &term->choices) check_operand_count(checker, term, *name);
   enum variable_kind immediate = is_constant_form(term) ? VARIABLE_CONSTANT : VARIABLE_IMMEDIATE;
@@ -169,7 +170,7 @@ static void check_step(struct checker *checker, const struct step *step, bool is
   if (find_variable(checker->rule, step->name)) reject(checker->compiler, "'%s' is bound twice", step->name);
   bool is_node = step->term->kind == TERM_FORM && is_rewrite;
   if (step->term->kind == TERM_NAME) is_node = find_variable(checker->rule, step->term->name)->kind == VARIABLE_NODE;
-  bind(checker, step->name, is_node ? VARIABLE_NODE : VARIABLE_C);
+  declare(checker, step->name, is_node ? VARIABLE_NODE : VARIABLE_C);
 }
 
 void check_rule(struct compiler *compiler, const struct rule_group *group, struct source_rule *rule) {

@@ -13,6 +13,7 @@ struct checker {
   struct rule_log log; /* first */
   const struct source_rule *watched;
   bool has_fired;
+  bool has_legal_types; /* for a rule that others pre-empt until then */
   struct arena lasting, arena;
   struct failure failure;
   struct compiler rules;
@@ -48,6 +49,7 @@ static uint32_t check(struct checker *checker) {
     printf("%s\n%.*s", checker->failure.message, SPAN_ARGUMENTS(buffer_span(&text)));
     exit(1);
   }
+  checker->trial.dag.has_legal_types = checker->has_legal_types;
   struct dag before = rewrite_trial(&checker->trial, &checker->log);
   return checker->watched && !checker->has_fired ? 0 : compare_trial(&checker->trial, &before);
 }
@@ -80,6 +82,7 @@ static bool check_rule_fires(struct checker *checker, const struct source_rule *
   checker->watched = rule;
   for (uint32_t i = 0; i < ATTEMPTS && firings < FIRINGS; i++) {
     checker->has_fired = false;
+    checker->has_legal_types = i > ATTEMPTS * 3 / 4 && (!firings || checker->has_legal_types);
     bool is_compared = i % 2 && (array_last(&rule->steps).is_try || (!firings && i > ATTEMPTS / 2))
                            ? run_program(checker, programs[i / 2 % COUNT_OF(programs)].build)
                            : build_well_typed(checker, rule) && check(checker);

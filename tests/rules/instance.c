@@ -84,6 +84,7 @@ static dag_type input_type(struct trial *trial, unsigned op, dag_type type, uint
   case OP_EXTRACT: return index ? TYPE_I32 : random_vector_of(trial, element_type(dag, type));
   case OP_INSERT: return index == 0 ? type : index == 1 ? element_type(dag, type) : TYPE_I32;
   case OP_SHUFFLE: return random_vector_of(trial, element_type(dag, type));
+  case OP_LDEXP: return index ? with_element(dag, type, TYPE_I32) : type;
   case OP_LOAD: return TYPE_I32;
   default: return op >= OP_FIRST_TARGET ? random_of(trial, TYPE_I32, TYPE_I32, TYPE_I64) : type;
   }
@@ -117,8 +118,10 @@ static uint64_t spelled_number(const char *word) {
   static const struct {
     const char *name;
     unsigned value;
-  } names[] = {NAMED(EQ),  NAMED(NE),  NAMED(UGT), NAMED(UGE), NAMED(ULT),     NAMED(ULE),
-               NAMED(SGT), NAMED(SGE), NAMED(SLT), NAMED(SLE), NAMED(F_FALSE), NAMED(F_TRUE)};
+  } names[] = {
+      NAMED(EQ),       NAMED(NE),       NAMED(UGT),        NAMED(UGE),           NAMED(ULT),      NAMED(ULE),
+      NAMED(SGT),      NAMED(SGE),      NAMED(SLT),        NAMED(SLE),           NAMED(F_FALSE),  NAMED(F_TRUE),
+      NAMED(FLAG_NSW), NAMED(FLAG_NUW), NAMED(FLAG_EXACT), NAMED(FLAG_DISJOINT), NAMED(FLAG_NSZ), NAMED(FLAG_CONTRACT)};
   for (size_t i = 0; i < COUNT_OF(names); i++)
     if (same_text(names[i].name, word)) return names[i].value;
   return strtoull(word, NULL, 0);
@@ -206,11 +209,12 @@ static node_id build_form(struct instance *instance, const struct term *form, da
     return dag_const(dag, type, trial->last_constant = number_for(instance, form->operands.items[0], guess));
   }
   dag_ensure(dag, op == OP_EXTRACT || !is_among(op, OP_SPLAT, OP_SHUFFLE) || is_vector(dag, type));
+  dag_ensure(dag, !is_among(op, OP_PAIR, OP_HALF) || !is_vector(dag, type));
   dag_ensure(dag, op != OP_BSWAP || lane_bits(dag, type) % 16 == 0);
   if (op == OP_BUILD_VECTOR) return build_list(instance, type);
   struct node node = {(uint8_t)op, random_flags(trial, op), type, {0}};
-  if (form->flags.count)
-    node.flags |= op == OP_OR ? FLAG_DISJOINT : op < OP_UDIV || op == OP_SHL ? FLAG_NSW : FLAG_EXACT;
+  array_for_each (flag, &form->flags) node.flags |= spelled_number(*flag);
+  trial->may_fuse |= is_float(dag, type) && node.flags & FLAG_CONTRACT;
   uint32_t count = dag->ops[op].inputs;
   for (uint32_t i = 0; i < count; i++)
     node.in[i] = build_term(instance, form->operands.items[i], input_type(trial, op, type, i));
@@ -240,6 +244,10 @@ static node_id with_random_constant(struct trial *trial, unsigned op, node_id a)
   return dag_binary(&trial->dag, op, a, dag_const(&trial->dag, type, number));
 }
 
+static node_id small_whole_float(struct trial *trial, dag_type type) {
+  return dag_cast(&trial->dag, OP_SITOFP, type, new_argument(trial, with_element(&trial->dag, type, 4)));
+}
+
 static node_id random_integer(struct trial *trial, dag_type type, unsigned depth) {
   struct dag *dag = &trial->dag;
   if (one_in(trial, 3)) {
@@ -257,8 +265,10 @@ static node_id random_integer(struct trial *trial, dag_type type, unsigned depth
 
 node_id random_value(struct trial *trial, dag_type type, unsigned depth) {
   struct dag *dag = &trial->dag;
+  if (is_float(dag, type) && trial->may_fuse) return small_whole_float(trial, type);
   if (!depth || type == TYPE_SPECIAL || one_in(trial, 2)) return new_argument(trial, type);
   if (one_in(trial, 8)) return dag_const(dag, type, random_number(trial, lane_bits(dag, type)));
+  if (is_float(dag, type) && one_in(trial, 4)) return small_whole_float(trial, type);
   if (is_vector(dag, type) && one_in(trial, 2))
     return build_list(&(struct instance){.trial = trial, .depth = depth - 1}, type);
   return is_float(dag, type) ? new_argument(trial, type) : random_integer(trial, type, depth - 1);

@@ -32,6 +32,17 @@ static struct machine made_up(struct arena *arena, const char *name, bool is_big
   return (struct machine){name, arena_copy(arena, &target, sizeof target), NULL};
 }
 
+struct value apply(struct evaluator *evaluator, unsigned op, dag_type type, struct value a, struct value b) {
+  struct value result;
+  evaluate(evaluator, &(struct node){.op = (uint8_t)op, .type = type}, (struct value[]){a, b}, &result);
+  return result;
+}
+
+struct value field(struct evaluator *evaluator, struct value whole, uint32_t first, dag_type type) {
+  return unpack_lanes(evaluator, type,
+                      (struct lane){big_field(whole.lanes->bits, first, type), whole.lanes->is_poison});
+}
+
 static const struct {
   const char *ops, *triple, *cpu, *features;
   bool (*evaluate_other)(struct interpreter *, const struct node *, const struct value *, struct value *);
@@ -39,6 +50,7 @@ static const struct {
     {"targets/mips/ops.def", "mipsel-linux-gnu", "mips32r2", "", evaluate_mips},
     {"targets/mips/ops.def", "mips-linux-gnu", "mips32r5", "+msa,+fp64", evaluate_mips},
     {"targets/mips/ops.def", "mips64el-linux-gnuabi64", "mips64r2", "", evaluate_mips},
+    {"targets/amdgpu/ops.def", "amdgcn-amd-amdhsa", "gfx942", "", evaluate_amdgpu},
 };
 
 machine_array test_machines(struct arena *arena, const char *ops) {

@@ -2,12 +2,6 @@
 #include "targets/mips/lower.h"
 #include "tests/rules/trial.h"
 
-static struct value apply(struct evaluator *evaluator, unsigned op, dag_type type, struct value a, struct value b) {
-  struct value result;
-  evaluate(evaluator, &(struct node){.op = (uint8_t)op, .type = type}, (struct value[]){a, b}, &result);
-  return result;
-}
-
 static struct value accumulator(struct evaluator *evaluator, struct value low, struct value high) {
   low.type = high.type = TYPE_I64;
   return apply(evaluator, OP_PAIR, TYPE_I128, low, high);
@@ -16,11 +10,6 @@ static struct value accumulator(struct evaluator *evaluator, struct value low, s
 static struct value from_both(struct evaluator *evaluator, unsigned low_op, unsigned high_op, const struct value *in) {
   struct value low = apply(evaluator, low_op, in->type, in[0], in[1]);
   return accumulator(evaluator, low, apply(evaluator, high_op, in->type, in[0], in[1]));
-}
-
-static struct value field(struct evaluator *evaluator, struct value whole, uint32_t first, dag_type type) {
-  return unpack_lanes(evaluator, type,
-                      (struct lane){big_field(whole.lanes->bits, first, type), whole.lanes->is_poison});
 }
 
 static struct value accumulated(struct evaluator *evaluator, unsigned op, unsigned extension, const struct value *in) {

@@ -15,9 +15,10 @@ def test_random_programs_keep_their_meaning(kind):
     run(built("tests/rules/check-rules"), SEED, kind, cwd=ROOT, timeout=600)
 
 
-def test_each_mips_rewrite_fires_and_is_right():
-    run(built("tests/rules/check-rules"), SEED, "targets/mips/lower/combine.rules", "targets/mips/ops.def", cwd=ROOT,
-        timeout=600)
+@pytest.mark.parametrize("target, folder", [("mips", "lower"), ("amdgpu", "legal")])
+def test_each_rewrite_of_a_target_fires_and_is_right(target, folder):
+    files = f"targets/{target}/{folder}/combine.rules", f"targets/{target}/ops.def"
+    run(built("tests/rules/check-rules"), SEED, *files, cwd=ROOT, timeout=600)
 
 
 def test_the_evaluator_agrees_with_the_host():

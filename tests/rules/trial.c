@@ -230,7 +230,8 @@ uint32_t compare_trial(struct trial *trial, const struct dag *before) {
     const struct node *node = node_at(&comparison.before, id);
     comparison.has_undef |= node->op == OP_UNDEF;
     comparison.has_garbage |= node->op == OP_UNDEF || node->op == OP_ANYEXT || node->op == OP_FREEZE ||
-                              node->op == OP_EXTRACT || (node->op == OP_LOAD && node_access(node).narrow);
+                              node->op == OP_EXTRACT || is_float(before, node->type) ||
+                              (node->op == OP_LOAD && node_access(node).narrow);
   }
   uint32_t bits = 0, compared = 0;
   for (uint32_t i = 0; i < trial->argument_count; i++) bits += type_bits(&trial->dag, trial->arguments[i].type);

@@ -21,6 +21,12 @@ typedef ARRAY(struct machine) machine_array;
  * the generic rules ask about. */
 machine_array test_machines(struct arena *arena, const char *ops);
 
+/* For the targets' meanings: a generic operation of one or two inputs, and some bits of a scalar. */
+struct value apply(struct evaluator *evaluator, unsigned op, dag_type type, struct value a, struct value b);
+struct value field(struct evaluator *evaluator, struct value whole, uint32_t first, dag_type type);
+
+bool evaluate_amdgpu(struct interpreter *interpreter, const struct node *node, const struct value *in,
+                     struct value *result);
 bool evaluate_mips(struct interpreter *interpreter, const struct node *node, const struct value *in,
                    struct value *result);
 
@@ -34,6 +40,7 @@ struct trial {
   uint32_t argument_count;
   index_array results;
   uint64_t last_constant;
+  bool may_fuse;       /* so products must be exact */
   bool forbids_poison; /* in its arguments */
 };
 
