@@ -11,7 +11,8 @@ block_id hoisted_block(const struct dag *dag, block_id block, block_id ready) {
   block_id best = block, loop = block_at(dag, block)->loop;
   for (unsigned level = 0; loop > ready && level < MAX_LOOP_LEVELS; level++) {
     block_id before = block_at(dag, loop)->dominator;
-    bool is_outside = block_at(dag, before)->loop == block_at(dag, loop)->outer_loop;
+    /* The dominator may lie in an earlier nest of loops, which a value must not come to leave. */
+ bool is_outside = !block_at(dag, before)->loop || dag_loop_contains(dag, block_at(dag, before)->loop, block);
     if (is_outside && block_at(dag, before)->frequency < HOIST_BELOW * block_at(dag, best)->frequency) best = before;
     loop = block_at(dag, before)->loop;
   }
