@@ -301,7 +301,9 @@ static void generate_entry(struct generator *gen) {
   add_def(gen, TOY_WIDE, TOY_INTEGER, 0);
   add_def(gen, TOY_NARROW, TOY_INTEGER + 1, 0);
   add_def(gen, TOY_PAIR, TOY_TUPLE + 2, 0);
-  emit(gen, M_ENTRY, 3, 0);
+  add_def(gen, TOY_SINGLE, TOY_TUPLE, 0);
+  add_def(gen, TOY_SINGLE, TOY_TUPLE + 1, 0);
+  emit(gen, M_ENTRY, 5, 0);
   for (unsigned class_id = TOY_VECTOR; class_id < TOY_CLASS_COUNT; class_id++) {
     add_def(gen, class_id, NO_REGISTER, 0);
     add_use(gen, TOY_WIDE, NO_REGISTER, 0);

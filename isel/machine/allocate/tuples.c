@@ -11,12 +11,17 @@ struct tuple_facts {
   vreg_id same;                      /* what to call it instead, or 0 */
   bool is_used;                      /* by other than an extract */
   bool stays_whole, is_piece;
+  bool is_argument;
+  struct part paired; /* of an argument: the pair that it has gone into */
+  block_id paired_in;
 };
 
 struct splitter {
   struct allocation *alloc;
   struct tuple_facts *facts; /* by value */
-  index_array parts;         /* in the order of their definitions */
+  block_id block;            /* being rewritten */
+  bool pairs_arguments;
+  index_array parts; /* in the order of their definitions */
 };
 
 static struct part resolve(const struct allocation *alloc, vreg_id whole, unsigned offset) {
@@ -51,7 +56,10 @@ static void note_instruction(struct splitter *splitter, const struct instruction
       return;
     }
     splitter->facts[operands[0].value].collect = instruction;
+    splitter->pairs_arguments |= operands[1].kind == OPERAND_VREG && splitter->facts[operands[1].value].is_argument;
   }
+  for (unsigned i = 0; instruction->opcode == M_ENTRY && i < instruction->def_count; i++)
+    if (operands[i].kind == OPERAND_VREG) splitter->facts[operands[i].value].is_argument = true;
   for (unsigned i = is_terminator ? 0 : instruction->def_count; i < instruction->operand_count; i++)
     if (operands[i].kind == OPERAND_VREG) splitter->facts[operands[i].value].is_used = true;
 }
@@ -151,10 +159,10 @@ static void choose_pieces(struct splitter *splitter) {
 /* Rewriting */
 
 /* Whether the part is in a register of its class wherever its whole is. */
-static bool fits_in_place(struct allocation *alloc, vreg_id id) {
-  const struct class_state *whole = &alloc->classes[alloc->values[alloc->parts[id].whole].class_id];
+static bool fits_in_place(const struct allocation *alloc, vreg_id id, struct part part) {
+  const struct class_state *whole = &alloc->classes[alloc->values[part.whole].class_id];
   const uint64_t *allowed = alloc->classes[alloc->values[id].class_id].starts;
-  unsigned offset = alloc->parts[id].offset;
+  unsigned offset = part.offset;
   for (unsigned i = whole->first_word; i < whole->end_word; i++) {
     uint64_t spilled = offset ? whole->starts[i] >> (64 - offset) : 0;
     if (whole->starts[i] << offset & ~allowed[i] || (spilled && spilled & ~allowed[i + 1])) return false;
@@ -169,9 +177,11 @@ static void rewrite_uses(struct splitter *splitter, const struct instruction *in
   for (unsigned i = instruction->def_count; i < instruction->operand_count; i++) {
     if (operands[i].kind != OPERAND_VREG) continue;
     vreg_id id = operands[i].value = final_name(splitter, operands[i].value);
-    struct part part = alloc->parts[id];
-    if (!part.whole || splitter->facts[id].is_piece || only_moves || operands[i].reg || operands[i].flags ||
-        instruction->opcode == M_ASM || !fits_in_place(alloc, id))
+    const struct tuple_facts *facts = &splitter->facts[id];
+    bool is_paired = facts->paired_in == ENTRY_BLOCK || facts->paired_in == splitter->block;
+    struct part part = is_paired ? facts->paired : alloc->parts[id];
+    if (!part.whole || facts->is_piece || only_moves || operands[i].reg || operands[i].flags ||
+        instruction->opcode == M_ASM || !fits_in_place(alloc, id, part))
       continue;
     operands[i].value = part.whole;
     array_push(alloc->arena, &alloc->part_reads,
@@ -197,6 +207,20 @@ static void add_scatter(struct splitter *splitter, vreg_id whole, uint32_t locat
   array_push(code->arena, &code->instructions, scatter);
 }
 
+/* Reading the halves of an argument from their pair lets the pair stay where they arrive. */
+static void note_pairing(struct splitter *splitter, const struct instruction *collect) {
+  const struct operand *operands = instruction_operands(splitter->alloc->code, collect);
+  const struct value *pair = operand_value(splitter->alloc, operands);
+  if (!pair || pair->size != 2 || collect->operand_count != 3 || !splitter->facts[operands->value].is_used) return;
+  for (unsigned i = 0; i < 2; i++) {
+    if (operands[i + 1].kind != OPERAND_VREG) continue;
+    struct tuple_facts *half = &splitter->facts[operands[i + 1].value];
+    if (!half->is_argument || half->paired_in == ENTRY_BLOCK) continue;
+    half->paired = (struct part){operands->value, i};
+    half->paired_in = splitter->block;
+  }
+}
+
 static void rewrite_instruction(struct splitter *splitter, struct instruction instruction) {
   struct allocation *alloc = splitter->alloc;
   struct machine_code *code = alloc->code;
@@ -211,6 +235,7 @@ static void rewrite_instruction(struct splitter *splitter, struct instruction in
     instruction.operand_count = 3;
   } else {
     rewrite_uses(splitter, &instruction);
+    if (instruction.opcode == M_COLLECT) note_pairing(splitter, &instruction);
   }
   array_push(code->arena, &code->instructions, instruction);
   for (unsigned i = 0; i < instruction.def_count; i++) {
@@ -228,6 +253,7 @@ static void rewrite_blocks(struct splitter *splitter) {
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
     struct machine_block *block = &code->blocks.items[id];
     uint32_t first = code->instructions.count;
+    splitter->block = id;
     for (uint32_t i = 0; i < block->params.count; i++)
       add_scatter(splitter, code->vregs.items[block->params.first + i], old[block->first].location);
     for (uint32_t i = block->first; i < block->end; i++) rewrite_instruction(splitter, old[i]);
@@ -244,7 +270,7 @@ void simplify_tuples(struct allocation *alloc) {
   struct splitter splitter = {alloc, .facts = arena_new(alloc->arena, struct tuple_facts, count)};
   alloc->parts = arena_new(alloc->arena, struct part, count);
   note_uses(&splitter);
-  if (!splitter.parts.count) return;
+  if (!splitter.parts.count && !splitter.pairs_arguments) return;
   choose_pieces(&splitter);
   rewrite_blocks(&splitter);
 }
