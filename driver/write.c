@@ -28,6 +28,7 @@ void begin_object(struct job *job) {
   if (job->target.options.file_type != FILE_OBJECT) return;
   output_open_scratch(&job->scratch, &job->arena, &job->run->pool->guard);
   object_init(&job->object, &job->arena, &job->context, &job->output, &job->scratch);
+  job->object.is_partial = *job->target.options.only_function;
 }
 
 static void commit_fragment(struct job *job, struct fragment *fragment) {

@@ -63,6 +63,7 @@ struct object {
   struct name_map symbols_by_name;
   struct number_map sections_by_hash, groups_by_signature;
   uint32_t table_entries;
+  bool is_partial;        /* most of the module is left out, so even temporary names may stay undefined */
   bool has_named_globals; /* they enter symbols_by_name on the first lookup */
 };
 

@@ -57,7 +57,7 @@ static void resolve_binding(struct object *object, struct object_symbol *symbol)
       symbol->attributes.binding = symbol->place == PLACE_COMMON ? BINDING_GLOBAL : BINDING_LOCAL;
     return;
   }
-  if (symbol->is_temporary && symbol->is_used)
+  if (symbol->is_temporary && symbol->is_used && !object->is_partial)
     fail(object->arena->failure, FAILURE_INPUT, "'%.*s' is used but never defined", SPAN_ARGUMENTS(symbol->name));
   if (symbol->attributes.binding != BINDING_WEAK) symbol->attributes.binding = BINDING_GLOBAL;
   if (symbol->attributes.type != STT_TLS && !symbol->attributes.is_kept) symbol->attributes.type = STT_NOTYPE;

@@ -113,6 +113,7 @@ def test_names_stay_text_in_diagnostics(tmp_path: Path) -> None:
 
 
 def test_print_after_and_only(module: Path) -> None:
+    module.write_text(module.read_text().replace("@last = global", "@last = private global"))
     listing = run(DAGMILL, module, "--only=f1", "--print-after=all").stderr
     assert set(re.findall(r"(?m)^; (\w+) after", listing)) == {"f1"} and "after allocate" in listing
     assert re.findall(r" T (\w+)", run("llvm-nm-22", module.with_suffix(".o")).stdout) == ["f1"]
