@@ -6,11 +6,10 @@ import subprocess
 
 import pytest
 from gpu_emulator import gpu
-from support import BUILD
 
 MASK = 0xFFFFFFFF
 WORK_ITEMS = 70  # the last wave is not full
-SEEDS = int(os.environ.get("DAGMILL_SEEDS", "3"))
+SEEDS = int(os.environ.get("DAGMILL_SEEDS", "4"))
 KERNELS = 25
 SHARED, OWN = ("u0", "u1", "u2"), ("d0", "d1", "d2")
 OPERATIONS = {"add": int.__add__, "sub": int.__sub__, "xor": int.__xor__, "mul": int.__mul__}
@@ -129,11 +128,12 @@ def test_each_lane_follows_its_own_path(tmp_path, chip, seed):
     source.write_text(f'target triple = "{gpu.TRIPLE}"\n{bodies}\n')
     subprocess.run(["opt-22", "-passes=mem2reg", "-S", source, "-o", module], check=True)
     level = "-O0" if seed % 3 == 2 else "-O2"
-    subprocess.run([BUILD / "dagmill", "--verify", level, f"-mcpu={chip}", module, "-o", tmp_path / "flow.o"], check=True)
+    code = gpu.dagmill_code(module, chip, level)
 
     launches = [gpu.Launch(name, [gpu.Buffer("I", [0] * WORK_ITEMS), gpu.Value("I", rng.randrange(1000))], WORK_ITEMS)
                 for name in programs for _ in range(3)]
-    gpu.run(gpu.link(tmp_path / "flow.o"), *launches)
+    gpu.run(code, *launches)
     for launch in launches:
         out, start = launch.arguments
-        assert out.values == [programs[launch.kernel].result(lane, start.value) for lane in range(WORK_ITEMS)], launch.kernel
+        expected = [programs[launch.kernel].result(lane, start.value) for lane in range(WORK_ITEMS)]
+        assert out.values == expected, launch.kernel
