@@ -72,4 +72,8 @@ struct dwarf_function *dwarf_start_function(const struct dwarf_module *dwarf, st
 /* By debug record. A record that is of no use has an empty part. NULL if the function has no debug information. */
 const struct dwarf_part *dwarf_record_parts(const struct dwarf_function *function);
 
+/* Given a number for each location that has code, and 0 for the others, gives by variable the greatest number of any
+ * location in its scope. */
+const uint32_t *dwarf_scope_ends(struct dwarf_function *function, const uint32_t *numbers);
+
 void dwarf_describe_function(struct dwarf_function *function, const struct dwarf_code *code);

@@ -24,10 +24,7 @@ symbol_ref refer_to(struct dwarf_writer *writer, ir_metadata handle) {
   return is_entity_kind(kind) ? symbol_of(writer, handle) : 0;
 }
 
-void define_entity(struct dwarf_writer *writer, ir_metadata handle) {
-  uint32_t *defined = number_map_at(writer->arena, &writer->defined, handle);
-  if (*defined != MAP_ABSENT) return;
-  *defined = 0;
+static void define_entity(struct dwarf_writer *writer, ir_metadata handle) {
   struct piece *info = debug_piece(writer, DEBUG_INFO);
   fragment_define(writer->fragment, symbol_of(writer, handle), info, info->bytes.length, 0);
 }
@@ -36,9 +33,16 @@ static bool is_class(const struct ir_di *node) {
   return node->kind == IR_DI_COMPOSITE_TYPE && node->tag != DW_TAG_array_type && node->tag != DW_TAG_variant_part;
 }
 
-bool holds_member(struct dwarf_writer *writer, ir_metadata owner, ir_metadata member) {
+static bool holds_member(struct dwarf_writer *writer, ir_metadata owner, ir_metadata member) {
   return debug_node(writer, member)->scope == owner && is_class(debug_node(writer, owner)) &&
          is_shared(writer, owner) == is_shared(writer, member);
+}
+
+void define_member(struct dwarf_writer *writer, ir_metadata owner, ir_metadata member) {
+  uint32_t *defined = number_map_at(writer->arena, &writer->defined_members, member);
+  if (*defined != MAP_ABSENT || !holds_member(writer, owner, member)) return;
+  *defined = 0;
+  define_entity(writer, member);
 }
 
 /* Whether its class's entry holds it. Template instances, for one, are in a class without being listed there. */

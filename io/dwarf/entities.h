@@ -35,8 +35,5 @@ static inline bool can_be_member(const struct ir_di *node) {
   return node->kind == IR_DI_DERIVED_TYPE && node->flags & IR_DI_STATIC_MEMBER;
 }
 
-/* Whether the entry of a node that can be a member, and that `owner` lists, is the one in `owner`. */
-bool holds_member(struct dwarf_writer *writer, ir_metadata owner, ir_metadata member);
-
-/* Defines the symbol of a node at the next entry, unless that was done before. */
-void define_entity(struct dwarf_writer *writer, ir_metadata handle);
+/* Makes the next entry the one that references to a member lead to, if `owner` is its own class. */
+void define_member(struct dwarf_writer *writer, ir_metadata owner, ir_metadata member);

@@ -56,17 +56,12 @@ static int last_operation(const struct dwarf_writer *writer, const struct locate
   return (int)last;
 }
 
-static void write_unsigned(struct buffer *bytes, uint8_t operation, uint64_t operand) {
-  buffer_byte(bytes, operation);
-  buffer_uleb(bytes, operand);
-}
-
 /* `first` is the short form's operation for register 0. */
 static void write_register(struct buffer *bytes, uint8_t first, uint8_t general, unsigned reg) {
   if (reg < 32)
     buffer_byte(bytes, (uint8_t)(first + reg));
   else
-    write_unsigned(bytes, general, reg);
+    write_operation(bytes, general, reg);
 }
 
 static void push_sum(struct buffer *bytes, unsigned reg, int64_t offset) {
@@ -97,7 +92,7 @@ static void push_value(struct dwarf_writer *writer, struct piece *out, struct dw
     return;
   default:
     push_sum(&out->bytes, place.reg, place.offset);
-    if (place.kind == DWARF_MEMORY) write_unsigned(&out->bytes, DW_OP_deref_size, place.size);
+    if (place.kind == DWARF_MEMORY) write_operation(&out->bytes, DW_OP_deref_size, place.size);
   }
 }
 
@@ -107,7 +102,7 @@ static void write_plain_value(struct dwarf_writer *writer, struct piece *out, st
   } else if (place.kind == DWARF_MEMORY) {
     push_sum(&out->bytes, place.reg, place.offset);
   } else if (place.kind == DWARF_CONSTANT && place.size > writer->dwarf->address_size && place.size <= 8) {
-    write_unsigned(&out->bytes, DW_OP_implicit_value, place.size);
+    write_operation(&out->bytes, DW_OP_implicit_value, place.size);
     fragment_integer(writer->fragment, out, (uint64_t)place.offset, place.size);
   } else if (place.kind != DWARF_NOWHERE) {
     push_value(writer, out, place);
@@ -120,9 +115,9 @@ static void write_conversion(const struct dwarf_writer *writer, struct buffer *b
                              uint64_t encoding) {
   uint64_t spare = 8 * writer->dwarf->address_size - bits;
   if (!spare) return;
-  write_unsigned(bytes, DW_OP_constu, spare);
+  write_operation(bytes, DW_OP_constu, spare);
   buffer_byte(bytes, DW_OP_shl);
-  write_unsigned(bytes, DW_OP_constu, spare);
+  write_operation(bytes, DW_OP_constu, spare);
   buffer_byte(bytes, encoding == DW_ATE_signed ? DW_OP_shra : DW_OP_shr);
 }
 
@@ -153,7 +148,7 @@ static void write_part(struct dwarf_writer *writer, struct piece *out, const str
 }
 
 static void end_part(struct buffer *bytes, uint32_t bits) {
-  write_unsigned(bytes, bits % 8 ? DW_OP_bit_piece : DW_OP_piece, bits % 8 ? bits : bits / 8);
+  write_operation(bytes, bits % 8 ? DW_OP_bit_piece : DW_OP_piece, bits % 8 ? bits : bits / 8);
   if (bits % 8) buffer_uleb(bytes, 0);
 }
 

@@ -58,6 +58,7 @@ struct dwarf_function *dwarf_start_function(const struct dwarf_module *dwarf, st
   function->subprogram = subprogram;
   array_push(writer->arena, &function->scopes, (struct scope){.node = subprogram});
   array_push(writer->arena, &function->spans, (struct code_span){0});
+  array_reserve(writer->arena, &function->locals, body->debug_record_count);
   function->parts = arena_new(writer->arena, struct dwarf_part, body->debug_record_count);
   for (uint32_t i = 0; i < body->debug_record_count; i++) {
     const struct ir_debug_record *record = &body->debug_records[i];
@@ -72,6 +73,30 @@ struct dwarf_function *dwarf_start_function(const struct dwarf_module *dwarf, st
 }
 
 const struct dwarf_part *dwarf_record_parts(const struct dwarf_function *function) { return function->parts; }
+
+static uint32_t scope_at(struct dwarf_function *function, uint32_t index) {
+  const struct ir_location *location = &function->body->locations[index], *last = &function->last_location;
+  if (location->scope != last->scope || location->inlined_at != last->inlined_at) {
+    function->last_location = *location;
+    function->last_scope = find_scope(function, location->scope, location->inlined_at, 0);
+  }
+  return function->last_scope;
+}
+
+const uint32_t *dwarf_scope_ends(struct dwarf_function *function, const uint32_t *numbers) {
+  for (uint32_t i = 1; i < function->body->location_count; i++) {
+    if (!numbers[i]) continue;
+    uint32_t index = scope_at(function, i);
+    function->scopes.items[index].end = max_u32(function->scopes.items[index].end, numbers[i]);
+  }
+  struct scope *scopes = function->scopes.items;
+  scopes[0].end = UINT32_MAX;
+  for (const struct scope *scope = scopes + function->scopes.count - 1; scope > scopes; scope--)
+    scopes[scope->parent].end = max_u32(scopes[scope->parent].end, scope->end);
+  uint32_t *ends = arena_raw(function->writer.arena, uint32_t, function->locals.count);
+  for (uint32_t i = 0; i < function->locals.count; i++) ends[i] = scopes[function->locals.items[i].scope].end;
+  return ends;
+}
 
 /* Ends the code of the scopes that `from` is in and `to` is not, and starts that of those that only `to` is in. */
 static void change_scope(struct dwarf_function *function, uint32_t from, uint32_t to, uint32_t offset) {
@@ -110,7 +135,7 @@ static void follow_rows(struct dwarf_function *function) {
     if (!code->rows.items[i].location || offset == end) continue;
     struct ir_location location = function->body->locations[code->rows.items[i].location];
     if (location.scope != last.scope || location.inlined_at != last.inlined_at) {
-      uint32_t next = find_scope(function, location.scope, location.inlined_at, 0);
+      uint32_t next = scope_at(function, code->rows.items[i].location);
       change_scope(function, scope, next, offset);
       scope = next;
       row.file = file_number(writer, debug_node(writer, location.scope)->file);

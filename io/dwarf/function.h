@@ -7,6 +7,7 @@
 struct scope {
   ir_metadata node, inlined_at;
   uint32_t parent, depth;
+  uint32_t end; /* for dwarf_scope_ends */
   uint32_t first_child, last_child, next_sibling;
   uint32_t first_span, last_span;    /* of its code */
   uint32_t first_local, local_count; /* in the sorted locals */
@@ -30,6 +31,8 @@ struct dwarf_function {
   const struct dwarf_code *code;
   symbol_ref start;
 
+  struct ir_location last_location; /* whose scope was looked up last */
+  uint32_t last_scope;
   ARRAY(struct scope) scopes;
   ARRAY(struct code_span) spans;
   ARRAY(struct local) locals;

@@ -68,11 +68,6 @@ struct line_program start_lines(struct dwarf_writer *writer, symbol_ref start) {
   return (struct line_program){.bytes = &piece->bytes, .last = {.file = 1, .line = 1}, .is_statement = true};
 }
 
-static void write_operation(struct buffer *bytes, uint8_t operation, uint64_t operand) {
-  buffer_byte(bytes, operation);
-  buffer_uleb(bytes, operand);
-}
-
 void add_line(struct line_program *program, struct line_row row, bool ends_prologue) {
   struct buffer *bytes = program->bytes;
   struct line_row last = program->last;

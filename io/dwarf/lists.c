@@ -20,9 +20,9 @@ void add_to_list(struct dwarf_writer *writer, enum debug_section section, uint32
   if (expression.length > UINT16_MAX) return;
   if (writer->dwarf->version >= 5) {
     buffer_byte(&piece->bytes, OFFSET_PAIR);
-    buffer_uleb(&piece->bytes, start);
-    buffer_uleb(&piece->bytes, end);
-    if (section == DEBUG_LOCATIONS) buffer_uleb(&piece->bytes, expression.length);
+    write_unsigned(&piece->bytes, start);
+    write_unsigned(&piece->bytes, end);
+    if (section == DEBUG_LOCATIONS) write_unsigned(&piece->bytes, expression.length);
   } else {
     fragment_integer(writer->fragment, piece, start, writer->dwarf->address_size);
     fragment_integer(writer->fragment, piece, end, writer->dwarf->address_size);

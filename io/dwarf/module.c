@@ -32,14 +32,15 @@ static struct file_path read_path(const struct dwarf_module *dwarf, const struct
 
 uint32_t dwarf_file_number(const struct dwarf_module *dwarf, const struct ir_metadata_table *table, ir_metadata file,
                            struct arena *arena) {
-  uint32_t index = name_map_get(&dwarf->file_indices, read_path(dwarf, table, file, arena).key);
+  uint32_t index = number_map_get(&dwarf->shared_files, file);
+  if (index == MAP_ABSENT) index = name_map_get(&dwarf->file_indices, read_path(dwarf, table, file, arena).key);
   return (index == MAP_ABSENT ? 0 : index) + (dwarf->version < 5);
 }
 
-static void add_file(struct surveyor *surveyor, struct file_path path) {
+static uint32_t add_file(struct surveyor *surveyor, struct file_path path) {
   struct dwarf_module *dwarf = surveyor->dwarf;
   uint32_t *index = name_map_at(surveyor->arena, &dwarf->file_indices, path.key);
-  if (*index != MAP_ABSENT) return;
+  if (*index != MAP_ABSENT) return *index;
   *index = dwarf->files.count;
   uint32_t *directory = name_map_at(surveyor->arena, &surveyor->directory_numbers, path.directory);
   if (*directory == MAP_ABSENT) {
@@ -48,6 +49,7 @@ static void add_file(struct surveyor *surveyor, struct file_path path) {
   }
   array_push(surveyor->arena, &dwarf->files,
              (struct source_file){path.name.length ? path.name : SPAN("<unknown>"), path.checksum, *directory});
+  return *index;
 }
 
 /* Bitcode keeps a file that only one function mentions with that function. */
@@ -115,7 +117,10 @@ static void survey(struct surveyor *surveyor) {
   dwarf->kinds = arena_new(surveyor->arena, uint8_t, (size_t)table->shared_count + 1);
   for (ir_metadata handle = 1; handle <= table->shared_count; handle++) {
     enum ir_di_kind kind = dwarf->kinds[handle] = ir_metadata_di_kind(table, handle, surveyor->arena);
-    if (kind == IR_DI_FILE) add_file(surveyor, read_path(dwarf, table, handle, surveyor->arena));
+    if (kind == IR_DI_FILE) {
+      uint32_t index = add_file(surveyor, read_path(dwarf, table, handle, surveyor->arena));
+      *number_map_at(surveyor->arena, &dwarf->shared_files, handle) = index;
+    }
     if (kind == IR_DI_GLOBAL_VARIABLE_EXPRESSION) add_variable(surveyor, handle, IR_NO_INDEX);
   }
 }

@@ -24,7 +24,8 @@ struct dwarf_module {
 
   ARRAY(struct span) directories;
   ARRAY(struct source_file) files; /* the unit's own first */
-  struct name_map file_indices;
+  struct name_map file_indices;    /* by path */
+  struct number_map shared_files;  /* the same, by handle */
 
   ARRAY(struct variable_link) links;
   struct number_map parts_of_variable, statics_of_function; /* from a handle to a link */

@@ -172,7 +172,7 @@ static void write_subrange(struct dwarf_writer *writer, const struct ir_di *subr
 
 static void write_element(struct dwarf_writer *writer, ir_metadata owner, ir_metadata handle) {
   const struct ir_di *element = debug_node(writer, handle);
-  if (can_be_member(element) && holds_member(writer, owner, handle)) define_entity(writer, handle);
+  if (can_be_member(element)) define_member(writer, owner, handle);
   if (element->kind == IR_DI_ENUMERATOR)
     write_enumerator(writer, element);
   else if (element->kind == IR_DI_SUBRANGE)

@@ -140,19 +140,27 @@ symbol_ref function_bound(struct fragment *fragment, uint32_t function, bool is_
 const struct ir_di *debug_node(struct dwarf_writer *writer, ir_metadata handle) {
   static const struct ir_di none;
   if (!handle) return &none;
+  struct recent_node *recent = &writer->recent_nodes[handle % COUNT_OF(writer->recent_nodes)];
+  if (recent->handle == handle) return writer->nodes.items[recent->index];
   uint32_t *index = number_map_at(writer->arena, &writer->node_indices, handle);
-  if (*index != MAP_ABSENT) return writer->nodes.items[*index];
-  *index = writer->nodes.count;
-  struct ir_di *node = arena_raw(writer->arena, struct ir_di, 1);
-  ir_metadata_di(writer->table, handle, node, writer->arena);
-  array_push(writer->arena, &writer->nodes, node);
-  return node;
+  if (*index == MAP_ABSENT) {
+    *index = writer->nodes.count;
+    struct ir_di *node = arena_raw(writer->arena, struct ir_di, 1);
+    ir_metadata_di(writer->table, handle, node, writer->arena);
+    array_push(writer->arena, &writer->nodes, node);
+  }
+  *recent = (struct recent_node){handle, *index};
+  return writer->nodes.items[*index];
 }
 
 uint32_t file_number(struct dwarf_writer *writer, ir_metadata file) {
+  if (file && file == writer->last_file) return writer->last_file_number;
+  writer->last_file = file;
+  if (file <= writer->table->shared_count && writer->dwarf->kinds[file] == IR_DI_FILE)
+    return writer->last_file_number = dwarf_file_number(writer->dwarf, writer->table, file, writer->arena);
   uint32_t *number = number_map_at(writer->arena, &writer->file_numbers, file);
   if (*number == MAP_ABSENT) *number = dwarf_file_number(writer->dwarf, writer->table, file, writer->arena);
-  return *number;
+  return writer->last_file_number = *number;
 }
 
 void write_string(struct buffer *bytes, struct span text) {
@@ -207,14 +215,21 @@ static void define_abbreviation(struct dwarf_writer *writer, const struct entry 
 void write_entry(struct dwarf_writer *writer, struct entry *entry) {
   struct fragment *fragment = writer->fragment;
   struct piece *info = debug_piece(writer, DEBUG_INFO);
-  uint32_t code = choose_abbreviation(writer, entry);
-  define_abbreviation(writer, entry, code);
-  buffer_uleb(&info->bytes, code);
+  struct recent_shape *recent =
+      &writer->recent_shapes[(mix_bits(entry->present + entry->tag) >> 32) % COUNT_OF(writer->recent_shapes)];
+  if (recent->tag != entry->tag || recent->given != entry->present) {
+    *recent = (struct recent_shape){.tag = entry->tag, .given = entry->present};
+    recent->code = choose_abbreviation(writer, entry);
+    recent->kept = entry->present;
+    define_abbreviation(writer, entry, recent->code);
+  }
+  entry->present = recent->kept;
+  write_unsigned(&info->bytes, recent->code);
   for (uint64_t rest = entry->present & ~(A(CHILDREN)); rest; rest &= rest - 1) {
     uint64_t value = entry->values[trailing_zeros(rest)];
     uint32_t name = (uint32_t)value;
     switch (attributes[trailing_zeros(rest)].form) {
-    case FORM_UNSIGNED: buffer_uleb(&info->bytes, value); break;
+    case FORM_UNSIGNED: write_unsigned(&info->bytes, value); break;
     case FORM_SIGNED: buffer_sleb(&info->bytes, (int64_t)value); break;
     case FORM_STRING: write_string(&info->bytes, plain_node(writer, name).string); break;
     case FORM_STRING_OFFSET:

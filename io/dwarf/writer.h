@@ -84,6 +84,17 @@ struct entry {
 
 enum { MAX_CONTEXT_DEPTH = 32 };
 
+/* Small caches in front of the writer's tables. */
+struct recent_node {
+  ir_metadata handle;
+  uint32_t index;
+};
+
+struct recent_shape {
+  uint64_t given, kept; /* attributes */
+  uint32_t tag, code;
+};
+
 struct dwarf_writer {
   const struct dwarf_module *dwarf;
   const struct ir_metadata_table *table;
@@ -94,10 +105,14 @@ struct dwarf_writer {
 
   struct number_map abbreviations, strings, file_numbers, symbols, node_indices;
   ARRAY(const struct ir_di *) nodes;
+  struct recent_node recent_nodes[128];
+  struct recent_shape recent_shapes[32];
+  ir_metadata last_file;
+  uint32_t last_file_number;
 
   /* entities.c */
   index_array wanted; /* nodes that only this fragment can describe, and has referred to */
-  struct number_map defined;
+  struct number_map defined_members;
   struct number_map listed;               /* pairs of a class and one of its elements, or 0 once those are in */
   ir_metadata context[MAX_CONTEXT_DEPTH]; /* the namespaces and classes that are open */
   uint32_t context_depth;
@@ -126,6 +141,21 @@ static inline struct ir_node plain_node(const struct dwarf_writer *writer, ir_me
 
 /* Text up to its first zero, and a zero. */
 void write_string(struct buffer *bytes, struct span text);
+
+/* In LEB128, and quickly if it takes one or two bytes. */
+static inline void write_unsigned(struct buffer *bytes, uint64_t value) {
+  if (value < 1 << 7)
+    buffer_byte(bytes, (uint8_t)value);
+  else if (value < 1 << 14)
+    buffer_integer(bytes, (value & 127) | 128 | value >> 7 << 8, 2, false);
+  else
+    buffer_uleb(bytes, value);
+}
+
+static inline void write_operation(struct buffer *bytes, uint8_t operation, uint64_t operand) {
+  buffer_byte(bytes, operation);
+  write_unsigned(bytes, operand);
+}
 
 static inline void write_address(struct dwarf_writer *writer, struct piece *piece, symbol_ref symbol, int64_t offset) {
   fragment_reference(writer->fragment, piece, REFERENCE_ABSOLUTE, writer->dwarf->address_size, symbol, offset);

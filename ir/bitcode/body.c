@@ -91,8 +91,11 @@ static void read_attachments(struct body_reader *reader, struct bit_place place)
   uint64_t previous = 0;
   struct bit_block block;
   for (bit_open(&block, &reader->bitcode->stream, place, reader->arena); bit_next(&block);) {
-    if (block.count % 2 == 0) read_function_attachments(reader, &block);
-    for (uint32_t i = 1; i < block.count && block.count % 2; i += 2) {
+    if (block.count % 2 == 0) {
+      read_function_attachments(reader, &block);
+      continue;
+    }
+    for (uint32_t i = 1; i < block.count; i += 2) {
       const struct metadata_kind *kind = bitcode_metadata_kind(reader->bitcode, block.operands[i], reader->arena);
       if (!kind->flag) continue;
       uint64_t number = block.operands[0];
@@ -248,6 +251,10 @@ const struct ir_body *bitcode_read_body(const struct ir_module *module, const st
   body->sync_scopes = bitcode->sync_scopes.items;
   reader.shared_count = bitcode->constants.constants.count;
   reader.constants = empty_constants(bitcode, function);
+  if (module->has_debug_info) {
+    array_reserve(arena, &reader.builder.debug_records, expected);
+    array_reserve(arena, &reader.debug_sources, expected);
+  }
   array_reserve(arena, &reader.values, (size_t)body->argument_count + expected);
   for (uint32_t i = 0; i < body->argument_count; i++)
     reader.values.items[reader.values.count++] = (struct typed_value){function->type->members[i], i};
@@ -256,7 +263,7 @@ const struct ir_body *bitcode_read_body(const struct ir_module *module, const st
   for (bit_open(&block, &bitcode->stream, place_of_body(module, function), arena); bit_next(&block);) {
     reader.next = block.operands;
     reader.end = block.operands + block.count;
-    if (!bitcode_read_instruction(&reader, block.code)) read_other_entry(&reader, &block);
+    if (block.code == LOCATION || !bitcode_read_instruction(&reader, block.code)) read_other_entry(&reader, &block);
   }
 
   array_for_each (reference, &reader.forward) {

@@ -61,7 +61,8 @@ static inline uint32_t absolute(const struct body_reader *reader, uint64_t relat
 }
 
 /* Stores a value, or notes where a forward reference is to go. Returns its type if it is known. */
-static inline const struct ir_type *use_value(struct body_reader *reader, uint32_t number, ir_value *place) {
+static inline __attribute__((always_inline)) const struct ir_type *use_value(struct body_reader *reader,
+                                                                             uint32_t number, ir_value *place) {
   uint32_t local = number - reader->shared_count;
   if (likely(local < reader->values.count)) {
     *place = reader->values.items[local].value;

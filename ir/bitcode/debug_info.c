@@ -99,7 +99,6 @@ void bitcode_read_di(const struct ir_metadata_table *table, ir_metadata handle, 
 }
 
 enum ir_di_kind bitcode_di_kind(const struct ir_metadata_table *table, ir_metadata handle, struct arena *arena) {
-  struct bit_block block;
-  uint32_t code = bitcode_seek_metadata(table, handle, &block, arena) ? bit_peek_code(&block) : 0;
+  uint32_t code = bitcode_metadata_code(table, handle, arena);
   return code < COUNT_OF(layouts) ? layouts[code].kind : IR_DI_NONE;
 }

@@ -48,7 +48,8 @@ static inline void take_value(struct body_reader *reader, ir_value *place) {
 }
 
 /* A forward reference is followed by its type. */
-static inline const struct ir_type *take_typed(struct body_reader *reader, ir_value *place) {
+static inline __attribute__((always_inline)) const struct ir_type *take_typed(struct body_reader *reader,
+                                                                              ir_value *place) {
   const struct ir_type *type = use_value(reader, absolute(reader, take(reader)), place);
   return likely(type) ? type : take_type(reader);
 }
@@ -192,7 +193,8 @@ static void take_ordering_and_scope(struct body_reader *reader, struct ir_instru
   instruction->atomic.scope = (uint8_t)scope;
 }
 
-static inline struct ir_instruction *read_access(struct body_reader *reader, bool is_store, bool is_atomic) {
+static inline __attribute__((always_inline)) struct ir_instruction *read_access(struct body_reader *reader,
+                                                                                bool is_store, bool is_atomic) {
   struct ir_instruction *instruction = is_store ? add_void(reader, IR_STORE, 2) : add(reader, IR_LOAD, 1);
   take_typed(reader, &instruction->operands[0]);
   const struct ir_type *type = is_store ? take_typed(reader, &instruction->operands[1]) : take_type(reader);

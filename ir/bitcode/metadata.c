@@ -13,6 +13,9 @@ enum {
   INDEX,
 };
 
+/* Above its position, a node may have its record's code. */
+enum { CODE_SHIFT = 56 };
+
 struct module_indexer {
   struct ir_module *module;
   ARRAY(struct ir_named_metadata) named;
@@ -52,8 +55,8 @@ static void read_node_index(struct ir_metadata_index *index, struct bit_block *b
     index->positions.items = arena_copy(block->arena, block->operands, block->count * sizeof(uint64_t));
   } else {
     index->positions.items = block->operands;
-    block->operands = block->storage + 1;
-    block->capacity = COUNT_OF(block->storage) - 1;
+    block->operands = block->storage;
+    block->capacity = COUNT_OF(block->storage);
   }
   index->positions.count = index->positions.capacity = block->count;
 }
@@ -84,7 +87,10 @@ static void index_block(const struct bitcode_module *bitcode, struct ir_metadata
                         struct module_indexer *indexer, struct arena *arena) {
   struct bit_block block;
   bit_open(&block, &bitcode->stream, index->place, arena);
-  for (uint64_t start = block.position; bit_next(&block); start = block.position) {
+  uint64_t wanted =
+      1ULL << STRINGS | 1ULL << INDEX_OFFSET | 1ULL << NAME | 1ULL << NAMED_NODES | 1ULL << GLOBAL_ATTACHMENTS;
+  if (!indexer) array_reserve(arena, &index->positions, (index->place.end - index->place.start) / 48);
+  for (uint64_t start = block.position; bit_skim(&block, wanted); start = block.position) {
     switch (block.code) {
     case STRINGS: index_strings(index, &block); break;
     case INDEX_OFFSET: read_node_index(index, &block); break;
@@ -96,11 +102,10 @@ static void index_block(const struct bitcode_module *bitcode, struct ir_metadata
     case KIND:
     case INDEX:
     case CODE_SUBBLOCK: break;
-    default: array_push(arena, &index->positions, start);
+    default: array_push(arena, &index->positions, start | (uint64_t)min_u32(block.code, UINT8_MAX) << CODE_SHIFT);
     }
   }
   index->abbreviations = block.abbreviations;
-  index->abbreviations.capacity = index->abbreviations.count;
   if ((uint64_t)index->first + index->string_count + index->positions.count >= UINT32_MAX)
     unsupported(arena, "there are more than 2^32 metadata nodes");
 }
@@ -132,22 +137,37 @@ static const struct ir_metadata_index *index_of(const struct ir_metadata_table *
   return handle <= table->index->first && table->index->shared ? table->index->shared : table->index;
 }
 
-bool bitcode_seek_metadata(const struct ir_metadata_table *table, ir_metadata handle, struct bit_block *block,
-                           struct arena *arena) {
-  const struct ir_metadata_index *index = index_of(table, handle);
-  if (handle - index->first <= index->string_count) return false;
+/* 0 for a null handle or a string. */
+static uint64_t find_node(const struct ir_metadata_index *index, ir_metadata handle, struct arena *arena) {
+  if (handle - index->first <= index->string_count) return 0;
   uint32_t node = handle - index->first - index->string_count - 1;
-  if (node >= index->positions.count || index->positions.items[node] >= index->place.end)
+  if (node >= index->positions.count || (index->positions.items[node] & low_mask(CODE_SHIFT)) - 1 >= index->place.end)
     bit_corrupt(arena, "a metadata node is not defined");
-  bit_open(block, &table->module->bitcode->stream, index->place, arena);
-  block->position = index->positions.items[node];
-  block->abbreviations = index->abbreviations;
-  return true;
+  return index->positions.items[node];
+}
+
+static void open_at(struct bit_block *block, const struct ir_metadata_table *table,
+                    const struct ir_metadata_index *index, uint64_t node, struct arena *arena) {
+  struct bit_place place = index->place;
+  place.start = node & low_mask(CODE_SHIFT);
+  bit_open_with(block, &table->module->bitcode->stream, place, index->abbreviations, arena);
+}
+
+uint32_t bitcode_metadata_code(const struct ir_metadata_table *table, ir_metadata handle, struct arena *arena) {
+  const struct ir_metadata_index *index = index_of(table, handle);
+  uint64_t node = find_node(index, handle, arena);
+  if (!node || node >> CODE_SHIFT) return (uint32_t)(node >> CODE_SHIFT);
+  struct bit_block block;
+  open_at(&block, table, index, node, arena);
+  return bit_peek_code(&block);
 }
 
 bool bitcode_metadata_record(const struct ir_metadata_table *table, ir_metadata handle, struct bit_block *block,
                              struct arena *arena) {
-  if (!bitcode_seek_metadata(table, handle, block, arena)) return false;
+  const struct ir_metadata_index *index = index_of(table, handle);
+  uint64_t node = find_node(index, handle, arena);
+  if (!node) return false;
+  open_at(block, table, index, node, arena);
   if (!bit_next(block)) bit_corrupt(arena, "the metadata index is wrong");
   return true;
 }

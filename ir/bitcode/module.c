@@ -94,6 +94,7 @@ void bitcode_open(struct ir_module *module, struct arena *arena) {
   struct bitcode_module *bitcode = module->bitcode = arena_new(arena, struct bitcode_module, 1);
   bitcode->stream.data = (const uint8_t *)bytes.data;
   bitcode->stream.size = bytes.length;
+  bitcode->stream.last_word = bytes.length - 8;
   find_outer_blocks(module, arena);
   struct bit_block block;
   for (bit_open(&block, &bitcode->stream, bitcode->place, arena); bit_next(&block);) {
@@ -226,7 +227,7 @@ static void index_body(struct module_reader *reader, struct bit_place place) {
 static void survey(struct module_reader *reader) {
   struct ir_module *module = reader->module;
   struct bit_block block;
-  for (bit_open(&block, &reader->bitcode->stream, reader->bitcode->place, reader->arena); bit_next(&block);) {
+  for (bit_open(&block, &reader->bitcode->stream, reader->bitcode->place, reader->arena); bit_skim(&block, 0);) {
     if (block.code == CODE_SUBBLOCK && block.subblock.id == BLOCK_FUNCTION) break;
     if (block.code == CODE_SUBBLOCK && block.subblock.id < BLOCK_ID_COUNT)
       reader->places[block.subblock.id] = block.subblock;

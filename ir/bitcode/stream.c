@@ -7,93 +7,109 @@ enum { ENCODING_FIXED = 1, ENCODING_CHUNKS, ENCODING_ARRAY, ENCODING_CHARACTER, 
  * hold any number of operands. */
 enum { MAX_FIELDS = 40 };
 
-/* Kept in registers while a record is read. Bits past the end of the input read as zeros, and the position is
- * checked once for each record. */
+enum { LARGEST_CODE = INT32_MAX };
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* Kept in registers while a record is read. `window` holds the `available` bits before `limit`. Bits past the end of
+ * the input read as zeros, and the position is checked once for each record. */
 struct cursor {
-  const uint8_t *data;
-  size_t last_word;
-  uint64_t position;
+  const struct bit_stream *stream;
+  uint64_t window, limit;
+  int available;
 };
+
+enum { WINDOW_BITS = 57 };
 
 void bit_corrupt(struct arena *arena, const char *what) { invalid(arena, "the bitcode is corrupt: %s", what); }
 
-/* At least 57 bits. */
-static inline uint64_t peek(const struct cursor *cursor) {
-  uint64_t byte = cursor->position / 8;
-  if (likely(byte <= cursor->last_word)) return load_integer(cursor->data + byte, 8, false) >> cursor->position % 8;
-  uint64_t shift = cursor->position - 8 * cursor->last_word;
-  return shift < 64 ? load_integer(cursor->data + cursor->last_word, 8, false) >> shift : 0;
+INLINE uint64_t peek(const struct bit_stream *stream, uint64_t position) {
+  if (likely(position / 8 <= stream->last_word))
+    return load_integer(stream->data + position / 8, 8, false) >> position % 8;
+  uint64_t shift = position - 8 * stream->last_word;
+  return shift < 64 ? load_integer(stream->data + stream->last_word, 8, false) >> shift : 0;
 }
 
-static inline uint32_t read_fixed(struct cursor *cursor, unsigned width) {
-  uint32_t value = (uint32_t)(peek(cursor) & ((1ULL << width) - 1));
-  cursor->position += width;
-  return value;
+INLINE struct cursor cursor_at(const struct bit_stream *stream, uint64_t position) {
+  return (struct cursor){stream, peek(stream, position), position + WINDOW_BITS, WINDOW_BITS};
+}
+
+INLINE uint64_t position_of(const struct cursor *cursor) { return cursor->limit - (uint64_t)cursor->available; }
+
+INLINE void require(struct cursor *cursor, int bits) {
+  if (cursor->available < bits) *cursor = cursor_at(cursor->stream, position_of(cursor));
+}
+
+INLINE uint64_t consume(struct cursor *cursor, unsigned width) {
+  uint64_t bits = cursor->window;
+  cursor->window >>= width;
+  cursor->available -= (int)width;
+  return bits;
+}
+
+INLINE uint32_t read_fixed(struct cursor *cursor, unsigned width) {
+  require(cursor, (int)width);
+  return (uint32_t)(consume(cursor, width) & ((1ULL << width) - 1));
 }
 
 /* Continues a number whose first chunk is not its last. Chunks past 64 bits end it. */
-static inline uint64_t read_more_chunks(struct cursor *cursor, uint64_t value, unsigned width) {
-  uint64_t more = 1ULL << (width - 1), bits;
+INLINE uint64_t read_more_chunks(struct cursor *cursor, uint64_t value, unsigned width, uint64_t mask) {
   unsigned shift = width - 1;
+  uint64_t bits;
   do {
-    bits = peek(cursor);
-    cursor->position += width;
-    value |= (bits & (more - 1)) << shift;
+    require(cursor, (int)width);
+    bits = consume(cursor, width);
+    value |= (bits & mask) << shift;
     shift += width - 1;
-  } while (bits & more && shift < 64);
+  } while (bits & (mask + 1) && shift < 64);
   return value;
 }
 
-static inline uint64_t read_chunks(struct cursor *cursor, unsigned width) {
-  uint64_t bits = peek(cursor), more = 1ULL << (width - 1), value = bits & (more - 1);
-  cursor->position += width;
-  if (!(bits & more)) return value;
-  if (!(bits >> width & more)) {
-    cursor->position += width;
-    return value | (bits >> width & (more - 1)) << (width - 1);
-  }
-  return read_more_chunks(cursor, value, width);
+INLINE uint64_t read_chunks(struct cursor *cursor, unsigned width) {
+  uint64_t mask = low_mask(width - 1), bits = read_fixed(cursor, width);
+  return bits > mask ? read_more_chunks(cursor, bits & mask, width, mask) : bits;
 }
 
-static inline uint64_t read_field(struct cursor *cursor, const struct bit_field *field) {
-  uint32_t bits = (uint32_t)peek(cursor);
+INLINE uint32_t skip(struct cursor *cursor, unsigned width, uint32_t result) {
+  consume(cursor, width);
+  return result;
+}
+
+/* In 6-bit chunks, like nearly all operands. Up to four of them need no loop. */
+INLINE uint64_t read_number(struct cursor *cursor) {
+  require(cursor, 24);
+  uint32_t bits = (uint32_t)cursor->window;
+  if (!(bits & 1 << 5)) return consume(cursor, 6) & 31;
+  uint32_t value = (bits & 31) | (bits >> 1 & 31 << 5);
+  if (!(bits & 1 << 11)) return skip(cursor, 12, value);
+  value |= bits >> 2 & 31 << 10;
+  if (!(bits & 1 << 17)) return skip(cursor, 18, value);
+  if (!(bits & 1 << 23)) return skip(cursor, 24, value | (bits >> 3 & 31 << 15));
+  return read_more_chunks(cursor, consume(cursor, 6) & 31, 6, 31);
+}
+
+INLINE uint64_t read_field(struct cursor *cursor, const struct bit_field *field) {
+  if (field->more == 1 << 5) return read_number(cursor);
+  require(cursor, (int)field->width);
+  uint32_t bits = (uint32_t)consume(cursor, field->width);
   uint64_t value = field->literal | (bits & field->mask);
-  cursor->position += field->width;
-  return bits & field->more ? read_more_chunks(cursor, value, field->width) : value;
-}
-
-static struct cursor cursor_at(const struct bit_stream *stream, uint64_t position) {
-  return (struct cursor){stream->data, stream->size - 8, position};
+  return bits & field->more ? read_more_chunks(cursor, value, field->width, field->mask) : value;
 }
 
 uint64_t bit_read_number(const struct bit_stream *stream, uint64_t *position, struct arena *arena) {
   struct cursor cursor = cursor_at(stream, *position);
-  uint64_t value = read_chunks(&cursor, 6);
-  if (cursor.position > 8 * stream->size) bit_corrupt(arena, "a number runs past the end");
-  *position = cursor.position;
+  uint64_t value = read_number(&cursor);
+  if (position_of(&cursor) > 8 * stream->size) bit_corrupt(arena, "a number runs past the end");
+  *position = position_of(&cursor);
   return value;
-}
-
-void bit_open(struct bit_block *block, const struct bit_stream *stream, struct bit_place place, struct arena *arena) {
-  block->stream = stream;
-  block->arena = arena;
-  block->position = place.start;
-  block->end = place.end;
-  block->width = place.width;
-  block->abbreviations = place.id < BLOCK_ID_COUNT ? stream->predefined[place.id] : (abbreviation_array){0};
-  block->abbreviations.capacity = block->abbreviations.count; /* so that adding to the shared list copies it */
-  block->operands = block->storage + 1;
-  block->capacity = COUNT_OF(block->storage) - 1;
-  block->count = 0;
-  block->blob = (struct span){0};
 }
 
 static void grow_operands(struct bit_block *block, uint64_t position, uint32_t kept, uint64_t extra, uint32_t width) {
   if (position > block->end || extra > (block->end - position) / width || extra > UINT32_MAX / 2 - MAX_FIELDS)
     bit_corrupt(block->arena, "a record is longer than its block");
   block->capacity = (uint32_t)max_u64(kept + extra, min_u64(2ULL * block->capacity, 1 << 20));
-  uint64_t *operands = arena_raw(block->arena, uint64_t, (size_t)block->capacity + 1) + 1;
-  memcpy(operands - 1, block->operands - 1, (kept + 1) * sizeof *operands);
+  uint64_t *operands = arena_raw(block->arena, uint64_t, block->capacity);
+  memcpy(operands, block->operands, kept * sizeof *operands);
   block->operands = operands;
 }
 
@@ -131,16 +147,17 @@ static void define_abbreviation(struct bit_block *block) {
       bit_corrupt(block->arena, "an abbreviation has a bad field");
     }
   }
-  block->position = cursor.position;
+  block->position = position_of(&cursor);
   array_push(block->arena, &block->abbreviations, abbreviation);
 }
 
 static void step_over_subblock(struct bit_block *block) {
   struct cursor cursor = cursor_at(block->stream, block->position);
   uint64_t id = read_chunks(&cursor, 8), width = read_chunks(&cursor, 4);
-  cursor.position = align_up(cursor.position, 32);
+  cursor = cursor_at(block->stream, align_up(position_of(&cursor), 32));
   uint64_t length = 32ULL * read_fixed(&cursor, 32);
-  block->subblock = (struct bit_place){cursor.position, cursor.position + length, (uint32_t)id, (uint32_t)width};
+  block->subblock =
+      (struct bit_place){position_of(&cursor), position_of(&cursor) + length, (uint32_t)id, (uint32_t)width};
   if (block->subblock.end > 8 * block->stream->size && block->end == 8 * block->stream->size)
     invalid(block->arena, "the bitcode is truncated: a block runs past the end of the file");
   if (block->subblock.end > block->end || width < 2 || width > 32)
@@ -157,57 +174,45 @@ static void read_blob(struct bit_block *block, uint64_t position, uint64_t lengt
   block->position = align_up(start + 8 * length, 32);
 }
 
+static __attribute__((cold, noinline)) bool overrun(const struct bit_block *block) {
+  bit_corrupt(block->arena, "a record is longer than its block");
+}
+
+static __attribute__((cold, noinline)) bool undefined_abbreviation(const struct bit_block *block) {
+  bit_corrupt(block->arena, "an abbreviation is not defined");
+}
+
 static void expand_characters(uint64_t *operands, uint64_t count) {
   static const char characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
   for (uint64_t i = 0; i < count; i++) operands[i] = (uint8_t)characters[operands[i]];
 }
 
-static inline void read_abbreviated(struct bit_block *block, struct cursor cursor, uint32_t index) {
-  if (unlikely(index >= block->abbreviations.count)) bit_corrupt(block->arena, "an abbreviation is not defined");
-  struct abbreviation abbreviation = block->abbreviations.items[index];
-  const struct bit_field *field = abbreviation.fields, *end = field + abbreviation.scalar_count;
-  uint64_t *operand = block->operands - 1;
-  do *operand++ = read_field(&cursor, field++);
-  while (field != end);
-  uint32_t count = abbreviation.scalar_count - 1;
-  block->code = (uint32_t)min_u64(block->operands[-1], CODE_SUBBLOCK - 1);
-  block->count = count;
-  if (abbreviation.tail) {
-    uint64_t length = read_chunks(&cursor, 6);
-    if (unlikely(abbreviation.tail == TAIL_BLOB)) {
-      read_blob(block, cursor.position, length);
-      return;
-    }
-    struct bit_field element = *field;
-    if (unlikely(!element.width && length > 64)) bit_corrupt(block->arena, "an array's elements have no bits");
-    if (unlikely(length > block->capacity - count))
-      grow_operands(block, cursor.position, count, length, max_u32(element.width, 1));
-    operand = block->operands + count;
-    for (uint64_t i = 0; i < length; i++) operand[i] = read_field(&cursor, &element);
-    if (unlikely(abbreviation.tail == TAIL_CHARACTERS)) expand_characters(operand, length);
-    block->count = count + (uint32_t)length;
+static __attribute__((noinline)) bool read_tail(struct bit_block *block, const struct abbreviation *abbreviation) {
+  struct cursor cursor = cursor_at(block->stream, block->position);
+  uint64_t length = read_number(&cursor);
+  if (unlikely(abbreviation->tail == TAIL_BLOB)) {
+    read_blob(block, position_of(&cursor), length);
+    return true;
   }
-  block->position = cursor.position;
+  struct bit_field element = abbreviation->fields[abbreviation->scalar_count];
+  if (unlikely(!element.width && length > 64)) bit_corrupt(block->arena, "an array's elements have no bits");
+  if (unlikely(length > block->capacity - block->count))
+    grow_operands(block, position_of(&cursor), block->count, length, max_u32(element.width, 1));
+  uint64_t *first = block->operands + block->count;
+  for (uint64_t *operand = first; operand != first + length; operand++) *operand = read_field(&cursor, &element);
+  if (unlikely(abbreviation->tail == TAIL_CHARACTERS)) expand_characters(first, length);
+  block->count += (uint32_t)length;
+  block->position = position_of(&cursor);
+  return likely(block->position <= block->end) || overrun(block);
 }
 
-static inline void read_unabbreviated(struct bit_block *block, struct cursor cursor) {
-  block->code = (uint32_t)min_u64(read_chunks(&cursor, 6), CODE_SUBBLOCK - 1);
-  uint64_t count = read_chunks(&cursor, 6);
-  if (unlikely(count > block->capacity)) grow_operands(block, cursor.position, 0, count, 6);
-  block->count = (uint32_t)count;
-  for (uint64_t *operand = block->operands, *end = operand + count; operand != end; operand++)
-    *operand = read_chunks(&cursor, 6);
-  block->position = cursor.position;
-}
-
-bool bit_next(struct bit_block *block) {
-  struct cursor cursor;
-  uint32_t id;
+/* The entries that are no records. */
+static __attribute__((noinline)) bool read_structure(struct bit_block *block) {
   for (;;) {
-    cursor = cursor_at(block->stream, block->position);
-    id = read_fixed(&cursor, block->width);
-    if (likely(id >= UNABBREVIATED)) break;
-    block->position = cursor.position;
+    struct cursor cursor = cursor_at(block->stream, block->position);
+    uint32_t id = read_fixed(&cursor, block->width);
+    if (id >= UNABBREVIATED) return bit_next(block);
+    block->position = position_of(&cursor);
     if (block->position > block->end) bit_corrupt(block->arena, "a block has no end");
     if (id == END_BLOCK) return false;
     if (id == ENTER_SUBBLOCK) {
@@ -216,18 +221,66 @@ bool bit_next(struct bit_block *block) {
     }
     define_abbreviation(block);
   }
-  if (id == UNABBREVIATED)
-    read_unabbreviated(block, cursor);
-  else
-    read_abbreviated(block, cursor, id - FIRST_ABBREVIATION);
-  if (unlikely(block->position > block->end)) bit_corrupt(block->arena, "a record is longer than its block");
-  return true;
+}
+
+static __attribute__((noinline)) bool read_long_record(struct bit_block *block, uint64_t position, uint64_t count) {
+  grow_operands(block, position, 0, count, 6);
+  return bit_next(block);
+}
+
+/* It only ever ends in a call, so it has few registers to save. */
+bool bit_next(struct bit_block *block) {
+  struct cursor cursor = cursor_at(block->stream, block->position);
+  uint32_t id = (uint32_t)consume(&cursor, block->width) & block->id_mask;
+  if (id == UNABBREVIATED) {
+    block->code = (uint32_t)read_number(&cursor) & LARGEST_CODE;
+    uint64_t count = read_number(&cursor);
+    if (unlikely(count > block->capacity)) return read_long_record(block, position_of(&cursor), count);
+    block->count = (uint32_t)count;
+    for (uint64_t *operand = block->operands, *end = operand + count; operand != end; operand++)
+      *operand = read_number(&cursor);
+    block->position = position_of(&cursor);
+  } else {
+    if (unlikely(id - FIRST_ABBREVIATION >= block->abbreviations.count))
+      return id < UNABBREVIATED ? read_structure(block) : undefined_abbreviation(block);
+    const struct abbreviation *abbreviation = &block->abbreviations.items[id - FIRST_ABBREVIATION];
+    const struct bit_field *field = abbreviation->fields, *end = field + abbreviation->scalar_count;
+    block->code = (uint32_t)(likely(!field->width) ? field->literal : read_field(&cursor, field)) & LARGEST_CODE;
+    block->count = abbreviation->scalar_count - 1;
+    for (uint64_t *operand = block->operands; ++field != end; operand++) *operand = read_field(&cursor, field);
+    block->position = position_of(&cursor);
+    if (abbreviation->tail) return read_tail(block, abbreviation);
+  }
+  return likely(block->position <= block->end) || overrun(block);
+}
+
+/* Counts the chunks that end a number, nine at a time. */
+bool bit_skim(struct bit_block *block, uint64_t wanted) {
+  const uint64_t lowest_bits = 0x1041041041041;
+  struct cursor cursor = cursor_at(block->stream, block->position);
+  if (((uint32_t)consume(&cursor, block->width) & block->id_mask) != UNABBREVIATED) return bit_next(block);
+  uint64_t code = read_number(&cursor);
+  if (code >= 64 || wanted >> code & 1) return bit_next(block);
+  uint64_t left = read_number(&cursor), position = position_of(&cursor);
+  while (left && position <= block->end) {
+    uint64_t ends = ~peek(block->stream, position) >> 5 & lowest_bits, totals = ends * lowest_bits;
+    uint64_t count = totals >> 48 & 63;
+    if (count >= left) {
+      position += trailing_zeros((totals + (32 - left) * lowest_bits) & 32 * lowest_bits) + 1;
+      break;
+    }
+    left -= count;
+    position += 54;
+  }
+  block->code = (uint32_t)code;
+  block->count = 0;
+  block->position = position;
+  return likely(position <= block->end) || overrun(block);
 }
 
 uint32_t bit_peek_code(struct bit_block *block) {
   struct cursor cursor = cursor_at(block->stream, block->position);
-  if (read_fixed(&cursor, block->width) == UNABBREVIATED)
-    return (uint32_t)min_u64(read_chunks(&cursor, 6), CODE_SUBBLOCK - 1);
+  if (read_fixed(&cursor, block->width) == UNABBREVIATED) return (uint32_t)read_number(&cursor) & LARGEST_CODE;
   return bit_next(block) ? block->code : 0;
 }
 

@@ -40,7 +40,7 @@ typedef ARRAY(struct abbreviation) abbreviation_array;
 
 struct bit_stream {
   const uint8_t *data;
-  size_t size; /* at least 8 */
+  size_t size, last_word; /* the offset of the last 8 bytes */
   abbreviation_array predefined[BLOCK_ID_COUNT];
 };
 
@@ -56,21 +56,44 @@ struct bit_block {
   const struct bit_stream *stream;
   struct arena *arena;
   uint64_t position, end;
-  uint32_t width;
+  uint32_t width, id_mask;
   abbreviation_array abbreviations;
 
   uint32_t code; /* the record's, or CODE_SUBBLOCK */
   uint32_t count, capacity;
-  uint64_t *operands; /* valid until the next entry; operands[-1] exists */
+  uint64_t *operands; /* valid until the next entry */
   struct span blob;
   struct bit_place subblock;
   uint64_t storage[48];
 };
 
-void bit_open(struct bit_block *block, const struct bit_stream *stream, struct bit_place place, struct arena *arena);
+static inline void bit_open_with(struct bit_block *block, const struct bit_stream *stream, struct bit_place place,
+                                 abbreviation_array abbreviations, struct arena *arena) {
+  block->stream = stream;
+  block->arena = arena;
+  block->position = place.start;
+  block->end = place.end;
+  block->width = place.width;
+  block->id_mask = (uint32_t)((1ULL << place.width) - 1);
+  block->abbreviations = abbreviations;
+  block->abbreviations.capacity = abbreviations.count; /* so that adding to a shared list copies it */
+  block->operands = block->storage;
+  block->capacity = COUNT_OF(block->storage);
+  block->count = 0;
+  block->blob = (struct span){0};
+}
+
+static inline void bit_open(struct bit_block *block, const struct bit_stream *stream, struct bit_place place,
+                            struct arena *arena) {
+  bit_open_with(block, stream, place,
+                place.id < BLOCK_ID_COUNT ? stream->predefined[place.id] : (abbreviation_array){0}, arena);
+}
 
 /* Reads the next record, or steps over the next subblock. False at the block's end. */
 bool bit_next(struct bit_block *block);
+
+/* Like bit_next, but a record whose code is below 64 and has no bit in `wanted` may be left without its operands. */
+bool bit_skim(struct bit_block *block, uint64_t wanted);
 
 /* The code of the next record, or 0 if there is none. Where the block stands afterwards is not defined. */
 uint32_t bit_peek_code(struct bit_block *block);

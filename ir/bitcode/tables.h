@@ -138,9 +138,10 @@ const struct ir_metadata_index *bitcode_index_body_metadata(const struct bitcode
 
 enum metadata_code { METADATA_VALUE = 2, METADATA_LOCATION = 7, METADATA_ARGUMENT_LIST = 46 };
 
-/* Opens `block` before a node's record, or with that record read. False for a null handle or a string. */
-bool bitcode_seek_metadata(const struct ir_metadata_table *table, ir_metadata handle, struct bit_block *block,
-                           struct arena *arena);
+/* The code of a node's record, or 0. */
+uint32_t bitcode_metadata_code(const struct ir_metadata_table *table, ir_metadata handle, struct arena *arena);
+
+/* Reads a node's record into `block`. False for a null handle or a string. */
 bool bitcode_metadata_record(const struct ir_metadata_table *table, ir_metadata handle, struct bit_block *block,
                              struct arena *arena);
 

@@ -159,6 +159,7 @@ static void index_definition(struct indexer *indexer) {
 
 void text_open(struct ir_module *module, struct arena *arena) {
   if (module->input.length > IR_MAX_TEXT_SIZE) unsupported(arena, "text is limited to 3 GiB; use bitcode");
+  module->input = make_lexable(arena, module->input);
   struct text_module *text = module->text = arena_new(arena, struct text_module, 1);
   text->keywords = text_make_keywords(arena);
   struct indexer indexer = {.module = module, .text = text, .assembly.arena = arena};

@@ -109,15 +109,10 @@ static const char ignored_attributes[] =
     "sanitize_memtag sanitize_numerical_stability sanitize_realtime sanitize_realtime_blocking sanitize_thread "
     "sanitize_type skipprofile speculative_load_hardening vscale_range writable";
 
-const struct keyword *text_keyword(const struct keywords *keywords, struct span word) {
-  uint32_t hash = 0;
-  for (size_t i = 0; i < word.length; i++) hash = keyword_hash_step(hash, word.data[i]);
-  return find_keyword(keywords, word, hash);
-}
-
 static void add(struct keywords *keywords, struct span word, enum keyword_kind kind, uint32_t value) {
-  keywords->slots[text_keyword(keywords, word) - keywords->slots] =
-      (struct keyword){word.data, value, (uint8_t)word.length, kind};
+  const char *end = word.data + word.length;
+  keywords->slots[find_keyword(keywords, word, end) - keywords->slots] =
+      (struct keyword){head_of_word(word, end), word.data, value, (uint8_t)word.length, kind};
 }
 
 static void add_all(struct keywords *keywords, struct span words, enum keyword_kind kind) {

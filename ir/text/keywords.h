@@ -1,8 +1,7 @@
 /* The words of the text format that stand for a number. The parser compares the other few by their spelling. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/span.h"
+#include "base/buffer.h"
 
 enum keyword_kind {
   KEYWORD_NONE,
@@ -36,13 +35,14 @@ enum other_attribute {
 };
 
 struct keyword {
+  uint64_t head; /* its first 8 bytes */
   const char *spelling;
   uint32_t value;
   uint8_t length;
   enum keyword_kind kind : 8;
 };
 
-enum { KEYWORD_SLOT_BITS = 11 };
+enum { KEYWORD_SLOT_BITS = 10 };
 
 struct keywords {
   struct keyword slots[1 << KEYWORD_SLOT_BITS];
@@ -50,15 +50,21 @@ struct keywords {
 
 const struct keywords *text_make_keywords(struct arena *arena);
 
-static inline uint32_t keyword_hash_step(uint32_t hash, char letter) { return hash * 33 + (uint8_t)letter; }
-
-/* An empty slot, of KEYWORD_NONE, if the word is none. */
-static inline const struct keyword *find_keyword(const struct keywords *keywords, struct span word, uint32_t hash) {
-  for (uint32_t i = hash * 0x9e3779b1U >> (32 - KEYWORD_SLOT_BITS);; i++) {
-    const struct keyword *slot = &keywords->slots[i % COUNT_OF(keywords->slots)];
-    if (!slot->length || (slot->length == word.length && memcmp(slot->spelling, word.data, word.length) == 0))
-      return slot;
-  }
+/* `end` is where the memory that holds the word ends. */
+static inline uint64_t head_of_word(struct span word, const char *end) {
+  if (unlikely(end - word.data < 8)) return load_integer((const uint8_t *)word.data, (unsigned)word.length, false);
+  uint64_t head = load_integer((const uint8_t *)word.data, 8, false);
+  return word.length < 8 ? head & ((1ULL << 8 * word.length) - 1) : head;
 }
 
-const struct keyword *text_keyword(const struct keywords *keywords, struct span word);
+/* An empty slot, of KEYWORD_NONE, if the word is none. The word is not empty. */
+static inline const struct keyword *find_keyword(const struct keywords *keywords, struct span word, const char *end) {
+  uint64_t head = head_of_word(word, end), rest = word.length << 8 | (uint8_t)word.data[word.length - 1];
+  for (uint64_t i = (head + (rest << 20)) * 0x9e3779b97f4a7c15ULL >> (64 - KEYWORD_SLOT_BITS);; i++) {
+    const struct keyword *slot = &keywords->slots[i % COUNT_OF(keywords->slots)];
+    if (slot->head == head && slot->length == word.length &&
+        (word.length <= 8 || memcmp(slot->spelling + 8, word.data + 8, word.length - 8) == 0))
+      return slot;
+    if (!slot->length) return slot;
+  }
+}

@@ -6,37 +6,26 @@
 
 #include "base/buffer.h"
 
-enum { DIGIT = 1, NAME = 2, SPACE = 4, MARK = 8 };
+#define OUT_OF_LINE __attribute__((noinline))
 
-static const uint8_t classes[256] = {['0' ... '9'] = DIGIT | NAME,
-                                     ['a' ... 'z'] = NAME,
-                                     ['A' ... 'Z'] = NAME,
-                                     ['_'] = NAME,
-                                     ['.'] = NAME,
-                                     ['$'] = NAME,
-                                     ['-'] = NAME,
-                                     [' '] = SPACE,
-                                     ['\t'] = SPACE,
-                                     ['\n'] = SPACE,
-                                     ['\r'] = SPACE,
-                                     ['\f'] = SPACE,
-                                     ['\v'] = SPACE,
-                                     [','] = MARK,
-                                     ['='] = MARK,
-                                     ['*'] = MARK,
-                                     ['|'] = MARK,
-                                     ['('] = MARK,
-                                     [')'] = MARK,
-                                     ['['] = MARK,
-                                     [']'] = MARK,
-                                     ['{'] = MARK,
-                                     ['}'] = MARK,
-                                     ['<'] = MARK,
-                                     ['>'] = MARK,
-                                     [':'] = MARK};
+enum { NAME = 1, SPACE = 2, MARK = 4 };
 
-static inline bool is_at(const char *at, const char *end, unsigned class) {
-  return at < end && classes[(uint8_t)*at] & class;
+static const uint8_t classes[256] = {
+    ['0' ... '9'] = NAME, ['a' ... 'z'] = NAME, ['A' ... 'Z'] = NAME, ['_'] = NAME,   ['.'] = NAME,   ['$'] = NAME,
+    ['-'] = NAME,         [' '] = SPACE,        ['\t'] = SPACE,       ['\n'] = SPACE, ['\r'] = SPACE, ['\f'] = SPACE,
+    ['\v'] = SPACE,       [','] = MARK,         ['='] = MARK,         ['*'] = MARK,   ['|'] = MARK,   ['('] = MARK,
+    [')'] = MARK,         ['['] = MARK,         [']'] = MARK,         ['{'] = MARK,   ['}'] = MARK,   ['<'] = MARK,
+    ['>'] = MARK,         [':'] = MARK};
+
+static inline bool is_at(const char *at, unsigned class) { return classes[(uint8_t)*at] & class; }
+
+struct span make_lexable(struct arena *arena, struct span input) {
+  char last = input.data[input.length - 1];
+  if (last == '\n' || last == '}' || last == ')') return input;
+  char *copy = arena_allocate(arena, input.length + 1);
+  memcpy(copy, input.data, input.length);
+  copy[input.length] = '\n';
+  return (struct span){copy, input.length + 1};
 }
 
 void locate_failure(struct failure *failure, struct span input, const char *place) {
@@ -76,7 +65,7 @@ static const char *skip_comment(const char *at, const char *end) {
 
 static inline const char *skip_space(const char *at, const char *end) {
   for (;;) {
-    while (is_at(at, end, SPACE)) at++;
+    while (at < end && is_at(at, SPACE)) at++;
     if (likely(at == end || (*at != ';' && *at != '/'))) return at;
     const char *after = skip_comment(at, end);
     if (after == at) return at;
@@ -124,120 +113,143 @@ static void read_quoted(struct lexer *lexer, const char *quote) {
   lexer->next = end + 1;
 }
 
-static inline const char *read_digits(struct token *token, const char *at, const char *end) {
+static inline const char *read_digits(struct token *token, const char *at) {
   const char *first = at;
   uint64_t number = 0;
-  for (; at < end && (uint8_t)(*at - '0') < 10; at++) number = number * 10 + (uint8_t)(*at - '0');
+  for (unsigned digit; (digit = (uint8_t)*at - (unsigned)'0') < 10; at++) number = number * 10 + digit;
   token->number = number;
   token->is_number = (size_t)(at - first) - 1 < 18;
   return at;
 }
 
-static inline void read_name(struct lexer *lexer, enum token_kind kind, const char *first) {
+static OUT_OF_LINE void read_empty_name(struct lexer *lexer) {
   struct token *token = &lexer->token;
-  const char *end = lexer->end, *at = read_digits(token, first, end);
-  token->kind = kind;
-  if (is_at(at, end, NAME)) {
-    token->is_number = false;
-    do at++;
-    while (is_at(at, end, NAME) || (kind == TOKEN_METADATA && at < end && *at == '\\'));
-  }
-  token->text = (struct span){first, (size_t)(at - first)};
-  lexer->next = at;
-  if (likely(at != first)) return;
-  if (kind == TOKEN_METADATA) {
+  if (token->kind == TOKEN_METADATA) {
     token->kind = '!';
-  } else if (at < end && *at == '"') {
-    read_quoted(lexer, at);
+  } else if (*lexer->next == '"') {
+    read_quoted(lexer, lexer->next);
     token->text = unescape(lexer->arena, token->text);
   } else {
     token->kind = TOKEN_INVALID;
   }
 }
 
+static inline void read_name(struct lexer *lexer, enum token_kind kind, const char *first) {
+  struct token *token = &lexer->token;
+  const char *at = read_digits(token, first);
+  token->kind = kind;
+  if (is_at(at, NAME)) {
+    token->is_number = false;
+    do at++;
+    while (is_at(at, NAME) || (kind == TOKEN_METADATA && *at == '\\'));
+  }
+  token->text = (struct span){first, (size_t)(at - first)};
+  lexer->next = at;
+  if (unlikely(at == first)) read_empty_name(lexer);
+}
+
 static inline bool ends_label(struct lexer *lexer, const char *at) {
   lexer->next = at;
-  if (likely(at == lexer->end || *at != ':')) return false;
+  if (likely(*at != ':')) return false;
   lexer->token.kind = TOKEN_LABEL;
   lexer->next++;
   return true;
 }
 
 /* The parser makes sense of anything but a short integer. */
-static inline void read_number(struct lexer *lexer, const char *first) {
+static inline void read_number(struct lexer *lexer, const char *first, bool has_sign) {
   struct token *token = &lexer->token;
-  const char *end = lexer->end, *at = read_digits(token, first + (*first == '-' || *first == '+'), end);
+  const char *at = read_digits(token, first + has_sign);
   token->kind = TOKEN_INTEGER;
-  if (*first == '-') token->number = -token->number;
-  if (unlikely(is_at(at, end, NAME))) {
+  if (has_sign && *first == '-') token->number = -token->number;
+  if (unlikely(is_at(at, NAME))) {
     token->kind = TOKEN_FLOAT;
     token->is_number = false;
-    while (is_at(at, end, NAME) || (at < end && *at == '+' && (at[-1] | 32) == 'e')) at++;
+    while (is_at(at, NAME) || (*at == '+' && (at[-1] | 32) == 'e')) at++;
   }
   token->text = (struct span){first, (size_t)(at - first)};
-  if (ends_label(lexer, at) && *first == '-') token->is_number = false;
+  if (ends_label(lexer, at) && has_sign) token->is_number = false;
 }
 
-static inline void read_word(struct lexer *lexer, const char *first) {
+static OUT_OF_LINE void read_word(struct lexer *lexer, const char *first) {
   struct token *token = &lexer->token;
-  const char *end = lexer->end, *at = first;
-  if (*first == 'i' && is_at(first + 1, end, DIGIT)) {
-    at = read_digits(token, first + 1, end);
-    if (!token->is_number) token->number = UINT64_MAX;
-    token->kind = TOKEN_INTEGER_TYPE;
-    token->is_number = false;
-    if (likely(!is_at(at, end, NAME))) {
-      token->text = (struct span){first, (size_t)(at - first)};
-      ends_label(lexer, at);
-      return;
-    }
-    at = first;
-  }
-  uint32_t hash = 0;
-  for (; is_at(at, end, NAME); at++) hash = keyword_hash_step(hash, *at);
+  const char *at = first + 1;
+  while (is_at(at, NAME)) at++;
   token->text = (struct span){first, (size_t)(at - first)};
   if (ends_label(lexer, at)) return;
-  const struct keyword *keyword = find_keyword(lexer->keywords, token->text, hash);
+  const struct keyword *keyword = find_keyword(lexer->keywords, token->text, lexer->end);
   token->kind = TOKEN_WORD;
   token->keyword = keyword->kind;
   token->number = keyword->value;
 }
 
-static void read_string(struct lexer *lexer, const char *quote) {
+static inline void read_integer_type_or_word(struct lexer *lexer, const char *first) {
+  struct token *token = &lexer->token;
+  const char *at = read_digits(token, first + 1);
+  if (!token->is_number) token->number = UINT64_MAX;
+  token->is_number = false;
+  token->kind = TOKEN_INTEGER_TYPE;
+  lexer->next = at;
+  if (at == first + 1 || is_at(at, NAME) || *at == ':') read_word(lexer, first);
+}
+
+static OUT_OF_LINE void read_string(struct lexer *lexer, const char *quote) {
   lexer->token.kind = TOKEN_STRING;
   read_quoted(lexer, quote);
   if (ends_label(lexer, lexer->next)) lexer->token.text = unescape(lexer->arena, lexer->token.text);
 }
 
+static OUT_OF_LINE void read_dollar(struct lexer *lexer, const char *at) {
+  read_word(lexer, at);
+  if (lexer->token.kind != TOKEN_LABEL) read_name(lexer, TOKEN_COMDAT, at + 1);
+}
+
+static OUT_OF_LINE void advance_past_comments(struct lexer *lexer, const char *at) {
+  lexer->next = skip_space(at, lexer->end);
+  if (lexer->next != at) {
+    advance(lexer);
+    return;
+  }
+  lexer->token.kind = TOKEN_INVALID;
+  lexer->next++;
+}
+
+/* It only ever ends in a call, so it has no registers to save. */
 void advance(struct lexer *lexer) {
   struct token *token = &lexer->token;
-  const char *at = token->start = skip_space(lexer->next, lexer->end);
+  const char *at = lexer->next, *end = lexer->end;
+  while (at != end && is_at(at, SPACE)) at++;
+  token->start = at;
   token->keyword = KEYWORD_NONE;
   token->is_number = false;
-  if (unlikely(at == lexer->end)) {
+  if (unlikely(at == end)) {
     token->kind = TOKEN_END;
     lexer->next = at;
     return;
   }
+  if (is_at(at, MARK)) {
+    token->kind = (uint8_t)*at;
+    lexer->next = at + 1;
+    return;
+  }
   switch (*at) {
-  case 'a' ... 'z':
+  case 'a' ... 'h':
+  case 'j' ... 'z':
   case 'A' ... 'Z':
   case '_':
   case '.': read_word(lexer, at); break;
-  case '0' ... '9':
+  case 'i': read_integer_type_or_word(lexer, at); break;
+  case '0' ... '9': read_number(lexer, at, false); break;
   case '-':
-  case '+': read_number(lexer, at); break;
+  case '+': read_number(lexer, at, true); break;
   case '%': read_name(lexer, TOKEN_LOCAL, at + 1); break;
   case '!': read_name(lexer, TOKEN_METADATA, at + 1); break;
   case '@':
   case '#':
   case '^': read_name(lexer, *at == '@' ? TOKEN_GLOBAL : *at == '#' ? TOKEN_ATTRIBUTES : TOKEN_SUMMARY, at + 1); break;
-  case '$':
-    read_word(lexer, at);
-    if (token->kind != TOKEN_LABEL) read_name(lexer, TOKEN_COMDAT, at + 1);
-    break;
+  case '$': read_dollar(lexer, at); break;
   case '"': read_string(lexer, at); break;
-  default: token->kind = classes[(uint8_t)*at] & MARK ? (uint8_t)*at : TOKEN_INVALID; lexer->next = at + 1;
+  default: advance_past_comments(lexer, at);
   }
 }
 

@@ -39,6 +39,10 @@ struct lexer {
   struct arena *arena;
 };
 
+/* The lexer looks for the end of the input only between tokens, so the last byte must end any token before it. Copies
+ * an input that does not end so. */
+struct span make_lexable(struct arena *arena, struct span input);
+
 void advance(struct lexer *lexer);
 
 static inline void lexer_seek(struct lexer *lexer, uint64_t offset) {

@@ -124,7 +124,8 @@ static void parse_field(struct parser *parser, struct ir_di *node) {
   struct lexer *lexer = &parser->lexer;
   if (lexer->token.kind != TOKEN_LABEL) fail_expected(lexer, "the name of a field");
   struct span name = lexer->token.text;
-  const struct keyword *field = text_keyword(lexer->keywords, (struct span){lexer->token.start, name.length + 1});
+  const struct keyword *field =
+      find_keyword(lexer->keywords, (struct span){lexer->token.start, name.length + 1}, lexer->end);
   advance(lexer);
   if (field->kind != KEYWORD_DI_FIELD && field->kind != KEYWORD_DI_HANDLE) {
     parse_other_field(parser, name, node);
@@ -149,7 +150,7 @@ static void parse_operations(struct parser *parser, struct ir_di *node) {
 
 static enum ir_di_kind kind_here(const struct lexer *lexer) {
   if (lexer->token.kind != TOKEN_METADATA) return IR_DI_NONE;
-  const struct keyword *kind = text_keyword(lexer->keywords, lexer->token.text);
+  const struct keyword *kind = find_keyword(lexer->keywords, lexer->token.text, lexer->end);
   return kind->kind == KEYWORD_DI_KIND ? (enum ir_di_kind)kind->value : IR_DI_NONE;
 }
 

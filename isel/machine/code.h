@@ -103,7 +103,7 @@ struct machine_block {
   /* From layout. The prologue goes at the start of each block that opens the frame, and never runs twice. A frameless
    * block runs before it: it names no slot and no callee-saved register, and returns without an epilogue. */
   bool opens_frame, is_frameless;
- struct list debug_spans; /* from layout, in `debug_spans`; none reaches out of the block */
+  struct list debug_spans; /* from layout, in `debug_spans`; none reaches out of the block */
 };
 
 struct symbol_use {
@@ -120,6 +120,7 @@ struct machine_debug_value {
   /* To be set before allocation; 0 has it ignored. It replaces the earlier values of its variable whose bits it
    * meets, and one with no `bits` meets them all. */
   uint32_t variable;
+  block_id last_block; /* of the variable's scope; later blocks forget it */
 
   uint32_t spilled_to; /* from allocation: one more than a slot that holds it as well, or 0 */
 };
@@ -155,9 +156,9 @@ struct machine_code {
 
   /* From layout: the blocks to emit, in order. */
   index_array order;
- ARRAY(struct debug_span) debug_spans;
+  ARRAY(struct debug_span) debug_spans;
 
- struct emitted_code *emitted; /* NULL without debug information; see debug/emitted.h */
+  struct emitted_code *emitted; /* NULL without debug information; see debug/emitted.h */
 };
 
 static inline struct operand *instruction_operands(const struct machine_code *code,

@@ -1,11 +1,12 @@
 """A debugger can follow our code, and debug information never changes it."""
+import os
 import re
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from support import TARGETS, bitcode, compile_ir, link, run
+from support import BUILD, TARGETS, bitcode, compile_ir, execute, link, run
 
 HERE = Path(__file__).parent
 C, CXX = HERE / "program.c", HERE / "program.cpp"
@@ -117,3 +118,33 @@ def test_joined_modules_keep_their_files(tmp_path):
     code = verified(compile_ir(tmp_path / "joined", tmp_path / "code.o", target))
     places = run("llvm-symbolizer-22", "--obj", code, "main", "_Z3mixDv4_iS_").stdout
     assert re.search(r"program\.c:4\d", places) and re.search(r"sample\.cpp:27", places)
+
+
+def rustc(*arguments, **options):
+    run("/usr/bin/rustc", "--target=mipsel-unknown-linux-gnu", "--crate-type=lib", "--edition=2024", "-g",
+        "-Cpanic=abort", "-Copt-level=2", "-Ccodegen-units=1", "--cap-lints=allow", *arguments,
+        env={**os.environ, "RUSTC_BOOTSTRAP": "1"}, timeout=1800, **options)
+
+
+def rust_core():
+    """A folder with the core library as bitcode. It takes half a minute to make, so it is kept."""
+    folder = BUILD / "tests" / "-".join(run("/usr/bin/rustc", "--version").stdout.split()[:2])
+    if not (folder / "libcompiler_builtins.rmeta").exists():
+        rustc("/usr/lib/rustlib/src/rust/library/core/src/lib.rs", "--crate-name=core", "--emit=llvm-bc,metadata",
+              "-Zforce-unstable-if-unmarked", f"--out-dir={folder}")
+        rustc("-", "--crate-name=compiler_builtins", "--emit=metadata", f"-L{folder}", f"--out-dir={folder}",
+              input="#![feature(compiler_builtins)] #![compiler_builtins] #![no_std]")
+    return folder
+
+
+@pytest.mark.outside
+def test_rust_runs_and_gdb_follows_it(tmp_path):
+    target, core = TARGETS["o32"], rust_core()
+    rustc(HERE / "program.rs", f"-L{core}", "--emit=llvm-bc", f"--out-dir={tmp_path}")
+    objects = [verified(compile_ir(module, tmp_path / f"{module.stem}.o", target))
+               for module in (tmp_path / "program.bc", core / "core.bc")]
+    program = link(objects, tmp_path / "program", target)
+    assert execute(program, target) == (f"Band {{ width: {2**64 - 1}, height: 2.5 }} {2**65 - 2}\n"
+                                        "Square(200) 40000\nDot 0\n")
+    text = debug(program, target, "break program::area", *["continue", "print *shape"] * 3)
+    assert_in_order(text, rf"Shape::Band\{{width: {2**64 - 1}, height: 2.5\}}", r"Shape::Square\(200\)", "Shape::Dot")

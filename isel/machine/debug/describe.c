@@ -112,6 +112,16 @@ static const struct dwarf_part *find_residents(struct description *description) 
   return covered;
 }
 
+/* By variable: the last block with code in its scope, or 0 if there is none. */
+static const uint32_t *find_last_blocks(const struct description *description) {
+  const struct machine_code *code = description->code;
+  uint32_t *by_location = arena_new(code->arena, uint32_t, code->dag->body->location_count);
+  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++)
+    for (uint32_t i = code->blocks.items[id].first; i < code->blocks.items[id].end; i++)
+      by_location[code->instructions.items[i].location] = id;
+  return dwarf_scope_ends(description->function, by_location);
+}
+
 struct description *prepare_description(struct machine_code *code, const struct dwarf_module *dwarf) {
   struct description *description = arena_new(code->arena, struct description, 1);
   description->code = code;
@@ -119,6 +129,8 @@ struct description *prepare_description(struct machine_code *code, const struct 
   description->parts = dwarf_record_parts(description->function);
   code->emitted = &description->emitted;
   if (!description->parts) code->debug_values.count = 0;
+  if (!code->debug_values.count) return description;
+  const uint32_t *last_blocks = find_last_blocks(description);
   description->frame_values = arena_new(code->arena, struct frame_value, code->dag->body->debug_record_count);
   /* Selection makes one debug value of each of the graph's. */
   for (uint32_t i = 0; i < code->debug_values.count && code->debug_values.count == code->dag->debug_values.count; i++)
@@ -128,7 +140,9 @@ struct description *prepare_description(struct machine_code *code, const struct 
   array_for_each (value, &code->debug_values) {
     struct dwarf_part part = narrow_part(description, value);
     bool is_label = record_of(description, value)->kind == IR_DEBUG_LABEL;
-    if (part.start != part.end && !is_label && !meets(part, covered[part.variable])) set_part(value, part);
+    if (part.start == part.end || is_label || meets(part, covered[part.variable])) continue;
+    value->last_block = last_blocks[part.variable];
+    if (value->last_block) set_part(value, part);
   }
   return description;
 }
@@ -231,30 +245,37 @@ static struct dwarf_place place_of(const struct description *description, const 
   return place;
 }
 
-static bool same_place(struct dwarf_place a, struct dwarf_place b) {
-  return a.kind == b.kind && a.reg == b.reg && a.offset == b.offset;
+/* A debug value's latest range, which the next block's span usually continues. */
+struct latest_range {
+  const struct debug_span *span; /* or NULL */
+  uint32_t range;
+};
+
+static bool same_place(const struct debug_span *a, const struct debug_span *b) {
+  return a->place.kind == b->place.kind && a->place.reg == b->place.reg && a->is_in_memory == b->is_in_memory &&
+         (a->place.kind == OPERAND_REGISTER || a->place.value == b->place.value);
 }
 
-/* `latest` has, for each debug value, one more than its last range. */
 static void add_span(struct description *description, const struct debug_span *span, uint32_t start, uint32_t end,
-                     uint32_t *latest) {
-  const struct machine_debug_value *value = &description->code->debug_values.items[span->value];
-  struct dwarf_place place = place_of(description, span);
-  if (start >= end || !place.kind) return;
-  struct dwarf_range *before = latest[span->value] ? &description->result.ranges.items[latest[span->value] - 1] : NULL;
-  if (before && before->end == start && same_place(before->place, place)) {
-    before->end = end;
+                     struct latest_range *latest) {
+  if (start >= end) return;
+  if (latest->span && description->result.ranges.items[latest->range].end == start && same_place(latest->span, span)) {
+    description->result.ranges.items[latest->range].end = end;
     return;
   }
+  const struct machine_debug_value *value = &description->code->debug_values.items[span->value];
+  struct dwarf_place place = place_of(description, span);
+  if (!place.kind) return;
+  *latest = (struct latest_range){span, description->result.ranges.count};
   array_push(description->code->arena, &description->result.ranges,
              (struct dwarf_range){start, end, value->record, part_of(value), place});
-  latest[span->value] = description->result.ranges.count;
 }
 
 static void add_tracked_ranges(struct description *description) {
   const struct machine_code *code = description->code;
   const uint32_t *boundaries = description->boundaries;
-  uint32_t *latest = arena_new(code->arena, uint32_t, code->debug_values.count);
+  array_reserve(code->arena, &description->result.ranges, code->debug_values.count);
+  struct latest_range *latest = arena_new(code->arena, struct latest_range, code->debug_values.count);
   for (uint32_t position = 0; position < code->order.count; position++) {
     const struct machine_block *block = &code->blocks.items[code->order.items[position]];
     uint32_t end = block_end(description, position);

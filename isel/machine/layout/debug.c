@@ -33,7 +33,9 @@ struct tracker {
 
 #define NOT_SHOWN UINT32_MAX
 
-static bool precedes(struct fact a, struct fact b) { return a.value != b.value ? a.value < b.value : a.place < b.place; }
+static bool precedes(struct fact a, struct fact b) {
+  return a.value != b.value ? a.value < b.value : a.place < b.place;
+}
 
 static void close_span(struct tracker *tracker, uint32_t index, uint32_t end) {
   struct machine_code *code = tracker->code;
@@ -87,9 +89,9 @@ static void overwrite(struct tracker *tracker, uint32_t place, uint32_t at) {
 }
 
 static bool replaces(const struct machine_debug_value *later, const struct machine_debug_value *earlier) {
-  return later->variable == earlier->variable &&
-         (!later->bits || !earlier->bits ||
-          (later->bit_offset < earlier->bit_offset + earlier->bits && earlier->bit_offset < later->bit_offset + later->bits));
+  return later->variable == earlier->variable && (!later->bits || !earlier->bits ||
+                                                  (later->bit_offset < earlier->bit_offset + earlier->bits &&
+                                                   earlier->bit_offset < later->bit_offset + later->bits));
 }
 
 static void assign(struct tracker *tracker, uint32_t index) {
@@ -99,7 +101,8 @@ static void assign(struct tracker *tracker, uint32_t index) {
     if (replaces(value, &values[tracker->facts[i].value])) forget(tracker, i, value->position);
   bool is_register = value->place.kind == OPERAND_REGISTER;
   if (is_register && value->place.value && tracker->code->target->classes[value->place.value].size > 1) return;
-  if (value->place.kind) learn(tracker, (struct fact){index, is_register ? value->place.reg : CONSTANT_PLACE}, value->position);
+  if (value->place.kind)
+    learn(tracker, (struct fact){index, is_register ? value->place.reg : CONSTANT_PLACE}, value->position);
   if (value->spilled_to) learn(tracker, (struct fact){index, FIRST_SLOT + value->spilled_to - 1}, value->position);
 }
 
@@ -159,7 +162,8 @@ static void flow_into(struct tracker *tracker, struct flow *flow) {
   for (uint32_t i = 0, j = 0; i < flow->entry.count; i++) {
     struct fact fact = tracker->stored.items[flow->entry.first + i];
     while (j < tracker->count && precedes(tracker->facts[j], fact)) j++;
-    if (j < tracker->count && !precedes(fact, tracker->facts[j])) tracker->stored.items[flow->entry.first + kept++] = fact;
+    if (j < tracker->count && !precedes(fact, tracker->facts[j]))
+      tracker->stored.items[flow->entry.first + kept++] = fact;
   }
   flow->closes_cycle |= flow->is_done;
   tracker->is_stale |= flow->is_done && kept < flow->entry.count;
@@ -174,9 +178,14 @@ static void follow_block(struct tracker *tracker, block_id id, uint32_t *next_va
   flow->is_done = flow->is_reached = true;
   block->debug_spans.first = code->debug_spans.count;
   tracker->count = 0;
-  for (uint32_t i = 0; i < flow->entry.count; i++) learn(tracker, tracker->stored.items[flow->entry.first + i], block->first);
+  for (uint32_t i = 0; i < flow->entry.count; i++) {
+    struct fact fact = tracker->stored.items[flow->entry.first + i];
+    if (block->splits_edge || id <= code->debug_values.items[fact.value].last_block) learn(tracker, fact, block->first);
+  }
   for (uint32_t i = block->first; i < block->end; i++) {
-    for (; !block->splits_edge && *next_value < code->debug_values.count && code->debug_values.items[*next_value].position <= i; ++*next_value)
+    for (; !block->splits_edge && *next_value < code->debug_values.count &&
+           code->debug_values.items[*next_value].position <= i;
+         ++*next_value)
       assign(tracker, *next_value);
     follow_instruction(tracker, i);
   }
