@@ -287,6 +287,10 @@ struct big evaluate_float(struct lane_operation *operation) {
   struct real number = decode(result, format);
   note_number(operation, number, format);
   if (number.kind != REAL_NAN && !(is_zero(number) && node->flags & FLAG_NSZ)) return result;
-  /* Its sign is unspecified. */
+  /* Its sign is unspecified, and so is the payload of a NaN. */
+  if (number.kind == REAL_NAN) {
+    struct big other = big_xor(result, garbage_bits(operation->evaluator, format.fraction_bits));
+    if (decode(other, format).kind == REAL_NAN) result = other;
+  }
   return big_xor(result, big_shift(garbage_bits(operation->evaluator, 1), format.exponent_bits + format.fraction_bits));
 }

@@ -185,11 +185,13 @@ static unsigned find_op(struct trial *trial, const char *name) {
 
 static node_id build_term(struct instance *instance, const struct term *term, dag_type type);
 
-static node_id build_list(struct instance *instance, dag_type type) {
+static node_id build_list(struct instance *instance, const struct term *form, dag_type type) {
   struct dag *dag = &instance->trial->dag;
   node_id lanes[16];
   for (uint32_t i = 0; i < type_lanes(dag, type); i++) {
-    if (i && one_in(instance->trial, 2))
+    if (form && i + 1 < form->operands.count)
+      lanes[i] = build_term(instance, form->operands.items[i + 1], element_type(dag, type));
+    else if (i && one_in(instance->trial, 2))
       lanes[i] = lanes[i - 1];
     else if (one_in(instance->trial, 8) && instance->rule)
       lanes[i] = dag_undef(dag, element_type(dag, type));
@@ -211,7 +213,7 @@ static node_id build_form(struct instance *instance, const struct term *form, da
   dag_ensure(dag, op == OP_EXTRACT || !is_among(op, OP_SPLAT, OP_SHUFFLE) || is_vector(dag, type));
   dag_ensure(dag, !is_among(op, OP_PAIR, OP_HALF) || !is_vector(dag, type));
   dag_ensure(dag, op != OP_BSWAP || lane_bits(dag, type) % 16 == 0);
-  if (op == OP_BUILD_VECTOR) return build_list(instance, type);
+  if (op == OP_BUILD_VECTOR) return build_list(instance, form, type);
   struct node node = {(uint8_t)op, random_flags(trial, op), type, {0}};
   array_for_each (flag, &form->flags) node.flags |= spelled_number(*flag);
   trial->may_fuse |= is_float(dag, type) && node.flags & FLAG_CONTRACT;
@@ -270,7 +272,7 @@ node_id random_value(struct trial *trial, dag_type type, unsigned depth) {
   if (one_in(trial, 8)) return dag_const(dag, type, random_number(trial, lane_bits(dag, type)));
   if (is_float(dag, type) && one_in(trial, 4)) return small_whole_float(trial, type);
   if (is_vector(dag, type) && one_in(trial, 2))
-    return build_list(&(struct instance){.trial = trial, .depth = depth - 1}, type);
+    return build_list(&(struct instance){.trial = trial, .depth = depth - 1}, NULL, type);
   return is_float(dag, type) ? new_argument(trial, type) : random_integer(trial, type, depth - 1);
 }
 

@@ -88,7 +88,6 @@ void build_counted_loop(struct trial *trial) {
   struct dag *dag = &trial->dag;
   struct counted_loop loop = {.trial = trial, .pointer = random_of(trial, TYPE_I32, TYPE_I64)};
   loop.type = random_of(trial, TYPE_I8, TYPE_I32, TYPE_I32, loop.pointer);
-  /* An exit test may move to a variable that is poison. That is harmless, as a register holds one value. */
   trial->forbids_poison = true;
   loop.flags = (uint8_t)random_below(trial, 4);
   for (int i = 0; i < 2; i++) loop.bases[i] = new_argument(trial, loop.pointer);

@@ -85,11 +85,13 @@ void build_lanes(struct trial *trial) {
     sources[i] = one_in(trial, 4) ? load_at(trial, type, random_base(trial), 0) : new_argument(trial, type);
   node_id vector = one_in(trial, 2) ? dag_undef(dag, type) : sources[0];
   bool is_orderly = one_in(trial, 3);
+  node_id word = one_in(trial, 4) ? new_argument(trial, int_type(dag, type_bits(dag, type))) : 0;
   for (uint32_t i = 0, count = 1 + random_below(trial, 2 * lanes); i < count; i++) {
     uint32_t from = is_orderly ? i % lanes : random_below(trial, lanes),
              to = is_orderly ? from : random_below(trial, lanes);
     node_id scalar =
         one_in(trial, 6) ? random_value(trial, element, 1) : dag_extract(dag, sources[1 + one_in(trial, 4)], from);
+    if (word) scalar = dag_cast(dag, OP_TRUNC, element, dag_with_const(dag, OP_LSHR, word, (int64_t)from * element));
     vector = dag_op(dag, OP_INSERT, type, vector, scalar, dag_const(dag, TYPE_I32, to));
   }
   add_result(trial, one_in(trial, 4) ? dag_extract(dag, vector, random_below(trial, lanes)) : vector);
@@ -108,6 +110,7 @@ static node_id step_on(struct trial *trial, node_id value) {
 void build_loop(struct trial *trial) {
   struct dag *dag = &trial->dag;
   static const dag_type types[] = {TYPE_I32, TYPE_I32};
+  trial->forbids_poison = true;
   block_id loop = dag_new_block(dag), after = dag_new_block(dag);
   node_id arguments[] = {step_on(trial, new_argument(trial, TYPE_I32)), 0};
   arguments[1] = dag_const(dag, TYPE_I32, 3);

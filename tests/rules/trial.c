@@ -172,10 +172,11 @@ static bool compare(struct comparison *comparison) {
       run(comparison, &comparison->trial->dag, -(uint64_t)one_in(comparison->trial, 2), &versions[1]) == RUN_RETURNED;
   lane_array expected = observe(&versions[0], versions),
              wrong = has_returned ? observe(&versions[1], versions) : expected;
+  /* Undef also stands for poison, which the original could not have used as an address. */
+  if (!has_returned && comparison->has_undef) return false;
   bool differs = !has_returned;
   for (uint32_t i = 0; has_returned && i < expected.count; i++) {
     struct lane *lane = &wrong.items[i];
-    /* Undef also stands for poison. */
     lane->is_poison &= !expected.items[i].is_poison && !comparison->has_undef;
     lane->bits = big_xor(lane->bits, expected.items[i].is_poison ? lane->bits : expected.items[i].bits);
     differs |= lane->is_poison || !big_is_zero(lane->bits);

@@ -40,8 +40,9 @@ struct trial {
   uint32_t argument_count;
   index_array results;
   uint64_t last_constant;
-  bool may_fuse;       /* so products must be exact */
-  bool forbids_poison; /* in its arguments */
+  bool may_fuse; /* so products must be exact */
+  /* In its arguments. A loop's exit test may move to a variable that is poison, which is harmless in a register. */
+  bool forbids_poison;
 };
 
 /* trial.c */
