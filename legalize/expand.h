@@ -34,7 +34,7 @@ static inline uint32_t value_bits(const struct dag *dag, node_id a) { return lan
 
 /* The narrowest legal integer of at least `bits` bits, other than i1, or 0. */
 static inline dag_type legal_int_for(const struct dag *dag, uint32_t bits) {
-  for (dag_type type = TYPE_I16; type <= TYPE_I64; type *= 2)
+  for (unsigned type = TYPE_I16; type <= TYPE_I64; type *= 2)
     if (type >= bits && legality_of(dag)->is_legal[type]) return type;
   return 0;
 }

@@ -20,10 +20,10 @@ void legality_init(struct legality *table) {
 
   set_all(table, TYPE_I1, ACTION_EXPAND);
   legality_set(table, TYPE_I1, ACTION_KEEP, RESIZES, OP_SELECT);
-  for (dag_type type = TYPE_I1 + 1; type <= TYPE_F128; type++)
+  for (unsigned type = TYPE_I1 + 1; type <= TYPE_F128; type++)
     memcpy(table->actions[type], table->actions[TYPE_I1], sizeof table->actions[type]);
   legality_set(table, TYPE_I1, ACTION_KEEP, OP_AND, OP_OR, OP_XOR);
-  for (dag_type type = TYPE_I1 + 1; type <= TYPE_I128; type++)
+  for (unsigned type = TYPE_I1 + 1; type <= TYPE_I128; type++)
     legality_set(table, type, ACTION_KEEP, INTEGER_BASICS, OP_SEXT_IN);
   table->least_align_log2[TYPE_I16] = 1;
 }

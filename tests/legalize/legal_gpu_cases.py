@@ -64,6 +64,28 @@ def by_host(function):
     return meaning
 
 
+def rewritten_floats():
+    """One for each rule that the graph interpreter cannot check."""
+    product, negate = "%p = fmul contract float %a, %b\n", "\n%r = fneg float %p"
+    cases = {
+        product + "%r = fadd contract float %p, %c": lambda a, b, c: add(multiply(a, b), c),
+        product + "%r = fsub contract float %p, %c": lambda a, b, c: add(multiply(a, b), -c),
+        product + "%r = fsub contract float %c, %p": lambda a, b, c: add(multiply(-a, b), c),
+        product + "%n = fneg float %p\n%r = fadd contract float %n, %c": lambda a, b, c: add(multiply(-a, b), c),
+        product + "%r = call float @llvm.canonicalize.f32(float %p)": lambda a, b, _: multiply(a, b),
+        product + negate: lambda a, b, _: multiply(-a, b),
+        "%p = call float @llvm.ldexp.f32.i32(float %a, i32 3)" + negate: lambda a, *_: multiply(a, Fraction(-8)),
+    }
+    for text, function in cases.items():
+        yield Case(text, FLOAT, (FLOAT,) * 3, on_numbers(FLOAT, function))
+    yield Case("%p = call nsz float @llvm.fma.f32(float %a, float %b, float %c)" + negate, FLOAT, (FLOAT,) * 3,
+               lambda *values: FLOAT.round(-total) if (total := add(multiply(*map(FLOAT.value, values[:2])),
+                                                                    FLOAT.value(values[2]))) else None)
+    for name, type in (("fpext", HALF), ("fptrunc", DOUBLE)):
+        yield Case(f"%p = {name} {type} %a to float" + negate, FLOAT, (type,),
+                   lambda a, type=type: FLOAT.round(-type.value(a)))
+
+
 def floats(_rng):
     types = (HALF, BFLOAT, FLOAT, DOUBLE)
     for type in types:
@@ -81,8 +103,7 @@ def floats(_rng):
                on_numbers(FLOAT, lambda a: divide(Fraction(-1), a)))
     yield Case("%r = fdiv float %a, 3.0, !fpmath !{float 2.5}", rough, (FLOAT,),
                on_numbers(FLOAT, lambda a: divide(a, Fraction(3))))
-    yield Case("%p = fmul contract float %a, %b\n%r = fsub contract float %c, %p", FLOAT, (FLOAT,) * 3,
-               on_numbers(FLOAT, lambda a, b, c: add(multiply(-a, b), c)))
+    yield from rewritten_floats()
     for shift in (0, 8, 24):
         yield Case(f"%s = lshr i32 %a, {shift}\n%t = trunc i32 %s to i8\n%r = uitofp i8 %t to float", FLOAT,
                    (Int(32),), lambda a, n=shift: FLOAT.round(a >> n & 255))

@@ -27,9 +27,9 @@ def body(case, pointer):
 
 
 def with_declarations(text):
-    declarations = {f"declare {head}({', '.join(argument.split(' %')[0] for argument in arguments.split(', '))})\n"
-                    for head, arguments in re.findall(r"call (?:afn )?(.+ @llvm\.[\w.]+)\((.*)\)", text)}
-    return text + re.sub(r" (false|true|\d+)(?=[,)])", "", "".join(sorted(declarations)))
+    calls = re.findall(r"call (?:nsz )?(.+ @llvm\.[\w.]+\(.*\))", text)
+    declarations = {"declare " + re.sub(r" (%\w+|false|true|\d+)(?=[,)])", "", call) + "\n" for call in calls}
+    return text + "".join(sorted(declarations))
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def complaints(index, case, rows, records, order):
     """The first wrong result, if any."""
     assert len(records) == len(rows) * RECORD
     for number, row in enumerate(rows):
-        got = int.from_bytes(records[number * RECORD :][: stored(case.result) // 8], order)
+        got = int.from_bytes(records[number * RECORD:][:stored(case.result) // 8], order)
         if not case.result.agree(got, row.wanted):
             return [f"@case{index}: {case.body} on {list(map(hex, row.operands))}: {got:#x}, not {row.wanted:#x}"]
     return []

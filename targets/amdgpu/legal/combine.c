@@ -1,4 +1,4 @@
-/* The helpers of combine.rules. */
+/* The helpers of the rules. */
 #include "rules/support.h"
 #include "targets/amdgpu/legal/internal.h"
 
@@ -20,35 +20,6 @@ static bool is_canonical(const struct dag *dag, node_id a) {
   return ops[node_op(dag, a)];
 }
 
-struct lane_source {
-  node_id word;
-  bool is_high;
-};
-
-/* Follows a 16-bit value back to the half of a register that it came from. */
-static struct lane_source trace_lane(const struct dag *dag, node_id id) {
-  enum { MAX_STEPS = 8 };
-  bool is_high = false;
-  for (unsigned step = 0; step < MAX_STEPS; step++) {
-    const struct node *node = node_at(dag, id);
-    uint64_t amount = 0;
-    bool has_amount = (node->op == OP_LSHR || node->op == OP_EXTRACT) && match_const(dag, node->in[1], &amount);
-    bool is_lane = has_amount && node->op == OP_EXTRACT && type_lanes(dag, node_type(dag, node->in[0])) == 2;
-    bool is_shift = has_amount && node->op == OP_LSHR && node->type == TYPE_I32 && amount == 16;
-    bool goes_on = is_shift || is_lane ? !(is_high && amount)
-                                       : node->op == OP_BITCAST || (node->op == OP_TRUNC && node->type <= TYPE_I32);
-    if (!goes_on || type_bits(dag, node_type(dag, node->in[0])) > 32) break;
-    is_high |= amount != 0;
-    id = node->in[0];
-  }
-  return (struct lane_source){id, is_high};
-}
-
-static node_id repack(struct dag *dag, dag_type type, node_id first, node_id second) {
-  struct lane_source low = trace_lane(dag, first), high = trace_lane(dag, second);
-  return low.word == high.word && !low.is_high && high.is_high ? reinterpret(dag, low.word, type) : 0;
-}
-
 /* Of the lowest byte. */
 static node_id byte_to_float(struct dag *dag, node_id a) {
   uint64_t shift;
@@ -66,6 +37,14 @@ static node_id short_mad(struct dag *dag, node_id a, node_id b, node_id c) {
 }
 
 #include "targets/amdgpu/legal/combine.rules.inc"
+#include "targets/amdgpu/legal/floats.rules.inc"
 
-node_id amdgpu_fold(struct dag *dag, const struct node *node) { return fold_for_gpu(dag, node); }
-node_id amdgpu_combine(struct dag *dag, const struct node *node) { return combine_for_gpu(dag, node); }
+node_id amdgpu_fold(struct dag *dag, const struct node *node) {
+  node_id result = fold_for_gpu(dag, node);
+  return result ? result : fold_floats(dag, node);
+}
+
+node_id amdgpu_combine(struct dag *dag, const struct node *node) {
+  node_id result = combine_for_gpu(dag, node);
+  return result ? result : combine_floats(dag, node);
+}

@@ -10,5 +10,7 @@ library_sources += files(
   'wide.c',
   'words.c',
 )
-library_sources += custom_target(input: ['combine.rules', generic_ops], output: 'combine.rules.inc',
-  command: compile_rules)
+foreach name : ['combine', 'floats']
+  library_sources += custom_target(input: [name + '.rules', generic_ops], output: name + '.rules.inc',
+    command: compile_rules)
+endforeach
