@@ -1,5 +1,5 @@
 /* Stack frames, spills and temporaries. SGPRs are saved and spilled in the lanes of VGPRs that allocation left alone,
- * and in memory only if those run out. */
+ * and in the lanes of words in memory once those run out. */
 #include "isel/machine/frame.h"
 
 #include "targets/amdgpu/machine/stream.h"
@@ -107,32 +107,44 @@ static void list_saved_registers(struct stream *stream) {
   }
 }
 
-/* Gives lanes to scalar spill slots, which then take no memory. Returns whether all got some. */
-static bool place_scalar_spills(struct stream *stream, uint32_t lanes) {
+/* Gives the slot lanes from `next` on, and returns the lane after them. A slot in memory stays within one word. */
+static uint32_t place_scalar_spill(struct stream *stream, uint32_t slot_index, uint32_t next) {
+  struct amdgpu_frame *frame = &stream->frame;
+  struct slot *slot = &stream->code->frame->slots.items[slot_index];
+  uint32_t units = (uint32_t)slot->size / 4, width = stream->chip->wave_size;
+  amdgpu_vector_temporary(stream);
+  if (!frame->scalar_words && has_lanes_for(stream, next + units)) {
+    frame->register_lanes = frame->whole_vgprs.count * width;
+  } else {
+    next = max_u32(next, frame->register_lanes);
+    if (next % width + units > width) next = (uint32_t)align_up(next, width);
+    frame->scalar_words = (next - frame->register_lanes) / width + 1;
+  }
+  frame->slot_lanes[slot_index] = next + 1;
+  *slot = (struct slot){.kind = SLOT_SPILL};
+  return next + units;
+}
+
+static void place_spills(struct stream *stream) {
   struct machine_code *code = stream->code;
   struct amdgpu_frame *frame = &stream->frame;
-  bool all_fit = true;
+  uint32_t next = frame->saved_sgprs.count;
+  frame->register_lanes = frame->whole_vgprs.count * stream->chip->wave_size;
   frame->slot_lanes = arena_new(code->arena, uint32_t, code->frame->slots.count);
   array_for_each (id, &code->order) {
     const struct machine_block *block = &code->blocks.items[*id];
-    for (const struct instruction *at = code->instructions.items + block->first;
-         at < code->instructions.items + block->end; at++) {
-      if (at->opcode != M_SPILL && at->opcode != M_RELOAD) continue;
-      const struct operand *operands = instruction_operands(code, at);
-      struct slot *slot = &code->frame->slots.items[operands[1].value];
+    for (uint32_t i = block->first; i < block->end; i++) {
+      const struct instruction *instruction = &code->instructions.items[i];
+      if (instruction->opcode != M_SPILL && instruction->opcode != M_RELOAD) continue;
+      const struct operand *operands = instruction_operands(code, instruction);
       bool is_vector = amdgpu_is_vgpr(operands[0].reg);
-      if (at->opcode == M_SPILL)
+      if (instruction->opcode == M_SPILL)
         *(is_vector ? &frame->vector_spills : &frame->scalar_spills) += amdgpu_class_units(operands[0].value);
-      if (is_vector || frame->slot_lanes[operands[1].value]) continue;
-      amdgpu_vector_temporary(stream);
-      all_fit = all_fit && has_lanes_for(stream, lanes + (uint32_t)slot->size / 4);
-      if (!all_fit) continue;
-      frame->slot_lanes[operands[1].value] = lanes + 1;
-      lanes += (uint32_t)slot->size / 4;
-      *slot = (struct slot){.kind = SLOT_SPILL};
+      if (!is_vector && !frame->slot_lanes[operands[1].value])
+        next = place_scalar_spill(stream, operands[1].value, next);
     }
   }
-  return all_fit;
+  if (frame->scalar_words) array_push(code->arena, &frame->whole_vgprs, stream->vector_temporary);
 }
 
 void amdgpu_lay_out_frame(struct stream *stream) {
@@ -147,13 +159,15 @@ void amdgpu_lay_out_frame(struct stream *stream) {
   frame->is_realigned = !is_kernel && frame_is_realigned(code);
   frame->moves_stack = code->has_calls || code->frame->has_dynamic_stack || frame->is_realigned;
   if (!is_kernel) list_saved_registers(stream);
+  /* Before the lanes, which could take its register. */
+  if (frame->saved_sgprs.count && code->frame->slots.count) amdgpu_vector_temporary(stream);
   if (!has_lanes_for(stream, frame->saved_sgprs.count))
     dag_fail(code, FAILURE_UNSUPPORTED, "no VGPR is left to save the callee-saved SGPRs in");
-  if (has_spills && !place_scalar_spills(stream, frame->saved_sgprs.count))
-    array_push(code->arena, &frame->whole_vgprs, stream->vector_temporary);
+  if (has_spills) place_spills(stream);
 
   frame->save_offset = (uint32_t)start;
   if (!is_kernel) start += 4 * (uint64_t)(frame->whole_vgprs.count + frame->saved_vgprs.count);
+  start += 4 * (uint64_t)frame->scalar_words;
   frame->save_end = (uint32_t)start;
   struct frame_extent extent = lay_out_slots(code, frame->is_realigned ? 0 : start);
   if (frame->is_realigned) extent.end += start + (1ULL << extent.align_log2);
@@ -176,10 +190,14 @@ struct private_place amdgpu_slot_place(const struct stream *stream, uint32_t slo
 
 /* Spills */
 
-static void move_lane(struct stream *stream, unsigned sgpr, uint32_t lane, bool loads) {
-  unsigned vgpr = stream->frame.whole_vgprs.items[lane / stream->chip->wave_size];
+static void put_lane_move(struct stream *stream, unsigned sgpr, unsigned vgpr, unsigned lane, bool loads) {
   amdgpu_put(stream, loads ? AMDGPU_V_READLANE_B32 : AMDGPU_V_WRITELANE_B32, loads ? sgpr : vgpr, loads ? vgpr : sgpr,
-             CONSTANT(lane % stream->chip->wave_size));
+             CONSTANT(lane));
+}
+
+static void move_lane(struct stream *stream, unsigned sgpr, uint32_t lane, bool loads) {
+  unsigned width = stream->chip->wave_size;
+  put_lane_move(stream, sgpr, stream->frame.whole_vgprs.items[lane / width], lane % width, loads);
 }
 
 static void move_vgprs(struct stream *stream, unsigned reg, unsigned units, struct private_place place, bool loads) {
@@ -191,35 +209,44 @@ static void move_vgprs(struct stream *stream, unsigned reg, unsigned units, stru
   }
 }
 
-/* Through the first lane of the temporary, whichever lanes are active. The offset goes in a scalar register, as the
- * temporary is taken. */
-static void move_sgprs_by_memory(struct stream *stream, unsigned reg, unsigned units, struct private_place place,
-                                 bool loads) {
-  unsigned move = amdgpu_for_mask(stream->chip, AMDGPU_S_MOV_B32), mask = amdgpu_scalar_temporary(stream, 0);
-  unsigned vgpr = amdgpu_vector_temporary(stream), base = amdgpu_scalar_temporary(stream, 1);
+/* Through the temporary, in the slot's own lanes whichever are active. */
+static void move_sgprs_by_memory(struct stream *stream, unsigned reg, unsigned units, uint32_t lane, bool loads) {
+  const struct amdgpu_frame *frame = &stream->frame;
+  const struct amdgpu_chip *chip = stream->chip;
+  unsigned move = amdgpu_for_mask(chip, AMDGPU_S_MOV_B32), mask = amdgpu_scalar_temporary(stream, 0);
+  unsigned vgpr = amdgpu_vector_temporary(stream), first = lane % chip->wave_size;
+  uint32_t word = (lane - frame->register_lanes) / chip->wave_size;
+  struct private_place place = {.frame = frame->argument_base,
+                                .offset = frame->save_end - 4 * (frame->scalar_words - word)};
   amdgpu_put(stream, move, mask, AMDGPU_EXEC, 0);
-  amdgpu_put(stream, move, AMDGPU_EXEC, CONSTANT(1), 0);
-  amdgpu_put(stream, AMDGPU_V_MOV_B32, vgpr, CONSTANT(place.offset << amdgpu_stack_shift(stream->chip)), 0);
-  if (place.frame) amdgpu_put(stream, AMDGPU_V_ADD_U32, vgpr, place.frame, vgpr);
-  amdgpu_copy(stream, base, vgpr, 1);
-  for (unsigned at = 0; at < units; at++) {
-    if (!loads) amdgpu_copy(stream, vgpr, reg + at, 1);
-    move_vgprs(stream, vgpr, 1, (struct private_place){.frame = (register_id)base, .offset = 4 * (int64_t)at}, loads);
-    if (loads) amdgpu_copy(stream, reg + at, vgpr, 1);
+  if (chip->wave_size == 32)
+    amdgpu_put(stream, move, AMDGPU_EXEC, CONSTANT(low_mask(units) << first), 0);
+  else
+    amdgpu_put(stream, AMDGPU_S_BFM_B64, AMDGPU_EXEC, CONSTANT(units), CONSTANT(first));
+
+  /* A large offset goes in a scalar register, as the temporary is taken. A vector sum keeps SCC. */
+  if (!amdgpu_offset_fits(AMDGPU_SCRATCH_LOAD_DWORD, place.offset)) {
+    amdgpu_put(stream, AMDGPU_V_MOV_B32, vgpr, CONSTANT(place.offset << amdgpu_stack_shift(chip)), 0);
+    if (place.frame) amdgpu_put(stream, AMDGPU_V_ADD_U32, vgpr, place.frame, vgpr);
+    place = (struct private_place){.frame = amdgpu_scalar_temporary(stream, 1)};
+    amdgpu_copy(stream, place.frame, vgpr, 1);
   }
+  if (loads) move_vgprs(stream, vgpr, 1, place, true);
+  for (unsigned at = 0; at < units; at++) put_lane_move(stream, reg + at, vgpr, first + at, loads);
+  if (!loads) move_vgprs(stream, vgpr, 1, place, false);
   amdgpu_put(stream, move, AMDGPU_EXEC, mask, 0);
 }
 
 void amdgpu_expand_spill(struct stream *stream, const struct instruction *instruction, const struct operand *operands) {
   unsigned reg = operands[0].reg, units = amdgpu_class_units(operands[0].value);
-  uint32_t lane = stream->frame.slot_lanes[operands[1].value], offset = operands[2].value;
+  uint32_t offset = operands[2].value, lane = stream->frame.slot_lanes[operands[1].value] - 1 + offset / 4;
   bool loads = instruction->opcode == M_RELOAD;
-  if (lane)
-    for (unsigned at = 0; at < units; at++) move_lane(stream, reg + at, lane - 1 + offset / 4 + at, loads);
-  else if (amdgpu_is_vgpr(reg))
+  if (amdgpu_is_vgpr(reg))
     move_vgprs(stream, reg, units, amdgpu_slot_place(stream, operands[1].value, offset), loads);
+  else if (lane < stream->frame.register_lanes)
+    for (unsigned at = 0; at < units; at++) move_lane(stream, reg + at, lane + at, loads);
   else
-    move_sgprs_by_memory(stream, reg, units, amdgpu_slot_place(stream, operands[1].value, offset), loads);
+    move_sgprs_by_memory(stream, reg, units, lane, loads);
 }
 
 /* Prologue and epilogue */

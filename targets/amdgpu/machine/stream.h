@@ -16,7 +16,9 @@ struct amdgpu_frame {
   ARRAY(register_id) saved_sgprs; /* in the first lanes */
   ARRAY(register_id) saved_vgprs;
   ARRAY(register_id) whole_vgprs; /* those whose inactive lanes it changes; first come those that hold SGPRs */
-  uint32_t *slot_lanes;           /* by slot: one more than the first lane of a scalar spill, or 0 if in memory */
+  uint32_t *slot_lanes;           /* by slot: one more than the first lane of a scalar spill, or 0 */
+  uint32_t register_lanes;        /* those in VGPRs; the later ones are in memory */
+  uint32_t scalar_words;          /* of that memory, which ends at `save_end` */
   uint32_t scalar_spills, vector_spills;
 };
 
