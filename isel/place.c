@@ -12,7 +12,7 @@ block_id hoisted_block(const struct dag *dag, block_id block, block_id ready) {
   for (unsigned level = 0; loop > ready && level < MAX_LOOP_LEVELS; level++) {
     block_id before = block_at(dag, loop)->dominator;
     /* The dominator may lie in an earlier nest of loops, which a value must not come to leave. */
- bool is_outside = !block_at(dag, before)->loop || dag_loop_contains(dag, block_at(dag, before)->loop, block);
+    bool is_outside = !block_at(dag, before)->loop || dag_loop_contains(dag, block_at(dag, before)->loop, block);
     if (is_outside && block_at(dag, before)->frequency < HOIST_BELOW * block_at(dag, best)->frequency) best = before;
     loop = block_at(dag, before)->loop;
   }

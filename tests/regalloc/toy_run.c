@@ -12,7 +12,7 @@ struct toy_machine {
   uint64_t registers[TOY_UNIT_COUNT + LARGEST_TUPLE];
   struct tuple *values, *slots;
   struct toy_result result;
- bool has_frame;
+  bool has_frame;
   uint32_t events;
 };
 
@@ -128,9 +128,11 @@ static void check_variable(struct toy_machine *machine, const struct machine_blo
   const struct instruction *print = &code->instructions.items[index];
   for (uint32_t i = 0; print->opcode == TOY_PRINT && i < block->debug_spans.count; i++) {
     const struct debug_span *span = &code->debug_spans.items[block->debug_spans.first + i];
-    if (index < span->first || index >= span->end || code->debug_values.items[span->value].variable != print->location) continue;
+    if (index < span->first || index >= span->end || code->debug_values.items[span->value].variable != print->location)
+      continue;
     const struct operand *operand = instruction_operands(code, print);
-    uint64_t shown = span->is_in_memory ? machine->slots[span->place.value].units[0] : machine->registers[span->place.reg];
+    uint64_t shown =
+        span->is_in_memory ? machine->slots[span->place.value].units[0] : machine->registers[span->place.reg];
     shown &= low_mask(8U * operand_class(machine, operand)->spill_bytes);
     dag_ensure(code, shown == read_operand(machine, operand).units[0]);
     machine->result.variables_seen++;

@@ -326,8 +326,9 @@ static void run_instruction(struct checker *checker, uint32_t index) {
   const struct instruction *old = old_instruction(checker, instruction);
   const struct operand *operands = instruction_operands(checker->after, instruction);
   for (unsigned i = 0; !old && i < instruction->def_count; i++) check_written(checker, &operands[i], true);
-  bool is_new_move = instruction->opcode >= M_COPY && instruction->opcode <= M_RELOAD && !(instruction->flags & INSTRUCTION_REMAT);
- if (old ? renames(checker, old) : is_new_move) {
+  bool is_new_move =
+      instruction->opcode >= M_COPY && instruction->opcode <= M_RELOAD && !(instruction->flags & INSTRUCTION_REMAT);
+  if (old ? renames(checker, old) : is_new_move) {
     run_move(checker, instruction);
     return;
   }

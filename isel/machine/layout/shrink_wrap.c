@@ -7,7 +7,7 @@ enum { LONGEST_SHARED_EXIT = 6, EXIT_DEPTH = 2 };
 
 struct wrapped_block {
   bool is_examined, needs_frame;
-  bool has_frame; /* it needs the frame, or follows a block that does */
+  bool has_frame;    /* it needs the frame, or follows a block that does */
   bool is_bare_exit; /* it has the frame, but it and its successor could do without */
   bool stays_bare;
   block_id stand_in; /* what the edges from bare blocks lead to instead */

@@ -34,5 +34,5 @@ static inline block_id jump_target(const struct machine_code *code, block_id id)
   return code->edges.items[code->blocks.items[id].first_edge].to;
 }
 
-#define for_each_edge(edge, block)                                                                       \
+#define for_each_edge(edge, block) \
   for (uint32_t edge = (block)->first_edge, edge##_end = (edge) + (block)->edge_count; (edge) < edge##_end; (edge)++)

@@ -4,7 +4,6 @@
 
 enum { LONGEST_COPY = 6 }; /* instructions */
 
-
 unsigned frame_length(const struct machine_code *code) {
   unsigned length = code->has_calls + (code->has_calls || code->frame->slots.count);
   for (size_t i = 0; i < bitset_words(code->target->register_count); i++)
