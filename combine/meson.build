@@ -1,10 +1,4 @@
 library_sources += files(
-  '../dag/evaluate.c',
-  '../dag/evaluate_big.c',
-  '../dag/evaluate_float.c',
-  '../dag/evaluate_integer.c',
-  '../dag/interpret.c',
-  '../dag/known.c',
   'bytes.c',
   'constant.c',
   'divide.c',

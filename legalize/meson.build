@@ -17,5 +17,4 @@ library_sources += files(
   'table.c',
   'transfer.c',
   'vectors.c',
-  '../targets/mips/legality.c',
 )

@@ -1,5 +1,4 @@
 library_sources += files(
-  '../memory.c',
   'access.c',
   'arithmetic.c',
   'asm.c',

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "dag/call.h"
-#include "targets/amdgpu/flow/tour.h"
 #include "targets/amdgpu/machine/instructions.h"
 #include "targets/amdgpu/object/function.h"
 
@@ -26,7 +25,6 @@ struct amdgpu_lowering {
   /* From amdgpu_find_divergence. */
   uint8_t *spreads;
   uint32_t spread_count;
-  struct tour tour;
 };
 
 static inline struct amdgpu_lowering *amdgpu_lowering_of(const struct dag *dag) {

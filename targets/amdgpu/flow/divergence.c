@@ -2,6 +2,7 @@
 #include "dag/edit.h"
 #include "dag/rebuild.h"
 #include "targets/amdgpu/flow/flow.h"
+#include "targets/amdgpu/flow/tour.h"
 
 /* After this many sweeps every loop is taken to be divergent, which the next one settles. */
 enum { HOPEFUL_SWEEPS = 4, MAX_LOOP_WALK = 16, MAX_REBUILDS = 4 };
@@ -292,5 +293,4 @@ void amdgpu_find_divergence(struct dag *dag) {
   mark_truths_per_lane(dag, analysis.spreads);
   lowering->spreads = analysis.spreads;
   lowering->spread_count = dag->node_count;
-  lowering->tour = analysis.tour;
 }

@@ -9,6 +9,7 @@
  * between. */
 #include "isel/machine/allocate.h"
 #include "targets/amdgpu/flow/flow.h"
+#include "targets/amdgpu/flow/tour.h"
 
 /* A caller-saved register above those of arguments. */
 enum { SELECTOR = AMDGPU_VGPR(39) };

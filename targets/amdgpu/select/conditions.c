@@ -63,13 +63,13 @@ static bool finish_mask_from_scc(struct selection *s) {
   return finish(s, on_masks(s, AMDGPU_S_CSELECT_B32), number(UINT64_MAX), number(0));
 }
 
-bool select_compare(struct selection *s, const struct node *compare) {
+bool amdgpu_select_compare(struct selection *s, const struct node *compare) {
   if (!is_scalar_compare(s, compare)) return compare_lanes(s, compare);
   compare_scalars(s, compare);
   return finish_mask_from_scc(s);
 }
 
-bool select_low_bit(struct selection *s, node_id value) {
+bool amdgpu_select_low_bit(struct selection *s, node_id value) {
   if (!is_scalar(s, value))
     return finish(s, amdgpu_integer_compare(32, NE), number(0),
                   compute(s, AMDGPU_V_AND_B32, number(1), dword(value, 0)));
@@ -116,7 +116,7 @@ bool amdgpu_select_choice(struct selection *s, node_id condition, struct source 
   return finish_tuple(s, parts, units);
 }
 
-bool select_truth_choice(struct selection *s, node_id condition, node_id if_true, node_id if_false) {
+bool amdgpu_select_truth_choice(struct selection *s, node_id condition, node_id if_true, node_id if_false) {
   struct source mask = in_scalar(scalar_register(s, whole(condition), mask_units(s)));
   struct source chosen = compute(s, on_masks(s, AMDGPU_S_AND_B32), whole(if_true), mask);
   return finish(s, on_masks(s, AMDGPU_S_OR_B32), chosen,
@@ -136,7 +136,7 @@ bool amdgpu_select_branch(struct selection *s, node_id condition) {
   return true;
 }
 
-bool select_ballot(struct selection *s, node_id condition) {
+bool amdgpu_select_ballot(struct selection *s, node_id condition) {
   const struct node compare = *node_at(s->dag, condition);
   uint64_t always;
   if (match_const(s->dag, condition, &always) && always) return finish(s, on_masks(s, AMDGPU_S_MOV_B32), EXEC);

@@ -100,11 +100,11 @@ static void synchronize_groups(struct selection *s, unsigned opcode, const node_
   select_emit(s, opcode, 0, OPERAND_LIST(data, none, immediate_operand(0)));
 }
 
-bool select_effect(struct selection *s, const struct node *node) {
+bool amdgpu_select_effect(struct selection *s, const struct node *node) {
   const node_id *in = node_inputs(s->dag, node);
   unsigned opcode = node->in[2];
   switch (opcode) {
-  case AMDGPU_BALLOT: return select_ballot(s, in[0]);
+  case AMDGPU_BALLOT: return amdgpu_select_ballot(s, in[0]);
   case AMDGPU_V_MOV_B32: move_across_lanes(s, in, node->in[1]); break;
   case AMDGPU_V_READFIRSTLANE_B32:
   case AMDGPU_V_READLANE_B32: read_lane(s, opcode, in); break;

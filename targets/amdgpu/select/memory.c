@@ -91,7 +91,7 @@ static void emit_access(struct selection *s, unsigned opcode, unsigned def_count
   select_emit(s, opcode, def_count, operands, count)->modifiers = (uint16_t)modifiers;
 }
 
-bool select_fence(struct selection *s, unsigned fence) {
+bool amdgpu_select_fence(struct selection *s, unsigned fence) {
   if (fence) select_emit(s, AMDGPU_FENCE, 0, OPERAND_LIST(immediate_operand(fence)));
   return true;
 }
@@ -169,17 +169,17 @@ bool amdgpu_select_load(struct selection *s, const struct node *node) {
   struct address address = find_address(s, node->in[0], family, 4LL * (units - piece_units(family, units, access)));
   if (by_scalars && access.narrow) return load_narrow_scalar(s, address, access);
   struct operand operands[1 + MAX_PIECES] = {select_result(s)};
-  select_fence(s, amdgpu_fence_before(access, AMDGPU_LOAD));
+  amdgpu_select_fence(s, amdgpu_fence_before(access, AMDGPU_LOAD));
   for (unsigned done = 0, step; done < units; done += step, address.offset += 4LL * step) {
     step = piece_units(family, units - done, access_at(access, 4ULL * done));
     operands[count] = step == units ? operands[0] : by_scalars ? new_scalar(s, step) : new_vector(s, step);
     load_piece(s, operands[count++], address, access_at(access, 4ULL * done), step);
   }
   if (count > 2) select_emit(s, M_COLLECT, 1, operands, count);
-  return select_fence(s, amdgpu_fence_after(access, AMDGPU_LOAD));
+  return amdgpu_select_fence(s, amdgpu_fence_after(access, AMDGPU_LOAD));
 }
 
-bool select_load_pair(struct selection *s, const struct node *node) {
+bool amdgpu_select_load_pair(struct selection *s, const struct node *node) {
   struct address address = find_address(s, node->in[0], AMDGPU_DS_READ_U8, 0);
   struct operand result = select_result(s);
   access_pair(s, AMDGPU_DS_READ2_B32, 1, &result, 1, address, units_of(s, s->root) / 2, (int32_t)node->in[2]);
@@ -220,12 +220,12 @@ bool amdgpu_select_store(struct selection *s, const struct node *node) {
   struct access access = node_access(node);
   unsigned units = access.narrow ? 1 : units_of(s, node->in[1]), family = family_of(s->dag, access.space);
   struct address address = find_address(s, node->in[0], family, 4LL * (units - piece_units(family, units, access)));
-  select_fence(s, amdgpu_fence_before(access, AMDGPU_STORE));
+  amdgpu_select_fence(s, amdgpu_fence_before(access, AMDGPU_STORE));
   for (unsigned done = 0, step; done < units; done += step, address.offset += 4LL * step) {
     step = piece_units(family, units - done, access_at(access, 4ULL * done));
     store_piece(s, node->in[1], address, access_at(access, 4ULL * done), done, step);
   }
-  return select_fence(s, amdgpu_fence_after(access, AMDGPU_STORE));
+  return amdgpu_select_fence(s, amdgpu_fence_after(access, AMDGPU_STORE));
 }
 
 static unsigned atomic_row(const struct node *node) {
@@ -258,8 +258,8 @@ bool amdgpu_select_atomic(struct selection *s, const struct node *node) {
     for (unsigned i = 0; i < 2 * units; i++) parts[i] = dword(i < units ? value : expected, i % units);
     lead[count++] = collect(s, new_vector(s, 2 * units), AMDGPU_VECTOR, parts, 2 * units);
   }
-  select_fence(s, amdgpu_fence_before(access, AMDGPU_ATOMIC));
+  amdgpu_select_fence(s, amdgpu_fence_before(access, AMDGPU_ATOMIC));
   emit_access(s, row_in(&address, row), has_result, lead, count, &address, address.offset,
               amdgpu_cache_bits(amdgpu_subtarget_of(s->dag), access, AMDGPU_ATOMIC));
-  return select_fence(s, amdgpu_fence_after(access, AMDGPU_ATOMIC));
+  return amdgpu_select_fence(s, amdgpu_fence_after(access, AMDGPU_ATOMIC));
 }

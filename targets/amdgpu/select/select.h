@@ -100,29 +100,29 @@ struct operand collect(struct selection *s, struct operand tuple, enum amdgpu_ba
                        unsigned count);
 
 /* conditions.c */
-bool select_compare(struct selection *s, const struct node *compare);
-bool select_low_bit(struct selection *s, node_id value);
+bool amdgpu_select_compare(struct selection *s, const struct node *compare);
+bool amdgpu_select_low_bit(struct selection *s, node_id value);
 bool amdgpu_select_choice(struct selection *s, node_id condition, struct source if_true, struct source if_false);
-bool select_truth_choice(struct selection *s, node_id condition, node_id if_true, node_id if_false);
+bool amdgpu_select_truth_choice(struct selection *s, node_id condition, node_id if_true, node_id if_false);
 bool amdgpu_select_branch(struct selection *s, node_id condition);
-bool select_ballot(struct selection *s, node_id condition);
+bool amdgpu_select_ballot(struct selection *s, node_id condition);
 
 /* wide.c */
-bool select_wide_sum(struct selection *s, node_id a, node_id b, bool subtracts);
-bool select_wide_product(struct selection *s, node_id a, node_id b, struct source addend);
-bool select_bitwise(struct selection *s, unsigned op, struct source a, struct source b);
-bool select_division(struct selection *s, node_id a, node_id b);
-bool select_lane(struct selection *s, node_id tuple, node_id index);
-bool select_new_lane(struct selection *s, node_id tuple, node_id value, node_id index);
+bool amdgpu_select_wide_sum(struct selection *s, node_id a, node_id b, bool subtracts);
+bool amdgpu_select_wide_product(struct selection *s, node_id a, node_id b, struct source addend);
+bool amdgpu_select_bitwise(struct selection *s, unsigned op, struct source a, struct source b);
+bool amdgpu_select_division(struct selection *s, node_id a, node_id b);
+bool amdgpu_select_lane(struct selection *s, node_id tuple, node_id index);
+bool amdgpu_select_new_lane(struct selection *s, node_id tuple, node_id value, node_id index);
 
 /* memory.c */
 bool amdgpu_select_load(struct selection *s, const struct node *node);
-bool select_load_pair(struct selection *s, const struct node *node);
+bool amdgpu_select_load_pair(struct selection *s, const struct node *node);
 bool amdgpu_select_store(struct selection *s, const struct node *node);
 bool amdgpu_select_atomic(struct selection *s, const struct node *node);
-bool select_fence(struct selection *s, unsigned fence);
+bool amdgpu_select_fence(struct selection *s, unsigned fence);
 
 /* effects.c */
-bool select_effect(struct selection *s, const struct node *node);
+bool amdgpu_select_effect(struct selection *s, const struct node *node);
 bool amdgpu_select_call(struct selection *s, const struct node *node);
 bool amdgpu_select_alloca(struct selection *s, node_id bytes, unsigned align_log2);

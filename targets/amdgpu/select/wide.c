@@ -16,7 +16,7 @@ static bool add_in_one(struct selection *s, node_id a, node_id b) {
   return finish(s, AMDGPU_V_LSHL_ADD_U64, whole(a), number(0), whole(b));
 }
 
-bool select_wide_sum(struct selection *s, node_id a, node_id b, bool subtracts) {
+bool amdgpu_select_wide_sum(struct selection *s, node_id a, node_id b, bool subtracts) {
   struct source halves[2], carry;
   if (is_scalar(s, s->root)) {
     halves[0] = compute(s, subtracts ? AMDGPU_S_SUB_U32 : AMDGPU_S_ADD_U32, dword(a, 0), dword(b, 0));
@@ -38,7 +38,7 @@ static struct source add_cross_term(struct selection *s, struct source high, nod
   return compute(s, on_scalars ? AMDGPU_S_ADD_I32 : AMDGPU_V_ADD_U32, high, term);
 }
 
-bool select_wide_product(struct selection *s, node_id a, node_id b, struct source addend) {
+bool amdgpu_select_wide_product(struct selection *s, node_id a, node_id b, struct source addend) {
   struct dag *dag = s->dag;
   bool is_unsigned = known_fits_unsigned(dag, a, 32) && known_fits_unsigned(dag, b, 32);
   bool is_signed = !is_unsigned && known_fits_signed(dag, a, 32) && known_fits_signed(dag, b, 32);
@@ -70,7 +70,7 @@ static struct source bitwise_dword(struct selection *s, unsigned op, struct sour
                  b);
 }
 
-bool select_bitwise(struct selection *s, unsigned op, struct source a, struct source b) {
+bool amdgpu_select_bitwise(struct selection *s, unsigned op, struct source a, struct source b) {
   if (units_of(s, s->root) == 1) return finish_as(s, bitwise_dword(s, op, a, b));
   b = simplify(s, b);
   if (is_scalar(s, s->root) && b.kind != FROM_CONSTANT) return finish(s, AMDGPU_S_AND_B64 + 2 * (op - OP_AND), a, b);
@@ -89,7 +89,7 @@ static void set_single_denormals(struct selection *s, unsigned mode) {
 
 /* The sequence that AMD's ISA guides give: scale both operands into range, refine a reciprocal and then the quotient
  * by Newton's method, and undo the scaling. */
-bool select_division(struct selection *s, node_id a, node_id b) {
+bool amdgpu_select_division(struct selection *s, node_id a, node_id b) {
   dag_type type = node_type(s->dag, a);
   bool is_double = type == TYPE_F64;
   unsigned fma = for_float(AMDGPU_V_FMA_F16, type), mode = amdgpu_function_of(s->dag)->denormal_mode & 3;
@@ -118,7 +118,7 @@ static struct source is_lane(struct selection *s, node_id index, unsigned lane) 
   return compute(s, amdgpu_integer_compare(32, EQ), number(lane), dword(index, 0));
 }
 
-bool select_lane(struct selection *s, node_id tuple, node_id index) {
+bool amdgpu_select_lane(struct selection *s, node_id tuple, node_id index) {
   unsigned units = units_of(s, tuple);
   uint64_t lane;
   if (match_const(s->dag, index, &lane)) return finish_as(s, dword(tuple, (unsigned)min_u64(lane, units - 1)));
@@ -133,7 +133,7 @@ bool select_lane(struct selection *s, node_id tuple, node_id index) {
   return finish_as(s, chosen);
 }
 
-bool select_new_lane(struct selection *s, node_id tuple, node_id value, node_id index) {
+bool amdgpu_select_new_lane(struct selection *s, node_id tuple, node_id value, node_id index) {
   unsigned units = units_of(s, tuple);
   uint64_t lane;
   bool is_constant = match_const(s->dag, index, &lane);

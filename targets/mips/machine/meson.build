@@ -1,3 +1,2 @@
 library_sources += files('asm_macros.c', 'assembler.c', 'atomics.c', 'delay.c', 'emit.c', 'expand.c', 'frame.c',
-  'instructions.c', 'jumps.c', 'moves.c', 'object.c', 'parse.c', 'print.c', 'registers.c', 'stream.c', 'writer.c',
-  '../subtarget.c', '../target.c')
+  'instructions.c', 'jumps.c', 'moves.c', 'object.c', 'parse.c', 'print.c', 'registers.c', 'stream.c', 'writer.c')

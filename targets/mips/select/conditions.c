@@ -81,7 +81,7 @@ static struct test compare_floats(struct selection *s, const struct node *compar
   return (struct test){emit_value(s, float_form(MIPS_CMP_AF_S + 2 * code, type), mask, left, right), is_inverted};
 }
 
-bool select_truth(struct selection *s, const struct node *compare) {
+bool mips_select_truth(struct selection *s, const struct node *compare) {
   struct operand result = select_result(s), one = immediate_operand(1);
   unsigned predicate = compare->in[2];
   if (compare->op == OP_FCMP) {
@@ -164,7 +164,7 @@ static bool branch_directly(struct selection *s, node_id id, bool is_inverted) {
   return true;
 }
 
-bool select_branch(struct selection *s, node_id condition) {
+bool mips_select_branch(struct selection *s, node_id condition) {
   bool is_inverted;
   condition = positive_condition(s->dag, condition, &is_inverted);
   const struct node compare = *node_at(s->dag, condition);
@@ -234,7 +234,7 @@ static void choose_on_release_6(struct selection *s, node_id condition, node_id 
   emit_value(s, float_form(MIPS_SEL_S, type), select_result(s), if_clear, if_set, test.value);
 }
 
-bool select_choice(struct selection *s, node_id condition, node_id if_true, node_id if_false) {
+bool mips_select_choice(struct selection *s, node_id condition, node_id if_true, node_id if_false) {
   bool is_inverted;
   condition = positive_condition(s->dag, condition, &is_inverted);
   if (cpu_of(s)->release == 6) {

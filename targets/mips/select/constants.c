@@ -38,7 +38,7 @@ static struct operand follow_recipe(struct selection *s, struct recipe recipe, s
   return emit_value(s, recipe.opcode, result, rest, immediate_operand(recipe.operand));
 }
 
-bool select_integer(struct selection *s, int64_t value) {
+bool mips_select_integer(struct selection *s, int64_t value) {
   if (value)
     follow_recipe(s, best_recipe(value), select_result(s));
   else
@@ -57,7 +57,7 @@ struct operands constant_pool_address(struct selection *s, const uint8_t *bytes,
   return symbol_base_and_offset(s, fragment_label_at(fragment, piece, 0), 0);
 }
 
-bool select_float_constant(struct selection *s, uint64_t bits) {
+bool mips_select_float_constant(struct selection *s, uint64_t bits) {
   const struct mips_subtarget *cpu = cpu_of(s);
   struct operand result = select_result(s);
   int64_t low = (int32_t)bits, high = (int32_t)(bits >> 32);

@@ -89,7 +89,7 @@ static bool is_constant_argument(const struct selection *s, struct operand base)
   return s->dag->frame.slots.items[base.value].kind == SLOT_INCOMING;
 }
 
-bool select_load(struct selection *s, const struct node *node) {
+bool mips_select_load(struct selection *s, const struct node *node) {
   struct access access = node_access(node);
   unsigned bytes = access.narrow ? access.narrow : type_bytes(s->dag, node->type);
   unsigned opcode = load_opcode(node->type, bytes, access.extension);
@@ -104,7 +104,7 @@ bool select_load(struct selection *s, const struct node *node) {
   return true;
 }
 
-bool select_store(struct selection *s, const struct node *node) {
+bool mips_select_store(struct selection *s, const struct node *node) {
   struct access access = node_access(node);
   dag_type type = node_type(s->dag, node->in[1]);
   unsigned bytes = access.narrow ? access.narrow : type_bytes(s->dag, type);
@@ -129,7 +129,7 @@ bool select_store(struct selection *s, const struct node *node) {
   return true;
 }
 
-bool select_atomic(struct selection *s, const struct node *node) {
+bool mips_select_atomic(struct selection *s, const struct node *node) {
   struct access access = node_access(node);
   struct operand operands[6] = {select_result(s), select_temporary(s, node->type)};
   unsigned count = 2;
@@ -144,7 +144,7 @@ bool select_atomic(struct selection *s, const struct node *node) {
 }
 
 /* The block goes above the area for outgoing arguments, which moves down with the stack pointer. */
-bool select_alloca(struct selection *s, node_id bytes, unsigned align_log2) {
+bool mips_select_alloca(struct selection *s, node_id bytes, unsigned align_log2) {
   struct dag *dag = s->dag;
   dag_type type = pointer_type(s);
   struct operand stack = register_operand(MIPS_SP), size = select_use(s, bytes);

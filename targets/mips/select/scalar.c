@@ -14,7 +14,7 @@ static struct operand slot_operand(uint32_t slot) { return (struct operand){OPER
 /* Position-dependent code has no register with its own address, but the linker knows where the GOT is. */
 static bool select_global_pointer(struct selection *s) {
   struct dag *dag = s->dag;
-  if (!cpu_of(s)->is_pic) return select_symbol_address(s, fragment_name(dag->fragment, SPAN("__gnu_local_gp")), 0);
+  if (!cpu_of(s)->is_pic) return mips_select_symbol_address(s, fragment_name(dag->fragment, SPAN("__gnu_local_gp")), 0);
   emit_value(s, MIPS_GLOBAL_POINTER, select_result(s), select_site_output(s, 0, mips_function_of(dag)->own_address));
   return true;
 }

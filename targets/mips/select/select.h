@@ -34,31 +34,31 @@ static inline struct operand emit_defining(struct selection *s, unsigned opcode,
 #define emit_effect(s, opcode, ...) select_emit(s, opcode, 0, OPERAND_LIST(__VA_ARGS__))
 
 /* constants.c */
-bool select_integer(struct selection *s, int64_t value);
-bool select_float_constant(struct selection *s, uint64_t bits);
+bool mips_select_integer(struct selection *s, int64_t value);
+bool mips_select_float_constant(struct selection *s, uint64_t bits);
 
 /* The base and offset of read-only bytes, which it adds to the fragment. */
 struct operands constant_pool_address(struct selection *s, const uint8_t *bytes, unsigned size);
 
 /* symbols.c */
 struct operand global_pointer(struct selection *s);
-bool select_symbol_address(struct selection *s, symbol_ref symbol, int32_t offset);
-bool select_symbol_part(struct selection *s, symbol_ref symbol, int32_t offset, enum mips_symbol_part part);
+bool mips_select_symbol_address(struct selection *s, symbol_ref symbol, int32_t offset);
+bool mips_select_symbol_part(struct selection *s, symbol_ref symbol, int32_t offset, enum mips_symbol_part part);
 struct operands symbol_base_and_offset(struct selection *s, symbol_ref symbol, int32_t offset);
-bool select_call(struct selection *s, const struct node *node);
-bool select_table_jump(struct selection *s, node_id index);
+bool mips_select_call(struct selection *s, const struct node *node);
+bool mips_select_table_jump(struct selection *s, node_id index);
 
 /* memory.c. With `is_plain`, the offset is a number. */
 struct operands base_and_offset(struct selection *s, node_id address, bool is_plain);
-bool select_load(struct selection *s, const struct node *node);
-bool select_store(struct selection *s, const struct node *node);
-bool select_atomic(struct selection *s, const struct node *node);
-bool select_alloca(struct selection *s, node_id bytes, unsigned align_log2);
+bool mips_select_load(struct selection *s, const struct node *node);
+bool mips_select_store(struct selection *s, const struct node *node);
+bool mips_select_atomic(struct selection *s, const struct node *node);
+bool mips_select_alloca(struct selection *s, node_id bytes, unsigned align_log2);
 
 /* A register that holds the low 32 bits of an integer, with anything above them. */
 struct operand low_word(struct selection *s, node_id id);
 
 /* conditions.c */
-bool select_branch(struct selection *s, node_id condition);
-bool select_truth(struct selection *s, const struct node *compare);
-bool select_choice(struct selection *s, node_id condition, node_id if_true, node_id if_false);
+bool mips_select_branch(struct selection *s, node_id condition);
+bool mips_select_truth(struct selection *s, const struct node *compare);
+bool mips_select_choice(struct selection *s, node_id condition, node_id if_true, node_id if_false);

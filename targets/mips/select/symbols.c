@@ -88,7 +88,7 @@ struct operands symbol_base_and_offset(struct selection *s, symbol_ref symbol, i
   return (struct operands){2, {page, select_symbol(s, symbol, offset, uses_got_page ? MIPS_GOT_OFST : MIPS_LO)}};
 }
 
-bool select_symbol_address(struct selection *s, symbol_ref symbol, int32_t offset) {
+bool mips_select_symbol_address(struct selection *s, symbol_ref symbol, int32_t offset) {
   if (!offset && (!has_page(s, symbol) || may_have_own_entry(s, symbol))) {
     load_global_entry(s, select_result(s), symbol, false);
     return true;
@@ -98,7 +98,7 @@ bool select_symbol_address(struct selection *s, symbol_ref symbol, int32_t offse
   return true;
 }
 
-bool select_symbol_part(struct selection *s, symbol_ref symbol, int32_t offset, enum mips_symbol_part part) {
+bool mips_select_symbol_part(struct selection *s, symbol_ref symbol, int32_t offset, enum mips_symbol_part part) {
   dag_type type = pointer_type(s);
   struct operand base, low;
   switch (part) {
@@ -127,7 +127,7 @@ static bool may_call_directly(const struct mips_subtarget *cpu, const struct ir_
 
 /* A call through a lazily bound entry may reach a stub, which needs $gp. Under n32 and n64 a tail call has restored
  * its caller's by then, so it takes the function's real address. */
-bool select_call(struct selection *s, const struct node *node) {
+bool mips_select_call(struct selection *s, const struct node *node) {
   const struct mips_subtarget *cpu = cpu_of(s);
   node_id callee = node_inputs(s->dag, node)[0];
   symbol_ref symbol =
@@ -155,7 +155,7 @@ bool select_call(struct selection *s, const struct node *node) {
   return true;
 }
 
-bool select_table_jump(struct selection *s, node_id index) {
+bool mips_select_table_jump(struct selection *s, node_id index) {
   dag_type type = pointer_type(s);
   struct operands table = symbol_base_and_offset(s, select_jump_table(s), 0);
   struct operand position = select_use(s, index), entry = select_temporary(s, type);

@@ -37,7 +37,7 @@ static void select_constant(struct selection *s, const struct vector_bytes *cons
   uint8_t bytes[4];
   for (unsigned i = 0; i < sizeof bytes; i++)
     bytes[i] = constant->bytes[s->dag->target->is_big_endian ? i ^ (4 - lane_bytes) : i];
-  select_integer(s, (int32_t)load_integer(bytes, sizeof bytes, false));
+  mips_select_integer(s, (int32_t)load_integer(bytes, sizeof bytes, false));
 }
 
 bool select_dsp(struct selection *s, const struct node *node) {
