@@ -55,7 +55,7 @@ static const struct ir_constant *parse_integer_data(struct parser *parser, const
   return ir_make_data(parser->arena, type, data.data);
 }
 
-static const struct ir_constant *parse_members(struct parser *parser, const struct ir_type *type, char close) {
+static const struct ir_constant *parse_members(struct parser *parser, const struct ir_type *type, uint8_t close) {
   struct lexer *lexer = &parser->lexer;
   const struct ir_constant *constant = parse_integer_data(parser, type);
   if (!constant) {
@@ -65,7 +65,7 @@ static const struct ir_constant *parse_members(struct parser *parser, const stru
       array_push(parser->arena, &members, parse_typed_constant(parser));
     if (lexer->token.kind == close) constant = ir_make_aggregate(parser->arena, type, members.items, members.count);
   }
-  expect(lexer, close);
+  expect(lexer, (char)close);
   return constant;
 }
 
@@ -77,7 +77,7 @@ static const struct ir_constant *parse_aggregate(struct parser *parser, const st
   if (type->packed) expect(lexer, '<');
   const char *brackets = is_struct ? "{}" : ir_is_vector(type) ? "<>" : "[]";
   expect(lexer, brackets[0]);
-  const struct ir_constant *constant = parse_members(parser, type, brackets[1]);
+  const struct ir_constant *constant = parse_members(parser, type, (uint8_t)brackets[1]);
   if (type->packed) expect(lexer, '>');
   return constant;
 }

@@ -98,7 +98,7 @@ static void index_metadata(struct indexer *indexer) {
     if (name.number != index) *number_map_at(lexer->arena, &text->displaced_nodes, name.number) = index;
     array_push(lexer->arena, &text->nodes, (struct numbered_node){token_offset(lexer), (uint32_t)name.number});
   }
-  char open = lexer->token.kind == '!' ? '{' : '(';
+  uint8_t open = lexer->token.kind == '!' ? '{' : '(';
   if ((!accept_token(lexer, '!') && !accept_token(lexer, TOKEN_METADATA)) || lexer->token.kind != open)
     fail_expected(lexer, "a metadata node");
   skip_group(lexer);

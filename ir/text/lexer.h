@@ -82,7 +82,7 @@ static inline bool accept_token(struct lexer *lexer, uint8_t kind) {
 }
 
 static inline void expect(struct lexer *lexer, char mark) {
-  if (unlikely(lexer->token.kind != mark)) fail_expected(lexer, (const char[]){'\'', mark, '\'', 0});
+  if (unlikely(lexer->token.kind != (uint8_t)mark)) fail_expected(lexer, (const char[]){'\'', mark, '\'', 0});
   advance(lexer);
 }
 

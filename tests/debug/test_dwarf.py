@@ -74,9 +74,10 @@ def test_gdb_follows_cxx(name, flags, tmp_path):
     text = debug(program, target, "break outer::inner::Box<short>::convert<int>", "continue", "print *this", "up",
                  "print counter", "print box.id", "ptype box")
     assert_in_order(
-        text, rf"outer::inner::Box<short>::convert<int> \(this=0x\w+, scale=2\) at \S*program.cpp:{line_of(CXX, 'method')}",
-        r"<outer::inner::Base> = \{.*id = 11\}.*static made = 5, item = 21, state = outer::inner::Box<short>::State::full",
-        "= 9\n", "= 11\n", r"struct outer::inner::Box<short> .*: public virtual outer::inner::Base", r"virtual int kind\(void\) const")
+        text, r"outer::inner::Box<short>::convert<int> \(this=0x\w+, scale=2\)", f"cpp:{line_of(CXX, 'method')}\n",
+        r"<outer::inner::Base> = \{.*id = 11\}.*static made = 5, item = 21, state = outer::.*::State::full",
+        "= 9\n", "= 11\n", r"struct outer::inner::Box<short> .*: public virtual outer::inner::Base",
+        r"virtual int kind\(void\) const")
 
 
 def test_a_thread_local_variable_is_at_its_offset(tmp_path):

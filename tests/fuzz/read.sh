@@ -6,7 +6,7 @@ corpus=build-fuzz/$1
 mkdir -p "$corpus" build-fuzz/objects
 
 sanitizers=address,undefined
-newest_header=$(find base ir io tests/ir -name '*.h' -o -name '*.def' | xargs ls -t | head -n 1)
+newest_header=$(find base ir io tests/ir \( -name '*.h' -o -name '*.def' \) -exec ls -t {} + | head -n 1)
 for source in base/*.c ir/*.c ir/*/*.c io/dwarf/*.c io/fragment.c tests/ir/print.c tests/fuzz/read_fuzzer.c; do
   object=build-fuzz/objects/$(echo "$source" | tr / _).o
   [ -f "$object" ] && [ -z "$(find "$source" "$newest_header" -newer "$object")" ] && continue
