@@ -28,6 +28,7 @@ struct dwarf_row {
 enum dwarf_place_kind {
   DWARF_NOWHERE,
   DWARF_REGISTER,
+  DWARF_PAIR,     /* its low half is in reg, and its high half in the next register */
   DWARF_MEMORY,   /* it is in the `size` bytes at reg + offset */
   DWARF_ADDRESS,  /* it is reg + offset */
   DWARF_CONSTANT, /* it is `offset` */

@@ -152,6 +152,18 @@ static void end_part(struct buffer *bytes, uint32_t bits) {
   if (bits % 8) buffer_uleb(bytes, 0);
 }
 
+/* Two pieces, in the order of memory; none if the variable is computed from the pair. */
+static bool write_pair(struct dwarf_writer *writer, struct piece *out, const struct located_part *located) {
+  if (located->is_address || computing_length(located->expression)) return false;
+  for (unsigned half = 0; half < 2; half++) {
+    unsigned is_high = half != writer->fragment->context->format->is_big_endian;
+    write_plain_value(writer, out,
+                      (struct dwarf_place){.kind = DWARF_REGISTER, .reg = (uint16_t)(located->place.reg + is_high)});
+    end_part(&out->bytes, 4U * located->place.size);
+  }
+  return true;
+}
+
 void write_location(struct dwarf_writer *writer, struct piece *out, struct located_part *parts, uint32_t count) {
   for (uint32_t i = 1; i < count; i++) {
     struct located_part moved = parts[i];
@@ -162,13 +174,18 @@ void write_location(struct dwarf_writer *writer, struct piece *out, struct locat
   uint32_t described = 0;
   for (const struct located_part *located = parts; located < parts + count; located++) {
     if (located->part.start < described || located->part.start == located->part.end) continue;
+    bool is_pair = located->place.kind == DWARF_PAIR;
     if (located->part.end == DWARF_WHOLE) {
-      write_part(writer, out, located);
+      if (is_pair)
+        write_pair(writer, out, located);
+      else
+        write_part(writer, out, located);
       return;
     }
     if (located->part.start > described) end_part(&out->bytes, located->part.start - described);
-    write_part(writer, out, located);
-    end_part(&out->bytes, located->part.end - located->part.start);
+    uint32_t bits = located->part.end - located->part.start;
+    if (!is_pair) write_part(writer, out, located);
+    if (!is_pair || bits != 8U * located->place.size || !write_pair(writer, out, located)) end_part(&out->bytes, bits);
     described = located->part.end;
   }
 }

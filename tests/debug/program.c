@@ -27,7 +27,7 @@ static inline __attribute__((always_inline)) int twice(int half) {
   return half * 2;
 }
 
-__attribute__((noinline, weak)) long long middle(long long big, signed char small, enum colour colour, float ratio) {
+__attribute__((noinline, weak)) long long middle(long long big, signed char small, enum colour colour, double ratio) {
   static int calls = 41;
   int table[3] = {10, 20, 30 + sink};
   escaped = table;

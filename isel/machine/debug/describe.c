@@ -231,8 +231,9 @@ static struct dwarf_place place_of(const struct description *description, const 
     bool is_signed = constant->kind == IR_CONSTANT_INTEGER && constant->type->bits > 1;
     place.offset = is_signed ? sign_extend(constant->bits, constant->type->bits) : (int64_t)constant->bits;
   } else if (span->place.kind == OPERAND_REGISTER) {
-    place = (struct dwarf_place){.kind = DWARF_REGISTER,
-                                 .reg = (uint16_t)description->emitted.dwarf_register(span->place.reg)};
+    place =
+        (struct dwarf_place){.kind = size == 8 && description->emitted.pairs_registers ? DWARF_PAIR : DWARF_REGISTER,
+                             .reg = (uint16_t)description->emitted.dwarf_register(span->place.reg)};
   } else if (span->place.kind == OPERAND_SLOT && !span->is_in_memory) {
     place = fixed_place(description, value);
   } else if (span->place.kind == OPERAND_SLOT) {

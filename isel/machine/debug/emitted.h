@@ -23,6 +23,7 @@ struct emitted_code {
   uint32_t *block_offsets;   /* by block */
   struct frame_place *slots; /* by slot; `base` is NO_REGISTER for one that has no place */
   unsigned (*dwarf_register)(register_id reg);
+  bool pairs_registers; /* eight bytes in a register are its four and the next one's, the low half first */
 };
 
 static inline void mark_code(struct machine_code *code, struct emitted_code *emitted, uint32_t offset,

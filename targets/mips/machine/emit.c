@@ -296,6 +296,7 @@ static void record_places(const struct emitter *emitter, struct emitted_code *em
   emitted->piece = emitter->writer.piece;
   emitted->size = here(emitter);
   emitted->dwarf_register = dwarf_register;
+  emitted->pairs_registers = mips_subtarget_of(code->dag)->fp_mode != MIPS_FP64;
   emitted->block_offsets = arena_new(code->arena, uint32_t, code->blocks.count);
   array_for_each (id, &code->order) emitted->block_offsets[*id] = run_of(stream, *id)->offset;
   emitted->slots = arena_new(code->arena, struct frame_place, code->frame->slots.count);
