@@ -109,11 +109,17 @@ enum { FIX_SCALE = (1 << 24) - 1, FIX_SIGNED = 1 << 24, FIX_SATURATES = 1 << 25 
 #define LANE_UNDEF UINT32_MAX
 
 /* Name, and libm's name for doubles. */
-#define MATH_FUNCTIONS(F)                                                                                     \
-  F(SIN, sin)                                                                                                 \
-  F(COS, cos)                                                                                                 \
-  F(TAN, tan) F(ASIN, asin) F(ACOS, acos) F(ATAN, atan) F(SINH, sinh) F(COSH, cosh) F(TANH, tanh) F(EXP, exp) \
-      F(EXP2, exp2) F(EXP10, exp10) F(LOG, log) F(LOG2, log2) F(LOG10, log10) F(POW, pow) F(ATAN2, atan2)
+#define MATH_FUNCTIONS(F) \
+  F(SIN, sin)             \
+  F(COS, cos)             \
+  F(TAN, tan)             \
+  F(ASIN, asin)           \
+  F(ACOS, acos)           \
+  F(ATAN, atan)           \
+  F(SINH, sinh)           \
+  F(COSH, cosh)           \
+  F(TANH, tanh)           \
+  F(EXP, exp) F(EXP2, exp2) F(EXP10, exp10) F(LOG, log) F(LOG2, log2) F(LOG10, log10) F(POW, pow) F(ATAN2, atan2)
 
 enum math_function {
 #define F(NAME, name) MATH_##NAME,

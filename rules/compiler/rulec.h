@@ -99,7 +99,7 @@ struct compiler {
 static inline bool same_text(const char *a, const char *b) { return strcmp(a, b) == 0; }
 
 /* text.c */
-const char *format(struct compiler *compiler, const char *pattern, ...) PRINTF_LIKE(2, 3);
+const char *format(struct compiler *compiler, const char *pattern, ...) PRINTF_LIKE(2, 3) __attribute__((nonnull));
 const char *upper_case(struct compiler *compiler, const char *text);
 const char *joined(struct compiler *compiler, const string_array *parts, const char *separator);
 bool has_string(const string_array *strings, const char *wanted);

@@ -27,11 +27,14 @@ static bool is_scalar(const struct amdgpu_row *row, struct syntax_operand operan
 /* Each operand has a register of its own. */
 static struct item plain_item(const struct amdgpu_chip *chip, unsigned opcode, bool has_result) {
   const struct amdgpu_row *row = amdgpu_row(opcode);
-  struct item item = {.opcode = (uint16_t)opcode, .modifiers = row->encoding == ENCODING_MUBUF && row->result + row->sources[0] ? AMDGPU_OFFEN : 0};
+  struct item item = {.opcode = (uint16_t)opcode,
+                      .modifiers = row->encoding == ENCODING_MUBUF && row->result + row->sources[0] ? AMDGPU_OFFEN : 0};
   struct syntax syntax = amdgpu_syntax(row, has_result);
   for (unsigned i = syntax.count; i--;) {
     struct syntax_operand operand = syntax.operands[i];
-    unsigned units = operand.type ? amdgpu_operand_units(chip, operand.type) : operand.place == ITEM_BASE ? amdgpu_base_units(row) : item_address_units(&item);
+    unsigned units = operand.type                 ? amdgpu_operand_units(chip, operand.type)
+                     : operand.place == ITEM_BASE ? amdgpu_base_units(row)
+                                                  : item_address_units(&item);
     unsigned number = 4 + 16 * operand.place + (operand.place == ITEM_C ? 16 : 0);
     if (operand.type == AMDGPU_IMM)
       item.extra = 3;
@@ -68,22 +71,29 @@ static void show_extensions(struct sampler *sampler, struct item item) {
   if (item.opcode != AMDGPU_V_MOV_B32 && item.opcode != AMDGPU_V_ADD_U32 && !signs) return;
   show_extended(sampler, item, AMDGPU_DPP(0x1b, 5, 9, 1), signs);
   for (const struct dpp_control *control = amdgpu_dpp_controls; control->name; control++)
-    if (control->chips >> sampler->chip.id & 1) show_extended(sampler, item, AMDGPU_DPP(control->base + control->last, 15, 15, 0), 0);
+    if (control->chips >> sampler->chip.id & 1)
+      show_extended(sampler, item, AMDGPU_DPP(control->base + control->last, 15, 15, 0), 0);
   if (sampler->chip.is_gfx11) show_extended(sampler, item, AMDGPU_DPP8(0x123456), 0);
   if (sampler->chip.has_sdwa)
-    show_extended(sampler, item, AMDGPU_SDWA(AMDGPU_WORD_1 + AMDGPU_PART_KEEPS, signs ? AMDGPU_WORD_0 : AMDGPU_PART_SIGNED + 1, AMDGPU_DWORD), signs);
+    show_extended(
+        sampler, item,
+        AMDGPU_SDWA(AMDGPU_WORD_1 + AMDGPU_PART_KEEPS, signs ? AMDGPU_WORD_0 : AMDGPU_PART_SIGNED + 1, AMDGPU_DWORD),
+        signs);
 }
 
 static void show_vector(struct sampler *sampler, struct item item, const struct amdgpu_row *row) {
   const struct amdgpu_chip *chip = &sampler->chip;
   unsigned opcode = item.opcode, first = row->sources[0];
   uint32_t properties = row->info.properties;
-  if (opcode >= AMDGPU_V_FMAAK_F32 && opcode <= AMDGPU_V_MADMK_F32) item = with_literal(item, (opcode - AMDGPU_V_FMAAK_F32) % 2 ? ITEM_B : ITEM_C);
+  if (opcode >= AMDGPU_V_FMAAK_F32 && opcode <= AMDGPU_V_MADMK_F32)
+    item = with_literal(item, (opcode - AMDGPU_V_FMAAK_F32) % 2 ? ITEM_B : ITEM_C);
   if (!(properties & AMDGPU_ONLY_SHORT)) show(sampler, item);
-  if (opcode == AMDGPU_V_FMA_F32) show(sampler, with_modifiers(item, AMDGPU_NEG(2) | AMDGPU_ABS(1) | AMDGPU_CLAMP | AMDGPU_TIMES_4));
+  if (opcode == AMDGPU_V_FMA_F32)
+    show(sampler, with_modifiers(item, AMDGPU_NEG(2) | AMDGPU_ABS(1) | AMDGPU_CLAMP | AMDGPU_TIMES_4));
   if (opcode == AMDGPU_V_FMA_F16) show(sampler, with_modifiers(item, AMDGPU_HIGH(1) | AMDGPU_HIGH(3)));
   if (opcode == AMDGPU_V_PK_FMA_F16 || properties & AMDGPU_MIXES)
-    show(sampler, with_modifiers(item, AMDGPU_HIGH(0) | AMDGPU_LOW_TWICE(2) | AMDGPU_NEG(1) | AMDGPU_ABS(2) | AMDGPU_CLAMP));
+    show(sampler,
+         with_modifiers(item, AMDGPU_HIGH(0) | AMDGPU_LOW_TWICE(2) | AMDGPU_NEG(1) | AMDGPU_ABS(2) | AMDGPU_CLAMP));
   if (opcode == AMDGPU_V_MFMA_F32_4X4X1F32) show(sampler, with_modifiers(item, AMDGPU_BROADCAST(1, 2, 3)));
   if (properties & AMDGPU_PERMUTES && row->sources[1]) show(sampler, with_modifiers(item, AMDGPU_HIGH(1)));
   if (row->result == AMDGPU_MASK) item.regs[ITEM_RESULT] = AMDGPU_VCC;
@@ -109,7 +119,8 @@ static void show_row(struct sampler *sampler, unsigned opcode) {
     show(sampler, opcode == AMDGPU_S_SETREG_IMM32_B32 ? with_literal(item, ITEM_B) : item);
   if (row->encoding == ENCODING_SOP2) show(sampler, with_literal(item, ITEM_B));
   if (is_atomic) show(sampler, with_modifiers(plain_item(chip, opcode, true), AMDGPU_GLC));
-  if (is_vector_memory(row) && row->result && !is_atomic) show(sampler, with_modifiers(item, chip->id == AMDGPU_GFX90A ? AMDGPU_SLC : AMDGPU_DLC));
+  if (is_vector_memory(row) && row->result && !is_atomic)
+    show(sampler, with_modifiers(item, chip->id == AMDGPU_GFX90A ? AMDGPU_SLC : AMDGPU_DLC));
   if (row->encoding == ENCODING_GLOBAL) {
     item_set(&item, ITEM_BASE, NO_REGISTER, 0);
     item.units[ITEM_ADDRESS] = 2;
@@ -126,7 +137,8 @@ int main(int count, char **arguments) {
   static struct failure failure;
   static struct sampler sampler;
   if (count != 2 || setjmp(failure.jump)) return 1;
-  sampler.chip = amdgpu_subtarget_for(&(struct options){.cpu = arguments[1], .features = ""}, SPAN(""), SPAN(""), &failure).chip;
+  sampler.chip =
+      amdgpu_subtarget_for(&(struct options){.cpu = arguments[1], .features = ""}, SPAN(""), SPAN(""), &failure).chip;
   arena_init(&sampler.arena, &system_allocator, &failure);
   for (unsigned opcode = M_FIRST_TARGET; opcode < AMDGPU_PRIVATE_LOAD_UBYTE; opcode++)
     if (amdgpu_has(&sampler.chip, opcode)) show_row(&sampler, opcode);

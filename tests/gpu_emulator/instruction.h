@@ -44,24 +44,21 @@ static inline bool overlap(const struct operand *a, const struct operand *b) {
 }
 
 /* Each modifier's name in the text, and the bits that each item of its list takes. */
-#define MODIFIERS(X)                                                                                                  \
-  X(OFFSET, "offset", 0)                                                                                              \
-  X(OFFSET0, "offset0", 0)                                                                                            \
-  X(OFFSET1, "offset1", 0)                                                                                            \
-  X(OFFEN, "offen", 0) X(IDXEN, "idxen", 0) X(GLC, "glc", 0) X(SLC, "slc", 0) X(DLC, "dlc", 0) X(SCC, "scc", 0)       \
-      X(SC0, "sc0", 0) X(SC1, "sc1", 0) X(NT, "nt", 0) X(CLAMP, "clamp", 0) X(MUL, "mul", 0) X(DIV, "div", 0)         \
-          X(OP_SEL, "op_sel", 1) X(OP_SEL_HI, "op_sel_hi", 1) X(NEG_LO, "neg_lo", 1) X(NEG_HI, "neg_hi", 1)           \
-              X(DST_SEL, "dst_sel", 0) X(DST_UNUSED, "dst_unused", 0) X(SRC0_SEL, "src0_sel", 0)                      \
-                  X(SRC1_SEL, "src1_sel", 0) X(QUAD_PERM, "quad_perm", 2) X(DPP8, "dpp8", 3) X(ROW_SHL, "row_shl", 0) \
-                      X(ROW_SHR, "row_shr", 0) X(ROW_ROR, "row_ror", 0) X(WAVE_SHL, "wave_shl", 0)                    \
-                          X(WAVE_SHR, "wave_shr", 0) X(WAVE_ROL, "wave_rol", 0) X(WAVE_ROR, "wave_ror", 0)            \
-                              X(ROW_MIRROR, "row_mirror", 0) X(ROW_HALF_MIRROR, "row_half_mirror", 0)                 \
-                                  X(ROW_BCAST, "row_bcast", 0) X(ROW_NEWBCAST, "row_newbcast", 0)                     \
-                                      X(ROW_SHARE, "row_share", 0) X(ROW_XMASK, "row_xmask", 0)                       \
-                                          X(ROW_MASK, "row_mask", 0) X(BANK_MASK, "bank_mask", 0)                     \
-                                              X(BOUND_CTRL, "bound_ctrl", 0) X(FI, "fi", 0) X(CBSZ, "cbsz", 0)        \
-                                                  X(ABID, "abid", 0) X(BLGP, "blgp", 0) X(VMCNT, "vmcnt", 0)          \
-                                                      X(LGKMCNT, "lgkmcnt", 0) X(EXPCNT, "expcnt", 0)
+/* clang-format off */
+#define MODIFIERS(X) \
+  X(OFFSET, "offset", 0) X(OFFSET0, "offset0", 0) X(OFFSET1, "offset1", 0) X(OFFEN, "offen", 0) \
+  X(IDXEN, "idxen", 0) X(GLC, "glc", 0) X(SLC, "slc", 0) X(DLC, "dlc", 0) \
+  X(SCC, "scc", 0) X(SC0, "sc0", 0) X(SC1, "sc1", 0) X(NT, "nt", 0) \
+  X(CLAMP, "clamp", 0) X(MUL, "mul", 0) X(DIV, "div", 0) X(OP_SEL, "op_sel", 1) \
+  X(OP_SEL_HI, "op_sel_hi", 1) X(NEG_LO, "neg_lo", 1) X(NEG_HI, "neg_hi", 1) X(DST_SEL, "dst_sel", 0) \
+  X(DST_UNUSED, "dst_unused", 0) X(SRC0_SEL, "src0_sel", 0) X(SRC1_SEL, "src1_sel", 0) X(QUAD_PERM, "quad_perm", 2) \
+  X(DPP8, "dpp8", 3) X(ROW_SHL, "row_shl", 0) X(ROW_SHR, "row_shr", 0) X(ROW_ROR, "row_ror", 0) \
+  X(WAVE_SHL, "wave_shl", 0) X(WAVE_SHR, "wave_shr", 0) X(WAVE_ROL, "wave_rol", 0) X(WAVE_ROR, "wave_ror", 0) \
+  X(ROW_MIRROR, "row_mirror", 0) X(ROW_HALF_MIRROR, "row_half_mirror", 0) X(ROW_BCAST, "row_bcast", 0) X(ROW_NEWBCAST, "row_newbcast", 0) \
+  X(ROW_SHARE, "row_share", 0) X(ROW_XMASK, "row_xmask", 0) X(ROW_MASK, "row_mask", 0) X(BANK_MASK, "bank_mask", 0) \
+  X(BOUND_CTRL, "bound_ctrl", 0) X(FI, "fi", 0) X(CBSZ, "cbsz", 0) X(ABID, "abid", 0) \
+  X(BLGP, "blgp", 0) X(VMCNT, "vmcnt", 0) X(LGKMCNT, "lgkmcnt", 0) X(EXPCNT, "expcnt", 0)
+/* clang-format on */
 
 #define MODIFIER_CONSTANT(name, text, bits) MOD_##name,
 enum modifier { MODIFIERS(MODIFIER_CONSTANT) MODIFIER_COUNT };

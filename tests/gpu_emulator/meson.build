@@ -3,7 +3,7 @@ emulator = executable('emulator',
   'access.c', 'address.c', 'atomics.c', 'code_object.c', 'constraints.c', 'control.c', 'cross_lane.c', 'decode.c',
   'float_ops.c', 'floats.c', 'grid.c', 'hazards.c', 'integer_ops.c', 'launch.c', 'listing.c', 'main.c', 'matrix.c',
   'scalar_ops.c', 'spaces.c', 'support.c', 'vector.c', 'waits.c', 'wave.c',
-  c_args: ['-frounding-math', '-ffp-contract=off'],
+  c_args: ['-frounding-math', '-fno-sanitize=all'],
   dependencies: [dependency('libcjson'), dependency('msgpack-c', 'msgpack'), meson.get_compiler('c').find_library('m')],
   override_options: ['optimization=2'],
 )

@@ -6,20 +6,24 @@ typedef int64_t di;
 typedef uint32_t unsigned_si;
 typedef uint64_t unsigned_di;
 
-#define FORMAT(mode, real, integer)                                                                                    \
-  typedef real mode;                                                                                                   \
-  typedef integer mode##_bits;                                                                                         \
-  union mode##_cast {                                                                                                  \
-    real number;                                                                                                       \
-    integer bits;                                                                                                      \
-  };                                                                                                                   \
-  static real mode##_in(integer bits) { return (union mode##_cast){.bits = bits}.number; }                             \
-  static integer mode##_out(real number) { return (union mode##_cast){.number = number}.bits; }                        \
-  ARITHMETIC(mode, add, +)                                                                                             \
-  ARITHMETIC(mode, sub, -) ARITHMETIC(mode, mul, *) ARITHMETIC(mode, div, /) COMPARE(mode, eq, 1) COMPARE(mode, lt, 1) \
-      COMPARE(mode, le, 1) COMPARE(mode, gt, -1) COMPARE(mode, ge, -1) int __unord##mode##2(integer a, integer b) {    \
-    return __builtin_isunordered(mode##_in(a), mode##_in(b));                                                          \
-  }                                                                                                                    \
+#define FORMAT(mode, real, integer)                                                                             \
+  typedef real mode;                                                                                            \
+  typedef integer mode##_bits;                                                                                  \
+  union mode##_cast {                                                                                           \
+    real number;                                                                                                \
+    integer bits;                                                                                               \
+  };                                                                                                            \
+  static real mode##_in(integer bits) { return (union mode##_cast){.bits = bits}.number; }                      \
+  static integer mode##_out(real number) { return (union mode##_cast){.number = number}.bits; }                 \
+  ARITHMETIC(mode, add, +)                                                                                      \
+  ARITHMETIC(mode, sub, -)                                                                                      \
+  ARITHMETIC(mode, mul, *)                                                                                      \
+  ARITHMETIC(mode, div, /)                                                                                      \
+  COMPARE(mode, eq, 1)                                                                                          \
+  COMPARE(mode, lt, 1)                                                                                          \
+  COMPARE(mode, le, 1) COMPARE(mode, gt, -1) COMPARE(mode, ge, -1) int __unord##mode##2(integer a, integer b) { \
+    return __builtin_isunordered(mode##_in(a), mode##_in(b));                                                   \
+  }                                                                                                             \
   CONVERT(mode, si) CONVERT(mode, di)
 
 #define ARITHMETIC(mode, name, operator) \

@@ -9,11 +9,11 @@ enum { IN_LDS = 1 << 0, IN_GLOBAL = 1 << 1, IN_SCRATCH = 1 << 2 };
 
 struct cluster {
   struct machine_code *code;
-  uint32_t *marks;  /* by virtual register: `stamp` if the moving load needs it, and `loaded` if the cluster loads it */
+  uint32_t *marks; /* by virtual register: `stamp` if the moving load needs it, and `loaded` if the cluster loads it */
   uint32_t stamp, loaded;
-  uint32_t end;     /* the instruction after its last load */
+  uint32_t end;      /* the instruction after its last load */
   unsigned units[2]; /* that it loads, by bank */
-  unsigned stored;  /* the memory that is written after its end */
+  unsigned stored;   /* the memory that is written after its end */
 };
 
 static unsigned memory_of(const struct amdgpu_row *row) {
@@ -84,7 +84,9 @@ static void move_up(struct cluster *cluster, uint64_t movers) {
 /* With XNACK, a load that overwrote its own address would need an s_nop between it and its neighbour. */
 static void keep_addresses(struct machine_code *code, const struct instruction *load) {
   const struct instruction *before = load - 1;
-  if (!(opcode_info(code->target, before->opcode)->properties & OPCODE_LOADS) || before->opcode < M_FIRST_TARGET || !before->def_count) return;
+  if (!(opcode_info(code->target, before->opcode)->properties & OPCODE_LOADS) || before->opcode < M_FIRST_TARGET ||
+      !before->def_count)
+    return;
   const struct amdgpu_row *first = amdgpu_row(before->opcode), *second = amdgpu_row(load->opcode);
   if (first->encoding != second->encoding || first->encoding == ENCODING_DS) return;
   instruction_operands(code, before)->flags |= OPERAND_EARLY;
@@ -95,8 +97,10 @@ static void add_load(struct cluster *cluster, uint32_t at) {
   struct machine_code *code = cluster->code;
   const struct amdgpu_row *row = amdgpu_row(code->instructions.items[at].opcode);
   vreg_id result = instruction_operands(code, &code->instructions.items[at])->value;
-  unsigned bank = amdgpu_is_vector_class(code->classes.items[result]), units = amdgpu_class_units(code->classes.items[result]);
-  bool may_join = at - cluster->end < REACH && cluster->units[bank] + units <= MOST_UNITS && !(cluster->stored & memory_of(row));
+  unsigned bank = amdgpu_is_vector_class(code->classes.items[result]),
+           units = amdgpu_class_units(code->classes.items[result]);
+  bool may_join =
+      at - cluster->end < REACH && cluster->units[bank] + units <= MOST_UNITS && !(cluster->stored & memory_of(row));
   uint64_t movers = may_join ? find_movers(cluster, at) : 0;
   if (movers)
     move_up(cluster, movers);
@@ -104,7 +108,8 @@ static void add_load(struct cluster *cluster, uint32_t at) {
     start_cluster(cluster, at + 1);
   cluster->units[bank] += units;
   cluster->marks[result] = cluster->loaded;
-  if (amdgpu_may_replay(amdgpu_subtarget_of(code->dag))) keep_addresses(code, &code->instructions.items[cluster->end - 1]);
+  if (amdgpu_may_replay(amdgpu_subtarget_of(code->dag)))
+    keep_addresses(code, &code->instructions.items[cluster->end - 1]);
 }
 
 void amdgpu_cluster_loads(struct machine_code *code) {
@@ -115,8 +120,10 @@ void amdgpu_cluster_loads(struct machine_code *code) {
     for (uint32_t at = block->first; at < block->end; at++) {
       const struct instruction *instruction = &code->instructions.items[at];
       uint32_t properties = opcode_info(code->target, instruction->opcode)->properties;
-      if (likely(!(properties & (OPCODE_LOADS | OPCODE_STORES | OPCODE_EFFECT))) && instruction->opcode != M_ENTRY) continue;
-      if (instruction->opcode < M_FIRST_TARGET || properties & OPCODE_EFFECT || instruction->flags & INSTRUCTION_ORDERED)
+      if (likely(!(properties & (OPCODE_LOADS | OPCODE_STORES | OPCODE_EFFECT))) && instruction->opcode != M_ENTRY)
+        continue;
+      if (instruction->opcode < M_FIRST_TARGET || properties & OPCODE_EFFECT ||
+          instruction->flags & INSTRUCTION_ORDERED)
         start_cluster(&cluster, at + 1);
       else if (properties & OPCODE_STORES)
         cluster.stored |= memory_of(amdgpu_row(instruction->opcode));

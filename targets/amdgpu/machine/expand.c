@@ -168,7 +168,8 @@ static void serialize_buffer_access(struct stream *stream) {
     access.regs[place] = (register_id)first;
     amdgpu_copy(stream, first, lanes, access.units[place]);
     for (unsigned at = 0; at < access.units[place]; at += 2) {
-      amdgpu_put(stream, place == ITEM_BASE ? AMDGPU_V_CMP_EQ_U64 : AMDGPU_V_CMP_EQ_U32, agreeing, first + at, lanes + at);
+      amdgpu_put(stream, place == ITEM_BASE ? AMDGPU_V_CMP_EQ_U64 : AMDGPU_V_CMP_EQ_U32, agreeing, first + at,
+                 lanes + at);
       amdgpu_put(stream, amdgpu_for_mask(chip, AMDGPU_S_AND_B32), AMDGPU_EXEC, AMDGPU_EXEC, agreeing);
     }
   }

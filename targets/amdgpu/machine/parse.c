@@ -72,7 +72,8 @@ static unsigned find_opcode(const struct parser *parser, struct span mnemonic) {
     const struct amdgpu_row *row = amdgpu_row(opcode);
     if (row->info.name[0] != mnemonic.data[0] || !amdgpu_has(parser->chip, opcode)) continue;
     if (span_is(mnemonic, row->info.name) || span_is(mnemonic, amdgpu_mnemonic(parser->chip, row)) ||
-        (row->info.properties & AMDGPU_IS_MATRIX && parser->chip->id == AMDGPU_GFX942 && is_matrix_alias(mnemonic, row->info.name)))
+        (row->info.properties & AMDGPU_IS_MATRIX && parser->chip->id == AMDGPU_GFX942 &&
+         is_matrix_alias(mnemonic, row->info.name)))
       return opcode;
   }
   asm_fail(parser->text, "the instruction is unknown, or is not supported on this chip");

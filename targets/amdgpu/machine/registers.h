@@ -15,8 +15,8 @@ enum {
   AMDGPU_FP = AMDGPU_SGPR(33),
   AMDGPU_BP = AMDGPU_SGPR(34),
   AMDGPU_BUFFER_TEMPORARIES = AMDGPU_SGPR(72), /* eight, in a function with divergent buffers */
-  AMDGPU_TEMPORARIES = AMDGPU_SGPR(92), /* four, so that some are always free */
-  AMDGPU_FLAT_SCRATCH = 1 + 102,        /* before gfx11 */
+  AMDGPU_TEMPORARIES = AMDGPU_SGPR(92),        /* four, so that some are always free */
+  AMDGPU_FLAT_SCRATCH = 1 + 102,               /* before gfx11 */
   AMDGPU_VCC = 1 + 106,
   AMDGPU_VCC_HI,
   AMDGPU_M0 = 1 + 124,

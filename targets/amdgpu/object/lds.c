@@ -368,9 +368,13 @@ bool amdgpu_is_first_kernel(const struct dag *dag) { return lds_of(dag)->first_k
 static void define_absolute_variables(struct dag *dag) {
   const struct ir_module *module = dag->module;
   for (uint32_t i = 0; i < module->global_count && module->globals[i].kind == IR_VARIABLE; i++) {
-    uint32_t address = is_in_lds(&module->globals[i]) ? absolute_address(module, &module->globals[i], dag->arena) : MAP_ABSENT;
+    uint32_t address =
+        is_in_lds(&module->globals[i]) ? absolute_address(module, &module->globals[i], dag->arena) : MAP_ABSENT;
     if (address == MAP_ABSENT) continue;
-    fragment_add_definition(dag->fragment, (struct symbol_definition){.value = address, .symbol = global_symbol(i), .place = PLACE_ABSOLUTE, .attributes.binding = BINDING_LOCAL});
+    fragment_add_definition(dag->fragment, (struct symbol_definition){.value = address,
+                                                                      .symbol = global_symbol(i),
+                                                                      .place = PLACE_ABSOLUTE,
+                                                                      .attributes.binding = BINDING_LOCAL});
   }
 }
 

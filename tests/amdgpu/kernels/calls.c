@@ -22,7 +22,9 @@ NOINLINE u32 forward(u32 x, u32 y) { return scramble(x + y); }
 CASE(tail) { return forward(id, n) + 1; }
 
 typedef u32 sixteen __attribute__((vector_size(64)));
-NOINLINE u32 many(sixteen a, sixteen b, sixteen c, u64 d, uint8_t e) { return a[1] + b[15] * c[0] - c[14] + (d >> 31) + e; }
+NOINLINE u32 many(sixteen a, sixteen b, sixteen c, u64 d, uint8_t e) {
+  return a[1] + b[15] * c[0] - c[14] + (d >> 31) + e;
+}
 NOINLINE u32 many_again(sixteen a, sixteen b, sixteen c, u64 d) { return many(c, a, b, d + 1, 3) ^ c[9]; }
 CASE(stack_arguments) {
   sixteen a, b, c;

@@ -9,12 +9,12 @@ typedef uint64_t u64;
 
 #ifdef __AMDGPU__
 #define GLOBAL __attribute__((address_space(1)))
-#define CASE(name)                                                                                        \
-  static inline __attribute__((always_inline)) u32 name##_item(u32 id, u32 n, const GLOBAL u32 *table);   \
-  __attribute__((device_kernel, visibility("protected"))) void name(GLOBAL u32 *out, u32 n, const GLOBAL u32 *table) {             \
-    u32 id = __builtin_amdgcn_workitem_id_x();                                                            \
-    out[id] = name##_item(id, n, table);                                                                  \
-  }                                                                                                       \
+#define CASE(name)                                                                                                     \
+  static inline __attribute__((always_inline)) u32 name##_item(u32 id, u32 n, const GLOBAL u32 *table);                \
+  __attribute__((device_kernel, visibility("protected"))) void name(GLOBAL u32 *out, u32 n, const GLOBAL u32 *table) { \
+    u32 id = __builtin_amdgcn_workitem_id_x();                                                                         \
+    out[id] = name##_item(id, n, table);                                                                               \
+  }                                                                                                                    \
   static inline u32 name##_item(u32 id, u32 n, const GLOBAL u32 *table)
 #else
 #define GLOBAL

@@ -2,23 +2,24 @@
 #include "case.h"
 
 #define TEN(F, p) F(p##0) F(p##1) F(p##2) F(p##3) F(p##4) F(p##5) F(p##6) F(p##7) F(p##8) F(p##9)
-#define HUNDRED(F, p) TEN(F, p##0) TEN(F, p##1) TEN(F, p##2) TEN(F, p##3) TEN(F, p##4) TEN(F, p##5) TEN(F, p##6) TEN(F, p##7) TEN(F, p##8) TEN(F, p##9)
+#define HUNDRED(F, p) \
+  TEN(F, p##0)        \
+  TEN(F, p##1) TEN(F, p##2) TEN(F, p##3) TEN(F, p##4) TEN(F, p##5) TEN(F, p##6) TEN(F, p##7) TEN(F, p##8) TEN(F, p##9)
 #define ALL(F) HUNDRED(F, 1) HUNDRED(F, 2)
 
 #define VECTOR(i) u32 v##i = table[(id + i) % 256];
 #define SCALAR(i) u32 s##i = n * i + (n >> i % 9);
 #define STEP_VECTOR(i) sum = sum * 3 + (v##i ^= sum >> i % 5);
 #define STEP_SCALAR(i) shared = shared * 5 + (s##i += shared >> i % 3);
-#define STEP_SOME(i) if (sum & 1 << i % 7) sum += table[(v##i += sum) % 256];
+#define STEP_SOME(i) \
+  if (sum & 1 << i % 7) sum += table[(v##i += sum) % 256];
 
 static NOINLINE u32 mix(u32 x) { return x * 0x9e3779b9 >> 3; }
 
 static inline __attribute__((always_inline)) u32 churn(u32 id, u32 n, const GLOBAL u32 *table, int calls) {
   u32 sum = id, shared = n;
-  ALL(VECTOR) ALL(SCALAR)
-  for (u32 round = 0; round < n % 2 + 2; round++) {
-    ALL(STEP_VECTOR) TEN(STEP_SOME, 15)
-    if (calls) sum = mix(sum);
+  ALL(VECTOR) ALL(SCALAR) for (u32 round = 0; round < n % 2 + 2; round++) {
+    ALL(STEP_VECTOR) TEN(STEP_SOME, 15) if (calls) sum = mix(sum);
     ALL(STEP_SCALAR)
   }
   return sum + shared;
@@ -37,7 +38,8 @@ CASE(spills_across_calls) { return churn(id, n, table, 1); }
 CASE(spills_in_a_callee) { return id % 5 ? churn_apart(id, table) + table[id] : n; }
 
 #ifdef __AMDGPU__
-#define GULF() __asm__ volatile("s_branch 1f\n.fill 20000, 4, 0xbf800000\n1: s_branch 2f\n.fill 20000, 4, 0xbf800000\n2:")
+#define GULF() \
+  __asm__ volatile("s_branch 1f\n.fill 20000, 4, 0xbf800000\n1: s_branch 2f\n.fill 20000, 4, 0xbf800000\n2:")
 #else
 #define GULF()
 #endif
