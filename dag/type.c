@@ -30,7 +30,7 @@ dag_type wide_int_type(struct dag *dag, uint32_t bits) {
 
 dag_type vector_type(struct dag *dag, dag_type element, uint32_t lanes) {
   if (!lanes) return element;
-  for (dag_type type = TYPE_SPECIAL + 1; type < FIXED_TYPE_COUNT; type++)
+  for (unsigned type = TYPE_SPECIAL + 1; type < FIXED_TYPE_COUNT; type++)
     if (fixed_types[type].element == element && fixed_types[type].lanes == lanes) return type;
   uint32_t bits = lane_bits(dag, element);
   if ((uint64_t)bits * lanes > INT32_MAX)

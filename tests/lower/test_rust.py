@@ -2,7 +2,7 @@
 import os
 from pathlib import Path
 
-from support import BUILD, TARGETS, compile_ir, execute, link, run
+from support import ROOT, TARGETS, compile_ir, execute, link, run
 
 RUSTC = "/usr/bin/rustc"  # Debian's, which comes with the source of its library
 WIDE = (2**128 - 1) // 7
@@ -26,9 +26,9 @@ def rustc(source: Path, name: str, folder: Path, *flags: str) -> Path:
 
 
 def library_folder() -> Path:
-    """`core` takes half a minute to build, so it is kept in the build folder."""
+    """`core` takes half a minute to build, so all builds share one copy."""
     version = run(RUSTC, "--version").stdout.split()[1]
-    folder = BUILD / f"rust-{version}"
+    folder = ROOT / f"build/rust-{version}"
     if not (folder / "compiler_builtins.bc").exists():
         rustc(Path(f"/usr/src/rustc-{version}/library/core/src/lib.rs"), "core", folder, "--edition=2024")
         stub = folder / "builtins.rs"

@@ -2,6 +2,8 @@
 import pytest
 from support import ROOT, built, run
 
+# A sanitized build draws other cases from the same seed. See "What remains unproven" in docs/testing.md.
+pytestmark = pytest.mark.outside
 SEED = "1"
 
 
