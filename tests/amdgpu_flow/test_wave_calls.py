@@ -1,10 +1,10 @@
 from pathlib import Path
 
 import pytest
-from amdgpu.test_amdgpu_kernels import compare
+from amdgpu.test_amdgpu_kernels import check
 from gpu_emulator import gpu
 
 
 @pytest.mark.parametrize("chip", gpu.CHIPS)
 def test_calls_give_what_the_host_gives(chip, tmp_path):
-    compare(Path(__file__).with_name("conventions.c"), chip, tmp_path)
+    check(Path(__file__).with_name("conventions.c"), chip, tmp_path)
