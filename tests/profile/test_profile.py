@@ -1,6 +1,7 @@
 """Recording a profile, and the reports made from it."""
 import html
 import json
+import os
 import re
 from pathlib import Path
 
@@ -133,7 +134,8 @@ def test_the_page_in_a_browser_with_100000_functions(folder: Path, tmp_path: Pat
       document.body.textContent = JSON.stringify([...seen, first(), document.querySelectorAll("b").length]);
     </script>"""
     (tmp_path / "page.html").write_text(exported(tmp_path, "--html") + exercise)
-    page = run("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
+    as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
+    page = run("chromium", "--headless", *as_root, "--disable-gpu", "--disable-background-networking",
                "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server",
                f"--user-data-dir={tmp_path}/browser", "--dump-dom", tmp_path / "page.html").stdout
     shown = json.loads(html.unescape(re.findall(r"<body>(\[.*\])", page)[0]))
