@@ -125,6 +125,7 @@ struct ir_module {
 
   /* The readers' own. */
   struct name_map global_names;
+  uint32_t unnamed_functions;
   struct ir_types *types;
   struct bitcode_module *bitcode;
   struct text_module *text;

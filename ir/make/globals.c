@@ -22,7 +22,11 @@ void ir_name_global(struct ir_module *module, struct ir_global *global, struct s
   span_take(&name, "\1");
   if (!name.length) {
     struct buffer made = {.arena = arena};
-    buffer_print(&made, "__unnamed_%u", global->index);
+    /* Functions count from 1 on their own, so that symbol lists read like llc's. */
+    if (global->kind == IR_FUNCTION)
+      buffer_print(&made, "__unnamed_%u", ++module->unnamed_functions);
+    else
+      buffer_print(&made, "__unnamed_data_%u", global->index);
     name = buffer_span(&made);
   }
   global->name = name;

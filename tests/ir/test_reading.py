@@ -112,3 +112,10 @@ def test_a_newer_producer_is_named_only_if_reading_fails(binary, tmp_path):
     run("llvm-as-22", tmp_path / "odd.ll", "-o", tmp_path / "odd.bc")
     (tmp_path / "m").write_bytes(with_producer((tmp_path / "odd.bc").read_bytes(), b"LLVM31.0.0"))
     assert re.search("LLVM31.0.0.*14 to 22", refusal(tmp_path / "m"))
+
+
+def test_unnamed_functions_count_from_one(tmp_path):
+    (tmp_path / "m.ll").write_text("@0 = global i8 0\n@1 = global i8 0\n"
+                                   "define void @2() { ret void }\ndefine void @3() { ret void }\n")
+    assert re.findall(r"@(__unnamed_\w+)", dump(tmp_path / "m.ll")) == ["__unnamed_data_0", "__unnamed_data_1",
+                                                                        "__unnamed_1", "__unnamed_2"]
