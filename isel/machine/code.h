@@ -150,6 +150,7 @@ struct machine_code {
   struct arena *arena;
 
   struct register_set reserved; /* not to be allocated in this function, such as those past a limit */
+  bool has_no_caller;           /* so callee-saved registers cost it nothing */
 
   /* From allocation. */
   struct register_set written; /* every register that some instruction defines or an asm clobbers */

@@ -34,7 +34,7 @@ static void find_usable_registers(struct allocation *alloc) {
   if (code->frame->has_dynamic_stack && frame_is_realigned(code)) bitset_remove(usable, alloc->target->base_pointer);
   for (unsigned i = 0; i < alloc->set_words; i++) {
     usable[i] &= ~code->reserved.words[i];
-    alloc->tiers[TIER_OPEN].words[i] = usable[i] & ~alloc->target->callee_saved.words[i];
+    alloc->tiers[TIER_OPEN].words[i] = usable[i] & ~(code->has_no_caller ? 0 : alloc->target->callee_saved.words[i]);
   }
   alloc->tiers[TIER_QUIET] = alloc->tiers[TIER_OPEN];
 }

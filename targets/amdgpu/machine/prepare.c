@@ -55,6 +55,7 @@ static void separate_wide_products(struct machine_code *code) {
 
 void amdgpu_prepare_allocation(struct machine_code *code) {
   struct amdgpu_function *function = amdgpu_function_of(code->dag);
+  code->has_no_caller = function->is_kernel;
   if (function->is_kernel) bind_kernel_inputs(code, function);
   amdgpu_reserve_registers(code, function->vgpr_limit);
   if (amdgpu_chip_of(code->dag)->is_gfx11) separate_wide_products(code);
