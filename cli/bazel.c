@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "cli/console.h"
+#include "cli/memory.h"
 #include "sched/atomics.h"
 
 struct server {
@@ -30,8 +31,8 @@ static json_t *read_message(FILE *in) { return json_loadf(in, JSON_DISABLE_EOF_C
 static int run_request(struct request *request, FILE *messages) {
   const struct command *startup = request->server->startup;
   const json_t *arguments = json_object_get(request->message, "arguments");
-  const char **words = (const char **)calloc(json_array_size(arguments) + startup->flags.count + 1, sizeof *words);
-  if (!words) return 1;
+  const char **words =
+      (const char **)allocate_or_exit((json_array_size(arguments) + startup->flags.count + 1) * sizeof *words);
   size_t count = 0;
   for (; count < startup->flags.count; count++) words[count] = startup->flags.items[count];
   for (size_t i = 0; i < json_array_size(arguments); i++) {
@@ -89,16 +90,15 @@ static void cancel(struct server *server, int id) {
   pthread_mutex_unlock(&server->lock);
 }
 
-/* Takes over the message. False if memory is short. */
-static bool dispatch(struct server *server, json_t *message) {
+/* Takes over the message. */
+static void dispatch(struct server *server, json_t *message) {
   int id = (int)json_integer_value(json_object_get(message, "requestId"));
-  bool is_cancellation = json_is_true(json_object_get(message, "cancel"));
-  struct request *request = is_cancellation ? NULL : malloc(sizeof *request);
-  if (!request) {
+  if (json_is_true(json_object_get(message, "cancel"))) {
     cancel(server, id);
     json_decref(message);
-    return is_cancellation;
+    return;
   }
+  struct request *request = allocate_or_exit(sizeof *request);
   pthread_mutex_lock(&server->lock);
   *request = (struct request){server, server->running, message, id, false};
   server->running = request;
@@ -108,12 +108,11 @@ static bool dispatch(struct server *server, json_t *message) {
     pthread_detach(thread);
   else
     serve_request(request);
-  return true;
 }
 
 int serve_bazel(struct command *startup, struct dagmill_pool *pool) {
   struct server server = {startup, pool, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL};
-  for (json_t *message = read_message(stdin); message && dispatch(&server, message);) message = read_message(stdin);
+  for (json_t *message; (message = read_message(stdin));) dispatch(&server, message);
   pthread_mutex_lock(&server.lock);
   while (server.running) pthread_cond_wait(&server.answered, &server.lock);
   pthread_mutex_unlock(&server.lock);

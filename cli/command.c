@@ -68,12 +68,13 @@ static void read_words(struct command *command, void *words) {
   array_for_each (flag, &command->ignored_flags)
     console_message(command, DAGMILL_WARNING, command_format(command, "'%.100s' has no effect in dagmill", *flag));
   if (command->action == ACTION_COMPILE || command->action == ACTION_MERGE) list_jobs(command);
+  refuse_collisions(command);
 }
 
 static void write_side_files(struct command *command, void *console) {
-  for (uint32_t i = 0; i < command->jobs.count && (command->writes_depfiles || command->depfile); i++)
+  for (uint32_t i = 0; i < command->jobs.count; i++)
     if (!command->jobs.items[i].status) write_depfile(command, i);
-  if (command->report) command_write(command, command->report, console_report(console, &command->arena));
+  if (command->report) command_write(command, command->report, console_report(console));
 }
 
 static void report_step(struct command *command, void *json) {
@@ -114,6 +115,11 @@ static int run_jobs(struct command *command, struct dagmill_pool *pool) {
   return status || !is_done;
 }
 
+static void flush_out(struct command *command, void *unused) {
+  (void)unused;
+  if (fflush(command->out) || ferror(command->out)) fail_system(&command->failure, errno, "cannot write", "-");
+}
+
 int command_run(struct command *command, struct dagmill_pool *pool) {
   char identity[33];
   switch (command->action) {
@@ -128,5 +134,5 @@ int command_run(struct command *command, struct dagmill_pool *pool) {
   case ACTION_SERVE: console_message(command, DAGMILL_ERROR, "a request cannot start another worker"); return 1;
   default: return run_jobs(command, pool);
   }
-  return fflush(command->out) != 0;
+  return !attempt(command, flush_out, NULL);
 }

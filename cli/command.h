@@ -77,11 +77,19 @@ word_array expand_flag_files(struct command *command, const char *const *words, 
 /* inputs.c */
 void list_jobs(struct command *command);
 void add_input(struct command *command, const char *path, const char *output, const word_array *own_flags);
+const char *file_type_of(const char *const *flags);
+
+/* Drops "." and doubled slashes; if `stays_inside`, also ".." and the root. */
+const char *tidy_path(struct command *command, const char *path, bool stays_inside);
+
+/* collisions.c: fails if a file would be written twice, or is also read. */
+void refuse_collisions(struct command *command);
 
 /* manifest.c */
 void add_manifest(struct command *command, const char *path);
 
 /* depfile.c */
+const char *depfile_path(struct command *command, uint32_t job); /* NULL if none is wanted */
 void write_depfile(struct command *command, uint32_t job);
 
 /* report.c */

@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cli/memory.h"
 #include "perf/json.h"
 #include "sched/atomics.h"
 
@@ -33,11 +34,14 @@ void console_erase_bar(struct console *console) {
   console->is_bar_drawn = false;
 }
 
-void console_destroy(struct console *console) { json_decref(console->diagnostics); }
+void console_destroy(struct console *console) {
+  json_decref(console->diagnostics);
+  free(console->report);
+}
 
 json_t *text_as_json(const char *text) {
-  char *copy = strdup(text);
-  size_t length = copy ? strlen(text) : 0;
+  size_t length = strlen(text);
+  char *copy = memcpy(allocate_or_exit(length + 1), text, length + 1);
   for (size_t at = 0, step; at < length; at += max_u64(step, 1))
     if (!(step = utf8_length((struct span){text + at, length - at}))) copy[at] = '?';
   json_t *string = json_string(copy);
@@ -163,7 +167,7 @@ static json_t *job_as_json(const struct dagmill_job *job) {
                    (json_int_t)job->output_size);
 }
 
-struct span console_report(struct console *console, struct arena *arena) {
+struct span console_report(struct console *console) {
   const struct command *command = console->command;
   struct totals totals = totals_of(command);
   json_t *modules = json_array();
@@ -173,11 +177,9 @@ struct span console_report(struct console *console, struct arena *arena) {
                              seconds_now() - console->started, "compiled", totals.compiled, "cached", totals.cached,
                              "failed", totals.failed, "skipped", totals.skipped, "functions",
                              (json_int_t)totals.functions, "modules", modules, "diagnostics", console->diagnostics);
-  char *printed = json_dumps(report, JSON_INDENT(1) | JSON_REAL_PRECISION(6));
+  console->report = json_dumps(report, JSON_INDENT(1) | JSON_REAL_PRECISION(6));
   json_decref(report);
-  if (!printed) fail(arena->failure, FAILURE_MEMORY, "out of memory");
-  struct buffer text = {.arena = arena};
-  buffer_print(&text, "%s\n", printed);
-  free(printed);
-  return buffer_span(&text);
+  size_t length = strlen(console->report);
+  console->report[length] = '\n';
+  return (struct span){console->report, length + 1};
 }

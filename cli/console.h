@@ -8,6 +8,7 @@ struct console {
   bool has_color, has_bar, is_bar_drawn, has_failed;
   double started, last_drawn;
   struct json_t *diagnostics; /* kept for the report */
+  char *report;
 };
 
 void console_init(struct console *console, struct command *command);
@@ -23,8 +24,8 @@ void console_message(struct command *command, enum dagmill_severity severity, co
 void console_erase_bar(struct console *console);
 void console_summarize(struct console *console);
 
-/* The text of the report, in `arena`. */
-struct span console_report(struct console *console, struct arena *arena);
+/* The text of the report, until console_destroy. */
+struct span console_report(struct console *console);
 
 /* A JSON string. It must be UTF-8 and names in a module need not be, so other bytes become "?". */
 struct json_t *text_as_json(const char *text);

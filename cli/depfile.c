@@ -15,14 +15,16 @@ static void append_prerequisite(struct buffer *text, const char *path) {
 }
 
 /* As with cc -MD, x.o gets x.d. */
-static const char *default_path(struct command *command, const char *output) {
-  const char *dot = strrchr(output, '.');
+const char *depfile_path(struct command *command, uint32_t job) {
+  if (command->depfile || !command->writes_depfiles) return command->depfile;
+  const char *output = command->jobs.items[job].output_path, *dot = strrchr(output, '.');
   size_t stem = dot && !strchr(dot, '/') ? (size_t)(dot - output) : strlen(output);
   return command_format(command, "%.*s.d", (int)stem, output);
 }
 
 void write_depfile(struct command *command, uint32_t job) {
-  const char *output = command->jobs.items[job].output_path;
+  const char *output = command->jobs.items[job].output_path, *path = depfile_path(command, job);
+  if (!path) return;
   struct buffer text = {.arena = &command->arena};
   if (command->depfile_target)
     buffer_text(&text, command->depfile_target);
@@ -34,7 +36,7 @@ void write_depfile(struct command *command, uint32_t job) {
   } else {
     append_prerequisite(&text, command->sources.items[job]);
   }
-  array_for_each (path, &command->flag_files) append_prerequisite(&text, *path);
+  array_for_each (file, &command->flag_files) append_prerequisite(&text, *file);
   buffer_byte(&text, '\n');
-  command_write(command, command->depfile ? command->depfile : default_path(command, output), buffer_span(&text));
+  command_write(command, path, buffer_span(&text));
 }

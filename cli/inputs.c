@@ -17,8 +17,7 @@ static bool has_module_extension(const char *path) {
   return !strcmp(extension_of(path), ".bc") || !strcmp(extension_of(path), ".ll");
 }
 
-/* Drops "." and doubled slashes; if `stays_inside`, also ".." and the root. */
-static const char *tidy_path(struct command *command, const char *path, bool stays_inside) {
+const char *tidy_path(struct command *command, const char *path, bool stays_inside) {
   struct buffer tidy = {.arena = &command->arena};
   for (struct span rest = span_of(path); rest.length;) {
     struct span part = span_split(&rest, '/');
@@ -41,7 +40,7 @@ static const char *const *flags_for(struct command *command, const char *output,
   return flags.items;
 }
 
-static const char *file_type_of(const char *const *flags) {
+const char *file_type_of(const char *const *flags) {
   const char *type = "obj";
   for (; *flags; flags++) {
     struct span flag = span_of(*flags + ((*flags)[1] == '-'));
@@ -101,11 +100,18 @@ static int compare_paths(const void *a, const void *b) {
   return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+static const struct dirent *next_item(struct command *command, const char *folder) {
+  errno = 0;
+  const struct dirent *item = readdir(command->listing);
+  if (!item && errno) fail_system(&command->failure, errno, "cannot list", folder);
+  return item;
+}
+
 /* Adds a folder's modules and subfolders to the two lists. Links to folders are not followed. */
 static void list_folder(struct command *command, const char *folder, word_array *modules, word_array *folders) {
   command->listing = opendir(command_path(command, folder));
   if (!command->listing) fail_system(&command->failure, errno, "cannot list", folder);
-  for (const struct dirent *item; (item = readdir(command->listing));) {
+  for (const struct dirent *item; (item = next_item(command, folder));) {
     if (item->d_name[0] == '.') continue;
     const char *path = command_format(command, "%s/%s", folder, item->d_name);
     struct stat status;
@@ -144,24 +150,6 @@ void add_input(struct command *command, const char *path, const char *output, co
     add_file(command, path, output, own_flags);
 }
 
-static void refuse_collisions(struct command *command) {
-  struct name_map writers = {0};
-  for (uint32_t i = 0; i < command->jobs.count; i++) {
-    const struct dagmill_job *job = &command->jobs.items[i];
-    if (!strcmp(file_type_of(job->flags), "null")) continue;
-    uint32_t *first = name_map_at(&command->arena, &writers, span_of(tidy_path(command, job->output_path, false)));
-    if (*first != MAP_ABSENT)
-      command_fail(command, "'%s' and '%s' would both be written to '%s'%s", command->jobs.items[*first].input_path,
-                   job->input_path, job->output_path, command->output ? "; use --out-dir instead of -o" : "");
-    *first = i;
-  }
-  array_for_each (source, &command->sources) {
-    const char *path = tidy_path(command, command_path(command, *source), false);
-    if (strcmp(path, "-") != 0 && name_map_get(&writers, span_of(path)) != MAP_ABSENT)
-      command_fail(command, "%s: an output would overwrite this input", *source);
-  }
-}
-
 static void list_merge(struct command *command) {
   if (!command->output || !command->inputs.count) command_fail(command, "usage: dagmill merge SHARD... -o FILE");
   if (command->flags.count)
@@ -185,5 +173,4 @@ void list_jobs(struct command *command) {
   array_for_each (path, &command->inputs) add_input(command, *path, command->output, NULL);
   if (command->manifest) add_manifest(command, command->manifest);
   if (command->depfile && command->jobs.count > 1) command_fail(command, "-MF needs a single module; use -MD");
-  refuse_collisions(command);
 }

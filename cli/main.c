@@ -1,3 +1,5 @@
+#include <jansson.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 
 #include "cli/bazel.h"
@@ -17,17 +19,16 @@ static unsigned thread_count(const struct command *command) {
   return (unsigned)min_u64(threads, DAGMILL_MAX_THREADS);
 }
 
-static int run_in_pool(struct command *command) {
+static int run_in_pool(struct command *command, struct jobserver *server) {
   static struct worker_arenas arenas;
-  static struct jobserver server;
   struct dagmill_pool_settings settings = {thread_count(command), command->max_memory, command_allocator(&arenas), {0}};
-  if (!command->threads) settings.tokens = jobserver_connect(&server);
+  if (!command->threads) settings.tokens = jobserver_connect(server);
   struct dagmill_pool *pool = dagmill_pool_create(&settings);
   if (!pool) {
     console_message(command, DAGMILL_ERROR, "out of memory");
     return 1;
   }
-  signals_install(pool, command->guard, &server);
+  signals_watch(pool);
   int status = command->action == ACTION_SERVE ? serve_bazel(command, pool) : command_run(command, pool);
   signals_finish();
   dagmill_pool_destroy(pool);
@@ -43,12 +44,16 @@ static bool is_named_llc(const char *path) {
 int main(int count, char **words) {
   static char message_buffer[BUFSIZ];
   static struct name_guard guard;
+  static struct jobserver server;
+  signals_install(&guard, &server);
+  /* Jansson goes on after a failed allocation, without the letter or the element that it had no room for. */
+  json_set_alloc_funcs(allocate_or_exit, free);
   setvbuf(stderr, message_buffer, _IOFBF, sizeof message_buffer);
   struct command command;
   command_init(&command, &guard, stdout, stderr);
   command.acts_as_llc = count && is_named_llc(words[0]);
   bool is_valid = command_prepare(&command, (const char *const *)words + 1, count ? (size_t)count - 1 : 0);
-  int status = is_valid ? run_in_pool(&command) : 1;
+  int status = is_valid ? run_in_pool(&command, &server) : 1;
   command_destroy(&command);
   return status;
 }

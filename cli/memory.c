@@ -1,5 +1,15 @@
 #include "cli/memory.h"
 
+#include <stdlib.h>
+
+#include "cli/signals.h"
+
+void *allocate_or_exit(size_t size) {
+  void *memory = malloc(size);
+  if (!memory) signals_exit("dagmill: error: out of memory\n");
+  return memory;
+}
+
 #ifdef WITH_JEMALLOC
 #include <jemalloc/jemalloc.h>
 

@@ -9,3 +9,6 @@ struct worker_arenas {
 
 /* Zeroed hooks, which mean malloc, in a build without jemalloc. */
 struct dagmill_allocator command_allocator(struct worker_arenas *arenas);
+
+/* malloc, for the small things that are not in an arena. */
+void *allocate_or_exit(size_t size) __attribute__((returns_nonnull));

@@ -1,6 +1,7 @@
 command_sources = files(
   'arguments.c',
   'bazel.c',
+  'collisions.c',
   'command.c',
   'console.c',
   'depfile.c',

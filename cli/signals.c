@@ -43,17 +43,19 @@ static void on_fatal_signal(int number) {
   errno = error;
 }
 
-/* Reading a mapped file past its end raises SIGBUS, and the read cannot be resumed. */
-static void on_bus_error(int number) {
-  static const char message[] = "dagmill: error: an input was truncated or became unreadable while in use\n";
-  (void)number;
+void signals_exit(const char *line) {
   for (unsigned i = 0; i < MOST_RETRIES && !may_die(); i++) poll(NULL, 0, RETRY_MILLISECONDS);
-  write_fully(STDERR_FILENO, message, sizeof message - 1, -1);
+  write_fully(STDERR_FILENO, line, strlen(line), -1);
   _exit(1);
 }
 
-void signals_install(struct dagmill_pool *pool, struct name_guard *guard, struct jobserver *server) {
-  the_pool = pool;
+/* Reading a mapped file past its end raises SIGBUS, and the read cannot be resumed. */
+static void on_bus_error(int number) {
+  (void)number;
+  signals_exit("dagmill: error: an input was truncated or became unreadable while in use\n");
+}
+
+void signals_install(struct name_guard *guard, struct jobserver *server) {
   the_guard = guard;
   the_server = server;
   for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
@@ -66,6 +68,8 @@ void signals_install(struct dagmill_pool *pool, struct name_guard *guard, struct
   handle(SIGPIPE, SIG_IGN);
   handle(SIGXFSZ, SIG_IGN);
 }
+
+void signals_watch(struct dagmill_pool *pool) { the_pool = pool; }
 
 void signals_finish(void) {
   the_pool = NULL;

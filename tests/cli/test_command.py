@@ -141,6 +141,31 @@ def test_an_output_never_replaces_its_input(module: Path, make_link) -> None:
     assert module.read_bytes() == before
 
 
+@pytest.mark.parametrize("words", [
+    ["m.ll", "--report=m.ll"], ["m.ll", "-MF", "link"], ["m.ll", "--profile=./m.ll"], ["@flags", "-o", "flags"],
+    ["lib.a", "-o", "lib.link"], ["m.ll", "link.ll", "--manifest=manifest"], ["report", "m.ll", "--html=link"],
+    ["m.ll", "-o", "x", "--report=x"], ["m.ll", "-MD", "-o", "x.d"]], ids=" ".join)
+def test_no_kind_of_output_replaces_an_input_or_another_output(module: Path, words: list[str]) -> None:
+    folder = module.parent
+    run("ar", "qc", "lib.a", "m.ll", cwd=folder)
+    (folder / "flags").write_text("m.ll")
+    (folder / "manifest").write_text('{"version": 1, "modules": [{"input": "lib.a", "output": "link"}]}')
+    for link, target in (("link", "m.ll"), ("link.ll", "m.ll"), ("lib.link", "lib.a")):
+        (folder / link).symlink_to(target)
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    assert re.search("would overwrite|would both be written", run(DAGMILL, *words, status=1, cwd=folder).stderr)
+    assert before == {path: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_folder_as_the_one_input(tmp_path: Path) -> None:
+    assert "this is a folder; use --out-dir" in run(DAGMILL, tmp_path, "-o", tmp_path / "m.o", status=1).stderr
+
+
+def test_a_module_for_another_processor(tmp_path: Path) -> None:
+    (tmp_path / "m.ll").write_text('target triple = "x86_64-pc-linux-gnu"')
+    assert re.search("x86_64.* not supported; .*--target", run(DAGMILL, tmp_path / "m.ll", status=1).stderr)
+
+
 def test_the_manual_names_every_flag() -> None:
     manual = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
     flags = re.findall(r"(?m)^  --?([\w-]+)", run(DAGMILL, "--help").stdout)
