@@ -24,6 +24,17 @@ def test_a_program(tmp_path: Path, modes: tuple[str, str | None]) -> None:
     assert sorted(path.name for path in tmp_path.iterdir()) == ["fibonacci.o", "main.o", "program"]
 
 
+def test_thin_members_of_an_archive_are_refused_with_a_remedy(tmp_path: Path) -> None:
+    clang = [CLANG, f"--target={TARGET.triple}", "-O2", "-flto=thin"]
+    run(*clang, "-c", *(ROOT / f"examples/hello/{name}.c" for name in ("main", "fibonacci")), cwd=tmp_path)
+    run("llvm-ar-22", "qcs", "lib.a", "fibonacci.o", cwd=tmp_path)
+    link = [*clang, "-fuse-ld=lld", f"--ld-path={WRAPPER}", "-static", "-Wl,-z,execstack", "-o", "program", "main.o"]
+    errors = run(*link, "lib.a", cwd=tmp_path, env=WITH_DAGMILL, status=1).stderr
+    assert re.search(r"lib\.a\(fibonacci\.o.*--start-lib", errors) and not (tmp_path / "program").exists()
+    run(*link, "-Wl,--start-lib", "fibonacci.o", "-Wl,--end-lib", cwd=tmp_path, env=WITH_DAGMILL)
+    assert execute(tmp_path / "program", TARGET) == "fibonacci(30) = 832040\n"
+
+
 def test_relocatable_device_code_keeps_every_kernel(tmp_path: Path) -> None:
     kernels = "".join(f'extern "C" __attribute__((global)) void kernel{i}(int *out) {{ *out = scaled(*out + {i}); }}\n'
                       for i in range(9))

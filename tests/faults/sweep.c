@@ -1,82 +1,23 @@
-/* sweep FOLDER INPUT THREADS: compiles INPUT to FOLDER/out.o again and again, failing each allocation and each system
- * call in turn. The output must be the old one or the whole new one, and nothing may be left over. */
+/* sweep FOLDER INPUT THREADS [arenas]: compiles INPUT to FOLDER/out.o again and again, failing each allocation and each
+ * system call in turn. The output must be the old one or the whole new one, and nothing may be left over. Prints how
+ * many compilations failed. */
 #include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <liburing.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "dagmill.h"
 #include "io/input.h"
 #include "sched/atomics.h"
+#include "tests/faults/inject.h"
 
-enum fault { FAIL_ONCE, FAIL_FROM_THEN_ON, INTERRUPT, SHORTEN, FAULT_KINDS };
-
-static enum fault fault;
-static uint64_t is_armed, calls, chosen, bytes_held, errors_reported;
-
-static bool is_due(void) {
-  if (!load_relaxed(&is_armed)) return false;
-  uint64_t call = fetch_add(&calls, 1);
-  return fault == FAIL_FROM_THEN_ON ? call >= chosen : call == chosen;
-}
-
-static bool fails(int error) {
-  if (!is_due() || fault >= INTERRUPT) return false;
-  errno = error;
-  return true;
-}
-
-/* For a call that moves `size` bytes, and may move fewer. */
-static bool transfer_fails(size_t *size, int error) {
-  if (!is_due()) return false;
-  if (fault == SHORTEN) *size -= *size / 2;
-  errno = fault == INTERRUPT ? EINTR : error;
-  return fault != SHORTEN;
-}
-
-#define WRAP(type, name, parameters, arguments, condition, result) \
-  type __real_##name parameters;                                   \
-  type __wrap_##name parameters;                                   \
-  type __wrap_##name parameters { return (condition) ? (result) : __real_##name arguments; }
-
-WRAP(int, open64, (const char *path, int flags, int mode), (path, flags, mode), fails(EMFILE), -1)
-WRAP(int, fstat64, (int file, struct stat *status), (file, status), fails(EIO), -1)
-WRAP(int, rename, (const char *from, const char *to), (from, to), fails(EACCES), -1)
-WRAP(int, linkat, (int a, const char *from, int b, const char *to, int flags), (a, from, b, to, flags), fails(EDQUOT),
-     -1)
-WRAP(void *, mmap64, (void *at, size_t size, int access, int flags, int file, off_t offset),
-     (at, size, access, flags, file, offset), fails(ENOMEM), MAP_FAILED)
-WRAP(ssize_t, read, (int file, void *data, size_t size), (file, data, size), transfer_fails(&size, EIO), -1)
-WRAP(ssize_t, pread64, (int file, void *data, size_t size, off_t offset), (file, data, size, offset),
-     transfer_fails(&size, EIO), -1)
-WRAP(ssize_t, pwrite64, (int file, const void *data, size_t size, off_t offset), (file, data, size, offset),
-     transfer_fails(&size, ENOSPC), -1)
-WRAP(int, io_uring_queue_init, (unsigned size, struct io_uring *ring, unsigned flags), (size, ring, flags),
-     fails(ENOMEM), -ENOMEM)
-WRAP(int, pthread_create,
-     (pthread_t * thread, const pthread_attr_t *attributes, void *(*start)(void *), void *argument),
-     (thread, attributes, start, argument), fails(EAGAIN), EAGAIN)
-
-/* Shortens the request itself, so that the kernel reports a short completion. */
-static bool submission_fails(struct io_uring *ring) {
-  struct io_uring_sqe *entry = &ring->sq.sqes[(ring->sq.sqe_tail - 1) & *ring->sq.kring_mask];
-  size_t size = entry->len;
-  bool has_failed = transfer_fails(&size, EAGAIN);
-  entry->len = (uint32_t)size;
-  return has_failed;
-}
-WRAP(int, io_uring_submit, (struct io_uring * ring), (ring), submission_fails(ring), -errno)
+static uint64_t bytes_held, errors_reported;
 
 static void *allocate(void *context, size_t size, int worker) {
   (void)context, (void)worker;
-  if (fails(ENOMEM)) return NULL;
-  fetch_add(&bytes_held, (int64_t)size);
-  return malloc(size);
+  void *memory = malloc(size);
+  if (memory) fetch_add(&bytes_held, (int64_t)size);
+  return memory;
 }
 
 static void release(void *context, void *memory, size_t size) {
@@ -92,7 +33,7 @@ static void count_error(void *context, const struct dagmill_diagnostic *diagnost
 
 static void require(bool condition, const char *what) {
   if (condition) return;
-  fprintf(stderr, "fault %d at call %llu: expected %s\n", fault, (unsigned long long)chosen, what);
+  fprintf(stderr, "fault %d at call %llu: expected %s\n", injection.fault, (unsigned long long)injection.chosen, what);
   exit(1);
 }
 
@@ -104,29 +45,40 @@ static unsigned count_entries(const char *path) {
   return count;
 }
 
-static enum dagmill_status compile(const char *input, unsigned threads) {
+/* A failure must leave nothing half made in the pool. */
+static void reuse(struct dagmill_pool *pool, const char *input, struct span whole) {
+  struct dagmill_job job = {.input_path = input};
+  require(!dagmill_compile(pool, &job, 1, NULL) && span_equal((struct span){job.output, job.output_size}, whole),
+          "the pool to work again");
+  dagmill_release_output(pool, &job);
+}
+
+static enum dagmill_status compile(const char *input, unsigned threads, struct span whole) {
   errors_reported = 0;
   struct dagmill_pool *pool =
       dagmill_pool_create(&(struct dagmill_pool_settings){threads, 0, {allocate, release, NULL}, {0}});
   if (!pool) return DAGMILL_NO_MEMORY;
   struct dagmill_job job = {.input_path = input, .output_path = "out.o"};
   enum dagmill_status status = dagmill_compile(pool, &job, 1, &(struct dagmill_run){.diagnostic = count_error});
+  store_relaxed(&injection.is_armed, false);
+  if (status && injection.is_counted) reuse(pool, input, whole);
   require(dagmill_pool_abandon(pool), "no temporary name");
   dagmill_pool_destroy(pool);
   require(errors_reported == (status != DAGMILL_OK), "one message for a failure, and none otherwise");
   return status;
 }
 
-static void try_fault(const char *input, unsigned threads, struct span whole, struct arena *arena) {
+/* Returns whether the compilation failed. */
+static bool try_fault(const char *input, unsigned threads, struct span whole, struct arena *arena) {
   FILE *old = fopen("out.o", "w");
   fputs("old", old);
   fclose(old);
   unsigned descriptors = count_entries("/proc/self/fd"), files = count_entries(".");
-  calls = 0;
-  store_relaxed(&is_armed, true);
-  enum dagmill_status status = compile(input, threads);
-  store_relaxed(&is_armed, false);
-  require(!status || (fault < INTERRUPT && (status == DAGMILL_NO_MEMORY || status == DAGMILL_SYSTEM_ERROR)),
+  injection.calls = 0;
+  store_relaxed(&injection.is_armed, true);
+  enum dagmill_status status = compile(input, threads, whole);
+  store_relaxed(&injection.is_armed, false);
+  require(!status || (injection.fault < INTERRUPT && (status == DAGMILL_NO_MEMORY || status == DAGMILL_SYSTEM_ERROR)),
           "another status");
   require(!bytes_held, "all memory back");
   require(count_entries("/proc/self/fd") == descriptors && count_entries(".") == files, "no file left over");
@@ -134,7 +86,10 @@ static void try_fault(const char *input, unsigned threads, struct span whole, st
   input_open(&result, arena, "out.o");
   require(span_equal(result.bytes, status ? SPAN("old") : whole), "the old output or the whole new one");
   input_close(&result);
+  return status;
 }
+
+static bool is_any_arena(const struct arena *arena) { return arena; }
 
 int main(int count, char **words) {
   static struct failure failure;
@@ -142,12 +97,17 @@ int main(int count, char **words) {
   static struct input whole;
   arena_init(&arena, &system_allocator, &failure);
   if (setjmp(failure.jump)) require(false, failure.message);
-  require(count == 4 && chdir(words[1]) == 0, "a folder, an input and a thread count");
-  unsigned threads = (unsigned)strtoul(words[3], NULL, 10), runs = 0;
-  require(compile(words[2], threads) == DAGMILL_OK && rename("out.o", "whole.o") == 0, "a clean run to succeed");
+  require(count >= 4 && chdir(words[1]) == 0, "a folder, an input and a thread count");
+  unsigned threads = (unsigned)strtoul(words[3], NULL, 10), failures = 0;
+  require(compile(words[2], threads, whole.bytes) == DAGMILL_OK && rename("out.o", "whole.o") == 0,
+          "a clean run to succeed");
   input_open(&whole, &arena, "whole.o");
-  for (fault = 0; fault < FAULT_KINDS; fault++)
-    for (chosen = 0, calls = 1; chosen < calls; chosen++, runs++) try_fault(words[2], threads, whole.bytes, &arena);
-  printf("%u\n", runs);
+  if (count == 5) injection.is_counted = is_any_arena;
+  for (; injection.fault < (injection.is_counted ? 1 : FAULT_KINDS); injection.fault++) {
+    injection.chosen = 0;
+    do failures += try_fault(words[2], threads, whole.bytes, &arena);
+    while (injection.chosen++ < injection.calls);
+  }
+  printf("%u\n", failures);
   return 0;
 }

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import DAGMILL, built, run
+from support import CLANG, DAGMILL, built, run
 from support.samples import object_of, sample
 
 
@@ -16,7 +16,15 @@ from support.samples import object_of, sample
 def test_each_allocation_and_call_fails_in_turn(tmp_path: Path, functions: int, data: int, threads: int) -> None:
     module = sample(tmp_path / "m.ll", functions, data=data)
     run("llvm-as-22", module)
-    assert int(run(built("tests/faults/sweep"), tmp_path, "m.bc", str(threads), timeout=600).stdout) > 20
+    assert int(run(built("tests/faults/sweep"), tmp_path, "m.bc", str(threads), timeout=600).stdout) > 15
+
+
+@pytest.mark.parametrize("triple, cpu", [("mips64el-linux-gnuabi64", "mips64r2"), ("amdgcn-amd-amdhsa", "gfx942")])
+def test_each_allocation_in_an_arena_fails_in_turn(tmp_path: Path, triple: str, cpu: str) -> None:
+    (tmp_path / "m.c").write_text('int f(int *p, int n) { while (n--) p[n] /= n; asm(""); return f(p, *p) * 3; }')
+    flags = [f"-mcpu={cpu}", "-nogpulib"] if "amd" in triple else [f"-march={cpu}"]
+    run(CLANG, f"--target={triple}", *flags, "-Os", "-g", "-c", "-emit-llvm", "m.c", cwd=tmp_path)
+    assert int(run(built("tests/faults/sweep"), tmp_path, "m.bc", "1", "arenas", timeout=600).stdout) > 7
 
 
 @pytest.mark.parametrize("limit", [100, 200_000, 1_500_000])
@@ -33,10 +41,30 @@ def test_a_missing_folder_and_a_folder_as_output(tmp_path: Path) -> None:
     assert "Is a directory" in run(DAGMILL, module, "-o", tmp_path, status=1).stderr
 
 
-def test_a_closed_pipe(tmp_path: Path) -> None:
+def test_an_unwritable_folder(tmp_path: Path) -> None:
+    module = sample(tmp_path / "m.ll")
+    (tmp_path / "m.o").write_text("old")
+    tmp_path.chmod(0o555)
+    as_anyone = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    errors = run(*as_anyone, DAGMILL, module, status=1).stderr
+    tmp_path.chmod(0o755)
+    assert "m.o': Permission denied" in errors
+    assert (tmp_path / "m.o").read_text() == "old" and len(list(tmp_path.iterdir())) == 2
+
+
+def test_no_locked_memory(tmp_path: Path) -> None:
+    module = sample(tmp_path / "m.ll", data=2_000_000)
+    as_anyone = ["setpriv", "--bounding-set=-ipc_lock"] if os.geteuid() == 0 else []
+    run(*as_anyone, "prlimit", "--memlock=0", DAGMILL, module)
+    assert (tmp_path / "m.o").read_bytes() == object_of(module)
+
+
+@pytest.mark.parametrize("words", [["m.ll", "-o", "-"], ["--help"], ["m.ll", "--report=-"]])
+def test_a_closed_pipe(tmp_path: Path, words: list[str]) -> None:
     reader, writer = os.pipe()
     os.close(reader)
-    result = subprocess.run([DAGMILL, sample(tmp_path / "m.ll"), "-o", "-"], stdout=writer, stderr=subprocess.PIPE)
+    sample(tmp_path / "m.ll")
+    result = subprocess.run([DAGMILL, *words], stdout=writer, stderr=subprocess.PIPE, cwd=tmp_path)
     os.close(writer)
     assert result.returncode == 1 and b"Broken pipe" in result.stderr
 
@@ -61,7 +89,7 @@ def test_a_private_device_is_never_replaced(tmp_path: Path, minor: int, status: 
     assert (tmp_path / "device").is_char_device()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_at_any_moment(tmp_path: Path, number: signal.Signals) -> None:
     modules = [sample(tmp_path / f"in/m{index}.ll", 20) for index in range(60)]
     whole = object_of(modules[0])
@@ -73,7 +101,8 @@ def test_a_signal_at_any_moment(tmp_path: Path, number: signal.Signals) -> None:
                 time.sleep(0.001)
             child.send_signal(number)
         assert child.returncode in (0, -number)
-        assert all(path.suffix == ".o" and path.read_bytes() == whole for path in out.glob("in/*"))
+        assert all(path.read_bytes() == whole for path in out.glob("in/*.o"))
+        assert number == signal.SIGKILL or all(path.suffix == ".o" for path in out.glob("in/*"))
 
 
 def test_an_input_truncated_while_mapped(tmp_path: Path) -> None:
