@@ -45,7 +45,7 @@ struct span unpack_span(struct unpacker *unpacker) {
   return (struct span){unpack_raw(unpacker, size), size};
 }
 
-/* The options are strings and then single bytes. */
+/* The options are strings, then single bytes, then booleans. */
 enum {
   OPTION_STRINGS = offsetof(struct options, level) / sizeof(const char *),
   OPTION_BYTES = offsetof(struct options, explain) + 1 - offsetof(struct options, level)
@@ -67,6 +67,9 @@ void unpack_options(struct unpacker *unpacker, struct options *options) {
   }
   memcpy(options, strings, sizeof strings);
   memcpy((char *)options + sizeof strings, unpack_raw(unpacker, OPTION_BYTES), OPTION_BYTES);
+  for (size_t at = offsetof(struct options, is_pic); at <= offsetof(struct options, explain); at++)
+    require(unpacker, ((const uint8_t *)options)[at] <= 1);
+  require(unpacker, options->file_type <= FILE_NULL && options->float_abi <= FLOAT_ABI_HARD);
 }
 
 #define pack_array(packed, array) pack_raw(packed, (array)->items, (array)->count * sizeof *(array)->items)
