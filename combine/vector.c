@@ -14,9 +14,22 @@ bool has_plain_lanes(const struct dag *dag, node_id vector) {
   return op == OP_UNDEF || op == OP_SPLAT || op == OP_BUILD_VECTOR;
 }
 
+static bool is_poison(const struct dag *dag, node_id id) {
+  return node_op(dag, id) == OP_UNDEF && node_in(dag, id, 0) == POISON;
+}
+
+static node_id undefined(struct dag *dag, dag_type type, bool may_be_poison) {
+  return may_be_poison ? dag_poison(dag, type) : dag_undef(dag, type);
+}
+
+/* Where lanes that were undef have been left to chance, they must not turn out to be poison. */
+static node_id frozen_if(struct dag *dag, bool had_undef, node_id vector) {
+  return had_undef ? dag_unary(dag, OP_FREEZE, vector) : vector;
+}
+
 node_id lane_of(struct dag *dag, node_id vector, uint64_t lane) {
   const struct node *node = node_at(dag, vector);
-  if (node->op == OP_UNDEF) return dag_undef(dag, element_type(dag, node->type));
+  if (node->op == OP_UNDEF) return undefined(dag, element_type(dag, node->type), is_poison(dag, vector));
   return node_inputs(dag, node)[node->op == OP_SPLAT ? 0 : lane];
 }
 
@@ -58,18 +71,24 @@ static node_id put_back_together(const struct dag *dag, const struct node *node)
 node_id simplify_build_vector(struct dag *dag, const struct node *node) {
   node_id only = 0;
   uint32_t defined = 0;
+  bool has_undef = false;
   for (uint32_t i = 0; i < node->in[1]; i++) {
     node_id lane = node_inputs(dag, node)[i];
-    if (node_op(dag, lane) == OP_UNDEF) continue;
+    if (node_op(dag, lane) == OP_UNDEF) {
+      has_undef |= !is_poison(dag, lane);
+      continue;
+    }
     if (only && lane != only) return put_back_together(dag, node);
     only = lane;
     defined++;
   }
-  if (!only) return dag_undef(dag, node->type);
+  if (!only) return undefined(dag, node->type, !has_undef);
   if (is_legal_type(dag, node->type) && !is_legal_op(dag, OP_SPLAT, node->type)) return 0;
-  /* One lane alone is most often the start of a chain of inserts. */
   bool is_constant = node_op(dag, only) == OP_CONST || node_op(dag, only) == OP_FCONST;
-  return defined > 1 || is_constant || node->in[1] == 1 ? dag_cast(dag, OP_SPLAT, node->type, only) : 0;
+  /* One lane alone is most often the start of a chain of inserts, and a value that may be poison cannot fill in for
+   * undef. */
+  return is_constant || (!has_undef && (defined > 1 || node->in[1] == 1)) ? dag_cast(dag, OP_SPLAT, node->type, only)
+                                                                          : 0;
 }
 
 node_id extract_past_inserts(struct dag *dag, dag_type type, node_id vector, uint64_t lane) {
@@ -84,7 +103,7 @@ node_id extract_past_inserts(struct dag *dag, dag_type type, node_id vector, uin
 
 node_id extract_shuffled(struct dag *dag, dag_type type, node_id a, node_id b, uint32_t source) {
   uint32_t count = type_lanes(dag, node_type(dag, a));
-  return source == LANE_UNDEF ? dag_undef(dag, type) : extract(dag, type, source < count ? a : b, source % count);
+  return source == LANE_UNDEF ? dag_poison(dag, type) : extract(dag, type, source < count ? a : b, source % count);
 }
 
 node_id extract_cast(struct dag *dag, dag_type type, dag_type vector, node_id source, uint64_t lane) {
@@ -121,11 +140,12 @@ static node_id lane_at_hand(struct dag *dag, node_id vector, uint32_t lane) {
   return is_insert && inserted == lane ? node_in(dag, vector, 1) : 0;
 }
 
-static node_id gather_shuffled(struct dag *dag, dag_type type, const node_id *sources, const uint32_t *lanes) {
+static node_id gather_shuffled(struct dag *dag, dag_type type, const node_id *sources, const uint32_t *lanes,
+                               bool has_undef) {
   uint32_t count = type_lanes(dag, node_type(dag, sources[0]));
   node_id scalars[MAX_LANES];
   for (uint32_t i = 0; i < type_lanes(dag, type); i++) {
-    scalars[i] = lanes[i] == LANE_UNDEF ? dag_undef(dag, element_type(dag, type))
+    scalars[i] = lanes[i] == LANE_UNDEF ? undefined(dag, element_type(dag, type), !has_undef)
                                         : lane_at_hand(dag, sources[lanes[i] / count], lanes[i] % count);
     if (!scalars[i]) return 0;
   }
@@ -137,36 +157,42 @@ node_id simplify_shuffle(struct dag *dag, dag_type type, node_id a, node_id b, u
   uint32_t count = type_lanes(dag, node_type(dag, a)), lanes[MAX_LANES];
   if (type_lanes(dag, type) > MAX_LANES) return 0;
   node_id sources[2] = {0};
-  bool is_identity = type == node_type(dag, a), has_changed = false;
+  bool is_identity = type == node_type(dag, a), has_changed = false, has_undef = false;
   for (uint32_t i = 0; i < type_lanes(dag, type); i++) {
     uint32_t lane = number_items(dag, numbers)[i];
     node_id source = lane < count ? a : b;
     lanes[i] = LANE_UNDEF;
     if (lane != LANE_UNDEF && node_op(dag, source) != OP_UNDEF)
       take_lane(dag, sources, source, lane % count, &lanes[i]);
+    else
+      has_undef |= lane != LANE_UNDEF && !is_poison(dag, source);
     is_identity &= lanes[i] == i || lanes[i] == LANE_UNDEF;
     has_changed |= lanes[i] != lane;
   }
-  if (!sources[0]) return dag_undef(dag, type);
-  if (is_identity) return sources[0];
-  node_id gathered = may_gather(dag, type) ? gather_shuffled(dag, type, sources, lanes) : 0;
+  if (!sources[0]) return undefined(dag, type, !has_undef);
+  if (is_identity) return frozen_if(dag, has_undef, sources[0]);
+  node_id gathered = may_gather(dag, type) ? gather_shuffled(dag, type, sources, lanes, has_undef) : 0;
   if (gathered || sources[1] || (!has_changed && node_op(dag, b) == OP_UNDEF)) return gathered;
-  return shuffle(dag, type, sources, lanes);
+  return frozen_if(dag, has_undef, shuffle(dag, type, sources, lanes));
 }
 
 node_id shuffle_of_extracts(struct dag *dag, const struct node *node) {
   uint32_t lanes[MAX_LANES];
   node_id sources[2] = {0};
+  bool has_undef = false;
   if (type_lanes(dag, node->type) > MAX_LANES) return 0;
   for (uint32_t i = 0; i < type_lanes(dag, node->type); i++) {
     node_id scalar = node_inputs(dag, node)[node->op == OP_SPLAT ? 0 : i];
     uint64_t lane;
     lanes[i] = LANE_UNDEF;
-    if (node_op(dag, scalar) == OP_UNDEF) continue;
+    if (node_op(dag, scalar) == OP_UNDEF) {
+      has_undef |= !is_poison(dag, scalar);
+      continue;
+    }
     node_id source = extracted_from(dag, scalar, node->type, &lane);
     if (!source || !take_lane(dag, sources, source, (uint32_t)lane, &lanes[i])) return 0;
   }
-  return sources[0] ? shuffle(dag, node->type, sources, lanes) : 0;
+  return sources[0] ? frozen_if(dag, has_undef, shuffle(dag, node->type, sources, lanes)) : 0;
 }
 
 node_id shorten_inserts(struct dag *dag, const struct node *node) {

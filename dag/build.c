@@ -46,6 +46,7 @@ node_id dag_signed_const(struct dag *dag, dag_type type, int64_t value) {
 }
 
 node_id dag_undef(struct dag *dag, dag_type type) { return dag_op(dag, OP_UNDEF, type, 0, 0, 0); }
+node_id dag_poison(struct dag *dag, dag_type type) { return dag_op(dag, OP_UNDEF, type, POISON, 0, 0); }
 
 node_id dag_symbol(struct dag *dag, dag_type type, symbol_ref symbol) {
   return dag_make_leaf(dag, (struct node){OP_SYMBOL, 0, type, {symbol}});

@@ -265,6 +265,7 @@ node_id dag_signed_const(struct dag *dag, dag_type type, int64_t value);
 node_id dag_wide_const(struct dag *dag, dag_type type, const uint32_t *words, uint32_t count);
 
 node_id dag_undef(struct dag *dag, dag_type type);
+node_id dag_poison(struct dag *dag, dag_type type);
 node_id dag_symbol(struct dag *dag, dag_type type, symbol_ref symbol);
 
 /* `a op value`, with the constant sign-extended to a's type. */

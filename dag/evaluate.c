@@ -7,12 +7,15 @@ struct value new_value(const struct evaluator *evaluator, dag_type type) {
   return (struct value){type, arena_new(evaluator->arena, struct lane, lane_count(evaluator->dag, type))};
 }
 
+static uint32_t next_garbage(struct evaluator *evaluator) {
+  if (evaluator->garbage + 1 > 1) evaluator->garbage = mix_bits(evaluator->garbage);
+  return (uint32_t)(evaluator->garbage >> 32);
+}
+
 struct big garbage_bits(struct evaluator *evaluator, uint32_t bits) {
   uint32_t count = bits / 32 + 1, *words = arena_raw(evaluator->arena, uint32_t, count);
-  for (uint32_t i = 0; i < count; i++) {
-    if (evaluator->garbage + 1 > 1) evaluator->garbage = mix_bits(evaluator->garbage);
-    words[i] = (uint32_t)(evaluator->garbage >> 32);
-  }
+  uint32_t style = next_garbage(evaluator) >> 30; /* random bits alone would never make a zero or a NaN */
+  for (uint32_t i = 0; i < count; i++) words[i] = style == 0 ? 0 : style == 3 ? UINT32_MAX : next_garbage(evaluator);
   return big_wrap(big_from_words(evaluator->arena, words, count), bits, false);
 }
 
@@ -109,7 +112,7 @@ static bool evaluate_lane(struct evaluator *evaluator, const struct node *node, 
   case OP_WIDE_CONST:
     result->bits = big_from_words(evaluator->arena, number_items(dag, node->in[0]), number_count(dag, node->in[0]));
     break;
-  case OP_UNDEF: result->bits = garbage_bits(evaluator, lane_bits(dag, node->type)); break;
+  case OP_UNDEF: *result = (struct lane){garbage_bits(evaluator, lane_bits(dag, node->type)), node->in[0]}; break;
   case OP_ALIAS:
   case OP_BARRIER:
   case OP_SPLAT: *result = lane_of(evaluator, in[0], lane); break;

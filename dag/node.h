@@ -106,7 +106,8 @@ static inline unsigned swap_predicate(unsigned predicate) {
 
 enum { FIX_SCALE = (1 << 24) - 1, FIX_SIGNED = 1 << 24, FIX_SATURATES = 1 << 25 };
 
-#define LANE_UNDEF UINT32_MAX
+enum { POISON = 1 };
+#define LANE_UNDEF UINT32_MAX /* a shuffle's lane that is poison */
 
 /* Name, and libm's name for doubles. */
 #define MATH_FUNCTIONS(F) \

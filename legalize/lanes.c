@@ -21,7 +21,7 @@ static node_id lane_of_result(struct dag *dag, const struct node *node, uint32_t
     return dag_select(dag, is_at(dag, node->in[2], lane), node->in[1], old);
   }
   uint32_t source = number_items(dag, node->in[2])[lane], length = type_lanes(dag, node_type(dag, node->in[0]));
-  if (source == LANE_UNDEF) return dag_undef(dag, element_type(dag, node->type));
+  if (source == LANE_UNDEF) return dag_poison(dag, element_type(dag, node->type));
   return dag_extract(dag, node->in[source / length], source % length);
 }
 

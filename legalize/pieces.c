@@ -42,7 +42,7 @@ static node_id build_piece(struct dag *dag, dag_type piece, const node_id *lanes
   if (alike == count) return dag_cast(dag, OP_SPLAT, piece, lane_in(dag, piece, lanes[0]));
   node_id *all = arena_raw(dag->arena, node_id, span);
   for (uint32_t i = 0; i < span; i++)
-    all[i] = i < count ? lane_in(dag, piece, lanes[i]) : dag_undef(dag, element_type(dag, piece));
+    all[i] = i < count ? lane_in(dag, piece, lanes[i]) : dag_poison(dag, element_type(dag, piece));
   return dag_make_list(dag, OP_BUILD_VECTOR, piece, all, span, 0);
 }
 
@@ -166,7 +166,7 @@ static struct pieces shuffle_lanes(struct dag *dag, dag_type whole, struct piece
   uint32_t length = type_lanes(dag, a.whole);
   struct pieces result = new_pieces(dag, whole, element_type(dag, whole));
   for (uint32_t i = 0; i < result.count; i++)
-    result.at[i] = lanes[i] == LANE_UNDEF ? dag_undef(dag, result.type)
+    result.at[i] = lanes[i] == LANE_UNDEF ? dag_poison(dag, result.type)
                                           : pieces_lane(dag, lanes[i] < length ? a : b, lanes[i] % length);
   return holds_truths(dag, whole) ? result : pieces_as(dag, result, usual_piece(dag, whole));
 }
@@ -216,7 +216,7 @@ node_id pieces_extract(struct dag *dag, struct pieces a, node_id index) {
   uint64_t constant;
   if (match_const(dag, index, &constant))
     return constant < type_lanes(dag, a.whole) ? pieces_lane(dag, a, (uint32_t)constant)
-                                               : dag_undef(dag, element_type(dag, a.whole));
+                                               : dag_poison(dag, element_type(dag, a.whole));
   if (a.type <= TYPE_I16 && a.count > 4 && type_bits(dag, a.whole) <= 2 * word_bits(dag))
     return extract_by_shift(dag, a, index);
   struct position position = locate(dag, a, index);

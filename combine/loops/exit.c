@@ -67,8 +67,6 @@ bool can_end_loop(const struct loop *loop, const struct exit_test *test, const s
   dag_type counted = node_type(loop->dag, counter->param);
   int64_t step = by->constant_step;
   if (!step || !fits_signed(step, SMALL_BITS) || type < TYPE_I32) return false;
-  /* The start and the end would each take their own value for undef. */
-  if (node_op(loop->dag, dag_resolve(loop->dag, by->start)) == OP_UNDEF) return false;
   uint64_t stride = (uint64_t)(step > 0 ? step : -step);
   if (!test->limit) return fits_unsigned(test->trips * stride, type - 1);
   if (type < counted || step % counter->constant_step) return false;
@@ -96,6 +94,17 @@ static node_id distance_to_exit(struct loop *loop, const struct exit_test *test,
                         (int64_t)((uint64_t)adjustment * (uint64_t)ratio));
 }
 
+/* A variable that no branch has depended on may be poison or undef. Returns its start, which then is neither. */
+static node_id make_well_defined(struct loop *loop, const struct induction *induction) {
+  struct dag *dag = loop->dag;
+  node_id start = dag_resolve(dag, induction->start);
+  dag->nodes[dag_resolve(dag, induction->next)].flags = 0;
+  if (op_is(dag, node_op(dag, start), OP_LEAF) && node_op(dag, start) != OP_UNDEF) return start;
+  start = dag_unary(dag, OP_FREEZE, start);
+  dag_set_argument(dag, loop->entry_edge, node_in(dag, induction->param, 0), start);
+  return start;
+}
+
 void replace_exit_test(struct loop *loop, const struct exit_test *test, const struct induction *by) {
   struct dag *dag = loop->dag;
   bool tests_next = dag_dominates(dag, dag->homes[by->next], dag->homes[test->compare]);
@@ -106,7 +115,8 @@ void replace_exit_test(struct loop *loop, const struct exit_test *test, const st
     distance = dag_with_const(dag, OP_ADD, distance, by->constant_step);
     dag->nodes[dag_resolve(dag, by->next)].flags = 0; /* its last value may not have been used before */
   }
-  node_id end = dag_binary(dag, OP_ADD, dag_resolve(dag, by->start), distance);
+  node_id start = by == counter_of(loop, test) ? dag_resolve(dag, by->start) : make_well_defined(loop, by);
+  node_id end = dag_binary(dag, OP_ADD, start, distance);
   dag_edit_at(dag, test->compare);
   /* Folding would move the step to the other side, and keep the old value alive past the new one. */
   struct node compare = {OP_ICMP, 0, TYPE_I1, {tests_next ? by->next : by->param, end, test->exits_if_true ? EQ : NE}};

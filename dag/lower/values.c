@@ -88,8 +88,8 @@ static node_id lower_constant(struct lowering *state, const struct ir_constant *
   case IR_CONSTANT_INTEGER:
   case IR_CONSTANT_FLOAT: return lower_number(state, constant, type);
   case IR_CONSTANT_ZERO: return dag_const(dag, type, 0);
-  case IR_CONSTANT_UNDEF:
-  case IR_CONSTANT_POISON: return dag_undef(dag, type);
+  case IR_CONSTANT_UNDEF: return dag_undef(dag, type);
+  case IR_CONSTANT_POISON: return dag_poison(dag, type);
   case IR_CONSTANT_GLOBAL:
     if (constant->global->intrinsic)
       dag_fail(dag, FAILURE_INPUT, "the intrinsic '%.*s' has no address", SPAN_ARGUMENTS(constant->global->name));

@@ -1,16 +1,19 @@
-/* check-rules SEED WHAT [OPS_DEF]: checks rewrites against the interpreter, from the root of the sources.
+/* check-rules SEED ROUNDS WHAT [OPS_DEF]: checks rewrites against the interpreter, from the root of the sources.
  *
- * WHAT is a rules file, each of whose rewrites must fire and be right, or the name of a kind of random program. */
+ * WHAT is a rules file, each of whose rewrites must fire and be right, or the name of a kind of random program. A rule
+ * is checked on ROUNDS functions, which depend on the seed and its text, and not on the compiler that built this. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "rules/support.h"
 #include "tests/rules/trial.h"
 
-enum { FIRINGS = 100, ATTEMPTS = 20000, PROGRAMS = 4000 };
+enum { ATTEMPTS = 40000, PROGRAMS_PER_ROUND = 40, DIVISORS_PER_ROUND = 10 };
 
 struct checker {
   struct rule_log log; /* first */
+  uint64_t seed;
+  uint32_t rounds;
   const struct source_rule *watched;
   bool has_fired;
   bool has_legal_types; /* for a rule that others pre-empt until then */
@@ -80,7 +83,8 @@ static const struct {
 static bool check_rule_fires(struct checker *checker, const struct source_rule *rule) {
   uint32_t firings = 0;
   checker->watched = rule;
-  for (uint32_t i = 0; i < ATTEMPTS && firings < FIRINGS; i++) {
+  checker->trial.random = checker->seed + hash_bytes(rule->text, strlen(rule->text));
+  for (uint32_t i = 0; i < ATTEMPTS && firings < checker->rounds; i++) {
     checker->has_fired = false;
     checker->has_legal_types = i > ATTEMPTS * 3 / 4 && (!firings || checker->has_legal_types);
     bool is_compared = i % 2 && (array_last(&rule->steps).is_try || (!firings && i > ATTEMPTS / 2))
@@ -88,7 +92,9 @@ static bool check_rule_fires(struct checker *checker, const struct source_rule *
                            : build_well_typed(checker, rule) && check(checker);
     firings += is_compared;
   }
-  if (!firings) printf("%s:%u: never fires: %s\n", rule->path, rule->line, rule->text);
+  if (!firings)
+    printf("%s:%u: never fires: %s\nTeach tests/rules/instance.c to build what it needs.\n", rule->path, rule->line,
+           rule->text);
   return firings;
 }
 
@@ -110,16 +116,16 @@ static bool check_file(struct checker *checker, const char *path, const char *ta
 }
 
 static bool check_programs(struct checker *checker, void (*build)(struct trial *)) {
-  uint32_t compared = 0;
-  for (uint32_t i = 0; i < PROGRAMS; i++) compared += run_program(checker, build);
-  printf("%u of %u programs compared\n", compared, PROGRAMS);
-  return compared > PROGRAMS / 2;
+  uint32_t compared = 0, count = PROGRAMS_PER_ROUND * checker->rounds;
+  for (uint32_t i = 0; i < count; i++) compared += run_program(checker, build);
+  printf("%u of %u programs compared\n", compared, count);
+  return compared > count / 2;
 }
 
 /* Every divisor of up to 8 bits on every dividend, and a sample of wider ones. */
 static bool check_divisions(struct checker *checker) {
   struct trial *trial = &checker->trial;
-  for (uint32_t i = 0; i < 4 * (255 + 1000); i++) {
+  for (uint32_t i = 0; i < 4 * (255 + DIVISORS_PER_ROUND * checker->rounds); i++) {
     start(checker);
     dag_type type =
         i / 4 < 255 ? TYPE_I8 : random_of(trial, 2, 3, 4, 5, TYPE_I16, TYPE_I32, TYPE_I32, TYPE_I64, TYPE_I64);
@@ -127,8 +133,8 @@ static bool check_divisions(struct checker *checker) {
                        : one_in(trial, 2) ? random_below(trial, 1000)
                                           : random_number(trial, type);
     node_id x = new_argument(trial, type);
-    if (type != TYPE_I8 && one_in(trial, 2))
-      x = dag_with_const(&trial->dag, one_in(trial, 2) ? OP_LSHR : OP_ASHR, x, random_below(trial, type));
+    unsigned shift = random_of(trial, OP_LSHR, OP_ASHR);
+    if (type != TYPE_I8 && one_in(trial, 2)) x = dag_with_const(&trial->dag, shift, x, random_below(trial, type));
     /* Errors show first just below the largest multiple of the divisor. */
     trial->last_constant = divisor ? (low_mask(type - i % 2) / divisor) * divisor - 1 : 0;
     add_result(trial, dag_with_const(&trial->dag, OP_UDIV + i % 4, x, (int64_t)divisor));
@@ -145,14 +151,16 @@ static bool check_named(struct checker *checker, const char *what, const char *t
 }
 
 int main(int argc, char **argv) {
-  if (argc < 3) return 2;
+  if (argc < 4) return 2;
   static struct checker checker = {.log = {ignore_try, note_firing}};
   arena_init(&checker.lasting, &system_allocator, &checker.failure);
   arena_init(&checker.arena, &system_allocator, &checker.failure);
   checker.rules.arena = &checker.lasting;
-  checker.trial = (struct trial){.rules = &checker.rules, .random = strtoull(argv[1], NULL, 0) << 32};
-  checker.machines = test_machines(&checker.lasting, argv[3]);
-  bool has_passed = check_named(&checker, argv[2], argv[3]);
+  checker.seed = strtoull(argv[1], NULL, 0) << 32;
+  checker.rounds = (uint32_t)strtoul(argv[2], NULL, 0);
+  checker.trial = (struct trial){.rules = &checker.rules, .random = checker.seed};
+  checker.machines = test_machines(&checker.lasting, argv[4]);
+  bool has_passed = check_named(&checker, argv[3], argv[4]);
   arena_destroy(&checker.arena);
   arena_destroy(&checker.lasting);
   return !has_passed;

@@ -92,7 +92,8 @@ static uint32_t bits_of_float(float number) {
 static double random_double(void) {
   static const double special[] = {0, INFINITY, NAN, 1};
   static const int exponents[] = {0, 0, 0, 30, -140, 127, -1060, 1020};
-  double magnitude = (double)(random_bits() >> (11 + random_bits() % 53));
+  unsigned dropped = 11 + random_bits() % 53;
+  double magnitude = (double)(random_bits() >> dropped);
   int exponent = exponents[random_bits() % COUNT_OF(exponents)];
   magnitude = random_bits() % 8 ? ldexp(magnitude, exponent - (int)(random_bits() % 53)) : special[random_bits() % 4];
   return random_bits() % 2 ? magnitude : -magnitude;

@@ -121,7 +121,8 @@ static uint64_t spelled_number(const char *word) {
   } names[] = {
       NAMED(EQ),       NAMED(NE),       NAMED(UGT),        NAMED(UGE),           NAMED(ULT),      NAMED(ULE),
       NAMED(SGT),      NAMED(SGE),      NAMED(SLT),        NAMED(SLE),           NAMED(F_FALSE),  NAMED(F_TRUE),
-      NAMED(FLAG_NSW), NAMED(FLAG_NUW), NAMED(FLAG_EXACT), NAMED(FLAG_DISJOINT), NAMED(FLAG_NSZ), NAMED(FLAG_CONTRACT)};
+      NAMED(FLAG_NSW), NAMED(FLAG_NUW), NAMED(FLAG_EXACT), NAMED(FLAG_DISJOINT), NAMED(FLAG_NSZ), NAMED(FLAG_CONTRACT),
+      NAMED(POISON)};
   for (size_t i = 0; i < COUNT_OF(names); i++)
     if (same_text(names[i].name, word)) return names[i].value;
   return strtoull(word, NULL, 0);
@@ -141,8 +142,10 @@ static uint32_t random_shuffle(struct trial *trial, const struct node *node) {
 
 static uint32_t random_access(struct trial *trial, dag_type type) {
   struct access access = {.is_volatile = one_in(trial, 16)};
-  if (type > TYPE_I16 && type <= TYPE_I64 && one_in(trial, 4))
-    access = (struct access){.narrow = random_of(trial, 1, 2), .extension = random_below(trial, 3)};
+  if (type > TYPE_I16 && type <= TYPE_I64 && one_in(trial, 4)) {
+    access.narrow = random_of(trial, 1, 2);
+    access.extension = random_below(trial, 3);
+  }
   return pack_access(access);
 }
 
@@ -156,6 +159,7 @@ static uint32_t random_immediate(struct trial *trial, const struct node *node) {
   case OP_SEXT_IN: return min_u32(fewer, bits);
   case OP_ICMP: return random_of(trial, EQ, EQ, NE, NE, UGT, UGE, ULT, ULE, SGT, SGE, SLT, SLE);
   case OP_FCMP: return random_below(trial, F_TRUE + 1);
+  case OP_UNDEF:
   case OP_HALF: return random_below(trial, 2);
   case OP_SHUFFLE: return random_shuffle(trial, node);
   case OP_LOAD: return random_access(trial, node->type);
@@ -183,6 +187,10 @@ static unsigned find_op(struct trial *trial, const char *name) {
   return (unsigned)(find_operation(trial->rules, name) - trial->rules->operations.items);
 }
 
+node_id random_undef(struct trial *trial, dag_type type) {
+  return one_in(trial, 2) ? dag_undef(&trial->dag, type) : dag_poison(&trial->dag, type);
+}
+
 static node_id build_term(struct instance *instance, const struct term *term, dag_type type);
 
 static node_id build_list(struct instance *instance, const struct term *form, dag_type type) {
@@ -194,7 +202,7 @@ static node_id build_list(struct instance *instance, const struct term *form, da
     else if (i && one_in(instance->trial, 2))
       lanes[i] = lanes[i - 1];
     else if (one_in(instance->trial, 8) && instance->rule)
-      lanes[i] = dag_undef(dag, element_type(dag, type));
+      lanes[i] = random_undef(instance->trial, element_type(dag, type));
     else
       lanes[i] = random_value(instance->trial, element_type(dag, type), instance->depth);
   }
@@ -269,6 +277,7 @@ node_id random_value(struct trial *trial, dag_type type, unsigned depth) {
   struct dag *dag = &trial->dag;
   if (is_float(dag, type) && trial->may_fuse) return small_whole_float(trial, type);
   if (!depth || type == TYPE_SPECIAL || one_in(trial, 2)) return new_argument(trial, type);
+  if (one_in(trial, is_vector(dag, type) ? 8 : 32)) return random_undef(trial, type);
   if (one_in(trial, 8)) return dag_const(dag, type, random_number(trial, lane_bits(dag, type)));
   if (is_float(dag, type) && one_in(trial, 4)) return small_whole_float(trial, type);
   if (is_vector(dag, type) && one_in(trial, 2))

@@ -88,18 +88,17 @@ void build_counted_loop(struct trial *trial) {
   struct dag *dag = &trial->dag;
   struct counted_loop loop = {.trial = trial, .pointer = random_of(trial, TYPE_I32, TYPE_I64)};
   loop.type = random_of(trial, TYPE_I8, TYPE_I32, TYPE_I32, loop.pointer);
-  trial->forbids_poison = true;
   loop.flags = (uint8_t)random_below(trial, 4);
   for (int i = 0; i < 2; i++) loop.bases[i] = new_argument(trial, loop.pointer);
   loop.invariant = new_argument(trial, loop.type);
   int64_t step = (int32_t)random_of(trial, 1, 1, 1, -1, -1, 2, 3, -4);
   loop.values[COUNTER] =
       one_in(trial, 2) ? new_argument(trial, loop.type) : number(&loop, (int64_t)random_below(trial, 12) - 2);
-  loop.values[OTHER] = loop.bases[0];
+  loop.values[OTHER] = one_in(trial, 16) ? dag_undef(dag, loop.pointer) : loop.bases[0];
   loop.values[SUM] = new_argument(trial, TYPE_I32);
   node_id limit = random_limit(&loop, loop.values[COUNTER], step);
-  unsigned predicate =
-      one_in(trial, 2) ? NE : (step > 0 ? IF_LESS : IF_GREATER) | random_of(trial, 0, IF_SIGNED) | one_in(trial, 4);
+  unsigned order = (step > 0 ? IF_LESS : IF_GREATER) | random_of(trial, 0, IF_SIGNED);
+  unsigned predicate = random_of(trial, NE, NE, NE, NE, order, order, order, order | IF_EQUAL);
   block_id header = dag_new_block(dag), after = dag_new_block(dag);
   dag_jump(dag, header, loop.values, PARAM_COUNT);
 
@@ -112,7 +111,8 @@ void build_counted_loop(struct trial *trial) {
     if (one_in(trial, 8)) add_inner_exit(&loop, dag_compare_const(dag, UGT, loop.values[SUM], 1 << 28), after);
   }
   loop.values[COUNTER] = flagged(&loop, OP_ADD, counter, one_in(trial, 16) ? loop.invariant : number(&loop, step));
-  loop.values[OTHER] = dag_with_const(dag, OP_ADD, loop.values[OTHER], (int32_t)random_of(trial, 1, 4, -8, 6));
+  node_id stride = dag_signed_const(dag, loop.pointer, (int32_t)random_of(trial, 1, 4, -8, 6));
+  loop.values[OTHER] = flagged(&loop, OP_ADD, loop.values[OTHER], stride);
   if (one_in(trial, 4)) add_access(&loop);
   if (tests_first)
     dag_jump(dag, header, loop.values, PARAM_COUNT);

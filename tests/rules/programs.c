@@ -8,7 +8,9 @@ static node_id random_base(struct trial *trial) {
 }
 
 static struct access aligned_at(struct trial *trial, uint32_t offset) {
-  return access_at((struct access){.align_log2 = random_of(trial, 0, 3, 3), .is_volatile = one_in(trial, 32)}, offset);
+  struct access access = {.align_log2 = random_of(trial, 0, 3, 3)};
+  access.is_volatile = one_in(trial, 32);
+  return access_at(access, offset);
 }
 
 static node_id load_at(struct trial *trial, dag_type type, node_id base, uint32_t offset) {
@@ -62,9 +64,9 @@ void build_joined_bytes(struct trial *trial) {
   for (uint32_t i = 0; i < count; i++) {
     if (one_in(trial, 16)) random_access_to(trial, base);
     uint32_t from = one_in(trial, 32) ? 0 : i;
-    node_id byte =
-        whole ? dag_with_const(dag, OP_AND, dag_with_const(dag, OP_LSHR, whole, 8LL * from), 0xff)
-              : dag_cast(dag, one_in(trial, 32) ? OP_SEXT : OP_ZEXT, type, load_at(trial, TYPE_I8, base, first + from));
+    unsigned extension = one_in(trial, 32) ? OP_SEXT : OP_ZEXT;
+    node_id byte = whole ? dag_with_const(dag, OP_AND, dag_with_const(dag, OP_LSHR, whole, 8LL * from), 0xff)
+                         : dag_cast(dag, extension, type, load_at(trial, TYPE_I8, base, first + from));
     parts[i] = dag_with_const(dag, OP_SHL, byte, 8LL * (is_reversed ? count - 1 - i : i));
     if (one_in(trial, 32)) add_result(trial, byte);
   }
@@ -83,7 +85,7 @@ void build_lanes(struct trial *trial) {
   node_id sources[3];
   for (int i = 0; i < 3; i++)
     sources[i] = one_in(trial, 4) ? load_at(trial, type, random_base(trial), 0) : new_argument(trial, type);
-  node_id vector = one_in(trial, 2) ? dag_undef(dag, type) : sources[0];
+  node_id vector = one_in(trial, 2) ? random_undef(trial, type) : sources[0];
   bool is_orderly = one_in(trial, 3);
   node_id word = one_in(trial, 4) ? new_argument(trial, int_type(dag, type_bits(dag, type))) : 0;
   for (uint32_t i = 0, count = 1 + random_below(trial, 2 * lanes); i < count; i++) {
@@ -110,7 +112,6 @@ static node_id step_on(struct trial *trial, node_id value) {
 void build_loop(struct trial *trial) {
   struct dag *dag = &trial->dag;
   static const dag_type types[] = {TYPE_I32, TYPE_I32};
-  trial->forbids_poison = true;
   block_id loop = dag_new_block(dag), after = dag_new_block(dag);
   node_id arguments[] = {step_on(trial, new_argument(trial, TYPE_I32)), 0};
   arguments[1] = dag_const(dag, TYPE_I32, 3);

@@ -9,7 +9,7 @@
 #include "dag/known.h"
 #include "dag/rebuild.h"
 
-enum { EXHAUSTIVE_BITS = 8, SAMPLES = 16, GARBAGE_KINDS = 24, STEPS = 40 };
+enum { EXHAUSTIVE_BITS = 8, SAMPLES = 16, GARBAGE_KINDS = 500, STEPS = 40 };
 
 uint64_t random_bits(struct trial *trial) {
   trial->random += 0x9e3779b97f4a7c15ULL;
@@ -94,7 +94,7 @@ struct comparison {
   struct dag before;
   struct arena *scratch;
   struct value arguments[ARGUMENT_LIMIT];
-  bool has_undef, has_garbage;
+  bool has_garbage;
 };
 
 static void print_value(const struct dag *dag, const char *label, struct value value) {
@@ -172,12 +172,10 @@ static bool compare(struct comparison *comparison) {
       run(comparison, &comparison->trial->dag, -(uint64_t)one_in(comparison->trial, 2), &versions[1]) == RUN_RETURNED;
   lane_array expected = observe(&versions[0], versions),
              wrong = has_returned ? observe(&versions[1], versions) : expected;
-  /* Undef also stands for poison, which the original could not have used as an address. */
-  if (!has_returned && comparison->has_undef) return false;
   bool differs = !has_returned;
   for (uint32_t i = 0; has_returned && i < expected.count; i++) {
     struct lane *lane = &wrong.items[i];
-    lane->is_poison &= !expected.items[i].is_poison && !comparison->has_undef;
+    lane->is_poison &= !expected.items[i].is_poison;
     lane->bits = big_xor(lane->bits, expected.items[i].is_poison ? lane->bits : expected.items[i].bits);
     differs |= lane->is_poison || !big_is_zero(lane->bits);
   }
@@ -217,7 +215,7 @@ static void choose_arguments(struct comparison *comparison, uint32_t *counter) {
     for (uint32_t j = 0; j < lane_count(&trial->dag, value.type); j++) {
       value.lanes[j].bits = counter ? big_of_unsigned(evaluator.arena, *counter & low_mask(bits))
                                     : random_lane(trial, evaluator.arena, bits);
-      value.lanes[j].is_poison = !counter && !comparison->has_undef && !trial->forbids_poison && one_in(trial, 16);
+      value.lanes[j].is_poison = !counter && one_in(trial, 16);
       if (counter) *counter >>= bits;
     }
   }
@@ -229,7 +227,6 @@ uint32_t compare_trial(struct trial *trial, const struct dag *before) {
   struct comparison comparison = {.trial = trial, .before = *before, .scratch = &scratch};
   for (node_id id = 1; id < comparison.before.node_count; id++) {
     const struct node *node = node_at(&comparison.before, id);
-    comparison.has_undef |= node->op == OP_UNDEF;
     comparison.has_garbage |= node->op == OP_UNDEF || node->op == OP_ANYEXT || node->op == OP_FREEZE ||
                               node->op == OP_EXTRACT || is_float(before, node->type) ||
                               (node->op == OP_LOAD && node_access(node).narrow);

@@ -41,11 +41,10 @@ struct trial {
   index_array results;
   uint64_t last_constant;
   bool may_fuse; /* so products must be exact */
-  /* In its arguments. A loop's exit test may move to a variable that is poison, which is harmless in a register. */
-  bool forbids_poison;
 };
 
-/* trial.c */
+/* trial.c. C leaves open the order of a call's arguments, of an operator's operands and of initializers, so only one
+ * of them may draw a number or make a node. */
 uint64_t random_bits(struct trial *trial);
 static inline uint32_t random_below(struct trial *trial, uint32_t limit) {
   return (uint32_t)(random_bits(trial) >> 32) % limit;
@@ -74,6 +73,8 @@ uint32_t compare_trial(struct trial *trial, const struct dag *before);
 void build_instance(struct trial *trial, const struct source_rule *rule);
 dag_type random_integer_type(struct trial *trial);
 
+/* Undef or poison. */
+node_id random_undef(struct trial *trial, dag_type type);
 /* A value about which something may be known, or which other rules may match. */
 node_id random_value(struct trial *trial, dag_type type, unsigned depth);
 
