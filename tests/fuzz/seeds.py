@@ -7,9 +7,9 @@ from random import Random
 import legal_cases
 import legal_gpu_cases
 from gpu_emulator import gpu
-from legal_module import body, with_declarations
 from mips_tools import NEEDS_R6, table_rows
 from support import DAGMILL, ROOT, TARGETS, built, run
+from support.cases import body, with_declarations
 
 HERE = Path(__file__).parent
 SEPARATOR = b"\n--next file--\n"

@@ -1,46 +1,19 @@
 """Single operations on types that need legalizing, each with its meaning. A meaning of None is poison."""
 import math
 import operator
-from collections.abc import Callable
-from dataclasses import dataclass
 from fractions import Fraction
 
-from legal_model import BFLOAT, DOUBLE, FLOAT, HALF, QUAD, Int, Vector, add, divide, multiply, remainder, signed
+from support.cases import Case
+from support.values import (BFLOAT, DOUBLE, FLOAT, HALF, QUAD, Below, Int, Vector, add, away, clamp, divide,
+                            integral, multiply, quotient, remainder, signed)
 
 I1, I32 = Int(1), Int(32)
-
-
-@dataclass(frozen=True)
-class Case:
-    """The body computes %r from %a, %b and %c."""
-
-    body: str
-    result: object
-    operands: tuple
-    meaning: Callable
-
-
-@dataclass(frozen=True)
-class Below(Int):
-    limit: int = 0
-
-    def draw(self, rng):
-        return rng.randrange(self.limit)
 
 
 def intrinsic(name, result, operands, meaning, extra="", suffix=None):
     arguments = ", ".join(f"{type} %{letter}" for type, letter in zip(operands, "abc"))
     return Case(f"%r = call {result} @llvm.{name}.{suffix or operands[0].suffix}({arguments}{extra})", result, operands,
                 meaning)
-
-
-def clamp(bits, is_signed, value):
-    low = -(is_signed << (bits - 1))
-    return max(low, min(value, low + (1 << bits) - 1))
-
-
-def quotient(a, b):
-    return abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1)
 
 
 def integer_cases(rng, bits):
@@ -151,12 +124,6 @@ def conversions(type, floats, widths):
 
 
 def functions(type):
-    def integral(function):
-        return lambda a: a if isinstance(a, float) else function(a) or math.copysign(0, 1 if a > 0 else -1)
-
-    def away(a):
-        return math.floor(abs(a) + Fraction(1, 2)) * (1 if a > 0 else -1)
-
     for name, function in {"floor": math.floor, "round": away, "roundeven": round}.items():
         yield intrinsic(name, type, (type,), on_numbers(type, integral(function)))
     yield Case(f"%r = frem {type} %a, %b", type, (type, type), on_numbers(type, remainder))

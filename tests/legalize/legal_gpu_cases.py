@@ -1,29 +1,16 @@
 """Cases for what only AMDGPU's legalization does. %lane is the work-item's number."""
 import math
 import operator
-from dataclasses import dataclass
 from fractions import Fraction
 
 import legal_cases
-from legal_cases import Below, Case, clamp, intrinsic, on_numbers
-from legal_model import BFLOAT, DOUBLE, FLOAT, HALF, Float, Int, Vector, add, divide, multiply, signed
+from legal_cases import intrinsic, on_numbers
+from support.cases import Case
+from support.values import (BFLOAT, DOUBLE, FLOAT, HALF, Below, Int, Vector, add, clamp, divide, multiply, near, signed,
+                            square_root)
 
 BLOCK_BYTES = 48
 BLOCK = Int(8 * BLOCK_BYTES)
-
-
-@dataclass(frozen=True)
-class Near(Float):
-    """A result that may be off by some ulps."""
-
-    ulps: int = 0
-
-    def agree(self, got, wanted):
-        return super().agree(got, wanted) or (abs(got - wanted) <= self.ulps and not self.is_nan(got))
-
-
-def near(type, ulps):
-    return Near(type.name, type.suffix, type.bits, type.fraction_bits, ulps)
 
 
 def integers(rng):
@@ -42,13 +29,6 @@ def integers(rng):
     for bits in (16, 32):
         yield Case(f"%n = add i{bits} %b, 1\n%r = mul i{bits} %a, %n", Int(bits), (Int(bits),) * 2,
                    lambda a, b: a * (b + 1))
-
-
-def square_root(value):
-    if isinstance(value, float) or value < 0:
-        return math.nan if value < 0 else value
-    whole = math.isqrt(int(value * 4**1200))
-    return Fraction(2 * whole + (whole**2 != value * 4**1200), 2**1201)
 
 
 def by_host(function):

@@ -1,13 +1,11 @@
 """Runs operations that need legalizing on seeded operands, and compares them with exact arithmetic."""
-import io
-import struct
 from pathlib import Path
 from random import Random
 
 import legal_cases
 import pytest
-from legal_module import RECORD, body, complaints, draw_rows, with_declarations
-from support import DAGMILL, TARGETS, compile_ir, link, run
+from support import DAGMILL, TARGETS, run
+from support.cases import check_on_qemu, draw_rows
 
 HERE = Path(__file__).parent
 
@@ -25,30 +23,13 @@ PLANS = [
 ]
 
 
-def module(cases):
-    text = "".join(f"define void @case{index}(ptr %record) nounwind {{\n{body(case, 'ptr')}\n}}\n"
-                   for index, case in enumerate(cases))
-    table = ", ".join(f"ptr @case{index}" for index in range(len(cases)))
-    return with_declarations(text) + f"@cases = constant [{len(cases)} x ptr] [{table}]\n"
-
-
 @pytest.mark.parametrize(("family", "name", "flags"), PLANS, ids=["-".join((f, t, *rest)) for f, t, rest in PLANS])
 def test_operations(tmp_path, family, name, flags):
     target, rng = TARGETS[name], Random(f"{family} {name}")
     order = "big" if name.endswith("be") else "little"
     cases = list(getattr(legal_cases, family)(rng, order))
-    (tmp_path / "cases.ll").write_text(module(cases))
-    code = compile_ir(tmp_path / "cases.ll", tmp_path / "cases.o", target, *flags)
     runtime = [HERE / "soft_runtime.c"] if family == "soft_floats" else []
-    program = link([code, HERE / "driver.c", *runtime], tmp_path / "program", target)
-
-    rows = [draw_rows(rng, case, order) for case in cases]
-    header = struct.Struct("<II" if order == "little" else ">II")
-    feed = b"".join(header.pack(index, RECORD) + row.record for index, some in enumerate(rows) for row in some)
-    output = io.BytesIO(run(*target.qemu, program, input=feed, text=False).stdout)
-    wrong = [complaint for index, (case, some) in enumerate(zip(cases, rows))
-             for complaint in complaints(index, case, some, output.read(len(some) * RECORD), order)]
-    assert not wrong, "\n".join(wrong)
+    check_on_qemu(tmp_path, [(case, draw_rows(rng, case, order)) for case in cases], order, target, flags, runtime)
 
 
 @pytest.mark.parametrize(("type", "operation", "message"), [

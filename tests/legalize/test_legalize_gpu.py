@@ -5,8 +5,8 @@ from random import Random
 import legal_gpu_cases
 import pytest
 from gpu_emulator import gpu
-from legal_module import RECORD, ROWS, body, complaints, draw_rows, with_declarations
 from support import DAGMILL, run
+from support.cases import RECORD, ROWS, body, complaints, draw_rows, with_declarations
 
 POINTER = "ptr addrspace(1)"
 

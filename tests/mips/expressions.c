@@ -1,5 +1,5 @@
-/* Runs each function that expressions.py made on seeded inputs, and prints a digest of its results. Lanes are written
- * and read as numbers, so the output does not depend on the byte order. */
+/* Runs each function that support/expressions.py made on seeded inputs, and prints a digest of its results. Lanes are
+ * written and read as numbers, so the output does not depend on the byte order. */
 #include <stdio.h>
 #include <string.h>
 

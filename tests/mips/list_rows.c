@@ -1,5 +1,4 @@
-/* Prints samples of every row of the MIPS instruction table: what the CPU needs, whether it reads its output, the
- * encoding, and the text. */
+/* Prints samples of every row of the MIPS instruction table: what the CPU needs, the encoding, and the text. */
 #include <stdio.h>
 
 #include "targets/mips/machine/writer.h"
@@ -51,8 +50,7 @@ static void print_sample(struct arena *arena, unsigned opcode, unsigned sample, 
   mips_print_instruction(&text, opcode, word, (struct span){0});
   for (size_t i = 0; i < text.length; i++)
     if (text.data[i] == '\n') text.data[i] = ';';
-  printf("%u %d %u %.*s\n", row->needs, !!(row->info.properties & OPCODE_TIES_LAST), word,
-         SPAN_ARGUMENTS(buffer_span(&text)));
+  printf("%u %u %.*s\n", row->needs, word, SPAN_ARGUMENTS(buffer_span(&text)));
 }
 
 int main(void) {

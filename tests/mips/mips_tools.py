@@ -2,11 +2,11 @@
 import dataclasses
 from collections import namedtuple
 
-from support import TARGETS, built, execute, link, run
+from support import TARGETS, built, run
 
-NEEDS_R6, NEEDS_HI_LO, NEEDS_MSA, NEEDS_DSP = 1 << 1, 1 << 6, 1 << 8, 3 << 9
+NEEDS_R6 = 1 << 1
 
-Row = namedtuple("Row", "needs is_tied word text")
+Row = namedtuple("Row", "needs word text")
 STATIC = "-relocation-model=static"
 
 
@@ -31,14 +31,20 @@ VARIANTS = {
                               flags=["-mcpu=mips64r5", "-mattr=+msa"]),
     "msa-o32": variant("o32", "-march=mips32r5", "-mfp64", "-mmsa", qemu=("qemu-mipsel", "-cpu", "P5600"),
                        flags=["-mcpu=mips32r5", "-mattr=+msa,+fp64"]),
+    "msa-o32-big-endian": variant("o32be", "-march=mips32r5", "-mfp64", "-mmsa", qemu=("qemu-mips", "-cpu", "P5600"),
+                                  flags=["-mcpu=mips32r5", "-mattr=+msa,+fp64"]),
+    "dspr2-big-endian": variant("o32be", "-mdspr2", qemu=("qemu-mips", "-cpu", "74Kf"), flags=["-mattr=+dspr2"]),
+    "dsp-n64": variant("n64", "-mdspr2", qemu=("qemu-mips64el", "-cpu", "mips64dspr2"), flags=["-mattr=+dspr2"]),
+    "dsp-n64-big-endian": variant("n64be", "-mdspr2", qemu=("qemu-mips64", "-cpu", "mips64dspr2"),
+                                  flags=["-mattr=+dspr2"]),
     "unoptimized": variant("o32", flags=["-O0"]),
 }
 
 
 def table_rows():
     """Several samples of each row of the instruction table."""
-    lines = (line.split(" ", 3) for line in run(built("tests/mips/list-rows")).stdout.splitlines())
-    return [Row(*map(int, line[:3]), line[3]) for line in lines]
+    lines = (line.split(" ", 2) for line in run(built("tests/mips/list-rows")).stdout.splitlines())
+    return [Row(*map(int, line[:2]), line[2]) for line in lines]
 
 
 def module_asm(text):
@@ -51,13 +57,3 @@ def section_bytes(code, name=".text"):
     out = code.with_suffix(".bin")
     run("llvm-objcopy-22", f"--dump-section={name}={out}", code, "/dev/null")
     return out.read_bytes()
-
-
-def run_linked(inputs, program, target):
-    """qemu's one 32-bit CPU with MSA takes only programs marked for the 2008 NaNs, which Debian's C library is not."""
-    link(inputs, program, target)
-    if "P5600" in target.qemu:
-        image = bytearray(program.read_bytes())
-        image[37] |= 4
-        program.write_bytes(image)
-    return execute(program, target)

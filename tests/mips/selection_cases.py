@@ -1,5 +1,5 @@
 """Expressions that reach the selection rules. TOP is a lane's highest bit number, and LAST the highest lane number."""
-from expressions import shape
+from support.expressions import shape
 
 ORDERS = "eq ne ult ule ugt uge slt sle sgt sge".split()
 FLOAT_ORDERS = "oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno".split()

@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
-from mips_tools import STATIC, VARIANTS, module_asm, run_linked, section_bytes
+from mips_tools import STATIC, VARIANTS, module_asm, section_bytes
 from support import CLANG, DAGMILL, ROOT, bitcode, compile_ir, execute, link, run
 
 SHAPES = Path(__file__).with_name("shapes.c")
@@ -20,7 +20,7 @@ def native_output(tmp_path_factory):
 def test_shapes_run(tmp_path, expected, name):
     target = VARIANTS[name]
     code = compile_ir(bitcode(SHAPES, tmp_path / "shapes.bc", target, "-DFAR"), tmp_path / "shapes.o", target)
-    assert run_linked([code], tmp_path / "shapes", target) == expected
+    assert execute(link([code], tmp_path / "shapes", target), target) == expected
 
 
 @pytest.mark.parametrize("name", ["o32", "n64be", "n64-static", "n32", "o32r6", "msa", "dsp", "fp64"])

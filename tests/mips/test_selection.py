@@ -1,12 +1,12 @@
 """Selected code computes what a native build of the same IR does, and every selection rule fires."""
-import re
 from pathlib import Path
 
 import pytest
-from expressions import module
-from mips_tools import VARIANTS, run_linked
+from mips_tools import VARIANTS
 from selection_cases import cases_for
-from support import CLANG, ROOT, bitcode, compile_ir, run
+from support import CLANG, ROOT, bitcode, compile_ir, execute, link, run
+from support.expressions import module
+from support.rules import Firings, rule_files
 
 DRIVER = Path(__file__).with_name("expressions.c")
 # These reach the rules for control and the frame; tests/test_run.py runs them.
@@ -19,16 +19,9 @@ GROUPS = {
 }
 
 
-def compile_counting(source, target, fired):
-    """Compiles, and adds the file and line of each rule that fires."""
-    profile = source.with_suffix(".json")
-    code = compile_ir(source, source.with_suffix(".o"), target, "--stats", f"--profile={profile}")
-    fired.update(re.findall(r'(?m)/(\w+\.rules):(\d+)",.*,[1-9]\d*\]$', profile.read_text()))
-    return code
-
-
-@pytest.mark.parametrize("group", GROUPS)
-def test_results_are_the_native_ones(tmp_path, group):
+@pytest.mark.parametrize("rules", rule_files("select", "targets/mips"), ids=lambda path: path.stem)
+def test_results_are_the_native_ones(tmp_path, rules):
+    group = rules.stem
     kinds, targets = (words.split() for words in GROUPS[group])
     cases = [case for kind in kinds for case in cases_for(kind)]
     source = tmp_path / "cases.ll"
@@ -36,16 +29,13 @@ def test_results_are_the_native_ones(tmp_path, group):
     run(CLANG, "-w", source, DRIVER, "-lm", "-o", tmp_path / "native")
     expected = run(tmp_path / "native").stdout.splitlines()
     assert len(expected) == len(cases)
-    fired = set()
+    firings = Firings(tmp_path)
     for name in targets:
         target = VARIANTS[name]
-        code = compile_counting(source, target, fired)
-        found = run_linked([code, DRIVER], tmp_path / name, target).splitlines()
+        code = compile_ir(source, tmp_path / "cases.o", target, *firings.flags())
+        found = execute(link([code, DRIVER], tmp_path / name, target), target).splitlines()
         assert [(name, *case) for case, one, other in zip(cases, expected, found) if one != other] == []
     for program, name in PROGRAMS[group]:
         code = bitcode(ROOT / "tests/run/selection" / program, tmp_path / "program.bc", VARIANTS[name])
-        compile_counting(code, VARIANTS[name], fired)
-    rules = next((ROOT / "targets/mips").rglob(f"{group}.rules"))
-    idle = [line for number, line in enumerate(rules.read_text().splitlines(), 1)
-            if line.startswith("(") and (rules.name, str(number)) not in fired]
-    assert not idle, "\n".join(["these rules never fired:", *idle])
+        compile_ir(code, tmp_path / "program.o", VARIANTS[name], *firings.flags())
+    firings.require_all([rules], "Add an expression for each to tests/mips/selection_cases.py.")

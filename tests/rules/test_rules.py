@@ -1,26 +1,26 @@
-"""Checks every rewrite against the graph interpreter."""
+"""Checks every rewrite against the graph interpreter. RULE_SEED chooses other cases."""
+import os
+
 import pytest
-from support import ROOT, built, run
+from support import BUILD, ROOT, built, run
+from support.rules import rule_files
 
-# A sanitized build draws other cases from the same seed. See "What remains unproven" in docs/testing.md.
-pytestmark = pytest.mark.outside
-SEED = "1"
+SEED = os.environ.get("RULE_SEED", "1")
+ROUNDS = "100" if BUILD.name == "build" else "15"  # a sanitized build checks the first few of the same cases
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in (ROOT / "combine").glob("*.rules")))
-def test_each_rule_fires_and_is_right(name):
-    run(built("tests/rules/check-rules"), SEED, f"combine/{name}", cwd=ROOT, timeout=600)
+def check(*what):
+    run(built("tests/rules/check-rules"), SEED, ROUNDS, *what, cwd=ROOT, timeout=600)
+
+
+@pytest.mark.parametrize("path", rule_files("rewrite"), ids=str)
+def test_each_rule_fires_and_is_right(path):
+    check(path, *[f"targets/{path.parts[1]}/ops.def"] if path.parts[0] == "targets" else [])
 
 
 @pytest.mark.parametrize("kind", ["accesses", "bytes", "lanes", "parameters", "loops", "divisions"])
 def test_random_programs_keep_their_meaning(kind):
-    run(built("tests/rules/check-rules"), SEED, kind, cwd=ROOT, timeout=600)
-
-
-@pytest.mark.parametrize("target, folder", [("mips", "lower"), ("amdgpu", "legal")])
-def test_each_rewrite_of_a_target_fires_and_is_right(target, folder):
-    files = f"targets/{target}/{folder}/combine.rules", f"targets/{target}/ops.def"
-    run(built("tests/rules/check-rules"), SEED, *files, cwd=ROOT, timeout=600)
+    check(kind)
 
 
 def test_the_evaluator_agrees_with_the_host():

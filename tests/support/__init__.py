@@ -88,6 +88,11 @@ def bitcode(source: Path, output: Path, target: Target, *cflags: Word, clang: st
 def link(inputs: Sequence[Word], program: Path, target: Target, cxx: bool = False) -> Path:
     """Links statically with the cross gcc, which also compiles any C file among the inputs."""
     run(*target.gcc(cxx), "-static", *inputs, "-lm", "-pthread", "-latomic", "-o", program)
+    if "P5600" in target.qemu:
+        # qemu's one 32-bit CPU with MSA takes only programs marked for the 2008 NaNs, which Debian's C library is not.
+        image = bytearray(program.read_bytes())
+        image[37 if "mipsel" in target.triple else 38] |= 4
+        program.write_bytes(image)
     return program
 
 

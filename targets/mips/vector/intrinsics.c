@@ -113,6 +113,15 @@ static node_id load_indexed(const struct call *call) {
   return dag_resize(call->dag, value, TYPE_I32, type == TYPE_I8 ? EXTEND_ZERO : EXTEND_SIGN);
 }
 
+/* The instruction is defined only for an odd number of bytes. */
+static node_id align_by_halves(const struct call *call) {
+  node_id high = integer_argument(call, 0), low = integer_argument(call, 1);
+  uint64_t bytes;
+  if (!match_const(call->dag, integer_argument(call, 2), &bytes) || (bytes != 0 && bytes != 2)) return 0;
+  require_types(call, node_type(call->dag, high) == TYPE_I32 && node_type(call->dag, low) == TYPE_I32);
+  return dag_op(call->dag, OP_FSHL, TYPE_I32, high, low, dag_const(call->dag, TYPE_I32, 8 * bytes));
+}
+
 /* 0 if it is not one of them. */
 static node_id lower_generic(const struct call *call) {
   static const struct {
@@ -123,7 +132,7 @@ static node_id lower_generic(const struct call *call) {
                  {"str.", store_first_lane, false}, {"fill.", fill, false},       {"ldi.", fill, false},
                  {"insert.", insert, false},        {"copy.", copy_lane, false},  {"move.v", move, false},
                  {"lsa", add_scaled, false},        {"dlsa", add_scaled, false},  {"lwx", load_indexed, true},
-                 {"lhx", load_indexed, true},       {"lbux", load_indexed, true}};
+                 {"lhx", load_indexed, true},       {"lbux", load_indexed, true}, {"balign", align_by_halves, true}};
   const struct mips_subtarget *cpu = mips_subtarget_of(call->dag);
   for (size_t i = 0; i < COUNT_OF(generic); i++) {
     if (!span_starts_with(call->name, span_of(generic[i].prefix))) continue;
