@@ -92,12 +92,13 @@ static bool are_signed_words(struct dag *dag, struct limbs a, struct limbs b) {
   return a.count == 2 && is_signed_word(dag, a) && is_signed_word(dag, b);
 }
 
+/* Each high half is made first, so that a target whose instruction gives both halves can find the low one there. */
 struct limbs limbs_multiply(struct dag *dag, struct limbs a, struct limbs b) {
   if (a.count > MAX_PRODUCT_LIMBS) refuse_operation(dag, OP_MUL, int_type(dag, a.bits));
   struct limbs result = new_limbs(dag, a);
   if (are_signed_words(dag, a, b)) {
-    result.at[0] = dag_binary(dag, OP_MUL, a.at[0], b.at[0]);
     result.at[1] = dag_binary(dag, OP_MULHS, a.at[0], b.at[0]);
+    result.at[0] = dag_binary(dag, OP_MUL, a.at[0], b.at[0]);
     return result;
   }
   fill_limbs(dag, result, 0, EXTEND_ZERO);
@@ -106,8 +107,8 @@ struct limbs limbs_multiply(struct dag *dag, struct limbs a, struct limbs b) {
     node_id carry = zero;
     for (uint32_t j = 0; i + j < a.count && a.at[i] != zero; j++) {
       node_id low = zero, high = zero, *out = i + j + 1 < a.count ? &high : NULL;
-      if (b.at[j] != zero) low = dag_binary(dag, OP_MUL, a.at[i], b.at[j]);
       if (b.at[j] != zero && out) high = dag_binary(dag, OP_MULHU, a.at[i], b.at[j]);
+      if (b.at[j] != zero) low = dag_binary(dag, OP_MUL, a.at[i], b.at[j]);
       result.at[i + j] = add_limb(dag, OP_ADD, add_limb(dag, OP_ADD, low, carry, out), result.at[i + j], out);
       carry = high;
     }

@@ -8,7 +8,7 @@ enum { UNSEEN = 0, VARIES = UINT32_MAX, INVARIANT = UINT32_MAX - 1 };
 static bool is_affine(uint32_t verdict) { return verdict != VARIES && verdict != INVARIANT; }
 
 static uint32_t add_affine(struct loop *loop, struct affine affine) {
-  loop->affines.items[affine.input].planned_uses++;
+  for (int i = 0; i < 2; i++) loop->affines.items[affine.inputs[i]].planned_uses++;
   array_push(loop->dag->arena, &loop->affines, affine);
   return loop->affines.count - 1;
 }
@@ -20,6 +20,11 @@ static bool signed_constant(const struct dag *dag, node_id id, uint64_t *value) 
 }
 
 static bool add_term(struct linear *form, node_id value, uint64_t factor) {
+  for (struct term *term = form->terms; term != form->terms + form->term_count; term++) {
+    if (term->value != value) continue;
+    term->factor += factor;
+    return true;
+  }
   if (form->term_count == MAX_TERMS) return false;
   unsigned at = form->term_count++;
   for (; at && form->terms[at - 1].value > value; at--) form->terms[at] = form->terms[at - 1];
@@ -66,6 +71,22 @@ static bool apply(const struct dag *dag, struct linear *form, const struct node 
   return true;
 }
 
+/* A product by a constant may have become a sum or a difference of shifts. */
+static uint32_t join(struct loop *loop, node_id id, uint32_t first, uint32_t second) {
+  struct linear form = loop->affines.items[first].form, other = loop->affines.items[second].form;
+  unsigned op = node_op(loop->dag, id);
+  if ((op != OP_ADD && op != OP_SUB) || form.induction != other.induction || form.stride != other.stride ||
+      form.extension != other.extension)
+    return VARIES;
+  if (op == OP_SUB) multiply(&other, UINT64_MAX);
+  form.scale += other.scale;
+  form.offset += other.offset;
+  form.flags = 0;
+  for (unsigned i = 0; i < other.term_count; i++)
+    if (!add_term(&form, other.terms[i].value, other.terms[i].factor)) return VARIES;
+  return add_affine(loop, (struct affine){.node = id, .form = form, .inputs = {first, second}});
+}
+
 static uint32_t judge(struct loop *loop, node_id id, unsigned depth);
 
 static uint32_t judge_node(struct loop *loop, node_id id, unsigned depth) {
@@ -79,11 +100,12 @@ static uint32_t judge_node(struct loop *loop, node_id id, unsigned depth) {
   if (first == VARIES) return VARIES;
   uint32_t second = info->inputs == 2 ? judge(loop, node->in[1], depth + 1) : INVARIANT;
   if (first == INVARIANT && second == INVARIANT) return INVARIANT;
-  if (second == VARIES || (is_affine(first) && is_affine(second))) return VARIES;
+  if (second == VARIES) return VARIES;
+  if (is_affine(first) && is_affine(second)) return join(loop, id, first, second);
 
   bool is_second = first == INVARIANT;
-  struct affine affine = {.node = id, .input = is_second ? second : first};
-  affine.form = loop->affines.items[affine.input].form;
+  struct affine affine = {.node = id, .inputs = {is_second ? second : first}};
+  affine.form = loop->affines.items[affine.inputs[0]].form;
   bool is_linear = node->op == OP_SEXT || node->op == OP_ZEXT ? extend(&affine.form, node)
                    : info->inputs == 2 ? apply(dag, &affine.form, node, node->in[!is_second], is_second)
                                        : node->op == OP_ALIAS;

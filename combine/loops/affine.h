@@ -31,7 +31,7 @@ struct linear {
 struct affine {
   node_id node;
   struct linear form;
-  uint32_t input;        /* the affine one, or 0 */
+  uint32_t inputs[2];    /* the affine ones, or 0 */
   uint32_t planned_uses; /* by other affine nodes, and by what the plan replaces */
   bool is_needed;
 };

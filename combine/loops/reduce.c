@@ -108,7 +108,7 @@ static float find_savings(struct loop *loop, uint32_t induction) {
   for (struct affine *affine = &array_last(&loop->affines); affine != loop->affines.items; affine--) {
     if (affine->form.induction != induction) continue;
     affine->is_needed |= dag->uses[affine->node] > affine->planned_uses;
-    loop->affines.items[affine->input].is_needed |= affine->is_needed;
+    for (int i = 0; i < 2; i++) loop->affines.items[affine->inputs[i]].is_needed |= affine->is_needed;
     if (!affine->is_needed)
       saved += instruction_count(dag, affine->node) * block_at(dag, dag->homes[affine->node])->frequency;
     if (affine->node == loop->inductions[induction].param) loop->inductions[induction].stays = affine->is_needed;

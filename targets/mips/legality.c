@@ -4,7 +4,7 @@ static void add_integer(const struct mips_subtarget *cpu, struct legality *table
   legality_add_type(table, type);
   legality_set(table, type, ACTION_KEEP, OP_MULHU, OP_MULHS, OP_UDIV, OP_SDIV, OP_UREM, OP_SREM, OP_CTLZ);
   if (cpu->release >= 2) legality_set(table, type, ACTION_KEEP, OP_ROTR, OP_BSWAP, OP_SEXT_IN);
-  table->least_align_log2[type] = 0; /* lwl and lwr, or any load on release 6 */
+  if (cpu->release < 6 || cpu->has_unaligned_access) table->least_align_log2[type] = 0; /* the former has lwl and lwr */
 }
 
 static void add_float(const struct mips_subtarget *cpu, struct legality *table, dag_type type) {
@@ -13,7 +13,7 @@ static void add_float(const struct mips_subtarget *cpu, struct legality *table, 
                OP_FPEXT, OP_FPTRUNC, OP_FPTOSI, OP_SITOFP);
   if (cpu->release < 6) return;
   legality_set(table, type, ACTION_KEEP, OP_FMA, OP_MINNUM, OP_MAXNUM, OP_RINT);
-  table->least_align_log2[type] = 0;
+  if (cpu->has_unaligned_access) table->least_align_log2[type] = 0;
 }
 
 static void add_floats(const struct mips_subtarget *cpu, struct legality *table) {
@@ -77,7 +77,7 @@ void mips_legality(const struct mips_subtarget *subtarget, struct legality *tabl
   legality_init(table);
   add_integer(subtarget, table, TYPE_I32);
   if (subtarget->has_64_bit_registers) add_integer(subtarget, table, TYPE_I64);
-  if (subtarget->release >= 6) table->least_align_log2[TYPE_I16] = 0;
+  if (subtarget->has_unaligned_access) table->least_align_log2[TYPE_I16] = 0;
   if (!subtarget->is_soft_float) add_floats(subtarget, table);
   if (subtarget->has_msa) add_msa(table);
   if (subtarget->has_dsp) add_dsp(subtarget, table);

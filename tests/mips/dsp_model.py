@@ -10,7 +10,8 @@ value is the list of its lanes from the right of the register, whatever the byte
 """
 import operator
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from random import Random
 
 from support.cases import Case
 from support.values import Int, clamp, signed
@@ -323,7 +324,37 @@ def indexed_load(name, size, is_signed, order):
                 Int(32), (Edgy(64, 8),), meaning)
 
 
+def interleaved_sums(rng, count):
+    """Keeps several accumulators going, among products and quotients that need the first for themselves."""
+    rows = {name: meaning for name, types, meaning in ROWS
+            if types in ("ac ac w w", "ac ac ph ph") and ".sa." not in name}
+    steps = [(rng.randrange(count), rng.randrange(count) if rng.random() < 0.1 else None, rng.choice(sorted(rows)),
+              rng.choice(("xor", "xor", "mul", "udiv"))) for _ in range(24)]
+    lines = ["%x0 = add i32 %b, 0", "%odd = or i32 %c, 1", *(f"%start{i} = add i64 %a, {i}" for i in range(count))]
+    sums = [f"%start{i}" for i in range(count)]
+    for step, (into, source, name, op) in enumerate(steps):
+        type = spell("ph" if ".ph" in name else "w")
+        lines += [f"%y{step} = {op} i32 %x{step}, %odd", f"%x{step + 1} = add i32 %y{step}, %b",
+                  f"%l{step} = bitcast i32 %x{step + 1} to {type}", f"%m{step} = bitcast i32 %c to {type}",
+                  f"%s{step} = call i64 @llvm.mips.{name}(i64 {sums[into if source is None else source]}, "
+                  f"{type} %l{step}, {type} %m{step})"]
+        sums[into] = f"%s{step}"
+    lines += [f"%t{i + 1} = xor i64 {f'%t{i}' if i else 0}, {total}" for i, total in enumerate(sums)]
+
+    def meaning(a, b, c):
+        totals, x = [a + i for i in range(count)], b
+        for into, source, name, op in steps:
+            x = ({"xor": operator.xor, "mul": operator.mul, "udiv": operator.floordiv}[op](x, c | 1) + b) % 2**32
+            factors = (decode("ph" if ".ph" in name else "w", each) for each in (x, c))
+            totals[into] = rows[name](Control(0), totals[into if source is None else source], *factors)
+        return reduce(operator.xor, totals)
+
+    return Case("\n".join([*lines, f"%r = add i64 %t{count}, 0"]), Int(64), (Int(64), Int(32), Int(32)), meaning)
+
+
 def cases(order):
+    for seed in range(24):
+        yield interleaved_sums(Random(seed), 1 + seed % 6)
     for name, types, meaning in ROWS:
         result, *words = types.split()
         limit = int(words[-1].rstrip("v")) if words and words[-1][0].isdigit() else 0

@@ -25,6 +25,7 @@ VARIANTS = {
     "n64-release-1": variant("n64", "-march=mips64", flags=["-mcpu=mips64"]),
     "fp64": variant("o32be", "-mfp64"),
     "split-doubles": variant("o32be", flags=["-mno-ldc1-sdc1"]),
+    "strict-align": variant("o32r6", flags=["-mattr=+strict-align"]),
     "xgot": variant("o32", "-mxgot"),
     "dsp-big-endian": variant("o32be", "-mdsp", qemu=("qemu-mips", "-cpu", "74Kf"), flags=["-mattr=+dsp"]),
     "msa-big-endian": variant("n64be", "-march=mips64r5", "-mmsa", qemu=("qemu-mips64", "-cpu", "Loongson-3A4000"),

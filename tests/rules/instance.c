@@ -277,7 +277,7 @@ node_id random_value(struct trial *trial, dag_type type, unsigned depth) {
   struct dag *dag = &trial->dag;
   if (is_float(dag, type) && trial->may_fuse) return small_whole_float(trial, type);
   if (!depth || type == TYPE_SPECIAL || one_in(trial, 2)) return new_argument(trial, type);
-  if (one_in(trial, is_vector(dag, type) ? 8 : 32)) return random_undef(trial, type);
+  if (is_vector(dag, type) && one_in(trial, 8)) return random_undef(trial, type);
   if (one_in(trial, 8)) return dag_const(dag, type, random_number(trial, lane_bits(dag, type)));
   if (is_float(dag, type) && one_in(trial, 4)) return small_whole_float(trial, type);
   if (is_vector(dag, type) && one_in(trial, 2))

@@ -3,7 +3,7 @@
 #include "rules/support.h"
 #include "targets/mips/lower.h"
 
-/* In nodes. Anything further back may have lost HI and LO to another instruction. */
+/* In nodes, for each accumulator. Anything further back may have lost HI and LO to another instruction. */
 enum { ACCUMULATOR_REACH = 16 };
 
 static bool is_word(const struct dag *dag, dag_type type) { return type == TYPE_I32 || type == dag->target->word_type; }
@@ -27,10 +27,14 @@ static node_id recent_low_product(struct dag *dag, node_id a, node_id b) {
 }
 
 static bool is_still_in_accumulator(const struct dag *dag, node_id sum) {
-  if (dag->homes[sum] != dag->current || dag->node_count - sum > ACCUMULATOR_REACH) return false;
+  bool has_four = mips_subtarget_of(dag)->has_dsp;
+  unsigned unused = has_four ? 4 : 1;
+  if (dag->homes[sum] != dag->current || dag->node_count - sum > unused * ACCUMULATOR_REACH) return false;
   for (node_id id = sum + 1; id < dag->node_count; id++) {
     const struct node *node = node_at(dag, id);
-    if (node->op == OP_MUL || node->type == TYPE_SPECIAL || op_is(dag, node->op, OP_SITE)) return false;
+    if (has_four && node->op == OP_MIPS_ACCUMULATOR) continue; /* what it is filled for counts instead */
+    if (op_is(dag, node->op, OP_SITE) || ((node->op == OP_MUL || node->type == TYPE_SPECIAL) && !--unused))
+      return false;
   }
   return true;
 }
