@@ -74,16 +74,21 @@ struct call_graph {
   bool any_calls_outside;
 };
 
+/* Summaries may come from a shard. */
+static void require(struct arena *arena, bool condition) {
+  if (!condition) fail(arena->failure, FAILURE_INPUT, "a stored function summary is damaged");
+}
+
 /* A fragment may hold several functions. */
 static void read_summaries(struct call_graph *graph, struct span text) {
   while (text.length) {
     struct call_node node = {.rest = (const uint8_t *)text.data + sizeof node.own};
-    ensure(graph->arena->failure, text.length >= sizeof node.own);
+    require(graph->arena, text.length >= sizeof node.own);
     memcpy(&node.own, text.data, sizeof node.own);
     const struct summary *own = &node.own;
     uint64_t size = sizeof *own + 4 * (uint64_t)own->callee_count + (own->vgpr_limit ? AMDGPU_DESCRIPTOR_BYTES : 0) +
                     own->entry_bytes + own->format_bytes;
-    ensure(graph->arena->failure, text.length >= size);
+    require(graph->arena, text.length >= size);
     text = (struct span){text.data + size, text.length - size};
     node.sgprs = own->usage.sgprs;
     node.vgprs = own->usage.vgprs;
@@ -191,7 +196,7 @@ void amdgpu_finish_object(const struct options *options, const struct span *summ
   array_for_each (node, &graph.nodes) {
     const struct summary *own = &node->own;
     if (!own->vgpr_limit) continue;
-    ensure(arena->failure, own->function < fragment->context->symbol_count);
+    require(arena, own->function < fragment->context->symbol_count);
     struct amdgpu_usage usage = total_usage(&graph, node, &gpu.chip);
     if (usage.frame_bytes > gpu.chip.max_scratch)
       fail(arena->failure, FAILURE_UNSUPPORTED, "the kernel '%.*s' needs %u bytes of stack, and %s allows %u",
