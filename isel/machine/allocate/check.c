@@ -274,7 +274,8 @@ static void check_def(const struct checker *checker, const struct instruction *i
   for (unsigned i = 0; i < instruction->operand_count; i++) {
     if (i == index || !is_checked(checker, &old[i]) || !overlap(checker, def, &operands[i])) continue;
     bool is_tied = old[i].flags & OPERAND_TIED && old[i].flags >> OPERAND_TIE_SHIFT == (int)index;
-    if (i < instruction->def_count ? !(old[i].reg && old[index].reg) : old[index].flags & OPERAND_EARLY && !is_tied)
+    bool is_demanded = old[i].reg && old[index].reg;
+    if (!is_demanded && (i < instruction->def_count || (old[index].flags & OPERAND_EARLY && !is_tied)))
       reject(checker, "two operands share a register", old[index].value);
   }
 }

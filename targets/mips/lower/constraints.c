@@ -27,7 +27,8 @@ static bool in_float_register(struct dag *dag, dag_type type, register_id reg, s
 }
 
 static bool in_lo(struct dag *dag, dag_type type, struct asm_constraint *out) {
-  if (!in_integer_registers(dag, type, NO_REGISTER, out) || out->count > 1) return false;
+  if (mips_subtarget_of(dag)->release == 6 || !in_integer_registers(dag, type, NO_REGISTER, out) || out->count > 1)
+    return false;
   out->binding.register_class = MIPS_CLASS_AC0;
   return true;
 }
