@@ -17,6 +17,13 @@ void fail_system(struct failure *failure, int error, const char *action, const c
   fail(failure, FAILURE_SYSTEM, "%s: %s", action, cause);
 }
 
+int open_file(const char *path, int flags, int mode) {
+  int file;
+  do file = open(path, flags | O_CLOEXEC, mode);
+  while (file < 0 && errno == EINTR);
+  return file;
+}
+
 static void read_all(struct input *input, struct arena *arena, int file) {
   struct buffer bytes = {.arena = arena};
   size_t expected = S_ISREG(input->status.st_mode) ? (size_t)input->status.st_size : 0;
@@ -46,7 +53,7 @@ static void load(struct input *input, struct arena *arena, int file) {
 }
 
 bool input_try_open(struct input *input, struct arena *arena, const char *path) {
-  int file = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+  int file = strcmp(path, "-") ? open_file(path, O_RDONLY, 0) : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
   if (file < 0) return false;
   input->descriptor = file + 1;
   load(input, arena, file);

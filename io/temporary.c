@@ -43,7 +43,7 @@ static int mode_of(const struct temporary *temporary) { return temporary->destin
 
 static bool try_name(struct temporary *temporary, const char *name) {
   if (!temporary->is_open) {
-    temporary->file = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode_of(temporary));
+    temporary->file = open_file(name, O_RDWR | O_CREAT | O_EXCL, mode_of(temporary));
     return temporary->is_open = temporary->file >= 0;
   }
   char self[32];
@@ -82,7 +82,7 @@ static void remove_name(struct temporary *temporary) {
 void temporary_open(struct temporary *temporary, bool is_brief) {
   /* A nameless file gets its name through /proc. */
   if (!is_brief && (!temporary->destination || access("/proc/self/fd", X_OK) == 0)) {
-    temporary->file = open((char *)folder_of(temporary).data, O_RDWR | O_TMPFILE | O_CLOEXEC, mode_of(temporary));
+    temporary->file = open_file((char *)folder_of(temporary).data, O_RDWR | O_TMPFILE, mode_of(temporary));
     temporary->is_open = temporary->file >= 0;
   }
   if (!temporary->is_open) take_name(temporary);

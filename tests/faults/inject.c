@@ -32,12 +32,15 @@ static bool transfer_fails(size_t *size, int error) {
   return injection.fault != SHORTEN;
 }
 
+/* For a call that a signal may interrupt. */
+static bool wait_fails(int error) { return transfer_fails(&(size_t){0}, error); }
+
 #define WRAP(type, name, parameters, arguments, condition, result) \
   type __real_##name parameters;                                   \
   type __wrap_##name parameters;                                   \
   type __wrap_##name parameters { return (condition) ? (result) : __real_##name arguments; }
 
-WRAP(int, open64, (const char *path, int flags, int mode), (path, flags, mode), fails(EMFILE), -1)
+WRAP(int, open64, (const char *path, int flags, int mode), (path, flags, mode), wait_fails(EMFILE), -1)
 WRAP(int, fstat64, (int file, struct stat *status), (file, status), fails(EIO), -1)
 WRAP(int, rename, (const char *from, const char *to), (from, to), fails(EACCES), -1)
 WRAP(int, linkat, (int a, const char *from, int b, const char *to, int flags), (a, from, b, to, flags), fails(EDQUOT),
@@ -84,4 +87,4 @@ static bool submission_fails(struct io_uring *ring) {
 WRAP(int, io_uring_submit, (struct io_uring * ring), (ring), submission_fails(ring), -errno)
 WRAP(int, __io_uring_get_cqe,
      (struct io_uring * ring, struct io_uring_cqe **completion, unsigned submit, unsigned wait, sigset_t *mask),
-     (ring, completion, submit, wait, mask), injection.fault != SHORTEN && transfer_fails(&(size_t){0}, EAGAIN), -errno)
+     (ring, completion, submit, wait, mask), wait_fails(EAGAIN), -errno)
