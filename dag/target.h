@@ -57,6 +57,16 @@ struct intrinsic_call {
   struct abi_signature signature; /* a metadata argument has no value */
 };
 
+/* An atomicrmw, or with `expected` a cmpxchg. */
+struct atomic_update {
+  uint8_t operation; /* enum atomic_operation */
+  node_id address, expected, value;
+  struct access access;
+};
+
+/* Returns what memory held before. */
+node_id dag_update_atomically(struct dag *dag, const struct atomic_update *update);
+
 /* The hooks build on any types, through the constructor, in the current block. */
 struct dag_target {
   const struct op_info *ops; /* the generic ones, then its own */
@@ -99,6 +109,9 @@ struct dag_target {
 
   /* Optional; without it a cast only resizes. */
   node_id (*lower_space_cast)(struct dag *dag, node_id pointer, uint32_t from, uint32_t to, dag_type type);
+
+  /* Optional; it stands in for dag_update_atomically, and may read the metadata of the body's `instruction`. */
+  node_id (*lower_atomic)(struct dag *dag, const struct atomic_update *update, uint32_t instruction);
 
   /* Fills in the results. Returns false for a name that it does not know. It is also offered the generic intrinsics
    * that lowering has no meaning for, such as read_register and clear_cache. */

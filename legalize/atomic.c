@@ -188,6 +188,17 @@ static node_id on_integer(struct dag *dag, const struct atomic *atomic) {
   return reinterpret(dag, update(dag, ATOMIC_SWAP, atomic->address, value, atomic->access), atomic->type);
 }
 
+/* No other lane can see a lane's stack. */
+static node_id update_own_memory(struct dag *dag, const struct atomic *atomic) {
+  struct access access = atomic->access;
+  access.ordering = access.scope = access.is_one_space = 0;
+  node_id old = dag_load(dag, atomic->type, atomic->address, access);
+  node_id value = atomic->expected ? dag_select(dag, dag_compare(dag, EQ, old, atomic->expected), atomic->value, old)
+                                   : updated_value(dag, atomic->operation, old, atomic->value);
+  dag_store(dag, atomic->address, value, access);
+  return old;
+}
+
 node_id expand_atomic(struct dag *dag, const struct node *node) {
   const node_id *inputs = node_inputs(dag, node);
   struct atomic atomic = {.op = node->op, .address = inputs[0], .access = node_access(node)};
@@ -198,11 +209,14 @@ node_id expand_atomic(struct dag *dag, const struct node *node) {
   uint32_t bits = type_bits(dag, atomic.type);
   atomic.integer = int_type(dag, bits);
   if (atomic.access.narrow) return 0;
+  bool is_update = node->op == OP_ATOMIC || node->op == OP_COMPARE_SWAP;
+  if (is_update && dag->target->has_lanes && atomic.access.space == dag->target->stack_space)
+    return update_own_memory(dag, &atomic);
   if (atomic.type != atomic.integer && atomic.operation == ATOMIC_SWAP) return on_integer(dag, &atomic);
 
   bool is_aligned = is_pow2(bits) && 8U << atomic.access.align_log2 >= bits;
   if (!is_aligned || bits > word_bits(dag)) return call_library(dag, &atomic, is_aligned);
-  if (node->op == OP_LOAD || node->op == OP_STORE) return 0;
+  if (!is_update) return 0;
   bool has_operation = legality_of(dag)->atomic_operations >> atomic.operation & 1;
   if (bits >= SMALLEST_BITS && (node->op == OP_COMPARE_SWAP || has_operation)) return 0;
   struct cell cell = find_cell(dag, &atomic);

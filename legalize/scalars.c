@@ -208,6 +208,8 @@ static inline bool is_legal_access(const struct dag *dag, dag_type type, struct 
 
 static inline bool has_legal_inputs(const struct rebuild *rebuild, const struct node *node) {
   const struct dag *old = &rebuild->old;
+  if ((node->op == OP_LOAD || node->op == OP_STORE) && unlikely(node_type(old, node->in[0]) > TYPE_I64))
+    dag_fail(old, FAILURE_UNSUPPORTED, "an access to address space %u", (unsigned)node_access(node).space);
   if (node->op == OP_LOAD) return is_legal_access(old, node->type, node_access(node));
   if (node->op == OP_STORE) {
     dag_type type = node_type(old, node->in[1]);

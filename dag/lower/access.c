@@ -107,6 +107,22 @@ void lower_store(struct lowering *state, const struct ir_instruction *instructio
     dag_store(state->dag, to.address, operand_of(state, instruction, 1), to.access);
 }
 
+node_id dag_update_atomically(struct dag *dag, const struct atomic_update *update) {
+  dag_type type = node_type(dag, update->value);
+  uint32_t access = pack_access(update->access);
+  if (update->expected)
+    return dag_make_list(dag, OP_COMPARE_SWAP, type, (node_id[]){update->address, update->expected, update->value}, 3,
+                         access);
+  return dag_make(dag, (struct node){OP_ATOMIC, update->operation, type, {update->address, update->value, access}});
+}
+
+static node_id lower_update(struct lowering *state, const struct ir_instruction *instruction,
+                            struct atomic_update update) {
+  struct dag *dag = state->dag;
+  return dag->target->lower_atomic ? dag->target->lower_atomic(dag, &update, instruction_index(state, instruction))
+                                   : dag_update_atomically(dag, &update);
+}
+
 /* One ordering serves success and failure, so it must be as strong as both. */
 static uint32_t lower_compare_swap(struct lowering *state, const struct ir_instruction *instruction) {
   struct dag *dag = state->dag;
@@ -117,7 +133,7 @@ static uint32_t lower_compare_swap(struct lowering *state, const struct ir_instr
                         : max_u32(access.ordering, on_failure);
   node_id in[3];
   for (uint32_t i = 0; i < 3; i++) in[i] = operand_of(state, instruction, i);
-  node_id old = dag_make_list(dag, OP_COMPARE_SWAP, node_type(dag, in[1]), in, 3, pack_access(access));
+  node_id old = lower_update(state, instruction, (struct atomic_update){ATOMIC_SWAP, in[0], in[1], in[2], access});
   return pack_pair(state, instruction->type, old, dag_compare(dag, EQ, old, in[1]));
 }
 
@@ -129,7 +145,7 @@ uint32_t lower_atomic(struct lowering *state, const struct ir_instruction *instr
     return 0;
   }
   node_id address = operand_of(state, instruction, 0), value = operand_of(state, instruction, 1);
-  uint32_t access = pack_access(access_of(state, instruction));
-  return dag_make(
-      dag, (struct node){OP_ATOMIC, instruction->atomic.operation, node_type(dag, value), {address, value, access}});
+  struct access access = access_of(state, instruction);
+  return lower_update(state, instruction,
+                      (struct atomic_update){instruction->atomic.operation, address, 0, value, access});
 }

@@ -51,6 +51,17 @@ node_id amdgpu_input(struct dag *dag, enum amdgpu_input input);
 bool amdgpu_lower_intrinsic(struct dag *dag, struct intrinsic_call *call);
 bool amdgpu_lower_lane_intrinsic(struct dag *dag, struct intrinsic_call *call, struct span name);
 bool amdgpu_lower_buffer_intrinsic(struct dag *dag, struct intrinsic_call *call, struct span name);
+bool amdgpu_lower_old_atomic(struct dag *dag, struct intrinsic_call *call, struct span name); /* up to LLVM 19 */
+
+node_id amdgpu_lower_atomic(struct dag *dag, const struct atomic_update *update, uint32_t instruction);
+
+/* The type of an OP_ATOMIC on such a value. Two bfloats have no legal type, so they are an ATOMIC_FADD on a v2i16. */
+dag_type amdgpu_atomic_type(struct dag *dag, dag_type type);
+
+/* The FLAT_ row for an OP_ATOMIC, or 0. */
+unsigned amdgpu_atomic_row(unsigned operation, dag_type type);
+
+node_id amdgpu_is_in_aperture(struct dag *dag, node_id pointer, register_id aperture);
 
 /* Whether `name` is `wanted`, perhaps with type suffixes. */
 bool amdgpu_is_intrinsic(struct span name, const char *wanted);

@@ -3,15 +3,16 @@
 #define GFX9                                                                                                \
   .wave_size = 64, .constant_bus = 1, .has_sdwa = true, .has_even_tuples = true, .has_xnack = true,         \
   .has_sramecc = true, .sgprs = 102, .extra_sgprs = 6, .max_waves = 8, .vgpr_granule = 8, .vgpr_file = 512, \
-  .max_scratch = 131056
+  .max_scratch = 131056, .has_accumulators = true
 
 static const struct amdgpu_chip chips[AMDGPU_CHIP_COUNT] = {
-    {.name = "gfx90a", .id = AMDGPU_GFX90A, .elf_machine = 0x3f, GFX9},
+    {.name = "gfx90a", .id = AMDGPU_GFX90A, .elf_machine = 0x3f, GFX9, .flushes_atomic_sums = true},
     {.name = "gfx942",
      .id = AMDGPU_GFX942,
      .elf_machine = 0x4c,
      GFX9,
      .has_flat_scratch = true,
+     .has_fine_grained_atomics = true,
      .has_forwarding_hazards = true},
     {.name = "gfx1100",
      .id = AMDGPU_GFX1100,

@@ -29,9 +29,12 @@ struct amdgpu_chip {
   bool has_sdwa;          /* see AMDGPU_SDWA */
   bool has_even_tuples;   /* of VGPRs */
   bool has_flat_scratch;  /* scratch_* reach private memory; otherwise a buffer in s[0:3] does */
-  bool has_xnack, has_sramecc;
-  bool has_forwarding_hazards; /* between neighbouring vector instructions */
-  uint8_t sgprs, extra_sgprs;  /* that code may name, and that a wave gets beyond those it uses */
+  bool has_xnack, has_sramecc, has_accumulators;
+  bool has_fine_grained_atomics; /* even float updates work in such memory, if it is not remote or they are within an
+                                    agent */
+  bool flushes_atomic_sums;      /* of f32 outside LDS, whatever the mode */
+  bool has_forwarding_hazards;   /* between neighbouring vector instructions */
+  uint8_t sgprs, extra_sgprs;    /* that code may name, and that a wave gets beyond those it uses */
   uint8_t max_waves, vgpr_granule;
   uint16_t vgpr_file;   /* of one SIMD */
   uint32_t max_scratch; /* bytes for each lane */

@@ -52,6 +52,36 @@ def test_written(name, chip, tmp_path):
     check(KERNELS / f"{name}.c", chip, tmp_path)
 
 
+def metadata(code, key):
+    return [int(number) for number in re.findall(rf"\.{key}: +(\d+)", run("llvm-readelf-22", "--notes", code).stdout)]
+
+
+@pytest.mark.parametrize("chip", gpu.CHIPS)
+def test_arrays_stay_in_registers(chip, tmp_path):
+    code = gpu.dagmill_code(bitcode(KERNELS / "arrays.c", chip, tmp_path), chip)
+    compare(KERNELS / "arrays.c", code, tmp_path)
+    assert set(metadata(code, "private_segment_fixed_size")) == {0}
+
+
+@pytest.mark.parametrize("chip", gpu.CHIPS)
+def test_floats_go_in_pairs(chip, tmp_path):
+    code = gpu.dagmill_code(bitcode(KERNELS / "pairs.c", chip, tmp_path), chip)
+    compare(KERNELS / "pairs.c", code, tmp_path)
+    packed = set(re.findall(r"v_pk_(\w+)_f32", run("llvm-objdump-22", "-d", code).stdout))
+    assert packed == (set() if chip == "gfx1100" else {"add", "mul", "fma"})
+
+
+@pytest.mark.parametrize("chip", gpu.CHIPS)
+def test_kernel_takes_few_more_registers_than_values(chip, tmp_path):
+    source, count = tmp_path / "live.c", 80
+    loads = "".join(f"u32 v{i} = ((const volatile GLOBAL u32 *)table)[id + {i}];" for i in range(count))
+    folds = "".join(f"n = n * n + v{i};" for i in reversed(range(count)))
+    source.write_text(f'#include "case.h"\nCASE(live) {{ {loads} {folds} return n; }}')
+    code = gpu.dagmill_code(bitcode(source, chip, tmp_path), chip)
+    compare(source, code, tmp_path)
+    assert count <= metadata(code, "vgpr_count")[0] <= count * 4 // 3
+
+
 @pytest.mark.parametrize("chip", gpu.CHIPS)
 def test_unoptimized(chip, tmp_path):
     check(KERNELS / "calls.c", chip, tmp_path, "-O0", cflags=["-O0", "-g"])

@@ -2,6 +2,7 @@
 #include "isel/machine/allocate/family.h"
 
 enum { SPAN = 64, CENTRE = SPAN / 2, LARGEST_FAMILY = 128 };
+enum { LONG_LIFE = 96 }; /* in positions */
 
 /* The web of `range` wants to lie `offset` units above the one whose list this is. */
 struct kinship {
@@ -16,9 +17,30 @@ static void add_kinship(struct families *families, const struct value *from, con
   *first = families->kinships.count - 1;
 }
 
+static bool lives_long(const struct value *value) { return value->last - value->def > LONG_LIFE; }
+
+/* By range: how many units of a tuple come from, or go to, values that live long. */
+static uint32_t *count_lasting_units(const struct allocation *alloc) {
+  uint32_t *units = arena_new(alloc->arena, uint32_t, alloc->ranges.count);
+  for (uint32_t i = 1; i < alloc->ranges.count; i++) {
+    vreg_id id = alloc->ranges.items[i].value;
+    const struct value *value = &alloc->values[id];
+    if (!lives_long(value) || value->flags & VALUE_REMAT) continue;
+    units[alloc->values[value->partner].range] += value->size;
+    units[alloc->values[alloc->parts[id].whole].range] += value->size;
+  }
+  return units;
+}
+
+/* Many long-lived values that each keep their place in a passing tuple would leave the registers between them empty.
+ * A copy costs less. */
+static bool leaves_gap(const struct families *families, const struct value *part, const struct value *whole) {
+  return lives_long(part) && !lives_long(whole) && 2 * families->lasting_units[whole->range] <= whole->size;
+}
+
 static void relate(struct families *families, struct value *part, vreg_id whole_id, int offset) {
   struct allocation *alloc = families->alloc;
-  if (!whole_id) return;
+  if (!whole_id || leaves_gap(families, part, &alloc->values[whole_id])) return;
   const struct value *whole = web_leader(alloc, &alloc->values[whole_id]);
   part = web_leader(alloc, part);
   if (part == whole || !part->bits || !whole->bits ||
@@ -31,6 +53,7 @@ static void relate(struct families *families, struct value *part, vreg_id whole_
 void find_kinships(struct families *families) {
   struct allocation *alloc = families->alloc;
   families->first_kinships = arena_new(alloc->arena, uint32_t, alloc->ranges.count);
+  families->lasting_units = count_lasting_units(alloc);
   families->taken = arena_new(alloc->arena, uint64_t, bitset_words(alloc->position_count + 1) * SPAN);
   array_push(alloc->arena, &families->kinships, (struct kinship){0});
   for (uint32_t i = 1; i < alloc->ranges.count; i++) {

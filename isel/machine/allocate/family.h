@@ -13,7 +13,8 @@ struct families {
   ARRAY(struct relative) members; /* of the family that was gathered last, its seed first */
   uint32_t *first_kinships;       /* by range; NULL where there are no tuples */
   ARRAY(struct kinship) kinships;
-  uint64_t *taken; /* the positions of the growing family, by word and offset */
+  const uint32_t *lasting_units; /* by range */
+  uint64_t *taken;               /* the positions of the growing family, by word and offset */
 };
 
 void find_kinships(struct families *families);

@@ -5,6 +5,7 @@ library_sources += files(
   'floats.c',
   'intrinsics.c',
   'merge.c',
+  'pairs.c',
   'private.c',
   'table.c',
   'wide.c',

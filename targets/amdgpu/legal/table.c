@@ -103,7 +103,7 @@ void amdgpu_legality(const struct amdgpu_subtarget *gpu, struct legality *table)
   add_vectors(table);
   memset(table->least_align_log2, 0, sizeof table->least_align_log2);
   table->aligned_spaces = 1U << AMDGPU_SPACE_LDS | 1U << AMDGPU_SPACE_REGION;
-  table->atomic_operations = (uint32_t)low_mask(ATOMIC_UMIN + 1) | 1U << ATOMIC_UINC_WRAP | 1U << ATOMIC_UDEC_WRAP;
+  table->atomic_operations = 1U << ATOMIC_SWAP | 1U << ATOMIC_ADD; /* lowering knows where there are more */
   table->custom = custom;
 }
 
@@ -111,6 +111,7 @@ void amdgpu_prepare(struct dag *dag) {
   if (dag->level) {
     amdgpu_promote_slots(dag);
     amdgpu_merge_accesses(dag);
+    amdgpu_pair_floats(dag);
   }
   amdgpu_split_wide(dag);
 }

@@ -180,7 +180,7 @@ static node_id translate(struct rebuild *rebuild, node_id id) {
 void amdgpu_split_wide(struct dag *dag) {
   static const struct rebuild_hooks hooks = {.node = translate};
   for (node_id id = 1; id < dag->node_count; id++) {
-    if (!is_candidate(dag, node_at(dag, id))) continue;
+    if (!dag->is_edited && !is_candidate(dag, node_at(dag, id))) continue;
     dag_rebuild(dag, &hooks, NULL);
     return;
   }

@@ -199,11 +199,18 @@ static node_id store_variable_arguments(struct dag *dag, const struct abi_signat
   return list;
 }
 
+static void check_convention(struct dag *dag, uint32_t convention) {
+  if (convention != IR_CONVENTION_C && convention != IR_CONVENTION_FAST && convention != IR_CONVENTION_COLD &&
+      convention != IR_CONVENTION_SPIR_FUNCTION)
+    dag_fail(dag, FAILURE_UNSUPPORTED, "calling convention %u is not supported on AMDGPU", convention);
+}
+
 static dag_type input_type(enum amdgpu_input input) { return (dag_type)(32 * amdgpu_input_units(input)); }
 
 void amdgpu_lower_entry(struct dag *dag, struct abi_signature *signature) {
   struct amdgpu_function *function = amdgpu_function_of(dag);
   struct amdgpu_lowering *lowering = function->lowering = arena_new(dag->arena, struct amdgpu_lowering, 1);
+  if (!function->is_kernel) check_convention(dag, signature->convention);
   if (signature->is_variadic && function->is_kernel) dag_fail(dag, FAILURE_INPUT, "a kernel has variable arguments");
   struct abi_signature *declared = signature, extended;
   if (signature->is_variadic) *(signature = &extended) = with_list_argument(dag, declared, 0);
@@ -324,6 +331,7 @@ void amdgpu_lower_call(struct dag *dag, struct abi_call *call) {
   struct abi_signature *signature = &call->signature;
   if (call->unwind || call->must_be_tail)
     dag_fail(dag, FAILURE_UNSUPPORTED, "%s not supported on AMDGPU", call->unwind ? "exceptions are" : "musttail is");
+  if (signature->convention != IR_CONVENTION_GPU_KERNEL) check_convention(dag, signature->convention);
   struct abi_signature passed = *signature;
   if (signature->is_variadic) passed = with_list_argument(dag, signature, store_variable_arguments(dag, signature));
   node_id pointer =

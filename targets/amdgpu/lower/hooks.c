@@ -80,10 +80,12 @@ static bool asm_constraint(struct dag *dag, struct span code, dag_type type, nod
   } else if (code.length == 1 && strchr("IJABC", code.data[0])) {
     *out = (struct asm_constraint){{.type = TYPE_I32, .kind = BIND_IMMEDIATE}, 1, 0};
     return node_op(dag, value) == OP_CONST;
-  } else if (!span_is(code, "v") && !span_is(code, "s") && !span_is(code, "r")) {
+  } else if (!span_is(code, "v") && !(span_is(code, "a") && amdgpu_chip_of(dag)->has_accumulators) &&
+             !span_is(code, "s") && !span_is(code, "r")) {
     return false;
   }
-  bool is_vector_register = reg ? amdgpu_is_vgpr(reg) : code.data[0] == 'v';
+  /* A VGPR serves wherever an accumulation register does, once the assembler takes v_accvgpr_* as plain moves. */
+  bool is_vector_register = reg ? amdgpu_is_vgpr(reg) : code.data[0] == 'v' || code.data[0] == 'a';
   unsigned register_class = amdgpu_class(is_vector_register ? AMDGPU_VECTOR : AMDGPU_SCALAR, units);
   *out = (struct asm_constraint){{amdgpu_tuple_type(dag, units), reg, .register_class = (uint8_t)register_class}, 1, 0};
   return true;
@@ -131,6 +133,7 @@ void amdgpu_init_lowering(struct amdgpu_target *target) {
       .lower_return_address = lower_return_address,
       .lower_thread_pointer = lower_thread_pointer,
       .lower_space_cast = lower_space_cast,
+      .lower_atomic = amdgpu_lower_atomic,
       .lower_intrinsic = amdgpu_lower_intrinsic,
       .asm_constraint = asm_constraint,
       .asm_clobber = asm_clobber,

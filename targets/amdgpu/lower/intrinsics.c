@@ -42,7 +42,7 @@ static node_id workitem_id(struct dag *dag, unsigned dimension) {
   return dag_op(dag, OP_ASSUME_ZEXT, TYPE_I32, id, log2_ceil(size), 0);
 }
 
-static node_id is_in_aperture(struct dag *dag, node_id pointer, register_id aperture) {
+node_id amdgpu_is_in_aperture(struct dag *dag, node_id pointer, register_id aperture) {
   node_id base = dag_op(dag, OP_HALF, TYPE_I32, dag_op(dag, OP_GPU_APERTURE, TYPE_I64, aperture, 0, 0), 1, 0);
   return dag_compare(dag, EQ, dag_op(dag, OP_HALF, TYPE_I32, pointer, 1, 0), base);
 }
@@ -53,8 +53,10 @@ static node_id ask_about_launch(struct dag *dag, const struct intrinsic_call *ca
   static const char *const workitems[] = {"workitem.id.x", "workitem.id.y", "workitem.id.z"};
   const struct abi_signature *signature = &call->signature;
   if (signature->argument_count == 1 && signature->arguments[0].type == TYPE_I64) {
-    if (span_is(name, "is.shared")) return is_in_aperture(dag, signature->arguments[0].value, AMDGPU_SHARED_BASE);
-    if (span_is(name, "is.private")) return is_in_aperture(dag, signature->arguments[0].value, AMDGPU_PRIVATE_BASE);
+    if (span_is(name, "is.shared"))
+      return amdgpu_is_in_aperture(dag, signature->arguments[0].value, AMDGPU_SHARED_BASE);
+    if (span_is(name, "is.private"))
+      return amdgpu_is_in_aperture(dag, signature->arguments[0].value, AMDGPU_PRIVATE_BASE);
   }
   if (signature->argument_count) return 0;
   for (unsigned i = 0; i < COUNT_OF(inputs); i++)
@@ -80,6 +82,7 @@ static bool control_wave(struct dag *dag, struct intrinsic_call *call, struct sp
       {"wave.barrier", AMDGPU_SCHEDULING_BARRIER, 0, 0, TYPE_VOID},
       {"sched.barrier", AMDGPU_SCHEDULING_BARRIER, 0, 0, TYPE_VOID},
       {"sched.group.barrier", AMDGPU_SCHEDULING_BARRIER, 0, 0, TYPE_VOID},
+      {"unreachable", AMDGPU_SCHEDULING_BARRIER, 0, 0, TYPE_VOID},
       {"iglp.opt", AMDGPU_SCHEDULING_BARRIER, 0, 0, TYPE_VOID},
       {"s.waitcnt", AMDGPU_S_WAITCNT, 1, 1, TYPE_VOID},
       {"s.sleep", AMDGPU_S_SLEEP, 1, 1, TYPE_VOID},
@@ -144,7 +147,7 @@ static bool dispatch(struct dag *dag, struct intrinsic_call *call) {
     if (!call->signature.arguments[i].value) return false;
   return amdgpu_lower_pure_intrinsic(dag, call) || (result && (result->value = ask_about_launch(dag, call, name))) ||
          amdgpu_lower_lane_intrinsic(dag, call, name) || control_wave(dag, call, name) ||
-         amdgpu_lower_buffer_intrinsic(dag, call, name);
+         amdgpu_lower_buffer_intrinsic(dag, call, name) || amdgpu_lower_old_atomic(dag, call, name);
 }
 
 bool amdgpu_lower_intrinsic(struct dag *dag, struct intrinsic_call *call) {

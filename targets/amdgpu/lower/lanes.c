@@ -63,6 +63,16 @@ static node_id ballot(struct dag *dag, const struct intrinsic_call *call, node_i
   return dag_resize(dag, lanes, call->signature.results[0].type, EXTEND_ZERO);
 }
 
+/* Each lane's own bit of a mask. */
+static node_id inverse_ballot(struct dag *dag, const struct intrinsic_call *call) {
+  unsigned lanes = amdgpu_chip_of(dag)->wave_size;
+  node_id mask = argument(dag, call, 0, (dag_type)lanes), lane = dag_const(dag, TYPE_I32, 0);
+  for (unsigned half = 0; half < lanes / 32; half++)
+    lane = dag_make_list(dag, OP_INTRINSIC, TYPE_I32, (node_id[]){dag_const(dag, TYPE_I32, UINT32_MAX), lane}, 2,
+                         AMDGPU_V_MBCNT_LO_U32_B32 + half);
+  return dag_cast(dag, OP_TRUNC, TYPE_I1, dag_binary(dag, OP_LSHR, mask, lane));
+}
+
 static node_id compare_lanes(struct dag *dag, const struct intrinsic_call *call, bool on_floats) {
   enum { FIRST_INT_PREDICATE = 32 };
   static const uint8_t int_predicates[] = {EQ, NE, UGT, UGE, ULT, ULE, SGT, SGE, SLT, SLE};
@@ -126,6 +136,7 @@ bool amdgpu_lower_lane_intrinsic(struct dag *dag, struct intrinsic_call *call, s
     if (amdgpu_is_intrinsic(name, move->name)) return (*result = move_words(dag, call, move));
   if (call->signature.results[0].type <= TYPE_I64) {
     if (amdgpu_is_intrinsic(name, "ballot")) return (*result = ballot(dag, call, argument(dag, call, 0, TYPE_I1)));
+    if (amdgpu_is_intrinsic(name, "inverse.ballot")) return (*result = inverse_ballot(dag, call));
     if (amdgpu_is_intrinsic(name, "icmp") || amdgpu_is_intrinsic(name, "fcmp"))
       return (*result = compare_lanes(dag, call, name.data[0] == 'f'));
   }

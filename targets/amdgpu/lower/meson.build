@@ -1,4 +1,5 @@
 library_sources += files(
+  'atomics.c',
   'buffers.c',
   'calls.c',
   'hooks.c',

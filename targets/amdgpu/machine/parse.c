@@ -67,7 +67,15 @@ static bool is_matrix_alias(struct span text, const char *name) {
   return true;
 }
 
+/* The constraint "a" gives VGPRs. */
+static bool moves_accumulator(struct span mnemonic) {
+  return span_take(&mnemonic, "v_accvgpr_") &&
+         (span_take(&mnemonic, "read") || span_take(&mnemonic, "write") || span_take(&mnemonic, "mov")) &&
+         (!mnemonic.length || span_is(mnemonic, "_b32"));
+}
+
 static unsigned find_opcode(const struct parser *parser, struct span mnemonic) {
+  if (parser->chip->has_accumulators && moves_accumulator(mnemonic)) return AMDGPU_V_MOV_B32;
   for (unsigned opcode = M_FIRST_TARGET; opcode < AMDGPU_PRIVATE_LOAD_UBYTE; opcode++) {
     const struct amdgpu_row *row = amdgpu_row(opcode);
     if (row->info.name[0] != mnemonic.data[0] || !amdgpu_has(parser->chip, opcode)) continue;

@@ -72,13 +72,17 @@ static void access_buffer(struct selection *s, unsigned opcode, const node_id *i
   amdgpu_function_of(s->dag)->has_divergent_buffers |= resource_differs || offset_differs;
   struct operand operands[6];
   unsigned has_result = count == 4 || use_count(s->dag, s->root) > 1, at = 0;
-  if (has_result) operands[at++] = select_result(s);
+  /* An atomic's result replaces its data, or the first half of that. */
+  bool is_half = has_result && count == 5 && units_of(s, in[4]) > units_of(s, s->root);
+  if (has_result) operands[at++] = is_half ? new_vector(s, units_of(s, in[4])) : select_result(s);
   if (count == 5) operands[at++] = vector_register(s, whole(in[4]), units_of(s, in[4]));
+  if (count == 5 && has_result) operands[1] = tied(operands[1]);
   operands[at++] = vector_register(s, whole(in[1]), units_of(s, in[1]));
   operands[at++] = (resource_differs ? vector_register : scalar_register)(s, whole(in[0]), 4);
   operands[at++] = immediate_operand(0);
   operands[at++] = offset_differs ? vector_register(s, whole(in[2]), 1) : scalar_operand(s, whole(in[2]));
   select_emit(s, opcode, has_result, operands, at)->modifiers = (uint16_t)immediate_at(s, in[3]);
+  if (is_half) select_emit(s, M_EXTRACT, 1, OPERAND_LIST(select_result(s), operands[0], immediate_operand(0)));
 }
 
 static void control_wave(struct selection *s, const struct node *node, const node_id *in) {

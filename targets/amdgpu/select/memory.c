@@ -229,15 +229,8 @@ bool amdgpu_select_store(struct selection *s, const struct node *node) {
 }
 
 static unsigned atomic_row(const struct node *node) {
-  static const uint16_t rows[ATOMIC_OPERATION + 1] = {
-      [ATOMIC_SWAP] = AMDGPU_FLAT_ATOMIC_SWAP,     [ATOMIC_ADD] = AMDGPU_FLAT_ATOMIC_ADD,
-      [ATOMIC_SUB] = AMDGPU_FLAT_ATOMIC_SUB,       [ATOMIC_AND] = AMDGPU_FLAT_ATOMIC_AND,
-      [ATOMIC_OR] = AMDGPU_FLAT_ATOMIC_OR,         [ATOMIC_XOR] = AMDGPU_FLAT_ATOMIC_XOR,
-      [ATOMIC_SMAX] = AMDGPU_FLAT_ATOMIC_SMAX,     [ATOMIC_SMIN] = AMDGPU_FLAT_ATOMIC_SMIN,
-      [ATOMIC_UMAX] = AMDGPU_FLAT_ATOMIC_UMAX,     [ATOMIC_UMIN] = AMDGPU_FLAT_ATOMIC_UMIN,
-      [ATOMIC_UINC_WRAP] = AMDGPU_FLAT_ATOMIC_INC, [ATOMIC_UDEC_WRAP] = AMDGPU_FLAT_ATOMIC_DEC};
-  unsigned row = node->op == OP_COMPARE_SWAP ? AMDGPU_FLAT_ATOMIC_CMPSWAP : rows[node->flags & ATOMIC_OPERATION];
-  return row && node->type == TYPE_I64 ? row + (AMDGPU_FLAT_ATOMIC_SWAP_X2 - AMDGPU_FLAT_ATOMIC_SWAP) : row;
+  if (node->op == OP_ATOMIC) return amdgpu_atomic_row(node->flags & ATOMIC_OPERATION, node->type);
+  return node->type == TYPE_I64 ? AMDGPU_FLAT_ATOMIC_CMPSWAP_X2 : AMDGPU_FLAT_ATOMIC_CMPSWAP;
 }
 
 bool amdgpu_select_atomic(struct selection *s, const struct node *node) {
@@ -245,7 +238,7 @@ bool amdgpu_select_atomic(struct selection *s, const struct node *node) {
   const node_id *inputs = node_inputs(s->dag, node);
   node_id pointer = inputs[0], expected = inputs[1], value = inputs[input_count(s->dag, node) - 1];
   unsigned row = atomic_row(node), units = units_of(s, s->root), count = 0;
-  if (!row || access.space == AMDGPU_SPACE_PRIVATE) return false;
+  if (!row) return false;
   struct address address = find_address(s, pointer, family_of(s->dag, access.space), 0);
   struct operand lead[3];
   bool has_result = use_count(s->dag, s->root) > 1;
