@@ -47,7 +47,7 @@ def check(source, chip, folder, *flags, cflags=()):
 
 
 @pytest.mark.parametrize("chip", gpu.CHIPS)
-@pytest.mark.parametrize("name", ["calls", "pressure"])
+@pytest.mark.parametrize("name", ["calls", "pressure", "rarities"])
 def test_written(name, chip, tmp_path):
     check(KERNELS / f"{name}.c", chip, tmp_path)
 

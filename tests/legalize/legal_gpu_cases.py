@@ -45,7 +45,7 @@ def by_host(function):
 
 
 def rewritten_floats():
-    """One for each rule that the graph interpreter cannot check."""
+    """One for each rule that may change a rounding or a NaN."""
     product, negate = "%p = fmul contract float %a, %b\n", "\n%r = fneg float %p"
     cases = {
         product + "%r = fadd contract float %p, %c": lambda a, b, c: add(multiply(a, b), c),

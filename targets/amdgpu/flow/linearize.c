@@ -388,6 +388,7 @@ static void build_block(struct linearizer *wave) {
 
   const struct instruction *terminator = &wave->source.instructions.items[source->end - 1];
   const struct machine_edge *edges = wave->source.edges.items + source->first_edge;
+  dag_ensure(code->dag, terminator->opcode != AMDGPU_TAIL_CALL || !wave->waiting);
   if (is_divergent(terminator))
     branch_divergently(wave, terminator, edges);
   else if (source->edge_count == 2)

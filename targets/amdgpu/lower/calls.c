@@ -275,7 +275,8 @@ static void pass_inputs(struct site_builder *site, node_id callee) {
   }
 }
 
-static node_id make_call(struct dag *dag, const struct abi_signature *signature, node_id callee, node_id pointer) {
+static node_id make_call(struct dag *dag, unsigned op, const struct abi_signature *signature, node_id callee,
+                         node_id pointer) {
   struct site_builder site = {.dag = dag, .site = {.clobbers = &amdgpu_of(dag)->call_clobbers, .never_throws = true}};
   struct convention arguments = {dag, .vgprs = pointer != 0, .vgpr_limit = ARGUMENT_VGPRS};
   site_input(&site, callee, NO_REGISTER);
@@ -283,9 +284,20 @@ static node_id make_call(struct dag *dag, const struct abi_signature *signature,
   send(&site, &arguments, signature->arguments, signature->argument_count);
   dag->frame.outgoing_bytes = max_u32(dag->frame.outgoing_bytes, arguments.offset);
   pass_inputs(&site, callee);
-  if (!pointer)
+  if (!pointer && op == OP_CALL)
     expect(&site, (struct convention){dag, .vgpr_limit = RESULT_VGPRS}, signature->results, signature->result_count);
-  return site_finish(&site, OP_CALL);
+  return site_finish(&site, op);
+}
+
+/* The whole wave leaves, so no lane may be waiting for another path. */
+static bool can_be_tail(struct dag *dag, const struct abi_call *call) {
+  const struct abi_signature *signature = &call->signature;
+  uint64_t words = 0;
+  for (uint32_t i = 0; i < signature->argument_count; i++)
+    words += signature->arguments[i].is_byval ? ARGUMENT_VGPRS + 1 : word_count(dag, signature->arguments[i].type);
+  return dag->body->block_count == 1 && !amdgpu_function_of(dag)->is_kernel &&
+         node_op(dag, call->callee) == OP_SYMBOL && !signature->is_variadic && words <= ARGUMENT_VGPRS &&
+         results_fit(dag, signature);
 }
 
 /* Lanes may call different functions, so the first lane's is called by all that agree with it, until none is left.
@@ -329,9 +341,15 @@ static void end_turns(struct dag *dag, struct abi_signature *signature, block_id
 
 void amdgpu_lower_call(struct dag *dag, struct abi_call *call) {
   struct abi_signature *signature = &call->signature;
-  if (call->unwind || call->must_be_tail)
-    dag_fail(dag, FAILURE_UNSUPPORTED, "%s not supported on AMDGPU", call->unwind ? "exceptions are" : "musttail is");
+  if (call->unwind) dag_fail(dag, FAILURE_UNSUPPORTED, "exceptions are not supported on AMDGPU");
   if (signature->convention != IR_CONVENTION_GPU_KERNEL) check_convention(dag, signature->convention);
+  if (call->may_be_tail && can_be_tail(dag, call)) {
+    call->node = make_call(dag, OP_TAIL_CALL, signature, call->callee, 0);
+    return;
+  }
+  if (call->must_be_tail)
+    dag_fail(dag, FAILURE_UNSUPPORTED,
+             "on AMDGPU a musttail call must be direct, pass all in registers, and be in a function of one block");
   struct abi_signature passed = *signature;
   if (signature->is_variadic) passed = with_list_argument(dag, signature, store_variable_arguments(dag, signature));
   node_id pointer =
@@ -339,7 +357,7 @@ void amdgpu_lower_call(struct dag *dag, struct abi_call *call) {
   block_id loop = 0, after = 0;
   node_id callee =
       node_op(dag, call->callee) == OP_SYMBOL ? call->callee : take_turns(dag, call->callee, &loop, &after);
-  call->node = make_call(dag, &passed, callee, pointer);
+  call->node = make_call(dag, OP_CALL, &passed, callee, pointer);
   if (!pointer)
     receive((struct convention){dag, .vgpr_limit = RESULT_VGPRS}, signature->results, signature->result_count,
             call->node, 0);

@@ -50,6 +50,10 @@ static bool select_address(struct selection *s, symbol_ref symbol, uint32_t offs
   return true;
 }
 
+static bool select_low_part(struct selection *s, node_id value) {
+  return node_type(s->dag, s->root) == TYPE_I1 ? amdgpu_select_low_bit(s, value) : finish_as(s, dword(value, 0));
+}
+
 static bool select_inverted_logic(struct selection *s, node_id logic, node_id a, node_id b) {
   return two(s, on_masks(s, AMDGPU_S_NAND_B32 + 2 * (node_op(s->dag, logic) - OP_AND)), a, b);
 }
@@ -127,6 +131,12 @@ static bool select_count(struct selection *s, unsigned opcode, const struct node
   return finish(s, on(s, S_MIN_U32, V_MIN_U32), number(32), compute(s, opcode, whole(node->in[0])));
 }
 
+static float as_single(uint64_t bits) {
+  float value;
+  memcpy(&value, &(uint32_t){(uint32_t)bits}, sizeof value);
+  return value;
+}
+
 static bool is_plain_vector(const struct selection *s, node_id id) {
   unsigned op = node_op(s->dag, id);
   return op != OP_FNEG && op != OP_FABS && !is_scalar(s, id);
@@ -201,8 +211,7 @@ static bool select_packed(struct selection *s, node_id low, node_id high) {
 static bool select_tuple(struct selection *s, const struct node *node) {
   struct source parts[32];
   unsigned count = units_of(s, s->root);
-  for (unsigned i = 0; i < count; i++)
-    parts[i] = whole(node->op == OP_SPLAT ? node->in[0] : node_inputs(s->dag, node)[i]);
+  for (unsigned i = 0; i < count; i++) parts[i] = whole(node_inputs(s->dag, node)[i]);
   return finish_tuple(s, parts, count);
 }
 

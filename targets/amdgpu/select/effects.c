@@ -136,7 +136,7 @@ bool amdgpu_select_call(struct selection *s, const struct node *node) {
   bool is_direct = node_op(s->dag, callee) == OP_SYMBOL && !node_in(s->dag, callee, 1);
   struct operand target =
       is_direct ? select_symbol(s, node_in(s->dag, callee, 0), 0, 0) : scalar_register(s, whole(callee), 2);
-  select_site(s, AMDGPU_CALL, &target, 1, 1);
+  select_site(s, node->op == OP_TAIL_CALL ? AMDGPU_TAIL_CALL : AMDGPU_CALL, &target, 1, 1);
   return true;
 }
 

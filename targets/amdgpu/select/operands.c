@@ -248,7 +248,10 @@ struct source emit_alu(struct selection *s, struct alu alu, const struct source 
   if (carries)
     operands[1] = !alu.carry && chip_of(s)->is_gfx11 ? register_operand(AMDGPU_NULL) : new_scalar(s, mask_units(s));
   if (alu.carry) *alu.carry = in_scalar(operands[1]);
-  select_emit(s, alu.opcode, defs, operands, defs + count)->modifiers = (uint16_t)reading.modifiers;
+  struct instruction *instruction = select_emit(s, alu.opcode, defs, operands, defs + count);
+  instruction->modifiers = (uint16_t)reading.modifiers;
+  /* These are chosen for their carry in SCC, which allocation does not see, so they must stay even if unread. */
+  if (alu.opcode == AMDGPU_S_ADD_U32 || alu.opcode == AMDGPU_S_SUB_U32) instruction->flags |= INSTRUCTION_ORDERED;
   return gives_scalar ? in_scalar(operands[0]) : in_vector(operands[0]);
 }
 

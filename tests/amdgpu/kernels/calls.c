@@ -74,3 +74,10 @@ NOINLINE u32 far_array(u32 seed) {
   return words[1] * words[1499] + words[1200 + seed % 50];
 }
 CASE(large_frame) { return far_array(table[id]); }
+
+/* The second passes its arguments on in other registers, and has a frame and saved registers to undo first. */
+NOINLINE u64 last_step(u32 a, u64 b, u32 c) { return a % 7 ? b * c : b + a; }
+NOINLINE u64 only_forwards(u32 a, u32 b) { return last_step(b, a, a ^ b); }
+NOINLINE u64 forwards_later(u32 a, u32 b) { return only_forwards(only_forwards(a, 3) >> 5, a + b); }
+
+CASE(tail_calls) { return id % 3 ? forwards_later(table[id], n) >> 9 : id; }
