@@ -1,6 +1,4 @@
 """dagmill-cluster, on this machine's loopback address only."""
-import logging
-from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
@@ -9,16 +7,6 @@ from support.samples import object_of, sample
 
 pytestmark = pytest.mark.outside
 CLUSTER = (ROOT / "cli/cluster/dagmill_cluster.py", f"--dagmill={DAGMILL}")
-
-
-@pytest.fixture(scope="module")
-def scheduler(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
-    from distributed import LocalCluster
-
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0",
-                      worker_dashboard_address="127.0.0.1:0", silence_logs=logging.CRITICAL,
-                      local_directory=str(tmp_path_factory.mktemp("dask"))) as cluster:
-        yield f"--scheduler={cluster.scheduler_address}"
 
 
 def script(path: Path, body: str) -> str:
@@ -42,11 +30,12 @@ def test_a_worker_dies_in_the_middle(tmp_path: Path, scheduler: str) -> None:
     tool = script(tmp_path / "tool",
                   f'case "$*" in *shard=3/*) mkdir {tmp_path}/died 2>/dev/null && kill -9 $PPID; esac\n'
                   f'exec {DAGMILL} "$@"')
-    run(*CLUSTER, scheduler, tool, "--shards=6", module, "-o", tmp_path / "m.o")
+    run(*CLUSTER, "--scheduler", scheduler, tool, "--shards=6", module, "-o", tmp_path / "m.o")
     assert (tmp_path / "died").exists() and (tmp_path / "m.o").read_bytes() == object_of(module)
 
 
 def test_a_worker_with_another_build_is_refused(tmp_path: Path, scheduler: str) -> None:
     tool = script(tmp_path / "tool", "echo 'dagmill 0.0.1 (build 0)'")
-    assert "a worker has 'dagmill 0.0.1" in run(*CLUSTER, scheduler, tool, sample(tmp_path / "m.ll"), status=1).stderr
+    errors = run(*CLUSTER, "--scheduler", scheduler, tool, sample(tmp_path / "m.ll"), status=1).stderr
+    assert "a worker has 'dagmill 0.0.1" in errors
     assert not (tmp_path / "m.o").exists()

@@ -6,23 +6,38 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 LAYERS = "base perf sched ir io dag rules legalize combine isel targets driver cli".split()
-TARGET_NAME = re.compile(r"(?i)mips|amdgpu|amdgcn")
-COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+TARGET_NAME = re.compile(r"(?i)mips|amdgpu|amdgcn|gfx\d")
+# Their words are the input's, not ours: LLVM's calling conventions and families of intrinsics, and DWARF's languages.
+VOCABULARIES = {"ir/text/keywords.c", "dag/lower/intrinsics.c", "ir/dwarf.def"}
+STRING = re.compile(r'"(?:\\.|[^"\\\n])*"')
+
+
+def include_problems(path: Path, text: str) -> Iterator[str]:
+    layer = path.parts[0]
+    for included in map(Path, re.findall(r'(?m)^# *include "([^"]+)"', text)):
+        folder = included.parts[0]
+        if folder not in LAYERS:
+            if str(included) != "dagmill.h":
+                yield f"includes {included}, which is not in a folder of the product"
+        elif LAYERS.index(folder) > LAYERS.index(layer):
+            yield f"includes {included}, which is above it"
+        elif folder == "targets" and len(path.parts) > 2 and included.parts[:2] != path.parts[:2]:
+            yield f"includes {included}, which is not its own target's"
+        elif folder == "targets" and layer != "targets":
+            yield f"includes {included}; targets are reached through isel/target.h"
+        elif folder == "driver" and layer == "cli":
+            yield f"includes {included}; the command reaches the compiler through dagmill.h"
 
 
 def problems(path: Path) -> Iterator[str]:
-    layer, text = path.parts[0], (ROOT / path).read_text()
-    for included in re.findall(r'(?m)^#include "(\w+/[^"]+)"', text):
-        folder = included.split("/")[0]
-        if folder in LAYERS and LAYERS.index(folder) > LAYERS.index(layer):
-            yield f"includes {included}, which is above it"
-        if folder == "targets" and layer != "targets":
-            yield f"includes {included}; targets are reached through isel/target.h"
-        if folder == "driver" and layer == "cli":
-            yield f"includes {included}; the command reaches the compiler through dagmill.h"
-    if layer != "targets" and (name := TARGET_NAME.search(COMMENT_OR_STRING.sub("", text))):
-        yield f"names the target '{name[0]}' in its code"
+    text = (ROOT / path).read_text()
+    yield from include_problems(path, text)
+    if str(path) in VOCABULARIES:
+        text = re.sub(r"(?m)^DWARF\(.*", "", STRING.sub("", text))
+    if path.parts[0] != "targets" and (name := TARGET_NAME.search(text)):
+        yield f"names the target '{name[0]}'"
 
 
-files = [path.relative_to(ROOT) for layer in LAYERS for path in sorted((ROOT / layer).rglob("*.[ch]"))]
+files = [path.relative_to(ROOT) for layer in LAYERS for path in sorted((ROOT / layer).rglob("*"))
+         if path.suffix in (".c", ".h", ".def", ".rules")]
 sys.exit("\n".join(f"{path}: {problem}" for path in files for problem in problems(path)) or 0)
