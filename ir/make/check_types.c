@@ -5,6 +5,8 @@
 void ir_reject_types(struct arena *arena, const struct ir_body *body, const struct ir_instruction *instruction) {
   bool is_call = ir_is_call(instruction->opcode);
   uint32_t count = is_call ? instruction->call->argument_count : instruction->operand_count;
+  ir_refuse_large_value(arena, instruction->type);
+  for (uint32_t i = 0; i < count; i++) ir_refuse_large_value(arena, ir_value_type(body, instruction->operands[i]));
   struct buffer text = {.arena = arena};
   buffer_print(&text, "'%s'", ir_opcode_name(instruction->opcode));
   if (is_call && instruction->call->callee)

@@ -56,9 +56,11 @@ static void check_function(const struct ir_global *global, struct arena *arena) 
   if (global->linkage == IR_LINKAGE_COMMON || global->linkage == IR_LINKAGE_APPENDING)
     reject(arena, global, "has a linkage that a function cannot have");
   if (global->is_defined && global->intrinsic) reject(arena, global, "is an intrinsic, so it cannot have a body");
+  if (global->is_defined) ir_refuse_large_value(arena, type->element);
   if (global->is_defined && !type->element->first_class && type->element->kind != IR_TYPE_VOID)
     reject(arena, global, "has a result type that no value can have");
   for (uint32_t i = 0; i < type->count; i++) {
+    if (global->is_defined) ir_refuse_large_value(arena, type->members[i]);
     if (global->is_defined && !type->members[i]->first_class)
       reject(arena, global, "has a parameter type that no value can have");
     if (type->members[i]->kind != IR_TYPE_POINTER &&

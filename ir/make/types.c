@@ -131,7 +131,8 @@ static void lay_out(const struct ir_types *types, struct ir_type *type) {
   } else if (type->kind == IR_TYPE_STRUCT) {
     lay_out_struct(types, type);
   }
-  type->first_class = type->sized && type->parts <= IR_MAX_AGGREGATE_VALUE_LEAVES;
+  type->first_class =
+      type->sized && type->parts <= IR_MAX_AGGREGATE_VALUE_LEAVES && type->size <= IR_MAX_AGGREGATE_VALUE_BYTES;
 }
 
 static const struct ir_type *create(const struct ir_types *types, const struct ir_type *key) {
@@ -185,11 +186,20 @@ const struct ir_type *ir_pointer_type(struct ir_types *types, uint64_t address_s
   return intern(types, &(struct ir_type){.kind = IR_TYPE_POINTER, .address_space = (uint32_t)address_space});
 }
 
+void ir_refuse_large_value(struct arena *arena, const struct ir_type *type) {
+  if (type->sized && !type->first_class)
+    unsupported(arena, "a value of type %s is over the limit of %d members or %d bytes", ir_type_name(type).text,
+                IR_MAX_AGGREGATE_VALUE_LEAVES, IR_MAX_AGGREGATE_VALUE_BYTES);
+}
+
 const struct ir_type *ir_vector_type(struct ir_types *types, const struct ir_type *element, uint64_t count) {
   if (!count || element->kind < IR_TYPE_INTEGER || element->kind > IR_TYPE_POINTER)
     invalid(types->arena, "a vector cannot hold %" PRIu64 " of %s", count, ir_type_name(element).text);
   if (count > IR_MAX_VECTOR_LENGTH)
     unsupported(types->arena, "a vector of %" PRIu64 " elements is over the limit of %d", count, IR_MAX_VECTOR_LENGTH);
+  if (count * element->bits / 8 > IR_MAX_VECTOR_BYTES)
+    unsupported(types->arena, "a vector of %" PRIu64 " %s is over the limit of %d bytes", count,
+                ir_type_name(element).text, IR_MAX_VECTOR_BYTES);
   return intern(types, &(struct ir_type){.kind = IR_TYPE_VECTOR, .element = element, .count = count});
 }
 

@@ -56,3 +56,6 @@ const struct ir_type *ir_exchange_type(struct ir_types *types, const struct ir_t
 /* The part of an aggregate that extractvalue's indices lead to. */
 const struct ir_type *ir_indexed_type(struct arena *arena, const struct ir_type *type, const uint32_t *indices,
                                       uint32_t count);
+
+/* Fails if only its size keeps the type from being that of an operand or a result. */
+void ir_refuse_large_value(struct arena *arena, const struct ir_type *type);

@@ -34,3 +34,11 @@ def test_target(kind, tmp_path):
     bad += [damage(rng.choice(good), rng) for _ in range(DAMAGED_INPUTS)]
     found, _ = verdicts(kind, bad, tmp_path)
     assert len(found) == len(bad) and "refused" in found
+
+
+def test_a_huge_count_anywhere_in_bitcode_allocates_nothing(tmp_path):
+    """A run of ones turns whichever number it meets into one of up to 34 bits. A target has 64 MiB."""
+    whole = next(seeds.refused_modules("bitcode"))
+    inputs = [whole[:at] + b"\xff" * (4 + at % 2) + b"\0" + whole[at + 5 + at % 2:] for at in range(len(whole))]
+    found, errors = verdicts("bitcode", inputs, tmp_path)
+    assert len(found) > 3000 and "out of memory" not in errors

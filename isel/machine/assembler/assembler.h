@@ -122,6 +122,9 @@ struct span asm_next_statement(const struct assembler *assembler, struct span *t
 /* Assembles text that has no comments, from within a statement. */
 void asm_run(struct assembler *assembler, struct span text);
 
+/* Fails if macros may not expand to that many more bytes. */
+void asm_check_expansion(struct assembler *assembler, uint64_t bytes);
+
 /* inline.c */
 
 /* What `$N` or `${N:modifier}` stands for. `modifier` is 0 for none. */

@@ -9,7 +9,7 @@ enum { MAX_PIECE_BYTES = 1 << 30, MAX_ALIGN_SHIFT = 24 };
 static void fill(struct assembler *assembler, uint64_t count, unsigned size, uint64_t value) {
   struct piece *piece = assembler->piece;
   if (count > MAX_PIECE_BYTES || piece->bytes.length + piece->zeros + count * size > MAX_PIECE_BYTES)
-    asm_fail(assembler, "the size is negative or too large");
+    asm_fail(assembler, "the size is negative or over the limit of 1 GiB");
   if (piece->section.type == SHT_NOBITS) {
     if (value) asm_fail(assembler, "the section holds only zeros");
     piece->zeros += count * size;
@@ -122,7 +122,7 @@ static void add_padding(struct assembler *assembler, unsigned is_shift) {
   struct piece *piece = assembler->piece;
   uint64_t amount = (uint64_t)asm_number(assembler), alignment = is_shift ? 1ULL << (amount & 63) : max_u64(amount, 1);
   if (amount > (is_shift ? MAX_ALIGN_SHIFT : 1U << MAX_ALIGN_SHIFT) || !is_pow2(alignment))
-    asm_fail(assembler, "bad alignment");
+    asm_fail(assembler, "an alignment must be a power of two, and at most 16 MiB");
   uint64_t byte = next_number(assembler, UINT64_MAX), most = next_number(assembler, UINT64_MAX);
   uint64_t gap = -(piece->bytes.length + piece->zeros) & (alignment - 1);
   piece->alignment = max_u64(piece->alignment, alignment);

@@ -91,7 +91,7 @@ static struct asm_value parse_binary(struct assembler *assembler, int level, uns
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_NESTING */
 static struct asm_value parse_unary(struct assembler *assembler, unsigned nesting) {
-  if (nesting++ == MAX_NESTING) asm_fail(assembler, "the expression nests too deeply");
+  if (nesting++ == MAX_NESTING) asm_fail(assembler, "the expression nests too deeply: the limit is 100 levels");
   if (asm_take(assembler, "+")) return parse_unary(assembler, nesting);
   if (asm_take(assembler, "-")) return negate(parse_unary(assembler, nesting));
   if (asm_take(assembler, "~"))

@@ -55,7 +55,7 @@ static void run_with(struct assembler *assembler, struct span body, const struct
     struct span value = longest ? longest->value : SPAN("\\");
     buffer_append(&text, value.data, value.length);
     if (longest) body = (struct span){body.data + longest->name.length, body.length - longest->name.length};
-    if (text.length >> 26) asm_fail(assembler, "it expands too far");
+    asm_check_expansion(assembler, text.length);
   }
   asm_run(assembler, buffer_span(&text));
 }
@@ -141,6 +141,7 @@ bool asm_macro_directive(struct assembler *assembler, struct span name, struct s
   } else if (span_is(name, ".rept")) {
     int64_t count = asm_number(assembler);
     struct span body = take_body(assembler, following, is_repeat, ".endr", NULL);
+    if (count > 0) asm_check_expansion(assembler, saturating_size((size_t)count, body.length + 1));
     for (int64_t i = 0; i < count; i++) asm_run(assembler, body);
   } else if (span_is(name, ".irp")) {
     repeat_for_each(assembler, following);

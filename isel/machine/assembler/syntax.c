@@ -178,11 +178,18 @@ static void run_statement(struct assembler *assembler, struct span *following) {
   if (assembler->rest.length) asm_fail(assembler, "unexpected text at the end");
 }
 
+void asm_check_expansion(struct assembler *assembler, uint64_t bytes) {
+  if (bytes > MAX_EXPANDED_BYTES - assembler->expanded_bytes)
+    asm_fail(assembler, "it expands too far: the limit is 64 MiB");
+}
+
 void asm_run(struct assembler *assembler, struct span text) {
   struct span outer = assembler->statement;
-  if (assembler->depth) assembler->expanded_bytes += text.length + 1;
-  if (assembler->depth++ == MAX_DEPTH || assembler->expanded_bytes > MAX_EXPANDED_BYTES)
-    asm_fail(assembler, "it expands too far");
+  if (assembler->depth) {
+    asm_check_expansion(assembler, text.length + 1);
+    assembler->expanded_bytes += text.length + 1;
+  }
+  if (assembler->depth++ == MAX_DEPTH) asm_fail(assembler, "it expands too far: the limit is 64 levels");
   while (text.length) {
     assembler->statement = assembler->rest = asm_next_statement(assembler, &text);
     run_statement(assembler, &text);
