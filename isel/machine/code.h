@@ -69,9 +69,7 @@ enum opcode_property {
   OPCODE_EARLY_DEFS = 1 << 5, /* selection marks its definitions OPERAND_EARLY */
   OPCODE_TIES_LAST = 1 << 6,  /* selection ties its last operand to its first definition */
   OPCODE_COMMUTES = 1 << 7,   /* in its first two uses */
-  OPCODE_SETS_FLAG = 1 << 8,  /* a carry or condition that no operand names, and that never outlives its block */
-  OPCODE_READS_FLAG = 1 << 9,
-  OPCODE_FIRST_TARGET_PROPERTY = 1 << 10
+  OPCODE_FIRST_TARGET_PROPERTY = 1 << 8
 };
 
 /* The head of each row of a target's instruction table. */

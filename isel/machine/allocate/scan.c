@@ -20,7 +20,6 @@ struct scan {
   uint32_t stretch_end; /* the next call in the block, or its end */
   uint32_t calls;       /* after `position`, or at it too while its uses are scanned */
   float frequency;
-  uint32_t kept_properties; /* an instruction with one of these stays, even if its results are unused */
 };
 
 static void leave_block(struct scan *scan, const struct value *value, struct sighting *sighting) {
@@ -89,13 +88,14 @@ static inline void scan_def(struct scan *scan, vreg_id id, bool needs_plan) {
     add_range(scan, id, is_global);
 }
 
-static bool is_dead(const struct scan *scan, const struct instruction *instruction, const struct operand *operands,
-                    uint32_t properties) {
+static bool is_dead(const struct allocation *alloc, const struct instruction *instruction,
+                    const struct operand *operands, uint32_t properties) {
   for (unsigned i = 0; i < instruction->def_count; i++) {
-    const struct value *value = operand_value(scan->alloc, &operands[i]);
+    const struct value *value = operand_value(alloc, &operands[i]);
     if (!value || value->block) return false;
   }
-  return instruction->def_count && !(instruction->flags & INSTRUCTION_ORDERED) && !(properties & scan->kept_properties);
+  return instruction->def_count && !(instruction->flags & INSTRUCTION_ORDERED) &&
+         !(properties & (OPCODE_STORES | OPCODE_EFFECT | OPCODE_CALL | OPCODE_RETURN));
 }
 
 static bool can_repeat(const struct instruction *instruction, const struct operand *operands) {
@@ -180,14 +180,10 @@ static void scan_instruction(struct scan *scan, struct instruction *instruction)
   struct allocation *alloc = scan->alloc;
   const struct operand *operands = instruction_operands(alloc->code, instruction);
   const struct opcode_info *info = opcode_info(alloc->target, instruction->opcode);
-  if (is_dead(scan, instruction, operands, info->properties) && scan->position != scan->block_end) {
+  if (is_dead(alloc, instruction, operands, info->properties) && scan->position != scan->block_end) {
     instruction->flags |= INSTRUCTION_DROPPED;
     for (unsigned i = 0; i < instruction->def_count; i++) alloc->values[operands[i].value].flags |= VALUE_DEAD;
     return;
-  }
-  if (unlikely(info->properties & (OPCODE_SETS_FLAG | OPCODE_READS_FLAG))) {
-    scan->kept_properties &= ~OPCODE_SETS_FLAG;
-    if (info->properties & OPCODE_READS_FLAG) scan->kept_properties |= OPCODE_SETS_FLAG;
   }
   scan_defs(scan, instruction, operands);
   if (unlikely(info->clobbers)) {
@@ -240,7 +236,6 @@ static void scan_block(struct scan *scan) {
   struct block_state *state = &alloc->blocks[scan->block];
   scan->position = scan->stretch_end = scan->block_end = state->end;
   scan->frequency = block->frequency;
-  scan->kept_properties = OPCODE_STORES | OPCODE_EFFECT | OPCODE_CALL | OPCODE_RETURN;
   state->first_call = NO_POSITION;
   state->calls_at_end = scan->calls;
   scan_arguments(scan, block);
