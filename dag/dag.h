@@ -123,8 +123,11 @@ static inline uint32_t type_lanes(const struct dag *dag, dag_type type) {
   return likely(type <= TYPE_SPECIAL) ? 0 : type_info(dag, type)->lanes;
 }
 
+/* 1 for a scalar. */
+static inline uint32_t lane_count(const struct dag *dag, dag_type type) { return max_u32(type_lanes(dag, type), 1); }
+
 static inline uint32_t type_bits(const struct dag *dag, dag_type type) {
-  return lane_bits(dag, type) * max_u32(type_lanes(dag, type), 1);
+  return lane_bits(dag, type) * lane_count(dag, type);
 }
 
 static inline uint32_t type_bytes(const struct dag *dag, dag_type type) { return (type_bits(dag, type) + 7) / 8; }
@@ -190,6 +193,17 @@ static inline bool match_const(const struct dag *dag, node_id id, uint64_t *valu
   if (likely(node->op != OP_SPLAT)) return node->op == OP_CONST;
   *value = constant_bits(node_at(dag, node->in[0])) & low_mask(lane_bits(dag, node->type));
   return node_op(dag, node->in[0]) == OP_CONST;
+}
+
+static inline bool is_sum(const struct node *node) {
+  return node->op == OP_ADD || (node->op == OP_OR && node->flags & FLAG_DISJOINT);
+}
+
+/* A truth value without the logical not around it. */
+static inline node_id positive_condition(const struct dag *dag, node_id id, bool *is_inverted) {
+  uint64_t one;
+  *is_inverted = node_op(dag, id) == OP_XOR && match_const(dag, node_in(dag, id, 1), &one) && one;
+  return *is_inverted ? node_in(dag, id, 0) : id;
 }
 
 /* Appends to dag.words, and returns where. The words may point into it. */
@@ -274,6 +288,14 @@ node_id dag_compare_const(struct dag *dag, unsigned predicate, node_id a, int64_
 
 /* Truncates or extends an integer, or leaves it. */
 node_id dag_resize(struct dag *dag, node_id a, dag_type to, enum extension extension);
+
+static inline node_id reinterpret(struct dag *dag, node_id a, dag_type type) {
+  return node_type(dag, a) == type ? a : dag_cast(dag, OP_BITCAST, type, a);
+}
+
+static inline node_id offset_by(struct dag *dag, node_id address, int64_t offset) {
+  return offset ? dag_with_const(dag, OP_ADD, address, offset) : address;
+}
 
 node_id dag_extract(struct dag *dag, node_id vector, uint32_t lane);
 node_id dag_load(struct dag *dag, dag_type type, node_id address, struct access access);

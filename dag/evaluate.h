@@ -28,8 +28,6 @@ struct evaluator {
   bool is_undefined, is_unportable;
 };
 
-static inline uint32_t lane_count(const struct dag *dag, dag_type type) { return max_u32(type_lanes(dag, type), 1); }
-
 /* With its lanes left to fill. */
 struct value new_value(const struct evaluator *evaluator, dag_type type);
 struct big garbage_bits(struct evaluator *evaluator, uint32_t bits);

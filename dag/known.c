@@ -259,8 +259,3 @@ struct known known_bits(struct dag *dag, node_id id) {
 void known_forget(struct dag *dag, node_id id) {
   if (dag->known) dag->known->entries[id & dag->known->mask].id = 0;
 }
-
-bool known_disjoint(struct dag *dag, node_id a, node_id b) {
-  unsigned bits = lane_bits(dag, node_type(dag, a));
-  return bits <= 64 && known_zero(dag, a, largest(known_bits(dag, b), bits));
-}

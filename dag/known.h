@@ -45,6 +45,3 @@ static inline bool known_nonzero(struct dag *dag, node_id id) { return known_bit
 static inline unsigned known_trailing_zeros(struct dag *dag, node_id id) {
   return trailing_zeros(~known_bits(dag, id).zeros);
 }
-
-/* Whether no bit is set in both. */
-bool known_disjoint(struct dag *dag, node_id a, node_id b);

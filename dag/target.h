@@ -14,7 +14,7 @@ struct abi_value {
   uint8_t extension;  /* enum extension: the signext or zeroext attribute */
   uint8_t align_log2; /* of the type; for a byval or byref, of what it points to */
   bool is_first;      /* of the IR value that it is part of */
-  bool is_in_aggregate, is_pointer, is_inreg, is_sret, is_byval, is_byref, is_nest;
+  bool is_pointer, is_inreg, is_sret, is_byval, is_byref;
   bool is_variadic;       /* passed for the `...` */
   uint32_t index;         /* of the IR value */
   uint64_t offset;        /* in its aggregate */

@@ -28,7 +28,7 @@ enum ir_constant_kind {
 
 struct ir_inline_asm {
   struct span text, constraints;
-  bool has_side_effects, aligns_stack, intel_dialect, can_unwind;
+  bool has_side_effects, can_unwind;
 };
 
 struct ir_constant {

@@ -15,18 +15,9 @@ static struct ir_attribute_set join(const struct ir_attribute_set *own, const st
   return set;
 }
 
-/* A function's attributes say nothing about a call of another type. */
-static const struct ir_attributes *declared_attributes(const struct ir_call *call) {
-  return call->callee && call->callee->type == call->type ? call->callee->attributes : &ir_no_attributes;
-}
-
 struct ir_attribute_set ir_call_argument_attributes(const struct ir_call *call, uint32_t index) {
   return join(ir_parameter_attributes(call->attributes, index),
-              ir_parameter_attributes(declared_attributes(call), index));
-}
-
-struct ir_attribute_set ir_call_result_attributes(const struct ir_call *call) {
-  return join(call->attributes->result, declared_attributes(call)->result);
+              ir_parameter_attributes(ir_callee_attributes(call), index));
 }
 
 ir_metadata ir_instruction_attachment(const struct ir_body *body, uint32_t instruction, struct span name) {

@@ -151,9 +151,13 @@ static inline bool ir_call_has(const struct ir_call *call, enum ir_attribute att
          (call->callee && ir_has(call->callee->attributes->function, attribute));
 }
 
-/* The call's attributes for an argument or the result, joined with those of the function that it names. */
+/* A function's attributes say nothing about a call of another type. */
+static inline const struct ir_attributes *ir_callee_attributes(const struct ir_call *call) {
+  return call->callee && call->callee->type == call->type ? call->callee->attributes : &ir_no_attributes;
+}
+
+/* The call's attributes for an argument, joined with those of the function that it names. */
 struct ir_attribute_set ir_call_argument_attributes(const struct ir_call *call, uint32_t index);
-struct ir_attribute_set ir_call_result_attributes(const struct ir_call *call);
 
 /* For reachable blocks. A block dominates itself. */
 static inline bool ir_dominates(const struct ir_block *above, const struct ir_block *below) {

@@ -23,7 +23,7 @@ struct gatherer {
 
 static struct operand new_vreg(struct machine_code *code, unsigned register_class) {
   array_push(code->arena, &code->classes, (uint8_t)register_class);
-  return (struct operand){OPERAND_VREG, 0, NO_REGISTER, code->classes.count - 1};
+  return vreg_operand(code->classes.count - 1);
 }
 
 static struct operand copy_into(struct gatherer *gatherer, struct operand source, unsigned register_class) {
@@ -236,7 +236,7 @@ static void gather_hoisted_leaves(struct gatherer *gatherer) {
 
 static struct operand debug_place(const struct gatherer *gatherer, node_id id) {
   const struct node *node = node_at(gatherer->dag, id);
-  if (node->op == OP_SLOT) return (struct operand){OPERAND_SLOT, 0, 0, node->in[0]};
+  if (node->op == OP_SLOT) return slot_operand(node->in[0]);
   if (node->op == OP_CONST && fits_signed(sign_extend(constant_bits(node), node->type), 32))
     return immediate_operand(node->type == TYPE_I1 ? node->in[0] : sign_extend(constant_bits(node), node->type));
   const struct value *value = value_at(gatherer->selector, id);

@@ -2,8 +2,6 @@
 #include "isel/place.h"
 #include "isel/selector.h"
 
-static struct operand vreg_operand(uint32_t value) { return (struct operand){OPERAND_VREG, 0, NO_REGISTER, value}; }
-
 static uint32_t new_value(struct selector *selector, unsigned register_class) {
   array_push(selector->selection.dag->arena, &selector->values,
              (struct value){.register_class = (uint8_t)register_class});

@@ -18,8 +18,6 @@ struct target {
   void (*emit)(struct machine_code *code);
 };
 
-static inline const struct target *target_of(const struct dag *dag) { return (const struct target *)dag->target; }
-
 /* A look at the whole module before any function is compiled. */
 struct survey {
   const struct ir_module *module;

@@ -12,13 +12,11 @@ struct atomic {
 };
 
 static node_id compare_swap(struct dag *dag, node_id address, node_id expected, node_id value, struct access access) {
-  node_id inputs[] = {address, expected, value};
-  return dag_make_list(dag, OP_COMPARE_SWAP, node_type(dag, value), inputs, COUNT_OF(inputs), pack_access(access));
+  return dag_update_atomically(dag, &(struct atomic_update){ATOMIC_SWAP, address, expected, value, access});
 }
 
 static node_id update(struct dag *dag, unsigned operation, node_id address, node_id value, struct access access) {
-  return dag_make(
-      dag, (struct node){OP_ATOMIC, (uint8_t)operation, node_type(dag, value), {address, value, pack_access(access)}});
+  return dag_update_atomically(dag, &(struct atomic_update){(uint8_t)operation, address, 0, value, access});
 }
 
 static node_id updated_value(struct dag *dag, unsigned operation, node_id old, node_id value) {

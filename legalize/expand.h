@@ -67,19 +67,11 @@ static inline node_id resize_to(struct dag *dag, node_id a, uint32_t bits, enum 
   return dag_resize(dag, a, int_lanes(dag, node_type(dag, a), bits), extension);
 }
 
-static inline node_id reinterpret(struct dag *dag, node_id a, dag_type type) {
-  return node_type(dag, a) == type ? a : dag_cast(dag, OP_BITCAST, type, a);
-}
-
 static inline node_id as_integer(struct dag *dag, node_id a) {
   return reinterpret(dag, a, int_lanes(dag, node_type(dag, a), value_bits(dag, a)));
 }
 
 static inline node_id invert(struct dag *dag, node_id a) { return dag_with_const(dag, OP_XOR, a, -1); }
-
-static inline node_id offset_by(struct dag *dag, node_id address, uint32_t offset) {
-  return offset ? dag_with_const(dag, OP_ADD, address, offset) : address;
-}
 
 /* `value - a`. */
 static inline node_id subtract_from(struct dag *dag, int64_t value, node_id a) {

@@ -11,7 +11,6 @@ struct pieces {
   node_id *at;
 };
 
-static inline uint32_t lane_count(const struct dag *dag, dag_type type) { return max_u32(type_lanes(dag, type), 1); }
 static inline bool holds_truths(const struct dag *dag, dag_type type) { return element_type(dag, type) == TYPE_I1; }
 
 /* What a value is held in unless it has a reason to differ. */

@@ -253,8 +253,12 @@ static node_id param_value(struct rebuild *rebuild, node_id param, const node_id
 
 static void argument(struct rebuild *rebuild, node_id param, node_id value) {
   struct dag *dag = rebuild->dag;
-  struct limbs parts = {.count = 1, .at = &rebuild->values[value]};
-  if (!is_legal(rebuild->context, node_type(&rebuild->old, param)))
+  dag_type type = node_type(&rebuild->old, param);
+  node_id whole = rebuild->values[value];
+  /* Not everything that a register may hold is a truth value. */
+  if (type == TYPE_I1 && node_op(dag, whole) == OP_UNDEF) whole = dag_const(dag, type, 0);
+  struct limbs parts = {.count = 1, .at = &whole};
+  if (!is_legal(rebuild->context, type))
     parts = extended(dag, limbs_of(rebuild, value), param_extension(rebuild, param));
   for (uint32_t i = 0; i < parts.count; i++) array_push(dag->arena, &rebuild->arguments, parts.at[i]);
 }

@@ -219,33 +219,29 @@ static void choose_alternative(struct assembly *assembly) {
 
 /* Operands and registers */
 
-static node_id as_type(struct dag *dag, node_id value, dag_type type) {
-  return node_type(dag, value) == type ? value : dag_cast(dag, OP_BITCAST, type, value);
-}
-
 static node_id as_integer(struct dag *dag, node_id value, uint32_t bits, enum extension extension) {
-  value = as_type(dag, value, int_type(dag, type_bits(dag, node_type(dag, value))));
+  value = reinterpret(dag, value, int_type(dag, type_bits(dag, node_type(dag, value))));
   return dag_resize(dag, value, int_type(dag, bits), extension);
 }
 
 static node_id split_part(struct dag *dag, node_id value, const struct asm_constraint *chosen, uint32_t part) {
   dag_type type = chosen->binding.type;
   uint32_t bits = type_bits(dag, type);
-  if (chosen->count == 1 && bits == type_bits(dag, node_type(dag, value))) return as_type(dag, value, type);
+  if (chosen->count == 1 && bits == type_bits(dag, node_type(dag, value))) return reinterpret(dag, value, type);
   value = as_integer(dag, value, bits * chosen->count, EXTEND_ZERO);
   if (part) value = dag_with_const(dag, OP_LSHR, value, (int64_t)part * bits);
-  return as_type(dag, as_integer(dag, value, bits, EXTEND_ANY), type);
+  return reinterpret(dag, as_integer(dag, value, bits, EXTEND_ANY), type);
 }
 
 static node_id join_parts(struct dag *dag, const node_id *parts, uint32_t count, dag_type type) {
   uint32_t bits = type_bits(dag, node_type(dag, parts[0]));
-  if (count == 1 && bits == type_bits(dag, type)) return as_type(dag, parts[0], type);
+  if (count == 1 && bits == type_bits(dag, type)) return reinterpret(dag, parts[0], type);
   node_id whole = as_integer(dag, parts[0], bits * count, EXTEND_ZERO);
   for (uint32_t i = 1; i < count; i++) {
     node_id part = as_integer(dag, parts[i], bits * count, EXTEND_ZERO);
     whole = dag_binary(dag, OP_OR, whole, dag_with_const(dag, OP_SHL, part, (int64_t)i * bits));
   }
-  return as_type(dag, as_integer(dag, whole, type_bits(dag, type), EXTEND_ANY), type);
+  return reinterpret(dag, as_integer(dag, whole, type_bits(dag, type), EXTEND_ANY), type);
 }
 
 static struct site_binding part_binding(const struct operand *operand, uint32_t part) {

@@ -6,7 +6,7 @@
 static const uint64_t extensions = ATTRIBUTE(SIGNEXT) | ATTRIBUTE(ZEROEXT);
 static const uint64_t with_pointee = ATTRIBUTE(BYVAL) | ATTRIBUTE(BYREF);
 static const uint64_t refused = ATTRIBUTE(INALLOCA) | ATTRIBUTE(PREALLOCATED) | ATTRIBUTE(SWIFTERROR);
-static const uint64_t uncommon = ATTRIBUTE(SRET) | ATTRIBUTE(NEST) | with_pointee | refused;
+static const uint64_t uncommon = ATTRIBUTE(SRET) | with_pointee | refused;
 
 /* How far past a call its return is looked for. */
 enum { MAX_IGNORED_BEFORE_RETURN = 16 };
@@ -35,7 +35,6 @@ static inline struct abi_value *describe(struct lowering *state, struct abi_valu
   for (uint32_t i = 0; i < leaf_count(type); i++, next++) {
     describe_leaf(state, next, leaves[i].type, attributes, index);
     next->is_first = i == 0;
-    next->is_in_aggregate = true;
     next->offset = leaves[i].offset;
   }
   return next;
@@ -46,7 +45,6 @@ static void describe_uncommon(struct lowering *state, struct abi_value *value, c
   if (set->flags & refused) refuse(state, "inalloca, preallocated and swifterror arguments are not supported");
   for (; value != end; value++) {
     value->is_sret = ir_has(set, IR_ATTRIBUTE_SRET);
-    value->is_nest = ir_has(set, IR_ATTRIBUTE_NEST);
     value->is_byval = ir_has(set, IR_ATTRIBUTE_BYVAL);
     value->is_byref = ir_has(set, IR_ATTRIBUTE_BYREF);
     if (!(set->flags & with_pointee)) continue;
@@ -129,18 +127,13 @@ void lower_return(struct lowering *state, const struct ir_instruction *instructi
 
 /* Calls */
 
-/* The callee's attributes count only if it is called as it was declared. */
-static const struct ir_attributes *callee_attributes(const struct ir_call *call) {
-  return call->callee && call->callee->type == call->type ? call->callee->attributes : &ir_no_attributes;
-}
-
 static uint64_t result_attributes(const struct ir_call *call) {
-  return call->attributes->result->flags | callee_attributes(call)->result->flags;
+  return call->attributes->result->flags | ir_callee_attributes(call)->result->flags;
 }
 
 void describe_call(struct lowering *state, const struct ir_instruction *instruction, struct abi_signature *signature) {
   const struct ir_call *call = instruction->call;
-  const struct ir_attributes *declared = callee_attributes(call);
+  const struct ir_attributes *declared = ir_callee_attributes(call);
   size_t count = leaf_count(instruction->type) + 1;
   for (uint32_t i = 0; i < call->argument_count; i++)
     count += max_u32(leaf_count(operand_type(state, instruction, i)), 1);

@@ -65,11 +65,8 @@ static const struct ir_constant *read_inline_asm(const struct bitcode_module *bi
   bit_need(block, 3);
   uint64_t flags = block->operands[1];
   struct ir_inline_asm *assembly = arena_raw(block->arena, struct ir_inline_asm, 1);
-  *assembly = (struct ir_inline_asm){.text = bit_text(block, 3, block->operands[2]),
-                                     .has_side_effects = flags & 1,
-                                     .aligns_stack = flags & 2,
-                                     .intel_dialect = flags & 4,
-                                     .can_unwind = flags & 8};
+  *assembly = (struct ir_inline_asm){
+      .text = bit_text(block, 3, block->operands[2]), .has_side_effects = flags & 1, .can_unwind = flags & 8};
   uint32_t next = 3 + (uint32_t)assembly->text.length;
   assembly->constraints = bit_text(block, next + 1, bit_optional(block, next));
   const struct ir_type *type = bitcode_type(bitcode, block->operands[0], block->arena);

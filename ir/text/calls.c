@@ -11,8 +11,8 @@ struct callee {
 static struct ir_constant *parse_inline_asm(struct lexer *lexer) {
   struct ir_inline_asm *assembly = arena_new(lexer->arena, struct ir_inline_asm, 1);
   assembly->has_side_effects = accept_word(lexer, "sideeffect");
-  assembly->aligns_stack = accept_word(lexer, "alignstack");
-  assembly->intel_dialect = accept_word(lexer, "inteldialect");
+  accept_word(lexer, "alignstack");
+  accept_word(lexer, "inteldialect");
   assembly->can_unwind = accept_word(lexer, "unwind");
   assembly->text = take_string(lexer);
   expect(lexer, ',');

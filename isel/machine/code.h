@@ -175,10 +175,15 @@ static inline const struct site *instruction_site(const struct machine_code *cod
   return last->kind == OPERAND_SITE ? &code->frame->sites.items[last->value] : NULL;
 }
 
+static inline struct operand vreg_operand(vreg_id id) { return (struct operand){OPERAND_VREG, 0, NO_REGISTER, id}; }
+static inline struct operand slot_operand(uint32_t slot) { return (struct operand){OPERAND_SLOT, 0, 0, slot}; }
 static inline struct operand register_operand(register_id reg) { return (struct operand){OPERAND_REGISTER, 0, reg, 0}; }
 static inline struct operand immediate_operand(int64_t value) {
   return (struct operand){OPERAND_IMMEDIATE, 0, 0, (uint32_t)value};
 }
+
+/* Two arguments: the operands, and their count. */
+#define OPERAND_LIST(...) (const struct operand[]){__VA_ARGS__}, COUNT_OF(((const struct operand[]){__VA_ARGS__}))
 
 /* A key that sorts larger weights first. */
 static inline uint32_t heaviest_first(float weight) {

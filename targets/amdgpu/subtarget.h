@@ -74,11 +74,6 @@ static inline bool amdgpu_may_replay(const struct amdgpu_subtarget *gpu) {
   return gpu->xnack == AMDGPU_ANY || gpu->xnack == AMDGPU_ON;
 }
 
-/* Whether a load of half a register keeps the other half. */
-static inline bool amdgpu_d16_preserves(const struct amdgpu_subtarget *gpu) {
-  return !gpu->sramecc || gpu->sramecc == AMDGPU_OFF;
-}
-
 /* From the options and a function's attributes, which may be empty. Fails on a chip or feature that we refuse. */
 struct amdgpu_subtarget amdgpu_subtarget_for(const struct options *options, struct span cpu, struct span features,
                                              struct failure *failure);

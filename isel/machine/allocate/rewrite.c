@@ -78,7 +78,7 @@ static void write_memory_edit(struct rewriter *rewriter, const struct edit *edit
   bool loads = edit->kind == EDIT_LOAD;
   struct operand *operands = append(rewriter, loads ? M_RELOAD : M_SPILL, loads, 3);
   operands[0] = edit_operand(edit, loads ? edit->to : edit->from);
-  operands[1] = (struct operand){OPERAND_SLOT, 0, 0, rewriter->alloc->spills.items[spill].slot};
+  operands[1] = slot_operand(rewriter->alloc->spills.items[spill].slot);
   operands[2] = immediate_operand(0);
 }
 

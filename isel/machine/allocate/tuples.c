@@ -189,8 +189,6 @@ static void rewrite_uses(struct splitter *splitter, const struct instruction *in
   }
 }
 
-static struct operand virtual_operand(vreg_id id) { return (struct operand){OPERAND_VREG, 0, NO_REGISTER, id}; }
-
 static void add_scatter(struct splitter *splitter, vreg_id whole, uint32_t location) {
   struct machine_code *code = splitter->alloc->code;
   const vreg_id *pieces = splitter->facts[whole].pieces;
@@ -199,10 +197,10 @@ static void add_scatter(struct splitter *splitter, vreg_id whole, uint32_t locat
       .opcode = M_EXTRACT, .flags = INSTRUCTION_SCATTERS, .first_operand = code->operands.count, .location = location};
   for (unsigned i = 0; i < splitter->alloc->values[whole].size; i++) {
     if (!pieces[i] || (i && pieces[i] == pieces[i - 1])) continue;
-    array_push(code->arena, &code->operands, virtual_operand(pieces[i]));
+    array_push(code->arena, &code->operands, vreg_operand(pieces[i]));
     scatter.def_count++;
   }
-  array_push(code->arena, &code->operands, virtual_operand(whole));
+  array_push(code->arena, &code->operands, vreg_operand(whole));
   scatter.operand_count = scatter.def_count + 1;
   array_push(code->arena, &code->instructions, scatter);
 }
@@ -229,7 +227,7 @@ static void rewrite_instruction(struct splitter *splitter, struct instruction in
       alloc->parts[operands->value].whole) {
     const struct tuple_facts *facts = &splitter->facts[operands->value];
     if (!is_live_part(splitter, operands->value) || facts->is_piece) return;
-    operands[1] = virtual_operand(alloc->parts[operands->value].whole);
+    operands[1] = vreg_operand(alloc->parts[operands->value].whole);
     operands[2] = immediate_operand(alloc->parts[operands->value].offset);
     instruction.opcode = M_EXTRACT;
     instruction.operand_count = 3;

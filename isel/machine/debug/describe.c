@@ -90,7 +90,7 @@ static void find_in_frame(const struct description *description, node_id id, str
   if (is_loaded && (code->frame->slots.items[address->in[0]].kind != SLOT_INCOMING || source >= body->argument_count ||
                     type_bits(dag, node_type(dag, id)) != body->instructions[source].type->bits))
     return;
-  value->place = (struct operand){OPERAND_SLOT, 0, 0, address->in[0]};
+  value->place = slot_operand(address->in[0]);
   description->frame_values[value->record] = (struct frame_value){(uint32_t)offset, is_loaded};
 }
 

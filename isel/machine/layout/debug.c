@@ -44,7 +44,7 @@ static void close_span(struct tracker *tracker, uint32_t index, uint32_t end) {
   struct debug_span span = {tracker->shown_since[index], end, fact.value, code->debug_values.items[fact.value].place,
                             fact.place >= FIRST_SLOT};
   if (span.is_in_memory)
-    span.place = (struct operand){OPERAND_SLOT, 0, 0, fact.place - FIRST_SLOT};
+    span.place = slot_operand(fact.place - FIRST_SLOT);
   else if (fact.place != CONSTANT_PLACE)
     span.place = (struct operand){OPERAND_REGISTER, 0, (register_id)fact.place, span.place.value};
   array_push(code->arena, &code->debug_spans, span);

@@ -42,5 +42,3 @@ void amdgpu_make_reducible(struct machine_code *code, register_id selector);
 void append_instruction(struct machine_code *code, unsigned opcode, unsigned def_count, const struct operand *operands,
                         unsigned count);
 struct operand new_lane_mask(struct machine_code *code);
-
-#define OPERAND_LIST(...) (const struct operand[]){__VA_ARGS__}, COUNT_OF(((const struct operand[]){__VA_ARGS__}))

@@ -52,7 +52,6 @@ struct linearizer {
 
 #define EXEC register_operand(AMDGPU_EXEC)
 
-static struct operand vreg(vreg_id id) { return (struct operand){OPERAND_VREG, 0, NO_REGISTER, id}; }
 static const struct waiting *item_at(const struct linearizer *wave, uint32_t index) {
   return &wave->items.items[index];
 }
@@ -109,9 +108,10 @@ static void make_wait(struct linearizer *wave, uint32_t stop, struct operand lan
   const struct waiting *before = find_waiting(wave, stop);
   if (before) has_lanes |= before->has_lanes;
   if (!needs_mask(wave, stop))
-    lanes = vreg(wave->no_lanes);
+    lanes = vreg_operand(wave->no_lanes);
   else if (before)
-    lanes = mask_operation(wave, AMDGPU_S_OR_B32, OPERAND_LIST(new_lane_mask(wave->code), vreg(before->mask), lanes));
+    lanes = mask_operation(wave, AMDGPU_S_OR_B32,
+                           OPERAND_LIST(new_lane_mask(wave->code), vreg_operand(before->mask), lanes));
   else if (lanes.kind != OPERAND_VREG)
     lanes = mask_operation(wave, AMDGPU_S_MOV_B32, OPERAND_LIST(new_lane_mask(wave->code), lanes));
   set_waiting(wave, stop, lanes.value, has_lanes);
@@ -277,7 +277,7 @@ static void build_gate(struct linearizer *wave) {
   admit(wave, wave->states[wave->at].at_gate, 0);
   struct waiting head = *item_at(wave, wave->waiting);
   wave->waiting = head.next;
-  if (needs_mask(wave, wave->at)) mask_operation(wave, AMDGPU_S_MOV_B32, OPERAND_LIST(EXEC, vreg(head.mask)));
+  if (needs_mask(wave, wave->at)) mask_operation(wave, AMDGPU_S_MOV_B32, OPERAND_LIST(EXEC, vreg_operand(head.mask)));
   send_active_lanes(wave, wave->at, wave->states[wave->at].gate_arguments, head.has_lanes || !head.next);
 }
 

@@ -3,10 +3,6 @@
 
 enum { MAX_TUPLE = 32 };
 
-static node_id reinterpret(struct dag *dag, node_id value, dag_type type) {
-  return node_type(dag, value) == type ? value : dag_cast(dag, OP_BITCAST, type, value);
-}
-
 static bool is_whole_words(const struct dag *dag, dag_type type) {
   return is_vector(dag, type) && type_bits(dag, type) % 32 == 0 && type_bits(dag, type) > 32;
 }

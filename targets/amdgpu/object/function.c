@@ -53,7 +53,6 @@ static void read_modes(struct amdgpu_function *function, const struct ir_attribu
   struct span singles = ir_string_attribute(attributes, SPAN("denormal-fp-math-f32"));
   function->denormal_mode = (uint8_t)(denormal_bits(singles.data ? singles : all) | denormal_bits(all) << 2);
   function->flushes_f32 = !(function->denormal_mode & 2);
-  function->flushes_f64 = !(function->denormal_mode & 8);
   function->is_ieee = !span_is(ir_string_attribute(attributes, SPAN("amdgpu-ieee")), "false");
   function->has_dx10_clamp = !span_is(ir_string_attribute(attributes, SPAN("amdgpu-dx10-clamp")), "false");
 }

@@ -38,7 +38,7 @@ struct amdgpu_argument {
 struct amdgpu_function {
   bool is_kernel;
   bool is_ieee, has_dx10_clamp;
-  bool flushes_f32, flushes_f64;     /* denormal results; the latter goes for f16 too */
+  bool flushes_f32;                  /* denormal results */
   uint8_t denormal_mode;             /* the four bits of the mode register */
   uint8_t dimensions;                /* 1 to 3 */
   uint32_t max_workgroup;            /* work-items */

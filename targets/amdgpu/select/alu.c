@@ -25,7 +25,6 @@ static bool clamped(struct selection *s, unsigned opcode, node_id a, node_id b) 
   return true;
 }
 
-static struct operand slot_operand(uint32_t slot) { return (struct operand){OPERAND_SLOT, 0, 0, slot}; }
 static unsigned scalar_logic(unsigned op) { return AMDGPU_S_AND_B32 + 2 * (op - OP_AND); }
 
 static uint64_t sign_bits(dag_type type) {

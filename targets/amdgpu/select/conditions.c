@@ -4,12 +4,6 @@
 
 #define EXEC in_scalar(register_operand(AMDGPU_EXEC))
 
-static node_id positive_condition(const struct dag *dag, node_id id, bool *is_inverted) {
-  uint64_t one;
-  *is_inverted = node_op(dag, id) == OP_XOR && match_const(dag, node_in(dag, id, 1), &one) && one;
-  return *is_inverted ? node_in(dag, id, 0) : id;
-}
-
 static bool is_compare(const struct node *node) { return node->op == OP_ICMP || node->op == OP_FCMP; }
 
 static bool is_scalar_compare(const struct selection *s, const struct node *node) {

@@ -23,10 +23,6 @@ static unsigned family_of(const struct dag *dag, unsigned space) {
   }
 }
 
-static bool is_sum(const struct node *node) {
-  return node->op == OP_ADD || (node->op == OP_OR && node->flags & FLAG_DISJOINT);
-}
-
 /* Returns what is left of the address. `extent` is how much further the access's last piece starts. */
 static node_id take_offset(struct selection *s, node_id id, struct address *address, int64_t extent) {
   struct dag *dag = s->dag;
@@ -69,7 +65,7 @@ static struct address find_address(struct selection *s, node_id id, unsigned fam
   } else if (family == AMDGPU_GLOBAL_LOAD_UBYTE) {
     address_global(s, id, &address);
   } else if (family == AMDGPU_PRIVATE_LOAD_UBYTE && node_op(s->dag, id) == OP_SLOT) {
-    address.base = (struct operand){OPERAND_SLOT, 0, 0, node_in(s->dag, id, 0)};
+    address.base = slot_operand(node_in(s->dag, id, 0));
   } else if (family == AMDGPU_DS_READ_U8 && match_const(s->dag, id, &constant) &&
              amdgpu_offset_fits(family, (int64_t)constant + extent)) {
     address.lanes = vector_register(s, number(0), 1);

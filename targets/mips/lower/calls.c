@@ -10,10 +10,6 @@ static node_id *nodes_for_parts(struct convention *convention, node_id few[FEW_P
 
 static unsigned stack_align_log2(const struct dag *dag) { return mips_subtarget_of(dag)->abi == MIPS_O32 ? 3 : 4; }
 
-static node_id offset_by(struct dag *dag, node_id address, int64_t offset) {
-  return offset ? dag_with_const(dag, OP_ADD, address, offset) : address;
-}
-
 static struct memory_block block_at_offset(struct dag *dag, node_id base, unsigned align_log2, int64_t offset) {
   struct access access = {.align_log2 = min_u32(align_log2, MAX_ALIGN_LOG2)};
   return (struct memory_block){offset_by(dag, base, offset), access_at(access, (uint64_t)offset)};

@@ -182,10 +182,6 @@ void assign_remaining_words(struct convention *convention) {
   while (shadowed_register(convention) >= 0) add_word(convention, convention->word);
 }
 
-static node_id reinterpret(struct dag *dag, node_id value, dag_type type) {
-  return node_type(dag, value) == type ? value : dag_cast(dag, OP_BITCAST, type, value);
-}
-
 static bool is_whole(const struct convention *convention, const struct abi_value *value) {
   return convention->parts.count == 1 && convention->parts.items[0].type == value->type;
 }

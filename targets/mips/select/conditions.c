@@ -18,13 +18,6 @@ static bool is_zero(const struct dag *dag, node_id id) {
   return signed_constant(dag, id, &value) && !value;
 }
 
-/* Strips logical nots. */
-static node_id positive_condition(const struct dag *dag, node_id id, bool *is_inverted) {
-  uint64_t one;
-  *is_inverted = node_op(dag, id) == OP_XOR && match_const(dag, node_in(dag, id, 1), &one) && one;
-  return *is_inverted ? node_in(dag, id, 0) : id;
-}
-
 static struct operand difference(struct selection *s, node_id a, node_id b) {
   dag_type type = node_type(s->dag, a);
   struct operand left = select_use(s, a);

@@ -8,16 +8,12 @@ struct operand low_word(struct selection *s, node_id id) {
   return select_use(s, only_resizes ? node->in[0] : id);
 }
 
-static bool is_addition(const struct node *node) {
-  return node->op == OP_ADD || (node->op == OP_OR && node->flags & FLAG_DISJOINT);
-}
-
 struct operands base_and_offset(struct selection *s, node_id address, bool is_plain) {
   const struct dag *dag = s->dag;
   const struct node *node = node_at(dag, address);
   int64_t offset = 0;
   uint64_t bits;
-  if (is_addition(node) && match_const(dag, node->in[1], &bits)) {
+  if (is_sum(node) && match_const(dag, node->in[1], &bits)) {
     unsigned base = node_op(dag, node->in[0]);
     int64_t value = sign_extend(bits, node->type);
     if (fits_signed(value, 16) || ((base == OP_SLOT || base == OP_SYMBOL) && fits_signed(value, 30))) {
@@ -26,7 +22,7 @@ struct operands base_and_offset(struct selection *s, node_id address, bool is_pl
       node = node_at(dag, address);
     }
   }
-  if (node->op == OP_SLOT) return (struct operands){2, {{OPERAND_SLOT, 0, 0, node->in[0]}, immediate_operand(offset)}};
+  if (node->op == OP_SLOT) return (struct operands){2, {slot_operand(node->in[0]), immediate_operand(offset)}};
   /* Fields of one variable had better share its whole address. */
   bool is_shared = offset && fits_signed(offset, 16) && use_count(dag, address) > 2;
   if (node->op == OP_SYMBOL && !is_plain && !is_shared && fits_signed((int32_t)node->in[1], 30))

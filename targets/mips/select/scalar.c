@@ -9,7 +9,6 @@
 static bool is_r2(const struct selection *s) { return cpu_of(s)->release >= 2; }
 static bool is_r6(const struct selection *s) { return cpu_of(s)->release == 6; }
 static bool has_scaled_add(const struct selection *s) { return is_r6(s) || cpu_of(s)->has_msa; }
-static struct operand slot_operand(uint32_t slot) { return (struct operand){OPERAND_SLOT, 0, 0, slot}; }
 
 /* Position-dependent code has no register with its own address, but the linker knows where the GOT is. */
 static bool select_global_pointer(struct selection *s) {

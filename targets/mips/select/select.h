@@ -27,8 +27,6 @@ static inline struct operand emit_defining(struct selection *s, unsigned opcode,
   return operands[0];
 }
 
-#define OPERAND_LIST(...) (const struct operand[]){__VA_ARGS__}, COUNT_OF(((const struct operand[]){__VA_ARGS__}))
-
 /* At most one argument may emit instructions or ask for a register, as C does not say which comes first. */
 #define emit_value(s, opcode, ...) emit_defining(s, opcode, OPERAND_LIST(__VA_ARGS__))
 #define emit_effect(s, opcode, ...) select_emit(s, opcode, 0, OPERAND_LIST(__VA_ARGS__))
