@@ -36,7 +36,8 @@ CALLS = {
         i64 writelane.i64(i64 81985529216486895, i32 7, i64); i32 ds.bpermute(i32, i32); i32 ds.swizzle(i32, i32 1055)
         i32 mbcnt.lo(i32, i32); i32 mbcnt.hi(i32, i32); MASK ballot.MASK(i1); MASK icmp.MASK.i64(i64, i64, i32 36)
         MASK fcmp.MASK.f32(float, float, i32 4); i1 inverse.ballot.MASK(MASK -1234567891)
-        i64 update.dpp.i64(i64, i64, i32 275, i32 7, i32 13, i1 false); i32 mov.dpp.i32(i32, i32 27, i32 15, i32 15, i1 1)
+        i64 update.dpp.i64(i64, i64, i32 275, i32 7, i32 13, i1 false)
+        i32 mov.dpp.i32(i32, i32 27, i32 15, i32 15, i1 true)
         <3 x i32> raw.ptr.buffer.load.v3i32(%buffer, %offset, i32 4, i32 0)
         i16 struct.ptr.buffer.load.i16(%buffer, i32 0, %offset, i32 2, i32 0)
         i32 raw.ptr.atomic.buffer.load.i32(%buffer, %offset, i32 0, i32 1)
@@ -62,7 +63,8 @@ CALLS = {
     GFX11: """
         i32 sudot4(i1 true, i32, i1 false, i32, i32, i1 false); i32 sudot8(i1 false, i32, i1 true, i32, i32, i1 true)
         float fma.legacy(float, float, float); half fdot2.f16.f16(<2 x half>, <2 x half>, half)
-        i32 permlane16.i32(i32, i32, i32 305419896, i32 -19088744, i1 false, i1 false); i32 mov.dpp8.i32(i32, i32 342391)
+        i32 permlane16.i32(i32, i32, i32 305419896, i32 -19088744, i1 false, i1 false)
+        i32 mov.dpp8.i32(i32, i32 342391)
         i64 permlanex16.i64(i64, i64, i32 1985229328, i32 7, i1 true, i1 false)
         float raw.ptr.buffer.atomic.fmin.f32(float, %buffer, %offset, i32 0, i32 0)
         <8 x i32> wmma.i32.16x16x16.iu8.v8i32.v4i32(i1 true, <4 x i32> splat (i32 -7), i1 false, \

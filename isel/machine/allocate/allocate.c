@@ -14,11 +14,13 @@ static void describe_classes(struct allocation *alloc) {
     alloc->has_tuples |= state->size > 1;
     uint64_t carried = 0;
     for (unsigned i = 0; i < alloc->set_words; i++) {
-      uint64_t starts = state->starts[i], units = starts | carried;
+      uint64_t starts = state->starts[i], units = starts;
+      alloc->tiers[TIER_ALL].words[i] |= carried;
       carried = 0;
-      for (unsigned j = 1; j < state->size; j++) {
-        units |= starts << j;
-        carried |= starts >> (64 - j);
+      for (unsigned covered = 1, step; starts && covered < state->size; covered += step) {
+        step = min_u32(covered, state->size - covered);
+        carried |= carried << step | units >> (64 - step);
+        units |= units << step;
       }
       alloc->tiers[TIER_ALL].words[i] |= units;
       if (starts && !state->end_word) state->first_word = (uint8_t)i;
