@@ -47,7 +47,7 @@ block_id dag_new_block(struct dag *dag) {
 static block_id dominator_so_far(const struct dag *dag, block_id id) {
   if (dag->is_irreducible) return id == ENTRY_BLOCK ? 0 : ENTRY_BLOCK;
   block_id dominator = 0;
-  for_each_incoming(edge, dag, id) {
+  for_each_incoming (edge, dag, id) {
     block_id from = edge_at(dag, edge)->from;
     dominator = dominator ? dag_common_dominator(dag, dominator, from) : from;
   }
@@ -73,7 +73,7 @@ void dag_start_block(struct dag *dag, block_id id, const dag_type *param_types, 
 void dag_add_params(struct dag *dag, block_id id, const dag_type *types, uint32_t count) {
   struct block *block = block_at(dag, id);
   uint32_t had = block->params.count;
-  for_each_incoming(edge, dag, id) {
+  for_each_incoming (edge, dag, id) {
     edge_at(dag, edge)->arguments = dag_add_words(dag, dag->words.items + edge_at(dag, edge)->arguments, had);
     for (uint32_t i = 0; i < count; i++) array_push(dag->arena, &dag->words, 0);
   }

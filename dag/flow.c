@@ -32,7 +32,7 @@ static void collect_loop(struct dag *dag, block_id header, block_id *merged, ind
     merged[id] = header;
     struct block *block = block_at(dag, id);
     *(block->loop ? &block->outer_loop : &block->loop) = header;
-    for_each_incoming(edge, dag, id) array_push(dag->arena, work, edge_at(dag, edge)->from);
+    for_each_incoming (edge, dag, id) array_push(dag->arena, work, edge_at(dag, edge)->from);
   }
 }
 
@@ -42,7 +42,7 @@ static void find_loops(struct dag *dag) {
   for (block_id id = 0; id < dag->blocks.count; id++) merged[id] = id;
   index_array work = {0};
   for (block_id header = dag->blocks.count - 1; header; header--) {
-    for_each_incoming(edge, dag, header) {
+    for_each_incoming (edge, dag, header) {
       block_id from = edge_at(dag, edge)->from;
       if (from >= header && (!dag->is_irreducible || dag_dominates(dag, header, from)))
         array_push(dag->arena, &work, from);
@@ -126,7 +126,8 @@ static void propagate_frequencies(struct dag *dag, const float *trips) {
   block_at(dag, ENTRY_BLOCK)->frequency = 1;
   for (block_id id = ENTRY_BLOCK + 1; id < dag->blocks.count; id++) {
     float sum = 0;
-    for_each_incoming(edge, dag, id) if (edge_at(dag, edge)->from < id) sum += edge_frequency(dag, edge_at(dag, edge));
+    for_each_incoming (edge, dag, id)
+      if (edge_at(dag, edge)->from < id) sum += edge_frequency(dag, edge_at(dag, edge));
     struct block *block = block_at(dag, id);
     if (block->loop == id) sum *= trips ? trips[id] : FIRST_GUESS;
     block->frequency = clamp(sum, MIN_FREQUENCY, MAX_FREQUENCY);

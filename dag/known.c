@@ -113,7 +113,7 @@ static struct known of_param(struct dag *dag, node_id id, unsigned bits) {
   if (!dag->counted || block_at(dag, block)->incoming_count - 1 >= MAX_MERGED) return NOTHING_KNOWN;
   dag->known->entries[id & dag->known->mask] = (struct known_entry){0, 0, 1, id}; /* for a cycle to find */
   struct known result = {~0ULL, ~0ULL, bits};
-  for_each_incoming(edge, dag, block) {
+  for_each_incoming (edge, dag, block) {
     result = either(result, known_bits(dag, edge_argument(dag, edge, node_in(dag, id, 0))));
     if (is_unknown(result)) break;
   }

@@ -18,7 +18,7 @@ static __attribute__((noinline)) void count_inputs(struct counter *counter, node
   for (counter->cursor = id;; id = array_pop(&counter->passed)) {
     const struct node *node = node_at(dag, id);
     if (node->op == OP_PARAM) {
-      for_each_incoming(edge, dag, dag->homes[id]) count_use(counter, edge_argument(dag, edge, node->in[0]));
+      for_each_incoming (edge, dag, dag->homes[id]) count_use(counter, edge_argument(dag, edge, node->in[0]));
     } else {
       const node_id *inputs = node_inputs(dag, node);
       for (const node_id *end = inputs + input_count(dag, node); inputs != end; inputs++) count_use(counter, *inputs);

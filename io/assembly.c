@@ -71,23 +71,15 @@ static void print_definition(const struct printer *printer, const struct symbol_
 }
 
 static void print_section(const struct printer *printer, const struct section *section) {
-  static const struct {
-    uint32_t flag;
-    char letter;
-  } letters[] = {{SHF_ALLOC, 'a'},   {SHF_WRITE, 'w'}, {SHF_EXECINSTR, 'x'},  {SHF_MERGE, 'M'},
-                 {SHF_STRINGS, 'S'}, {SHF_TLS, 'T'},   {SHF_GNU_RETAIN, 'R'}, {SHF_EXCLUDE, 'e'}};
-  static const char *const types[] = {[SHT_PROGBITS] = "progbits",     [SHT_NOTE] = "note",
-                                      [SHT_NOBITS] = "nobits",         [SHT_INIT_ARRAY] = "init_array",
-                                      [SHT_FINI_ARRAY] = "fini_array", [SHT_PREINIT_ARRAY] = "preinit_array"};
   struct buffer *text = printer->text;
   buffer_text(text, "\t.section\t");
   print_symbol_name(text, section->name);
   buffer_text(text, ",\"");
-  for (size_t i = 0; i < COUNT_OF(letters); i++)
-    if (section->flags & letters[i].flag) buffer_byte(text, (uint8_t)letters[i].letter);
+  for (const struct section_letter *row = section_letters; row->flag; row++)
+    if (section->flags & row->flag) buffer_byte(text, (uint8_t)row->letter);
   buffer_text(text, section->group.length ? "G\",@" : "\",@");
-  if (section->type < COUNT_OF(types) && types[section->type])
-    buffer_text(text, types[section->type]);
+  if (section->type < COUNT_OF(section_type_names) && section_type_names[section->type])
+    buffer_text(text, section_type_names[section->type]);
   else
     buffer_print(text, "%#x", section->type);
   if (section->flags & SHF_MERGE) buffer_print(text, ",%u", section->entry_size);
@@ -132,9 +124,9 @@ static void print_bytes(const struct printer *printer, const struct piece *piece
   if (from < to) print_zeros(printer, to - from);
 }
 
-static void print_field(const struct printer *printer, const struct relocation *field) {
+void print_data_field(const struct fragment *fragment, struct buffer *text, const struct relocation *field) {
   static const char *const plain[9] = {[1] = ".byte", [2] = ".2byte", [4] = ".4byte", [8] = ".8byte"};
-  const struct fragment *fragment = printer->fragment;
+  const struct printer *printer = &(struct printer){fragment, text};
   ensure(fragment->arena->failure, field->kind != REFERENCE_NONE && plain[field->size]);
   const char *special = fragment->context->format->data_relocations[field->kind][field->size / 8].directive;
   buffer_print(printer->text, "\t%s\t", special ? special : plain[field->size]);
@@ -163,7 +155,7 @@ static void print_data(const struct printer *printer, struct piece *piece, mark_
       print_mark(printer, &marks->items[event->value]);
     } else {
       const struct relocation *field = &piece->relocations.items[event->value - marks->count];
-      print_field(printer, field);
+      print_data_field(printer->fragment, printer->text, field);
       offset += field->size;
     }
   }

@@ -5,3 +5,6 @@
 
 /* Turns the fragment's pieces and symbols into text at the end of its preamble, and removes them. */
 void fragment_to_assembly(struct fragment *fragment);
+
+/* Appends the directive that assembles to a data field. */
+void print_data_field(const struct fragment *fragment, struct buffer *text, const struct relocation *field);

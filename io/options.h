@@ -13,6 +13,7 @@ enum float_abi { FLOAT_ABI_DEFAULT, FLOAT_ABI_SOFT, FLOAT_ABI_HARD };
 /* Which multiplies and adds may fuse: those the IR marks, none, or all. */
 enum fp_contract { FP_CONTRACT_ON, FP_CONTRACT_OFF, FP_CONTRACT_FAST };
 
+/* io/packed.c counts on the order: strings, bytes from `level` on, then booleans from `is_pic` to `explain`. */
 struct options {
   const char *triple;
   const char *cpu, *features; /* -mcpu and -mattr; a function's own attributes override them */

@@ -29,6 +29,14 @@ static const struct section known_sections[] = {
     SECTION(".note", SHT_NOTE, SHF_ALLOC, 0),
 };
 
+const struct section_letter section_letters[] = {
+    {SHF_ALLOC, 'a'}, {SHF_WRITE, 'w'},      {SHF_EXECINSTR, 'x'}, {SHF_MERGE, 'M'}, {SHF_STRINGS, 'S'},
+    {SHF_TLS, 'T'},   {SHF_GNU_RETAIN, 'R'}, {SHF_EXCLUDE, 'e'},   {SHF_GROUP, 'G'}, {0}};
+
+const char *const section_type_names[] = {[SHT_PROGBITS] = "progbits",     [SHT_NOTE] = "note",
+                                          [SHT_NOBITS] = "nobits",         [SHT_INIT_ARRAY] = "init_array",
+                                          [SHT_FINI_ARRAY] = "fini_array", [SHT_PREINIT_ARRAY] = "preinit_array"};
+
 struct section standard_section(enum section_kind kind) {
   return known_sections[kind];
 }

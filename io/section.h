@@ -41,3 +41,10 @@ struct section section_with_suffix(struct arena *arena, struct section section, 
 
 /* Where the jump tables or exception table of the code in `code` go, so that the linker keeps or drops both. */
 struct section section_beside(struct arena *arena, enum section_kind kind, const struct section *code);
+
+/* How a .section directive spells flags and types. The letters end with a row of zeros. */
+extern const struct section_letter {
+  uint32_t flag;
+  char letter;
+} section_letters[];
+extern const char *const section_type_names[SHT_PREINIT_ARRAY + 1];

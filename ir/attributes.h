@@ -14,38 +14,21 @@
   X(ELEMENTTYPE, "elementtype", 77)                                                              \
   X(INALLOCA, "inalloca", 38)                                                                    \
   X(PREALLOCATED, "preallocated", 65)                                                            \
-  X(NEST, "nest", 8)                                                                             \
-  X(SWIFTSELF, "swiftself", 46)                                                                  \
   X(SWIFTERROR, "swifterror", 47)                                                                \
-  X(SWIFTASYNC, "swiftasync", 75)                                                                \
-  X(RETURNED, "returned", 22)                                                                    \
   X(NOALIAS, "noalias", 9)                                                                       \
-  X(NONNULL, "nonnull", 39)                                                                      \
   X(NOUNDEF, "noundef", 68)                                                                      \
   X(READNONE, "readnone", 20) /* on a function, these three are also derived from memory(...) */ \
   X(READONLY, "readonly", 21)                                                                    \
   X(WRITEONLY, "writeonly", 52)                                                                  \
   X(NORETURN, "noreturn", 17)                                                                    \
   X(NOUNWIND, "nounwind", 18)                                                                    \
-  X(WILLRETURN, "willreturn", 61)                                                                \
-  X(NORECURSE, "norecurse", 48)                                                                  \
   X(RETURNS_TWICE, "returns_twice", 23)                                                          \
-  X(CONVERGENT, "convergent", 43)                                                                \
-  X(SPECULATABLE, "speculatable", 53)                                                            \
   X(COLD, "cold", 36)                                                                            \
-  X(HOT, "hot", 72)                                                                              \
   X(NAKED, "naked", 7)                                                                           \
   X(OPTNONE, "optnone", 37)                                                                      \
   X(OPTSIZE, "optsize", 19)                                                                      \
   X(MINSIZE, "minsize", 6)                                                                       \
-  X(NOINLINE, "noinline", 14)                                                                    \
-  X(ALWAYSINLINE, "alwaysinline", 2)                                                             \
-  X(BUILTIN, "builtin", 35)                                                                      \
   X(NOBUILTIN, "nobuiltin", 10)                                                                  \
-  X(NOIMPLICITFLOAT, "noimplicitfloat", 13)                                                      \
-  X(NONLAZYBIND, "nonlazybind", 15)                                                              \
-  X(NOMERGE, "nomerge", 66)                                                                      \
-  X(NULL_POINTER_IS_VALID, "null_pointer_is_valid", 67)                                          \
   X(STRICTFP, "strictfp", 54)                                                                    \
   X(SSP, "ssp", 26)                                                                              \
   X(SSPREQ, "sspreq", 27)                                                                        \

@@ -47,7 +47,7 @@ static void cast_own_votes(struct ballot *ballot) {
 static bool gains_from_extension(struct ballot *ballot, node_id param) {
   const struct dag *dag = ballot->dag;
   uint32_t index = node_in(dag, param, 0);
-  for_each_incoming(edge, dag, dag->homes[param]) {
+  for_each_incoming (edge, dag, dag->homes[param]) {
     node_id argument = dag_resolve(dag, edge_argument(dag, edge, index));
     unsigned op = node_op(dag, argument);
     bool overflows = op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_SHL;
@@ -63,7 +63,7 @@ static void pass_votes_on(struct ballot *ballot, node_id id) {
   switch (node->op) {
   case OP_PARAM:
     if (!gains_from_extension(ballot, id)) return;
-    for_each_incoming(edge, dag, dag->homes[id]) vote(ballot, edge_argument(dag, edge, node->in[0]), votes);
+    for_each_incoming (edge, dag, dag->homes[id]) vote(ballot, edge_argument(dag, edge, node->in[0]), votes);
     return;
   case OP_FREEZE:
   case OP_SELECT:

@@ -100,14 +100,16 @@ static const struct {
 /* clang-format on */
 
 static const char ignored_attributes[] =
-    "allocalign allockind allocptr allocsize argmemonly captures coro_elide_safe coro_only_destroy_when_complete "
-    "dead_on_return dead_on_unwind denormal_fpenv dereferenceable_or_null disable_sanitizer_instrumentation "
-    "fn_ret_thunk_extern hybrid_patchable immarg inaccessiblemem_or_argmemonly inaccessiblememonly initializes "
-    "inlinehint jumptable mustprogress nocallback nocapture nocf_check nocreateundeforpoison nodivergencesource "
-    "noduplicate noext nofree nooutline noprofile noredzone nosanitize_bounds nosanitize_coverage nosync optdebug "
-    "optforfuzzing presplitcoroutine sanitize_address sanitize_alloc_token sanitize_hwaddress sanitize_memory "
-    "sanitize_memtag sanitize_numerical_stability sanitize_realtime sanitize_realtime_blocking sanitize_thread "
-    "sanitize_type skipprofile speculative_load_hardening vscale_range writable";
+    "allocalign allockind allocptr allocsize alwaysinline argmemonly builtin captures convergent coro_elide_safe "
+    "coro_only_destroy_when_complete dead_on_return dead_on_unwind denormal_fpenv dereferenceable_or_null "
+    "disable_sanitizer_instrumentation fn_ret_thunk_extern hot hybrid_patchable immarg inaccessiblemem_or_argmemonly "
+    "inaccessiblememonly initializes inlinehint jumptable mustprogress nest nocallback nocapture nocf_check "
+    "nocreateundeforpoison nodivergencesource noduplicate noext nofree noimplicitfloat noinline nomerge nonlazybind "
+    "nonnull nooutline noprofile norecurse noredzone nosanitize_bounds nosanitize_coverage nosync "
+    "null_pointer_is_valid optdebug optforfuzzing presplitcoroutine returned sanitize_address sanitize_alloc_token "
+    "sanitize_hwaddress sanitize_memory sanitize_memtag sanitize_numerical_stability sanitize_realtime "
+    "sanitize_realtime_blocking sanitize_thread sanitize_type skipprofile speculatable speculative_load_hardening "
+    "swiftasync swiftself vscale_range willreturn writable";
 
 static void add(struct keywords *keywords, struct span word, enum keyword_kind kind, uint32_t value) {
   const char *end = word.data + word.length;

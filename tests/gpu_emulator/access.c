@@ -35,7 +35,7 @@ static void load_lane(struct wave *wave, const struct instruction *instruction, 
 }
 
 static void load(struct wave *wave, const struct instruction *instruction) {
-  for_each_lane(lane, instruction->opcode->unit == SMEM ? 1 : active_lanes(wave)) load_lane(wave, instruction, lane);
+  for_each_lane (lane, instruction->opcode->unit == SMEM ? 1 : active_lanes(wave)) load_lane(wave, instruction, lane);
 }
 
 static void store_lane(struct wave *wave, const struct instruction *instruction, unsigned lane, bool second) {
@@ -47,7 +47,7 @@ static void store_lane(struct wave *wave, const struct instruction *instruction,
 }
 
 static void store(struct wave *wave, const struct instruction *instruction) {
-  for_each_lane(lane, active_lanes(wave)) {
+  for_each_lane (lane, active_lanes(wave)) {
     store_lane(wave, instruction, lane, false);
     if (instruction->access.pair_stride) store_lane(wave, instruction, lane, true);
   }

@@ -113,7 +113,7 @@ void execute_atomic(struct wave *wave, const struct instruction *instruction) {
   if (access->addressing != BY_LDS)
     more = (struct operand){data.first + access->size / 4, .count = data.count - access->size / 4};
   data.count = access->size / 4;
-  for_each_lane(lane, active_lanes(wave)) {
+  for_each_lane (lane, active_lanes(wave)) {
     struct place place = place_of(wave, instruction, lane, false);
     if (place.space == SPACE_SCRATCH) refuse(wave, "atomics do not work on scratch");
     if (place.address % access->size)

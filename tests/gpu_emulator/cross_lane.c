@@ -55,7 +55,7 @@ static void write_lane(struct wave *wave, const struct instruction *instruction)
 }
 
 static void swap(struct wave *wave, const struct instruction *instruction) {
-  for_each_lane(lane, active_lanes(wave)) {
+  for_each_lane (lane, active_lanes(wave)) {
     uint32_t first = source(wave, instruction, 0, lane), second = source(wave, instruction, 1, lane);
     write_operand(wave, &instruction->results[0], lane, second);
     write_operand(wave, &instruction->results[1], lane, first);
@@ -70,7 +70,7 @@ static const char *prepare_swap(struct instruction *instruction, UNUSED const st
 
 static void write_lanes(struct wave *wave, const struct instruction *instruction, uint64_t lanes,
                         const uint64_t *values) {
-  for_each_lane(lane, lanes) write_operand(wave, &instruction->results[0], lane, values[lane]);
+  for_each_lane (lane, lanes) write_operand(wave, &instruction->results[0], lane, values[lane]);
 }
 
 /* Inactive lanes give zero. */
@@ -83,7 +83,7 @@ static void permute_rows(struct wave *wave, const struct instruction *instructio
   uint64_t values[MAX_LANES] = {0}, lanes = active_lanes(wave);
   uint64_t selectors = source(wave, instruction, 1, 0) | (uint64_t)source(wave, instruction, 2, 0) << 32;
   unsigned other_row = strchr(instruction->name, 'x') ? 16 : 0, controls = instruction->modifiers[MOD_OP_SEL];
-  for_each_lane(lane, active_lanes(wave)) {
+  for_each_lane (lane, active_lanes(wave)) {
     unsigned from = ((lane & ~15U) ^ other_row) + field(selectors, lane % 16 * 4, 4);
     if (bit(controls, 0) || bit(active_lanes(wave), from))
       values[lane] = source(wave, instruction, 0, from);
@@ -99,15 +99,15 @@ static unsigned addressed_lane(struct wave *wave, const struct instruction *inst
 
 static void pull(struct wave *wave, const struct instruction *instruction) {
   uint64_t values[MAX_LANES] = {0};
-  for_each_lane(lane, active_lanes(wave)) values[lane] =
-      fetch(wave, instruction, 1, addressed_lane(wave, instruction, lane));
+  for_each_lane (lane, active_lanes(wave))
+    values[lane] = fetch(wave, instruction, 1, addressed_lane(wave, instruction, lane));
   write_lanes(wave, instruction, active_lanes(wave), values);
 }
 
 static void push(struct wave *wave, const struct instruction *instruction) {
   uint64_t values[MAX_LANES] = {0};
-  for_each_lane(lane, active_lanes(wave)) values[addressed_lane(wave, instruction, lane)] =
-      source(wave, instruction, 1, lane);
+  for_each_lane (lane, active_lanes(wave))
+    values[addressed_lane(wave, instruction, lane)] = source(wave, instruction, 1, lane);
   write_lanes(wave, instruction, active_lanes(wave), values);
 }
 
@@ -122,13 +122,13 @@ static unsigned swizzled(unsigned pattern, unsigned lane) {
 
 static void swizzle(struct wave *wave, const struct instruction *instruction) {
   uint64_t values[MAX_LANES] = {0};
-  for_each_lane(lane, active_lanes(wave)) values[lane] =
-      fetch(wave, instruction, 0, (lane & 32) | swizzled(field(instruction->word, 0, 16), lane % 32));
+  for_each_lane (lane, active_lanes(wave))
+    values[lane] = fetch(wave, instruction, 0, (lane & 32) | swizzled(field(instruction->word, 0, 16), lane % 32));
   write_lanes(wave, instruction, active_lanes(wave), values);
 }
 
 static void move_pair(struct wave *wave, const struct instruction *instruction) {
-  for_each_lane(lane, active_lanes(wave)) {
+  for_each_lane (lane, active_lanes(wave)) {
     uint64_t pair = 0;
     for (unsigned i = 0; i < 2; i++) {
       unsigned start = 32 * bit(instruction->modifiers[MOD_OP_SEL], i);

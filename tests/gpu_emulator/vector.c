@@ -98,7 +98,7 @@ static void compute(struct wave *wave, const struct instruction *instruction, st
   unsigned rounding = type.kind == FLOATING ? float_mode(wave, MODE_ROUND, type.bits) : 0;
   if (rounding) set_rounding(rounding);
   outcome->lanes = outcome->flags = 0;
-  for_each_lane(index, active_lanes(wave)) {
+  for_each_lane (index, active_lanes(wave)) {
     int from = instruction->dpp ? dpp_source(wave, instruction, index) : (int)index;
     if (from == DPP_DISABLED) continue;
     lane.index = index;
@@ -132,8 +132,9 @@ static void commit(struct wave *wave, const struct instruction *instruction, con
       write_operand(wave, result, 0, outcome->flags);
       continue;
     }
-    for_each_lane(lane, outcome->lanes) write_operand(
-        wave, result, lane, merge(wave, instruction, read_operand(wave, result, lane), outcome->values[lane]));
+    for_each_lane (lane, outcome->lanes)
+      write_operand(wave, result, lane,
+                    merge(wave, instruction, read_operand(wave, result, lane), outcome->values[lane]));
   }
 }
 

@@ -74,7 +74,7 @@ static const struct instruction *apply_indexing(const struct wave *wave, const s
 static void trace_register(struct wave *wave, const struct operand *operand, unsigned index) {
   fprintf(stderr, "  %s=", register_name(operand->first + index).text);
   const char *separator = "";
-  for_each_lane(lane, is_vector(operand) ? active_lanes(wave) : 1) {
+  for_each_lane (lane, is_vector(operand) ? active_lanes(wave) : 1) {
     fprintf(stderr, "%s%x", separator, *word_of(wave, operand, index, lane));
     separator = ",";
   }

@@ -47,3 +47,14 @@ def test_rows_assemble_to_their_encodings(tmp_path, cpu, assemble):
     wrong = [f"{text} is {found:08x}, not {word:08x}" for (word, text), found in zip(rows, words) if word != found]
     assert len(words) >= len(rows)
     assert not wrong, "\n".join(wrong[:40])
+
+
+def test_operators_bind_as_in_gnu_as(tmp_path):
+    operators = "<< >> && || == != <> <= >= * / % | & ^ + - < >".split()
+    text = ".data\n" + "".join(f".quad {a} {first} {b} {second} {c}\n" for first in operators for second in operators
+                               for a, b, c in [(13, 5, 2), (7, 9, 2), (0, 3, 1), (3, 2, 1)])
+    (tmp_path / "words.s").write_text(text)
+    (tmp_path / "words.ll").write_text(module_asm(text))
+    run(*GNU_AS, tmp_path / "words.s", "-o", tmp_path / "gnu.o")
+    run(DAGMILL, f"-mtriple={TRIPLE}", tmp_path / "words.ll", "-o", tmp_path / "own.o")
+    assert section_bytes(tmp_path / "own.o", ".data") == section_bytes(tmp_path / "gnu.o", ".data")

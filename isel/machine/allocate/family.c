@@ -67,7 +67,7 @@ void find_kinships(struct families *families) {
 /* With `toggles`, adds or removes the relative's ranges; otherwise tells whether they meet the family's. */
 static bool overlay(struct families *families, struct relative relative, bool toggles) {
   const struct allocation *alloc = families->alloc;
-  for_each_member(member, alloc, relative.leader) {
+  for_each_member (member, alloc, relative.leader) {
     const struct value *value = &alloc->values[member->value];
     uint64_t *taken = families->taken + (size_t)first_word(value) * SPAN + CENTRE + relative.offset;
     for (uint32_t i = 0, count = word_count(value); i < count; i++, taken += SPAN) {

@@ -26,7 +26,7 @@ uint32_t spill_of(struct allocation *alloc, struct value *value) {
     first = 0;
     last = alloc->position_count;
   }
-  for_each_member(member, alloc, leader) {
+  for_each_member (member, alloc, leader) {
     first = min_u32(first, alloc->values[member->value].def);
     last = max_u32(last, alloc->values[member->value].last);
   }

@@ -25,15 +25,15 @@ static inline bool is_unit_unclaimed(const struct allocation *alloc, const struc
 }
 
 static bool is_unclaimed(const struct allocation *alloc, const struct value *leader, register_id reg) {
-  for_each_member(member, alloc,
-                  leader) for (unsigned i = 0; i < leader->size;
-                               i++) if (!is_unit_unclaimed(alloc, &alloc->values[member->value], reg + i)) return false;
+  for_each_member (member, alloc, leader)
+    for (unsigned i = 0; i < leader->size; i++)
+      if (!is_unit_unclaimed(alloc, &alloc->values[member->value], reg + i)) return false;
   return true;
 }
 
 static void claim(struct allocation *alloc, const struct value *leader, register_id reg) {
   size_t stride = alloc->unit_count;
-  for_each_member(member, alloc, leader) {
+  for_each_member (member, alloc, leader) {
     struct value *value = &alloc->values[member->value];
     value->planned = reg;
     uint32_t count = word_count(value);
@@ -73,7 +73,7 @@ static float min_float(float a, float b) { return a < b ? a : b; }
 static struct web weigh_web(const struct allocation *alloc, struct value *leader) {
   struct web web = {.leader = leader};
   float stores = 0, crossings = 0;
-  for_each_member(member, alloc, leader) {
+  for_each_member (member, alloc, leader) {
     const struct value *value = &alloc->values[member->value];
     bool is_parameter = value->def == alloc->blocks[value->block].start;
     bool is_stored = !is_parameter && (leader->flags & VALUE_REMAT) == 0;

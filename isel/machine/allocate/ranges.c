@@ -147,11 +147,11 @@ static void record_runs(struct search *search) {
     const struct block_liveness *block = &search->blocks[id];
     uint64_t out = block->out & ~search->resident;
     if (out != open) {
-      for_each_bit(index, open & ~out) end_run(search, index, id + 1, states[id + 1].start, id + 1);
-      for_each_bit(index, out & ~open) start_run(search, index, id);
+      for_each_bit (index, open & ~out) end_run(search, index, id + 1, states[id + 1].start, id + 1);
+      for_each_bit (index, out & ~open) start_run(search, index, id);
       out &= ~search->resident;
     }
-    for_each_bit(index, out & block->defined) end_run(search, index, id, search->group[index]->def, id + 1);
+    for_each_bit (index, out & block->defined) end_run(search, index, id, search->group[index]->def, id + 1);
     open = out & ~block->defined;
   }
 }

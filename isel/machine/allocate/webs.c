@@ -99,7 +99,7 @@ static void grow_web(struct weaver *weaver, uint32_t seed) {
     crosses |= alloc->values[range->value].flags & VALUE_CROSSES;
     take(weaver, index, hot_frequency);
   }
-  for_each_member(member, alloc, &alloc->values[leader->value]) {
+  for_each_member (member, alloc, &alloc->values[leader->value]) {
     toggle(weaver, member);
     alloc->values[member->value].flags |= crosses;
   }

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "io/assembly.h"
+
 enum { MAX_PIECE_BYTES = 1 << 30, MAX_ALIGN_SHIFT = 24 };
 
 /* `count` copies of a number. */
@@ -26,20 +28,6 @@ static void fill(struct assembler *assembler, uint64_t count, unsigned size, uin
     buffer_print(&piece->text, "\t.byte\t%u\n", piece->bytes.data[at]);
 }
 
-static void print_field(const struct assembler *assembler, const struct relocation *field) {
-  const struct fragment *fragment = assembler->fragment;
-  struct buffer *text = &assembler->piece->text;
-  const char *special = fragment->context->format->data_relocations[field->kind][field->size / 8].directive;
-  if (special)
-    buffer_print(text, "\t%s\t", special);
-  else
-    buffer_print(text, field->size == 1 ? "\t.byte\t" : "\t.%dbyte\t", field->size);
-  fragment_print_symbol(fragment, text, field->symbol);
-  if (field->kind == REFERENCE_RELATIVE || field->minus) buffer_text(text, field->minus ? "-" : "-.");
-  if (field->minus) fragment_print_symbol(fragment, text, field->minus);
-  buffer_print(text, "%+" PRId64 "\n", field->addend);
-}
-
 static void add_reference(struct assembler *assembler, enum reference_kind kind, unsigned size,
                           struct asm_value value) {
   struct piece *piece = assembler->piece;
@@ -56,7 +44,7 @@ static void add_reference(struct assembler *assembler, enum reference_kind kind,
   } else {
     fragment_reference(assembler->fragment, piece, kind, size, symbol->ref, value.number);
   }
-  if (assembler->has_text) print_field(assembler, &array_last(&piece->relocations));
+  if (assembler->has_text) print_data_field(assembler->fragment, &piece->text, &array_last(&piece->relocations));
 }
 
 void asm_fields(struct assembler *assembler, enum reference_kind kind, unsigned size) {

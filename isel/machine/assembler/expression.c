@@ -8,10 +8,10 @@ enum { MAX_NESTING = 100 };
 static const struct binary_operator {
   const char *text;
   char code, level;
-} operators[] = {{"<<", 'l', 5}, {">>", 'r', 5}, {"&&", 'A', 2}, {"||", 'O', 1}, {"==", '=', 3},
-                 {"!=", '!', 3}, {"<>", '!', 3}, {"<=", '[', 3}, {">=", ']', 3}, {"*", '*', 5},
-                 {"/", '/', 5},  {"%", '%', 5},  {"|", '|', 4},  {"&", '&', 4},  {"^", '^', 4},
-                 {"+", '+', 3},  {"-", '-', 3},  {"<", '<', 3},  {">", '>', 3}};
+} operators[] = {{"<<", 'l', 6}, {">>", 'r', 6}, {"&&", 'A', 2}, {"||", 'O', 1}, {"==", '=', 3},
+                 {"!=", '!', 3}, {"<>", '!', 3}, {"<=", '[', 3}, {">=", ']', 3}, {"*", '*', 6},
+                 {"/", '/', 6},  {"%", '%', 6},  {"|", '|', 5},  {"&", '&', 5},  {"^", '^', 5},
+                 {"+", '+', 4},  {"-", '-', 4},  {"<", '<', 3},  {">", '>', 3}};
 
 static int64_t as_number(const struct assembler *assembler, struct asm_value value) {
   if (value.symbol || value.minus) asm_fail(assembler, "expected a constant that is known by this point");

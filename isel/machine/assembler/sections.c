@@ -26,28 +26,23 @@ static void enter(struct assembler *assembler, struct section section, int64_t s
 }
 
 static uint32_t take_flags(struct assembler *assembler) {
-  static const char letters[] = "awxMSGTRe";
-  static const uint32_t bits[] = {SHF_ALLOC, SHF_WRITE, SHF_EXECINSTR,  SHF_MERGE,  SHF_STRINGS,
-                                  SHF_GROUP, SHF_TLS,   SHF_GNU_RETAIN, SHF_EXCLUDE};
   struct span text = asm_string(assembler);
   uint32_t flags = 0;
   for (size_t i = 0; i < text.length; i++) {
-    const char *found = memchr(letters, text.data[i], COUNT_OF(bits));
-    if (!found) asm_fail(assembler, "a flag of the section is not supported");
-    flags |= bits[found - letters];
+    const struct section_letter *row = section_letters;
+    while (row->flag && row->letter != text.data[i]) row++;
+    if (!row->flag) asm_fail(assembler, "a flag of the section is not supported");
+    flags |= row->flag;
   }
   return flags;
 }
 
 static uint32_t take_type(struct assembler *assembler) {
-  static const char *const names[] = {[SHT_PROGBITS] = "progbits",     [SHT_NOTE] = "note",
-                                      [SHT_NOBITS] = "nobits",         [SHT_INIT_ARRAY] = "init_array",
-                                      [SHT_FINI_ARRAY] = "fini_array", [SHT_PREINIT_ARRAY] = "preinit_array"};
   if (!asm_take(assembler, "@")) asm_take(assembler, "%");
   if (asm_peek(assembler) >= '0' && asm_peek(assembler) <= '9') return (uint32_t)asm_number(assembler);
   struct span name = asm_peek(assembler) == '"' ? asm_string(assembler) : asm_take_name(assembler);
-  for (uint32_t type = 0; type < COUNT_OF(names); type++)
-    if (names[type] && span_is(name, names[type])) return type;
+  for (uint32_t type = 0; type < COUNT_OF(section_type_names); type++)
+    if (section_type_names[type] && span_is(name, section_type_names[type])) return type;
   asm_fail(assembler, "unknown type of section");
 }
 

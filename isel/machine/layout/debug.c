@@ -191,7 +191,7 @@ static void follow_block(struct tracker *tracker, block_id id, uint32_t *next_va
   }
   for (uint32_t i = 0; i < tracker->count; i++) close_span(tracker, i, block->end);
   block->debug_spans.count = code->debug_spans.count - block->debug_spans.first;
-  for_each_edge(edge, block) flow_into(tracker, &tracker->flows[code->edges.items[edge].to]);
+  for_each_edge (edge, block) flow_into(tracker, &tracker->flows[code->edges.items[edge].to]);
 }
 
 static void follow_all(struct tracker *tracker) {
@@ -203,7 +203,7 @@ static void follow_all(struct tracker *tracker) {
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
     if (code->blocks.items[id].splits_edge) continue;
     follow_block(tracker, id, &next_value);
-    for_each_edge(edge, &code->blocks.items[id]) {
+    for_each_edge (edge, &code->blocks.items[id]) {
       block_id to = code->edges.items[edge].to;
       if (code->blocks.items[to].splits_edge) follow_block(tracker, to, &next_value);
     }

@@ -122,7 +122,7 @@ static void order_chains(struct layout *layout) {
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
     if (blocks[id].is_cold) continue;
     place_chain(layout, id);
-    for_each_edge(edge, &blocks[id]) {
+    for_each_edge (edge, &blocks[id]) {
       block_id to = code->edges.items[edge].to;
       if (blocks[to].splits_edge && !blocks[to].is_cold) place_chain(layout, to);
     }

@@ -54,7 +54,7 @@ static void give_frame(struct wrapper *wrapper, block_id start) {
   wrapper->work.items[wrapper->work.count++] = start;
   while (wrapper->work.count) {
     const struct machine_block *block = &code->blocks.items[array_pop(&wrapper->work)];
-    for_each_edge(edge, block) {
+    for_each_edge (edge, block) {
       block_id to = code->edges.items[edge].to;
       if (wrapper->blocks[to].has_frame) continue;
       wrapper->blocks[to].has_frame = true;
@@ -98,7 +98,7 @@ static void find_bare_blocks(struct wrapper *wrapper) {
     struct wrapped_block *state = &wrapper->blocks[id];
     if (state->has_frame) continue;
     state->stays_bare = !block->edge_count;
-    for_each_edge(edge, block) state->stays_bare |= leads_out_bare(wrapper, id, code->edges.items[edge].to);
+    for_each_edge (edge, block) state->stays_bare |= leads_out_bare(wrapper, id, code->edges.items[edge].to);
     if (!state->stays_bare) give_frame(wrapper, id);
   }
 }
@@ -112,7 +112,7 @@ static bool is_worthwhile(struct wrapper *wrapper) {
     const struct machine_block *block = &code->blocks.items[id];
     if (wrapper->blocks[id].has_frame) continue;
     if (!block->edge_count) bare_exits += block->frequency;
-    for_each_edge(edge, block) {
+    for_each_edge (edge, block) {
       block_id to = code->edges.items[edge].to;
       struct wrapped_block *target = &wrapper->blocks[to];
       if (!target->has_frame) continue;
@@ -143,7 +143,7 @@ static void wrap(struct wrapper *wrapper) {
   for (block_id id = ENTRY_BLOCK; id < count; id++) {
     if (wrapper->blocks[id].has_frame) continue;
     code->blocks.items[id].is_frameless = true;
-    for_each_edge(edge, &code->blocks.items[id]) {
+    for_each_edge (edge, &code->blocks.items[id]) {
       block_id to = code->edges.items[edge].to;
       struct wrapped_block *target = &wrapper->blocks[to];
       if (!target->has_frame) continue;

@@ -150,7 +150,7 @@ static bool update_params(struct analysis *analysis, block_id id) {
     node_id param = block_param(dag, id, i);
     if (analysis->spreads[param] == SPREAD_DIVERGENT) continue;
     unsigned spread = mixes_edges(analysis, id) ? SPREAD_DIVERGENT : analysis->spreads[param];
-    for_each_incoming(edge, dag, id) {
+    for_each_incoming (edge, dag, id) {
       block_id from = edge_at(dag, edge)->from;
       node_id argument = edge_argument(dag, edge, i);
       /* A back edge may leave inner loops, and ends at its loop's last stop. */

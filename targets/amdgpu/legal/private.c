@@ -229,7 +229,7 @@ static const node_id *contents_at_start(struct array *array, struct block_conten
   struct dag *dag = array->dag;
   const node_id *common = NULL;
   blocks[id].has_params = blocks[id].loops_over_store;
-  for_each_incoming(edge, dag, id) {
+  for_each_incoming (edge, dag, id) {
     if (edge_at(dag, edge)->from >= id) continue;
     blocks[id].has_params |= common && common != blocks[edge_at(dag, edge)->from].at_end;
     common = blocks[edge_at(dag, edge)->from].at_end;
