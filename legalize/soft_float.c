@@ -101,7 +101,8 @@ node_id soft_pack(struct dag *dag, struct unpacked a, dag_type type, bool is_exa
     node_id shortfall = dag_binary(dag, OP_SUB, normal, field);
     rounded = round_to_even(dag, shift_right_sticky(dag, significand, shortfall), dropped);
     field = normal;
-    a.is_infinite = either(dag, a.is_infinite, dag_compare_const(dag, SGT, a.exponent, format.bias));
+    node_id overflows = dag_compare_const(dag, SGT, a.exponent, format.bias);
+    a.is_infinite = either(dag, a.is_infinite, both(dag, overflows, invert(dag, a.is_zero)));
   }
   field = shift_by(dag, OP_SHL, resize_to(dag, field, bits, EXTEND_ANY), format.fraction_bits);
   node_id size = select_const(dag, a.is_zero, 0, dag_binary(dag, OP_ADD, field, rounded));

@@ -27,7 +27,7 @@ struct mips_function {
   node_id entry;
   uint32_t own_address, return_address; /* outputs of the entry; the second is one more, or 0 */
   node_id result_pointer;               /* sret, or the hidden one for results in memory */
-  node_id incoming, outgoing;           /* the addresses of the argument areas, once made */
+  uint32_t incoming, outgoing;          /* one more than the slot of each argument area, or 0 */
   int64_t first_variadic;               /* its offset from `incoming` */
   uint64_t incoming_bytes;
   bool is_variadic;

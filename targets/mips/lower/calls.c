@@ -16,16 +16,17 @@ static struct memory_block block_at_offset(struct dag *dag, node_id base, unsign
 }
 
 /* Each area is one slot, which the combiner then sees as one object. Saved argument registers start the incoming one
- * below the entry's stack pointer. */
+ * below the entry's stack pointer. Legalization makes calls too, and only the slot's number survives its rebuilds. */
 static struct memory_block argument_area(struct dag *dag, enum slot_kind kind, int64_t offset) {
   struct mips_function *function = mips_function_of(dag);
-  node_id *area = kind == SLOT_INCOMING ? &function->incoming : &function->outgoing;
+  uint32_t *area = kind == SLOT_INCOMING ? &function->incoming : &function->outgoing;
   if (!*area) {
     int64_t start = offset < 0 ? offset & -16 : 0;
-    *area = dag_slot(dag, (struct slot){INT32_MAX, start, (uint8_t)kind, (uint8_t)stack_align_log2(dag)});
+    dag_slot(dag, (struct slot){INT32_MAX, start, (uint8_t)kind, (uint8_t)stack_align_log2(dag)});
+    *area = dag->frame.slots.count;
   }
-  int64_t start = dag->frame.slots.items[node_in(dag, *area, 0)].offset;
-  return block_at_offset(dag, *area, stack_align_log2(dag), offset - start);
+  node_id address = dag_op(dag, OP_SLOT, dag->target->stack_pointer_type, *area - 1, 0, 0);
+  return block_at_offset(dag, address, stack_align_log2(dag), offset - dag->frame.slots.items[*area - 1].offset);
 }
 
 static void store_word(struct convention *convention, enum slot_kind area, int64_t offset, node_id value) {
