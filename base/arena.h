@@ -1,5 +1,7 @@
 /* A bump allocator for one thread. Nothing is freed singly: the arena is rewound to a mark, and keeps its chunks
- * for the next use. Allocation never returns NULL; it fails through `failure`. */
+ * for the next use. Allocation never returns NULL; it fails through `failure`.
+ *
+ * Work that goes in steps calls arena_collect between them, so that it holds only what the next step can read. */
 #pragma once
 
 #include <string.h>
@@ -18,7 +20,10 @@ extern const struct allocator system_allocator;
 struct arena {
   char *next, *end;
   struct arena_chunk *used, *spare;
-  size_t reserved; /* bytes in all chunks */
+  struct arena_chunk *large; /* each holds one allocation, and is given back instead of kept */
+  size_t large_count;        /* ever made */
+  size_t reserved;           /* bytes in all chunks */
+  struct arena *scratch;     /* for what is dead at the next arena_collect; at first the arena itself */
   struct allocator allocator;
   struct failure *failure;
 };
@@ -26,20 +31,39 @@ struct arena {
 struct arena_mark {
   struct arena_chunk *chunk;
   char *next;
+  size_t large_count;
 };
 
 void arena_init(struct arena *arena, const struct allocator *allocator, struct failure *failure);
 void arena_destroy(struct arena *arena);
 
 static inline struct arena_mark arena_mark(const struct arena *arena) {
-  return (struct arena_mark){arena->used, arena->next};
+  return (struct arena_mark){arena->used, arena->next, arena->large_count};
 }
 
 /* Frees all that was allocated since the mark, the new storage of arrays that grew since then included. */
 void arena_rewind(struct arena *arena, struct arena_mark mark);
 
-/* Frees everything, and gives back chunks until at most `keep` bytes stay reserved. */
+/* Frees everything. */
+void arena_empty(struct arena *arena);
+
+/* The same, and gives back chunks until at most `keep` bytes stay reserved. */
 void arena_reset(struct arena *arena, size_t keep);
+
+void arena_retire_large(struct arena *arena, const void *memory);
+
+/* Says that nothing will read this allocation after the next arena_collect. Other pointers are ignored. */
+static inline void arena_retire(struct arena *arena, const void *memory) {
+  if (unlikely(arena->large)) arena_retire_large(arena, memory);
+}
+
+void arena_collect_slow(struct arena *arena);
+
+/* Gives back the large allocations that were retired, and empties a separate scratch arena. */
+static inline void arena_collect(struct arena *arena) {
+  if (unlikely(arena->large)) arena_collect_slow(arena);
+  if (arena->scratch != arena) arena_empty(arena->scratch);
+}
 
 /* The bytes handed out, counting the unused ends of full chunks. */
 size_t arena_used(const struct arena *arena);

@@ -1,5 +1,5 @@
 /* Growable arrays in an arena. A zeroed array is empty. Growing moves the items, so keep indices, not pointers.
- * The macros evaluate `array` more than once. */
+ * The old items stay readable until the next arena_collect. The macros evaluate `array` more than once. */
 #pragma once
 
 #include "base/arena.h"

@@ -14,9 +14,10 @@ void *allocate_or_exit(size_t size) {
 #include <jemalloc/jemalloc.h>
 
 /* Blocks are large and few, so thread caches would only hold memory back. Huge pages spare most page faults,
- * which would take a sixth of a small compilation. */
+ * which would take a sixth of a small compilation. A giant function's arrays go straight back to the system, as they
+ * are reserved generously and only their used parts should count. */
 __attribute__((used, visibility("default"))) const char *malloc_conf =
-    "narenas:1,tcache:false,thp:always,oversize_threshold:0";
+    "narenas:1,tcache:false,thp:always,oversize_threshold:4194304";
 
 static void *allocate(void *context, size_t size, int worker) {
   /* Only rare functions need very large blocks, which the workers therefore pass around instead of each keeping some.

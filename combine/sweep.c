@@ -242,7 +242,7 @@ bool combine(struct dag *dag) {
   dag_count_uses(dag);
   known_forget_all(dag);
   sweep.uses_capacity = dag->counted;
-  sweep.demanded = arena_new(dag->arena, uint64_t, end);
+  sweep.demanded = arena_new(dag->arena->scratch, uint64_t, end);
   sweep.addresses = bitset_new(dag->arena, end);
   sweep.altered = bitset_new(dag->arena, end);
   array_for_each (value, &used) demand(&sweep, *value, ALL_BITS);

@@ -124,7 +124,7 @@ static bool is_in_order(const struct dag *dag) {
 }
 
 static void renumber_blocks(struct dag *dag) {
-  block_id *numbers = arena_new(dag->arena, block_id, dag->blocks.count);
+  block_id *numbers = arena_new(dag->arena->scratch, block_id, dag->blocks.count);
   struct block *blocks = arena_raw(dag->arena, struct block, dag->started.count + 1);
   blocks[0] = (struct block){0};
   for (uint32_t i = 0; i < dag->started.count; i++) {
@@ -139,6 +139,7 @@ static void renumber_blocks(struct dag *dag) {
     edge->to = numbers[edge->to];
   }
   for (node_id id = 1; id < dag->node_count; id++) dag->homes[id] = numbers[dag->homes[id]];
+  arena_retire(dag->arena, dag->blocks.items);
   dag->blocks.items = blocks;
   dag->blocks.capacity = dag->started.count + 1;
 }

@@ -233,6 +233,9 @@ void dag_init(struct dag *dag, uint32_t expected_nodes, bool has_locations);
 /* Starts over with empty nodes and blocks, and keeps the rest. */
 void dag_restart(struct dag *dag, uint32_t expected_nodes);
 
+/* Says that its nodes, blocks and edges are dead after the next arena_collect. */
+void dag_retire_graph(const struct dag *dag);
+
 /* Any node but a list: folds it, expands it if the target lacks it, and shares it if it is pure. */
 node_id dag_make(struct dag *dag, struct node node);
 

@@ -9,6 +9,19 @@ enum {
   MAX_SHARED = 1 << 16
 };
 
+static void retire_nodes(const struct dag *dag) {
+  arena_retire(dag->arena, dag->nodes);
+  arena_retire(dag->arena, dag->homes);
+  arena_retire(dag->arena, dag->locations);
+}
+
+void dag_retire_graph(const struct dag *dag) {
+  retire_nodes(dag);
+  arena_retire(dag->arena, dag->uses);
+  arena_retire(dag->arena, dag->blocks.items);
+  arena_retire(dag->arena, dag->edges.items);
+}
+
 static void reserve_nodes(struct dag *dag, uint32_t capacity, bool has_locations) {
   struct node *nodes = arena_raw(dag->arena, struct node, capacity);
   block_id *homes = arena_raw(dag->arena, block_id, capacity);
@@ -18,6 +31,7 @@ static void reserve_nodes(struct dag *dag, uint32_t capacity, bool has_locations
     memcpy(homes, dag->homes, dag->node_count * sizeof *homes);
     if (locations) memcpy(locations, dag->locations, dag->node_count * sizeof *locations);
   }
+  retire_nodes(dag);
   dag->nodes = nodes;
   dag->homes = homes;
   dag->locations = locations;
@@ -85,6 +99,7 @@ void dag_init(struct dag *dag, uint32_t expected_nodes, bool has_locations) {
 
 void dag_restart(struct dag *dag, uint32_t expected_nodes) {
   uint32_t block_count = dag->blocks.count, edge_count = dag->edges.count;
+  dag_retire_graph(dag);
   memset(&dag->blocks, 0, sizeof dag->blocks);
   memset(&dag->edges, 0, sizeof dag->edges);
   array_reserve(dag->arena, &dag->blocks, block_count);
@@ -92,6 +107,7 @@ void dag_restart(struct dag *dag, uint32_t expected_nodes) {
   dag->started.count = 0;
   dag->current = dag->counted = 0;
   dag->known = NULL;
+  dag->uses = NULL;
   dag->has_flow = dag->has_loops = dag->is_edited = false;
   start_graph(dag, expected_nodes, dag->locations);
 }

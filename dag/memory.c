@@ -1,6 +1,6 @@
 /* Copies and fills of blocks of memory: straight-line if short, or else a call or a loop. */
 #include "dag/call.h"
-#include "ir/module.h"
+#include "ir/read.h"
 
 /* Loads come in groups before their stores, to hide their latency. */
 enum { MAX_PIECES = 64, LOAD_GROUP = 4, MAX_IMMEDIATE_BYTES = 16, MAX_SMALL_PIECES = 4 };
@@ -103,10 +103,12 @@ static bool read_constant(const struct dag *dag, struct memory_block from, uint6
   if (symbol->op != OP_SYMBOL || symbol_kind(symbol->in[0]) != SYMBOL_GLOBAL || symbol->in[2]) return false;
   const struct ir_global *global = &dag->module->globals[symbol_index(symbol->in[0])];
   if (global->kind != IR_VARIABLE || !global->is_constant || !global->initializer || !ir_is_local(global) ||
-      global->externally_initialized || from.access.is_volatile || symbol->in[1] + size > global->type->size)
+      global->externally_initialized || from.access.is_volatile || symbol->in[1] + size > global->type->size ||
+      global->type->size > IR_SMALL_INITIALIZER)
     return false;
+  const struct ir_constant *initializer = ir_initializer(dag->module, global, dag->arena);
   for (uint64_t i = 0; i < size; i++) {
-    int byte = constant_byte(global->initializer, symbol->in[1] + i, dag->target->is_big_endian);
+    int byte = constant_byte(initializer, symbol->in[1] + i, dag->target->is_big_endian);
     if (byte < 0) return false;
     bytes[i] = (uint8_t)byte;
   }

@@ -204,9 +204,9 @@ static void copy_block(struct rebuild *rebuild, block_id id, uint32_t *next_debu
 static void list_added_nodes(struct rebuild *rebuild) {
   const struct dag *old = &rebuild->old;
   node_id first = array_last(&old->blocks).end;
-  rebuild->first_added = arena_new(old->arena, node_id, old->blocks.count);
+  rebuild->first_added = arena_new(old->arena->scratch, node_id, old->blocks.count);
   if (first == old->node_count) return;
-  rebuild->next_added = arena_raw(old->arena, node_id, old->node_count);
+  rebuild->next_added = arena_raw(old->arena->scratch, node_id, old->node_count);
   for (node_id id = old->node_count; id-- > first;) {
     if (!old->uses[id] || op_is(old, node_op(old, id), OP_LEAF)) continue;
     rebuild->next_added[id] = rebuild->first_added[old->homes[id]];
@@ -256,8 +256,8 @@ void dag_rebuild(struct dag *dag, const struct rebuild_hooks *hooks, void *conte
   dag->has_kept_uses = false;
   struct rebuild rebuild = {.dag = dag, .old = *dag, .hooks = hooks, .context = context};
   const struct dag *old = &rebuild.old;
-  rebuild.values = arena_new(dag->arena, node_id, old->node_count);
-  rebuild.blocks = arena_raw(dag->arena, block_id, old->blocks.count);
+  rebuild.values = arena_new(dag->arena->scratch, node_id, old->node_count);
+  rebuild.blocks = arena_raw(dag->arena->scratch, block_id, old->blocks.count);
   list_added_nodes(&rebuild);
   dag_restart(dag, old->node_count + old->node_count / 8);
   for (block_id id = ENTRY_BLOCK; id < old->blocks.count; id++) {

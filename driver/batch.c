@@ -42,7 +42,8 @@ static void compile_data(struct job *job, struct worker *worker, const struct ba
   worker->phase = "data";
   for (uint32_t i = batch->first; i < batch->end && !*job->target.options.only_function; i++) {
     worker->global = &job->module->globals[i];
-    emit_global(&fragment, &job->target.options, worker->global);
+    emit_global(&fragment, &job->target.options, job->module, worker->global);
+    arena_collect(&worker->arena);
   }
   end_fragment(job, worker, &fragment, packed);
 }
@@ -60,7 +61,7 @@ static void compile_functions(struct job *job, struct worker *worker, struct bat
       compile_function(worker, &job->target, job->module, function, &fragment);
       batch->functions++;
     } else {
-      emit_global(&fragment, options, function);
+      emit_global(&fragment, options, job->module, function);
     }
     end_fragment(job, worker, &fragment, packed);
   }
@@ -81,10 +82,11 @@ static void compile_debug_info(struct job *job, struct worker *worker, const str
 static void compile_batch(struct job *job, struct worker *worker, struct batch *batch) {
   struct buffer packed = {.arena = &worker->results};
   worker->global = NULL;
+  worker->phase = NULL;
   switch (batch->kind) {
   case BATCH_PROLOGUE: compile_prologue(job, worker, &packed); break;
   case BATCH_FUNCTIONS: compile_functions(job, worker, batch, &packed); break;
-  case BATCH_SURVEY: survey_batch(job, worker, batch, &packed); break;
+  case BATCH_ERRAND: batch->errand->produce(batch->errand, batch->first, &packed, &worker->arena); break;
   case BATCH_DATA: compile_data(job, worker, batch, &packed); break;
   case BATCH_DEBUG:
   case BATCH_DEBUG_END: compile_debug_info(job, worker, batch, &packed); break;
@@ -101,10 +103,9 @@ static void attempt(struct job *job, struct worker *worker, struct batch *batch)
   batch->has_failed = true;
   worker->failure.line = worker->failure.column = 0;
   if (!setjmp(worker->failure.jump)) {
-    /* A survey counts as part of the index task, inside which it runs. */
-    if (batch->kind != BATCH_SURVEY) begin_task(job, worker, TASK_COMPILE, batch->number);
+    begin_task(job, worker, TASK_COMPILE, batch->number);
     compile_batch(job, worker, batch);
-    if (batch->kind != BATCH_SURVEY) end_task(worker);
+    end_task(worker);
     batch->has_failed = false;
   }
   worker_end_batch(worker);

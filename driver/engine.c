@@ -7,7 +7,7 @@
 #include "io/sealed.h"
 
 enum {
-  KEPT_MEMORY = 4 << 20, /* by an arena between uses */
+  KEPT_MEMORY = 2 << 20, /* by an arena between uses */
   KEPT_UNDER_LIMIT = 256 << 10,
   LEAST_MEMORY_PER_THREAD = 8 << 20,
 };
@@ -81,6 +81,7 @@ void dagmill_pool_destroy(struct dagmill_pool *pool) {
   for (unsigned i = 0; i < pool->pool.size; i++) {
     if (!pool->is_worker_ready[i]) continue;
     arena_destroy(&pool->workers[i].arena);
+    arena_destroy(&pool->workers[i].scratch);
     arena_destroy(&pool->workers[i].results);
     arena_destroy(&pool->workers[i].targets.arena);
   }
@@ -110,6 +111,8 @@ struct worker *worker_of(struct pool_worker *scheduled) {
   *worker = (struct worker){.account = {pool, (int)scheduled->index}, .scheduled = scheduled};
   struct allocator allocator = {counted_allocate, counted_release, &worker->account};
   arena_init(&worker->arena, &allocator, &worker->failure);
+  arena_init(&worker->scratch, &allocator, &worker->failure);
+  worker->arena.scratch = &worker->scratch;
   arena_init(&worker->results, &allocator, &worker->failure);
   arena_init(&worker->targets.arena, &allocator, &worker->failure);
   return worker;
@@ -119,7 +122,10 @@ static size_t kept_memory(const struct worker *worker) {
   return worker->account.pool->memory_limit ? KEPT_UNDER_LIMIT : KEPT_MEMORY;
 }
 
-void worker_end_fragment(struct worker *worker) { arena_reset(&worker->arena, kept_memory(worker)); }
+void worker_end_fragment(struct worker *worker) {
+  arena_reset(&worker->arena, kept_memory(worker));
+  arena_reset(&worker->scratch, kept_memory(worker));
+}
 
 void worker_end_batch(struct worker *worker) {
   worker_end_fragment(worker);

@@ -19,10 +19,12 @@ struct worker {
   struct memory_account account;
   struct failure failure;
   struct arena arena;   /* for one fragment */
+  struct arena scratch; /* for one phase */
   struct arena results; /* for one batch */
   struct target_cache targets;
   struct pool_worker *scheduled;
   struct recorder *recorder; /* of the current task, or NULL */
+  enum task_kind task_kind;
   uint64_t steals_seen;
 
   /* For error messages. */
@@ -48,6 +50,14 @@ struct dagmill_pool {
 
 struct worker *worker_of(struct pool_worker *scheduled);
 
-/* Empties the arena of a fragment, or both arenas, keeping a usual amount of memory. */
+static inline void worker_fail_to(struct worker *worker, struct failure *failure) {
+  worker->arena.failure = worker->scratch.failure = worker->results.failure = failure;
+}
+
+static inline struct worker *worker_with_arena(struct arena *arena) {
+  return (struct worker *)((char *)arena - offsetof(struct worker, arena));
+}
+
+/* Empties the arenas of a fragment, or all, keeping a usual amount of memory. */
 void worker_end_fragment(struct worker *worker);
 void worker_end_batch(struct worker *worker);

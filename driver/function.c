@@ -14,7 +14,8 @@
 
 static void begin(struct worker *worker, enum phase phase) {
   worker->phase = phase_names[phase];
-  if (unlikely(worker->recorder)) record_phase(worker->recorder, phase);
+  if (unlikely(worker->recorder)) record_phase(worker->recorder, phase, &worker->arena);
+  arena_collect(&worker->arena);
 }
 
 /* Starts a listing if the user asked to see this phase. */
@@ -39,9 +40,16 @@ static void end_machine_phase(struct worker *worker, const struct machine_code *
 #define GRAPH_PHASE(phase, call) (begin(worker, phase), (void)(call), end_graph_phase(worker, dag))
 #define MACHINE_PHASE(phase, call) (begin(worker, phase), (void)(call), end_machine_phase(worker, code))
 
+static void retire_code(const struct machine_code *code) {
+  arena_retire(code->arena, code->instructions.items);
+  arena_retire(code->arena, code->operands.items);
+  arena_retire(code->arena, code->blocks.items);
+}
+
 static void run_passes(struct worker *worker, const struct target *target, struct dag *dag,
                        const struct dwarf_module *dwarf) {
   GRAPH_PHASE(PHASE_LOWER, dag_lower(dag, dag->body));
+  ir_retire_instructions(dag->body, dag->arena);
   if (dag->level) {
     GRAPH_PHASE(PHASE_COMBINE, combine(dag));
     GRAPH_PHASE(PHASE_LOOPS, reduce_loops(dag));
@@ -54,12 +62,15 @@ static void run_passes(struct worker *worker, const struct target *target, struc
   MACHINE_PHASE(PHASE_SELECT, code = select_function(dag, &target->select, &target->machine));
   if (target->after_selection) MACHINE_PHASE(PHASE_REFINE, target->after_selection(code));
   struct description *description = dwarf ? prepare_description(code, dwarf) : NULL;
+  dag_retire_graph(dag);
   MACHINE_PHASE(PHASE_ALLOCATE, allocate_registers(code));
   MACHINE_PHASE(PHASE_LAYOUT, lay_out_blocks(code));
   begin(worker, PHASE_EMIT);
   target->emit(code);
   if (description) describe_code(description);
   if (unlikely(worker->recorder)) record_function_end(worker->recorder, dag->body, code);
+  retire_code(code);
+  arena_collect(dag->arena);
 }
 
 static void watch(const struct worker *worker, struct dag *dag) {

@@ -58,28 +58,28 @@ struct job {
   struct module_target target;
   struct object_context context;
   struct plan plan;
-  struct { /* the survey's current one */
-    bool (*is_wanted)(const struct ir_global *function);
-    struct span (*summarize)(const struct ir_body *body, struct arena *arena);
-  } scan;
+  struct batch *committing;
+  uint32_t errand_items; /* so far */
 
   struct output output, scratch, cache_entry;
   struct object object;
   ARRAY(struct span) summaries;
 };
 
-static inline struct batch *job_next_batch(const struct job *job) {
-  return &job->plan.batches.items[load_relaxed(&job->pipeline.committed)];
-}
-
 /* run.c */
 
 bool run_is_cancelled(const struct run *run);
 void run_count_functions(struct run *run, uint64_t count);
 
+enum { ALREADY_RECORDED = 2 }; /* for longjmp, from a step whose error is the job's by now */
+
 /* Runs a step that may fail through the job's arena or the worker's. A failure becomes the job's error. */
 bool job_try(struct job *job, struct worker *worker, enum task_kind kind,
              void (*step)(struct job *job, struct worker *worker));
+
+/* Runs a step on a batch whose turn has come, unless it has failed. The step finds it in `committing`. */
+bool job_commit(struct job *job, struct worker *worker, struct batch *batch,
+                void (*step)(struct job *job, struct worker *worker));
 
 /* Reports the job's error if it has one, and frees it. */
 void job_end(struct job *job);
@@ -91,10 +91,20 @@ bool end_profile(struct run *run);
 void begin_task(struct job *job, struct worker *worker, enum task_kind kind, uint32_t batch);
 void end_task(struct worker *worker);
 
+/* crew.c */
+
+/* For the step that `worker` is running. Its errands may empty the worker's arena. */
+struct job_crew {
+  struct crew base;
+  struct job *job;
+  struct worker *worker;
+};
+
+struct job_crew crew_of(struct job *job, struct worker *worker);
+
 /* survey.c */
 
 void survey_module(struct job *job, struct worker *worker);
-void survey_batch(struct job *job, struct worker *worker, const struct batch *batch, struct buffer *packed);
 
 /* messages.c */
 

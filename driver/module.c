@@ -66,7 +66,7 @@ static struct span base_name(struct span path) {
   return name;
 }
 
-static void index_module(struct job *job, const struct settings *settings) {
+static void index_module(struct job *job, struct worker *worker, const struct settings *settings) {
   struct arena *arena = &job->arena;
   struct module_target *target = &job->target;
   struct ir_module *module = job->module = ir_open(arena, job->bytes);
@@ -84,7 +84,8 @@ static void index_module(struct job *job, const struct settings *settings) {
   job->source_name = base_name(module->source_filename);
 
   const char *only = target->options.only_function;
-  if (!*only) target->dwarf = dwarf_prepare(arena, module);
+  struct job_crew crew = crew_of(job, worker);
+  if (!*only) target->dwarf = dwarf_prepare(arena, module, &crew.base);
   const struct ir_global *function = *only ? ir_find_global(module, span_of(only)) : NULL;
   if (*only && !(function && function->kind == IR_FUNCTION && ir_is_emitted(function)))
     fail(&job->failure, FAILURE_INPUT, "the module defines no function '%s'", only);
@@ -97,7 +98,6 @@ static void produce(struct pipeline *pipeline, struct pool_worker *scheduled, ui
 
 /* The pages of a large input are given back as its functions are committed. */
 static void release_input(struct job *job, const struct batch *batch) {
-
   uint64_t done = batch->kind == BATCH_FUNCTIONS ? job->module->globals[batch->first].body_offset : 0;
   if (!job->released) job->released = done;
   if (done < job->released + RELEASE_STEP) return;
@@ -106,7 +106,7 @@ static void release_input(struct job *job, const struct batch *batch) {
 }
 
 static void commit_batch(struct job *job, struct worker *worker) {
-  struct batch *batch = job_next_batch(job);
+  struct batch *batch = job->committing;
   if (job->request->shard_count)
     add_to_shard(job, batch);
   else
@@ -119,7 +119,7 @@ static void commit_batch(struct job *job, struct worker *worker) {
 
 static bool commit(struct pipeline *pipeline, struct pool_worker *scheduled, uint32_t item) {
   struct job *job = (struct job *)pipeline;
-  return !job->plan.batches.items[item].has_failed && job_try(job, worker_of(scheduled), TASK_COMMIT, commit_batch);
+  return job_commit(job, worker_of(scheduled), &job->plan.batches.items[item], commit_batch);
 }
 
 static void store_in_cache(struct job *job) {
@@ -159,7 +159,7 @@ static void plan_work(struct job *job) {
   uint32_t count = job->plan.batches.count;
   uint64_t *costs = arena_raw(&job->arena, uint64_t, count);
   for (uint32_t i = 0; i < count; i++) costs[i] = job->plan.batches.items[i].cost;
-  unsigned width = plan_width(&job->plan, job->run->pool->pool.size);
+  unsigned width = width_for(job->plan.cost, job->run->pool->pool.size);
   pipeline_init(&job->pipeline, &job->arena, &steps, count, costs, width, (uint64_t)WINDOW_PER_WORKER * width);
 }
 
@@ -177,7 +177,7 @@ static void prepare(struct job *job, struct worker *worker) {
     job->cache_key = key_of(job, &settings, true);
     if (copy_from_cache(job)) return;
   }
-  index_module(job, &settings);
+  index_module(job, worker, &settings);
   survey_module(job, worker);
   /* Skipping the bodies has mapped nearly all their pages. */
   if (job->bytes.length > RELEASE_STEP) input_release(&job->input, job->bytes);

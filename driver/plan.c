@@ -70,21 +70,7 @@ struct plan plan_module(struct arena *arena, const struct ir_module *module, boo
   return plan;
 }
 
-struct plan plan_survey(struct arena *arena, const struct ir_module *module) {
-  struct plan plan = plan_module(arena, module, false);
-  uint32_t count = 0;
-  array_for_each (batch, &plan.batches) {
-    if (batch->kind != BATCH_FUNCTIONS) continue;
-    batch->kind = BATCH_SURVEY;
-    plan.batches.items[count++] = *batch;
-  }
-  plan.batches.count = count;
-  return plan;
-}
-
-unsigned plan_width(const struct plan *plan, unsigned workers) {
-  return (unsigned)min_u64(workers, 1 + plan->cost / COST_PER_WORKER);
-}
+unsigned width_for(uint64_t cost, unsigned workers) { return (unsigned)min_u64(workers, 1 + cost / COST_PER_WORKER); }
 
 /* Deals the batches, largest first, each to the shard that has least. */
 void plan_keep_shard(struct plan *plan, struct arena *arena, unsigned index, unsigned count) {

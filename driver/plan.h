@@ -2,22 +2,24 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/errand.h"
 #include "ir/module.h"
 
 enum batch_kind {
   BATCH_PROLOGUE,  /* module-level assembly */
   BATCH_FUNCTIONS, /* a fragment for each */
-  BATCH_SURVEY,    /* a summary of each function, and no fragments */
   BATCH_DATA,      /* one fragment for all */
   BATCH_DEBUG,     /* debug information that belongs to no function: `first` and `end` are metadata handles */
   BATCH_DEBUG_END,
+  BATCH_ERRAND, /* in no plan: `first` is its item */
 };
 
 struct batch {
   enum batch_kind kind;
   uint32_t first, end; /* globals */
   uint32_t number;     /* in the whole module's plan */
-  uint64_t cost;       /* in bytes of bitcode, or what takes as long */
+  struct errand *errand;
+  uint64_t cost; /* in bytes of bitcode, or what takes as long */
 
   /* From being compiled until being committed. */
   uint8_t *packed;
@@ -34,11 +36,8 @@ struct plan {
 
 struct plan plan_module(struct arena *arena, const struct ir_module *module, bool has_dwarf);
 
-/* The same batches of functions, to be surveyed. */
-struct plan plan_survey(struct arena *arena, const struct ir_module *module);
-
-/* How many of a pool's workers the plan can keep busy. */
-unsigned plan_width(const struct plan *plan, unsigned workers);
+/* How many of a pool's workers so much work can keep busy. */
+unsigned width_for(uint64_t cost, unsigned workers);
 
 /* Keeps one of `count` parts of about equal cost. */
 void plan_keep_shard(struct plan *plan, struct arena *arena, unsigned index, unsigned count);

@@ -21,6 +21,7 @@ void begin_task(struct job *job, struct worker *worker, enum task_kind kind, uin
     record_task_start(worker->recorder, kind, (uint64_t)(job->request - run->jobs), batch,
                       steals != worker->steals_seen);
   worker->steals_seen = steals;
+  worker->task_kind = kind;
 }
 
 void end_task(struct worker *worker) {

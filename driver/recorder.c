@@ -112,13 +112,15 @@ void record_task_end(struct recorder *recorder) {
   record_event(recorder, "steals", recorder->task.was_stolen);
 }
 
-void record_phase(struct recorder *recorder, enum phase phase) {
+void record_phase(struct recorder *recorder, enum phase phase, const struct arena *arena) {
   uint64_t now = wall_clock() - recorder->origin;
   if (phase == PHASE_DECODE)
     recorder->function =
         (struct function_record){.worker = recorder->task.worker, .module = recorder->task.module, .start = now};
   else
     recorder->function.phases[recorder->phase] += now - recorder->phase_start;
+  recorder->function.arena_bytes =
+      max_u64(recorder->function.arena_bytes, arena_used(arena) + arena_used(arena->scratch));
   recorder->phase = phase;
   recorder->phase_start = now;
 }
@@ -136,11 +138,10 @@ static void find_source(struct recorder *recorder, const struct ir_body *body, s
 }
 
 void record_function_end(struct recorder *recorder, const struct ir_body *body, const struct machine_code *code) {
-  record_phase(recorder, PHASE_EMIT);
+  record_phase(recorder, PHASE_EMIT, code->arena);
   struct function_record *function = &recorder->function;
   function->name = keep(recorder, body->function->name);
   function->instructions_in = body->instruction_count - body->argument_count;
-  function->arena_bytes = arena_used(code->arena);
   if (body->module->has_debug_info) find_source(recorder, body, code->arena);
   uint64_t spills = 0, reloads = 0;
   for (uint32_t i = 0; i < code->order.count; i++) {

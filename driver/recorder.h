@@ -37,8 +37,8 @@ void record_task_start(struct recorder *recorder, enum task_kind kind, uint64_t 
                        bool was_stolen);
 void record_task_end(struct recorder *recorder);
 
-/* PHASE_DECODE starts a function. */
-void record_phase(struct recorder *recorder, enum phase phase);
+/* PHASE_DECODE starts a function. The most that its arenas hold at the end of a phase is recorded too. */
+void record_phase(struct recorder *recorder, enum phase phase, const struct arena *arena);
 void record_function_end(struct recorder *recorder, const struct ir_body *body, const struct machine_code *code);
 
 /* Counts the nodes that legalization is about to promote or split. */

@@ -32,24 +32,42 @@ static void record_result(struct run *run, struct dagmill_job *request, enum dag
   leave(run);
 }
 
-/* The worker's arena fails to the same place as the job's while the step runs. */
+/* All that a merge writes comes from its shards, so a broken invariant is theirs. */
+static void blame_shards(struct failure *failure) {
+  static const char message[] = "a shard of this set is damaged; make them again";
+  if (failure->kind != FAILURE_INTERNAL) return;
+  failure->kind = FAILURE_INPUT;
+  memcpy(failure->message, message, sizeof message);
+}
+
+/* The worker's arenas fail to the same place as the job's while the step runs. */
 bool job_try(struct job *job, struct worker *worker, enum task_kind kind,
              void (*step)(struct job *job, struct worker *worker)) {
   worker->global = NULL;
   worker->phase = NULL;
-  worker->arena.failure = &job->failure;
-  volatile bool has_failed = false;
-  if (setjmp(job->failure.jump)) {
-    has_failed = true;
-  } else {
-    begin_task(job, worker, kind, kind == TASK_COMMIT ? job_next_batch(job)->number : 0);
+  worker_fail_to(worker, &job->failure);
+  volatile bool is_done = false;
+  switch (setjmp(job->failure.jump)) {
+  case 0:
+    begin_task(job, worker, kind, kind == TASK_COMMIT ? job->committing->number : 0);
     step(job, worker);
     end_task(worker);
+    is_done = true;
+    break;
+  case ALREADY_RECORDED: break;
+  default:
+    if (job->run->shard_paths) blame_shards(&job->failure);
+    job_record_error(job, &job->failure, 0, worker);
   }
-  if (has_failed) job_record_error(job, &job->failure, 0, worker);
-  worker->arena.failure = &worker->failure;
-  worker_end_fragment(worker);
-  return !has_failed;
+  worker_fail_to(worker, &worker->failure);
+  worker_end_batch(worker);
+  return is_done;
+}
+
+bool job_commit(struct job *job, struct worker *worker, struct batch *batch,
+                void (*step)(struct job *job, struct worker *worker)) {
+  job->committing = batch;
+  return !batch->has_failed && job_try(job, worker, TASK_COMMIT, step);
 }
 
 void job_end(struct job *job) {

@@ -60,7 +60,8 @@ void finish_object(struct job *job, struct worker *worker) {
     buffer_print(&last.warnings, "%s\n", job->target.format.table_advice);
   convert_fragment(options, &last);
   commit_fragment(job, &last);
-  if (options->file_type == FILE_OBJECT) object_finish(&job->object, job->source_name);
+  struct job_crew crew = crew_of(job, worker);
+  if (options->file_type == FILE_OBJECT) object_finish(&job->object, job->source_name, &crew.base);
 }
 
 void publish_output(struct job *job) {

@@ -2,6 +2,7 @@
 
 #include "dagmill.h"
 #include "io/initializer.h"
+#include "ir/read.h"
 
 enum { DEFAULT_PRIORITY = 65535 };
 
@@ -138,7 +139,8 @@ static enum section_kind kind_of_variable(const struct options *options, const s
   return facts.has_addresses && options->is_pic ? SECTION_RELOCATED_READ_ONLY : SECTION_READ_ONLY;
 }
 
-static void emit_variable(struct fragment *fragment, const struct options *options, const struct ir_global *global) {
+static void emit_variable(struct fragment *fragment, const struct options *options, const struct ir_module *module,
+                          const struct ir_global *global) {
   uint64_t size = global->type->size;
   if (global->linkage == IR_LINKAGE_COMMON && !global->tls_model && !global->section.length) {
     fragment_add_definition(fragment, (struct symbol_definition){.value = alignment_of(global),
@@ -148,7 +150,9 @@ static void emit_variable(struct fragment *fragment, const struct options *optio
     return;
   }
   struct piece *piece = fragment_piece(fragment, (struct section){0}, alignment_of(global));
-  struct initializer_facts facts = emit_initializer(fragment, piece, global->initializer, global);
+  /* Only its bytes are kept. */
+  struct arena *scratch = fragment->arena->scratch;
+  struct initializer_facts facts = emit_initializer(fragment, piece, ir_initializer(module, global, scratch), global);
   enum section_kind kind = kind_of_variable(options, global, facts);
   piece->section = section_of_global(fragment, options, global, kind);
   if (kind == SECTION_READ_ONLY && !facts.has_addresses) merge_if_possible(fragment, global, piece);
@@ -205,7 +209,8 @@ static void emit_appending(struct fragment *fragment, const struct ir_global *gl
     fail(fragment->arena->failure, FAILURE_UNSUPPORTED, "appending linkage, which ELF cannot express");
 }
 
-void emit_global(struct fragment *fragment, const struct options *options, const struct ir_global *global) {
+void emit_global(struct fragment *fragment, const struct options *options, const struct ir_module *module,
+                 const struct ir_global *global) {
   uint32_t space = global->address_space;
   if (!ir_is_emitted(global)) {
     if (options->file_type == FILE_ASSEMBLY && (global->linkage == IR_LINKAGE_EXTERN_WEAK || global->visibility))
@@ -218,7 +223,7 @@ void emit_global(struct fragment *fragment, const struct options *options, const
   } else if (global->linkage == IR_LINKAGE_APPENDING) {
     emit_appending(fragment, global);
   } else {
-    emit_variable(fragment, options, global);
+    emit_variable(fragment, options, module, global);
   }
 }
 

@@ -14,7 +14,8 @@ struct section section_of_global(const struct fragment *fragment, const struct o
 
 /* Emits any global but a function's body: a variable, an alias, an ifunc, a list of constructors, or what assembly
  * text must say of a declaration. */
-void emit_global(struct fragment *fragment, const struct options *options, const struct ir_global *global);
+void emit_global(struct fragment *fragment, const struct options *options, const struct ir_module *module,
+                 const struct ir_global *global);
 
 /* Emits the names of the module's producers. */
 void emit_comment(struct fragment *fragment, const struct ir_module *module);

@@ -3,6 +3,7 @@ library_sources += files(
   'assembly.c',
   'cache.c',
   'elf.c',
+  'elf_layout.c',
   'fragment.c',
   'globals.c',
   'initializer.c',

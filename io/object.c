@@ -189,11 +189,11 @@ static void define_symbol(struct commit *commit, struct symbol_definition defini
   symbol->base = definition.base;
 }
 
-bool object_may_fold(const struct object *object, const struct object_symbol *symbol, int64_t addend) {
+bool object_may_fold(const struct object *object, const struct object_symbol *symbol, bool has_addend) {
   if (!symbol->is_temporary || symbol->place != PLACE_PIECE) return false;
   /* In a merged section, only the symbol tells which entry an offset starts from. */
   uint32_t flags = object->sections.items[symbol->base]->spec.flags;
-  return !(flags & SHF_TLS) && !(addend && flags & SHF_MERGE);
+  return !(flags & SHF_TLS) && !(has_addend && flags & SHF_MERGE);
 }
 
 uint32_t object_section_symbol(struct object *object, uint32_t index) {
@@ -235,19 +235,39 @@ static void note_use(struct object *object, struct object_symbol *symbol, struct
   object->table_entries++;
 }
 
+/* A format that cannot pack a composed type takes an entry for each of its bytes. */
+static inline void store_relocation(struct object *object, struct object_section *section,
+                                    struct object_relocation entry) {
+  const struct object_format *format = object->context->format;
+  size_t size = stored_relocation_size(format);
+  section->has_relocations = true;
+  for (uint32_t rest = entry.type;;) {
+    entry.type = format->packs_composed_types ? rest : rest & UINT8_MAX;
+    copy_relocation(stream_extend(&section->relocations, object->scratch, size), &entry, size);
+    rest >>= 8;
+    if (likely(!rest) || format->packs_composed_types) return;
+    entry = (struct object_relocation){.offset_low = entry.offset_low, .offset_high = entry.offset_high};
+  }
+}
+
 static void commit_relocation(struct commit *commit, struct piece *piece, const struct relocation *relocation) {
   struct object *object = commit->object;
   const struct object_format *format = object->context->format;
   const struct placement *placement = &commit->pieces[piece->index];
   struct object_section *section = object->sections.items[placement->section];
-  struct object_relocation entry = {placement->offset + relocation->offset, relocation->addend, 0, relocation->type, 0};
+  uint64_t offset = placement->offset + relocation->offset;
+  struct object_relocation entry = {.type = relocation->type,
+                                    .has_addend = relocation->addend != 0,
+                                    .offset_low = (uint32_t)offset,
+                                    .offset_high = (uint32_t)(offset >> 32),
+                                    .addend = relocation->addend};
   uint8_t *field = piece->bytes.data + relocation->offset;
 
   if (relocation->kind == REFERENCE_DIFFERENCE) {
     struct object_symbol symbol = peek_symbol(commit, relocation->symbol),
                          minus = peek_symbol(commit, relocation->minus);
     if (symbol.place != PLACE_PIECE || minus.place != PLACE_PIECE)
-      defer_field(commit, section, entry.offset, relocation);
+      defer_field(commit, section, offset, relocation);
     else
       store_integer(field, (uint64_t)object_difference(object, &symbol, &minus, entry.addend, relocation->size),
                     relocation->size, format->is_big_endian);
@@ -255,19 +275,18 @@ static void commit_relocation(struct commit *commit, struct piece *piece, const 
   }
   if (relocation->kind != REFERENCE_NONE) {
     struct object_symbol symbol = peek_symbol(commit, relocation->symbol);
-    if (object_may_fold(object, &symbol, entry.addend)) {
+    if (object_may_fold(object, &symbol, entry.has_addend)) {
       entry.symbol = object_section_symbol(object, symbol.base);
       entry.addend = (int64_t)((uint64_t)entry.addend + symbol.value);
     } else if (symbol.is_temporary && symbol.place != PLACE_PIECE) {
       entry.may_fold = true;
-      defer_field(commit, section, entry.offset, relocation);
+      defer_field(commit, section, offset, relocation);
     }
     if (!format->has_addends) store_integer(field, (uint64_t)entry.addend, relocation->size, format->is_big_endian);
   }
   if (!entry.symbol) entry.symbol = find_symbol(commit, relocation->symbol);
   note_use(object, &object->symbols.items[entry.symbol], entry);
-  memcpy(stream_extend(&section->relocations, object->scratch, sizeof entry), &entry, sizeof entry);
-  section->has_relocations = true;
+  store_relocation(object, section, entry);
 }
 
 static void require_zeros(struct object *object, const struct piece *piece) {

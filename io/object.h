@@ -2,6 +2,7 @@
  * .text streams straight to the output, and the other sections follow it when the object is finished. */
 #pragma once
 
+#include "base/errand.h"
 #include "io/fragment.h"
 #include "io/stream.h"
 
@@ -17,12 +18,26 @@ struct object_symbol {
 };
 
 struct object_relocation {
-  uint64_t offset;
-  int64_t addend;
   uint32_t symbol;
-  uint32_t type : 31;
+  uint32_t type : 30, has_addend : 1;
   uint32_t may_fold : 1; /* its symbol was not placed yet, and may still turn into a section and an offset */
+  uint32_t offset_low, offset_high;
+  int64_t addend;
 };
+
+/* Relocations are most of what waits in streams, so those of a narrow format leave out their last two fields. */
+enum { NARROW_RELOCATION = offsetof(struct object_relocation, offset_high) };
+
+static inline size_t stored_relocation_size(const struct object_format *format) {
+  return format->is_64_bit || format->has_addends ? sizeof(struct object_relocation) : NARROW_RELOCATION;
+}
+
+static inline void copy_relocation(void *to, const void *from, size_t size) {
+  if (size == NARROW_RELOCATION)
+    memcpy(to, from, NARROW_RELOCATION);
+  else
+    memcpy(to, from, sizeof(struct object_relocation));
+}
 
 /* A data field that waits for symbols of later fragments. */
 struct fixup {
@@ -74,12 +89,12 @@ void object_init(struct object *object, struct arena *arena, const struct object
 void object_commit(struct object *object, struct fragment *fragment);
 
 /* Writes all but .text, and the header. The caller then publishes the output. */
-void object_finish(struct object *object, struct span source_name);
+void object_finish(struct object *object, struct span source_name, struct crew *crew);
 
 /* The rest is shared by the writer's own files. */
 
 /* Whether a data field may name the symbol's section instead, which spares the symbol. */
-bool object_may_fold(const struct object *object, const struct object_symbol *symbol, int64_t addend);
+bool object_may_fold(const struct object *object, const struct object_symbol *symbol, bool has_addend);
 
 /* Follows aliases, and gives each fixup its value or a size of 0. */
 void object_resolve(struct object *object);

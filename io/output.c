@@ -68,7 +68,7 @@ void output_open_scratch(struct output *output, struct arena *arena, struct name
 
 static void flush(struct output *output) {
   if (!output->temporary.is_open) temporary_open(&output->temporary, false);
-  if (output->blocks_written++ == BLOCKS_BEFORE_RING && output->kind == OUTPUT_FILE)
+  if (output->blocks_written++ == BLOCKS_BEFORE_RING)
     output->ring = ring_open(arena_of(output), output->temporary.file, BLOCK_SIZE);
   output->ring_writes += output->ring != NULL;
   check(output, output->ring
@@ -118,25 +118,34 @@ void output_zeros(struct output *output, uint64_t size) {
   }
 }
 
-/* How many bytes of a range are in the file rather than the block. Waits until they really are. */
-static size_t flushed_part(struct output *output, uint64_t offset, size_t size) {
-  if (offset >= output->flushed) return 0;
+void output_settle(struct output *output) {
   if (output->ring) check(output, ring_drain(output->ring));
-  return min_u64(size, output->flushed - offset);
+}
+
+/* How many bytes of a range are in the file rather than the block. */
+static size_t flushed_part(const struct output *output, uint64_t offset, size_t size) {
+  return offset < output->flushed ? min_u64(size, output->flushed - offset) : 0;
 }
 
 void output_patch(struct output *output, uint64_t offset, const void *data, size_t size) {
   size_t early = flushed_part(output, offset, size);
+  if (early) output_settle(output);
   check(output, write_fully(output->temporary.file, data, early, (off_t)offset));
   if (early < size)
     memcpy(output->block + (offset + early - output->flushed), (const char *)data + early, size - early);
 }
 
 void output_read(struct output *output, uint64_t offset, void *data, size_t size) {
+  output_settle(output);
+  output_read_settled(output, offset, data, size, arena_of(output)->failure);
+}
+
+void output_read_settled(const struct output *output, uint64_t offset, void *data, size_t size,
+                         struct failure *failure) {
   size_t early = flushed_part(output, offset, size);
   for (size_t done = 0; done < early;) {
     ssize_t count = pread(output->temporary.file, (char *)data + done, early - done, (off_t)(offset + done));
-    if (count < 0 && errno != EINTR) fail_system(arena_of(output)->failure, errno, "cannot read a scratch file", NULL);
+    if (count < 0 && errno != EINTR) fail_system(failure, errno, "cannot read a scratch file", NULL);
     if (!count) memset((char *)data + done, 0, early - done); /* a hole at the end */
     if (count >= 0) done = count ? done + (size_t)count : early;
   }
@@ -154,7 +163,7 @@ void output_copy(struct output *output, struct output *source) {
 static void write_in_place(struct output *output) {
   uint8_t *staging = output->flushed ? arena_allocate(arena_of(output), BLOCK_SIZE) : NULL;
   output->device = is_standard_output(output->path) ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 1)
-                                                    : open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+                                                    : open_file(output->path, O_WRONLY | O_NOCTTY, 0);
   output->has_device = output->device >= 0;
   int error = output->has_device ? 0 : errno;
   for (uint64_t done = 0, step; !error && done < output->flushed; done += step) {
@@ -171,7 +180,7 @@ void output_publish(struct output *output) {
   if (output->kind != OUTPUT_FILE) return;
   if (!output->temporary.is_open) temporary_open(&output->temporary, true);
   check(output, write_fully(output->temporary.file, output->block, output->used, (off_t)output->flushed));
-  if (output->ring) check(output, ring_drain(output->ring));
+  output_settle(output);
   temporary_publish(&output->temporary);
 }
 

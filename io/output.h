@@ -41,6 +41,11 @@ void output_zeros(struct output *output, uint64_t size);
 void output_patch(struct output *output, uint64_t offset, const void *data, size_t size);
 void output_read(struct output *output, uint64_t offset, void *data, size_t size);
 
+/* Waits for the writes in flight. Until the next change, any thread may then read. */
+void output_settle(struct output *output);
+void output_read_settled(const struct output *output, uint64_t offset, void *data, size_t size,
+                         struct failure *failure);
+
 /* Appends all of `source` to `output`. */
 void output_copy(struct output *output, struct output *source);
 

@@ -96,7 +96,19 @@ static void pack_piece(struct buffer *packed, const struct piece *piece) {
   pack_array(packed, &piece->relocations);
 }
 
+/* Room for its bulk, so that a giant fragment is not copied as the buffer grows. */
+static void make_room(struct buffer *packed, const struct fragment *fragment) {
+  enum { REST = 512 };
+  size_t size = fragment->labels.count * sizeof(struct label) + fragment->preamble.length +
+                fragment->definitions.count * sizeof(struct symbol_definition);
+  array_for_each (piece, &fragment->pieces)
+    size += REST + (*piece)->bytes.length + (*piece)->relocations.count * sizeof(struct relocation);
+  buffer_extend(packed, size);
+  packed->length -= size;
+}
+
 void pack_fragment(struct buffer *packed, const struct fragment *fragment) {
+  make_room(packed, fragment);
   const struct buffer *texts[TEXTS] = {&fragment->summary, &fragment->preamble, &fragment->log, &fragment->warnings};
   struct fragment_header header = {fragment->number,       fragment->pieces.count,      fragment->names.count,
                                    fragment->labels.count, fragment->definitions.count, 0};

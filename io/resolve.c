@@ -32,7 +32,7 @@ static void resolve_fixup(struct object *object, struct fixup *fixup) {
         object_difference(object, &symbol, &object->symbols.items[fixup->minus], fixup->addend, fixup->size);
     return;
   }
-  bool folds = object_may_fold(object, &symbol, fixup->addend);
+  bool folds = object_may_fold(object, &symbol, fixup->addend != 0);
   if (folds) {
     object_section_symbol(object, symbol.base);
     fixup->addend = (int64_t)((uint64_t)fixup->addend + symbol.value);

@@ -46,9 +46,10 @@ void stream_zeros(struct stream *stream, struct output *scratch, uint64_t size) 
   stream->last->zeros += size;
 }
 
-uint8_t *stream_load(const struct stream_chunk *chunk, struct output *scratch, struct buffer *staging) {
-  if (chunk->data) return chunk->data;
-  staging->length = 0;
-  output_read(scratch, chunk->scratch_offset, buffer_extend(staging, chunk->used), chunk->used);
-  return staging->data;
+void stream_read(const struct stream_chunk *chunk, const struct output *scratch, uint8_t *data,
+                 struct failure *failure) {
+  if (!chunk->data)
+    output_read_settled(scratch, chunk->scratch_offset, data, chunk->used, failure);
+  else if (chunk->used)
+    memcpy(data, chunk->data, chunk->used);
 }

@@ -22,5 +22,6 @@ uint8_t *stream_extend(struct stream *stream, struct output *scratch, size_t siz
 void stream_append(struct stream *stream, struct output *scratch, const uint8_t *data, size_t size);
 void stream_zeros(struct stream *stream, struct output *scratch, uint64_t size);
 
-/* A chunk's bytes, which may be changed. They are valid until the stream's next chunk is loaded. */
-uint8_t *stream_load(const struct stream_chunk *chunk, struct output *scratch, struct buffer *staging);
+/* Copies a chunk's bytes to `data`. Any thread may, once the scratch output is settled. */
+void stream_read(const struct stream_chunk *chunk, const struct output *scratch, uint8_t *data,
+                 struct failure *failure);

@@ -24,7 +24,11 @@ enum ir_constant_kind {
   IR_CONSTANT_BLOCK_ADDRESS,
   IR_CONSTANT_ASM,      /* only as a callee; its type is the function type */
   IR_CONSTANT_METADATA, /* only as an intrinsic's argument */
+  IR_CONSTANT_UNREAD,   /* only as a variable's initializer, see ir_initializer; `bits` is its place in the input */
 };
+
+/* An initializer of at most this many bytes is cheap enough to read wherever it is wanted. */
+enum { IR_SMALL_INITIALIZER = 256 };
 
 struct ir_inline_asm {
   struct span text, constraints;

@@ -116,6 +116,13 @@ struct ir_body {
   uint32_t debug_record_count;
 };
 
+/* Says that its instructions and blocks are dead after the next arena_collect, unless it has debug records. */
+static inline void ir_retire_instructions(const struct ir_body *body, struct arena *arena) {
+  if (body->debug_record_count) return;
+  arena_retire(arena, body->instructions);
+  arena_retire(arena, body->blocks);
+}
+
 static inline bool ir_is_constant(ir_value value) { return value >= IR_CONSTANT_BIT; }
 
 /* NULL if the value is not a constant. */

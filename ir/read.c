@@ -105,6 +105,14 @@ const struct ir_body *ir_decode(const struct ir_module *module, const struct ir_
   return reading.body;
 }
 
+const struct ir_constant *ir_initializer(const struct ir_module *module, const struct ir_global *global,
+                                         struct arena *arena) {
+  const struct ir_constant *constant = global->initializer;
+  if (!constant || constant->kind != IR_CONSTANT_UNREAD) return constant;
+  return module->is_text ? text_read_initializer(module, constant, arena)
+                         : bitcode_read_unread(module->bitcode, constant, arena);
+}
+
 struct ir_node ir_metadata_node(const struct ir_metadata_table *table, ir_metadata handle, struct arena *arena) {
   if (!handle) return (struct ir_node){0};
   return table->module->is_text ? text_read_node(table, handle, arena) : bitcode_read_node(table, handle, arena);

@@ -14,11 +14,17 @@
  * alignment, padding or terminator. Only the module's `producer`, `triple` and `data_layout` are valid afterwards. */
 struct ir_module *ir_open(struct arena *arena, struct span bytes);
 
-/* Reads everything but the bodies, with sizes from `data_layout`, into the arena that ir_open was given. */
+/* Reads everything but the bodies and most initializers, with sizes from `data_layout`, into the arena that ir_open was
+ * given. */
 void ir_freeze(struct ir_module *module, struct span data_layout, struct arena *arena);
 
 /* Decodes and checks the body of a defined function into `arena`. */
 const struct ir_body *ir_decode(const struct ir_module *module, const struct ir_global *function, struct arena *arena);
+
+/* A global's initializer, or NULL. A variable's array or struct is read only now, into `arena`, unless the variable
+ * is common or appending. */
+const struct ir_constant *ir_initializer(const struct ir_module *module, const struct ir_global *global,
+                                         struct arena *arena);
 
 /* Appends a line of the input, and a line with a caret under the column, each ending in a newline. */
 void ir_quote_line(struct span input, uint32_t line, uint32_t column, struct buffer *out);

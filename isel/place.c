@@ -95,8 +95,8 @@ struct placement place_nodes(struct dag *dag) {
       if (block_at(dag, id)->loop) hoist_invariants(dag, id);
     sink_to_uses(dag);
   }
-  struct placement placement = {arena_new(dag->arena, node_id, dag->blocks.count),
-                                arena_raw(dag->arena, node_id, dag->node_count)};
+  struct placement placement = {arena_new(dag->arena->scratch, node_id, dag->blocks.count),
+                                arena_raw(dag->arena->scratch, node_id, dag->node_count)};
   for (node_id id = 1; id < dag->node_count; id++) {
     unsigned op = node_op(dag, id);
     if (!dag->uses[id] || op == OP_PARAM || op_is(dag, op, OP_LEAF) || op_is(dag, op, OP_TERMINATOR)) continue;

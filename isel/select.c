@@ -3,20 +3,19 @@
 #include "isel/selector.h"
 
 static uint32_t new_value(struct selector *selector, unsigned register_class) {
-  array_push(selector->selection.dag->arena, &selector->values,
-             (struct value){.register_class = (uint8_t)register_class});
+  array_push(selector->scratch, &selector->values, (struct value){.register_class = (uint8_t)register_class});
   return selector->values.count - 1;
 }
 
 static uint32_t value_of_leaf(struct selector *selector, node_id id) {
   if (likely(id < selector->node_count)) return id;
-  uint32_t *value = number_map_at(selector->selection.dag->arena, &selector->late_leaves, id);
+  uint32_t *value = number_map_at(selector->scratch, &selector->late_leaves, id);
   if (*value == MAP_ABSENT) *value = new_value(selector, 0);
   return *value;
 }
 
 static struct operand use_leaf(struct selector *selector, node_id id, bool is_for_register) {
-  struct arena *arena = selector->selection.dag->arena;
+  struct arena *arena = selector->scratch;
   uint32_t value = value_of_leaf(selector, id);
   if (!value_at(selector, value)->leaf) {
     value_at(selector, value)->leaf = selector->leaves.count;
@@ -77,7 +76,7 @@ static inline struct instruction *add_draft(struct selection *s, unsigned opcode
   struct machine_code *code = s->code;
   struct selector *selector = s->selector;
   array_reserve(code->arena, &code->operands, count);
-  array_reserve(code->arena, &selector->drafts, 1);
+  array_reserve(selector->scratch, &selector->drafts, 1);
   uint32_t first = code->operands.count;
   code->operands.count = first + count;
   struct operand *copies = code->operands.items + first;
@@ -239,8 +238,7 @@ static void draft_leaf(struct selector *selector, uint32_t index) {
 static void hoist_leaf(struct selector *selector, uint32_t leaf, block_id to) {
   if (selector->leaves.items[leaf].hoisted_to == to) return;
   selector->leaves.items[leaf].hoisted_to = to;
-  array_push(selector->selection.dag->arena, &selector->hoisted,
-             (struct hoisted_leaf){leaf, selector->first_hoisted[to]});
+  array_push(selector->scratch, &selector->hoisted, (struct hoisted_leaf){leaf, selector->first_hoisted[to]});
   selector->first_hoisted[to] = selector->hoisted.count - 1;
 }
 
@@ -278,7 +276,7 @@ static void select_block(struct selector *selector, const struct placement *plac
   node_id terminator = block_terminator(dag, id);
   for (node_id at = terminator; at; at = at == terminator ? placement->last[id] : placement->previous[at]) {
     if (!value_at(selector, at)->is_wanted && !has_effect(dag, node_at(dag, at))) continue;
-    array_push(dag->arena, &selector->groups, select_node(s, at));
+    array_push(selector->scratch, &selector->groups, select_node(s, at));
     if (selector->requests.count) serve_requests(selector, outside_loops);
   }
   selector->group_ends[id] = selector->groups.count;
@@ -286,18 +284,19 @@ static void select_block(struct selector *selector, const struct placement *plac
 
 static void start_selector(struct selector *selector) {
   struct dag *dag = selector->selection.dag;
-  struct arena *arena = dag->arena;
+  struct arena *arena = selector->scratch = dag->arena->scratch;
   uint32_t count = selector->node_count = dag->node_count;
   array_reserve(arena, &selector->values, count + count / 2 + 16);
   selector->values.count = count;
   memset(selector->values.items, 0, count * sizeof(struct value));
   array_reserve(arena, &selector->drafts, count + 16);
-  array_reserve(arena, &selector->selection.code->operands, 4 * (size_t)count + 16);
+  array_reserve(dag->arena, &selector->selection.code->operands, 4 * (size_t)count + 16);
   array_reserve(arena, &selector->groups, count);
   struct machine_code *code = selector->selection.code;
-  array_reserve(arena, &code->blocks, dag->blocks.count + dag->blocks.count / 2);
+  array_reserve(dag->arena, &code->blocks, dag->blocks.count + dag->blocks.count / 2);
   code->blocks.count = dag->blocks.count;
   memset(code->blocks.items, 0, dag->blocks.count * sizeof(struct machine_block));
+  array_reserve(arena, &selector->leaves, count / 4 + 4);
   array_push(arena, &selector->leaves, (struct leaf){0});
   array_push(arena, &selector->hoisted, (struct hoisted_leaf){0});
   selector->group_ends = arena_new(arena, uint32_t, dag->blocks.count + 1);

@@ -50,6 +50,7 @@ struct hoisted_leaf {
 
 struct selector {
   struct selection selection;
+  struct arena *scratch;
   uint32_t node_count; /* when selection began */
   ARRAY(struct value) values;
   ARRAY(struct instruction) drafts; /* their operands are the code's, and name values until they are gathered */

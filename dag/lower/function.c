@@ -78,9 +78,9 @@ void dag_lower(struct dag *dag, const struct ir_body *body) {
   dag_init(dag, body->instruction_count + body->constant_count, body->location_count != 0);
 
   struct lowering state = {.dag = dag, .arena = arena, .body = *body, .next_recorded_instruction = UINT32_MAX};
-  state.values = arena_new(arena, uint32_t, body->instruction_count);
-  state.constants = arena_new(arena, node_id, body->constant_count);
-  state.blocks = arena_new(arena, block_id, body->block_count);
+  state.values = arena_new(arena->scratch, uint32_t, body->instruction_count);
+  state.constants = arena_new(arena->scratch, node_id, body->constant_count);
+  state.blocks = arena_new(arena->scratch, block_id, body->block_count);
   state.blocks[0] = ENTRY_BLOCK;
   state.block = &body->blocks[0];
 

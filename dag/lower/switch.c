@@ -43,7 +43,7 @@ static uint64_t distance(int64_t low, int64_t high) { return (uint64_t)high - (u
 
 static void find_ranges(struct plan *plan) {
   const struct multiway *multiway = plan->multiway;
-  struct arena *arena = plan->state->arena;
+  struct arena *arena = plan->state->arena->scratch;
   struct keyed *order = arena_raw(arena, struct keyed, multiway->case_count);
   for (uint32_t i = 0; i < multiway->case_count; i++)
     order[i] = (struct keyed){distance(INT64_MIN, multiway->cases[i].value), i};
@@ -83,7 +83,7 @@ static uint32_t count_bit_tested(const struct plan *plan, uint32_t first, uint32
 /* A run is dense if the slots that its cases pay for cover its span, that is, if the surplus after its last range is
  * at least that before its first. The running maximum from the right lets a binary search find the longest run. */
 static uint32_t *find_dense_runs(const struct plan *plan) {
-  struct arena *arena = plan->state->arena;
+  struct arena *arena = plan->state->arena->scratch;
   uint32_t count = plan->range_count;
   int64_t slots = plan->state->dag->prefers_size ? SMALL_TABLE_SLOTS_PER_CASE : TABLE_SLOTS_PER_CASE;
   int64_t *before = arena_raw(arena, int64_t, count), *best_after = arena_raw(arena, int64_t, count);
@@ -115,7 +115,7 @@ static uint32_t *find_dense_runs(const struct plan *plan) {
 static void find_clusters(struct plan *plan) {
   bool has_tables = plan->state->dag->target->has_jump_tables && !plan->state->forbids_jump_tables;
   const uint32_t *dense = has_tables && plan->range_count >= MIN_TABLE_RANGES ? find_dense_runs(plan) : NULL;
-  plan->clusters = arena_raw(plan->state->arena, struct cluster, plan->range_count);
+  plan->clusters = arena_raw(plan->state->arena->scratch, struct cluster, plan->range_count);
   uint64_t total = 0;
   for (uint32_t i = 0; i < plan->range_count;) {
     struct cluster cluster = {.low = plan->ranges[i].low, .weight_before = total, .first = i, .count = 1};
@@ -161,7 +161,7 @@ static void emit_table(struct plan *plan, const struct cluster *cluster) {
   const struct multiway *multiway = plan->multiway;
   node_id index = dag_resize(dag, offset_from(plan, cluster->low), dag->target->pointer_type, EXTEND_SIGN);
   uint32_t size = (uint32_t)distance(cluster->low, cluster->high) + 1;
-  uint32_t *slots = arena_raw(state->arena, uint32_t, size);
+  uint32_t *slots = arena_raw(state->arena->scratch, uint32_t, size);
   ARRAY(struct range) edges = {0};
   if (!plan->table_edges) plan->table_edges = arena_new(state->arena, uint32_t, multiway->exit_count);
   const struct range *range = &plan->ranges[cluster->first];
@@ -387,7 +387,7 @@ void lower_switch(struct lowering *state, const struct ir_instruction *instructi
   uint32_t exit_count = number_exits(state, &exits, &numbers);
   const uint32_t *weights =
       instruction->flags & IR_HAS_ATTACHMENTS ? ir_branch_weights(&state->body, state->block, state->arena) : NULL;
-  struct multiway multiway = {.cases = arena_raw(state->arena, struct switch_case, instruction->operand_count),
+  struct multiway multiway = {.cases = arena_raw(state->arena->scratch, struct switch_case, instruction->operand_count),
                               .exits = exits,
                               .exit_count = exit_count,
                               .default_weight = weights ? weights[0] : 0,

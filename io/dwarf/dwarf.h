@@ -5,13 +5,14 @@
  * every shared metadata handle. */
 #pragma once
 
+#include "base/errand.h"
 #include "io/fragment.h"
 #include "ir/function.h"
 
 struct dwarf_module;
 
 /* NULL if the module asks for no debug information. The result is only read afterwards. */
-const struct dwarf_module *dwarf_prepare(struct arena *arena, const struct ir_module *module);
+const struct dwarf_module *dwarf_prepare(struct arena *arena, const struct ir_module *module, struct crew *crew);
 
 void dwarf_begin_unit(const struct dwarf_module *dwarf, struct fragment *fragment);
 void dwarf_end_unit(const struct dwarf_module *dwarf, struct fragment *fragment);

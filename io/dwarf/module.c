@@ -1,7 +1,14 @@
-/* The one serial step: it numbers the source files, and pairs variables with their globals. */
+/* The step before all others: it numbers the source files, and pairs variables with their globals. The workers read
+ * through the metadata for the few nodes that it needs. */
 #include "io/dwarf/module.h"
 
+#include "io/packed.h"
+
+enum { GLOBALS_PER_ITEM = 128, NODES_PER_ITEM = 16384, NODES_PER_COST = 8, COST_PER_GLOBAL = 32 };
+
 struct surveyor {
+  struct errand errand;
+  uint32_t body_items; /* the rest are of shared nodes */
   struct dwarf_module *dwarf;
   struct arena *arena;
   struct name_map directory_numbers;
@@ -23,7 +30,7 @@ static struct file_path read_path(const struct dwarf_module *dwarf, const struct
   struct span checksum = ir_metadata_node(table, file.checksum, arena).string;
   if (file.encoding == MD5 && checksum.length == MD5_DIGITS) path.checksum = checksum;
   struct buffer key = {.arena = arena};
-  if (!path.directory.length && dwarf->directories.count) path.directory = dwarf->directories.items[0];
+  if (!path.directory.length) path.directory = dwarf->unit_directory;
   if (!span_starts_with(path.name, SPAN("/"))) buffer_print(&key, "%.*s/", SPAN_ARGUMENTS(path.directory));
   buffer_append(&key, path.name.data, path.name.length);
   path.key = buffer_span(&key);
@@ -52,18 +59,61 @@ static uint32_t add_file(struct surveyor *surveyor, struct file_path path) {
   return *index;
 }
 
+/* Lists the handle, or 0 for one that is a body's own, and the path. */
+static void list_file(const struct dwarf_module *dwarf, const struct ir_metadata_table *table, ir_metadata handle,
+                      struct buffer *out, struct arena *arena) {
+  struct file_path path = read_path(dwarf, table, handle, arena);
+  pack_number(out, handle <= table->shared_count ? handle : 0);
+  pack_span(out, path.directory);
+  pack_span(out, path.name);
+  pack_span(out, path.checksum);
+  pack_span(out, path.key);
+}
+
 /* Bitcode keeps a file that only one function mentions with that function. */
-static void add_files_of_body(struct surveyor *surveyor, const struct ir_global *function) {
-  struct arena_mark mark = arena_mark(surveyor->arena);
+static void list_files_of_body(const struct dwarf_module *dwarf, const struct ir_global *function, struct buffer *out,
+                               struct arena *arena) {
+  struct arena_mark mark = arena_mark(arena);
   struct ir_metadata_table table;
-  uint32_t last = ir_body_metadata(surveyor->dwarf->module, function, &table, surveyor->arena);
-  bool has_files = false;
-  for (ir_metadata handle = table.shared_count; handle++ < last;) {
-    if (ir_metadata_di_kind(&table, handle, surveyor->arena) != IR_DI_FILE) continue;
-    add_file(surveyor, read_path(surveyor->dwarf, &table, handle, surveyor->arena));
-    has_files = true;
+  uint32_t last = ir_body_metadata(dwarf->module, function, &table, arena);
+  for (ir_metadata handle = table.shared_count; handle++ < last;)
+    if (ir_metadata_di_kind(&table, handle, arena) == IR_DI_FILE) list_file(dwarf, &table, handle, out, arena);
+  arena_rewind(arena, mark);
+}
+
+static void list_files(const struct errand *errand, uint32_t item, struct buffer *out, struct arena *arena) {
+  const struct surveyor *surveyor = (const struct surveyor *)errand;
+  const struct dwarf_module *dwarf = surveyor->dwarf;
+  const struct ir_module *module = dwarf->module;
+  if (item < surveyor->body_items) {
+    uint64_t first = (uint64_t)item * GLOBALS_PER_ITEM;
+    for (uint64_t i = first; i < min_u64(first + GLOBALS_PER_ITEM, module->global_count); i++)
+      if (module->globals[i].kind == IR_FUNCTION && ir_is_emitted(&module->globals[i]))
+        list_files_of_body(dwarf, &module->globals[i], out, arena);
+    return;
   }
-  if (!has_files) arena_rewind(surveyor->arena, mark);
+  uint64_t first = (uint64_t)(item - surveyor->body_items) * NODES_PER_ITEM;
+  for (uint64_t i = first; i < min_u64(first + NODES_PER_ITEM, module->metadata.shared_count); i++) {
+    ir_metadata handle = (ir_metadata)i + 1;
+    dwarf->kinds[handle] = ir_metadata_di_kind(&module->metadata, handle, arena);
+    if (dwarf->kinds[handle] == IR_DI_FILE) list_file(dwarf, &module->metadata, handle, out, arena);
+  }
+}
+
+static void add_files(struct errand *errand, uint32_t item, struct span list) {
+  (void)item;
+  struct surveyor *surveyor = (struct surveyor *)errand;
+  uint8_t *copy = arena_copy(surveyor->arena, list.data, list.length);
+  for (struct unpacker unpacker = {copy, copy + list.length, surveyor->arena}; unpacker.next < unpacker.end;) {
+    uint64_t handle = unpack_number(&unpacker);
+    struct file_path path;
+    path.directory = unpack_span(&unpacker);
+    path.name = unpack_span(&unpacker);
+    path.checksum = unpack_span(&unpacker);
+    path.key = unpack_span(&unpacker);
+    uint32_t index = add_file(surveyor, path);
+    if (handle) *number_map_at(surveyor->arena, &surveyor->dwarf->shared_files, handle) = index;
+  }
 }
 
 ir_metadata dwarf_enclosing_function(const struct ir_metadata_table *table, ir_metadata scope, struct arena *arena) {
@@ -103,29 +153,33 @@ static void add_variable(struct surveyor *surveyor, ir_metadata handle, uint32_t
   if (function) add_link(surveyor, &dwarf->statics_of_function, function, link);
 }
 
-static void survey(struct surveyor *surveyor) {
+static void number_files(struct surveyor *surveyor, struct crew *crew) {
   struct dwarf_module *dwarf = surveyor->dwarf;
   const struct ir_module *module = dwarf->module;
-  const struct ir_metadata_table *table = &module->metadata;
-  add_file(surveyor, read_path(dwarf, table, dwarf->unit.file, surveyor->arena));
-  for (const struct ir_global *global = module->globals; global < module->globals + module->global_count; global++) {
-    if (global->kind == IR_FUNCTION && ir_is_emitted(global)) add_files_of_body(surveyor, global);
+  uint64_t nodes = module->metadata.shared_count;
+  struct file_path own = read_path(dwarf, &module->metadata, dwarf->unit.file, surveyor->arena);
+  add_file(surveyor, own);
+  dwarf->unit_directory = own.directory;
+  dwarf->kinds = arena_new(surveyor->arena, uint8_t, nodes + 1);
+  surveyor->body_items = module->global_count / GLOBALS_PER_ITEM + 1;
+  surveyor->errand =
+      (struct errand){surveyor->body_items + (uint32_t)(nodes / NODES_PER_ITEM) + 1,
+                      nodes / NODES_PER_COST + (uint64_t)module->global_count * COST_PER_GLOBAL, list_files, add_files};
+  crew->run(crew, &surveyor->errand);
+}
+
+static void pair_variables(struct surveyor *surveyor) {
+  const struct dwarf_module *dwarf = surveyor->dwarf;
+  const struct ir_module *module = dwarf->module;
+  for (const struct ir_global *global = module->globals; global < module->globals + module->global_count; global++)
     for (uint32_t i = 0; global->kind == IR_VARIABLE && i < global->attachments.count; i++)
       if (span_is(global->attachments.items[i].name, "dbg"))
         add_variable(surveyor, global->attachments.items[i].node, global->index);
-  }
-  dwarf->kinds = arena_new(surveyor->arena, uint8_t, (size_t)table->shared_count + 1);
-  for (ir_metadata handle = 1; handle <= table->shared_count; handle++) {
-    enum ir_di_kind kind = dwarf->kinds[handle] = ir_metadata_di_kind(table, handle, surveyor->arena);
-    if (kind == IR_DI_FILE) {
-      uint32_t index = add_file(surveyor, read_path(dwarf, table, handle, surveyor->arena));
-      *number_map_at(surveyor->arena, &dwarf->shared_files, handle) = index;
-    }
-    if (kind == IR_DI_GLOBAL_VARIABLE_EXPRESSION) add_variable(surveyor, handle, IR_NO_INDEX);
-  }
+  for (ir_metadata handle = 0; handle++ < module->metadata.shared_count;)
+    if (dwarf->kinds[handle] == IR_DI_GLOBAL_VARIABLE_EXPRESSION) add_variable(surveyor, handle, IR_NO_INDEX);
 }
 
-const struct dwarf_module *dwarf_prepare(struct arena *arena, const struct ir_module *module) {
+const struct dwarf_module *dwarf_prepare(struct arena *arena, const struct ir_module *module, struct crew *crew) {
   if (!module->has_debug_info) return NULL;
   struct dwarf_module *dwarf = arena_new(arena, struct dwarf_module, 1);
   struct ir_named_metadata units = ir_find_named_metadata(module, SPAN("llvm.dbg.cu"));
@@ -135,6 +189,8 @@ const struct dwarf_module *dwarf_prepare(struct arena *arena, const struct ir_mo
   dwarf->module = module;
   dwarf->version = ir_node_bits(ir_module_flag(module, SPAN("Dwarf Version")), 4) >= 5 ? 5 : 4;
   dwarf->address_size = ir_layout_pointer(&module->layout, 0)->pointer_bits / 8;
-  survey(&(struct surveyor){.dwarf = dwarf, .arena = arena});
+  struct surveyor surveyor = {.dwarf = dwarf, .arena = arena};
+  number_files(&surveyor, crew);
+  pair_variables(&surveyor);
   return dwarf;
 }

@@ -20,6 +20,7 @@ struct dwarf_module {
   const struct ir_module *module;
   unsigned version, address_size;
   struct ir_di unit;
+  struct span unit_directory;
   uint8_t *kinds; /* enum ir_di_kind, by shared handle */
 
   ARRAY(struct span) directories;

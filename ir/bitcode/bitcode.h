@@ -9,6 +9,8 @@ void bitcode_open(struct ir_module *module, struct arena *arena);
 void bitcode_read_module(struct ir_module *module, struct arena *arena);
 const struct ir_body *bitcode_read_body(const struct ir_module *module, const struct ir_global *function,
                                         struct arena *arena);
+const struct ir_constant *bitcode_read_unread(const struct bitcode_module *bitcode, const struct ir_constant *unread,
+                                              struct arena *arena);
 struct ir_node bitcode_read_node(const struct ir_metadata_table *table, ir_metadata handle, struct arena *arena);
 void bitcode_read_di(const struct ir_metadata_table *table, ir_metadata handle, struct ir_di *node,
                      struct arena *arena);

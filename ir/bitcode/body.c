@@ -75,6 +75,13 @@ static void read_constants(struct body_reader *reader, struct bit_place place) {
   }
 }
 
+ir_value bitcode_use_unread(struct body_reader *reader, const struct ir_constant *unread) {
+  uint32_t *value = number_map_at(reader->arena, &reader->read_values, unread->bits);
+  if (*value == MAP_ABSENT)
+    *value = ir_add_constant(&reader->builder, bitcode_read_unread(reader->bitcode, unread, reader->arena));
+  return *value;
+}
+
 static void read_function_attachments(struct body_reader *reader, const struct bit_block *block) {
   for (uint32_t i = 0; i < block->count; i += 2) {
     struct span name = bitcode_metadata_kind(reader->bitcode, block->operands[i], reader->arena)->name;
@@ -273,5 +280,6 @@ const struct ir_body *bitcode_read_body(const struct ir_module *module, const st
   if (reader.metadata_place.end && (reader.needs_metadata || module->has_debug_info))
     body->metadata.index = bitcode_index_body_metadata(bitcode, &reader.constants, reader.metadata_place, arena);
   finish_debug_records(&reader);
+  arena_retire(arena, reader.values.items);
   return ir_finish_body(&reader.builder);
 }

@@ -28,6 +28,7 @@ struct body_reader {
   ARRAY(struct typed_value) values;
   ARRAY(struct forward_reference) forward;
   struct constant_table constants;
+  struct number_map read_values; /* of the module's unread constants, by their place */
 
   ARRAY(uint64_t) bundle_records; /* for the next call: each a length, then that many operands */
   ARRAY(struct debug_source) debug_sources;
@@ -40,6 +41,8 @@ struct body_reader {
 
 /* Reads the record between `next` and `end`. False if its code is no instruction's. */
 bool bitcode_read_instruction(struct body_reader *reader, uint32_t code);
+
+ir_value bitcode_use_unread(struct body_reader *reader, const struct ir_constant *unread);
 
 /* Takes a call's arguments. */
 void bitcode_read_debug_intrinsic(struct body_reader *reader, enum ir_intrinsic intrinsic);
@@ -70,7 +73,8 @@ static inline __attribute__((always_inline)) const struct ir_type *use_value(str
   }
   if (number < reader->shared_count) {
     const struct ir_constant *constant = reader->bitcode->constants.constants.items[number];
-    *place = ir_add_constant(&reader->builder, constant);
+    *place = likely(constant->kind != IR_CONSTANT_UNREAD) ? ir_add_constant(&reader->builder, constant)
+                                                          : bitcode_use_unread(reader, constant);
     return constant->type;
   }
   array_push(reader->arena, &reader->forward, (struct forward_reference){place, local});

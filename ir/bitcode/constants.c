@@ -1,4 +1,6 @@
-/* A block of constants. One may use a later one, so those with operands are kept as records and made at the end. */
+/* A block of constants. One may use a later one, so those with operands are kept as records and made at the end.
+ * The module's arrays and structs, which are nearly all initializers, are only stepped over until someone needs them.
+ */
 #include "ir/make/constants.h"
 #include "ir/bitcode/tables.h"
 
@@ -47,6 +49,10 @@ struct constant_reader {
   const struct bitcode_module *bitcode;
   struct arena *arena;
   struct constant_table *table;
+
+  /* The long ones that were unread, by their place: a few bits can name one many times. */
+  struct number_map long_indices;
+  constant_array long_ones;
 };
 
 static const struct ir_constant *read_data(const struct bit_block *block, const struct ir_type *type) {
@@ -106,15 +112,15 @@ static const struct ir_constant *read_constant(const struct bitcode_module *bitc
   }
 }
 
-static const struct ir_constant *resolve(const struct constant_reader *reader, uint64_t number, unsigned depth);
+static const struct ir_constant *resolve(struct constant_reader *reader, uint64_t number, unsigned depth);
 
-static uint64_t operand(const struct constant_reader *reader, const struct postponed *record, uint64_t index) {
+static uint64_t operand(struct constant_reader *reader, const struct postponed *record, uint64_t index) {
   if (index >= record->count) bit_corrupt(reader->arena, "a constant's record is too short");
   return record->operands[index];
 }
 
 /* `places` has a digit for each operand: where the record holds its number. */
-static struct ir_constant *start_expression(const struct constant_reader *reader, const struct postponed *record,
+static struct ir_constant *start_expression(struct constant_reader *reader, const struct postponed *record,
                                             enum ir_opcode opcode, const char *places, unsigned depth) {
   struct ir_constant *expression = ir_new_constant(reader->arena, IR_CONSTANT_EXPRESSION, record->type);
   expression->opcode = opcode;
@@ -127,7 +133,7 @@ static struct ir_constant *start_expression(const struct constant_reader *reader
 }
 
 /* The source type, flags and a range, by the record's code; then a type and a value for each operand. */
-static struct ir_constant *start_address(const struct constant_reader *reader, const struct postponed *record,
+static struct ir_constant *start_address(struct constant_reader *reader, const struct postponed *record,
                                          unsigned depth) {
   struct ir_constant *expression = start_expression(reader, record, IR_GETELEMENTPTR, "", depth);
   expression->source_type = bitcode_type(reader->bitcode, operand(reader, record, 0), reader->arena);
@@ -147,7 +153,7 @@ static struct ir_constant *start_address(const struct constant_reader *reader, c
   return expression;
 }
 
-static struct ir_constant *read_expression(const struct constant_reader *reader, const struct postponed *record,
+static struct ir_constant *read_expression(struct constant_reader *reader, const struct postponed *record,
                                            unsigned depth) {
   struct arena *arena = reader->arena;
   uint64_t first = operand(reader, record, 0);
@@ -179,13 +185,35 @@ static struct ir_constant *read_expression(const struct constant_reader *reader,
   }
 }
 
-static const struct ir_constant *make(const struct constant_reader *reader, struct postponed *record, unsigned depth) {
+static const struct ir_constant *make_aggregate(struct constant_reader *reader, const struct ir_type *type,
+                                                const uint64_t *numbers, uint32_t count, unsigned depth) {
+  const struct ir_constant **members = arena_raw(reader->arena, const struct ir_constant *, count);
+  for (uint32_t i = 0; i < count; i++) members[i] = resolve(reader, numbers[i], depth);
+  return ir_make_aggregate(reader->arena, type, members, count);
+}
+
+static const struct ir_constant *read_unread(struct constant_reader *reader, const struct ir_constant *unread,
+                                             unsigned depth) {
+  bool is_long = unread->type->size > IR_SMALL_INITIALIZER;
+  uint32_t known = is_long ? number_map_get(&reader->long_indices, unread->bits) : MAP_ABSENT;
+  if (known != MAP_ABSENT) return reader->long_ones.items[known];
+  const struct bitcode_module *bitcode = reader->bitcode;
+  struct bit_block block;
+  bit_open_with(&block, &bitcode->stream, bitcode->constants_place, bitcode->constant_abbreviations, reader->arena);
+  block.position = unread->bits;
+  bit_next(&block);
+  const struct ir_constant *constant = block.code == AGGREGATE
+                                           ? make_aggregate(reader, unread->type, block.operands, block.count, depth)
+                                           : read_data(&block, unread->type);
+  if (!is_long) return constant;
+  *number_map_at(reader->arena, &reader->long_indices, unread->bits) = reader->long_ones.count;
+  array_push(reader->arena, &reader->long_ones, constant);
+  return constant;
+}
+
+static const struct ir_constant *make(struct constant_reader *reader, struct postponed *record, unsigned depth) {
   struct arena *arena = reader->arena;
-  if (record->code == AGGREGATE) {
-    const struct ir_constant **members = arena_raw(arena, const struct ir_constant *, record->count);
-    for (uint32_t i = 0; i < record->count; i++) members[i] = resolve(reader, record->operands[i], depth);
-    return ir_make_aggregate(arena, record->type, members, record->count);
-  }
+  if (record->code == AGGREGATE) return make_aggregate(reader, record->type, record->operands, record->count, depth);
   if (record->code != BLOCK_ADDRESS && record->code != DSO_LOCAL_EQUIVALENT && record->code != NO_CFI)
     return ir_finish_expression(arena, read_expression(reader, record, depth));
   const struct ir_constant *function = resolve(reader, operand(reader, record, 1), depth);
@@ -194,28 +222,69 @@ static const struct ir_constant *make(const struct constant_reader *reader, stru
   return ir_make_block_address(arena, function->global, (uint32_t)min_u64(operand(reader, record, 2), UINT32_MAX));
 }
 
-static const struct ir_constant *resolve(const struct constant_reader *reader, uint64_t number, unsigned depth) {
+static const struct ir_constant *resolve(struct constant_reader *reader, uint64_t number, unsigned depth) {
   const struct ir_constant *constant = bitcode_constant(reader->table, number);
   if (!constant) bit_corrupt(reader->arena, "a constant is not defined");
-  if (constant->type) return constant;
+  if (constant->type && constant->kind != IR_CONSTANT_UNREAD) return constant;
   if (depth >= IR_MAX_NESTING)
     unsupported(reader->arena, "a constant contains itself, or is nested more than %d deep", IR_MAX_NESTING);
+  if (constant->type) return read_unread(reader, constant, depth + 1);
   constant = make(reader, (struct postponed *)constant, depth + 1);
   return reader->table->constants.items[number - reader->table->first] = constant;
 }
 
+const struct ir_constant *bitcode_read_unread(const struct bitcode_module *bitcode, const struct ir_constant *unread,
+                                              struct arena *arena) {
+  /* Nothing in the module's table is postponed by now, so it is not written. */
+  struct constant_reader reader = {bitcode, arena, .table = (struct constant_table *)&bitcode->constants};
+  return read_unread(&reader, unread, 0);
+}
+
+/* The codes of the records of this type that can wait. */
+static uint64_t unread_codes(const struct ir_type *type) {
+  if (!ir_is_aggregate(type) || !type->sized || !type->size) return 0;
+  return 1 << AGGREGATE | (type->size > IR_SMALL_INITIALIZER ? 1 << STRING | 1 << TERMINATED_STRING | 1 << DATA : 0);
+}
+
+static void finish_table(struct constant_reader *reader, uint32_t first) {
+  const struct constant_table *table = reader->table;
+  for (uint32_t i = first; i < table->constants.count; i++)
+    if (!table->constants.items[i]->type) resolve(reader, (uint64_t)table->first + i, 0);
+}
+
+/* Returns the block's abbreviations. */
+static abbreviation_array read_block(struct constant_reader *reader, const struct ir_type *type, struct bit_place place,
+                                     bool may_wait) {
+  struct arena *arena = reader->arena;
+  constant_array *constants = &reader->table->constants;
+  struct bit_block block;
+  bit_open(&block, &reader->bitcode->stream, place, arena);
+  for (uint64_t start = block.position, waiting = 0; waiting ? bit_skim(&block, ~waiting) : bit_next(&block);
+       start = block.position) {
+    if (block.code == SET_TYPE) {
+      type = bitcode_type(reader->bitcode, bit_optional(&block, 0), arena);
+      waiting = may_wait ? unread_codes(type) : 0;
+    } else if (block.code < 64 && waiting >> block.code & 1) {
+      array_push(arena, constants, ir_make_unread(arena, type, start));
+    } else if (block.code != CODE_SUBBLOCK) {
+      array_push(arena, constants, read_constant(reader->bitcode, &block, type));
+    }
+  }
+  return block.abbreviations;
+}
+
 void bitcode_read_constants(const struct bitcode_module *bitcode, struct ir_types *types, struct constant_table *table,
                             struct bit_place place) {
-  struct constant_reader reader = {bitcode, types->arena, table};
-  const struct ir_type *type = types->common->integers[32];
+  struct constant_reader reader = {bitcode, types->arena, .table = table};
   uint32_t first = table->constants.count;
-  struct bit_block block;
-  for (bit_open(&block, &bitcode->stream, place, reader.arena); bit_next(&block);) {
-    if (block.code == SET_TYPE)
-      type = bitcode_type(bitcode, bit_optional(&block, 0), reader.arena);
-    else if (block.code != CODE_SUBBLOCK)
-      array_push(reader.arena, &table->constants, read_constant(bitcode, &block, type));
-  }
-  for (uint32_t i = first; i < table->constants.count; i++)
-    if (!table->constants.items[i]->type) resolve(&reader, (uint64_t)table->first + i, 0);
+  read_block(&reader, types->common->integers[32], place, false);
+  finish_table(&reader, first);
+}
+
+void bitcode_index_constants(struct bitcode_module *bitcode, struct ir_types *types, struct bit_place place) {
+  struct constant_reader reader = {bitcode, types->arena, .table = &bitcode->constants};
+  uint32_t first = bitcode->constants.constants.count;
+  bitcode->constants_place = place;
+  bitcode->constant_abbreviations = read_block(&reader, types->common->integers[32], place, true);
+  finish_table(&reader, first);
 }

@@ -181,7 +181,8 @@ struct ir_node bitcode_read_node(const struct ir_metadata_table *table, ir_metad
   }
   if (block.code == METADATA_VALUE) {
     bit_need(&block, 2);
-    const struct ir_constant *constant = bitcode_constant(index->constants, block.operands[1]);
+    const struct ir_constant *constant =
+        bitcode_whole(table->module->bitcode, bitcode_constant(index->constants, block.operands[1]), arena);
     return (struct ir_node){.kind = constant ? IR_NODE_CONSTANT : IR_NODE_NULL, .constant = constant};
   }
   if (block.code != TUPLE && block.code != DISTINCT_TUPLE) return (struct ir_node){.kind = IR_NODE_DEBUG};

@@ -201,11 +201,11 @@ static void read_global(struct module_reader *reader, const struct bit_block *bl
   array_push(reader->arena, &reader->bitcode->constants.constants, &global->address);
 }
 
-static const struct ir_constant *referenced(const struct module_reader *reader, uint64_t number) {
+static const struct ir_constant *referenced(const struct module_reader *reader, uint64_t number, bool may_wait) {
   if (!number) return NULL;
   const struct ir_constant *constant = bitcode_constant(&reader->bitcode->constants, number - 1);
   if (!constant) bit_corrupt(reader->arena, "a global's constant is not defined");
-  return constant;
+  return may_wait ? constant : bitcode_whole(reader->bitcode, constant, reader->arena);
 }
 
 /* Bodies come in the order of their functions. */
@@ -282,10 +282,10 @@ static void read_name_tables(const struct module_reader *reader) {
 static void finish_globals(const struct module_reader *reader) {
   for (uint32_t i = 0; i < reader->global_count; i++) {
     struct ir_global *global = &reader->module->globals[i];
-    global->initializer = referenced(reader, reader->references[i].initializer);
-    global->personality = referenced(reader, reader->references[i].personality);
-    global->prefix = referenced(reader, reader->references[i].prefix);
-    global->prologue = referenced(reader, reader->references[i].prologue);
+    global->initializer = referenced(reader, reader->references[i].initializer, ir_may_read_later(global));
+    global->personality = referenced(reader, reader->references[i].personality, false);
+    global->prefix = referenced(reader, reader->references[i].prefix, false);
+    global->prologue = referenced(reader, reader->references[i].prologue, false);
     if (global->kind == IR_FUNCTION && global->is_defined && !global->body_offset)
       bit_corrupt(reader->arena, "a function's body is missing");
     ir_finish_global(reader->module, global, reader->arena);
@@ -303,8 +303,7 @@ void bitcode_read_module(struct ir_module *module, struct arena *arena) {
     bitcode_read_attributes(bitcode, places[BLOCK_ATTRIBUTE_GROUPS], places[BLOCK_ATTRIBUTE_LISTS], arena);
   read_name_tables(&reader);
   read_records(&reader);
-  if (places[BLOCK_CONSTANTS].end)
-    bitcode_read_constants(bitcode, module->types, &bitcode->constants, places[BLOCK_CONSTANTS]);
+  if (places[BLOCK_CONSTANTS].end) bitcode_index_constants(bitcode, module->types, places[BLOCK_CONSTANTS]);
   finish_globals(&reader);
   bitcode_index_module_metadata(module, places[BLOCK_METADATA], arena);
   taken_block_array taken = {0};

@@ -41,6 +41,8 @@ struct bitcode_module {
   ARRAY(const struct ir_type *) types;
   ARRAY(const struct ir_attributes *) attribute_lists;
   struct constant_table constants;
+  struct bit_place constants_place; /* with its abbreviations, for those that are unread */
+  abbreviation_array constant_abbreviations;
   struct ir_metadata_index metadata;
   ARRAY(struct metadata_kind) metadata_kinds;
   span_array bundle_tags, sync_scopes;
@@ -68,6 +70,12 @@ static inline const struct metadata_kind *bitcode_metadata_kind(const struct bit
 static inline const struct ir_constant *bitcode_constant(const struct constant_table *table, uint64_t number) {
   if (table->shared && number < table->first) table = table->shared;
   return number - table->first < table->constants.count ? table->constants.items[number - table->first] : NULL;
+}
+
+/* For any use of a module's constant but as an initializer. */
+static inline const struct ir_constant *bitcode_whole(const struct bitcode_module *bitcode,
+                                                      const struct ir_constant *constant, struct arena *arena) {
+  return constant && constant->kind == IR_CONSTANT_UNREAD ? bitcode_read_unread(bitcode, constant, arena) : constant;
 }
 
 /* The log2 of an alignment that is stored plus one, with 0 for `otherwise` bytes. */
@@ -126,6 +134,7 @@ void bitcode_read_attributes(struct bitcode_module *bitcode, struct bit_place gr
                              struct arena *arena);
 
 /* Appends a block's constants to the table. */
+void bitcode_index_constants(struct bitcode_module *bitcode, struct ir_types *types, struct bit_place place);
 void bitcode_read_constants(const struct bitcode_module *bitcode, struct ir_types *types, struct constant_table *table,
                             struct bit_place place);
 

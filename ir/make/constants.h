@@ -42,3 +42,10 @@ const struct ir_constant *ir_make_aggregate(struct arena *arena, const struct ir
 
 /* Checks an expression whose type, opcode, predicate, flags, operands and source type are filled in. */
 const struct ir_constant *ir_finish_expression(struct arena *arena, struct ir_constant *expression);
+
+static inline const struct ir_constant *ir_make_unread(struct arena *arena, const struct ir_type *type,
+                                                       uint64_t place) {
+  struct ir_constant *constant = ir_new_constant(arena, IR_CONSTANT_UNREAD, type);
+  constant->bits = place;
+  return constant;
+}

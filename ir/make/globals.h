@@ -10,6 +10,12 @@ typedef ARRAY(struct ir_taken_block) taken_block_array;
 /* Gives a global in its final place its index, name and address. `name` is as in the input, and may be empty. */
 void ir_name_global(struct ir_module *module, struct ir_global *global, struct span name, struct arena *arena);
 
+/* Whether its initializer may be left as IR_CONSTANT_UNREAD. */
+static inline bool ir_may_read_later(const struct ir_global *global) {
+  return global->kind == IR_VARIABLE && global->linkage != IR_LINKAGE_COMMON &&
+         global->linkage != IR_LINKAGE_APPENDING && !span_starts_with(global->name, SPAN("llvm."));
+}
+
 /* Checks a global whose fields are all read, and derives the rest. */
 void ir_finish_global(const struct ir_module *module, struct ir_global *global, struct arena *arena);
 

@@ -245,6 +245,21 @@ static bool parse_property(struct parser *parser, struct ir_global *global, atta
   return true;
 }
 
+/* Steps over an array or a struct, unless it names a block: those must be known before any body is read. */
+static const struct ir_constant *parse_initializer(struct parser *parser, const struct ir_global *global) {
+  static const char word[] = "blockaddress";
+  struct lexer *lexer = &parser->lexer, start = *lexer;
+  const struct ir_type *type = global->kind == IR_VARIABLE ? global->type : parse_target_type(parser);
+  if (!ir_may_read_later(global) || !ir_is_aggregate(type)) return parse_constant(parser, type);
+  if ((!type->packed || accept_token(lexer, '<')) && (lexer->token.kind == '[' || lexer->token.kind == '{')) {
+    size_t length = (size_t)(skip_group(lexer) - start.token.start);
+    if ((!type->packed || accept_token(lexer, '>')) && !memmem(start.token.start, length, word, sizeof word - 1))
+      return ir_make_unread(parser->arena, type, token_offset(&start));
+  }
+  *lexer = start;
+  return parse_constant(parser, type);
+}
+
 static void parse_rest(struct module_parser *reader, struct ir_global *global) {
   struct parser *parser = &reader->parser;
   struct lexer *lexer = &parser->lexer;
@@ -258,9 +273,7 @@ static void parse_rest(struct module_parser *reader, struct ir_global *global) {
   if (global->kind == IR_FUNCTION) {
     while (parse_property(parser, global, &attachments)) continue;
   } else {
-    if (global->is_defined)
-      global->initializer =
-          parse_constant(parser, global->kind == IR_VARIABLE ? global->type : parse_target_type(parser));
+    if (global->is_defined) global->initializer = parse_initializer(parser, global);
     while (accept_token(lexer, ','))
       if (!parse_property(parser, global, &attachments))
         fail_expected(lexer, "a property such as 'align' or 'section'");
@@ -387,4 +400,25 @@ void text_read_module(struct ir_module *module, struct arena *arena) {
   parse_locating_failure(&reader.parser, parse_module, current_token);
   taken_block_array taken = resolve_block_addresses(&reader.parser);
   ir_finish_module(module, &taken, arena);
+}
+
+struct initializer_parser {
+  struct parser parser;
+  const struct ir_constant *constant;
+};
+
+static void parse_unread(struct parser *parser) {
+  const struct ir_constant **constant = &((struct initializer_parser *)parser)->constant;
+  lexer_seek(&parser->lexer, (*constant)->bits);
+  *constant = parse_constant(parser, (*constant)->type);
+}
+
+const struct ir_constant *text_read_initializer(const struct ir_module *module, const struct ir_constant *unread,
+                                                struct arena *arena) {
+  /* The constant points at types, but not at their table. */
+  struct ir_types types = ir_overlay_types(module->types, arena);
+  struct initializer_parser reader = {.constant = unread};
+  start_parser(&reader.parser, module, &types);
+  parse_locating_failure(&reader.parser, parse_unread, current_token);
+  return reader.constant;
 }

@@ -295,7 +295,7 @@ static void print_global(struct printer *printer, const struct ir_global *global
   if (global->section.length) print(" section=%.*s", SPAN_ARGUMENTS(global->section));
   if (global->comdat) print(" comdat=%.*s/%d", SPAN_ARGUMENTS(global->comdat->name), global->comdat->kind);
   print_attributes(printer, global->attributes);
-  print_part(printer, "=", global->initializer);
+  print_part(printer, "=", ir_initializer(printer->module, global, printer->arena));
   print_part(printer, "personality", global->personality);
   print_part(printer, "prefix", global->prefix);
   print_part(printer, "prologue", global->prologue);

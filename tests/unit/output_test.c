@@ -108,9 +108,10 @@ static void a_stream_spills_and_comes_back(void **state) {
     }
   }
   assert_true(output_size(&scratch) > fixture.model.length / 2);
-  struct buffer whole = {.arena = &fixture.arena}, staging = {.arena = &fixture.arena};
+  struct buffer whole = {.arena = &fixture.arena};
   for (const struct stream_chunk *chunk = stream.first; chunk; chunk = chunk->next) {
-    buffer_append(&whole, stream_load(chunk, &scratch, &staging), chunk->used);
+    output_settle(&scratch);
+    stream_read(chunk, &scratch, buffer_extend(&whole, chunk->used), whole.arena->failure);
     buffer_zeros(&whole, chunk->zeros);
   }
   output_close(&scratch);

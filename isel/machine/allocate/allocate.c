@@ -94,7 +94,7 @@ void allocate_on_budget(struct machine_code *code, uint32_t banks, int64_t liven
   struct allocation alloc = {
       .code = code,
       .target = code->target,
-      .arena = code->arena,
+      .arena = code->arena->scratch,
       .banks = banks,
       .liveness_budget = liveness_budget,
       .set_words = (uint32_t)bitset_words(code->target->register_count),
@@ -110,13 +110,22 @@ void allocate_on_budget(struct machine_code *code, uint32_t banks, int64_t liven
   list_incoming(&alloc);
 
   scan_code(&alloc);
+  arena_collect(alloc.arena);
   delay_debug_values(&alloc);
   find_ranges(&alloc);
   find_early_blocks(&alloc);
+  arena_collect(alloc.arena);
+  struct arena_mark mark = arena_mark(alloc.arena);
   form_webs(&alloc);
+  arena_rewind(alloc.arena, mark);
   plan_registers(&alloc);
+  arena_rewind(alloc.arena, mark);
   assign_registers(&alloc);
   resolve_edges(&alloc);
+  arena_retire(alloc.arena, alloc.holdings.items);
+  arena_retire(alloc.arena, alloc.next_uses);
+  arena_retire(alloc.arena, alloc.claims);
+  arena_collect(alloc.arena);
   rewrite_code(&alloc);
   narrow_part_reads(&alloc);
   if (before) check_allocation(before, code, banks);

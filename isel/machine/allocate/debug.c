@@ -36,7 +36,7 @@ void delay_debug_values(struct allocation *alloc) {
   for (uint32_t i = 0; i < count; i++) {
     struct machine_debug_value later = code->debug_values.items[i];
     later.position = delayed_position(alloc, &code->debug_values.items[i]);
-    if (later.position) array_push(alloc->arena, &code->debug_values, later);
+    if (later.position) array_push(code->arena, &code->debug_values, later);
   }
   if (code->debug_values.count == count) return;
 

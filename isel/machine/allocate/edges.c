@@ -57,8 +57,8 @@ static void split_edge(struct allocation *alloc, struct incoming incoming) {
                                  .splits_edge = true};
   code->edges.items[incoming.edge].to = code->blocks.count;
   edge.probability = CERTAIN;
-  array_push(alloc->arena, &code->edges, edge);
-  array_push(alloc->arena, &code->blocks, middle);
+  array_push(code->arena, &code->edges, edge);
+  array_push(code->arena, &code->blocks, middle);
 }
 
 static void resolve_edge(struct allocation *alloc, block_id id, struct incoming incoming) {

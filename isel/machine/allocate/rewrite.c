@@ -19,7 +19,7 @@ static void settle_spills(struct allocation *alloc) {
 static uint32_t new_slot(struct allocation *alloc, unsigned class_id) {
   unsigned bytes = alloc->target->classes[class_id].spill_bytes;
   uint8_t align_log2 = (uint8_t)min_u32(trailing_zeros(bytes), alloc->target->stack_align_log2);
-  array_push(alloc->arena, &alloc->code->frame->slots, (struct slot){bytes, 0, SLOT_SPILL, align_log2});
+  array_push(alloc->code->arena, &alloc->code->frame->slots, (struct slot){bytes, 0, SLOT_SPILL, align_log2});
   return alloc->code->frame->slots.count - 1;
 }
 
@@ -202,7 +202,7 @@ void rewrite_code(struct allocation *alloc) {
   const struct keyed *order = order_edits(alloc);
 
   uint32_t capacity = alloc->position_count + edit_count + code->blocks.count;
-  struct rewriter rewriter = {alloc, order, arena_raw(alloc->arena, struct instruction, capacity), 0, 0};
+  struct rewriter rewriter = {alloc, order, arena_raw(code->arena, struct instruction, capacity), 0, 0};
   /* Edits copy the instructions that they repeat, so the blocks keep their old bounds until the end. */
   struct list *bounds = arena_raw(alloc->arena, struct list, code->blocks.count);
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++)
@@ -211,6 +211,7 @@ void rewrite_code(struct allocation *alloc) {
     code_block(alloc, id)->first = bounds[id].first;
     code_block(alloc, id)->end = bounds[id].first + bounds[id].count;
   }
+  arena_retire(code->arena, code->instructions.items);
   code->instructions.items = rewriter.out;
   code->instructions.count = rewriter.count;
   code->instructions.capacity = capacity;

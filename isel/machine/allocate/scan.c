@@ -264,6 +264,7 @@ void scan_code(struct allocation *alloc) {
   array_push(alloc->arena, &alloc->ranges, (struct range){0});
   array_push(alloc->arena, &alloc->block_uses, (struct block_use){0});
   for (scan.block = alloc->block_count - 1; scan.block >= ENTRY_BLOCK; scan.block--) scan_block(&scan);
+  arena_retire(alloc->arena, scan.sightings);
 
   /* A callee-saved register that calls destroy, such as a return address, is saved anyway. */
   for (unsigned i = 0; i < alloc->set_words; i++)

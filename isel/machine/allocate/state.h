@@ -165,7 +165,7 @@ enum tier {
 struct allocation {
   struct machine_code *code;
   const struct machine_target *target;
-  struct arena *arena;
+  struct arena *arena; /* scratch: what the code keeps comes from its own */
   uint32_t banks;      /* one bit for each that this run allocates */
   uint32_t set_words;  /* how much of a register_set is used */
   uint32_t unit_count; /* the target's register_count */

@@ -46,7 +46,7 @@ static void reach(struct layout *layout, block_id id) {
 
 static void thread_edges(struct layout *layout) {
   struct machine_code *code = layout->code;
-  array_reserve(code->arena, &layout->reached, code->blocks.count);
+  array_reserve(code->arena->scratch, &layout->reached, code->blocks.count);
   reach(layout, ENTRY_BLOCK);
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++)
     if (code->blocks.items[id].label) reach(layout, id);
@@ -74,7 +74,7 @@ static float fall_through_gain(const struct machine_code *code, block_id id, uin
 
 static void form_chains(struct layout *layout) {
   const struct machine_code *code = layout->code;
-  struct keyed *links = arena_raw(code->arena, struct keyed, 2 * (size_t)layout->reached.count);
+  struct keyed *links = arena_raw(code->arena->scratch, struct keyed, 2 * (size_t)layout->reached.count);
   uint32_t count = 0;
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
     const struct machine_block *block = &code->blocks.items[id];
@@ -87,7 +87,7 @@ static void form_chains(struct layout *layout) {
       links[count++] = (struct keyed){heaviest_first(gain * block->frequency), id * 2 + i};
     }
   }
-  sort_keyed(code->arena, links, count);
+  sort_keyed(code->arena->scratch, links, count);
 
   struct place *places = layout->places;
   for (uint32_t i = 0; i < count; i++) {
@@ -137,7 +137,7 @@ void lay_out_blocks(struct machine_code *code) {
     array_push(code->arena, &code->order, ENTRY_BLOCK);
     return;
   }
-  struct layout layout = {code, .places = arena_new(code->arena, struct place, code->blocks.count)};
+  struct layout layout = {code, .places = arena_new(code->arena->scratch, struct place, code->blocks.count)};
   thread_edges(&layout);
   form_chains(&layout);
   order_chains(&layout);

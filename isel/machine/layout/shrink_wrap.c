@@ -155,9 +155,9 @@ static void wrap(struct wrapper *wrapper) {
 
 static bool try_wrapping(struct machine_code *code) {
   if (code->blocks.count <= ENTRY_BLOCK + 1 || !frame_may_wait(code) || !frame_length(code)) return false;
-  struct wrapper wrapper = {code, .blocks = arena_new(code->arena, struct wrapped_block, code->blocks.count)};
+  struct wrapper wrapper = {code, .blocks = arena_new(code->arena->scratch, struct wrapped_block, code->blocks.count)};
   if (needs_frame(&wrapper, ENTRY_BLOCK)) return false;
-  array_reserve(code->arena, &wrapper.work, code->blocks.count);
+  array_reserve(code->arena->scratch, &wrapper.work, code->blocks.count);
   find_bare_blocks(&wrapper);
   if (wrapper.blocks[ENTRY_BLOCK].has_frame || !is_worthwhile(&wrapper)) return false;
   wrap(&wrapper);

@@ -68,7 +68,7 @@ static void add_branch_value(struct stream *stream, const struct operand *operan
 }
 
 static void add_asm(struct stream *stream) {
-  array_push(stream->code->arena, &stream->items,
+  array_push(stream->code->arena->scratch, &stream->items,
              (struct item){.opcode = MIPS_NOP, .flags = ITEM_ASM, .source = stream->source});
   stream_pin(stream, stream->items.count - 1);
   stream_note(stream, EVERY_RESOURCE, 0);
@@ -190,9 +190,9 @@ void stream_expand(struct stream *stream) {
   const struct machine_code *code = stream->code;
   const block_id *order = code->order.items;
   uint32_t count = code->order.count;
-  stream->facts = arena_new(code->arena, struct block_facts, code->blocks.count);
-  array_reserve(code->arena, &stream->items, code->instructions.count + count + 32);
-  array_reserve(code->arena, &stream->runs, count + count / 4 + 1);
+  stream->facts = arena_new(code->arena->scratch, struct block_facts, code->blocks.count);
+  array_reserve(code->arena->scratch, &stream->items, code->instructions.count + count + 32);
+  array_reserve(code->arena->scratch, &stream->runs, count + count / 4 + 1);
   for (uint32_t i = 0; i < count; i++) add_block(stream, order[i], i + 1 < count ? order[i + 1] : 0);
   array_last(&stream->runs).end = stream->items.count;
 }

@@ -82,7 +82,8 @@ static uint32_t add_transfer(struct stream *stream, unsigned opcode, const struc
   } else {
     if (stream->cpu->release == 6) make_compact(stream, operands);
     if (mips_properties(stream->items.items[index].opcode) & (MIPS_HAS_DELAY_SLOT | MIPS_HAS_FORBIDDEN_SLOT))
-      array_push(stream->code->arena, &stream->items, (struct item){.opcode = MIPS_NOP, .source = stream->source});
+      array_push(stream->code->arena->scratch, &stream->items,
+                 (struct item){.opcode = MIPS_NOP, .source = stream->source});
   }
   stream_pin(stream, index);
   return index;
@@ -154,7 +155,7 @@ void stream_add_exit(struct stream *stream, const struct instruction *exit, bool
 
 void stream_start_run(struct stream *stream, block_id block) {
   if (stream->runs.count) array_last(&stream->runs).end = stream->items.count;
-  array_push(stream->code->arena, &stream->runs, (struct run){.first = stream->items.count, .block = block});
+  array_push(stream->code->arena->scratch, &stream->runs, (struct run){.first = stream->items.count, .block = block});
   stream->first_movable = stream->items.count;
 }
 

@@ -88,7 +88,7 @@ ALWAYS_INLINE struct item *add_with_fields(struct stream *stream, unsigned opcod
 
 static __attribute__((noinline)) struct item *add_any(struct stream *stream, unsigned opcode,
                                                       const struct operand *operands) {
-  array_reserve(stream->code->arena, &stream->items, 1);
+  array_reserve(stream->code->arena->scratch, &stream->items, 1);
   return add_with_fields(stream, opcode, operands, NULL);
 }
 
