@@ -50,7 +50,6 @@ void dag_count_uses(struct dag *dag) {
       count_inputs(&counter, id);
     }
   }
-  arena_retire(dag->arena, dag->uses);
   dag->uses = uses;
   dag->counted = dag->node_count;
   dag->has_kept_uses = false;
