@@ -263,7 +263,7 @@ static struct access pointee_access(const struct assembly *assembly, const struc
 }
 
 static node_id memory_address(struct lowering *state, const struct operand *operand) {
-  if (operand->is_indirect) return operand->value;
+  if (operand->is_indirect) return usual_address(state, operand->value, "an operand of inline assembly");
   node_id slot = temporary_slot(state, operand->type);
   dag_store(state->dag, slot, operand->value, stack_access(state, log2_floor(operand->type->alignment)));
   return slot;

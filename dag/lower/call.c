@@ -213,7 +213,7 @@ uint32_t emit_call(struct lowering *state, const struct ir_instruction *instruct
   call->never_returns = attributes & ATTRIBUTE(NORETURN);
   call->never_throws = attributes & ATTRIBUTE(NOUNWIND);
   call->callee = callee && !callee->tls_model ? dag_symbol(dag, dag->target->pointer_type, global_symbol(callee->index))
-                                              : value_of(state, ir_callee(instruction));
+                                              : usual_address(state, value_of(state, ir_callee(instruction)), "a call");
   describe_call(state, instruction, &call->signature);
   dag->target->lower_call(dag, call);
   state->has_left = node_op(dag, call->node) == OP_TAIL_CALL;

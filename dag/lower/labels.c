@@ -48,7 +48,7 @@ void plan_labels(struct lowering *state) {
 
 void lower_indirect_branch(struct lowering *state, const struct ir_instruction *instruction) {
   struct dag *dag = state->dag;
-  node_id address = operand_of(state, instruction, 0);
+  node_id address = usual_address(state, operand_of(state, instruction, 0), "an indirect branch");
   struct exit *exits;
   uint32_t *numbers;
   uint32_t exit_count = number_exits(state, &exits, &numbers), count = 0, seen = 0;

@@ -100,6 +100,9 @@ static inline node_id operand_of(struct lowering *state, const struct ir_instruc
   return value_of(state, instruction->operands[index]);
 }
 
+/* Returns the address, or refuses `use` if its address space has pointers of another size than the usual one. */
+node_id usual_address(struct lowering *state, node_id address, const char *use);
+
 /* Of a value of any type. */
 const node_id *leaves_of(struct lowering *state, ir_value value);
 

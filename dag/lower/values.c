@@ -256,3 +256,10 @@ uint32_t lower_insert_value(struct lowering *state, const struct ir_instruction 
   memcpy(leaves + first, part, leaf_count(operand_type(state, instruction, 1)) * sizeof *leaves);
   return pack_leaves(state, type, leaves);
 }
+
+node_id usual_address(struct lowering *state, node_id address, const char *use) {
+  dag_type type = node_type(state->dag, address);
+  if (type != state->dag->target->pointer_type)
+    refuse(state, "%s through a pointer of %u bits is not supported", use, type_bits(state->dag, type));
+  return address;
+}

@@ -15,7 +15,7 @@ static const struct kind {
              {"cache", fuzz_cache},    {"archives", fuzz_archive}, {"flags", fuzz_flag_files}};
 
 static const struct kind *kind;
-static char scratch[4096];
+static char scratch[4096], last_error[2048];
 
 void report_finding(const char *what) {
   fprintf(stderr, "finding: %s\n", what);
@@ -60,7 +60,8 @@ static void check_diagnostic(void *errors, const struct dagmill_diagnostic *diag
   expect(strlen(diagnostic->text) >= strlen(diagnostic->message));
   if (diagnostic->severity != DAGMILL_ERROR) return;
   expect(*diagnostic->message);
-  if (strstr(diagnostic->text, "internal error in phase") || getenv("FUZZ_ERRORS")) fputs(diagnostic->text, stderr);
+  snprintf(last_error, sizeof last_error, "%s", diagnostic->text);
+  if (getenv("FUZZ_ERRORS")) fputs(diagnostic->text, stderr);
   ++*(unsigned *)errors;
 }
 
@@ -72,7 +73,8 @@ bool run_job(struct arena *arena, struct dagmill_job *job, const char *cache, co
   struct dagmill_run run = {check_diagnostic, .context = &errors, .cache_folder = cache, .cache_limit = CACHE_LIMIT};
   enum dagmill_status status =
       count ? dagmill_merge(pool, shards, count, job, &run) : dagmill_compile(pool, job, 1, &run);
-  expect(status != DAGMILL_INTERNAL_ERROR && errors == (status != DAGMILL_OK));
+  if (status == DAGMILL_INTERNAL_ERROR) report_finding(last_error);
+  expect(errors == (status != DAGMILL_OK));
   void *output = job->output ? arena_copy(arena, job->output, job->output_size) : NULL;
   dagmill_release_output(pool, job);
   job->output = output;

@@ -1,6 +1,7 @@
 """For each fuzz target, inputs that it accepts. fuzz.h says how an input is laid out."""
 import itertools
 import json
+import re
 from pathlib import Path
 from random import Random
 
@@ -89,7 +90,7 @@ def bitcode(_folder):
 def refused_modules(kind):
     """They hold every construct of the readers, and some that no target has."""
     for name, version in (("everything", 22), ("old", 14)):
-        module = (ROOT / f"tests/ir/{name}.ll").read_bytes()
+        module = re.sub(rb"module asm .*", b"", (ROOT / f"tests/ir/{name}.ll").read_bytes())
         if kind == "bitcode":
             module = run(f"llvm-as-{version}", input=module, text=False).stdout
         yield with_flags("", module)

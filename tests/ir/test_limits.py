@@ -36,6 +36,8 @@ REFUSED = {
     "repeats": (assembly(".rept 2000000000", ".byte 1", ".endr"), "limit is 64 MiB"),
     "recursion": (assembly(".macro m", "m", "m", ".endm", "m"), "limit is 64 levels"),
     "filling": (assembly(".fill 2000000000, 8, 1"), "limit of 1 GiB"),
+    "offset": (assembly("lui $2, %hi(f + 9223372036854775807)"), "limit of 48 bits"),
+    "field width": (assembly(".set mips32r2", "ins $2, $3, 1, 9223372036854775807"), "out of range"),
     "padding": (assembly(".p2align 31"), "at most 16 MiB"),
     "parentheses": (assembly(".byte " + "(" * 10**5), "limit is 100 levels"),
 }
@@ -54,3 +56,11 @@ def test_compiled(name):
 def test_refused(name):
     text, message = REFUSED[name]
     assert re.search(message, compile_in_little_memory(text, 1))
+
+
+@pytest.mark.parametrize("bits", [16, 128])
+@pytest.mark.parametrize("use", ["call addrspace(1) void %p()", "indirectbr ptr addrspace(1) %p, [label %on]\non:",
+                                 'call void asm "", "*m"(ptr addrspace(1) elementtype(i8) %p)'])
+def test_a_pointer_that_fits_no_register(use, bits):
+    text = f'target datalayout = "e-p:32:32-p1:{bits}:32"\n{function(use, "ptr addrspace(1) %p")}'
+    assert f"through a pointer of {bits} bits" in compile_in_little_memory(text, 1)

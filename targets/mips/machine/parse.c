@@ -19,6 +19,8 @@ static void take_value(struct assembler *base, struct argument *argument) {
   if (argument->value.minus) asm_fail(base, "the difference is not known by this point");
   if (!argument->modifier) return;
   asm_expect(base, mips_modifiers[argument->modifier].closing);
+  if (argument->value.symbol && !fits_signed(argument->value.number, 48))
+    asm_fail(base, "the offset from the symbol is over the limit of 48 bits");
   if (argument->value.symbol) return;
   if (argument->modifier > MIPS_HIGHEST) asm_fail(base, "the modifier needs a symbol");
   argument->value.number = mips_modified_bits(argument->modifier, argument->value.number);
@@ -142,7 +144,8 @@ static bool values_fit(const struct match *match, unsigned abilities) {
     const struct mips_field *field = &mips_fields[row->fields[i]];
     int64_t value = match->values[i];
     if (!fits_signed(value, 32) || (field->kind == KIND_ACC && value && !(abilities & MIPS_NEEDS_DSP))) return false;
-    if (i && field->flags & FIELD_ADDS_PREVIOUS) value = value > 0 ? value + match->values[i - 1] : -1;
+    if (i && field->flags & FIELD_ADDS_PREVIOUS)
+      value = value > 0 && value <= INT32_MAX ? value + match->values[i - 1] : -1;
     if (!mips_field_holds(field, value)) return false;
   }
   return true;
