@@ -7,7 +7,6 @@ library_sources += files(
   'evaluate_float.c',
   'evaluate_integer.c',
   'flow.c',
-  'interpret.c',
   'known.c',
   'make.c',
   'memory.c',

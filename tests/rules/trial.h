@@ -2,9 +2,9 @@
 #pragma once
 
 #include "dag/call.h"
-#include "dag/interpret.h"
 #include "legalize/legalize.h"
 #include "rules/compiler/rulec.h"
+#include "tests/rules/interpret.h"
 
 enum { ARGUMENT_LIMIT = 32 };
 

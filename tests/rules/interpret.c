@@ -1,4 +1,4 @@
-#include "dag/interpret.h"
+#include "tests/rules/interpret.h"
 
 #include "dag/target.h"
 
