@@ -3,11 +3,13 @@
 import argparse
 import gc
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -39,28 +41,28 @@ def machines_for(seed, names):
         yield replace(machine, flags=(rng.choice(("-O2", "-O2", "-O2", "-O0")), *static), passes=rng.choice(PASSES))
 
 
-def try_ir(seed, options, folder):
-    machines, tally = list(machines_for(seed, options.machine or MACHINES)), Counter()
+def try_ir(seed, options, folder, tally):
+    machines = list(machines_for(seed, options.machine or MACHINES))
     cases = generate_batch(machines[0].dialect, seed, CASES)
-    tally["compared"] = sum(len(case.functions) for case in cases)
+    functions = sum(len(case.functions) for case in cases)
     for machine in machines:
-        tally[machine.name] += tally["compared"]
         if finding := first_failure(cases, machine, folder):
             tally["findings"] += 1
             path = options.keep / f"{finding.case.name}-{machine.name}.ll"
             print(f"{path}: {finding.complaint}", flush=True)
             path.write_text(report(finding))
             path.write_text(report(reducer.reduce(finding, folder)))
-    return tally
+        tally[machine.name] += functions
+    tally["compared"] += functions
 
 
-def try_csmith(seed, options, folder):
+def try_csmith(seed, options, folder, tally):
     try:
-        return Counter(["compared" if csmith.compare(seed, folder) else "skipped"])
+        tally["compared" if csmith.compare(seed, folder) else "skipped"] += 1
     except (AssertionError, subprocess.TimeoutExpired) as error:
         path = shutil.copytree(folder, options.keep / f"csmith-{seed}", dirs_exist_ok=True)
         print(f"{path}: {error}", flush=True)
-        return Counter(["findings"])
+        tally["findings"] += 1
 
 
 def main():
@@ -76,14 +78,16 @@ def main():
     options = parser.parse_args()
     options.keep.mkdir(parents=True, exist_ok=True)
     gc.set_threshold(1_000_000)  # a batch is many small objects, and few cycles
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     tally, deadline = Counter(compared=0, findings=0), time.monotonic() + options.seconds
-    for seed in count(options.seed):
-        with tempfile.TemporaryDirectory() as folder:
-            tally.update(kinds[options.kind](seed, options, Path(folder)))
-        is_done = tally["compared"] >= options.count if options.count else time.monotonic() > deadline
-        if is_done or tally["findings"] >= MOST_FINDINGS:
-            break
+    with suppress(KeyboardInterrupt):
+        for seed in count(options.seed):
+            with tempfile.TemporaryDirectory() as folder:
+                kinds[options.kind](seed, options, Path(folder), tally)
+            is_done = tally["compared"] >= options.count if options.count else time.monotonic() > deadline
+            if is_done or tally["findings"] >= MOST_FINDINGS:
+                break
     print(f"seeds {options.seed} to {seed}: " + ", ".join(f"{name} {number}" for name, number in tally.items()))
     return 1 if tally["findings"] else 0
 

@@ -1,5 +1,6 @@
 """Shrinks a failing case. The evaluator keeps every variant defined, and says what it must compute."""
 from dataclasses import replace
+from itertools import islice
 
 from generated import movement
 from generated.evaluate import settle
@@ -8,7 +9,7 @@ from generated.findings import first_failure
 from generated.program import I32, MAIN, Aggregate, Instruction, Pointer, Value, constant, poison, to_bits
 from generated.regions import size_of
 
-BATCH = 40
+LARGEST_BATCH = 64
 
 
 def clone(case):
@@ -177,8 +178,9 @@ def variants(case, skipped):
 
 def shrink_once(finding, skipped, folder):
     """A smaller finding and the number of the edit that gave it, or None."""
-    remaining = variants(finding.case, skipped)
-    while batch := {smaller: number for _, (number, smaller) in zip(range(BATCH), remaining)}:
+    remaining, count = variants(finding.case, skipped), 4
+    while batch := {smaller: number for number, smaller in islice(remaining, count)}:
+        count = min(2 * count, LARGEST_BATCH)
         if smaller := first_failure(sorted(batch, key=size), finding.machine, folder):
             return smaller, min(batch.values())
     return None
