@@ -46,3 +46,10 @@ static inline bool is_run_of_ones(uint64_t value) { return value && is_low_mask(
 
 /* Spreads a key into the high bits of the result. */
 static inline uint64_t mix_bits(uint64_t key) { return (key ^ key >> 29) * 0x9e3779b97f4a7c15ULL; }
+
+/* Tests a profiler's hook. The benchmark builds once without them all, to show what they cost while unused. */
+#ifdef WITHOUT_PROFILER
+#define is_watching(hook) ((void)(hook), false)
+#else
+#define is_watching(hook) unlikely(hook)
+#endif

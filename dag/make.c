@@ -75,7 +75,7 @@ static void start_graph(struct dag *dag, uint32_t expected_nodes, bool has_locat
   uint32_t capacity = min_u32(expected_nodes, MAX_NODES / 4) + 32;
   dag->node_count = 0;
   reserve_nodes(dag, capacity, has_locations);
-  uint32_t slots = min_u32(2U << log2_floor(capacity), MAX_SHARED);
+  uint32_t slots = min_u32(4U << log2_floor(capacity), MAX_SHARED);
   if (slots > dag->shared_mask + 1) {
     dag->shared = arena_raw(dag->arena, node_id, slots);
     dag->shared_mask = slots - 1;

@@ -14,7 +14,7 @@
 
 static void begin(struct worker *worker, enum phase phase) {
   worker->phase = phase_names[phase];
-  if (unlikely(worker->recorder)) record_phase(worker->recorder, phase, &worker->arena);
+  if (is_watching(worker->recorder)) record_phase(worker->recorder, phase, &worker->arena);
   arena_collect(&worker->arena);
 }
 
@@ -54,7 +54,7 @@ static void run_passes(struct worker *worker, const struct target *target, struc
     GRAPH_PHASE(PHASE_COMBINE, combine(dag));
     GRAPH_PHASE(PHASE_LOOPS, reduce_loops(dag));
   }
-  if (unlikely(worker->recorder)) record_illegal_types(worker->recorder, dag);
+  if (is_watching(worker->recorder)) record_illegal_types(worker->recorder, dag);
   GRAPH_PHASE(PHASE_LEGALIZE, legalize(dag, combine));
   if (target->before_selection) GRAPH_PHASE(PHASE_PREPARE, target->before_selection(dag));
 
@@ -68,7 +68,7 @@ static void run_passes(struct worker *worker, const struct target *target, struc
   begin(worker, PHASE_EMIT);
   target->emit(code);
   if (description) describe_code(description);
-  if (unlikely(worker->recorder)) record_function_end(worker->recorder, dag->body, code);
+  if (is_watching(worker->recorder)) record_function_end(worker->recorder, dag->body, code);
   retire_code(code);
   arena_collect(dag->arena);
 }
@@ -102,6 +102,6 @@ void compile_function(struct worker *worker, const struct module_target *module_
       .level = ir_has(attributes, IR_ATTRIBUTE_OPTNONE) ? 0 : module_target->options.level,
       .prefers_size = ir_has(attributes, IR_ATTRIBUTE_OPTSIZE) || ir_has(attributes, IR_ATTRIBUTE_MINSIZE),
   };
-  if (unlikely(worker->recorder || dag.options->explain)) watch(worker, &dag);
+  if (is_watching(worker->recorder || dag.options->explain)) watch(worker, &dag);
   run_passes(worker, target, &dag, module_target->dwarf);
 }

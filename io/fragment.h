@@ -125,7 +125,7 @@ void fragment_init(struct fragment *fragment, struct arena *arena, const struct 
 
 /* `event` is a string constant, such as "delay slots filled". */
 static inline void fragment_count(const struct fragment *fragment, const char *event) {
-  if (unlikely(fragment->counter)) fragment->counter->count(fragment->counter, event);
+  if (is_watching(fragment->counter)) fragment->counter->count(fragment->counter, event);
 }
 
 /* A new, empty piece. The pointer stays valid. */

@@ -25,11 +25,11 @@ struct rule_log {
 #define RULE_OUTLINE static __attribute__((noinline))
 
 RULE_INLINE void rule_tried(struct dag *dag, const struct rule *rule) {
-  if (unlikely(dag->rule_log)) dag->rule_log->tried(dag->rule_log, rule);
+  if (is_watching(dag->rule_log)) dag->rule_log->tried(dag->rule_log, rule);
 }
 
 RULE_INLINE void rule_fired(struct dag *dag, const struct rule *rule, const struct node *node, node_id result) {
-  if (unlikely(dag->rule_log)) dag->rule_log->fired(dag->rule_log, rule, dag, node, result);
+  if (is_watching(dag->rule_log)) dag->rule_log->fired(dag->rule_log, rule, dag, node, result);
 }
 
 RULE_INLINE node_id rule_rewrote(struct dag *dag, const struct rule *rule, const struct node *node, node_id result) {

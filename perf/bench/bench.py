@@ -1,8 +1,6 @@
 """Times dagmill beside llc on real programs from Debian's packages: whole processes, best of several turns."""
 import argparse
-import json
 import os
-import re
 import subprocess
 import tempfile
 import time
@@ -26,25 +24,6 @@ def wall_time(command: list[str]) -> float:
 def text_size(path: Path) -> int:
     rows = subprocess.run(["llvm-size-22", "-A", path], check=True, capture_output=True, text=True).stdout.splitlines()
     return sum(int(row.split()[1]) for row in rows if row.startswith(".text"))
-
-
-def check_profiler(dagmill: str, module: Path, turns: int) -> None:
-    """Prints what recording costs, and how well a profile agrees with what the clocks say."""
-    plain, profile = [dagmill, str(module), "-j1"], module.with_name("profile.json")
-
-    def recorded(threads: int) -> tuple[int, float, float]:
-        """The wall time, the tasks' share of the CPU time, and the projected speed-up on two threads."""
-        subprocess.run([*plain, f"-j{threads}", f"--profile={profile}"], check=True)
-        data = json.loads(profile.read_text())
-        report = subprocess.run([dagmill, "report", profile], check=True, capture_output=True, text=True).stdout
-        return (data["wall_time"], sum(task[5] for task in data["tasks"]) / data["cpu_time"],
-                float(re.findall(r"speed-up +([\d.]+)", report)[0]))
-
-    times = [(wall_time(plain), wall_time([*plain, f"--profile={profile}"])) for _ in range(turns)]
-    off, on = (min(column) for column in zip(*times))
-    one, two = (min(column) for column in zip(*((recorded(1), recorded(2)) for _ in range(turns))))
-    print(f"Recording costs {on / off - 1:.1%}. The phases add up to {one[1]:.1%} of the CPU time. "
-          f"Two threads: {one[2]:.2f} times projected, {one[0] / two[0]:.2f} measured.")
 
 
 def measure(name: str, options: argparse.Namespace, folder: Path) -> float:
@@ -74,7 +53,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         ratios = [measure(name, options, Path(folder)) for name in PROGRAMS]
         print(f"{'geometric mean':44}{geometric_mean(ratios):10.1f}")
-        check_profiler(options.dagmill, Path(folder, "duktape.bc"), 4 * options.turns)
 
 
 if __name__ == "__main__":
