@@ -51,8 +51,10 @@ def provide_tools(folder: Path) -> None:
         tool.parent.mkdir(exist_ok=True)
         tool.write_text(f"#!/bin/sh\n{body}\n")
         tool.chmod(0o755)
-    for path in (BUILD, ROOT / "combine", ROOT / "dag"):
-        (folder / ("build" if path == BUILD else path.name)).symlink_to(path)
+    for name in ("build", "build-asan"):
+        (folder / name).symlink_to(BUILD)
+    for name in ("combine", "dag", "tests"):
+        (folder / name).symlink_to(ROOT / name)
 
 
 def provide_inputs(folder: Path, script: str) -> None:

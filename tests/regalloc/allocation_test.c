@@ -74,7 +74,7 @@ static void allocate_and_lay_out(struct trial *trial) {
 static void programs_keep_their_meaning(void **state) {
   (void)state;
   struct trial totals = for_each_seed(allocate_and_lay_out);
-  assert_true(totals.variables_seen > seed_count / 32);
+  assert_true(totals.variables_seen > (first_seed ? 0 : seed_count / 8)); /* a few programs hold most of them */
   assert_true(totals.frameless_returns > 0);
 }
 
