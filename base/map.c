@@ -64,14 +64,18 @@ uint32_t name_map_get(const struct name_map *map, struct span key) {
   return slot->hash ? slot->value : MAP_ABSENT;
 }
 
+void name_map_reserve(struct arena *arena, struct name_map *map, uint32_t count) {
+  if (count <= map->capacity / 2) return;
+  struct name_map grown = *map;
+  while (count > grown.capacity / 2) grown.capacity = grown_capacity(arena, grown.capacity);
+  grown.slots = arena_new(arena, struct name_slot, grown.capacity);
+  for (const struct name_slot *old = map->slots; map->capacity--; old++)
+    if (old->hash) *find_name(&grown, old->key, old->hash) = *old;
+  *map = grown;
+}
+
 uint32_t *name_map_at(struct arena *arena, struct name_map *map, struct span key) {
-  if (map->count >= map->capacity / 2) {
-    struct name_map grown = {.count = map->count, .capacity = grown_capacity(arena, map->capacity)};
-    grown.slots = arena_new(arena, struct name_slot, grown.capacity);
-    for (const struct name_slot *old = map->slots; map->capacity--; old++)
-      if (old->hash) *find_name(&grown, old->key, old->hash) = *old;
-    *map = grown;
-  }
+  if (map->count >= map->capacity / 2) name_map_reserve(arena, map, map->count + 1);
   uint32_t hash = hash_name(key);
   struct name_slot *slot = find_name(map, key, hash);
   if (!slot->hash) {

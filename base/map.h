@@ -27,4 +27,7 @@ struct name_map {
 uint32_t name_map_get(const struct name_map *map, struct span key);
 uint32_t *name_map_at(struct arena *arena, struct name_map *map, struct span key);
 
+/* Makes room for `count` names in all. */
+void name_map_reserve(struct arena *arena, struct name_map *map, uint32_t count);
+
 uint64_t hash_bytes(const void *data, size_t size);

@@ -42,6 +42,14 @@ static void describe_place(struct buffer *text, const struct dagmill_diagnostic 
   buffer_print(text, ": ");
 }
 
+static void describe_reproducer(struct buffer *text, const struct job *job, const char *function) {
+  buffer_print(text, "This is a bug in dagmill. To save a reproducer: llvm-extract --func='%s' '%s' -o bug.bc\n",
+               function, job->file);
+  buffer_text(text, "Then: dagmill --verify");
+  for (const char *const *flag = job->request->flags; flag && *flag; flag++) buffer_print(text, " %s", *flag);
+  buffer_text(text, " bug.bc\n");
+}
+
 static void describe_error(struct job *job, struct arena *arena) {
   const struct job_error *error = &job->error;
   struct buffer symbol = {.arena = arena}, text = {.arena = arena};
@@ -57,8 +65,7 @@ static void describe_error(struct job *job, struct arena *arena) {
   buffer_print(&text, "\n");
   if (diagnostic.line) ir_quote_line(job->bytes, diagnostic.line, diagnostic.column, &text);
   if (error->status == DAGMILL_INTERNAL_ERROR && error->global && error->global->kind == IR_FUNCTION)
-    buffer_print(&text, "This is a bug in dagmill. To save a reproducer: llvm-extract --func='%s' '%s' -o bug.bc\n",
-                 diagnostic.symbol, job->file);
+    describe_reproducer(&text, job, diagnostic.symbol);
   buffer_byte(&text, 0);
   diagnostic.text = (char *)text.data;
   deliver(job->run, &diagnostic);

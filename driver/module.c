@@ -52,8 +52,12 @@ static void check_layout(struct job *job) {
   const char *wanted = job->target.family->data_layout(&job->target.options, &job->arena);
   ir_layout_parse(&expected, span_of(wanted), &job->failure);
   ir_layout_parse(&given, job->module->data_layout, &job->failure);
-  if (given.big_endian != expected.big_endian ||
-      ir_layout_pointer(&given, 0)->pointer_bits != ir_layout_pointer(&expected, 0)->pointer_bits)
+  bool agrees = given.big_endian == expected.big_endian;
+  for (const struct ir_layout_rule *rule = expected.rules; rule < expected.rules + expected.rule_count; rule++) {
+    const struct ir_layout_rule *stated = ir_layout_pointer(&given, rule->key);
+    if (rule->letter == 'p' && stated->key == rule->key) agrees &= stated->pointer_bits == rule->pointer_bits;
+  }
+  if (!agrees)
     fail(&job->failure, FAILURE_INPUT,
          "the datalayout '%.*s' has another byte order or pointer size than the target '%s'; make the IR for this "
          "target, or name its ABI with -target-abi",

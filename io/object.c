@@ -20,10 +20,15 @@ static struct span keep_span(struct object *object, struct span span) {
   return (struct span){arena_copy(object->arena, span.data, span.length), span.length};
 }
 
-static uint32_t symbol_named(struct object *object, struct span name) {
-  for (uint32_t i = 0; !object->has_named_globals && i < object->context->symbol_count; i++)
+static void name_globals(struct object *object) {
+  name_map_reserve(object->arena, &object->symbols_by_name, object->symbols.count);
+  for (uint32_t i = 0; i < object->context->symbol_count; i++)
     *name_map_at(object->arena, &object->symbols_by_name, object->context->symbols[i].name) = i + 1;
   object->has_named_globals = true;
+}
+
+static uint32_t symbol_named(struct object *object, struct span name) {
+  if (!object->has_named_globals) name_globals(object);
   uint32_t symbol = name_map_get(&object->symbols_by_name, name);
   if (symbol != MAP_ABSENT) return symbol;
   name = keep_span(object, name);
@@ -226,7 +231,7 @@ static void defer_field(struct commit *commit, struct object_section *section, u
   array_push(commit->object->arena, &section->fixups, fixup);
 }
 
-static void note_use(struct object *object, struct object_symbol *symbol, struct object_relocation entry) {
+static inline void note_use(struct object *object, struct object_symbol *symbol, struct object_relocation entry) {
   symbol->is_used |= !entry.may_fold;
   bool takes_entry = entry.type < 64 && object->context->format->table_relocations >> entry.type & 1;
   if (!takes_entry || symbol->is_in_table || symbol->is_temporary || symbol->attributes.binding == BINDING_LOCAL)
@@ -250,17 +255,22 @@ static inline void store_relocation(struct object *object, struct object_section
   }
 }
 
+static inline struct object_relocation entry_for(const struct relocation *relocation, uint64_t piece_offset) {
+  uint64_t offset = piece_offset + relocation->offset;
+  return (struct object_relocation){.type = relocation->type,
+                                    .has_addend = relocation->addend != 0,
+                                    .offset_low = (uint32_t)offset,
+                                    .offset_high = (uint32_t)(offset >> 32),
+                                    .addend = relocation->addend};
+}
+
 static void commit_relocation(struct commit *commit, struct piece *piece, const struct relocation *relocation) {
   struct object *object = commit->object;
   const struct object_format *format = object->context->format;
   const struct placement *placement = &commit->pieces[piece->index];
   struct object_section *section = object->sections.items[placement->section];
   uint64_t offset = placement->offset + relocation->offset;
-  struct object_relocation entry = {.type = relocation->type,
-                                    .has_addend = relocation->addend != 0,
-                                    .offset_low = (uint32_t)offset,
-                                    .offset_high = (uint32_t)(offset >> 32),
-                                    .addend = relocation->addend};
+  struct object_relocation entry = entry_for(relocation, placement->offset);
   uint8_t *field = piece->bytes.data + relocation->offset;
 
   if (relocation->kind == REFERENCE_DIFFERENCE) {
@@ -289,6 +299,24 @@ static void commit_relocation(struct commit *commit, struct piece *piece, const 
   store_relocation(object, section, entry);
 }
 
+/* Most relocations are an instruction's, of one type, and to a global. Returns the first that is not, or has no room.
+ */
+static const struct relocation *commit_plain_relocations(struct object *object, struct placement placement,
+                                                         const struct relocation *next, const struct relocation *end) {
+  struct stream *stream = &object->sections.items[placement.section]->relocations;
+  size_t size = stored_relocation_size(object->context->format), used = 0;
+  size_t room = stream_room(stream);
+  for (; next < end && used + size <= room; next++, used += size) {
+    if (next->kind != REFERENCE_NONE || next->type > UINT8_MAX || symbol_kind(next->symbol) != SYMBOL_GLOBAL) break;
+    struct object_relocation entry = entry_for(next, placement.offset);
+    entry.symbol = symbol_index(next->symbol) + 1;
+    note_use(object, &object->symbols.items[entry.symbol], entry);
+    copy_relocation(stream->last->data + stream->last->used + used, &entry, size);
+  }
+  if (used) stream->last->used += used;
+  return next;
+}
+
 static void require_zeros(struct object *object, const struct piece *piece) {
   bool is_zero = !piece->relocations.count;
   for (size_t i = 0; i < piece->bytes.length; i++) is_zero &= !piece->bytes.data[i];
@@ -305,7 +333,11 @@ static void write_piece(struct commit *commit, struct piece *piece) {
     require_zeros(object, piece);
     return;
   }
-  array_for_each (relocation, &piece->relocations) commit_relocation(commit, piece, relocation);
+  const struct relocation *next = piece->relocations.items, *end = next ? next + piece->relocations.count : NULL;
+  while (next != end) {
+    commit_relocation(commit, piece, next);
+    next = commit_plain_relocations(object, *placement, next + 1, end);
+  }
   struct object_section *section = object->sections.items[placement->section];
   if (placement->offset != section->written)
     append_padding(object, placement->section, placement->offset - section->written);

@@ -19,19 +19,15 @@ static void add_chunk(struct stream *stream, struct output *scratch, size_t size
   stream->last = chunk;
 }
 
-static size_t room_in(const struct stream *stream) {
-  return stream->last && !stream->last->zeros ? stream->last->capacity - stream->last->used : 0;
-}
-
 uint8_t *stream_extend(struct stream *stream, struct output *scratch, size_t size) {
-  if (size > room_in(stream) || !stream->last) add_chunk(stream, scratch, size);
+  if (size > stream_room(stream) || !stream->last) add_chunk(stream, scratch, size);
   stream->last->used += size;
   return stream->last->data + stream->last->used - size;
 }
 
 void stream_append(struct stream *stream, struct output *scratch, const uint8_t *data, size_t size) {
   for (size_t done = 0, step; done < size; done += step) {
-    step = min_u64(size - done, room_in(stream) ? room_in(stream) : LARGEST_CHUNK);
+    step = min_u64(size - done, stream_room(stream) ? stream_room(stream) : LARGEST_CHUNK);
     memcpy(stream_extend(stream, scratch, step), data + done, step);
   }
 }

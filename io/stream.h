@@ -17,6 +17,11 @@ struct stream {
   struct stream_chunk *first, *last;
 };
 
+/* How many bytes still fit in the last chunk. */
+static inline size_t stream_room(const struct stream *stream) {
+  return stream->last && !stream->last->zeros ? stream->last->capacity - stream->last->used : 0;
+}
+
 /* Appends `size` uninitialized bytes that will stay together in one chunk. */
 uint8_t *stream_extend(struct stream *stream, struct output *scratch, size_t size);
 void stream_append(struct stream *stream, struct output *scratch, const uint8_t *data, size_t size);
