@@ -140,6 +140,35 @@ bool amdgpu_select_call(struct selection *s, const struct node *node) {
   return true;
 }
 
+static struct source read_stack(struct selection *s) {
+  struct operand top = new_scalar(s, 1);
+  select_emit(s, AMDGPU_READ_STACK, 1, &top, 1);
+  return in_scalar(top);
+}
+
+/* The wave has one stack pointer, so it may come down only when all lanes that saved it restore it together. A saved
+ * one therefore counts those lanes in its high bits. */
+enum { LANE_COUNT_SHIFT = 25 };
+
+static struct source with_lane_count(struct selection *s, struct source top) {
+  struct source count = compute(s, on_masks(s, AMDGPU_S_BCNT1_I32_B32), in_scalar(register_operand(AMDGPU_EXEC)));
+  return compute(s, AMDGPU_S_OR_B32, top, compute(s, AMDGPU_S_LSHL_B32, count, number(LANE_COUNT_SHIFT)));
+}
+
+bool amdgpu_select_stack_save(struct selection *s) { return finish_as(s, with_lane_count(s, read_stack(s))); }
+
+bool amdgpu_select_stack_restore(struct selection *s, node_id token) {
+  /* In irreducible flow, other lanes may have allocated since. */
+  if (s->dag->is_irreducible && !(is_scalar(s, token) && s->dag->homes[token] == s->block)) return true;
+  struct source now = read_stack(s), first = in_scalar(scalar_register(s, whole(token), 1));
+  struct source saved = compute(s, AMDGPU_S_AND_B32, first, number(low_mask(LANE_COUNT_SHIFT)));
+  struct source others = compute(s, amdgpu_integer_compare(32, NE), with_lane_count(s, saved), whole(token));
+  compute(s, chip_of(s)->wave_size == 64 ? AMDGPU_S_CMP_EQ_U64 : AMDGPU_S_CMP_EQ_U32, others, number(0));
+  struct operand top = compute(s, AMDGPU_S_CSELECT_B32, saved, now).operand;
+  select_emit(s, AMDGPU_WRITE_STACK, 0, &top, 1);
+  return true;
+}
+
 bool amdgpu_select_alloca(struct selection *s, node_id bytes, unsigned align_log2) {
   enum { STACK_ALIGNMENT = 16 };
   struct source size = dword(bytes, 0);
@@ -149,13 +178,11 @@ bool amdgpu_select_alloca(struct selection *s, node_id bytes, unsigned align_log
     size = in_scalar(most);
   }
   uint64_t alignment = max_u64(1ULL << align_log2, STACK_ALIGNMENT);
-  struct operand top = new_scalar(s, 1);
-  select_emit(s, AMDGPU_READ_STACK, 1, &top, 1);
-  struct source start = compute(
-      s, AMDGPU_S_AND_B32, compute(s, AMDGPU_S_ADD_U32, in_scalar(top), number(alignment - 1)), number(0 - alignment));
+  struct source start = compute(s, AMDGPU_S_AND_B32, compute(s, AMDGPU_S_ADD_U32, read_stack(s), number(alignment - 1)),
+                                number(0 - alignment));
   struct source end =
       compute(s, AMDGPU_S_ADD_U32, compute(s, AMDGPU_S_ADD_U32, start, size), number(STACK_ALIGNMENT - 1));
-  top = compute(s, AMDGPU_S_AND_B32, end, number((uint32_t)-STACK_ALIGNMENT)).operand;
+  struct operand top = compute(s, AMDGPU_S_AND_B32, end, number((uint32_t)-STACK_ALIGNMENT)).operand;
   select_emit(s, AMDGPU_WRITE_STACK, 0, &top, 1);
   return finish_as(s, start);
 }

@@ -126,3 +126,5 @@ bool amdgpu_select_fence(struct selection *s, unsigned fence);
 bool amdgpu_select_effect(struct selection *s, const struct node *node);
 bool amdgpu_select_call(struct selection *s, const struct node *node);
 bool amdgpu_select_alloca(struct selection *s, node_id bytes, unsigned align_log2);
+bool amdgpu_select_stack_save(struct selection *s);
+bool amdgpu_select_stack_restore(struct selection *s, node_id token);

@@ -81,3 +81,16 @@ NOINLINE u64 only_forwards(u32 a, u32 b) { return last_step(b, a, a ^ b); }
 NOINLINE u64 forwards_later(u32 a, u32 b) { return only_forwards(only_forwards(a, 3) >> 5, a + b); }
 
 CASE(tail_calls) { return id % 3 ? forwards_later(table[id], n) >> 9 : id; }
+
+/* Together these arrays would overflow the stack, so each must be freed, though only some lanes make them. */
+NOINLINE u32 ends_of(volatile u32 *words, u32 count) { return words[0] + words[count - 1]; }
+
+CASE(arrays_freed_in_a_branch) {
+  u32 sum = 0;
+  for (u32 round = 0; id % 4 && round < 40; round++) {
+    u32 count = 200 + id % 3, words[count];
+    words[0] = round, words[count - 1] = id;
+    sum += ends_of(words, count);
+  }
+  return sum;
+}
