@@ -22,10 +22,10 @@ def run_briefly(target, program, seconds, **options):
 
 
 def prepared(module, triple, passes):
-    if not passes:
-        return module
-    run("opt-22", f"-mtriple={triple}", f"-passes={passes}", module, "-o", module.with_suffix(".bc"))
-    return module.with_suffix(".bc")
+    """Where opt itself crashes, the module runs as it is."""
+    output = module.with_suffix(".bc")
+    command = ("opt-22", f"-mtriple={triple}", f"-passes={passes}", module, "-o", output)
+    return output if passes and run(*command, status=None).returncode == 0 else module
 
 
 @dataclass(frozen=True)

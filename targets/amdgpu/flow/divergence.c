@@ -27,9 +27,8 @@ static struct tour plan_graph_tour(struct dag *dag) {
   return plan_tour(dag->arena, blocks, dag->blocks.count, targets);
 }
 
-/* Whether lanes that use a value in `block` may have computed it at different times. */
-static bool crosses_parting(const struct analysis *analysis, node_id id, block_id block) {
-  block_id home = analysis->dag->homes[id];
+/* Whether lanes that are together in `block` may have left `home` at different times. */
+static bool crosses_parting(const struct analysis *analysis, block_id home, block_id block) {
   if (home == block || home == ENTRY_BLOCK) return false;
   if (analysis->dag->is_irreducible) return true;
   const struct tour *tour = &analysis->tour;
@@ -42,7 +41,8 @@ static bool crosses_parting(const struct analysis *analysis, node_id id, block_i
 }
 
 static inline enum spread spread_in(const struct analysis *analysis, node_id id, block_id block) {
-  return analysis->has_leaks && crosses_parting(analysis, id, block) ? SPREAD_DIVERGENT : analysis->spreads[id];
+  bool has_parted = analysis->has_leaks && crosses_parting(analysis, analysis->dag->homes[id], block);
+  return has_parted ? SPREAD_DIVERGENT : analysis->spreads[id];
 }
 
 static bool has_scalar_form(const struct dag *dag, const struct node *node) {
@@ -153,9 +153,11 @@ static bool update_params(struct analysis *analysis, block_id id) {
     for_each_incoming (edge, dag, id) {
       block_id from = edge_at(dag, edge)->from;
       node_id argument = edge_argument(dag, edge, i);
-      /* A back edge may leave inner loops, and ends at its loop's last stop. */
-      bool leaves_inner = from >= id && analysis->has_leaks && block_at(dag, from)->loop != id;
-      spread = max_u32(spread, leaves_inner ? SPREAD_DIVERGENT : spread_in(analysis, argument, from >= id ? from : id));
+      /* Even a constant is passed where the edge starts. A back edge may leave inner loops, and ends at its loop's
+       * last stop. */
+      bool parts =
+          analysis->has_leaks && (from >= id ? block_at(dag, from)->loop != id : crosses_parting(analysis, from, id));
+      spread = max_u32(spread, parts ? SPREAD_DIVERGENT : spread_in(analysis, argument, from >= id ? from : id));
     }
     has_changed |= spread != analysis->spreads[param];
     analysis->spreads[param] = (uint8_t)spread;
@@ -233,7 +235,7 @@ static node_id per_lane(struct dag *dag, node_id id, block_id home) {
 
 static node_id carried(struct analysis *analysis, node_id id, block_id to) {
   struct dag *dag = analysis->dag;
-  if (!analysis->has_leaks || !crosses_parting(analysis, id, to) || is_per_lane(analysis, id)) return id;
+  if (!analysis->has_leaks || !crosses_parting(analysis, dag->homes[id], to) || is_per_lane(analysis, id)) return id;
   return per_lane(dag, id, dag->homes[id]);
 }
 

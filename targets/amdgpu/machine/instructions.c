@@ -104,7 +104,8 @@ enum amdgpu_constant_cost amdgpu_constant(enum amdgpu_type type, uint64_t bits, 
 bool amdgpu_takes_literal(const struct amdgpu_chip *chip, unsigned opcode, unsigned source, unsigned modifiers) {
   const struct amdgpu_row *row = amdgpu_row(opcode);
   if (row->encoding < ENCODING_VALU) return true;
-  if (row->info.properties & (MATRIX | ONE_LANE) || row->sources[source] == AMDGPU_MASK) return false;
+  /* The assembler and the disassembler take a literal of a mixed row for a half, whatever its source is. */
+  if (row->info.properties & (MATRIX | ONE_LANE | MIXES) || row->sources[source] == AMDGPU_MASK) return false;
   if (chip->has_long_literals) return true;
   if (modifiers || !amdgpu_has_short_form(chip, row) || row->result == AMDGPU_MASK || row->info.properties & CARRIES ||
       row->sources[2] == AMDGPU_MASK)
