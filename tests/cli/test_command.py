@@ -52,9 +52,11 @@ def test_a_mistake_gets_one_line_and_changes_nothing(module: Path, words: list[s
     assert (module.parent / "out.o").read_text() == "old"
 
 
-def test_a_datalayout_at_odds_with_the_triple(tmp_path: Path) -> None:
-    (tmp_path / "m.ll").write_text('target datalayout = "E-p:64:64"\n' + HEADER)
-    assert "another byte order or pointer size" in run(DAGMILL, tmp_path / "m.ll", status=1).stderr
+@pytest.mark.parametrize("layout, flags", [("E-p:32:32", []), ("e-p:64:64", []),
+                                           ("e-p5:64:64", ["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx942"])])
+def test_a_datalayout_at_odds_with_the_triple(tmp_path: Path, layout: str, flags: list[str]) -> None:
+    (tmp_path / "m.ll").write_text(f'target datalayout = "{layout}"\n{HEADER}')
+    assert "another byte order or pointer size" in run(DAGMILL, *flags, tmp_path / "m.ll", status=1).stderr
 
 
 def test_a_harmless_llc_flag_warns(module: Path) -> None:
