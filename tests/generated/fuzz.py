@@ -50,8 +50,8 @@ def try_ir(seed, options, folder, tally):
             tally["findings"] += 1
             path = options.keep / f"{finding.case.name}-{machine.name}.ll"
             print(f"{path}: {finding.complaint}", flush=True)
-            path.write_text(report(finding))
-            path.write_text(report(reducer.reduce(finding, folder)))
+            for smaller in reducer.reductions(finding, folder):
+                path.write_text(report(smaller))
         tally[machine.name] += functions
     tally["compared"] += functions
 

@@ -134,16 +134,16 @@ def value_edits(name, value, operands, runs):
 
 def edits(case):
     """Each is a function and its arguments, the boldest first."""
-    runs = settle(case)
-    effects = [each.result for each in case.instructions() if each.operation.has_effect and not each.result.type]
-    for size in sorted({len(effects) >> shift or 1 for shift in (1, 2, 3)} | {1}, reverse=True):
-        yield from ((drop, set(effects[start:start + size])) for start in range(0, len(effects), size))
     yield keep_records, case.records
     yield from ((keep_records, [each for each in case.records if each != record]) for record in case.records)
-    for name, function in case.functions.items():
+    for name, function in reversed(case.functions.items()):
         for block in function.blocks.values():
             if len(block.targets) > 1:
                 yield from ((take_branch, name, block.label, target) for target in dict.fromkeys(block.targets))
+    effects = [each.result for each in case.instructions() if each.operation.has_effect and not each.result.type]
+    for size in sorted({len(effects) >> shift or 1 for shift in (1, 2, 3, 4)} | {1}, reverse=True):
+        yield from ((drop, set(effects[start:start + size])) for start in range(0, len(effects), size))
+    runs = settle(case)
     for name, function in case.functions.items():
         for block in reversed(function.blocks.values()):
             for instruction in reversed(block.instructions):
@@ -186,9 +186,11 @@ def shrink_once(finding, skipped, folder):
     return None
 
 
-def reduce(finding, folder):
-    """Goes on from about where the last edit worked, and ends when none from the start does."""
+def reductions(finding, folder):
+    """The finding, and then ever smaller ones. Each search starts about where the last edit worked, and the last from
+    the start."""
+    yield finding
     skipped = 0
     while (step := shrink_once(finding, skipped, folder)) or skipped:
         finding, skipped = step or (finding, 0)
-    return finding
+        yield finding

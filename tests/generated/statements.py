@@ -146,10 +146,10 @@ class Statements(Expressions):
     # The stack
 
     def allocate(self, size):
-        here, self.block = self.block, self.blocks["b0"]
+        """At the very start, where no restoring of the stack frees it."""
         dialect = self.plan.dialect
         pointer = self.emit(movement.allocate(dialect.pointer(5), size, self.pick((16, 16, 64)), dialect.order))
-        self.block = here
+        self.blocks["b0"].instructions.insert(0, self.block.instructions.pop())
         return pointer
 
     def private_copy(self, size):

@@ -9,7 +9,7 @@ from generated.cases import generate_batch
 from generated.findings import first_failure, replay, report
 from generated.machines import BIG, GPU, LITTLE, MACHINES
 from generated.program import module_text
-from generated.reducer import reduce
+from generated.reducer import reductions
 from support import run
 
 HERE = Path(__file__).parent
@@ -57,7 +57,7 @@ class Faulty:
 @pytest.mark.outside
 def test_a_planted_fault_is_found_and_reduced(tmp_path):
     cases = [case for case in generate_batch(LITTLE, 3, 20) if len(case.instructions()) > 50]
-    finding = reduce(first_failure(cases, Faulty(), tmp_path), tmp_path)
+    *_, finding = reductions(first_failure(cases, Faulty(), tmp_path), tmp_path)
     text = report(finding)
     assert len(finding.case.instructions()) <= 12 and len(re.findall("= sext", text)) == 1, text
     assert not replay(text, tmp_path)

@@ -170,7 +170,7 @@ void amdgpu_lay_out_frame(struct stream *stream) {
   start += 4 * (uint64_t)frame->scalar_words;
   frame->save_end = (uint32_t)start;
   struct frame_extent extent = lay_out_slots(code, frame->is_realigned ? 0 : start);
-  if (frame->is_realigned) extent.end += start + (1ULL << extent.align_log2);
+  if (frame->is_realigned) extent.end += start + max_u64(1ULL << extent.align_log2, STACK_ALIGNMENT);
   if (extent.end > stream->chip->max_scratch)
     dag_fail(code, FAILURE_UNSUPPORTED, "the stack frame of %llu bytes exceeds the %u that %s allows",
              (unsigned long long)extent.end, stream->chip->max_scratch, stream->chip->name);
