@@ -79,14 +79,22 @@ struct item *stream_add_access_at(struct stream *stream, unsigned opcode, struct
   return add_with_offset(stream, opcode, value, address.base, address.offset);
 }
 
+/* At this alignment or more, the load cannot trap. */
+static unsigned safe_alignment(unsigned opcode) {
+  if (opcode == MIPS_LB || opcode == MIPS_LBU) return 1;
+  if (opcode == MIPS_LH || opcode == MIPS_LHU) return 2;
+  return opcode == MIPS_LW || opcode == MIPS_LWU || opcode == MIPS_LWC1 ? 4 : 8;
+}
+
 struct item *stream_add_access(struct stream *stream, unsigned opcode, const struct operand *operands) {
   int32_t offset = (int32_t)operands[2].value;
   if (operands[1].kind == OPERAND_SLOT) {
     struct frame_address address = further(stream_slot_address(stream, operands[1].value), offset);
     struct item *item = stream_add_access_at(stream, opcode, operands[0], address);
-    /* An open-ended slot may reach past the stack. */
+    /* An open-ended slot may reach past the stack, and a load that never runs may claim any alignment. */
     uint64_t size = stream->code->frame->slots.items[operands[1].value].size;
-    if ((uint64_t)offset < size && size < INT32_MAX) item->flags &= ~ITEM_UNSAFE;
+    bool is_aligned = !(address.offset & (safe_alignment(opcode) - 1));
+    if ((uint64_t)offset < size && size < INT32_MAX && is_aligned) item->flags &= ~ITEM_UNSAFE;
     return item;
   }
   if (operands[2].kind == OPERAND_IMMEDIATE)
