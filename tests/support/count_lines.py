@@ -12,7 +12,8 @@ REQUIRED_PERCENT = 90
 
 
 def counts_by_file(folder):
-    notes = [str(path.relative_to(folder)) for path in folder.glob("libdagmill-core.a.p/*.gcno")]
+    outputs = [command["output"] for command in json.loads((folder / "compile_commands.json").read_text())]
+    notes = [Path(output).with_suffix(".gcno") for output in outputs if output.startswith("libdagmill-core")]
     printed = subprocess.run(["gcov", "--json-format", "--stdout", *notes], cwd=folder, capture_output=True, check=True)
     counts = defaultdict(Counter)
     for unit in printed.stdout.splitlines():
