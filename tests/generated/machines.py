@@ -23,9 +23,12 @@ def run_briefly(target, program, seconds, **options):
 
 def prepared(module, triple, passes):
     """Where opt itself crashes, the module runs as it is."""
+    if not passes:
+        return module
     output = module.with_suffix(".bc")
-    command = ("opt-22", f"-mtriple={triple}", f"-passes={passes}", module, "-o", output)
-    return output if passes and run(*command, status=None).returncode == 0 else module
+    text = module.read_text().replace(" contract", "")  # opt spreads it to products that are not exact
+    result = run("opt-22", f"-mtriple={triple}", f"-passes={passes}", "-o", output, input=text, status=None)
+    return module if result.returncode else output
 
 
 @dataclass(frozen=True)
