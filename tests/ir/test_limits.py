@@ -37,6 +37,7 @@ REFUSED = {
     "recursion": (assembly(".macro m", "m", "m", ".endm", "m"), "limit is 64 levels"),
     "filling": (assembly(".fill 2000000000, 8, 1"), "limit of 1 GiB"),
     "offset": (assembly("lui $2, %hi(f + 9223372036854775807)"), "limit of 48 bits"),
+    "branch": (assembly("b f - 9223372036854775807 - 1"), "limit of 48 bits"),
     "field width": (assembly(".set mips32r2", "ins $2, $3, 1, 9223372036854775807"), "do not suit"),
     "padding": (assembly(".p2align 31"), "at most 16 MiB"),
     "parentheses": (assembly(".byte " + "(" * 10**5), "limit is 100 levels"),

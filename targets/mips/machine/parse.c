@@ -17,10 +17,10 @@ static void take_value(struct assembler *base, struct argument *argument) {
       if (asm_take(base, mips_modifiers[argument->modifier].opening)) break;
   argument->value = asm_expression(base);
   if (argument->value.minus) asm_fail(base, "the difference is not known by this point");
-  if (!argument->modifier) return;
-  asm_expect(base, mips_modifiers[argument->modifier].closing);
   if (argument->value.symbol && !fits_signed(argument->value.number, 48))
     asm_fail(base, "the offset from the symbol is over the limit of 48 bits");
+  if (!argument->modifier) return;
+  asm_expect(base, mips_modifiers[argument->modifier].closing);
   if (argument->value.symbol) return;
   if (argument->modifier > MIPS_HIGHEST) asm_fail(base, "the modifier needs a symbol");
   argument->value.number = mips_modified_bits(argument->modifier, argument->value.number);
