@@ -305,6 +305,9 @@ void bitcode_read_module(struct ir_module *module, struct arena *arena) {
     bitcode_read_attributes(bitcode, places[BLOCK_ATTRIBUTE_GROUPS], places[BLOCK_ATTRIBUTE_LISTS], arena);
   read_name_tables(&reader);
   read_records(&reader);
+  /* The survey skips what this reads, and in a damaged file the two can part ways. */
+  if (reader.global_count != module->global_count || reader.comdat_count != module->comdat_count)
+    bit_corrupt(arena, "its records do not end where their lengths say");
   if (places[BLOCK_CONSTANTS].end) bitcode_index_constants(bitcode, module->types, places[BLOCK_CONSTANTS]);
   finish_globals(&reader);
   bitcode_index_module_metadata(module, places[BLOCK_METADATA], arena);
