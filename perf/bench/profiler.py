@@ -1,4 +1,4 @@
-"""Shows what the profiler costs, and how well a profile agrees with the clocks. The module is six copies of Duktape,
+"""Shows what the profiler costs, and how well a profile agrees with the clocks. The module is twelve copies of Duktape,
 so that a run lasts long enough for the system to give a second thread its own core."""
 import argparse
 import json
@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-COPIES = 6
+COPIES = 12
 
 
 def output_of(*command: str | Path) -> str:
@@ -20,8 +20,11 @@ def make_modules(folder: Path) -> tuple[Path, Path]:
     one, many = folder / "one.bc", folder / "many.bc"
     output_of("clang-22", "--target=mipsel-linux-gnu", "-O2", "-fPIC", "-w", "-c", "-emit-llvm",
               "/usr/share/duktape/duktape.c", "-o", one)
-    output_of("opt-22", "-passes=internalize", one, "-o", folder / "copy.bc")
-    output_of("llvm-link-22", "--override", one, *[folder / "copy.bc"] * (COPIES - 1), "-o", many)
+    text = output_of("llvm-dis-22", one, "-o", "-")
+    copies = [folder / f"copy{number}.ll" for number in range(COPIES)]
+    for copy in copies:
+        copy.write_text(text.replace("@duk_", f"@{copy.stem}_"))
+    output_of("llvm-link-22", *copies, "-o", many)
     return one, many
 
 
