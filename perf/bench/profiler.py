@@ -39,7 +39,7 @@ def cpu_time(*command: str | Path) -> float:
         _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def recorded(dagmill: str, module: Path, threads: int) -> tuple[int, float, float]:
