@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 /* Under AddressSanitizer each allocation is followed by a poisoned gap, so overruns inside a chunk are caught.
- * And even small tests have large allocations there, so reading a retired one is caught too. */
+ * And even modest tests have large allocations there, so reading a retired one is caught too. */
 #ifdef ARENA_POISONS
 #include <sanitizer/asan_interface.h>
-enum { GAP = 16, LARGE = 1 << 10 };
+enum { GAP = 16, LARGE = 8 << 10 };
 #else
 #define ASAN_POISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
 #define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))

@@ -11,8 +11,8 @@ from support import CLANG, DAGMILL, built, run
 from support.samples import object_of, sample
 
 
-@pytest.mark.threads
-@pytest.mark.parametrize("functions, data, threads", [(3, 4, 1), (250, 4, 3), (3, 1_900_000, 1)])
+@pytest.mark.parametrize("functions, data, threads",
+                         [(3, 4, 1), pytest.param(250, 4, 3, marks=pytest.mark.threads), (3, 1_900_000, 1)])
 def test_each_allocation_and_call_fails_in_turn(tmp_path: Path, functions: int, data: int, threads: int) -> None:
     module = sample(tmp_path / "m.ll", functions, data=data)
     run("llvm-as-22", module)
