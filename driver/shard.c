@@ -1,5 +1,7 @@
 /* A shard is a sealed file of packed records: a header; in shard 0, what a merge needs in place of the module; then
- * the number and the fragments of each of its batches. A merge commits them as a local run would have. */
+ * the number and the fragments of each of its batches. A merge commits them as a local run would have.
+ *
+ * Any later build must merge a stored set, so a change to what is packed needs a new tag and a reader for the old. */
 #include "driver/job.h"
 #include "io/packed.h"
 
@@ -56,8 +58,7 @@ static struct shard open_shard(struct job *job, const char *path) {
   enum seal_state state = unseal(&contents, SHARD_TAG);
   if (state == SEAL_OTHER_FORMAT)
     fail(&job->failure, FAILURE_INPUT, "not a shard of this version of dagmill; make shards with --shard");
-  if (state == SEAL_OTHER_BUILD) fail(&job->failure, FAILURE_INPUT, "another build of dagmill made this shard");
-  require(job, state == SEAL_INTACT);
+  require(job, state != SEAL_DAMAGED);
   uint8_t *start = (uint8_t *)contents.data;
   struct shard shard = {.path = path, .rest = {start, start + contents.length, &job->arena}};
   struct span header = unpack_span(&shard.rest);
@@ -85,8 +86,8 @@ static struct shard *check_set(struct job *job, struct shard *shards, size_t cou
     const struct shard_header *header = &shards[i].header;
     job->file = shards[i].path;
     if (!digest_equal(header->key, typical->header.key))
-      fail(&job->failure, FAILURE_INPUT, "this shard and '%s' differ in their module, flags or number of shards",
-           typical->path);
+      fail(&job->failure, FAILURE_INPUT,
+           "this shard and '%s' differ in their module, flags, number of shards or build of dagmill", typical->path);
     uint32_t *first = number_map_at(&job->arena, &by_index, header->index);
     if (*first != MAP_ABSENT)
       fail(&job->failure, FAILURE_INPUT, "shard %llu is given twice, also as '%s'", (unsigned long long)header->index,

@@ -81,7 +81,7 @@ enum seal_state unseal(struct span *file, const char *tag) {
   struct span covered = {file->data, file->length - sizeof checksum};
   memcpy(&checksum, covered.data + covered.length, sizeof checksum);
   if (!digest_equal(checksum, digest_of(covered))) return SEAL_DAMAGED;
-  if (memcmp(file->data, &wanted, sizeof wanted) != 0) return SEAL_OTHER_BUILD;
+  bool is_ours = memcmp(file->data, &wanted, sizeof wanted) == 0;
   *file = (struct span){covered.data + sizeof wanted, covered.length - sizeof wanted};
-  return SEAL_INTACT;
+  return is_ours ? SEAL_INTACT : SEAL_OTHER_BUILD;
 }

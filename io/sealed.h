@@ -24,5 +24,5 @@ void seal_end(struct output *output);
 
 enum seal_state { SEAL_INTACT, SEAL_OTHER_FORMAT, SEAL_DAMAGED, SEAL_OTHER_BUILD };
 
-/* Narrows an intact file to what was written between seal_begin and seal_end. */
+/* Narrows an undamaged file, of any build, to what was written between seal_begin and seal_end. */
 enum seal_state unseal(struct span *file, const char *tag);

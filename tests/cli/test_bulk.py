@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import DAGMILL, run
-from support.samples import object_of, sample
+from support import DAGMILL, execute, link, run
+from support.samples import TARGET, object_of, sample
 
 pytestmark = pytest.mark.threads
 
@@ -139,6 +139,18 @@ def test_a_wrong_set_of_shards_is_refused_by_name(tmp_path: Path) -> None:
     assert not (tmp_path / "out.o").exists()
 
 
-def test_a_stored_shard_of_the_first_format_is_still_recognized() -> None:
-    result = run(DAGMILL, "merge", Path(__file__).with_name("version-1.shard"), "-o", "-", status=1)
-    assert "another build of dagmill made this shard" in result.stderr
+def test_stored_shards_of_the_first_format_still_merge(tmp_path: Path) -> None:
+    """They hold tests/run/data/constructors.c with debug information, and tests/amdgpu_machine/lds.ll."""
+    stored = Path(__file__).with_name("stored")
+    run(DAGMILL, "merge", *stored.glob("version-1-program-*.shard"), "-o", tmp_path / "program.o")
+    printed = execute(link([tmp_path / "program.o"], tmp_path / "program", TARGET), TARGET)
+    assert printed == (stored / "program.out").read_text()
+    run(DAGMILL, "merge", stored / "version-1-kernels.shard", "-o", tmp_path / "kernels.o")
+    assert run("llvm-readelf-22", "--notes", tmp_path / "kernels.o").stdout == (stored / "kernels.notes").read_text()
+
+
+def test_shards_of_two_builds_do_not_mix(tmp_path: Path) -> None:
+    first, second = sorted(Path(__file__).with_name("stored").glob("version-1-program-*.shard"))
+    assert "of this set is missing" in run(DAGMILL, "merge", first, "-o", "-", status=1).stderr
+    ours = split(sample(tmp_path / "m.ll"), 2)[0]
+    assert "build of dagmill" in run(DAGMILL, "merge", ours, second, "-o", "-", status=1).stderr
