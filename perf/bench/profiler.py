@@ -1,5 +1,5 @@
-"""Shows what the profiler costs, and how well a profile agrees with the clocks. The module is twelve copies of Duktape,
-so that a run lasts long enough for the system to give a second thread its own core."""
+"""Shows what the profiler costs, and how well a profile agrees with the clocks. The costs are for Duktape; the rest is
+for twelve copies of it, so that a run lasts long enough for the system to give a second thread its own core."""
 import argparse
 import json
 import os
@@ -7,6 +7,7 @@ import re
 import subprocess
 import tempfile
 from pathlib import Path
+from statistics import median
 
 COPIES = 12
 
@@ -42,6 +43,12 @@ def cpu_time(*command: str | Path) -> float:
     return float(usage.ru_utime + usage.ru_stime)
 
 
+def recording_cost(dagmill: str, module: Path, pairs: int) -> float:
+    """The median over many short runs side by side, as a shared machine changes speed by more than this cost."""
+    plain: list[str | Path] = [dagmill, "-j1", module]
+    return median(cpu_time(*plain, f"--profile={module}.json") / cpu_time(*plain) for _ in range(pairs)) - 1
+
+
 def recorded(dagmill: str, module: Path, threads: int) -> tuple[int, float, float]:
     """The wall time, the tasks' share of the CPU time, and the projected speed-up on two threads."""
     profile = module.with_suffix(".json")
@@ -62,10 +69,7 @@ def main() -> None:
         one, many = make_modules(Path(folder))
         unused = instructions(options.with_hooks, one) / instructions(options.without_hooks, one)
         print(f"Unused, the profiler adds {unused - 1:.2%} to the instructions executed.")
-        plain = [options.dagmill, "-j1", many]
-        times = [(cpu_time(*plain), cpu_time(*plain, f"--profile={folder}/p.json")) for _ in range(options.turns)]
-        off, on = (min(column) for column in zip(*times))
-        print(f"Recording adds {on / off - 1:.1%} to the CPU time.")
+        print(f"Recording adds {recording_cost(options.dagmill, one, 20 * options.turns):.1%} to the CPU time.")
         runs = [[recorded(options.dagmill, many, threads) for threads in (1, 2)] for _ in range(options.turns)]
         alone, shared = (min(column) for column in zip(*runs))
         print(f"The phases add up to {alone[1]:.1%} of the CPU time.")
