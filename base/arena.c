@@ -13,7 +13,10 @@ enum { GAP = 16, LARGE = 8 << 10 };
 enum { GAP = 0, LARGE = 1 << 20 };
 #endif
 
-enum { FIRST_CHUNK = 64 << 10, LARGEST_STEP = 1 << 20, SPARES_TRIED = 8 };
+enum { FIRST_CHUNK = 64 << 10, USUAL_STEP = 1 << 20, SPARES_TRIED = 8 };
+
+/* Allocators keep small blocks for reuse, so a giant takes ones that will go back to the system. */
+enum { GIANT = 16 << 20, GIANT_STEP = 4 << 20 };
 
 struct arena_chunk {
   struct arena_chunk *older;
@@ -131,7 +134,8 @@ static struct arena_chunk *take_chunk(struct arena *arena, size_t size) {
     *link = chunk->older;
     return chunk;
   }
-  size = max_u64(align_up(size, 4096), min_u64(max_u64(arena->reserved, FIRST_CHUNK), LARGEST_STEP));
+  size_t step = arena->reserved >= GIANT ? GIANT_STEP : min_u64(max_u64(arena->reserved, FIRST_CHUNK), USUAL_STEP);
+  size = max_u64(align_up(size, 4096), step);
   struct arena_chunk *chunk = new_chunk(arena, size);
   ASAN_POISON_MEMORY_REGION(chunk + 1, size - sizeof *chunk);
   return chunk;

@@ -61,8 +61,9 @@ void arena_collect_slow(struct arena *arena);
 
 /* Gives back the large allocations that were retired, and empties a separate scratch arena. */
 static inline void arena_collect(struct arena *arena) {
+  enum { KEPT_SCRATCH = 6 << 20 };
   if (unlikely(arena->large)) arena_collect_slow(arena);
-  if (arena->scratch != arena) arena_empty(arena->scratch);
+  if (arena->scratch != arena) arena_reset(arena->scratch, KEPT_SCRATCH);
 }
 
 /* The bytes handed out, counting the unused ends of full chunks. */

@@ -32,8 +32,8 @@ void *array_grow(struct arena *arena, void *items, uint32_t count, uint32_t *cap
 
 #define array_pop(array) ((array)->items[--(array)->count])
 #define array_last(array) ((array)->items[(array)->count - 1])
+#define array_end(array) ((array)->items ? (array)->items + (array)->count : (array)->items)
 
 /* `item` points at each in turn; the array must not grow meanwhile. */
-#define array_for_each(item, array)                                                                            \
-  for (__typeof__((array)->items + 0) item = (array)->items, item##_end = item ? item + (array)->count : item; \
-       item != item##_end; item++)
+#define array_for_each(item, array) \
+  for (__typeof__((array)->items + 0) item = (array)->items, item##_end = array_end(array); item != item##_end; item++)

@@ -2,6 +2,7 @@ library_sources += files(
   'arena.c',
   'array.c',
   'buffer.c',
+  'decimal.c',
   'dominators.c',
   'failure.c',
   'map.c',

@@ -9,6 +9,7 @@
 #include "dagmill.h"
 #include "io/input.h"
 #include "io/output.h"
+#include "io/system.h"
 
 typedef ARRAY(const char *) word_array;
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/span.h"
-#include "io/ring.h"
+#include "io/system.h"
 #include "sched/atomics.h"
 
 enum { IDLE, BUSY, CLOSED };

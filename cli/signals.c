@@ -6,11 +6,12 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "io/ring.h"
+#include "io/system.h"
 
 enum { RETRY_MILLISECONDS = 5, MOST_RETRIES = 1000 };
 
 static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+static const int crash_signals[] = {SIGSEGV, SIGILL, SIGFPE, SIGABRT};
 
 /* A handler can reach nothing but globals. */
 static struct dagmill_pool *volatile the_pool;
@@ -43,10 +44,48 @@ static void on_fatal_signal(int number) {
   errno = error;
 }
 
-void signals_exit(const char *line) {
+static void wait_for_other_threads(void) {
   for (unsigned i = 0; i < MOST_RETRIES && !may_die(); i++) poll(NULL, 0, RETRY_MILLISECONDS);
-  write_fully(STDERR_FILENO, line, strlen(line), -1);
+}
+
+static void say(const char *text) { write_fully(STDERR_FILENO, text, strlen(text), -1); }
+
+void signals_exit(const char *line) {
+  wait_for_other_threads();
+  say(line);
   _exit(1);
+}
+
+/* The signal is raised again, for the sake of a core file. */
+static void on_crash(int number) {
+  struct dagmill_activity activity = {0};
+  handle(number, SIG_DFL);
+  say("dagmill: error: ");
+  if (the_pool && dagmill_pool_activity(the_pool, &activity)) {
+    say(activity.file);
+    say(activity.symbol_length ? ": '" : "");
+    write_fully(STDERR_FILENO, activity.symbol, activity.symbol_length, -1);
+    say(activity.symbol_length ? "': " : ": ");
+  }
+  say("internal error");
+  if (activity.phase && *activity.phase) {
+    say(" in phase '");
+    say(activity.phase);
+    say("'");
+  }
+  say(": a crash\nThis is a bug in dagmill.");
+  say(activity.symbol_length ? " To save a reproducer, cut that symbol out with llvm-extract.\n" : "\n");
+  wait_for_other_threads();
+  raise(number);
+}
+
+/* A signal that is ignored stays so, and a sanitizer keeps its own handler. */
+static void handle_unless_taken(const int *numbers, size_t count, void (*handler)(int)) {
+  for (size_t i = 0; i < count; i++) {
+    struct sigaction inherited;
+    sigaction(numbers[i], NULL, &inherited);
+    if (inherited.sa_handler == SIG_DFL) handle(numbers[i], handler);
+  }
 }
 
 /* Reading a mapped file past its end raises SIGBUS, and the read cannot be resumed. */
@@ -58,11 +97,8 @@ static void on_bus_error(int number) {
 void signals_install(struct name_guard *guard, struct jobserver *server) {
   the_guard = guard;
   the_server = server;
-  for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
-    struct sigaction inherited;
-    sigaction(fatal_signals[i], NULL, &inherited);
-    if (inherited.sa_handler != SIG_IGN) handle(fatal_signals[i], on_fatal_signal);
-  }
+  handle_unless_taken(fatal_signals, COUNT_OF(fatal_signals), on_fatal_signal);
+  handle_unless_taken(crash_signals, COUNT_OF(crash_signals), on_crash);
   handle(SIGBUS, on_bus_error);
   /* The failing write then returns an error, which we can report. */
   handle(SIGPIPE, SIG_IGN);

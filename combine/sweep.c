@@ -237,6 +237,7 @@ static void forget_altered_variables(struct sweep *sweep, node_id end) {
 bool combine(struct dag *dag) {
   if (!dag->level) return false;
   node_id end = dag->node_count;
+  bool was_edited = dag->is_edited;
   index_array used = {0};
   struct sweep sweep = {.dag = dag, .cursor = end, .has_edited = combine_stores(dag, &used)};
   dag_count_uses(dag);
@@ -257,6 +258,7 @@ bool combine(struct dag *dag) {
   }
   count_new_nodes(&sweep);
   dag->has_kept_uses = true;
+  dag->is_edited = was_edited || sweep.has_edited || dag->node_count != end;
   if (!sweep.has_edited) return false;
   known_forget_all(dag);
   if (dag->debug_values.count) forget_altered_variables(&sweep, end);

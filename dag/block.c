@@ -73,6 +73,7 @@ void dag_start_block(struct dag *dag, block_id id, const dag_type *param_types, 
 void dag_add_params(struct dag *dag, block_id id, const dag_type *types, uint32_t count) {
   struct block *block = block_at(dag, id);
   uint32_t had = block->params.count;
+  dag->is_edited = true;
   for_each_incoming (edge, dag, id) {
     edge_at(dag, edge)->arguments = dag_add_words(dag, dag->words.items + edge_at(dag, edge)->arguments, had);
     for (uint32_t i = 0; i < count; i++) array_push(dag->arena, &dag->words, 0);
@@ -123,14 +124,28 @@ static bool is_in_order(const struct dag *dag) {
   return true;
 }
 
+/* Follows each cycle of the permutation. Blocks that were never started are overwritten or left at the end. */
+static void move_blocks(struct dag *dag, block_id *numbers) {
+  for (block_id start = ENTRY_BLOCK; start < dag->blocks.count; start++) {
+    if (!numbers[start] || numbers[start] == start) continue;
+    struct block moving = *block_at(dag, start);
+    block_id to = numbers[start];
+    for (numbers[start] = 0; to;) {
+      struct block displaced = *block_at(dag, to);
+      *block_at(dag, to) = moving;
+      moving = displaced;
+      block_id next = numbers[to];
+      numbers[to] = 0;
+      to = next;
+    }
+  }
+}
+
 static void renumber_blocks(struct dag *dag) {
   block_id *numbers = arena_new(dag->arena->scratch, block_id, dag->blocks.count);
-  struct block *blocks = arena_raw(dag->arena, struct block, dag->started.count + 1);
-  blocks[0] = (struct block){0};
   for (uint32_t i = 0; i < dag->started.count; i++) {
     numbers[dag->started.items[i]] = i + 1;
-    struct block *block = &blocks[i + 1];
-    *block = *block_at(dag, dag->started.items[i]);
+    struct block *block = block_at(dag, dag->started.items[i]);
     block->dominator = numbers[block->dominator];
     block->skip = numbers[block->skip];
   }
@@ -139,9 +154,7 @@ static void renumber_blocks(struct dag *dag) {
     edge->to = numbers[edge->to];
   }
   for (node_id id = 1; id < dag->node_count; id++) dag->homes[id] = numbers[dag->homes[id]];
-  arena_retire(dag->arena, dag->blocks.items);
-  dag->blocks.items = blocks;
-  dag->blocks.capacity = dag->started.count + 1;
+  move_blocks(dag, numbers);
 }
 
 /* Blocks end in the order they start, so their edges are in that order too. */

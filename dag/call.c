@@ -2,7 +2,7 @@
 
 void site_input(struct site_builder *builder, node_id value, register_id reg) {
   struct dag *dag = builder->dag;
-  array_push(dag->arena, &builder->values, value);
+  array_push(dag->arena->scratch, &builder->values, value);
   array_push(dag->arena, &builder->inputs, (struct site_binding){.type = node_type(dag, value), .reg = reg});
 }
 

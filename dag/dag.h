@@ -77,8 +77,8 @@ struct dag {
   const struct options *options;
   const struct ir_module *module;
   const struct ir_global *function;
-  const struct ir_body *body;
-  const void *survey; /* what the target learned of the whole module, or NULL */
+  const struct ir_body *body; /* after lowering, only of a kernel or with debug information */
+  const void *survey;         /* what the target learned of the whole module, or NULL */
   struct arena *arena;
   struct fragment *fragment;
   struct rule_log *rule_log; /* NULL unless rules are counted or explained */
@@ -195,6 +195,13 @@ static inline bool match_const(const struct dag *dag, node_id id, uint64_t *valu
   return node_op(dag, node->in[0]) == OP_CONST;
 }
 
+/* Whether it is an OP_CONST, and its value with the sign; else 0. */
+static inline bool match_signed(const struct dag *dag, node_id id, int64_t *value) {
+  const struct node *node = node_at(dag, id);
+  *value = node->op == OP_CONST ? sign_extend(constant_bits(node), node->type) : 0;
+  return node->op == OP_CONST;
+}
+
 static inline bool is_sum(const struct node *node) {
   return node->op == OP_ADD || (node->op == OP_OR && node->flags & FLAG_DISJOINT);
 }
@@ -228,12 +235,12 @@ static inline const uint32_t *number_items(const struct dag *dag, uint32_t numbe
 
 /* Starts an empty graph, with the entry block current. The caller has set the fields from `target` to `prefers_size`
  * and `is_irreducible`, and zeroed the rest. */
-void dag_init(struct dag *dag, uint32_t expected_nodes, bool has_locations);
+void dag_init(struct dag *dag, uint32_t expected_nodes, uint32_t expected_edges, bool has_locations);
 
 /* Starts over with empty nodes and blocks, and keeps the rest. */
 void dag_restart(struct dag *dag, uint32_t expected_nodes);
 
-/* Says that its nodes, blocks and edges are dead after the next arena_collect. */
+/* Says that its nodes, lists, blocks and edges are dead after the next arena_collect. */
 void dag_retire_graph(const struct dag *dag);
 
 /* Any node but a list: folds it, expands it if the target lacks it, and shares it if it is pure. */
@@ -362,6 +369,7 @@ static inline uint32_t use_count(const struct dag *dag, node_id id) { return id 
 void dag_verify(struct dag *dag, const char *phase);
 
 void dag_print(const struct dag *dag, struct buffer *out);
+void dag_draw(const struct dag *dag, struct buffer *out); /* for Graphviz */
 void dag_print_node(const struct dag *dag, node_id id, struct buffer *out);
 void dag_print_type(const struct dag *dag, dag_type type, struct buffer *out);
 

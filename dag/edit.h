@@ -22,7 +22,10 @@ static inline void dag_replace(struct dag *dag, node_id id, node_id with) {
   if (with != id) dag->nodes[id] = (struct node){OP_ALIAS, 0, node_type(dag, id), {with}};
 }
 
-static inline void dag_delete_effect(struct dag *dag, node_id id) { dag->nodes[id] = (struct node){.op = OP_NOTHING}; }
+static inline void dag_delete_effect(struct dag *dag, node_id id) {
+  dag->is_edited = true;
+  dag->nodes[id] = (struct node){.op = OP_NOTHING};
+}
 
 static inline node_id dag_resolve(const struct dag *dag, node_id id) {
   while (node_op(dag, id) == OP_ALIAS) id = node_in(dag, id, 0);

@@ -5,8 +5,9 @@ enum {
   MAX_FOLD_DEPTH = 12,
   MAX_NODES = 1 << 30,
   /* The table of shared nodes stops growing here and forgets instead: misses in a huge table cost more than sharing
-   * across a hundred thousand nodes gains. */
-  MAX_SHARED = 1 << 16
+   * across a hundred thousand nodes gains. A graph that must forget anyway takes one that stays in the cache. */
+  MAX_SHARED = 1 << 16,
+  FORGETFUL_SHARED = 1 << 14
 };
 
 static void retire_nodes(const struct dag *dag) {
@@ -15,11 +16,16 @@ static void retire_nodes(const struct dag *dag) {
   arena_retire(dag->arena, dag->locations);
 }
 
-void dag_retire_graph(const struct dag *dag) {
+static void retire_all_but_words(const struct dag *dag) {
   retire_nodes(dag);
   arena_retire(dag->arena, dag->uses);
   arena_retire(dag->arena, dag->blocks.items);
   arena_retire(dag->arena, dag->edges.items);
+}
+
+void dag_retire_graph(const struct dag *dag) {
+  retire_all_but_words(dag);
+  arena_retire(dag->arena, dag->words.items);
 }
 
 static void reserve_nodes(struct dag *dag, uint32_t capacity, bool has_locations) {
@@ -69,13 +75,15 @@ static inline node_id append(struct dag *dag, struct packed node, block_id home)
   return id;
 }
 
-static uint32_t shared_limit(const struct dag *dag) { return dag->shared_mask / 8 * 5; }
+static bool is_forgetful(const struct dag *dag) { return dag->node_capacity > 2 * MAX_SHARED; }
+
+static uint32_t shared_limit(const struct dag *dag) { return dag->shared_mask / 8 * (is_forgetful(dag) ? 3 : 5); }
 
 static void start_graph(struct dag *dag, uint32_t expected_nodes, bool has_locations) {
   uint32_t capacity = min_u32(expected_nodes, MAX_NODES / 4) + 32;
   dag->node_count = 0;
-  reserve_nodes(dag, capacity, has_locations);
-  uint32_t slots = min_u32(4U << log2_floor(capacity), MAX_SHARED);
+  reserve_nodes(dag, capacity + capacity / 2, has_locations);
+  uint32_t slots = is_forgetful(dag) ? FORGETFUL_SHARED : min_u32(4U << log2_floor(capacity), MAX_SHARED);
   if (slots > dag->shared_mask + 1) {
     dag->shared = arena_raw(dag->arena, node_id, slots);
     dag->shared_mask = slots - 1;
@@ -88,18 +96,18 @@ static void start_graph(struct dag *dag, uint32_t expected_nodes, bool has_locat
   dag_start_block(dag, dag_new_block(dag), NULL, 0);
 }
 
-void dag_init(struct dag *dag, uint32_t expected_nodes, bool has_locations) {
+void dag_init(struct dag *dag, uint32_t expected_nodes, uint32_t expected_edges, bool has_locations) {
   dag->ops = dag->target->ops;
   array_reserve(dag->arena, &dag->words, expected_nodes / 2 + 16);
   array_push(dag->arena, &dag->words, 0);
-  array_reserve(dag->arena, &dag->blocks, expected_nodes / 8 + 4);
-  array_reserve(dag->arena, &dag->edges, expected_nodes / 6 + 4);
+  array_reserve(dag->arena, &dag->blocks, (size_t)expected_edges + 4);
+  array_reserve(dag->arena, &dag->edges, (size_t)expected_edges * 3 / 2 + 4);
   start_graph(dag, expected_nodes, has_locations);
 }
 
 void dag_restart(struct dag *dag, uint32_t expected_nodes) {
   uint32_t block_count = dag->blocks.count, edge_count = dag->edges.count;
-  dag_retire_graph(dag);
+  retire_all_but_words(dag);
   memset(&dag->blocks, 0, sizeof dag->blocks);
   memset(&dag->edges, 0, sizeof dag->edges);
   array_reserve(dag->arena, &dag->blocks, block_count);
@@ -113,7 +121,7 @@ void dag_restart(struct dag *dag, uint32_t expected_nodes) {
 }
 
 static inline uint32_t hash_plain(struct packed node) {
-  return (uint32_t)(((node.head & ~flag_bits()) * 0x9e3779b97f4a7c15ULL + node.tail * 0xd6e8feb86659fd93ULL) >> 36);
+  return (uint32_t)(((node.head & ~flag_bits()) * 0x9e3779b97f4a7c15ULL + node.tail * 0xd6e8feb86659fd93ULL) >> 48);
 }
 
 static uint32_t hash_list(const struct dag *dag, struct node node) {
@@ -129,14 +137,14 @@ static bool same_list(const struct dag *dag, const struct node *a, const struct 
 /* Rules tell equal inputs by their ids, so a full table keeps its newest leaves. */
 static void make_room_to_share(struct dag *dag) {
   uint32_t slots = dag->shared_mask + 1;
-  bool grows = slots < MAX_SHARED;
+  bool grows = slots < (is_forgetful(dag) ? FORGETFUL_SHARED : MAX_SHARED);
   if (grows) {
     slots *= 2;
     dag->shared = arena_raw(dag->arena, node_id, slots);
     dag->shared_mask = slots - 1;
   }
   memset(dag->shared, 0, slots * sizeof *dag->shared);
-  uint32_t wanted = grows ? slots / 2 : slots / 8, kept = 0;
+  uint32_t wanted = grows ? shared_limit(dag) / 5 * 4 : shared_limit(dag) / 5, kept = 0;
   node_id oldest = dag->node_count > 2 * slots ? dag->node_count - 2 * slots : 0;
   for (node_id id = dag->node_count - 1; id > oldest && kept < wanted; id--) {
     const struct node *node = node_at(dag, id);

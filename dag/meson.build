@@ -2,6 +2,7 @@ library_sources += files(
   'block.c',
   'build.c',
   'call.c',
+  'draw.c',
   'evaluate.c',
   'evaluate_big.c',
   'evaluate_float.c',

@@ -281,3 +281,14 @@ void dag_rebuild(struct dag *dag, const struct rebuild_hooks *hooks, void *conte
   keep_flow_if_unchanged(&rebuild, has_new_blocks);
   translate_debug_values(&rebuild);
 }
+
+void dag_skip_rebuild(struct dag *dag) {
+  array_for_each (variable, &dag->debug_values)
+    while (variable->value && !dag->uses[variable->value] && !op_is(dag, node_op(dag, variable->value), OP_LEAF))
+      variable->value = debug_stand_in(dag, variable->value);
+  arena_retire(dag->arena, dag->uses);
+  dag->uses = NULL;
+  dag->counted = 0;
+  dag->has_kept_uses = false;
+  dag->known = NULL;
+}

@@ -37,6 +37,10 @@ struct rebuild_hooks {
 /* `hooks` may be NULL for a plain copy. `rebuild->old.uses` is up to date when they run, but may be too high. */
 void dag_rebuild(struct dag *dag, const struct rebuild_hooks *hooks, void *context);
 
+/* In place of a rebuild, for a graph that was not edited and whose uses are counted. It leaves what a
+ * rebuild would, but for the dead nodes. */
+void dag_skip_rebuild(struct dag *dag);
+
 /* The plain copy of a node whose inputs are one node each. It is folded again only if an input has changed. */
 node_id rebuild_copy(struct rebuild *rebuild, node_id id);
 

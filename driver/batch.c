@@ -28,6 +28,7 @@ static void compile_prologue(struct job *job, struct worker *worker, struct buff
   struct fragment fragment;
   begin_fragment(job, worker, &fragment, 0);
   worker->phase = "assemble";
+  trim_targets(&worker->targets);
   const struct target *target =
       find_target(&worker->targets, &job->target, module_attributes(job->module), &worker->arena);
   job->target.family->assemble(target, &job->target.options, job->module->assembly, &fragment);
@@ -48,23 +49,40 @@ static void compile_data(struct job *job, struct worker *worker, const struct ba
   end_fragment(job, worker, &fragment, packed);
 }
 
+static void finish_group(struct job *job, struct worker *worker, struct function_group *group, struct buffer *packed) {
+  compile_group(worker, &job->target, job->module, group);
+  for (unsigned i = 0; i < group->count; i++) {
+    worker->global = group->functions[i];
+    convert_fragment(&job->target.options, group->fragments[i]);
+    pack_fragment(packed, group->fragments[i]);
+  }
+  group->count = 0;
+  worker_end_fragment(worker);
+}
+
 static void compile_functions(struct job *job, struct worker *worker, struct batch *batch, struct buffer *packed) {
   const struct options *options = &job->target.options;
+  struct function_group group = {0};
   batch->functions = 0;
   for (uint32_t i = batch->first; i < batch->end; i++) {
-    const struct ir_global *function = worker->global = &job->module->globals[i];
+    const struct ir_global *function = &job->module->globals[i];
     if (!ir_is_emitted(function) && options->file_type != FILE_ASSEMBLY) continue;
     if (*options->only_function && !span_is(function->name, options->only_function)) continue;
-    struct fragment fragment;
-    begin_fragment(job, worker, &fragment, i + 1);
+    if (group.count == LARGEST_GROUP || (group.count && !ir_is_emitted(function)))
+      finish_group(job, worker, &group, packed);
+    worker->global = function;
+    struct fragment *fragment = arena_raw(&worker->arena, struct fragment, 1);
+    begin_fragment(job, worker, fragment, i + 1);
     if (ir_is_emitted(function)) {
-      compile_function(worker, &job->target, job->module, function, &fragment);
+      group.functions[group.count] = function;
+      group.fragments[group.count++] = fragment;
       batch->functions++;
     } else {
-      emit_global(&fragment, options, job->module, function);
+      emit_global(fragment, options, job->module, function);
+      end_fragment(job, worker, fragment, packed);
     }
-    end_fragment(job, worker, &fragment, packed);
   }
+  if (group.count) finish_group(job, worker, &group, packed);
 }
 
 static void compile_debug_info(struct job *job, struct worker *worker, const struct batch *batch,
@@ -107,6 +125,8 @@ static void attempt(struct job *job, struct worker *worker, struct batch *batch)
     compile_batch(job, worker, batch);
     end_task(worker);
     batch->has_failed = false;
+  } else if (worker->listing && worker->failure.kind != FAILURE_MEMORY) {
+    job_report_unfinished_listing(job, worker->listing);
   }
   worker_end_batch(worker);
 }

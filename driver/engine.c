@@ -93,6 +93,17 @@ unsigned dagmill_pool_threads(const struct dagmill_pool *pool) { return pool->po
 
 bool dagmill_pool_abandon(struct dagmill_pool *pool) { return name_guard_close(&pool->guard); }
 
+bool dagmill_pool_activity(const struct dagmill_pool *pool, struct dagmill_activity *activity) {
+  for (unsigned i = 0; i < pool->pool.size; i++) {
+    const struct worker *worker = &pool->workers[i];
+    if (!pool->is_worker_ready[i] || !worker->file || !pthread_equal(worker->thread, pthread_self())) continue;
+    struct span name = worker->global ? worker->global->name : SPAN("");
+    *activity = (struct dagmill_activity){worker->file, name.data, name.length, worker->phase ? worker->phase : ""};
+    return true;
+  }
+  return false;
+}
+
 void dagmill_release_output(struct dagmill_pool *pool, struct dagmill_job *job) {
   if (job->output) pool->hooks.release(pool->hooks.context, job->output, job->output_size + 1);
   job->output = NULL;
@@ -128,6 +139,8 @@ void worker_end_fragment(struct worker *worker) {
 }
 
 void worker_end_batch(struct worker *worker) {
+  worker->file = NULL;
+  worker->listing = NULL;
   worker_end_fragment(worker);
   arena_reset(&worker->results, kept_memory(worker));
 }

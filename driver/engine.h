@@ -28,8 +28,11 @@ struct worker {
   uint64_t steals_seen;
 
   /* For error messages. */
+  pthread_t thread;
+  const char *file; /* NULL between tasks */
   const struct ir_global *global;
   const char *phase;
+  struct buffer *listing; /* of the function at hand, or NULL */
 };
 
 struct dagmill_pool {

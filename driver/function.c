@@ -4,7 +4,6 @@
 #include "combine/combine.h"
 #include "combine/loops/loops.h"
 #include "dag/lower/lower.h"
-#include "driver/draw.h"
 #include "ir/read.h"
 #include "isel/machine/allocate.h"
 #include "isel/machine/debug/describe.h"
@@ -12,33 +11,30 @@
 #include "isel/target.h"
 #include "legalize/legalize.h"
 
-static void begin(struct worker *worker, enum phase phase) {
-  worker->phase = phase_names[phase];
-  if (is_watching(worker->recorder)) record_phase(worker->recorder, phase, &worker->arena);
-  arena_collect(&worker->arena);
+struct compilation {
+  struct dag dag;
+  const struct target *target;
+  struct machine_code *code;       /* from selection on */
+  struct description *description; /* with debug information */
+};
+
+static bool is_described(const struct ir_module *module, const struct ir_global *function) {
+  return module->has_debug_info || ir_is_kernel(function);
 }
 
-/* Starts a listing if the user asked to see this phase. */
-static bool lists(const struct worker *worker, const struct dag *dag) {
-  const char *wanted = dag->options->print_after;
-  if (likely(!*wanted) || (strcmp(wanted, worker->phase) != 0 && strcmp(wanted, "all") != 0)) return false;
-  buffer_print(&dag->fragment->log, "%s %.*s after %s\n", dag->options->print_as_dot ? "//" : ";",
-               SPAN_ARGUMENTS(dag->function->name), worker->phase);
-  return true;
+/* Only descriptions read a body after lowering, so most bodies live in scratch memory. */
+static void decode(struct dag *dag) {
+  struct arena *arena = is_described(dag->module, dag->function) ? dag->arena : dag->arena->scratch;
+  dag->body = ir_decode(dag->module, dag->function, arena);
+  arena_collect(arena);
 }
 
-static void end_graph_phase(struct worker *worker, struct dag *dag) {
-  if (lists(worker, dag)) (dag->options->print_as_dot ? dag_draw : dag_print)(dag, &dag->fragment->log);
-  if (dag->options->verify) dag_verify(dag, worker->phase);
+static void drop_body(struct dag *dag) {
+  if (is_described(dag->module, dag->function))
+    ir_retire_instructions(dag->body, dag->arena);
+  else
+    dag->body = NULL;
 }
-
-static void end_machine_phase(struct worker *worker, const struct machine_code *code) {
-  if (!code->dag->options->print_as_dot && lists(worker, code->dag)) machine_print(code, &code->dag->fragment->log);
-}
-
-/* The passes differ in what they return, so these are macros. */
-#define GRAPH_PHASE(phase, call) (begin(worker, phase), (void)(call), end_graph_phase(worker, dag))
-#define MACHINE_PHASE(phase, call) (begin(worker, phase), (void)(call), end_machine_phase(worker, code))
 
 static void retire_code(const struct machine_code *code) {
   arena_retire(code->arena, code->instructions.items);
@@ -46,31 +42,68 @@ static void retire_code(const struct machine_code *code) {
   arena_retire(code->arena, code->blocks.items);
 }
 
-static void run_passes(struct worker *worker, const struct target *target, struct dag *dag,
-                       const struct dwarf_module *dwarf) {
-  GRAPH_PHASE(PHASE_LOWER, dag_lower(dag, dag->body));
-  ir_retire_instructions(dag->body, dag->arena);
-  if (dag->level) {
-    GRAPH_PHASE(PHASE_COMBINE, combine(dag));
-    GRAPH_PHASE(PHASE_LOOPS, reduce_loops(dag));
+static void run_pass(struct compilation *function, enum phase phase, const struct dwarf_module *dwarf) {
+  struct dag *dag = &function->dag;
+  const struct target *target = function->target;
+  switch (phase) {
+  case PHASE_DECODE: decode(dag); break;
+  case PHASE_LOWER: dag_lower(dag, dag->body); break;
+  case PHASE_COMBINE: combine(dag); break;
+  case PHASE_LOOPS: reduce_loops(dag); break;
+  case PHASE_LEGALIZE: legalize(dag, combine); break;
+  case PHASE_PREPARE: target->before_selection(dag); break;
+  case PHASE_SELECT: function->code = select_function(dag, &target->select, &target->machine); break;
+  case PHASE_REFINE: target->after_selection(function->code); break;
+  case PHASE_ALLOCATE:
+    if (dwarf) function->description = prepare_description(function->code, dwarf);
+    dag_retire_graph(dag);
+    arena_collect(dag->arena);
+    allocate_registers(function->code);
+    break;
+  case PHASE_LAYOUT: lay_out_blocks(function->code); break;
+  default:
+    target->emit(function->code);
+    if (dwarf) describe_code(function->description);
+    retire_code(function->code);
   }
-  if (is_watching(worker->recorder)) record_illegal_types(worker->recorder, dag);
-  GRAPH_PHASE(PHASE_LEGALIZE, legalize(dag, combine));
-  if (target->before_selection) GRAPH_PHASE(PHASE_PREPARE, target->before_selection(dag));
+}
 
-  struct machine_code *code;
-  MACHINE_PHASE(PHASE_SELECT, code = select_function(dag, &target->select, &target->machine));
-  if (target->after_selection) MACHINE_PHASE(PHASE_REFINE, target->after_selection(code));
-  struct description *description = dwarf ? prepare_description(code, dwarf) : NULL;
-  dag_retire_graph(dag);
-  MACHINE_PHASE(PHASE_ALLOCATE, allocate_registers(code));
-  MACHINE_PHASE(PHASE_LAYOUT, lay_out_blocks(code));
-  begin(worker, PHASE_EMIT);
-  target->emit(code);
-  if (description) describe_code(description);
-  if (is_watching(worker->recorder)) record_function_end(worker->recorder, dag->body, code);
-  retire_code(code);
-  arena_collect(dag->arena);
+static bool has_phase(const struct compilation *function, enum phase phase) {
+  if (phase == PHASE_COMBINE || phase == PHASE_LOOPS) return function->dag.level;
+  if (phase == PHASE_PREPARE) return function->target->before_selection;
+  return phase != PHASE_REFINE || function->target->after_selection;
+}
+
+/* For --print-after. */
+static void list(const struct compilation *function, enum phase phase) {
+  const struct dag *dag = &function->dag;
+  const struct options *options = dag->options;
+  struct buffer *log = &dag->fragment->log;
+  if (strcmp(options->print_after, phase_names[phase]) != 0 && strcmp(options->print_after, "all") != 0) return;
+  if (function->code && options->print_as_dot) return;
+  buffer_print(log, "%s %.*s after %s\n", options->print_as_dot ? "//" : ";", SPAN_ARGUMENTS(dag->function->name),
+               phase_names[phase]);
+  if (function->code)
+    machine_print(function->code, log);
+  else
+    (options->print_as_dot ? dag_draw : dag_print)(dag, log);
+}
+
+static void run_phase(struct worker *worker, struct compilation *function, unsigned index, enum phase phase,
+                      const struct dwarf_module *dwarf) {
+  struct dag *dag = &function->dag;
+  worker->global = dag->function;
+  worker->phase = phase_names[phase];
+  worker->listing = &dag->fragment->log;
+  if (is_watching(worker->recorder) && phase == PHASE_LEGALIZE) record_illegal_types(worker->recorder, dag);
+  run_pass(function, phase, dwarf);
+  if (phase != PHASE_DECODE && phase != PHASE_EMIT) {
+    if (unlikely(*dag->options->print_after)) list(function, phase);
+    if (dag->options->verify && !function->code) dag_verify(dag, worker->phase);
+  }
+  if (is_watching(worker->recorder)) record_phase_end(worker->recorder, index, phase, dag, function->code);
+  if (phase == PHASE_LOWER) drop_body(dag);
+  if (phase != PHASE_DECODE) arena_collect(dag->arena);
 }
 
 static void watch(const struct worker *worker, struct dag *dag) {
@@ -82,26 +115,43 @@ static void watch(const struct worker *worker, struct dag *dag) {
   if (worker->recorder) dag->fragment->counter = &worker->recorder->counter;
 }
 
-void compile_function(struct worker *worker, const struct module_target *module_target, const struct ir_module *module,
-                      const struct ir_global *function, struct fragment *fragment) {
+static void start(struct compilation *function, struct worker *worker, const struct module_target *module_target,
+                  const struct ir_module *module, const struct ir_global *global, struct fragment *fragment) {
   static const struct dag_rules rules = {combine_fold, legalize_expand};
-  const struct ir_attribute_set *attributes = function->attributes->function;
-  begin(worker, PHASE_DECODE);
+  const struct ir_attribute_set *attributes = global->attributes->function;
+  worker->global = global;
+  worker->phase = phase_names[PHASE_DECODE];
   const struct target *target = find_target(&worker->targets, module_target, attributes, &worker->arena);
-  const struct ir_body *body = ir_decode(module, function, &worker->arena);
-  struct dag dag = {
-      .target = &target->dag,
-      .rules = &rules,
-      .options = &module_target->options,
-      .module = module,
-      .function = function,
-      .body = body,
-      .arena = &worker->arena,
-      .fragment = fragment,
-      .survey = module_target->survey,
-      .level = ir_has(attributes, IR_ATTRIBUTE_OPTNONE) ? 0 : module_target->options.level,
-      .prefers_size = ir_has(attributes, IR_ATTRIBUTE_OPTSIZE) || ir_has(attributes, IR_ATTRIBUTE_MINSIZE),
-  };
-  if (is_watching(worker->recorder || dag.options->explain)) watch(worker, &dag);
-  run_passes(worker, target, &dag, module_target->dwarf);
+  *function = (struct compilation){
+      .target = target,
+      .dag = {
+          .target = &target->dag,
+          .rules = &rules,
+          .options = &module_target->options,
+          .module = module,
+          .function = global,
+          .arena = &worker->arena,
+          .fragment = fragment,
+          .survey = module_target->survey,
+          .level = ir_has(attributes, IR_ATTRIBUTE_OPTNONE) ? 0 : module_target->options.level,
+          .prefers_size = ir_has(attributes, IR_ATTRIBUTE_OPTSIZE) || ir_has(attributes, IR_ATTRIBUTE_MINSIZE),
+      }};
+  if (is_watching(worker->recorder || module_target->options.explain)) watch(worker, &function->dag);
+}
+
+void compile_group(struct worker *worker, const struct module_target *module_target, const struct ir_module *module,
+                   const struct function_group *group) {
+  struct compilation *functions = arena_raw(&worker->arena, struct compilation, group->count);
+  if (is_watching(worker->recorder)) record_group_start(worker->recorder, group->count, &worker->arena);
+  trim_targets(&worker->targets);
+  for (unsigned i = 0; i < group->count; i++) {
+    start(&functions[i], worker, module_target, module, group->functions[i], group->fragments[i]);
+    run_phase(worker, &functions[i], i, PHASE_DECODE, module_target->dwarf);
+    run_phase(worker, &functions[i], i, PHASE_LOWER, module_target->dwarf);
+  }
+  for (enum phase phase = PHASE_LOWER + 1; phase < PHASE_COUNT; phase++)
+    for (unsigned i = 0; i < group->count; i++)
+      if (has_phase(&functions[i], phase)) run_phase(worker, &functions[i], i, phase, module_target->dwarf);
+  worker->listing = NULL;
+  if (is_watching(worker->recorder)) record_group_end(worker->recorder);
 }

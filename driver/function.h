@@ -3,6 +3,15 @@
 #include "driver/engine.h"
 #include "io/fragment.h"
 
-/* Compiles a function into the fragment, in the worker's arena. */
-void compile_function(struct worker *worker, const struct module_target *module_target, const struct ir_module *module,
-                      const struct ir_global *function, struct fragment *fragment);
+/* Functions go through each phase together, which keeps that phase's code and branch history in the processor. */
+enum { LARGEST_GROUP = 16 };
+
+struct function_group {
+  unsigned count;
+  const struct ir_global *functions[LARGEST_GROUP];
+  struct fragment *fragments[LARGEST_GROUP];
+};
+
+/* Compiles each function into its fragment, in the worker's arena. */
+void compile_group(struct worker *worker, const struct module_target *module_target, const struct ir_module *module,
+                   const struct function_group *group);

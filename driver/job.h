@@ -113,6 +113,9 @@ void job_report_error(struct job *job);
 void job_report_texts(struct job *job, const struct fragment *fragment);
 void run_report_no_memory(struct run *run, const struct dagmill_job *request);
 
+/* What a function had listed when it failed. It allocates nothing. */
+void job_report_unfinished_listing(struct job *job, struct buffer *listing);
+
 /* module.c: compiles the job's module, and ends the job, perhaps later and on another worker. */
 void compile_module(struct job *job, struct pool_worker *scheduled);
 

@@ -1,7 +1,6 @@
 library_sources += files(
   'batch.c',
   'crew.c',
-  'draw.c',
   'engine.c',
   'flags.c',
   'function.c',

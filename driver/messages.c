@@ -46,7 +46,8 @@ static void describe_reproducer(struct buffer *text, const struct job *job, cons
   buffer_print(text, "This is a bug in dagmill. To save a reproducer: llvm-extract --func='%s' '%s' -o bug.bc\n",
                function, job->file);
   buffer_text(text, "Then: dagmill --verify");
-  for (const char *const *flag = job->request->flags; flag && *flag; flag++) buffer_print(text, " %s", *flag);
+  for (const char *const *flag = job->request->flags; flag && *flag; flag++)
+    if (strcmp(*flag + strspn(*flag, "-"), "verify") != 0) buffer_print(text, " %s", *flag);
   buffer_text(text, " bug.bc\n");
 }
 
@@ -100,4 +101,11 @@ void job_report_texts(struct job *job, const struct fragment *fragment) {
   if (fragment->log.length) report_text(job, DAGMILL_LISTING, buffer_span(&fragment->log), fragment->arena);
   for (struct span rest = buffer_span(&fragment->warnings); rest.length;)
     report_text(job, DAGMILL_WARNING, span_split(&rest, '\n'), fragment->arena);
+}
+
+void job_report_unfinished_listing(struct job *job, struct buffer *listing) {
+  if (!listing->length) return;
+  listing->data[min_u64(listing->length, listing->capacity - 1)] = 0;
+  const char *text = (const char *)listing->data;
+  deliver(job->run, &(struct dagmill_diagnostic){DAGMILL_LISTING, job->request, job->file, 0, 0, "", text, text});
 }

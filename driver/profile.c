@@ -22,6 +22,8 @@ void begin_task(struct job *job, struct worker *worker, enum task_kind kind, uin
                       steals != worker->steals_seen);
   worker->steals_seen = steals;
   worker->task_kind = kind;
+  worker->thread = pthread_self();
+  worker->file = job->file;
 }
 
 void end_task(struct worker *worker) {

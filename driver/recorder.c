@@ -69,10 +69,9 @@ static void count_for_fragment(struct event_counter *counter, const char *event)
 }
 
 void record_illegal_types(struct recorder *recorder, const struct dag *dag) {
-  for (const struct node *node = dag->nodes + 1; node < dag->nodes + dag->node_count; node++) {
-    if (node->type == TYPE_VOID || node->type == TYPE_SPECIAL || is_legal_type(dag, node->type) ||
-        op_is(dag, node->op, OP_LEAF))
-      continue;
+  const bool *is_legal = dag->target->legality->is_legal;
+  for (const struct node *node = dag->nodes + 1, *end = dag->nodes + dag->node_count; node < end; node++) {
+    if (likely(node->type < FIXED_TYPE_COUNT && is_legal[node->type]) || op_is(dag, node->op, OP_LEAF)) continue;
     bool is_split = is_vector(dag, node->type) || lane_bits(dag, node->type) > lane_bits(dag, dag->target->word_type);
     count_event(recorder, is_split ? "split" : "promoted", 1, dag, node);
   }
@@ -81,10 +80,11 @@ void record_illegal_types(struct recorder *recorder, const struct dag *dag) {
 node_id watch_expansion(struct dag *dag, const struct node *node) {
   struct node before = *node;
   node_id result = legalize_expand(dag, node);
-  if (result && dag->rule_log == &explaining_log) {
+  if (likely(!result)) return 0;
+  if (dag->rule_log == &explaining_log) {
     print_operation(&dag->fragment->log, dag, &before);
     buffer_print(&dag->fragment->log, " -> %%%u  expanded\n", result);
-  } else if (result) {
+  } else {
     count_event((struct recorder *)dag->rule_log, "expanded", 1, dag, &before);
   }
   return result;
@@ -112,54 +112,74 @@ void record_task_end(struct recorder *recorder) {
   record_event(recorder, "steals", recorder->task.was_stolen);
 }
 
-void record_phase(struct recorder *recorder, enum phase phase, const struct arena *arena) {
-  uint64_t now = wall_clock() - recorder->origin;
-  if (phase == PHASE_DECODE)
-    recorder->function =
-        (struct function_record){.worker = recorder->task.worker, .module = recorder->task.module, .start = now};
-  else
-    recorder->function.phases[recorder->phase] += now - recorder->phase_start;
-  recorder->function.arena_bytes =
-      max_u64(recorder->function.arena_bytes, arena_used(arena) + arena_used(arena->scratch));
-  recorder->phase = phase;
-  recorder->phase_start = now;
-}
-
 static struct span keep(struct recorder *recorder, struct span text) {
   return (struct span){arena_copy(&recorder->arena, text.data, text.length), text.length};
 }
 
-static void find_source(struct recorder *recorder, const struct ir_body *body, struct arena *scratch) {
-  struct ir_di subprogram, file;
-  ir_metadata_di(&body->metadata, ir_attachment(body->attachments, SPAN("dbg")), &subprogram, scratch);
-  ir_metadata_di(&body->metadata, subprogram.file, &file, scratch);
-  recorder->function.source_line = subprogram.line;
-  recorder->function.source_file = keep(recorder, ir_metadata_node(&body->metadata, file.name, scratch).string);
-}
-
-void record_function_end(struct recorder *recorder, const struct ir_body *body, const struct machine_code *code) {
-  record_phase(recorder, PHASE_EMIT, code->arena);
-  struct function_record *function = &recorder->function;
+static void describe_input(struct recorder *recorder, struct function_record *function, const struct dag *dag) {
+  const struct ir_body *body = dag->body;
   function->name = keep(recorder, body->function->name);
   function->instructions_in = body->instruction_count - body->argument_count;
-  if (body->module->has_debug_info) find_source(recorder, body, code->arena);
-  uint64_t spills = 0, reloads = 0;
+  if (!body->module->has_debug_info) return;
+  struct ir_di subprogram, file;
+  ir_metadata_di(&body->metadata, ir_attachment(body->attachments, SPAN("dbg")), &subprogram, dag->arena);
+  ir_metadata_di(&body->metadata, subprogram.file, &file, dag->arena);
+  function->source_line = subprogram.line;
+  function->source_file = keep(recorder, ir_metadata_node(&body->metadata, file.name, dag->arena).string);
+}
+
+static void describe_output(struct function_record *function, const struct machine_code *code) {
   for (uint32_t i = 0; i < code->order.count; i++) {
     const struct machine_block *block = &code->blocks.items[code->order.items[i]];
     function->instructions_out += block->end - block->first;
-    for (uint32_t at = block->first; at < block->end; at++) {
-      spills += code->instructions.items[at].opcode == M_SPILL;
-      reloads += code->instructions.items[at].opcode == M_RELOAD;
-    }
   }
   array_for_each (piece, &code->dag->fragment->pieces)
     if ((*piece)->section.flags & SHF_EXECINSTR) function->code_bytes += (*piece)->bytes.length;
-  record_event(recorder, "spills", spills);
-  record_event(recorder, "reloads", reloads);
-  array_push(&recorder->arena, &recorder->profile.functions, *function);
+}
+
+static void drop_failed_group(struct recorder *recorder) {
+  if (recorder->kept_bytes) recorder->profile.functions.count = recorder->group_first;
+}
+
+void record_group_start(struct recorder *recorder, unsigned count, struct arena *arena) {
+  drop_failed_group(recorder);
+  recorder->group_first = recorder->profile.functions.count;
+  recorder->kept_bytes = arena_new(arena, int64_t, count);
+  for (unsigned i = 0; i < count; i++)
+    array_push(&recorder->arena, &recorder->profile.functions,
+               (struct function_record){.worker = recorder->task.worker, .module = recorder->task.module});
+  recorder->arena_at_start = arena_used(arena);
+  recorder->group_start = recorder->phase_start = wall_clock();
+}
+
+void record_phase_end(struct recorder *recorder, unsigned index, enum phase phase, const struct dag *dag,
+                      const struct machine_code *code) {
+  struct function_record *function = &recorder->profile.functions.items[recorder->group_first + index];
+  if (phase == PHASE_DECODE) describe_input(recorder, function, dag);
+  if (phase == PHASE_EMIT) describe_output(function, code);
+  uint64_t used = arena_used(dag->arena), now = wall_clock();
+  int64_t kept = recorder->kept_bytes[index] += (int64_t)(used - recorder->arena_at_start);
+  function->arena_bytes =
+      max_u64(function->arena_bytes, (kept > 0 ? (uint64_t)kept : 0) + arena_used(dag->arena->scratch));
+  function->phases[phase] = now - recorder->phase_start;
+  recorder->arena_at_start = used;
+  recorder->phase_start = now;
+}
+
+/* The profile shows them one after another, each for as long as its turns took together. */
+void record_group_end(struct recorder *recorder) {
+  uint64_t start = recorder->group_start - recorder->origin;
+  for (uint32_t i = recorder->group_first; i < recorder->profile.functions.count; i++) {
+    recorder->profile.functions.items[i].start = start;
+    start += function_time(&recorder->profile.functions.items[i]);
+  }
+  recorder->kept_bytes = NULL;
 }
 
 void recorder_finish(struct recorder *recorder) {
+  drop_failed_group(recorder);
+  record_event(recorder, "spills", 0);
+  record_event(recorder, "reloads", 0);
   for (const struct rule_slot *slot = recorder->rules; slot < recorder->rules + RULE_SLOTS; slot++) {
     if (!slot->rule) continue;
     struct buffer place = {.arena = &recorder->arena};

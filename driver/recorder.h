@@ -5,8 +5,6 @@
 #include "perf/profile.h"
 #include "rules/support.h"
 
-struct ir_body;
-
 enum { RULE_SLOTS = 4096 };
 
 struct recorder {
@@ -15,10 +13,13 @@ struct recorder {
   struct profile profile;
   struct event_counter counter;
   uint64_t origin;
-  struct task_record task;         /* in progress */
-  struct function_record function; /* likewise */
-  enum phase phase;
-  uint64_t phase_start;
+  struct task_record task; /* in progress */
+
+  /* Of the group in progress, whose records are the profile's last. */
+  uint32_t group_first;
+  uint64_t group_start, phase_start, arena_at_start;
+  int64_t *kept_bytes; /* by function; NULL between groups */
+
   struct number_map events; /* to the profile's counts */
   struct rule_slot {
     const struct rule *rule;
@@ -37,9 +38,12 @@ void record_task_start(struct recorder *recorder, enum task_kind kind, uint64_t 
                        bool was_stolen);
 void record_task_end(struct recorder *recorder);
 
-/* PHASE_DECODE starts a function. The most that its arenas hold at the end of a phase is recorded too. */
-void record_phase(struct recorder *recorder, enum phase phase, const struct arena *arena);
-void record_function_end(struct recorder *recorder, const struct ir_body *body, const struct machine_code *code);
+/* A group's functions take turns, each known by its index. A phase starts where the last one ended; `code` is NULL
+ * before selection. */
+void record_group_start(struct recorder *recorder, unsigned count, struct arena *arena);
+void record_phase_end(struct recorder *recorder, unsigned index, enum phase phase, const struct dag *dag,
+                      const struct machine_code *code);
+void record_group_end(struct recorder *recorder);
 
 /* Counts the nodes that legalization is about to promote or split. */
 void record_illegal_types(struct recorder *recorder, const struct dag *dag);

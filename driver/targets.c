@@ -21,13 +21,15 @@ void seal_options(struct module_target *target, struct arena *arena) {
   target->family->object_format(&target->options, arena, &target->format);
 }
 
+void trim_targets(struct target_cache *cache) {
+  if (cache->targets.count < MOST_CACHED) return;
+  arena_reset(&cache->arena, 0);
+  *cache = (struct target_cache){.arena = cache->arena};
+}
+
 /* A target may outlive the module, so it is made from a copy of the key. */
 static const struct target *create_target(struct target_cache *cache, const struct target_family *family,
                                           struct span key) {
-  if (cache->targets.count == MOST_CACHED) {
-    arena_reset(&cache->arena, 0);
-    *cache = (struct target_cache){.arena = cache->arena};
-  }
   struct arena *arena = &cache->arena;
   uint8_t *copy = arena_copy(arena, key.data, key.length);
   struct unpacker unpacker = {copy, copy + key.length, arena};

@@ -40,3 +40,6 @@ struct target_cache {
 /* The target for functions with these attributes; valid until the next call. */
 const struct target *find_target(struct target_cache *cache, const struct module_target *module,
                                  const struct ir_attribute_set *attributes, struct arena *scratch);
+
+/* Empties a cache that has grown large. Until then, all that it has found stays valid. */
+void trim_targets(struct target_cache *cache);

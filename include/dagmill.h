@@ -68,6 +68,16 @@ DAGMILL_API unsigned dagmill_pool_threads(const struct dagmill_pool *pool);
  * file; if not, that will be so in a moment. Safe in a signal handler. */
 DAGMILL_API bool dagmill_pool_abandon(struct dagmill_pool *pool);
 
+struct dagmill_activity {
+  const char *file;
+  const char *symbol; /* not terminated */
+  size_t symbol_length;
+  const char *phase; /* may be empty, like the symbol */
+};
+
+/* For the handler of a crash: what the calling thread was doing for the pool. False if nothing. */
+DAGMILL_API bool dagmill_pool_activity(const struct dagmill_pool *pool, struct dagmill_activity *activity);
+
 /* Jobs */
 
 struct dagmill_job {
@@ -143,7 +153,8 @@ DAGMILL_API const struct dagmill_flag *dagmill_flag_at(size_t index);
 /* Whether a job would accept the flag; if not, says why in `message`. */
 DAGMILL_API bool dagmill_check_flag(const char *flag, char *message, size_t size);
 
-/* Writes 32 hexadecimal digits and a terminator. Only builds with the same identity share shards and cache entries. */
+/* Writes 32 hexadecimal digits and a terminator. The shards of one set, and a cache entry and its
+ * reader, must come from builds with the same identity. */
 DAGMILL_API void dagmill_build_identity(char identity[33]);
 
 #ifdef __cplusplus

@@ -180,7 +180,7 @@ static void print_piece(const struct printer *printer, struct piece *piece, mark
   if (piece->once) {
     struct buffer guard = {.arena = printer->fragment->arena};
     struct span name = fragment_symbol_name(printer->fragment, piece->once);
-    buffer_print(&guard, ".Lonce.%016" PRIx64, hash_bytes(name.data, name.length));
+    buffer_print(&guard, OWN_LABEL "once.%016" PRIx64, hash_bytes(name.data, name.length));
     buffer_print(printer->text, "\t.ifndef\t%s\n\t.set\t%s, 1\n", guard.data, guard.data);
   }
   print_section(printer, &piece->section);

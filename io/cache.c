@@ -11,7 +11,7 @@
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/sort.h"
-#include "io/ring.h"
+#include "io/system.h"
 
 #define ENTRY_TAG "dagmill-cache 1"
 #define USAGE_TAG "dagmill-usage 1 "

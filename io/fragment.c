@@ -43,7 +43,7 @@ symbol_ref fragment_format_name(struct fragment *fragment, const char *format, .
 }
 
 symbol_ref fragment_block_address(struct fragment *fragment, uint32_t function, uint32_t block) {
-  return fragment_format_name(fragment, ".Lblock.%u.%u", function, block);
+  return fragment_format_name(fragment, OWN_LABEL "block.%u.%u", function, block);
 }
 
 symbol_ref fragment_label(struct fragment *fragment) {
@@ -105,7 +105,7 @@ struct span fragment_symbol_name(const struct fragment *fragment, symbol_ref sym
 
 void fragment_print_symbol(const struct fragment *fragment, struct buffer *text, symbol_ref symbol) {
   if (symbol_kind(symbol) == SYMBOL_LABEL)
-    buffer_print(text, ".Llabel.%u.%u", fragment->number, symbol_index(symbol));
+    buffer_print(text, OWN_LABEL "label.%u.%u", fragment->number, symbol_index(symbol));
   else
     print_symbol_name(text, fragment_symbol_name(fragment, symbol));
 }

@@ -45,6 +45,9 @@ struct module_symbol {
   bool is_retained; /* in llvm.used, so the linker must keep it */
 };
 
+/* Starts the temporary names that we make up, apart from those of private globals and of inline assembly. */
+#define OWN_LABEL ".L$"
+
 static inline bool is_temporary_name(struct span name) { return span_starts_with(name, SPAN(".L")); }
 
 struct relocation {

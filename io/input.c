@@ -6,23 +6,10 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "io/system.h"
 
 /* Unmapping interrupts every thread, which costs more than copying a small file. */
 enum { SMALLEST_MAPPED = 128 << 10, READ_STEP = 64 << 10 };
-
-void fail_system(struct failure *failure, int error, const char *action, const char *path) {
-  char text[128];
-  const char *cause = strerror_r(error, text, sizeof text);
-  if (path) fail(failure, FAILURE_SYSTEM, "%s '%s': %s", action, path, cause);
-  fail(failure, FAILURE_SYSTEM, "%s: %s", action, cause);
-}
-
-int open_file(const char *path, int flags, int mode) {
-  int file;
-  do file = open(path, flags | O_CLOEXEC, mode);
-  while (file < 0 && errno == EINTR);
-  return file;
-}
 
 static void read_all(struct input *input, struct arena *arena, int file) {
   struct buffer bytes = {.arena = arena};

@@ -22,9 +22,3 @@ void input_close(struct input *input);
 
 /* Gives back the pages of a part that is unlikely to be read again. It stays readable. */
 void input_release(const struct input *input, struct span part);
-
-/* `open`, closed on exec, and tried again if a signal interrupts the wait for a FIFO or a file server. */
-int open_file(const char *path, int flags, int mode);
-
-/* Fails with FAILURE_SYSTEM: what we were doing, then the text of an errno value. */
-_Noreturn void fail_system(struct failure *failure, int error, const char *action, const char *path);

@@ -16,6 +16,7 @@ library_sources += files(
   'sealed.c',
   'section.c',
   'stream.c',
+  'system.c',
   'temporary.c',
 )
 subdir('dwarf')

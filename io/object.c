@@ -333,7 +333,7 @@ static void write_piece(struct commit *commit, struct piece *piece) {
     require_zeros(object, piece);
     return;
   }
-  const struct relocation *next = piece->relocations.items, *end = next ? next + piece->relocations.count : NULL;
+  const struct relocation *next = piece->relocations.items, *end = array_end(&piece->relocations);
   while (next != end) {
     commit_relocation(commit, piece, next);
     next = commit_plain_relocations(object, *placement, next + 1, end);

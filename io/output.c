@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
-#include "io/input.h"
 #include "io/ring.h"
+#include "io/system.h"
 
 enum {
   FIRST_CAPACITY = 16 << 10,

@@ -23,16 +23,13 @@ struct output {
   struct stat status; /* of the destination, if it exists */
 };
 
-/* The path "-" is standard output, and NULL is memory, where the result is output_bytes. */
+/* The path "-" is standard output, and NULL is memory. */
 void output_open(struct output *output, struct arena *arena, struct name_guard *guard, const char *path);
 
 /* For bytes that are only read back. */
 void output_open_scratch(struct output *output, struct arena *arena, struct name_guard *guard);
 
 static inline uint64_t output_size(const struct output *output) { return output->flushed + output->used; }
-static inline struct span output_bytes(const struct output *output) {
-  return (struct span){(const char *)output->block, output->used};
-}
 
 void output_append(struct output *output, const void *data, size_t size);
 void output_zeros(struct output *output, uint64_t size);

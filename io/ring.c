@@ -5,6 +5,8 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "io/system.h"
+
 struct ring_write {
   uint8_t *block;
   size_t size; /* 0 when the block is free */
@@ -18,22 +20,6 @@ struct ring {
   unsigned next;
   struct ring_write writes[RING_DEPTH];
 };
-
-int write_fully(int file, const void *data, size_t size, int64_t offset) {
-  for (size_t done = 0; done < size;) {
-    const char *rest = (const char *)data + done;
-    ssize_t count = offset < 0 ? write(file, rest, size - done) : pwrite(file, rest, size - done, offset + (off_t)done);
-    if (count > 0)
-      done += (size_t)count;
-    else if (!count)
-      return EIO;
-    else if (errno == EAGAIN)
-      poll(&(struct pollfd){.fd = file, .events = POLLOUT}, 1, -1);
-    else if (errno != EINTR)
-      return errno;
-  }
-  return 0;
-}
 
 struct ring *ring_open(struct arena *arena, int file, size_t block_size) {
   struct ring *ring = arena_new(arena, struct ring, 1);

@@ -17,7 +17,3 @@ int ring_drain(struct ring *ring);
 
 /* Waits for the writes in flight. */
 void ring_close(struct ring *ring);
-
-/* Writes everything with plain system calls, at the file's own position if `offset` is negative. Returns 0 or an
- * errno value. */
-int write_fully(int file, const void *data, size_t size, int64_t offset);

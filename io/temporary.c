@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
-#include "io/input.h"
+#include "io/system.h"
 #include "sched/atomics.h"
 
 enum { GUARD_CLOSED = 1, ONE_NAME = 2, NAMES_TRIED = 100, FILE_MODE = 0666, SCRATCH_MODE = 0600 };

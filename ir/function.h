@@ -98,7 +98,7 @@ struct ir_body {
   const struct ir_constant **constants; /* one may be here several times */
   uint32_t constant_count;
   struct ir_block *blocks; /* in the order of the input; block 0 is the entry and has no predecessors */
-  uint32_t block_count;
+  uint32_t block_count, edge_count;
   uint32_t *order; /* the reachable blocks in reverse postorder */
   uint32_t reachable_count;
   bool is_irreducible; /* some cycle can be entered at two places */

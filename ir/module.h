@@ -135,6 +135,10 @@ static inline bool ir_is_local(const struct ir_global *global) {
   return global->linkage == IR_LINKAGE_INTERNAL || global->linkage == IR_LINKAGE_PRIVATE;
 }
 
+static inline bool ir_is_kernel(const struct ir_global *function) {
+  return function->convention == IR_CONVENTION_GPU_KERNEL || function->convention == IR_CONVENTION_SPIR_KERNEL;
+}
+
 /* Whether this module's object defines it. */
 static inline bool ir_is_emitted(const struct ir_global *global) {
   return global->is_defined && global->linkage != IR_LINKAGE_AVAILABLE_EXTERNALLY;

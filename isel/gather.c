@@ -54,7 +54,7 @@ static bool latest_copy_serves(const struct gatherer *gatherer, const struct lea
 }
 
 static bool hoisted_copy_serves(const struct gatherer *gatherer, const struct leaf *leaf) {
-  block_id block = leaf->hoisted.block;
+  block_id block = leaf->hoisted_in;
   return block && block_at(gatherer->dag, gatherer->block)->loop > block &&
          dag_dominates(gatherer->dag, block, gatherer->block);
 }
@@ -65,7 +65,7 @@ static struct operand provide_leaf(struct gatherer *gatherer, uint32_t index, bo
     return leaf->latest.place;
   /* Making it anew in the register that needs it costs no more than a move. */
   bool is_shared = leaf->cost > is_for_register || index == gatherer->selector->anchor;
-  if (is_shared && hoisted_copy_serves(gatherer, leaf)) return leaf->hoisted.place;
+  if (is_shared && hoisted_copy_serves(gatherer, leaf)) return leaf->hoisted;
   if (is_shared && latest_copy_serves(gatherer, leaf)) return leaf->latest.place;
   copy_leaf(gatherer, &leaf->drafts);
   struct operand place = value_at(gatherer->selector, leaf->value)->place;
@@ -138,7 +138,7 @@ static void copy_leaf(struct gatherer *gatherer, const struct draft_group *group
   for (uint32_t i = group->first; i < group->end; i++) {
     struct instruction draft = gatherer->selector->drafts.items[i];
     array_reserve(code->arena, &code->operands, draft.operand_count);
-    const struct operand *pattern = instruction_operands(code, &draft);
+    const struct operand *pattern = gatherer->selector->patterns.items + draft.first_operand;
     draft.first_operand = code->operands.count;
     for (unsigned j = 0; j < draft.operand_count; j++) code->operands.items[draft.first_operand + j] = pattern[j];
     code->operands.count += draft.operand_count;
@@ -229,8 +229,8 @@ static void gather_hoisted_leaves(struct gatherer *gatherer) {
   struct selector *selector = gatherer->selector;
   for (uint32_t at = selector->first_hoisted[gatherer->block]; at; at = selector->hoisted.items[at].next) {
     struct leaf *leaf = &selector->leaves.items[selector->hoisted.items[at].leaf];
-    struct operand place = provide_leaf(gatherer, selector->hoisted.items[at].leaf, false);
-    leaf->hoisted = (struct leaf_copy){.place = place, .block = gatherer->block};
+    leaf->hoisted = provide_leaf(gatherer, selector->hoisted.items[at].leaf, false);
+    leaf->hoisted_in = gatherer->block;
   }
 }
 

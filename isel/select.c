@@ -216,9 +216,22 @@ static struct draft_group select_node(struct selection *s, node_id id) {
   return group;
 }
 
+/* Its operands leave the code, where only their copies belong. */
+static struct draft_group select_pattern(struct selector *selector, node_id id) {
+  struct machine_code *code = selector->selection.code;
+  uint32_t first = code->operands.count;
+  struct draft_group drafts = select_node(&selector->selection, id);
+  for (uint32_t i = drafts.first; i < drafts.end; i++)
+    selector->drafts.items[i].first_operand += selector->patterns.count - first;
+  for (uint32_t i = first; i < code->operands.count; i++)
+    array_push(selector->scratch, &selector->patterns, code->operands.items[i]);
+  code->operands.count = first;
+  return drafts;
+}
+
 static void draft_leaf(struct selector *selector, uint32_t index) {
   uint32_t outer_requests = selector->requests.count;
-  struct draft_group drafts = select_node(&selector->selection, selector->leaves.items[index].drafts.node);
+  struct draft_group drafts = select_pattern(selector, selector->leaves.items[index].drafts.node);
   uint32_t cost = 0;
   bool needs_anchor = index == selector->anchor;
   for (uint32_t i = drafts.first; i < drafts.end; i++)
@@ -297,6 +310,7 @@ static void start_selector(struct selector *selector) {
   code->blocks.count = dag->blocks.count;
   memset(code->blocks.items, 0, dag->blocks.count * sizeof(struct machine_block));
   array_reserve(arena, &selector->leaves, count / 4 + 4);
+  array_reserve(arena, &selector->patterns, (size_t)count + 16);
   array_push(arena, &selector->leaves, (struct leaf){0});
   array_push(arena, &selector->hoisted, (struct hoisted_leaf){0});
   selector->group_ends = arena_new(arena, uint32_t, dag->blocks.count + 1);

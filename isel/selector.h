@@ -35,7 +35,9 @@ struct leaf {
   uint8_t cost;        /* in instructions */
   bool needs_anchor;   /* it reads the anchor */
   block_id hoisted_to; /* the last block that was asked to provide it */
-  struct leaf_copy latest, hoisted;
+  block_id hoisted_in; /* the last block that did, or 0 */
+  struct operand hoisted;
+  struct leaf_copy latest;
 };
 
 struct leaf_request {
@@ -54,6 +56,7 @@ struct selector {
   uint32_t node_count; /* when selection began */
   ARRAY(struct value) values;
   ARRAY(struct instruction) drafts; /* their operands are the code's, and name values until they are gathered */
+  ARRAY(struct operand) patterns;   /* the operands of leaves' drafts instead */
 
   ARRAY(struct draft_group) groups; /* last first */
   uint32_t *group_ends;             /* by block: the count of groups once it was selected */

@@ -206,26 +206,28 @@ static inline bool is_legal_access(const struct dag *dag, dag_type type, struct 
   return is_aligned_for(dag, type, access);
 }
 
-static inline bool has_legal_inputs(const struct rebuild *rebuild, const struct node *node) {
-  const struct dag *old = &rebuild->old;
+static inline bool has_legal_inputs(const struct pass *pass, const struct dag *old, const struct node *node) {
   if ((node->op == OP_LOAD || node->op == OP_STORE) && unlikely(node_type(old, node->in[0]) > TYPE_I64))
     dag_fail(old, FAILURE_UNSUPPORTED, "an access to address space %u", (unsigned)node_access(node).space);
   if (node->op == OP_LOAD) return is_legal_access(old, node->type, node_access(node));
   if (node->op == OP_STORE) {
     dag_type type = node_type(old, node->in[1]);
-    return is_legal(rebuild->context, type) && is_legal_access(old, type, node_access(node));
+    return is_legal(pass, type) && is_legal_access(old, type, node_access(node));
   }
   const node_id *inputs = node_inputs(old, node);
   for (uint32_t i = 0, count = input_count(old, node); i < count; i++) {
     dag_type type = node_type(old, inputs[i]);
-    if (!is_legal(rebuild->context, type) || (i && type == TYPE_I1 && node->op < OP_INTRINSIC)) return false;
+    if (!is_legal(pass, type) || (i && type == TYPE_I1 && node->op < OP_INTRINSIC)) return false;
   }
   return true;
 }
 
+static inline bool is_legal_node(const struct pass *pass, const struct dag *old, const struct node *node) {
+  return is_legal(pass, node->type) && (!mixes_types[node->op] || has_legal_inputs(pass, old, node));
+}
+
 static node_id translate(struct rebuild *rebuild, node_id id) {
-  const struct node *node = node_at(&rebuild->old, id);
-  if (likely(is_legal(rebuild->context, node->type) && (!mixes_types[node->op] || has_legal_inputs(rebuild, node))))
+  if (likely(is_legal_node(rebuild->context, &rebuild->old, node_at(&rebuild->old, id))))
     return rebuild_copy(rebuild, id);
   return rewrite(rebuild, id);
 }
@@ -263,9 +265,26 @@ static void argument(struct rebuild *rebuild, node_id param, node_id value) {
   for (uint32_t i = 0; i < parts.count; i++) array_push(dag->arena, &rebuild->arguments, parts.at[i]);
 }
 
+/* Whether a rebuild would do no more than drop dead nodes, which later passes skip anyway. */
+static bool is_ready(const struct pass *pass, struct dag *dag) {
+  if (dag->is_edited || dag->node_count != array_last(&dag->blocks).end) return false;
+  if (!dag->has_kept_uses || dag->counted != dag->node_count) dag_count_uses(dag);
+  dag->has_kept_uses = true;
+  for (node_id id = 1; id < dag->node_count; id++) {
+    const struct node *node = node_at(dag, id);
+    if (!dag->uses[id]) continue;
+    if (!is_legal_node(pass, dag, node) || (node->op == OP_UNDEF && node->type == TYPE_I1)) return false;
+    if ((node->op == OP_BRANCH || node->op == OP_TABLE_JUMP) && node_op(dag, node->in[0]) == OP_CONST) return false;
+  }
+  return true;
+}
+
 void legalize_scalars(struct dag *dag) {
   static const struct rebuild_hooks hooks = {translate, param_types, param_value, argument};
   struct pass pass = {.is_legal = legality_of(dag)->is_legal};
   dag->has_legal_types = true;
-  dag_rebuild(dag, &hooks, &pass);
+  if (is_ready(&pass, dag))
+    dag_skip_rebuild(dag);
+  else
+    dag_rebuild(dag, &hooks, &pass);
 }

@@ -28,3 +28,4 @@ make_inputs text '--target=mipsel-linux-gnu -S' ir/*.c
 
 "$dagmill" -j1 "$folder"
 "$dagmill" -j1 -O0 "$folder"/o32-*.bc
+"$dagmill" -j1 --profile="$folder/profile.json" "$folder"/o32-ir-*.bc

@@ -13,10 +13,8 @@ static uint32_t add_affine(struct loop *loop, struct affine affine) {
   return loop->affines.count - 1;
 }
 
-static bool signed_constant(const struct dag *dag, node_id id, uint64_t *value) {
-  const struct node *node = node_at(dag, dag_resolve(dag, id));
-  *value = node->op == OP_CONST ? (uint64_t)sign_extend(constant_bits(node), node->type) : 0;
-  return node->op == OP_CONST;
+static bool resolves_to_constant(const struct dag *dag, node_id id, uint64_t *value) {
+  return match_signed(dag, dag_resolve(dag, id), (int64_t *)value);
 }
 
 static bool add_term(struct linear *form, node_id value, uint64_t factor) {
@@ -48,7 +46,7 @@ static bool extend(struct linear *form, const struct node *node) {
 /* Applies a node to the form of its affine input; `other` is its invariant one. */
 static bool apply(const struct dag *dag, struct linear *form, const struct node *node, node_id other, bool is_second) {
   uint64_t constant;
-  bool is_constant = signed_constant(dag, other, &constant),
+  bool is_constant = resolves_to_constant(dag, other, &constant),
        is_disjoint = node->op == OP_OR && node->flags & FLAG_DISJOINT;
   if (!is_disjoint) form->flags &= node->flags;
   if ((int64_t)constant < 0) form->flags &= ~FLAG_NUW;
@@ -153,7 +151,7 @@ static bool find_step(struct loop *loop, struct induction *induction) {
   if (next->op != OP_ADD || (next->in[0] != induction->param && next->in[1] != induction->param)) return false;
   induction->step = next->in[next->in[0] == induction->param];
   uint64_t constant;
-  if (signed_constant(dag, induction->step, &constant)) induction->constant_step = (int64_t)constant;
+  if (resolves_to_constant(dag, induction->step, &constant)) induction->constant_step = (int64_t)constant;
   return dag->homes[induction->step] < loop->header;
 }
 

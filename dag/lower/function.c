@@ -75,7 +75,7 @@ static void lower_block(struct lowering *state) {
 void dag_lower(struct dag *dag, const struct ir_body *body) {
   struct arena *arena = dag->arena;
   dag->is_irreducible = body->is_irreducible;
-  dag_init(dag, body->instruction_count + body->constant_count, body->location_count != 0);
+  dag_init(dag, body->instruction_count + body->constant_count, body->edge_count, body->location_count != 0);
 
   struct lowering state = {.dag = dag, .arena = arena, .body = *body, .next_recorded_instruction = UINT32_MAX};
   state.values = arena_new(arena->scratch, uint32_t, body->instruction_count);

@@ -85,7 +85,7 @@ static void choose_candidates(struct sharing *sharing) {
 /* One pass over the blocks. Returns whether a block that it had passed gained a live alloca. */
 static bool spread_liveness(struct sharing *sharing, uint64_t *live_in) {
   const struct ir_body *body = &sharing->state->body;
-  const struct marker *marker = sharing->markers.items, *end = marker + sharing->markers.count;
+  const struct marker *marker = sharing->markers.items, *end = array_end(&sharing->markers);
   bool has_changed = false;
   for (uint32_t i = 0; i < body->reachable_count; i++) {
     const struct ir_block *block = &body->blocks[body->order[i]];

@@ -5,6 +5,7 @@
 #include "base/sort.h"
 
 enum { MIN_TABLE_RANGES = 4, TABLE_SLOTS_PER_CASE = 10, SMALL_TABLE_SLOTS_PER_CASE = 3 };
+enum { WIDEST_TABLE_GAP = 256 }; /* slots; one more comparison is cheaper than a wider one */
 enum { MAX_BIT_TESTS = 3, MAX_CHAIN = 3 };
 
 enum cluster_kind { CLUSTER_RANGE, CLUSTER_TABLE, CLUSTER_BITS };
@@ -91,7 +92,8 @@ static uint32_t *find_dense_runs(const struct plan *plan) {
   int64_t surplus = 0;
   for (uint32_t i = 0; i < count; i++) {
     const struct range *range = &plan->ranges[i];
-    if (i) surplus -= (int64_t)min_u64(distance(range[-1].high, range->low) - 1, hopeless_gap);
+    uint64_t gap = i ? distance(range[-1].high, range->low) - 1 : 0;
+    surplus -= (int64_t)(gap > WIDEST_TABLE_GAP ? hopeless_gap : gap);
     before[i] = surplus;
     best_after[i] = surplus += (slots - 1) * (int64_t)(distance(range->low, range->high) + 1);
   }
@@ -163,14 +165,14 @@ static void emit_table(struct plan *plan, const struct cluster *cluster) {
   uint32_t size = (uint32_t)distance(cluster->low, cluster->high) + 1;
   uint32_t *slots = arena_raw(state->arena->scratch, uint32_t, size);
   ARRAY(struct range) edges = {0};
-  if (!plan->table_edges) plan->table_edges = arena_new(state->arena, uint32_t, multiway->exit_count);
+  if (!plan->table_edges) plan->table_edges = arena_new(state->arena->scratch, uint32_t, multiway->exit_count);
   const struct range *range = &plan->ranges[cluster->first];
   for (uint32_t i = 0; i < size; i++) {
     int64_t value = cluster->low + i;
     if (value > range->high) range++;
     uint32_t exit = value < range->low && multiway->has_default ? multiway->default_exit : range->exit;
     if (!plan->table_edges[exit]) {
-      array_push(state->arena, &edges, (struct range){.exit = exit});
+      array_push(state->arena->scratch, &edges, (struct range){.exit = exit});
       plan->table_edges[exit] = edges.count;
     }
     slots[i] = plan->table_edges[exit] - 1;

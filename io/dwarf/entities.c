@@ -14,7 +14,7 @@ static bool is_entity_kind(enum ir_di_kind kind) {
 static symbol_ref symbol_of(struct dwarf_writer *writer, ir_metadata handle) {
   uint32_t *symbol = number_map_at(writer->arena, &writer->symbols, handle);
   if (*symbol != MAP_ABSENT) return *symbol;
-  if (is_shared(writer, handle)) return *symbol = numbered_name(writer->fragment, ".Lentry.", handle);
+  if (is_shared(writer, handle)) return *symbol = numbered_name(writer->fragment, OWN_LABEL "entry.", handle);
   array_push(writer->arena, &writer->wanted, handle);
   return *symbol = fragment_label(writer->fragment);
 }

@@ -12,7 +12,7 @@ static void define_bound(struct dwarf_writer *writer, enum debug_section section
 }
 
 static symbol_ref unit_ranges(struct fragment *fragment) {
-  return fragment_name(fragment, SPAN(".Ldebug_unit_ranges"));
+  return fragment_name(fragment, SPAN(OWN_LABEL "debug_unit_ranges"));
 }
 
 static void write_header(struct dwarf_writer *writer, enum debug_section section) {

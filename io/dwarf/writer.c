@@ -130,11 +130,11 @@ symbol_ref numbered_name(struct fragment *fragment, const char *prefix, uint32_t
 }
 
 symbol_ref section_bound(struct dwarf_writer *writer, enum debug_section section, bool is_end) {
-  return numbered_name(writer->fragment, is_end ? ".Ldebug_end." : ".Ldebug_start.", section);
+  return numbered_name(writer->fragment, is_end ? OWN_LABEL "debug_end." : OWN_LABEL "debug_start.", section);
 }
 
 symbol_ref function_bound(struct fragment *fragment, uint32_t function, bool is_end) {
-  return numbered_name(fragment, is_end ? ".Lcode_end." : ".Lcode_start.", function);
+  return numbered_name(fragment, is_end ? OWN_LABEL "code_end." : OWN_LABEL "code_start.", function);
 }
 
 const struct ir_di *debug_node(struct dwarf_writer *writer, ir_metadata handle) {
@@ -200,7 +200,7 @@ static void define_abbreviation(struct dwarf_writer *writer, const struct entry 
   if (*known != MAP_ABSENT) return;
   *known = 0;
   struct piece *piece = new_piece(writer, DEBUG_ABBREVIATIONS);
-  piece->once = numbered_name(writer->fragment, ".Labbreviation.", code);
+  piece->once = numbered_name(writer->fragment, OWN_LABEL "abbreviation.", code);
   fragment_define(writer->fragment, piece->once, piece, 0, 0);
   buffer_uleb(&piece->bytes, code);
   buffer_uleb(&piece->bytes, entry->tag);

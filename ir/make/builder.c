@@ -15,8 +15,7 @@ void ir_start_body(struct ir_builder *builder, const struct ir_module *module, c
   array_reserve(arena, &builder->constants, expected_instructions / 2);
   for (uint32_t i = 0; i < argument_count; i++)
     ir_add_instruction(builder, IR_ARGUMENT, 0)->type = function->type->members[i];
-  if (function->convention == IR_CONVENTION_GPU_KERNEL || function->convention == IR_CONVENTION_SPIR_KERNEL)
-    builder->body->argument_names = arena_new(arena, struct span, argument_count);
+  if (ir_is_kernel(function)) builder->body->argument_names = arena_new(arena, struct span, argument_count);
   if (module->has_debug_info) {
     array_reserve(arena, &builder->locations, expected_instructions);
     ir_add_location(builder, (struct ir_location){0});
@@ -89,6 +88,7 @@ const struct ir_body *ir_finish_body(struct ir_builder *builder) {
   body->constant_count = builder->constants.count;
   body->blocks = builder->blocks.items;
   body->block_count = builder->blocks.count;
+  body->edge_count = (uint32_t)builder->edge_count;
   body->locations = builder->locations.items;
   body->location_count = builder->locations.count;
   body->debug_records = builder->debug_records.items;

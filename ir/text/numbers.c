@@ -1,6 +1,5 @@
 /* Integer and floating-point literals. */
-#include <stdlib.h>
-
+#include "base/decimal.h"
 #include "ir/text/parser.h"
 
 _Noreturn static void reject(const struct lexer *lexer, const struct ir_type *type) {
@@ -49,33 +48,11 @@ static const struct ir_constant *parse_long_integer(struct parser *parser, const
   return ir_make_number(parser->arena, type, words, count, 0);
 }
 
-/* strtod is given no decimal point, because which character that is depends on the locale. */
 static bool read_decimal(struct arena *arena, struct span text, uint64_t *bits) {
-  struct buffer plain = {.arena = arena};
-  long exponent = 0;
-  bool in_fraction = false;
-  size_t i = 0;
-  for (; i < text.length && (text.data[i] | 32) != 'e'; i++) {
-    if (text.data[i] == '.' && !in_fraction) {
-      in_fraction = true;
-    } else if ((text.data[i] >= '0' && text.data[i] <= '9') || (!i && (text.data[0] == '-' || text.data[0] == '+'))) {
-      buffer_byte(&plain, (uint8_t)text.data[i]);
-      exponent -= in_fraction;
-    } else {
-      return false;
-    }
-  }
-  if (i < text.length) {
-    struct span rest = {text.data + i + 1, text.length - i - 1};
-    bool is_negative = !span_take(&rest, "+") && span_take(&rest, "-");
-    uint64_t written;
-    if (rest.length > 8 || !read_digits(rest, 10, &written, 1)) return false;
-    exponent += is_negative ? -(long)written : (long)written;
-  }
-  buffer_print(&plain, "e%ld", exponent);
-  double value = strtod((const char *)plain.data, NULL);
+  char *digits = memcpy(arena_zeroed(arena, text.length + 1), text.data, text.length), *end;
+  double value = decimal_to_double(digits, &end);
   memcpy(bits, &value, sizeof *bits);
-  return in_fraction;
+  return end == digits + text.length && digits[strspn(digits, "+-0123456789")] == '.';
 }
 
 /* Text spells narrower floats as the double of the same value. False if there is no such narrower float. */

@@ -175,6 +175,10 @@ static inline const struct site *instruction_site(const struct machine_code *cod
   return last->kind == OPERAND_SITE ? &code->frame->sites.items[last->value] : NULL;
 }
 
+static inline float edge_frequency(const struct machine_code *code, const struct machine_block *from, uint32_t edge) {
+  return from->frequency * (float)code->edges.items[edge].probability / CERTAIN;
+}
+
 static inline struct operand vreg_operand(vreg_id id) { return (struct operand){OPERAND_VREG, 0, NO_REGISTER, id}; }
 static inline struct operand slot_operand(uint32_t slot) { return (struct operand){OPERAND_SLOT, 0, 0, slot}; }
 static inline struct operand register_operand(register_id reg) { return (struct operand){OPERAND_REGISTER, 0, reg, 0}; }

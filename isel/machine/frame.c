@@ -34,7 +34,9 @@ static uint64_t slot_rank(const struct slot *slot, float weight) {
 struct frame_extent lay_out_slots(struct machine_code *code, uint64_t start) {
   struct frame_extent extent = {start, 0};
   struct slot *slots = code->frame->slots.items;
-  if (!code->frame->slots.count) return extent;
+  bool has_own = false;
+  array_for_each (slot, &code->frame->slots) has_own |= is_placed_here(slot);
+  if (!has_own) return extent;
 
   const float *weights = weigh_slots(code);
   struct keyed *ranked = arena_raw(code->arena, struct keyed, code->frame->slots.count);

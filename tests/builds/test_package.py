@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support import BUILD, ROOT, built, run
-from support.samples import object_of, sample
+from support.samples import HEADER, object_of, sample
 
 pytestmark = pytest.mark.outside
 EXAMPLE = ROOT / "examples/library"
@@ -71,6 +71,23 @@ def test_ctypes(package: Path, tmp_path: Path) -> None:
     assert ctypes.string_at(job.output, job.output_size) == object_of(module) and job.functions == 500
     dagmill.dagmill_release_output(pool, ctypes.byref(job))
     dagmill.dagmill_pool_destroy(pool)
+
+
+def test_numbers_are_read_alike_in_a_host_with_a_decimal_comma(package: Path, tmp_path: Path) -> None:
+    run("localedef", "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "comma")
+    (tmp_path / "host.c").write_text("""#include <dagmill.h>
+        #include <locale.h>
+        int main(int count, char **words) {
+          if (count != 3 || !setlocale(LC_NUMERIC, "comma") || *localeconv()->decimal_point != ',') return 9;
+          struct dagmill_job job = {.input_path = words[1], .output_path = words[2]};
+          return dagmill_compile(dagmill_pool_create(0), &job, 1, 0);
+        }""")
+    shared, module = library(package, "libdagmill.so"), tmp_path / "m.ll"
+    run("cc", f"-I{package}/usr/include", tmp_path / "host.c", shared, f"-Wl,-rpath,{shared.parent}",
+        "-o", tmp_path / "host")
+    module.write_text(HEADER + 'module asm ".data; .float 1.5; .double 2.25"\n@x = global double 0.75\n')
+    run(tmp_path / "host", module, tmp_path / "m.o", env={**os.environ, "LOCPATH": str(tmp_path)})
+    assert (tmp_path / "m.o").read_bytes() == object_of(module)
 
 
 def test_the_header_is_valid_cxx_and_c99() -> None:

@@ -91,3 +91,37 @@ def test_a_got_too_large_for_short_offsets_gets_advice(tmp_path: Path) -> None:
     command = (DAGMILL, "-mtriple=mipsel-linux-gnu", "-relocation-model=pic", tmp_path / "m.ll")
     assert re.search(r"warning: .*\+xgot", run(*command).stderr)
     assert not run(*command, "-mattr=+xgot").stderr
+
+
+def test_private_names_stay_apart_from_made_up_labels(tmp_path: Path) -> None:
+    names = ["cie", "BB2_2", "label.2.0", "block.8.1", "debug_cie", "entry.1"]
+    (tmp_path / "m.ll").write_text(
+        "".join(f"@{name} = private global i32 {1 << i}\n" for i, name in enumerate(names)) +
+        "@place = global ptr blockaddress(@main, %sum)\ndefine i32 @main() uwtable {\nbr label %sum\nsum:\n"
+        "%s0 = add i32 0, 0\n" +
+        "".join(f"%v{i} = load volatile i32, ptr @{name}\n%s{i + 1} = add i32 %s{i}, %v{i}\n"
+                for i, name in enumerate(names)) + f"ret i32 %s{len(names)}\n}}\n")
+    target = TARGETS["o32"]
+    for output, flags in (("m.o", []), ("m.s", ["-filetype=asm"])):
+        compiled = compile_ir(tmp_path / "m.ll", tmp_path / output, target, *flags)
+        assert execute(link([compiled], tmp_path / "program", target), target, status=63) == ""
+
+
+def test_every_function_may_have_features_of_its_own(tmp_path: Path) -> None:
+    """More of them than a worker keeps targets for."""
+    (tmp_path / "m.ll").write_text("".join(
+        f'define i32 @f{i}(i32 %x) "target-features"="{",".join(["+dsp"] * (i + 1))}" {{\n'
+        f"%y = {f'call i32 @f{i - 1}(i32 %x)' if i else 'add i32 %x, 0'}\n%z = add i32 %y, 1\nret i32 %z\n}}\n"
+        for i in range(100)) + "define i32 @main() {\n%r = call i32 @f99(i32 0)\nret i32 %r\n}\n")
+    target = TARGETS["o32"]
+    compiled = compile_ir(tmp_path / "m.ll", tmp_path / "m.o", target, "-j1")
+    assert execute(link([compiled], tmp_path / "program", target), target, status=100) == ""
+
+
+def test_a_jump_table_does_not_span_wide_gaps(tmp_path: Path) -> None:
+    keys = [*range(1000), *range(2000, 9000, 1000)]
+    (tmp_path / "m.ll").write_text(
+        "define i32 @f(i32 %x) {\nswitch i32 %x, label %none [" + " ".join(f"i32 {key}, label %c{key}" for key in keys) +
+        "]\nnone:\nret i32 0\n" + "".join(f"c{key}:\nret i32 {key * 7}\n" for key in keys) + "}\n")
+    compiled = compile_ir(tmp_path / "m.ll", tmp_path / "m.o", TARGETS["o32"])
+    assert re.search(r"\.rodata +4000 ", run("llvm-size-22", "-A", compiled).stdout)

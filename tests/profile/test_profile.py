@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support import DAGMILL, bitcode, run
-from support.samples import TARGET, function, object_of, sample
+from support.samples import HEADER, TARGET, function, object_of, sample
 
 GIANT = "giant</script><b>;\\1B\\22"
 
@@ -140,3 +140,10 @@ def test_the_page_in_a_browser_with_100000_functions(folder: Path, tmp_path: Pat
                f"--user-data-dir={tmp_path}/browser", "--dump-dom", tmp_path / "page.html").stdout
     shown = json.loads(html.unescape(re.findall(r"<body>(\[.*\])", page)[0]))
     assert shown == ['giant</script><b>;\x1b"', "copy0", "copy99999", 0]
+
+
+def test_a_function_that_fails_is_listed_as_far_as_it_came(tmp_path: Path) -> None:
+    (tmp_path / "m.ll").write_text(HEADER + 'define void @f() {\ncall void asm sideeffect "frob", ""()\nret void\n}\n')
+    text = run(DAGMILL, tmp_path / "m.ll", "--print-after=all", f"--profile={tmp_path}/p.json", status=1).stderr
+    assert text.index("; f after lower") < text.index("; f after layout") < text.index("frob")
+    assert json.loads((tmp_path / "p.json").read_text())["functions"] == []

@@ -39,6 +39,7 @@ enum {
 
 struct toy_program {
   struct dag dag;
+  struct fragment fragment;
   struct options options;
   struct machine_target target;
   struct register_class classes[TOY_CLASS_COUNT];

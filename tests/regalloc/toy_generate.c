@@ -335,7 +335,7 @@ struct toy_program *toy_generate(struct arena *arena, uint64_t seed) {
   gen.has_tuples = seed % 2;
   describe_target(program, gen.has_tuples);
   program->options.verify = true;
-  program->dag = (struct dag){.options = &program->options, .arena = arena, .level = 2};
+  program->dag = (struct dag){.options = &program->options, .arena = arena, .fragment = &program->fragment, .level = 2};
   *code = (struct machine_code){
       .dag = &program->dag, .frame = &program->dag.frame, .target = &program->target, .arena = arena};
   array_push(arena, &code->frame->sites, (struct site){.clobbers = &program->call_clobbers});

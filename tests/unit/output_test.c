@@ -89,7 +89,7 @@ static void a_scratch_output_copies_to_memory(void **state) {
   output_open(&memory, &fixture.arena, &fixture.guard, NULL);
   output_copy(&memory, &scratch);
   output_close(&scratch);
-  assert_true(span_equal(output_bytes(&memory), buffer_span(&fixture.model)));
+  assert_true(span_equal((struct span){(const char *)memory.block, memory.used}, buffer_span(&fixture.model)));
 }
 
 static void a_stream_spills_and_comes_back(void **state) {

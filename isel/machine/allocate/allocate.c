@@ -110,7 +110,6 @@ void allocate_on_budget(struct machine_code *code, uint32_t banks, int64_t liven
   list_incoming(&alloc);
 
   scan_code(&alloc);
-  arena_collect(alloc.arena);
   delay_debug_values(&alloc);
   find_ranges(&alloc);
   find_early_blocks(&alloc);

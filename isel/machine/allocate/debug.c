@@ -22,7 +22,7 @@ static uint32_t delayed_position(const struct allocation *alloc, const struct ma
   uint32_t first = code_block(alloc, value->block)->first,
            after = first + value->def - alloc->blocks[value->block].start;
   if (debug->position < first || debug->position >= after) return 0;
-  const struct machine_debug_value *end = code->debug_values.items + code->debug_values.count;
+  const struct machine_debug_value *end = array_end(&code->debug_values);
   for (const struct machine_debug_value *other = debug + 1; other < end && other->position <= after; other++)
     if (other - debug > LOOKAHEAD || (other->variable == debug->variable && other->record != debug->record)) return 0;
   return after;

@@ -74,7 +74,7 @@ static void resolve_edge(struct allocation *alloc, block_id id, struct incoming 
     needs_block = true;
   }
   alloc->position = alloc->block_end = from->end;
-  alloc->frequency = edge_frequency(alloc, incoming);
+  alloc->frequency = incoming_frequency(alloc, incoming);
   uint32_t first_edit = alloc->edits.count;
 
   for (uint32_t i = 0; i < from->exit.count; i++) {

@@ -57,7 +57,7 @@ static void gather_arguments(struct merge *merge, uint32_t edge, struct list exi
 
 static void gather_edge(struct merge *merge, struct incoming incoming) {
   struct allocation *alloc = merge->alloc;
-  float frequency = edge_frequency(alloc, incoming) + SIZE_COST;
+  float frequency = incoming_frequency(alloc, incoming) + SIZE_COST;
   merge->arrivals += frequency;
   struct list exit = alloc->blocks[incoming.from].exit;
   const struct holding *holdings = alloc->holdings.items + exit.first;
@@ -108,7 +108,7 @@ static void gather_candidates(struct merge *merge) {
   const struct incoming *incoming = alloc->incoming + merge->state->incoming.first;
   uint32_t count = 0, hottest = 0;
   for (; count < merge->state->incoming.count && incoming[count].from < alloc->block; count++)
-    if (edge_frequency(alloc, incoming[count]) > edge_frequency(alloc, incoming[hottest])) hottest = count;
+    if (incoming_frequency(alloc, incoming[count]) > incoming_frequency(alloc, incoming[hottest])) hottest = count;
   if (!count) return;
   if (merge->block->loop != alloc->block) keep_agreed(merge, incoming, count);
   gather_edge(merge, incoming[hottest]);

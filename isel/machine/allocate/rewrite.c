@@ -76,6 +76,7 @@ static struct operand edit_operand(const struct edit *edit, register_id reg) {
 
 static void write_memory_edit(struct rewriter *rewriter, const struct edit *edit, uint32_t spill) {
   bool loads = edit->kind == EDIT_LOAD;
+  fragment_count(rewriter->alloc->code->dag->fragment, loads ? "reloads" : "spills");
   struct operand *operands = append(rewriter, loads ? M_RELOAD : M_SPILL, loads, 3);
   operands[0] = edit_operand(edit, loads ? edit->to : edit->from);
   operands[1] = slot_operand(rewriter->alloc->spills.items[spill].slot);

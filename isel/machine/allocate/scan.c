@@ -5,16 +5,8 @@
 /* Loading a value into the register that an instruction demands mostly replaces a copy. */
 #define DEMANDED_USE_SHARE 0.3F
 
-/* A value's uses in the block where it was last seen. They weigh once for each stretch between calls. */
-struct sighting {
-  uint32_t calls; /* at or after its last use */
-  uint32_t earlier_blocks;
-  float stretch_weight, hint_weight;
-};
-
 struct scan {
   struct allocation *alloc;
-  struct sighting *sightings; /* by value */
   block_id block;
   uint32_t position, block_end;
   uint32_t stretch_end; /* the next call in the block, or its end */
@@ -22,23 +14,24 @@ struct scan {
   float frequency;
 };
 
-static void leave_block(struct scan *scan, const struct value *value, struct sighting *sighting) {
+static void leave_block(struct scan *scan, struct value *value) {
   struct allocation *alloc = scan->alloc;
+  struct sighting *sighting = &value->sighting;
   array_push(alloc->arena, &alloc->block_uses,
              (struct block_use){value->block, value->last, sighting->calls, sighting->earlier_blocks});
   sighting->earlier_blocks = alloc->block_uses.count - 1;
 }
 
-static inline void sight(struct scan *scan, struct value *value, struct sighting *sighting, uint32_t position) {
+static inline void sight(struct scan *scan, struct value *value, uint32_t position) {
   if (value->block == scan->block) return;
-  if (value->block) leave_block(scan, value, sighting);
+  if (value->block) leave_block(scan, value);
   value->block = scan->block;
   value->last = position;
-  sighting->calls = scan->calls;
+  value->sighting.calls = scan->calls;
 }
 
 static void note_hint(struct scan *scan, struct value *value, register_id reg) {
-  struct sighting *sighting = &scan->sightings[value_id(scan->alloc, value)];
+  struct sighting *sighting = &value->sighting;
   if (scan->frequency < sighting->hint_weight) return;
   value->hint = reg;
   sighting->hint_weight = scan->frequency;
@@ -46,8 +39,8 @@ static void note_hint(struct scan *scan, struct value *value, register_id reg) {
 
 static inline void scan_use(struct scan *scan, vreg_id id, uint32_t *next_use, float weight) {
   struct value *value = &scan->alloc->values[id];
-  struct sighting *sighting = &scan->sightings[id];
-  sight(scan, value, sighting, scan->position);
+  struct sighting *sighting = &value->sighting;
+  sight(scan, value, scan->position);
   if (value->next_use > scan->stretch_end) {
     value->weight += sighting->stretch_weight;
     sighting->stretch_weight = weight;
@@ -61,7 +54,7 @@ static inline void scan_use(struct scan *scan, vreg_id id, uint32_t *next_use, f
 static void add_range(struct scan *scan, vreg_id id, bool is_global) {
   struct allocation *alloc = scan->alloc;
   struct value *value = &alloc->values[id];
-  const struct sighting *sighting = &scan->sightings[id];
+  const struct sighting *sighting = &value->sighting;
   struct range range = {.value = id,
                         .leader = id,
                         .first_use = sighting->earlier_blocks,
@@ -79,13 +72,14 @@ static void add_range(struct scan *scan, vreg_id id, bool is_global) {
 /* With `needs_plan`, even a value that stays between two calls of its block gets a range. */
 static inline void scan_def(struct scan *scan, vreg_id id, bool needs_plan) {
   struct value *value = &scan->alloc->values[id];
-  struct sighting *sighting = &scan->sightings[id];
+  struct sighting *sighting = &value->sighting;
   if (!value->block) value->flags |= VALUE_DEAD;
-  sight(scan, value, sighting, scan->position);
+  sight(scan, value, scan->position);
   value->def = scan->position;
   bool is_global = sighting->earlier_blocks || value->last > scan->block_end;
   if (is_global || sighting->calls != scan->calls || (needs_plan && !(value->flags & VALUE_DEAD)))
     add_range(scan, id, is_global);
+  *sighting = (struct sighting){0};
 }
 
 static bool is_dead(const struct allocation *alloc, const struct instruction *instruction,
@@ -225,7 +219,7 @@ static void scan_arguments(struct scan *scan, const struct machine_block *block)
     for (uint32_t i = 0; i < to->params.count; i++) {
       struct value *argument = edge_value(alloc, edge, i);
       if (!argument || !block_parameter(alloc, to, i)) continue;
-      sight(scan, argument, &scan->sightings[value_id(alloc, argument)], scan->block_end + 1);
+      sight(scan, argument, scan->block_end + 1);
     }
   }
 }
@@ -256,7 +250,7 @@ static void scan_block(struct scan *scan) {
 }
 
 void scan_code(struct allocation *alloc) {
-  struct scan scan = {alloc, .sightings = arena_new(alloc->arena, struct sighting, alloc->code->classes.count)};
+  struct scan scan = {.alloc = alloc};
   alloc->next_uses = arena_raw(alloc->arena, uint32_t, alloc->code->operands.count);
   alloc->claims = arena_new(alloc->arena, uint64_t, bitset_words(alloc->position_count + 1) * alloc->unit_count);
   array_reserve(alloc->arena, &alloc->ranges, alloc->code->classes.count / 4 + 1);
@@ -264,7 +258,6 @@ void scan_code(struct allocation *alloc) {
   array_push(alloc->arena, &alloc->ranges, (struct range){0});
   array_push(alloc->arena, &alloc->block_uses, (struct block_use){0});
   for (scan.block = alloc->block_count - 1; scan.block >= ENTRY_BLOCK; scan.block--) scan_block(&scan);
-  arena_retire(alloc->arena, scan.sightings);
 
   /* A callee-saved register that calls destroy, such as a return address, is saved anyway. */
   for (unsigned i = 0; i < alloc->set_words; i++)

@@ -30,6 +30,14 @@ enum value_flag {
   VALUE_SPILLED_AT_DEF = 1 << 7
 };
 
+/* In the scan, a value's uses in the block where it was last seen. They weigh once for each stretch between
+ * calls. */
+struct sighting {
+  uint32_t calls; /* at or after its last use */
+  uint32_t earlier_blocks;
+  float stretch_weight, hint_weight;
+};
+
 struct value {
   register_id reg;     /* where it is now; if nowhere, it is in memory or dead */
   register_id planned; /* where the plan wants it */
@@ -48,9 +56,14 @@ struct value {
   uint32_t range; /* an index into allocation.ranges, or 0 */
   uint32_t spill; /* likewise into allocation.spills */
   float weight;   /* how often it would be loaded if it lived in memory */
-  float spill_cost;
-  uint32_t mark;  /* for one step's use; see next_mark */
-  uint64_t *bits; /* of one with a range: where it is live, from first_word on; NULL if that was too costly */
+  union {
+    struct sighting sighting; /* until the scan reaches its definition, and leaves zeros */
+    struct {
+      float spill_cost;
+      uint32_t mark;  /* for one step's use; see next_mark */
+      uint64_t *bits; /* of one with a range: where it is live, from first_word on; NULL if that was too costly */
+    };
+  };
 };
 
 /* Of a value that is global or crosses a call. Values joined by edges that are never live together form a web, which
@@ -309,9 +322,8 @@ static inline struct instruction *defining_instruction(const struct allocation *
   return &alloc->code->instructions.items[code_block(alloc, value->block)->first + index];
 }
 
-static inline float edge_frequency(const struct allocation *alloc, struct incoming incoming) {
-  return code_block(alloc, incoming.from)->frequency * (float)alloc->code->edges.items[incoming.edge].probability *
-         (1.0F / CERTAIN);
+static inline float incoming_frequency(const struct allocation *alloc, struct incoming incoming) {
+  return edge_frequency(alloc->code, code_block(alloc, incoming.from), incoming.edge);
 }
 
 /* NULL if it is undefined. */

@@ -40,7 +40,7 @@ static void find_affinities(struct weaver *weaver, block_id id) {
   const struct block_state *state = &alloc->blocks[id];
   for (uint32_t i = 0; i < state->incoming.count; i++) {
     struct incoming incoming = alloc->incoming[state->incoming.first + i];
-    float frequency = edge_frequency(alloc, incoming);
+    float frequency = incoming_frequency(alloc, incoming);
     for (uint32_t j = 0; j < block->params.count; j++) {
       struct value *parameter = block_parameter(alloc, block, j), *argument = edge_value(alloc, incoming.edge, j);
       if (!parameter || !argument || !parameter->bits || !argument->bits || argument->class_id != parameter->class_id)

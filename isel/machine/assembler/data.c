@@ -1,9 +1,8 @@
 #include "isel/machine/assembler/assembler.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
+#include "base/decimal.h"
 #include "io/assembly.h"
+#include <inttypes.h>
 
 enum { MAX_PIECE_BYTES = 1 << 30, MAX_ALIGN_SHIFT = 24 };
 
@@ -80,11 +79,11 @@ static void add_floats(struct assembler *assembler, unsigned size) {
     union {
       double wide;
       uint64_t bits;
-    } wide = {strtod((const char *)text.data, &end)};
+    } wide = {decimal_to_double((const char *)text.data, &end)};
     union {
       float narrow;
       uint32_t bits;
-    } narrow = {strtof((const char *)text.data, &end)};
+    } narrow = {decimal_to_float((const char *)text.data, &end)};
     if (*end || !argument.length) asm_fail(assembler, "malformed number");
     fill(assembler, 1, size, size == 8 ? wide.bits : narrow.bits);
   } while (asm_peek(assembler));

@@ -7,7 +7,7 @@ static uint32_t add_symbol(struct assembler *assembler, symbol_ref ref) {
 
 /* Inline asm names the fragment's labels as fragment_print_symbol spells them. */
 static symbol_ref spelled_label(const struct fragment *fragment, struct span name) {
-  if (!span_take(&name, ".Llabel.") || !span_split(&name, '.').length) return 0;
+  if (!span_take(&name, OWN_LABEL "label.") || !span_split(&name, '.').length) return 0;
   uint64_t index = 0;
   for (size_t i = 0; i < name.length; i++) index = index * 10 + (uint8_t)(name.data[i] - '0');
   return name.length && index < fragment->labels.count ? make_symbol_ref(SYMBOL_LABEL, (uint32_t)index) : 0;

@@ -179,7 +179,7 @@ static void follow_marks(struct description *description) {
   enum { SLOT_BYTES = 4 };
   const uint64_t *repeated = find_repeated(description);
   const struct machine_code *code = description->code;
-  const struct code_mark *mark = description->emitted.marks.items, *last = mark + description->emitted.marks.count;
+  const struct code_mark *mark = description->emitted.marks.items, *last = array_end(&description->emitted.marks);
   uint32_t *boundaries = description->boundaries = arena_new(code->arena, uint32_t, code->instructions.count + 1);
   for (uint32_t position = 0; position < code->order.count; position++) {
     const struct machine_block *block = &code->blocks.items[code->order.items[position]];

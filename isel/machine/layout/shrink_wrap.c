@@ -77,10 +77,6 @@ static unsigned bare_exit_length(struct wrapper *wrapper, block_id id) {
   return 0;
 }
 
-static float edge_frequency(const struct machine_code *code, const struct machine_block *from, uint32_t edge) {
-  return from->frequency * (float)code->edges.items[edge].probability / CERTAIN;
-}
-
 static bool leads_out_bare(struct wrapper *wrapper, block_id id, block_id to) {
   const struct machine_code *code = wrapper->code;
   if (wrapper->blocks[to].has_frame) return bare_exit_length(wrapper, to);

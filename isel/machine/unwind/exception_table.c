@@ -4,7 +4,8 @@
 void unwind_indirect_pointer(struct fragment *fragment, struct piece *piece, symbol_ref symbol) {
   unsigned size = format_word_size(fragment->context->format);
   struct piece *word = fragment_piece(fragment, standard_section(SECTION_RELOCATED_READ_ONLY), size);
-  word->once = fragment_format_name(fragment, ".Lpointer.%.*s", SPAN_ARGUMENTS(fragment_symbol_name(fragment, symbol)));
+  word->once =
+      fragment_format_name(fragment, OWN_LABEL "pointer.%.*s", SPAN_ARGUMENTS(fragment_symbol_name(fragment, symbol)));
   fragment_define(fragment, word->once, word, 0, 0);
   fragment_reference(fragment, word, REFERENCE_ABSOLUTE, size, symbol, 0);
   fragment_reference(fragment, piece, REFERENCE_RELATIVE, 4, word->once, 0);

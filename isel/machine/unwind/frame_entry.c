@@ -57,8 +57,8 @@ static symbol_ref emit_common_entry(struct fragment *fragment, const struct unwi
   struct span routine = fragment_symbol_name(fragment, personality);
   struct piece *piece = start_entry(fragment, standard_section(SECTION_UNWIND));
   struct buffer *out = &piece->bytes;
-  piece->once = personality ? fragment_format_name(fragment, ".Lcie.%.*s", SPAN_ARGUMENTS(routine))
-                            : fragment_name(fragment, SPAN(".Lcie"));
+  piece->once = personality ? fragment_format_name(fragment, OWN_LABEL "cie.%.*s", SPAN_ARGUMENTS(routine))
+                            : fragment_name(fragment, SPAN(OWN_LABEL "cie"));
   fragment_define(fragment, piece->once, piece, 0, 0);
   buffer_append(out, (uint8_t[5]){[4] = 1}, 5); /* the identifier and the version */
   buffer_text(out, personality ? "zPLR" : "zR");
@@ -89,7 +89,7 @@ static void emit_debug_entry(const struct unwind *unwind, struct fragment *fragm
                             .type = format->debug_section_type ? format->debug_section_type : SHT_PROGBITS};
   unsigned address_size = format_word_size(format);
   struct piece *common = start_entry(fragment, section);
-  common->once = fragment_name(fragment, SPAN(".Ldebug_cie"));
+  common->once = fragment_name(fragment, SPAN(OWN_LABEL "debug_cie"));
   fragment_define(fragment, common->once, common, 0, 0);
   fragment_integer(fragment, common, UINT32_MAX, 4);
   buffer_append(&common->bytes, (uint8_t[]){4, 0, (uint8_t)address_size, 0, convention->code_step}, 5);

@@ -251,7 +251,7 @@ static const node_id *contents_at_end(struct array *array, block_id id) {
 static void replace_by_blocks(struct array *array) {
   struct dag *dag = array->dag;
   struct block_contents *blocks = find_storing_loops(array);
-  const node_id *next = array->slot->accesses.items, *end = next + array->slot->accesses.count;
+  const node_id *next = array->slot->accesses.items, *end = array_end(&array->slot->accesses);
   for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++) {
     bool changes = id == ENTRY_BLOCK;
     if (!changes) blocks[id].at_end = contents_at_start(array, blocks, id);

@@ -103,7 +103,7 @@ static void put_wait(struct emitter *emitter, struct wait wait, uint32_t source)
 /* NULL unless text is wanted. */
 static const char *label_text(const struct emitter *emitter, const char *before, block_id id, const char *after) {
   struct buffer text = {.arena = emitter->fragment->arena};
-  if (emitter->has_text) buffer_print(&text, "%s.LBB%u_%u%s", before, emitter->fragment->number, id, after);
+  if (emitter->has_text) buffer_print(&text, "%s" OWN_LABEL "BB%u_%u%s", before, emitter->fragment->number, id, after);
   return (const char *)text.data;
 }
 

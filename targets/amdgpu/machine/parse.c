@@ -1,6 +1,5 @@
 /* From the text of one instruction to an item. */
-#include <stdlib.h>
-
+#include "base/decimal.h"
 #include "targets/amdgpu/machine/assembler.h"
 #include "targets/amdgpu/machine/syntax.h"
 
@@ -201,7 +200,7 @@ static bool take_float(struct parser *parser, enum amdgpu_type type, uint64_t *b
   if (rest.length) memcpy(digits, rest.data, min_u64(rest.length, sizeof digits - 1));
   size_t sign = digits[0] == '-', whole = strspn(digits + sign, "0123456789");
   if (!whole || digits[sign + whole] != '.') return false;
-  double value = strtod(digits, &end);
+  double value = decimal_to_double(digits, &end);
   parser->text->rest = (struct span){rest.data + (end - digits), rest.length - (size_t)(end - digits)};
   float single = (float)value;
   uint32_t single_bits;

@@ -331,7 +331,7 @@ void amdgpu_bind_lds(struct dag *dag, struct amdgpu_function *kernel) {
 }
 
 static symbol_ref table_symbol(struct fragment *fragment, uint32_t global) {
-  return fragment_format_name(fragment, ".Llds%u", global);
+  return fragment_format_name(fragment, OWN_LABEL "lds%u", global);
 }
 
 struct amdgpu_lds_place amdgpu_lds_place(struct dag *dag, uint32_t global) {

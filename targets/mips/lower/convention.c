@@ -29,7 +29,7 @@ struct convention convention_for_arguments(struct dag *dag, const struct abi_sig
 }
 
 static void add_part(struct convention *convention, dag_type type, register_id reg, int64_t offset) {
-  array_push(convention->dag->arena, &convention->parts, (struct abi_part){type, reg, offset});
+  array_push(convention->dag->arena->scratch, &convention->parts, (struct abi_part){type, reg, offset});
 }
 
 static void align_offset(struct convention *convention, uint64_t alignment) {

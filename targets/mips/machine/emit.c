@@ -61,7 +61,8 @@ static void find_far_branches(struct stream *stream) {
 static struct span target_text(const struct emitter *emitter, const char *before, const char *after) {
   struct buffer text = {.arena = emitter->writer.fragment->arena};
   if (emitter->writer.has_text)
-    buffer_print(&text, "%s.LBB%u_%u%s", before, emitter->writer.fragment->number, emitter->run->target, after);
+    buffer_print(&text, "%s" OWN_LABEL "BB%u_%u%s", before, emitter->writer.fragment->number, emitter->run->target,
+                 after);
   return buffer_span(&text);
 }
 
@@ -243,7 +244,7 @@ static void start_block(struct emitter *emitter, block_id id) {
   const struct machine_block *block = &emitter->stream->code->blocks.items[id];
   struct mips_writer *writer = &emitter->writer;
   if (block->label) fragment_define(writer->fragment, block->label, writer->piece, here(emitter), 0);
-  if (writer->has_text) buffer_print(&writer->piece->text, ".LBB%u_%u:\n", writer->fragment->number, id);
+  if (writer->has_text) buffer_print(&writer->piece->text, OWN_LABEL "BB%u_%u:\n", writer->fragment->number, id);
   if (emitter->has_unwind) describe_block(emitter, block);
 }
 
@@ -277,6 +278,7 @@ static void write_jump_table(const struct emitter *emitter, const struct machine
   struct section section = section_beside(fragment->arena, SECTION_READ_ONLY, &emitter->writer.piece->section);
   struct piece *table = fragment_piece(fragment, section, size);
   fragment_define(fragment, block->table_label, table, 0, 0);
+  array_reserve(fragment->arena, &table->relocations, block->table.count);
   for (uint32_t i = 0; i < block->table.count; i++) {
     block_id to = code->edges.items[block->first_edge + code->words.items[block->table.first + i]].to;
     uint32_t offset = run_of(stream, to)->offset;
@@ -328,6 +330,7 @@ static void write_function(struct stream *stream) {
                             .start = fragment_label_at(dag->fragment, piece, 0)};
   emitter.is_wordy = emitter.writer.has_text || stream->code->emitted;
   buffer_grow(&piece->bytes, 4 * (size_t)stream->items.count + 4);
+  array_reserve(dag->arena, &piece->relocations, (size_t)stream->code->symbols.count * 3 / 2);
   mips_start_text(&emitter.writer, stream->cpu);
   if (stream->has_asm) emitter.assembler = mips_new_assembler(stream->cpu, &emitter.writer);
   start_unwind(&emitter);

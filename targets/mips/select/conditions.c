@@ -7,22 +7,16 @@ struct test {
   bool is_inverted;
 };
 
-static bool signed_constant(const struct dag *dag, node_id id, int64_t *value) {
-  const struct node *node = node_at(dag, id);
-  *value = node->op == OP_CONST ? sign_extend(constant_bits(node), node->type) : 0;
-  return node->op == OP_CONST;
-}
-
 static bool is_zero(const struct dag *dag, node_id id) {
   int64_t value;
-  return signed_constant(dag, id, &value) && !value;
+  return match_signed(dag, id, &value) && !value;
 }
 
 static struct operand difference(struct selection *s, node_id a, node_id b) {
   dag_type type = node_type(s->dag, a);
   struct operand left = select_use(s, a);
   int64_t value;
-  if (signed_constant(s->dag, b, &value)) {
+  if (match_signed(s->dag, b, &value)) {
     if (!value) return left;
     if (fits_unsigned((uint64_t)value, 16))
       return emit_value(s, MIPS_XORI, select_temporary(s, type), left, immediate_operand(value));
@@ -35,7 +29,7 @@ static struct operand difference(struct selection *s, node_id a, node_id b) {
 
 /* Whether `a <= c` may be written `a < c + 1` with an immediate. */
 static bool next_fits(const struct dag *dag, const struct node *compare, int64_t *next) {
-  if (!signed_constant(dag, compare->in[1], next) || *next < INT16_MIN - 1 || *next >= INT16_MAX) return false;
+  if (!match_signed(dag, compare->in[1], next) || *next < INT16_MIN - 1 || *next >= INT16_MAX) return false;
   return ++*next != 0 || compare->in[2] & IF_SIGNED;
 }
 
@@ -47,7 +41,7 @@ static bool order(struct selection *s, const struct node *compare, struct operan
   bool asks_less = outcomes == ULT || outcomes == UGE, is_greater = outcomes & IF_GREATER;
   struct operand left = select_use(s, compare->in[0]);
   int64_t bound;
-  bool has_immediate = asks_less ? signed_constant(s->dag, compare->in[1], &bound) && fits_signed(bound, 16)
+  bool has_immediate = asks_less ? match_signed(s->dag, compare->in[1], &bound) && fits_signed(bound, 16)
                                  : !(avoids_inverse && is_greater) && next_fits(s->dag, compare, &bound);
   if (has_immediate) {
     emit_value(s, is_signed ? MIPS_SLTI : MIPS_SLTIU, result, left, immediate_operand(bound));
@@ -137,7 +131,7 @@ static bool branch_directly(struct selection *s, node_id id, bool is_inverted) {
   const struct node compare = *node_at(s->dag, id);
   unsigned predicate = is_inverted ? invert_int_predicate(compare.in[2]) : compare.in[2];
   int64_t bound;
-  bool is_constant = signed_constant(s->dag, compare.in[1], &bound);
+  bool is_constant = match_signed(s->dag, compare.in[1], &bound);
   unsigned opcode = is_constant ? sign_branch(predicate, bound) : 0;
   if (opcode) {
     emit_effect(s, opcode, select_use(s, compare.in[0]));

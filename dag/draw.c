@@ -1,6 +1,5 @@
 /* The graph for Graphviz: a box for each block, data flow in black and control flow in blue. */
-#include "driver/draw.h"
-
+#include "dag/dag.h"
 #include "ir/module.h"
 
 static void print_quoted(struct buffer *out, struct span text) {
