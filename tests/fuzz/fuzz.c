@@ -11,8 +11,9 @@ enum { MEMORY_LIMIT = 64 << 20, CACHE_LIMIT = 1 << 20 };
 static const struct kind {
   const char *name;
   bool (*run)(struct span input, struct arena *arena);
-} kinds[] = {{"bitcode", fuzz_module}, {"text", fuzz_module},      {"assembly", fuzz_assembly}, {"shards", fuzz_shards},
-             {"cache", fuzz_cache},    {"archives", fuzz_archive}, {"flags", fuzz_flag_files}};
+} kinds[] = {{"bitcode", fuzz_module},   {"text", fuzz_module},      {"assembly", fuzz_assembly},
+             {"shards", fuzz_shards},    {"cache", fuzz_cache},      {"archives", fuzz_archive},
+             {"flags", fuzz_flag_files}, {"profiles", fuzz_profiles}};
 
 static const struct kind *kind;
 static char scratch[4096], last_error[2048];

@@ -15,6 +15,7 @@ bool fuzz_shards(struct span input, struct arena *arena);
 bool fuzz_cache(struct span input, struct arena *arena);
 bool fuzz_archive(struct span input, struct arena *arena);
 bool fuzz_flag_files(struct span input, struct arena *arena);
+bool fuzz_profiles(struct span input, struct arena *arena);
 
 #define FILE_SEPARATOR "\n--next file--\n"
 

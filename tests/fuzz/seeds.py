@@ -154,7 +154,14 @@ def flags(_folder):
     yield b"m.ll -global-isel -print-after=all -verify=false -relocation-model pic -MF d -MT t -o m.s"
 
 
-KINDS = {kind.__name__: kind for kind in (bitcode, text, assembly, shards, cache, archives, flags)}
+def profiles(folder):
+    (folder / "module.ll").write_text('define i8 @f(i8 %a) {\n%b = udiv i8 %a, 3\nret i8 %b\n}\n@x = global i8 1\n')
+    run(DAGMILL, *flags_of("o32").split(), folder / "module.ll", f"--profile={folder}/p.json")
+    recorded = (folder / "p.json").read_bytes()
+    yield from (recorded, recorded + SEPARATOR + recorded)
+
+
+KINDS = {kind.__name__: kind for kind in (bitcode, text, assembly, shards, cache, archives, flags, profiles)}
 
 
 def every_seed(kind, folder):
