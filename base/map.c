@@ -17,7 +17,8 @@ uint64_t hash_bytes(const void *data, size_t size) { return XXH3_64bits(data, si
 
 static uint32_t grown_capacity(struct arena *arena, uint32_t capacity) {
   if (capacity > UINT32_MAX / 2) fail(arena->failure, FAILURE_MEMORY, "out of memory: a table passes 2^30 entries");
-  return capacity ? capacity * 2 : 16;
+  /* Small tables grow faster: clearing slots costs less than moving entries. */
+  return capacity ? capacity * (capacity < 1024 ? 4 : 2) : 16;
 }
 
 static struct number_slot *find_number(const struct number_map *map, uint64_t key) {

@@ -20,20 +20,37 @@ static struct span keep_span(struct object *object, struct span span) {
   return (struct span){arena_copy(object->arena, span.data, span.length), span.length};
 }
 
+/* Many modules look up only a few names, such as the runtime library's. That is quicker without hashing all globals. */
+enum { MOST_SEARCHES = 8 };
+
 static void name_globals(struct object *object) {
   name_map_reserve(object->arena, &object->symbols_by_name, object->symbols.count);
-  for (uint32_t i = 0; i < object->context->symbol_count; i++)
-    *name_map_at(object->arena, &object->symbols_by_name, object->context->symbols[i].name) = i + 1;
-  object->has_named_globals = true;
+  for (uint32_t i = 0; i < object->context->symbol_count; i++) {
+    struct span name = object->context->symbols[i].name;
+    if (!span_starts_with(name, SPAN(OWN_LABEL))) *name_map_at(object->arena, &object->symbols_by_name, name) = i + 1;
+  }
+}
+
+/* Among those that are not in symbols_by_name yet. */
+static uint32_t search_globals(struct object *object, struct span name) {
+  if (object->searches > MOST_SEARCHES || span_starts_with(name, SPAN(OWN_LABEL))) return MAP_ABSENT;
+  if (object->searches++ == MOST_SEARCHES) {
+    name_globals(object);
+    return name_map_get(&object->symbols_by_name, name);
+  }
+  for (uint32_t symbol = object->context->symbol_count; symbol; symbol--)
+    if (span_equal(object->context->symbols[symbol - 1].name, name)) return symbol;
+  return MAP_ABSENT;
 }
 
 static uint32_t symbol_named(struct object *object, struct span name) {
-  if (!object->has_named_globals) name_globals(object);
   uint32_t symbol = name_map_get(&object->symbols_by_name, name);
   if (symbol != MAP_ABSENT) return symbol;
-  name = keep_span(object, name);
-  symbol = add_symbol(object, (struct object_symbol){.name = name, .is_temporary = is_temporary_name(name)});
-  return *name_map_at(object->arena, &object->symbols_by_name, name) = symbol;
+  symbol = search_globals(object, name);
+  if (symbol == MAP_ABSENT)
+    symbol = add_symbol(
+        object, (struct object_symbol){.name = keep_span(object, name), .is_temporary = is_temporary_name(name)});
+  return *name_map_at(object->arena, &object->symbols_by_name, object->symbols.items[symbol].name) = symbol;
 }
 
 static void join_group(struct object *object, struct object_section *section, uint32_t index) {

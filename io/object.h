@@ -78,8 +78,8 @@ struct object {
   struct name_map symbols_by_name;
   struct number_map sections_by_hash, groups_by_signature;
   uint32_t table_entries;
-  bool is_partial;        /* most of the module is left out, so even temporary names may stay undefined */
-  bool has_named_globals; /* they enter symbols_by_name on the first lookup */
+  uint32_t searches; /* for a name among the globals, which enter symbols_by_name after a few */
+  bool is_partial;   /* most of the module is left out, so even temporary names may stay undefined */
 };
 
 void object_init(struct object *object, struct arena *arena, const struct object_context *context,

@@ -300,7 +300,6 @@ void gather_code(struct selector *selector) {
   struct gatherer gatherer = {.selector = selector, .code = code, .dag = selector->selection.dag};
   uint32_t expected = selector->drafts.count + selector->drafts.count / 4;
   array_reserve(code->arena, &code->instructions, expected);
-
   array_reserve(code->arena, &code->classes, expected);
   array_reserve(code->arena, &code->edges, gatherer.dag->edges.count);
   array_push(code->arena, &code->classes, 0);

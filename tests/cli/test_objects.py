@@ -121,7 +121,8 @@ def test_every_function_may_have_features_of_its_own(tmp_path: Path) -> None:
 def test_a_jump_table_does_not_span_wide_gaps(tmp_path: Path) -> None:
     keys = [*range(1000), *range(2000, 9000, 1000)]
     (tmp_path / "m.ll").write_text(
-        "define i32 @f(i32 %x) {\nswitch i32 %x, label %none [" + " ".join(f"i32 {key}, label %c{key}" for key in keys) +
+        "define i32 @f(i32 %x) {\nswitch i32 %x, label %none [" +
+        " ".join(f"i32 {key}, label %c{key}" for key in keys) +
         "]\nnone:\nret i32 0\n" + "".join(f"c{key}:\nret i32 {key * 7}\n" for key in keys) + "}\n")
     compiled = compile_ir(tmp_path / "m.ll", tmp_path / "m.o", TARGETS["o32"])
     assert re.search(r"\.rodata +4000 ", run("llvm-size-22", "-A", compiled).stdout)

@@ -109,8 +109,9 @@ def test_a_signal_at_any_moment(tmp_path: Path, number: signal.Signals) -> None:
 def test_a_crash_names_the_function_and_the_phase(tmp_path: Path) -> None:
     """Stopped in lowering by a debugger, it is sent the signal of a bad access."""
     module = sample(tmp_path / "m.ll")
-    result = run("prlimit", "--core=0", "gdb-multiarch", "-nx", "-batch", "-ex", "handle SIGSEGV nostop pass", "-ex", "rbreak ^dag_finish",
-                 "-ex", "run", "-ex", "signal SIGSEGV", "--args", DAGMILL, "-j1", module)
+    result = run("prlimit", "--core=0", "gdb-multiarch", "-nx", "-batch", "-ex", "handle SIGSEGV nostop pass",
+                 "-ex", "rbreak ^dag_finish", "-ex", "run",
+                 "-ex", "signal SIGSEGV", "--args", DAGMILL, "-j1", module)
     assert "m.ll: 'f0': internal error in phase 'lower'" in result.stderr
     assert "terminated with signal SIGSEGV" in result.stdout and list(tmp_path.iterdir()) == [module]
 

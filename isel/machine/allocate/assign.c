@@ -8,6 +8,7 @@ static void clear_registers(struct allocation *alloc, struct list held) {
   alloc->occupied = (struct register_set){0};
 }
 
+/* A list that repeats the one before is kept once. */
 static struct list record_holdings(struct allocation *alloc, uint32_t first) {
   array_reserve(alloc->arena, &alloc->holdings, alloc->unit_count);
   struct holding *out = alloc->holdings.items + alloc->holdings.count;
@@ -21,8 +22,12 @@ static struct list record_holdings(struct allocation *alloc, uint32_t first) {
       out += value->reg == i * 64 + bit;
     }
   }
-  alloc->holdings.count = (uint32_t)(out - alloc->holdings.items);
-  return (struct list){first, alloc->holdings.count - first};
+  const struct holding *items = alloc->holdings.items;
+  struct list list = {first, (uint32_t)(out - items) - first}, *latest = &alloc->latest_holdings;
+  if (list.count != latest->count || memcmp(items + first, items + latest->first, list.count * sizeof *items) != 0)
+    *latest = list;
+  alloc->holdings.count = latest->first + latest->count;
+  return *latest;
 }
 
 void define(struct allocation *alloc, struct value *value, register_id reg) {

@@ -97,6 +97,8 @@ static void resolve_edge(struct allocation *alloc, block_id id, struct incoming 
 static bool agrees(struct allocation *alloc, block_id id, struct incoming incoming) {
   const struct block_state *to = &alloc->blocks[id];
   struct list exit = alloc->blocks[incoming.from].exit;
+  const struct machine_block *block = code_block(alloc, id);
+  if (exit.first == to->entry.first && exit.count == to->entry.count && !block->params.count) return true;
   const struct holding *holdings = alloc->holdings.items + exit.first;
   uint32_t missing = to->entry.count;
   for (uint32_t i = 0; i < exit.count; i++) {
@@ -107,7 +109,6 @@ static bool agrees(struct allocation *alloc, block_id id, struct incoming incomi
     else if (!holdings[i].is_saved && (is_live_in(value, to) || value->flags & VALUE_RESIDENT))
       return false;
   }
-  const struct machine_block *block = code_block(alloc, id);
   for (uint32_t i = 0; i < block->params.count; i++) {
     struct value *parameter = block_parameter(alloc, block, i), *argument = edge_value(alloc, incoming.edge, i);
     if (!parameter) continue;

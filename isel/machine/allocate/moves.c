@@ -295,7 +295,6 @@ void emit_moves(struct allocation *alloc, const struct register_set *busy) {
   if (!are_in_order(alloc)) {
     shuffle_moves(alloc, busy);
   } else {
-
     array_for_each (move, &alloc->moves) {
       struct value *value = &alloc->values[move->value];
       value->is_read |= move->from != NO_REGISTER;

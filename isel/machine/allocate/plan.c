@@ -130,7 +130,6 @@ static void plan_family(struct families *families, struct value *seed) {
 
 static void plan_anywhere(struct allocation *alloc, const struct web *web) {
   const struct value *leader = web->leader;
-
   if (web->hint && may_hold(alloc, leader, web->hint) && is_unclaimed(alloc, leader, web->hint)) {
     claim(alloc, leader, web->hint);
     return;

@@ -80,7 +80,6 @@ static void start_at_uses(struct search *search, unsigned index) {
     ensure(alloc->arena->failure, uses[i].block > value->block);
     if (!can_reach(search, uses[i].block, 1ULL << index)) return;
     search->blocks[uses[i].block].in |= 1ULL << index;
-
     value->last = uses[i].position;
   }
 }

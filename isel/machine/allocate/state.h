@@ -98,7 +98,7 @@ struct block_use {
 struct holding {
   vreg_id value;
   register_id reg;
-  bool is_saved;
+  uint16_t is_saved; /* as wide as to leave no padding, so that lists can be compared as bytes */
 };
 
 /* What one register holds on the edges into the block at hand. */
@@ -213,6 +213,7 @@ struct allocation {
   vreg_id *holders; /* by unit */
   struct register_set occupied;
   ARRAY(struct holding) holdings;
+  struct list latest_holdings;
   ARRAY(struct candidate) candidates;
   ARRAY(struct placement) placements;
   ARRAY(struct move) moves;
