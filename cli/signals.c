@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -18,6 +19,7 @@ static struct dagmill_pool *volatile the_pool;
 static struct name_guard *the_guard;
 static struct jobserver *the_server;
 static volatile sig_atomic_t received, retries;
+static size_t page_size;
 
 static bool may_die(void) {
   bool has_no_names = !the_pool || dagmill_pool_abandon(the_pool);
@@ -29,7 +31,13 @@ static void handle(int number, void (*handler)(int)) {
   sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART | SA_NODEFER}, NULL);
 }
 
+static void say(const char *text) { write_fully(STDERR_FILENO, text, strlen(text), -1); }
+
 static void die(void) {
+  if (received == SIGBUS) {
+    say("dagmill: error: an input was truncated or became unreadable while in use\n");
+    _exit(1);
+  }
   handle(received, SIG_DFL);
   raise(received);
 }
@@ -47,8 +55,6 @@ static void on_fatal_signal(int number) {
 static void wait_for_other_threads(void) {
   for (unsigned i = 0; i < MOST_RETRIES && !may_die(); i++) poll(NULL, 0, RETRY_MILLISECONDS);
 }
-
-static void say(const char *text) { write_fully(STDERR_FILENO, text, strlen(text), -1); }
 
 void signals_exit(const char *line) {
   wait_for_other_threads();
@@ -88,10 +94,13 @@ static void handle_unless_taken(const int *numbers, size_t count, void (*handler
   }
 }
 
-/* Reading a mapped file past its end raises SIGBUS, and the read cannot be resumed. */
-static void on_bus_error(int number) {
-  (void)number;
-  signals_exit("dagmill: error: an input was truncated or became unreadable while in use\n");
+/* Reading a mapped file past its end raises SIGBUS. If a temporary name has to go first, the reader gets zeros, on
+ * which its job, cancelled by now, runs to its end. */
+static void on_bus_error(int number, siginfo_t *fault, void *context) {
+  (void)context;
+  on_fatal_signal(number);
+  char *page = (char *)fault->si_addr - (uintptr_t)fault->si_addr % page_size;
+  if (mmap(page, page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED) die();
 }
 
 void signals_install(struct name_guard *guard, struct jobserver *server) {
@@ -99,7 +108,8 @@ void signals_install(struct name_guard *guard, struct jobserver *server) {
   the_server = server;
   handle_unless_taken(fatal_signals, COUNT_OF(fatal_signals), on_fatal_signal);
   handle_unless_taken(crash_signals, COUNT_OF(crash_signals), on_crash);
-  handle(SIGBUS, on_bus_error);
+  page_size = (size_t)sysconf(_SC_PAGESIZE);
+  sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, NULL);
   /* The failing write then returns an error, which we can report. */
   handle(SIGPIPE, SIG_IGN);
   handle(SIGXFSZ, SIG_IGN);

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <liburing.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -35,12 +36,19 @@ static bool transfer_fails(size_t *size, int error) {
 /* For a call that a signal may interrupt. */
 static bool wait_fails(int error) { return transfer_fails(&(size_t){0}, error); }
 
+static bool lacks_support(int flags) {
+  if (!injection.lacks_nameless_files || (flags & O_TMPFILE) != O_TMPFILE) return false;
+  errno = EOPNOTSUPP;
+  return true;
+}
+
 #define WRAP(type, name, parameters, arguments, condition, result) \
   type __real_##name parameters;                                   \
   type __wrap_##name parameters;                                   \
   type __wrap_##name parameters { return (condition) ? (result) : __real_##name arguments; }
 
-WRAP(int, open64, (const char *path, int flags, int mode), (path, flags, mode), wait_fails(EMFILE), -1)
+WRAP(int, open64, (const char *path, int flags, int mode), (path, flags, mode),
+     lacks_support(flags) || wait_fails(EMFILE), -1)
 WRAP(int, fstat64, (int file, struct stat *status), (file, status), fails(EIO), -1)
 WRAP(int, rename, (const char *from, const char *to), (from, to), fails(EACCES), -1)
 WRAP(int, linkat, (int a, const char *from, int b, const char *to, int flags), (a, from, b, to, flags), fails(EDQUOT),

@@ -116,6 +116,18 @@ def test_a_crash_names_the_function_and_the_phase(tmp_path: Path) -> None:
     assert "terminated with signal SIGSEGV" in result.stdout and list(tmp_path.iterdir()) == [module]
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_an_input_truncated_while_the_output_has_a_temporary_name(tmp_path: Path, threads: int) -> None:
+    module = sample(tmp_path / "m.ll", 1500, steps=200)
+    command = [built("tests/faults/failing-dagmill"), f"-j{threads}", "--print-after=layout", module]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, env=os.environ | {"NO_TMPFILE": "1"}) as child:
+        while not list(tmp_path.glob(".dagmill-*")):
+            assert child.stderr.read(1 << 16)
+        os.truncate(module, 0)
+        messages = child.stderr.read()
+    assert child.returncode == 1 and b"truncated" in messages and list(tmp_path.iterdir()) == [module]
+
+
 def test_an_input_truncated_while_mapped(tmp_path: Path) -> None:
     """The listing fills a pipe that nobody reads, which holds the compiler still in the middle of its input."""
     module = sample(tmp_path / "m.ll", 3000)
