@@ -21,6 +21,14 @@ node_id site_finish(struct site_builder *builder, unsigned op);
 
 node_id dag_result(struct dag *dag, node_id site, uint32_t output);
 
+/* Where one call's stack arguments start, in a frame with a dynamic stack. A slot will not do there: its address is a
+ * pure value, which could be shared or hoisted across a move of the stack pointer. `*base` starts as 0 for each call.
+ */
+static inline node_id moving_argument_base(struct dag *dag, node_id *base) {
+  if (!*base) *base = dag_op(dag, OP_GET_STACK, dag->target->stack_pointer_type, 0, 0, 0);
+  return *base;
+}
+
 /* Calls a function of the runtime library that does not throw, with the C convention. Narrow integer arguments are
  * sign-extended. Returns its result, or 0 for TYPE_VOID. */
 node_id dag_call_runtime(struct dag *dag, const char *name, dag_type result, const node_id *arguments, uint32_t count);

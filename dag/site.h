@@ -56,7 +56,7 @@ enum slot_kind {
   SLOT_PROTECTOR, /* the stack protector's, above all other locals */
   SLOT_SPILL,
   SLOT_INCOMING, /* at `offset` from the stack pointer on entry */
-  SLOT_OUTGOING  /* at `offset` from the stack pointer at a call */
+  SLOT_OUTGOING  /* at `offset` from the stack pointer at a call; only if the stack is not dynamic */
 };
 
 struct slot {

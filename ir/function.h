@@ -102,6 +102,7 @@ struct ir_body {
   uint32_t *order; /* the reachable blocks in reverse postorder */
   uint32_t reachable_count;
   bool is_irreducible; /* some cycle can be entered at two places */
+  bool moves_stack;    /* by an alloca that is not static, or by llvm.stackrestore */
 
   struct span *argument_names;    /* of a kernel, else NULL; empty for one that has only a number */
   const struct span *sync_scopes; /* "singlethread", "", then a target's */
@@ -132,6 +133,12 @@ static inline const struct ir_constant *ir_value_constant(const struct ir_body *
 
 static inline const struct ir_type *ir_value_type(const struct ir_body *body, ir_value value) {
   return ir_is_constant(value) ? body->constants[value - IR_CONSTANT_BIT]->type : body->instructions[value].type;
+}
+
+/* Of an alloca: whether it runs once, with a size that is known. */
+static inline bool ir_is_static_alloca(const struct ir_body *body, const struct ir_instruction *alloca) {
+  const struct ir_constant *count = ir_value_constant(body, alloca->operands[0]);
+  return alloca < body->instructions + body->blocks[0].end && count && count->kind == IR_CONSTANT_INTEGER;
 }
 
 static inline bool ir_is_terminator(enum ir_opcode opcode) { return opcode >= IR_RET && opcode <= IR_CALLBR; }

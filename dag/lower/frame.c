@@ -33,6 +33,7 @@ void lower_frame_attributes(struct lowering *state) {
   struct dag_frame *frame = &state->dag->frame;
   if (ir_has(set, IR_ATTRIBUTE_SAFESTACK) || ir_has(set, IR_ATTRIBUTE_SHADOWCALLSTACK))
     refuse(state, "safestack and shadowcallstack are not supported");
+  frame->has_dynamic_stack = state->body.moves_stack;
   frame->is_naked = ir_has(set, IR_ATTRIBUTE_NAKED);
   frame->needs_unwind_table =
       ir_has(set, IR_ATTRIBUTE_UWTABLE) || !ir_has(set, IR_ATTRIBUTE_NOUNWIND) || function->personality;
@@ -69,10 +70,8 @@ void finish_frame(struct lowering *state) {
 /* Allocas */
 
 bool is_static_alloca(struct lowering *state, const struct ir_instruction *instruction, struct slot *slot) {
-  if (instruction->opcode != IR_ALLOCA || instruction_index(state, instruction) >= state->body.blocks[0].end)
-    return false;
+  if (instruction->opcode != IR_ALLOCA || !ir_is_static_alloca(&state->body, instruction)) return false;
   const struct ir_constant *count = ir_value_constant(&state->body, instruction->operands[0]);
-  if (!count || count->kind != IR_CONSTANT_INTEGER) return false;
   *slot = (struct slot){.kind = SLOT_LOCAL, .align_log2 = instruction->alignment_log2};
   if (__builtin_mul_overflow(ir_constant_word(count, 0), instruction->source_type->size, &slot->size) ||
       slot->size > low_mask(min_u32(instruction->type->bits, 48)))
@@ -90,7 +89,6 @@ node_id lower_alloca(struct lowering *state, const struct ir_instruction *instru
   if (!address) {
     node_id count = dag_resize(dag, operand_of(state, instruction, 0), type, EXTEND_ZERO);
     node_id bytes = dag_with_const(dag, OP_MUL, count, (int64_t)instruction->source_type->size);
-    dag->frame.has_dynamic_stack = true;
     address = dag_op(dag, OP_ALLOCA, type, bytes, instruction->alignment_log2, 0);
   }
   uint32_t space = instruction->type->address_space;

@@ -91,7 +91,6 @@ static bool lower_effect(struct lowering *state, const struct ir_instruction *in
     return true;
   case ID(VA_COPY): copy_va_list(state, instruction, in); return true;
   case ID(STACKRESTORE):
-    dag->frame.has_dynamic_stack = true;
     dag_op(dag, OP_SET_STACK, TYPE_VOID, dag_resize(dag, in[0], dag->target->stack_pointer_type, EXTEND_ZERO), 0, 0);
     return true;
   case ID(STACKPROTECTOR):

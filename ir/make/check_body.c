@@ -122,7 +122,9 @@ static void check_call(const struct checker *checker, struct ir_instruction *ins
           : ir_value_type(body, ir_callee(instruction))->kind != IR_TYPE_POINTER || instruction->opcode == IR_CALLBR)
     invalid(checker->arena, "'%s' has the wrong kind of callee", ir_opcode_name(instruction->opcode));
   if (!has_valid_arguments(body, instruction)) ir_reject_types(checker->arena, body, instruction);
-  if (call->intrinsic > IR_INTRINSIC_OTHER) ir_check_intrinsic_call(checker->builder, instruction);
+  if (call->intrinsic <= IR_INTRINSIC_OTHER) return;
+  ir_check_intrinsic_call(checker->builder, instruction);
+  if (call->intrinsic == IR_INTRINSIC_STACKRESTORE) checker->builder->body->moves_stack = true;
 }
 
 static void check_distinct_cases(const struct checker *checker, const struct ir_instruction *instruction) {
@@ -209,6 +211,8 @@ static void check_block(const struct checker *checker, const struct ir_block *bl
     if (instruction->opcode > IR_CALL) {
       ir_check_operation(checker->arena, body, instruction);
       if (unlikely(instruction->opcode == IR_LANDINGPAD)) check_landing_pad(checker, block, index);
+      if (unlikely(instruction->opcode == IR_ALLOCA) && !ir_is_static_alloca(body, instruction))
+        checker->builder->body->moves_stack = true;
     } else if (instruction->opcode == IR_CALL) {
       check_call(checker, instruction);
     } else {

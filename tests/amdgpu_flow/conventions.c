@@ -24,3 +24,20 @@ CASE(callee_by_lane) {
   for (u32 step = 0; step < id % 4; step++) value = callees[table[id + step] % 3](value) + step;
   return (u32)(value ^ value >> 32);
 }
+
+typedef u32 row __attribute__((vector_size(64)));
+
+static NOINLINE u32 last_lanes(row a, row b, row c, const volatile u32 *extra) {
+  return a[15] + b[15] * c[15] + *extra;
+}
+
+CASE(stack_arguments_beside_an_array) {
+  row a = (row){0} + id;
+  u32 total = last_lanes(a, a + 1, a + 2, &(u32){7});
+  for (u32 step = 0; step < 1 + id % 3; step++) {
+    volatile u32 array[1 + n % 5 + step];
+    array[0] = total;
+    total += last_lanes(a, a + step, a + total, array);
+  }
+  return total + last_lanes(a, a, a + 3, &(u32){9});
+}

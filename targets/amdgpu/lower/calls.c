@@ -7,6 +7,7 @@ enum { ARGUMENT_VGPRS = 31, RESULT_VGPRS = 32, FIRST_ARGUMENT_SGPR = 16, ARGUMEN
 struct convention {
   struct dag *dag;
   uint32_t vgprs, vgpr_limit, sgprs, offset;
+  node_id stack; /* for moving_argument_base */
 };
 
 /* Each lane of a vector has registers of its own, but two of 16 bits share one. */
@@ -69,8 +70,13 @@ static struct memory_block private_block(struct dag *dag, node_id base, unsigned
 }
 
 /* The argument just assigned, which starts at `offset`. */
-static struct memory_block argument_area(const struct convention *convention, enum slot_kind kind, uint32_t offset) {
+static struct memory_block argument_area(struct convention *convention, enum slot_kind kind, uint32_t offset) {
   struct dag *dag = convention->dag;
+  if (kind == SLOT_OUTGOING && dag->frame.has_dynamic_stack) {
+    node_id saved = moving_argument_base(dag, &convention->stack);
+    return private_block(dag, dag_with_const(dag, OP_AND, saved, (int64_t)low_mask(AMDGPU_LANE_COUNT_SHIFT)), 2,
+                         offset);
+  }
   struct amdgpu_lowering *lowering = amdgpu_lowering_of(dag);
   node_id *area = kind == SLOT_INCOMING ? &lowering->incoming : &lowering->outgoing;
   if (!*area) *area = dag_slot(dag, (struct slot){0, 0, (uint8_t)kind, 2});

@@ -146,13 +146,9 @@ static struct source read_stack(struct selection *s) {
   return in_scalar(top);
 }
 
-/* The wave has one stack pointer, so it may come down only when all lanes that saved it restore it together. A saved
- * one therefore counts those lanes in its high bits. */
-enum { LANE_COUNT_SHIFT = 25 };
-
 static struct source with_lane_count(struct selection *s, struct source top) {
   struct source count = compute(s, on_masks(s, AMDGPU_S_BCNT1_I32_B32), in_scalar(register_operand(AMDGPU_EXEC)));
-  return compute(s, AMDGPU_S_OR_B32, top, compute(s, AMDGPU_S_LSHL_B32, count, number(LANE_COUNT_SHIFT)));
+  return compute(s, AMDGPU_S_OR_B32, top, compute(s, AMDGPU_S_LSHL_B32, count, number(AMDGPU_LANE_COUNT_SHIFT)));
 }
 
 bool amdgpu_select_stack_save(struct selection *s) { return finish_as(s, with_lane_count(s, read_stack(s))); }
@@ -161,7 +157,7 @@ bool amdgpu_select_stack_restore(struct selection *s, node_id token) {
   /* In irreducible flow, other lanes may have allocated since. */
   if (s->dag->is_irreducible && !(is_scalar(s, token) && s->dag->homes[token] == s->block)) return true;
   struct source now = read_stack(s), first = in_scalar(scalar_register(s, whole(token), 1));
-  struct source saved = compute(s, AMDGPU_S_AND_B32, first, number(low_mask(LANE_COUNT_SHIFT)));
+  struct source saved = compute(s, AMDGPU_S_AND_B32, first, number(low_mask(AMDGPU_LANE_COUNT_SHIFT)));
   struct source others = compute(s, amdgpu_integer_compare(32, NE), with_lane_count(s, saved), whole(token));
   compute(s, chip_of(s)->wave_size == 64 ? AMDGPU_S_CMP_EQ_U64 : AMDGPU_S_CMP_EQ_U32, others, number(0));
   struct operand top = compute(s, AMDGPU_S_CSELECT_B32, saved, now).operand;

@@ -17,7 +17,7 @@ static struct memory_block block_at_offset(struct dag *dag, node_id base, unsign
 
 /* Each area is one slot, which the combiner then sees as one object. Saved argument registers start the incoming one
  * below the entry's stack pointer. Legalization makes calls too, and only the slot's number survives its rebuilds. */
-static struct memory_block argument_area(struct dag *dag, enum slot_kind kind, int64_t offset) {
+static struct memory_block area_slot(struct dag *dag, enum slot_kind kind, int64_t offset) {
   struct mips_function *function = mips_function_of(dag);
   uint32_t *area = kind == SLOT_INCOMING ? &function->incoming : &function->outgoing;
   if (!*area) {
@@ -29,16 +29,22 @@ static struct memory_block argument_area(struct dag *dag, enum slot_kind kind, i
   return block_at_offset(dag, address, stack_align_log2(dag), offset - dag->frame.slots.items[*area - 1].offset);
 }
 
+static struct memory_block argument_area(struct convention *convention, enum slot_kind kind, int64_t offset) {
+  struct dag *dag = convention->dag;
+  if (likely(kind == SLOT_INCOMING || !dag->frame.has_dynamic_stack)) return area_slot(dag, kind, offset);
+  return block_at_offset(dag, moving_argument_base(dag, &convention->stack), stack_align_log2(dag), offset);
+}
+
 static void store_word(struct convention *convention, enum slot_kind area, int64_t offset, node_id value) {
   struct dag *dag = convention->dag;
   if (node_type(dag, value) == TYPE_I32) value = dag_resize(dag, value, convention->word, EXTEND_SIGN);
-  struct memory_block place = argument_area(dag, area, offset);
+  struct memory_block place = argument_area(convention, area, offset);
   dag_store(dag, place.address, value, place.access);
 }
 
 static node_id load_incoming(struct convention *convention, struct abi_part part) {
   if (part.type == TYPE_I32 && convention->cpu->is_big_endian) part.offset += convention->word_bytes - 4;
-  struct memory_block place = argument_area(convention->dag, SLOT_INCOMING, part.offset);
+  struct memory_block place = argument_area(convention, SLOT_INCOMING, part.offset);
   return dag_load(convention->dag, part.type, place.address, place.access);
 }
 
@@ -132,7 +138,7 @@ void mips_lower_entry(struct dag *dag, struct abi_signature *signature) {
     struct abi_value *argument = &signature->arguments[i];
     int64_t offset = assign_argument(&convention, argument);
     if (argument->is_byval) {
-      argument->value = argument_area(dag, SLOT_INCOMING, offset).address;
+      argument->value = area_slot(dag, SLOT_INCOMING, offset).address;
       function->overwrites_arguments = true;
       save_registers(&convention, &output);
     } else {
@@ -191,7 +197,7 @@ static void send_byval(struct convention *convention, const struct abi_value *ar
   int64_t start = assign_byval(convention, argument);
   uint64_t sent = (uint64_t)convention->parts.count * convention->word_bytes;
   if (sent < argument->pointee_bytes) {
-    struct memory_block to = argument_area(dag, area, start + (int64_t)sent);
+    struct memory_block to = argument_area(convention, area, start + (int64_t)sent);
     struct memory_block from = block_at_offset(dag, argument->value, argument->align_log2, (int64_t)sent);
     node_id size = dag_const(dag, dag->target->pointer_type, argument->pointee_bytes - sent);
     dag_copy_memory(dag, to, from, size, area == SLOT_INCOMING, false);
@@ -314,7 +320,7 @@ static struct access pointer_access(const struct dag *dag) {
 }
 
 void mips_lower_va_start(struct dag *dag, node_id list) {
-  node_id first = argument_area(dag, SLOT_INCOMING, mips_function_of(dag)->first_variadic).address;
+  node_id first = area_slot(dag, SLOT_INCOMING, mips_function_of(dag)->first_variadic).address;
   dag_store(dag, list, first, pointer_access(dag));
 }
 

@@ -20,6 +20,7 @@ struct convention {
   bool is_variadic, has_overflowed;
   unsigned integers, floats;
   int64_t offset;
+  node_id stack;                /* for moving_argument_base */
   ARRAY(struct abi_part) parts; /* of the last value, in the order of memory */
 };
 
