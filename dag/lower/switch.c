@@ -378,7 +378,7 @@ static void set_value(struct lowering *state, struct multiway *multiway, node_id
   multiway->high = (int64_t)low_mask(min_u32(bits, type - 1U));
   multiway->low = bits < type ? 0 : -multiway->high - 1;
   /* The default's edge must stay in an irreducible graph, even if the cases leave no value for it. */
-  if (dag->is_irreducible && bits < type) multiway->high++;
+  if (dag->is_irreducible && bits < type) multiway->low--;
 }
 
 void lower_switch(struct lowering *state, const struct ir_instruction *instruction) {
