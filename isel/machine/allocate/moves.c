@@ -191,6 +191,8 @@ static bool try_swap(struct shuffle *shuffle, struct move *copies, uint32_t coun
     }
   }
   if (!is_overwritten || (from < to + size && to < from + size)) return false;
+  /* It may not be open yet, if it holds a parameter that nothing has defined. */
+  open_register(alloc, from, size);
   add_edit(alloc, EDIT_SWAP, class_id, copies->value, to, from);
   for (struct move *move = copies; move < copies + count; move++) {
     if (move->from != from && move->from != to) continue;

@@ -1,4 +1,4 @@
-; in record 0, the bytes at 1 are 00, not 3f
+; The address of a byval argument must not be reused once the stack pointer has moved.
 ; machine: release-1-fp32 -O0
 ; passes:
 ; lanes: 0
