@@ -10,8 +10,7 @@ static uint64_t find_critical_module(const struct profile *profile, struct analy
   struct module_times {
     uint64_t of[TASK_KINDS];
   } *modules = arena_new(profile->arena, struct module_times, profile->modules.count);
-  for (const struct task_record *task = profile->tasks.items; task < profile->tasks.items + profile->tasks.count;
-       task++) {
+  array_for_each (task, &profile->tasks) {
     uint64_t *time = &modules[task->module].of[task->kind];
     *time = task->kind == TASK_COMPILE ? max_u64(*time, task->duration) : *time + task->duration;
   }

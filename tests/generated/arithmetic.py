@@ -227,8 +227,9 @@ def fused(name, element):
         if name == "fmuladd":
             apart = add(element.value(element.round(product)), c)
             return exact if element.agree(element.round(exact), element.round(apart)) else None
-        # Under qemu 7, the C library's fma rounds ties wrongly on 64-bit MIPS, whoever compiled the caller.
-        return None if element.bits >= 32 and is_tie(element, exact) else exact
+        # Under qemu 7, the C library's fma rounds ties wrongly on 64-bit MIPS, whoever compiled the caller. That
+        # includes a product which is a tie but for a far smaller addend.
+        return None if element.bits >= 32 and (is_tie(element, exact) or is_tie(element, product)) else exact
 
     return function
 
