@@ -50,6 +50,8 @@ static void describe_uncommon(struct lowering *state, struct abi_value *value, c
     if (!(set->flags & with_pointee)) continue;
     if (!set->type || !set->type->sized || !value->is_pointer)
       dag_fail(state->dag, FAILURE_INPUT, "a byval or byref argument must point to a type with a size");
+    if (value->is_byval && value->type != state->dag->target->stack_pointer_type)
+      refuse(state, "a byval argument whose pointer is not of the stack's size is not supported");
     uint64_t alignment = set->stack_alignment ? set->stack_alignment : set->alignment;
     value->align_log2 = (uint8_t)log2_floor(alignment ? alignment : set->type->alignment);
     value->pointee_bytes = set->type->size;

@@ -93,3 +93,13 @@ def test_refusals(flag, variable, problem, tmp_path):
     (tmp_path / "module.ll").write_text(f"@v = addrspace(3) global {variable}\n{KERNEL}")
     result = run(DAGMILL, TRIPLE, "-mcpu=gfx90a", flag, tmp_path / "module.ll", "-o", tmp_path / "out.o", status=None)
     assert result.returncode > 0 and problem in result.stderr
+
+
+@pytest.mark.parametrize("signature, problem", [
+    ("amdgpu_kernel void @f(ptr addrspace(3) byref(i32) %p)", "only by byref, through a 64-bit pointer"),
+    ("amdgpu_kernel void @f(ptr addrspace(5) byval(i32) %p)", "only by byref"),
+    ("void @f(ptr byval(i32) %p)", "not of the stack's size"),
+])
+def test_a_struct_argument_in_the_wrong_space_is_refused(signature, problem, tmp_path):
+    (tmp_path / "module.ll").write_text(f"define {signature} {{\nret void\n}}\n")
+    assert problem in run(DAGMILL, TRIPLE, "-mcpu=gfx90a", tmp_path / "module.ll", status=1).stderr

@@ -165,6 +165,8 @@ static node_id load_kernel_argument(struct dag *dag, const struct abi_value *val
   uint32_t offset = function->arguments[value->index].offset + (uint32_t)value->offset,
            bits = type_bits(dag, value->type);
   node_id base = amdgpu_lowering_of(dag)->inputs[AMDGPU_ARGUMENT_POINTER];
+  if (value->is_byval || (value->is_byref && value->type != TYPE_I64))
+    dag_fail(dag, FAILURE_INPUT, "a kernel takes a struct only by byref, through a 64-bit pointer");
   if (value->is_byref) return dag_with_const(dag, OP_ADD, base, offset);
   struct access access = {.space = AMDGPU_SPACE_CONSTANT, .align_log2 = 4, .is_invariant = true};
   if (offset % 4 * 8 + bits > 32 || bits == 32)
