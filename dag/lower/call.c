@@ -182,8 +182,10 @@ static bool is_in_tail_position(const struct lowering *state, const struct ir_in
   if (body->instructions[result].opcode == IR_BITCAST && body->instructions[result].type == call->type)
     result = body->instructions[result].operands[0];
   uint64_t promised = body->function->attributes->result->flags, given = result_attributes(call->call);
+  /* A convention may keep a plain i32 sign-extended in a wider register. */
+  uint64_t must_agree = ATTRIBUTE(INREG) | (ir_is_integer(call->type, 32) ? ATTRIBUTE(ZEROEXT) : 0);
   return result == instruction_index(state, call) && !(promised & extensions & ~given) &&
-         !((promised ^ given) & ATTRIBUTE(INREG));
+         !((promised ^ given) & must_agree);
 }
 
 static void choose_tail_call(struct lowering *state, const struct ir_instruction *instruction, struct abi_call *call) {
