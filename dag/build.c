@@ -20,6 +20,7 @@ static __attribute__((noinline)) node_id extended_const(struct dag *dag, dag_typ
                                                         uint32_t count, uint32_t fill) {
   uint32_t bits = lane_bits(dag, type);
   if (bits <= 64) {
+    dag->has_late_wide_lanes |= dag->has_legal_types && bits == 64 && is_vector(dag, type);
     uint64_t value = (count ? words[0] : fill) | (uint64_t)(count > 1 ? words[1] : fill) << 32;
     return splat_if_vector(dag, type, narrow_const(dag, lane_holder(dag, type), value & low_mask(bits)));
   }

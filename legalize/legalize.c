@@ -6,14 +6,21 @@ static bool has_illegal_vectors(const struct dag *dag) {
   return false;
 }
 
+/* A live one, or 0. The graph's own counts are left as they are. */
+static node_id find_illegal_node(const struct dag *dag) {
+  struct dag counted = *dag;
+  dag_count_uses(&counted);
+  for (node_id id = 1; id < dag->node_count; id++)
+    if (counted.uses[id] && !is_legal_type(dag, node_type(dag, id))) return id;
+  return 0;
+}
+
 static void verify_types(struct dag *dag) {
-  dag_count_uses(dag);
-  for (node_id id = 1; id < dag->node_count; id++) {
-    if (!dag->uses[id] || is_legal_type(dag, node_type(dag, id))) continue;
-    struct buffer text = {.arena = dag->arena};
-    dag_print_node(dag, id, &text);
-    dag_fail(dag, FAILURE_INTERNAL, "legalization left '%.*s'", SPAN_ARGUMENTS(buffer_span(&text)));
-  }
+  node_id illegal = find_illegal_node(dag);
+  if (!illegal) return;
+  struct buffer text = {.arena = dag->arena};
+  dag_print_node(dag, illegal, &text);
+  dag_fail(dag, FAILURE_INTERNAL, "legalization left '%.*s'", SPAN_ARGUMENTS(buffer_span(&text)));
 }
 
 void legalize(struct dag *dag, bool (*improve)(struct dag *dag)) {
@@ -25,5 +32,10 @@ void legalize(struct dag *dag, bool (*improve)(struct dag *dag)) {
     if (!round) improve(dag);
   }
   legalize_scalars(dag);
+  /* A fold on the way can make a constant vector, whose lanes may be legal only inside it. */
+  for (unsigned round = 0; unlikely(dag->has_late_wide_lanes) && find_illegal_node(dag); round++) {
+    dag_ensure(dag, round < MAX_ROUNDS);
+    legalize_scalars(dag);
+  }
   if (dag->options->verify) verify_types(dag);
 }
