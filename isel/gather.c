@@ -17,7 +17,7 @@ struct gatherer {
   uint32_t next_debug_value;
 
   /* The block's steps wait for their first use, so that each can take the register of the value before it. */
-  const struct draft_group *delayed[DELAY_LIMIT];
+  struct draft_group delayed[DELAY_LIMIT];
   unsigned delayed_count;
 };
 
@@ -68,7 +68,7 @@ static struct operand provide_leaf(struct gatherer *gatherer, uint32_t index, bo
   if (is_shared && hoisted_copy_serves(gatherer, leaf)) return leaf->hoisted;
   if (is_shared && latest_copy_serves(gatherer, leaf)) return leaf->latest.place;
   copy_leaf(gatherer, &leaf->drafts);
-  struct operand place = value_at(gatherer->selector, leaf->value)->place;
+  struct operand place = leaf->place;
   if (is_shared || place.kind != OPERAND_VREG)
     leaf->latest = (struct leaf_copy){place, gatherer->block, gatherer->code->instructions.count, gatherer->calls};
   return place;
@@ -76,9 +76,23 @@ static struct operand provide_leaf(struct gatherer *gatherer, uint32_t index, bo
 
 static inline struct operand place_of(struct gatherer *gatherer, uint32_t id, bool is_for_register) {
   const struct value *value = value_at(gatherer->selector, id);
-  if (value->leaf) return provide_leaf(gatherer, value->leaf, is_for_register);
-  dag_ensure(gatherer->dag, value->place.kind != OPERAND_NONE);
-  return value->place;
+  if (value->kind == VALUE_VREG) return vreg_operand(value->number);
+  if (value->kind == VALUE_LEAF) return provide_leaf(gatherer, value->number, is_for_register);
+  dag_ensure(gatherer->dag, value->kind == VALUE_REGISTER);
+  return register_operand((register_id)value->number);
+}
+
+static inline void set_place(struct gatherer *gatherer, struct value *value, struct operand place) {
+  if (value->kind == VALUE_LEAF) {
+    gatherer->selector->leaves.items[value->number].place = place;
+  } else if (likely(place.kind == OPERAND_VREG)) {
+    value->kind = VALUE_VREG;
+    value->number = place.value;
+  } else {
+    dag_ensure(gatherer->dag, place.kind == OPERAND_REGISTER);
+    value->kind = VALUE_REGISTER;
+    value->number = place.reg;
+  }
 }
 
 static struct operand resolve_use(struct gatherer *gatherer, struct operand use) {
@@ -103,8 +117,8 @@ static inline void gather_draft(struct gatherer *gatherer, const struct instruct
       continue;
     }
     const struct value *value = &values[operands[i].value];
-    if (likely(value->place.kind == OPERAND_VREG && !value->leaf)) {
-      operands[i].value = value->place.value;
+    if (likely(value->kind == VALUE_VREG)) {
+      operands[i].value = value->number;
       continue;
     }
     struct operand resolved = resolve_use(gatherer, operands[i]);
@@ -112,14 +126,15 @@ static inline void gather_draft(struct gatherer *gatherer, const struct instruct
     operands[i] = resolved;
   }
   if (unlikely(draft->opcode == DRAFT_SAME)) {
-    values[operands[first].value].place = operands[first_use];
+    set_place(gatherer, &values[operands[first].value], operands[first_use]);
     return;
   }
   for (size_t i = first; i < first_use; i++) {
     if (operands[i].kind != OPERAND_VREG) continue;
     struct value *value = &values[operands[i].value];
-    value->place = new_vreg(code, value->register_class);
-    operands[i].value = value->place.value;
+    struct operand place = new_vreg(code, value->register_class);
+    set_place(gatherer, value, place);
+    operands[i].value = place.value;
   }
   array_reserve(code->arena, &code->instructions, 1);
   struct instruction *instruction = &code->instructions.items[code->instructions.count++];
@@ -136,9 +151,9 @@ static void gather_group(struct gatherer *gatherer, const struct draft_group *gr
 static void copy_leaf(struct gatherer *gatherer, const struct draft_group *group) {
   struct machine_code *code = gatherer->code;
   for (uint32_t i = group->first; i < group->end; i++) {
-    struct instruction draft = gatherer->selector->drafts.items[i];
+    struct instruction draft = gatherer->selector->leaf_drafts.items[i];
     array_reserve(code->arena, &code->operands, draft.operand_count);
-    const struct operand *pattern = gatherer->selector->patterns.items + draft.first_operand;
+    const struct operand *pattern = gatherer->selector->leaf_operands.items + draft.first_operand;
     draft.first_operand = code->operands.count;
     for (unsigned j = 0; j < draft.operand_count; j++) code->operands.items[draft.first_operand + j] = pattern[j];
     code->operands.count += draft.operand_count;
@@ -154,14 +169,14 @@ static void copy_leaf(struct gatherer *gatherer, const struct draft_group *group
 static bool delay(struct gatherer *gatherer, const struct draft_group *group) {
   const struct dag *dag = gatherer->dag;
   if (!is_step(dag, node_at(dag, group->node)) || gatherer->delayed_count == DELAY_LIMIT || !dag->level) return false;
-  gatherer->delayed[gatherer->delayed_count++] = group;
+  gatherer->delayed[gatherer->delayed_count++] = *group;
   value_at(gatherer->selector, group->node)->delayed = (uint8_t)gatherer->delayed_count;
   return true;
 }
 
 static void stop_delaying(struct gatherer *gatherer, struct value *value) {
   if (!value->delayed) return;
-  gather_group(gatherer, gatherer->delayed[value->delayed - 1]);
+  gather_group(gatherer, &gatherer->delayed[value->delayed - 1]);
   value->delayed = 0;
 }
 
@@ -178,7 +193,7 @@ static void gather_steps_for(struct gatherer *gatherer, const struct draft_group
 
 static void gather_delayed(struct gatherer *gatherer) {
   for (unsigned i = 0; i < gatherer->delayed_count; i++)
-    stop_delaying(gatherer, value_at(gatherer->selector, gatherer->delayed[i]->node));
+    stop_delaying(gatherer, value_at(gatherer->selector, gatherer->delayed[i].node));
   gatherer->delayed_count = 0;
 }
 
@@ -194,7 +209,8 @@ static void gather_params(struct gatherer *gatherer, struct machine_block *block
   for (uint32_t i = 0; i < block_at(dag, gatherer->block)->params.count; i++) {
     node_id param = block_param(dag, gatherer->block, i);
     if (!dag->uses[param]) continue;
-    struct operand place = value_at(gatherer->selector, param)->place = new_vreg(code, class_of(gatherer, param));
+    struct operand place = new_vreg(code, class_of(gatherer, param));
+    set_place(gatherer, value_at(gatherer->selector, param), place);
     array_push(code->arena, &code->vregs, place.value);
     block->params.count++;
   }
@@ -240,7 +256,7 @@ static struct operand debug_place(const struct gatherer *gatherer, node_id id) {
   if (node->op == OP_CONST && fits_signed(sign_extend(constant_bits(node), node->type), 32))
     return immediate_operand(node->type == TYPE_I1 ? node->in[0] : sign_extend(constant_bits(node), node->type));
   const struct value *value = value_at(gatherer->selector, id);
-  return value->leaf || value->place.kind != OPERAND_VREG ? (struct operand){0} : value->place;
+  return value->kind == VALUE_VREG ? vreg_operand(value->number) : (struct operand){0};
 }
 
 static void gather_debug_values(struct gatherer *gatherer, node_id up_to) {
@@ -256,6 +272,14 @@ static void gather_debug_values(struct gatherer *gatherer, node_id up_to) {
                                             .bit_offset = debug->bit_offset,
                                             .bits = type_bits(dag, node_type(dag, debug->value))});
   }
+}
+
+/* The group that ends at `end`, among drafts from `first` on. */
+static inline struct draft_group group_before(const struct selector *selector, uint32_t first, uint32_t end) {
+  const struct instruction *drafts = selector->drafts.items;
+  struct draft_group group = {drafts[end - 1].location, end - 1, end};
+  while (group.first > first && drafts[group.first - 1].location == group.node) group.first--;
+  return group;
 }
 
 static void gather_block(struct gatherer *gatherer, block_id id) {
@@ -274,23 +298,23 @@ static void gather_block(struct gatherer *gatherer, block_id id) {
   block->is_cold = source->is_cold;
   gather_params(gatherer, block);
 
-  uint32_t terminator = selector->group_ends[id + 1];
-  for (uint32_t at = selector->group_ends[id]; at-- > terminator;) {
-    const struct draft_group *group = &selector->groups.items[at];
+  uint32_t terminator = selector->draft_ends[id + 1];
+  for (struct draft_group group = {.first = selector->draft_ends[id]}; group.first > terminator;) {
+    group = group_before(selector, terminator, group.first);
     if (unlikely(dag->locations)) {
-      if (group->node < source->end) gather_debug_values(gatherer, group->node);
+      if (group.node < source->end) gather_debug_values(gatherer, group.node);
       /* Code from another block would make a debugger jump about. */
-      if (group->node >= source->first && group->node < source->end) gatherer->location = dag->locations[group->node];
+      if (group.node >= source->first && group.node < source->end) gatherer->location = dag->locations[group.node];
     }
-    if (at == terminator) {
+    if (group.first == terminator) {
       gather_delayed(gatherer);
       gather_hoisted_leaves(gatherer);
       gather_edges(gatherer, block);
     } else if (block->loop) {
-      if (gatherer->delayed_count) gather_steps_for(gatherer, group);
-      if (delay(gatherer, group)) continue;
+      if (gatherer->delayed_count) gather_steps_for(gatherer, &group);
+      if (delay(gatherer, &group)) continue;
     }
-    gather_group(gatherer, group);
+    gather_group(gatherer, &group);
   }
   block->end = gatherer->code->instructions.count;
 }
@@ -298,7 +322,7 @@ static void gather_block(struct gatherer *gatherer, block_id id) {
 void gather_code(struct selector *selector) {
   struct machine_code *code = selector->selection.code;
   struct gatherer gatherer = {.selector = selector, .code = code, .dag = selector->selection.dag};
-  uint32_t expected = selector->drafts.count + selector->drafts.count / 4;
+  uint32_t drafts = selector->drafts.count + selector->leaf_drafts.count, expected = drafts + drafts / 4;
   array_reserve(code->arena, &code->instructions, expected);
   array_reserve(code->arena, &code->classes, expected);
   array_reserve(code->arena, &code->edges, gatherer.dag->edges.count);

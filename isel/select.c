@@ -16,13 +16,15 @@ static uint32_t value_of_leaf(struct selector *selector, node_id id) {
 
 static struct operand use_leaf(struct selector *selector, node_id id, bool is_for_register) {
   struct arena *arena = selector->scratch;
-  uint32_t value = value_of_leaf(selector, id);
-  if (!value_at(selector, value)->leaf) {
-    value_at(selector, value)->leaf = selector->leaves.count;
-    array_push(arena, &selector->leaves, (struct leaf){.drafts.node = id, .value = value});
+  uint32_t index = value_of_leaf(selector, id);
+  struct value *value = value_at(selector, index);
+  if (value->kind != VALUE_LEAF) {
+    value->kind = VALUE_LEAF;
+    value->number = selector->leaves.count;
+    array_push(arena, &selector->leaves, (struct leaf){.drafts.node = id});
   }
-  array_push(arena, &selector->requests, (struct leaf_request){value_at(selector, value)->leaf, is_for_register});
-  return vreg_operand(value);
+  array_push(arena, &selector->requests, (struct leaf_request){value->number, is_for_register});
+  return vreg_operand(index);
 }
 
 static inline struct operand use(struct selection *s, node_id id, bool is_for_register) {
@@ -44,7 +46,7 @@ struct operand select_fixed_use(struct selection *s, node_id id, register_id reg
 
 struct operand select_anchor(struct selection *s, node_id leaf) {
   struct operand operand = use_leaf(s->selector, leaf, false);
-  s->selector->anchor = value_at(s->selector, operand.value)->leaf;
+  s->selector->anchor = value_at(s->selector, operand.value)->number;
   return operand;
 }
 
@@ -82,7 +84,8 @@ static inline struct instruction *add_draft(struct selection *s, unsigned opcode
   struct operand *copies = code->operands.items + first;
   for (size_t i = 0; i < count; i++) copies[i] = operands[i];
   struct instruction *draft = &selector->drafts.items[selector->drafts.count++];
-  *draft = (struct instruction){(uint16_t)opcode, (uint16_t)count, (uint8_t)def_count, .first_operand = first};
+  *draft = (struct instruction){(uint16_t)opcode, (uint16_t)count, (uint8_t)def_count, .first_operand = first,
+                                .location = s->root};
   return draft;
 }
 
@@ -189,9 +192,8 @@ static _Noreturn void fail_to_select(struct selection *s) {
   dag_fail(s->dag, FAILURE_UNSUPPORTED, "no instruction for '%.*s'", SPAN_ARGUMENTS(buffer_span(&text)));
 }
 
-static struct draft_group select_node(struct selection *s, node_id id) {
+static void select_node(struct selection *s, node_id id) {
   const struct node node = *node_at(s->dag, id);
-  struct draft_group group = {id, s->selector->drafts.count, 0};
   s->root = id;
   switch (node.op) {
   case OP_UNDEF: select_emit(s, M_UNDEF, 1, (struct operand[]){select_result(s)}, 1); break;
@@ -212,21 +214,29 @@ static struct draft_group select_node(struct selection *s, node_id id) {
   default:
     if (!s->target->select(s, &node)) fail_to_select(s);
   }
-  group.end = s->selector->drafts.count;
-  return group;
 }
 
-/* Its operands leave the code, where only their copies belong. */
+/* Its drafts and operands are moved aside: only their copies belong in the code. */
 static struct draft_group select_pattern(struct selector *selector, node_id id) {
   struct machine_code *code = selector->selection.code;
-  uint32_t first = code->operands.count;
-  struct draft_group drafts = select_node(&selector->selection, id);
-  for (uint32_t i = drafts.first; i < drafts.end; i++)
-    selector->drafts.items[i].first_operand += selector->patterns.count - first;
+  uint32_t first_draft = selector->drafts.count, first = code->operands.count;
+  struct draft_group pattern = {.node = id, .first = selector->leaf_drafts.count};
+  select_node(&selector->selection, id);
+  for (uint32_t i = first_draft; i < selector->drafts.count; i++) {
+    selector->drafts.items[i].first_operand += selector->leaf_operands.count - first;
+    array_push(selector->scratch, &selector->leaf_drafts, selector->drafts.items[i]);
+  }
   for (uint32_t i = first; i < code->operands.count; i++)
-    array_push(selector->scratch, &selector->patterns, code->operands.items[i]);
+    array_push(selector->scratch, &selector->leaf_operands, code->operands.items[i]);
+  selector->drafts.count = first_draft;
   code->operands.count = first;
-  return drafts;
+  pattern.end = selector->leaf_drafts.count;
+  return pattern;
+}
+
+static unsigned cost_of(const struct selector *selector, unsigned opcode) {
+  if (opcode == DRAFT_SAME || opcode == M_UNDEF) return 0;
+  return opcode_info(selector->selection.code->target, opcode)->properties & OPCODE_IS_PAIR ? 2 : 1;
 }
 
 static void draft_leaf(struct selector *selector, uint32_t index) {
@@ -234,8 +244,7 @@ static void draft_leaf(struct selector *selector, uint32_t index) {
   struct draft_group drafts = select_pattern(selector, selector->leaves.items[index].drafts.node);
   uint32_t cost = 0;
   bool needs_anchor = index == selector->anchor;
-  for (uint32_t i = drafts.first; i < drafts.end; i++)
-    cost += selector->drafts.items[i].opcode != DRAFT_SAME && selector->drafts.items[i].opcode != M_UNDEF;
+  for (uint32_t i = drafts.first; i < drafts.end; i++) cost += cost_of(selector, selector->leaf_drafts.items[i].opcode);
   while (selector->requests.count > outer_requests) {
     uint32_t inner = array_pop(&selector->requests).leaf;
     if (!selector->leaves.items[inner].drafts.end) draft_leaf(selector, inner);
@@ -289,10 +298,10 @@ static void select_block(struct selector *selector, const struct placement *plac
   node_id terminator = block_terminator(dag, id);
   for (node_id at = terminator; at; at = at == terminator ? placement->last[id] : placement->previous[at]) {
     if (!value_at(selector, at)->is_wanted && !has_effect(dag, node_at(dag, at))) continue;
-    array_push(selector->scratch, &selector->groups, select_node(s, at));
+    select_node(s, at);
     if (selector->requests.count) serve_requests(selector, outside_loops);
   }
-  selector->group_ends[id] = selector->groups.count;
+  selector->draft_ends[id] = selector->drafts.count;
 }
 
 static void start_selector(struct selector *selector) {
@@ -304,16 +313,16 @@ static void start_selector(struct selector *selector) {
   memset(selector->values.items, 0, count * sizeof(struct value));
   array_reserve(arena, &selector->drafts, count + 16);
   array_reserve(dag->arena, &selector->selection.code->operands, 4 * (size_t)count + 16);
-  array_reserve(arena, &selector->groups, count);
   struct machine_code *code = selector->selection.code;
   array_reserve(dag->arena, &code->blocks, dag->blocks.count + dag->blocks.count / 2);
   code->blocks.count = dag->blocks.count;
   memset(code->blocks.items, 0, dag->blocks.count * sizeof(struct machine_block));
   array_reserve(arena, &selector->leaves, count / 4 + 4);
-  array_reserve(arena, &selector->patterns, (size_t)count + 16);
+  array_reserve(arena, &selector->leaf_drafts, count / 2 + 8);
+  array_reserve(arena, &selector->leaf_operands, (size_t)count + 16);
   array_push(arena, &selector->leaves, (struct leaf){0});
   array_push(arena, &selector->hoisted, (struct hoisted_leaf){0});
-  selector->group_ends = arena_new(arena, uint32_t, dag->blocks.count + 1);
+  selector->draft_ends = arena_new(arena, uint32_t, dag->blocks.count + 1);
   selector->first_hoisted = arena_new(arena, uint32_t, dag->blocks.count);
   selector->site_outputs = arena_new(arena, uint32_t, dag->frame.sites.count);
 }

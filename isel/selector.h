@@ -7,10 +7,13 @@
 /* A draft that says that its first operand is its second. */
 enum { DRAFT_SAME = UINT16_MAX };
 
+/* All but leaves are placed by the forward walk. */
+enum value_kind { VALUE_UNPLACED, VALUE_VREG, VALUE_REGISTER, VALUE_LEAF };
+
 /* A node, by its id, or a temporary or a late leaf, numbered after the nodes. */
 struct value {
-  struct operand place; /* set by the forward walk */
-  uint32_t leaf;        /* its index in `leaves`, or 0 */
+  uint32_t number; /* by `kind`: a virtual register, a reserved one, or an index in `leaves` */
+  uint8_t kind;    /* enum value_kind */
   uint8_t register_class;
   bool is_wanted;
   uint8_t delayed; /* one more than its place among the steps that wait, or 0 */
@@ -30,12 +33,12 @@ struct leaf_copy {
 
 /* A leaf's drafts are a pattern that is copied wherever it is needed. */
 struct leaf {
-  struct draft_group drafts;
-  uint32_t value;
-  uint8_t cost;        /* in instructions */
-  bool needs_anchor;   /* it reads the anchor */
-  block_id hoisted_to; /* the last block that was asked to provide it */
-  block_id hoisted_in; /* the last block that did, or 0 */
+  struct draft_group drafts; /* in `leaf_drafts` */
+  struct operand place;      /* of the copy that is being made */
+  uint8_t cost;              /* in instructions */
+  bool needs_anchor;         /* it reads the anchor */
+  block_id hoisted_to;       /* the last block that was asked to provide it */
+  block_id hoisted_in;       /* the last block that did, or 0 */
   struct operand hoisted;
   struct leaf_copy latest;
 };
@@ -55,14 +58,16 @@ struct selector {
   struct arena *scratch;
   uint32_t node_count; /* when selection began */
   ARRAY(struct value) values;
-  ARRAY(struct instruction) drafts; /* their operands are the code's, and name values until they are gathered */
-  ARRAY(struct operand) patterns;   /* the operands of leaves' drafts instead */
 
-  ARRAY(struct draft_group) groups; /* last first */
-  uint32_t *group_ends;             /* by block: the count of groups once it was selected */
-  uint32_t *site_outputs;           /* by site: the value of its first output, or 0 */
+  /* The last node's come first. Their `location` is that node; their operands are the code's, and name values until
+   * they are gathered. */
+  ARRAY(struct instruction) drafts;
+  uint32_t *draft_ends;   /* by block: the count of drafts once it was selected */
+  uint32_t *site_outputs; /* by site: the value of its first output, or 0 */
 
   ARRAY(struct leaf) leaves;
+  ARRAY(struct instruction) leaf_drafts;
+  ARRAY(struct operand) leaf_operands;
   struct number_map late_leaves;
   ARRAY(struct leaf_request) requests; /* of the root */
   ARRAY(struct hoisted_leaf) hoisted;

@@ -69,7 +69,8 @@ enum opcode_property {
   OPCODE_EARLY_DEFS = 1 << 5, /* selection marks its definitions OPERAND_EARLY */
   OPCODE_TIES_LAST = 1 << 6,  /* selection ties its last operand to its first definition */
   OPCODE_COMMUTES = 1 << 7,   /* in its first two uses */
-  OPCODE_FIRST_TARGET_PROPERTY = 1 << 8
+  OPCODE_IS_PAIR = 1 << 8,    /* it expands to two instructions */
+  OPCODE_FIRST_TARGET_PROPERTY = 1 << 9
 };
 
 /* The head of each row of a target's instruction table. */

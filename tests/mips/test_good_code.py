@@ -67,6 +67,8 @@ CASES = [
     ("o32", "i32", "(select (icmp.eq a 0) b c)", "movz|movn 0*beqz 0*bnez 0*sltiu"),
     ("o32", "i32", byte_stores((0, 8, 16, 24)), "1*sw 0*sb"),
     ("o32be", "i32", byte_stores((0, 8, 16, 24)), "wsbh 1*sw 0*sb"),
+    ("o32", "i32", with_pointers("%p = getelementptr i8, ptr %out, i32 100000\nstore i32 %a, ptr %p\n"
+                                 "%q = getelementptr i8, ptr %out, i32 100008\nstore i32 %b, ptr %q"), "1*lui 0*ori"),
     ("o32", "i32", with_pointers("store i32 %a, ptr %out\n%r = load i32, ptr %out\nstore i32 %r, ptr %c.at"), "1*lw"),
     ("o32", "i32", "%r = load i32, ptr %a.at, align 1\nstore i32 %r, ptr %out, align 1\nret void", "lwl lwr swl swr"),
     ("o32r6", "i32", "%r = load i32, ptr %a.at, align 1\nstore i32 %r, ptr %out\nret void", "1*lw 0*lbu"),

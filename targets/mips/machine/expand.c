@@ -91,6 +91,7 @@ static void add_pseudo(struct stream *stream, const struct instruction *instruct
   case MIPS_JUMP_REGISTER: stream_add_register_jump(stream, operands[0].reg); break;
   case MIPS_GLOBAL_POINTER: add_global_pointer(stream, operands[0], operands[1]); break;
   case MIPS_THREAD_POINTER: STREAM_ADD(stream, MIPS_RDHWR, operands[0], IMM(THREAD_REGISTER)); break;
+  case MIPS_MAKE_WORD: stream_constant(stream, operands[0].reg, (int32_t)operands[1].value); break;
   case MIPS_MAKE_DOUBLE: stream_add_make_double(stream, operands); break;
   case MIPS_DOUBLE_HALF: stream_add_double_half(stream, operands); break;
   case MIPS_ATOMIC: stream_add_atomic(stream, operands); break;

@@ -7,16 +7,14 @@ struct recipe {
   int64_t rest, operand;
 };
 
-static unsigned word_cost(int64_t value) {
-  return !value ? 0 : fits_signed(value, 16) || fits_unsigned((uint64_t)value, 16) || !(value & 0xffff) ? 1 : 2;
-}
-
 /* Each step leaves fewer significant bits, so the recursion is at most four deep. */
 static struct recipe plain_recipe(int64_t value) {
   if (fits_signed(value, 16)) return (struct recipe){MIPS_ADDIU, value != 0, 0, value};
   if (fits_signed(value, 32) && !(value & 0xffff)) return (struct recipe){MIPS_LUI, 1, 0, value >> 16 & 0xffff};
+  if (fits_unsigned((uint64_t)value, 16)) return (struct recipe){MIPS_ORI, 1, 0, value};
+  if (fits_signed(value, 32)) return (struct recipe){MIPS_MAKE_WORD, 2, 0, value};
   unsigned shift = trailing_zeros((uint64_t)value);
-  bool shifts = !fits_signed(value, 32) && (shift >= 16 || fits_signed(value >> shift, 32));
+  bool shifts = shift >= 16 || fits_signed(value >> shift, 32);
   struct recipe recipe = shifts ? (struct recipe){MIPS_DSLL, 0, value >> shift, shift}
                                 : (struct recipe){MIPS_ORI, 0, value & ~0xffffLL, value & 0xffff};
   recipe.cost = plain_recipe(recipe.rest).cost + 1;
@@ -33,7 +31,8 @@ static struct recipe best_recipe(int64_t value) {
 }
 
 static struct operand follow_recipe(struct selection *s, struct recipe recipe, struct operand result) {
-  if (recipe.opcode == MIPS_LUI) return emit_value(s, MIPS_LUI, result, immediate_operand(recipe.operand));
+  if (recipe.opcode == MIPS_LUI || recipe.opcode == MIPS_MAKE_WORD)
+    return emit_value(s, recipe.opcode, result, immediate_operand(recipe.operand));
   struct operand rest = recipe.rest ? follow_recipe(s, plain_recipe(recipe.rest), select_temporary(s, TYPE_I32)) : ZERO;
   return emit_value(s, recipe.opcode, result, rest, immediate_operand(recipe.operand));
 }
@@ -65,7 +64,7 @@ bool mips_select_float_constant(struct selection *s, uint64_t bits) {
     emit_value(s, MIPS_MTC1, result, integer_in_register(s, low));
   } else if (cpu->has_64_bit_registers && best_recipe((int64_t)bits).cost <= 2) {
     emit_value(s, MIPS_DMTC1, result, integer_in_register(s, (int64_t)bits));
-  } else if (!cpu->has_64_bit_registers && !low && word_cost(high) <= 1) {
+  } else if (!cpu->has_64_bit_registers && !low && plain_recipe(high).cost <= 1) {
     emit_value(s, MIPS_MAKE_DOUBLE, result, ZERO, integer_in_register(s, high));
   } else {
     uint8_t bytes[8];

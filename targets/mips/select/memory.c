@@ -8,6 +8,15 @@ struct operand low_word(struct selection *s, node_id id) {
   return select_use(s, only_resizes ? node->in[0] : id);
 }
 
+/* The access adds the offset's low half, and its neighbours can share the high one. */
+static struct operands split_offset(struct selection *s, node_id base, int64_t offset) {
+  dag_type type = node_type(s->dag, base);
+  int64_t low = (int16_t)offset;
+  struct operand start = select_use(s, base), high = select_use(s, dag_signed_const(s->dag, type, offset - low));
+  return (struct operands){
+      2, {emit_value(s, add_for(type), select_temporary(s, type), start, high), immediate_operand(low)}};
+}
+
 struct operands base_and_offset(struct selection *s, node_id address, bool is_plain) {
   const struct dag *dag = s->dag;
   const struct node *node = node_at(dag, address);
@@ -20,6 +29,8 @@ struct operands base_and_offset(struct selection *s, node_id address, bool is_pl
       offset = value;
       address = node->in[0];
       node = node_at(dag, address);
+    } else if (fits_signed(value, 30) && use_count(dag, address) == 1 && dag->homes[address] == s->block) {
+      return split_offset(s, node->in[0], value);
     }
   }
   if (node->op == OP_SLOT) return (struct operands){2, {slot_operand(node->in[0]), immediate_operand(offset)}};
