@@ -124,37 +124,27 @@ static bool is_in_order(const struct dag *dag) {
   return true;
 }
 
-/* Follows each cycle of the permutation. Blocks that were never started are overwritten or left at the end. */
-static void move_blocks(struct dag *dag, block_id *numbers) {
-  for (block_id start = ENTRY_BLOCK; start < dag->blocks.count; start++) {
-    if (!numbers[start] || numbers[start] == start) continue;
-    struct block moving = *block_at(dag, start);
-    block_id to = numbers[start];
-    for (numbers[start] = 0; to;) {
-      struct block displaced = *block_at(dag, to);
-      *block_at(dag, to) = moving;
-      moving = displaced;
-      block_id next = numbers[to];
-      numbers[to] = 0;
-      to = next;
-    }
-  }
-}
-
+/* Blocks that were never started are dropped. Moving the rest in place would wait for one cache miss after another. */
 static void renumber_blocks(struct dag *dag) {
+  const block_id *started = dag->started.items;
+  uint32_t count = dag->started.count;
   block_id *numbers = arena_new(dag->arena->scratch, block_id, dag->blocks.count);
-  for (uint32_t i = 0; i < dag->started.count; i++) {
-    numbers[dag->started.items[i]] = i + 1;
-    struct block *block = block_at(dag, dag->started.items[i]);
-    block->dominator = numbers[block->dominator];
-    block->skip = numbers[block->skip];
+  struct block *blocks = arena_raw(dag->arena, struct block, count + 1);
+  blocks[0] = *block_at(dag, 0);
+  for (block_id id = ENTRY_BLOCK; id <= count; id++) {
+    numbers[started[id - 1]] = id;
+    blocks[id] = *block_at(dag, started[id - 1]);
+    blocks[id].dominator = numbers[blocks[id].dominator];
+    blocks[id].skip = numbers[blocks[id].skip];
   }
+  arena_retire(dag->arena, dag->blocks.items);
+  dag->blocks.items = blocks;
+  dag->blocks.capacity = count + 1;
   array_for_each (edge, &dag->edges) {
     edge->from = numbers[edge->from];
     edge->to = numbers[edge->to];
   }
   for (node_id id = 1; id < dag->node_count; id++) dag->homes[id] = numbers[dag->homes[id]];
-  move_blocks(dag, numbers);
 }
 
 /* Blocks end in the order they start, so their edges are in that order too. */

@@ -26,6 +26,7 @@ static void retire_all_but_words(const struct dag *dag) {
 void dag_retire_graph(const struct dag *dag) {
   retire_all_but_words(dag);
   arena_retire(dag->arena, dag->words.items);
+  arena_retire(dag->arena, dag->started.items);
 }
 
 static void reserve_nodes(struct dag *dag, uint32_t capacity, bool has_locations) {

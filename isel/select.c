@@ -9,8 +9,10 @@ static uint32_t new_value(struct selector *selector, unsigned register_class) {
 
 static uint32_t value_of_leaf(struct selector *selector, node_id id) {
   if (likely(id < selector->node_count)) return id;
-  uint32_t *value = number_map_at(selector->scratch, &selector->late_leaves, id);
-  if (*value == MAP_ABSENT) *value = new_value(selector, 0);
+  while (selector->late_leaves.count <= id - selector->node_count)
+    array_push(selector->scratch, &selector->late_leaves, 0);
+  uint32_t *value = &selector->late_leaves.items[id - selector->node_count];
+  if (!*value) *value = new_value(selector, 0);
   return *value;
 }
 

@@ -68,7 +68,7 @@ struct selector {
   ARRAY(struct leaf) leaves;
   ARRAY(struct instruction) leaf_drafts;
   ARRAY(struct operand) leaf_operands;
-  struct number_map late_leaves;
+  index_array late_leaves;             /* by node, from node_count on: its value, or 0 */
   ARRAY(struct leaf_request) requests; /* of the root */
   ARRAY(struct hoisted_leaf) hoisted;
   uint32_t *first_hoisted; /* by block */

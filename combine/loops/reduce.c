@@ -255,11 +255,11 @@ void reduce_loops(struct dag *dag) {
   if (!dag->has_loops || dag->is_irreducible || dag->prefers_size) return;
   dag_analyze_flow(dag);
   struct reducer reducer = {.loop = {.dag = dag, .node_count = dag->node_count}};
-  reducer.loop.verdicts = arena_new(dag->arena, uint32_t, dag->node_count);
+  reducer.loop.verdicts = arena_new(dag->arena->scratch, uint32_t, dag->node_count);
 
   /* Each header starts the list of its loop's own blocks. */
-  block_id *next_block = arena_new(dag->arena, block_id, dag->blocks.count);
-  bool *has_inner_loops = arena_new(dag->arena, bool, dag->blocks.count);
+  block_id *next_block = arena_new(dag->arena->scratch, block_id, dag->blocks.count);
+  bool *has_inner_loops = arena_new(dag->arena->scratch, bool, dag->blocks.count);
   for (block_id id = dag->blocks.count - 1; id; id--) {
     block_id header = block_at(dag, id)->loop;
     if (header == id) has_inner_loops[block_at(dag, id)->outer_loop] = true;

@@ -1,4 +1,5 @@
 /* Walks the reachable blocks: dominance, phis, terminators and calls. */
+#include "base/sort.h"
 #include "ir/make/attributes.h"
 #include "ir/make/check.h"
 
@@ -129,15 +130,19 @@ static void check_call(const struct checker *checker, struct ir_instruction *ins
 
 static void check_distinct_cases(const struct checker *checker, const struct ir_instruction *instruction) {
   struct arena_mark mark = arena_mark(checker->arena);
-  struct name_map seen = {0};
-  for (uint32_t i = 1; i < instruction->operand_count; i++) {
-    const struct ir_constant *label = ir_value_constant(checker->body, instruction->operands[i]);
+  uint32_t count = instruction->operand_count - 1;
+  struct keyed *cases = arena_raw(checker->arena, struct keyed, count);
+  for (uint32_t i = 0; i < count; i++) {
+    ir_value value = instruction->operands[i + 1];
+    const struct ir_constant *label = ir_value_constant(checker->body, value);
     uint32_t words = (label->type->bits + 63) / 64;
-    struct span key = {(const char *)(words > 1 ? label->words : &label->bits), words * sizeof(uint64_t)};
-    uint32_t *place = name_map_at(checker->arena, &seen, key);
-    if (*place != MAP_ABSENT) invalid(checker->arena, "a switch has the same case twice");
-    *place = i;
+    cases[i] = (struct keyed){words > 1 ? hash_bytes(label->words, words * sizeof(uint64_t)) : label->bits, value};
   }
+  sort_keyed(checker->arena, cases, count);
+  for (uint32_t i = 1; i < count; i++)
+    if (cases[i - 1].key == cases[i].key && ir_constant_equal(ir_value_constant(checker->body, cases[i - 1].value),
+                                                              ir_value_constant(checker->body, cases[i].value)))
+      invalid(checker->arena, "a switch has the same case twice");
   arena_rewind(checker->arena, mark);
 }
 

@@ -128,10 +128,12 @@ static bool is_worth_keeping(const struct merge *merge, const struct candidate *
 
 /* Loops */
 
+/* What a header holds hardly matters to a loop with more levels than this inside it. */
+enum { HIGHEST_SURVEYED = 16 };
+
 static bool is_in_loop(const struct allocation *alloc, block_id id) {
-  enum { DEPTH_LIMIT = 16 };
   block_id loop = code_block(alloc, id)->loop;
-  for (unsigned i = 0; i < DEPTH_LIMIT && loop > alloc->block; i++) loop = code_block(alloc, loop)->outer_loop;
+  for (unsigned i = 0; i < HIGHEST_SURVEYED && loop > alloc->block; i++) loop = code_block(alloc, loop)->outer_loop;
   return loop >= alloc->block;
 }
 
@@ -176,6 +178,7 @@ static void survey_block(struct merge *merge, block_id id) {
 static bool survey_loop(struct merge *merge) {
   enum { SHORT_LOOP = 256 };
   struct allocation *alloc = merge->alloc;
+  if (merge->state->loop_height > HIGHEST_SURVEYED) return false;
   uint32_t length = alloc->blocks[merge->state->loop_end].end - merge->state->start;
   if (length > SHORT_LOOP) {
     if (length > alloc->loop_fuel) return false;

@@ -8,7 +8,7 @@ enum {
   GROUP_SIZE = 64,
   GROUP_SPREAD = 256, /* how many blocks a group's definitions may span */
 
-  BUDGET_PER_POSITION = 6,
+  BUDGET_PER_POSITION = 3,
   GROUP_ALLOWANCE = 2048,
   WORD_ALLOWANCE = 32 /* for each value's bits */
 };

@@ -245,8 +245,10 @@ static void scan_block(struct scan *scan) {
   alloc->has_loops = true;
   struct block_state *header = &alloc->blocks[block->loop];
   header->loop_end = max_u32(header->loop_end, scan->block);
-  if (block->loop == scan->block && block->outer_loop)
-    alloc->blocks[block->outer_loop].loop_end = max_u32(alloc->blocks[block->outer_loop].loop_end, state->loop_end);
+  if (block->loop != scan->block || !block->outer_loop) return;
+  struct block_state *outer = &alloc->blocks[block->outer_loop];
+  outer->loop_end = max_u32(outer->loop_end, state->loop_end);
+  outer->loop_height = (uint8_t)max_u32(outer->loop_height, min_u32(state->loop_height + 1, UINT8_MAX));
 }
 
 void scan_code(struct allocation *alloc) {

@@ -121,8 +121,9 @@ struct block_state {
   struct list entry, exit;               /* in allocation.holdings; `entry` only if it merges */
   uint32_t loop_end;                     /* of a header: its loop's last block */
 
-  bool is_early; /* it lies on a likely path that needs no frame */
-  bool merges;   /* it has parameters, or not just one predecessor */
+  uint8_t loop_height; /* of a header: how deep loops are nested in its own, up to UINT8_MAX */
+  bool is_early;       /* it lies on a likely path that needs no frame */
+  bool merges;         /* it has parameters, or not just one predecessor */
 };
 
 /* A slot to be. */

@@ -245,6 +245,7 @@ static void rewrite_instruction(struct splitter *splitter, struct instruction in
 static void rewrite_blocks(struct splitter *splitter) {
   struct machine_code *code = splitter->alloc->code;
   const struct instruction *old = code->instructions.items;
+  arena_retire(code->arena, old);
   code->instructions.items = arena_raw(code->arena, struct instruction, code->instructions.count);
   code->instructions.capacity = code->instructions.count;
   code->instructions.count = 0;
@@ -267,6 +268,7 @@ void simplify_tuples(struct allocation *alloc) {
   uint32_t count = alloc->code->classes.count;
   struct splitter splitter = {alloc, .facts = arena_new(alloc->arena, struct tuple_facts, count)};
   alloc->parts = arena_new(alloc->arena, struct part, count);
+  arena_retire(alloc->arena, splitter.facts);
   note_uses(&splitter);
   if (!splitter.parts.count && !splitter.pairs_arguments) return;
   choose_pieces(&splitter);

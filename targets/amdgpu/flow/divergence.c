@@ -16,15 +16,15 @@ struct analysis {
 };
 
 static struct tour plan_graph_tour(struct dag *dag) {
-  struct tour_block *blocks = arena_raw(dag->arena, struct tour_block, dag->blocks.count);
-  block_id *targets = arena_raw(dag->arena, block_id, dag->edges.count);
+  struct tour_block *blocks = arena_raw(dag->arena->scratch, struct tour_block, dag->blocks.count);
+  block_id *targets = arena_raw(dag->arena->scratch, block_id, dag->edges.count);
   for (uint32_t edge = 0; edge < dag->edges.count; edge++) targets[edge] = edge_at(dag, edge)->to;
   for (block_id id = 0; id < dag->blocks.count; id++) {
     const struct block *block = block_at(dag, id);
     blocks[id] = (struct tour_block){
         block->dominator, block->loop, block->outer_loop, {block->first_edge, block->edge_count}, false};
   }
-  return plan_tour(dag->arena, blocks, dag->blocks.count, targets);
+  return plan_tour(dag->arena->scratch, blocks, dag->blocks.count, targets);
 }
 
 /* Whether lanes that are together in `block` may have left `home` at different times. */

@@ -66,7 +66,7 @@ static struct operand mask_operation(struct linearizer *wave, unsigned opcode, c
 }
 
 static uint32_t new_item(struct linearizer *wave, struct waiting item) {
-  array_push(wave->code->arena, &wave->items, item);
+  array_push(wave->code->arena->scratch, &wave->items, item);
   return wave->items.count - 1;
 }
 
@@ -89,7 +89,7 @@ static const struct waiting *find_waiting(const struct linearizer *wave, uint32_
 static void set_waiting(struct linearizer *wave, uint32_t stop, vreg_id mask, bool has_lanes) {
   uint32_t rest = wave->waiting;
   for (; item_at(wave, rest)->stop < stop; rest = item_at(wave, rest)->next)
-    array_push(wave->code->arena, &wave->prefix, rest);
+    array_push(wave->code->arena->scratch, &wave->prefix, rest);
   if (item_at(wave, rest)->stop == stop) rest = item_at(wave, rest)->next;
   wave->waiting = prepend_prefix(wave, new_item(wave, (struct waiting){stop, rest, mask, has_lanes}));
 }
@@ -152,7 +152,7 @@ static uint32_t close_with(struct linearizer *wave, unsigned opcode) {
 }
 
 static void add_arrival(struct linearizer *wave, uint32_t *list, uint32_t edge, uint32_t arguments) {
-  array_push(wave->code->arena, &wave->arrivals, (struct arrival){edge, wave->waiting, *list, arguments});
+  array_push(wave->code->arena->scratch, &wave->arrivals, (struct arrival){edge, wave->waiting, *list, arguments});
   *list = wave->arrivals.count - 1;
 }
 
@@ -226,7 +226,7 @@ static void merge_first_items(struct linearizer *wave) {
     bool is_there = item->stop == merged.stop;
     merged.mask = is_there ? item->mask : wave->no_lanes;
     merged.has_lanes &= is_there && item->has_lanes;
-    array_push(code->arena, &wave->columns, merged.mask);
+    array_push(code->arena->scratch, &wave->columns, merged.mask);
     differs |= merged.mask != wave->columns.items[first];
     if (is_there) *cursor = item->next;
   }
@@ -237,7 +237,7 @@ static void merge_first_items(struct linearizer *wave) {
   } else {
     wave->columns.count = first;
   }
-  array_push(code->arena, &wave->prefix, new_item(wave, merged));
+  array_push(code->arena->scratch, &wave->prefix, new_item(wave, merged));
 }
 
 static bool cursors_agree(const struct linearizer *wave) {
@@ -252,7 +252,7 @@ static void admit(struct linearizer *wave, uint32_t arrivals, uint32_t own) {
   const struct arrival *all = wave->arrivals.items;
   array_last(&code->blocks).params.count = own;
   wave->cursors.count = wave->columns.count = 0;
-  for (uint32_t at = arrivals; at; at = all[at].next) array_push(code->arena, &wave->cursors, all[at].waiting);
+  for (uint32_t at = arrivals; at; at = all[at].next) array_push(code->arena->scratch, &wave->cursors, all[at].waiting);
   while (!cursors_agree(wave)) merge_first_items(wave);
   wave->waiting = prepend_prefix(wave, wave->cursors.items[0]);
   for (uint32_t at = arrivals, index = 0; at; at = all[at].next, index++) {
@@ -298,7 +298,7 @@ static void enter_loop(struct linearizer *wave) {
     uint32_t rejoin = wave->tour.stops[stop->repeat].rejoin;
     if (!is_promised(wave, rejoin)) promise(wave, rejoin, EXEC);
     array_for_each (exit, &stop->exits)
-      if (!is_promised(wave, *exit)) array_push(code->arena, &state->carried, *exit);
+      if (!is_promised(wave, *exit)) array_push(code->arena->scratch, &state->carried, *exit);
   }
   state->block = code->blocks.count;
   lead_to_header(wave, close_with(wave, M_JUMP), wave->at, arguments);
@@ -403,8 +403,8 @@ static void build_block(struct linearizer *wave) {
 
 static void plan(struct linearizer *wave) {
   const struct machine_code *source = &wave->source;
-  struct tour_block *blocks = arena_new(source->arena, struct tour_block, source->blocks.count);
-  block_id *targets = arena_raw(source->arena, block_id, source->edges.count);
+  struct tour_block *blocks = arena_new(source->arena->scratch, struct tour_block, source->blocks.count);
+  block_id *targets = arena_raw(source->arena->scratch, block_id, source->edges.count);
   for (uint32_t edge = 0; edge < source->edges.count; edge++) targets[edge] = source->edges.items[edge].to;
   for (block_id id = ENTRY_BLOCK; id < source->blocks.count; id++) {
     const struct machine_block *block = &source->blocks.items[id];
@@ -416,7 +416,7 @@ static void plan(struct linearizer *wave) {
     block_id to = targets[block->first_edge];
     blocks[id].loop = blocks[to].loop == to && to > block->dominator ? blocks[to].outer_loop : blocks[to].loop;
   }
-  wave->tour = plan_tour(source->arena, blocks, source->blocks.count, targets);
+  wave->tour = plan_tour(source->arena->scratch, blocks, source->blocks.count, targets);
   for (uint32_t at = 1; at + 1 < wave->tour.count; at++)
     if (wave->tour.stops[at].kind == STOP_BLOCK &&
         is_divergent(&source->instructions.items[source_block(wave, at)->end - 1]))
@@ -435,9 +435,12 @@ static void follow_tour(struct machine_code *code) {
   struct linearizer wave = {code, *code, amdgpu_chip_of(code->dag), .ending.opcode = M_UNREACHABLE};
   wave.is_kernel = amdgpu_function_of(code->dag)->is_kernel;
   plan(&wave);
-  wave.states = arena_new(code->arena, struct stop_state, wave.tour.count);
+  wave.states = arena_new(code->arena->scratch, struct stop_state, wave.tour.count);
   new_item(&wave, (struct waiting){.stop = UINT32_MAX});
-  array_push(code->arena, &wave.arrivals, (struct arrival){0});
+  array_push(code->arena->scratch, &wave.arrivals, (struct arrival){0});
+  arena_retire(code->arena, code->blocks.items);
+  arena_retire(code->arena, code->edges.items);
+  arena_retire(code->arena, code->instructions.items);
   memset(&code->blocks, 0, sizeof code->blocks);
   memset(&code->edges, 0, sizeof code->edges);
   memset(&code->instructions, 0, sizeof code->instructions);
@@ -469,6 +472,7 @@ void amdgpu_linearize(struct machine_code *code) {
   if (!has_divergent_branch(code)) return;
   if (code->dag->is_irreducible) code->reserved.words[SELECTOR / 64] |= 1ULL << SELECTOR % 64;
   allocate_banks(code, 1U << AMDGPU_VECTOR);
+  arena_collect(code->arena);
   if (code->dag->is_irreducible) amdgpu_make_reducible(code, SELECTOR);
   follow_tour(code);
 }

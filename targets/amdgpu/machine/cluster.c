@@ -113,7 +113,7 @@ static void add_load(struct cluster *cluster, uint32_t at) {
 }
 
 void amdgpu_cluster_loads(struct machine_code *code) {
-  struct cluster cluster = {.code = code, .marks = arena_new(code->arena, uint32_t, code->classes.count)};
+  struct cluster cluster = {.code = code, .marks = arena_new(code->arena->scratch, uint32_t, code->classes.count)};
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
     const struct machine_block *block = &code->blocks.items[id];
     start_cluster(&cluster, block->first);

@@ -51,7 +51,7 @@ static void find_far_branches(struct stream *stream) {
   fragment_init(&scratch, code->arena, code->dag->fragment->context, code->dag->fragment->number);
   amdgpu_start_assembler(&measurer, stream->chip, &scratch, fragment_piece(&scratch, standard_section(SECTION_TEXT), 4),
                          false);
-  uint32_t *offsets = arena_raw(code->arena, uint32_t, stream->items.count);
+  uint32_t *offsets = arena_raw(code->arena->scratch, uint32_t, stream->items.count);
   uint64_t offset = 0;
   for (uint32_t i = 0; i < stream->items.count; i++) {
     const struct item *item = &stream->items.items[i];
@@ -275,6 +275,7 @@ void amdgpu_emit(struct machine_code *code) {
   struct stream stream = {.code = code, .gpu = gpu, .chip = &gpu->chip, .function = amdgpu_function_of(code->dag)};
   amdgpu_lay_out_frame(&stream);
   amdgpu_expand(&stream);
+  arena_collect(code->arena->scratch);
   find_far_branches(&stream);
   write_function(&stream);
   amdgpu_emit_lds_tables(code->dag);

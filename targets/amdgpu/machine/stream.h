@@ -47,7 +47,7 @@ struct stream {
 #define CONSTANT(bits) (1ULL << 32 | (uint32_t)(bits))
 
 static inline struct item *amdgpu_add_item(struct stream *stream, unsigned opcode) {
-  array_reserve(stream->code->arena, &stream->items, 1);
+  array_reserve(stream->code->arena->scratch, &stream->items, 1);
   struct item *item = &stream->items.items[stream->items.count++];
   *item = (struct item){.opcode = (uint16_t)opcode, .source = stream->source};
   return item;

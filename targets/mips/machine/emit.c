@@ -348,6 +348,8 @@ static void write_function(struct stream *stream) {
   }
   if (emitter.assembler) mips_finish_assembler(emitter.assembler);
   mips_end_text(&emitter.writer);
+  arena_retire(dag->arena->scratch, stream->items.items);
+  arena_collect(dag->arena->scratch);
   mips_pair_relocations(dag->fragment, piece);
   if (emitter.has_unwind) finish_unwind(&emitter);
   if (stream->code->emitted) record_places(&emitter, stream->code->emitted);
