@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/failure.h"
+#include "base/span.h"
 
 /* Where chunks come from. `allocate` returns memory aligned to 16 bytes, or NULL. */
 struct allocator {
@@ -103,6 +104,10 @@ static inline void *arena_zeroed(struct arena *arena, size_t size) {
 static inline void *arena_copy(struct arena *arena, const void *data, size_t size) {
   void *copy = arena_allocate(arena, size);
   return size ? memcpy(copy, data, size) : copy;
+}
+
+static inline struct span arena_copy_span(struct arena *arena, struct span span) {
+  return (struct span){arena_copy(arena, span.data, span.length), span.length};
 }
 
 /* `count` objects: zeroed by arena_new, uninitialized by arena_raw. */

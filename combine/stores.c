@@ -74,7 +74,7 @@ static void visit_load(struct window *window, node_id id) {
   struct span_of_memory load = span_at(dag, id);
   for (uint32_t i = 0; i < window->count; i++) {
     if (!covers(&window->stores[i], &load)) continue;
-    dag_edit_at(dag, id);
+    dag_stand_at(dag, id);
     node_id value = stored_value(dag, &window->stores[i], &load);
     if (!value) break;
     dag_replace(dag, id, value);
@@ -130,7 +130,7 @@ static bool merge(struct window *window, struct span_of_memory whole) {
   struct access access = node_access(node_at(dag, lowest));
   access.narrow = 0;
   if (!can_access_whole(dag, address, size_of(&whole), &access)) return false;
-  dag_edit_at(dag, whole.id);
+  dag_stand_at(dag, whole.id);
   node_id value = value_of_bytes(dag, bytes, size_of(&whole), 1U << access.align_log2 >= size_of(&whole));
   if (!value) return false;
   uint32_t kept = 0;

@@ -173,7 +173,7 @@ static inline void visit_pure(struct sweep *sweep, node_id id) {
   sweep->node = dag->nodes[id];
   uint64_t all = all_bits_of(sweep->node.type), bits = sweep->demanded[id] & all;
   sweep->wanted = bits = bits && sweep->node.type <= TYPE_I64 ? bits : all;
-  dag_edit_at(dag, id);
+  dag_stand_at(dag, id);
   dag->nodes[id].op = OP_NOTHING; /* so that what replaces it cannot share it */
   node_id result = improve(dag, &sweep->node);
   if (!result && dag->target->combine) result = dag->target->combine(dag, &sweep->node);
@@ -237,7 +237,6 @@ static void forget_altered_variables(struct sweep *sweep, node_id end) {
 bool combine(struct dag *dag) {
   if (!dag->level) return false;
   node_id end = dag->node_count;
-  bool was_edited = dag->is_edited;
   index_array used = {0};
   struct sweep sweep = {.dag = dag, .cursor = end, .has_edited = combine_stores(dag, &used)};
   dag_count_uses(dag);
@@ -258,7 +257,7 @@ bool combine(struct dag *dag) {
   }
   count_new_nodes(&sweep);
   dag->has_kept_uses = true;
-  dag->is_edited = was_edited || sweep.has_edited || dag->node_count != end;
+  dag->is_edited |= sweep.has_edited || dag->node_count != end;
   if (!sweep.has_edited) return false;
   known_forget_all(dag);
   if (dag->debug_values.count) forget_altered_variables(&sweep, end);

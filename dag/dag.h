@@ -364,6 +364,9 @@ bool dag_loop_contains(const struct dag *dag, block_id header, block_id id);
 /* Counts each node's uses by live nodes and by the edges of live parameters. An effect counts itself. */
 void dag_count_uses(struct dag *dag);
 
+/* Makes `uses` no lower than the truth, by counting only if the last edits did not keep it so. */
+void dag_bound_uses(struct dag *dag);
+
 static inline uint32_t use_count(const struct dag *dag, node_id id) { return id < dag->counted ? dag->uses[id] : 1; }
 
 /* Fails with an internal error unless the graph is well formed. */

@@ -8,11 +8,16 @@
 #include "dag/dag.h"
 
 /* New nodes get the block and the location of this one. Their pinned inputs must dominate all their uses. */
+static inline void dag_stand_at(struct dag *dag, node_id id) {
+  dag->current = dag->homes[id];
+  if (dag->locations) dag->location = dag->locations[id];
+}
+
+/* The same, for a caller that is sure to change something. */
 static inline void dag_edit_at(struct dag *dag, node_id id) {
   dag->is_edited = true;
   dag->has_kept_uses = false;
-  dag->current = dag->homes[id];
-  if (dag->locations) dag->location = dag->locations[id];
+  dag_stand_at(dag, id);
 }
 
 /* Turns a node that is not a parameter into an alias of another. */

@@ -252,7 +252,7 @@ static void keep_flow_if_unchanged(struct rebuild *rebuild, bool has_new_blocks)
 }
 
 void dag_rebuild(struct dag *dag, const struct rebuild_hooks *hooks, void *context) {
-  if (!dag->has_kept_uses || dag->counted != dag->node_count) dag_count_uses(dag);
+  dag_bound_uses(dag);
   dag->has_kept_uses = false;
   struct rebuild rebuild = {.dag = dag, .old = *dag, .hooks = hooks, .context = context};
   const struct dag *old = &rebuild.old;

@@ -54,3 +54,8 @@ void dag_count_uses(struct dag *dag) {
   dag->counted = dag->node_count;
   dag->has_kept_uses = false;
 }
+
+void dag_bound_uses(struct dag *dag) {
+  if (!dag->has_kept_uses || dag->counted != dag->node_count) dag_count_uses(dag);
+  dag->has_kept_uses = true;
+}

@@ -18,9 +18,13 @@ void convert_fragment(const struct options *options, struct fragment *fragment) 
     fragment->pieces.count = fragment->labels.count = fragment->definitions.count = 0;
 }
 
-static void end_fragment(struct job *job, struct worker *worker, struct fragment *fragment, struct buffer *packed) {
+static void add_fragment(const struct job *job, struct fragment *fragment, struct buffer *packed) {
   convert_fragment(&job->target.options, fragment);
   pack_fragment(packed, fragment);
+}
+
+static void end_fragment(struct job *job, struct worker *worker, struct fragment *fragment, struct buffer *packed) {
+  add_fragment(job, fragment, packed);
   worker_end_fragment(worker);
 }
 
@@ -53,8 +57,7 @@ static void finish_group(struct job *job, struct worker *worker, struct function
   compile_group(worker, &job->target, job->module, group);
   for (unsigned i = 0; i < group->count; i++) {
     worker->global = group->functions[i];
-    convert_fragment(&job->target.options, group->fragments[i]);
-    pack_fragment(packed, group->fragments[i]);
+    add_fragment(job, group->fragments[i], packed);
   }
   group->count = 0;
   worker_end_fragment(worker);

@@ -112,20 +112,17 @@ void record_task_end(struct recorder *recorder) {
   record_event(recorder, "steals", recorder->task.was_stolen);
 }
 
-static struct span keep(struct recorder *recorder, struct span text) {
-  return (struct span){arena_copy(&recorder->arena, text.data, text.length), text.length};
-}
-
 static void describe_input(struct recorder *recorder, struct function_record *function, const struct dag *dag) {
   const struct ir_body *body = dag->body;
-  function->name = keep(recorder, body->function->name);
+  function->name = arena_copy_span(&recorder->arena, body->function->name);
   function->instructions_in = body->instruction_count - body->argument_count;
   if (!body->module->has_debug_info) return;
   struct ir_di subprogram, file;
   ir_metadata_di(&body->metadata, ir_attachment(body->attachments, SPAN("dbg")), &subprogram, dag->arena);
   ir_metadata_di(&body->metadata, subprogram.file, &file, dag->arena);
   function->source_line = subprogram.line;
-  function->source_file = keep(recorder, ir_metadata_node(&body->metadata, file.name, dag->arena).string);
+  function->source_file =
+      arena_copy_span(&recorder->arena, ir_metadata_node(&body->metadata, file.name, dag->arena).string);
 }
 
 static void describe_output(struct function_record *function, const struct machine_code *code) {

@@ -44,10 +44,8 @@ void commit_fragments(struct job *job, struct worker *worker, uint8_t *packed, s
     struct fragment fragment;
     unpack_fragment(&unpacker, &job->context, &fragment);
     commit_fragment(job, &fragment);
-    const struct buffer *summary = &fragment.summary;
-    if (summary->length)
-      array_push(&job->arena, &job->summaries,
-                 (struct span){arena_copy(&job->arena, summary->data, summary->length), summary->length});
+    if (fragment.summary.length)
+      array_push(&job->arena, &job->summaries, arena_copy_span(&job->arena, buffer_span(&fragment.summary)));
   }
 }
 

@@ -16,10 +16,6 @@ static uint32_t add_symbol(struct object *object, struct object_symbol symbol) {
   return object->symbols.count - 1;
 }
 
-static struct span keep_span(struct object *object, struct span span) {
-  return (struct span){arena_copy(object->arena, span.data, span.length), span.length};
-}
-
 /* Many modules look up only a few names, such as the runtime library's. That is quicker without hashing all globals. */
 enum { MOST_SEARCHES = 8 };
 
@@ -48,8 +44,8 @@ static uint32_t symbol_named(struct object *object, struct span name) {
   if (symbol != MAP_ABSENT) return symbol;
   symbol = search_globals(object, name);
   if (symbol == MAP_ABSENT)
-    symbol = add_symbol(
-        object, (struct object_symbol){.name = keep_span(object, name), .is_temporary = is_temporary_name(name)});
+    symbol = add_symbol(object, (struct object_symbol){.name = arena_copy_span(object->arena, name),
+                                                       .is_temporary = is_temporary_name(name)});
   return *name_map_at(object->arena, &object->symbols_by_name, object->symbols.items[symbol].name) = symbol;
 }
 
@@ -81,7 +77,7 @@ static uint32_t find_section(struct object *object, const struct section *spec) 
 
   struct object_section *section = arena_raw(object->arena, struct object_section, 1);
   *section = (struct object_section){.spec = *spec, .alignment = 1, .group = MAP_ABSENT, .next_with_hash = *head};
-  section->spec.name = keep_span(object, spec->name);
+  section->spec.name = arena_copy_span(object->arena, spec->name);
   uint32_t index = *head = object->sections.count;
   array_push(object->arena, &object->sections, section);
   if (spec->group.length) join_group(object, section, index);

@@ -268,8 +268,7 @@ static void argument(struct rebuild *rebuild, node_id param, node_id value) {
 /* Whether a rebuild would do no more than drop dead nodes, which later passes skip anyway. */
 static bool is_ready(const struct pass *pass, struct dag *dag) {
   if (dag->is_edited || dag->node_count != array_last(&dag->blocks).end) return false;
-  if (!dag->has_kept_uses || dag->counted != dag->node_count) dag_count_uses(dag);
-  dag->has_kept_uses = true;
+  dag_bound_uses(dag);
   for (node_id id = 1; id < dag->node_count; id++) {
     const struct node *node = node_at(dag, id);
     if (!dag->uses[id]) continue;

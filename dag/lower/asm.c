@@ -362,12 +362,11 @@ uint32_t lower_asm(struct lowering *state, const struct ir_instruction *instruct
   struct asm_operand *operands = arena_raw(state->arena, struct asm_operand, assembly.operands.count);
   for (uint32_t i = 0; i < assembly.operands.count; i++)
     operands[i] = bind_operand(&assembly, &assembly.operands.items[i]);
-  assembly.site.site =
-      (struct site){.clobbers = assembly.clobbers,
-                    .never_throws = true,
-                    .text = {arena_copy(state->arena, source->text.data, source->text.length), source->text.length},
-                    .operands = operands,
-                    .operand_count = assembly.operands.count};
+  assembly.site.site = (struct site){.clobbers = assembly.clobbers,
+                                     .never_throws = true,
+                                     .text = arena_copy_span(state->arena, source->text),
+                                     .operands = operands,
+                                     .operand_count = assembly.operands.count};
   if (instruction->opcode != IR_CALLBR)
     return pack_leaves(state, instruction->type, take_outputs(&assembly, site_finish(&assembly.site, OP_ASM)));
   finish_goto(&assembly);

@@ -97,8 +97,6 @@ static bool lower_effect(struct lowering *state, const struct ir_instruction *in
     dag_store(dag, in[1], in[0], (struct access){.space = dag->target->stack_space, .is_volatile = true});
     return true;
   case ID(PREFETCH):
-    if (immediate_operand(state, instruction, 1) > 1 || immediate_operand(state, instruction, 2) > 3)
-      dag_fail(dag, FAILURE_INPUT, "llvm.prefetch takes 0 or 1 for writing, and a locality from 0 to 3");
     if (immediate_operand(state, instruction, 3)) /* of data */
       dag_op(dag, OP_PREFETCH, TYPE_VOID, in[0], (uint32_t)immediate_operand(state, instruction, 1),
              (uint32_t)immediate_operand(state, instruction, 2));

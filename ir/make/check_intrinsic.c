@@ -144,6 +144,12 @@ static bool take_predicate(const struct ir_builder *builder, struct ir_instructi
   return false;
 }
 
+static void check_prefetch(const struct ir_builder *builder, const ir_value *arguments) {
+  if (ir_value_constant(builder->body, arguments[1])->bits > 1 ||
+      ir_value_constant(builder->body, arguments[2])->bits > 3)
+    invalid(builder->arena, "llvm.prefetch takes 0 or 1 for writing, and a locality from 0 to 3");
+}
+
 /* What a signature's letters cannot say. */
 static bool obeys_own_rules(const struct ir_builder *builder, struct ir_instruction *instruction,
                             const struct ir_intrinsic_info *info) {
@@ -163,6 +169,7 @@ static bool obeys_own_rules(const struct ir_builder *builder, struct ir_instruct
   case IR_INTRINSIC_VECTOR_INSERT:
     return immediate < first->count && ir_value_type(body, instruction->operands[1])->count <= first->count - immediate;
   case IR_INTRINSIC_VECTOR_SPLICE: return (uint64_t)sign_extend(immediate, 32) + result->count < 2 * result->count;
+  case IR_INTRINSIC_PREFETCH: check_prefetch(builder, instruction->operands); return true;
   case IR_INTRINSIC_PTRMASK: return ir_holds_pointers(result);
   default: return true;
   }
