@@ -8,9 +8,14 @@ struct number_slot {
   uint32_t value, is_used;
 };
 
+/* Slots are visited at random, so they are kept small. */
 struct name_slot {
+  uint32_t hash, entry; /* a used slot's hash is never 0 */
+};
+
+struct name_entry {
   struct span key;
-  uint32_t value, hash; /* a used slot's hash is never 0 */
+  uint32_t value;
 };
 
 uint64_t hash_bytes(const void *data, size_t size) { return XXH3_64bits(data, size); }
@@ -55,14 +60,14 @@ static uint32_t hash_name(struct span key) { return (uint32_t)hash_bytes(key.dat
 static struct name_slot *find_name(const struct name_map *map, struct span key, uint32_t hash) {
   for (uint32_t at = hash;; at++) {
     struct name_slot *slot = &map->slots[at & (map->capacity - 1)];
-    if (!slot->hash || (slot->hash == hash && span_equal(slot->key, key))) return slot;
+    if (!slot->hash || (slot->hash == hash && span_equal(map->entries[slot->entry].key, key))) return slot;
   }
 }
 
 uint32_t name_map_get(const struct name_map *map, struct span key) {
   if (!map->count) return MAP_ABSENT;
   const struct name_slot *slot = find_name(map, key, hash_name(key));
-  return slot->hash ? slot->value : MAP_ABSENT;
+  return slot->hash ? map->entries[slot->entry].value : MAP_ABSENT;
 }
 
 void name_map_reserve(struct arena *arena, struct name_map *map, uint32_t count) {
@@ -70,8 +75,10 @@ void name_map_reserve(struct arena *arena, struct name_map *map, uint32_t count)
   struct name_map grown = *map;
   while (count > grown.capacity / 2) grown.capacity = grown_capacity(arena, grown.capacity);
   grown.slots = arena_new(arena, struct name_slot, grown.capacity);
+  grown.entries = arena_raw(arena, struct name_entry, grown.capacity / 2);
+  if (map->count) memcpy(grown.entries, map->entries, map->count * sizeof *map->entries);
   for (const struct name_slot *old = map->slots; map->capacity--; old++)
-    if (old->hash) *find_name(&grown, old->key, old->hash) = *old;
+    if (old->hash) *find_name(&grown, grown.entries[old->entry].key, old->hash) = *old;
   *map = grown;
 }
 
@@ -80,8 +87,8 @@ uint32_t *name_map_at(struct arena *arena, struct name_map *map, struct span key
   uint32_t hash = hash_name(key);
   struct name_slot *slot = find_name(map, key, hash);
   if (!slot->hash) {
-    *slot = (struct name_slot){key, MAP_ABSENT, hash};
-    map->count++;
+    *slot = (struct name_slot){hash, map->count};
+    map->entries[map->count++] = (struct name_entry){key, MAP_ABSENT};
   }
-  return &slot->value;
+  return &map->entries[slot->entry].value;
 }

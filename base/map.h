@@ -21,6 +21,7 @@ uint32_t *number_map_at(struct arena *arena, struct number_map *map, uint64_t ke
 /* The names' bytes are not copied. */
 struct name_map {
   struct name_slot *slots;
+  struct name_entry *entries;
   uint32_t count, capacity;
 };
 

@@ -43,6 +43,7 @@ void commit_fragments(struct job *job, struct worker *worker, uint8_t *packed, s
   for (struct unpacker unpacker = {packed, packed + size, &worker->arena}; unpacker.next < unpacker.end;) {
     struct fragment fragment;
     unpack_fragment(&unpacker, &job->context, &fragment);
+    if (job->shards.count || job->target.options.verify) check_unpacked(&unpacker, &fragment);
     commit_fragment(job, &fragment);
     if (fragment.summary.length)
       array_push(&job->arena, &job->summaries, arena_copy_span(&job->arena, buffer_span(&fragment.summary)));
@@ -54,7 +55,7 @@ void finish_object(struct job *job, struct worker *worker) {
   struct fragment last;
   fragment_init(&last, &worker->arena, &job->context, UINT32_MAX);
   job->target.family->finish(options, job->summaries.items, job->summaries.count, &last);
-  if (job->object.table_entries > job->target.format.table_capacity)
+  if (object_table_entries(&job->object) > job->target.format.table_capacity)
     buffer_print(&last.warnings, "%s\n", job->target.format.table_advice);
   convert_fragment(options, &last);
   commit_fragment(job, &last);

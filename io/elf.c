@@ -53,7 +53,7 @@ static inline void put_relocation(struct writer *writer, struct object_relocatio
     entry.addend = (int64_t)((uint64_t)entry.addend + symbol->value);
     symbol = &object->symbols.items[object->sections.items[symbol->base]->symbol];
   }
-  put_word(writer, (uint64_t)entry.offset_high << 32 | entry.offset_low);
+  put_word(writer, entry.offset);
   if (writer->format.packs_composed_types) {
     put(writer, symbol->elf_index, 4);
     buffer_integer(writer->out, entry.type, 4, true);
@@ -67,11 +67,7 @@ static void put_relocations(struct writer *writer, const struct stream_chunk *ch
   size_t each = stored_relocation_size(&writer->format);
   uint8_t *stored = arena_allocate(writer->arena, chunk->used);
   stream_read(chunk, writer->object->scratch, stored, writer->arena->failure);
-  for (size_t at = 0; at < chunk->used; at += each) {
-    struct object_relocation entry = {0};
-    copy_relocation(&entry, stored + at, each);
-    put_relocation(writer, entry);
-  }
+  for (size_t at = 0; at < chunk->used; at += each) put_relocation(writer, get_stored_relocation(stored + at, each));
 }
 
 static void put_group(struct writer *writer, const struct object_group *group) {

@@ -13,11 +13,12 @@ struct commit {
 
 static uint32_t add_symbol(struct object *object, struct object_symbol symbol) {
   array_push(object->arena, &object->symbols, symbol);
+  array_push(object->arena, &object->uses, 0);
   return object->symbols.count - 1;
 }
 
 /* Many modules look up only a few names, such as the runtime library's. That is quicker without hashing all globals. */
-enum { MOST_SEARCHES = 8 };
+enum { MOST_SEARCHES = 64 };
 
 static void name_globals(struct object *object) {
   name_map_reserve(object->arena, &object->symbols_by_name, object->symbols.count);
@@ -88,7 +89,8 @@ void object_init(struct object *object, struct arena *arena, const struct object
                  struct output *output, struct output *scratch) {
   enum { USUAL_EXTRA_SYMBOLS = 16 };
   *object = (struct object){.arena = arena, .context = context, .output = output, .scratch = scratch};
-  array_reserve(arena, &object->symbols, (size_t)context->symbol_count * 9 / 8 + USUAL_EXTRA_SYMBOLS);
+  array_reserve(arena, &object->symbols, (size_t)context->symbol_count * 3 / 2 + USUAL_EXTRA_SYMBOLS);
+  array_reserve(arena, &object->uses, object->symbols.capacity);
   add_symbol(object, (struct object_symbol){0});
   for (const struct module_symbol *symbol = context->symbols; object->symbols.count <= context->symbol_count; symbol++)
     add_symbol(object, (struct object_symbol){.name = symbol->name,
@@ -244,13 +246,19 @@ static void defer_field(struct commit *commit, struct object_section *section, u
   array_push(commit->object->arena, &section->fixups, fixup);
 }
 
-static inline void note_use(struct object *object, struct object_symbol *symbol, struct object_relocation entry) {
-  symbol->is_used |= !entry.may_fold;
-  bool takes_entry = entry.type < 64 && object->context->format->table_relocations >> entry.type & 1;
-  if (!takes_entry || symbol->is_in_table || symbol->is_temporary || symbol->attributes.binding == BINDING_LOCAL)
-    return;
-  symbol->is_in_table = true;
-  object->table_entries++;
+static inline void note_use(uint8_t *uses, uint64_t table_relocations, struct object_relocation entry) {
+  bool takes_entry = entry.type < 64 && table_relocations >> entry.type & 1;
+  uses[entry.symbol] |= (entry.may_fold ? 0 : USED_BY_RELOCATION) | (takes_entry ? USED_THROUGH_TABLE : 0);
+}
+
+uint32_t object_table_entries(const struct object *object) {
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < object->uses.count; i++) {
+    const struct object_symbol *symbol = &object->symbols.items[i];
+    count += object->uses.items[i] & USED_THROUGH_TABLE && !symbol->is_temporary &&
+             symbol->attributes.binding != BINDING_LOCAL;
+  }
+  return count;
 }
 
 /* A format that cannot pack a composed type takes an entry for each of its bytes. */
@@ -261,19 +269,17 @@ static inline void store_relocation(struct object *object, struct object_section
   section->has_relocations = true;
   for (uint32_t rest = entry.type;;) {
     entry.type = format->packs_composed_types ? rest : rest & UINT8_MAX;
-    copy_relocation(stream_extend(&section->relocations, object->scratch, size), &entry, size);
+    put_stored_relocation(stream_extend(&section->relocations, object->scratch, size), entry, size);
     rest >>= 8;
     if (likely(!rest) || format->packs_composed_types) return;
-    entry = (struct object_relocation){.offset_low = entry.offset_low, .offset_high = entry.offset_high};
+    entry = (struct object_relocation){.offset = entry.offset};
   }
 }
 
 static inline struct object_relocation entry_for(const struct relocation *relocation, uint64_t piece_offset) {
-  uint64_t offset = piece_offset + relocation->offset;
   return (struct object_relocation){.type = relocation->type,
                                     .has_addend = relocation->addend != 0,
-                                    .offset_low = (uint32_t)offset,
-                                    .offset_high = (uint32_t)(offset >> 32),
+                                    .offset = piece_offset + relocation->offset,
                                     .addend = relocation->addend};
 }
 
@@ -282,7 +288,6 @@ static void commit_relocation(struct commit *commit, struct piece *piece, const 
   const struct object_format *format = object->context->format;
   const struct placement *placement = &commit->pieces[piece->index];
   struct object_section *section = object->sections.items[placement->section];
-  uint64_t offset = placement->offset + relocation->offset;
   struct object_relocation entry = entry_for(relocation, placement->offset);
   uint8_t *field = piece->bytes.data + relocation->offset;
 
@@ -290,7 +295,7 @@ static void commit_relocation(struct commit *commit, struct piece *piece, const 
     struct object_symbol symbol = peek_symbol(commit, relocation->symbol),
                          minus = peek_symbol(commit, relocation->minus);
     if (symbol.place != PLACE_PIECE || minus.place != PLACE_PIECE)
-      defer_field(commit, section, offset, relocation);
+      defer_field(commit, section, entry.offset, relocation);
     else
       store_integer(field, (uint64_t)object_difference(object, &symbol, &minus, entry.addend, relocation->size),
                     relocation->size, format->is_big_endian);
@@ -303,12 +308,12 @@ static void commit_relocation(struct commit *commit, struct piece *piece, const 
       entry.addend = (int64_t)((uint64_t)entry.addend + symbol.value);
     } else if (symbol.is_temporary && symbol.place != PLACE_PIECE) {
       entry.may_fold = true;
-      defer_field(commit, section, offset, relocation);
+      defer_field(commit, section, entry.offset, relocation);
     }
     if (!format->has_addends) store_integer(field, (uint64_t)entry.addend, relocation->size, format->is_big_endian);
   }
   if (!entry.symbol) entry.symbol = find_symbol(commit, relocation->symbol);
-  note_use(object, &object->symbols.items[entry.symbol], entry);
+  note_use(object->uses.items, format->table_relocations, entry);
   store_relocation(object, section, entry);
 }
 
@@ -317,16 +322,18 @@ static void commit_relocation(struct commit *commit, struct piece *piece, const 
 static const struct relocation *commit_plain_relocations(struct object *object, struct placement placement,
                                                          const struct relocation *next, const struct relocation *end) {
   struct stream *stream = &object->sections.items[placement.section]->relocations;
-  size_t size = stored_relocation_size(object->context->format), used = 0;
-  size_t room = stream_room(stream);
+  size_t size = stored_relocation_size(object->context->format), used = 0, room = stream_room(stream);
+  if (!room) return next;
+  uint8_t *uses = object->uses.items, *out = stream->last->data + stream->last->used;
+  uint64_t table_relocations = object->context->format->table_relocations;
   for (; next < end && used + size <= room; next++, used += size) {
     if (next->kind != REFERENCE_NONE || next->type > UINT8_MAX || symbol_kind(next->symbol) != SYMBOL_GLOBAL) break;
     struct object_relocation entry = entry_for(next, placement.offset);
     entry.symbol = symbol_index(next->symbol) + 1;
-    note_use(object, &object->symbols.items[entry.symbol], entry);
-    copy_relocation(stream->last->data + stream->last->used + used, &entry, size);
+    note_use(uses, table_relocations, entry);
+    put_stored_relocation(out + used, entry, size);
   }
-  if (used) stream->last->used += used;
+  stream->last->used += used;
   return next;
 }
 
@@ -347,10 +354,8 @@ static void write_piece(struct commit *commit, struct piece *piece) {
     return;
   }
   const struct relocation *next = piece->relocations.items, *end = array_end(&piece->relocations);
-  while (next != end) {
-    commit_relocation(commit, piece, next);
-    next = commit_plain_relocations(object, *placement, next + 1, end);
-  }
+  while (next != end && (next = commit_plain_relocations(object, *placement, next, end)) != end)
+    commit_relocation(commit, piece, next++);
   struct object_section *section = object->sections.items[placement->section];
   if (placement->offset != section->written)
     append_padding(object, placement->section, placement->offset - section->written);

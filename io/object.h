@@ -4,6 +4,7 @@
 
 #include "base/errand.h"
 #include "io/fragment.h"
+#include "io/stored_relocation.h"
 #include "io/stream.h"
 
 struct object_symbol {
@@ -13,31 +14,11 @@ struct object_symbol {
   uint32_t elf_index; /* assigned at the end */
   struct symbol_attributes attributes;
   uint8_t place; /* enum symbol_place */
-  bool is_temporary, is_used, is_in_table;
+  bool is_temporary, is_used;
   bool is_group_name; /* stands for nothing but a COMDAT group, which is `base` */
 };
 
-struct object_relocation {
-  uint32_t symbol;
-  uint32_t type : 30, has_addend : 1;
-  uint32_t may_fold : 1; /* its symbol was not placed yet, and may still turn into a section and an offset */
-  uint32_t offset_low, offset_high;
-  int64_t addend;
-};
-
-/* Relocations are most of what waits in streams, so those of a narrow format leave out their last two fields. */
-enum { NARROW_RELOCATION = offsetof(struct object_relocation, offset_high) };
-
-static inline size_t stored_relocation_size(const struct object_format *format) {
-  return format->is_64_bit || format->has_addends ? sizeof(struct object_relocation) : NARROW_RELOCATION;
-}
-
-static inline void copy_relocation(void *to, const void *from, size_t size) {
-  if (size == NARROW_RELOCATION)
-    memcpy(to, from, NARROW_RELOCATION);
-  else
-    memcpy(to, from, sizeof(struct object_relocation));
-}
+enum symbol_use_flag { USED_BY_RELOCATION = 1 << 0, USED_THROUGH_TABLE = 1 << 1 };
 
 /* A data field that waits for symbols of later fragments. */
 struct fixup {
@@ -73,11 +54,11 @@ struct object {
   const struct object_context *context;
   struct output *output, *scratch;
   ARRAY(struct object_symbol) symbols; /* none, the module's globals, then the rest */
+  ARRAY(uint8_t) uses; /* by symbol: enum symbol_use_flag. Apart, so that relocations find it in the cache. */
   ARRAY(struct object_section *) sections;
   ARRAY(struct object_group) groups;
   struct name_map symbols_by_name;
   struct number_map sections_by_hash, groups_by_signature;
-  uint32_t table_entries;
   uint32_t searches; /* for a name among the globals, which enter symbols_by_name after a few */
   bool is_partial;   /* most of the module is left out, so even temporary names may stay undefined */
 };
@@ -87,6 +68,9 @@ void object_init(struct object *object, struct arena *arena, const struct object
 
 /* Stores addends in the fragment's bytes, and keeps no pointer into it. Uses the fragment's arena for scratch. */
 void object_commit(struct object *object, struct fragment *fragment);
+
+/* How many symbols need an entry of their own in the format's table of addresses. */
+uint32_t object_table_entries(const struct object *object);
 
 /* Writes all but .text, and the header. The caller then publishes the output. */
 void object_finish(struct object *object, struct span source_name, struct crew *crew);

@@ -11,8 +11,8 @@
 
 enum {
   FIRST_CAPACITY = 16 << 10,
-  BLOCK_SIZE = 128 << 10,
-  BLOCKS_BEFORE_RING = 8, /* setting a ring up costs more than writing this much directly */
+  BLOCK_SIZE = 256 << 10,
+  BLOCKS_BEFORE_RING = 4, /* setting a ring up costs more than writing this much directly */
   LINKS_FOLLOWED = 40,
 };
 

@@ -122,6 +122,34 @@ void pack_fragment(struct buffer *packed, const struct fragment *fragment) {
     if (texts[i]->length) pack_span(packed, buffer_span(texts[i]));
 }
 
+static void unpack_piece(struct unpacker *unpacker, struct fragment *fragment) {
+  const struct piece_header *header = unpack_raw(unpacker, sizeof *header);
+  struct section section = {.type = header->type, .flags = header->flags, .entry_size = header->entry_size};
+  section.name = (struct span){unpack_raw(unpacker, header->name_length), header->name_length};
+  section.group = (struct span){unpack_raw(unpacker, header->group_length), header->group_length};
+  struct piece *piece = fragment_piece(fragment, section, header->alignment);
+  piece->zeros = header->zeros;
+  piece->once = header->once;
+  piece->bytes.data = unpack_raw(unpacker, header->size);
+  piece->bytes.length = piece->bytes.capacity = header->size;
+  unpack_array(unpacker, &piece->relocations, header->relocations);
+}
+
+void unpack_fragment(struct unpacker *unpacker, const struct object_context *context, struct fragment *fragment) {
+  const struct fragment_header *header = unpack_raw(unpacker, sizeof *header);
+  fragment_init(fragment, unpacker->arena, context, header->number);
+  for (uint32_t i = 0; i < header->names; i++) array_push(unpacker->arena, &fragment->names, unpack_span(unpacker));
+  unpack_array(unpacker, &fragment->labels, header->labels);
+  unpack_array(unpacker, &fragment->definitions, header->definitions);
+  for (uint32_t i = 0; i < header->pieces; i++) unpack_piece(unpacker, fragment);
+  struct buffer *texts[TEXTS] = {&fragment->summary, &fragment->preamble, &fragment->log, &fragment->warnings};
+  for (unsigned i = 0; i < TEXTS; i++) {
+    if (!(header->texts >> i & 1)) continue;
+    struct span text = unpack_span(unpacker);
+    *texts[i] = (struct buffer){(uint8_t *)text.data, text.length, text.length, unpacker->arena};
+  }
+}
+
 static bool is_valid_symbol(const struct fragment *fragment, symbol_ref symbol) {
   const uint32_t counts[] = {1, fragment->context->symbol_count, fragment->names.count, fragment->labels.count};
   return symbol_index(symbol) < counts[symbol_kind(symbol)];
@@ -141,37 +169,16 @@ static bool is_valid_definition(const struct fragment *fragment, const struct sy
          (definition->place != PLACE_ALIAS || is_valid_symbol(fragment, definition->base));
 }
 
-static void unpack_piece(struct unpacker *unpacker, struct fragment *fragment) {
-  const struct piece_header *header = unpack_raw(unpacker, sizeof *header);
-  struct section section = {.type = header->type, .flags = header->flags, .entry_size = header->entry_size};
-  section.name = (struct span){unpack_raw(unpacker, header->name_length), header->name_length};
-  section.group = (struct span){unpack_raw(unpacker, header->group_length), header->group_length};
-  struct piece *piece = fragment_piece(fragment, section, header->alignment);
-  piece->zeros = header->zeros;
-  piece->once = header->once;
-  piece->bytes.data = unpack_raw(unpacker, header->size);
-  piece->bytes.length = piece->bytes.capacity = header->size;
-  unpack_array(unpacker, &piece->relocations, header->relocations);
+static void check_piece(const struct unpacker *unpacker, const struct fragment *fragment, const struct piece *piece) {
   require(unpacker, is_pow2(piece->alignment) && is_valid_symbol(fragment, piece->once) &&
                         symbol_kind(piece->once) != SYMBOL_LABEL);
   array_for_each (relocation, &piece->relocations)
-    require(unpacker, is_valid_relocation(fragment, relocation, header->size));
+    require(unpacker, is_valid_relocation(fragment, relocation, piece->bytes.length));
 }
 
-void unpack_fragment(struct unpacker *unpacker, const struct object_context *context, struct fragment *fragment) {
-  const struct fragment_header *header = unpack_raw(unpacker, sizeof *header);
-  fragment_init(fragment, unpacker->arena, context, header->number);
-  for (uint32_t i = 0; i < header->names; i++) array_push(unpacker->arena, &fragment->names, unpack_span(unpacker));
-  unpack_array(unpacker, &fragment->labels, header->labels);
-  unpack_array(unpacker, &fragment->definitions, header->definitions);
-  for (uint32_t i = 0; i < header->pieces; i++) unpack_piece(unpacker, fragment);
+void check_unpacked(const struct unpacker *unpacker, const struct fragment *fragment) {
+  array_for_each (piece, &fragment->pieces) check_piece(unpacker, fragment, *piece);
   array_for_each (label, &fragment->labels)
-    require(unpacker, label->piece < header->pieces || label->piece == LABEL_UNBOUND);
+    require(unpacker, label->piece < fragment->pieces.count || label->piece == LABEL_UNBOUND);
   array_for_each (definition, &fragment->definitions) require(unpacker, is_valid_definition(fragment, definition));
-  struct buffer *texts[TEXTS] = {&fragment->summary, &fragment->preamble, &fragment->log, &fragment->warnings};
-  for (unsigned i = 0; i < TEXTS; i++) {
-    if (!(header->texts >> i & 1)) continue;
-    struct span text = unpack_span(unpacker);
-    *texts[i] = (struct buffer){(uint8_t *)text.data, text.length, text.length, unpacker->arena};
-  }
 }

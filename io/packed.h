@@ -21,5 +21,8 @@ void unpack_options(struct unpacker *unpacker, struct options *options);
 
 void pack_fragment(struct buffer *packed, const struct fragment *fragment);
 
-/* The fragment points into the packed bytes. Every index and offset in it is checked. */
+/* The fragment points into the packed bytes. */
 void unpack_fragment(struct unpacker *unpacker, const struct object_context *context, struct fragment *fragment);
+
+/* Checks every index and offset in it, as one that was stored needs. */
+void check_unpacked(const struct unpacker *unpacker, const struct fragment *fragment);

@@ -65,6 +65,7 @@ static void resolve_binding(struct object *object, struct object_symbol *symbol)
 
 void object_resolve(struct object *object) {
   array_for_each (symbol, &object->symbols) {
+    symbol->is_used |= object->uses.items[symbol - object->symbols.items] & USED_BY_RELOCATION;
     if (symbol->place == PLACE_ALIAS) resolve_alias(object, symbol);
   }
   array_for_each (section, &object->sections) {

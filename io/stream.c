@@ -1,6 +1,6 @@
 #include "io/stream.h"
 
-enum { LARGEST_CHUNK = 512 << 10, SMALLEST_HOLE = 4096 };
+enum { LARGEST_CHUNK = 256 << 10, SMALLEST_HOLE = 4096 };
 
 static void add_chunk(struct stream *stream, struct output *scratch, size_t size) {
   struct arena *arena = scratch->temporary.arena;

@@ -1,5 +1,5 @@
 /* The contents of a section whose place in the file is not known yet: appended now, read once at the end. A stream
- * keeps about a megabyte in memory and moves the rest to a scratch output. A zeroed stream is empty. */
+ * keeps about half a megabyte in memory and moves the rest to a scratch output. A zeroed stream is empty. */
 #pragma once
 
 #include "base/buffer.h"
