@@ -70,6 +70,10 @@ uint32_t name_map_get(const struct name_map *map, struct span key) {
   return slot->hash ? map->entries[slot->entry].value : MAP_ABSENT;
 }
 
+void name_map_prefetch(const struct name_map *map, struct span key) {
+  if (map->capacity) __builtin_prefetch(&map->slots[hash_name(key) & (map->capacity - 1)]);
+}
+
 void name_map_reserve(struct arena *arena, struct name_map *map, uint32_t count) {
   if (count <= map->capacity / 2) return;
   struct name_map grown = *map;

@@ -28,6 +28,9 @@ struct name_map {
 uint32_t name_map_get(const struct name_map *map, struct span key);
 uint32_t *name_map_at(struct arena *arena, struct name_map *map, struct span key);
 
+/* Starts to load the place where a name would go, for a caller that has other work to do first. */
+void name_map_prefetch(const struct name_map *map, struct span key);
+
 /* Makes room for `count` names in all. */
 void name_map_reserve(struct arena *arena, struct name_map *map, uint32_t count);
 

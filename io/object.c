@@ -70,6 +70,7 @@ static bool is_same_section(const struct section *a, const struct section *b) {
 }
 
 static uint32_t find_section(struct object *object, const struct section *spec) {
+  if (object->sections.count && is_same_section(&object->sections.items[OBJECT_TEXT]->spec, spec)) return OBJECT_TEXT;
   uint64_t hash = hash_bytes(spec->name.data, spec->name.length);
   if (spec->group.length) hash ^= mix_bits(hash_bytes(spec->group.data, spec->group.length));
   uint32_t *head = number_map_at(object->arena, &object->sections_by_hash, hash);
@@ -89,7 +90,7 @@ void object_init(struct object *object, struct arena *arena, const struct object
                  struct output *output, struct output *scratch) {
   enum { USUAL_EXTRA_SYMBOLS = 16 };
   *object = (struct object){.arena = arena, .context = context, .output = output, .scratch = scratch};
-  array_reserve(arena, &object->symbols, (size_t)context->symbol_count * 3 / 2 + USUAL_EXTRA_SYMBOLS);
+  array_reserve(arena, &object->symbols, (size_t)context->symbol_count * 5 / 4 + USUAL_EXTRA_SYMBOLS);
   array_reserve(arena, &object->uses, object->symbols.capacity);
   add_symbol(object, (struct object_symbol){0});
   for (const struct module_symbol *symbol = context->symbols; object->symbols.count <= context->symbol_count; symbol++)

@@ -21,7 +21,7 @@ enum module_code {
 
 /* The numbers, plus one, of the constants that a global refers to. They are defined after it. */
 struct references {
-  uint64_t initializer, personality, prefix, prologue;
+  uint32_t initializer, personality, prefix, prologue;
 };
 
 struct module_reader {
@@ -148,6 +148,10 @@ static uint64_t field(const struct bit_block *block, uint8_t place, uint64_t lar
   return value;
 }
 
+static uint32_t reference_at(const struct bit_block *block, uint8_t place) {
+  return (uint32_t)field(block, place, UINT32_MAX);
+}
+
 static void read_common_fields(const struct module_reader *reader, const struct bit_block *block,
                                const struct global_layout *layout, struct ir_global *global) {
   static const uint8_t linkages[] = {[1] = IR_LINKAGE_WEAK,          [2] = IR_LINKAGE_APPENDING,
@@ -187,18 +191,28 @@ static void read_global(struct module_reader *reader, const struct bit_block *bl
     global->is_constant = operands[3] & 1;
     global->address_space = (uint32_t)min_u64(operands[3] >> 2, UINT32_MAX);
     global->externally_initialized = bit_optional(block, 11);
-    references->initializer = operands[4];
+    references->initializer = reference_at(block, 4);
     global->is_defined = operands[4];
   } else if (global->kind == IR_FUNCTION) {
     global->convention = (uint16_t)field(block, 3, 1023);
     global->is_defined = !operands[4];
-    *references = (struct references){0, bit_optional(block, 16), bit_optional(block, 15), bit_optional(block, 12)};
+    *references = (struct references){0, reference_at(block, 16), reference_at(block, 15), reference_at(block, 12)};
   } else {
     global->is_defined = true;
-    references->initializer = (operands[4] & UINT32_MAX) + 1;
+    references->initializer = (uint32_t)field(block, 4, UINT32_MAX - 1) + 1;
   }
-  ir_name_global(reader->module, global, read_name(reader, block), reader->arena);
+  global->name = read_name(reader, block);
   array_push(reader->arena, &reader->bitcode->constants.constants, &global->address);
+}
+
+/* A large table of names is seldom in the cache, so it is asked some way ahead. */
+static void name_globals(const struct module_reader *reader) {
+  enum { AHEAD = 8 };
+  struct ir_module *module = reader->module;
+  for (uint32_t i = 0; i < module->global_count; i++) {
+    if (module->global_count - i > AHEAD) name_map_prefetch(&module->global_names, module->globals[i + AHEAD].name);
+    ir_name_global(module, &module->globals[i], module->globals[i].name, reader->arena);
+  }
 }
 
 static const struct ir_constant *referenced(const struct module_reader *reader, uint64_t number, bool may_wait) {
@@ -308,6 +322,7 @@ void bitcode_read_module(struct ir_module *module, struct arena *arena) {
   /* The survey skips what this reads, and in a damaged file the two can part ways. */
   if (reader.global_count != module->global_count || reader.comdat_count != module->comdat_count)
     bit_corrupt(arena, "its records do not end where their lengths say");
+  name_globals(&reader);
   if (places[BLOCK_CONSTANTS].end) bitcode_index_constants(bitcode, module->types, places[BLOCK_CONSTANTS]);
   finish_globals(&reader);
   bitcode_index_module_metadata(module, places[BLOCK_METADATA], arena);
