@@ -3,20 +3,26 @@
 void site_input(struct site_builder *builder, node_id value, register_id reg) {
   struct dag *dag = builder->dag;
   array_push(dag->arena->scratch, &builder->values, value);
-  array_push(dag->arena, &builder->inputs, (struct site_binding){.type = node_type(dag, value), .reg = reg});
+  array_push(dag->arena->scratch, &builder->inputs, (struct site_binding){.type = node_type(dag, value), .reg = reg});
 }
 
 uint32_t site_output(struct site_builder *builder, dag_type type, register_id reg) {
-  array_push(builder->dag->arena, &builder->outputs, (struct site_binding){.type = type, .reg = reg});
+  array_push(builder->dag->arena->scratch, &builder->outputs, (struct site_binding){.type = type, .reg = reg});
   return builder->outputs.count - 1;
+}
+
+static const struct site_binding *keep_bindings(struct dag *dag, const struct site_binding *bindings, uint32_t count) {
+  struct site_binding *kept = arena_raw(dag->arena, struct site_binding, count);
+  for (uint32_t i = 0; i < count; i++) kept[i] = bindings[i];
+  return kept;
 }
 
 node_id site_finish(struct site_builder *builder, unsigned op) {
   struct dag *dag = builder->dag;
   struct site site = builder->site;
-  site.inputs = builder->inputs.items;
+  site.inputs = keep_bindings(dag, builder->inputs.items, builder->inputs.count);
   site.input_count = builder->inputs.count;
-  site.outputs = builder->outputs.items;
+  site.outputs = keep_bindings(dag, builder->outputs.items, builder->outputs.count);
   site.output_count = builder->outputs.count;
   array_push(dag->arena, &dag->frame.sites, site);
   uint32_t count = builder->values.count, first = dag_add_words(dag, builder->values.items, count);

@@ -23,7 +23,7 @@ static int64_t evaluate_signed(struct fragment *fragment, const struct ir_consta
 
 static struct address evaluate_indexing(struct fragment *fragment, const struct ir_constant *constant) {
   struct address value = evaluate_address(fragment, constant->operands[0]);
-  const struct ir_type *type = constant->source_type;
+  const struct ir_type *type = ir_as_expression(constant)->source_type;
   for (uint32_t i = 1; i < constant->operand_count; i++) {
     const struct ir_constant *operand = constant->operands[i];
     if (i == 1 && type->size == 1 && operand->kind == IR_CONSTANT_EXPRESSION &&
@@ -43,7 +43,7 @@ static uint64_t evaluate_numbers(struct fragment *fragment, const struct ir_cons
   uint64_t mask = low_mask(constant->operands[0]->type->bits);
   int64_t signed_a = evaluate_signed(fragment, constant->operands[0]);
   uint64_t a = (uint64_t)signed_a & mask, b = (uint64_t)evaluate_signed(fragment, constant->operands[1]) & mask;
-  switch (constant->opcode) {
+  switch (ir_as_expression(constant)->opcode) {
   case IR_MUL: return a * b;
   case IR_UDIV: return b ? a / b : 0;
   case IR_UREM: return b ? a % b : 0;
@@ -74,7 +74,7 @@ static struct address evaluate_space_cast(struct fragment *fragment, const struc
 
 static struct address evaluate_expression(struct fragment *fragment, const struct ir_constant *constant) {
   const struct ir_constant *const *operands = constant->operands;
-  switch (constant->opcode) {
+  switch (ir_as_expression(constant)->opcode) {
   case IR_GETELEMENTPTR: return evaluate_indexing(fragment, constant);
   case IR_ADDRSPACECAST: return evaluate_space_cast(fragment, constant);
   case IR_TRUNC:
@@ -87,7 +87,8 @@ static struct address evaluate_expression(struct fragment *fragment, const struc
   case IR_ADD:
   case IR_SUB: {
     struct address a = evaluate_address(fragment, operands[0]), b = evaluate_address(fragment, operands[1]);
-    return add(fragment, a, constant->opcode == IR_ADD ? b : (struct address){b.minus, b.symbol, -b.offset, b.bits});
+    return add(fragment, a,
+               ir_is_expression(constant, IR_ADD) ? b : (struct address){b.minus, b.symbol, -b.offset, b.bits});
   }
   default: return (struct address){.offset = evaluate_numbers(fragment, constant), .bits = 64};
   }
@@ -109,7 +110,7 @@ struct address evaluate_address(struct fragment *fragment, const struct ir_const
     value.symbol = global_symbol(constant->global->index);
     break;
   case IR_CONSTANT_BLOCK_ADDRESS:
-    value.symbol = fragment_block_address(fragment, constant->global->index, constant->block);
+    value.symbol = fragment_block_address(fragment, constant->global->index, ir_addressed_block(constant));
     break;
   case IR_CONSTANT_EXPRESSION: value = evaluate_expression(fragment, constant); break;
   default: refuse(fragment, "this kind of constant");
@@ -214,7 +215,7 @@ static void emit_constant(struct emitter *emitter, uint64_t offset, const struct
     emit_integer(emitter, offset, constant->bits, (unsigned)type->store_size);
   } else if (constant->kind == IR_CONSTANT_DATA) {
     emit_data(emitter, offset, constant);
-  } else if (constant->kind == IR_CONSTANT_EXPRESSION && constant->opcode == IR_BITCAST) {
+  } else if (ir_is_expression(constant, IR_BITCAST)) {
     emit_constant(emitter, offset, constant->operands[0]);
   } else if (constant->kind > IR_CONSTANT_FLOAT && constant->kind != IR_CONSTANT_AGGREGATE &&
              constant->kind != IR_CONSTANT_SPLAT) {

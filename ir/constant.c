@@ -52,6 +52,10 @@ int32_t ir_shuffle_lane(const struct ir_constant *mask, uint32_t lane) {
   return member->kind == IR_CONSTANT_INTEGER ? (int32_t)member->bits : -1;
 }
 
+static bool is_same_operator(const struct ir_expression *a, const struct ir_expression *b) {
+  return a->opcode == b->opcode && a->predicate == b->predicate && a->source_type == b->source_type;
+}
+
 bool ir_constant_equal(const struct ir_constant *a, const struct ir_constant *b) {
   if (a == b) return true;
   if (a->type != b->type || a->kind != b->kind || a->operand_count != b->operand_count) return false;
@@ -61,14 +65,14 @@ bool ir_constant_equal(const struct ir_constant *a, const struct ir_constant *b)
     for (uint32_t i = 0; i * 64 < a->type->bits; i++)
       if (ir_constant_word(a, i) != ir_constant_word(b, i)) return false;
     return true;
-  case IR_CONSTANT_GLOBAL:
-  case IR_CONSTANT_BLOCK_ADDRESS: return a->global == b->global && a->block == b->block;
+  case IR_CONSTANT_GLOBAL: return a->global == b->global;
+  case IR_CONSTANT_BLOCK_ADDRESS: return a->global == b->global && ir_addressed_block(a) == ir_addressed_block(b);
   case IR_CONSTANT_DATA: return memcmp(a->data, b->data, a->type->count * (a->type->element->bits / 8)) == 0;
   case IR_CONSTANT_ASM:
   case IR_CONSTANT_METADATA: return false;
   default:
     for (uint32_t i = 0; i < a->operand_count; i++)
       if (!ir_constant_equal(a->operands[i], b->operands[i])) return false;
-    return a->opcode == b->opcode && a->predicate == b->predicate && a->source_type == b->source_type;
+    return a->kind != IR_CONSTANT_EXPRESSION || is_same_operator(ir_as_expression(a), ir_as_expression(b));
   }
 }

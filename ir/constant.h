@@ -38,11 +38,9 @@ struct ir_inline_asm {
 struct ir_constant {
   const struct ir_type *type;
   enum ir_constant_kind kind : 8;
-  enum ir_opcode opcode : 8;       /* of an expression */
-  enum ir_predicate predicate : 8; /* of an expression that compares */
   uint8_t depth;
-  uint16_t flags;  /* of an expression: enum ir_flag */
-  uint16_t weight; /* the operators of an expression */
+  uint16_t weight; /* the operators of the expressions in it */
+  uint32_t operand_count;
   union {
     uint64_t bits;                             /* a number of at most 64 bits, zero-extended */
     const uint64_t *words;                     /* a wider number, low word first, zero-extended */
@@ -52,10 +50,33 @@ struct ir_constant {
     const struct ir_inline_asm *assembly;
     ir_metadata metadata;
   };
-  uint32_t operand_count;
-  uint32_t block;                    /* of a block address: an index into the function's blocks */
+};
+
+/* Two rare kinds are longer, so that the millions of constants in a large table need not be. */
+struct ir_expression {
+  struct ir_constant base;
+  enum ir_opcode opcode : 8;
+  enum ir_predicate predicate : 8;
+  uint16_t flags;                    /* enum ir_flag */
   const struct ir_type *source_type; /* what a getelementptr indexes */
 };
+
+struct ir_block_address {
+  struct ir_constant base;
+  uint32_t block; /* an index into the function's blocks */
+};
+
+static inline const struct ir_expression *ir_as_expression(const struct ir_constant *constant) {
+  return (const struct ir_expression *)constant;
+}
+
+static inline uint32_t ir_addressed_block(const struct ir_constant *address) {
+  return ((const struct ir_block_address *)address)->block;
+}
+
+static inline bool ir_is_expression(const struct ir_constant *constant, enum ir_opcode opcode) {
+  return constant->kind == IR_CONSTANT_EXPRESSION && ir_as_expression(constant)->opcode == opcode;
+}
 
 /* Word `index` of an integer or float of any width; 0 past its end. */
 static inline uint64_t ir_constant_word(const struct ir_constant *constant, uint32_t index) {

@@ -79,7 +79,7 @@ static void recognize_old_label(const struct assembly *assembly, struct operand 
   const struct ir_constant *constant = ir_value_constant(&state->body, operand->argument);
   if (assembly->instruction->opcode != IR_CALLBR || !constant || constant->kind != IR_CONSTANT_BLOCK_ADDRESS) return;
   for (uint32_t i = 1; i < state->block->successor_count; i++)
-    if (constant->global == state->body.function && state->block->successors[i].block == constant->block)
+    if (constant->global == state->body.function && state->block->successors[i].block == ir_addressed_block(constant))
       *operand = (struct operand){.role = ROLE_LABEL, .successor = i};
 }
 

@@ -63,13 +63,14 @@ static node_id lower_lanes(struct lowering *state, const struct ir_constant *con
 
 /* As an instruction, in a body whose only constants are the operands. */
 static node_id lower_expression(struct lowering *state, const struct ir_constant *constant) {
-  struct ir_instruction instruction = {.opcode = constant->opcode,
-                                       .predicate = constant->predicate,
-                                       .flags = constant->flags,
+  const struct ir_expression *expression = ir_as_expression(constant);
+  struct ir_instruction instruction = {.opcode = expression->opcode,
+                                       .predicate = expression->predicate,
+                                       .flags = expression->flags,
                                        .operand_count = constant->operand_count,
                                        .type = constant->type,
                                        .operands = arena_raw(state->arena, ir_value, constant->operand_count),
-                                       .source_type = constant->source_type};
+                                       .source_type = expression->source_type};
   for (uint32_t i = 0; i < constant->operand_count; i++) instruction.operands[i] = IR_CONSTANT_BIT | i;
   const struct ir_constant **outer_constants = state->body.constants;
   node_id *outer_nodes = state->constants;
@@ -99,7 +100,8 @@ static node_id lower_constant(struct lowering *state, const struct ir_constant *
   case IR_CONSTANT_SPLAT: return dag_cast(dag, OP_SPLAT, type, lower_constant(state, constant->operands[0]));
   case IR_CONSTANT_EXPRESSION: return lower_expression(state, constant);
   case IR_CONSTANT_BLOCK_ADDRESS:
-    return dag_symbol(dag, type, fragment_block_address(dag->fragment, constant->global->index, constant->block));
+    return dag_symbol(dag, type,
+                      fragment_block_address(dag->fragment, constant->global->index, ir_addressed_block(constant)));
   default: dag_fail(dag, FAILURE_INPUT, "inline assembly or metadata is used as a value");
   }
 }
@@ -118,8 +120,7 @@ static node_id *lower_constant_leaves(struct lowering *state, const struct ir_co
 }
 
 const struct ir_global *constant_global(const struct ir_constant *constant) {
-  while (constant->kind == IR_CONSTANT_EXPRESSION &&
-         (constant->opcode == IR_BITCAST || constant->opcode == IR_GETELEMENTPTR)) {
+  while (ir_is_expression(constant, IR_BITCAST) || ir_is_expression(constant, IR_GETELEMENTPTR)) {
     for (uint32_t i = 1; i < constant->operand_count; i++)
       if (!ir_constant_is_zero(constant->operands[i])) return NULL;
     constant = constant->operands[0];

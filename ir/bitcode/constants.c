@@ -120,22 +120,22 @@ static uint64_t operand(struct constant_reader *reader, const struct postponed *
 }
 
 /* `places` has a digit for each operand: where the record holds its number. */
-static struct ir_constant *start_expression(struct constant_reader *reader, const struct postponed *record,
-                                            enum ir_opcode opcode, const char *places, unsigned depth) {
-  struct ir_constant *expression = ir_new_constant(reader->arena, IR_CONSTANT_EXPRESSION, record->type);
-  expression->opcode = opcode;
-  expression->operand_count = (uint32_t)strlen(places);
-  const struct ir_constant **operands = arena_raw(reader->arena, const struct ir_constant *, expression->operand_count);
-  for (uint32_t i = 0; i < expression->operand_count; i++)
+static struct ir_expression *start_expression(struct constant_reader *reader, const struct postponed *record,
+                                              enum ir_opcode opcode, const char *places, unsigned depth) {
+  struct ir_expression *expression = ir_start_expression(reader->arena, record->type, opcode);
+  expression->base.operand_count = (uint32_t)strlen(places);
+  const struct ir_constant **operands =
+      arena_raw(reader->arena, const struct ir_constant *, expression->base.operand_count);
+  for (uint32_t i = 0; i < expression->base.operand_count; i++)
     operands[i] = resolve(reader, operand(reader, record, (uint64_t)(places[i] - '0')), depth);
-  expression->operands = operands;
+  expression->base.operands = operands;
   return expression;
 }
 
 /* The source type, flags and a range, by the record's code; then a type and a value for each operand. */
-static struct ir_constant *start_address(struct constant_reader *reader, const struct postponed *record,
-                                         unsigned depth) {
-  struct ir_constant *expression = start_expression(reader, record, IR_GETELEMENTPTR, "", depth);
+static struct ir_expression *start_address(struct constant_reader *reader, const struct postponed *record,
+                                           unsigned depth) {
+  struct ir_expression *expression = start_expression(reader, record, IR_GETELEMENTPTR, "", depth);
   expression->source_type = bitcode_type(reader->bitcode, operand(reader, record, 0), reader->arena);
   bool has_flags = record->code != OLD_ADDRESS && record->code != OLD_INBOUNDS_ADDRESS;
   uint64_t flags = has_flags ? operand(reader, record, 1) : record->code == OLD_INBOUNDS_ADDRESS, first = 1 + has_flags;
@@ -145,19 +145,20 @@ static struct ir_constant *start_address(struct constant_reader *reader, const s
     first = operand(reader, record, 2) <= 64 ? 5 : 4 + (words & UINT32_MAX) + (words >> 32);
   }
   operand(reader, record, first + 1);
-  expression->operand_count = (uint32_t)(record->count - first) / 2;
-  const struct ir_constant **operands = arena_raw(reader->arena, const struct ir_constant *, expression->operand_count);
-  for (uint32_t i = 0; i < expression->operand_count; i++)
+  expression->base.operand_count = (uint32_t)(record->count - first) / 2;
+  const struct ir_constant **operands =
+      arena_raw(reader->arena, const struct ir_constant *, expression->base.operand_count);
+  for (uint32_t i = 0; i < expression->base.operand_count; i++)
     operands[i] = resolve(reader, record->operands[first + 2ULL * i + 1], depth);
-  expression->operands = operands;
+  expression->base.operands = operands;
   return expression;
 }
 
-static struct ir_constant *read_expression(struct constant_reader *reader, const struct postponed *record,
-                                           unsigned depth) {
+static struct ir_expression *read_expression(struct constant_reader *reader, const struct postponed *record,
+                                             unsigned depth) {
   struct arena *arena = reader->arena;
   uint64_t first = operand(reader, record, 0);
-  struct ir_constant *expression;
+  struct ir_expression *expression;
   switch (record->code) {
   case BINARY:
     expression = start_expression(reader, record, bitcode_binary_opcode(first, record->type, arena), "12", depth);
@@ -219,7 +220,8 @@ static const struct ir_constant *make(struct constant_reader *reader, struct pos
   const struct ir_constant *function = resolve(reader, operand(reader, record, 1), depth);
   if (function->kind != IR_CONSTANT_GLOBAL) bit_corrupt(arena, "a constant needs a global");
   if (record->code != BLOCK_ADDRESS) return function;
-  return ir_make_block_address(arena, function->global, (uint32_t)min_u64(operand(reader, record, 2), UINT32_MAX));
+  return &ir_make_block_address(arena, function->global, (uint32_t)min_u64(operand(reader, record, 2), UINT32_MAX))
+              ->base;
 }
 
 static const struct ir_constant *resolve(struct constant_reader *reader, uint64_t number, unsigned depth) {

@@ -329,7 +329,7 @@ void bitcode_read_module(struct ir_module *module, struct arena *arena) {
   taken_block_array taken = {0};
   array_for_each (constant, &bitcode->constants.constants) {
     if ((*constant)->kind == IR_CONSTANT_BLOCK_ADDRESS)
-      array_push(arena, &taken, (struct ir_taken_block){(*constant)->global->index, (*constant)->block});
+      array_push(arena, &taken, (struct ir_taken_block){(*constant)->global->index, ir_addressed_block(*constant)});
   }
   ir_finish_module(module, &taken, arena);
 }

@@ -66,7 +66,7 @@ static inline uint32_t ir_add_location(struct ir_builder *builder, struct ir_loc
 /* Notes a constant if it is the address of one of this body's blocks. The module's own are known already. */
 static inline void ir_note_block_address(struct ir_builder *builder, const struct ir_constant *constant) {
   if (unlikely(constant->kind == IR_CONSTANT_BLOCK_ADDRESS) && constant->global == builder->body->function)
-    array_push(builder->arena, &builder->taken_blocks, constant->block);
+    array_push(builder->arena, &builder->taken_blocks, ir_addressed_block(constant));
 }
 
 /* A dbg.assign right after its alloca says that the variable lives there; any other gives only a value. */

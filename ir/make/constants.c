@@ -107,27 +107,27 @@ const struct ir_constant *ir_make_aggregate(struct arena *arena, const struct ir
 }
 
 /* An expression obeys the rules of the instruction with its opcode. */
-static void check_as_instruction(struct arena *arena, const struct ir_constant *expression) {
-  uint32_t count = expression->operand_count;
+static void check_as_instruction(struct arena *arena, const struct ir_expression *expression) {
+  uint32_t count = expression->base.operand_count;
   struct arena_mark mark = arena_mark(arena);
   struct ir_instruction instruction = {.opcode = expression->opcode,
                                        .predicate = expression->predicate,
-                                       .type = expression->type,
+                                       .type = expression->base.type,
                                        .operand_count = count,
                                        .operands = arena_raw(arena, ir_value, count),
                                        .source_type = expression->source_type};
   for (uint32_t i = 0; i < count; i++) instruction.operands[i] = IR_CONSTANT_BIT | i;
-  struct ir_body body = {.constants = (const struct ir_constant **)expression->operands};
+  struct ir_body body = {.constants = (const struct ir_constant **)expression->base.operands};
   ir_check_operation(arena, &body, &instruction);
   arena_rewind(arena, mark);
 }
 
-const struct ir_constant *ir_finish_expression(struct arena *arena, struct ir_constant *expression) {
+const struct ir_constant *ir_finish_expression(struct arena *arena, struct ir_expression *expression) {
   check_as_instruction(arena, expression);
-  const struct ir_constant *first = expression->operands[0];
-  if (expression->opcode == IR_BITCAST && first->type == expression->type) return first;
-  set_operands(arena, expression, expression->operands, expression->operand_count);
-  if (expression->weight > IR_MAX_EXPRESSION_SIZE)
+  const struct ir_constant *first = expression->base.operands[0];
+  if (expression->opcode == IR_BITCAST && first->type == expression->base.type) return first;
+  set_operands(arena, &expression->base, expression->base.operands, expression->base.operand_count);
+  if (expression->base.weight > IR_MAX_EXPRESSION_SIZE)
     unsupported(arena, "a constant expression has more than %d operators", IR_MAX_EXPRESSION_SIZE);
-  return expression;
+  return &expression->base;
 }

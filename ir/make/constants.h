@@ -40,8 +40,15 @@ const struct ir_constant *ir_make_data(struct arena *arena, const struct ir_type
 const struct ir_constant *ir_make_aggregate(struct arena *arena, const struct ir_type *type,
                                             const struct ir_constant *const *members, uint64_t count);
 
-/* Checks an expression whose type, opcode, predicate, flags, operands and source type are filled in. */
-const struct ir_constant *ir_finish_expression(struct arena *arena, struct ir_constant *expression);
+static inline struct ir_expression *ir_start_expression(struct arena *arena, const struct ir_type *type,
+                                                        enum ir_opcode opcode) {
+  struct ir_expression *expression = arena_raw(arena, struct ir_expression, 1);
+  *expression = (struct ir_expression){{.type = type, .kind = IR_CONSTANT_EXPRESSION}, .opcode = opcode};
+  return expression;
+}
+
+/* Checks an expression whose predicate, flags, operands and source type are filled in. */
+const struct ir_constant *ir_finish_expression(struct arena *arena, struct ir_expression *expression);
 
 static inline const struct ir_constant *ir_make_unread(struct arena *arena, const struct ir_type *type,
                                                        uint64_t place) {

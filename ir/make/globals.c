@@ -87,12 +87,11 @@ void ir_finish_global(const struct ir_module *module, struct ir_global *global, 
     reject(arena, global, "must stand for a pointer");
 }
 
-struct ir_constant *ir_make_block_address(struct arena *arena, const struct ir_global *function, uint32_t block) {
+struct ir_block_address *ir_make_block_address(struct arena *arena, const struct ir_global *function, uint32_t block) {
   if (function->kind != IR_FUNCTION || !function->is_defined)
     reject(arena, function, "is in a blockaddress, but is no function with a body");
-  struct ir_constant *address = ir_new_constant(arena, IR_CONSTANT_BLOCK_ADDRESS, function->address.type);
-  address->global = function;
-  address->block = block;
+  struct ir_block_address *address = arena_raw(arena, struct ir_block_address, 1);
+  *address = (struct ir_block_address){{function->address.type, IR_CONSTANT_BLOCK_ADDRESS, .global = function}, block};
   return address;
 }
 

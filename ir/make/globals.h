@@ -22,4 +22,4 @@ void ir_finish_global(const struct ir_module *module, struct ir_global *global, 
 /* After every global is finished and metadata can be read. */
 void ir_finish_module(struct ir_module *module, const taken_block_array *taken_blocks, struct arena *arena);
 
-struct ir_constant *ir_make_block_address(struct arena *arena, const struct ir_global *function, uint32_t block);
+struct ir_block_address *ir_make_block_address(struct arena *arena, const struct ir_global *function, uint32_t block);

@@ -220,7 +220,7 @@ static ir_value resolve(const struct body_parser *body, const struct token *name
 }
 
 static void resolve_block(const struct body_parser *body, const struct block_reference *reference) {
-  reference->constant->block = resolve(body, &reference->label, ir_simple_type(body->parser.types, IR_TYPE_LABEL));
+  reference->address->block = resolve(body, &reference->label, ir_simple_type(body->parser.types, IR_TYPE_LABEL));
 }
 
 static void parse_and_finish(struct parser *parser) {
@@ -239,13 +239,13 @@ static void parse_and_finish(struct parser *parser) {
     uint32_t known =
         number_map_get(&parser->text->foreign_blocks, (uint64_t)(reference->label.start - parser->lexer.input.data));
     if (known != MAP_ABSENT)
-      reference->constant->block = known;
-    else if (reference->constant->global == builder->body->function)
+      reference->address->block = known;
+    else if (reference->address->base.global == builder->body->function)
       resolve_block(body, reference);
     else
       fail_at(&parser->lexer, reference->label.start, FAILURE_UNSUPPORTED,
               "this blockaddress must be on a line without a ';' before it");
-    ir_note_block_address(builder, reference->constant);
+    ir_note_block_address(builder, &reference->address->base);
   }
   struct ir_attachments own = parser->text->headers[builder->body->function->index].attachments;
   for (uint32_t i = 0; i < own.count; i++) array_push(parser->arena, &builder->attachments, own.items[i]);
@@ -285,7 +285,7 @@ void resolve_block_references(const struct ir_module *module, const struct block
                               struct arena *arena) {
   struct arena_mark mark = arena_mark(arena);
   struct body_parser body;
-  start_body(&body, module, references->constant->global, arena);
+  start_body(&body, module, references->address->base.global, arena);
   parse_locating_failure(&body.parser, parse_blocks, place_of_failure);
   for (uint32_t i = 0; i < count; i++) resolve_block(&body, &references[i]);
   arena_rewind(arena, mark);

@@ -104,8 +104,7 @@ static const struct ir_constant *parse_expression(struct parser *parser, const s
   uint32_t count = expression_operand_count(opcode);
   if (!count && opcode != IR_GETELEMENTPTR) fail_expected(lexer, "a value");
   advance(lexer);
-  struct ir_constant *expression = ir_new_constant(parser->arena, IR_CONSTANT_EXPRESSION, type);
-  expression->opcode = opcode;
+  struct ir_expression *expression = ir_start_expression(parser->arena, type, opcode);
   expression->flags = (uint16_t)take_flags(lexer);
   if (opcode == IR_ICMP || opcode == IR_FCMP) expression->predicate = parse_predicate(lexer, opcode);
   if (accept_word(lexer, "inrange")) skip_token(lexer);
@@ -124,8 +123,8 @@ static const struct ir_constant *parse_expression(struct parser *parser, const s
     expect_word(lexer, "to");
     if (parse_type(parser) != type) syntax_error(lexer, "this cast must give %s", ir_type_name(type).text);
   }
-  expression->operands = operands.items;
-  expression->operand_count = operands.count;
+  expression->base.operands = operands.items;
+  expression->base.operand_count = operands.count;
   const struct ir_constant *constant = ir_finish_expression(parser->arena, expression);
   expect(lexer, ')');
   return constant;
@@ -135,13 +134,13 @@ static const struct ir_constant *parse_block_address(struct parser *parser, cons
   struct lexer *lexer = &parser->lexer;
   expect(lexer, '(');
   /* Until it is resolved, each gets a number of its own so that no two look equal. */
-  struct ir_constant *address =
+  struct ir_block_address *address =
       ir_make_block_address(parser->arena, parse_global(parser, type), parser->block_references.count);
   expect(lexer, ',');
   array_push(parser->arena, &parser->block_references, (struct block_reference){address, lexer->token});
   if (!accept_token(lexer, TOKEN_LOCAL)) fail_expected(lexer, "a block");
   expect(lexer, ')');
-  return address;
+  return &address->base;
 }
 
 static const struct ir_constant *parse_word(struct parser *parser, const struct ir_type *type) {

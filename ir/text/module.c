@@ -362,7 +362,7 @@ static taken_block_array resolve_block_addresses(struct parser *parser) {
   struct keyed *keys = arena_raw(parser->arena, struct keyed, count);
   struct block_reference *sorted = arena_raw(parser->arena, struct block_reference, count);
   for (uint32_t i = 0; i < count; i++)
-    keys[i] = (struct keyed){parser->block_references.items[i].constant->global->index, i};
+    keys[i] = (struct keyed){parser->block_references.items[i].address->base.global->index, i};
   sort_keyed(parser->arena, keys, count);
   for (uint32_t i = 0, first = 0; i < count; i++) {
     sorted[i] = parser->block_references.items[keys[i].value];
@@ -372,7 +372,7 @@ static taken_block_array resolve_block_addresses(struct parser *parser) {
   }
   taken_block_array taken = {0};
   for (uint32_t i = 0; i < count; i++) {
-    uint32_t block = sorted[i].constant->block;
+    uint32_t block = sorted[i].address->block;
     array_push(parser->arena, &taken, (struct ir_taken_block){(uint32_t)keys[i].key, block});
     *number_map_at(parser->arena, &parser->text->foreign_blocks,
                    (uint64_t)(sorted[i].label.start - parser->lexer.input.data)) = block;

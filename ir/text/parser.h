@@ -60,7 +60,7 @@ struct text_module {
 
 /* A blockaddress whose block is not known yet. */
 struct block_reference {
-  struct ir_constant *constant;
+  struct ir_block_address *address;
   struct token label;
 };
 

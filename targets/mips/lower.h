@@ -23,7 +23,6 @@ enum mips_symbol_part {
 
 /* dag->target_state */
 struct mips_function {
-  struct site_binding *entry_outputs; /* with room for one more */
   node_id entry;
   uint32_t own_address, return_address; /* outputs of the entry; the second is one more, or 0 */
   node_id result_pointer;               /* sret, or the hidden one for results in memory */

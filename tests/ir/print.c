@@ -56,7 +56,9 @@ static void print_constant(struct printer *printer, const struct ir_constant *co
       print("%0*" PRIx64, constant->type->bits > 64 ? 16 : 1, ir_constant_word(constant, i));
     return;
   case IR_CONSTANT_GLOBAL: print("@%.*s", SPAN_ARGUMENTS(constant->global->name)); return;
-  case IR_CONSTANT_BLOCK_ADDRESS: print("@%.*s:b%u", SPAN_ARGUMENTS(constant->global->name), constant->block); return;
+  case IR_CONSTANT_BLOCK_ADDRESS:
+    print("@%.*s:b%u", SPAN_ARGUMENTS(constant->global->name), ir_addressed_block(constant));
+    return;
   case IR_CONSTANT_METADATA: print_handle(printer, constant->metadata); return;
   case IR_CONSTANT_ASM:
     print("asm%s ", constant->assembly->has_side_effects ? " sideeffect" : "");
@@ -64,10 +66,11 @@ static void print_constant(struct printer *printer, const struct ir_constant *co
     print_string(printer, constant->assembly->constraints);
     return;
   case IR_CONSTANT_EXPRESSION:
-    print("%s", ir_opcode_name(constant->opcode));
-    print_flags(printer, constant->flags);
-    print_field(printer, "predicate", constant->predicate);
-    if (constant->source_type) print(" %s ", ir_type_name(constant->source_type).text);
+    print("%s", ir_opcode_name(ir_as_expression(constant)->opcode));
+    print_flags(printer, ir_as_expression(constant)->flags);
+    print_field(printer, "predicate", ir_as_expression(constant)->predicate);
+    if (ir_as_expression(constant)->source_type)
+      print(" %s ", ir_type_name(ir_as_expression(constant)->source_type).text);
     break;
   default: print("%s", words[constant->kind]);
   }

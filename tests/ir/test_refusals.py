@@ -56,6 +56,9 @@ PARSED = {
     "global twice": ("@g = global i8 0\n@g = global i8 1", 2, "twice"),
     "case twice": (function("switch i32 %a, label %j [i32 1, label %j i32 1, label %j]\nj:\nret i32 0"),
                    2, "same case"),
+    **{f"i{bits} case twice, far apart": (function(
+        f"switch i{bits} 0, label %j [" + " ".join(f"i{bits} {n % 99 << bits - 8}, label %j" for n in range(100))
+        + "]\nj:\nret i32 0"), 2, "same case") for bits in (32, 100)},
     "number taken": (function("%0 = add i32 1, 1\nret i32 0"), 2, "number 0 is taken"),
     "named store": (function("%x = store i32 1, ptr %p\nret i32 0"), 2, "no value"),
     "no terminator": (function("%x = add i32 1, 1"), 3, "terminator"),

@@ -114,8 +114,6 @@ static void make_entry(struct dag *dag, const struct abi_signature *signature, b
     expect_registers(&site, &convention);
   }
   if (convention.cpu->is_pic) function->own_address = site_output(&site, dag->target->pointer_type, MIPS_T9);
-  array_reserve(dag->arena, &site.outputs, 1);
-  function->entry_outputs = site.outputs.items;
   function->entry = site_finish(&site, OP_ENTRY);
 }
 
@@ -155,8 +153,10 @@ node_id mips_lower_return_address(struct dag *dag) {
   struct mips_function *function = mips_function_of(dag);
   if (!function->return_address) {
     struct site *entry = node_site(dag, node_at(dag, function->entry));
-    function->entry_outputs[entry->output_count] =
-        (struct site_binding){.type = dag->target->pointer_type, .reg = MIPS_RA};
+    struct site_binding *outputs = arena_raw(dag->arena, struct site_binding, entry->output_count + 1);
+    memcpy(outputs, entry->outputs, entry->output_count * sizeof *outputs);
+    outputs[entry->output_count] = (struct site_binding){.type = dag->target->pointer_type, .reg = MIPS_RA};
+    entry->outputs = outputs;
     function->return_address = ++entry->output_count;
   }
   return dag_result(dag, function->entry, function->return_address - 1);
