@@ -15,6 +15,7 @@ struct gatherer {
   uint32_t calls; /* so far */
   uint32_t location;
   uint32_t next_debug_value;
+  bool is_hoisting;
 
   /* The block's steps wait for their first use, so that each can take the register of the value before it. */
   struct draft_group delayed[DELAY_LIMIT];
@@ -162,6 +163,9 @@ static void copy_leaf(struct gatherer *gatherer, const struct draft_group *group
     bool repeats = draft.def_count == 1 && draft.opcode != DRAFT_SAME;
     for (unsigned j = 1; j < draft.operand_count; j++)
       repeats &= instruction_operands(code, &draft)[j].kind != OPERAND_VREG;
+    /* Inside a loop, a reload is shorter than a pair. */
+    if (repeats && gatherer->is_hoisting)
+      repeats = !(opcode_info(code->target, draft.opcode)->properties & OPCODE_IS_PAIR);
     if (repeats) array_last(&code->instructions).flags |= INSTRUCTION_REMAT;
   }
 }
@@ -243,11 +247,13 @@ static void gather_edges(struct gatherer *gatherer, struct machine_block *block)
 
 static void gather_hoisted_leaves(struct gatherer *gatherer) {
   struct selector *selector = gatherer->selector;
+  gatherer->is_hoisting = true;
   for (uint32_t at = selector->first_hoisted[gatherer->block]; at; at = selector->hoisted.items[at].next) {
     struct leaf *leaf = &selector->leaves.items[selector->hoisted.items[at].leaf];
     leaf->hoisted = provide_leaf(gatherer, selector->hoisted.items[at].leaf, false);
     leaf->hoisted_in = gatherer->block;
   }
+  gatherer->is_hoisting = false;
 }
 
 static struct operand debug_place(const struct gatherer *gatherer, node_id id) {

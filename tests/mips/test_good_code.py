@@ -128,3 +128,14 @@ def test_expected_instructions(tmp_path, name):
         if unmet := [wish for wish in expected.split() if not is_met(wish, words)]:
             wrong.append(f"{text}\nshould have {unmet}:{code}")
     assert not wrong, "\n".join(wrong)
+
+
+def test_a_loop_does_not_build_long_constants_even_when_registers_run_out(tmp_path):
+    body = "\n".join(f"%x{at} = xor i32 %i, {0x12345678 + at * 0x10001}\nstore volatile i32 %x{at}, ptr %out"
+                     for at in range(40))
+    source = tmp_path / "loop.ll"
+    source.write_text(f"define void @f(ptr %a.at, ptr %b.at, ptr %out) nounwind {{\n{loop(body)}\n}}\n")
+    assembly = compile_ir(source, tmp_path / "loop.s", VARIANTS["o32"]).read_text()
+    words = re.findall(r"\w+", assembly)
+    assert words.count("ori") == 40
+    assert "ori" not in words[words.index("xor"):]
