@@ -16,7 +16,7 @@ static struct span identity_of(struct command *command, const char *path) {
   struct stat status;
   if (!strcmp(path, "-") || stat(path, &status) || !S_ISREG(status.st_mode)) return (struct span){0};
   uint64_t identity[] = {status.st_dev, status.st_ino};
-  return (struct span){arena_copy(&command->arena, identity, sizeof identity), sizeof identity};
+  return arena_copy_span(&command->arena, (struct span){(const char *)identity, sizeof identity});
 }
 
 static void add_output(struct command *command, struct outputs *outputs, const char *path, const char *contents) {

@@ -11,18 +11,12 @@ uint32_t site_output(struct site_builder *builder, dag_type type, register_id re
   return builder->outputs.count - 1;
 }
 
-static const struct site_binding *keep_bindings(struct dag *dag, const struct site_binding *bindings, uint32_t count) {
-  struct site_binding *kept = arena_raw(dag->arena, struct site_binding, count);
-  for (uint32_t i = 0; i < count; i++) kept[i] = bindings[i];
-  return kept;
-}
-
 node_id site_finish(struct site_builder *builder, unsigned op) {
   struct dag *dag = builder->dag;
   struct site site = builder->site;
-  site.inputs = keep_bindings(dag, builder->inputs.items, builder->inputs.count);
+  site.inputs = arena_copy(dag->arena, builder->inputs.items, builder->inputs.count * sizeof *site.inputs);
   site.input_count = builder->inputs.count;
-  site.outputs = keep_bindings(dag, builder->outputs.items, builder->outputs.count);
+  site.outputs = arena_copy(dag->arena, builder->outputs.items, builder->outputs.count * sizeof *site.outputs);
   site.output_count = builder->outputs.count;
   array_push(dag->arena, &dag->frame.sites, site);
   uint32_t count = builder->values.count, first = dag_add_words(dag, builder->values.items, count);

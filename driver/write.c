@@ -43,7 +43,10 @@ void commit_fragments(struct job *job, struct worker *worker, uint8_t *packed, s
   for (struct unpacker unpacker = {packed, packed + size, &worker->arena}; unpacker.next < unpacker.end;) {
     struct fragment fragment;
     unpack_fragment(&unpacker, &job->context, &fragment);
-    if (job->shards.count || job->target.options.verify) check_unpacked(&unpacker, &fragment);
+    if (job->shards.count)
+      check_unpacked(&unpacker, &fragment);
+    else if (job->target.options.verify)
+      ensure(worker->arena.failure, is_valid_fragment(&fragment));
     commit_fragment(job, &fragment);
     if (fragment.summary.length)
       array_push(&job->arena, &job->summaries, arena_copy_span(&job->arena, buffer_span(&fragment.summary)));

@@ -47,7 +47,8 @@ static void number_symbols(struct elf_layout *layout, struct span source_name) {
     for (uint32_t i = 1; i < count; i++) {
       struct object_symbol *symbol = &object->symbols.items[i];
       if ((symbol->attributes.binding != BINDING_LOCAL) != wants_global) continue;
-      if (!symbol->is_used && !symbol->attributes.is_kept && (symbol->place == PLACE_NONE || symbol->is_temporary))
+      if (!object_uses(object, i) && !symbol->attributes.is_kept &&
+          (symbol->place == PLACE_NONE || symbol->is_temporary))
         continue;
       symbol->elf_index = layout->listed.count;
       layout->listed.items[layout->listed.count++] = i;

@@ -219,10 +219,10 @@ bool object_may_fold(const struct object *object, const struct object_symbol *sy
 
 uint32_t object_section_symbol(struct object *object, uint32_t index) {
   struct object_section *section = object->sections.items[index];
-  if (!section->symbol)
-    section->symbol = add_symbol(
-        object,
-        (struct object_symbol){.base = index, .attributes.type = STT_SECTION, .place = PLACE_PIECE, .is_used = true});
+  if (section->symbol) return section->symbol;
+  section->symbol =
+      add_symbol(object, (struct object_symbol){.base = index, .attributes.type = STT_SECTION, .place = PLACE_PIECE});
+  object->uses.items[section->symbol] = USED_BY_NAME;
   return section->symbol;
 }
 
@@ -249,7 +249,7 @@ static void defer_field(struct commit *commit, struct object_section *section, u
 
 static inline void note_use(uint8_t *uses, uint64_t table_relocations, struct object_relocation entry) {
   bool takes_entry = entry.type < 64 && table_relocations >> entry.type & 1;
-  uses[entry.symbol] |= (entry.may_fold ? 0 : USED_BY_RELOCATION) | (takes_entry ? USED_THROUGH_TABLE : 0);
+  uses[entry.symbol] |= (entry.may_fold ? 0 : USED_BY_NAME) | (takes_entry ? USED_THROUGH_TABLE : 0);
 }
 
 uint32_t object_table_entries(const struct object *object) {

@@ -14,11 +14,11 @@ struct object_symbol {
   uint32_t elf_index; /* assigned at the end */
   struct symbol_attributes attributes;
   uint8_t place; /* enum symbol_place */
-  bool is_temporary, is_used;
+  bool is_temporary;
   bool is_group_name; /* stands for nothing but a COMDAT group, which is `base` */
 };
 
-enum symbol_use_flag { USED_BY_RELOCATION = 1 << 0, USED_THROUGH_TABLE = 1 << 1 };
+enum symbol_use_flag { USED_BY_NAME = 1 << 0, USED_THROUGH_TABLE = 1 << 1 };
 
 /* A data field that waits for symbols of later fragments. */
 struct fixup {
@@ -76,6 +76,11 @@ uint32_t object_table_entries(const struct object *object);
 void object_finish(struct object *object, struct span source_name, struct crew *crew);
 
 /* The rest is shared by the writer's own files. */
+
+/* Whether a relocation or a group names it, so that the symbol table must list it. */
+static inline bool object_uses(const struct object *object, uint32_t symbol) {
+  return object->uses.items[symbol] & USED_BY_NAME;
+}
 
 /* Whether a data field may name the symbol's section instead, which spares the symbol. */
 bool object_may_fold(const struct object *object, const struct object_symbol *symbol, bool has_addend);

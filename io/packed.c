@@ -169,16 +169,23 @@ static bool is_valid_definition(const struct fragment *fragment, const struct sy
          (definition->place != PLACE_ALIAS || is_valid_symbol(fragment, definition->base));
 }
 
-static void check_piece(const struct unpacker *unpacker, const struct fragment *fragment, const struct piece *piece) {
-  require(unpacker, is_pow2(piece->alignment) && is_valid_symbol(fragment, piece->once) &&
-                        symbol_kind(piece->once) != SYMBOL_LABEL);
+static bool is_valid_piece(const struct fragment *fragment, const struct piece *piece) {
   array_for_each (relocation, &piece->relocations)
-    require(unpacker, is_valid_relocation(fragment, relocation, piece->bytes.length));
+    if (!is_valid_relocation(fragment, relocation, piece->bytes.length)) return false;
+  return is_pow2(piece->alignment) && is_valid_symbol(fragment, piece->once) &&
+         symbol_kind(piece->once) != SYMBOL_LABEL;
+}
+
+bool is_valid_fragment(const struct fragment *fragment) {
+  array_for_each (piece, &fragment->pieces)
+    if (!is_valid_piece(fragment, *piece)) return false;
+  array_for_each (label, &fragment->labels)
+    if (label->piece >= fragment->pieces.count && label->piece != LABEL_UNBOUND) return false;
+  array_for_each (definition, &fragment->definitions)
+    if (!is_valid_definition(fragment, definition)) return false;
+  return true;
 }
 
 void check_unpacked(const struct unpacker *unpacker, const struct fragment *fragment) {
-  array_for_each (piece, &fragment->pieces) check_piece(unpacker, fragment, *piece);
-  array_for_each (label, &fragment->labels)
-    require(unpacker, label->piece < fragment->pieces.count || label->piece == LABEL_UNBOUND);
-  array_for_each (definition, &fragment->definitions) require(unpacker, is_valid_definition(fragment, definition));
+  require(unpacker, is_valid_fragment(fragment));
 }

@@ -24,5 +24,8 @@ void pack_fragment(struct buffer *packed, const struct fragment *fragment);
 /* The fragment points into the packed bytes. */
 void unpack_fragment(struct unpacker *unpacker, const struct object_context *context, struct fragment *fragment);
 
-/* Checks every index and offset in it, as one that was stored needs. */
+/* Whether every index and offset in it is in range. */
+bool is_valid_fragment(const struct fragment *fragment);
+
+/* Fails as damaged unless it is valid. */
 void check_unpacked(const struct unpacker *unpacker, const struct fragment *fragment);

@@ -36,41 +36,42 @@ static void resolve_fixup(struct object *object, struct fixup *fixup) {
   if (folds) {
     object_section_symbol(object, symbol.base);
     fixup->addend = (int64_t)((uint64_t)fixup->addend + symbol.value);
+  } else {
+    object->uses.items[fixup->symbol] |= USED_BY_NAME;
   }
-  object->symbols.items[fixup->symbol].is_used |= !folds;
   if (!folds || object->context->format->has_addends) fixup->size = 0;
 }
 
 static void resolve_group(struct object *object, uint32_t group) {
-  struct object_symbol *signature = &object->symbols.items[object->groups.items[group].signature];
-  signature->is_group_name = signature->place == PLACE_NONE && !signature->is_used;
+  uint32_t index = object->groups.items[group].signature;
+  struct object_symbol *signature = &object->symbols.items[index];
+  signature->is_group_name = signature->place == PLACE_NONE && !object_uses(object, index);
   if (signature->is_group_name) {
     signature->base = group;
     signature->attributes = (struct symbol_attributes){.binding = BINDING_LOCAL};
   }
-  signature->is_used = true;
+  object->uses.items[index] |= USED_BY_NAME;
 }
 
-static void resolve_binding(struct object *object, struct object_symbol *symbol) {
+static void resolve_binding(struct object *object, uint32_t index) {
+  struct object_symbol *symbol = &object->symbols.items[index];
   if (symbol->place != PLACE_NONE || symbol->is_group_name) {
     if (!symbol->attributes.binding)
       symbol->attributes.binding = symbol->place == PLACE_COMMON ? BINDING_GLOBAL : BINDING_LOCAL;
     return;
   }
-  if (symbol->is_temporary && symbol->is_used && !object->is_partial)
+  if (symbol->is_temporary && object_uses(object, index) && !object->is_partial)
     fail(object->arena->failure, FAILURE_INPUT, "'%.*s' is used but never defined", SPAN_ARGUMENTS(symbol->name));
   if (symbol->attributes.binding != BINDING_WEAK) symbol->attributes.binding = BINDING_GLOBAL;
   if (symbol->attributes.type != STT_TLS && !symbol->attributes.is_kept) symbol->attributes.type = STT_NOTYPE;
 }
 
 void object_resolve(struct object *object) {
-  array_for_each (symbol, &object->symbols) {
-    symbol->is_used |= object->uses.items[symbol - object->symbols.items] & USED_BY_RELOCATION;
+  array_for_each (symbol, &object->symbols)
     if (symbol->place == PLACE_ALIAS) resolve_alias(object, symbol);
-  }
   array_for_each (section, &object->sections) {
     array_for_each (fixup, &(*section)->fixups) resolve_fixup(object, fixup);
   }
   for (uint32_t i = 0; i < object->groups.count; i++) resolve_group(object, i);
-  for (uint32_t i = 1; i < object->symbols.count; i++) resolve_binding(object, &object->symbols.items[i]);
+  for (uint32_t i = 1; i < object->symbols.count; i++) resolve_binding(object, i);
 }

@@ -29,8 +29,7 @@ static void read_record(const struct reader *reader, const struct record_shape *
   for (; column < shape->strings; column++) {
     const json_t *item = json_array_get(list, column);
     require(reader, json_is_string(item));
-    size_t length = json_string_length(item);
-    strings[column] = (struct span){arena_copy(reader->arena, json_string_value(item), length), length};
+    strings[column] = arena_copy_span(reader->arena, (struct span){json_string_value(item), json_string_length(item)});
   }
   for (uint64_t *number = (void *)(strings + column); (char *)number < record + shape->size; column++)
     *number++ = number_of(reader, json_array_get(list, column));
