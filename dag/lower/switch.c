@@ -1,14 +1,19 @@
 /* Switches. Neighbouring cases with one destination form ranges, dense runs of ranges become jump tables, and short
- * runs with few destinations become bit tests. A binary tree, balanced by weight, leads to these clusters. */
+ * runs with few destinations become bit tests. Very long runs of the rest are searched in a table of their bounds. A
+ * binary tree, balanced by weight, leads to these clusters. */
 #include "dag/lower/switch.h"
 
 #include "base/sort.h"
+#include "io/globals.h"
 
 enum { MIN_TABLE_RANGES = 4, TABLE_SLOTS_PER_CASE = 10, SMALL_TABLE_SLOTS_PER_CASE = 3 };
 enum { WIDEST_TABLE_GAP = 256 }; /* slots; one more comparison is cheaper than a wider one */
 enum { MAX_BIT_TESTS = 3, MAX_CHAIN = 3 };
 
-enum cluster_kind { CLUSTER_RANGE, CLUSTER_TABLE, CLUSTER_BITS };
+/* A search runs about as many instructions as a tree, in a third of the bytes. A small tree is predicted better. */
+enum { MIN_SEARCHED_RANGES = 256 };
+
+enum cluster_kind { CLUSTER_RANGE, CLUSTER_TABLE, CLUSTER_BITS, CLUSTER_SEARCH };
 
 struct range {
   int64_t low, high;
@@ -101,7 +106,7 @@ static uint32_t *find_dense_runs(const struct plan *plan) {
     if (best_after[i] < best_after[i + 1]) best_after[i] = best_after[i + 1];
   uint32_t *lengths = arena_raw(arena, uint32_t, count);
   for (uint32_t i = 0; i < count; i++) {
-    uint32_t low = i, high = count - 1;
+    uint32_t low = i, high = i + 1 < count && best_after[i + 1] >= before[i] ? count - 1 : i;
     while (low < high) {
       uint32_t middle = (low + high + 1) / 2;
       if (best_after[middle] >= before[i])
@@ -114,12 +119,24 @@ static uint32_t *find_dense_runs(const struct plan *plan) {
   return lengths;
 }
 
+/* Joins the last `count` clusters, which are single ranges. */
+static void join_for_search(struct plan *plan, uint32_t count) {
+  const struct cluster *last = &plan->clusters[plan->cluster_count - 1];
+  struct cluster *first = &plan->clusters[plan->cluster_count - count];
+  first->kind = CLUSTER_SEARCH;
+  first->high = last->high;
+  first->weight = last->weight_before + last->weight - first->weight_before;
+  first->count = last->first + 1 - first->first;
+  plan->cluster_count -= count - 1;
+}
+
 static void find_clusters(struct plan *plan) {
   bool has_tables = plan->state->dag->target->has_jump_tables && !plan->state->forbids_jump_tables;
   const uint32_t *dense = has_tables && plan->range_count >= MIN_TABLE_RANGES ? find_dense_runs(plan) : NULL;
   plan->clusters = arena_raw(plan->state->arena->scratch, struct cluster, plan->range_count);
+  bool may_search = has_tables && !plan->multiway->has_profile;
   uint64_t total = 0;
-  for (uint32_t i = 0; i < plan->range_count;) {
+  for (uint32_t i = 0, singles = 0; i < plan->range_count;) {
     struct cluster cluster = {.low = plan->ranges[i].low, .weight_before = total, .first = i, .count = 1};
     uint32_t bit_tested = count_bit_tested(plan, i, plan->range_count);
     if (dense && dense[i] >= MIN_TABLE_RANGES && dense[i] > bit_tested) {
@@ -133,6 +150,8 @@ static void find_clusters(struct plan *plan) {
     cluster.high = plan->ranges[i - 1].high;
     total += cluster.weight;
     plan->clusters[plan->cluster_count++] = cluster;
+    singles = may_search && cluster.kind == CLUSTER_RANGE ? singles + 1 : 0;
+    if (singles >= MIN_SEARCHED_RANGES) join_for_search(plan, singles == MIN_SEARCHED_RANGES ? singles : 2);
   }
 }
 
@@ -142,6 +161,12 @@ static struct exit default_exit(const struct plan *plan) { return plan->multiway
 
 static uint32_t likelihood(const struct plan *plan, uint64_t weight, uint64_t total) {
   return plan->multiway->has_profile ? probability_of(weight, total) : 0;
+}
+
+static void leave_if(struct lowering *state, node_id condition, struct exit exit) {
+  block_id rest = dag_new_block(state->dag);
+  branch_to(state, condition, exit, exit_to(rest), 0);
+  start_block(state, rest);
 }
 
 static node_id offset_from(const struct plan *plan, int64_t low) {
@@ -157,22 +182,29 @@ static node_id is_within(const struct plan *plan, int64_t low, int64_t high, str
   return dag_compare_const(dag, ULE, offset_from(plan, low), (int64_t)distance(low, high));
 }
 
-static void emit_table(struct plan *plan, const struct cluster *cluster) {
+struct table_edge {
+  uint64_t weight;
+  uint32_t exit;
+};
+
+/* The table has a slot for each value of the cluster, or for each range of one that is searched. */
+static void jump_through_table(struct plan *plan, const struct cluster *cluster, node_id index) {
   struct lowering *state = plan->state;
   struct dag *dag = state->dag;
   const struct multiway *multiway = plan->multiway;
-  node_id index = dag_resize(dag, offset_from(plan, cluster->low), dag->target->pointer_type, EXTEND_SIGN);
-  uint32_t size = (uint32_t)distance(cluster->low, cluster->high) + 1;
+  bool is_searched = cluster->kind == CLUSTER_SEARCH;
+  uint32_t size = is_searched ? cluster->count : (uint32_t)distance(cluster->low, cluster->high) + 1;
   uint32_t *slots = arena_raw(state->arena->scratch, uint32_t, size);
-  ARRAY(struct range) edges = {0};
+  ARRAY(struct table_edge) edges = {0};
+  array_reserve(state->arena->scratch, &edges, cluster->count + 1);
   if (!plan->table_edges) plan->table_edges = arena_new(state->arena->scratch, uint32_t, multiway->exit_count);
-  const struct range *range = &plan->ranges[cluster->first];
+  const struct range *ranges = &plan->ranges[cluster->first], *range = ranges;
   for (uint32_t i = 0; i < size; i++) {
-    int64_t value = cluster->low + i;
+    int64_t value = is_searched ? ranges[i].low : cluster->low + i;
     if (value > range->high) range++;
     uint32_t exit = value < range->low && multiway->has_default ? multiway->default_exit : range->exit;
     if (!plan->table_edges[exit]) {
-      array_push(state->arena->scratch, &edges, (struct range){.exit = exit});
+      array_push(state->arena->scratch, &edges, (struct table_edge){.exit = exit});
       plan->table_edges[exit] = edges.count;
     }
     slots[i] = plan->table_edges[exit] - 1;
@@ -184,6 +216,51 @@ static void emit_table(struct plan *plan, const struct cluster *cluster) {
     plan->table_edges[edge->exit] = 0;
   }
   dag_op(dag, OP_TABLE_JUMP, TYPE_VOID, index, numbers, 0);
+}
+
+static void emit_table(struct plan *plan, const struct cluster *cluster) {
+  struct dag *dag = plan->state->dag;
+  jump_through_table(plan, cluster,
+                     dag_resize(dag, offset_from(plan, cluster->low), dag->target->pointer_type, EXTEND_SIGN));
+}
+
+/* The low bounds of the cluster's ranges, and then the high ones, `to_high` bytes on, unless they are the same. */
+static node_id store_bounds(const struct plan *plan, const struct cluster *cluster, unsigned size, int64_t *to_high) {
+  struct dag *dag = plan->state->dag;
+  const struct range *ranges = &plan->ranges[cluster->first];
+  struct section code = section_of_global(dag->fragment, dag->options, dag->function, SECTION_TEXT);
+  struct piece *piece =
+      fragment_piece(dag->fragment, section_beside(dag->fragment->arena, SECTION_READ_ONLY, &code), size);
+  bool differ = false;
+  for (uint32_t i = 0; i < cluster->count; i++) {
+    fragment_integer(dag->fragment, piece, (uint64_t)ranges[i].low, size);
+    differ |= ranges[i].low != ranges[i].high;
+  }
+  *to_high = differ ? (int64_t)piece->bytes.length : 0;
+  for (uint32_t i = 0; differ && i < cluster->count; i++)
+    fragment_integer(dag->fragment, piece, (uint64_t)ranges[i].high, size);
+  return dag_symbol(dag, dag->target->pointer_type, fragment_label_at(dag->fragment, piece, 0));
+}
+
+/* Finds, without branches, the last range that starts at or below the value. */
+static void emit_search(struct plan *plan, const struct cluster *cluster) {
+  struct lowering *state = plan->state;
+  struct dag *dag = state->dag;
+  node_id value = plan->multiway->value;
+  dag_type type = node_type(dag, value);
+  unsigned size = type_bytes(dag, type);
+  struct access access = {.align_log2 = log2_floor(size), .is_invariant = true};
+  int64_t to_high;
+  node_id start = store_bounds(plan, cluster, size, &to_high), place = start;
+  for (uint32_t left = cluster->count; left > 1; left -= left / 2) {
+    node_id middle = offset_by(dag, place, (int64_t)(left / 2) * size);
+    place = dag_select(dag, dag_compare(dag, SLT, value, dag_load(dag, type, middle, access)), place, middle);
+  }
+  if (plan->multiway->has_default)
+    leave_if(state, dag_compare(dag, SGT, value, dag_load(dag, type, offset_by(dag, place, to_high), access)),
+             default_exit(plan));
+  jump_through_table(plan, cluster,
+                     dag_with_const(dag, OP_LSHR, dag_binary(dag, OP_SUB, place, start), access.align_log2));
 }
 
 struct bit_test {
@@ -245,6 +322,8 @@ static void emit_cluster(struct plan *plan, const struct cluster *cluster) {
     emit_table(plan, cluster);
   else if (cluster->kind == CLUSTER_BITS)
     emit_bit_tests(plan, cluster);
+  else if (cluster->kind == CLUSTER_SEARCH)
+    emit_search(plan, cluster);
   else
     jump_to(plan->state, plan->multiway->exits[plan->ranges[cluster->first].exit]);
 }
@@ -357,12 +436,6 @@ static bool fits_in_word(const struct ir_constant *constant) {
   for (uint32_t i = 1; i < (constant->type->bits + 63) / 64; i++)
     if (ir_constant_word(constant, i)) return false;
   return true;
-}
-
-static void leave_if(struct lowering *state, node_id condition, struct exit exit) {
-  block_id rest = dag_new_block(state->dag);
-  branch_to(state, condition, exit, exit_to(rest), 0);
-  start_block(state, rest);
 }
 
 /* Brings the value to 32 or 64 bits. A wider one that has high bits set leaves by the default. */

@@ -60,13 +60,27 @@ done:
 """
 
 
+def sparse_values(rng: random.Random, bits: int) -> Iterator[int]:
+    """About enough for a search, some with a neighbour, and other runs among them."""
+    width = rng.choice([1, 2])
+    for _ in range(rng.choice([255, 256, 257, 512, 900])):
+        value = rng.getrandbits(min(bits, 64))
+        yield from ((value + step) % 2**bits for step in range(rng.randint(1, width)))
+    if rng.random() < 0.5:
+        yield from random_values(rng, bits)
+
+
 @pytest.mark.parametrize("target", MAIN_TARGETS, ids=lambda target: target.name)
-def test_each_value_finds_its_case(target: Target, tmp_path: Path) -> None:
+@pytest.mark.parametrize("values, count, widths", [
+    (random_values, 150, [1, 2, 8, 8, 16, 32, 32, 32, 40, 64, 64, 100]),
+    (sparse_values, 24, [20, 32, 32, 40, 64, 100]),
+], ids=["small", "sparse"])
+def test_each_value_finds_its_case(values, count: int, widths: list[int], target: Target, tmp_path: Path) -> None:
     rng = random.Random(target.name)
     module, calls, expected = [MAIN], [], []
-    for i in range(150):
-        bits, destinations = rng.choice([1, 2, 8, 8, 16, 32, 32, 32, 40, 64, 64, 100]), rng.choice([1, 2, 3, 4, 50])
-        cases = {value: rng.randint(1, destinations) for value in random_values(rng, bits)}
+    for i in range(count):
+        bits, destinations = rng.choice(widths), rng.choice([1, 2, 3, 4, 50])
+        cases = {value: rng.randint(1, destinations) for value in values(rng, bits)}
         has_default = rng.random() < 0.8
         weights = [rng.choice([0, 1, 50, 2**rng.randrange(31)]) for _ in range(len(cases) + 1)] * (rng.random() < 0.3)
         near = {value + step for value in [*cases, 0, 2**(bits - 1)] for step in (-1, 0, 1, 32, 2**32, 2**64)}
@@ -84,6 +98,7 @@ def test_each_value_finds_its_case(target: Target, tmp_path: Path) -> None:
     ({value + base: value + 2 for value in range(10) for base in (0, 10**6)}, 2, 2),
     ({value: 2 for value in (1, 5, 9, 11, 20, 30)}, 0, 2),
     ({value: 2 for value in range(100, 200)}, 0, 1),
+    ({value * 1000: value + 2 for value in range(1000)}, 1, 2),
 ])
 def test_shape(cases: dict[int, int], tables: int, branches: int, tmp_path: Path) -> None:
     source = tmp_path / "module.ll"
