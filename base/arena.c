@@ -120,7 +120,8 @@ static struct arena_chunk *new_chunk(struct arena *arena, size_t size) {
 }
 
 static void *allocate_large(struct arena *arena, size_t size) {
-  struct arena_chunk *chunk = new_chunk(arena, sizeof *chunk + align_up(size, 8));
+  struct arena_chunk *chunk =
+      new_chunk(arena, max_u64(sizeof *chunk + align_up(size, 8), arena->reserved >= 4 * GIANT ? GIANT_STEP : 0));
   *chunk = (struct arena_chunk){arena->large, chunk->size, arena->large_count++, false};
   arena->large = chunk;
   return chunk + 1;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/bits.h"
 #include "cli/signals.h"
 
 void *allocate_or_exit(size_t size) {
@@ -19,7 +20,11 @@ void *allocate_or_exit(size_t size) {
 __attribute__((used, visibility("default"))) const char *malloc_conf =
     "narenas:1,tcache:false,thp:always,oversize_threshold:4194304";
 
+enum { OVERSIZE = 4 << 20, HUGE_PAGE = 2 << 20 };
+
 static void *allocate(void *context, size_t size, int worker) {
+  /* Giving back part of a huge page would free nothing, and leave small pages to whoever came next. */
+  if (size >= OVERSIZE) return mallocx(align_up(size, HUGE_PAGE), MALLOCX_ALIGN(HUGE_PAGE));
   /* Only rare functions need very large blocks, which the workers therefore pass around instead of each keeping some.
    */
   enum { VERY_LARGE = 1 << 20 };
@@ -31,8 +36,8 @@ static void *allocate(void *context, size_t size, int worker) {
 }
 
 static void release(void *context, void *memory, size_t size) {
-  (void)context;
-  sdallocx(memory, size, 0);
+  (void)context, (void)size;
+  dallocx(memory, 0);
 }
 
 struct dagmill_allocator command_allocator(struct worker_arenas *arenas) {
