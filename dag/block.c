@@ -21,12 +21,15 @@ static block_id ancestor_at(const struct dag *dag, block_id id, uint32_t depth) 
 }
 
 bool dag_dominates(const struct dag *dag, block_id above, block_id below) {
+  const struct subtree *subtrees = dag->subtrees;
+  if (subtrees) return subtrees[below].first - subtrees[above].first < subtrees[above].count;
   return above == ENTRY_BLOCK || ancestor_at(dag, below, block_at(dag, above)->depth) == above;
 }
 
 block_id dag_common_dominator(const struct dag *dag, block_id a, block_id b) {
   if (a == b || block_at(dag, b)->dominator == a) return a;
   if (block_at(dag, a)->dominator == b) return b;
+  if (dag->subtrees && dag_dominates(dag, min_u32(a, b), max_u32(a, b))) return min_u32(a, b);
   a = ancestor_at(dag, a, block_at(dag, b)->depth);
   b = ancestor_at(dag, b, block_at(dag, a)->depth);
   while (a != b) {
@@ -36,6 +39,18 @@ block_id dag_common_dominator(const struct dag *dag, block_id a, block_id b) {
     b = can_skip ? right->skip : right->dominator;
   }
   return a;
+}
+
+void dag_number_subtrees(struct dag *dag) {
+  struct subtree *subtrees = dag->subtrees = arena_new(dag->arena, struct subtree, dag->blocks.count);
+  /* At first each `first` counts from its dominator's. */
+  for (block_id id = dag->blocks.count - 1; id; id--) {
+    struct subtree *above = &subtrees[block_at(dag, id)->dominator];
+    subtrees[id].first = above->count + 1;
+    above->count += ++subtrees[id].count;
+  }
+  for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++)
+    subtrees[id].first += subtrees[block_at(dag, id)->dominator].first;
 }
 
 block_id dag_new_block(struct dag *dag) {
@@ -62,6 +77,7 @@ static void add_param(struct dag *dag, block_id id, dag_type type) {
 void dag_start_block(struct dag *dag, block_id id, const dag_type *param_types, uint32_t param_count) {
   struct block *block = block_at(dag, id);
   dag_ensure(dag, id == ENTRY_BLOCK || (block_at(dag, dag->current)->end && block->incoming_count && !block->first));
+  dag->subtrees = NULL;
   set_dominator(dag, id, dominator_so_far(dag, id));
   block->first = dag->node_count;
   block->params.first = dag->words.count;

@@ -48,6 +48,11 @@ struct block {
   float frequency; /* runs for each run of the function */
 };
 
+/* The blocks that one dominates, as an interval of a preorder that starts with itself. */
+struct subtree {
+  uint32_t first, count;
+};
+
 /* From the node `position` on, the variable of a debug record holds `value`, or its bits from `bit_offset`. */
 struct debug_value {
   node_id position, value; /* `value` is 0 once it is optimized out */
@@ -90,6 +95,7 @@ struct dag {
   struct type_table types;
   struct dag_frame frame;
   ARRAY(struct debug_value) debug_values; /* by position */
+  struct subtree *subtrees;               /* by block, from dag_analyze_flow until a block is started; or NULL */
   struct known_cache *known;              /* known.h; dropped by a rebuild */
 
   /* The constructor's own. */
@@ -354,6 +360,9 @@ void dag_finish(struct dag *dag);
 /* Until dag_finish, an irreducible graph knows only that the entry dominates. */
 bool dag_dominates(const struct dag *dag, block_id above, block_id below);
 block_id dag_common_dominator(const struct dag *dag, block_id a, block_id b);
+
+/* Lets dag_dominates answer in constant time, in a finished graph. */
+void dag_number_subtrees(struct dag *dag);
 
 /* Finds loops, edge probabilities and block frequencies, unless they are known. */
 void dag_analyze_flow(struct dag *dag);

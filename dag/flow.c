@@ -154,6 +154,7 @@ static float *balance_loops(struct dag *dag) {
 }
 
 void dag_analyze_flow(struct dag *dag) {
+  if (!dag->subtrees) dag_number_subtrees(dag);
   if (dag->has_flow) return;
   dag->has_flow = true;
   struct arena_mark mark = arena_mark(dag->arena);

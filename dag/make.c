@@ -19,6 +19,7 @@ static void retire_nodes(const struct dag *dag) {
 static void retire_all_but_words(const struct dag *dag) {
   retire_nodes(dag);
   arena_retire(dag->arena, dag->uses);
+  arena_retire(dag->arena, dag->subtrees);
   arena_retire(dag->arena, dag->blocks.items);
   arena_retire(dag->arena, dag->edges.items);
 }

@@ -9,12 +9,14 @@ static const float HOIST_BELOW = 0.6F, SINK_BELOW = 0.95F;
 block_id hoisted_block(const struct dag *dag, block_id block, block_id ready) {
   if (keeps_to_blocks(dag)) return block;
   block_id best = block, loop = block_at(dag, block)->loop;
+  bool is_outside = true;
   for (unsigned level = 0; loop > ready && level < MAX_LOOP_LEVELS; level++) {
-    block_id before = block_at(dag, loop)->dominator;
+    block_id before = block_at(dag, loop)->dominator, around = block_at(dag, before)->loop;
     /* The dominator may lie in an earlier nest of loops, which a value must not come to leave. */
-    bool is_outside = !block_at(dag, before)->loop || dag_loop_contains(dag, block_at(dag, before)->loop, block);
+    is_outside =
+        (is_outside && around == block_at(dag, loop)->outer_loop) || !around || dag_loop_contains(dag, around, block);
     if (is_outside && block_at(dag, before)->frequency < HOIST_BELOW * block_at(dag, best)->frequency) best = before;
-    loop = block_at(dag, before)->loop;
+    loop = around;
   }
   return best;
 }

@@ -290,7 +290,7 @@ static bool suits_registers(const struct candidate *candidate, uint64_t words, u
 
 void amdgpu_promote_slots(struct dag *dag) {
   if (!dag->frame.slots.count || dag->is_irreducible) return;
-  if (!dag->has_flow) dag_analyze_flow(dag);
+  dag_analyze_flow(dag);
   dag_count_uses(dag);
   struct promoter promoter = {dag, arena_new(dag->arena, struct candidate, dag->frame.slots.count),
                               arena_new(dag->arena, uint32_t, dag->node_count)};
