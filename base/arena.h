@@ -45,6 +45,11 @@ static inline struct arena_mark arena_mark(const struct arena *arena) {
 /* Frees all that was allocated since the mark, the new storage of arrays that grew since then included. */
 void arena_rewind(struct arena *arena, struct arena_mark mark);
 
+/* The same for its scratch arena, if that is a separate one. */
+static inline void arena_rewind_scratch(struct arena *arena, struct arena_mark mark) {
+  if (arena->scratch != arena) arena_rewind(arena->scratch, mark);
+}
+
 /* Frees everything. */
 void arena_empty(struct arena *arena);
 

@@ -294,14 +294,16 @@ static void want_arguments(struct selection *s, block_id id) {
 static void select_block(struct selector *selector, const struct placement *placement, block_id id) {
   struct selection *s = &selector->selection;
   struct dag *dag = s->dag;
-  block_id outside_loops = dag->level && !dag->prefers_size ? hoisted_block(dag, id, ENTRY_BLOCK) : id;
+  block_id outside_loops = dag->level && !dag->prefers_size ? 0 : id; /* 0 until a leaf needs it */
   s->block = id;
   want_arguments(s, id);
   node_id terminator = block_terminator(dag, id);
   for (node_id at = terminator; at; at = at == terminator ? placement->last[id] : placement->previous[at]) {
     if (!value_at(selector, at)->is_wanted && !has_effect(dag, node_at(dag, at))) continue;
     select_node(s, at);
-    if (selector->requests.count) serve_requests(selector, outside_loops);
+    if (!selector->requests.count) continue;
+    if (!outside_loops) outside_loops = hoisted_block(dag, id, ENTRY_BLOCK);
+    serve_requests(selector, outside_loops);
   }
   selector->draft_ends[id] = selector->drafts.count;
 }
@@ -340,6 +342,8 @@ struct machine_code *select_function(struct dag *dag, const struct select_target
   for (block_id id = dag->blocks.count - 1; id; id--) select_block(&selector, &placement, id);
   if (selector.anchor_block)
     hoist_leaf(&selector, selector.anchor, hoisted_block(dag, selector.anchor_block, ENTRY_BLOCK));
+  arena_retire(selector.scratch, placement.previous);
+  arena_collect(selector.scratch);
   gather_code(&selector);
   return code;
 }

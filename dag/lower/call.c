@@ -219,7 +219,9 @@ uint32_t emit_call(struct lowering *state, const struct ir_instruction *instruct
   call->callee = callee && !callee->tls_model ? dag_symbol(dag, dag->target->pointer_type, global_symbol(callee->index))
                                               : usual_address(state, value_of(state, ir_callee(instruction)), "a call");
   describe_call(state, instruction, &call->signature);
+  struct arena_mark mark = arena_mark(dag->arena->scratch);
   dag->target->lower_call(dag, call);
+  arena_rewind_scratch(dag->arena, mark);
   state->has_left = node_op(dag, call->node) == OP_TAIL_CALL;
   if (state->has_left) return 0;
   state->has_calls = true;

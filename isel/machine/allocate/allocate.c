@@ -9,7 +9,8 @@ static void describe_classes(struct allocation *alloc) {
   for (uint32_t id = 1; id < target->class_count; id++) {
     const struct register_class *source = &target->classes[id];
     struct class_state *state = &alloc->classes[id];
-    *state = (struct class_state){source->starts.words, 0, source->size, source->bank, 0, 0, source->dies_in_calls};
+    *state = (struct class_state){source->starts.words, .size = source->size, .bank = source->bank,
+                                  .dies_in_calls = source->dies_in_calls};
     if (!(alloc->banks >> source->bank & 1)) continue;
     alloc->has_tuples |= state->size > 1;
     uint64_t carried = 0;
@@ -23,8 +24,10 @@ static void describe_classes(struct allocation *alloc) {
         units |= units << step;
       }
       alloc->tiers[TIER_ALL].words[i] |= units;
-      if (starts && !state->end_word) state->first_word = (uint8_t)i;
-      if (starts) state->end_word = (uint8_t)(i + 1);
+      if (!starts) continue;
+      if (!state->end_word) state->first_word = (uint8_t)i;
+      state->end_word = (uint8_t)(i + 1);
+      state->end_unit = (register_id)(i * 64 + log2_floor(starts) + state->size);
     }
   }
 }
@@ -79,15 +82,23 @@ static void list_incoming(struct allocation *alloc) {
 
 static void make_values(struct allocation *alloc) {
   const struct machine_code *code = alloc->code;
-  alloc->values = arena_new(alloc->arena, struct value, code->classes.count);
-  for (vreg_id id = 1; id < code->classes.count; id++) {
-    struct value *value = &alloc->values[id];
-    const struct class_state *state = &alloc->classes[value->class_id = code->classes.items[id]];
-    value->size = state->size;
-    value->flags = state->end_word ? 0 : VALUE_FOREIGN;
-    value->next_use = NO_POSITION;
-    alloc->has_fragile_values |= state->dies_in_calls;
+  struct value *values = alloc->values = arena_raw(alloc->arena, struct value, code->classes.count);
+  /* Splitting a tuple brings in other classes. */
+  uint32_t end_unit = alloc->has_tuples ? alloc->unit_count : 1;
+  bool is_fragile = false;
+  values[0] = (struct value){0};
+  for (vreg_id id = 1, count = code->classes.count; id < count; id++) {
+    uint8_t class_id = code->classes.items[id];
+    const struct class_state *state = &alloc->classes[class_id];
+    values[id] = (struct value){.class_id = class_id,
+                                .size = state->size,
+                                .flags = state->end_word ? 0 : VALUE_FOREIGN,
+                                .next_use = NO_POSITION};
+    is_fragile |= state->dies_in_calls;
+    end_unit = max_u32(end_unit, state->end_unit);
   }
+  alloc->has_fragile_values = is_fragile;
+  alloc->claimable = end_unit;
 }
 
 void allocate_on_budget(struct machine_code *code, uint32_t banks, int64_t liveness_budget) {
@@ -124,6 +135,7 @@ void allocate_on_budget(struct machine_code *code, uint32_t banks, int64_t liven
   arena_retire(alloc.arena, alloc.holdings.items);
   arena_retire(alloc.arena, alloc.next_uses);
   arena_retire(alloc.arena, alloc.claims);
+  arena_retire(alloc.arena, alloc.live_out_units);
   arena_collect(alloc.arena);
   rewrite_code(&alloc);
   narrow_part_reads(&alloc);

@@ -99,8 +99,8 @@ static inline register_id obvious_register(struct allocation *alloc, struct valu
   }
   uint32_t word = value->def / 64, last_word = (value->last - 1) / 64;
   if (value->partner || last_word > word + 1) return NO_REGISTER;
-  const uint64_t *claims = alloc->claims + (size_t)word * alloc->unit_count;
-  const uint64_t *last_claims = last_word == word ? claims : claims + alloc->unit_count;
+  const uint64_t *claims = claims_at(alloc, word);
+  const uint64_t *last_claims = last_word == word ? claims : claims + alloc->claimable;
   uint64_t mask = ~0ULL << value->def % 64, last_mask = ~0ULL >> (63 - (value->last - 1) % 64);
   if (last_word == word) mask = last_mask &= mask;
   register_id hint = value->hint;

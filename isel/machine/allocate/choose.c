@@ -7,9 +7,9 @@ bool is_claimed(const struct allocation *alloc, register_id reg, unsigned size, 
   if (until <= alloc->position) return false;
   uint32_t word = alloc->position / 64, last = until - 1;
   uint32_t more = min_u32(last / 64 - word, CLAIM_WORDS);
-  const uint64_t *claims = alloc->claims + (size_t)word * alloc->unit_count + reg;
+  const uint64_t *claims = claims_at(alloc, word) + reg;
   uint64_t mask = ~0ULL << alloc->position % 64;
-  for (;; more--, claims += alloc->unit_count, mask = ~0ULL) {
+  for (;; more--, claims += alloc->claimable, mask = ~0ULL) {
     if (!more) mask &= ~0ULL >> (63 - last % 64);
     for (unsigned i = 0; i < size; i++)
       if (claims[i] & mask) return true;

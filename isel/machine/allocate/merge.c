@@ -116,8 +116,14 @@ static void gather_candidates(struct merge *merge) {
     if (i != hottest) gather_edge(merge, incoming[i]);
 }
 
+/* What a header holds hardly matters to a loop with more levels than this inside it. In a crowded function it holds
+ * only what it reads itself, which leaves the registers to the inner loops. */
+enum { HIGHEST_SURVEYED = 16 };
+
 static bool is_worth_keeping(const struct merge *merge, const struct candidate *candidate) {
   const struct value *value = candidate->value;
+  if (merge->alloc->is_crowded && merge->state->loop_height > HIGHEST_SURVEYED)
+    return value->next_use <= merge->state->end;
   float missing = merge->arrivals - candidate->presence;
   if (missing <= merge->arrivals * 0.001F) return true;
   if (value->next_use <= min_u32(merge->state->first_call, merge->state->end)) return true;
@@ -127,9 +133,6 @@ static bool is_worth_keeping(const struct merge *merge, const struct candidate *
 }
 
 /* Loops */
-
-/* What a header holds hardly matters to a loop with more levels than this inside it. */
-enum { HIGHEST_SURVEYED = 16 };
 
 static bool is_in_loop(const struct allocation *alloc, block_id id) {
   block_id loop = code_block(alloc, id)->loop;

@@ -15,11 +15,11 @@ struct web {
 };
 
 static inline bool is_unit_unclaimed(const struct allocation *alloc, const struct value *value, unsigned unit) {
-  const uint64_t *claims = alloc->claims + (size_t)first_word(value) * alloc->unit_count + unit;
+  const uint64_t *claims = claims_at(alloc, first_word(value)) + unit;
   const uint64_t *bits = value->bits, *end = bits + word_count(value);
   do {
     if (*claims & *bits) return false;
-    claims += alloc->unit_count;
+    claims += alloc->claimable;
   } while (++bits < end);
   return true;
 }
@@ -32,13 +32,13 @@ static bool is_unclaimed(const struct allocation *alloc, const struct value *lea
 }
 
 static void claim(struct allocation *alloc, const struct value *leader, register_id reg) {
-  size_t stride = alloc->unit_count;
+  size_t stride = alloc->claimable;
   for_each_member (member, alloc, leader) {
     struct value *value = &alloc->values[member->value];
     value->planned = reg;
     uint32_t count = word_count(value);
     for (unsigned unit = reg; unit < reg + leader->size; unit++) {
-      uint64_t *claims = alloc->claims + first_word(value) * stride + unit;
+      uint64_t *claims = claims_at(alloc, first_word(value)) + unit;
       for (uint32_t i = 0; i < count; i++) claims[i * stride] |= value->bits[i];
     }
   }
@@ -49,7 +49,7 @@ static void claim(struct allocation *alloc, const struct value *leader, register
 static bool claim_first(struct allocation *alloc, const struct value *leader, enum tier tier,
                         const struct register_set *tried, const struct register_set *avoid) {
   const struct class_state *state = &alloc->classes[leader->class_id];
-  const uint64_t *first_claims = alloc->claims + (size_t)first_word(leader) * alloc->unit_count;
+  const uint64_t *first_claims = claims_at(alloc, first_word(leader));
   for (unsigned i = state->first_word; i < state->end_word; i++) {
     uint64_t options = state->starts[i] & alloc->tiers[tier].words[i];
     if (avoid) options &= ~avoid->words[i];
@@ -122,7 +122,7 @@ static void plan_family(struct families *families, struct value *seed) {
     register_id hint = member->leader->hint;
     if (hint && claim_family_at(families, hint - member->offset, TIER_ALL)) return;
   }
-  const uint64_t *first_claims = alloc->claims + (size_t)first_word(seed) * alloc->unit_count;
+  const uint64_t *first_claims = claims_at(alloc, first_word(seed));
   for (enum tier tier = TIER_OPEN; tier < TIER_COUNT; tier++)
     bitset_for_each (base, alloc->classes[seed->class_id].starts, alloc->unit_count)
       if (!(first_claims[base] & seed->bits[0]) && claim_family_at(families, (int)base, tier)) return;
@@ -149,6 +149,12 @@ static uint32_t turn_of(float weight) {
  * first, and then the largest, each size in the order of the code, which leaves the fewest holes. */
 static uint32_t packing_turn(const struct value *leader) { return leader->hint ? 0 : 64U - leader->size; }
 
+/* In a crowded function, the long values that have a range are merely the first of many. */
+static bool would_hog(const struct allocation *alloc, const struct value *leader) {
+  enum { LONG_WORDS = 64 };
+  return alloc->is_crowded && word_count(leader) > LONG_WORDS;
+}
+
 void plan_registers(struct allocation *alloc) {
   enum { SECOND_ROUND = 1 << 7 };
   if (alloc->ranges.count == 1) return;
@@ -158,7 +164,7 @@ void plan_registers(struct allocation *alloc) {
   for (uint32_t i = alloc->ranges.count; --i;) {
     const struct range *range = &alloc->ranges.items[i];
     struct value *leader = &alloc->values[range->value];
-    if (range->leader != range->value || !leader->bits) continue;
+    if (range->leader != range->value || !leader->bits || would_hog(alloc, leader)) continue;
     const struct web *web = &webs[web_count];
     webs[web_count] = weigh_web(alloc, leader);
     if (leader->flags & VALUE_CROSSES && !alloc->classes[leader->class_id].dies_in_calls)

@@ -8,7 +8,7 @@ enum {
   GROUP_SIZE = 64,
   GROUP_SPREAD = 256, /* how many blocks a group's definitions may span */
 
-  BUDGET_PER_POSITION = 3,
+  BUDGET_PER_POSITION = 1,
   GROUP_ALLOWANCE = 2048,
   WORD_ALLOWANCE = 32 /* for each value's bits */
 };
@@ -192,6 +192,7 @@ static void finish_group(struct search *search) {
     }
     value->flags = (value->flags & ~VALUE_GLOBAL) | VALUE_RESIDENT;
     value->last = value->def;
+    search->alloc->is_crowded = true;
   }
   for (block_id id = search->lowest; id <= search->highest; id++)
     search->blocks[id] = (struct block_liveness){.calls_before = search->blocks[id].calls_before};

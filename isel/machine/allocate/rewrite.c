@@ -16,6 +16,20 @@ static void settle_spills(struct allocation *alloc) {
   }
 }
 
+/* Leaves no edit that needs its value. */
+static void settle_edits(struct allocation *alloc) {
+  array_for_each (edit, &alloc->edits) {
+    if (edit->kind == EDIT_REMAT) {
+      edit->subject =
+          (uint32_t)(defining_instruction(alloc, &alloc->values[edit->subject]) - alloc->code->instructions.items);
+    } else if (edit->kind == EDIT_SAVE) {
+      struct value *value = &alloc->values[edit->subject];
+      edit->kind = value->flags & VALUE_SPILLED_AT_DEF ? EDIT_NOTHING : EDIT_STORE;
+      edit->subject = spill_of(alloc, value);
+    }
+  }
+}
+
 static uint32_t new_slot(struct allocation *alloc, unsigned class_id) {
   unsigned bytes = alloc->target->classes[class_id].spill_bytes;
   uint8_t align_log2 = (uint8_t)min_u32(trailing_zeros(bytes), alloc->target->stack_align_log2);
@@ -28,6 +42,8 @@ static void share_slots(struct allocation *alloc) {
   struct spill *spills = alloc->spills.items;
   uint32_t count = alloc->spills.count - 1;
   if (!count) return;
+  array_reserve(alloc->code->arena, &alloc->code->frame->slots, count);
+  struct arena_mark mark = arena_mark(alloc->arena);
   struct keyed *events = arena_raw(alloc->arena, struct keyed, 2 * (size_t)count);
   for (uint32_t i = 0; i < count; i++) {
     events[2 * (size_t)i] = (struct keyed){2 * (uint64_t)spills[i + 1].first, i + 1};
@@ -48,6 +64,7 @@ static void share_slots(struct allocation *alloc) {
       spill->slot = new_slot(alloc, spill->class_id);
     }
   }
+  arena_rewind(alloc->arena, mark);
 }
 
 struct rewriter {
@@ -74,18 +91,18 @@ static struct operand edit_operand(const struct edit *edit, register_id reg) {
   return (struct operand){OPERAND_REGISTER, 0, reg, edit->class_id};
 }
 
-static void write_memory_edit(struct rewriter *rewriter, const struct edit *edit, uint32_t spill) {
+static void write_memory_edit(struct rewriter *rewriter, const struct edit *edit) {
   bool loads = edit->kind == EDIT_LOAD;
   fragment_count(rewriter->alloc->code->dag->fragment, loads ? "reloads" : "spills");
   struct operand *operands = append(rewriter, loads ? M_RELOAD : M_SPILL, loads, 3);
   operands[0] = edit_operand(edit, loads ? edit->to : edit->from);
-  operands[1] = slot_operand(rewriter->alloc->spills.items[spill].slot);
+  operands[1] = slot_operand(rewriter->alloc->spills.items[edit->subject].slot);
   operands[2] = immediate_operand(0);
 }
 
 static void write_remat(struct rewriter *rewriter, const struct edit *edit) {
   struct allocation *alloc = rewriter->alloc;
-  const struct instruction *def = defining_instruction(alloc, &alloc->values[edit->subject]);
+  const struct instruction *def = &alloc->code->instructions.items[edit->subject];
   if (def->opcode == M_UNDEF) return;
   struct operand *operands = append(rewriter, def->opcode, 1, def->operand_count);
   memcpy(operands, instruction_operands(alloc->code, def), def->operand_count * sizeof *operands);
@@ -95,14 +112,10 @@ static void write_remat(struct rewriter *rewriter, const struct edit *edit) {
 }
 
 static void write_edit(struct rewriter *rewriter, const struct edit *edit) {
-  struct allocation *alloc = rewriter->alloc;
   switch (edit->kind) {
-  case EDIT_SAVE:
-    if (!(alloc->values[edit->subject].flags & VALUE_SPILLED_AT_DEF))
-      write_memory_edit(rewriter, edit, spill_of(alloc, &alloc->values[edit->subject]));
-    break;
+  case EDIT_NOTHING: break;
   case EDIT_STORE:
-  case EDIT_LOAD: write_memory_edit(rewriter, edit, edit->subject); break;
+  case EDIT_LOAD: write_memory_edit(rewriter, edit); break;
   case EDIT_REMAT: write_remat(rewriter, edit); break;
   default: {
     bool swaps = edit->kind == EDIT_SWAP;
@@ -124,7 +137,7 @@ static void drop_parameters(struct allocation *alloc, block_id id) {
   const struct list incoming = alloc->blocks[id].incoming;
   uint32_t *vregs = alloc->code->vregs.items, kept = 0;
   for (uint32_t i = 0; alloc->banks != UINT32_MAX && i < block->params.count; i++) {
-    if (!(alloc->values[vregs[block->params.first + i]].flags & VALUE_FOREIGN)) continue;
+    if (alloc->classes[alloc->code->classes.items[vregs[block->params.first + i]]].end_word) continue;
     for (uint32_t j = 0; j < incoming.count; j++) {
       uint32_t *arguments = vregs + alloc->code->edges.items[alloc->incoming[incoming.first + j].edge].arguments;
       arguments[kept] = arguments[i];
@@ -134,14 +147,11 @@ static void drop_parameters(struct allocation *alloc, block_id id) {
   block->params.count = kept;
 }
 
-static struct list write_split_block(struct rewriter *rewriter, block_id id) {
+static void write_split_block(struct rewriter *rewriter, block_id id) {
   struct allocation *alloc = rewriter->alloc;
-  uint32_t first = rewriter->count;
-  rewriter->location =
-      alloc->code->instructions.items[code_block(alloc, code_block(alloc, id)->dominator)->end - 1].location;
+  rewriter->location = rewriter->out[code_block(alloc, code_block(alloc, id)->dominator)->end - 1].location;
   write_edits(rewriter, alloc->position_count + (id - alloc->block_count), PHASE_OPERANDS);
   append(rewriter, M_JUMP, 0, 0);
-  return (struct list){first, rewriter->count - first};
 }
 
 /* Writes what goes before an old instruction, and returns the next one that has anything before it. */
@@ -156,11 +166,11 @@ static uint32_t write_insertions(struct rewriter *rewriter, uint32_t index, uint
   return (uint32_t)min_u64(rewriter->next->key / PHASE_COUNT - position + index, alloc->next_debug_position);
 }
 
-static struct list write_block(struct rewriter *rewriter, block_id id) {
+static void write_block(struct rewriter *rewriter, block_id id) {
   struct allocation *alloc = rewriter->alloc;
   const struct machine_block *block = code_block(alloc, id);
   const struct instruction *old = alloc->code->instructions.items;
-  uint32_t first = rewriter->count, to_position = alloc->blocks[id].start + 1 - block->first;
+  uint32_t to_position = alloc->blocks[id].start + 1 - block->first;
   for (uint32_t i = block->first; i < block->end;) {
     uint32_t end = min_u32(write_insertions(rewriter, i, i + to_position), block->end);
     struct instruction *out = rewriter->out + rewriter->count;
@@ -173,7 +183,6 @@ static struct list write_block(struct rewriter *rewriter, block_id id) {
     i = end;
   }
   if (block->params.count) drop_parameters(alloc, id);
-  return (struct list){first, rewriter->count - first};
 }
 
 /* The walk's edits are in order already, and the few that came later are merged in. The list ends with a key that
@@ -196,7 +205,13 @@ static const struct keyed *order_edits(struct allocation *alloc) {
 void rewrite_code(struct allocation *alloc) {
   struct machine_code *code = alloc->code;
   settle_spills(alloc);
+  settle_edits(alloc);
   share_slots(alloc);
+  if (!code->debug_values.count) {
+    arena_retire(alloc->arena, alloc->values);
+    arena_retire(alloc->arena, alloc->ranges.items);
+    arena_collect(alloc->arena);
+  }
   rewind_debug_values(alloc);
 
   uint32_t edit_count = alloc->edits.count;
@@ -204,13 +219,14 @@ void rewrite_code(struct allocation *alloc) {
 
   uint32_t capacity = alloc->position_count + edit_count + code->blocks.count;
   struct rewriter rewriter = {alloc, order, arena_raw(code->arena, struct instruction, capacity), 0, 0};
-  /* Edits copy the instructions that they repeat, so the blocks keep their old bounds until the end. */
-  struct list *bounds = arena_raw(alloc->arena, struct list, code->blocks.count);
-  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++)
-    bounds[id] = id < alloc->block_count ? write_block(&rewriter, id) : write_split_block(&rewriter, id);
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
-    code_block(alloc, id)->first = bounds[id].first;
-    code_block(alloc, id)->end = bounds[id].first + bounds[id].count;
+    uint32_t first = rewriter.count;
+    if (id < alloc->block_count)
+      write_block(&rewriter, id);
+    else
+      write_split_block(&rewriter, id);
+    code_block(alloc, id)->first = first;
+    code_block(alloc, id)->end = rewriter.count;
   }
   arena_retire(code->arena, code->instructions.items);
   code->instructions.items = rewriter.out;

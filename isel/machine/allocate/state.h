@@ -8,7 +8,7 @@
 #include "base/bitset.h"
 #include "isel/machine/target.h"
 
-enum { NO_POSITION = INT32_MAX, BANK_LIMIT = 8 };
+enum { NO_POSITION = INT32_MAX, BANK_LIMIT = 4 };
 
 /* In instruction.flags, while the allocator runs. */
 enum {
@@ -140,7 +140,8 @@ enum edit_kind {
   EDIT_SAVE, /* of the value to its own slot; dropped if it is spilled at its definition instead */
   EDIT_STORE,
   EDIT_LOAD,
-  EDIT_REMAT
+  EDIT_REMAT,
+  EDIT_NOTHING
 };
 
 /* The edits in front of one position, in order. */
@@ -149,7 +150,7 @@ enum edit_phase { PHASE_ARRIVAL, PHASE_DEF_SPILLS, PHASE_OPERANDS, PHASE_COUNT =
 /* An instruction to insert. */
 struct edit {
   uint32_t when;    /* position * PHASE_COUNT + phase */
-  uint32_t subject; /* a spill for a store or a load, and otherwise a value */
+  uint32_t subject; /* a spill for a store or a load, and otherwise a value; in the end, what EDIT_REMAT repeats */
   register_id to, from;
   uint8_t kind, class_id;
 };
@@ -164,6 +165,7 @@ struct move {
 struct class_state {
   const uint64_t *starts;
   uint64_t quiet; /* of single units: those of TIER_QUIET in its first word */
+  register_id end_unit;
   uint8_t size, bank, first_word, end_word;
   bool dies_in_calls;
 };
@@ -189,6 +191,7 @@ struct allocation {
   struct register_set call_clobbers; /* what any call destroys */
   bool has_calls, has_loops, has_tuples;
   bool has_fragile_values; /* of a class that dies in calls */
+  bool is_crowded;         /* so many values live so long that some became resident */
   bool avoids_frame;       /* the current block is early */
 
   struct value *values;
@@ -200,7 +203,8 @@ struct allocation {
   ARRAY(struct range) ranges;
   ARRAY(struct block_use) block_uses;
   uint32_t (*live_out_units)[BANK_LIMIT]; /* by block, if there are loops */
-  uint64_t *claims;                       /* the positions that the plan gives away: word * unit_count + unit */
+  uint64_t *claims;                       /* the positions that the plan gives away: word * claimable + unit */
+  uint32_t claimable;                     /* no value can have a unit from this one on */
   uint32_t marks;
   int64_t liveness_budget;
   uint64_t loop_fuel;
@@ -286,6 +290,11 @@ static inline struct value *web_leader(const struct allocation *alloc, struct va
 #define for_each_member(member, alloc, leader)                                               \
   for (struct range *member = value_range(alloc, leader); (member) != (alloc)->ranges.items; \
        (member) = &(alloc)->ranges.items[(member)->next_member])
+
+/* By unit, for one word of positions. */
+static inline uint64_t *claims_at(const struct allocation *alloc, uint32_t word) {
+  return alloc->claims + (size_t)word * alloc->claimable;
+}
 
 static inline uint32_t first_word(const struct value *value) { return value->def / 64; }
 static inline uint32_t word_count(const struct value *value) { return (value->last - 1) / 64 - first_word(value) + 1; }

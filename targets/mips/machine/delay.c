@@ -12,8 +12,8 @@ enum { SEARCH_WINDOW = 8, LIVENESS_ROUNDS = 12 };
 /* What the block's successors need. */
 static resources live_after(const struct stream *stream, const struct block_facts *facts) {
   resources live = 0;
-  for (const struct machine_edge *edge = facts->edges; edge != facts->end_of_edges; edge++)
-    live |= stream->facts[edge->to].live;
+  for (uint32_t edge = facts->first_edge; edge < facts->end_edge; edge++)
+    live |= stream->facts[stream->code->edges.items[edge].to].live;
   return live;
 }
 

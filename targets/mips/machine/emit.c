@@ -54,6 +54,7 @@ static void find_far_branches(struct stream *stream) {
     if (!run->target || stream->items.items[run->branch].opcode == MIPS_BC) continue;
     int64_t distance = (int64_t)run_of(stream, run->target)->offset - run->branch_offset;
     run->is_far = distance < -BRANCH_REACH || distance >= BRANCH_REACH - 16;
+    stream->far_jumps += run->is_far;
   }
 }
 
@@ -329,7 +330,7 @@ static void write_function(struct stream *stream) {
                             .writer = {dag->fragment, piece, dag->options->file_type == FILE_ASSEMBLY},
                             .start = fragment_label_at(dag->fragment, piece, 0)};
   emitter.is_wordy = emitter.writer.has_text || stream->code->emitted;
-  buffer_grow(&piece->bytes, 4 * (size_t)stream->items.count + 4);
+  buffer_grow(&piece->bytes, 4 * (size_t)stream->items.count + 4 + (size_t)stream->far_jumps * LONGEST_JUMP);
   array_reserve(dag->arena, &piece->relocations, (size_t)stream->code->symbols.count * 3 / 2);
   mips_start_text(&emitter.writer, stream->cpu);
   if (stream->has_asm) emitter.assembler = mips_new_assembler(stream->cpu, &emitter.writer);

@@ -162,12 +162,11 @@ static void record_facts(struct stream *stream, const struct machine_block *bloc
   facts->defines = stream->defines;
   facts->is_added = true;
   facts->entries += block->label || facts->run == 0;
-  if (!block->edge_count) return;
-  facts->edges = &stream->code->edges.items[block->first_edge];
-  facts->end_of_edges = facts->edges + block->edge_count;
-  for (const struct machine_edge *edge = facts->edges; edge < facts->end_of_edges; edge++) {
-    struct block_facts *successor = &stream->facts[edge->to];
-    successor->entries++;
+  facts->first_edge = block->first_edge;
+  facts->end_edge = block->first_edge + block->edge_count;
+  for (uint32_t edge = facts->first_edge; edge < facts->end_edge; edge++) {
+    struct block_facts *successor = &stream->facts[stream->code->edges.items[edge].to];
+    successor->entries += successor->entries < 2;
     successor->is_entered_from_below |= successor->is_added;
   }
 }

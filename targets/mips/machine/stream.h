@@ -62,8 +62,9 @@ struct run {
 struct block_facts {
   resources defines;
   resources live; /* on entry; at first only what the block itself reads */
-  const struct machine_edge *edges, *end_of_edges;
-  uint32_t run, entries;
+  uint32_t first_edge, end_edge;
+  uint32_t run;
+  uint8_t entries; /* counted only as far as 2 */
   bool is_added, is_entered_from_below;
 };
 
@@ -88,6 +89,7 @@ struct stream {
   struct mips_frame frame;
   uint16_t add_immediate, add, load_word, store_word; /* for pointers, and for whole registers */
   uint32_t status_properties; /* of instructions that keep their order with the control registers */
+  uint32_t far_jumps;
   bool fills_slots, has_asm;
 
   /* Of the block being added. */
