@@ -2,15 +2,17 @@
 
 #include <stdlib.h>
 
+#include "base/donors.h"
+
 /* Under AddressSanitizer each allocation is followed by a poisoned gap, so overruns inside a chunk are caught.
  * And even modest tests have large allocations there, so reading a retired one is caught too. */
 #ifdef ARENA_POISONS
 #include <sanitizer/asan_interface.h>
-enum { GAP = 16, LARGE = 8 << 10 };
+enum { GAP = 16, LARGE = 8 << 10, ROOM_STEP = 4 << 10 };
 #else
 #define ASAN_POISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
 #define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
-enum { GAP = 0, LARGE = 1 << 20 };
+enum { GAP = 0, LARGE = 1 << 20, ROOM_STEP = HUGE_PAGE };
 #endif
 
 enum { FIRST_CHUNK = 64 << 10, USUAL_STEP = 1 << 20, SPARES_TRIED = 8 };
@@ -18,11 +20,15 @@ enum { FIRST_CHUNK = 64 << 10, USUAL_STEP = 1 << 20, SPARES_TRIED = 8 };
 /* Allocators keep small blocks for reuse, so a giant takes ones that will go back to the system. */
 enum { GIANT = 16 << 20, GIANT_STEP = 4 << 20 };
 
+/* Pages cost only once they are touched, but outgrowing a large allocation holds all of it twice. */
+enum { GENEROUS_FROM = 2 << 20 };
+
 struct arena_chunk {
   struct arena_chunk *older;
-  size_t size;   /* with this header */
-  size_t number; /* of a large one */
-  bool is_retired;
+  size_t size;        /* with this header */
+  size_t backed;      /* how much of that has been made usable */
+  size_t number : 63; /* of a large one */
+  bool is_retired : 1;
 };
 
 static void *system_allocate(void *context, size_t size) {
@@ -50,7 +56,10 @@ static void release_chunk(struct arena *arena, struct arena_chunk **link) {
   *link = chunk->older;
   arena->reserved -= chunk->size;
   ASAN_UNPOISON_MEMORY_REGION(chunk, chunk->size);
-  arena->allocator.release(arena->allocator.context, chunk, chunk->size);
+  if (arena->donors && chunk->size >= GIANT_STEP)
+    donors_add(arena->donors, &arena->allocator, chunk, chunk->size, chunk->backed);
+  else
+    arena->allocator.release(arena->allocator.context, chunk, chunk->size);
 }
 
 void arena_rewind(struct arena *arena, struct arena_mark mark) {
@@ -88,11 +97,17 @@ void arena_reset(struct arena *arena, size_t keep) {
   }
 }
 
-void arena_retire_large(struct arena *arena, const void *memory) {
+static struct arena_chunk *find_large(const struct arena *arena, const void *memory) {
   enum { MOST_TRIED = 256 };
   struct arena_chunk *chunk = arena->large;
   for (unsigned tried = 0; chunk && tried < MOST_TRIED; chunk = chunk->older, tried++)
-    chunk->is_retired |= chunk + 1 == memory;
+    if (chunk + 1 == memory) return chunk;
+  return NULL;
+}
+
+void arena_retire_large(struct arena *arena, const void *memory) {
+  struct arena_chunk *chunk = find_large(arena, memory);
+  if (chunk) chunk->is_retired = true;
 }
 
 void arena_collect_slow(struct arena *arena) {
@@ -106,25 +121,38 @@ void arena_collect_slow(struct arena *arena) {
 
 size_t arena_used(const struct arena *arena) {
   size_t total = 0;
-  for (const struct arena_chunk *chunk = arena->used; chunk; chunk = chunk->older) total += chunk->size;
-  for (const struct arena_chunk *chunk = arena->large; chunk; chunk = chunk->older) total += chunk->size;
+  for (const struct arena_chunk *chunk = arena->used; chunk; chunk = chunk->older) total += chunk->backed;
+  for (const struct arena_chunk *chunk = arena->large; chunk; chunk = chunk->older) total += chunk->backed;
   return total - (size_t)(arena->end - arena->next);
 }
 
-static struct arena_chunk *new_chunk(struct arena *arena, size_t size) {
+static _Noreturn void run_out(const struct arena *arena) { fail(arena->failure, FAILURE_MEMORY, "out of memory"); }
+
+/* Makes a chunk usable from `from` on until at least `needed`, and returns how far; or 0 if memory ran out. */
+static size_t back(struct arena *arena, void *chunk, size_t size, size_t from, size_t needed) {
+  size_t end = min_u64(align_up((uintptr_t)chunk + needed, ROOM_STEP) - (uintptr_t)chunk, size);
+  return !arena->donors || donors_back(arena->donors, &arena->allocator, (char *)chunk + from, (char *)chunk + end)
+             ? end
+             : 0;
+}
+
+static struct arena_chunk *new_chunk(struct arena *arena, size_t size, size_t needed) {
   struct arena_chunk *chunk = arena->allocator.allocate(arena->allocator.context, size);
-  if (!chunk) fail(arena->failure, FAILURE_MEMORY, "out of memory");
-  chunk->size = size;
+  size_t backed = chunk ? back(arena, chunk, size, 0, needed) : 0;
+  if (!backed) run_out(arena);
+  *chunk = (struct arena_chunk){.size = size, .backed = backed};
   arena->reserved += size;
   return chunk;
 }
 
-static void *allocate_large(struct arena *arena, size_t size) {
-  struct arena_chunk *chunk =
-      new_chunk(arena, max_u64(sizeof *chunk + align_up(size, 8), arena->reserved >= 4 * GIANT ? GIANT_STEP : 0));
-  *chunk = (struct arena_chunk){arena->large, chunk->size, arena->large_count++, false};
-  arena->large = chunk;
-  return chunk + 1;
+static struct arena_chunk *new_large(struct arena *arena, size_t size, size_t needed) {
+  size = sizeof(struct arena_chunk) + align_up(size, 8);
+  if (size >= GIANT_STEP || (size >= USUAL_STEP && arena->reserved >= (size_t)4 * GIANT))
+    size = align_up(max_u64(size, GIANT_STEP), ROOM_STEP);
+  struct arena_chunk *chunk = new_chunk(arena, size, sizeof *chunk + needed);
+  chunk->older = arena->large;
+  chunk->number = arena->large_count++;
+  return arena->large = chunk;
 }
 
 static struct arena_chunk *take_chunk(struct arena *arena, size_t size) {
@@ -137,14 +165,14 @@ static struct arena_chunk *take_chunk(struct arena *arena, size_t size) {
   }
   size_t step = arena->reserved >= GIANT ? GIANT_STEP : min_u64(max_u64(arena->reserved, FIRST_CHUNK), USUAL_STEP);
   size = max_u64(align_up(size, 4096), step);
-  struct arena_chunk *chunk = new_chunk(arena, size);
+  struct arena_chunk *chunk = new_chunk(arena, size, size);
   ASAN_POISON_MEMORY_REGION(chunk + 1, size - sizeof *chunk);
   return chunk;
 }
 
 void *arena_allocate_slow(struct arena *arena, size_t size) {
-  if (size > SIZE_MAX / 4) fail(arena->failure, FAILURE_MEMORY, "out of memory");
-  if (size >= LARGE) return allocate_large(arena, size);
+  if (size > SIZE_MAX / 4) run_out(arena);
+  if (size >= LARGE) return new_large(arena, size, size) + 1;
   size_t padded = align_up(size, 8) + GAP;
   if (padded >= (size_t)(arena->end - arena->next)) {
     struct arena_chunk *chunk = take_chunk(arena, padded + sizeof *chunk);
@@ -157,4 +185,25 @@ void *arena_allocate_slow(struct arena *arena, size_t size) {
   arena->next += padded;
   ASAN_UNPOISON_MEMORY_REGION(memory, size);
   return memory;
+}
+
+struct room arena_grow(struct arena *arena, void *old, struct growth growth) {
+  struct arena_chunk *chunk = unlikely(old && arena->large) ? find_large(arena, old) : NULL;
+  if (chunk && growth.needed <= chunk->size - sizeof *chunk) {
+    size_t backed =
+        back(arena, chunk, chunk->size, chunk->backed, max_u64(sizeof *chunk + growth.needed, chunk->backed));
+    if (!backed) run_out(arena);
+    chunk->backed = backed;
+    return (struct room){old, backed - sizeof *chunk};
+  }
+  struct room room = {.size = max_u64(growth.needed, growth.expected)};
+  if (likely(room.size < LARGE)) {
+    room.memory = arena_allocate(arena, room.size);
+  } else {
+    if (room.size > SIZE_MAX / 4) run_out(arena);
+    chunk = new_large(arena, room.size >= GENEROUS_FROM ? 2 * room.size : room.size, growth.needed);
+    room = (struct room){chunk + 1, chunk->backed - sizeof *chunk};
+  }
+  if (growth.used) memcpy(room.memory, old, growth.used);
+  return room;
 }

@@ -25,6 +25,7 @@ struct arena {
   size_t large_count;        /* ever made */
   size_t reserved;           /* bytes in all chunks */
   struct arena *scratch;     /* for what is dead at the next arena_collect; at first the arena itself */
+  struct donors *donors;     /* where its giant chunks get pages and leave them, or NULL */
   struct allocator allocator;
   struct failure *failure;
 };
@@ -76,6 +77,20 @@ static inline void arena_collect(struct arena *arena) {
 size_t arena_used(const struct arena *arena);
 
 void *arena_allocate_slow(struct arena *arena, size_t size) __attribute__((returns_nonnull));
+
+/* Of something that grows: its bytes in use, those that it needs now, and those that it may come to need. */
+struct growth {
+  size_t used, needed, expected;
+};
+
+struct room {
+  void *memory;
+  size_t size; /* at least what was needed */
+};
+
+/* Makes room for the contents of `old`, which may be NULL. A large allocation gets its room step by step and in place,
+ * so that it takes no pages that it will not use; anything else is copied. */
+struct room arena_grow(struct arena *arena, void *old, struct growth growth);
 
 #if defined(__SANITIZE_ADDRESS__)
 #define ARENA_POISONS 1

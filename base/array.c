@@ -1,6 +1,6 @@
 #include "base/array.h"
 
-enum { SHORTEST = 8, GENEROUS_FROM = 2 << 20 };
+enum { SHORTEST = 8 };
 
 void *array_grow(struct arena *arena, void *items, uint32_t count, uint32_t *capacity, size_t extra, size_t each) {
   if (likely(!*capacity && extra <= SHORTEST)) {
@@ -9,12 +9,17 @@ void *array_grow(struct arena *arena, void *items, uint32_t count, uint32_t *cap
     return first;
   }
   if (extra > UINT32_MAX - count) fail(arena->failure, FAILURE_MEMORY, "out of memory: a table passes 2^32 entries");
-  uint64_t wanted = min_u64(max_u64(max_u64(count + extra, SHORTEST), 2ULL * *capacity), UINT32_MAX);
-  /* Pages cost only once they are touched, but outgrowing a large array holds all of it twice. */
-  if (saturating_size(wanted, each) >= GENEROUS_FROM) wanted = min_u64(wanted * 2, UINT32_MAX);
-  void *grown = arena_allocate(arena, saturating_size(wanted, each));
-  if (count) memcpy(grown, items, count * each);
-  arena_retire(arena, items);
-  *capacity = (uint32_t)wanted;
-  return grown;
+  size_t doubled = min_u64(max_u64(SHORTEST, 2ULL * *capacity), UINT32_MAX);
+  struct room room =
+      arena_grow(arena, items,
+                 (struct growth){count * each, saturating_size(count + extra, each), saturating_size(doubled, each)});
+  if (room.memory != items) arena_retire(arena, items);
+  *capacity = (uint32_t)min_u64(room.size / each, UINT32_MAX);
+  return room.memory;
+}
+
+void *array_start_large(struct arena *arena, uint32_t *capacity, size_t expected, size_t each) {
+  struct room room = arena_grow(arena, NULL, (struct growth){0, each, saturating_size(expected, each)});
+  *capacity = (uint32_t)min_u64(room.size / each, UINT32_MAX);
+  return room.memory;
 }

@@ -22,6 +22,20 @@ void *array_grow(struct arena *arena, void *items, uint32_t count, uint32_t *cap
        : (void)((array)->items = array_grow(arena, (array)->items, (array)->count, &(array)->capacity, extra, \
                                             sizeof *(array)->items)))
 
+void *array_start_large(struct arena *arena, uint32_t *capacity, size_t expected, size_t each)
+    __attribute__((returns_nonnull));
+
+static inline void *array_start(struct arena *arena, uint32_t *capacity, size_t expected, size_t each) {
+  enum { FEW = 4096 };
+  if (unlikely(expected > FEW)) return array_start_large(arena, capacity, expected, each);
+  *capacity = (uint32_t)expected;
+  return arena_allocate(arena, expected * each);
+}
+
+/* For an empty array: lets it grow to about `expected` items without being copied. It promises no room. */
+#define array_expect(arena, array, expected) \
+  ((void)((array)->items = array_start(arena, &(array)->capacity, expected, sizeof *(array)->items)))
+
 /* The value is computed first, so it may itself push to the array. */
 #define array_push(arena, array, ...)                    \
   do {                                                   \

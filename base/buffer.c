@@ -5,11 +5,10 @@
 
 void buffer_grow(struct buffer *buffer, size_t extra) {
   if (extra > SIZE_MAX / 4) fail(buffer->arena->failure, FAILURE_MEMORY, "out of memory");
-  size_t capacity = max_u64(max_u64(buffer->length + extra + 1, 64), 2 * buffer->capacity);
-  uint8_t *data = arena_allocate(buffer->arena, capacity);
-  if (buffer->length) memcpy(data, buffer->data, buffer->length);
-  buffer->data = data;
-  buffer->capacity = capacity;
+  struct growth growth = {buffer->length, buffer->length + extra + 1, max_u64(64, 2 * buffer->capacity)};
+  struct room room = arena_grow(buffer->arena, buffer->data, growth);
+  buffer->data = room.memory;
+  buffer->capacity = room.size;
 }
 
 void buffer_uleb(struct buffer *buffer, uint64_t value) {

@@ -4,6 +4,7 @@ library_sources += files(
   'buffer.c',
   'decimal.c',
   'dominators.c',
+  'donors.c',
   'failure.c',
   'map.c',
   'sort.c',

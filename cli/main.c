@@ -28,6 +28,7 @@ static int run_in_pool(struct command *command, struct jobserver *server) {
     console_message(command, DAGMILL_ERROR, "out of memory");
     return 1;
   }
+  dagmill_pool_allow_remapping(pool);
   signals_watch(pool);
   int status = command->action == ACTION_SERVE ? serve_bazel(command, pool) : command_run(command, pool);
   signals_finish();

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/bits.h"
+#include "base/donors.h"
 #include "cli/signals.h"
 
 void *allocate_or_exit(size_t size) {
@@ -20,7 +20,7 @@ void *allocate_or_exit(size_t size) {
 __attribute__((used, visibility("default"))) const char *malloc_conf =
     "narenas:1,tcache:false,thp:always,oversize_threshold:4194304";
 
-enum { OVERSIZE = 4 << 20, HUGE_PAGE = 2 << 20 };
+enum { OVERSIZE = 4 << 20 };
 
 static void *allocate(void *context, size_t size, int worker) {
   /* Giving back part of a huge page would free nothing, and leave small pages to whoever came next. */

@@ -100,6 +100,7 @@ struct dag {
 
   /* The constructor's own. */
   node_id *shared;
+  uint32_t expected_nodes; /* node_capacity grows toward it, and then it doubles */
   uint32_t shared_mask, shared_room, fold_depth;
   struct number_map number_lists;
   index_array started;

@@ -232,7 +232,7 @@ static __attribute__((noinline)) struct known derive_and_cache(struct dag *dag, 
   unsigned bits = lane_bits(dag, type);
   if (bits - 1 >= 64 || (type > TYPE_I64 && (type == TYPE_SPECIAL || is_float(dag, type)))) return NOTHING_KNOWN;
   if (!dag->known) {
-    uint32_t count = min_u32(max_u32(1U << log2_floor(dag->node_capacity / 2), MIN_ENTRIES), MAX_ENTRIES);
+    uint32_t count = min_u32(max_u32(1U << log2_floor(dag->expected_nodes / 2), MIN_ENTRIES), MAX_ENTRIES);
     dag->known = arena_zeroed(dag->arena, sizeof *dag->known + count * sizeof(struct known_entry));
     dag->known->mask = count - 1;
   }

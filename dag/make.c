@@ -10,14 +10,10 @@ enum {
   FORGETFUL_SHARED = 1 << 14
 };
 
-static void retire_nodes(const struct dag *dag) {
+static void retire_all_but_words(const struct dag *dag) {
   arena_retire(dag->arena, dag->nodes);
   arena_retire(dag->arena, dag->homes);
   arena_retire(dag->arena, dag->locations);
-}
-
-static void retire_all_but_words(const struct dag *dag) {
-  retire_nodes(dag);
   arena_retire(dag->arena, dag->uses);
   arena_retire(dag->arena, dag->subtrees);
   arena_retire(dag->arena, dag->blocks.items);
@@ -30,25 +26,28 @@ void dag_retire_graph(const struct dag *dag) {
   arena_retire(dag->arena, dag->started.items);
 }
 
-static void reserve_nodes(struct dag *dag, uint32_t capacity, bool has_locations) {
-  struct node *nodes = arena_raw(dag->arena, struct node, capacity);
-  block_id *homes = arena_raw(dag->arena, block_id, capacity);
-  uint32_t *locations = has_locations ? arena_raw(dag->arena, uint32_t, capacity) : NULL;
-  if (dag->node_count) {
-    memcpy(nodes, dag->nodes, dag->node_count * sizeof *nodes);
-    memcpy(homes, dag->homes, dag->node_count * sizeof *homes);
-    if (locations) memcpy(locations, dag->locations, dag->node_count * sizeof *locations);
-  }
-  retire_nodes(dag);
-  dag->nodes = nodes;
-  dag->homes = homes;
-  dag->locations = locations;
+/* Returns the array, and lowers `*capacity` to its room. */
+static void *grow_by_node(const struct dag *dag, void *old, size_t each, uint32_t *capacity) {
+  size_t used = dag->node_count * each;
+  struct room room =
+      arena_grow(dag->arena, used ? old : NULL, (struct growth){used, used + 2 * each, dag->expected_nodes * each});
+  if (room.memory != old) arena_retire(dag->arena, old);
+  *capacity = (uint32_t)min_u64(*capacity, room.size / each);
+  return room.memory;
+}
+
+static void reserve_nodes(struct dag *dag, bool has_locations) {
+  uint32_t capacity = dag->expected_nodes;
+  dag->nodes = grow_by_node(dag, dag->nodes, sizeof *dag->nodes, &capacity);
+  dag->homes = grow_by_node(dag, dag->homes, sizeof *dag->homes, &capacity);
+  if (has_locations) dag->locations = grow_by_node(dag, dag->locations, sizeof *dag->locations, &capacity);
   dag->node_capacity = capacity;
 }
 
 static void grow_nodes(struct dag *dag) {
-  if (dag->node_capacity >= MAX_NODES / 2) dag_fail(dag, FAILURE_UNSUPPORTED, "the function is too large");
-  reserve_nodes(dag, dag->node_capacity * 2, dag->locations);
+  if (dag->node_count >= MAX_NODES / 2) dag_fail(dag, FAILURE_UNSUPPORTED, "the function is too large");
+  if (dag->node_count == dag->expected_nodes) dag->expected_nodes *= 2;
+  reserve_nodes(dag, dag->locations);
 }
 
 /* A node as two words, which stay in registers and are hashed, compared and stored whole. */
@@ -77,14 +76,15 @@ static inline node_id append(struct dag *dag, struct packed node, block_id home)
   return id;
 }
 
-static bool is_forgetful(const struct dag *dag) { return dag->node_capacity > 2 * MAX_SHARED; }
+static bool is_forgetful(const struct dag *dag) { return dag->expected_nodes > 2 * MAX_SHARED; }
 
 static uint32_t shared_limit(const struct dag *dag) { return dag->shared_mask / 8 * (is_forgetful(dag) ? 3 : 5); }
 
 static void start_graph(struct dag *dag, uint32_t expected_nodes, bool has_locations) {
   uint32_t capacity = min_u32(expected_nodes, MAX_NODES / 4) + 32;
   dag->node_count = 0;
-  reserve_nodes(dag, capacity + capacity / 2, has_locations);
+  dag->expected_nodes = capacity + capacity / 2;
+  reserve_nodes(dag, has_locations);
   uint32_t slots = is_forgetful(dag) ? FORGETFUL_SHARED : min_u32(4U << log2_floor(capacity), MAX_SHARED);
   if (slots > dag->shared_mask + 1) {
     dag->shared = arena_raw(dag->arena, node_id, slots);
@@ -100,10 +100,10 @@ static void start_graph(struct dag *dag, uint32_t expected_nodes, bool has_locat
 
 void dag_init(struct dag *dag, uint32_t expected_nodes, uint32_t expected_edges, bool has_locations) {
   dag->ops = dag->target->ops;
-  array_reserve(dag->arena, &dag->words, expected_nodes / 2 + 16);
+  array_expect(dag->arena, &dag->words, expected_nodes / 2 + 16);
   array_push(dag->arena, &dag->words, 0);
-  array_reserve(dag->arena, &dag->blocks, (size_t)expected_edges + 4);
-  array_reserve(dag->arena, &dag->edges, (size_t)expected_edges * 3 / 2 + 4);
+  array_expect(dag->arena, &dag->blocks, (size_t)expected_edges + 4);
+  array_expect(dag->arena, &dag->edges, (size_t)expected_edges * 3 / 2 + 4);
   start_graph(dag, expected_nodes, has_locations);
 }
 

@@ -113,6 +113,7 @@ static void compile_batch(struct job *job, struct worker *worker, struct batch *
   case BATCH_DEBUG_END: compile_debug_info(job, worker, batch, &packed); break;
   }
   if (!packed.length) return;
+  donors_release(&worker->donors, &worker->arena.allocator);
   const struct allocator *shared = &job->run->pool->shared;
   batch->packed = shared->allocate(shared->context, packed.length);
   if (!batch->packed) fail(&worker->failure, FAILURE_MEMORY, "out of memory");

@@ -84,10 +84,14 @@ void dagmill_pool_destroy(struct dagmill_pool *pool) {
     arena_destroy(&pool->workers[i].scratch);
     arena_destroy(&pool->workers[i].results);
     arena_destroy(&pool->workers[i].targets.arena);
+    donors_release(&pool->workers[i].donors, &pool->workers[i].arena.allocator);
   }
   pthread_rwlock_destroy(&pool->memory_lock);
   pool->hooks.release(pool->hooks.context, pool, pool_bytes(pool->pool.size));
 }
+
+/* Under a limit, what one worker has dropped must be free for the others at once. */
+void dagmill_pool_allow_remapping(struct dagmill_pool *pool) { pool->moves_pages = !pool->memory_limit; }
 
 unsigned dagmill_pool_threads(const struct dagmill_pool *pool) { return pool->pool.size; }
 
@@ -125,6 +129,7 @@ struct worker *worker_of(struct pool_worker *scheduled) {
   arena_init(&worker->scratch, &allocator, &worker->failure);
   worker->arena.scratch = &worker->scratch;
   arena_init(&worker->results, &allocator, &worker->failure);
+  if (pool->moves_pages) worker->arena.donors = worker->scratch.donors = worker->results.donors = &worker->donors;
   arena_init(&worker->targets.arena, &allocator, &worker->failure);
   return worker;
 }
@@ -143,4 +148,5 @@ void worker_end_batch(struct worker *worker) {
   worker->listing = NULL;
   worker_end_fragment(worker);
   arena_reset(&worker->results, kept_memory(worker));
+  donors_release(&worker->donors, &worker->arena.allocator);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/donors.h"
 #include "base/map.h"
 #include "dagmill.h"
 #include "driver/recorder.h"
@@ -21,6 +22,7 @@ struct worker {
   struct arena arena;   /* for one fragment */
   struct arena scratch; /* for one phase */
   struct arena results; /* for one batch */
+  struct donors donors; /* of those three */
   struct target_cache targets;
   struct pool_worker *scheduled;
   struct recorder *recorder; /* of the current task, or NULL */
@@ -44,6 +46,7 @@ struct dagmill_pool {
   struct worker *workers; /* each is set up on first use */
   bool *is_worker_ready;
   uint64_t modules_opened;
+  bool moves_pages;
 
   uint64_t memory_limit; /* or 0 */
   uint64_t memory_used;  /* counted only with a limit, like the next */

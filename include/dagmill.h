@@ -64,6 +64,10 @@ DAGMILL_API struct dagmill_pool *dagmill_pool_create(const struct dagmill_pool_s
 DAGMILL_API void dagmill_pool_destroy(struct dagmill_pool *pool);
 DAGMILL_API unsigned dagmill_pool_threads(const struct dagmill_pool *pool);
 
+/* Promises that the allocator's blocks are ordinary private memory, so that pages may be moved from one to another with
+ * mremap. Giant functions then compile faster. Call it before the first job. */
+DAGMILL_API void dagmill_pool_allow_remapping(struct dagmill_pool *pool);
+
 /* Cancels all of the pool's work for good. Returns true if the process could now die without leaving a temporary
  * file; if not, that will be so in a moment. Safe in a signal handler. */
 DAGMILL_API bool dagmill_pool_abandon(struct dagmill_pool *pool);

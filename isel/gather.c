@@ -329,8 +329,8 @@ void gather_code(struct selector *selector) {
   struct machine_code *code = selector->selection.code;
   struct gatherer gatherer = {.selector = selector, .code = code, .dag = selector->selection.dag};
   uint32_t drafts = selector->drafts.count + selector->leaf_drafts.count, expected = drafts + drafts / 4;
-  array_reserve(code->arena, &code->instructions, expected);
-  array_reserve(code->arena, &code->classes, expected);
+  array_expect(code->arena, &code->instructions, expected);
+  array_expect(code->arena, &code->classes, expected);
   array_reserve(code->arena, &code->edges, gatherer.dag->edges.count);
   array_push(code->arena, &code->classes, 0);
   for (block_id id = ENTRY_BLOCK; id < gatherer.dag->blocks.count; id++) gather_block(&gatherer, id);

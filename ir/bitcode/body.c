@@ -259,12 +259,12 @@ const struct ir_body *bitcode_read_body(const struct ir_module *module, const st
   reader.shared_count = bitcode->constants.constants.count;
   reader.constants = empty_constants(bitcode, function);
   if (module->has_debug_info) {
-    array_reserve(arena, &reader.builder.debug_records, expected);
-    array_reserve(arena, &reader.debug_sources, expected);
+    array_expect(arena, &reader.builder.debug_records, expected);
+    array_expect(arena, &reader.debug_sources, expected);
   }
-  array_reserve(arena, &reader.values, (size_t)body->argument_count + expected);
+  array_expect(arena, &reader.values, (size_t)body->argument_count + expected);
   for (uint32_t i = 0; i < body->argument_count; i++)
-    reader.values.items[reader.values.count++] = (struct typed_value){function->type->members[i], i};
+    array_push(arena, &reader.values, (struct typed_value){function->type->members[i], i});
 
   struct bit_block block;
   for (bit_open(&block, &bitcode->stream, place_of_body(module, function), arena); bit_next(&block);) {

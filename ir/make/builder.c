@@ -11,13 +11,13 @@ void ir_start_body(struct ir_builder *builder, const struct ir_module *module, c
                                  .block_start = argument_count};
   *builder->body = (struct ir_body){
       .module = module, .function = function, .argument_count = argument_count, .metadata = module->metadata};
-  array_reserve(arena, &builder->instructions, (size_t)argument_count + expected_instructions);
-  array_reserve(arena, &builder->constants, expected_instructions / 2);
+  array_expect(arena, &builder->instructions, (size_t)argument_count + expected_instructions);
+  array_expect(arena, &builder->constants, expected_instructions / 2);
   for (uint32_t i = 0; i < argument_count; i++)
     ir_add_instruction(builder, IR_ARGUMENT, 0)->type = function->type->members[i];
   if (ir_is_kernel(function)) builder->body->argument_names = arena_new(arena, struct span, argument_count);
   if (module->has_debug_info) {
-    array_reserve(arena, &builder->locations, expected_instructions);
+    array_expect(arena, &builder->locations, expected_instructions);
     ir_add_location(builder, (struct ir_location){0});
   }
 }

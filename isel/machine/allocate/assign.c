@@ -251,8 +251,8 @@ void assign_registers(struct allocation *alloc) {
     if (state->size == 1)
       state->quiet = state->starts[state->first_word] & alloc->tiers[TIER_QUIET].words[state->first_word];
   alloc->loop_fuel = BASE_LOOP_FUEL + (uint64_t)alloc->position_count * LOOP_FUEL_PER_POSITION;
-  array_reserve(alloc->arena, &alloc->holdings, alloc->unit_count + 20 * (size_t)alloc->block_count);
-  array_reserve(alloc->arena, &alloc->edits, 8 + alloc->position_count / 4);
+  array_expect(alloc->arena, &alloc->holdings, alloc->unit_count + 20 * (size_t)alloc->block_count);
+  array_expect(alloc->arena, &alloc->edits, 8 + alloc->position_count / 4);
   rewind_debug_values(alloc);
   array_push(alloc->arena, &alloc->spills, (struct spill){0});
   for (alloc->block = ENTRY_BLOCK; alloc->block < alloc->block_count; alloc->block++) assign_block(alloc);

@@ -158,26 +158,28 @@ static bool would_hog(const struct allocation *alloc, const struct value *leader
 void plan_registers(struct allocation *alloc) {
   enum { SECOND_ROUND = 1 << 7 };
   if (alloc->ranges.count == 1) return;
-  struct web *webs = arena_raw(alloc->arena, struct web, alloc->ranges.count);
-  struct keyed *turns = arena_raw(alloc->arena, struct keyed, 2 * (size_t)alloc->ranges.count);
-  uint32_t web_count = 0, turn_count = 0;
+  ARRAY(struct web) webs = {0};
+  ARRAY(struct keyed) turns = {0};
+  array_expect(alloc->arena, &webs, alloc->ranges.count);
+  array_expect(alloc->arena, &turns, 2 * (size_t)alloc->ranges.count);
   for (uint32_t i = alloc->ranges.count; --i;) {
     const struct range *range = &alloc->ranges.items[i];
     struct value *leader = &alloc->values[range->value];
     if (range->leader != range->value || !leader->bits || would_hog(alloc, leader)) continue;
-    const struct web *web = &webs[web_count];
-    webs[web_count] = weigh_web(alloc, leader);
+    uint32_t index = webs.count;
+    array_push(alloc->arena, &webs, weigh_web(alloc, leader));
+    const struct web *web = &webs.items[index];
     if (leader->flags & VALUE_CROSSES && !alloc->classes[leader->class_id].dies_in_calls)
-      turns[turn_count++] = (struct keyed){turn_of(preserving_gain(web)), web_count};
+      array_push(alloc->arena, &turns, (struct keyed){turn_of(preserving_gain(web)), index});
     uint32_t turn = alloc->has_tuples ? packing_turn(leader) : turn_of(web->weight + web->hint_weight);
-    turns[turn_count++] = (struct keyed){SECOND_ROUND | turn, web_count++};
+    array_push(alloc->arena, &turns, (struct keyed){SECOND_ROUND | turn, index});
   }
-  sort_keyed(alloc->arena, turns, turn_count);
+  sort_keyed(alloc->arena, turns.items, turns.count);
   struct families families = {.alloc = alloc};
   if (alloc->has_tuples) find_kinships(&families);
-  for (uint32_t i = 0; i < turn_count; i++) {
-    const struct web *web = &webs[turns[i].value];
-    if (!(turns[i].key & SECOND_ROUND)) {
+  array_for_each (turn, &turns) {
+    const struct web *web = &webs.items[turn->value];
+    if (!(turn->key & SECOND_ROUND)) {
       plan_across_calls(alloc, web);
     } else if (!web->leader->planned && web->split_cost <= web->weight) {
       if (alloc->has_tuples) plan_family(&families, web->leader);

@@ -217,8 +217,12 @@ void rewrite_code(struct allocation *alloc) {
   uint32_t edit_count = alloc->edits.count;
   const struct keyed *order = order_edits(alloc);
 
-  uint32_t capacity = alloc->position_count + edit_count + code->blocks.count;
-  struct rewriter rewriter = {alloc, order, arena_raw(code->arena, struct instruction, capacity), 0, 0};
+  /* Layout will add a few more. */
+  size_t most = (size_t)code->instructions.count + edit_count + (code->blocks.count - alloc->block_count);
+  ARRAY(struct instruction) rewritten = {0};
+  array_expect(code->arena, &rewritten, most + 2 * (size_t)code->blocks.count);
+  array_reserve(code->arena, &rewritten, most);
+  struct rewriter rewriter = {alloc, order, rewritten.items, 0, 0};
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
     uint32_t first = rewriter.count;
     if (id < alloc->block_count)
@@ -231,5 +235,5 @@ void rewrite_code(struct allocation *alloc) {
   arena_retire(code->arena, code->instructions.items);
   code->instructions.items = rewriter.out;
   code->instructions.count = rewriter.count;
-  code->instructions.capacity = capacity;
+  code->instructions.capacity = rewritten.capacity;
 }

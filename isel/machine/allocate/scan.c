@@ -255,8 +255,8 @@ void scan_code(struct allocation *alloc) {
   struct scan scan = {.alloc = alloc};
   alloc->next_uses = arena_raw(alloc->arena, uint32_t, alloc->code->operands.count);
   alloc->claims = arena_new(alloc->arena, uint64_t, bitset_words(alloc->position_count + 1) * alloc->claimable);
-  array_reserve(alloc->arena, &alloc->ranges, alloc->code->classes.count / 4 + 1);
-  array_reserve(alloc->arena, &alloc->block_uses, alloc->code->classes.count / 2 + 1);
+  array_expect(alloc->arena, &alloc->ranges, alloc->code->classes.count / 4 + 1);
+  array_expect(alloc->arena, &alloc->block_uses, alloc->code->classes.count / 2 + 1);
   array_push(alloc->arena, &alloc->ranges, (struct range){0});
   array_push(alloc->arena, &alloc->block_uses, (struct block_use){0});
   for (scan.block = alloc->block_count - 1; scan.block >= ENTRY_BLOCK; scan.block--) scan_block(&scan);

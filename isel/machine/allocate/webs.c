@@ -109,8 +109,8 @@ void form_webs(struct allocation *alloc) {
   /* After a second return, a shared slot could hold a later value. */
   if (!alloc->code->vregs.count || alloc->code->frame->calls_returns_twice) return;
   struct weaver weaver = {alloc, .nodes = arena_new(alloc->arena, struct web_node, alloc->ranges.count)};
-  array_reserve(alloc->arena, &weaver.affinities, 2 * (size_t)alloc->code->vregs.count + 1);
-  weaver.affinities.count = 1;
+  array_expect(alloc->arena, &weaver.affinities, 2 * (size_t)alloc->code->vregs.count + 1);
+  array_push(alloc->arena, &weaver.affinities, (struct affinity){0});
   for (block_id id = ENTRY_BLOCK; id < alloc->block_count; id++)
     if (code_block(alloc, id)->params.count) find_affinities(&weaver, id);
   if (weaver.affinities.count == 1) return;

@@ -445,8 +445,8 @@ static void follow_tour(struct machine_code *code) {
   memset(&code->edges, 0, sizeof code->edges);
   memset(&code->instructions, 0, sizeof code->instructions);
   code->debug_values.count = 0;
-  array_reserve(code->arena, &code->instructions, wave.source.instructions.count + 4 * (size_t)wave.tour.count);
-  array_reserve(code->arena, &code->blocks, 2 * (size_t)wave.tour.count);
+  array_expect(code->arena, &code->instructions, wave.source.instructions.count + 4 * (size_t)wave.tour.count);
+  array_expect(code->arena, &code->blocks, 2 * (size_t)wave.tour.count);
   array_push(code->arena, &code->blocks, (struct machine_block){0});
 
   for (wave.at = 1; wave.at < wave.tour.count; wave.at++) {

@@ -362,7 +362,7 @@ static void leave_block(struct stream *stream, const struct machine_block *block
 
 void amdgpu_expand(struct stream *stream) {
   struct machine_code *code = stream->code;
-  array_reserve(code->arena->scratch, &stream->items, code->instructions.count + code->instructions.count / 4 + 8);
+  array_expect(code->arena->scratch, &stream->items, code->instructions.count + code->instructions.count / 4 + 8);
   array_reserve(code->arena, &stream->labels, code->blocks.count);
   stream->labels.count = code->blocks.count;
   stream->source = code->blocks.items[ENTRY_BLOCK].first;

@@ -331,7 +331,7 @@ static void write_function(struct stream *stream) {
                             .start = fragment_label_at(dag->fragment, piece, 0)};
   emitter.is_wordy = emitter.writer.has_text || stream->code->emitted;
   buffer_grow(&piece->bytes, 4 * (size_t)stream->items.count + 4 + (size_t)stream->far_jumps * LONGEST_JUMP);
-  array_reserve(dag->arena, &piece->relocations, (size_t)stream->code->symbols.count * 3 / 2);
+  array_expect(dag->arena, &piece->relocations, (size_t)stream->code->symbols.count * 3 / 2);
   mips_start_text(&emitter.writer, stream->cpu);
   if (stream->has_asm) emitter.assembler = mips_new_assembler(stream->cpu, &emitter.writer);
   start_unwind(&emitter);

@@ -191,8 +191,8 @@ void stream_expand(struct stream *stream) {
   const block_id *order = code->order.items;
   uint32_t count = code->order.count;
   stream->facts = arena_new(code->arena->scratch, struct block_facts, code->blocks.count);
-  array_reserve(code->arena->scratch, &stream->items, code->instructions.count + count + 32);
-  array_reserve(code->arena->scratch, &stream->runs, count + count / 4 + 1);
+  array_expect(code->arena->scratch, &stream->items, code->instructions.count + count + 32);
+  array_expect(code->arena->scratch, &stream->runs, count + count / 4 + 1);
   for (uint32_t i = 0; i < count; i++) add_block(stream, order[i], i + 1 < count ? order[i + 1] : 0);
   array_last(&stream->runs).end = stream->items.count;
 }
