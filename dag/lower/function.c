@@ -55,7 +55,16 @@ static void enter_block(struct lowering *state, block_id id) {
   if (unlikely(block->address_taken)) place_label(state);
 }
 
-static void lower_block(struct lowering *state) {
+/* The block's only successor, if it can go on in the same block of the graph. Without optimization the jump stays, as
+ * a debugger may want to stop at it. */
+static const struct ir_block *continuation(const struct lowering *state, const struct ir_instruction *terminator) {
+  if (terminator->opcode != IR_BR || terminator->operand_count || !state->dag->level) return NULL;
+  const struct ir_block *next = successor_block(state, 0);
+  return next->predecessor_count == 1 && !next->address_taken ? next : NULL;
+}
+
+/* Returns its continuation, or NULL once the graph's block has ended. */
+static const struct ir_block *lower_block(struct lowering *state) {
   const struct ir_block *block = state->block;
   const struct ir_instruction *instruction = &state->body.instructions[block->first + block->phi_count];
   state->arguments.count = 0;
@@ -65,10 +74,19 @@ static void lower_block(struct lowering *state) {
     if (unlikely(i >= state->next_recorded_instruction)) lower_debug_records(state, i);
     state->dag->location = instruction->location;
     if (i == block->end - 1) {
-      lower_terminator(state, instruction);
-      return;
+      const struct ir_block *next = continuation(state, instruction);
+      if (!next) lower_terminator(state, instruction);
+      return next;
     }
     state->values[i] = lower_instruction(state, instruction);
+  }
+  return NULL;
+}
+
+static void lower_blocks(struct lowering *state) {
+  for (const struct ir_block *next; (next = lower_block(state));) {
+    state->block = next;
+    bind_phis_to_operands(state);
   }
 }
 
@@ -89,15 +107,16 @@ void dag_lower(struct dag *dag, const struct ir_body *body) {
   plan_labels(&state);
   if (dag->level) share_slots(&state);
   set_up_protector(&state);
-  lower_block(&state);
+  lower_blocks(&state);
   for (uint32_t i = 1; i < body->reachable_count; i++) {
-    /* The first edge into a block makes it, so one without any was cut off by a branch on a constant. */
+    /* The first edge into a block makes it, so one without any was a continuation, or cut off by a branch on a
+     * constant. */
     block_id id = state.blocks[body->order[i]];
     if (!id || !block_at(dag, id)->incoming_count) continue;
     state.block = &body->blocks[body->order[i]];
     dag->location = 0;
     enter_block(&state, id);
-    lower_block(&state);
+    lower_blocks(&state);
   }
   finish_frame(&state);
   finish_labels(&state);
