@@ -179,10 +179,21 @@ static uint32_t take_list(struct arena *arena, struct part *parts, uint32_t firs
   return count;
 }
 
+/* Whether each high part has its low part right behind it, as in most small functions. */
+static bool is_paired(const struct fragment *fragment, const struct piece *piece) {
+  array_for_each (entry, &piece->relocations) {
+    if (!is_high_part(entry) || !needs_pairing(fragment, entry)) continue;
+    const struct relocation *low = entry + 1;
+    if (low == entry_end || low->type != R_MIPS_LO16 || low->symbol != entry->symbol || low->addend != entry->addend)
+      return false;
+  }
+  return true;
+}
+
 void mips_pair_relocations(const struct fragment *fragment, struct piece *piece) {
   struct arena *arena = fragment->arena;
   uint32_t total = piece->relocations.count, count = 0;
-  if (fragment->context->format->has_addends || total < 2) return;
+  if (fragment->context->format->has_addends || total < 2 || is_paired(fragment, piece)) return;
   struct arena_mark mark = arena_mark(arena);
   struct relocation *out = piece->relocations.items;
   struct part *parts = arena_raw(arena, struct part, total);
