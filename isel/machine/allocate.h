@@ -27,5 +27,5 @@ void allocate_registers(struct machine_code *code);
  * - No value lives in inactive lanes, and the expansions of M_COPY, M_SWAP, M_SPILL and M_RELOAD keep any condition
  *   bit that is live outside the allocated banks.
  * Spill slots are never shared between classes, so a target may keep those of a class in lanes. Registers are taken
- * lowest first, and never from code->reserved. */
+ * lowest first, and never from code->reserved. The values that a call has allocated lose their class. */
 void allocate_banks(struct machine_code *code, uint32_t banks);

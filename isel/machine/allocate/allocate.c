@@ -25,7 +25,10 @@ static void describe_classes(struct allocation *alloc) {
       }
       alloc->tiers[TIER_ALL].words[i] |= units;
       if (!starts) continue;
-      if (!state->end_word) state->first_word = (uint8_t)i;
+      if (!state->end_word) {
+        state->first_word = (uint8_t)i;
+        state->first_unit = (register_id)(i * 64 + trailing_zeros(starts));
+      }
       state->end_word = (uint8_t)(i + 1);
       state->end_unit = (register_id)(i * 64 + log2_floor(starts) + state->size);
     }
@@ -80,11 +83,21 @@ static void list_incoming(struct allocation *alloc) {
   }
 }
 
+static void bound_claims(struct allocation *alloc, uint32_t used_banks) {
+  uint32_t first_unit = alloc->unit_count, end_unit = 0;
+  for (const struct class_state *state = alloc->classes; state < alloc->classes + alloc->target->class_count; state++) {
+    if (!state->end_word || !(used_banks >> state->bank & 1)) continue;
+    first_unit = min_u32(first_unit, state->first_unit);
+    end_unit = max_u32(end_unit, state->end_unit);
+  }
+  alloc->first_claimable = min_u32(first_unit, end_unit);
+  alloc->claimable = end_unit - alloc->first_claimable;
+}
+
 static void make_values(struct allocation *alloc) {
   const struct machine_code *code = alloc->code;
   struct value *values = alloc->values = arena_raw(alloc->arena, struct value, code->classes.count);
-  /* Splitting a tuple brings in other classes. */
-  uint32_t end_unit = alloc->has_tuples ? alloc->unit_count : 1;
+  uint32_t used_banks = 0;
   bool is_fragile = false;
   values[0] = (struct value){0};
   for (vreg_id id = 1, count = code->classes.count; id < count; id++) {
@@ -95,10 +108,16 @@ static void make_values(struct allocation *alloc) {
                                 .flags = state->end_word ? 0 : VALUE_FOREIGN,
                                 .next_use = NO_POSITION};
     is_fragile |= state->dies_in_calls;
-    end_unit = max_u32(end_unit, state->end_unit);
+    used_banks |= 1U << state->bank;
   }
   alloc->has_fragile_values = is_fragile;
-  alloc->claimable = end_unit;
+  bound_claims(alloc, used_banks);
+}
+
+/* So that a later run sees which banks are left. */
+static void forget_allocated(const struct allocation *alloc) {
+  array_for_each (class_id, &alloc->code->classes)
+    if (alloc->classes[*class_id].end_word) *class_id = 0;
 }
 
 void allocate_on_budget(struct machine_code *code, uint32_t banks, int64_t liveness_budget) {
@@ -140,6 +159,7 @@ void allocate_on_budget(struct machine_code *code, uint32_t banks, int64_t liven
   rewrite_code(&alloc);
   narrow_part_reads(&alloc);
   if (before) check_allocation(before, code, banks);
+  if (banks != UINT32_MAX) forget_allocated(&alloc);
 }
 
 void allocate_banks(struct machine_code *code, uint32_t banks) {

@@ -394,6 +394,7 @@ struct machine_code *remember_code(const struct machine_code *code) {
   struct machine_code *copy = arena_copy(code->arena, code, sizeof *code);
   copy_array(code->arena, &copy->instructions);
   copy_array(code->arena, &copy->operands);
+  copy_array(code->arena, &copy->classes);
   copy_array(code->arena, &copy->blocks);
   copy_array(code->arena, &copy->edges);
   copy_array(code->arena, &copy->vregs);

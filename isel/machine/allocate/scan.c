@@ -101,7 +101,8 @@ static bool can_repeat(const struct instruction *instruction, const struct opera
 }
 
 static void claim_position(struct scan *scan, unsigned unit) {
-  if (unit < scan->alloc->claimable) claims_at(scan->alloc, scan->position / 64)[unit] |= 1ULL << scan->position % 64;
+  if (unit - scan->alloc->first_claimable < scan->alloc->claimable)
+    claims_at(scan->alloc, scan->position / 64)[unit] |= 1ULL << scan->position % 64;
 }
 
 static void scan_site(struct scan *scan, struct instruction *instruction, const struct site *site) {
@@ -254,7 +255,8 @@ static void scan_block(struct scan *scan) {
 void scan_code(struct allocation *alloc) {
   struct scan scan = {.alloc = alloc};
   alloc->next_uses = arena_raw(alloc->arena, uint32_t, alloc->code->operands.count);
-  alloc->claims = arena_new(alloc->arena, uint64_t, bitset_words(alloc->position_count + 1) * alloc->claimable);
+  alloc->claims = arena_new(alloc->arena, uint64_t,
+                            bitset_words(alloc->position_count + 1) * alloc->claimable + alloc->first_claimable);
   array_expect(alloc->arena, &alloc->ranges, alloc->code->classes.count / 4 + 1);
   array_expect(alloc->arena, &alloc->block_uses, alloc->code->classes.count / 2 + 1);
   array_push(alloc->arena, &alloc->ranges, (struct range){0});

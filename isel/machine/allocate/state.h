@@ -165,7 +165,7 @@ struct move {
 struct class_state {
   const uint64_t *starts;
   uint64_t quiet; /* of single units: those of TIER_QUIET in its first word */
-  register_id end_unit;
+  register_id first_unit, end_unit;
   uint8_t size, bank, first_word, end_word;
   bool dies_in_calls;
 };
@@ -204,7 +204,7 @@ struct allocation {
   ARRAY(struct block_use) block_uses;
   uint32_t (*live_out_units)[BANK_LIMIT]; /* by block, if there are loops */
   uint64_t *claims;                       /* the positions that the plan gives away: word * claimable + unit */
-  uint32_t claimable;                     /* no value can have a unit from this one on */
+  uint32_t first_claimable, claimable;    /* the run of units that values can have */
   uint32_t marks;
   int64_t liveness_budget;
   uint64_t loop_fuel;
