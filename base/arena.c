@@ -17,8 +17,9 @@ enum { GAP = 0, LARGE = 1 << 20, ROOM_STEP = HUGE_PAGE };
 
 enum { FIRST_CHUNK = 64 << 10, USUAL_STEP = 1 << 20, SPARES_TRIED = 8 };
 
-/* Allocators keep small blocks for reuse, so a giant takes ones that will go back to the system. */
-enum { GIANT = 16 << 20, GIANT_STEP = 4 << 20 };
+/* Allocators keep small blocks for reuse, so a giant takes ones that will go back to the system. In a towering
+ * one, even an array of a megabyte does. */
+enum { GIANT = 16 << 20, TOWERING = 64 << 20, GIANT_STEP = 4 << 20 };
 
 /* Pages cost only once they are touched, but outgrowing a large allocation holds all of it twice. */
 enum { GENEROUS_FROM = 2 << 20 };
@@ -129,16 +130,16 @@ size_t arena_used(const struct arena *arena) {
 static _Noreturn void run_out(const struct arena *arena) { fail(arena->failure, FAILURE_MEMORY, "out of memory"); }
 
 /* Makes a chunk usable from `from` on until at least `needed`, and returns how far; or 0 if memory ran out. */
-static size_t back(struct arena *arena, void *chunk, size_t size, size_t from, size_t needed) {
+static size_t back(struct arena *arena, char *chunk, size_t size, size_t from, size_t needed) {
   size_t end = min_u64(align_up((uintptr_t)chunk + needed, ROOM_STEP) - (uintptr_t)chunk, size);
-  return !arena->donors || donors_back(arena->donors, &arena->allocator, (char *)chunk + from, (char *)chunk + end)
-             ? end
-             : 0;
+  ASAN_UNPOISON_MEMORY_REGION(chunk + from, end - from);
+  if (!from) ASAN_POISON_MEMORY_REGION(chunk + end, size - end);
+  return !arena->donors || donors_back(arena->donors, &arena->allocator, chunk + from, chunk + end) ? end : 0;
 }
 
 static struct arena_chunk *new_chunk(struct arena *arena, size_t size, size_t needed) {
   struct arena_chunk *chunk = arena->allocator.allocate(arena->allocator.context, size);
-  size_t backed = chunk ? back(arena, chunk, size, 0, needed) : 0;
+  size_t backed = chunk ? back(arena, (char *)chunk, size, 0, needed) : 0;
   if (!backed) run_out(arena);
   *chunk = (struct arena_chunk){.size = size, .backed = backed};
   arena->reserved += size;
@@ -147,8 +148,8 @@ static struct arena_chunk *new_chunk(struct arena *arena, size_t size, size_t ne
 
 static struct arena_chunk *new_large(struct arena *arena, size_t size, size_t needed) {
   size = sizeof(struct arena_chunk) + align_up(size, 8);
-  if (size >= GIANT_STEP || (size >= USUAL_STEP && arena->reserved >= (size_t)4 * GIANT))
-    size = align_up(max_u64(size, GIANT_STEP), ROOM_STEP);
+  if (size >= USUAL_STEP && arena->reserved >= TOWERING) size = max_u64(size, GIANT_STEP);
+  if (size >= GIANT_STEP) size = align_up(size, ROOM_STEP);
   struct arena_chunk *chunk = new_chunk(arena, size, sizeof *chunk + needed);
   chunk->older = arena->large;
   chunk->number = arena->large_count++;
@@ -191,7 +192,7 @@ struct room arena_grow(struct arena *arena, void *old, struct growth growth) {
   struct arena_chunk *chunk = unlikely(old && arena->large) ? find_large(arena, old) : NULL;
   if (chunk && growth.needed <= chunk->size - sizeof *chunk) {
     size_t backed =
-        back(arena, chunk, chunk->size, chunk->backed, max_u64(sizeof *chunk + growth.needed, chunk->backed));
+        back(arena, (char *)chunk, chunk->size, chunk->backed, max_u64(sizeof *chunk + growth.needed, chunk->backed));
     if (!backed) run_out(arena);
     chunk->backed = backed;
     return (struct room){old, backed - sizeof *chunk};

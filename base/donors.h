@@ -1,7 +1,7 @@
 /* Giant blocks that are no longer needed, and whose pages wait to be moved into the next ones.
  *
  * Each phase of a giant function drops as many pages as the next one takes. The kernel would clear every one, and a
- * virtual machine may have to fetch it back from its host, at fifty times that cost. Moving pages, unlike reusing
+ * virtual machine may have to fetch it back from its host, at many times that cost. Moving pages, unlike reusing
  * addresses, leaves none idle under the unused end of an array.
  *
  * The blocks must be private anonymous memory. For one thread; a zeroed set is empty. */

@@ -92,8 +92,11 @@ node_id make_value(struct lowering *state, ir_value value);
 
 /* Of a scalar or a vector. It may make nodes. */
 static inline node_id value_of(struct lowering *state, ir_value value) {
-  node_id node = ir_is_constant(value) ? state->constants[value - IR_CONSTANT_BIT] : state->values[value];
-  return likely(node) ? node : make_value(state, value);
+  /* A constant from so far back would be a cache miss in every pass. */
+  enum { FARTHEST_CONSTANT = 1 << 15 };
+  if (!ir_is_constant(value)) return likely(state->values[value]) ? state->values[value] : make_value(state, value);
+  node_id node = state->constants[value - IR_CONSTANT_BIT];
+  return likely(node && state->dag->node_count - node < FARTHEST_CONSTANT) ? node : make_value(state, value);
 }
 
 static inline node_id operand_of(struct lowering *state, const struct ir_instruction *instruction, uint32_t index) {

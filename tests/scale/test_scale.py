@@ -42,6 +42,24 @@ def deep_nest() -> tuple[list[str], int]:
     return [*lines, "latch0:\nret i32 %new"], 10
 
 
+def crowded_nest() -> tuple[list[str], int]:
+    """Each loop has a counter that lives through all the inner ones. Four of the loops run twice."""
+    depth = 20_000
+    lines = ["%cell = alloca i32\nstore volatile i32 %x, ptr %cell\nbr label %head0\nhead0:\nbr label %head1"]
+    for i in range(1, depth + 1):
+        lines.append(f"head{i}:\n%count{i} = phi i32 [{i}, %head{i - 1}], [%more{i}, %latch{i}]\n"
+                     f"br label %{f'head{i + 1}' if i < depth else f'latch{i}'}")
+    for i in range(depth, 0, -1):
+        lines.append(f"latch{i}:\n%old{i} = load volatile i32, ptr %cell\n%new{i} = add i32 %old{i}, %count{i}\n"
+                     f"store volatile i32 %new{i}, ptr %cell\n%more{i} = add i32 %count{i}, %x\n"
+                     f"%again{i} = icmp ult i32 %more{i}, {i + SEED + (i % 5000 == 0)}\n"
+                     f"br i1 %again{i}, label %head{i}, label %latch{i - 1}")
+    total = 0
+    for i in range(depth, 0, -1):
+        total = 2 * (total + i) + SEED if i % 5000 == 0 else total + i
+    return [*lines, "latch0:\nret i32 %new1"], SEED + total & MASK
+
+
 def wide_switch() -> tuple[list[str], int]:
     keys = [i * 3 if i % 64 < 40 else 1_000_000 + i * 4099 for i in range(30_000)]
     lines = ["%key = mul i32 %x, 3\nswitch i32 %key, label %none [",
@@ -51,11 +69,20 @@ def wide_switch() -> tuple[list[str], int]:
     return lines, SEED * (SEED * 3 + 5)
 
 
-@pytest.mark.parametrize("shape", [one_block, deep_nest, wide_switch])
+@pytest.mark.parametrize("shape", [one_block, deep_nest, crowded_nest, wide_switch])
 def test_a_giant_function_gives_its_value(shape: Callable[[], tuple[list[str], int]], tmp_path: Path) -> None:
     lines, value = shape()
     source = "define i32 @giant(i32 %x) {\n" + "\n".join(lines) + "\n}\n" + MAIN
     assert compile_and_run(source, tmp_path, TARGETS["o32"]) == str(value)
+
+
+def test_a_giant_is_the_same_whether_or_not_its_pages_move(tmp_path: Path) -> None:
+    """They stay where they are under a memory limit."""
+    source = tmp_path / "m.ll"
+    source.write_text("define i32 @giant(i32 %x) {\n" + "\n".join(one_block()[0]) + "\n}\n")
+    moved = compile_ir(source, tmp_path / "moved.o", TARGETS["o32"])
+    kept = compile_ir(source, tmp_path / "kept.o", TARGETS["o32"], "--max-memory=2G")
+    assert moved.read_bytes() == kept.read_bytes()
 
 
 def tables(rows: int) -> str:
