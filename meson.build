@@ -11,6 +11,12 @@ compiler = meson.get_compiler('c')
 if get_option('b_lto') and get_option('tests') and compiler.get_id() == 'gcc'
   add_project_arguments('-ffat-lto-objects', language: 'c')
 endif
+# Our loops are short and our copies small. gcc's vector and string instructions stall on fields that were just
+# written, and each copy of a branch must be learned anew; together they cost about a twelfth of the time.
+if compiler.get_id() == 'gcc'
+  add_project_arguments(compiler.get_supported_arguments('-fno-tree-vectorize', '-mstringop-strategy=libcall',
+    '-fno-unroll-loops', '-fno-peel-loops', '-fno-split-loops', '-fno-unswitch-loops', '-fno-tracer'), language: 'c')
+endif
 if get_option('b_pgo') == 'use'
   # Code that the training never ran is still optimized for speed.
   add_project_arguments(compiler.get_supported_arguments('-fprofile-partial-training', '-Wno-missing-profile'),
