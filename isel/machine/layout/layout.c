@@ -139,7 +139,7 @@ void lay_out_blocks(struct machine_code *code) {
   }
   struct layout layout = {code, .places = arena_new(code->arena->scratch, struct place, code->blocks.count)};
   thread_edges(&layout);
-  form_chains(&layout);
+  if (code->dag->level) form_chains(&layout);
   order_chains(&layout);
   if (code->dag->level) copy_tails(code);
 }
