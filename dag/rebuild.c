@@ -18,21 +18,23 @@ static node_id copy_list(struct rebuild *rebuild, struct node node) {
   return op_is(dag, node.op, OP_SITE) ? dag_make_exactly(dag, node) : dag_make(dag, node);
 }
 
-/* Returns whether it has become another kind of node. */
-static inline bool translate_input(const struct rebuild *rebuild, node_id *input) {
-  unsigned old_op = rebuild->old.nodes[*input].op;
-  *input = rebuild->values[*input];
-  return node_op(rebuild->dag, *input) != old_op;
+/* Notes if it has become another kind of node. */
+static inline node_id translated(const struct rebuild *rebuild, node_id input, bool *has_changed) {
+  node_id value = rebuild->values[input];
+  *has_changed |= node_op(rebuild->dag, value) != rebuild->old.nodes[input].op;
+  return value;
 }
 
 node_id rebuild_copy(struct rebuild *rebuild, node_id id) {
   struct dag *dag = rebuild->dag;
-  struct node node = rebuild->old.nodes[id];
-  const struct op_info *info = &dag->ops[node.op];
-  if (!info->inputs) return info->properties & OP_LIST ? copy_list(rebuild, node) : dag_make_exactly(dag, node);
-  bool has_changed = translate_input(rebuild, &node.in[0]);
-  if (info->inputs > 1) has_changed |= translate_input(rebuild, &node.in[1]);
-  if (info->inputs > 2) has_changed |= translate_input(rebuild, &node.in[2]);
+  const struct node *old = &rebuild->old.nodes[id];
+  const struct op_info *info = &dag->ops[old->op];
+  if (!info->inputs) return info->properties & OP_LIST ? copy_list(rebuild, *old) : dag_make_exactly(dag, *old);
+  bool has_changed = false;
+  node_id a = translated(rebuild, old->in[0], &has_changed);
+  node_id b = info->inputs > 1 ? translated(rebuild, old->in[1], &has_changed) : old->in[1];
+  node_id c = info->inputs > 2 ? translated(rebuild, old->in[2], &has_changed) : old->in[2];
+  struct node node = {old->op, old->flags, old->type, {a, b, c}};
   return has_changed && !(info->properties & OP_PINNED) ? dag_make(dag, node) : dag_make_exactly(dag, node);
 }
 

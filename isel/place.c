@@ -71,8 +71,16 @@ static void sink_to_uses(struct dag *dag) {
     if (!(properties & (OP_PINNED | OP_FOLLOWS)) && needed[id] != dag->homes[id])
       dag->homes[id] = sunk_block(dag, node, dag->homes[id], needed[id]);
     const node_id *inputs = node_inputs(dag, node);
-    for (uint32_t i = 0, count = input_count(dag, node); i < count; i++)
-      if (!op_is(dag, node_op(dag, inputs[i]), OP_LEAF)) note_use(dag, needed, inputs[i], dag->homes[id]);
+    block_id home = dag->homes[id];
+    for (uint32_t i = 0, count = input_count(dag, node); i < count; i++) {
+      /* Most inputs are leaves or of the same block, in no order that a branch could learn. */
+      node_id input = inputs[i];
+      block_id own = op_is(dag, node_op(dag, input), OP_LEAF) ? home : dag->homes[input];
+      if (own == home)
+        needed[input] = home;
+      else
+        note_use(dag, needed, input, home);
+    }
   }
   arena_rewind(dag->arena, mark);
 }
@@ -101,9 +109,11 @@ struct placement place_nodes(struct dag *dag) {
                                 arena_raw(dag->arena->scratch, node_id, dag->node_count)};
   for (node_id id = 1; id < dag->node_count; id++) {
     unsigned op = node_op(dag, id);
-    if (!dag->uses[id] || op == OP_PARAM || op_is(dag, op, OP_LEAF) || op_is(dag, op, OP_TERMINATOR)) continue;
-    placement.previous[id] = placement.last[dag->homes[id]];
-    placement.last[dag->homes[id]] = id;
+    bool is_listed =
+        (dag->uses[id] != 0) & (op != OP_PARAM) & !op_is(dag, op, OP_LEAF) & !op_is(dag, op, OP_TERMINATOR);
+    node_id *last = &placement.last[dag->homes[id]];
+    placement.previous[id] = *last;
+    *last = max_u32(*last, id & -(uint32_t)is_listed);
   }
   if (!dag->level || !dag->has_loops) return placement;
 

@@ -188,13 +188,14 @@ uint32_t pack_pair(struct lowering *state, const struct ir_type *type, node_id f
 /* Few functions ask, so the first question counts. A count stops at 2. */
 static void count_uses(struct lowering *state) {
   const struct ir_body *body = &state->body;
-  uint8_t *counts = state->use_counts = arena_new(state->arena, uint8_t, body->instruction_count);
+  uint32_t constants = body->instruction_count; /* they share one count */
+  uint8_t *counts = state->use_counts = arena_new(state->arena, uint8_t, constants + 1);
   for (uint32_t i = 0; i < body->reachable_count; i++) {
     const struct ir_block *block = &body->blocks[body->order[i]];
     for (const struct ir_instruction *user = &body->instructions[block->first], *end = &body->instructions[block->end];
          user != end; user++)
       for (const ir_value *used = user->operands, *last = used + user->operand_count; used != last; used++)
-        if (!ir_is_constant(*used)) counts[*used] = counts[*used] ? 2 : 1;
+        counts[min_u32(*used, constants)] = counts[min_u32(*used, constants)] ? 2 : 1;
   }
 }
 
