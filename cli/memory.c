@@ -20,7 +20,7 @@ void *allocate_or_exit(size_t size) {
 __attribute__((used, visibility("default"))) const char *malloc_conf =
     "narenas:1,tcache:false,thp:always,oversize_threshold:4194304";
 
-enum { OVERSIZE = 4 << 20 };
+enum { OVERSIZE = 4 << 20 }; /* as above */
 
 static void *allocate(void *context, size_t size, int worker) {
   /* Giving back part of a huge page would free nothing, and leave small pages to whoever came next. */

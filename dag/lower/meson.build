@@ -3,6 +3,7 @@ library_sources += files(
   'arithmetic.c',
   'asm.c',
   'call.c',
+  'clusters.c',
   'control.c',
   'debug.c',
   'exceptions.c',

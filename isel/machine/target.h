@@ -3,7 +3,8 @@
 
 #include "isel/machine/code.h"
 
-/* Where a value may live: `size` units in a row from an allowed first one. Classes of one bank compete. */
+/* Where a value may live: `size` units in a row from an allowed first one. Classes of one bank compete, and there
+ * are at most four banks. */
 struct register_class {
   const char *name;
   uint8_t bank, size;

@@ -42,6 +42,7 @@ static void share_slots(struct allocation *alloc) {
   struct spill *spills = alloc->spills.items;
   uint32_t count = alloc->spills.count - 1;
   if (!count) return;
+  /* Before the mark, as the two arenas may be one. */
   array_reserve(alloc->code->arena, &alloc->code->frame->slots, count);
   struct arena_mark mark = arena_mark(alloc->arena);
   struct keyed *events = arena_raw(alloc->arena, struct keyed, 2 * (size_t)count);
@@ -207,6 +208,7 @@ void rewrite_code(struct allocation *alloc) {
   settle_spills(alloc);
   settle_edits(alloc);
   share_slots(alloc);
+  /* From here on, only debug values ask about values. */
   if (!code->debug_values.count) {
     arena_retire(alloc->arena, alloc->values);
     arena_retire(alloc->arena, alloc->ranges.items);
