@@ -184,6 +184,7 @@ bool combine_stores(struct dag *dag, index_array *used) {
   window.count = 0;
   window.has_edited = false;
   for (node_id id = 1, end = dag->node_count; id < end; id++) {
+    while (!window.count && id + 1 < end && node_op(dag, id) != OP_STORE) id++;
     const struct node *node = node_at(dag, id);
     if (likely(node->op < OP_LOAD && node->op != OP_BARRIER)) continue;
     if (node->op == OP_STORE && is_plain_access(node_access(node)))

@@ -177,6 +177,19 @@ static inline const node_id *node_inputs(const struct dag *dag, const struct nod
   return op_is(dag, node->op, OP_LIST) ? dag->words.items + node->in[0] : node->in;
 }
 
+/* Its first two inputs, with 0 for those that it lacks. Sweeps read most nodes this way, as no branch can learn how
+ * many inputs the next one has. */
+struct input_pair {
+  node_id first, second;
+  bool has_more; /* or is a list, and has none here */
+};
+
+static inline struct input_pair input_pair(const struct dag *dag, const struct node *node) {
+  uint32_t count = dag->ops[node->op].inputs;
+  return (struct input_pair){node->in[0] & -(uint32_t)(count > 0), node->in[1] & -(uint32_t)(count > 1),
+                             (count > 2) | op_is(dag, node->op, OP_LIST)};
+}
+
 /* Of a load, a store or an atomic operation; all keep it in their last slot but the load and the fence. */
 static inline struct access node_access(const struct node *node) {
   return unpack_access(node->in[node->op == OP_LOAD ? 1 : node->op == OP_FENCE ? 0 : 2]);
@@ -184,7 +197,8 @@ static inline struct access node_access(const struct node *node) {
 
 /* Whether it stays even if unused. */
 static inline bool has_effect(const struct dag *dag, const struct node *node) {
-  return op_is(dag, node->op, OP_EFFECT) || (node->op == OP_LOAD && !is_plain_access(node_access(node)));
+  uint32_t ordered = pack_access((struct access){.ordering = 7, .is_volatile = true});
+  return op_is(dag, node->op, OP_EFFECT) | ((node->op == OP_LOAD) & ((node->in[1] & ordered) != 0));
 }
 
 static inline struct site *node_site(const struct dag *dag, const struct node *node) {

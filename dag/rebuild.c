@@ -82,11 +82,10 @@ static __attribute__((noinline)) void require_each_input(struct rebuild *rebuild
 }
 
 static inline void require_inputs(struct rebuild *rebuild, const struct node *node) {
-  const struct op_info *info = &rebuild->old.ops[node->op];
+  struct input_pair inputs = input_pair(&rebuild->old, node);
   const node_id *values = rebuild->values;
-  bool are_ready = info->inputs == 0   ? !(info->properties & OP_LIST)
-                   : info->inputs == 1 ? values[node->in[0]]
-                                       : info->inputs == 2 && values[node->in[0]] && values[node->in[1]];
+  bool are_ready = !inputs.has_more & ((values[inputs.first] != 0) | (inputs.first == 0)) &
+                   ((values[inputs.second] != 0) | (inputs.second == 0));
   if (!are_ready) require_each_input(rebuild, node);
 }
 

@@ -30,26 +30,20 @@ static __attribute__((noinline)) void count_inputs(struct counter *counter, node
 void dag_count_uses(struct dag *dag) {
   uint32_t *uses = arena_new(dag->arena, uint32_t, dag->node_count);
   struct counter counter = {.dag = dag, .uses = uses};
-  const struct op_info *ops = dag->ops;
   const struct node *node = dag->nodes + dag->node_count - 1;
   for (node_id id = dag->node_count - 1; id; id--, node--) {
-    unsigned properties = ops[node->op].properties, count = ops[node->op].inputs;
-    if (properties & OP_PINNED) {
-      uses[id] += has_effect(dag, node);
-      if (properties & OP_LIST || node->op == OP_PARAM) count = UINT32_MAX;
-    } else if (unlikely(properties & OP_LIST)) {
-      count = UINT32_MAX;
-    }
-    if (!count || !uses[id]) continue;
-    if (count == 1 && likely(node->in[0] < id)) {
-      uses[node->in[0]]++;
-    } else if (count == 2 && likely(node->in[0] < id && node->in[1] < id)) {
-      uses[node->in[0]]++;
-      uses[node->in[1]]++;
-    } else {
+    uint32_t count = uses[id] += has_effect(dag, node);
+    struct input_pair inputs = input_pair(dag, node);
+    /* One comparison covers all that is rare: inputs that come later, and inputs of a dead node. */
+    uint32_t bound = (inputs.has_more | (node->op == OP_PARAM)) ? 0 : count ? id : 1;
+    if (likely(max_u32(inputs.first, inputs.second) < bound)) {
+      uses[inputs.first]++;
+      uses[inputs.second]++;
+    } else if (count) {
       count_inputs(&counter, id);
     }
   }
+  uses[0] = 0;
   dag->uses = uses;
   dag->counted = dag->node_count;
   dag->has_kept_uses = false;

@@ -44,10 +44,17 @@ static block_id sunk_block(const struct dag *dag, const struct node *node, block
   return runs_less || is_step(dag, node) ? needed : home;
 }
 
+static inline bool can_sink(const struct dag *dag, const struct node *node) {
+  return !(dag->ops[node->op].properties & (OP_LEAF | OP_PINNED | OP_FOLLOWS));
+}
+
 static inline void note_use(const struct dag *dag, block_id *needed, node_id id, block_id block) {
-  block_id before = needed[id];
-  if (before == block || before == dag->homes[id]) return;
-  needed[id] = before && block != dag->homes[id] ? dag_common_dominator(dag, before, block) : block;
+  block_id before = needed[id], home = dag->homes[id];
+  bool stays = (before == home) | (block == home) | (id == 0) | !can_sink(dag, node_at(dag, id));
+  if (likely(stays | (before == 0) | (before == block)))
+    needed[id] = stays ? home : block;
+  else
+    needed[id] = dag_common_dominator(dag, before, block);
 }
 
 static block_id *first_needs(struct dag *dag) {
@@ -66,21 +73,18 @@ static void sink_to_uses(struct dag *dag) {
   block_id *needed = first_needs(dag);
   for (node_id id = dag->node_count - 1; id; id--) {
     const struct node *node = node_at(dag, id);
-    unsigned properties = dag->ops[node->op].properties;
-    if (!dag->uses[id] || properties & OP_LEAF) continue;
-    if (!(properties & (OP_PINNED | OP_FOLLOWS)) && needed[id] != dag->homes[id])
+    if (!dag->uses[id]) continue;
+    if (can_sink(dag, node) & (needed[id] != dag->homes[id]))
       dag->homes[id] = sunk_block(dag, node, dag->homes[id], needed[id]);
-    const node_id *inputs = node_inputs(dag, node);
     block_id home = dag->homes[id];
-    for (uint32_t i = 0, count = input_count(dag, node); i < count; i++) {
-      /* Most inputs are leaves or of the same block, in no order that a branch could learn. */
-      node_id input = inputs[i];
-      block_id own = op_is(dag, node_op(dag, input), OP_LEAF) ? home : dag->homes[input];
-      if (own == home)
-        needed[input] = home;
-      else
-        note_use(dag, needed, input, home);
+    struct input_pair pair = input_pair(dag, node);
+    if (likely(!pair.has_more)) {
+      note_use(dag, needed, pair.first, home);
+      note_use(dag, needed, pair.second, home);
+      continue;
     }
+    const node_id *inputs = node_inputs(dag, node);
+    for (uint32_t i = 0, count = input_count(dag, node); i < count; i++) note_use(dag, needed, inputs[i], home);
   }
   arena_rewind(dag->arena, mark);
 }

@@ -6,6 +6,13 @@ static bool is_placed_here(const struct slot *slot) {
   return slot->kind != SLOT_INCOMING && slot->kind != SLOT_OUTGOING;
 }
 
+/* It looks at three operands whoever's they are, which costs less than a loop that ends at a different count each time. */
+static inline bool may_name_slot(const struct machine_code *code, const struct instruction *instruction) {
+  if (instruction->operand_count > 3 || instruction->first_operand + 3 > code->operands.count) return true;
+  const struct operand *operands = instruction_operands(code, instruction);
+  return (operands[0].kind == OPERAND_SLOT) | (operands[1].kind == OPERAND_SLOT) | (operands[2].kind == OPERAND_SLOT);
+}
+
 /* By slot. An access counts once for the code's size, and again each time it runs. */
 static float *weigh_slots(const struct machine_code *code) {
   float *weights = arena_new(code->arena, float, code->frame->slots.count);
@@ -13,6 +20,7 @@ static float *weigh_slots(const struct machine_code *code) {
     const struct machine_block *block = &code->blocks.items[id];
     for (uint32_t i = block->first; i < block->end; i++) {
       const struct instruction *instruction = &code->instructions.items[i];
+      if (!may_name_slot(code, instruction)) continue;
       const struct operand *operands = instruction_operands(code, instruction);
       for (unsigned j = instruction->def_count; j < instruction->operand_count; j++)
         if (operands[j].kind == OPERAND_SLOT) weights[operands[j].value] += 1 + block->frequency;
