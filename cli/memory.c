@@ -13,26 +13,46 @@ void *allocate_or_exit(size_t size) {
 
 #ifdef WITH_JEMALLOC
 #include <jemalloc/jemalloc.h>
+#include <sys/mman.h>
 
-/* Blocks are large and few, so thread caches would only hold memory back. Huge pages spare most page faults,
- * which would take a sixth of a small compilation. A giant function's arrays go straight back to the system, as they
- * are reserved generously and only their used parts should count. */
+/* Blocks are large and few, so thread caches would only hold memory back. A giant function's arrays go straight back
+ * to the system, as they are reserved generously and only their used parts should count. */
 __attribute__((used, visibility("default"))) const char *malloc_conf =
-    "narenas:1,tcache:false,thp:always,oversize_threshold:4194304";
+    "narenas:1,tcache:false,oversize_threshold:4194304";
 
 enum { OVERSIZE = 4 << 20 }; /* as above */
 
+static extent_hooks_t *plain_hooks, huge_hooks;
+
+/* Huge pages spare most page faults, which would take a sixth of a small compilation. But jemalloc's own tables, which
+ * it aligns to one, are too sparse to be worth clearing one for. */
+static void *map_huge(extent_hooks_t *hooks, void *address, size_t size, size_t alignment, bool *is_zero,
+                      bool *is_committed, unsigned arena) {
+  (void)hooks;
+  void *memory = plain_hooks->alloc(plain_hooks, address, size, alignment, is_zero, is_committed, arena);
+  if (memory && alignment < HUGE_PAGE) madvise(memory, size, MADV_HUGEPAGE);
+  return memory;
+}
+
+static bool create_arena(unsigned *number) {
+  extent_hooks_t *hooks = &huge_hooks;
+  size_t length = sizeof *number;
+  return !mallctl("arenas.create", number, &length, (void *)&hooks, sizeof(extent_hooks_t *));
+}
+
 static void *allocate(void *context, size_t size, int worker) {
   /* Giving back part of a huge page would free nothing, and leave small pages to whoever came next. */
-  if (size >= OVERSIZE) return mallocx(align_up(size, HUGE_PAGE), MALLOCX_ALIGN(HUGE_PAGE));
+  if (size >= OVERSIZE) {
+    size = align_up(size, HUGE_PAGE);
+    void *memory = mallocx(size, MALLOCX_ALIGN(HUGE_PAGE));
+    if (memory) madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
+  }
   /* Only rare functions need very large blocks, which the workers therefore pass around instead of each keeping some.
    */
   enum { VERY_LARGE = 1 << 20 };
-  if (worker <= 0 || size >= VERY_LARGE) return mallocx(size, 0);
-  unsigned *arena = &((struct worker_arenas *)context)->numbers[worker];
-  size_t length = sizeof *arena;
-  if (!*arena && mallctl("arenas.create", arena, &length, NULL, 0)) return NULL;
-  return mallocx(size, MALLOCX_ARENA(*arena));
+  unsigned *arena = &((struct worker_arenas *)context)->numbers[worker <= 0 || size >= VERY_LARGE ? 0 : worker];
+  return *arena || create_arena(arena) ? mallocx(size, MALLOCX_ARENA(*arena)) : NULL;
 }
 
 static void release(void *context, void *memory, size_t size) {
@@ -41,6 +61,12 @@ static void release(void *context, void *memory, size_t size) {
 }
 
 struct dagmill_allocator command_allocator(struct worker_arenas *arenas) {
+  size_t length = sizeof(extent_hooks_t *);
+  if (mallctl("arena.0.extent_hooks", (void *)&plain_hooks, &length, NULL, 0)) return (struct dagmill_allocator){0};
+  huge_hooks = *plain_hooks;
+  huge_hooks.alloc = map_huge;
+  /* Several threads use the first arena, so it is made before they start. */
+  if (!create_arena(&arenas->numbers[0])) return (struct dagmill_allocator){0};
   return (struct dagmill_allocator){allocate, release, arenas};
 }
 #else
