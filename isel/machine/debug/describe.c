@@ -275,7 +275,7 @@ static void add_span(struct description *description, const struct debug_span *s
 static void add_tracked_ranges(struct description *description) {
   const struct machine_code *code = description->code;
   const uint32_t *boundaries = description->boundaries;
-  array_reserve(code->arena, &description->result.ranges, code->debug_values.count);
+  array_expect(code->arena, &description->result.ranges, code->debug_spans.count / 2 + code->debug_values.count);
   struct latest_range *latest = arena_new(code->arena, struct latest_range, code->debug_values.count);
   for (uint32_t position = 0; position < code->order.count; position++) {
     const struct machine_block *block = &code->blocks.items[code->order.items[position]];

@@ -214,6 +214,8 @@ void track_debug_values(struct machine_code *code) {
   struct tracker *tracker = arena_new(code->arena, struct tracker, 1);
   tracker->code = code;
   tracker->flows = arena_new(code->arena, struct flow, code->blocks.count);
+  array_expect(code->arena, &tracker->stored, 8 * (size_t)code->blocks.count);
+  array_expect(code->arena, &code->debug_spans, code->debug_values.count + 8 * (size_t)code->blocks.count);
   for (unsigned round = 0; round < ROUND_LIMIT; round++) {
     follow_all(tracker);
     if (!tracker->is_stale) return;
