@@ -8,8 +8,10 @@ project('dagmill', 'c',
 add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-Wshadow', '-Wvla', '-Wmissing-prototypes', language: 'c')
 add_project_link_arguments('-Wl,--build-id', language: 'c')
 compiler = meson.get_compiler('c')
-if get_option('b_lto') and get_option('tests') and compiler.get_id() == 'gcc'
+has_fat_objects = get_option('b_lto') and get_option('tests') and compiler.has_argument('-ffat-lto-objects')
+if has_fat_objects
   add_project_arguments('-ffat-lto-objects', language: 'c')
+  add_project_link_arguments('-ffat-lto-objects', language: 'c')
 endif
 # Our loops are short and our copies small. gcc's vector and string instructions stall on fields that were just
 # written, and each copy of a branch must be learned anew; together they cost about a twelfth of the time.
@@ -17,10 +19,14 @@ if compiler.get_id() == 'gcc'
   add_project_arguments(compiler.get_supported_arguments('-fno-tree-vectorize', '-mstringop-strategy=libcall',
     '-fno-unroll-loops', '-fno-peel-loops', '-fno-split-loops', '-fno-unswitch-loops', '-fno-tracer'), language: 'c')
 endif
+# Where no branch could learn a condition, its parts are joined by `&` and `|`.
+if compiler.get_id() == 'clang'
+  add_project_arguments(compiler.get_supported_arguments('-Wno-bitwise-instead-of-logical'), language: 'c')
+endif
 if get_option('b_pgo') == 'use'
-  # Code that the training never ran is still optimized for speed.
-  add_project_arguments(compiler.get_supported_arguments('-fprofile-partial-training', '-Wno-missing-profile'),
-    language: 'c')
+  # gcc would optimize for size what the training never ran, and clang would warn of each other program's `main`.
+  add_project_arguments(compiler.get_id() == 'gcc' ? ['-fprofile-partial-training', '-Wno-missing-profile'] :
+    ['-Wno-backend-plugin'], language: 'c')
 endif
 root_include = include_directories('.', 'include')
 
@@ -34,7 +40,7 @@ endforeach
 core = static_library('dagmill-core', library_sources, include_directories: root_include,
   dependencies: library_dependencies, gnu_symbol_visibility: 'hidden')
 # For the test programs, which skip link-time optimization: it would compile the whole library again for each.
-without_lto = get_option('b_lto') and compiler.get_id() == 'gcc' ? ['-fno-lto'] : []
+without_lto = has_fat_objects ? ['-fno-lto', '-fno-fat-lto-objects'] : []
 core_dependency = declare_dependency(link_with: core, include_directories: root_include,
   dependencies: library_dependencies, compile_args: without_lto, link_args: without_lto)
 

@@ -15,6 +15,9 @@ endif
 prelink_arguments = ['-r', '-nostdlib', '-fPIC']
 if get_option('b_lto')
   prelink_arguments += compiler.get_id() == 'gcc' ? ['-flto=auto', '-flinker-output=nolto-rel'] : ['-flto']
+  if compiler.get_id() == 'clang' and compiler.get_linker_id() == 'ld.lld'
+    prelink_arguments += ['-fuse-ld=lld'] + (has_fat_objects ? ['-ffat-lto-objects'] : [])
+  endif
 endif
 prelinked = custom_target('prelinked.o', input: core, output: 'prelinked.o',
   command: [compiler.cmd_array(), prelink_arguments, '-Wl,--whole-archive', '@INPUT@', '-o', '@OUTPUT@'])
