@@ -13,6 +13,7 @@ void *allocate_or_exit(size_t size) {
 
 #ifdef WITH_JEMALLOC
 #include <jemalloc/jemalloc.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 /* Blocks are large and few, so thread caches would only hold memory back. A giant function's arrays go straight back
@@ -24,14 +25,28 @@ enum { OVERSIZE = 4 << 20 }; /* as above */
 
 static extent_hooks_t *plain_hooks, huge_hooks;
 
+static void *map_huge(size_t size, size_t alignment, bool *is_zero, bool *is_committed) {
+  void *memory = plain_hooks->alloc(plain_hooks, NULL, size, alignment, is_zero, is_committed, 0);
+  if (memory) madvise(memory, size, MADV_HUGEPAGE);
+  return memory;
+}
+
+/* jemalloc's first extents are no multiples of a huge page, and mapped one by one they would end in small pages. */
+enum { FIRST_EXTENTS = 32 << 20 };
+static char *first_extents;
+static atomic_size_t first_extents_taken;
+
 /* Huge pages spare most page faults, which would take a sixth of a small compilation. But jemalloc's own tables, which
  * it aligns to one, are too sparse to be worth clearing one for. */
-static void *map_huge(extent_hooks_t *hooks, void *address, size_t size, size_t alignment, bool *is_zero,
-                      bool *is_committed, unsigned arena) {
+static void *allocate_extent(extent_hooks_t *hooks, void *address, size_t size, size_t alignment, bool *is_zero,
+                             bool *is_committed, unsigned arena) {
   (void)hooks;
-  void *memory = plain_hooks->alloc(plain_hooks, address, size, alignment, is_zero, is_committed, arena);
-  if (memory && alignment < HUGE_PAGE) madvise(memory, size, MADV_HUGEPAGE);
-  return memory;
+  if (address || alignment >= HUGE_PAGE)
+    return plain_hooks->alloc(plain_hooks, address, size, alignment, is_zero, is_committed, arena);
+  size_t offset = atomic_fetch_add(&first_extents_taken, size);
+  if (!first_extents || offset + size > FIRST_EXTENTS) return map_huge(size, alignment, is_zero, is_committed);
+  *is_zero = *is_committed = true;
+  return first_extents + offset;
 }
 
 static bool create_arena(unsigned *number) {
@@ -64,7 +79,8 @@ struct dagmill_allocator command_allocator(struct worker_arenas *arenas) {
   size_t length = sizeof(extent_hooks_t *);
   if (mallctl("arena.0.extent_hooks", (void *)&plain_hooks, &length, NULL, 0)) return (struct dagmill_allocator){0};
   huge_hooks = *plain_hooks;
-  huge_hooks.alloc = map_huge;
+  huge_hooks.alloc = allocate_extent;
+  first_extents = map_huge(FIRST_EXTENTS, HUGE_PAGE, &(bool){false}, &(bool){true});
   /* Several threads use the first arena, so it is made before they start. */
   if (!create_arena(&arenas->numbers[0])) return (struct dagmill_allocator){0};
   return (struct dagmill_allocator){allocate, release, arenas};
