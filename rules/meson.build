@@ -2,7 +2,8 @@ rule_reader_sources = files('compiler/check.c', 'compiler/operations.c', 'compil
 rulec = executable('rulec',
   rule_reader_sources, 'compiler/actions.c', 'compiler/main.c', 'compiler/rows.c', 'compiler/tree.c',
   '../base/arena.c', '../base/array.c', '../base/buffer.c', '../base/donors.c', '../base/failure.c',
-  include_directories: root_include, c_args: '-D_GNU_SOURCE', native: true)
+  include_directories: root_include, c_args: '-D_GNU_SOURCE', native: true,
+  override_options: ['b_pgo=off', 'b_lto=false'])
 
 # Compiles FOLDER/NAME.rules, for C to include as "FOLDER/NAME.rules.inc". A target adds its own ops.def:
 #   custom_target(input: ['NAME.rules', generic_ops, 'ops.def'], output: 'NAME.rules.inc', command: compile_rules)
