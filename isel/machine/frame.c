@@ -6,7 +6,8 @@ static bool is_placed_here(const struct slot *slot) {
   return slot->kind != SLOT_INCOMING && slot->kind != SLOT_OUTGOING;
 }
 
-/* It looks at three operands whoever's they are, which costs less than a loop that ends at a different count each time. */
+/* It looks at three operands whoever's they are, which costs less than a loop that ends at a different count each time.
+ */
 static inline bool may_name_slot(const struct machine_code *code, const struct instruction *instruction) {
   if (instruction->operand_count > 3 || instruction->first_operand + 3 > code->operands.count) return true;
   const struct operand *operands = instruction_operands(code, instruction);
