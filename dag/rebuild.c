@@ -84,9 +84,9 @@ static __attribute__((noinline)) void require_each_input(struct rebuild *rebuild
 static inline void require_inputs(struct rebuild *rebuild, const struct node *node) {
   struct input_pair inputs = input_pair(&rebuild->old, node);
   const node_id *values = rebuild->values;
-  bool are_ready = !inputs.has_more & ((values[inputs.first] != 0) | (inputs.first == 0)) &
-                   ((values[inputs.second] != 0) | (inputs.second == 0));
-  if (!are_ready) require_each_input(rebuild, node);
+  bool lacks_first = (inputs.first != 0) & (values[inputs.first] == 0);
+  bool lacks_second = (inputs.second != 0) & (values[inputs.second] == 0);
+  if (inputs.has_more | lacks_first | lacks_second) require_each_input(rebuild, node);
 }
 
 static bool splits_params(const struct rebuild *rebuild) { return rebuild->hooks && rebuild->hooks->param_types; }
