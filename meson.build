@@ -15,7 +15,8 @@ if has_fat_objects
 endif
 # Our loops are short and our copies small. gcc's vector and string instructions stall on fields that were just
 # written, and each copy of a branch must be learned anew; together they cost about a twelfth of the time.
-if compiler.get_id() == 'gcc'
+# The checked builds go without, as clang-tidy reads their commands.
+if compiler.get_id() == 'gcc' and get_option('b_sanitize') == 'none'
   add_project_arguments(compiler.get_supported_arguments('-fno-tree-vectorize', '-mstringop-strategy=libcall',
     '-fno-unroll-loops', '-fno-peel-loops', '-fno-split-loops', '-fno-unswitch-loops', '-fno-tracer'), language: 'c')
 endif
