@@ -20,10 +20,6 @@ if compiler.get_id() == 'gcc' and get_option('b_sanitize') == 'none'
   add_project_arguments(compiler.get_supported_arguments('-fno-tree-vectorize', '-mstringop-strategy=libcall',
     '-fno-unroll-loops', '-fno-peel-loops', '-fno-split-loops', '-fno-unswitch-loops', '-fno-tracer'), language: 'c')
 endif
-# Where no branch could learn a condition, its parts are joined by `&` and `|`.
-if compiler.get_id() == 'clang'
-  add_project_arguments(compiler.get_supported_arguments('-Wno-bitwise-instead-of-logical'), language: 'c')
-endif
 if get_option('b_pgo') == 'use'
   # gcc would optimize for size what the training never ran, and clang would warn of each other program's `main`.
   add_project_arguments(compiler.get_id() == 'gcc' ? ['-fprofile-partial-training', '-Wno-missing-profile'] :

@@ -113,8 +113,8 @@ struct placement place_nodes(struct dag *dag) {
                                 arena_raw(dag->arena->scratch, node_id, dag->node_count)};
   for (node_id id = 1; id < dag->node_count; id++) {
     unsigned op = node_op(dag, id);
-    bool is_listed =
-        (dag->uses[id] != 0) & (op != OP_PARAM) & !op_is(dag, op, OP_LEAF) & !op_is(dag, op, OP_TERMINATOR);
+    bool is_leaf = op_is(dag, op, OP_LEAF), ends_block = op_is(dag, op, OP_TERMINATOR);
+    bool is_listed = (dag->uses[id] != 0) & (op != OP_PARAM) & !is_leaf & !ends_block;
     node_id *last = &placement.last[dag->homes[id]];
     placement.previous[id] = *last;
     *last = max_u32(*last, id & -(uint32_t)is_listed);
