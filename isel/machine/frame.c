@@ -17,6 +17,12 @@ static inline bool may_name_slot(const struct machine_code *code, const struct i
 /* By slot. An access counts once for the code's size, and again each time it runs. */
 static float *weigh_slots(const struct machine_code *code) {
   float *weights = arena_new(code->arena, float, code->frame->slots.count);
+  if (!code->dag->level) {
+    /* Only for size, and the operands of dropped instructions count too. */
+    array_for_each (operand, &code->operands)
+      if (operand->kind == OPERAND_SLOT) weights[operand->value]++;
+    return weights;
+  }
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
     const struct machine_block *block = &code->blocks.items[id];
     for (uint32_t i = block->first; i < block->end; i++) {

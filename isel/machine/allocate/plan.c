@@ -166,6 +166,9 @@ void plan_registers(struct allocation *alloc) {
     const struct range *range = &alloc->ranges.items[i];
     struct value *leader = &alloc->values[range->value];
     if (range->leader != range->value || !leader->bits || would_hog(alloc, leader)) continue;
+    /* At -O0 a lone value that meets no call takes whatever register the walk finds. */
+    if (!alloc->code->dag->level && !alloc->has_tuples && !range->next_member && !(leader->flags & VALUE_CROSSES))
+      continue;
     uint32_t index = webs.count;
     array_push(alloc->arena, &webs, weigh_web(alloc, leader));
     const struct web *web = &webs.items[index];
