@@ -46,7 +46,8 @@ static void die(void) {
 static void on_fatal_signal(int number) {
   int error = errno;
   if (!received) received = number;
-  if (may_die() || ++retries > MOST_RETRIES) die();
+  /* Bus errors come by the thousand, one for each page, and measure no time. */
+  if (may_die() || (number != SIGBUS && ++retries > MOST_RETRIES)) die();
   handle(SIGALRM, on_fatal_signal);
   setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = RETRY_MILLISECONDS * 1000L}, NULL);
   errno = error;
