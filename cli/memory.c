@@ -13,8 +13,9 @@ void *allocate_or_exit(size_t size) {
 
 #ifdef WITH_JEMALLOC
 #include <jemalloc/jemalloc.h>
-#include <stdatomic.h>
 #include <sys/mman.h>
+
+#include "sched/atomics.h"
 
 /* Blocks are large and few, so thread caches would only hold memory back. A giant function's arrays go straight back
  * to the system, as they are reserved generously and only their used parts should count. */
@@ -34,7 +35,7 @@ static void *map_huge(size_t size, size_t alignment, bool *is_zero, bool *is_com
 /* jemalloc's first extents are no multiples of a huge page, and mapped one by one they would end in small pages. */
 enum { FIRST_EXTENTS = 32 << 20 };
 static char *first_extents;
-static atomic_size_t first_extents_taken;
+static uint64_t first_extents_taken;
 
 /* Huge pages spare most page faults, which would take a sixth of a small compilation. But jemalloc's own tables, which
  * it aligns to one, are too sparse to be worth clearing one for. */
@@ -43,7 +44,7 @@ static void *allocate_extent(extent_hooks_t *hooks, void *address, size_t size, 
   (void)hooks;
   if (address || alignment >= HUGE_PAGE)
     return plain_hooks->alloc(plain_hooks, address, size, alignment, is_zero, is_committed, arena);
-  size_t offset = atomic_fetch_add(&first_extents_taken, size);
+  uint64_t offset = fetch_add(&first_extents_taken, (int64_t)size);
   if (!first_extents || offset + size > FIRST_EXTENTS) return map_huge(size, alignment, is_zero, is_committed);
   *is_zero = *is_committed = true;
   return first_extents + offset;

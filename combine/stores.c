@@ -189,8 +189,6 @@ bool combine_stores(struct dag *dag, index_array *used) {
     if (likely(node->op < OP_LOAD && node->op != OP_BARRIER)) continue;
     if (node->op == OP_STORE && is_plain_access(node_access(node)))
       visit_store(&window, id);
-    else if (!window.count)
-      continue;
     else if (node->op == OP_LOAD && is_plain_access(node_access(node)))
       visit_load(&window, id);
     else if (op_is(dag, node->op, OP_PINNED))

@@ -197,8 +197,8 @@ static inline struct access node_access(const struct node *node) {
 
 /* Whether it stays even if unused. */
 static inline bool has_effect(const struct dag *dag, const struct node *node) {
-  uint32_t ordered = pack_access((struct access){.ordering = 7, .is_volatile = true});
-  return op_is(dag, node->op, OP_EFFECT) | ((node->op == OP_LOAD) & ((node->in[1] & ordered) != 0));
+  bool is_plain = is_plain_access(unpack_access(node->in[1]));
+  return op_is(dag, node->op, OP_EFFECT) | ((node->op == OP_LOAD) & !is_plain);
 }
 
 static inline struct site *node_site(const struct dag *dag, const struct node *node) {

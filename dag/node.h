@@ -184,7 +184,7 @@ static inline struct access unpack_access(uint32_t packed) {
   return access;
 }
 
-static inline bool is_plain_access(struct access access) { return !access.is_volatile && !access.ordering; }
+static inline bool is_plain_access(struct access access) { return !(access.is_volatile | access.ordering); }
 
 /* The same access, `offset` bytes further on. */
 static inline struct access access_at(struct access access, uint64_t offset) {
