@@ -164,8 +164,9 @@ static struct arena_chunk *take_chunk(struct arena *arena, size_t size) {
     *link = chunk->older;
     return chunk;
   }
-  size_t step = arena->reserved >= GIANT ? GIANT_STEP : min_u64(max_u64(arena->reserved, FIRST_CHUNK), USUAL_STEP);
-  size = max_u64(align_up(size, 4096), step);
+  /* Growth is slow, because the unused end of a chunk may lie in a huge page, which is cleared whole. */
+  size_t step = arena->reserved >= GIANT ? GIANT_STEP : min_u64(max_u64(arena->reserved / 4, FIRST_CHUNK), USUAL_STEP);
+  size = align_up(max_u64(size, step), 4096);
   struct arena_chunk *chunk = new_chunk(arena, size, size);
   ASAN_POISON_MEMORY_REGION(chunk + 1, size - sizeof *chunk);
   return chunk;
