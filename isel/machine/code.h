@@ -154,7 +154,7 @@ struct machine_code {
   bool has_no_caller;           /* so callee-saved registers cost it nothing */
 
   /* From allocation. */
-  struct register_set written; /* every register that some instruction defines or an asm clobbers */
+  struct register_set written; /* every register that holds some value or that an asm clobbers */
 
   /* From layout: the blocks to emit, in order. */
   index_array order;

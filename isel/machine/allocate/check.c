@@ -302,8 +302,11 @@ static void check_operand(struct checker *checker, const struct instruction *ins
     reject(checker, "an operand of an asm is in a register that it clobbers", value);
 
   if (index < instruction->def_count) check_def(checker, instruction, old, index);
-  for (unsigned i = 0; index >= instruction->def_count && i < class->size; i++)
+  for (unsigned i = 0; index >= instruction->def_count && i < class->size; i++) {
+    if (!bitset_has(checker->after->written.words, operand->reg + i))
+      reject(checker, "a register that is read is not listed", value);
     require(checker, source_of(checker, operand->reg + i), atoms_of(checker, value)[i]);
+  }
 }
 
 static void run_clobbers(struct checker *checker, const struct instruction *instruction) {

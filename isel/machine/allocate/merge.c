@@ -260,6 +260,8 @@ static bool try_place(struct merge *merge, struct candidate *candidate, register
   occupy(alloc, value, reg, candidate->is_saved);
   if (!candidate->is_parameter) return true;
   value->def_reg = reg;
+  /* If every edge leaves it undefined, no move opens its register. */
+  open_register(alloc, reg, value->size);
   if (merge->is_loop || !value->planned) web_leader(alloc, value)->web_reg = reg;
   return true;
 }
