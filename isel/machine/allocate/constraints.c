@@ -109,6 +109,8 @@ static bool can_read_at(const struct problem *problem, const struct value *value
 
 static void place_def(struct problem *problem, struct placement *def, register_id reg) {
   unsigned size = def->value->size;
+  if (problem->instruction->opcode == M_ASM && set_meets(&problem->writes, reg, size))
+    dag_fail(problem->alloc, FAILURE_INPUT, "two outputs demand the same register");
   def->reg = reg;
   set_add(&problem->writes, reg, size);
   if (def->operand->flags & OPERAND_EARLY) set_add(&problem->no_reads, reg, size);

@@ -7,9 +7,15 @@ static register_id named_register(const struct dag *dag, struct span name) {
   return mips_find_register(name, mips_subtarget_of(dag)->abi == MIPS_O32);
 }
 
+/* Without 64-bit float registers, an even one stands for its pair. */
+static register_id holder_of(const struct dag *dag, register_id reg) {
+  bool is_paired = mips_is_fpr(reg) && mips_subtarget_of(dag)->fp_mode != MIPS_FP64;
+  return is_paired ? MIPS_FPR(mips_register_number(reg) & ~1U) : reg;
+}
+
 static bool in_integer_registers(struct dag *dag, dag_type type, register_id reg, struct asm_constraint *out) {
   uint32_t word = 8 * mips_register_bytes(mips_subtarget_of(dag)), bits = type_bits(dag, type);
-  if (bits > 2 * word) return false;
+  if (bits > (reg == MIPS_RA ? word : 2 * word)) return false;
   *out = (struct asm_constraint){{.type = bits <= 32 ? TYPE_I32 : (dag_type)word, .reg = reg}, bits > word ? 2 : 1, 1};
   if (reg && out->count == 2 && dag->target->is_big_endian) {
     out->binding.reg++;
@@ -22,6 +28,9 @@ static bool in_float_register(struct dag *dag, dag_type type, register_id reg, s
   uint32_t bits = type_bits(dag, type);
   dag_type held = bits <= 32 ? TYPE_F32 : bits == 64 ? TYPE_F64 : type;
   if (!is_legal_type(dag, held)) return false;
+  /* The allocator would not see that it shares its bits with a double. */
+  if (reg && holder_of(dag, reg) != reg && is_legal_type(dag, TYPE_F64))
+    dag_fail(dag, FAILURE_UNSUPPORTED, "inline assembly: an operand in $f%u needs +fp64", mips_register_number(reg));
   *out = (struct asm_constraint){{.type = held, .reg = reg}, 1, 1};
   return true;
 }
@@ -85,7 +94,7 @@ bool mips_asm_constraint(struct dag *dag, struct span code, dag_type type, node_
 bool mips_asm_clobber(struct dag *dag, struct span name, struct register_set *clobbers) {
   register_id reg = named_register(dag, name);
   if (!reg) return span_take(&name, "$msa") || span_take(&name, "$dsp");
-  if (mips_is_fpr(reg) && mips_subtarget_of(dag)->fp_mode != MIPS_FP64) reg = MIPS_FPR(mips_register_number(reg) & ~1U);
+  reg = holder_of(dag, reg);
   clobbers->words[reg / 64] |= 1ULL << reg % 64;
   return true;
 }
