@@ -30,7 +30,8 @@ root_include = include_directories('.', 'include')
 # Each folder adds its own sources, lowest layer first.
 library_sources = []
 library_dependencies = [dependency('libxxhash').partial_dependency(compile_args: true)]
-foreach folder : ['base', 'perf', 'sched', 'ir', 'io', 'dag', 'rules', 'legalize', 'combine', 'isel', 'targets', 'driver']
+foreach folder : ['base', 'perf', 'sched', 'ir', 'io', 'object', 'dag', 'rules', 'legalize', 'combine', 'machine',
+    'isel', 'targets', 'driver']
   subdir(folder)
 endforeach
 

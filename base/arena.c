@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/donors.h"
+#include "base/page_pool.h"
 
 /* Under AddressSanitizer each allocation is followed by a poisoned gap, so overruns inside a chunk are caught.
  * And even modest tests have large allocations there, so reading a retired one is caught too. */
@@ -57,8 +57,8 @@ static void release_chunk(struct arena *arena, struct arena_chunk **link) {
   *link = chunk->older;
   arena->reserved -= chunk->size;
   ASAN_UNPOISON_MEMORY_REGION(chunk, chunk->size);
-  if (arena->donors && chunk->size >= GIANT_STEP)
-    donors_add(arena->donors, &arena->allocator, chunk, chunk->size, chunk->backed);
+  if (arena->pages && chunk->size >= GIANT_STEP)
+    page_pool_add(arena->pages, &arena->allocator, chunk, chunk->size, chunk->backed);
   else
     arena->allocator.release(arena->allocator.context, chunk, chunk->size);
 }
@@ -134,7 +134,7 @@ static size_t back(struct arena *arena, char *chunk, size_t size, size_t from, s
   size_t end = min_u64(align_up((uintptr_t)chunk + needed, ROOM_STEP) - (uintptr_t)chunk, size);
   ASAN_UNPOISON_MEMORY_REGION(chunk + from, end - from);
   if (!from) ASAN_POISON_MEMORY_REGION(chunk + end, size - end);
-  return !arena->donors || donors_back(arena->donors, &arena->allocator, chunk + from, chunk + end) ? end : 0;
+  return !arena->pages || page_pool_back(arena->pages, &arena->allocator, chunk + from, chunk + end) ? end : 0;
 }
 
 static struct arena_chunk *new_chunk(struct arena *arena, size_t size, size_t needed) {

@@ -25,7 +25,7 @@ struct arena {
   size_t large_count;        /* ever made */
   size_t reserved;           /* bytes in all chunks */
   struct arena *scratch;     /* for what is dead at the next arena_collect; at first the arena itself */
-  struct donors *donors;     /* where its giant chunks get pages and leave them, or NULL */
+  struct page_pool *pages;   /* where its giant chunks get pages and leave them, or NULL */
   struct allocator allocator;
   struct failure *failure;
 };

@@ -4,7 +4,7 @@ library_sources += files(
   'buffer.c',
   'decimal.c',
   'dominators.c',
-  'donors.c',
+  'page_pool.c',
   'failure.c',
   'map.c',
   'sort.c',

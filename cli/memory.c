@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/donors.h"
+#include "base/page_pool.h"
 #include "cli/signals.h"
 
 void *allocate_or_exit(size_t size) {

@@ -106,7 +106,7 @@ static node_id locate_bytes(const struct dag *dag, struct byte *bytes, uint32_t 
   for (uint32_t i = 0; i < count; i++) {
     node_id load = bytes[i].node;
     if (!is_private_load(dag, load) || bytes[i].index >= loaded_bytes(dag, load)) return 0;
-    struct place place = place_of(dag, node_in(dag, load, 0));
+    struct address place = address_of(dag, node_in(dag, load, 0));
     if (i && place.base != base) return 0;
     base = place.base;
     offsets[i] = place.offset + memory_offset(dag, loaded_bytes(dag, load), bytes[i].index, 1);

@@ -22,7 +22,7 @@ struct window {
 
 static struct span_of_memory span_at(const struct dag *dag, node_id id) {
   const struct node *node = node_at(dag, id);
-  struct place place = place_of(dag, node->in[0]);
+  struct address place = address_of(dag, node->in[0]);
   dag_type type = node->op == OP_LOAD ? node->type : node_type(dag, node->in[1]);
   return (struct span_of_memory){id, place.base, place.offset,
                                  place.offset + access_bytes(dag, node_access(node), type), false};

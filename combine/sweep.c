@@ -185,7 +185,7 @@ static inline void visit_pure(struct sweep *sweep, node_id id) {
 }
 
 static void mark_address(struct sweep *sweep, node_id address) {
-  node_id base = place_of(sweep->dag, address).base;
+  node_id base = address_of(sweep->dag, address).base;
   if (base < sweep->cursor) bitset_add(sweep->addresses, base);
 }
 

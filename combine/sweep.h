@@ -22,16 +22,16 @@ static inline struct sweep *sweep_of(const struct node *node) { return (struct s
 node_id reshape_load(struct sweep *sweep, node_id load, dag_type type, node_id offset, struct access access);
 
 /* A place in memory. */
-struct place {
+struct address {
   node_id base;
   int64_t offset;
 };
 
-static inline struct place place_of(const struct dag *dag, node_id address) {
+static inline struct address address_of(const struct dag *dag, node_id address) {
   const struct node *node = node_at(dag, address);
-  if (node->op != OP_ADD || node_op(dag, node->in[1]) != OP_CONST) return (struct place){address, 0};
+  if (node->op != OP_ADD || node_op(dag, node->in[1]) != OP_CONST) return (struct address){address, 0};
   int64_t offset = sign_extend(constant_bits(node_at(dag, node->in[1])), node->type);
-  return fits_signed(offset, 31) ? (struct place){node->in[0], offset} : (struct place){address, 0};
+  return fits_signed(offset, 31) ? (struct address){node->in[0], offset} : (struct address){address, 0};
 }
 
 static inline uint32_t access_bytes(const struct dag *dag, struct access access, dag_type type) {

@@ -13,7 +13,7 @@
 #pragma once
 
 #include "dag/site.h"
-#include "io/options.h"
+#include "object/options.h"
 
 typedef uint32_t block_id; /* 0 is none, and 1 the entry */
 enum { ENTRY_BLOCK = 1 };

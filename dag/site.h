@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dag/node.h"
-#include "io/fragment.h"
+#include "object/fragment.h"
 
 /* A register, by the target's numbering of its 1 to REGISTER_LIMIT - 1 units. A tuple goes by its first unit. */
 typedef uint16_t register_id;

@@ -1,10 +1,10 @@
 /* A worker's unit of work: from a run of globals to packed fragments. */
 #include "driver/function.h"
 #include "driver/job.h"
-#include "io/assembly.h"
-#include "io/globals.h"
-#include "io/packed.h"
 #include "isel/target.h"
+#include "object/assembly.h"
+#include "object/globals.h"
+#include "object/packed.h"
 
 /* Fragments are numbered after their first global; the prologue is 0, and debug information comes last. */
 static void begin_fragment(struct job *job, struct worker *worker, struct fragment *fragment, uint32_t number) {
@@ -107,13 +107,13 @@ static void compile_batch(struct job *job, struct worker *worker, struct batch *
   switch (batch->kind) {
   case BATCH_PROLOGUE: compile_prologue(job, worker, &packed); break;
   case BATCH_FUNCTIONS: compile_functions(job, worker, batch, &packed); break;
-  case BATCH_ERRAND: batch->errand->produce(batch->errand, batch->first, &packed, &worker->arena); break;
+  case BATCH_PARALLEL_FOR: batch->loop->produce(batch->loop, batch->first, &packed, &worker->arena); break;
   case BATCH_DATA: compile_data(job, worker, batch, &packed); break;
   case BATCH_DEBUG:
   case BATCH_DEBUG_END: compile_debug_info(job, worker, batch, &packed); break;
   }
   if (!packed.length) return;
-  donors_release(&worker->donors, &worker->arena.allocator);
+  page_pool_release(&worker->pages, &worker->arena.allocator);
   const struct allocator *shared = &job->run->pool->shared;
   batch->packed = shared->allocate(shared->context, packed.length);
   if (!batch->packed) fail(&worker->failure, FAILURE_MEMORY, "out of memory");

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "io/sealed.h"
+#include "io/checksummed.h"
 
 enum {
   KEPT_MEMORY = 2 << 20, /* by an arena between uses */
@@ -84,7 +84,7 @@ void dagmill_pool_destroy(struct dagmill_pool *pool) {
     arena_destroy(&pool->workers[i].scratch);
     arena_destroy(&pool->workers[i].results);
     arena_destroy(&pool->workers[i].targets.arena);
-    donors_release(&pool->workers[i].donors, &pool->workers[i].arena.allocator);
+    page_pool_release(&pool->workers[i].pages, &pool->workers[i].arena.allocator);
   }
   pthread_rwlock_destroy(&pool->memory_lock);
   pool->hooks.release(pool->hooks.context, pool, pool_bytes(pool->pool.size));
@@ -129,7 +129,7 @@ struct worker *worker_of(struct pool_worker *scheduled) {
   arena_init(&worker->scratch, &allocator, &worker->failure);
   worker->arena.scratch = &worker->scratch;
   arena_init(&worker->results, &allocator, &worker->failure);
-  if (pool->moves_pages) worker->arena.donors = worker->scratch.donors = worker->results.donors = &worker->donors;
+  if (pool->moves_pages) worker->arena.pages = worker->scratch.pages = worker->results.pages = &worker->pages;
   arena_init(&worker->targets.arena, &allocator, &worker->failure);
   return worker;
 }
@@ -148,5 +148,5 @@ void worker_end_batch(struct worker *worker) {
   worker->listing = NULL;
   worker_end_fragment(worker);
   arena_reset(&worker->results, kept_memory(worker));
-  donors_release(&worker->donors, &worker->arena.allocator);
+  page_pool_release(&worker->pages, &worker->arena.allocator);
 }

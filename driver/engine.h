@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/donors.h"
 #include "base/map.h"
+#include "base/page_pool.h"
 #include "dagmill.h"
 #include "driver/recorder.h"
 #include "driver/targets.h"
@@ -19,10 +19,10 @@ struct memory_account {
 struct worker {
   struct memory_account account;
   struct failure failure;
-  struct arena arena;   /* for one fragment */
-  struct arena scratch; /* for one phase */
-  struct arena results; /* for one batch */
-  struct donors donors; /* of those three */
+  struct arena arena;     /* for one fragment */
+  struct arena scratch;   /* for one phase */
+  struct arena results;   /* for one batch */
+  struct page_pool pages; /* of those three */
   struct target_cache targets;
   struct pool_worker *scheduled;
   struct recorder *recorder; /* of the current task, or NULL */

@@ -1,8 +1,8 @@
 /* From a job's flags and its module to the options of code generation. */
 #pragma once
 
-#include "io/options.h"
 #include "ir/module.h"
+#include "object/options.h"
 
 enum relocation_model { RELOCATION_DEFAULT, RELOCATION_STATIC, RELOCATION_PIC };
 

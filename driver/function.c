@@ -5,11 +5,11 @@
 #include "combine/loops/loops.h"
 #include "dag/lower/lower.h"
 #include "ir/read.h"
-#include "isel/machine/allocate.h"
-#include "isel/machine/debug/describe.h"
-#include "isel/machine/layout.h"
 #include "isel/target.h"
 #include "legalize/legalize.h"
+#include "machine/debug/describe.h"
+#include "machine/layout.h"
+#include "machine/regalloc.h"
 
 struct compilation {
   struct dag dag;

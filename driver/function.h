@@ -1,7 +1,7 @@
 #pragma once
 
 #include "driver/engine.h"
-#include "io/fragment.h"
+#include "object/fragment.h"
 
 /* Functions go through each phase together, which keeps that phase's code and branch history in the processor. */
 enum { LARGEST_GROUP = 16 };

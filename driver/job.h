@@ -5,7 +5,7 @@
 #include "driver/flags.h"
 #include "driver/plan.h"
 #include "io/cache.h"
-#include "io/object.h"
+#include "object/object.h"
 #include "sched/pipeline.h"
 
 struct run {
@@ -59,7 +59,7 @@ struct job {
   struct object_context context;
   struct plan plan;
   struct batch *committing;
-  uint32_t errand_items; /* so far */
+  uint32_t loop_items; /* so far */
 
   struct output output, scratch, cache_entry;
   struct object object;
@@ -91,16 +91,16 @@ bool end_profile(struct run *run);
 void begin_task(struct job *job, struct worker *worker, enum task_kind kind, uint32_t batch);
 void end_task(struct worker *worker);
 
-/* crew.c */
+/* parallel_for.c */
 
-/* For the step that `worker` is running. Its errands may empty the worker's arena. */
-struct job_crew {
-  struct crew base;
+/* For the step that `worker` is running. Its loops may empty the worker's arena. */
+struct job_executor {
+  struct executor base;
   struct job *job;
   struct worker *worker;
 };
 
-struct job_crew crew_of(struct job *job, struct worker *worker);
+struct job_executor executor_of(struct job *job, struct worker *worker);
 
 /* survey.c */
 

@@ -1,6 +1,6 @@
 library_sources += files(
   'batch.c',
-  'crew.c',
+  'parallel_for.c',
   'engine.c',
   'flags.c',
   'function.c',

@@ -1,9 +1,9 @@
 /* A module's phases, in order: load, index and plan on one worker; compile on all; commit in order; finish. */
 #include "driver/job.h"
-#include "io/globals.h"
-#include "io/packed.h"
 #include "ir/read.h"
 #include "isel/target.h"
+#include "object/globals.h"
+#include "object/packed.h"
 
 enum {
   WINDOW_PER_WORKER = 64, /* batches */
@@ -88,8 +88,8 @@ static void index_module(struct job *job, struct worker *worker, const struct se
   job->source_name = base_name(module->source_filename);
 
   const char *only = target->options.only_function;
-  struct job_crew crew = crew_of(job, worker);
-  if (!*only) target->dwarf = dwarf_prepare(arena, module, &crew.base);
+  struct job_executor executor = executor_of(job, worker);
+  if (!*only) target->dwarf = dwarf_prepare(arena, module, &executor.base);
   const struct ir_global *function = *only ? ir_find_global(module, span_of(only)) : NULL;
   if (*only && !(function && function->kind == IR_FUNCTION && ir_is_emitted(function)))
     fail(&job->failure, FAILURE_INPUT, "the module defines no function '%s'", only);

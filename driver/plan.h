@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "base/errand.h"
+#include "base/parallel_for.h"
 #include "ir/module.h"
 
 enum batch_kind {
@@ -11,14 +11,14 @@ enum batch_kind {
   BATCH_DATA,      /* one fragment for all */
   BATCH_DEBUG,     /* debug information that belongs to no function: `first` and `end` are metadata handles */
   BATCH_DEBUG_END,
-  BATCH_ERRAND, /* in no plan: `first` is its item */
+  BATCH_PARALLEL_FOR, /* in no plan: `first` is its item */
 };
 
 struct batch {
   enum batch_kind kind;
   uint32_t first, end; /* globals */
   uint32_t number;     /* in the whole module's plan */
-  struct errand *errand;
+  struct parallel_for *loop;
   uint64_t cost; /* in bytes of bitcode, or what takes as long */
 
   /* From being compiled until being committed. */

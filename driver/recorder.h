@@ -1,7 +1,7 @@
 /* Records a run's profile. Each worker has a recorder of its own, and none while nobody asked for a profile. */
 #pragma once
 
-#include "isel/machine/code.h"
+#include "machine/code.h"
 #include "perf/profile.h"
 #include "rules/support.h"
 

@@ -1,9 +1,9 @@
-/* A shard is a sealed file of packed records: a header; in shard 0, what a merge needs in place of the module; then
- * the number and the fragments of each of its batches. A merge commits them as a local run would have.
+/* A shard is a checksummed file of packed records: a header; in shard 0, what a merge needs in place of the module;
+ * then the number and the fragments of each of its batches. A merge commits them as a local run would have.
  *
  * Any later build must merge a stored set, so a change to what is packed needs a new tag and a reader for the old. */
 #include "driver/job.h"
-#include "io/packed.h"
+#include "object/packed.h"
 
 #define SHARD_TAG "dagmill-shard 1"
 
@@ -28,7 +28,7 @@ void begin_shard(struct job *job, struct digest key) {
   struct buffer packed = {.arena = &job->arena};
   pack_span(&packed, (struct span){(const char *)&header, sizeof header});
   if (!header.index) describe_module(job, &packed);
-  seal_begin(&job->output, SHARD_TAG);
+  checksummed_begin(&job->output, SHARD_TAG);
   output_append(&job->output, packed.data, packed.length);
 }
 
@@ -38,7 +38,7 @@ void add_to_shard(struct job *job, const struct batch *batch) {
   output_append(&job->output, batch->packed, batch->packed_size);
 }
 
-void finish_shard(struct job *job) { seal_end(&job->output); }
+void finish_shard(struct job *job) { checksummed_end(&job->output); }
 
 struct shard {
   const char *path;
@@ -55,10 +55,10 @@ static struct shard open_shard(struct job *job, const char *path) {
   array_push(&job->arena, &job->shards, (struct input){0});
   input_open(&array_last(&job->shards), &job->arena, path);
   struct span contents = array_last(&job->shards).bytes;
-  enum seal_state state = unseal(&contents, SHARD_TAG);
-  if (state == SEAL_OTHER_FORMAT)
+  enum checksummed_state state = checksummed_open(&contents, SHARD_TAG);
+  if (state == CHECKSUMMED_OTHER_FORMAT)
     fail(&job->failure, FAILURE_INPUT, "not a shard of this version of dagmill; make shards with --shard");
-  require(job, state != SEAL_DAMAGED);
+  require(job, state != CHECKSUMMED_DAMAGED);
   uint8_t *start = (uint8_t *)contents.data;
   struct shard shard = {.path = path, .rest = {start, start + contents.length, &job->arena}};
   struct span header = unpack_span(&shard.rest);

@@ -1,16 +1,16 @@
 /* Lets a target look at every function before any is compiled. */
 #include "driver/job.h"
-#include "io/packed.h"
 #include "ir/read.h"
 #include "isel/target.h"
+#include "object/packed.h"
 
 struct surveyor {
   struct survey survey;
-  struct job_crew crew;
+  struct job_executor executor;
 };
 
 struct scan {
-  struct errand errand;
+  struct parallel_for loop;
   struct job *job;
   struct plan plan;
   bool (*is_wanted)(const struct ir_global *function);
@@ -18,8 +18,8 @@ struct scan {
   struct span *results;
 };
 
-static void summarize_batch(const struct errand *errand, uint32_t item, struct buffer *out, struct arena *arena) {
-  const struct scan *scan = (const struct scan *)errand;
+static void summarize_batch(const struct parallel_for *loop, uint32_t item, struct buffer *out, struct arena *arena) {
+  const struct scan *scan = (const struct scan *)loop;
   const struct batch *batch = &scan->plan.batches.items[item];
   struct worker *worker = worker_with_arena(arena);
   worker->phase = "survey";
@@ -35,9 +35,9 @@ static void summarize_batch(const struct errand *errand, uint32_t item, struct b
   worker->phase = NULL;
 }
 
-static void collect(struct errand *errand, uint32_t item, struct span bytes) {
+static void collect(struct parallel_for *loop, uint32_t item, struct span bytes) {
   (void)item;
-  const struct scan *scan = (const struct scan *)errand;
+  const struct scan *scan = (const struct scan *)loop;
   struct arena *arena = &scan->job->arena;
   uint8_t *copy = arena_copy(arena, bytes.data, bytes.length);
   for (struct unpacker unpacker = {copy, copy + bytes.length, arena}; unpacker.next < unpacker.end;) {
@@ -48,15 +48,16 @@ static void collect(struct errand *errand, uint32_t item, struct span bytes) {
 
 static void scan_functions(struct survey *survey, bool (*is_wanted)(const struct ir_global *),
                            struct span (*summarize)(const struct ir_body *, struct arena *), struct span *results) {
-  struct job_crew *crew = &((struct surveyor *)survey)->crew;
+  struct job_executor *executor = &((struct surveyor *)survey)->executor;
   struct plan plan = plan_module(survey->arena, survey->module, false);
   struct scan scan = {
-      {plan.batches.count, plan.cost, summarize_batch, collect}, crew->job, plan, is_wanted, summarize, results};
-  crew->base.run(&crew->base, &scan.errand);
+      {plan.batches.count, plan.cost, summarize_batch, collect}, executor->job, plan, is_wanted, summarize, results};
+  executor->base.run(&executor->base, &scan.loop);
 }
 
 void survey_module(struct job *job, struct worker *worker) {
   if (!job->target.family->survey) return;
-  struct surveyor surveyor = {{job->module, &job->target.options, &job->arena, scan_functions}, crew_of(job, worker)};
+  struct surveyor surveyor = {{job->module, &job->target.options, &job->arena, scan_functions},
+                              executor_of(job, worker)};
   job->target.survey = job->target.family->survey(&surveyor.survey);
 }

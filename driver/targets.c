@@ -1,7 +1,7 @@
 #include "driver/targets.h"
 
-#include "io/packed.h"
 #include "isel/target.h"
+#include "object/packed.h"
 
 enum { MOST_CACHED = 32 };
 

@@ -3,10 +3,10 @@
 
 #include "base/array.h"
 #include "base/map.h"
-#include "io/dwarf/dwarf.h"
-#include "io/format.h"
-#include "io/options.h"
 #include "ir/module.h"
+#include "object/dwarf/dwarf.h"
+#include "object/format.h"
+#include "object/options.h"
 
 struct target;
 

@@ -1,7 +1,7 @@
 /* From packed fragments to the job's output, for a compilation and a merge alike. */
 #include "driver/job.h"
-#include "io/packed.h"
 #include "isel/target.h"
+#include "object/packed.h"
 
 static void refuse_overwriting(struct job *job, const struct input *input) {
   const struct stat *in = &input->status, *out = &job->output.status;
@@ -62,8 +62,8 @@ void finish_object(struct job *job, struct worker *worker) {
     buffer_print(&last.warnings, "%s\n", job->target.format.table_advice);
   convert_fragment(options, &last);
   commit_fragment(job, &last);
-  struct job_crew crew = crew_of(job, worker);
-  if (options->file_type == FILE_OBJECT) object_finish(&job->object, job->source_name, &crew.base);
+  struct job_executor executor = executor_of(job, worker);
+  if (options->file_type == FILE_OBJECT) object_finish(&job->object, job->source_name, &executor.base);
 }
 
 void publish_output(struct job *job) {

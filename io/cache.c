@@ -28,7 +28,8 @@ bool cache_find(struct arena *arena, const char *folder, struct digest key, stru
   const char *path = entry_path(arena, folder, key);
   if (!input_try_open(file, arena, path)) return false;
   struct span stored = file->bytes;
-  if (unseal(&stored, ENTRY_TAG) != SEAL_INTACT || !span_starts_with(stored, (struct span){(char *)&key, sizeof key}))
+  if (checksummed_open(&stored, ENTRY_TAG) != CHECKSUMMED_INTACT ||
+      !span_starts_with(stored, (struct span){(char *)&key, sizeof key}))
     return false;
   *contents = (struct span){stored.data + sizeof key, stored.length - sizeof key};
   utimensat(AT_FDCWD, path, NULL, 0);
@@ -40,10 +41,10 @@ uint64_t cache_store(const char *folder, struct digest key, struct output *conte
   const char *path = entry_path(arena, folder, key);
   make_parent_folders(arena, path);
   output_open(entry, arena, contents->temporary.guard, path);
-  seal_begin(entry, ENTRY_TAG);
+  checksummed_begin(entry, ENTRY_TAG);
   output_append(entry, &key, sizeof key);
   output_copy(entry, contents);
-  seal_end(entry);
+  checksummed_end(entry);
   output_publish(entry);
   return output_size(entry);
 }

@@ -2,8 +2,8 @@
  * processes may share it and die at any time. */
 #pragma once
 
+#include "io/checksummed.h"
 #include "io/input.h"
-#include "io/sealed.h"
 
 /* Loads an entry into `file` and gives its contents. False if there is none, or a damaged one. */
 bool cache_find(struct arena *arena, const char *folder, struct digest key, struct input *file, struct span *contents);

@@ -76,14 +76,14 @@ static struct operand provide_leaf(struct gatherer *gatherer, uint32_t index, bo
 }
 
 static inline struct operand place_of(struct gatherer *gatherer, uint32_t id, bool is_for_register) {
-  const struct value *value = value_at(gatherer->selector, id);
+  const struct selected_value *value = value_at(gatherer->selector, id);
   if (value->kind == VALUE_VREG) return vreg_operand(value->number);
   if (value->kind == VALUE_LEAF) return provide_leaf(gatherer, value->number, is_for_register);
   dag_ensure(gatherer->dag, value->kind == VALUE_REGISTER);
   return register_operand((register_id)value->number);
 }
 
-static inline void set_place(struct gatherer *gatherer, struct value *value, struct operand place) {
+static inline void set_place(struct gatherer *gatherer, struct selected_value *value, struct operand place) {
   if (value->kind == VALUE_LEAF) {
     gatherer->selector->leaves.items[value->number].place = place;
   } else if (likely(place.kind == OPERAND_VREG)) {
@@ -109,7 +109,7 @@ static struct operand resolve_use(struct gatherer *gatherer, struct operand use)
 /* Turns the values of its operands into registers, where they are. */
 static inline void gather_draft(struct gatherer *gatherer, const struct instruction *draft) {
   struct machine_code *code = gatherer->code;
-  struct value *values = gatherer->selector->values.items;
+  struct selected_value *values = gatherer->selector->values.items;
   size_t first = draft->first_operand, first_use = first + draft->def_count, end = first + draft->operand_count;
   struct operand *operands = code->operands.items;
   for (size_t i = first_use; i < end; i++) {
@@ -117,7 +117,7 @@ static inline void gather_draft(struct gatherer *gatherer, const struct instruct
       gatherer->calls += operands[i].kind == OPERAND_SITE;
       continue;
     }
-    const struct value *value = &values[operands[i].value];
+    const struct selected_value *value = &values[operands[i].value];
     if (likely(value->kind == VALUE_VREG)) {
       operands[i].value = value->number;
       continue;
@@ -132,7 +132,7 @@ static inline void gather_draft(struct gatherer *gatherer, const struct instruct
   }
   for (size_t i = first; i < first_use; i++) {
     if (operands[i].kind != OPERAND_VREG) continue;
-    struct value *value = &values[operands[i].value];
+    struct selected_value *value = &values[operands[i].value];
     struct operand place = new_vreg(code, value->register_class);
     set_place(gatherer, value, place);
     operands[i].value = place.value;
@@ -178,7 +178,7 @@ static bool delay(struct gatherer *gatherer, const struct draft_group *group) {
   return true;
 }
 
-static void stop_delaying(struct gatherer *gatherer, struct value *value) {
+static void stop_delaying(struct gatherer *gatherer, struct selected_value *value) {
   if (!value->delayed) return;
   gather_group(gatherer, &gatherer->delayed[value->delayed - 1]);
   value->delayed = 0;
@@ -261,7 +261,7 @@ static struct operand debug_place(const struct gatherer *gatherer, node_id id) {
   if (node->op == OP_SLOT) return slot_operand(node->in[0]);
   if (node->op == OP_CONST && fits_signed(sign_extend(constant_bits(node), node->type), 32))
     return immediate_operand(node->type == TYPE_I1 ? node->in[0] : sign_extend(constant_bits(node), node->type));
-  const struct value *value = value_at(gatherer->selector, id);
+  const struct selected_value *value = value_at(gatherer->selector, id);
   return value->kind == VALUE_VREG ? vreg_operand(value->number) : (struct operand){0};
 }
 

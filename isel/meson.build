@@ -3,5 +3,3 @@ library_sources += files(
   'place.c',
   'select.c',
 )
-
-subdir('machine')

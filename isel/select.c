@@ -3,7 +3,7 @@
 #include "isel/selector.h"
 
 static uint32_t new_value(struct selector *selector, unsigned register_class) {
-  array_push(selector->scratch, &selector->values, (struct value){.register_class = (uint8_t)register_class});
+  array_push(selector->scratch, &selector->values, (struct selected_value){.register_class = (uint8_t)register_class});
   return selector->values.count - 1;
 }
 
@@ -19,7 +19,7 @@ static uint32_t value_of_leaf(struct selector *selector, node_id id) {
 static struct operand use_leaf(struct selector *selector, node_id id, bool is_for_register) {
   struct arena *arena = selector->scratch;
   uint32_t index = value_of_leaf(selector, id);
-  struct value *value = value_at(selector, index);
+  struct selected_value *value = value_at(selector, index);
   if (value->kind != VALUE_LEAF) {
     value->kind = VALUE_LEAF;
     value->number = selector->leaves.count;
@@ -315,7 +315,7 @@ static void start_selector(struct selector *selector) {
   array_expect(arena, &selector->values, count + count / 2 + 16);
   array_reserve(arena, &selector->values, count);
   selector->values.count = count;
-  memset(selector->values.items, 0, count * sizeof(struct value));
+  memset(selector->values.items, 0, count * sizeof(struct selected_value));
   array_expect(arena, &selector->drafts, count + 16);
   array_expect(dag->arena, &selector->selection.code->operands, 4 * (size_t)count + 16);
   struct machine_code *code = selector->selection.code;

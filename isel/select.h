@@ -5,7 +5,7 @@
  * in front of the loop. */
 #pragma once
 
-#include "isel/machine/target.h"
+#include "machine/target.h"
 
 struct selection {
   struct dag *dag;

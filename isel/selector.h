@@ -11,7 +11,7 @@ enum { DRAFT_SAME = UINT16_MAX };
 enum value_kind { VALUE_UNPLACED, VALUE_VREG, VALUE_REGISTER, VALUE_LEAF };
 
 /* A node, by its id, or a temporary or a late leaf, numbered after the nodes. */
-struct value {
+struct selected_value {
   uint32_t number; /* by `kind`: a virtual register, a reserved one, or an index in `leaves` */
   uint8_t kind;    /* enum value_kind */
   uint8_t register_class;
@@ -57,7 +57,7 @@ struct selector {
   struct selection selection;
   struct arena *scratch;
   uint32_t node_count; /* when selection began */
-  ARRAY(struct value) values;
+  ARRAY(struct selected_value) values;
 
   /* The last node's come first. Their `location` is that node; their operands are the code's, and name values until
    * they are gathered. */
@@ -76,7 +76,7 @@ struct selector {
   block_id anchor_block;
 };
 
-static inline struct value *value_at(const struct selector *selector, uint32_t id) {
+static inline struct selected_value *value_at(const struct selector *selector, uint32_t id) {
   return &selector->values.items[id];
 }
 

@@ -18,7 +18,7 @@ make_inputs() {
 }
 
 make_inputs o32 --target=mipsel-linux-gnu ir/bitcode/*.c legalize/*.c examples/demo/*.c
-make_inputs n64 --target=mips64el-linux-gnuabi64 dag/*.c io/elf.c io/object.c
+make_inputs n64 --target=mips64el-linux-gnuabi64 dag/*.c object/elf.c object/object.c
 make_inputs debug '--target=mipsel-linux-gnu -g' rules/compiler/*.c
 # The GPU has no C library, so it borrows the declarations of a 64-bit one.
 make_inputs gpu "--target=amdgcn-amd-amdhsa -mcpu=gfx942 -nogpulib -isystem /usr/mips64el-linux-gnuabi64/include \

@@ -1,6 +1,6 @@
 /* Switches. A binary tree, balanced by weight, leads to the clusters of cases. */
 #include "dag/lower/clusters.h"
-#include "io/globals.h"
+#include "object/globals.h"
 
 enum { MAX_CHAIN = 3 };
 

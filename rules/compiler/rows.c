@@ -14,7 +14,7 @@ struct flattener {
 };
 
 /* A node in C: its index, a pointer to it, and the tests that make both safe. */
-struct place {
+struct operand_path {
   const char *id, *node;
   uint64_t after;
 };
@@ -46,7 +46,7 @@ static void bind_or_compare(struct flattener *flattener, const char *name, const
   }
 }
 
-static void flatten_type(struct flattener *flattener, const string_array *choices, struct place place) {
+static void flatten_type(struct flattener *flattener, const string_array *choices, struct operand_path place) {
   struct compiler *compiler = flattener->compiler;
   const char *type = format(compiler, "%s->type", place.node), *word = choices->items[0];
   if (choices->count == 1 && is_type_variable(word)) {
@@ -78,7 +78,7 @@ static void flatten_immediate(struct flattener *flattener, const struct term *te
   if (term->kind == TERM_CODE) add_test(flattener, value, term->choices, after);
 }
 
-static void flatten_constant(struct flattener *flattener, const struct term *form, struct place place) {
+static void flatten_constant(struct flattener *flattener, const struct term *form, struct operand_path place) {
   struct compiler *compiler = flattener->compiler;
   const struct term *value = form->operands.items[0];
   const char *leaf = find_operation(compiler, form->choices.items[0])->constant;
@@ -97,13 +97,13 @@ static void flatten_constant(struct flattener *flattener, const struct term *for
   }
 }
 
-static void flatten_node(struct flattener *flattener, const struct term *term, struct place place);
+static void flatten_node(struct flattener *flattener, const struct term *term, struct operand_path place);
 
 static void flatten_input(struct flattener *flattener, const struct term *term, const char *id, uint64_t after) {
-  flatten_node(flattener, term, (struct place){id, format(flattener->compiler, "node_at(dag, %s)", id), after});
+  flatten_node(flattener, term, (struct operand_path){id, format(flattener->compiler, "node_at(dag, %s)", id), after});
 }
 
-static void flatten_list(struct flattener *flattener, const struct term *form, struct place place) {
+static void flatten_list(struct flattener *flattener, const struct term *form, struct operand_path place) {
   struct compiler *compiler = flattener->compiler;
   if (!form->operands.count) return;
   flatten_immediate(flattener, form->operands.items[0], format(compiler, "%s->in[2]", place.node), place.after);
@@ -118,7 +118,8 @@ static void flatten_list(struct flattener *flattener, const struct term *form, s
                   format(compiler, "dag->words.items[%s->in[0] + %u]", place.node, i), after);
 }
 
-static void flatten_operands(struct flattener *flattener, const struct term *form, struct place place, bool commutes) {
+static void flatten_operands(struct flattener *flattener, const struct term *form, struct operand_path place,
+                             bool commutes) {
   struct compiler *compiler = flattener->compiler;
   bool is_swapped = false;
   if (commutes && !form->is_ordered) {
@@ -138,7 +139,7 @@ static void flatten_operands(struct flattener *flattener, const struct term *for
   }
 }
 
-static void flatten_form(struct flattener *flattener, const struct term *form, struct place place) {
+static void flatten_form(struct flattener *flattener, const struct term *form, struct operand_path place) {
   struct compiler *compiler = flattener->compiler;
   bool is_root = form == flattener->row.rule->pattern, commutes = true;
   string_array constants = {0};
@@ -159,7 +160,7 @@ static void flatten_form(struct flattener *flattener, const struct term *form, s
     flatten_operands(flattener, form, place, commutes);
 }
 
-static void flatten_node(struct flattener *flattener, const struct term *term, struct place place) {
+static void flatten_node(struct flattener *flattener, const struct term *term, struct operand_path place) {
   struct compiler *compiler = flattener->compiler;
   if (term->kind == TERM_FORM)
     flatten_form(flattener, term, place);
@@ -203,7 +204,7 @@ static const struct source_rule *add_rows(struct flattener root, row_array *rows
     struct flattener flattener = root;
     flattener.row.bindings = arena_new(arena, const char *, rule->bound_count);
     flattener.bound_after = arena_new(arena, uint64_t, rule->bound_count);
-    flatten_node(&flattener, rule->pattern, (struct place){"s->root", "node", 0});
+    flatten_node(&flattener, rule->pattern, (struct operand_path){"s->root", "node", 0});
     orders = 1U << flattener.swaps_seen;
     if (flattener.is_impossible) continue;
     uint32_t i = 0;

@@ -27,8 +27,8 @@ struct amdgpu_lowering {
   node_id result_pointer;             /* for results that do not fit in registers */
 
   /* From amdgpu_find_divergence. */
-  uint8_t *spreads;
-  uint32_t spread_count;
+  uint8_t *uniformities;
+  uint32_t uniformity_count;
 };
 
 static inline struct amdgpu_lowering *amdgpu_lowering_of(const struct dag *dag) {

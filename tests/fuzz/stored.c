@@ -3,29 +3,30 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "io/sealed.h"
+#include "io/checksummed.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { MOST_SHARDS = 4 };
 
 /* `identity` replaces what follows the tag. */
-static struct span reseal(struct span file, struct span identity, struct arena *arena) {
-  if (file.length < SEAL_TAG_SIZE + identity.length + sizeof(struct digest)) return file;
+static struct span mend_checksum(struct span file, struct span identity, struct arena *arena) {
+  if (file.length < FORMAT_TAG_SIZE + identity.length + sizeof(struct digest)) return file;
   char *copy = arena_copy(arena, file.data, file.length);
-  memcpy(copy + SEAL_TAG_SIZE, identity.data, identity.length);
+  memcpy(copy + FORMAT_TAG_SIZE, identity.data, identity.length);
   struct digest checksum = digest_of((struct span){copy, file.length - sizeof checksum});
   memcpy(copy + file.length - sizeof checksum, &checksum, sizeof checksum);
   return (struct span){copy, file.length};
 }
 
-static bool merge(struct span files, bool reseals, struct arena *arena) {
+static bool merge(struct span files, bool mends_checksum, struct arena *arena) {
   struct digest build = build_identity();
   const char *paths[MOST_SHARDS];
   size_t count = 0;
   do {
     struct span file = take_file(&files);
     paths[count] = scratch_path(arena, (char[]){(char)('0' + count), 0});
-    write_file(paths[count++], reseals ? reseal(file, (struct span){(char *)&build, sizeof build}, arena) : file);
+    write_file(paths[count++],
+               mends_checksum ? mend_checksum(file, (struct span){(char *)&build, sizeof build}, arena) : file);
   } while (files.length && count < MOST_SHARDS);
   return run_job(arena, &(struct dagmill_job){0}, NULL, paths, count);
 }
@@ -64,9 +65,9 @@ bool fuzz_cache(struct span input, struct arena *arena) {
   write_file(found.gl_pathv[0], entry);
   expect(gave(compile_cached(arena), object, object_size));
 
-  write_file(found.gl_pathv[0], reseal(entry, (struct span){(char *)identity, sizeof identity}, arena));
+  write_file(found.gl_pathv[0], mend_checksum(entry, (struct span){(char *)identity, sizeof identity}, arena));
   struct dagmill_job job = compile_cached(arena);
-  size_t start = SEAL_TAG_SIZE + sizeof identity;
+  size_t start = FORMAT_TAG_SIZE + sizeof identity;
   expect(job.was_cached ? gave(job, entry.data + start, entry.length - start - sizeof(struct digest))
                         : gave(job, object, object_size));
   return job.was_cached;

@@ -6,7 +6,7 @@
 #include "dag/dag.h"
 #include "dagmill.h"
 #include "ir/module.h"
-#include "isel/machine/allocate/check.h"
+#include "machine/regalloc/check.h"
 
 static const char *spoiled_phase;
 

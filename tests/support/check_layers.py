@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-LAYERS = "base perf sched ir io dag rules legalize combine isel targets driver cli".split()
+LAYERS = "base perf sched ir io object dag rules legalize combine machine isel targets driver cli".split()
 TARGET_NAME = re.compile(r"(?i)mips|amdgpu|amdgcn|gfx\d")
 # Their words are the input's, not ours: LLVM's calling conventions and families of intrinsics, and DWARF's languages.
 VOCABULARIES = {"ir/text/keywords.c", "dag/lower/intrinsics.c", "ir/dwarf.def"}

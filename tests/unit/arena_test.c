@@ -8,7 +8,7 @@
 #undef fail
 
 #include "base/array.h"
-#include "base/donors.h"
+#include "base/page_pool.h"
 
 enum { MILLION = 1 << 20 };
 
@@ -48,10 +48,10 @@ static void check_and_retire(struct arena *arena, index_array *numbers, uint32_t
 static void moving_pages_spoils_nothing_and_loses_no_block(void **state) {
   (void)state;
   int blocks = 0;
-  struct donors donors = {0};
+  struct page_pool pages = {0};
   struct arena arena;
   arena_init(&arena, &(struct allocator){map_block, unmap_block, &blocks}, NULL);
-  arena.donors = &donors;
+  arena.pages = &pages;
   index_array arrays[3] = {0};
   for (uint32_t turn = 0; turn < 30; turn++) {
     uint32_t salt = turn % 3;
@@ -61,9 +61,9 @@ static void moving_pages_spoils_nothing_and_loses_no_block(void **state) {
     for (uint32_t more = 400009 * (turn % 5); more--;) array_push(&arena, numbers, numbers->count ^ salt);
   }
   for (uint32_t salt = 0; salt < 3; salt++) check_and_retire(&arena, &arrays[salt], salt);
-  assert_int_not_equal(donors.count, 0);
+  assert_int_not_equal(page_pool.count, 0);
   arena_destroy(&arena);
-  donors_release(&donors, &arena.allocator);
+  page_pool_release(&pages, &arena.allocator);
   assert_int_equal(blocks, 0);
 }
 

@@ -1,48 +1,48 @@
-/* Which values differ between lanes: forward sweeps along the tour, until no back edge brings news. */
+/* Which values differ between lanes: forward sweeps along the wave order, until no back edge brings news. */
 #include "dag/edit.h"
 #include "dag/rebuild.h"
 #include "targets/amdgpu/flow/flow.h"
-#include "targets/amdgpu/flow/tour.h"
+#include "targets/amdgpu/flow/wave_order.h"
 
 /* After this many sweeps every loop is taken to be divergent, which the next one settles. */
 enum { HOPEFUL_SWEEPS = 4, MAX_LOOP_WALK = 16, MAX_REBUILDS = 4 };
 
 struct analysis {
   struct dag *dag;
-  struct tour tour;
-  uint8_t *spreads;
+  struct wave_order order;
+  uint8_t *uniformities;
   node_id first_write; /* to global memory, for a kernel */
   bool writes_in_loop, expects_worst, has_leaks;
 };
 
-static struct tour plan_graph_tour(struct dag *dag) {
-  struct tour_block *blocks = arena_raw(dag->arena->scratch, struct tour_block, dag->blocks.count);
+static struct wave_order plan_graph_order(struct dag *dag) {
+  struct wave_order_block *blocks = arena_raw(dag->arena->scratch, struct wave_order_block, dag->blocks.count);
   block_id *targets = arena_raw(dag->arena->scratch, block_id, dag->edges.count);
   for (uint32_t edge = 0; edge < dag->edges.count; edge++) targets[edge] = edge_at(dag, edge)->to;
   for (block_id id = 0; id < dag->blocks.count; id++) {
     const struct block *block = block_at(dag, id);
-    blocks[id] = (struct tour_block){
+    blocks[id] = (struct wave_order_block){
         block->dominator, block->loop, block->outer_loop, {block->first_edge, block->edge_count}, false};
   }
-  return plan_tour(dag->arena->scratch, blocks, dag->blocks.count, targets);
+  return plan_wave_order(dag->arena->scratch, blocks, dag->blocks.count, targets);
 }
 
 /* Whether lanes that are together in `block` may have left `home` at different times. */
 static bool crosses_parting(const struct analysis *analysis, block_id home, block_id block) {
   if (home == block || home == ENTRY_BLOCK) return false;
   if (analysis->dag->is_irreducible) return true;
-  const struct tour *tour = &analysis->tour;
-  uint32_t loop = tour->stops[tour->stop_of[home]].loop;
-  for (unsigned step = 0; loop && tour->stop_of[block] > tour->stops[loop].repeat; step++) {
-    if (tour->stops[loop].leaks || step == MAX_LOOP_WALK) return true;
-    loop = tour->stops[loop].outer_loop;
+  const struct wave_order *order = &analysis->order;
+  uint32_t loop = order->stops[order->stop_of[home]].loop;
+  for (unsigned step = 0; loop && order->stop_of[block] > order->stops[loop].repeat; step++) {
+    if (order->stops[loop].leaks || step == MAX_LOOP_WALK) return true;
+    loop = order->stops[loop].outer_loop;
   }
   return false;
 }
 
-static inline enum spread spread_in(const struct analysis *analysis, node_id id, block_id block) {
+static inline enum uniformity uniformity_in(const struct analysis *analysis, node_id id, block_id block) {
   bool has_parted = analysis->has_leaks && crosses_parting(analysis, analysis->dag->homes[id], block);
-  return has_parted ? SPREAD_DIVERGENT : analysis->spreads[id];
+  return has_parted ? DIVERGENT : analysis->uniformities[id];
 }
 
 static bool has_scalar_form(const struct dag *dag, const struct node *node) {
@@ -97,47 +97,47 @@ static bool gives_scalar(unsigned opcode) {
   return amdgpu_row(opcode)->encoding <= ENCODING_SOPP || amdgpu_row(opcode)->encoding == ENCODING_SMEM;
 }
 
-static enum spread spread_of_node(const struct analysis *analysis, node_id id) {
+static enum uniformity uniformity_of_node(const struct analysis *analysis, node_id id) {
   const struct dag *dag = analysis->dag;
   const struct node *node = node_at(dag, id);
   switch (node->op) {
   case OP_RESULT: {
     unsigned register_class = node_site(dag, node_at(dag, node->in[0]))->outputs[node->in[1]].register_class;
-    return amdgpu_is_vector_class(register_class) ? SPREAD_DIVERGENT : SPREAD_SCALAR;
+    return amdgpu_is_vector_class(register_class) ? DIVERGENT : UNIFORM_SCALAR;
   }
-  case OP_ALLOCA: return SPREAD_SCALAR;
-  case OP_EFFECT_INTRINSIC: return gives_scalar(node->in[2]) ? SPREAD_SCALAR : SPREAD_DIVERGENT;
+  case OP_ALLOCA: return UNIFORM_SCALAR;
+  case OP_EFFECT_INTRINSIC: return gives_scalar(node->in[2]) ? UNIFORM_SCALAR : DIVERGENT;
   case OP_ATOMIC:
   case OP_COMPARE_SWAP:
-  case OP_GPU_PER_LANE: return SPREAD_DIVERGENT;
+  case OP_GPU_PER_LANE: return DIVERGENT;
   case OP_INTRINSIC:
-    if (node->in[2] == AMDGPU_V_MBCNT_LO_U32_B32 || node->in[2] == AMDGPU_V_MBCNT_HI_U32_B32) return SPREAD_DIVERGENT;
+    if (node->in[2] == AMDGPU_V_MBCNT_LO_U32_B32 || node->in[2] == AMDGPU_V_MBCNT_HI_U32_B32) return DIVERGENT;
     break;
   case OP_LOAD:
     if (node_access(node).space == AMDGPU_SPACE_PRIVATE || node_access(node).space == AMDGPU_SPACE_FLAT)
-      return SPREAD_DIVERGENT;
+      return DIVERGENT;
     break;
   default: break;
   }
   const node_id *inputs = node_inputs(dag, node);
-  unsigned spread = SPREAD_SCALAR;
+  unsigned uniformity = UNIFORM_SCALAR;
   for (uint32_t i = 0, count = input_count(dag, node); i < count; i++)
-    spread = max_u32(spread, spread_in(analysis, inputs[i], dag->homes[id]));
-  if (spread == SPREAD_DIVERGENT) return spread;
-  if (node->type == TYPE_I1 || op_is(dag, node->op, OP_LEAF)) return SPREAD_SCALAR;
-  if (spread == SPREAD_UNIFORM) return spread;
-  return (node->op == OP_LOAD ? is_scalar_load(analysis, id) : has_scalar_form(dag, node)) ? SPREAD_SCALAR
-                                                                                           : SPREAD_UNIFORM;
+    uniformity = max_u32(uniformity, uniformity_in(analysis, inputs[i], dag->homes[id]));
+  if (uniformity == DIVERGENT) return uniformity;
+  if (node->type == TYPE_I1 || op_is(dag, node->op, OP_LEAF)) return UNIFORM_SCALAR;
+  if (uniformity == UNIFORM_VECTOR) return uniformity;
+  return (node->op == OP_LOAD ? is_scalar_load(analysis, id) : has_scalar_form(dag, node)) ? UNIFORM_SCALAR
+                                                                                           : UNIFORM_VECTOR;
 }
 
 /* Whether lanes may enter a block together that came by different edges. */
 static bool mixes_edges(const struct analysis *analysis, block_id id) {
   const struct dag *dag = analysis->dag;
   if (dag->is_irreducible) return true;
-  const struct stop *stop = &analysis->tour.stops[analysis->tour.stop_of[id]];
+  const struct stop *stop = &analysis->order.stops[analysis->order.stop_of[id]];
   if (stop->is_awaited && stop->arrivals > 1) return true;
   if (!stop->repeat) return false;
-  const struct stop *repeat = &analysis->tour.stops[stop->repeat];
+  const struct stop *repeat = &analysis->order.stops[stop->repeat];
   block_id latch = edge_at(dag, block_at(dag, id)->first_incoming)->from;
   return analysis->expects_worst || (repeat->is_awaited && (repeat->arrivals > 1 || block_at(dag, latch)->loop != id));
 }
@@ -148,8 +148,8 @@ static bool update_params(struct analysis *analysis, block_id id) {
   bool has_changed = false;
   for (uint32_t i = 0; i < block_at(dag, id)->params.count; i++) {
     node_id param = block_param(dag, id, i);
-    if (analysis->spreads[param] == SPREAD_DIVERGENT) continue;
-    unsigned spread = mixes_edges(analysis, id) ? SPREAD_DIVERGENT : analysis->spreads[param];
+    if (analysis->uniformities[param] == DIVERGENT) continue;
+    unsigned uniformity = mixes_edges(analysis, id) ? DIVERGENT : analysis->uniformities[param];
     for_each_incoming (edge, dag, id) {
       block_id from = edge_at(dag, edge)->from;
       node_id argument = edge_argument(dag, edge, i);
@@ -157,10 +157,10 @@ static bool update_params(struct analysis *analysis, block_id id) {
        * last stop. */
       bool parts =
           analysis->has_leaks && (from >= id ? block_at(dag, from)->loop != id : crosses_parting(analysis, from, id));
-      spread = max_u32(spread, parts ? SPREAD_DIVERGENT : spread_in(analysis, argument, from >= id ? from : id));
+      uniformity = max_u32(uniformity, parts ? DIVERGENT : uniformity_in(analysis, argument, from >= id ? from : id));
     }
-    has_changed |= spread != analysis->spreads[param];
-    analysis->spreads[param] = (uint8_t)spread;
+    has_changed |= uniformity != analysis->uniformities[param];
+    analysis->uniformities[param] = (uint8_t)uniformity;
   }
   return has_changed;
 }
@@ -170,15 +170,15 @@ static void sweep_block(struct analysis *analysis, block_id id) {
   const struct block *block = block_at(dag, id);
   update_params(analysis, id);
   for (node_id at = block->first + block->params.count; at < block->end; at++)
-    analysis->spreads[at] = (uint8_t)spread_of_node(analysis, at);
+    analysis->uniformities[at] = (uint8_t)uniformity_of_node(analysis, at);
 }
 
 static bool sweep(struct analysis *analysis) {
   const struct dag *dag = analysis->dag;
-  struct tour *tour = &analysis->tour;
+  struct wave_order *order = &analysis->order;
   bool has_changed = false;
-  for (uint32_t at = 1; at + 1 < tour->count; at++) {
-    struct stop *stop = &tour->stops[at];
+  for (uint32_t at = 1; at + 1 < order->count; at++) {
+    struct stop *stop = &order->stops[at];
     if (stop->kind == STOP_REPEAT) {
       has_changed |= update_params(analysis, stop->block);
       continue;
@@ -186,8 +186,8 @@ static bool sweep(struct analysis *analysis) {
     if (analysis->expects_worst && stop->repeat) analysis->has_leaks = stop->leaks = true;
     sweep_block(analysis, stop->block);
     node_id terminator = block_terminator(dag, stop->block);
-    if (node_op(dag, terminator) == OP_BRANCH && analysis->spreads[terminator] == SPREAD_DIVERGENT &&
-        tour_diverge(tour, at))
+    if (node_op(dag, terminator) == OP_BRANCH && analysis->uniformities[terminator] == DIVERGENT &&
+        wave_order_diverge(order, at))
       has_changed = analysis->has_leaks = true;
   }
   return has_changed;
@@ -207,14 +207,14 @@ static void find_writes(struct analysis *analysis) {
 static void analyze(struct analysis *analysis) {
   struct dag *dag = analysis->dag;
   dag_analyze_flow(dag);
-  analysis->spreads = arena_new(dag->arena, uint8_t, dag->node_count);
+  analysis->uniformities = arena_new(dag->arena, uint8_t, dag->node_count);
   find_writes(analysis);
   if (dag->is_irreducible) {
     analysis->has_leaks = true;
     for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++) sweep_block(analysis, id);
     return;
   }
-  analysis->tour = plan_graph_tour(dag);
+  analysis->order = plan_graph_order(dag);
   for (unsigned round = 1; sweep(analysis) && !analysis->expects_worst; round++)
     analysis->expects_worst = round == HOPEFUL_SWEEPS;
 }
@@ -222,9 +222,9 @@ static void analyze(struct analysis *analysis) {
 static bool is_per_lane(const struct analysis *analysis, node_id id) {
   const struct dag *dag = analysis->dag;
   if (node_op(dag, id) == OP_GPU_PER_LANE) return true;
-  if (node_type(dag, id) == TYPE_I1) return node_op(dag, id) == OP_PARAM && analysis->spreads[id] == SPREAD_DIVERGENT;
+  if (node_type(dag, id) == TYPE_I1) return node_op(dag, id) == OP_PARAM && analysis->uniformities[id] == DIVERGENT;
   /* A pure node could be folded into its user, which would then read what it was made from. */
-  return analysis->spreads[id] != SPREAD_SCALAR && op_is(dag, node_op(dag, id), OP_PINNED);
+  return analysis->uniformities[id] != UNIFORM_SCALAR && op_is(dag, node_op(dag, id), OP_PINNED);
 }
 
 static node_id per_lane(struct dag *dag, node_id id, block_id home) {
@@ -254,7 +254,7 @@ static void carry_arguments(struct analysis *analysis, uint32_t edge) {
   for (uint32_t i = 0; i < block_at(dag, to)->params.count; i++) {
     node_id param = block_param(dag, to, i), argument = edge_argument(dag, edge, i);
     node_id kept = carried(analysis, argument, from);
-    if (kept == argument && node_type(dag, param) == TYPE_I1 && analysis->spreads[param] == SPREAD_DIVERGENT &&
+    if (kept == argument && node_type(dag, param) == TYPE_I1 && analysis->uniformities[param] == DIVERGENT &&
         node_op(dag, argument) != OP_UNDEF && !is_per_lane(analysis, argument))
       kept = per_lane(dag, argument, from);
     dag_set_argument(dag, edge, i, kept);
@@ -272,13 +272,14 @@ static bool carry_per_lane(struct analysis *analysis) {
   return dag->is_edited;
 }
 
-static void mark_truths_per_lane(const struct dag *dag, uint8_t *spreads) {
+static void mark_truths_per_lane(const struct dag *dag, uint8_t *uniformities) {
   for (node_id id = 1; id < dag->node_count; id++) {
     const struct node *node = node_at(dag, id);
-    if (node->type != TYPE_I1 || spreads[id] != SPREAD_DIVERGENT) continue;
+    if (node->type != TYPE_I1 || uniformities[id] != DIVERGENT) continue;
     bool passes_on = node->op == OP_FREEZE || node->op == OP_BARRIER;
-    if (node->op == OP_PARAM || node->op == OP_GPU_PER_LANE || (passes_on && spreads[node->in[0]] == SPREAD_PER_LANE))
-      spreads[id] = SPREAD_PER_LANE;
+    if (node->op == OP_PARAM || node->op == OP_GPU_PER_LANE ||
+        (passes_on && uniformities[node->in[0]] == DIVERGENT_BOOLEAN))
+      uniformities[id] = DIVERGENT_BOOLEAN;
   }
 }
 
@@ -292,7 +293,7 @@ void amdgpu_find_divergence(struct dag *dag) {
     dag_rebuild(dag, NULL, NULL);
   }
   struct amdgpu_lowering *lowering = amdgpu_lowering_of(dag);
-  mark_truths_per_lane(dag, analysis.spreads);
-  lowering->spreads = analysis.spreads;
-  lowering->spread_count = dag->node_count;
+  mark_truths_per_lane(dag, analysis.uniformities);
+  lowering->uniformities = analysis.uniformities;
+  lowering->uniformity_count = dag->node_count;
 }

@@ -2,30 +2,30 @@
  *
  * Selection works on the source's control flow, as if for one lane, and knows only which values are the same in all
  * lanes. The vector registers are allocated there too. Only then are divergent branches turned into changes of EXEC
- * along the tour, and the scalar registers allocated along the wave's path. */
+ * along the wave order, and the scalar registers allocated along the wave's path. */
 #pragma once
 
 #include "targets/amdgpu/lower.h"
 
-enum spread {
-  SPREAD_SCALAR,  /* the same in all active lanes, and in SGPRs; an i1 is a mask that holds all of them or none */
-  SPREAD_UNIFORM, /* the same, but in VGPRs */
-  SPREAD_DIVERGENT,
-  SPREAD_PER_LANE /* a divergent i1 that is 0 or 1 in a VGPR, not a mask */
+enum uniformity {
+  UNIFORM_SCALAR, /* the same in all active lanes, and in SGPRs; an i1 is a mask that holds all of them or none */
+  UNIFORM_VECTOR, /* the same, but in VGPRs */
+  DIVERGENT,
+  DIVERGENT_BOOLEAN /* a divergent i1 that is 0 or 1 in a VGPR, not a mask */
 };
 
-/* Finds each node's spread. Where lanes must keep a scalar or a mask past the point at which they part, it adds an
+/* Finds each node's uniformity. Where lanes must keep a scalar or a mask past the point at which they part, it adds an
  * OP_GPU_PER_LANE. */
 void amdgpu_find_divergence(struct dag *dag);
 
 /* Later nodes are leaves. */
-static inline enum spread spread_of(const struct dag *dag, node_id id) {
+static inline enum uniformity uniformity_of(const struct dag *dag, node_id id) {
   const struct amdgpu_lowering *lowering = amdgpu_lowering_of(dag);
-  return id < lowering->spread_count ? lowering->spreads[id] : SPREAD_SCALAR;
+  return id < lowering->uniformity_count ? lowering->uniformities[id] : UNIFORM_SCALAR;
 }
 
 static inline bool is_truth_per_lane(const struct dag *dag, node_id id) {
-  return spread_of(dag, id) == SPREAD_PER_LANE;
+  return uniformity_of(dag, id) == DIVERGENT_BOOLEAN;
 }
 
 /* Selection ends a block with one of these and a mask, if the lanes whose bit is set or clear take edge 0. */

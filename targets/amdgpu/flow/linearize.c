@@ -1,15 +1,15 @@
 /* From the source's control flow to the wave's.
  *
- * The wave follows the tour with some lanes active. The others wait for later stops, in masks that are ordinary SSA
- * values, kept in a sorted list that each edge carries along. A stop that lanes wait for has a gate before it, which
- * activates them, or passes on to the next gate if there are none. A block never runs without lanes.
+ * The wave follows the wave order with some lanes active. The others wait for later stops, in masks that are ordinary
+ * SSA values, kept in a sorted list that each edge carries along. A stop that lanes wait for has a gate before it,
+ * which activates them, or passes on to the next gate if there are none. A block never runs without lanes.
  *
  * When lanes part, all of them are at once put down as waiting for the stop where they rejoin. Edges to that stop
  * then cost nothing, so an `if` is three instructions, and a uniform branch stays a branch wherever no lanes wait in
  * between. */
-#include "isel/machine/allocate.h"
+#include "machine/regalloc.h"
 #include "targets/amdgpu/flow/flow.h"
-#include "targets/amdgpu/flow/tour.h"
+#include "targets/amdgpu/flow/wave_order.h"
 
 /* A caller-saved register above those of arguments. */
 enum { SELECTOR = AMDGPU_VGPR(39) };
@@ -38,7 +38,7 @@ struct stop_state {
 struct linearizer {
   struct machine_code *code, source;
   const struct amdgpu_chip *chip;
-  struct tour tour;
+  struct wave_order order;
   struct stop_state *states;
   ARRAY(struct waiting) items;
   ARRAY(struct arrival) arrivals;
@@ -56,7 +56,7 @@ static const struct waiting *item_at(const struct linearizer *wave, uint32_t ind
   return &wave->items.items[index];
 }
 static const struct machine_block *source_block(const struct linearizer *wave, uint32_t stop) {
-  return &wave->source.blocks.items[wave->tour.stops[stop].block];
+  return &wave->source.blocks.items[wave->order.stops[stop].block];
 }
 
 static struct operand mask_operation(struct linearizer *wave, unsigned opcode, const struct operand *operands,
@@ -96,12 +96,12 @@ static void set_waiting(struct linearizer *wave, uint32_t stop, vreg_id mask, bo
 
 /* A kernel's lanes need not be active to end. */
 static bool needs_mask(const struct linearizer *wave, uint32_t stop) {
-  return !wave->is_kernel || wave->tour.stops[stop].kind != STOP_END;
+  return !wave->is_kernel || wave->order.stops[stop].kind != STOP_END;
 }
 
 static bool is_promised(const struct linearizer *wave, uint32_t stop) {
   uint32_t from = wave->states[stop].promised_from;
-  return from && wave->at < wave->tour.stops[from].end;
+  return from && wave->at < wave->order.stops[from].end;
 }
 
 static void make_wait(struct linearizer *wave, uint32_t stop, struct operand lanes, bool has_lanes) {
@@ -178,8 +178,8 @@ static void lead_to_header(struct linearizer *wave, uint32_t edge, uint32_t head
 
 /* The active lanes go straight on. */
 static void lead_to_stop(struct linearizer *wave, uint32_t edge, uint32_t stop, uint32_t arguments) {
-  if (wave->tour.stops[stop].kind == STOP_REPEAT)
-    lead_to_header(wave, edge, wave->tour.stops[stop].loop, arguments);
+  if (wave->order.stops[stop].kind == STOP_REPEAT)
+    lead_to_header(wave, edge, wave->order.stops[stop].loop, arguments);
   else
     add_arrival(wave, &wave->states[stop].at_block, edge, arguments);
 }
@@ -187,7 +187,7 @@ static void lead_to_stop(struct linearizer *wave, uint32_t edge, uint32_t stop, 
 /* Only the one edge into a stop may bring scalar arguments past its gate. */
 static void send_to_gate(struct linearizer *wave, uint32_t stop, uint32_t arguments, struct operand lanes,
                          bool has_lanes) {
-  const struct stop *target = &wave->tour.stops[stop];
+  const struct stop *target = &wave->order.stops[stop];
   dag_ensure(wave->code->dag,
              !source_block(wave, stop)->params.count || (target->arrivals == 1 && target->kind == STOP_BLOCK));
   wave->states[stop].gate_arguments = arguments;
@@ -268,12 +268,12 @@ static uint32_t loop_around(const struct stop *stop) { return stop->repeat ? sto
 
 static float frequency_at(const struct linearizer *wave, uint32_t stop) {
   const struct machine_block *block = source_block(wave, stop);
-  if (wave->tour.stops[stop].kind == STOP_END) return 1;
-  return wave->tour.stops[stop].repeat ? wave->source.blocks.items[block->dominator].frequency : block->frequency;
+  if (wave->order.stops[stop].kind == STOP_END) return 1;
+  return wave->order.stops[stop].repeat ? wave->source.blocks.items[block->dominator].frequency : block->frequency;
 }
 
 static void build_gate(struct linearizer *wave) {
-  open_block(wave, loop_around(&wave->tour.stops[wave->at]), frequency_at(wave, wave->at));
+  open_block(wave, loop_around(&wave->order.stops[wave->at]), frequency_at(wave, wave->at));
   admit(wave, wave->states[wave->at].at_gate, 0);
   struct waiting head = *item_at(wave, wave->waiting);
   wave->waiting = head.next;
@@ -284,7 +284,7 @@ static void build_gate(struct linearizer *wave) {
 /* Builds the block before a header, where all ways into the loop meet, and opens the header. */
 static void enter_loop(struct linearizer *wave) {
   struct machine_code *code = wave->code;
-  const struct stop *stop = &wave->tour.stops[wave->at];
+  const struct stop *stop = &wave->order.stops[wave->at];
   struct stop_state *state = &wave->states[wave->at];
   const struct machine_block *source = source_block(wave, wave->at);
   open_block(wave, stop->outer_loop, frequency_at(wave, wave->at));
@@ -295,7 +295,7 @@ static void enter_loop(struct linearizer *wave) {
   }
   admit(wave, state->at_block, source->params.count);
   if (stop->is_divergent) {
-    uint32_t rejoin = wave->tour.stops[stop->repeat].rejoin;
+    uint32_t rejoin = wave->order.stops[stop->repeat].rejoin;
     if (!is_promised(wave, rejoin)) promise(wave, rejoin, EXEC);
     array_for_each (exit, &stop->exits)
       if (!is_promised(wave, *exit)) array_push(code->arena->scratch, &state->carried, *exit);
@@ -319,10 +319,10 @@ static void enter_loop(struct linearizer *wave) {
 static void branch_divergently(struct linearizer *wave, const struct instruction *branch,
                                const struct machine_edge *edges) {
   struct machine_code *code = wave->code;
-  uint32_t targets[2] = {tour_target(&wave->tour, wave->at, edges[0].to),
-                         tour_target(&wave->tour, wave->at, edges[1].to)};
+  uint32_t targets[2] = {wave_order_target(&wave->order, wave->at, edges[0].to),
+                         wave_order_target(&wave->order, wave->at, edges[1].to)};
   unsigned near = targets[1] < targets[0];
-  uint32_t far = targets[!near], rejoin = wave->tour.stops[wave->at].rejoin;
+  uint32_t far = targets[!near], rejoin = wave->order.stops[wave->at].rejoin;
   bool stay_if_set = (branch->opcode == AMDGPU_BRANCH_IF_SET) != near;
   bool promises = !is_promised(wave, rejoin), far_waits = far != rejoin && !is_promised(wave, far);
   struct operand mask = instruction_operands(code, branch)[0], before = EXEC, leaving = EXEC;
@@ -344,7 +344,7 @@ static void branch_uniformly(struct linearizer *wave, const struct instruction *
   array_push(code->arena, &code->instructions, *branch);
   uint32_t first = close_block(wave, 2), waiting = wave->waiting;
   for (unsigned i = 0; i < 2; i++) {
-    uint32_t target = tour_target(&wave->tour, wave->at, edges[i].to);
+    uint32_t target = wave_order_target(&wave->order, wave->at, edges[i].to);
     wave->waiting = waiting;
     code->edges.items[first + i].probability = edges[i].probability;
     if (is_next(wave, target)) {
@@ -352,7 +352,7 @@ static void branch_uniformly(struct linearizer *wave, const struct instruction *
       continue;
     }
     code->edges.items[first + i].to = code->blocks.count;
-    open_block(wave, wave->tour.stops[wave->at].loop, source_block(wave, wave->at)->frequency / 2);
+    open_block(wave, wave->order.stops[wave->at].loop, source_block(wave, wave->at)->frequency / 2);
     send_active_lanes(wave, target, edges[i].arguments, true);
   }
 }
@@ -369,10 +369,10 @@ static void end_function(struct linearizer *wave, const struct instruction *term
 static void build_block(struct linearizer *wave) {
   struct machine_code *code = wave->code;
   const struct machine_block *source = source_block(wave, wave->at);
-  if (wave->tour.stops[wave->at].repeat) {
+  if (wave->order.stops[wave->at].repeat) {
     enter_loop(wave);
   } else {
-    open_block(wave, wave->tour.stops[wave->at].loop, source->frequency);
+    open_block(wave, wave->order.stops[wave->at].loop, source->frequency);
     copy_vregs(code, source->params.first, source->params.count);
     if (wave->at != 1) admit(wave, wave->states[wave->at].at_block, source->params.count);
   }
@@ -394,21 +394,21 @@ static void build_block(struct linearizer *wave) {
   else if (source->edge_count == 2)
     branch_uniformly(wave, terminator, edges);
   else if (source->edge_count)
-    send_active_lanes(wave, tour_target(&wave->tour, wave->at, edges->to), edges->arguments, true);
+    send_active_lanes(wave, wave_order_target(&wave->order, wave->at, edges->to), edges->arguments, true);
   else if (wave->waiting)
-    send_active_lanes(wave, wave->tour.count - 1, 0, true);
+    send_active_lanes(wave, wave->order.count - 1, 0, true);
   else
     end_function(wave, terminator);
 }
 
 static void plan(struct linearizer *wave) {
   const struct machine_code *source = &wave->source;
-  struct tour_block *blocks = arena_new(source->arena->scratch, struct tour_block, source->blocks.count);
+  struct wave_order_block *blocks = arena_new(source->arena->scratch, struct wave_order_block, source->blocks.count);
   block_id *targets = arena_raw(source->arena->scratch, block_id, source->edges.count);
   for (uint32_t edge = 0; edge < source->edges.count; edge++) targets[edge] = source->edges.items[edge].to;
   for (block_id id = ENTRY_BLOCK; id < source->blocks.count; id++) {
     const struct machine_block *block = &source->blocks.items[id];
-    blocks[id] = (struct tour_block){
+    blocks[id] = (struct wave_order_block){
         block->dominator, block->loop, block->outer_loop, {block->first_edge, block->edge_count}, block->splits_edge};
     if (source->instructions.items[block->end - 1].opcode == AMDGPU_RETURN)
       wave->ending = source->instructions.items[block->end - 1];
@@ -416,11 +416,11 @@ static void plan(struct linearizer *wave) {
     block_id to = targets[block->first_edge];
     blocks[id].loop = blocks[to].loop == to && to > block->dominator ? blocks[to].outer_loop : blocks[to].loop;
   }
-  wave->tour = plan_tour(source->arena->scratch, blocks, source->blocks.count, targets);
-  for (uint32_t at = 1; at + 1 < wave->tour.count; at++)
-    if (wave->tour.stops[at].kind == STOP_BLOCK &&
+  wave->order = plan_wave_order(source->arena->scratch, blocks, source->blocks.count, targets);
+  for (uint32_t at = 1; at + 1 < wave->order.count; at++)
+    if (wave->order.stops[at].kind == STOP_BLOCK &&
         is_divergent(&source->instructions.items[source_block(wave, at)->end - 1]))
-      tour_diverge(&wave->tour, at);
+      wave_order_diverge(&wave->order, at);
 }
 
 /* Instructions read it only by way of a parameter. */
@@ -431,11 +431,11 @@ static void drop_no_lanes_if_unused(struct linearizer *wave) {
   wave->code->instructions.items[wave->no_lanes_at].operand_count = 1;
 }
 
-static void follow_tour(struct machine_code *code) {
+static void follow_wave_order(struct machine_code *code) {
   struct linearizer wave = {code, *code, amdgpu_chip_of(code->dag), .ending.opcode = M_UNREACHABLE};
   wave.is_kernel = amdgpu_function_of(code->dag)->is_kernel;
   plan(&wave);
-  wave.states = arena_new(code->arena->scratch, struct stop_state, wave.tour.count);
+  wave.states = arena_new(code->arena->scratch, struct stop_state, wave.order.count);
   new_item(&wave, (struct waiting){.stop = UINT32_MAX});
   array_push(code->arena->scratch, &wave.arrivals, (struct arrival){0});
   arena_retire(code->arena, code->blocks.items);
@@ -445,13 +445,13 @@ static void follow_tour(struct machine_code *code) {
   memset(&code->edges, 0, sizeof code->edges);
   memset(&code->instructions, 0, sizeof code->instructions);
   code->debug_values.count = 0;
-  array_expect(code->arena, &code->instructions, wave.source.instructions.count + 4 * (size_t)wave.tour.count);
-  array_expect(code->arena, &code->blocks, 2 * (size_t)wave.tour.count);
+  array_expect(code->arena, &code->instructions, wave.source.instructions.count + 4 * (size_t)wave.order.count);
+  array_expect(code->arena, &code->blocks, 2 * (size_t)wave.order.count);
   array_push(code->arena, &code->blocks, (struct machine_block){0});
 
-  for (wave.at = 1; wave.at < wave.tour.count; wave.at++) {
+  for (wave.at = 1; wave.at < wave.order.count; wave.at++) {
     if (wave.states[wave.at].at_gate) build_gate(&wave);
-    if (wave.tour.stops[wave.at].kind == STOP_BLOCK) {
+    if (wave.order.stops[wave.at].kind == STOP_BLOCK) {
       build_block(&wave);
     } else if (wave.states[wave.at].at_block) {
       open_block(&wave, 0, 1);
@@ -474,5 +474,5 @@ void amdgpu_linearize(struct machine_code *code) {
   allocate_banks(code, 1U << AMDGPU_VECTOR);
   arena_collect(code->arena);
   if (code->dag->is_irreducible) amdgpu_make_reducible(code, SELECTOR);
-  follow_tour(code);
+  follow_wave_order(code);
 }

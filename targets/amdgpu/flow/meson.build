@@ -3,5 +3,5 @@ library_sources += files(
   'divergence.c',
   'linearize.c',
   'reducible.c',
-  'tour.c',
+  'wave_order.c',
 )

@@ -23,7 +23,7 @@ struct group {
 };
 
 /* One merged access. */
-struct run {
+struct access_run {
   node_id base, last;
   struct access access;
   const struct member *members;
@@ -36,7 +36,7 @@ struct merger {
   struct dag *dag;
   struct group groups[MAX_GROUPS]; /* open ones have members */
   uint32_t next_victim;
-  ARRAY(struct run) runs;
+  ARRAY(struct access_run) runs;
   uint32_t *run_of; /* by node: one more than an index into `runs`, or 0 */
 };
 
@@ -54,7 +54,7 @@ static bool is_mergeable_size(struct access access, uint64_t bytes) {
   return bytes <= 16;
 }
 
-static void add_run(struct merger *merger, struct run run) {
+static void add_run(struct merger *merger, struct access_run run) {
   struct dag *dag = merger->dag;
   if (!merger->run_of) merger->run_of = arena_new(dag->arena, uint32_t, dag->node_count);
   run.members = arena_copy(dag->arena, run.members, run.count * sizeof *run.members);
@@ -71,10 +71,10 @@ static struct access without_size(struct access access) {
 }
 
 /* The longest run that starts with a member. Loads may overlap, and be narrow. */
-static struct run longest_run(const struct dag *dag, const struct group *group, uint32_t first) {
+static struct access_run longest_run(const struct dag *dag, const struct group *group, uint32_t first) {
   const struct member *members = group->members + first;
-  struct run run = {group->base, 0,   without_size(node_access(node_at(dag, members->id))), members, 1, members->bytes,
-                    false,       NULL};
+  struct access_run run = {
+      group->base, 0, without_size(node_access(node_at(dag, members->id))), members, 1, members->bytes, false, NULL};
   int64_t end = members->offset + members->bytes;
   for (uint32_t i = 1; first + i < group->count && members[i].offset <= end; i++) {
     if ((members[i].offset - members->offset) % min_u32(members[i].bytes, 4)) break;
@@ -87,7 +87,7 @@ static struct run longest_run(const struct dag *dag, const struct group *group, 
 }
 
 /* The instruction counts its two offsets in 8 bits, in units of the size or of 64 times that. */
-static bool can_pair(struct run first, struct run second) {
+static bool can_pair(struct access_run first, struct access_run second) {
   uint64_t distance = (uint64_t)(second.members->offset - first.members->offset), steps = distance / first.bytes;
   return first.bytes == second.bytes && (first.bytes == 4 || first.bytes == 8) &&
          1U << first.access.align_log2 >= first.bytes && distance % first.bytes == 0 && steps &&
@@ -96,15 +96,15 @@ static bool can_pair(struct run first, struct run second) {
 
 static void close_group(struct merger *merger, struct group *group) {
   bool has_pairs = group->count > 1 && !group->is_store && group->access.space == AMDGPU_SPACE_LDS;
-  struct run single = {0};
+  struct access_run single = {0};
   for (uint32_t first = 0; first + !has_pairs < group->count;) {
-    struct run run = longest_run(merger->dag, group, first);
+    struct access_run run = longest_run(merger->dag, group, first);
     first += run.count;
     if (run.count > 1) {
       add_run(merger, run);
     } else if (has_pairs && single.count && can_pair(single, run)) {
       struct member both[] = {*single.members, *run.members};
-      add_run(merger, (struct run){run.base, 0, single.access, both, 2, 2 * run.bytes, true, NULL});
+      add_run(merger, (struct access_run){run.base, 0, single.access, both, 2, 2 * run.bytes, true, NULL});
       single.count = 0;
     } else {
       single = run;
@@ -182,11 +182,11 @@ static void find_runs(struct merger *merger) {
   }
 }
 
-static node_id address_of(struct rebuild *rebuild, const struct run *run) {
+static node_id address_of(struct rebuild *rebuild, const struct access_run *run) {
   return dag_with_const(rebuild->dag, OP_ADD, rebuild->values[run->base], run->members->offset);
 }
 
-static node_id load_run(struct rebuild *rebuild, const struct run *run, dag_type type) {
+static node_id load_run(struct rebuild *rebuild, const struct access_run *run, dag_type type) {
   node_id address = address_of(rebuild, run);
   if (!run->is_pair) return dag_load(rebuild->dag, type, address, run->access);
   uint32_t distance = (uint32_t)(run->members[1].offset - run->members[0].offset);
@@ -198,7 +198,7 @@ static node_id translate(struct rebuild *rebuild, node_id id) {
   const struct merger *merger = rebuild->context;
   if (!merger->run_of[id]) return rebuild_copy(rebuild, id);
   const struct node *node = node_at(&rebuild->old, id);
-  struct run *run = &merger->runs.items[merger->run_of[id] - 1];
+  struct access_run *run = &merger->runs.items[merger->run_of[id] - 1];
   dag_type type = words_type(dag, run->bytes / 4);
   if (!run->words) {
     run->words = arena_raw(dag->arena, node_id, run->bytes / 4);

@@ -1,7 +1,7 @@
 /* Inline and module-level assembly. */
 #pragma once
 
-#include "isel/machine/assembler/assembler.h"
+#include "machine/assembler/assembler.h"
 #include "targets/amdgpu/machine/item.h"
 
 struct pending_branch {

@@ -1,8 +1,8 @@
 /* Writes a function's items, with the waits and the remedies for hazards that they need. */
 #include "targets/amdgpu/machine/emit.h"
 
-#include "io/globals.h"
-#include "isel/machine/debug/emitted.h"
+#include "machine/debug/emitted.h"
+#include "object/globals.h"
 #include "targets/amdgpu/machine/assembler.h"
 #include "targets/amdgpu/machine/hazards.h"
 #include "targets/amdgpu/machine/waits.h"
@@ -16,7 +16,7 @@ struct written_branch {
 };
 
 struct emitter {
-  struct stream *stream;
+  struct amdgpu_stream *stream;
   struct fragment *fragment;
   struct piece *piece;
   bool has_text;
@@ -35,7 +35,8 @@ static uint32_t here(const struct emitter *emitter) { return (uint32_t)emitter->
 /* No item takes more, with its waits and remedies. */
 enum { LONGEST_ITEM = 32, LONGEST_BRANCH = 64, BRANCH_REACH = 1 << 17 };
 
-static uint64_t measure_asm(struct amdgpu_assembler *measurer, const struct stream *stream, const struct item *item) {
+static uint64_t measure_asm(struct amdgpu_assembler *measurer, const struct amdgpu_stream *stream,
+                            const struct item *item) {
   const struct assembler *base = &measurer->base;
   uint64_t before = base->piece->bytes.length + base->most_padding;
   amdgpu_assemble_inline(measurer, stream->code, &stream->code->instructions.items[item->source]);
@@ -43,7 +44,7 @@ static uint64_t measure_asm(struct amdgpu_assembler *measurer, const struct stre
 }
 
 /* One pass, on offsets that are as large as they could become. */
-static void find_far_branches(struct stream *stream) {
+static void find_far_branches(struct amdgpu_stream *stream) {
   const struct machine_code *code = stream->code;
   if (code->order.count < 2 || (!stream->has_asm && stream->items.count < BRANCH_REACH / LONGEST_BRANCH)) return;
   struct fragment scratch;
@@ -214,7 +215,7 @@ static struct piece *start_piece(const struct dag *dag, bool is_kernel) {
   return fragment_piece(dag->fragment, section, max_u64(function->alignment, is_kernel ? 256 : 4));
 }
 
-static void write_function(struct stream *stream) {
+static void write_function(struct amdgpu_stream *stream) {
   struct machine_code *code = stream->code;
   const struct dag *dag = code->dag;
   struct emitter emitter;
@@ -251,7 +252,7 @@ static uint32_t registers_used(const struct register_set *written, unsigned firs
   return 0;
 }
 
-static void summarize(const struct stream *stream) {
+static void summarize(const struct amdgpu_stream *stream) {
   const struct machine_code *code = stream->code;
   const struct amdgpu_frame *frame = &stream->frame;
   bool names_stack = frame->moves_stack || !stream->function->is_kernel;
@@ -272,7 +273,8 @@ static void summarize(const struct stream *stream) {
 
 void amdgpu_emit(struct machine_code *code) {
   const struct amdgpu_subtarget *gpu = amdgpu_subtarget_of(code->dag);
-  struct stream stream = {.code = code, .gpu = gpu, .chip = &gpu->chip, .function = amdgpu_function_of(code->dag)};
+  struct amdgpu_stream stream = {
+      .code = code, .gpu = gpu, .chip = &gpu->chip, .function = amdgpu_function_of(code->dag)};
   amdgpu_lay_out_frame(&stream);
   amdgpu_expand(&stream);
   arena_collect(code->arena->scratch);

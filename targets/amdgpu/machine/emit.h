@@ -1,7 +1,7 @@
 /* The AMDGPU passes on either side of allocation. */
 #pragma once
 
-#include "isel/machine/code.h"
+#include "machine/code.h"
 
 /* Over selected code: binds a kernel's inputs, limits the registers, and moves loads ahead of their uses. */
 void amdgpu_prepare_allocation(struct machine_code *code);

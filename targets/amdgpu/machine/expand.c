@@ -3,13 +3,13 @@
 #include "targets/amdgpu/machine/stream.h"
 #include "targets/amdgpu/machine/syntax.h"
 
-static _Noreturn void fail_to_encode(const struct stream *stream, unsigned opcode) {
+static _Noreturn void fail_to_encode(const struct amdgpu_stream *stream, unsigned opcode) {
   dag_fail(stream->code, FAILURE_INTERNAL, "'%s' cannot be encoded for %s with these operands",
            amdgpu_row(opcode)->info.name, stream->chip->name);
 }
 
-static inline void set_source(const struct stream *stream, struct item *item, unsigned place, enum amdgpu_type type,
-                              struct operand source) {
+static inline void set_source(const struct amdgpu_stream *stream, struct item *item, unsigned place,
+                              enum amdgpu_type type, struct operand source) {
   if (likely(source.kind == OPERAND_REGISTER)) {
     item_set(item, place, source.reg, amdgpu_operand_units(stream->chip, type));
   } else if (type == AMDGPU_IMM) {
@@ -26,13 +26,13 @@ static inline void set_source(const struct stream *stream, struct item *item, un
   }
 }
 
-static inline void choose_form(const struct stream *stream, struct item *item, const struct amdgpu_row *row) {
+static inline void choose_form(const struct amdgpu_stream *stream, struct item *item, const struct amdgpu_row *row) {
   if (!is_vector_alu(row) || amdgpu_shorten(stream->chip, item, true)) return;
   unsigned short_only = ITEM_IS_EXTENDED | (stream->chip->has_long_literals ? 0 : ITEM_HAS_LITERAL);
   if (item->flags & short_only || row->info.properties & AMDGPU_ONLY_SHORT) fail_to_encode(stream, item->opcode);
 }
 
-struct item *amdgpu_put(struct stream *stream, unsigned opcode, unsigned result, uint64_t a, uint64_t b) {
+struct item *amdgpu_put(struct amdgpu_stream *stream, unsigned opcode, unsigned result, uint64_t a, uint64_t b) {
   const struct amdgpu_row *row = amdgpu_row(opcode);
   struct item *item = amdgpu_add_item(stream, opcode);
   item_set(item, ITEM_RESULT, result, amdgpu_operand_units(stream->chip, row->result));
@@ -45,28 +45,30 @@ struct item *amdgpu_put(struct stream *stream, unsigned opcode, unsigned result,
   return item;
 }
 
-void amdgpu_put_wait(struct stream *stream, unsigned what) { amdgpu_add_item(stream, AMDGPU_WAIT)->value = what; }
+void amdgpu_put_wait(struct amdgpu_stream *stream, unsigned what) {
+  amdgpu_add_item(stream, AMDGPU_WAIT)->value = what;
+}
 
-static void put_branch(struct stream *stream, unsigned opcode, block_id to) {
+static void put_branch(struct amdgpu_stream *stream, unsigned opcode, block_id to) {
   struct item *item = amdgpu_add_item(stream, opcode);
   item->flags = ITEM_BRANCHES;
   item->value = to;
   if (opcode == AMDGPU_S_CBRANCH_VCCZ || opcode == AMDGPU_S_CBRANCH_VCCNZ) item_set(item, ITEM_D, AMDGPU_VCC, 2);
 }
 
-static uint32_t put_new_label(struct stream *stream) {
+static uint32_t put_new_label(struct amdgpu_stream *stream) {
   array_push(stream->code->arena, &stream->labels, stream->items.count);
   return amdgpu_add_item(stream, AMDGPU_LABEL)->value = stream->labels.count - 1;
 }
 
 /* Real instructions */
 
-static unsigned mask_result(struct stream *stream, unsigned reg) {
+static unsigned mask_result(struct amdgpu_stream *stream, unsigned reg) {
   return reg == AMDGPU_NULL && !stream->chip->is_gfx11 ? amdgpu_scalar_temporary(stream, 0) : reg;
 }
 
 /* What follows the row's sources. */
-static void set_extras(const struct stream *stream, struct item *item, const struct operand *operand,
+static void set_extras(const struct amdgpu_stream *stream, struct item *item, const struct operand *operand,
                        const struct operand *end) {
   for (; operand < end; operand++) {
     if (operand->kind == OPERAND_IMMEDIATE) {
@@ -80,7 +82,7 @@ static void set_extras(const struct stream *stream, struct item *item, const str
   }
 }
 
-static void expand_arithmetic(struct stream *stream, const struct instruction *instruction,
+static void expand_arithmetic(struct amdgpu_stream *stream, const struct instruction *instruction,
                               const struct operand *operands, const struct amdgpu_row *row) {
   const struct amdgpu_chip *chip = stream->chip;
   const struct operand *source = operands + instruction->def_count, *end = operands + instruction->operand_count;
@@ -108,7 +110,7 @@ static void set_register(struct item *item, unsigned place, const struct operand
   if (operand->kind == OPERAND_REGISTER) item_set(item, place, operand->reg, units);
 }
 
-static void expand_private(struct stream *stream, const struct instruction *instruction,
+static void expand_private(struct amdgpu_stream *stream, const struct instruction *instruction,
                            const struct operand *operands) {
   const struct operand *address = &operands[1], *base = &operands[2];
   int32_t offset = (int32_t)operands[3].value;
@@ -118,8 +120,8 @@ static void expand_private(struct stream *stream, const struct instruction *inst
   amdgpu_put_private(stream, instruction->opcode, operands[0].reg, place, instruction->modifiers);
 }
 
-static void expand_access(struct stream *stream, const struct instruction *instruction, const struct operand *operand,
-                          const struct amdgpu_row *row) {
+static void expand_access(struct amdgpu_stream *stream, const struct instruction *instruction,
+                          const struct operand *operand, const struct amdgpu_row *row) {
   const struct amdgpu_chip *chip = stream->chip;
   const struct operand *end = operand + instruction->operand_count;
   unsigned opcode = instruction->opcode;
@@ -154,7 +156,7 @@ static void expand_access(struct stream *stream, const struct instruction *instr
 }
 
 /* Repeats the last item, a buffer access with scalar operands in VGPRs, for each group of lanes that agree on them. */
-static void serialize_buffer_access(struct stream *stream) {
+static void serialize_buffer_access(struct amdgpu_stream *stream) {
   const struct amdgpu_chip *chip = stream->chip;
   struct item access = array_pop(&stream->items);
   unsigned move = amdgpu_for_mask(chip, AMDGPU_S_MOV_B32), all = AMDGPU_BUFFER_TEMPORARIES + 6;
@@ -180,7 +182,7 @@ static void serialize_buffer_access(struct stream *stream) {
 }
 
 /* Some chips read its value from an even register only, and nothing may follow it before it ends. */
-static void expand_wave_sync(struct stream *stream, unsigned opcode, const struct operand *operands) {
+static void expand_wave_sync(struct amdgpu_stream *stream, unsigned opcode, const struct operand *operands) {
   unsigned value = operands[0].reg;
   unsigned even = value - (stream->chip->has_even_tuples && (value - AMDGPU_VGPR(0)) % 2);
   amdgpu_swap(stream, value, even, value - even);
@@ -191,14 +193,14 @@ static void expand_wave_sync(struct stream *stream, unsigned opcode, const struc
   amdgpu_swap(stream, value, even, value - even);
 }
 
-static void expand_asm(struct stream *stream, const struct instruction *instruction) {
+static void expand_asm(struct amdgpu_stream *stream, const struct instruction *instruction) {
   bool has_statements = amdgpu_has_statements(instruction_site(stream->code, instruction)->text);
   amdgpu_add_item(stream, AMDGPU_ASM)->value = has_statements;
   stream->has_asm |= has_statements;
 }
 
 /* Goes on to the first lane with a larger value, until there is none. */
-static void expand_wave_max(struct stream *stream, unsigned result, unsigned values) {
+static void expand_wave_max(struct amdgpu_stream *stream, unsigned result, unsigned values) {
   unsigned larger = amdgpu_scalar_temporary(stream, 0), lane = amdgpu_scalar_temporary(stream, 1);
   unsigned find_first = amdgpu_for_mask(stream->chip, AMDGPU_S_FF1_I32_B32);
   amdgpu_put(stream, find_first, lane, AMDGPU_EXEC, 0);
@@ -217,7 +219,7 @@ static bool may_be_preempted(const struct dag *dag, symbol_ref symbol) {
 }
 
 /* The pair that holds the callee's address: `spare`, unless it is in a register already. */
-static unsigned callee_register(struct stream *stream, struct operand callee, unsigned spare) {
+static unsigned callee_register(struct amdgpu_stream *stream, struct operand callee, unsigned spare) {
   if (callee.kind != OPERAND_SYMBOL) {
     stream->calls_indirectly = true;
     return callee.reg;
@@ -228,12 +230,12 @@ static unsigned callee_register(struct stream *stream, struct operand callee, un
   return spare;
 }
 
-static void expand_call(struct stream *stream, struct operand callee) {
+static void expand_call(struct amdgpu_stream *stream, struct operand callee) {
   unsigned target = callee_register(stream, callee, AMDGPU_RETURN_ADDRESS);
   amdgpu_put(stream, AMDGPU_S_SWAPPC_B64, AMDGPU_RETURN_ADDRESS, target, 0)->flags |= ITEM_CALLS;
 }
 
-static void expand_tail_call(struct stream *stream, struct operand callee) {
+static void expand_tail_call(struct amdgpu_stream *stream, struct operand callee) {
   dag_ensure(stream->code, !stream->function->is_kernel);
   unsigned spare = amdgpu_scalar_temporary(stream, 0), target = callee_register(stream, callee, spare);
   if (!bitset_has(amdgpu_of(stream->code->dag)->call_clobbers.words, target)) {
@@ -244,7 +246,7 @@ static void expand_tail_call(struct stream *stream, struct operand callee) {
   amdgpu_put(stream, AMDGPU_S_SETPC_B64, 0, target, 0)->flags |= ITEM_CALLS;
 }
 
-static void expand_return(struct stream *stream) {
+static void expand_return(struct amdgpu_stream *stream) {
   if (stream->function->is_kernel) {
     amdgpu_add_item(stream, AMDGPU_S_ENDPGM);
     return;
@@ -254,7 +256,7 @@ static void expand_return(struct stream *stream) {
   amdgpu_put(stream, AMDGPU_S_SETPC_B64, 0, AMDGPU_RETURN_ADDRESS, 0)->flags |= ITEM_RETURNS;
 }
 
-static void expand_pseudo(struct stream *stream, const struct instruction *instruction,
+static void expand_pseudo(struct amdgpu_stream *stream, const struct instruction *instruction,
                           const struct operand *operands) {
   switch (instruction->opcode) {
   case M_SPILL:
@@ -277,7 +279,7 @@ static void expand_pseudo(struct stream *stream, const struct instruction *instr
 
 static bool is_conditional(unsigned opcode) { return opcode >= AMDGPU_S_CBRANCH_SCC0 && opcode < AMDGPU_S_BRANCH; }
 
-static inline void expand_instruction(struct stream *stream, const struct instruction *instruction) {
+static inline void expand_instruction(struct amdgpu_stream *stream, const struct instruction *instruction) {
   const struct operand *operands = instruction_operands(stream->code, instruction);
   unsigned opcode = instruction->opcode;
   if (opcode < M_FIRST_TARGET || opcode >= AMDGPU_CONSTANT) {
@@ -338,7 +340,7 @@ static bool is_worth_running(const struct machine_code *code, uint32_t position,
   return code->order.items[position] == join;
 }
 
-static void leave_block(struct stream *stream, const struct machine_block *block, uint32_t position) {
+static void leave_block(struct amdgpu_stream *stream, const struct machine_block *block, uint32_t position) {
   const struct machine_code *code = stream->code;
   if (!block->edge_count) return;
   block_id next = position + 1 < code->order.count ? code->order.items[position + 1] : 0,
@@ -360,7 +362,7 @@ static void leave_block(struct stream *stream, const struct machine_block *block
   if (to != next) put_branch(stream, AMDGPU_S_BRANCH, to);
 }
 
-void amdgpu_expand(struct stream *stream) {
+void amdgpu_expand(struct amdgpu_stream *stream) {
   struct machine_code *code = stream->code;
   array_expect(code->arena->scratch, &stream->items, code->instructions.count + code->instructions.count / 4 + 8);
   array_reserve(code->arena, &stream->labels, code->blocks.count);

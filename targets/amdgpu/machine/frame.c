@@ -1,6 +1,6 @@
 /* Stack frames, spills and temporaries. SGPRs are saved and spilled in the lanes of VGPRs that allocation left alone,
  * and in the lanes of words in memory once those run out. */
-#include "isel/machine/frame.h"
+#include "machine/frame.h"
 
 #include "targets/amdgpu/machine/stream.h"
 #include "targets/amdgpu/object/kernel.h"
@@ -42,7 +42,7 @@ void amdgpu_reserve_registers(struct machine_code *code, unsigned vgpr_limit) {
 enum keeping { CLOBBERED, PRESERVED, EITHER };
 
 /* The lowest free one from `first`, or NO_REGISTER. */
-static register_id take_free(struct stream *stream, unsigned first, unsigned end, unsigned units,
+static register_id take_free(struct amdgpu_stream *stream, unsigned first, unsigned end, unsigned units,
                              enum keeping keeping) {
   uint64_t *written = stream->code->written.words;
   for (unsigned reg = first; reg + units <= end; reg += units) {
@@ -56,19 +56,19 @@ static register_id take_free(struct stream *stream, unsigned first, unsigned end
   return NO_REGISTER;
 }
 
-static register_id take_temporary(struct stream *stream, unsigned first, unsigned end, unsigned units) {
+static register_id take_temporary(struct amdgpu_stream *stream, unsigned first, unsigned end, unsigned units) {
   register_id reg = take_free(stream, first, end, units, stream->function->is_kernel ? EITHER : CLOBBERED);
   if (!reg) dag_fail(stream->code, FAILURE_UNSUPPORTED, "inline assembly leaves no register free for a temporary");
   return reg;
 }
 
-register_id amdgpu_scalar_temporary(struct stream *stream, unsigned pair) {
+register_id amdgpu_scalar_temporary(struct amdgpu_stream *stream, unsigned pair) {
   register_id *reg = &stream->scalar_temporaries[pair];
   if (!*reg) *reg = take_temporary(stream, AMDGPU_SGPR(4), AMDGPU_SGPR(stream->chip->sgprs), 2);
   return *reg;
 }
 
-register_id amdgpu_vector_temporary(struct stream *stream) {
+register_id amdgpu_vector_temporary(struct amdgpu_stream *stream) {
   if (!stream->vector_temporary)
     stream->vector_temporary = take_temporary(stream, AMDGPU_VGPR(0), AMDGPU_VGPR(stream->function->vgpr_limit), 1);
   return stream->vector_temporary;
@@ -76,7 +76,7 @@ register_id amdgpu_vector_temporary(struct stream *stream) {
 
 /* Layout */
 
-static bool has_lanes_for(struct stream *stream, uint32_t lanes) {
+static bool has_lanes_for(struct amdgpu_stream *stream, uint32_t lanes) {
   struct amdgpu_frame *frame = &stream->frame;
   while (lanes > frame->whole_vgprs.count * stream->chip->wave_size) {
     register_id reg = take_free(stream, AMDGPU_VGPR(0), AMDGPU_VGPR(stream->function->vgpr_limit), 1,
@@ -87,7 +87,7 @@ static bool has_lanes_for(struct stream *stream, uint32_t lanes) {
   return true;
 }
 
-static void list_saved_registers(struct stream *stream) {
+static void list_saved_registers(struct amdgpu_stream *stream) {
   struct machine_code *code = stream->code;
   struct amdgpu_frame *frame = &stream->frame;
   struct register_set saved;
@@ -108,7 +108,7 @@ static void list_saved_registers(struct stream *stream) {
 }
 
 /* Gives the slot lanes from `next` on, and returns the lane after them. A slot in memory stays within one word. */
-static uint32_t place_scalar_spill(struct stream *stream, uint32_t slot_index, uint32_t next) {
+static uint32_t place_scalar_spill(struct amdgpu_stream *stream, uint32_t slot_index, uint32_t next) {
   struct amdgpu_frame *frame = &stream->frame;
   struct slot *slot = &stream->code->frame->slots.items[slot_index];
   uint32_t units = (uint32_t)slot->size / 4, width = stream->chip->wave_size;
@@ -125,7 +125,7 @@ static uint32_t place_scalar_spill(struct stream *stream, uint32_t slot_index, u
   return next + units;
 }
 
-static void place_spills(struct stream *stream) {
+static void place_spills(struct amdgpu_stream *stream) {
   struct machine_code *code = stream->code;
   struct amdgpu_frame *frame = &stream->frame;
   uint32_t next = frame->saved_sgprs.count;
@@ -147,7 +147,7 @@ static void place_spills(struct stream *stream) {
   if (frame->scalar_words) array_push(code->arena, &frame->whole_vgprs, stream->vector_temporary);
 }
 
-void amdgpu_lay_out_frame(struct stream *stream) {
+void amdgpu_lay_out_frame(struct amdgpu_stream *stream) {
   struct machine_code *code = stream->code;
   struct amdgpu_frame *frame = &stream->frame;
   bool is_kernel = stream->function->is_kernel, has_spills = false;
@@ -180,7 +180,7 @@ void amdgpu_lay_out_frame(struct stream *stream) {
   frame->argument_base = frame->is_realigned ? AMDGPU_BP : frame->base;
 }
 
-struct private_place amdgpu_slot_place(const struct stream *stream, uint32_t slot_index, int64_t offset) {
+struct private_place amdgpu_slot_place(const struct amdgpu_stream *stream, uint32_t slot_index, int64_t offset) {
   const struct slot *slot = &stream->code->frame->slots.items[slot_index];
   register_id base = slot->kind == SLOT_OUTGOING   ? AMDGPU_SP
                      : slot->kind == SLOT_INCOMING ? stream->frame.argument_base
@@ -190,17 +190,18 @@ struct private_place amdgpu_slot_place(const struct stream *stream, uint32_t slo
 
 /* Spills */
 
-static void put_lane_move(struct stream *stream, unsigned sgpr, unsigned vgpr, unsigned lane, bool loads) {
+static void put_lane_move(struct amdgpu_stream *stream, unsigned sgpr, unsigned vgpr, unsigned lane, bool loads) {
   amdgpu_put(stream, loads ? AMDGPU_V_READLANE_B32 : AMDGPU_V_WRITELANE_B32, loads ? sgpr : vgpr, loads ? vgpr : sgpr,
              CONSTANT(lane));
 }
 
-static void move_lane(struct stream *stream, unsigned sgpr, uint32_t lane, bool loads) {
+static void move_lane(struct amdgpu_stream *stream, unsigned sgpr, uint32_t lane, bool loads) {
   unsigned width = stream->chip->wave_size;
   put_lane_move(stream, sgpr, stream->frame.whole_vgprs.items[lane / width], lane % width, loads);
 }
 
-static void move_vgprs(struct stream *stream, unsigned reg, unsigned units, struct private_place place, bool loads) {
+static void move_vgprs(struct amdgpu_stream *stream, unsigned reg, unsigned units, struct private_place place,
+                       bool loads) {
   for (unsigned at = 0, step; at < units; at += step, place.offset += 4 * (int64_t)step) {
     bool is_misaligned = stream->chip->has_even_tuples && (reg + at - AMDGPU_VGPR(0)) % 2;
     step = is_misaligned ? 1 : min_u32(units - at, 4);
@@ -210,7 +211,8 @@ static void move_vgprs(struct stream *stream, unsigned reg, unsigned units, stru
 }
 
 /* Through the temporary, in the slot's own lanes whichever are active. */
-static void move_sgprs_by_memory(struct stream *stream, unsigned reg, unsigned units, uint32_t lane, bool loads) {
+static void move_sgprs_by_memory(struct amdgpu_stream *stream, unsigned reg, unsigned units, uint32_t lane,
+                                 bool loads) {
   const struct amdgpu_frame *frame = &stream->frame;
   const struct amdgpu_chip *chip = stream->chip;
   unsigned move = amdgpu_for_mask(chip, AMDGPU_S_MOV_B32), mask = amdgpu_scalar_temporary(stream, 0);
@@ -237,7 +239,8 @@ static void move_sgprs_by_memory(struct stream *stream, unsigned reg, unsigned u
   amdgpu_put(stream, move, AMDGPU_EXEC, mask, 0);
 }
 
-void amdgpu_expand_spill(struct stream *stream, const struct instruction *instruction, const struct operand *operands) {
+void amdgpu_expand_spill(struct amdgpu_stream *stream, const struct instruction *instruction,
+                         const struct operand *operands) {
   unsigned reg = operands[0].reg, units = amdgpu_class_units(operands[0].value);
   uint32_t offset = operands[2].value, lane = stream->frame.slot_lanes[operands[1].value] - 1 + offset / 4;
   bool loads = instruction->opcode == M_RELOAD;
@@ -251,12 +254,12 @@ void amdgpu_expand_spill(struct stream *stream, const struct instruction *instru
 
 /* Prologue and epilogue */
 
-static void step_stack(struct stream *stream, unsigned to, unsigned from, int64_t bytes) {
+static void step_stack(struct amdgpu_stream *stream, unsigned to, unsigned from, int64_t bytes) {
   amdgpu_put(stream, AMDGPU_S_ADD_I32, to, from, CONSTANT(bytes * (1 << amdgpu_stack_shift(stream->chip))));
 }
 
 /* While the stack pointer is as on entry. */
-static void move_saved_vgprs(struct stream *stream, bool loads) {
+static void move_saved_vgprs(struct amdgpu_stream *stream, bool loads) {
   enum { FARTHEST = 2048 }; /* beyond it an access would need the temporary, in all lanes */
   const struct amdgpu_frame *frame = &stream->frame;
   if (frame->save_end == frame->save_offset) return;
@@ -281,17 +284,17 @@ static void move_saved_vgprs(struct stream *stream, bool loads) {
   if (bias) step_stack(stream, AMDGPU_SP, AMDGPU_SP, -bias);
 }
 
-static void move_saved_sgprs(struct stream *stream, bool loads) {
+static void move_saved_sgprs(struct amdgpu_stream *stream, bool loads) {
   for (uint32_t i = 0; i < stream->frame.saved_sgprs.count; i++)
     move_lane(stream, stream->frame.saved_sgprs.items[i], i, loads);
 }
 
-static void add_wave_offset(struct stream *stream, unsigned to, unsigned from, unsigned offset) {
+static void add_wave_offset(struct amdgpu_stream *stream, unsigned to, unsigned from, unsigned offset) {
   amdgpu_put(stream, AMDGPU_S_ADD_U32, to, from, offset);
   amdgpu_put(stream, AMDGPU_S_ADDC_U32, to + 1, from + 1, CONSTANT(0));
 }
 
-static void put_kernel_prologue(struct stream *stream) {
+static void put_kernel_prologue(struct amdgpu_stream *stream) {
   const struct amdgpu_frame *frame = &stream->frame;
   const struct amdgpu_function *function = stream->function;
   if (!stream->chip->has_flat_scratch && (frame->size || frame->moves_stack)) {
@@ -305,7 +308,7 @@ static void put_kernel_prologue(struct stream *stream) {
     amdgpu_put(stream, AMDGPU_S_MOV_B32, AMDGPU_SP, CONSTANT(frame->size << amdgpu_stack_shift(stream->chip)), 0);
 }
 
-void amdgpu_put_prologue(struct stream *stream) {
+void amdgpu_put_prologue(struct amdgpu_stream *stream) {
   const struct amdgpu_frame *frame = &stream->frame;
   if (stream->code->frame->is_naked) return;
   if (stream->function->is_kernel) {
@@ -327,7 +330,7 @@ void amdgpu_put_prologue(struct stream *stream) {
   step_stack(stream, AMDGPU_SP, AMDGPU_SP, frame->size);
 }
 
-void amdgpu_put_epilogue(struct stream *stream) {
+void amdgpu_put_epilogue(struct amdgpu_stream *stream) {
   if (stream->frame.moves_stack) amdgpu_copy(stream, AMDGPU_SP, stream->frame.argument_base, 1);
   move_saved_sgprs(stream, true);
   move_saved_vgprs(stream, true);

@@ -5,7 +5,7 @@
 enum { LONGEST_HAZARD = 19, TRANSCENDENTAL_REACH = 6, WAIT_FOR_VECTOR_RESULTS = 0xfff };
 enum { NO_CLAUSE, SCALAR_CLAUSE, VECTOR_CLAUSE };
 
-void amdgpu_start_hazards(struct hazards *hazards, const struct stream *stream) {
+void amdgpu_start_hazards(struct hazards *hazards, const struct amdgpu_stream *stream) {
   const struct machine_code *code = stream->code;
   unsigned words = COUNT_OF(code->written.words);
   while (!stream->has_asm && words > AMDGPU_VGPR(0) / 64 && !code->written.words[words - 1]) words--;
@@ -170,7 +170,7 @@ static bool drains(const struct amdgpu_row *row) {
 
 /* The most that any path from a label needs, if it starts at `now`. `fuel` bounds the search. */
 static unsigned needed_ahead(const struct hazards *hazards, block_id block, uint32_t now, unsigned *fuel) {
-  const struct stream *stream = hazards->stream;
+  const struct amdgpu_stream *stream = hazards->stream;
   bool is_gfx11 = stream->chip->is_gfx11;
   unsigned most = 0;
   const struct item *item = stream->items.items + stream->labels.items[block],
@@ -322,7 +322,7 @@ static void note_return(struct hazards *hazards) {
 }
 
 void amdgpu_track_hazards(struct hazards *hazards, const struct item *item) {
-  const struct stream *stream = hazards->stream;
+  const struct amdgpu_stream *stream = hazards->stream;
   const struct amdgpu_row *row = amdgpu_row(item->opcode);
   if (stream->chip->is_gfx11) {
     track_gfx11(hazards, item, row);

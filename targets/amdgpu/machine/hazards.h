@@ -14,7 +14,7 @@ struct register_history {
 };
 
 struct hazards {
-  const struct stream *stream;
+  const struct amdgpu_stream *stream;
   struct register_history *registers;
   uint32_t now;
 
@@ -31,7 +31,7 @@ struct hazards {
   struct register_set clause_reads, clause_writes;
 };
 
-void amdgpu_start_hazards(struct hazards *hazards, const struct stream *stream);
+void amdgpu_start_hazards(struct hazards *hazards, const struct amdgpu_stream *stream);
 
 static inline bool may_have_hazard(const struct hazards *hazards) {
   return hazards->now < hazards->horizon || hazards->clause;

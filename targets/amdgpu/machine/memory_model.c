@@ -86,7 +86,7 @@ unsigned amdgpu_fence(struct access access) {
                     (releases(access) ? AMDGPU_FENCE_RELEASES : 0) | (acquires(access) ? AMDGPU_FENCE_ACQUIRES : 0));
 }
 
-void amdgpu_expand_fence(struct stream *stream, unsigned fence) {
+void amdgpu_expand_fence(struct amdgpu_stream *stream, unsigned fence) {
   const struct memory_model *model = &models[stream->chip->id];
   unsigned scope = fence & AMDGPU_FENCE_SCOPE;
   if (scope > SCOPE_WORKGROUP) return;

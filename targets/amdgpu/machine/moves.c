@@ -11,7 +11,7 @@ static bool reads_scc(const struct machine_code *code, const struct instruction 
 }
 
 /* Saves SCC if a later instruction reads it, and returns where. It never lives across the end of a block. */
-static unsigned save_scc(struct stream *stream) {
+static unsigned save_scc(struct amdgpu_stream *stream) {
   const struct machine_code *code = stream->code;
   if (stream->next_scc_use <= stream->source) {
     stream->is_scc_live = false;
@@ -27,7 +27,7 @@ static unsigned save_scc(struct stream *stream) {
   return saved;
 }
 
-static void restore_scc(struct stream *stream, unsigned saved) {
+static void restore_scc(struct amdgpu_stream *stream, unsigned saved) {
   if (saved) amdgpu_put(stream, AMDGPU_S_CMP_LG_U32, 0, saved, CONSTANT(0));
 }
 
@@ -45,12 +45,12 @@ static unsigned pair_move(const struct amdgpu_chip *chip, unsigned to, unsigned 
   return amdgpu_has(chip, AMDGPU_V_PK_MOV_B32) ? AMDGPU_V_PK_MOV_B32 : 0;
 }
 
-static void put_pair_move(struct stream *stream, unsigned opcode, unsigned to, uint64_t from) {
+static void put_pair_move(struct amdgpu_stream *stream, unsigned opcode, unsigned to, uint64_t from) {
   bool is_packed = opcode == AMDGPU_V_PK_MOV_B32;
   amdgpu_put(stream, opcode, to, from, is_packed ? from : 0)->modifiers = is_packed ? AMDGPU_HIGH(1) : 0;
 }
 
-void amdgpu_copy(struct stream *stream, unsigned to, unsigned from, unsigned units) {
+void amdgpu_copy(struct amdgpu_stream *stream, unsigned to, unsigned from, unsigned units) {
   if (to == from) return;
   unsigned single = amdgpu_is_vgpr(to)     ? AMDGPU_V_MOV_B32
                     : amdgpu_is_vgpr(from) ? AMDGPU_V_READFIRSTLANE_B32
@@ -67,7 +67,7 @@ void amdgpu_copy(struct stream *stream, unsigned to, unsigned from, unsigned uni
   }
 }
 
-void amdgpu_swap(struct stream *stream, unsigned a, unsigned b, unsigned units) {
+void amdgpu_swap(struct amdgpu_stream *stream, unsigned a, unsigned b, unsigned units) {
   for (unsigned at = 0, step; at < units; at += step) {
     step = !amdgpu_is_vgpr(a) && units - at > 1 && pair_move(stream->chip, a + at, b + at) ? 2 : 1;
     if (amdgpu_is_vgpr(a)) {
@@ -91,7 +91,7 @@ static unsigned common_units(const struct operand *a, const struct operand *b) {
 
 /* Constants and addresses */
 
-static void put_word(struct stream *stream, unsigned to, uint32_t bits) {
+static void put_word(struct amdgpu_stream *stream, unsigned to, uint32_t bits) {
   bool is_short = !amdgpu_is_vgpr(to) && fits_signed((int32_t)bits, 16) && bits + 16 > 80;
   amdgpu_put(stream,
              amdgpu_is_vgpr(to) ? AMDGPU_V_MOV_B32
@@ -105,7 +105,7 @@ static bool is_inline_word(uint32_t bits) {
   return amdgpu_constant(AMDGPU_F32, bits, &unused) == AMDGPU_INLINE;
 }
 
-static void put_two_words(struct stream *stream, unsigned to, uint32_t low, uint32_t high) {
+static void put_two_words(struct amdgpu_stream *stream, unsigned to, uint32_t low, uint32_t high) {
   unsigned pair = pair_move(stream->chip, to, to);
   struct operand whole;
   enum amdgpu_constant_cost cost = amdgpu_constant(AMDGPU_B64, (uint64_t)high << 32 | low, &whole);
@@ -119,7 +119,7 @@ static void put_two_words(struct stream *stream, unsigned to, uint32_t low, uint
   }
 }
 
-static void add_symbol(struct stream *stream, unsigned opcode, unsigned reg, struct symbol_use use,
+static void add_symbol(struct amdgpu_stream *stream, unsigned opcode, unsigned reg, struct symbol_use use,
                        unsigned relocation) {
   struct item *item = amdgpu_put(stream, opcode, reg, reg, 0);
   item->regs[ITEM_B] = AMDGPU_LITERAL_SOURCE;
@@ -129,7 +129,7 @@ static void add_symbol(struct stream *stream, unsigned opcode, unsigned reg, str
   item->value = (uint32_t)use.offset + (opcode == AMDGPU_S_ADD_U32 ? 4 : 12); /* from the end of s_getpc_b64 */
 }
 
-void amdgpu_put_address(struct stream *stream, unsigned to, struct symbol_use use, bool is_in_got) {
+void amdgpu_put_address(struct amdgpu_stream *stream, unsigned to, struct symbol_use use, bool is_in_got) {
   dag_ensure(stream->code, !is_in_got || !use.offset);
   amdgpu_put(stream, AMDGPU_S_GETPC_B64, to, 0, 0);
   add_symbol(stream, AMDGPU_S_ADD_U32, to, use, is_in_got ? RELOCATE_GOTPCREL32_LO : RELOCATE_REL32_LO);
@@ -140,7 +140,7 @@ void amdgpu_put_address(struct stream *stream, unsigned to, struct symbol_use us
   item_set(load, ITEM_BASE, to, 2);
 }
 
-static void put_private_address(struct stream *stream, unsigned to, struct private_place place) {
+static void put_private_address(struct amdgpu_stream *stream, unsigned to, struct private_place place) {
   unsigned shift = amdgpu_stack_shift(stream->chip), from = place.frame;
   if (!from) {
     put_word(stream, to, (uint32_t)place.offset);
@@ -157,7 +157,7 @@ static void put_private_address(struct stream *stream, unsigned to, struct priva
   }
 }
 
-static void write_stack(struct stream *stream, unsigned from) {
+static void write_stack(struct amdgpu_stream *stream, unsigned from) {
   unsigned saved = save_scc(stream);
   amdgpu_put(stream, AMDGPU_S_LSHL_B32, AMDGPU_SP, from, CONSTANT(amdgpu_stack_shift(stream->chip)));
   restore_scc(stream, saved);
@@ -165,7 +165,7 @@ static void write_stack(struct stream *stream, unsigned from) {
 
 /* Indexed tuples */
 
-static void move_indexed(struct stream *stream, const struct operand *tuple, unsigned value,
+static void move_indexed(struct amdgpu_stream *stream, const struct operand *tuple, unsigned value,
                          const struct operand *index, bool writes) {
   enum { INDEXES_SOURCE = 1, INDEXES_RESULT = 8 };
   unsigned units = amdgpu_class_units(tuple->value), first = index[1].value, step = index->reg;
@@ -189,7 +189,8 @@ static void move_indexed(struct stream *stream, const struct operand *tuple, uns
   if (sets_mode) amdgpu_add_item(stream, AMDGPU_S_SET_GPR_IDX_OFF);
 }
 
-bool amdgpu_expand_move(struct stream *stream, const struct instruction *instruction, const struct operand *operands) {
+bool amdgpu_expand_move(struct amdgpu_stream *stream, const struct instruction *instruction,
+                        const struct operand *operands) {
   unsigned to = operands[0].reg;
   switch (instruction->opcode) {
   case M_COPY: amdgpu_copy(stream, to, operands[1].reg, common_units(&operands[0], &operands[1])); break;
@@ -222,13 +223,13 @@ bool amdgpu_expand_move(struct stream *stream, const struct instruction *instruc
 
 /* Private memory */
 
-static void add_to_vector_part(struct stream *stream, struct private_place *place, uint64_t addend) {
+static void add_to_vector_part(struct amdgpu_stream *stream, struct private_place *place, uint64_t addend) {
   unsigned sum = amdgpu_vector_temporary(stream);
   amdgpu_put(stream, place->vector ? AMDGPU_V_ADD_U32 : AMDGPU_V_MOV_B32, sum, addend, place->vector);
   place->vector = (register_id)sum;
 }
 
-static void put_scratch_access(struct stream *stream, unsigned opcode, unsigned data, unsigned units,
+static void put_scratch_access(struct amdgpu_stream *stream, unsigned opcode, unsigned data, unsigned units,
                                struct private_place place, unsigned modifiers) {
   const struct amdgpu_row *row = amdgpu_row(opcode);
   struct item *item = amdgpu_add_item(stream, opcode);
@@ -246,7 +247,7 @@ static void put_scratch_access(struct stream *stream, unsigned opcode, unsigned 
   if (place.vector) item->modifiers |= AMDGPU_OFFEN;
 }
 
-void amdgpu_put_private(struct stream *stream, unsigned opcode, unsigned data, struct private_place place,
+void amdgpu_put_private(struct amdgpu_stream *stream, unsigned opcode, unsigned data, struct private_place place,
                         unsigned modifiers) {
   const struct amdgpu_chip *chip = stream->chip;
   const struct amdgpu_row *row = amdgpu_row(opcode);

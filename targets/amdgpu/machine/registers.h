@@ -4,7 +4,7 @@
  * frame and base pointers; the temporaries of expansions; and s[0:3] on a chip that reaches scratch by a buffer. */
 #pragma once
 
-#include "isel/machine/target.h"
+#include "machine/target.h"
 
 #define AMDGPU_SGPR(n) (1 + (n))
 #define AMDGPU_VGPR(n) (257 + (n))

@@ -22,7 +22,7 @@ struct amdgpu_frame {
   uint32_t scalar_spills, vector_spills;
 };
 
-struct stream {
+struct amdgpu_stream {
   struct machine_code *code;
   const struct amdgpu_subtarget *gpu;
   const struct amdgpu_chip *chip;
@@ -46,7 +46,7 @@ struct stream {
 /* A source for amdgpu_put: a register, or this. */
 #define CONSTANT(bits) (1ULL << 32 | (uint32_t)(bits))
 
-static inline struct item *amdgpu_add_item(struct stream *stream, unsigned opcode) {
+static inline struct item *amdgpu_add_item(struct amdgpu_stream *stream, unsigned opcode) {
   array_reserve(stream->code->arena->scratch, &stream->items, 1);
   struct item *item = &stream->items.items[stream->items.count++];
   *item = (struct item){.opcode = (uint16_t)opcode, .source = stream->source};
@@ -60,21 +60,22 @@ static inline unsigned amdgpu_stack_shift(const struct amdgpu_chip *chip) {
 
 /* expand.c */
 
-void amdgpu_expand(struct stream *stream);
+void amdgpu_expand(struct amdgpu_stream *stream);
 
 /* Appends an ALU instruction; 0 stands for an operand that it lacks. The item is valid until the next. */
-struct item *amdgpu_put(struct stream *stream, unsigned opcode, unsigned result, uint64_t a, uint64_t b);
+struct item *amdgpu_put(struct amdgpu_stream *stream, unsigned opcode, unsigned result, uint64_t a, uint64_t b);
 
-void amdgpu_put_wait(struct stream *stream, unsigned what);
+void amdgpu_put_wait(struct amdgpu_stream *stream, unsigned what);
 
 /* moves.c */
 
-void amdgpu_copy(struct stream *stream, unsigned to, unsigned from, unsigned units);
-void amdgpu_swap(struct stream *stream, unsigned a, unsigned b, unsigned units);
-void amdgpu_put_address(struct stream *stream, unsigned to, struct symbol_use use, bool is_in_got);
+void amdgpu_copy(struct amdgpu_stream *stream, unsigned to, unsigned from, unsigned units);
+void amdgpu_swap(struct amdgpu_stream *stream, unsigned a, unsigned b, unsigned units);
+void amdgpu_put_address(struct amdgpu_stream *stream, unsigned to, struct symbol_use use, bool is_in_got);
 
 /* False if it is not one of the instructions that only move values. */
-bool amdgpu_expand_move(struct stream *stream, const struct instruction *instruction, const struct operand *operands);
+bool amdgpu_expand_move(struct amdgpu_stream *stream, const struct instruction *instruction,
+                        const struct operand *operands);
 
 /* A private address: the sum of those of its parts that are set. */
 struct private_place {
@@ -83,26 +84,27 @@ struct private_place {
 };
 
 /* `opcode` is a PRIVATE_ row, and `data` its result or data. */
-void amdgpu_put_private(struct stream *stream, unsigned opcode, unsigned data, struct private_place place,
+void amdgpu_put_private(struct amdgpu_stream *stream, unsigned opcode, unsigned data, struct private_place place,
                         unsigned modifiers);
 
 /* frame.c */
 
-register_id amdgpu_scalar_temporary(struct stream *stream, unsigned pair);
-register_id amdgpu_vector_temporary(struct stream *stream);
+register_id amdgpu_scalar_temporary(struct amdgpu_stream *stream, unsigned pair);
+register_id amdgpu_vector_temporary(struct amdgpu_stream *stream);
 
 /* Adds to code->reserved, before allocation. */
 void amdgpu_reserve_registers(struct machine_code *code, unsigned vgpr_limit);
 
-void amdgpu_lay_out_frame(struct stream *stream);
-struct private_place amdgpu_slot_place(const struct stream *stream, uint32_t slot, int64_t offset);
-void amdgpu_put_prologue(struct stream *stream);
+void amdgpu_lay_out_frame(struct amdgpu_stream *stream);
+struct private_place amdgpu_slot_place(const struct amdgpu_stream *stream, uint32_t slot, int64_t offset);
+void amdgpu_put_prologue(struct amdgpu_stream *stream);
 
 /* It keeps the first scalar temporary. */
-void amdgpu_put_epilogue(struct stream *stream);
+void amdgpu_put_epilogue(struct amdgpu_stream *stream);
 
-void amdgpu_expand_spill(struct stream *stream, const struct instruction *instruction, const struct operand *operands);
+void amdgpu_expand_spill(struct amdgpu_stream *stream, const struct instruction *instruction,
+                         const struct operand *operands);
 
 /* memory_model.c */
 
-void amdgpu_expand_fence(struct stream *stream, unsigned fence);
+void amdgpu_expand_fence(struct amdgpu_stream *stream, unsigned fence);

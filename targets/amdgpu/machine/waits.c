@@ -5,7 +5,7 @@ static const struct wait no_wait = {{NO_WAIT, NO_WAIT}, false};
 /* In a block's `under_way`: more loads reach it than can be tracked, so it starts with a wait. */
 enum { OVERFLOWS = WAIT_ALL + 1 };
 
-void amdgpu_start_waits(struct waits *waits, const struct stream *stream) {
+void amdgpu_start_waits(struct waits *waits, const struct amdgpu_stream *stream) {
   const struct machine_code *code = stream->code;
   waits->stream = stream;
   waits->now = (struct wait_state){.under_way = stream->function->is_kernel ? 0 : WAIT_ALL, .loads = waits->storage};
@@ -64,7 +64,7 @@ static struct wait wait_for_asm(const struct waits *waits, const struct item *it
 }
 
 struct wait amdgpu_wait_before(const struct waits *waits, const struct item *item) {
-  const struct stream *stream = waits->stream;
+  const struct amdgpu_stream *stream = waits->stream;
   if (item->opcode == AMDGPU_WAIT) return wait_for_kinds(waits, item->value);
   struct wait wait = no_wait;
   if (waits->now.under_way & OVERFLOWS) return (struct wait){{0, 0}, false};

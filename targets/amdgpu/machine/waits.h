@@ -24,7 +24,7 @@ struct wait_state {
 };
 
 struct waits {
-  const struct stream *stream;
+  const struct amdgpu_stream *stream;
   struct wait_state now;
   struct register_set pending; /* at least the registers of `now` */
   struct wait_state *incoming; /* by block */
@@ -41,7 +41,7 @@ static inline bool is_no_wait(struct wait wait) {
   return (wait.counts[0] & wait.counts[1]) == NO_WAIT && !wait.for_stores;
 }
 
-void amdgpu_start_waits(struct waits *waits, const struct stream *stream);
+void amdgpu_start_waits(struct waits *waits, const struct amdgpu_stream *stream);
 
 /* What must come before the item, which may be a pseudo. */
 struct wait amdgpu_wait_before(const struct waits *waits, const struct item *item);

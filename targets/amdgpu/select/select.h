@@ -1,4 +1,4 @@
-/* What the files of AMDGPU selection share. A value's spread gives its bank; an i1 is a lane mask, whose bits for
+/* What the files of AMDGPU selection share. A value's uniformity gives its bank; an i1 is a lane mask, whose bits for
  * inactive lanes mean nothing. */
 #pragma once
 
@@ -40,7 +40,9 @@ static inline struct source negated(struct source source) {
 }
 
 static inline const struct amdgpu_chip *chip_of(const struct selection *s) { return amdgpu_chip_of(s->dag); }
-static inline bool is_scalar(const struct selection *s, node_id id) { return spread_of(s->dag, id) == SPREAD_SCALAR; }
+static inline bool is_scalar(const struct selection *s, node_id id) {
+  return uniformity_of(s->dag, id) == UNIFORM_SCALAR;
+}
 static inline unsigned units_of(const struct selection *s, node_id id) {
   return amdgpu_units(s->dag, node_type(s->dag, id));
 }

@@ -2,13 +2,13 @@
 #include "targets/mips/machine/stream.h"
 
 struct linked_loop {
-  struct stream *stream;
+  struct mips_stream *stream;
   struct operand old, updated, address;
   bool is_wide;
   uint32_t first;
 };
 
-static struct linked_loop start_loop(struct stream *stream, const struct operand *operands) {
+static struct linked_loop start_loop(struct mips_stream *stream, const struct operand *operands) {
   static const uint16_t loads[2][2] = {{MIPS_LL, MIPS_LLD}, {MIPS_LL_R6, MIPS_LLD_R6}};
   dag_ensure(stream->code, operands[5].value == 4 || operands[5].value == 8);
   struct linked_loop loop = {
@@ -19,7 +19,7 @@ static struct linked_loop start_loop(struct stream *stream, const struct operand
 
 static void end_loop(const struct linked_loop *loop) {
   static const uint16_t stores[2][2] = {{MIPS_SC, MIPS_SCD}, {MIPS_SC_R6, MIPS_SCD_R6}};
-  struct stream *stream = loop->stream;
+  struct mips_stream *stream = loop->stream;
   STREAM_ADD(stream, stores[stream->cpu->release == 6][loop->is_wide], loop->updated, loop->address, IMM(0));
   int64_t back = 4 * (int64_t)(stream->items.count + 1 - loop->first);
   STREAM_ADD(stream, MIPS_BEQ, loop->updated, REG(MIPS_ZERO), IMM(-back));
@@ -28,7 +28,7 @@ static void end_loop(const struct linked_loop *loop) {
 }
 
 static void add_extreme(const struct linked_loop *loop, struct operand value, unsigned operation) {
-  struct stream *stream = loop->stream;
+  struct mips_stream *stream = loop->stream;
   struct operand keeps_old = REG(MIPS_AT);
   unsigned compare = operation == ATOMIC_SMAX || operation == ATOMIC_SMIN ? MIPS_SLT : MIPS_SLTU;
   bool is_minimum = operation == ATOMIC_SMIN || operation == ATOMIC_UMIN;
@@ -43,7 +43,7 @@ static void add_extreme(const struct linked_loop *loop, struct operand value, un
   STREAM_ADD(stream, MIPS_OR, loop->updated, loop->updated, REG(MIPS_AT));
 }
 
-void stream_add_atomic(struct stream *stream, const struct operand *operands) {
+void stream_add_atomic(struct mips_stream *stream, const struct operand *operands) {
   static const uint16_t opcodes[][2] = {[ATOMIC_ADD] = {MIPS_ADDU, MIPS_DADDU}, [ATOMIC_SUB] = {MIPS_SUBU, MIPS_DSUBU},
                                         [ATOMIC_AND] = {MIPS_AND, MIPS_AND},    [ATOMIC_NAND] = {MIPS_AND, MIPS_AND},
                                         [ATOMIC_OR] = {MIPS_OR, MIPS_OR},       [ATOMIC_XOR] = {MIPS_XOR, MIPS_XOR}};
@@ -61,7 +61,7 @@ void stream_add_atomic(struct stream *stream, const struct operand *operands) {
   end_loop(&loop);
 }
 
-void stream_add_compare_swap(struct stream *stream, const struct operand *operands) {
+void stream_add_compare_swap(struct mips_stream *stream, const struct operand *operands) {
   enum { PAST_THE_LOOP = 16 };
   struct linked_loop loop = start_loop(stream, operands);
   STREAM_ADD(stream, MIPS_BNE, loop.old, operands[3], IMM(PAST_THE_LOOP));

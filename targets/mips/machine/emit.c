@@ -1,19 +1,19 @@
 #include "targets/mips/machine/emit.h"
 
-#include "io/globals.h"
-#include "io/initializer.h"
-#include "isel/machine/debug/emitted.h"
-#include "isel/machine/frame.h"
-#include "isel/machine/unwind/unwind.h"
+#include "machine/debug/emitted.h"
+#include "machine/frame.h"
+#include "machine/unwind/unwind.h"
+#include "object/globals.h"
+#include "object/initializer.h"
 #include "targets/mips/machine/assembler.h"
 #include "targets/mips/machine/stream.h"
 
 struct emitter {
-  struct stream *stream;
+  struct mips_stream *stream;
   struct mips_writer writer;
   struct mips_assembler *assembler; /* NULL without inline asm */
   symbol_ref start;
-  const struct run *run;
+  const struct item_run *run;
   bool is_wordy; /* every instruction needs text or a debug mark */
 
   bool has_unwind;
@@ -23,11 +23,11 @@ struct emitter {
 
 static uint32_t here(const struct emitter *emitter) { return (uint32_t)emitter->writer.piece->bytes.length; }
 
-static const struct instruction *source_of(const struct stream *stream, const struct item *item) {
+static const struct instruction *source_of(const struct mips_stream *stream, const struct item *item) {
   return &stream->code->instructions.items[item->source];
 }
 
-static struct run *run_of(const struct stream *stream, block_id id) {
+static struct item_run *run_of(const struct mips_stream *stream, block_id id) {
   return &stream->runs.items[stream->facts[id].run];
 }
 
@@ -36,7 +36,7 @@ static struct run *run_of(const struct stream *stream, block_id id) {
 enum { BRANCH_REACH = 1 << 17, LONGEST_JUMP = 9 * 4 };
 
 /* One pass, on offsets as they would be if every branch were far. */
-static void find_far_branches(struct stream *stream) {
+static void find_far_branches(struct mips_stream *stream) {
   if (!stream->has_asm && 4 * (uint64_t)stream->items.count < BRANCH_REACH) return;
   struct mips_assembler *measurer = stream->has_asm ? mips_new_measurer(stream->code) : NULL;
   uint64_t offset = 0;
@@ -72,7 +72,7 @@ enum { FAR_JUMP_HIGH = 8, FAR_JUMP_LOW = 16, FAR_JUMP_BASE = 20 };
 
 static void write_relative_jump(struct emitter *emitter) {
   enum { AT = 1, SP = 29, RA = 31 };
-  const struct stream *stream = emitter->stream;
+  const struct mips_stream *stream = emitter->stream;
   struct mips_writer *writer = &emitter->writer;
   unsigned add = stream->add_immediate;
   mips_write(writer, add, MIPS_WORD(add, SP, SP, -16));
@@ -109,8 +109,8 @@ static void write_skip(struct emitter *emitter, const struct item *branch) {
   mips_write(&emitter->writer, opposite, word | (1 + far_jump_bytes(emitter->stream->cpu) / 4));
 }
 
-static void patch_branch(const struct emitter *emitter, const struct run *run) {
-  const struct stream *stream = emitter->stream;
+static void patch_branch(const struct emitter *emitter, const struct item_run *run) {
+  const struct mips_stream *stream = emitter->stream;
   const struct fragment *fragment = emitter->writer.fragment;
   struct piece *piece = emitter->writer.piece;
   uint32_t from = run->branch_offset, to = run_of(stream, run->target)->offset + 4 * run->skips_first;
@@ -129,7 +129,7 @@ static void patch_branch(const struct emitter *emitter, const struct run *run) {
 /* Unwind rules */
 
 static void describe_step(struct emitter *emitter, enum frame_step step, register_id reg) {
-  const struct stream *stream = emitter->stream;
+  const struct mips_stream *stream = emitter->stream;
   const struct mips_frame *frame = &stream->frame;
   struct unwind *unwind = &emitter->unwind;
   unwind_advance(unwind, here(emitter));
@@ -249,7 +249,7 @@ static void start_block(struct emitter *emitter, block_id id) {
   if (emitter->has_unwind) describe_block(emitter, block);
 }
 
-static void write_run(struct emitter *emitter, struct run *run) {
+static void write_run(struct emitter *emitter, struct item_run *run) {
   emitter->run = run;
   run->offset = here(emitter);
   if (run->block) start_block(emitter, run->block);
@@ -271,7 +271,7 @@ static void write_run(struct emitter *emitter, struct run *run) {
 }
 
 static void write_jump_table(const struct emitter *emitter, const struct machine_block *block) {
-  const struct stream *stream = emitter->stream;
+  const struct mips_stream *stream = emitter->stream;
   const struct machine_code *code = stream->code;
   struct fragment *fragment = emitter->writer.fragment;
   unsigned size = mips_pointer_bytes(stream->cpu);
@@ -294,7 +294,7 @@ static void write_jump_table(const struct emitter *emitter, const struct machine
 static unsigned dwarf_register(register_id reg) { return reg - 1U; }
 
 static void record_places(const struct emitter *emitter, struct emitted_code *emitted) {
-  const struct stream *stream = emitter->stream;
+  const struct mips_stream *stream = emitter->stream;
   const struct machine_code *code = stream->code;
   emitted->piece = emitter->writer.piece;
   emitted->size = here(emitter);
@@ -323,7 +323,7 @@ static struct piece *start_piece(const struct dag *dag) {
   return fragment_piece(dag->fragment, section, alignment);
 }
 
-static void write_function(struct stream *stream) {
+static void write_function(struct mips_stream *stream) {
   const struct dag *dag = stream->code->dag;
   struct piece *piece = start_piece(dag);
   struct emitter emitter = {.stream = stream,
@@ -361,14 +361,14 @@ void mips_emit(struct machine_code *code) {
   const struct mips_subtarget *cpu = mips_subtarget_of(dag);
   bool has_wide_pointers = cpu->abi == MIPS_N64;
   bool is_strict = ir_has(dag->function->attributes->function, IR_ATTRIBUTE_STRICTFP);
-  struct stream stream = {.code = code,
-                          .cpu = cpu,
-                          .add_immediate = has_wide_pointers ? MIPS_DADDIU : MIPS_ADDIU,
-                          .add = has_wide_pointers ? MIPS_DADDU : MIPS_ADDU,
-                          .load_word = cpu->has_64_bit_registers ? MIPS_LD : MIPS_LW,
-                          .store_word = cpu->has_64_bit_registers ? MIPS_SD : MIPS_SW,
-                          .status_properties = MIPS_USES_STATUS | (is_strict ? MIPS_RAISES | MIPS_IS_SLOW : 0),
-                          .fills_slots = dag->level > 0};
+  struct mips_stream stream = {.code = code,
+                               .cpu = cpu,
+                               .add_immediate = has_wide_pointers ? MIPS_DADDIU : MIPS_ADDIU,
+                               .add = has_wide_pointers ? MIPS_DADDU : MIPS_ADDU,
+                               .load_word = cpu->has_64_bit_registers ? MIPS_LD : MIPS_LW,
+                               .store_word = cpu->has_64_bit_registers ? MIPS_SD : MIPS_SW,
+                               .status_properties = MIPS_USES_STATUS | (is_strict ? MIPS_RAISES | MIPS_IS_SLOW : 0),
+                               .fills_slots = dag->level > 0};
   stream_lay_out_frame(&stream);
   stream_expand(&stream);
   find_far_branches(&stream);

@@ -17,7 +17,7 @@ static bool suits_field(const struct mips_field *field, const struct operand *op
 }
 
 /* NULL if the instruction is what its row says. */
-static const char *find_fault(const struct stream *stream, const struct instruction *instruction) {
+static const char *find_fault(const struct mips_stream *stream, const struct instruction *instruction) {
   const struct mips_row *row = mips_row(instruction->opcode);
   const struct operand *operands = instruction_operands(stream->code, instruction);
   if (row->needs & ~mips_abilities(stream->cpu)) return "is not in the CPU's instruction set";
@@ -31,7 +31,7 @@ static const char *find_fault(const struct stream *stream, const struct instruct
   return count == instruction->operand_count ? NULL : "has too many operands";
 }
 
-static void verify_block(const struct stream *stream, const struct machine_block *block) {
+static void verify_block(const struct mips_stream *stream, const struct machine_block *block) {
   for (uint32_t i = block->first; i < block->end; i++) {
     const struct instruction *instruction = &stream->code->instructions.items[i];
     const char *fault = instruction->opcode >= M_FIRST_TARGET ? find_fault(stream, instruction) : NULL;
@@ -39,7 +39,7 @@ static void verify_block(const struct stream *stream, const struct machine_block
   }
 }
 
-static void add_global_pointer(struct stream *stream, struct operand result, struct operand function) {
+static void add_global_pointer(struct mips_stream *stream, struct operand result, struct operand function) {
   const struct dag *dag = stream->code->dag;
   if (stream->cpu->abi != MIPS_O32) {
     symbol_ref self = global_symbol(dag->function->index);
@@ -57,7 +57,7 @@ static void add_global_pointer(struct stream *stream, struct operand result, str
   STREAM_ADD(stream, MIPS_ADDU, result, result, function);
 }
 
-static void add_branch_value(struct stream *stream, const struct operand *operands) {
+static void add_branch_value(struct mips_stream *stream, const struct operand *operands) {
   enum { PAST_THE_ZERO = 8 };
   uint32_t first = stream->items.count;
   unsigned opcode = operands[1].value;
@@ -67,7 +67,7 @@ static void add_branch_value(struct stream *stream, const struct operand *operan
   stream_pin(stream, first);
 }
 
-static void add_asm(struct stream *stream) {
+static void add_asm(struct mips_stream *stream) {
   array_push(stream->code->arena->scratch, &stream->items,
              (struct item){.opcode = MIPS_NOP, .flags = ITEM_ASM, .source = stream->source});
   stream_pin(stream, stream->items.count - 1);
@@ -75,7 +75,8 @@ static void add_asm(struct stream *stream) {
   stream->has_asm = true;
 }
 
-static void add_pseudo(struct stream *stream, const struct instruction *instruction, const struct operand *operands) {
+static void add_pseudo(struct mips_stream *stream, const struct instruction *instruction,
+                       const struct operand *operands) {
   enum { THREAD_REGISTER = 29 };
   switch (instruction->opcode) {
   case M_ENTRY:
@@ -113,7 +114,7 @@ static inline bool is_ready_to_encode(unsigned opcode, const struct operand *ope
          (operands[2].kind == OPERAND_SYMBOL || fits_signed((int32_t)operands[2].value, 16));
 }
 
-static inline __attribute__((always_inline)) void add_instruction(struct stream *stream,
+static inline __attribute__((always_inline)) void add_instruction(struct mips_stream *stream,
                                                                   const struct instruction *instruction) {
   enum { ACCESSES = OPCODE_LOADS | OPCODE_STORES | MIPS_FORMS_ADDRESS };
   const struct operand *operands = instruction_operands(stream->code, instruction);
@@ -137,14 +138,14 @@ static inline __attribute__((always_inline)) void add_instruction(struct stream 
 }
 
 /* If neither edge leads to the next block, the likelier one gets the branch and the other a jump. */
-static void add_two_way(struct stream *stream, struct instruction branch, const struct machine_edge *edges,
+static void add_two_way(struct mips_stream *stream, struct instruction branch, const struct machine_edge *edges,
                         block_id next) {
   bool inverts = edges[0].to == next || (edges[1].to != next && edges[1].probability > edges[0].probability);
   if (inverts) branch.opcode = (uint16_t)mips_opposite_branch(branch.opcode);
   stream_add_branch(stream, &branch, edges[inverts].to, edges[!inverts].to, next);
 }
 
-static void add_terminator(struct stream *stream, const struct machine_block *block, block_id next) {
+static void add_terminator(struct mips_stream *stream, const struct machine_block *block, block_id next) {
   const struct instruction *last = &stream->code->instructions.items[block->end - 1];
   const struct machine_edge *edges = block->edge_count ? &stream->code->edges.items[block->first_edge] : NULL;
   if (edges && mips_is_conditional(last->opcode)) {
@@ -157,7 +158,7 @@ static void add_terminator(struct stream *stream, const struct machine_block *bl
   }
 }
 
-static void record_facts(struct stream *stream, const struct machine_block *block, struct block_facts *facts) {
+static void record_facts(struct mips_stream *stream, const struct machine_block *block, struct block_facts *facts) {
   facts->live = stream->uses;
   facts->defines = stream->defines;
   facts->is_added = true;
@@ -171,7 +172,7 @@ static void record_facts(struct stream *stream, const struct machine_block *bloc
   }
 }
 
-static void add_block(struct stream *stream, block_id id, block_id next) {
+static void add_block(struct mips_stream *stream, block_id id, block_id next) {
   const struct machine_code *code = stream->code;
   const struct machine_block *block = &code->blocks.items[id];
   if (unlikely(code->dag->options->verify)) verify_block(stream, block);
@@ -186,7 +187,7 @@ static void add_block(struct stream *stream, block_id id, block_id next) {
   record_facts(stream, block, &stream->facts[id]);
 }
 
-void stream_expand(struct stream *stream) {
+void stream_expand(struct mips_stream *stream) {
   const struct machine_code *code = stream->code;
   const block_id *order = code->order.items;
   uint32_t count = code->order.count;

@@ -1,4 +1,4 @@
-#include "isel/machine/frame.h"
+#include "machine/frame.h"
 
 #include "targets/mips/machine/stream.h"
 
@@ -24,7 +24,7 @@ static resources registers_to_save(const struct machine_code *code, const struct
   return saved;
 }
 
-void stream_lay_out_frame(struct stream *stream) {
+void stream_lay_out_frame(struct mips_stream *stream) {
   struct machine_code *code = stream->code;
   struct mips_frame *frame = &stream->frame;
   struct frame_extent slots = lay_out_slots(code, code->frame->outgoing_bytes);
@@ -50,7 +50,7 @@ void stream_lay_out_frame(struct stream *stream) {
     dag_fail(code, FAILURE_UNSUPPORTED, "the stack frame is too large for a 32-bit address space");
 }
 
-struct frame_address stream_slot_address(const struct stream *stream, uint32_t slot) {
+struct frame_address stream_slot_address(const struct mips_stream *stream, uint32_t slot) {
   const struct mips_frame *frame = &stream->frame;
   const struct slot *place = &stream->code->frame->slots.items[slot];
   switch (place->kind) {
@@ -61,7 +61,7 @@ struct frame_address stream_slot_address(const struct stream *stream, uint32_t s
   }
 }
 
-static struct item *move_stack(struct stream *stream, int64_t bytes) {
+static struct item *move_stack(struct mips_stream *stream, int64_t bytes) {
   return stream_add_access_at(stream, stream->add_immediate, REG(MIPS_SP), (struct frame_address){MIPS_SP, bytes});
 }
 
@@ -75,13 +75,13 @@ static struct frame_address saved_address(const struct mips_frame *frame, regist
   return (struct frame_address){MIPS_SP, frame->opening - frame->depths[reg]};
 }
 
-static void realign_stack(struct stream *stream) {
+static void realign_stack(struct mips_stream *stream) {
   stream_constant(stream, MIPS_AT, -((int64_t)1 << stream->frame.realign_log2));
   STREAM_ADD(stream, MIPS_AND, REG(MIPS_SP), REG(MIPS_SP), REG(MIPS_AT));
   if (stream->frame.slot_base != MIPS_SP) STREAM_ADD(stream, MIPS_MOVE, REG(stream->frame.slot_base), REG(MIPS_SP));
 }
 
-void stream_add_prologue(struct stream *stream) {
+void stream_add_prologue(struct mips_stream *stream) {
   const struct mips_frame *frame = &stream->frame;
   if (frame->opening) mark_step(move_stack(stream, -(int64_t)frame->opening), STEP_OPEN, NO_REGISTER);
   for (resources rest = frame->saved; rest; rest ^= resource_of(highest_register(rest))) {
@@ -97,7 +97,7 @@ void stream_add_prologue(struct stream *stream) {
   if (frame->realign_log2) realign_stack(stream);
 }
 
-void stream_add_epilogue(struct stream *stream) {
+void stream_add_epilogue(struct mips_stream *stream) {
   const struct mips_frame *frame = &stream->frame;
   if (frame->realign_log2 || stream->code->frame->has_dynamic_stack)
     STREAM_ADD(stream, MIPS_MOVE, REG(MIPS_SP), REG(MIPS_FP));

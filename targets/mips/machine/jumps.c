@@ -7,7 +7,7 @@ enum { SEARCH_WINDOW = 12 };
 static unsigned base_number(const struct item *item) { return item->word >> 21 & 31; }
 
 /* An access can move past `addiu base, base, n` if n comes off its offset. */
-static bool move_past_step(const struct stream *stream, struct item *access, const struct item *step) {
+static bool move_past_step(const struct mips_stream *stream, struct item *access, const struct item *step) {
   const uint8_t *fields = mips_row(access->opcode)->fields;
   unsigned base = base_number(step);
   int32_t offset = (int16_t)access->word - (int16_t)step->word;
@@ -31,7 +31,7 @@ static const struct item *only_conflict(const struct item *item, const struct it
 }
 
 /* Moves an earlier item to just after the last one, which is a jump. */
-static bool fill_from_before(struct stream *stream) {
+static bool fill_from_before(struct mips_stream *stream) {
   struct item *jump = &array_last(&stream->items);
   uint32_t reach = min_u32(stream->items.count - 1 - stream->first_movable, SEARCH_WINDOW);
   resources written = jump->writes, touched = jump->reads | written;
@@ -56,7 +56,7 @@ static bool fill_from_before(struct stream *stream) {
 }
 
 /* Replaces the last item with a form that has no delay slot, if there is one. */
-static void make_compact(struct stream *stream, const struct operand *operands) {
+static void make_compact(struct mips_stream *stream, const struct operand *operands) {
   static const uint16_t forms[][2] = {{MIPS_BEQ, MIPS_BEQC},   {MIPS_BNE, MIPS_BNEC},   {MIPS_BLEZ, MIPS_BLEZC},
                                       {MIPS_BGTZ, MIPS_BGTZC}, {MIPS_BLTZ, MIPS_BLTZC}, {MIPS_BGEZ, MIPS_BGEZC},
                                       {MIPS_B, MIPS_BC},       {MIPS_JR_R6, MIPS_JIC},  {MIPS_JALR, MIPS_JIALC}};
@@ -73,7 +73,8 @@ static void make_compact(struct stream *stream, const struct operand *operands) 
 }
 
 /* Returns the jump's index. The operands past its own must be zero. */
-static uint32_t add_transfer(struct stream *stream, unsigned opcode, const struct operand operands[MIPS_MAX_OPERANDS]) {
+static uint32_t add_transfer(struct mips_stream *stream, unsigned opcode,
+                             const struct operand operands[MIPS_MAX_OPERANDS]) {
   stream_add(stream, opcode, operands);
   uint32_t index = stream->items.count - 1;
   if (stream->fills_slots && mips_properties(opcode) & MIPS_HAS_DELAY_SLOT && fill_from_before(stream)) {
@@ -99,7 +100,7 @@ static unsigned register_jump(const struct mips_subtarget *cpu, bool has_hazard)
   return opcodes[cpu->release == 6][has_hazard];
 }
 
-void stream_add_register_jump(struct stream *stream, register_id reg) {
+void stream_add_register_jump(struct mips_stream *stream, register_id reg) {
   ADD_TRANSFER(stream, register_jump(stream->cpu, stream->cpu->has_hazard_jumps), REG(reg));
 }
 
@@ -111,7 +112,7 @@ static resources registers_among(const struct operand *first, const struct opera
 }
 
 /* `uses` are the hint and the callee. */
-static struct item *add_indirect(struct stream *stream, unsigned opcode, const struct operand *uses) {
+static struct item *add_indirect(struct mips_stream *stream, unsigned opcode, const struct operand *uses) {
   uint32_t index = ADD_TRANSFER(stream, opcode, uses[1]);
   struct item *jump = &stream->items.items[index];
   if (uses[0].kind == OPERAND_SYMBOL && jump->opcode == opcode && !stream->cpu->has_hazard_jumps) {
@@ -121,7 +122,7 @@ static struct item *add_indirect(struct stream *stream, unsigned opcode, const s
   return jump;
 }
 
-void stream_add_call(struct stream *stream, const struct instruction *call) {
+void stream_add_call(struct mips_stream *stream, const struct instruction *call) {
   const struct operand *defs = instruction_operands(stream->code, call), *uses = defs + call->def_count;
   const struct operand *last = defs + call->operand_count - 1;
   const struct site *site = &stream->code->frame->sites.items[last->value];
@@ -137,7 +138,7 @@ void stream_add_call(struct stream *stream, const struct instruction *call) {
   if (site->clobbers) stream_note(stream, 0, resources_of(site->clobbers));
 }
 
-void stream_add_exit(struct stream *stream, const struct instruction *exit, bool has_frame) {
+void stream_add_exit(struct mips_stream *stream, const struct instruction *exit, bool has_frame) {
   const struct operand *operands = instruction_operands(stream->code, exit), *uses = operands + exit->def_count;
   if (has_frame) stream_add_epilogue(stream);
   stream_note(stream,
@@ -153,24 +154,25 @@ void stream_add_exit(struct stream *stream, const struct instruction *exit, bool
 
 /* Branches between blocks */
 
-void stream_start_run(struct stream *stream, block_id block) {
+void stream_start_run(struct mips_stream *stream, block_id block) {
   if (stream->runs.count) array_last(&stream->runs).end = stream->items.count;
-  array_push(stream->code->arena->scratch, &stream->runs, (struct run){.first = stream->items.count, .block = block});
+  array_push(stream->code->arena->scratch, &stream->runs,
+             (struct item_run){.first = stream->items.count, .block = block});
   stream->first_movable = stream->items.count;
 }
 
-static void end_run(struct stream *stream, uint32_t branch, block_id target) {
+static void end_run(struct mips_stream *stream, uint32_t branch, block_id target) {
   array_last(&stream->runs).branch = branch;
   array_last(&stream->runs).target = target;
 }
 
-void stream_add_jump(struct stream *stream, block_id target, block_id next) {
+void stream_add_jump(struct mips_stream *stream, block_id target, block_id next) {
   if (target == next) return;
   if (array_last(&stream->runs).target) stream_start_run(stream, 0);
   end_run(stream, ADD_TRANSFER(stream, MIPS_B, IMM(0)), target);
 }
 
-void stream_add_branch(struct stream *stream, const struct instruction *branch, block_id taken, block_id other,
+void stream_add_branch(struct mips_stream *stream, const struct instruction *branch, block_id taken, block_id other,
                        block_id next) {
   struct operand operands[MIPS_MAX_OPERANDS] = {0};
   const struct operand *given = instruction_operands(stream->code, branch);

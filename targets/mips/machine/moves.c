@@ -5,12 +5,12 @@ static struct frame_address further(struct frame_address address, int64_t bytes)
   return (struct frame_address){address.base, address.offset + bytes};
 }
 
-static struct item *add_with_offset(struct stream *stream, unsigned opcode, struct operand value, register_id base,
+static struct item *add_with_offset(struct mips_stream *stream, unsigned opcode, struct operand value, register_id base,
                                     int64_t offset) {
   return STREAM_ADD(stream, opcode, value, REG(base), IMM(offset));
 }
 
-static struct item *add_far_access(struct stream *stream, unsigned opcode, struct operand value,
+static struct item *add_far_access(struct mips_stream *stream, unsigned opcode, struct operand value,
                                    struct frame_address address) {
   if (opcode == MIPS_ADDIU || opcode == MIPS_DADDIU) {
     stream_constant(stream, MIPS_AT, opcode == MIPS_ADDIU ? (int32_t)address.offset : address.offset);
@@ -22,7 +22,7 @@ static struct item *add_far_access(struct stream *stream, unsigned opcode, struc
 }
 
 /* A double as two words. `offsets` are those of the words at the lower and the higher address. */
-static struct item *add_split_double(struct stream *stream, unsigned opcode, register_id reg, register_id base,
+static struct item *add_split_double(struct mips_stream *stream, unsigned opcode, register_id reg, register_id base,
                                      const struct operand offsets[2]) {
   const struct mips_subtarget *cpu = stream->cpu;
   bool is_load = opcode == MIPS_LDC1;
@@ -45,7 +45,7 @@ static struct item *add_split_double(struct stream *stream, unsigned opcode, reg
   return &array_last(&stream->items);
 }
 
-static struct item *add_split_double_at(struct stream *stream, unsigned opcode, register_id reg,
+static struct item *add_split_double_at(struct mips_stream *stream, unsigned opcode, register_id reg,
                                         struct frame_address address) {
   struct operand offsets[2] = {IMM(address.offset), IMM(address.offset + 4)};
   if (fits_signed(address.offset, 16) && fits_signed(address.offset + 4, 16))
@@ -65,11 +65,11 @@ static struct item *add_split_double_at(struct stream *stream, unsigned opcode, 
   return add_with_offset(stream, stream->add_immediate, REG(MIPS_SP), MIPS_SP, 16);
 }
 
-static bool is_split(const struct stream *stream, unsigned opcode) {
+static bool is_split(const struct mips_stream *stream, unsigned opcode) {
   return unlikely(opcode == MIPS_LDC1 || opcode == MIPS_SDC1) && stream->code->dag->options->no_double_memory_access;
 }
 
-struct item *stream_add_access_at(struct stream *stream, unsigned opcode, struct operand value,
+struct item *stream_add_access_at(struct mips_stream *stream, unsigned opcode, struct operand value,
                                   struct frame_address address) {
   if (likely(mips_row(opcode)->layout && fits_signed(address.offset, 16)))
     return add_with_offset(stream, opcode, value, address.base, address.offset);
@@ -86,7 +86,7 @@ static unsigned safe_alignment(unsigned opcode) {
   return opcode == MIPS_LW || opcode == MIPS_LWU || opcode == MIPS_LWC1 ? 4 : 8;
 }
 
-struct item *stream_add_access(struct stream *stream, unsigned opcode, const struct operand *operands) {
+struct item *stream_add_access(struct mips_stream *stream, unsigned opcode, const struct operand *operands) {
   int32_t offset = (int32_t)operands[2].value;
   if (operands[1].kind == OPERAND_SLOT) {
     struct frame_address address = further(stream_slot_address(stream, operands[1].value), offset);
@@ -108,7 +108,7 @@ struct item *stream_add_access(struct stream *stream, unsigned opcode, const str
 
 /* Spills */
 
-static void add_accumulator_spill(struct stream *stream, register_id reg, struct frame_address address) {
+static void add_accumulator_spill(struct mips_stream *stream, register_id reg, struct frame_address address) {
   int64_t half = mips_register_bytes(stream->cpu);
   register_id through = MIPS_AT;
   if (!fits_signed(address.offset + half, 16)) {
@@ -124,14 +124,15 @@ static void add_accumulator_spill(struct stream *stream, register_id reg, struct
   if (through != MIPS_AT) stream_add_access_at(stream, stream->load_word, REG(through), further(address, 2 * half));
 }
 
-static void add_accumulator_reload(struct stream *stream, register_id reg, struct frame_address address) {
+static void add_accumulator_reload(struct mips_stream *stream, register_id reg, struct frame_address address) {
   stream_add_access_at(stream, stream->load_word, REG(MIPS_AT), address);
   STREAM_ADD(stream, MIPS_MTLO, REG(reg), REG(MIPS_AT));
   stream_add_access_at(stream, stream->load_word, REG(MIPS_AT), further(address, mips_register_bytes(stream->cpu)));
   STREAM_ADD(stream, MIPS_MTHI, REG(reg), REG(MIPS_AT));
 }
 
-static void add_spill_at(struct stream *stream, struct operand value, struct frame_address address, bool is_reload) {
+static void add_spill_at(struct mips_stream *stream, struct operand value, struct frame_address address,
+                         bool is_reload) {
   static const uint16_t opcodes[][2] = {[MIPS_CLASS_GPR32] = {MIPS_SW, MIPS_LW},
                                         [MIPS_CLASS_GPR64] = {MIPS_SD, MIPS_LD},
                                         [MIPS_CLASS_FPR32] = {MIPS_SWC1, MIPS_LWC1},
@@ -145,7 +146,7 @@ static void add_spill_at(struct stream *stream, struct operand value, struct fra
     add_accumulator_spill(stream, value.reg, address);
 }
 
-void stream_add_spill(struct stream *stream, const struct operand *operands, bool is_reload) {
+void stream_add_spill(struct mips_stream *stream, const struct operand *operands, bool is_reload) {
   struct frame_address address = further(stream_slot_address(stream, operands[1].value), (int32_t)operands[2].value);
   add_spill_at(stream, operands[0], address, is_reload);
 }
@@ -154,30 +155,30 @@ void stream_add_spill(struct stream *stream, const struct operand *operands, boo
 
 enum { SCRATCH_BYTES = 16 };
 
-static struct frame_address open_scratch(struct stream *stream) {
+static struct frame_address open_scratch(struct mips_stream *stream) {
   add_with_offset(stream, stream->add_immediate, REG(MIPS_SP), MIPS_SP, -SCRATCH_BYTES);
   return (struct frame_address){MIPS_SP, 0};
 }
 
-static void close_scratch(struct stream *stream) {
+static void close_scratch(struct mips_stream *stream) {
   add_with_offset(stream, stream->add_immediate, REG(MIPS_SP), MIPS_SP, SCRATCH_BYTES);
   stream_pin(stream, stream->items.count - 1);
 }
 
 /* Copies */
 
-static void add_float_copy(struct stream *stream, struct operand to, struct operand from) {
+static void add_float_copy(struct mips_stream *stream, struct operand to, struct operand from) {
   /* A register that the code names itself has no class. */
   unsigned narrower = to.value && (!from.value || to.value < from.value) ? to.value : from.value;
   unsigned opcode = narrower == MIPS_CLASS_MSA ? MIPS_MOVE_V : narrower == MIPS_CLASS_FPR32 ? MIPS_MOV_S : MIPS_MOV_D;
   STREAM_ADD(stream, opcode, to, from);
 }
 
-static bool is_32_bits(const struct stream *stream, struct operand operand) {
+static bool is_32_bits(const struct mips_stream *stream, struct operand operand) {
   return !stream->cpu->has_64_bit_registers || operand.value == MIPS_CLASS_GPR32 || operand.value == MIPS_CLASS_FPR32;
 }
 
-void stream_add_copy(struct stream *stream, struct operand to, struct operand from) {
+void stream_add_copy(struct mips_stream *stream, struct operand to, struct operand from) {
   if (to.reg == from.reg) return;
   if (likely(mips_is_gpr(to.reg) && mips_is_gpr(from.reg))) {
     STREAM_ADD(stream, MIPS_MOVE, to, from);
@@ -202,7 +203,7 @@ void stream_add_copy(struct stream *stream, struct operand to, struct operand fr
   }
 }
 
-void stream_add_swap(struct stream *stream, struct operand one, struct operand other) {
+void stream_add_swap(struct mips_stream *stream, struct operand one, struct operand other) {
   if (one.value == MIPS_CLASS_MSA) {
     STREAM_ADD(stream, MIPS_XOR_V, one, one, other);
     STREAM_ADD(stream, MIPS_XOR_V, other, one, other);
@@ -222,7 +223,7 @@ void stream_add_swap(struct stream *stream, struct operand one, struct operand o
 
 /* Halves of doubles. Release 1 reaches the high one only as the odd register, which fpxx may not name. */
 
-void stream_add_make_double(struct stream *stream, const struct operand *operands) {
+void stream_add_make_double(struct mips_stream *stream, const struct operand *operands) {
   const struct mips_subtarget *cpu = stream->cpu;
   if (cpu->release >= 2 || cpu->fp_mode == MIPS_FP32) {
     STREAM_ADD(stream, MIPS_MTC1, operands[0], operands[1]);
@@ -242,7 +243,7 @@ void stream_add_make_double(struct stream *stream, const struct operand *operand
   close_scratch(stream);
 }
 
-void stream_add_double_half(struct stream *stream, const struct operand *operands) {
+void stream_add_double_half(struct mips_stream *stream, const struct operand *operands) {
   const struct mips_subtarget *cpu = stream->cpu;
   if (!operands[2].value || cpu->release >= 2) {
     stream_add(stream, operands[2].value ? MIPS_MFHC1 : MIPS_MFC1, operands);

@@ -1,7 +1,7 @@
 /* What the parts of the MIPS assembler share. */
 #pragma once
 
-#include "isel/machine/assembler/assembler.h"
+#include "machine/assembler/assembler.h"
 #include "targets/mips/machine/assembler.h"
 
 /* What `.set` changes. */

@@ -6,7 +6,7 @@
  * $at is never allocated: expansions use it freely. */
 #pragma once
 
-#include "isel/machine/target.h"
+#include "machine/target.h"
 
 #define MIPS_GPR(n) (1 + (n))
 #define MIPS_FPR(n) (33 + (n))

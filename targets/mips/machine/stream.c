@@ -10,11 +10,11 @@ static bool reads_constant_table(unsigned modifier) {
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-static _Noreturn void refuse_number(const struct stream *stream, unsigned opcode, int64_t value) {
+static _Noreturn void refuse_number(const struct mips_stream *stream, unsigned opcode, int64_t value) {
   dag_fail(stream->code, FAILURE_INTERNAL, "'%s' cannot encode %d", mips_row(opcode)->info.name, (int)value);
 }
 
-ALWAYS_INLINE void encode_number(const struct stream *stream, struct item *item, const struct mips_field *field,
+ALWAYS_INLINE void encode_number(const struct mips_stream *stream, struct item *item, const struct mips_field *field,
                                  const struct operand *operand) {
   if (operand->kind == OPERAND_SYMBOL) {
     item->flags |= ITEM_SYMBOL;
@@ -28,7 +28,7 @@ ALWAYS_INLINE void encode_number(const struct stream *stream, struct item *item,
   item->word |= mips_field_bits(field, value);
 }
 
-ALWAYS_INLINE void encode_field(const struct stream *stream, struct item *item, unsigned name,
+ALWAYS_INLINE void encode_field(const struct mips_stream *stream, struct item *item, unsigned name,
                                 const struct operand *operand) {
   const struct mips_field *field = &mips_fields[name];
   resources resource = 0;
@@ -50,7 +50,7 @@ ALWAYS_INLINE void encode_field(const struct stream *stream, struct item *item, 
     item->reads |= resource;
 }
 
-ALWAYS_INLINE void apply_properties(const struct stream *stream, struct item *item, uint32_t properties) {
+ALWAYS_INLINE void apply_properties(const struct mips_stream *stream, struct item *item, uint32_t properties) {
   if (properties & OPCODE_LOADS && !reads_constant_table(item->modifier)) {
     item->reads |= RESOURCE_MEMORY;
     item->flags |= ITEM_UNSAFE;
@@ -67,7 +67,7 @@ ALWAYS_INLINE void apply_properties(const struct stream *stream, struct item *it
 }
 
 /* With `fields` constant, it compiles to code for just those; with NULL, it reads the row's. */
-ALWAYS_INLINE struct item *add_with_fields(struct stream *stream, unsigned opcode, const struct operand *operands,
+ALWAYS_INLINE struct item *add_with_fields(struct mips_stream *stream, unsigned opcode, const struct operand *operands,
                                            const uint8_t fields[3]) {
   const struct mips_row *row = mips_row(opcode);
   struct item item = {.word = row->encoding, .opcode = (uint16_t)opcode, .source = stream->source};
@@ -86,13 +86,13 @@ ALWAYS_INLINE struct item *add_with_fields(struct stream *stream, unsigned opcod
   return added;
 }
 
-static __attribute__((noinline)) struct item *add_any(struct stream *stream, unsigned opcode,
+static __attribute__((noinline)) struct item *add_any(struct mips_stream *stream, unsigned opcode,
                                                       const struct operand *operands) {
   array_reserve(stream->code->arena->scratch, &stream->items, 1);
   return add_with_fields(stream, opcode, operands, NULL);
 }
 
-struct item *stream_add(struct stream *stream, unsigned opcode, const struct operand *operands) {
+struct item *stream_add(struct mips_stream *stream, unsigned opcode, const struct operand *operands) {
   if (unlikely(stream->items.count == stream->items.capacity)) return add_any(stream, opcode, operands);
   switch (mips_row(opcode)->layout) {
 #define LAYOUT(NAME, a, b, c, with) \
@@ -104,7 +104,7 @@ struct item *stream_add(struct stream *stream, unsigned opcode, const struct ope
   }
 }
 
-void stream_pin(struct stream *stream, uint32_t first) {
+void stream_pin(struct mips_stream *stream, uint32_t first) {
   for (struct item *item = stream->items.items + first; item < stream->items.items + stream->items.count; item++) {
     item->flags |= ITEM_STAYS;
     item->reads = item->writes = EVERY_RESOURCE;
@@ -112,13 +112,13 @@ void stream_pin(struct stream *stream, uint32_t first) {
   stream->first_movable = stream->items.count;
 }
 
-struct operand stream_symbol(struct stream *stream, symbol_ref symbol, int32_t offset, unsigned modifier) {
+struct operand stream_symbol(struct mips_stream *stream, symbol_ref symbol, int32_t offset, unsigned modifier) {
   struct machine_code *code = stream->code;
   array_push(code->arena, &code->symbols, (struct symbol_use){symbol, offset});
   return (struct operand){OPERAND_SYMBOL, 0, (uint16_t)modifier, code->symbols.count - 1};
 }
 
-void stream_constant(struct stream *stream, register_id to, int64_t value) {
+void stream_constant(struct mips_stream *stream, register_id to, int64_t value) {
   struct mips_constant_step steps[MIPS_MAX_CONSTANT_STEPS];
   unsigned count = mips_constant_steps(value, steps);
   for (unsigned i = 0; i < count; i++) {

@@ -47,7 +47,7 @@ struct item {
 };
 
 /* A machine block, or the jump that follows its conditional branch. */
-struct run {
+struct item_run {
   uint32_t first, end; /* items */
   uint32_t branch;     /* the item that goes to `target`; only its slot may follow it */
   block_id block;      /* 0 for such a jump */
@@ -80,11 +80,11 @@ struct mips_frame {
   bool has_pointer;
 };
 
-struct stream {
+struct mips_stream {
   struct machine_code *code;
   const struct mips_subtarget *cpu;
   ARRAY(struct item) items;
-  ARRAY(struct run) runs;
+  ARRAY(struct item_run) runs;
   struct block_facts *facts;
   struct mips_frame frame;
   uint16_t add_immediate, add, load_word, store_word; /* for pointers, and for whole registers */
@@ -102,19 +102,19 @@ struct stream {
 
 /* Appends one instruction, whose operands are registers, immediates that fit, and symbols. The result is valid until
  * the next. */
-struct item *stream_add(struct stream *stream, unsigned opcode, const struct operand *operands);
+struct item *stream_add(struct mips_stream *stream, unsigned opcode, const struct operand *operands);
 #define STREAM_ADD(stream, opcode, ...) \
   stream_add(stream, opcode, (const struct operand[MIPS_MAX_OPERANDS]){__VA_ARGS__})
 #define REG(reg) register_operand(reg)
 #define IMM(value) immediate_operand(value)
 
 /* Keeps the items from `first` on together, in order, and out of delay slots. */
-void stream_pin(struct stream *stream, uint32_t first);
+void stream_pin(struct mips_stream *stream, uint32_t first);
 
-struct operand stream_symbol(struct stream *stream, symbol_ref symbol, int32_t offset, unsigned modifier);
-void stream_constant(struct stream *stream, register_id to, int64_t value);
+struct operand stream_symbol(struct mips_stream *stream, symbol_ref symbol, int32_t offset, unsigned modifier);
+void stream_constant(struct mips_stream *stream, register_id to, int64_t value);
 
-static inline void stream_note(struct stream *stream, resources reads, resources writes) {
+static inline void stream_note(struct mips_stream *stream, resources reads, resources writes) {
   stream->uses |= reads & ~stream->defines;
   stream->defines |= writes;
 }
@@ -126,46 +126,46 @@ struct frame_address {
   int64_t offset;
 };
 
-void stream_lay_out_frame(struct stream *stream);
-struct frame_address stream_slot_address(const struct stream *stream, uint32_t slot);
-void stream_add_prologue(struct stream *stream);
-void stream_add_epilogue(struct stream *stream);
+void stream_lay_out_frame(struct mips_stream *stream);
+struct frame_address stream_slot_address(const struct mips_stream *stream, uint32_t slot);
+void stream_add_prologue(struct mips_stream *stream);
+void stream_add_epilogue(struct mips_stream *stream);
 
 /* moves.c */
 
 /* A load, a store or an addiu, whose base may be a slot and whose offset may be of any size. */
-struct item *stream_add_access(struct stream *stream, unsigned opcode, const struct operand *operands);
-struct item *stream_add_access_at(struct stream *stream, unsigned opcode, struct operand value,
+struct item *stream_add_access(struct mips_stream *stream, unsigned opcode, const struct operand *operands);
+struct item *stream_add_access_at(struct mips_stream *stream, unsigned opcode, struct operand value,
                                   struct frame_address address);
 
-void stream_add_copy(struct stream *stream, struct operand to, struct operand from);
-void stream_add_swap(struct stream *stream, struct operand one, struct operand other);
-void stream_add_spill(struct stream *stream, const struct operand *operands, bool is_reload);
-void stream_add_make_double(struct stream *stream, const struct operand *operands);
-void stream_add_double_half(struct stream *stream, const struct operand *operands);
+void stream_add_copy(struct mips_stream *stream, struct operand to, struct operand from);
+void stream_add_swap(struct mips_stream *stream, struct operand one, struct operand other);
+void stream_add_spill(struct mips_stream *stream, const struct operand *operands, bool is_reload);
+void stream_add_make_double(struct mips_stream *stream, const struct operand *operands);
+void stream_add_double_half(struct mips_stream *stream, const struct operand *operands);
 
 /* atomics.c */
 
-void stream_add_atomic(struct stream *stream, const struct operand *operands);
-void stream_add_compare_swap(struct stream *stream, const struct operand *operands);
+void stream_add_atomic(struct mips_stream *stream, const struct operand *operands);
+void stream_add_compare_swap(struct mips_stream *stream, const struct operand *operands);
 
 /* jumps.c */
 
-void stream_add_call(struct stream *stream, const struct instruction *call);
-void stream_add_exit(struct stream *stream, const struct instruction *exit,
+void stream_add_call(struct mips_stream *stream, const struct instruction *call);
+void stream_add_exit(struct mips_stream *stream, const struct instruction *exit,
                      bool has_frame); /* a return or a tail call */
-void stream_add_register_jump(struct stream *stream, register_id reg);
+void stream_add_register_jump(struct mips_stream *stream, register_id reg);
 
 /* These end the last run. `next` is the block that follows in memory, or 0. */
-void stream_add_branch(struct stream *stream, const struct instruction *branch, block_id taken, block_id other,
+void stream_add_branch(struct mips_stream *stream, const struct instruction *branch, block_id taken, block_id other,
                        block_id next);
-void stream_add_jump(struct stream *stream, block_id target, block_id next);
-void stream_start_run(struct stream *stream, block_id block);
+void stream_add_jump(struct mips_stream *stream, block_id target, block_id next);
+void stream_start_run(struct mips_stream *stream, block_id block);
 
 /* expand.c */
 
-void stream_expand(struct stream *stream);
+void stream_expand(struct mips_stream *stream);
 
 /* delay.c */
 
-void stream_fill_slots(struct stream *stream);
+void stream_fill_slots(struct mips_stream *stream);

@@ -1,0 +1,22 @@
+/* A parallel loop, for code that knows nothing of threads. Items are produced side by side, each as bytes, and consumed
+ * one at a time in order, so the result does not depend on the threads. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct parallel_for {
+  uint32_t count;
+  uint64_t cost; /* of all items, in the time that compiling so many bytes of bitcode takes */
+
+  /* Runs on any thread, perhaps twice. It allocates from `arena` and fails through it, and must not change what other
+   * items or `consume` read. */
+  void (*produce)(const struct parallel_for *loop, uint32_t item, struct buffer *out, struct arena *arena);
+
+  /* Runs as if on the caller's thread. The bytes are aligned to 8, and last until it returns. */
+  void (*consume)(struct parallel_for *loop, uint32_t item, struct span bytes);
+};
+
+struct executor {
+  /* Returns once all items are consumed, or fails through the module's arena. */
+  void (*run)(struct executor *executor, struct parallel_for *loop);
+};

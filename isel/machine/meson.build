@@ -1,6 +1,0 @@
-library_sources += files('code.c', 'frame.c')
-subdir('layout')
-subdir('allocate')
-subdir('assembler')
-subdir('debug')
-subdir('unwind')

@@ -1,0 +1,75 @@
+#include "machine/frame.h"
+
+#include "base/sort.h"
+
+static bool is_placed_here(const struct slot *slot) {
+  return slot->kind != SLOT_INCOMING && slot->kind != SLOT_OUTGOING;
+}
+
+/* It looks at three operands whoever's they are, which costs less than a loop that ends at a different count each time.
+ */
+static inline bool may_name_slot(const struct machine_code *code, const struct instruction *instruction) {
+  if (instruction->operand_count > 3 || instruction->first_operand + 3 > code->operands.count) return true;
+  const struct operand *operands = instruction_operands(code, instruction);
+  return (operands[0].kind == OPERAND_SLOT) | (operands[1].kind == OPERAND_SLOT) | (operands[2].kind == OPERAND_SLOT);
+}
+
+/* By slot. An access counts once for the code's size, and again each time it runs. */
+static float *weigh_slots(const struct machine_code *code) {
+  float *weights = arena_new(code->arena, float, code->frame->slots.count);
+  if (!code->dag->level) {
+    /* Only for size, and the operands of dropped instructions count too. */
+    array_for_each (operand, &code->operands)
+      if (operand->kind == OPERAND_SLOT) weights[operand->value]++;
+    return weights;
+  }
+  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
+    const struct machine_block *block = &code->blocks.items[id];
+    for (uint32_t i = block->first; i < block->end; i++) {
+      const struct instruction *instruction = &code->instructions.items[i];
+      if (!may_name_slot(code, instruction)) continue;
+      const struct operand *operands = instruction_operands(code, instruction);
+      for (unsigned j = instruction->def_count; j < instruction->operand_count; j++)
+        if (operands[j].kind == OPERAND_SLOT) weights[operands[j].value] += 1 + block->frequency;
+    }
+  }
+  return weights;
+}
+
+/* Smaller for a slot that should be nearer. */
+static uint64_t slot_rank(const struct slot *slot, float weight) {
+  if (slot->kind == SLOT_PROTECTOR) return UINT16_MAX;
+  float density = weight / (float)(slot->size + 1);
+  uint32_t bits;
+  memcpy(&bits, &density, sizeof bits);
+  /* The exponent alone, so that slots of like density can be grouped by alignment. */
+  return (255 - (bits >> 23 & 255)) << 6 | (63 - slot->align_log2);
+}
+
+struct frame_extent lay_out_slots(struct machine_code *code, uint64_t start) {
+  struct frame_extent extent = {start, 0};
+  struct slot *slots = code->frame->slots.items;
+  bool has_own = false;
+  array_for_each (slot, &code->frame->slots) has_own |= is_placed_here(slot);
+  if (!has_own) return extent;
+
+  const float *weights = weigh_slots(code);
+  struct keyed *ranked = arena_raw(code->arena, struct keyed, code->frame->slots.count);
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < code->frame->slots.count; i++) {
+    if (!is_placed_here(&slots[i])) continue;
+    slots[i].offset = SLOT_UNPLACED;
+    if (weights[i] != 0) ranked[count++] = (struct keyed){slot_rank(&slots[i], weights[i]), i};
+  }
+  sort_keyed(code->arena, ranked, count);
+
+  for (uint32_t i = 0; i < count; i++) {
+    struct slot *slot = &slots[ranked[i].value];
+    if (slot->size >> 60 || extent.end >> 60 || slot->align_log2 > 60)
+      dag_fail(code, FAILURE_UNSUPPORTED, "the stack frame is too large");
+    slot->offset = (int64_t)align_up(extent.end, 1ULL << slot->align_log2);
+    extent.end = (uint64_t)slot->offset + slot->size;
+    if (slot->align_log2 > extent.align_log2) extent.align_log2 = slot->align_log2;
+  }
+  return extent;
+}

@@ -1,0 +1,16 @@
+/* The part of a stack frame that is the same on every target. */
+#pragma once
+
+#include "machine/target.h"
+
+/* The offset of a slot that no instruction names. */
+#define SLOT_UNPLACED INT64_MIN
+
+struct frame_extent {
+  uint64_t end;       /* past the last slot; `start` if there is none */
+  uint8_t align_log2; /* the largest of any slot: the address that offsets count from must be aligned to it */
+};
+
+/* Gives offsets, upward from `start`, to the local, protector and spill slots that allocated code names. Those with
+ * the most accesses for their size come first, and the protector last. */
+struct frame_extent lay_out_slots(struct machine_code *code, uint64_t start);

@@ -1,0 +1,6 @@
+library_sources += files('code.c', 'frame.c')
+subdir('layout')
+subdir('regalloc')
+subdir('assembler')
+subdir('debug')
+subdir('unwind')

@@ -1,0 +1,140 @@
+/* Which register a value gets during the walk, and which values make way when none is free. */
+#include "machine/regalloc/state.h"
+
+enum { CLAIM_WORDS = 6, PARTNER_DEPTH = 4 }; /* how far ahead to look */
+
+bool is_claimed(const struct allocation *alloc, register_id reg, unsigned size, uint32_t until) {
+  if (until <= alloc->position) return false;
+  uint32_t word = alloc->position / 64, last = until - 1;
+  uint32_t more = min_u32(last / 64 - word, CLAIM_WORDS);
+  const uint64_t *claims = claims_at(alloc, word) + reg;
+  uint64_t mask = ~0ULL << alloc->position % 64;
+  for (;; more--, claims += alloc->claimable, mask = ~0ULL) {
+    if (!more) mask &= ~0ULL >> (63 - last % 64);
+    for (unsigned i = 0; i < size; i++)
+      if (claims[i] & mask) return true;
+    if (!more) return false;
+  }
+}
+
+static inline bool is_available(const struct allocation *alloc, register_id reg, unsigned size,
+                                const struct register_set *avoid) {
+  return !set_meets(&alloc->occupied, reg, size) && !(avoid && set_meets(avoid, reg, size));
+}
+
+register_id find_free(const struct allocation *alloc, const struct live_value *value, enum tier tier,
+                      const struct register_set *avoid, uint32_t until) {
+  const struct class_state *state = &alloc->classes[value->class_id];
+  unsigned size = value->size;
+  for (unsigned i = state->first_word; i < state->end_word; i++) {
+    uint64_t options = state->starts[i] & alloc->tiers[tier].words[i] & ~alloc->occupied.words[i];
+    if (avoid) options &= ~avoid->words[i];
+    for (; options; options &= options - 1) {
+      register_id reg = (register_id)(i * 64 + trailing_zeros(options));
+      if (size > 1 && !(set_covers(&alloc->tiers[tier], reg, size) && is_available(alloc, reg, size, avoid))) continue;
+      if (!is_claimed(alloc, reg, size, until)) return reg;
+    }
+  }
+  return NO_REGISTER;
+}
+
+static inline bool can_take(const struct allocation *alloc, const struct live_value *value, register_id reg,
+                            const struct register_set *avoid) {
+  return reg && may_hold(alloc, value, reg) && is_available(alloc, reg, value->size, avoid);
+}
+
+/* Where the instructions that consume it want it. */
+static register_id partner_wish(const struct allocation *alloc, const struct live_value *value) {
+  int offset = 0;
+  for (unsigned depth = 0; value->partner && depth < PARTNER_DEPTH; depth++) {
+    offset += value->partner_offset;
+    struct live_value *partner = &alloc->values[value->partner];
+    register_id reg = web_leader(alloc, partner)->web_reg;
+    if (!reg) reg = partner->planned ? partner->planned : partner->hint;
+    if (reg) return reg + offset < (int)alloc->unit_count ? (register_id)(reg + offset) : NO_REGISTER;
+    value = partner;
+  }
+  return NO_REGISTER;
+}
+
+/* A register that calls preserve, for a value that the plan left to memory. */
+static register_id second_chance(const struct allocation *alloc, const struct live_value *value,
+                                 const struct register_set *avoid, uint32_t until) {
+  if (alloc->classes[value->class_id].dies_in_calls) return NO_REGISTER;
+  struct register_set unsafe = alloc->call_clobbers;
+  if (avoid) set_join(alloc, &unsafe, avoid);
+  return find_free(alloc, value, TIER_OPEN, &unsafe, until);
+}
+
+static register_id choose_wished(struct allocation *alloc, struct live_value *value, register_id preferred,
+                                 const struct register_set *avoid, uint32_t until) {
+  if (value->range) {
+    register_id web_reg = web_leader(alloc, value)->web_reg;
+    if (can_take(alloc, value, web_reg, avoid)) return web_reg;
+    if (can_take(alloc, value, value->planned, avoid)) return value->planned;
+  }
+  register_id wishes[] = {preferred, value->hint, partner_wish(alloc, value)};
+  for (unsigned i = 0; i < COUNT_OF(wishes); i++)
+    if (can_take(alloc, value, wishes[i], avoid) && !is_claimed(alloc, wishes[i], value->size, until)) return wishes[i];
+  if (can_take(alloc, value, preferred, avoid)) return preferred;
+  if (value->flags & VALUE_CROSSES && !value->planned) return second_chance(alloc, value, avoid, until);
+  return NO_REGISTER;
+}
+
+static register_id choose_among(struct allocation *alloc, struct live_value *value, register_id preferred,
+                                const struct register_set *avoid) {
+  uint32_t until = value->flags & (VALUE_GLOBAL | VALUE_RESIDENT) ? alloc->block_end + 1 : value->last;
+  register_id reg = NO_REGISTER;
+  if (value->range || preferred || value->hint || value->partner)
+    reg = choose_wished(alloc, value, preferred, avoid, until);
+  if (!reg) reg = find_free(alloc, value, TIER_QUIET, avoid, until);
+  if (!reg) reg = find_free(alloc, value, TIER_OPEN, avoid, until);
+  if (!reg) reg = find_free(alloc, value, TIER_OPEN, avoid, 0);
+  if (!reg) reg = find_free(alloc, value, TIER_ALL, avoid, 0);
+  return reg;
+}
+
+register_id choose_free(struct allocation *alloc, struct live_value *value, register_id preferred,
+                        const struct register_set *avoid) {
+  if (unlikely(alloc->avoids_frame)) {
+    struct register_set framed = alloc->target->callee_saved;
+    if (avoid) set_join(alloc, &framed, avoid);
+    register_id reg = choose_among(alloc, value, preferred, &framed);
+    if (reg) return reg;
+  }
+  return choose_among(alloc, value, preferred, avoid);
+}
+
+/* Belady's rule, made milder for values that are cheap to bring back or seldom needed. */
+static float eviction_cost(const struct allocation *alloc, const struct live_value *value) {
+  bool needs_store = !value->is_saved && !(value->flags & VALUE_REMAT) &&
+                     code_block(alloc, value->block)->frequency * 2 > alloc->frequency;
+  float cost = needs_store ? 2.0F : 1.0F;
+  if (value->next_use <= alloc->position) return 1e6F;
+  if (value->next_use <= alloc->block_end) return cost / (float)(value->next_use - alloc->position);
+  float share = value->weight / (alloc->frequency + SIZE_COST);
+  if (value->range && value_range(alloc, value)->leader != value_id(alloc, value)) share += 1;
+  if (share > 4) share = 4;
+  return cost * (share + 0.1F) / (float)(8 * (alloc->block_end - alloc->position + 8));
+}
+
+register_id choose_victim(const struct allocation *alloc, const struct live_value *value,
+                          const struct register_set *avoid) {
+  register_id best = NO_REGISTER;
+  float best_cost = 0;
+  bitset_for_each (reg, alloc->classes[value->class_id].starts, alloc->unit_count) {
+    if (!set_covers(&alloc->tiers[TIER_ALL], reg, value->size) || (avoid && set_meets(avoid, reg, value->size)))
+      continue;
+    float cost = 0;
+    for (size_t unit = reg; unit < reg + value->size; unit++) {
+      if (!set_has(&alloc->occupied, unit)) continue;
+      const struct live_value *holder = &alloc->values[alloc->holders[unit]];
+      cost += eviction_cost(alloc, holder) * (float)holder->size;
+      unit = holder->reg + holder->size - 1U;
+    }
+    if (best && cost >= best_cost) continue;
+    best = (register_id)reg;
+    best_cost = cost;
+  }
+  return best;
+}

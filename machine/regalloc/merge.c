@@ -1,0 +1,311 @@
+/* What the registers hold where paths meet. At a plain merge that is what most paths bring; at a loop's header, what
+ * the loop needs most. The edges are made to agree afterwards. */
+#include "base/sort.h"
+#include "machine/regalloc/state.h"
+
+/* A value that may start the block in a register. */
+struct candidate {
+  struct live_value *value;
+  float presence;  /* how often it arrives in a register, or must be moved anyway */
+  float loop_uses; /* how often the loop reads it */
+  register_id reg; /* where the hottest path that has it brings it */
+  bool is_saved, disagrees, is_parameter, is_kept;
+};
+
+struct merge {
+  struct allocation *alloc;
+  const struct machine_block *block;
+  const struct block_state *state;
+  uint32_t first_mark; /* a value's mark less this is its candidate */
+  float arrivals;      /* how often the block is entered from earlier ones */
+  bool is_loop;
+  bool is_inner_loop; /* entered too often to rearrange the registers for */
+  float loop_calls;
+  uint32_t live_at_start[BANK_LIMIT];
+  uint32_t pressure[BANK_LIMIT]; /* the most that is live in the loop */
+};
+
+static struct candidate *candidate_of(struct merge *merge, struct live_value *value) {
+  struct allocation *alloc = merge->alloc;
+  if (value->mark < merge->first_mark) {
+    value->mark = next_mark(alloc, 1);
+    array_push(alloc->arena, &alloc->candidates, (struct candidate){value, .is_saved = true});
+  }
+  return &alloc->candidates.items[value->mark - merge->first_mark];
+}
+
+static void note_arrival(struct candidate *candidate, register_id reg, float frequency) {
+  candidate->presence += frequency;
+  if (!candidate->reg) candidate->reg = reg;
+  candidate->disagrees |= candidate->reg != reg;
+}
+
+static void gather_arguments(struct merge *merge, uint32_t edge, struct list exit, float frequency) {
+  struct allocation *alloc = merge->alloc;
+  const struct holding *holdings = alloc->holdings.items + exit.first;
+  for (uint32_t i = 0; i < merge->block->params.count; i++) {
+    struct live_value *parameter = block_parameter(alloc, merge->block, i), *argument = edge_value(alloc, edge, i);
+    if (!parameter) continue;
+    bool is_movable = !argument || argument->flags & VALUE_REMAT;
+    register_id reg = !is_movable ? held_in(holdings, exit.count, value_id(alloc, argument)) : NO_REGISTER;
+    if (reg)
+      note_arrival(candidate_of(merge, parameter), reg, frequency);
+    else if (is_movable || web_leader(alloc, argument) != web_leader(alloc, parameter))
+      candidate_of(merge, parameter)->presence += frequency;
+  }
+}
+
+static void gather_edge(struct merge *merge, struct incoming incoming) {
+  struct allocation *alloc = merge->alloc;
+  float frequency = incoming_frequency(alloc, incoming) + SIZE_COST;
+  merge->arrivals += frequency;
+  struct list exit = alloc->blocks[incoming.from].exit;
+  const struct holding *holdings = alloc->holdings.items + exit.first;
+  for (uint32_t i = 0; i < exit.count; i++) {
+    struct live_value *value = &alloc->values[holdings[i].value];
+    if (value->reg || !is_live_in(value, merge->state)) continue;
+    struct candidate *candidate = candidate_of(merge, value);
+    note_arrival(candidate, holdings[i].reg, frequency);
+    candidate->is_saved &= holdings[i].is_saved;
+  }
+  gather_arguments(merge, incoming.edge, exit, frequency);
+}
+
+/* What all edges bring in the same register stays there. */
+static void keep_agreed(struct merge *merge, const struct incoming *incoming, uint32_t count) {
+  struct allocation *alloc = merge->alloc;
+  struct list first = alloc->blocks[incoming->from].exit;
+  const struct holding *holdings = alloc->holdings.items;
+  struct agreement *agreements = alloc->agreements;
+  for (const struct holding *held = holdings + first.first, *end = held + first.count; held < end; held++)
+    agreements[held->reg] = (struct agreement){held->value, 1, held->is_saved};
+  for (uint32_t i = 1; i < count; i++) {
+    struct list exit = alloc->blocks[incoming[i].from].exit;
+    for (const struct holding *held = holdings + exit.first, *end = held + exit.count; held < end; held++) {
+      struct agreement *agreement = &agreements[held->reg];
+      if (agreement->value != held->value) continue;
+      agreement->edges++;
+      agreement->is_saved &= held->is_saved;
+    }
+  }
+  for (const struct holding *held = holdings + first.first, *end = held + first.count; held < end; held++) {
+    struct agreement agreement = agreements[held->reg];
+    struct live_value *value = &alloc->values[agreement.value];
+    if (agreement.edges == count && !value->reg && is_live_in(value, merge->state))
+      occupy(alloc, value, held->reg, agreement.is_saved);
+  }
+}
+
+static void gather_candidates(struct merge *merge) {
+  struct allocation *alloc = merge->alloc;
+  for (uint32_t i = 0; i < merge->block->params.count; i++) {
+    struct live_value *parameter = block_parameter(alloc, merge->block, i);
+    if (!parameter) continue;
+    struct candidate *candidate = candidate_of(merge, parameter);
+    candidate->is_parameter = true;
+    candidate->is_saved = false;
+  }
+  const struct incoming *incoming = alloc->incoming + merge->state->incoming.first;
+  uint32_t count = 0, hottest = 0;
+  for (; count < merge->state->incoming.count && incoming[count].from < alloc->block; count++)
+    if (incoming_frequency(alloc, incoming[count]) > incoming_frequency(alloc, incoming[hottest])) hottest = count;
+  if (!count) return;
+  if (merge->block->loop != alloc->block) keep_agreed(merge, incoming, count);
+  gather_edge(merge, incoming[hottest]);
+  for (uint32_t i = 0; i < count; i++)
+    if (i != hottest) gather_edge(merge, incoming[i]);
+}
+
+/* What a header holds hardly matters to a loop with more levels than this inside it. In a crowded function it holds
+ * only what it reads itself, which leaves the registers to the inner loops. */
+enum { HIGHEST_SURVEYED = 16 };
+
+static bool is_worth_keeping(const struct merge *merge, const struct candidate *candidate) {
+  const struct live_value *value = candidate->value;
+  if (merge->alloc->is_crowded && merge->state->loop_height > HIGHEST_SURVEYED)
+    return value->next_use <= merge->state->end;
+  float missing = merge->arrivals - candidate->presence;
+  if (missing <= merge->arrivals * 0.001F) return true;
+  if (value->next_use <= min_u32(merge->state->first_call, merge->state->end)) return true;
+  if (value->planned && !is_lost_in_calls(merge->alloc, value, value->planned)) return true;
+  if (merge->state->first_call != NO_POSITION) return false;
+  return missing < merge->arrivals * (value->planned ? 0.55F : 0.25F);
+}
+
+/* Loops */
+
+static bool is_in_loop(const struct allocation *alloc, block_id id) {
+  block_id loop = code_block(alloc, id)->loop;
+  for (unsigned i = 0; i < HIGHEST_SURVEYED && loop > alloc->block; i++) loop = code_block(alloc, loop)->outer_loop;
+  return loop >= alloc->block;
+}
+
+/* `live` goes from what is live after the instruction to what is live before it. */
+static void survey_instruction(struct merge *merge, const struct instruction *instruction,
+                               const struct block_state *state, float frequency, uint32_t *live) {
+  struct allocation *alloc = merge->alloc;
+  const struct operand *operands = instruction_operands(alloc->code, instruction);
+  const uint32_t *next_uses = alloc->next_uses + instruction->first_operand;
+  for (unsigned i = 0; i < instruction->operand_count; i++) {
+    if (operands[i].kind != OPERAND_VREG) continue;
+    struct live_value *value = &alloc->values[operands[i].value];
+    if (value->flags & (VALUE_DEAD | VALUE_RESIDENT | VALUE_FOREIGN)) continue;
+    unsigned bank = alloc->classes[value->class_id].bank;
+    if (i < instruction->def_count) {
+      if (frequency > merge->arrivals) merge->pressure[bank] = max_u32(merge->pressure[bank], live[bank]);
+      live[bank] -= value->size;
+    } else if (next_uses[i] > state->end) {
+      if (value->def <= merge->state->start) candidate_of(merge, value)->loop_uses += frequency;
+      if (!is_live_at(value, state->end)) live[bank] += value->size;
+    }
+  }
+}
+
+/* A block that runs less often than the loop is entered adds no pressure: it can make room for itself. */
+static void survey_block(struct merge *merge, block_id id) {
+  struct allocation *alloc = merge->alloc;
+  const struct machine_block *block = code_block(alloc, id);
+  const struct block_state *state = &alloc->blocks[id];
+  if (state->calls_at_start != state->calls_at_end) merge->loop_calls += block->frequency;
+  uint32_t live[BANK_LIMIT] = {0};
+  if (alloc->live_out_units) memcpy(live, alloc->live_out_units[id], sizeof live);
+  for (uint32_t i = block->end; i-- > block->first;) {
+    const struct instruction *instruction = &alloc->code->instructions.items[i];
+    if (!(instruction->flags & INSTRUCTION_DROPPED))
+      survey_instruction(merge, instruction, state, block->frequency, live);
+  }
+  if (id == alloc->block) memcpy(merge->live_at_start, live, sizeof live);
+}
+
+/* Finds what the loop reads, calls and keeps live, unless it is long and too many such have been surveyed. */
+static bool survey_loop(struct merge *merge) {
+  enum { SHORT_LOOP = 256 };
+  struct allocation *alloc = merge->alloc;
+  if (merge->state->loop_height > HIGHEST_SURVEYED || !alloc->code->dag->level) return false;
+  uint32_t length = alloc->blocks[merge->state->loop_end].end - merge->state->start;
+  if (length > SHORT_LOOP) {
+    if (length > alloc->loop_fuel) return false;
+    alloc->loop_fuel -= length;
+  }
+  for (block_id id = alloc->block; id <= merge->state->loop_end; id++)
+    if (is_in_loop(alloc, id)) survey_block(merge, id);
+  return true;
+}
+
+static uint32_t bank_capacity(const struct allocation *alloc, const struct live_value *value) {
+  uint32_t units = 0;
+  unsigned bank = alloc->classes[value->class_id].bank;
+  for (uint32_t id = 1; id < alloc->target->class_count; id++) {
+    const struct class_state *state = &alloc->classes[id];
+    uint32_t starts = 0;
+    if (state->bank != bank || (state->size > 1 && id != value->class_id)) continue;
+    for (unsigned i = state->first_word; i < state->end_word; i++)
+      starts += count_ones(state->starts[i] & alloc->tiers[TIER_ALL].words[i]);
+    units = max_u32(units, state->size > 1 && units ? 0 : starts * state->size);
+  }
+  return units;
+}
+
+static bool suits_loop(const struct merge *merge, const struct candidate *candidate) {
+  const struct live_value *value = candidate->value;
+  register_id reg = value->planned ? value->planned : candidate->reg;
+  bool is_safe = reg && !is_lost_in_calls(merge->alloc, value, reg);
+  float gain = candidate->loop_uses - (is_safe ? 0 : merge->loop_calls);
+  /* The web's other values are read in the loop too. */
+  if (candidate->is_parameter && value->planned) return true;
+  if (candidate->reg || candidate->is_parameter) return gain >= 0;
+  return gain > merge->arrivals;
+}
+
+static void sort_by_loop_uses(struct allocation *alloc) {
+  uint32_t count = alloc->candidates.count;
+  struct arena_mark mark = arena_mark(alloc->arena);
+  struct keyed *order = arena_raw(alloc->arena, struct keyed, count);
+  const struct candidate *old = arena_copy(alloc->arena, alloc->candidates.items, count * sizeof *old);
+  for (uint32_t i = 0; i < count; i++) order[i] = (struct keyed){heaviest_first(old[i].loop_uses), i};
+  sort_keyed(alloc->arena, order, count);
+  for (uint32_t i = 0; i < count; i++) alloc->candidates.items[i] = old[order[i].value];
+  arena_rewind(alloc->arena, mark);
+}
+
+static void choose_for_loop(struct merge *merge) {
+  struct allocation *alloc = merge->alloc;
+  int64_t demand[BANK_LIMIT];
+  uint32_t capacity[BANK_LIMIT] = {0};
+  for (unsigned i = 0; i < BANK_LIMIT; i++) demand[i] = (int64_t)merge->pressure[i] - merge->live_at_start[i];
+  array_for_each (candidate, &alloc->candidates) {
+    const struct live_value *value = candidate->value;
+    candidate->is_kept = suits_loop(merge, candidate);
+    if (candidate->is_parameter) candidate->loop_uses += merge->block->frequency;
+    if (candidate->is_kept) demand[alloc->classes[value->class_id].bank] += value->size;
+  }
+  sort_by_loop_uses(alloc);
+  for (uint32_t i = alloc->candidates.count; i--;) {
+    struct candidate *candidate = &alloc->candidates.items[i];
+    unsigned bank = alloc->classes[candidate->value->class_id].bank;
+    if (!capacity[bank]) capacity[bank] = bank_capacity(alloc, candidate->value);
+    if (!candidate->is_kept || candidate->is_parameter || demand[bank] <= capacity[bank]) continue;
+    candidate->is_kept = false;
+    demand[bank] -= candidate->value->size;
+  }
+}
+
+/* Placing */
+
+static bool try_place(struct merge *merge, struct candidate *candidate, register_id reg) {
+  struct allocation *alloc = merge->alloc;
+  struct live_value *value = candidate->value;
+  if (!reg || set_meets(&alloc->occupied, reg, value->size) || !may_hold(alloc, value, reg)) return false;
+  candidate->is_kept = false;
+  occupy(alloc, value, reg, candidate->is_saved);
+  if (!candidate->is_parameter) return true;
+  value->def_reg = reg;
+  /* If every edge leaves it undefined, no move opens its register. */
+  open_register(alloc, reg, value->size);
+  if (merge->is_loop || !value->planned) web_leader(alloc, value)->web_reg = reg;
+  return true;
+}
+
+/* A value that is settled elsewhere is not worth moving to its planned register, unless calls would take it. */
+static bool wants_plan(const struct merge *merge, const struct candidate *candidate) {
+  const struct allocation *alloc = merge->alloc;
+  const struct live_value *value = candidate->value;
+  if (alloc->avoids_frame && set_has(&alloc->target->callee_saved, value->planned)) return false;
+  if (!candidate->reg || candidate->reg == value->planned || candidate->disagrees) return true;
+  if (!merge->is_loop) return candidate->is_parameter;
+  return (merge->loop_calls > 0 && is_lost_in_calls(alloc, value, candidate->reg)) || !merge->is_inner_loop;
+}
+
+static void place_candidates(struct merge *merge) {
+  struct allocation *alloc = merge->alloc;
+  uint32_t until = merge->is_loop ? alloc->blocks[merge->state->loop_end].end + 1 : 0;
+  array_for_each (candidate, &alloc->candidates)
+    if (candidate->is_kept && wants_plan(merge, candidate)) try_place(merge, candidate, candidate->value->planned);
+  array_for_each (candidate, &alloc->candidates)
+    if (candidate->is_kept && candidate->reg &&
+        (merge->is_inner_loop || !is_claimed(alloc, candidate->reg, candidate->value->size, until)))
+      try_place(merge, candidate, candidate->reg);
+  array_for_each (candidate, &alloc->candidates) {
+    if (!candidate->is_kept) continue;
+    if (candidate->is_parameter && try_place(merge, candidate, web_leader(alloc, candidate->value)->web_reg)) continue;
+    if (merge->is_loop && try_place(merge, candidate, find_free(alloc, candidate->value, TIER_OPEN, NULL, until)))
+      continue;
+    try_place(merge, candidate, choose_free(alloc, candidate->value, candidate->reg, NULL));
+  }
+}
+
+void enter_merge(struct allocation *alloc) {
+  struct merge merge = {alloc, code_block(alloc, alloc->block), &alloc->blocks[alloc->block], alloc->marks + 1,
+                        .arrivals = 0};
+  alloc->candidates.count = 0;
+  gather_candidates(&merge);
+  if (!alloc->candidates.count && merge.block->loop != alloc->block) return;
+  merge.is_loop = merge.block->loop == alloc->block && survey_loop(&merge);
+  merge.is_inner_loop = merge.is_loop && merge.block->outer_loop;
+  if (merge.is_loop) choose_for_loop(&merge);
+  array_for_each (candidate, &alloc->candidates) {
+    if (!merge.is_loop) candidate->is_kept = is_worth_keeping(&merge, candidate);
+    if (candidate->value->flags & VALUE_RESIDENT) candidate->is_kept = false;
+  }
+  place_candidates(&merge);
+}

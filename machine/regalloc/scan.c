@@ -1,0 +1,269 @@
+/* One backward walk over the code: drops dead instructions, chains each value's uses, weighs them, notes hints, and
+ * finds the values that need a range. */
+#include "machine/regalloc/state.h"
+
+/* Loading a value into the register that an instruction demands mostly replaces a copy. */
+#define DEMANDED_USE_SHARE 0.3F
+
+struct scan {
+  struct allocation *alloc;
+  block_id block;
+  uint32_t position, block_end;
+  uint32_t stretch_end; /* the next call in the block, or its end */
+  uint32_t calls;       /* after `position`, or at it too while its uses are scanned */
+  float frequency;
+};
+
+static void leave_block(struct scan *scan, struct live_value *value) {
+  struct allocation *alloc = scan->alloc;
+  struct sighting *sighting = &value->sighting;
+  array_push(alloc->arena, &alloc->block_uses,
+             (struct block_use){value->block, value->last, sighting->calls, sighting->earlier_blocks});
+  sighting->earlier_blocks = alloc->block_uses.count - 1;
+}
+
+static inline void sight(struct scan *scan, struct live_value *value, uint32_t position) {
+  if (value->block == scan->block) return;
+  if (value->block) leave_block(scan, value);
+  value->block = scan->block;
+  value->last = position;
+  value->sighting.calls = scan->calls;
+}
+
+static void note_hint(struct scan *scan, struct live_value *value, register_id reg) {
+  struct sighting *sighting = &value->sighting;
+  if (scan->frequency < sighting->hint_weight) return;
+  value->hint = reg;
+  sighting->hint_weight = scan->frequency;
+}
+
+static inline void scan_use(struct scan *scan, vreg_id id, uint32_t *next_use, float weight) {
+  struct live_value *value = &scan->alloc->values[id];
+  struct sighting *sighting = &value->sighting;
+  sight(scan, value, scan->position);
+  if (value->next_use > scan->stretch_end) {
+    value->weight += sighting->stretch_weight;
+    sighting->stretch_weight = weight;
+  } else if (weight > sighting->stretch_weight) {
+    sighting->stretch_weight = weight;
+  }
+  *next_use = value->next_use;
+  value->next_use = scan->position;
+}
+
+static void add_range(struct scan *scan, vreg_id id, bool is_global) {
+  struct allocation *alloc = scan->alloc;
+  struct live_value *value = &alloc->values[id];
+  const struct sighting *sighting = &value->sighting;
+  struct range range = {.value = id,
+                        .leader = id,
+                        .first_use = sighting->earlier_blocks,
+                        .def_calls = scan->calls,
+                        .hint_weight = sighting->hint_weight};
+  if (is_global)
+    value->flags |= VALUE_GLOBAL;
+  else
+    range.crossings = (float)(scan->calls - sighting->calls) * (scan->frequency + SIZE_COST);
+  if (value->next_use > scan->stretch_end) value->weight += sighting->stretch_weight;
+  value->range = alloc->ranges.count;
+  array_push(alloc->arena, &alloc->ranges, range);
+}
+
+/* With `needs_plan`, even a value that stays between two calls of its block gets a range. */
+static inline void scan_def(struct scan *scan, vreg_id id, bool needs_plan) {
+  struct live_value *value = &scan->alloc->values[id];
+  struct sighting *sighting = &value->sighting;
+  if (!value->block) value->flags |= VALUE_DEAD;
+  sight(scan, value, scan->position);
+  value->def = scan->position;
+  bool is_global = sighting->earlier_blocks || value->last > scan->block_end;
+  if (is_global || sighting->calls != scan->calls || (needs_plan && !(value->flags & VALUE_DEAD)))
+    add_range(scan, id, is_global);
+  *sighting = (struct sighting){0};
+}
+
+static bool is_dead(const struct allocation *alloc, const struct instruction *instruction,
+                    const struct operand *operands, uint32_t properties) {
+  for (unsigned i = 0; i < instruction->def_count; i++) {
+    const struct live_value *value = operand_value(alloc, &operands[i]);
+    if (!value || value->block) return false;
+  }
+  return instruction->def_count && !(instruction->flags & INSTRUCTION_ORDERED) &&
+         !(properties & (OPCODE_STORES | OPCODE_EFFECT | OPCODE_CALL | OPCODE_RETURN));
+}
+
+static bool can_repeat(const struct instruction *instruction, const struct operand *operands) {
+  if (instruction->def_count != 1 || instruction->flags & (INSTRUCTION_CONSTRAINED | INSTRUCTION_CLOBBERS))
+    return false;
+  for (unsigned i = 1; i < instruction->operand_count; i++)
+    if (operands[i].kind == OPERAND_VREG || (operands[i].kind == OPERAND_REGISTER && operands[i].value)) return false;
+  return true;
+}
+
+static void claim_position(struct scan *scan, unsigned unit) {
+  if (unit - scan->alloc->first_claimable < scan->alloc->claimable)
+    claims_at(scan->alloc, scan->position / 64)[unit] |= 1ULL << scan->position % 64;
+}
+
+static void scan_site(struct scan *scan, struct instruction *instruction, const struct site *site) {
+  struct allocation *alloc = scan->alloc;
+  instruction->flags |= INSTRUCTION_CONSTRAINED;
+  if (!site->clobbers) return;
+  if (instruction->opcode == M_ASM) {
+    bitset_for_each (unit, site->clobbers->words, alloc->unit_count) claim_position(scan, (unsigned)unit);
+    return;
+  }
+  scan->calls++;
+  scan->stretch_end = alloc->blocks[scan->block].first_call = scan->position;
+  if (!site->never_returns) set_join(alloc, &alloc->call_clobbers, site->clobbers);
+  alloc->has_calls = true;
+}
+
+static void set_partner(struct allocation *alloc, const struct operand *operand, const struct operand *partner,
+                        unsigned offset) {
+  struct live_value *value = operand_value(alloc, operand);
+  if (!value || !operand_value(alloc, partner)) return;
+  value->partner = partner->value;
+  value->partner_offset = (int8_t)offset;
+}
+
+static void scan_collect(struct allocation *alloc, const struct instruction *instruction,
+                         const struct operand *operands) {
+  unsigned offset = 0;
+  for (unsigned i = 1; i < instruction->operand_count; i++) {
+    set_partner(alloc, &operands[i], &operands[0], offset);
+    offset += collected_units(alloc->code, &operands[i]);
+  }
+}
+
+static void scan_constrained_use(struct scan *scan, const struct operand *operands, unsigned index) {
+  const struct operand *use = &operands[index];
+  struct live_value *value = &scan->alloc->values[use->value];
+  if (use->flags & OPERAND_TIED) set_partner(scan->alloc, use, &operands[use->flags >> OPERAND_TIE_SHIFT], 0);
+  if (!use->reg) return;
+  note_hint(scan, value, use->reg);
+  for (unsigned i = 0; i < value->size; i++) bitset_remove(scan->alloc->tiers[TIER_QUIET].words, use->reg + i);
+}
+
+/* Tuples fragment the registers, so they are planned, with all that should lie in them or is born in a fixed place. */
+static bool is_placed_with_others(const struct allocation *alloc, const struct instruction *instruction,
+                                  const struct live_value *value) {
+  const struct operand *last = instruction_operands(alloc->code, instruction) + instruction->operand_count - 1;
+  return value->size > 1 || value->partner || value->hint || instruction->opcode == M_EXTRACT ||
+         last->flags & OPERAND_TIED;
+}
+
+static void scan_defs(struct scan *scan, struct instruction *instruction, const struct operand *operands) {
+  if (instruction->def_count > 1) instruction->flags |= INSTRUCTION_CONSTRAINED;
+  for (unsigned i = 0; i < instruction->def_count; i++) {
+    struct live_value *value = operand_value(scan->alloc, &operands[i]);
+    if (!value) continue;
+    if (unlikely(operands[i].flags || operands[i].reg || value->size > 2)) {
+      instruction->flags |= INSTRUCTION_CONSTRAINED;
+      if (operands[i].reg) note_hint(scan, value, operands[i].reg);
+    }
+    if (unlikely(scan->position == scan->block_end)) {
+      instruction->flags |= INSTRUCTION_CONSTRAINED;
+      value->flags |= VALUE_OF_TERMINATOR;
+    }
+    scan_def(scan, operands[i].value,
+             unlikely(scan->alloc->has_tuples) && is_placed_with_others(scan->alloc, instruction, value));
+  }
+}
+
+static void scan_instruction(struct scan *scan, struct instruction *instruction) {
+  struct allocation *alloc = scan->alloc;
+  const struct operand *operands = instruction_operands(alloc->code, instruction);
+  const struct opcode_info *info = opcode_info(alloc->target, instruction->opcode);
+  if (is_dead(alloc, instruction, operands, info->properties) && scan->position != scan->block_end) {
+    instruction->flags |= INSTRUCTION_DROPPED;
+    for (unsigned i = 0; i < instruction->def_count; i++) alloc->values[operands[i].value].flags |= VALUE_DEAD;
+    return;
+  }
+  scan_defs(scan, instruction, operands);
+  if (unlikely(info->clobbers)) {
+    instruction->flags |= INSTRUCTION_CLOBBERS;
+    claim_position(scan, info->clobbers);
+  }
+  if (unlikely(info->properties & OPCODE_RETURN)) instruction->flags |= INSTRUCTION_CONSTRAINED;
+
+  uint32_t *next_uses = alloc->next_uses + instruction->first_operand;
+  for (unsigned i = instruction->operand_count; i-- > instruction->def_count;) {
+    const struct operand *use = &operands[i];
+    if (use->kind != OPERAND_VREG) {
+      if (unlikely(use->kind == OPERAND_SITE))
+        scan_site(scan, instruction, &alloc->code->frame->sites.items[use->value]);
+      continue;
+    }
+    if (alloc->values[use->value].flags & VALUE_FOREIGN) continue;
+    if (unlikely(use->flags || use->reg || alloc->values[use->value].size > 2)) {
+      instruction->flags |= INSTRUCTION_CONSTRAINED;
+      scan_constrained_use(scan, operands, i);
+    }
+    scan_use(scan, use->value, &next_uses[i], use->reg ? scan->frequency * DEMANDED_USE_SHARE : scan->frequency);
+  }
+
+  if (likely(instruction->opcode >= M_FIRST_TARGET && !(instruction->flags & INSTRUCTION_REMAT))) return;
+  if (instruction->opcode == M_COPY) set_partner(alloc, &operands[1], &operands[0], 0);
+  if (instruction->opcode == M_COLLECT) scan_collect(alloc, instruction, operands);
+  if (instruction->opcode == M_COLLECT || instruction->opcode == M_EXTRACT || instruction->opcode == M_ENTRY)
+    instruction->flags |= INSTRUCTION_CONSTRAINED;
+  bool repeats =
+      instruction->opcode == M_UNDEF || (instruction->flags & INSTRUCTION_REMAT && can_repeat(instruction, operands));
+  if (repeats && operand_value(alloc, operands)) alloc->values[operands[0].value].flags |= VALUE_REMAT;
+}
+
+static void scan_arguments(struct scan *scan, const struct machine_block *block) {
+  struct allocation *alloc = scan->alloc;
+  for (uint32_t edge = block->first_edge; edge < block->first_edge + block->edge_count; edge++) {
+    const struct machine_block *to = code_block(alloc, alloc->code->edges.items[edge].to);
+    for (uint32_t i = 0; i < to->params.count; i++) {
+      struct live_value *argument = edge_value(alloc, edge, i);
+      if (!argument || !block_parameter(alloc, to, i)) continue;
+      sight(scan, argument, scan->block_end + 1);
+    }
+  }
+}
+
+static void scan_block(struct scan *scan) {
+  struct allocation *alloc = scan->alloc;
+  const struct machine_block *block = code_block(alloc, scan->block);
+  struct block_state *state = &alloc->blocks[scan->block];
+  scan->position = scan->stretch_end = scan->block_end = state->end;
+  scan->frequency = block->frequency;
+  state->first_call = NO_POSITION;
+  state->calls_at_end = scan->calls;
+  scan_arguments(scan, block);
+  for (uint32_t i = block->end; i-- > block->first; scan->position--)
+    scan_instruction(scan, &alloc->code->instructions.items[i]);
+  state->calls_at_start = scan->calls;
+  for (uint32_t i = 0; i < block->params.count; i++) {
+    const struct live_value *parameter = block_parameter(alloc, block, i);
+    if (parameter) scan_def(scan, value_id(alloc, parameter), true);
+  }
+
+  if (!block->loop) return;
+  alloc->has_loops = true;
+  struct block_state *header = &alloc->blocks[block->loop];
+  header->loop_end = max_u32(header->loop_end, scan->block);
+  if (block->loop != scan->block || !block->outer_loop) return;
+  struct block_state *outer = &alloc->blocks[block->outer_loop];
+  outer->loop_end = max_u32(outer->loop_end, state->loop_end);
+  outer->loop_height = (uint8_t)max_u32(outer->loop_height, min_u32(state->loop_height + 1, UINT8_MAX));
+}
+
+void scan_code(struct allocation *alloc) {
+  struct scan scan = {.alloc = alloc};
+  alloc->next_uses = arena_raw(alloc->arena, uint32_t, alloc->code->operands.count);
+  alloc->claims = arena_new(alloc->arena, uint64_t,
+                            bitset_words(alloc->position_count + 1) * alloc->claimable + alloc->first_claimable);
+  array_expect(alloc->arena, &alloc->ranges, alloc->code->classes.count / 4 + 1);
+  array_expect(alloc->arena, &alloc->block_uses, alloc->code->classes.count / 2 + 1);
+  array_push(alloc->arena, &alloc->ranges, (struct range){0});
+  array_push(alloc->arena, &alloc->block_uses, (struct block_use){0});
+  for (scan.block = alloc->block_count - 1; scan.block >= ENTRY_BLOCK; scan.block--) scan_block(&scan);
+
+  /* A callee-saved register that calls destroy, such as a return address, is saved anyway. */
+  for (unsigned i = 0; i < alloc->set_words; i++)
+    alloc->tiers[TIER_OPEN].words[i] |= alloc->tiers[TIER_ALL].words[i] & alloc->call_clobbers.words[i];
+}

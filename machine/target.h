@@ -1,0 +1,60 @@
+/* What the passes over machine code need from a target. */
+#pragma once
+
+#include "machine/code.h"
+
+/* Where a value may live: `size` units in a row from an allowed first one. Classes of one bank compete, and there
+ * are at most four banks. */
+struct register_class {
+  const char *name;
+  uint8_t bank, size;
+  uint8_t spill_bytes;
+  bool dies_in_calls;         /* it is wider than what callees preserve of its registers */
+  struct register_set starts; /* the allowed first units */
+};
+
+struct machine_target {
+  /* Rows of `opcode_stride` bytes from M_FIRST_TARGET on, each of which starts with a struct opcode_info. */
+  const void *opcodes;
+  size_t opcode_stride;
+
+  const struct register_class *classes; /* class 0 is none */
+  uint32_t class_count, register_count;
+  struct register_set callee_saved;
+  register_id frame_pointer; /* not allocated where frame_needs_pointer */
+  register_id base_pointer;  /* not allocated where the frame is both dynamic and realigned; may be NO_REGISTER */
+  uint8_t stack_align_log2;
+  bool shrink_wraps;  /* the prologue may stand in other blocks than the entry */
+  bool swaps_cheaply; /* M_SWAP beats three copies through a free register */
+  void (*print_register)(struct buffer *out, register_id reg);
+};
+
+extern const struct opcode_info generic_opcodes[M_FIRST_TARGET];
+
+static inline const struct opcode_info *opcode_info(const struct machine_target *target, unsigned opcode) {
+  if (opcode < M_FIRST_TARGET) return &generic_opcodes[opcode];
+  return (const struct opcode_info *)((const char *)target->opcodes +
+                                      (opcode - M_FIRST_TARGET) * target->opcode_stride);
+}
+
+/* How many units an operand of M_COLLECT fills. One of OPERAND_NONE leaves a unit undefined. */
+static inline unsigned collected_units(const struct machine_code *code, const struct operand *part) {
+  return part->kind == OPERAND_VREG ? code->target->classes[code->classes.items[part->value]].size : 1;
+}
+
+/* Whether some slot needs more alignment than the stack has. Spill slots never do. */
+static inline bool frame_is_realigned(const struct machine_code *code) {
+  array_for_each (slot, &code->frame->slots)
+    if (slot->align_log2 > code->target->stack_align_log2) return true;
+  return false;
+}
+
+static inline bool frame_needs_pointer(const struct machine_code *code) {
+  return code->frame->needs_frame_pointer || code->frame->has_dynamic_stack || frame_is_realigned(code);
+}
+
+/* Whether some paths may run without the frame. */
+static inline bool frame_may_wait(const struct machine_code *code) {
+  return code->target->shrink_wraps && code->dag->level && !code->frame->is_naked &&
+         !code->frame->calls_returns_twice && !frame_needs_pointer(code);
+}

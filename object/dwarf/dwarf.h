@@ -1,0 +1,82 @@
+/* DWARF 4 and 5, written by many tasks at once. docs/debugging.md gives the design.
+ *
+ * A module becomes one unit. The fragment of dwarf_begin_unit must be committed first and that of dwarf_end_unit last;
+ * between them, in any order, come one dwarf_describe_function for each emitted function, and dwarf_describe_nodes for
+ * every shared metadata handle. */
+#pragma once
+
+#include "base/parallel_for.h"
+#include "ir/function.h"
+#include "object/fragment.h"
+
+struct dwarf_module;
+
+/* NULL if the module asks for no debug information. The result is only read afterwards. */
+const struct dwarf_module *dwarf_prepare(struct arena *arena, const struct ir_module *module,
+                                         struct executor *executor);
+
+void dwarf_begin_unit(const struct dwarf_module *dwarf, struct fragment *fragment);
+void dwarf_end_unit(const struct dwarf_module *dwarf, struct fragment *fragment);
+
+/* The types, variables and declarations among the handles from `first` up to `end`. */
+void dwarf_describe_nodes(const struct dwarf_module *dwarf, struct fragment *fragment, ir_metadata first,
+                          ir_metadata end);
+
+/* The code from `offset` on is at this index of the body's locations. */
+struct dwarf_row {
+  uint32_t offset, location;
+};
+
+enum dwarf_place_kind {
+  DWARF_NOWHERE,
+  DWARF_REGISTER,
+  DWARF_PAIR,     /* its low half is in reg, and its high half in the next register */
+  DWARF_MEMORY,   /* it is in the `size` bytes at reg + offset */
+  DWARF_ADDRESS,  /* it is reg + offset */
+  DWARF_CONSTANT, /* it is `offset` */
+  DWARF_GLOBAL,   /* it is the address of the global with the index `offset` */
+};
+
+/* Where the value of a debug record is. Registers go by their DWARF numbers. */
+struct dwarf_place {
+  enum dwarf_place_kind kind : 8;
+  uint8_t size;
+  uint16_t reg;
+  int64_t offset;
+};
+
+/* A part of a variable, in bits of its memory. */
+struct dwarf_part {
+  uint32_t variable; /* a number for each variable of each inlined call */
+  uint32_t start, end;
+  bool is_computed; /* of a record: its expression does more than pass the value on */
+};
+#define DWARF_WHOLE UINT32_MAX /* the `end` of a whole variable */
+
+/* In the code from `start` up to `end`, a record gives a part of its variable. */
+struct dwarf_range {
+  uint32_t start, end;
+  uint32_t record;
+  struct dwarf_part part;
+  struct dwarf_place place;
+};
+
+struct dwarf_code {
+  const struct piece *piece;
+  uint32_t size;
+  ARRAY(struct dwarf_row) rows;     /* by offset */
+  ARRAY(struct dwarf_range) ranges; /* in any order; the parts of those that meet in the code must not overlap */
+};
+
+/* Describing a function has two steps, so that the caller can follow variables through its code between them. */
+struct dwarf_function *dwarf_start_function(const struct dwarf_module *dwarf, struct fragment *fragment,
+                                            const struct ir_body *body);
+
+/* By debug record. A record that is of no use has an empty part. NULL if the function has no debug information. */
+const struct dwarf_part *dwarf_record_parts(const struct dwarf_function *function);
+
+/* Given a number for each location that has code, and 0 for the others, gives by variable the greatest number of any
+ * location in its scope. */
+const uint32_t *dwarf_scope_ends(struct dwarf_function *function, const uint32_t *numbers);
+
+void dwarf_describe_function(struct dwarf_function *function, const struct dwarf_code *code);

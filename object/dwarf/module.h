@@ -1,0 +1,40 @@
+/* What every task of the DWARF writer needs to know of the whole module. */
+#pragma once
+
+#include "ir/debug_info.h"
+#include "object/dwarf/dwarf.h"
+
+struct source_file {
+  struct span name, checksum;
+  uint32_t directory;
+};
+
+/* A variable's parts, or a function's static variables, in a list. */
+struct variable_link {
+  ir_metadata variable, expression;
+  uint32_t global; /* or IR_NO_INDEX */
+  uint32_t next;   /* or MAP_ABSENT */
+};
+
+struct dwarf_module {
+  const struct ir_module *module;
+  unsigned version, address_size;
+  struct ir_di unit;
+  struct span unit_directory;
+  uint8_t *kinds; /* enum ir_di_kind, by shared handle */
+
+  ARRAY(struct span) directories;
+  ARRAY(struct source_file) files; /* the unit's own first */
+  struct name_map file_indices;    /* by path */
+  struct number_map shared_files;  /* the same, by handle */
+
+  ARRAY(struct variable_link) links;
+  struct number_map parts_of_variable, statics_of_function; /* from a handle to a link */
+};
+
+/* DWARF 4 counts from 1, and DWARF 5 from 0. A handle that is no file gives the unit's own. */
+uint32_t dwarf_file_number(const struct dwarf_module *dwarf, const struct ir_metadata_table *table, ir_metadata file,
+                           struct arena *arena);
+
+/* The subprogram around a scope, or 0. */
+ir_metadata dwarf_enclosing_function(const struct ir_metadata_table *table, ir_metadata scope, struct arena *arena);

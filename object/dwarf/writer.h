@@ -1,0 +1,194 @@
+/* One fragment's share of the debug sections, and the entries that go into .debug_info. */
+#pragma once
+
+#include "object/dwarf/module.h"
+
+enum debug_section {
+  DEBUG_INFO,
+  DEBUG_ABBREVIATIONS,
+  DEBUG_STRINGS,
+  DEBUG_LINES,
+  DEBUG_RANGES,
+  DEBUG_LOCATIONS,
+  DEBUG_SECTIONS
+};
+
+/* X(name, DW_AT number, form). An entry writes its attributes in this order. */
+#define DWARF_ATTRIBUTES(X)                                                                                        \
+  X(NAME, 0x03, STRING_OFFSET)                                                                                     \
+  X(SHORT_NAME, 0x03, STRING) /* for names that seldom repeat between objects, or are shorter than a relocation */ \
+  X(TYPE, 0x49, REFERENCE)                                                                                         \
+  X(FILE, 0x3a, UNSIGNED) /* AT_LINE comes with it */                                                              \
+  X(LINE, 0x3b, UNSIGNED)                                                                                          \
+  X(LINKAGE_NAME, 0x6e, STRING_OFFSET)                                                                             \
+  X(ORIGIN, 0x31, REFERENCE)                                                                                       \
+  X(SPECIFICATION, 0x47, REFERENCE)                                                                                \
+  X(IMPORT, 0x18, REFERENCE)                                                                                       \
+  X(CONTAINING_TYPE, 0x1d, REFERENCE)                                                                              \
+  X(DISCRIMINANT, 0x15, REFERENCE)                                                                                 \
+  X(DISCRIMINANT_VALUE, 0x16, UNSIGNED)                                                                            \
+  X(PRODUCER, 0x25, STRING_OFFSET)                                                                                 \
+  X(DIRECTORY, 0x1b, STRING_OFFSET)                                                                                \
+  X(LANGUAGE, 0x13, UNSIGNED)                                                                                      \
+  X(LINE_TABLE, 0x10, SECTION_OFFSET)                                                                              \
+  X(LOW_PC, 0x11, ADDRESS)                                                                                         \
+  X(LENGTH, 0x12, UNSIGNED)                                                                                        \
+  X(RANGES, 0x55, SECTION_OFFSET)                                                                                  \
+  X(CALL_FILE, 0x58, UNSIGNED)                                                                                     \
+  X(CALL_LINE, 0x59, UNSIGNED)                                                                                     \
+  X(CALL_COLUMN, 0x57, UNSIGNED)                                                                                   \
+  X(ENCODING, 0x3e, UNSIGNED)                                                                                      \
+  X(BYTE_SIZE, 0x0b, UNSIGNED)                                                                                     \
+  X(BIT_SIZE, 0x0d, UNSIGNED)                                                                                      \
+  X(BIT_OFFSET, 0x6b, UNSIGNED)                                                                                    \
+  X(MEMBER_OFFSET, 0x38, UNSIGNED)                                                                                 \
+  X(ALIGNMENT, 0x88, UNSIGNED)                                                                                     \
+  X(LOWER_BOUND, 0x22, SIGNED)                                                                                     \
+  X(UPPER_BOUND, 0x2f, SIGNED)                                                                                     \
+  X(COUNT, 0x37, UNSIGNED)                                                                                         \
+  X(SIGNED_VALUE, 0x1c, SIGNED)                                                                                    \
+  X(UNSIGNED_VALUE, 0x1c, UNSIGNED)                                                                                \
+  X(ACCESS, 0x32, UNSIGNED)                                                                                        \
+  X(VIRTUALITY, 0x4c, UNSIGNED)                                                                                    \
+  X(CONVENTION, 0x36, UNSIGNED)                                                                                    \
+  X(INLINE, 0x20, UNSIGNED)                                                                                        \
+  X(EXTERNAL, 0x3f, FLAG)                                                                                          \
+  X(DECLARATION, 0x3c, FLAG)                                                                                       \
+  X(PROTOTYPED, 0x27, FLAG)                                                                                        \
+  X(ARTIFICIAL, 0x34, FLAG)                                                                                        \
+  X(NO_RETURN, 0x87, FLAG)                                                                                         \
+  X(MAIN, 0x6a, FLAG)                                                                                              \
+  X(ENUM_CLASS, 0x6d, FLAG)                                                                                        \
+  X(EXPORT_SYMBOLS, 0x89, FLAG)                                                                                    \
+  X(VECTOR, 0x2107, FLAG)                                                                                          \
+  X(LOCATION_LIST, 0x02, SECTION_OFFSET)                                                                           \
+  /* The caller writes these itself, after the entry. */                                                           \
+  X(LOCATION, 0x02, EXPRESSION)                                                                                    \
+  X(MEMBER_LOCATION, 0x38, EXPRESSION)                                                                             \
+  X(VIRTUAL_SLOT, 0x4d, EXPRESSION)
+
+enum attribute {
+#define X(name, number, form) AT_##name,
+  DWARF_ATTRIBUTES(X)
+#undef X
+      AT_CHILDREN /* no attribute: children follow, and then end_children */
+};
+
+/* A string's value is its handle; a reference's, a section offset's and an address's is a symbol_ref. */
+struct entry {
+  uint32_t tag;
+  uint64_t present;
+  uint32_t address_offset; /* added to AT_LOW_PC */
+  uint64_t values[AT_CHILDREN + 1];
+};
+
+enum { MAX_CONTEXT_DEPTH = 32 };
+
+/* Small caches in front of the writer's tables. */
+struct recent_node {
+  ir_metadata handle;
+  uint32_t index;
+};
+
+struct recent_shape {
+  uint64_t given, kept; /* attributes */
+  uint32_t tag, code;
+};
+
+struct dwarf_writer {
+  const struct dwarf_module *dwarf;
+  const struct ir_metadata_table *table;
+  struct fragment *fragment;
+  struct arena *arena;
+  struct piece *pieces[DEBUG_SECTIONS];
+  symbol_ref unit_start;
+
+  struct number_map abbreviations, strings, file_numbers, symbols, node_indices;
+  ARRAY(const struct ir_di *) nodes;
+  struct recent_node recent_nodes[128];
+  struct recent_shape recent_shapes[32];
+  ir_metadata last_file;
+  uint32_t last_file_number;
+
+  /* entities.c */
+  index_array wanted; /* nodes that only this fragment can describe, and has referred to */
+  struct number_map defined_members;
+  struct number_map listed;               /* pairs of a class and one of its elements, or 0 once those are in */
+  ir_metadata context[MAX_CONTEXT_DEPTH]; /* the namespaces and classes that are open */
+  uint32_t context_depth;
+};
+
+void start_writer(struct dwarf_writer *writer, const struct dwarf_module *dwarf, const struct ir_metadata_table *table,
+                  struct fragment *fragment);
+
+struct piece *debug_piece(struct dwarf_writer *writer, enum debug_section section);
+symbol_ref debug_label(struct dwarf_writer *writer, enum debug_section section); /* of the piece's present end */
+
+/* The names that dwarf_begin_unit and dwarf_end_unit define in each section, and a function at its two ends. */
+symbol_ref section_bound(struct dwarf_writer *writer, enum debug_section section, bool is_end);
+symbol_ref function_bound(struct fragment *fragment, uint32_t function, bool is_end);
+
+/* A temporary name, made faster than printf would. */
+symbol_ref numbered_name(struct fragment *fragment, const char *prefix, uint32_t number);
+
+/* Decodes a node once for each fragment. Never NULL. */
+const struct ir_di *debug_node(struct dwarf_writer *writer, ir_metadata handle);
+uint32_t file_number(struct dwarf_writer *writer, ir_metadata file);
+
+static inline struct ir_node plain_node(const struct dwarf_writer *writer, ir_metadata handle) {
+  return ir_metadata_node(writer->table, handle, writer->arena);
+}
+
+/* Text up to its first zero, and a zero. */
+void write_string(struct buffer *bytes, struct span text);
+
+/* In LEB128, and quickly if it takes one or two bytes. */
+static inline void write_unsigned(struct buffer *bytes, uint64_t value) {
+  if (value < 1 << 7)
+    buffer_byte(bytes, (uint8_t)value);
+  else if (value < 1 << 14)
+    buffer_integer(bytes, (value & 127) | 128 | value >> 7 << 8, 2, false);
+  else
+    buffer_uleb(bytes, value);
+}
+
+static inline void write_operation(struct buffer *bytes, uint8_t operation, uint64_t operand) {
+  buffer_byte(bytes, operation);
+  write_unsigned(bytes, operand);
+}
+
+static inline void write_address(struct dwarf_writer *writer, struct piece *piece, symbol_ref symbol, int64_t offset) {
+  fragment_reference(writer->fragment, piece, REFERENCE_ABSOLUTE, writer->dwarf->address_size, symbol, offset);
+}
+
+static inline void start_entry(struct entry *entry, uint32_t tag) {
+  entry->tag = tag;
+  entry->present = entry->address_offset = 0;
+}
+
+static inline void set_always(struct entry *entry, enum attribute attribute, uint64_t value) {
+  entry->present |= 1ULL << attribute;
+  entry->values[attribute] = value;
+}
+
+/* Leaves the attribute out if the value is 0. */
+static inline void set(struct entry *entry, enum attribute attribute, uint64_t value) {
+  if (value) set_always(entry, attribute, value);
+}
+
+static inline bool entry_has(const struct entry *entry, enum attribute attribute) {
+  return entry->present >> attribute & 1;
+}
+
+static inline void set_source(struct dwarf_writer *writer, struct entry *entry, const struct ir_di *node) {
+  if (!node->line) return;
+  set_always(entry, AT_FILE, file_number(writer, node->file));
+  set_always(entry, AT_LINE, node->line);
+}
+
+/* Drops from `entry` the attributes that its tag cannot have. */
+void write_entry(struct dwarf_writer *writer, struct entry *entry);
+
+static inline void end_children(struct dwarf_writer *writer, const struct entry *entry) {
+  if (entry_has(entry, AT_CHILDREN)) buffer_byte(&writer->pieces[DEBUG_INFO]->bytes, 0);
+}

@@ -1,0 +1,298 @@
+/* Makes the bytes of an object's parts, and writes them in order. */
+#include "object/elf.h"
+
+enum { BYTES_PER_COST = 64 };
+
+struct writer {
+  const struct elf_layout *layout;
+  const struct object *object;
+  struct object_format format;
+  struct buffer *out;
+  struct arena *arena;
+};
+
+struct section_header {
+  uint32_t name, type;
+  uint64_t flags;
+  struct extent extent;
+  uint32_t link, info;
+  uint64_t alignment, entry_size;
+};
+
+static inline void put(struct writer *writer, uint64_t value, unsigned size) {
+  buffer_integer(writer->out, value, size, writer->format.is_big_endian);
+}
+
+static inline void put_word(struct writer *writer, uint64_t value) {
+  if (writer->format.is_64_bit)
+    put(writer, value, 8);
+  else
+    put(writer, value, 4);
+}
+
+static void put_contents(struct writer *writer, const struct elf_part *part) {
+  const struct object_section *section = writer->object->sections.items[part->first];
+  size_t size = part->chunk->used;
+  uint8_t *data = buffer_extend(writer->out, size);
+  stream_read(part->chunk, writer->object->scratch, data, writer->arena->failure);
+  for (uint32_t at = part->end; at < section->fixups.count; at++) {
+    const struct fixup *fixup = &section->fixups.items[at];
+    if (fixup->offset >= part->start + size) break;
+    uint8_t field[8];
+    if (fixup->size) store_integer(field, (uint64_t)fixup->addend, fixup->size, writer->format.is_big_endian);
+    /* A field may lie across two chunks. */
+    for (unsigned i = 0; i < fixup->size; i++)
+      if (fixup->offset + i - part->start < size) data[fixup->offset + i - part->start] = field[i];
+  }
+}
+
+static inline void put_relocation(struct writer *writer, struct object_relocation entry) {
+  const struct object *object = writer->object;
+  const struct object_symbol *symbol = &object->symbols.items[entry.symbol];
+  if (entry.may_fold && object_may_fold(object, symbol, entry.has_addend)) {
+    entry.addend = (int64_t)((uint64_t)entry.addend + symbol->value);
+    symbol = &object->symbols.items[object->sections.items[symbol->base]->symbol];
+  }
+  put_word(writer, entry.offset);
+  if (writer->format.packs_composed_types) {
+    put(writer, symbol->elf_index, 4);
+    buffer_integer(writer->out, entry.type, 4, true);
+  } else {
+    put_word(writer, (uint64_t)symbol->elf_index << (writer->format.is_64_bit ? 32 : 8) | entry.type);
+  }
+  if (writer->format.has_addends) put_word(writer, (uint64_t)entry.addend);
+}
+
+static void put_relocations(struct writer *writer, const struct stream_chunk *chunk) {
+  size_t each = stored_relocation_size(&writer->format);
+  uint8_t *stored = arena_allocate(writer->arena, chunk->used);
+  stream_read(chunk, writer->object->scratch, stored, writer->arena->failure);
+  for (size_t at = 0; at < chunk->used; at += each) put_relocation(writer, get_stored_relocation(stored + at, each));
+}
+
+static void put_group(struct writer *writer, const struct object_group *group) {
+  put(writer, GRP_COMDAT, 4);
+  for (uint32_t i = group->first_section; i != MAP_ABSENT; i = writer->object->sections.items[i]->next_in_group) {
+    const struct object_section *member = writer->object->sections.items[i];
+    put(writer, member->elf_index, 4);
+    if (member->has_relocations) put(writer, member->elf_index + 1, 4);
+  }
+}
+
+/* The number of the real section that holds the symbol, or 0. */
+static uint32_t section_of(const struct writer *writer, const struct object_symbol *symbol) {
+  if (symbol->is_group_name) return FIRST_GROUP_INDEX + symbol->base;
+  return symbol->place == PLACE_PIECE ? writer->object->sections.items[symbol->base]->elf_index : 0;
+}
+
+static void put_symbol(struct writer *writer, const struct object_symbol *symbol, uint64_t name) {
+  static const uint8_t bindings[] = {[BINDING_GLOBAL] = STB_GLOBAL, [BINDING_WEAK] = STB_WEAK};
+  uint32_t section = section_of(writer, symbol);
+  if (section >= SHN_LORESERVE) section = SHN_XINDEX;
+  if (symbol->place == PLACE_ABSOLUTE) section = SHN_ABS;
+  if (symbol->place == PLACE_COMMON) section = symbol->base ? symbol->base : SHN_COMMON;
+  put(writer, name, 4);
+  if (!writer->format.is_64_bit) {
+    put(writer, symbol->value, 4);
+    put(writer, symbol->size, 4);
+  }
+  put(writer, ELF32_ST_INFO(bindings[symbol->attributes.binding], symbol->attributes.type), 1);
+  put(writer, symbol->attributes.other, 1);
+  put(writer, section, 2);
+  if (writer->format.is_64_bit) {
+    put(writer, symbol->value, 8);
+    put(writer, symbol->size, 8);
+  }
+}
+
+static void put_symbols(struct writer *writer, const struct elf_part *part) {
+  uint64_t name = part->start;
+  for (uint32_t i = part->first; i < part->end; i++) {
+    const struct object_symbol *symbol = listed_symbol(writer->layout, i);
+    put_symbol(writer, symbol, symbol->name.length ? name : 0);
+    if (symbol->name.length) name += symbol->name.length + 1;
+  }
+}
+
+static void put_extended_numbers(struct writer *writer, const struct elf_part *part) {
+  for (uint32_t i = part->first; i < part->end; i++) {
+    uint32_t section = section_of(writer, listed_symbol(writer->layout, i));
+    put(writer, section >= SHN_LORESERVE ? section : 0, 4);
+  }
+}
+
+static void put_string(struct writer *writer, struct span prefix, struct span text) {
+  buffer_append(writer->out, prefix.data, prefix.length);
+  buffer_append(writer->out, text.data, text.length);
+  buffer_byte(writer->out, 0);
+}
+
+static void put_section_names(struct writer *writer, const struct elf_part *part) {
+  if (!part->first) buffer_append(writer->out, FIXED_NAMES, sizeof FIXED_NAMES);
+  for (uint32_t i = part->first; i < part->end; i++) {
+    const struct object_section *section = writer->object->sections.items[i];
+    put_string(writer, relocation_prefix(writer->layout, section), section->spec.name);
+  }
+}
+
+static void put_symbol_names(struct writer *writer, const struct elf_part *part) {
+  for (uint32_t i = part->first; i < part->end; i++) {
+    struct span name = listed_symbol(writer->layout, i)->name;
+    if (name.length) put_string(writer, SPAN(""), name);
+  }
+}
+
+static void put_header(struct writer *writer, struct section_header header) {
+  put(writer, header.name, 4);
+  put(writer, header.type, 4);
+  put_word(writer, header.flags);
+  put_word(writer, 0);
+  put_word(writer, header.extent.offset);
+  put_word(writer, header.extent.size);
+  put(writer, header.link, 4);
+  put(writer, header.info, 4);
+  put_word(writer, header.alignment);
+  put_word(writer, header.entry_size);
+}
+
+static void put_leading_headers(struct writer *writer) {
+  uint32_t count = writer->layout->section_count;
+  /* A count too large for the file's header goes in the null section's size. */
+  put_header(writer, (struct section_header){.extent.size = count >= SHN_LORESERVE ? count : 0});
+  put_header(writer, (struct section_header){STRINGS_NAME, SHT_STRTAB, 0, writer->layout->strings, 0, 0, 1, 0});
+}
+
+static void put_group_header(struct writer *writer, const struct object_group *group) {
+  struct extent members = {group->file_offset, group->size};
+  uint32_t signature = writer->object->symbols.items[group->signature].elf_index;
+  put_header(writer, (struct section_header){GROUP_NAME, SHT_GROUP, 0, members, writer->layout->symbols_index,
+                                             signature, 4, 4});
+}
+
+static void put_section_headers(struct writer *writer, const struct object_section *section) {
+  const struct elf_layout *layout = writer->layout;
+  uint64_t group_flag = section->group == MAP_ABSENT ? 0 : SHF_GROUP;
+  put_header(writer, (struct section_header){.name = section->name_offset,
+                                             .type = section->spec.type,
+                                             .flags = section->spec.flags | group_flag,
+                                             .extent = {section->file_offset, section->size},
+                                             .alignment = section->alignment,
+                                             .entry_size = section->spec.entry_size});
+  if (!section->has_relocations) return;
+  put_header(writer,
+             (struct section_header){.name = section->name_offset - (uint32_t)relocation_prefix(layout, section).length,
+                                     .type = writer->format.has_addends ? SHT_RELA : SHT_REL,
+                                     .flags = SHF_INFO_LINK | group_flag,
+                                     .extent = {section->relocations_offset, section->relocations_size},
+                                     .link = layout->symbols_index,
+                                     .info = section->elf_index,
+                                     .alignment = layout->word,
+                                     .entry_size = relocation_size(layout)});
+}
+
+static void put_closing_headers(struct writer *writer) {
+  const struct elf_layout *layout = writer->layout;
+  put_header(writer, (struct section_header){SYMBOLS_NAME, SHT_SYMTAB, 0, layout->symbols, STRINGS_INDEX,
+                                             layout->first_global, layout->word, symbol_size(layout)});
+  if (layout->extended.size)
+    put_header(writer, (struct section_header){EXTENDED_NAME, SHT_SYMTAB_SHNDX, 0, layout->extended,
+                                               layout->symbols_index, 0, 4, 4});
+}
+
+static void put_part(struct writer *writer, const struct elf_part *part) {
+  const struct object *object = writer->object;
+  switch (part->kind) {
+  case PART_CONTENTS: put_contents(writer, part); break;
+  case PART_RELOCATIONS: put_relocations(writer, part->chunk); break;
+  case PART_GROUP: put_group(writer, &object->groups.items[part->first]); break;
+  case PART_SYMBOLS: put_symbols(writer, part); break;
+  case PART_EXTENDED_NUMBERS: put_extended_numbers(writer, part); break;
+  case PART_SYMBOL_NAMES: put_symbol_names(writer, part); break;
+  case PART_SECTION_NAMES: put_section_names(writer, part); break;
+  case PART_LEADING_HEADERS: put_leading_headers(writer); break;
+  case PART_CLOSING_HEADERS: put_closing_headers(writer); break;
+  case PART_GROUP_HEADERS:
+    for (uint32_t i = part->first; i < part->end; i++) put_group_header(writer, &object->groups.items[i]);
+    break;
+  case PART_SECTION_HEADERS:
+    for (uint32_t i = part->first; i < part->end; i++) put_section_headers(writer, object->sections.items[i]);
+    break;
+  }
+}
+
+static void put_file_header(struct writer *writer) {
+  const struct object_format *format = &writer->format;
+  const struct elf_layout *layout = writer->layout;
+  uint8_t identity[EI_NIDENT] = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3};
+  identity[EI_CLASS] = format->is_64_bit ? ELFCLASS64 : ELFCLASS32;
+  identity[EI_DATA] = format->is_big_endian ? ELFDATA2MSB : ELFDATA2LSB;
+  identity[EI_VERSION] = EV_CURRENT;
+  identity[EI_OSABI] = format->os_abi;
+  identity[EI_ABIVERSION] = format->abi_version;
+  buffer_append(writer->out, identity, sizeof identity);
+  put(writer, ET_REL, 2);
+  put(writer, format->machine, 2);
+  put(writer, EV_CURRENT, 4);
+  buffer_zeros(writer->out, (size_t)2 * layout->word); /* no entry point, no program headers */
+  put_word(writer, layout->section_table);
+  put(writer, format->flags, 4);
+  put(writer, format->is_64_bit ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr), 2);
+  put(writer, 0, 4); /* the size and count of program headers */
+  put(writer, section_header_size(layout), 2);
+  put(writer, layout->section_count < SHN_LORESERVE ? layout->section_count : 0, 2);
+  put(writer, STRINGS_INDEX, 2);
+}
+
+struct ending {
+  struct parallel_for loop;
+  struct elf_layout layout;
+};
+
+static struct writer writer_for(const struct elf_layout *layout, struct buffer *out, struct arena *arena) {
+  return (struct writer){layout, layout->object, layout->format, out, arena};
+}
+
+static void make_run(const struct parallel_for *loop, uint32_t run, struct buffer *out, struct arena *arena) {
+  const struct elf_layout *layout = &((const struct ending *)loop)->layout;
+  struct writer writer = writer_for(layout, out, arena);
+  const struct elf_part *first = layout->parts.items + layout->runs.items[run];
+  for (const struct elf_part *part = first; part < layout->parts.items + layout->runs.items[run + 1]; part++) {
+    ensure(arena->failure, part->offset - first->offset >= out->length);
+    buffer_zeros(out, part->offset - first->offset - out->length);
+    put_part(&writer, part);
+  }
+}
+
+static void write_run(struct parallel_for *loop, uint32_t run, struct span bytes) {
+  const struct elf_layout *layout = &((const struct ending *)loop)->layout;
+  struct output *output = layout->object->output;
+  uint64_t offset = layout->parts.items[layout->runs.items[run]].offset;
+  ensure(layout->object->arena->failure, offset >= output_size(output));
+  output_zeros(output, offset - output_size(output));
+  output_append(output, bytes.data, bytes.length);
+}
+
+static void patch_text(const struct object *object) {
+  const struct object_section *text = object->sections.items[OBJECT_TEXT];
+  array_for_each (fixup, &text->fixups) {
+    uint8_t field[8];
+    if (!fixup->size) continue;
+    store_integer(field, (uint64_t)fixup->addend, fixup->size, object->context->format->is_big_endian);
+    output_patch(object->output, text->file_offset + fixup->offset, field, fixup->size);
+  }
+}
+
+void object_finish(struct object *object, struct span source_name, struct executor *executor) {
+  object_resolve(object);
+  struct ending ending = {.layout = lay_out_elf(object, source_name)};
+  patch_text(object);
+  output_settle(object->scratch);
+  uint64_t cost = (ending.layout.size - output_size(object->output)) / BYTES_PER_COST;
+  ending.loop = (struct parallel_for){ending.layout.runs.count - 1, cost, make_run, write_run};
+  executor->run(executor, &ending.loop);
+
+  struct buffer header = {.arena = object->arena};
+  struct writer writer = writer_for(&ending.layout, &header, object->arena);
+  put_file_header(&writer);
+  output_patch(object->output, 0, header.data, header.length);
+}

@@ -1,0 +1,245 @@
+#include "object/globals.h"
+
+#include "dagmill.h"
+#include "ir/read.h"
+#include "object/initializer.h"
+
+enum { DEFAULT_PRIORITY = 65535 };
+
+static struct symbol_attributes attributes_of(const struct ir_global *global) {
+  static const uint8_t visibilities[] = {
+      [IR_VISIBILITY_HIDDEN] = STV_HIDDEN, [IR_VISIBILITY_PROTECTED] = STV_PROTECTED};
+  struct symbol_attributes attributes = {BINDING_WEAK, STT_OBJECT, visibilities[global->visibility], false};
+  if (ir_is_local(global))
+    attributes.binding = BINDING_LOCAL;
+  else if (global->linkage == IR_LINKAGE_EXTERNAL || global->linkage == IR_LINKAGE_AVAILABLE_EXTERNALLY ||
+           global->linkage == IR_LINKAGE_APPENDING || (global->linkage == IR_LINKAGE_COMMON && !global->tls_model))
+    attributes.binding = BINDING_GLOBAL;
+  if (global->kind == IR_IFUNC)
+    attributes.type = STT_GNU_IFUNC;
+  else if (global->tls_model)
+    attributes.type = STT_TLS;
+  else if (global->type->kind == IR_TYPE_FUNCTION)
+    attributes.type = STT_FUNC;
+  else if (global->kind == IR_ALIAS)
+    attributes.type = STT_NOTYPE; /* that of its target */
+  return attributes;
+}
+
+/* The global that a constant points to, through casts; or NULL. */
+static const struct ir_global *global_behind(const struct ir_constant *constant) {
+  while (constant->kind == IR_CONSTANT_EXPRESSION) constant = constant->operands[0];
+  return constant->kind == IR_CONSTANT_GLOBAL && constant->global->index != IR_NO_INDEX ? constant->global : NULL;
+}
+
+static void mark_retained(struct module_symbol *symbols, const struct ir_global *list) {
+  if (!list || !list->initializer || list->initializer->kind != IR_CONSTANT_AGGREGATE) return;
+  for (uint32_t i = 0; i < list->initializer->operand_count; i++) {
+    const struct ir_global *global = global_behind(list->initializer->operands[i]);
+    if (global) symbols[global->index].is_retained = true;
+  }
+}
+
+const struct module_symbol *module_symbols(struct arena *arena, const struct ir_module *module) {
+  struct module_symbol *symbols = arena_raw(arena, struct module_symbol, module->global_count);
+  for (uint32_t i = 0; i < module->global_count; i++) {
+    const struct ir_global *global = &module->globals[i];
+    symbols[i] = (struct module_symbol){global->name, attributes_of(global), false};
+    if (global->linkage != IR_LINKAGE_PRIVATE) continue;
+    char *name = arena_allocate(arena, 2 + global->name.length);
+    name[0] = '.';
+    name[1] = 'L';
+    memcpy(name + 2, global->name.data, global->name.length);
+    symbols[i].name = (struct span){name, 2 + global->name.length};
+  }
+  mark_retained(symbols, ir_find_global(module, SPAN("llvm.used")));
+  return symbols;
+}
+
+/* The section that the source asked for, by attribute or by `#pragma clang section`; or empty. */
+static struct span named_section(const struct ir_global *global, enum section_kind kind) {
+  static const char *const pragmas[SECTION_KINDS] = {[SECTION_TEXT] = "implicit-section-name",
+                                                     [SECTION_DATA] = "data-section",
+                                                     [SECTION_BSS] = "bss-section",
+                                                     [SECTION_READ_ONLY] = "rodata-section",
+                                                     [SECTION_RELOCATED_READ_ONLY] = "relro-section"};
+  if (global->section.length || !pragmas[kind] || !global->attributes->function->string_count) return global->section;
+  return ir_string_attribute(global->attributes->function, span_of(pragmas[kind]));
+}
+
+static struct span group_of(const struct fragment *fragment, const struct ir_global *global) {
+  if (!global->comdat || global->comdat->kind == IR_COMDAT_NO_DEDUPLICATE) return SPAN("");
+  if (global->comdat->kind != IR_COMDAT_ANY)
+    fail(fragment->arena->failure, FAILURE_UNSUPPORTED, "ELF has only the comdat kinds 'any' and 'nodeduplicate'");
+  return global->comdat->name;
+}
+
+struct section section_of_global(const struct fragment *fragment, const struct options *options,
+                                 const struct ir_global *global, enum section_kind kind) {
+  const struct module_symbol *symbol = &fragment->context->symbols[global->index];
+  struct section section = standard_section(kind);
+  struct span name = named_section(global, kind);
+  if (name.length) {
+    /* Only the name can say that everything in the section is zero. */
+    if (global->section.length) section.type = SHT_PROGBITS;
+    section = section_by_name(name, section);
+  } else if (global->comdat || symbol->is_retained ||
+             (kind == SECTION_TEXT ? options->function_sections : options->data_sections)) {
+    section = section_with_suffix(fragment->arena, section, symbol->name);
+  }
+  section.group = group_of(fragment, global);
+  if (symbol->is_retained) section.flags |= SHF_GNU_RETAIN;
+  return section;
+}
+
+static uint64_t alignment_of(const struct ir_global *global) {
+  enum { LARGE_OBJECT = 16 };
+  const struct ir_type *type = global->type;
+  if (global->alignment)
+    return global->section.length ? global->alignment : max_u64(global->alignment, type->alignment);
+  return max_u64(type->preferred_alignment, type->size > LARGE_OBJECT && !global->section.length ? LARGE_OBJECT : 1);
+}
+
+/* The width of the characters, if the bytes are one string with a terminator at its end only; else 0. */
+static uint32_t string_width(const struct ir_type *type, const struct piece *piece) {
+  if (type->kind != IR_TYPE_ARRAY || type->element->kind != IR_TYPE_INTEGER || !type->count) return 0;
+  size_t width = type->element->size, stored = piece->bytes.length;
+  if (width > 4 || stored + width < type->size || stored + piece->zeros != type->size) return 0;
+  for (size_t at = 0; at < stored; at += width)
+    if ((load_integer(piece->bytes.data + at, (unsigned)width, false) == 0) != (at + width == type->size)) return 0;
+  return (uint32_t)width;
+}
+
+/* Moves a constant to a section where the linker keeps one copy of equal ones, if nobody can tell. */
+static void merge_if_possible(struct fragment *fragment, const struct ir_global *global, struct piece *piece) {
+  if (global->unnamed_addr != IR_UNNAMED_ADDR || !ir_is_local(global) || global->comdat ||
+      piece->section.flags & SHF_GNU_RETAIN || named_section(global, SECTION_READ_ONLY).length)
+    return;
+  uint64_t size = global->type->size;
+  uint32_t width = string_width(global->type, piece);
+  if (width) {
+    struct buffer name = {.arena = fragment->arena};
+    piece->alignment = max_u64(piece->alignment, width);
+    if (piece->alignment == 1)
+      buffer_text(&name, ".rodata.str1.1");
+    else
+      buffer_print(&name, ".rodata.str%u.%llu", width, (unsigned long long)piece->alignment);
+    piece->section =
+        (struct section){buffer_span(&name), {0}, SHT_PROGBITS, SHF_ALLOC | SHF_MERGE | SHF_STRINGS, width};
+  } else if (is_pow2(size) && size >= 4 && size <= 32 && piece->alignment <= size) {
+    piece->section = standard_section(SECTION_CONSTANTS_4 + log2_floor(size / 4));
+    piece->alignment = size;
+  }
+}
+
+static enum section_kind kind_of_variable(const struct options *options, const struct ir_global *global,
+                                          struct initializer_facts facts) {
+  if (global->tls_model) return facts.is_zero ? SECTION_THREAD_BSS : SECTION_THREAD_DATA;
+  if (!global->is_constant || global->externally_initialized) return facts.is_zero ? SECTION_BSS : SECTION_DATA;
+  return facts.has_addresses && options->is_pic ? SECTION_RELOCATED_READ_ONLY : SECTION_READ_ONLY;
+}
+
+static void emit_variable(struct fragment *fragment, const struct options *options, const struct ir_module *module,
+                          const struct ir_global *global) {
+  uint64_t size = global->type->size;
+  if (global->linkage == IR_LINKAGE_COMMON && !global->tls_model && !global->section.length) {
+    fragment_add_definition(fragment, (struct symbol_definition){.value = alignment_of(global),
+                                                                 .size = max_u64(size, 1),
+                                                                 .symbol = global_symbol(global->index),
+                                                                 .place = PLACE_COMMON});
+    return;
+  }
+  struct piece *piece = fragment_piece(fragment, (struct section){0}, alignment_of(global));
+  /* Only its bytes are kept. */
+  struct arena *scratch = fragment->arena->scratch;
+  struct initializer_facts facts = emit_initializer(fragment, piece, ir_initializer(module, global, scratch), global);
+  enum section_kind kind = kind_of_variable(options, global, facts);
+  piece->section = section_of_global(fragment, options, global, kind);
+  if (kind == SECTION_READ_ONLY && !facts.has_addresses) merge_if_possible(fragment, global, piece);
+  for (uint32_t i = piece->index + 1; i < fragment->pieces.count; i++)
+    fragment->pieces.items[i]->section = piece->section;
+  /* An empty variable still needs an address of its own. */
+  if (!size && !global->section.length) piece->zeros = 1;
+  fragment_define(fragment, global_symbol(global->index), piece, 0, size);
+}
+
+static void emit_alias(struct fragment *fragment, const struct ir_global *global) {
+  struct address target = evaluate_address(fragment, global->initializer);
+  if (target.minus) fail(fragment->arena->failure, FAILURE_UNSUPPORTED, "an alias of the difference of two addresses");
+  fragment_add_definition(fragment, (struct symbol_definition){.value = target.offset,
+                                                               .size = global->type->sized ? global->type->size : 0,
+                                                               .symbol = global_symbol(global->index),
+                                                               .place = target.symbol ? PLACE_ALIAS : PLACE_ABSOLUTE,
+                                                               .base = target.symbol});
+}
+
+/* One {priority, function, key} of llvm.global_ctors or llvm.global_dtors. The entry lives and dies with its key. */
+static void emit_structor(struct fragment *fragment, const struct ir_constant *entry, enum section_kind kind) {
+  const struct ir_constant *const *fields = entry->operands;
+  const struct ir_global *key = entry->operand_count > 2 ? global_behind(fields[2]) : NULL;
+  if (ir_constant_is_zero(fields[1]) || (key && !ir_is_emitted(key))) return;
+  struct section section = standard_section(kind);
+  uint64_t priority = ir_constant_word(fields[0], 0);
+  if (priority < DEFAULT_PRIORITY) {
+    struct buffer suffix = {.arena = fragment->arena};
+    buffer_print(&suffix, "%05u", (unsigned)priority);
+    section = section_with_suffix(fragment->arena, section, buffer_span(&suffix));
+  }
+  if (key) section.group = group_of(fragment, key);
+  emit_initializer(fragment, fragment_piece(fragment, section, fields[1]->type->size), fields[1], NULL);
+}
+
+static void emit_structors(struct fragment *fragment, const struct ir_constant *list, enum section_kind kind) {
+  for (uint32_t i = 0; list->kind == IR_CONSTANT_AGGREGATE && i < list->operand_count; i++) {
+    const struct ir_constant *entry = list->operands[i];
+    if (entry->kind == IR_CONSTANT_ZERO) continue;
+    if (entry->kind != IR_CONSTANT_AGGREGATE || entry->operand_count < 2 ||
+        entry->operands[0]->kind != IR_CONSTANT_INTEGER || entry->operands[1]->type->kind != IR_TYPE_POINTER)
+      fail(fragment->arena->failure, FAILURE_INPUT, "each entry must hold a priority and a function");
+    emit_structor(fragment, entry, kind);
+  }
+}
+
+static void emit_appending(struct fragment *fragment, const struct ir_global *global) {
+  if (span_is(global->name, "llvm.global_ctors"))
+    emit_structors(fragment, global->initializer, SECTION_INIT_ARRAY);
+  else if (span_is(global->name, "llvm.global_dtors"))
+    emit_structors(fragment, global->initializer, SECTION_FINI_ARRAY);
+  else if (!span_is(global->name, "llvm.used") && !span_is(global->name, "llvm.compiler.used"))
+    fail(fragment->arena->failure, FAILURE_UNSUPPORTED, "appending linkage, which ELF cannot express");
+}
+
+void emit_global(struct fragment *fragment, const struct options *options, const struct ir_module *module,
+                 const struct ir_global *global) {
+  uint32_t space = global->address_space;
+  if (!ir_is_emitted(global)) {
+    if (options->file_type == FILE_ASSEMBLY && (global->linkage == IR_LINKAGE_EXTERN_WEAK || global->visibility))
+      fragment_declare(fragment, global_symbol(global->index), (struct symbol_attributes){0});
+  } else if (span_is(global->section, "llvm.metadata") ||
+             (space < 32 && fragment->context->format->unallocated_spaces >> space & 1)) {
+    return;
+  } else if (global->kind != IR_VARIABLE) {
+    emit_alias(fragment, global);
+  } else if (global->linkage == IR_LINKAGE_APPENDING) {
+    emit_appending(fragment, global);
+  } else {
+    emit_variable(fragment, options, module, global);
+  }
+}
+
+void emit_comment(struct fragment *fragment, const struct ir_module *module) {
+  struct section section = {SPAN(".comment"), {0}, SHT_PROGBITS, SHF_MERGE | SHF_STRINGS, 1};
+  struct buffer *text = &fragment_piece(fragment, section, 1)->bytes;
+  buffer_append(text, "\0dagmill " DAGMILL_VERSION, sizeof("\0dagmill " DAGMILL_VERSION));
+  struct ir_named_metadata producers = ir_find_named_metadata(module, SPAN("llvm.ident"));
+  struct name_map seen = {0};
+  for (uint32_t i = 0; i < producers.count; i++) {
+    struct ir_node tuple = ir_metadata_node(&module->metadata, producers.nodes[i], fragment->arena);
+    struct span name = ir_node_element(&module->metadata, tuple, 0, fragment->arena).string;
+    uint32_t *first = name_map_at(fragment->arena, &seen, name);
+    if (*first != MAP_ABSENT) continue;
+    *first = i;
+    buffer_append(text, name.data, name.length);
+    buffer_byte(text, 0);
+  }
+}
