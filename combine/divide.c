@@ -7,7 +7,7 @@
 typedef unsigned __int128 uint128;
 
 bool avoids_division(const struct dag *dag, const struct node *node, uint64_t divisor) {
-  if (!divisor || !dag->level || lane_bits(dag, node->type) == 1) return false;
+  if (!divisor || !dag->function->level || lane_bits(dag, node->type) == 1) return false;
   return !is_vector(dag, node->type) || !is_legal_op(dag, node->op, node->type) || is_pow2(divisor) ||
          is_legal_op(dag, OP_MULHU, node->type);
 }

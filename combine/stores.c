@@ -29,7 +29,7 @@ static struct span_of_memory span_at(const struct dag *dag, node_id id) {
 }
 
 static bool is_local_slot(const struct dag *dag, node_id id) {
-  return node_op(dag, id) == OP_SLOT && dag->frame.slots.items[node_in(dag, id, 0)].kind == SLOT_LOCAL;
+  return node_op(dag, id) == OP_SLOT && dag->function->frame.slots.items[node_in(dag, id, 0)].kind == SLOT_LOCAL;
 }
 
 static bool may_overlap(const struct dag *dag, const struct span_of_memory *a, const struct span_of_memory *b) {

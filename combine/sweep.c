@@ -235,7 +235,7 @@ static void forget_altered_variables(struct sweep *sweep, node_id end) {
 }
 
 bool combine(struct dag *dag) {
-  if (!dag->level) return false;
+  if (!dag->function->level) return false;
   node_id end = dag->node_count;
   index_array used = {0};
   struct sweep sweep = {.dag = dag, .cursor = end, .has_edited = combine_stores(dag, &used)};

@@ -130,8 +130,8 @@ static void drop_unstarted(struct dag *dag, const struct block *block) {
   dag_ensure(dag, !block->incoming_count);
   if (symbol_kind(block->label) != SYMBOL_NAME) return;
   struct symbol_definition alias = {
-      .symbol = block->label, .place = PLACE_ALIAS, .base = global_symbol(dag->function->index)};
-  fragment_add_definition(dag->fragment, alias);
+      .symbol = block->label, .place = PLACE_ALIAS, .base = global_symbol(dag->function->global->index)};
+  fragment_add_definition(dag->function->fragment, alias);
 }
 
 static bool is_in_order(const struct dag *dag) {

@@ -86,6 +86,6 @@ node_id dag_store(struct dag *dag, node_id address, node_id value, struct access
 }
 
 node_id dag_slot(struct dag *dag, struct slot slot) {
-  array_push(dag->arena, &dag->frame.slots, slot);
-  return dag_op(dag, OP_SLOT, dag->target->stack_pointer_type, dag->frame.slots.count - 1, 0, 0);
+  array_push(dag->arena, &dag->function->frame.slots, slot);
+  return dag_op(dag, OP_SLOT, dag->target->stack_pointer_type, dag->function->frame.slots.count - 1, 0, 0);
 }

@@ -18,9 +18,10 @@ node_id site_finish(struct site_builder *builder, unsigned op) {
   site.input_count = builder->inputs.count;
   site.outputs = arena_copy(dag->arena, builder->outputs.items, builder->outputs.count * sizeof *site.outputs);
   site.output_count = builder->outputs.count;
-  array_push(dag->arena, &dag->frame.sites, site);
+  array_push(dag->arena, &dag->function->frame.sites, site);
   uint32_t count = builder->values.count, first = dag_add_words(dag, builder->values.items, count);
-  return dag_make_exactly(dag, (struct node){(uint8_t)op, 0, TYPE_VOID, {first, count, dag->frame.sites.count - 1}});
+  return dag_make_exactly(
+      dag, (struct node){(uint8_t)op, 0, TYPE_VOID, {first, count, dag->function->frame.sites.count - 1}});
 }
 
 node_id dag_result(struct dag *dag, node_id site, uint32_t output) {
@@ -45,7 +46,7 @@ node_id dag_call_runtime(struct dag *dag, const char *name, dag_type result, con
   struct abi_value returned = runtime_value(dag, result, 0);
   struct abi_call call = {
       .signature = {values, &returned, count, result != TYPE_VOID, .result_bytes = type_bytes(dag, result)},
-      .callee = dag_symbol(dag, dag->target->pointer_type, fragment_format_name(dag->fragment, "%s", name)),
+      .callee = dag_symbol(dag, dag->target->pointer_type, fragment_format_name(dag->function->fragment, "%s", name)),
       .never_throws = true};
   dag->target->lower_call(dag, &call);
   return returned.value;

@@ -12,8 +12,7 @@
  * Making a node may move the array, the lists and the blocks: keep indices, never pointers, across one. */
 #pragma once
 
-#include "dag/site.h"
-#include "object/options.h"
+#include "dag/function.h"
 
 typedef uint32_t block_id; /* 0 is none, and 1 the entry */
 enum { ENTRY_BLOCK = 1 };
@@ -80,20 +79,11 @@ struct dag {
   const struct op_info *ops;
   const struct dag_target *target;
   const struct dag_rules *rules;
-  const struct options *options;
-  const struct ir_module *module;
-  const struct ir_global *function;
-  const struct ir_body *body; /* after lowering, only of a kernel or with debug information */
-  const void *survey;         /* what the target learned of the whole module, or NULL */
+  struct function *function;
   struct arena *arena;
-  struct fragment *fragment;
   struct rule_log *rule_log; /* NULL unless rules are counted or explained */
-  void *target_state;        /* the target's own, for this function */
-  uint8_t level;             /* 0 for optnone */
-  bool prefers_size;
 
   struct type_table types;
-  struct dag_frame frame;
   ARRAY(struct debug_value) debug_values; /* by position */
   struct subtree *subtrees;               /* by block, from dag_analyze_flow until a block is started; or NULL */
   struct known_cache *known;              /* known.h; dropped by a rebuild */
@@ -202,7 +192,7 @@ static inline bool has_effect(const struct dag *dag, const struct node *node) {
 }
 
 static inline struct site *node_site(const struct dag *dag, const struct node *node) {
-  return &dag->frame.sites.items[node->in[2]];
+  return &dag->function->frame.sites.items[node->in[2]];
 }
 
 /* Of an OP_CONST or OP_FCONST. */
@@ -255,7 +245,7 @@ static inline const uint32_t *number_items(const struct dag *dag, uint32_t numbe
 
 /* Making nodes */
 
-/* Starts an empty graph, with the entry block current. The caller has set the fields from `target` to `prefers_size`
+/* Starts an empty graph, with the entry block current. The caller has set the fields from `target` to `rule_log`
  * and `is_irreducible`, and zeroed the rest. */
 void dag_init(struct dag *dag, uint32_t expected_nodes, uint32_t expected_edges, bool has_locations);
 

@@ -42,7 +42,7 @@ void dag_draw(const struct dag *original, struct buffer *out) {
   struct dag counted = *original, *dag = &counted;
   dag_count_uses(dag);
   buffer_text(out, "digraph ");
-  print_quoted(out, dag->function->name);
+  print_quoted(out, dag->function->global->name);
   buffer_text(out, " {\n  node [shape=box, fontname=monospace];\n");
   for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++) draw_block(dag, id, out);
   for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++)

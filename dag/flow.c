@@ -84,7 +84,7 @@ static bool leaves_loop(const struct dag *dag, const struct edge *edge) {
 static void guess_probabilities(struct dag *dag, block_id id, const bool *ends_cold) {
   const struct block *block = block_at(dag, id);
   struct edge *edges = edge_at(dag, block->first_edge);
-  int unlikely_edge = dag->level ? unlikely_side(dag, block->end - 1) : -1;
+  int unlikely_edge = dag->function->level ? unlikely_side(dag, block->end - 1) : -1;
   uint64_t total = 0;
   for (uint32_t i = 0; i < block->edge_count; i++) {
     edges[i].probability = leaves_loop(dag, &edges[i]) && !block_at(dag, edges[i].to)->is_cold ? WEIGHT_LOOP_EXIT
@@ -161,6 +161,6 @@ void dag_analyze_flow(struct dag *dag) {
   if (dag->has_loops) find_loops(dag);
   find_probabilities(dag);
   propagate_frequencies(dag, NULL);
-  if (dag->has_loops && dag->level) propagate_frequencies(dag, balance_loops(dag));
+  if (dag->has_loops && dag->function->level) propagate_frequencies(dag, balance_loops(dag));
   arena_rewind(dag->arena, mark);
 }

@@ -122,7 +122,7 @@ static struct known of_param(struct dag *dag, node_id id, unsigned bits) {
 
 static struct known of_symbol(const struct dag *dag, const struct node *node) {
   if (symbol_kind(node->in[0]) != SYMBOL_GLOBAL || node->in[2]) return NOTHING_KNOWN;
-  const struct ir_global *global = &dag->module->globals[symbol_index(node->in[0])];
+  const struct ir_global *global = &dag->function->module->globals[symbol_index(node->in[0])];
   uint64_t low = global->kind == IR_VARIABLE && global->alignment ? global->alignment - 1 : 0;
   uint64_t offset = (uint64_t)(int32_t)node->in[1];
   return (struct known){~offset & low, offset & low, 1};
@@ -162,7 +162,7 @@ static struct known derive(struct dag *dag, node_id id, unsigned bits) {
   case OP_PARAM: return of_param(dag, id, bits);
   case OP_SYMBOL: return of_symbol(dag, node);
   case OP_SLOT: {
-    const struct slot *slot = &dag->frame.slots.items[node->in[0]];
+    const struct slot *slot = &dag->function->frame.slots.items[node->in[0]];
     return (struct known){slot->kind == SLOT_LOCAL ? low_mask(slot->align_log2) : 0, 0, 1};
   }
   case OP_LOAD: {
@@ -237,7 +237,7 @@ static __attribute__((noinline)) struct known derive_and_cache(struct dag *dag, 
     dag->known->mask = count - 1;
   }
   struct known_cache *cache = dag->known;
-  if (cache->depth >= (dag->level ? MAX_DEPTH : 1)) return NOTHING_KNOWN;
+  if (cache->depth >= (dag->function->level ? MAX_DEPTH : 1)) return NOTHING_KNOWN;
   cache->depth++;
   struct known result = normalized(derive(dag, id, bits), bits);
   cache->depth--;

@@ -35,7 +35,7 @@ static unsigned word_bytes(const struct dag *dag) { return type_bytes(dag, dag->
 /* A local can be aligned for the sake of its copies. */
 static void align_slot(struct dag *dag, struct memory_block *block, uint64_t size) {
   if (node_op(dag, block->address) != OP_SLOT) return;
-  struct slot *slot = &dag->frame.slots.items[node_in(dag, block->address, 0)];
+  struct slot *slot = &dag->function->frame.slots.items[node_in(dag, block->address, 0)];
   unsigned wanted = log2_floor(min_u64(size, word_bytes(dag)));
   if (slot->kind != SLOT_LOCAL) return;
   slot->align_log2 = (uint8_t)max_u32(slot->align_log2, wanted);
@@ -101,12 +101,12 @@ static int constant_byte(const struct ir_constant *constant, uint64_t offset, bo
 static bool read_constant(const struct dag *dag, struct memory_block from, uint64_t size, uint8_t *bytes) {
   const struct node *symbol = node_at(dag, from.address);
   if (symbol->op != OP_SYMBOL || symbol_kind(symbol->in[0]) != SYMBOL_GLOBAL || symbol->in[2]) return false;
-  const struct ir_global *global = &dag->module->globals[symbol_index(symbol->in[0])];
+  const struct ir_global *global = &dag->function->module->globals[symbol_index(symbol->in[0])];
   if (global->kind != IR_VARIABLE || !global->is_constant || !global->initializer || !ir_is_local(global) ||
       global->externally_initialized || from.access.is_volatile || symbol->in[1] + size > global->type->size ||
       global->type->size > IR_SMALL_INITIALIZER)
     return false;
-  const struct ir_constant *initializer = ir_initializer(dag->module, global, dag->arena);
+  const struct ir_constant *initializer = ir_initializer(dag->function->module, global, dag->arena);
   for (uint64_t i = 0; i < size; i++) {
     int byte = constant_byte(initializer, symbol->in[1] + i, dag->target->is_big_endian);
     if (byte < 0) return false;
@@ -247,7 +247,8 @@ static void call_library(const struct transfer *transfer, node_id size) {
 static bool move_inline(struct transfer *transfer, uint64_t size, bool must_inline) {
   struct dag *dag = transfer->dag;
   uint32_t limit = min_u32(dag->target->max_inline_accesses, MAX_PIECES);
-  if (dag->prefers_size && dag->target->has_runtime_library && !must_inline) limit = min_u32(limit, MAX_SMALL_PIECES);
+  if (dag->function->prefers_size && dag->target->has_runtime_library && !must_inline)
+    limit = min_u32(limit, MAX_SMALL_PIECES);
   if (size > (uint64_t)limit * word_bytes(dag)) return false;
   align_slot(dag, &transfer->to, size);
   if (transfer->from.address) {

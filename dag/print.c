@@ -50,7 +50,7 @@ static void print_immediates(const struct dag *dag, const struct node *node, str
   case OP_FENCE: print_access(node_access(node), out); break;
   case OP_SYMBOL:
     buffer_text(out, " @");
-    fragment_print_symbol(dag->fragment, out, node->in[0]);
+    fragment_print_symbol(dag->function->fragment, out, node->in[0]);
     if (node->in[1]) buffer_print(out, "%+d", (int32_t)node->in[1]);
     break;
   case OP_SLOT: buffer_print(out, " %u", node->in[0]); break;

@@ -43,7 +43,7 @@ struct site {
   bool never_returns, never_throws;
 
   /* An invoke's last two outputs are the exception and its selector, defined on edge 1. Its action is one more than
-   * an offset into dag_frame.exceptions.actions, or 0 for a cleanup only. */
+   * an offset into frame.exceptions.actions, or 0 for a cleanup only. */
   uint32_t action;
 
   struct span text;
@@ -72,7 +72,7 @@ struct exception_tables {
   ARRAY(symbol_ref) types;        /* selector N is types[N - 1]; 0 catches all */
 };
 
-struct dag_frame {
+struct frame {
   ARRAY(struct slot) slots;
   ARRAY(struct site) sites;
   struct exception_tables exceptions;

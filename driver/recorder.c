@@ -82,8 +82,8 @@ node_id watch_expansion(struct dag *dag, const struct node *node) {
   node_id result = legalize_expand(dag, node);
   if (likely(!result)) return 0;
   if (dag->rule_log == &explaining_log) {
-    print_operation(&dag->fragment->log, dag, &before);
-    buffer_print(&dag->fragment->log, " -> %%%u  expanded\n", result);
+    print_operation(&dag->function->fragment->log, dag, &before);
+    buffer_print(&dag->function->fragment->log, " -> %%%u  expanded\n", result);
   } else {
     count_event((struct recorder *)dag->rule_log, "expanded", 1, dag, &before);
   }
@@ -113,7 +113,7 @@ void record_task_end(struct recorder *recorder) {
 }
 
 static void describe_input(struct recorder *recorder, struct function_record *function, const struct dag *dag) {
-  const struct ir_body *body = dag->body;
+  const struct ir_body *body = dag->function->body;
   function->name = arena_copy_span(&recorder->arena, body->function->name);
   function->instructions_in = body->instruction_count - body->argument_count;
   if (!body->module->has_debug_info) return;
@@ -130,7 +130,7 @@ static void describe_output(struct function_record *function, const struct machi
     const struct machine_block *block = &code->blocks.items[code->order.items[i]];
     function->instructions_out += block->end - block->first;
   }
-  array_for_each (piece, &code->dag->fragment->pieces)
+  array_for_each (piece, &code->function->fragment->pieces)
     if ((*piece)->section.flags & SHF_EXECINSTR) function->code_bytes += (*piece)->bytes.length;
 }
 
@@ -192,7 +192,7 @@ static void ignore_try(struct rule_log *log, const struct rule *rule) { (void)lo
 static void explain_firing(struct rule_log *log, const struct rule *rule, struct dag *dag, const struct node *node,
                            node_id result) {
   (void)log;
-  struct buffer *out = &dag->fragment->log;
+  struct buffer *out = &dag->function->fragment->log;
   print_operation(out, dag, node);
   if (result) buffer_print(out, " -> %%%u", result);
   buffer_print(out, "  %s:%u: %s\n", rule->file, rule->line, rule->text);

@@ -172,7 +172,8 @@ static void copy_leaf(struct gatherer *gatherer, const struct draft_group *group
 
 static bool delay(struct gatherer *gatherer, const struct draft_group *group) {
   const struct dag *dag = gatherer->dag;
-  if (!is_step(dag, node_at(dag, group->node)) || gatherer->delayed_count == DELAY_LIMIT || !dag->level) return false;
+  if (!is_step(dag, node_at(dag, group->node)) || gatherer->delayed_count == DELAY_LIMIT || !dag->function->level)
+    return false;
   gatherer->delayed[gatherer->delayed_count++] = *group;
   value_at(gatherer->selector, group->node)->delayed = (uint8_t)gatherer->delayed_count;
   return true;

@@ -104,7 +104,7 @@ static void delay_compare(const struct dag *dag, struct placement *placement, bl
 struct placement place_nodes(struct dag *dag) {
   dag_count_uses(dag);
   dag_analyze_flow(dag);
-  if (dag->level && dag->blocks.count > ENTRY_BLOCK + 1 && !keeps_to_blocks(dag)) {
+  if (dag->function->level && dag->blocks.count > ENTRY_BLOCK + 1 && !keeps_to_blocks(dag)) {
     for (block_id id = ENTRY_BLOCK; dag->has_loops && id < dag->blocks.count; id++)
       if (block_at(dag, id)->loop) hoist_invariants(dag, id);
     sink_to_uses(dag);
@@ -119,7 +119,7 @@ struct placement place_nodes(struct dag *dag) {
     placement.previous[id] = *last;
     *last = max_u32(*last, id & -(uint32_t)is_listed);
   }
-  if (!dag->level || !dag->has_loops) return placement;
+  if (!dag->function->level || !dag->has_loops) return placement;
 
   for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++)
     if (block_at(dag, id)->loop) delay_compare(dag, &placement, id);

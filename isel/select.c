@@ -116,7 +116,7 @@ static unsigned class_of_binding(struct selection *s, const struct site_binding 
 struct operand select_site_output(struct selection *s, uint32_t site, uint32_t output) {
   struct selector *selector = s->selector;
   if (!selector->site_outputs[site]) {
-    const struct site *bindings = &s->dag->frame.sites.items[site];
+    const struct site *bindings = &s->dag->function->frame.sites.items[site];
     selector->site_outputs[site] = selector->values.count;
     for (uint32_t i = 0; i < bindings->output_count; i++)
       new_value(selector, class_of_binding(s, &bindings->outputs[i]));
@@ -177,7 +177,7 @@ symbol_ref select_jump_table(struct selection *s) {
   block->table = (struct list){code->words.count, number_count(s->dag, numbers)};
   for (uint32_t i = 0; i < block->table.count; i++)
     array_push(code->arena, &code->words, number_items(s->dag, numbers)[i]);
-  return block->table_label = fragment_label(s->dag->fragment);
+  return block->table_label = fragment_label(s->dag->function->fragment);
 }
 
 /* The root has the value of `source`, which may be in another class. */
@@ -294,7 +294,7 @@ static void want_arguments(struct selection *s, block_id id) {
 static void select_block(struct selector *selector, const struct placement *placement, block_id id) {
   struct selection *s = &selector->selection;
   struct dag *dag = s->dag;
-  block_id outside_loops = dag->level && !dag->prefers_size ? 0 : id; /* 0 until a leaf needs it */
+  block_id outside_loops = dag->function->level && !dag->function->prefers_size ? 0 : id; /* 0 until a leaf needs it */
   s->block = id;
   want_arguments(s, id);
   node_id terminator = block_terminator(dag, id);
@@ -330,13 +330,17 @@ static void start_selector(struct selector *selector) {
   array_push(arena, &selector->hoisted, (struct hoisted_leaf){0});
   selector->draft_ends = arena_new(arena, uint32_t, dag->blocks.count + 1);
   selector->first_hoisted = arena_new(arena, uint32_t, dag->blocks.count);
-  selector->site_outputs = arena_new(arena, uint32_t, dag->frame.sites.count);
+  selector->site_outputs = arena_new(arena, uint32_t, dag->function->frame.sites.count);
 }
 
 struct machine_code *select_function(struct dag *dag, const struct select_target *target,
                                      const struct machine_target *machine) {
   struct machine_code *code = arena_raw(dag->arena, struct machine_code, 1);
-  *code = (struct machine_code){.dag = dag, .frame = &dag->frame, .target = machine, .arena = dag->arena};
+  *code = (struct machine_code){.function = dag->function,
+                                .frame = &dag->function->frame,
+                                .target = machine,
+                                .arena = dag->arena,
+                                .is_irreducible = dag->is_irreducible};
   struct selector selector = {.selection = {.dag = dag, .code = code, .target = target, .selector = &selector}};
   struct placement placement = place_nodes(dag);
   if (target->begin) target->begin(&selector.selection);

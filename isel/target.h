@@ -14,7 +14,7 @@ struct target {
   void (*before_selection)(struct dag *dag);
   void (*after_selection)(struct machine_code *code);
 
-  /* From allocated code in its final order to the fragment: frame, expansion, scheduling, encoding, unwind tables. */
+  /* From allocated code in its final order to the fragment: frame, expansion, encoding, unwind tables. */
   void (*emit)(struct machine_code *code);
 };
 

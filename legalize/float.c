@@ -166,7 +166,7 @@ static node_id compute(struct dag *dag, const struct node *node) {
 static node_id multiply_and_add(struct dag *dag, const struct node *node) {
   struct node step = *node;
   dag_type held = is_vector(dag, node->type) ? piece_type(dag, node->type) : node->type;
-  if (is_legal_op(dag, OP_FMA, held) && dag->options->fp_contract != FP_CONTRACT_OFF) {
+  if (is_legal_op(dag, OP_FMA, held) && dag->function->options->fp_contract != FP_CONTRACT_OFF) {
     step.op = OP_FMA;
     return dag_make(dag, step);
   }

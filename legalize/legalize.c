@@ -37,5 +37,5 @@ void legalize(struct dag *dag, bool (*improve)(struct dag *dag)) {
     dag_ensure(dag, round < MAX_ROUNDS);
     legalize_scalars(dag);
   }
-  if (dag->options->verify) verify_types(dag);
+  if (dag->function->options->verify) verify_types(dag);
 }

@@ -1,5 +1,5 @@
 /* A function as machine instructions. Selection makes it in SSA form over virtual registers, with block parameters;
- * allocation leaves only real registers; the target then expands, schedules and encodes it. */
+ * allocation leaves only real registers; the target then expands and encodes it. */
 #pragma once
 
 #include "dag/dag.h"
@@ -143,10 +143,10 @@ struct machine_code {
   index_array vregs, words;
   ARRAY(struct symbol_use) symbols;
   ARRAY(struct machine_debug_value) debug_values; /* by position */
-  bool has_calls;
+  bool has_calls, is_irreducible;
 
-  struct dag *dag; /* for the function, options, fragment and target state; its nodes are dead by now */
-  struct dag_frame *frame;
+  struct function *function;
+  struct frame *frame; /* the function's */
   const struct machine_target *target;
   struct arena *arena;
 

@@ -17,7 +17,7 @@ static inline bool may_name_slot(const struct machine_code *code, const struct i
 /* By slot. An access counts once for the code's size, and again each time it runs. */
 static float *weigh_slots(const struct machine_code *code) {
   float *weights = arena_new(code->arena, float, code->frame->slots.count);
-  if (!code->dag->level) {
+  if (!code->function->level) {
     /* Only for size, and the operands of dropped instructions count too. */
     array_for_each (operand, &code->operands)
       if (operand->kind == OPERAND_SLOT) weights[operand->value]++;

@@ -55,6 +55,6 @@ static inline bool frame_needs_pointer(const struct machine_code *code) {
 
 /* Whether some paths may run without the frame. */
 static inline bool frame_may_wait(const struct machine_code *code) {
-  return code->target->shrink_wraps && code->dag->level && !code->frame->is_naked &&
+  return code->target->shrink_wraps && code->function->level && !code->frame->is_naked &&
          !code->frame->calls_returns_twice && !frame_needs_pointer(code);
 }

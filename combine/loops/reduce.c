@@ -252,7 +252,7 @@ static bool enter_loop(struct loop *loop, block_id header) {
 }
 
 void reduce_loops(struct dag *dag) {
-  if (!dag->has_loops || dag->is_irreducible || dag->prefers_size) return;
+  if (!dag->has_loops || dag->is_irreducible || dag->function->prefers_size) return;
   dag_analyze_flow(dag);
   struct reducer reducer = {.loop = {.dag = dag, .node_count = dag->node_count}};
   reducer.loop.verdicts = arena_new(dag->arena->scratch, uint32_t, dag->node_count);

@@ -117,7 +117,7 @@ static node_id with_exponent(struct lowering *state, const struct ir_instruction
 static node_id multiply_add(struct lowering *state, const struct ir_instruction *instruction, const node_id *in) {
   struct dag *dag = state->dag;
   struct node node = {OP_FMULADD, float_flags(state, instruction), node_type(dag, in[0]), {in[0], in[1], in[2]}};
-  if (dag->options->fp_contract != FP_CONTRACT_OFF) return dag_make(dag, node);
+  if (dag->function->options->fp_contract != FP_CONTRACT_OFF) return dag_make(dag, node);
   node_id product = dag_make(dag, (struct node){OP_FMUL, node.flags, node.type, {in[0], in[1]}});
   return dag_make(dag, (struct node){OP_FADD, node.flags, node.type, {product, in[2]}});
 }

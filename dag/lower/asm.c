@@ -331,7 +331,7 @@ static void make_doors(struct assembly *assembly) {
   assembly->doors = arena_raw(dag->arena, block_id, count);
   for (uint32_t i = 0; i < count; i++) {
     assembly->doors[i] = dag_new_block(dag);
-    if (i) block_at(dag, assembly->doors[i])->label = fragment_label(dag->fragment);
+    if (i) block_at(dag, assembly->doors[i])->label = fragment_label(dag->function->fragment);
   }
 }
 
@@ -354,7 +354,7 @@ uint32_t lower_asm(struct lowering *state, const struct ir_instruction *instruct
   const struct ir_inline_asm *source = called_asm(state, instruction);
   if (!source) refuse(state, "'callbr' of anything but inline assembly is not supported");
   if (!state->dag->target->asm_constraint)
-    refuse(state, "inline assembly is not supported on %s", state->dag->options->triple);
+    refuse(state, "inline assembly is not supported on %s", state->dag->function->options->triple);
   struct assembly assembly = {.state = state, .instruction = instruction, .site = {.dag = state->dag}};
   parse_constraints(&assembly, source->constraints);
   choose_alternative(&assembly);

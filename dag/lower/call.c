@@ -195,8 +195,8 @@ static void choose_tail_call(struct lowering *state, const struct ir_instruction
     if (state->protector) check_protector(state);
     call->may_be_tail = call->must_be_tail = true;
   } else if (instruction->call->tail == IR_TAIL_MAY) {
-    call->may_be_tail = state->dag->level && !state->forbids_tail_calls && !state->protector &&
-                        !state->dag->frame.calls_returns_twice && is_in_tail_position(state, instruction);
+    call->may_be_tail = state->dag->function->level && !state->forbids_tail_calls && !state->protector &&
+                        !state->dag->function->frame.calls_returns_twice && is_in_tail_position(state, instruction);
   }
 }
 
@@ -213,7 +213,7 @@ uint32_t emit_call(struct lowering *state, const struct ir_instruction *instruct
   if (callee) attributes |= callee->attributes->function->flags;
   check_bundles(state, instruction->call);
   if (attributes & ATTRIBUTE(COLD) && dag->current != ENTRY_BLOCK) block_at(dag, dag->current)->is_cold = true;
-  if (attributes & ATTRIBUTE(RETURNS_TWICE)) dag->frame.calls_returns_twice = true;
+  if (attributes & ATTRIBUTE(RETURNS_TWICE)) dag->function->frame.calls_returns_twice = true;
   call->never_returns = attributes & ATTRIBUTE(NORETURN);
   call->never_throws = attributes & ATTRIBUTE(NOUNWIND);
   call->callee = callee && !callee->tls_model ? dag_symbol(dag, dag->target->pointer_type, global_symbol(callee->index))
@@ -253,10 +253,10 @@ void call_forever(struct lowering *state, const char *name, node_id argument, bo
                             .is_first = true,
                             .is_pointer = true};
   struct abi_call call = {.signature = {.arguments = &value, .argument_count = argument != 0},
-                          .callee = dag_symbol(dag, pointer, fragment_name(dag->fragment, span_of(name))),
+                          .callee = dag_symbol(dag, pointer, fragment_name(dag->function->fragment, span_of(name))),
                           .never_returns = true,
                           .never_throws = never_throws};
-  if (!dag->target->has_runtime_library) refuse(state, "%s has no '%s'", dag->options->triple, name);
+  if (!dag->target->has_runtime_library) refuse(state, "%s has no '%s'", dag->function->options->triple, name);
   if (dag->current != ENTRY_BLOCK) block_at(dag, dag->current)->is_cold = true;
   dag->target->lower_call(dag, &call);
   dag_op(dag, OP_UNREACHABLE, TYPE_VOID, 0, 0, 0);

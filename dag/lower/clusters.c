@@ -52,7 +52,7 @@ static uint32_t count_bit_tested(const struct plan *plan, uint32_t first, uint32
 static uint32_t *find_dense_runs(const struct plan *plan) {
   struct arena *arena = plan->state->arena->scratch;
   uint32_t count = plan->range_count;
-  int64_t slots = plan->state->dag->prefers_size ? SMALL_TABLE_SLOTS_PER_CASE : TABLE_SLOTS_PER_CASE;
+  int64_t slots = plan->state->dag->function->prefers_size ? SMALL_TABLE_SLOTS_PER_CASE : TABLE_SLOTS_PER_CASE;
   int64_t *before = arena_raw(arena, int64_t, count), *best_after = arena_raw(arena, int64_t, count);
   uint64_t hopeless_gap = (uint64_t)slots * plan->multiway->case_count + 1;
   int64_t surplus = 0;

@@ -178,7 +178,7 @@ static void lower_branch(struct lowering *state, const struct ir_instruction *in
   }
   uint32_t probability = instruction->flags & IR_HAS_ATTACHMENTS ? profiled_probability(state) : 0;
   struct exit if_true = prepare_exit(state, 0), if_false = prepare_exit(state, 1);
-  unsigned depth = dag->level && dag->target->has_cheap_branches ? MAX_CONDITION_DEPTH : 0;
+  unsigned depth = dag->function->level && dag->target->has_cheap_branches ? MAX_CONDITION_DEPTH : 0;
   branch_on(state, instruction->operands[0], if_true, if_false, probability, depth);
 }
 

@@ -2,7 +2,7 @@
 #include "dag/lower/lowering.h"
 
 uint32_t exception_type_id(struct lowering *state, const struct ir_constant *type) {
-  struct exception_tables *tables = &state->dag->frame.exceptions;
+  struct exception_tables *tables = &state->dag->function->frame.exceptions;
   const struct ir_global *global = type ? constant_global(type) : NULL;
   if (!global && !(type && ir_constant_is_zero(type)))
     refuse(state, "the type of an exception must be a global or null");
@@ -17,7 +17,7 @@ uint32_t exception_type_id(struct lowering *state, const struct ir_constant *typ
 
 /* A filter goes by the negated place of its list, counting from one. */
 static int32_t filter_id(struct lowering *state, const struct ir_constant *types) {
-  struct buffer *filters = &state->dag->frame.exceptions.filters;
+  struct buffer *filters = &state->dag->function->frame.exceptions.filters;
   int32_t id = -1 - (int32_t)filters->length;
   if (types->kind == IR_CONSTANT_EXPRESSION) refuse(state, "an exception filter must be a list of types");
   for (uint64_t i = 0; i < types->type->count; i++) {
@@ -31,7 +31,7 @@ static int32_t filter_id(struct lowering *state, const struct ir_constant *types
 
 /* The action that tries `id` and then `next`. Pads share the common tails of their chains. */
 static uint32_t chain_action(struct lowering *state, int32_t id, uint32_t next) {
-  struct buffer *actions = &state->dag->frame.exceptions.actions;
+  struct buffer *actions = &state->dag->function->frame.exceptions.actions;
   uint32_t *action = number_map_at(state->arena, &state->actions, (uint64_t)next << 32 | (uint32_t)id);
   if (*action == MAP_ABSENT) {
     *action = (uint32_t)actions->length + 1;
@@ -58,7 +58,7 @@ static uint32_t pad_action(struct lowering *state, const struct ir_block *block)
 }
 
 static void set_personality(struct lowering *state) {
-  struct exception_tables *tables = &state->dag->frame.exceptions;
+  struct exception_tables *tables = &state->dag->function->frame.exceptions;
   if (tables->personality) return;
   const struct ir_constant *personality = state->body.function->personality;
   const struct ir_global *global = personality ? constant_global(personality) : NULL;

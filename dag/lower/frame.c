@@ -30,21 +30,23 @@ static void read_string_attribute(struct lowering *state, struct span key, struc
 void lower_frame_attributes(struct lowering *state) {
   const struct ir_global *function = state->body.function;
   const struct ir_attribute_set *set = function->attributes->function;
-  struct dag_frame *frame = &state->dag->frame;
+  struct frame *frame = &state->dag->function->frame;
   if (ir_has(set, IR_ATTRIBUTE_SAFESTACK) || ir_has(set, IR_ATTRIBUTE_SHADOWCALLSTACK))
     refuse(state, "safestack and shadowcallstack are not supported");
   frame->has_dynamic_stack = state->body.moves_stack;
   frame->is_naked = ir_has(set, IR_ATTRIBUTE_NAKED);
   frame->needs_unwind_table =
       ir_has(set, IR_ATTRIBUTE_UWTABLE) || !ir_has(set, IR_ATTRIBUTE_NOUNWIND) || function->personality;
-  state->frame_pointer = state->dag->options->frame_pointer;
+  state->frame_pointer = state->dag->function->options->frame_pointer;
   state->protected_buffer_size = DEFAULT_PROTECTED_BUFFER_SIZE;
   for (uint32_t i = 0; i < set->string_count; i++)
     read_string_attribute(state, set->strings[i].key, set->strings[i].value);
 }
 
 /* Its C library has other names for the stack protector's guard and handler. */
-static bool is_openbsd(const struct lowering *state) { return strstr(state->dag->options->triple, "openbsd"); }
+static bool is_openbsd(const struct lowering *state) {
+  return strstr(state->dag->function->options->triple, "openbsd");
+}
 
 static void report_smashed_stack(struct lowering *state) {
   struct dag *dag = state->dag;
@@ -53,15 +55,15 @@ static void report_smashed_stack(struct lowering *state) {
     call_forever(state, "__stack_chk_fail", 0, true);
     return;
   }
-  struct piece *name = fragment_piece(dag->fragment, standard_section(SECTION_READ_ONLY), 1);
-  buffer_append(&name->bytes, dag->function->name.data, dag->function->name.length);
+  struct piece *name = fragment_piece(dag->function->fragment, standard_section(SECTION_READ_ONLY), 1);
+  buffer_append(&name->bytes, dag->function->global->name.data, dag->function->global->name.length);
   buffer_byte(&name->bytes, 0);
-  node_id address = dag_symbol(dag, dag->target->pointer_type, fragment_label_at(dag->fragment, name, 0));
+  node_id address = dag_symbol(dag, dag->target->pointer_type, fragment_label_at(dag->function->fragment, name, 0));
   call_forever(state, "__stack_smash_handler", address, true);
 }
 
 void finish_frame(struct lowering *state) {
-  struct dag_frame *frame = &state->dag->frame;
+  struct frame *frame = &state->dag->function->frame;
   if (state->protector_trap) report_smashed_stack(state);
   if (state->frame_pointer == FRAME_POINTER_ALL || (state->frame_pointer == FRAME_POINTER_NON_LEAF && state->has_calls))
     frame->needs_frame_pointer = !frame->is_naked;

@@ -58,7 +58,7 @@ static void enter_block(struct lowering *state, block_id id) {
 /* The block's only successor, if it can go on in the same block of the graph. Without optimization the jump stays, as
  * a debugger may want to stop at it. */
 static const struct ir_block *continuation(const struct lowering *state, const struct ir_instruction *terminator) {
-  if (terminator->opcode != IR_BR || terminator->operand_count || !state->dag->level) return NULL;
+  if (terminator->opcode != IR_BR || terminator->operand_count || !state->dag->function->level) return NULL;
   const struct ir_block *next = successor_block(state, 0);
   return next->predecessor_count == 1 && !next->address_taken ? next : NULL;
 }
@@ -93,7 +93,8 @@ static void lower_blocks(struct lowering *state) {
 void dag_lower(struct dag *dag, const struct ir_body *body) {
   struct arena *arena = dag->arena;
   dag->is_irreducible = body->is_irreducible;
-  dag_init(dag, body->instruction_count + body->constant_count, body->edge_count, body->location_count != 0);
+  dag->function->has_locations = body->location_count != 0;
+  dag_init(dag, body->instruction_count + body->constant_count, body->edge_count, dag->function->has_locations);
 
   struct lowering state = {.dag = dag, .arena = arena, .body = *body, .next_recorded_instruction = UINT32_MAX};
   state.values = arena_new(arena->scratch, uint32_t, body->instruction_count);
@@ -105,7 +106,7 @@ void dag_lower(struct dag *dag, const struct ir_body *body) {
   lower_frame_attributes(&state);
   lower_entry(&state);
   plan_labels(&state);
-  if (dag->level) share_slots(&state);
+  if (dag->function->level) share_slots(&state);
   set_up_protector(&state);
   lower_blocks(&state);
   for (uint32_t i = 1; i < body->reachable_count; i++) {

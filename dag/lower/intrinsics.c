@@ -37,10 +37,11 @@ static uint32_t lower_in_target(struct lowering *state, const struct ir_instruct
   span_split(&rest, '.');
   struct span family = span_split(&rest, '.');
   for (size_t i = 0; i < COUNT_OF(families); i++)
-    if (span_is(family, families[i]) && strncmp(dag->options->triple, families[i], family.length) != 0)
+    if (span_is(family, families[i]) && strncmp(dag->function->options->triple, families[i], family.length) != 0)
       refuse(state, "'%.*s' is %s %s intrinsic, but the target is %s", SPAN_ARGUMENTS(call.name),
-             strchr("arsx", *families[i]) ? "an" : "a", families[i], dag->options->triple);
-  refuse(state, "the intrinsic '%.*s' is not supported on %s", SPAN_ARGUMENTS(call.name), dag->options->triple);
+             strchr("arsx", *families[i]) ? "an" : "a", families[i], dag->function->options->triple);
+  refuse(state, "the intrinsic '%.*s' is not supported on %s", SPAN_ARGUMENTS(call.name),
+         dag->function->options->triple);
 }
 
 /* Memory */
@@ -122,7 +123,7 @@ static node_id lower_frame_query(struct lowering *state, const struct ir_instruc
                                                     : dag->target->lower_return_address(dag);
   case ID(FRAMEADDRESS):
     if (immediate_operand(state, instruction, 0)) return dag_const(dag, stack_type, 0);
-    dag->frame.needs_frame_pointer = true;
+    dag->function->frame.needs_frame_pointer = true;
     return dag_op(dag, OP_FRAME_ADDRESS, stack_type, 0, 0, 0);
   case ID(SPONENTRY): return dag_slot(dag, (struct slot){.kind = SLOT_INCOMING});
   case ID(EH_DWARF_CFA): {

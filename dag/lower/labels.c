@@ -8,7 +8,7 @@
 enum { LABEL_AWAITS_BLOCK, LABEL_AWAITS_BRANCH, LABEL_PLACED };
 
 static symbol_ref block_label(const struct lowering *state, uint32_t block) {
-  return fragment_block_address(state->dag->fragment, state->dag->function->index, block);
+  return fragment_block_address(state->dag->function->fragment, state->dag->function->global->index, block);
 }
 
 /* Returns the number of indirect branches. */
@@ -32,7 +32,7 @@ void plan_labels(struct lowering *state) {
   if (likely(first == body->block_count)) return;
   state->labels = arena_new(state->arena, uint8_t, body->block_count);
   if (mark_destinations(state) < 2) return;
-  struct fragment *fragment = state->dag->fragment;
+  struct fragment *fragment = state->dag->function->fragment;
 
   struct piece *piece = fragment_piece(fragment, standard_section(SECTION_READ_ONLY), 1);
   state->label_numbers = arena_new(state->arena, uint32_t, body->block_count);
@@ -77,7 +77,7 @@ void lower_indirect_branch(struct lowering *state, const struct ir_instruction *
   for (uint32_t i = 0; i < count; i++) {
     uint32_t block = (uint32_t)cases[i].value;
     bool has_label = state->body.blocks[block].address_taken;
-    block_at(dag, doors[i])->label = has_label ? block_label(state, block) : fragment_label(dag->fragment);
+    block_at(dag, doors[i])->label = has_label ? block_label(state, block) : fragment_label(dag->function->fragment);
     if (has_label) state->labels[block] = LABEL_PLACED;
     start_block(state, doors[i]);
     jump_to(state, exits[i]);
@@ -97,10 +97,10 @@ void place_label(struct lowering *state) {
 
 /* Nothing may jump to the remaining labels, so they can have any address. */
 void finish_labels(struct lowering *state) {
-  struct symbol_definition alias = {.place = PLACE_ALIAS, .base = global_symbol(state->dag->function->index)};
+  struct symbol_definition alias = {.place = PLACE_ALIAS, .base = global_symbol(state->dag->function->global->index)};
   for (uint32_t i = 0; state->labels && i < state->body.block_count; i++) {
     if (!state->body.blocks[i].address_taken || state->labels[i] == LABEL_PLACED) continue;
     alias.symbol = block_label(state, i);
-    fragment_add_definition(state->dag->fragment, alias);
+    fragment_add_definition(state->dag->function->fragment, alias);
   }
 }

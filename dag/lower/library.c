@@ -37,7 +37,7 @@ static node_id lower_float_function(struct lowering *state, const struct ir_inst
     for (uint32_t k = 0; k < call->argument_count; k++) node.in[k] = operand_of(state, instruction, k);
     if (ir_call_has(call, IR_ATTRIBUTE_READNONE) || ir_call_has(call, IR_ATTRIBUTE_READONLY))
       return dag_make(state->dag, node);
-    bool is_worth_guarding = node.op == OP_SQRT && node.type != TYPE_F128 && !state->dag->prefers_size;
+    bool is_worth_guarding = node.op == OP_SQRT && node.type != TYPE_F128 && !state->dag->function->prefers_size;
     return is_worth_guarding ? guard_square_root(state, instruction, node) : 0;
   }
   return 0;
@@ -68,7 +68,7 @@ static node_id lower_memory_comparison(struct lowering *state, const struct ir_i
     return 0;
   uint64_t size = ir_constant_word(length, 0);
   unsigned bytes = size < 4 ? 1 : min_u32(1U << log2_floor(min_u64(size, 8)), type_bytes(dag, dag->target->word_type));
-  if (!size || size > (uint64_t)bytes * (dag->prefers_size ? 1 : MAX_COMPARED_WORDS)) return 0;
+  if (!size || size > (uint64_t)bytes * (dag->function->prefers_size ? 1 : MAX_COMPARED_WORDS)) return 0;
   if (is_ordered && !is_only_tested_for_zero(state, call)) return 0;
   node_id differences = 0;
   for (uint64_t done = 0; done < size; done += bytes) {
@@ -81,7 +81,7 @@ static node_id lower_memory_comparison(struct lowering *state, const struct ir_i
 }
 
 static bool is_builtin(const struct lowering *state, const struct ir_call *call) {
-  return state->dag->level && call->tail != IR_TAIL_MUST && !ir_call_has(call, IR_ATTRIBUTE_NOBUILTIN) &&
+  return state->dag->function->level && call->tail != IR_TAIL_MUST && !ir_call_has(call, IR_ATTRIBUTE_NOBUILTIN) &&
          !ir_call_has(call, IR_ATTRIBUTE_STRICTFP);
 }
 

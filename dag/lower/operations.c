@@ -31,8 +31,8 @@ static bool may_be_inexact(struct lowering *state, const struct ir_instruction *
 
 uint8_t float_flags(struct lowering *state, const struct ir_instruction *instruction) {
   uint8_t flags = (instruction->flags & IR_FAST_MATH) / IR_NNAN;
-  if (state->dag->options->fp_contract == FP_CONTRACT_FAST) flags |= FLAG_CONTRACT;
-  if (state->dag->options->fp_contract == FP_CONTRACT_OFF) flags &= ~FLAG_CONTRACT;
+  if (state->dag->function->options->fp_contract == FP_CONTRACT_FAST) flags |= FLAG_CONTRACT;
+  if (state->dag->function->options->fp_contract == FP_CONTRACT_OFF) flags &= ~FLAG_CONTRACT;
   if (instruction->flags & IR_HAS_ATTACHMENTS && may_be_inexact(state, instruction)) flags |= FLAG_INEXACT;
   return flags;
 }

@@ -81,18 +81,19 @@ static void emit_table(struct plan *plan, const struct cluster *cluster) {
 static node_id store_bounds(const struct plan *plan, const struct cluster *cluster, unsigned size, int64_t *to_high) {
   struct dag *dag = plan->state->dag;
   const struct range *ranges = &plan->ranges[cluster->first];
-  struct section code = section_of_global(dag->fragment, dag->options, dag->function, SECTION_TEXT);
-  struct piece *piece =
-      fragment_piece(dag->fragment, section_beside(dag->fragment->arena, SECTION_READ_ONLY, &code), size);
+  struct section code =
+      section_of_global(dag->function->fragment, dag->function->options, dag->function->global, SECTION_TEXT);
+  struct piece *piece = fragment_piece(dag->function->fragment,
+                                       section_beside(dag->function->fragment->arena, SECTION_READ_ONLY, &code), size);
   bool differ = false;
   for (uint32_t i = 0; i < cluster->count; i++) {
-    fragment_integer(dag->fragment, piece, (uint64_t)ranges[i].low, size);
+    fragment_integer(dag->function->fragment, piece, (uint64_t)ranges[i].low, size);
     differ |= ranges[i].low != ranges[i].high;
   }
   *to_high = differ ? (int64_t)piece->bytes.length : 0;
   for (uint32_t i = 0; differ && i < cluster->count; i++)
-    fragment_integer(dag->fragment, piece, (uint64_t)ranges[i].high, size);
-  return dag_symbol(dag, dag->target->pointer_type, fragment_label_at(dag->fragment, piece, 0));
+    fragment_integer(dag->function->fragment, piece, (uint64_t)ranges[i].high, size);
+  return dag_symbol(dag, dag->target->pointer_type, fragment_label_at(dag->function->fragment, piece, 0));
 }
 
 /* Finds, without branches, the last range that starts at or below the value. */

@@ -100,8 +100,9 @@ static node_id lower_constant(struct lowering *state, const struct ir_constant *
   case IR_CONSTANT_SPLAT: return dag_cast(dag, OP_SPLAT, type, lower_constant(state, constant->operands[0]));
   case IR_CONSTANT_EXPRESSION: return lower_expression(state, constant);
   case IR_CONSTANT_BLOCK_ADDRESS:
-    return dag_symbol(dag, type,
-                      fragment_block_address(dag->fragment, constant->global->index, ir_addressed_block(constant)));
+    return dag_symbol(
+        dag, type,
+        fragment_block_address(dag->function->fragment, constant->global->index, ir_addressed_block(constant)));
   default: dag_fail(dag, FAILURE_INPUT, "inline assembly or metadata is used as a value");
   }
 }
@@ -130,9 +131,9 @@ const struct ir_global *constant_global(const struct ir_constant *constant) {
 
 node_id named_address(struct lowering *state, const char *name) {
   struct dag *dag = state->dag;
-  const struct ir_global *global = ir_find_global(dag->module, span_of(name));
+  const struct ir_global *global = ir_find_global(dag->function->module, span_of(name));
   if (global) return dag->target->lower_global(dag, global->index, dag->target->pointer_type);
-  return dag_symbol(dag, dag->target->pointer_type, fragment_name(dag->fragment, span_of(name)));
+  return dag_symbol(dag, dag->target->pointer_type, fragment_name(dag->function->fragment, span_of(name)));
 }
 
 /* Values */

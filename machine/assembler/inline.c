@@ -22,7 +22,7 @@ static void print_constant(struct template *template, struct asm_reference refer
     buffer_print(&template->text, "%lld", (is_plain ? 1LL : -1LL) * (int32_t)operand->value);
   } else if (operand->kind == OPERAND_SYMBOL && is_plain) {
     struct symbol_use use = code->symbols.items[operand->value];
-    fragment_print_symbol(code->dag->fragment, &template->text, use.symbol);
+    fragment_print_symbol(code->function->fragment, &template->text, use.symbol);
     if (use.offset) buffer_print(&template->text, "%+d", use.offset);
   } else {
     reject(template, "a modifier does not suit its operand");
@@ -57,7 +57,7 @@ static void skip_other_dialects(struct span *rest) {
 
 struct span inline_asm_text(const struct machine_code *code, const struct instruction *instruction,
                             asm_operand_printer *print) {
-  const struct fragment *fragment = code->dag->fragment;
+  const struct fragment *fragment = code->function->fragment;
   uint32_t site = instruction_operands(code, instruction)[instruction->operand_count - 1].value;
   struct template template = {code, instruction, &code->frame->sites.items[site], print, {.arena = fragment->arena}};
   for (struct span rest = template.site->text; rest.length;) {

@@ -23,7 +23,7 @@ struct description {
 
 static const struct ir_debug_record *record_of(const struct description *description,
                                                const struct machine_debug_value *value) {
-  return &description->code->dag->body->debug_records[value->record];
+  return &description->code->function->body->debug_records[value->record];
 }
 
 /* NULL unless it is a number or null. */
@@ -47,7 +47,7 @@ static void set_part(struct machine_debug_value *value, struct dwarf_part part) 
 
 /* The value may be only a limb or a leaf of the record's, or a stand-in that a debugger cannot read. */
 static struct dwarf_part narrow_part(const struct description *description, struct machine_debug_value *value) {
-  const struct ir_body *body = description->code->dag->body;
+  const struct ir_body *body = description->code->function->body;
   const struct ir_debug_record *record = record_of(description, value);
   struct dwarf_part part = description->parts[value->record];
   if (record->value == IR_NO_VALUE || ir_is_constant(record->value)) {
@@ -73,9 +73,9 @@ static struct dwarf_part narrow_part(const struct description *description, stru
 
 /* An address inside a slot, and an argument that the caller left on the stack, have a place even if no register holds
  * them. Both get the slot as their place. */
-static void find_in_frame(const struct description *description, node_id id, struct machine_debug_value *value) {
+static void find_in_frame(const struct description *description, const struct dag *dag, node_id id,
+                          struct machine_debug_value *value) {
   const struct machine_code *code = description->code;
-  const struct dag *dag = code->dag;
   while (id && debug_stand_in(dag, id)) id = debug_stand_in(dag, id);
   bool is_loaded = node_op(dag, id) == OP_LOAD;
   const struct node *address = node_at(dag, is_loaded ? node_at(dag, id)->in[0] : id);
@@ -85,7 +85,7 @@ static void find_in_frame(const struct description *description, node_id id, str
     address = node_at(dag, address->in[0]);
   }
   if (!id || address->op != OP_SLOT || offset >= INT32_MAX) return;
-  const struct ir_body *body = dag->body;
+  const struct ir_body *body = dag->function->body;
   ir_value source = body->debug_records[value->record].value;
   if (is_loaded && (code->frame->slots.items[address->in[0]].kind != SLOT_INCOMING || source >= body->argument_count ||
                     type_bits(dag, node_type(dag, id)) != body->instructions[source].type->bits))
@@ -99,7 +99,7 @@ static bool meets(struct dwarf_part a, struct dwarf_part b) { return a.start < b
 /* Returns, by variable, a part that covers all its residents. */
 static const struct dwarf_part *find_residents(struct description *description) {
   struct machine_code *code = description->code;
-  struct dwarf_part *covered = arena_new(code->arena, struct dwarf_part, code->dag->body->debug_record_count);
+  struct dwarf_part *covered = arena_new(code->arena, struct dwarf_part, code->function->body->debug_record_count);
   array_for_each (value, &code->debug_values) {
     struct dwarf_part part = description->parts[value->record], *all = &covered[part.variable];
     if (record_of(description, value)->kind != IR_DEBUG_DECLARE || value->place.kind != OPERAND_SLOT) continue;
@@ -115,27 +115,28 @@ static const struct dwarf_part *find_residents(struct description *description) 
 /* By variable: the last block with code in its scope, or 0 if there is none. */
 static const uint32_t *find_last_blocks(const struct description *description) {
   const struct machine_code *code = description->code;
-  uint32_t *by_location = arena_new(code->arena, uint32_t, code->dag->body->location_count);
+  uint32_t *by_location = arena_new(code->arena, uint32_t, code->function->body->location_count);
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++)
     for (uint32_t i = code->blocks.items[id].first; i < code->blocks.items[id].end; i++)
       by_location[code->instructions.items[i].location] = id;
   return dwarf_scope_ends(description->function, by_location);
 }
 
-struct description *prepare_description(struct machine_code *code, const struct dwarf_module *dwarf) {
+struct description *prepare_description(struct machine_code *code, const struct dag *dag,
+                                        const struct dwarf_module *dwarf) {
   struct description *description = arena_new(code->arena, struct description, 1);
   description->code = code;
-  description->function = dwarf_start_function(dwarf, code->dag->fragment, code->dag->body);
+  description->function = dwarf_start_function(dwarf, code->function->fragment, code->function->body);
   description->parts = dwarf_record_parts(description->function);
   code->emitted = &description->emitted;
   if (!description->parts) code->debug_values.count = 0;
   if (!code->debug_values.count) return description;
   const uint32_t *last_blocks = find_last_blocks(description);
-  description->frame_values = arena_new(code->arena, struct frame_value, code->dag->body->debug_record_count);
+  description->frame_values = arena_new(code->arena, struct frame_value, code->function->body->debug_record_count);
   /* Selection makes one debug value of each of the graph's. */
-  for (uint32_t i = 0; i < code->debug_values.count && code->debug_values.count == code->dag->debug_values.count; i++)
+  for (uint32_t i = 0; i < code->debug_values.count && code->debug_values.count == dag->debug_values.count; i++)
     if (!code->debug_values.items[i].bit_offset)
-      find_in_frame(description, code->dag->debug_values.items[i].value, &code->debug_values.items[i]);
+      find_in_frame(description, dag, dag->debug_values.items[i].value, &code->debug_values.items[i]);
   const struct dwarf_part *covered = find_residents(description);
   array_for_each (value, &code->debug_values) {
     struct dwarf_part part = narrow_part(description, value);
@@ -215,7 +216,7 @@ static struct dwarf_place fixed_place(const struct description *description, con
   struct dwarf_place place =
       slot_place(description, value->place.value, found.is_loaded ? DWARF_MEMORY : DWARF_ADDRESS);
   place.offset += found.offset;
-  place.size = (uint8_t)(ir_layout_pointer(&description->code->dag->module->layout, 0)->pointer_bits / 8);
+  place.size = (uint8_t)(ir_layout_pointer(&description->code->function->module->layout, 0)->pointer_bits / 8);
   return place;
 }
 
@@ -223,9 +224,9 @@ static struct dwarf_place place_of(const struct description *description, const 
   const struct machine_code *code = description->code;
   const struct machine_debug_value *value = &code->debug_values.items[span->value];
   const struct ir_debug_record *record = record_of(description, value);
-  uint64_t size = ir_value_type(code->dag->body, record->value)->store_size;
+  uint64_t size = ir_value_type(code->function->body, record->value)->store_size;
   if (value->bits && !description->parts[value->record].is_computed) size = min_u64(size, (value->bits + 7) / 8);
-  const struct ir_constant *constant = recorded_constant(code->dag->body, record);
+  const struct ir_constant *constant = recorded_constant(code->function->body, record);
   struct dwarf_place place = {.kind = DWARF_CONSTANT, .offset = (int32_t)span->place.value};
   if (constant) {
     bool is_signed = constant->kind == IR_CONSTANT_INTEGER && constant->type->bits > 1;
@@ -240,7 +241,7 @@ static struct dwarf_place place_of(const struct description *description, const 
     place = slot_place(description, span->place.value, DWARF_MEMORY);
     /* A narrow integer is at the low end of its spilled register. */
     uint64_t room = code->frame->slots.items[span->place.value].size;
-    if (room > size && code->dag->module->layout.big_endian) place.offset += (int64_t)(room - size);
+    if (room > size && code->function->module->layout.big_endian) place.offset += (int64_t)(room - size);
   }
   place.size = (uint8_t)min_u64(size, UINT8_MAX);
   return place;

@@ -4,8 +4,10 @@
 #include "machine/code.h"
 #include "object/dwarf/dwarf.h"
 
-/* Before allocation: says which variable each debug value belongs to, and asks the target to fill code->emitted. */
-struct description *prepare_description(struct machine_code *code, const struct dwarf_module *dwarf);
+/* Before allocation, while the graph lives: says which variable each debug value belongs to, and asks the target to
+ * fill code->emitted. */
+struct description *prepare_description(struct machine_code *code, const struct dag *dag,
+                                        const struct dwarf_module *dwarf);
 
 /* After emission. */
 void describe_code(struct description *description);

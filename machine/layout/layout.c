@@ -139,7 +139,7 @@ void lay_out_blocks(struct machine_code *code) {
   }
   struct layout layout = {code, .places = arena_new(code->arena->scratch, struct chain_link, code->blocks.count)};
   thread_edges(&layout);
-  if (code->dag->level) form_chains(&layout);
+  if (code->function->level) form_chains(&layout);
   order_chains(&layout);
-  if (code->dag->level) copy_tails(code);
+  if (code->function->level) copy_tails(code);
 }

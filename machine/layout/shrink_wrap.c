@@ -121,7 +121,7 @@ static bool is_worthwhile(struct wrapper *wrapper) {
     }
   }
   float gain = bare_exits * 2 * (float)length;
-  return gain > 0 && (code->dag->prefers_size ? growth <= 0 : gain >= growth * 0.4F);
+  return gain > 0 && (code->function->prefers_size ? growth <= 0 : gain >= growth * 0.4F);
 }
 
 static block_id make_stand_in(struct machine_code *code, block_id to, const struct wrapped_block *state) {

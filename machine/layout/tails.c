@@ -81,7 +81,7 @@ void copy_tails(struct machine_code *code) {
     if (to == next || to == id) continue;
     float gain = copy_gain(code, tail, next);
     unsigned growth = tail->end - tail->first - 1 + (tail->edge_count || tail->is_frameless ? 0 : epilogue);
-    if (gain <= 0 || growth > LONGEST_COPY || (code->dag->prefers_size && (growth || gain < 1))) continue;
+    if (gain <= 0 || growth > LONGEST_COPY || (code->function->prefers_size && (growth || gain < 1))) continue;
     if (gain * block->frequency >= price * ((float)growth + (gain < 1 ? 2 : 0))) append_copy(code, block, tail);
   }
 }

@@ -131,7 +131,7 @@ void allocate_on_budget(struct machine_code *code, uint32_t banks, int64_t liven
       .unit_count = code->target->register_count,
       .block_count = code->blocks.count,
   };
-  const struct machine_code *before = code->dag->options->verify ? remember_code(code) : NULL;
+  const struct machine_code *before = code->function->options->verify ? remember_code(code) : NULL;
   describe_classes(&alloc);
   find_usable_registers(&alloc);
   make_values(&alloc);

@@ -181,7 +181,7 @@ static void survey_block(struct merge *merge, block_id id) {
 static bool survey_loop(struct merge *merge) {
   enum { SHORT_LOOP = 256 };
   struct allocation *alloc = merge->alloc;
-  if (merge->state->loop_height > HIGHEST_SURVEYED || !alloc->code->dag->level) return false;
+  if (merge->state->loop_height > HIGHEST_SURVEYED || !alloc->code->function->level) return false;
   uint32_t length = alloc->blocks[merge->state->loop_end].end - merge->state->start;
   if (length > SHORT_LOOP) {
     if (length > alloc->loop_fuel) return false;

@@ -167,7 +167,7 @@ void plan_registers(struct allocation *alloc) {
     struct live_value *leader = &alloc->values[range->value];
     if (range->leader != range->value || !leader->bits || would_hog(alloc, leader)) continue;
     /* At -O0 a lone value that meets no call takes whatever register the walk finds. */
-    if (!alloc->code->dag->level && !alloc->has_tuples && !range->next_member && !(leader->flags & VALUE_CROSSES))
+    if (!alloc->code->function->level && !alloc->has_tuples && !range->next_member && !(leader->flags & VALUE_CROSSES))
       continue;
     uint32_t index = webs.count;
     array_push(alloc->arena, &webs, weigh_web(alloc, leader));

@@ -94,7 +94,7 @@ static struct operand edit_operand(const struct edit *edit, register_id reg) {
 
 static void write_memory_edit(struct rewriter *rewriter, const struct edit *edit) {
   bool loads = edit->kind == EDIT_LOAD;
-  fragment_count(rewriter->alloc->code->dag->fragment, loads ? "reloads" : "spills");
+  fragment_count(rewriter->alloc->code->function->fragment, loads ? "reloads" : "spills");
   struct operand *operands = append(rewriter, loads ? M_RELOAD : M_SPILL, loads, 3);
   operands[0] = edit_operand(edit, loads ? edit->to : edit->from);
   operands[1] = slot_operand(rewriter->alloc->spills.items[edit->subject].slot);

@@ -36,7 +36,7 @@ static void store_long_uleb(uint8_t *to, uint64_t value) {
 
 symbol_ref emit_exception_table(const struct unwind *unwind, const struct machine_code *code,
                                 const struct section *section) {
-  struct fragment *fragment = code->dag->fragment;
+  struct fragment *fragment = code->function->fragment;
   const struct exception_tables *tables = &code->frame->exceptions;
   struct piece *piece = fragment_piece(fragment, section_beside(fragment->arena, SECTION_EXCEPTION_TABLE, section), 4);
   struct buffer *out = &piece->bytes, calls = {.arena = code->arena};

@@ -107,7 +107,7 @@ static void emit_debug_entry(const struct unwind *unwind, struct fragment *fragm
 
 void unwind_emit(const struct unwind *unwind, const struct machine_code *code, const struct section *section,
                  symbol_ref start, uint64_t size) {
-  struct fragment *fragment = code->dag->fragment;
+  struct fragment *fragment = code->function->fragment;
   if (!code->frame->needs_unwind_table) {
     emit_debug_entry(unwind, fragment, start, size);
     return;

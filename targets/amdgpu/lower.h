@@ -32,7 +32,7 @@ struct amdgpu_lowering {
 };
 
 static inline struct amdgpu_lowering *amdgpu_lowering_of(const struct dag *dag) {
-  return ((const struct amdgpu_function *)dag->target_state)->lowering;
+  return ((const struct amdgpu_function *)dag->function->target_state)->lowering;
 }
 
 static inline unsigned amdgpu_units(const struct dag *dag, dag_type type) { return (type_bits(dag, type) + 31) / 32; }

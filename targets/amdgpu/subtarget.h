@@ -57,16 +57,16 @@ struct amdgpu_target {
   struct register_set call_clobbers;
 };
 
-static inline const struct amdgpu_target *amdgpu_of(const struct dag *dag) {
-  return (const struct amdgpu_target *)dag->target;
+static inline const struct amdgpu_target *amdgpu_of(const struct function *function) {
+  return (const struct amdgpu_target *)function->target;
 }
 
-static inline const struct amdgpu_subtarget *amdgpu_subtarget_of(const struct dag *dag) {
-  return &amdgpu_of(dag)->subtarget;
+static inline const struct amdgpu_subtarget *amdgpu_subtarget_of(const struct function *function) {
+  return &amdgpu_of(function)->subtarget;
 }
 
-static inline const struct amdgpu_chip *amdgpu_chip_of(const struct dag *dag) {
-  return &amdgpu_of(dag)->subtarget.chip;
+static inline const struct amdgpu_chip *amdgpu_chip_of(const struct function *function) {
+  return &amdgpu_of(function)->subtarget.chip;
 }
 
 /* Whether a page fault may repeat memory instructions. */

@@ -21,7 +21,7 @@ enum mips_symbol_part {
   PART_THREAD_OFFSET
 };
 
-/* dag->target_state */
+/* dag->function->target_state */
 struct mips_function {
   node_id entry;
   uint32_t own_address, return_address; /* outputs of the entry; the second is one more, or 0 */
@@ -33,7 +33,7 @@ struct mips_function {
   bool overwrites_arguments; /* or may, by handing out their address */
 };
 
-static inline struct mips_function *mips_function_of(const struct dag *dag) { return dag->target_state; }
+static inline struct mips_function *mips_function_of(const struct dag *dag) { return dag->function->target_state; }
 
 /* Fills base.dag and base.select. */
 void mips_init_lowering(struct mips_target *target);

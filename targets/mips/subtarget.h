@@ -39,11 +39,13 @@ struct mips_target {
   struct legality legality;
 };
 
-static inline const struct mips_target *mips_of(const struct dag *dag) {
-  return (const struct mips_target *)dag->target;
+static inline const struct mips_target *mips_of(const struct function *function) {
+  return (const struct mips_target *)function->target;
 }
 
-static inline const struct mips_subtarget *mips_subtarget_of(const struct dag *dag) { return &mips_of(dag)->subtarget; }
+static inline const struct mips_subtarget *mips_subtarget_of(const struct function *function) {
+  return &mips_of(function)->subtarget;
+}
 static inline unsigned mips_register_bytes(const struct mips_subtarget *cpu) { return cpu->abi == MIPS_O32 ? 4 : 8; }
 static inline unsigned mips_pointer_bytes(const struct mips_subtarget *cpu) { return cpu->abi == MIPS_N64 ? 8 : 4; }
 

@@ -11,7 +11,7 @@
 static const char *spoiled_phase;
 
 static bool is_due(const struct dag *dag, const char *phase) {
-  return strcmp(phase, spoiled_phase) == 0 && span_is(dag->function->name, "victim");
+  return strcmp(phase, spoiled_phase) == 0 && span_is(dag->function->global->name, "victim");
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */

@@ -38,7 +38,7 @@ enum {
 };
 
 struct toy_program {
-  struct dag dag;
+  struct function function;
   struct fragment fragment;
   struct options options;
   struct machine_target target;

@@ -335,9 +335,10 @@ struct toy_program *toy_generate(struct arena *arena, uint64_t seed) {
   gen.has_tuples = seed % 2;
   describe_target(program, gen.has_tuples);
   program->options.verify = true;
-  program->dag = (struct dag){.options = &program->options, .arena = arena, .fragment = &program->fragment, .level = 2};
+  program->function =
+      (struct function){.options = &program->options, .arena = arena, .fragment = &program->fragment, .level = 2};
   *code = (struct machine_code){
-      .dag = &program->dag, .frame = &program->dag.frame, .target = &program->target, .arena = arena};
+      .function = &program->function, .frame = &program->function.frame, .target = &program->target, .arena = arena};
   array_push(arena, &code->frame->sites, (struct site){.clobbers = &program->call_clobbers});
   array_push(arena, &code->frame->sites, (struct site){.clobbers = &program->asm_clobbers});
   program->target.shrink_wraps = true;

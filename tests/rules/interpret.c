@@ -172,11 +172,11 @@ static block_id follow(struct interpreter *interpreter, uint32_t edge) {
 static bool start(struct interpreter *interpreter) {
   const struct dag *dag = interpreter->evaluator.dag;
   interpreter->values = arena_new(interpreter->evaluator.arena, struct value *, dag->node_count);
-  interpreter->slot_addresses = arena_raw(interpreter->evaluator.arena, uint64_t, dag->frame.slots.count);
+  interpreter->slot_addresses = arena_raw(interpreter->evaluator.arena, uint64_t, dag->function->frame.slots.count);
   interpreter->stack = INTERPRETED_STACK;
-  for (uint32_t i = 0; i < dag->frame.slots.count; i++)
+  for (uint32_t i = 0; i < dag->function->frame.slots.count; i++)
     interpreter->slot_addresses[i] =
-        allocate(interpreter, dag->frame.slots.items[i].size, dag->frame.slots.items[i].align_log2);
+        allocate(interpreter, dag->function->frame.slots.items[i].size, dag->function->frame.slots.items[i].align_log2);
   for (node_id id = 1; id < dag->node_count; id++)
     if (dag->uses[id] && op_is(dag, node_op(dag, id), OP_LEAF) && !run_node(interpreter, id)) return false;
   return true;

@@ -38,7 +38,8 @@ void start_trial(struct trial *trial, struct arena *arena, const struct machine 
   static const struct dag_rules no_rules = {leave_alone, leave_alone};
   static const struct options options = {0};
   *trial = (struct trial){
-      .dag = {.target = machine->target, .rules = &no_rules, .options = &options, .arena = arena, .level = 2},
+      .function = {.target = machine->target, .options = &options, .arena = arena, .level = 2},
+      .dag = {.target = machine->target, .rules = &no_rules, .function = &trial->function, .arena = arena},
       .rules = trial->rules,
       .machine = machine,
       .random = trial->random};

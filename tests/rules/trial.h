@@ -31,6 +31,7 @@ bool evaluate_mips(struct interpreter *interpreter, const struct node *node, con
                    struct value *result);
 
 struct trial {
+  struct function function;
   struct dag dag;
   struct compiler *rules;
   const struct machine *machine;

@@ -13,6 +13,6 @@ void append_instruction(struct machine_code *code, unsigned opcode, unsigned def
 
 struct operand new_lane_mask(struct machine_code *code) {
   array_push(code->arena, &code->classes,
-             (uint8_t)amdgpu_class(AMDGPU_SCALAR, amdgpu_chip_of(code->dag)->wave_size / 32));
+             (uint8_t)amdgpu_class(AMDGPU_SCALAR, amdgpu_chip_of(code->function)->wave_size / 32));
   return vreg_operand(code->classes.count - 1);
 }

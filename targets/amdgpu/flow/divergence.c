@@ -195,7 +195,7 @@ static bool sweep(struct analysis *analysis) {
 
 static void find_writes(struct analysis *analysis) {
   struct dag *dag = analysis->dag;
-  if (!amdgpu_function_of(dag)->is_kernel || dag->is_irreducible) return;
+  if (!amdgpu_function_of(dag->function)->is_kernel || dag->is_irreducible) return;
   analysis->first_write = dag->node_count;
   for (node_id id = dag->node_count - 1; id; id--) {
     if (!op_is(dag, node_op(dag, id), OP_PINNED) || !writes_global_memory(dag, node_at(dag, id))) continue;

@@ -188,7 +188,7 @@ static void lead_to_stop(struct linearizer *wave, uint32_t edge, uint32_t stop, 
 static void send_to_gate(struct linearizer *wave, uint32_t stop, uint32_t arguments, struct operand lanes,
                          bool has_lanes) {
   const struct stop *target = &wave->order.stops[stop];
-  dag_ensure(wave->code->dag,
+  dag_ensure(wave->code,
              !source_block(wave, stop)->params.count || (target->arrivals == 1 && target->kind == STOP_BLOCK));
   wave->states[stop].gate_arguments = arguments;
   if (!is_promised(wave, stop)) make_wait(wave, stop, lanes, has_lanes);
@@ -388,7 +388,7 @@ static void build_block(struct linearizer *wave) {
 
   const struct instruction *terminator = &wave->source.instructions.items[source->end - 1];
   const struct machine_edge *edges = wave->source.edges.items + source->first_edge;
-  dag_ensure(code->dag, terminator->opcode != AMDGPU_TAIL_CALL || !wave->waiting);
+  dag_ensure(code, terminator->opcode != AMDGPU_TAIL_CALL || !wave->waiting);
   if (is_divergent(terminator))
     branch_divergently(wave, terminator, edges);
   else if (source->edge_count == 2)
@@ -432,8 +432,8 @@ static void drop_no_lanes_if_unused(struct linearizer *wave) {
 }
 
 static void follow_wave_order(struct machine_code *code) {
-  struct linearizer wave = {code, *code, amdgpu_chip_of(code->dag), .ending.opcode = M_UNREACHABLE};
-  wave.is_kernel = amdgpu_function_of(code->dag)->is_kernel;
+  struct linearizer wave = {code, *code, amdgpu_chip_of(code->function), .ending.opcode = M_UNREACHABLE};
+  wave.is_kernel = amdgpu_function_of(code->function)->is_kernel;
   plan(&wave);
   wave.states = arena_new(code->arena->scratch, struct stop_state, wave.order.count);
   new_item(&wave, (struct waiting){.stop = UINT32_MAX});
@@ -470,9 +470,9 @@ static bool has_divergent_branch(const struct machine_code *code) {
 
 void amdgpu_linearize(struct machine_code *code) {
   if (!has_divergent_branch(code)) return;
-  if (code->dag->is_irreducible) code->reserved.words[SELECTOR / 64] |= 1ULL << SELECTOR % 64;
+  if (code->is_irreducible) code->reserved.words[SELECTOR / 64] |= 1ULL << SELECTOR % 64;
   allocate_banks(code, 1U << AMDGPU_VECTOR);
   arena_collect(code->arena);
-  if (code->dag->is_irreducible) amdgpu_make_reducible(code, SELECTOR);
+  if (code->is_irreducible) amdgpu_make_reducible(code, SELECTOR);
   follow_wave_order(code);
 }

@@ -44,7 +44,7 @@ static void place_stops(struct wave_order *order, const struct wave_order_block 
     const struct branch_point *point = &points[id];
     uint32_t parent = order->stop_of[point->parent], at = order->stop_of[id] = parent + 1 + point->offset;
     struct stop *stop = &order->stops[at];
-    *stop = (struct stop){.block = id, .end = at + point->size, .loop = wave order->stop_of[blocks[id].loop]};
+    *stop = (struct stop){.block = id, .end = at + point->size, .loop = order->stop_of[blocks[id].loop]};
     stop->leaves = point->is_exit ? parent : 0;
     if (!is_header(blocks, id)) continue;
     stop->outer_loop = order->stop_of[blocks[id].outer_loop];

@@ -4,7 +4,7 @@
 #include "targets/amdgpu/legal/internal.h"
 
 bool amdgpu_flushes_f32(const struct dag *dag) {
-  const struct ir_attribute_set *attributes = dag->function->attributes->function;
+  const struct ir_attribute_set *attributes = dag->function->global->attributes->function;
   struct span mode = ir_string_attribute(attributes, SPAN("denormal-fp-math-f32"));
   if (!mode.data) mode = ir_string_attribute(attributes, SPAN("denormal-fp-math"));
   return span_starts_with(mode, SPAN("preserve-sign")) || span_starts_with(mode, SPAN("positive-zero"));

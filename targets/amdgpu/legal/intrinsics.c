@@ -118,7 +118,7 @@ struct use {
 
 static _Noreturn void refuse(const struct use *use, const char *why) {
   dag_fail(use->dag, FAILURE_UNSUPPORTED, "'%.*s' %s on %s", SPAN_ARGUMENTS(use->name), why,
-           amdgpu_chip_of(use->dag)->name);
+           amdgpu_chip_of(use->dag->function)->name);
 }
 
 static void expect(const struct use *use, bool holds) {
@@ -139,7 +139,7 @@ static uint32_t bits_of_operand(unsigned type) {
 /* The first `count` arguments are the sources. */
 static node_id make(const struct use *use, unsigned opcode, uint32_t count, unsigned modifiers) {
   struct dag *dag = use->dag;
-  if (!amdgpu_has(amdgpu_chip_of(dag), opcode)) refuse(use, "is not available");
+  if (!amdgpu_has(amdgpu_chip_of(dag->function), opcode)) refuse(use, "is not available");
   const struct amdgpu_row *row = amdgpu_row(opcode);
   expect(use, count <= COUNT_OF(row->sources) && (count == COUNT_OF(row->sources) || !row->sources[count]));
   expect(use, row->result == AMDGPU_MASK
@@ -165,7 +165,7 @@ static node_id dot_product(struct use *use, const struct pure_intrinsic *intrins
   } else {
     expect(use, use->count == 4);
   }
-  if (intrinsic->form == SIGNED_DOT && amdgpu_chip_of(use->dag)->is_gfx11) {
+  if (intrinsic->form == SIGNED_DOT && amdgpu_chip_of(use->dag->function)->is_gfx11) {
     opcode = opcode == AMDGPU_V_DOT4_I32_I8 ? AMDGPU_V_DOT4_I32_IU8 : AMDGPU_V_DOT8_I32_IU4;
     modifiers = AMDGPU_NEG(0) | AMDGPU_NEG(1);
   }

@@ -118,7 +118,7 @@ static bool may_share_memory(unsigned a, unsigned b) {
 }
 
 /* Later loads would move up past the access, so where they are is not known yet; earlier stores move down past it. */
-static bool is_blocked_by(const struct group *group, bool is_store, struct access access, struct place place,
+static bool is_blocked_by(const struct group *group, bool is_store, struct access access, struct address place,
                           uint32_t bytes) {
   if (!may_share_memory(group->access.space, access.space) || is_read_only(group->access) || is_read_only(access))
     return false;
@@ -153,13 +153,13 @@ static void note_access(struct merger *merger, node_id id) {
   const struct node *node = node_at(dag, id);
   bool is_store = node->op == OP_STORE;
   struct access access = node_access(node);
-  struct place place = place_of(dag, node->in[0]);
+  struct address place = address_of(dag, node->in[0]);
   uint32_t bytes = access_bytes(dag, access, is_store ? node_type(dag, node->in[1]) : node->type);
   for (struct group *group = merger->groups; group < merger->groups + MAX_GROUPS; group++)
     if (group->count && is_blocked_by(group, is_store, access, place, bytes)) close_group(merger, group);
 
   /* Behind a buffer, each dword of a lane's private memory lies apart from the next. */
-  if (access.space == AMDGPU_SPACE_PRIVATE && !amdgpu_chip_of(dag)->has_flat_scratch) return;
+  if (access.space == AMDGPU_SPACE_PRIVATE && !amdgpu_chip_of(dag->function)->has_flat_scratch) return;
   if (is_store && (access.narrow || bytes % 4)) return;
   struct group *group = group_for(merger, place.base, without_size(access), is_store);
   uint32_t at = group->count++;
@@ -182,12 +182,12 @@ static void find_runs(struct merger *merger) {
   }
 }
 
-static node_id address_of(struct rebuild *rebuild, const struct access_run *run) {
+static node_id run_address(struct rebuild *rebuild, const struct access_run *run) {
   return dag_with_const(rebuild->dag, OP_ADD, rebuild->values[run->base], run->members->offset);
 }
 
 static node_id load_run(struct rebuild *rebuild, const struct access_run *run, dag_type type) {
-  node_id address = address_of(rebuild, run);
+  node_id address = run_address(rebuild, run);
   if (!run->is_pair) return dag_load(rebuild->dag, type, address, run->access);
   uint32_t distance = (uint32_t)(run->members[1].offset - run->members[0].offset);
   return dag_op(rebuild->dag, OP_GPU_LOAD_PAIR, type, address, pack_access(run->access), distance);
@@ -204,13 +204,13 @@ static node_id translate(struct rebuild *rebuild, node_id id) {
     run->words = arena_raw(dag->arena, node_id, run->bytes / 4);
     if (node->op == OP_LOAD) amdgpu_to_words(dag, load_run(rebuild, run, type), run->words);
   }
-  int64_t offset = place_of(&rebuild->old, node->in[0]).offset - run->members->offset;
+  int64_t offset = address_of(&rebuild->old, node->in[0]).offset - run->members->offset;
   node_id *words = run->words + (run->is_pair && offset ? run->bytes / 2 : offset) / 4;
   if (node->op == OP_LOAD) return amdgpu_load_from_words(dag, node, words, dag_const(dag, TYPE_I32, offset % 4 * 8));
   amdgpu_to_words(dag, rebuild->values[node->in[1]], words);
   if (id != run->last) return *words;
   node_id value = amdgpu_from_words(dag, type, run->words);
-  return dag_store(dag, address_of(rebuild, run), value, run->access);
+  return dag_store(dag, run_address(rebuild, run), value, run->access);
 }
 
 void amdgpu_merge_accesses(struct dag *dag) {

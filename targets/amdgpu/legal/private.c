@@ -44,7 +44,7 @@ static void note_access(struct promoter *promoter, struct candidate *candidate, 
   uint32_t bytes = access_bytes(dag, access, node->op == OP_STORE ? node_type(dag, node->in[1]) : node->type);
   block_id home = dag->homes[id];
   array_push(dag->arena, &candidate->accesses, id);
-  if (place_of(dag, node->in[0]).base != candidate->address) candidate->indexed_words += (bytes + 3) / 4;
+  if (address_of(dag, node->in[0]).base != candidate->address) candidate->indexed_words += (bytes + 3) / 4;
   candidate->is_rejected |= !is_plain_access(access) || 1U << access.align_log2 < min_u32(bytes, 4);
   candidate->needs_params |= candidate->last_store && !dag_dominates(dag, candidate->last_store, home);
   if (node->op != OP_STORE) return;
@@ -186,7 +186,7 @@ static void replace_access(struct array *array, node_id id) {
   struct dag *dag = array->dag;
   const struct node node = *node_at(dag, id);
   dag_edit_at(dag, id);
-  struct place place = place_of(dag, node.in[0]);
+  struct address place = address_of(dag, node.in[0]);
   node_id offset = place.base == array->slot->address ? dag_signed_const(dag, TYPE_I32, place.offset) : node.in[0];
   struct position at = {shift_by(dag, OP_LSHR, offset, 2), 0};
   at.bit = shift_by(dag, OP_SHL, dag_with_const(dag, OP_AND, offset, 3), 3);
@@ -289,15 +289,15 @@ static bool suits_registers(const struct candidate *candidate, uint64_t words, u
 }
 
 void amdgpu_promote_slots(struct dag *dag) {
-  if (!dag->frame.slots.count || dag->is_irreducible) return;
+  if (!dag->function->frame.slots.count || dag->is_irreducible) return;
   dag_analyze_flow(dag);
   dag_count_uses(dag);
-  struct promoter promoter = {dag, arena_new(dag->arena, struct candidate, dag->frame.slots.count),
+  struct promoter promoter = {dag, arena_new(dag->arena, struct candidate, dag->function->frame.slots.count),
                               arena_new(dag->arena, uint32_t, dag->node_count)};
   find_candidates(&promoter);
-  uint32_t registers = amdgpu_function_of(dag)->vgpr_limit, total = 0, walks = 0;
-  for (uint32_t i = 0; i < dag->frame.slots.count; i++) {
-    struct slot *slot = &dag->frame.slots.items[i];
+  uint32_t registers = amdgpu_function_of(dag->function)->vgpr_limit, total = 0, walks = 0;
+  for (uint32_t i = 0; i < dag->function->frame.slots.count; i++) {
+    struct slot *slot = &dag->function->frame.slots.items[i];
     struct candidate *candidate = &promoter.candidates[i];
     uint64_t count = (slot->size + 3) / 4;
     if (slot->kind != SLOT_LOCAL || !suits_registers(candidate, count, registers) ||

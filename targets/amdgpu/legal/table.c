@@ -108,7 +108,7 @@ void amdgpu_legality(const struct amdgpu_subtarget *gpu, struct legality *table)
 }
 
 void amdgpu_prepare(struct dag *dag) {
-  if (dag->level) {
+  if (dag->function->level) {
     amdgpu_promote_slots(dag);
     amdgpu_merge_accesses(dag);
     amdgpu_pair_floats(dag);

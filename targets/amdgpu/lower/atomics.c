@@ -11,7 +11,7 @@ struct promises {
 };
 
 static bool excludes_private(struct dag *dag, ir_metadata handle) {
-  const struct ir_metadata_table *table = &dag->body->metadata;
+  const struct ir_metadata_table *table = &dag->function->body->metadata;
   struct ir_node ranges = ir_metadata_node(table, handle, dag->arena);
   for (uint32_t i = 0; i + 1 < ranges.count; i += 2)
     if (ir_node_bits(ir_node_element(table, ranges, i, dag->arena), UINT64_MAX) <= AMDGPU_SPACE_PRIVATE &&
@@ -49,10 +49,10 @@ dag_type amdgpu_atomic_type(struct dag *dag, dag_type type) {
 }
 
 static bool reaches_memory(struct dag *dag, const struct atomic_update *update, struct promises promises) {
-  const struct amdgpu_chip *chip = amdgpu_chip_of(dag);
+  const struct amdgpu_chip *chip = amdgpu_chip_of(dag->function);
   dag_type type = node_type(dag, update->value);
   if (update->operation == ATOMIC_FADD && type == TYPE_F32 && chip->flushes_atomic_sums && !promises.may_flush &&
-      !amdgpu_function_of(dag)->flushes_f32)
+      !amdgpu_function_of(dag->function)->flushes_f32)
     return false;
   if (promises.is_coarse_grained) return true;
   if (is_float(dag, type) && !chip->has_fine_grained_atomics) return false;
@@ -67,7 +67,7 @@ static bool is_one_instruction(struct dag *dag, const struct atomic_update *upda
   unsigned row = amdgpu_atomic_row(update->operation, type), space = update->access.space;
   if (!row || space >= COUNT_OF(families) || !families[space] ||
       8U << update->access.align_log2 < type_bits(dag, type) ||
-      !amdgpu_has(amdgpu_chip_of(dag), amdgpu_access_in(families[space], row)))
+      !amdgpu_has(amdgpu_chip_of(dag->function), amdgpu_access_in(families[space], row)))
     return false;
   return space == AMDGPU_SPACE_LDS || reaches_memory(dag, update, promises);
 }
@@ -113,8 +113,9 @@ node_id amdgpu_lower_atomic(struct dag *dag, const struct atomic_update *update,
   /* Before LLVM 20 an attribute of the function made these promises. */
   bool is_trusted =
       is_float(dag, node_type(dag, update->value)) &&
-      span_is(ir_string_attribute(dag->function->attributes->function, SPAN("amdgpu-unsafe-fp-atomics")), "true");
-  const struct ir_body *body = dag->body;
+      span_is(ir_string_attribute(dag->function->global->attributes->function, SPAN("amdgpu-unsafe-fp-atomics")),
+              "true");
+  const struct ir_body *body = dag->function->body;
   struct promises promises = {
       is_trusted || ir_instruction_attachment(body, instruction, SPAN("amdgpu.no.fine.grained.memory")),
       is_trusted || ir_instruction_attachment(body, instruction, SPAN("amdgpu.no.remote.memory")),
@@ -149,7 +150,7 @@ bool amdgpu_lower_old_atomic(struct dag *dag, struct intrinsic_call *call, struc
     return false;
   dag_type type = signature->arguments[1].type, real = type;
   if (type == TYPE_V2I16 && operation == ATOMIC_FADD) real = vector_type(dag, TYPE_BF16, 2);
-  uint32_t space = ir_value_type(dag->body, call->instruction->operands[0])->address_space;
+  uint32_t space = ir_value_type(dag->function->body, call->instruction->operands[0])->address_space;
   bool is_counter = operation == ATOMIC_UINC_WRAP || operation == ATOMIC_UDEC_WRAP;
   if (space > AMDGPU_SPACE_PRIVATE || is_float(dag, real) == is_counter ||
       !amdgpu_atomic_row(operation, amdgpu_atomic_type(dag, real)))

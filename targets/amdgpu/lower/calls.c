@@ -58,7 +58,7 @@ static register_id next_register(struct convention *convention, const struct abi
 static uint32_t next_byval(struct convention *convention, const struct abi_value *value) {
   uint64_t start = align_up(convention->offset, 1ULL << value->align_log2);
   uint64_t end = align_up(start + value->pointee_bytes, 4);
-  if (end > amdgpu_chip_of(convention->dag)->max_scratch)
+  if (end > amdgpu_chip_of(convention->dag->function)->max_scratch)
     dag_fail(convention->dag, FAILURE_UNSUPPORTED, "the arguments of a call do not fit in scratch memory");
   convention->offset = (uint32_t)end;
   return (uint32_t)start;
@@ -72,7 +72,7 @@ static struct memory_block private_block(struct dag *dag, node_id base, unsigned
 /* The argument just assigned, which starts at `offset`. */
 static struct memory_block argument_area(struct convention *convention, enum slot_kind kind, uint32_t offset) {
   struct dag *dag = convention->dag;
-  if (kind == SLOT_OUTGOING && dag->frame.has_dynamic_stack) {
+  if (kind == SLOT_OUTGOING && dag->function->frame.has_dynamic_stack) {
     node_id saved = moving_argument_base(dag, &convention->stack);
     return private_block(dag, dag_with_const(dag, OP_AND, saved, (int64_t)low_mask(AMDGPU_LANE_COUNT_SHIFT)), 2,
                          offset);
@@ -80,7 +80,7 @@ static struct memory_block argument_area(struct convention *convention, enum slo
   struct amdgpu_lowering *lowering = amdgpu_lowering_of(dag);
   node_id *area = kind == SLOT_INCOMING ? &lowering->incoming : &lowering->outgoing;
   if (!*area) *area = dag_slot(dag, (struct slot){0, 0, (uint8_t)kind, 2});
-  struct slot *slot = &dag->frame.slots.items[node_in(dag, *area, 0)];
+  struct slot *slot = &dag->function->frame.slots.items[node_in(dag, *area, 0)];
   slot->size = max_u64(slot->size, convention->offset);
   return private_block(dag, *area, 2, offset);
 }
@@ -161,7 +161,7 @@ static bool results_fit(const struct dag *dag, const struct abi_signature *signa
 
 /* Scalar loads read whole dwords, so a smaller argument is cut out of one. */
 static node_id load_kernel_argument(struct dag *dag, const struct abi_value *value) {
-  const struct amdgpu_function *function = amdgpu_function_of(dag);
+  const struct amdgpu_function *function = amdgpu_function_of(dag->function);
   uint32_t offset = function->arguments[value->index].offset + (uint32_t)value->offset,
            bits = type_bits(dag, value->type);
   node_id base = amdgpu_lowering_of(dag)->inputs[AMDGPU_ARGUMENT_POINTER];
@@ -197,7 +197,7 @@ static node_id store_variable_arguments(struct dag *dag, const struct abi_signat
     if (value->is_first) start = align_up(end, 4);
     struct memory_block to = private_block(dag, list, 2, start + value->offset);
     uint64_t bytes = value->is_byval ? value->pointee_bytes : type_bytes(dag, value->type);
-    dag->frame.slots.items[node_in(dag, list, 0)].size = end = start + value->offset + bytes;
+    dag->function->frame.slots.items[node_in(dag, list, 0)].size = end = start + value->offset + bytes;
     if (value->is_byval)
       dag_copy_memory(dag, to, private_block(dag, value->value, value->align_log2, 0), dag_const(dag, TYPE_I32, bytes),
                       false, false);
@@ -216,13 +216,13 @@ static void check_convention(struct dag *dag, uint32_t convention) {
 static dag_type input_type(enum amdgpu_input input) { return (dag_type)(32 * amdgpu_input_units(input)); }
 
 void amdgpu_lower_entry(struct dag *dag, struct abi_signature *signature) {
-  struct amdgpu_function *function = amdgpu_function_of(dag);
+  struct amdgpu_function *function = amdgpu_function_of(dag->function);
   struct amdgpu_lowering *lowering = function->lowering = arena_new(dag->arena, struct amdgpu_lowering, 1);
   if (!function->is_kernel) check_convention(dag, signature->convention);
   if (signature->is_variadic && function->is_kernel) dag_fail(dag, FAILURE_INPUT, "a kernel has variable arguments");
   struct abi_signature *declared = signature, extended;
   if (signature->is_variadic) *(signature = &extended) = with_list_argument(dag, declared, 0);
-  unsigned inputs = amdgpu_inputs_of(dag, dag->function->attributes->function);
+  unsigned inputs = amdgpu_inputs_of(dag->function, dag->function->global->attributes->function);
   /* The hardware always gives a kernel these, so compilers do not say whether it needs them. */
   enum { ALWAYS = 1U << AMDGPU_ARGUMENT_POINTER | 1U << AMDGPU_WORKGROUP_X | 1U << AMDGPU_WORKITEM_IDS };
   if (function->is_kernel) inputs = (inputs | ALWAYS) & ~(1U << AMDGPU_KERNEL_ID);
@@ -248,7 +248,7 @@ void amdgpu_lower_entry(struct dag *dag, struct abi_signature *signature) {
 }
 
 node_id amdgpu_input(struct dag *dag, enum amdgpu_input input) {
-  const struct amdgpu_function *function = amdgpu_function_of(dag);
+  const struct amdgpu_function *function = amdgpu_function_of(dag->function);
   node_id value = amdgpu_lowering_of(dag)->inputs[input];
   if (function->is_kernel && input == AMDGPU_KERNEL_ID) return dag_const(dag, TYPE_I32, function->kernel_id);
   if (function->is_kernel && input == AMDGPU_ARGUMENT_POINTER)
@@ -272,10 +272,10 @@ static void pass_inputs(struct site_builder *site, node_id callee) {
   struct dag *dag = site->dag;
   unsigned inputs = ~0U;
   if (node_op(dag, callee) == OP_SYMBOL && symbol_kind(node_in(dag, callee, 0)) == SYMBOL_GLOBAL) {
-    const struct ir_global *global = &dag->module->globals[symbol_index(node_in(dag, callee, 0))];
+    const struct ir_global *global = &dag->function->module->globals[symbol_index(node_in(dag, callee, 0))];
     if (global->convention == IR_CONVENTION_GPU_KERNEL)
       dag_fail(dag, FAILURE_INPUT, "it calls the kernel '%.*s'", SPAN_ARGUMENTS(global->name));
-    inputs = amdgpu_inputs_of(dag, global->attributes->function);
+    inputs = amdgpu_inputs_of(dag->function, global->attributes->function);
   }
   for (unsigned input = 0; input < AMDGPU_INPUT_COUNT; input++) {
     node_id value = inputs >> input & 1 ? amdgpu_input(dag, input) : 0;
@@ -285,12 +285,13 @@ static void pass_inputs(struct site_builder *site, node_id callee) {
 
 static node_id make_call(struct dag *dag, unsigned op, const struct abi_signature *signature, node_id callee,
                          node_id pointer) {
-  struct site_builder site = {.dag = dag, .site = {.clobbers = &amdgpu_of(dag)->call_clobbers, .never_throws = true}};
+  struct site_builder site = {.dag = dag,
+                              .site = {.clobbers = &amdgpu_of(dag->function)->call_clobbers, .never_throws = true}};
   struct convention arguments = {dag, .vgprs = pointer != 0, .vgpr_limit = ARGUMENT_VGPRS};
   site_input(&site, callee, NO_REGISTER);
   if (pointer) add_input(&site, pointer, AMDGPU_VGPR(0));
   send(&site, &arguments, signature->arguments, signature->argument_count);
-  dag->frame.outgoing_bytes = max_u32(dag->frame.outgoing_bytes, arguments.offset);
+  dag->function->frame.outgoing_bytes = max_u32(dag->function->frame.outgoing_bytes, arguments.offset);
   pass_inputs(&site, callee);
   if (!pointer && op == OP_CALL)
     expect(&site, (struct convention){dag, .vgpr_limit = RESULT_VGPRS}, signature->results, signature->result_count);
@@ -303,7 +304,7 @@ static bool can_be_tail(struct dag *dag, const struct abi_call *call) {
   uint64_t words = 0;
   for (uint32_t i = 0; i < signature->argument_count; i++)
     words += signature->arguments[i].is_byval ? ARGUMENT_VGPRS + 1 : word_count(dag, signature->arguments[i].type);
-  return dag->body->block_count == 1 && !amdgpu_function_of(dag)->is_kernel &&
+  return dag->function->body->block_count == 1 && !amdgpu_function_of(dag->function)->is_kernel &&
          node_op(dag, call->callee) == OP_SYMBOL && !signature->is_variadic && words <= ARGUMENT_VGPRS &&
          results_fit(dag, signature);
 }

@@ -13,12 +13,12 @@ static const struct op_info amdgpu_ops[] = {
 };
 
 static node_id lower_global(struct dag *dag, uint32_t index, dag_type type) {
-  const struct ir_global *global = &dag->module->globals[index];
+  const struct ir_global *global = &dag->function->module->globals[index];
   if (global->tls_model || (global->address_space != AMDGPU_SPACE_LDS && type != TYPE_I64))
     dag_fail(dag, FAILURE_UNSUPPORTED, "'%.*s' is thread-local, or in an address space that has no variables",
              SPAN_ARGUMENTS(global->name));
   if (global->address_space != AMDGPU_SPACE_LDS) return dag_symbol(dag, type, global_symbol(index));
-  struct amdgpu_lds_place place = amdgpu_lds_place(dag, index);
+  struct amdgpu_lds_place place = amdgpu_lds_place(dag->function, index);
   if (!place.table) return dag_const(dag, type, place.address);
   node_id offset =
       dag_cast(dag, OP_ZEXT, TYPE_I64, dag_with_const(dag, OP_SHL, amdgpu_input(dag, AMDGPU_KERNEL_ID), 2));
@@ -80,7 +80,7 @@ static bool asm_constraint(struct dag *dag, struct span code, dag_type type, nod
   } else if (code.length == 1 && strchr("IJABC", code.data[0])) {
     *out = (struct asm_constraint){{.type = TYPE_I32, .kind = BIND_IMMEDIATE}, 1, 0};
     return node_op(dag, value) == OP_CONST;
-  } else if (!span_is(code, "v") && !(span_is(code, "a") && amdgpu_chip_of(dag)->has_accumulators) &&
+  } else if (!span_is(code, "v") && !(span_is(code, "a") && amdgpu_chip_of(dag->function)->has_accumulators) &&
              !span_is(code, "s") && !span_is(code, "r")) {
     return false;
   }

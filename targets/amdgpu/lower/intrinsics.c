@@ -24,7 +24,7 @@ uint32_t amdgpu_immediate(struct dag *dag, const struct intrinsic_call *call, ui
 
 node_id amdgpu_effect(struct dag *dag, const struct intrinsic_call *call, unsigned opcode, dag_type type,
                       const node_id *inputs, uint32_t count) {
-  const struct amdgpu_chip *chip = amdgpu_chip_of(dag);
+  const struct amdgpu_chip *chip = amdgpu_chip_of(dag->function);
   if (opcode != AMDGPU_BALLOT && !amdgpu_has(chip, opcode))
     dag_fail(dag, FAILURE_UNSUPPORTED, "%s has no instruction for '%.*s'", chip->name, SPAN_ARGUMENTS(call->name));
   return dag_make_list(dag, OP_EFFECT_INTRINSIC, type, inputs, count, opcode);
@@ -32,7 +32,7 @@ node_id amdgpu_effect(struct dag *dag, const struct intrinsic_call *call, unsign
 
 static node_id workitem_id(struct dag *dag, unsigned dimension) {
   enum { FIELD_BITS = 10 };
-  const struct amdgpu_function *function = amdgpu_function_of(dag);
+  const struct amdgpu_function *function = amdgpu_function_of(dag->function);
   uint32_t size =
       function->required_workgroup[dimension] ? function->required_workgroup[dimension] : function->max_workgroup;
   if (size <= 1) return dag_const(dag, TYPE_I32, 0);
@@ -64,10 +64,10 @@ static node_id ask_about_launch(struct dag *dag, const struct intrinsic_call *ca
   for (unsigned i = 0; i < COUNT_OF(workitems); i++)
     if (span_is(name, workitems[i])) return workitem_id(dag, i);
   if (span_is(name, "kernarg.segment.ptr"))
-    return amdgpu_function_of(dag)->is_kernel ? amdgpu_lowering_of(dag)->inputs[AMDGPU_ARGUMENT_POINTER]
-                                              : dag_const(dag, TYPE_I64, 0);
-  if (span_is(name, "wavefrontsize")) return dag_const(dag, TYPE_I32, amdgpu_chip_of(dag)->wave_size);
-  return span_is(name, "groupstaticsize") ? dag_const(dag, TYPE_I32, amdgpu_static_lds_bytes(dag)) : 0;
+    return amdgpu_function_of(dag->function)->is_kernel ? amdgpu_lowering_of(dag)->inputs[AMDGPU_ARGUMENT_POINTER]
+                                                        : dag_const(dag, TYPE_I64, 0);
+  if (span_is(name, "wavefrontsize")) return dag_const(dag, TYPE_I32, amdgpu_chip_of(dag->function)->wave_size);
+  return span_is(name, "groupstaticsize") ? dag_const(dag, TYPE_I32, amdgpu_static_lds_bytes(dag->function)) : 0;
 }
 
 /* Those that are one instruction, whose operands are their first `used` arguments. */
@@ -124,15 +124,15 @@ static bool control_wave(struct dag *dag, struct intrinsic_call *call, struct sp
 }
 
 static node_id read_register(struct dag *dag, const struct intrinsic_call *call) {
-  const struct ir_metadata_table *table = &dag->body->metadata;
-  struct ir_node names =
-      ir_metadata_node(table, ir_value_constant(dag->body, call->instruction->operands[0])->metadata, dag->arena);
+  const struct ir_metadata_table *table = &dag->function->body->metadata;
+  struct ir_node names = ir_metadata_node(
+      table, ir_value_constant(dag->function->body, call->instruction->operands[0])->metadata, dag->arena);
   struct span name = ir_node_element(table, names, 0, dag->arena).string;
   bool is_high = span_is(name, "exec_hi");
   if (!is_high && !span_is(name, "exec") && !span_is(name, "exec_lo"))
     dag_fail(dag, FAILURE_UNSUPPORTED, "reading the register '%.*s' is not supported", SPAN_ARGUMENTS(name));
   node_id always = dag_const(dag, TYPE_I1, 1);
-  node_id lanes = amdgpu_effect(dag, call, AMDGPU_BALLOT, amdgpu_chip_of(dag)->wave_size, &always, 1);
+  node_id lanes = amdgpu_effect(dag, call, AMDGPU_BALLOT, amdgpu_chip_of(dag->function)->wave_size, &always, 1);
   lanes = dag_with_const(dag, OP_LSHR, dag_resize(dag, lanes, TYPE_I64, EXTEND_ZERO), is_high ? 32 : 0);
   return dag_resize(dag, lanes, call->signature.results[0].type, EXTEND_ZERO);
 }

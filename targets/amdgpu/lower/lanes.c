@@ -59,13 +59,13 @@ static node_id move_words(struct dag *dag, const struct intrinsic_call *call, co
 }
 
 static node_id ballot(struct dag *dag, const struct intrinsic_call *call, node_id condition) {
-  node_id lanes = amdgpu_effect(dag, call, AMDGPU_BALLOT, amdgpu_chip_of(dag)->wave_size, &condition, 1);
+  node_id lanes = amdgpu_effect(dag, call, AMDGPU_BALLOT, amdgpu_chip_of(dag->function)->wave_size, &condition, 1);
   return dag_resize(dag, lanes, call->signature.results[0].type, EXTEND_ZERO);
 }
 
 /* Each lane's own bit of a mask. */
 static node_id inverse_ballot(struct dag *dag, const struct intrinsic_call *call) {
-  unsigned lanes = amdgpu_chip_of(dag)->wave_size;
+  unsigned lanes = amdgpu_chip_of(dag->function)->wave_size;
   node_id mask = argument(dag, call, 0, (dag_type)lanes), lane = dag_const(dag, TYPE_I32, 0);
   for (unsigned half = 0; half < lanes / 32; half++)
     lane = dag_make_list(dag, OP_INTRINSIC, TYPE_I32, (node_id[]){dag_const(dag, TYPE_I32, UINT32_MAX), lane}, 2,

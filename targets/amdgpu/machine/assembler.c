@@ -58,7 +58,7 @@ static bool print_operand(const struct machine_code *code, struct asm_reference 
     if (operand[i].reg != operand->reg + units) return false;
     units += max_u32(amdgpu_class_units(operand[i].value), 1);
   }
-  amdgpu_print_tuple(text, operand->reg, units, amdgpu_chip_of(code->dag)->sgprs);
+  amdgpu_print_tuple(text, operand->reg, units, amdgpu_chip_of(code->function)->sgprs);
   return true;
 }
 

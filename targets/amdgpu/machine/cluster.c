@@ -108,7 +108,7 @@ static void add_load(struct cluster *cluster, uint32_t at) {
     start_cluster(cluster, at + 1);
   cluster->units[bank] += units;
   cluster->marks[result] = cluster->loaded;
-  if (amdgpu_may_replay(amdgpu_subtarget_of(code->dag)))
+  if (amdgpu_may_replay(amdgpu_subtarget_of(code->function)))
     keep_addresses(code, &code->instructions.items[cluster->end - 1]);
 }
 

@@ -49,7 +49,7 @@ static void find_far_branches(struct amdgpu_stream *stream) {
   if (code->order.count < 2 || (!stream->has_asm && stream->items.count < BRANCH_REACH / LONGEST_BRANCH)) return;
   struct fragment scratch;
   struct amdgpu_assembler measurer;
-  fragment_init(&scratch, code->arena, code->dag->fragment->context, code->dag->fragment->number);
+  fragment_init(&scratch, code->arena, code->function->fragment->context, code->function->fragment->number);
   amdgpu_start_assembler(&measurer, stream->chip, &scratch, fragment_piece(&scratch, standard_section(SECTION_TEXT), 4),
                          false);
   uint32_t *offsets = arena_raw(code->arena->scratch, uint32_t, stream->items.count);
@@ -207,22 +207,22 @@ static inline void write_item(struct emitter *emitter, const struct item *item) 
 
 /* The function */
 
-static struct piece *start_piece(const struct dag *dag, bool is_kernel) {
-  const struct ir_global *function = dag->function;
-  if (function->prologue || function->prefix)
-    dag_fail(dag, FAILURE_UNSUPPORTED, "prefix and prologue data are not supported on AMDGPU");
-  struct section section = section_of_global(dag->fragment, dag->options, function, SECTION_TEXT);
-  return fragment_piece(dag->fragment, section, max_u64(function->alignment, is_kernel ? 256 : 4));
+static struct piece *start_piece(const struct function *function, bool is_kernel) {
+  const struct ir_global *global = function->global;
+  if (global->prologue || global->prefix)
+    dag_fail(function, FAILURE_UNSUPPORTED, "prefix and prologue data are not supported on AMDGPU");
+  struct section section = section_of_global(function->fragment, function->options, global, SECTION_TEXT);
+  return fragment_piece(function->fragment, section, max_u64(global->alignment, is_kernel ? 256 : 4));
 }
 
 static void write_function(struct amdgpu_stream *stream) {
   struct machine_code *code = stream->code;
-  const struct dag *dag = code->dag;
+  const struct function *function = code->function;
   struct emitter emitter;
   emitter.stream = stream;
-  emitter.fragment = dag->fragment;
-  emitter.piece = start_piece(dag, stream->function->is_kernel);
-  emitter.has_text = dag->options->file_type == FILE_ASSEMBLY;
+  emitter.fragment = function->fragment;
+  emitter.piece = start_piece(function, stream->function->is_kernel);
+  emitter.has_text = function->options->file_type == FILE_ASSEMBLY;
   emitter.block_offsets = arena_raw(code->arena, uint32_t, stream->labels.count);
   memset(&emitter.branches, 0, sizeof emitter.branches);
   buffer_grow(&emitter.piece->bytes, 8 * (size_t)stream->items.count + 16);
@@ -237,7 +237,7 @@ static void write_function(struct amdgpu_stream *stream) {
   array_for_each (item, &stream->items) write_item(&emitter, item);
   array_for_each (branch, &emitter.branches) patch_branch(&emitter, branch);
   if (stream->has_asm) amdgpu_finish_assembler(&emitter.assembler);
-  fragment_define(dag->fragment, global_symbol(dag->function->index), emitter.piece, 0, here(&emitter));
+  fragment_define(function->fragment, global_symbol(function->global->index), emitter.piece, 0, here(&emitter));
   if (!code->emitted) return;
   code->emitted->piece = emitter.piece;
   code->emitted->size = here(&emitter);
@@ -268,18 +268,18 @@ static void summarize(const struct amdgpu_stream *stream) {
       .vector_spills = frame->vector_spills,
       .has_dynamic_stack = code->frame->has_dynamic_stack,
       .calls_indirectly = stream->calls_indirectly};
-  amdgpu_summarize(code->dag, usage, stream->callees.items, stream->callees.count);
+  amdgpu_summarize(code->function, usage, stream->callees.items, stream->callees.count);
 }
 
 void amdgpu_emit(struct machine_code *code) {
-  const struct amdgpu_subtarget *gpu = amdgpu_subtarget_of(code->dag);
+  const struct amdgpu_subtarget *gpu = amdgpu_subtarget_of(code->function);
   struct amdgpu_stream stream = {
-      .code = code, .gpu = gpu, .chip = &gpu->chip, .function = amdgpu_function_of(code->dag)};
+      .code = code, .gpu = gpu, .chip = &gpu->chip, .function = amdgpu_function_of(code->function)};
   amdgpu_lay_out_frame(&stream);
   amdgpu_expand(&stream);
   arena_collect(code->arena->scratch);
   find_far_branches(&stream);
   write_function(&stream);
-  amdgpu_emit_lds_tables(code->dag);
+  amdgpu_emit_lds_tables(code->function);
   summarize(&stream);
 }

@@ -214,8 +214,8 @@ static void expand_wave_max(struct amdgpu_stream *stream, unsigned result, unsig
 
 /* Calls and returns */
 
-static bool may_be_preempted(const struct dag *dag, symbol_ref symbol) {
-  return symbol_kind(symbol) != SYMBOL_GLOBAL || !dag->module->globals[symbol_index(symbol)].dso_local;
+static bool may_be_preempted(const struct function *function, symbol_ref symbol) {
+  return symbol_kind(symbol) != SYMBOL_GLOBAL || !function->module->globals[symbol_index(symbol)].dso_local;
 }
 
 /* The pair that holds the callee's address: `spare`, unless it is in a register already. */
@@ -226,7 +226,7 @@ static unsigned callee_register(struct amdgpu_stream *stream, struct operand cal
   }
   struct symbol_use use = stream->code->symbols.items[callee.value];
   array_push(stream->code->arena, &stream->callees, use.symbol);
-  amdgpu_put_address(stream, spare, use, may_be_preempted(stream->code->dag, use.symbol));
+  amdgpu_put_address(stream, spare, use, may_be_preempted(stream->code->function, use.symbol));
   return spare;
 }
 
@@ -238,7 +238,7 @@ static void expand_call(struct amdgpu_stream *stream, struct operand callee) {
 static void expand_tail_call(struct amdgpu_stream *stream, struct operand callee) {
   dag_ensure(stream->code, !stream->function->is_kernel);
   unsigned spare = amdgpu_scalar_temporary(stream, 0), target = callee_register(stream, callee, spare);
-  if (!bitset_has(amdgpu_of(stream->code->dag)->call_clobbers.words, target)) {
+  if (!bitset_has(amdgpu_of(stream->code->function)->call_clobbers.words, target)) {
     amdgpu_copy(stream, spare, target, 2);
     target = spare;
   }

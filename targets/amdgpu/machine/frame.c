@@ -24,18 +24,18 @@ void amdgpu_reserve_registers(struct machine_code *code, unsigned vgpr_limit) {
     unsigned reg = end - 1;
     while (is_preserved(code, reg) != preserved || is_preserved(code, reg - 1) != preserved) reg--;
     bitset_add(reserved, reg);
-    if (preserved && amdgpu_chip_of(code->dag)->wave_size == 32) bitset_add(reserved, reg - 1);
+    if (preserved && amdgpu_chip_of(code->function)->wave_size == 32) bitset_add(reserved, reg - 1);
   }
-  for (unsigned i = 0; i < 8 && amdgpu_function_of(code->dag)->has_divergent_buffers; i++) {
+  for (unsigned i = 0; i < 8 && amdgpu_function_of(code->function)->has_divergent_buffers; i++) {
     bitset_add(reserved, AMDGPU_BUFFER_TEMPORARIES + i);
     bitset_add(code->written.words, AMDGPU_BUFFER_TEMPORARIES + i);
   }
-  if (!amdgpu_function_of(code->dag)->is_kernel) {
+  if (!amdgpu_function_of(code->function)->is_kernel) {
     if (frame_is_realigned(code)) bitset_add(reserved, AMDGPU_BP);
     return;
   }
   /* With more SGPRs than this, fewer waves would fit. */
-  for (unsigned reg = AMDGPU_TEMPORARIES; reg < AMDGPU_FLAT_SCRATCH && !amdgpu_chip_of(code->dag)->is_gfx11; reg++)
+  for (unsigned reg = AMDGPU_TEMPORARIES; reg < AMDGPU_FLAT_SCRATCH && !amdgpu_chip_of(code->function)->is_gfx11; reg++)
     bitset_add(reserved, reg);
 }
 

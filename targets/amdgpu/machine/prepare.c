@@ -25,7 +25,7 @@ static uint64_t find_used(const struct machine_code *code, vreg_id first, unsign
 
 /* Enables the inputs that are used, and moves them from their places in a call to where the hardware puts them. */
 static void bind_kernel_inputs(struct machine_code *code, struct amdgpu_function *function) {
-  const struct amdgpu_chip *chip = amdgpu_chip_of(code->dag);
+  const struct amdgpu_chip *chip = amdgpu_chip_of(code->function);
   struct instruction *entry = &code->instructions.items[code->blocks.items[ENTRY_BLOCK].first];
   dag_ensure(code, entry->opcode == M_ENTRY);
   struct operand *inputs = instruction_operands(code, entry);
@@ -54,11 +54,11 @@ static void separate_wide_products(struct machine_code *code) {
 }
 
 void amdgpu_prepare_allocation(struct machine_code *code) {
-  struct amdgpu_function *function = amdgpu_function_of(code->dag);
+  struct amdgpu_function *function = amdgpu_function_of(code->function);
   code->has_no_caller = function->is_kernel;
   if (function->is_kernel) bind_kernel_inputs(code, function);
   amdgpu_reserve_registers(code, function->vgpr_limit);
-  if (amdgpu_chip_of(code->dag)->is_gfx11) separate_wide_products(code);
+  if (amdgpu_chip_of(code->function)->is_gfx11) separate_wide_products(code);
   code->debug_values.count = 0; /* variables get no locations */
-  if (code->dag->level) amdgpu_cluster_loads(code);
+  if (code->function->level) amdgpu_cluster_loads(code);
 }

@@ -54,27 +54,27 @@ static void add_field(uint8_t *descriptor, unsigned offset, unsigned bit, uint32
   store_integer(descriptor + offset, load_integer(descriptor + offset, 4, false) | value << bit, 4, false);
 }
 
-void amdgpu_start_descriptor(struct dag *dag, uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]) {
-  const struct amdgpu_function *function = amdgpu_function_of(dag);
-  const struct amdgpu_subtarget *gpu = amdgpu_subtarget_of(dag);
+void amdgpu_start_descriptor(struct function *function, uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]) {
+  const struct amdgpu_function *state = amdgpu_function_of(function);
+  const struct amdgpu_subtarget *gpu = amdgpu_subtarget_of(function);
   const struct amdgpu_chip *chip = &gpu->chip;
-  unsigned inputs = function->enabled_inputs;
+  unsigned inputs = state->enabled_inputs;
   memset(descriptor, 0, AMDGPU_DESCRIPTOR_BYTES);
-  add_field(descriptor, LDS_BYTES, 0, amdgpu_static_lds_bytes(dag));
-  add_field(descriptor, ARGUMENT_BYTES, 0, function->argument_bytes);
-  add_field(descriptor, RESOURCES_1, DENORMAL_MODE, function->denormal_mode);
-  add_field(descriptor, RESOURCES_1, DX10_CLAMP, function->has_dx10_clamp);
-  add_field(descriptor, RESOURCES_1, IEEE_MODE, function->is_ieee);
+  add_field(descriptor, LDS_BYTES, 0, amdgpu_static_lds_bytes(function));
+  add_field(descriptor, ARGUMENT_BYTES, 0, state->argument_bytes);
+  add_field(descriptor, RESOURCES_1, DENORMAL_MODE, state->denormal_mode);
+  add_field(descriptor, RESOURCES_1, DX10_CLAMP, state->has_dx10_clamp);
+  add_field(descriptor, RESOURCES_1, IEEE_MODE, state->is_ieee);
   add_field(descriptor, RESOURCES_1, WGP_MODE, !gpu->is_cu_mode);
   add_field(descriptor, RESOURCES_1, MEMORY_ORDERED, chip->is_gfx11);
   add_field(descriptor, RESOURCES_1, FORWARD_PROGRESS, chip->is_gfx11);
   add_field(descriptor, RESOURCES_2, USER_SGPRS,
-            amdgpu_preloads(chip, inputs, function->initializes_flat_scratch).user_sgprs);
+            amdgpu_preloads(chip, inputs, state->initializes_flat_scratch).user_sgprs);
   add_field(descriptor, RESOURCES_2, WORKGROUP_IDS, inputs >> AMDGPU_WORKGROUP_X & 7);
-  add_field(descriptor, RESOURCES_2, WORKITEM_IDS, function->dimensions - 1U);
+  add_field(descriptor, RESOURCES_2, WORKITEM_IDS, state->dimensions - 1U);
   add_field(descriptor, PROPERTIES, SCRATCH_BUFFER, !chip->has_flat_scratch);
   add_field(descriptor, PROPERTIES, FIRST_POINTER, inputs & 15);
-  add_field(descriptor, PROPERTIES, FLAT_SCRATCH_INIT, function->initializes_flat_scratch);
+  add_field(descriptor, PROPERTIES, FLAT_SCRATCH_INIT, state->initializes_flat_scratch);
   add_field(descriptor, PROPERTIES, WAVE_32, chip->wave_size == 32);
 }
 

@@ -12,41 +12,43 @@ struct summary {
 
 enum { UNKNOWN_CALLEE = UINT32_MAX };
 
-static uint32_t callee_index(const struct dag *dag, symbol_ref symbol) {
+static uint32_t callee_index(const struct function *function, symbol_ref symbol) {
   enum { LONGEST_CHAIN = 16 };
-  const struct ir_global *global = symbol_kind(symbol) == SYMBOL_GLOBAL
-                                       ? &dag->module->globals[symbol_index(symbol)]
-                                       : ir_find_global(dag->module, fragment_symbol_name(dag->fragment, symbol));
+  const struct ir_global *global =
+      symbol_kind(symbol) == SYMBOL_GLOBAL
+          ? &function->module->globals[symbol_index(symbol)]
+          : ir_find_global(function->module, fragment_symbol_name(function->fragment, symbol));
   for (unsigned i = 0;
        i < LONGEST_CHAIN && global && global->kind == IR_ALIAS && global->initializer->kind == IR_CONSTANT_GLOBAL; i++)
     global = global->initializer->global;
   return global ? global->index : UNKNOWN_CALLEE;
 }
 
-void amdgpu_summarize(struct dag *dag, struct amdgpu_usage usage, const symbol_ref *callees, uint32_t callee_count) {
-  const struct amdgpu_function *function = amdgpu_function_of(dag);
-  struct buffer *out = &dag->fragment->summary;
+void amdgpu_summarize(struct function *function, struct amdgpu_usage usage, const symbol_ref *callees,
+                      uint32_t callee_count) {
+  const struct amdgpu_function *state = amdgpu_function_of(function);
+  struct buffer *out = &function->fragment->summary;
   struct packed_list entries = {0}, formats = {0};
-  if (function->is_kernel) {
-    entries = amdgpu_describe_kernel(dag);
-    if (amdgpu_is_first_kernel(dag)) formats = amdgpu_describe_formats(dag);
+  if (state->is_kernel) {
+    entries = amdgpu_describe_kernel(function);
+    if (amdgpu_is_first_kernel(function)) formats = amdgpu_describe_formats(function);
     usage.sgprs = max_u32(
         usage.sgprs,
-        amdgpu_preloads(amdgpu_chip_of(dag), function->enabled_inputs, function->initializes_flat_scratch).sgprs);
+        amdgpu_preloads(amdgpu_chip_of(function), state->enabled_inputs, state->initializes_flat_scratch).sgprs);
     usage.vgprs = max_u32(usage.vgprs, 1);
   }
-  struct summary summary = {dag->function->index,
+  struct summary summary = {function->global->index,
                             callee_count,
                             usage,
-                            function->is_kernel ? function->vgpr_limit : 0,
+                            state->is_kernel ? state->vgpr_limit : 0,
                             entries.count,
                             (uint32_t)entries.bytes.length,
                             formats.count,
                             (uint32_t)formats.bytes.length};
   buffer_append(out, &summary, sizeof summary);
-  for (uint32_t i = 0; i < callee_count; i++) buffer_integer(out, callee_index(dag, callees[i]), 4, false);
-  if (!function->is_kernel) return;
-  amdgpu_start_descriptor(dag, buffer_extend(out, AMDGPU_DESCRIPTOR_BYTES));
+  for (uint32_t i = 0; i < callee_count; i++) buffer_integer(out, callee_index(function, callees[i]), 4, false);
+  if (!state->is_kernel) return;
+  amdgpu_start_descriptor(function, buffer_extend(out, AMDGPU_DESCRIPTOR_BYTES));
   buffer_append(out, entries.bytes.data, entries.bytes.length);
   buffer_append(out, formats.bytes.data, formats.bytes.length);
 }

@@ -23,10 +23,10 @@ static unsigned disowned_inputs(const struct ir_attribute_set *attributes) {
   return disowned;
 }
 
-unsigned amdgpu_inputs_of(const struct dag *dag, const struct ir_attribute_set *attributes) {
+unsigned amdgpu_inputs_of(const struct function *function, const struct ir_attribute_set *attributes) {
   unsigned wanted = ~disowned_inputs(attributes);
   if (wanted & (NO_WORKITEM_Y | NO_WORKITEM_Z)) wanted |= 1U << AMDGPU_WORKITEM_IDS;
-  if (amdgpu_has_lds_tables(dag)) wanted |= 1U << AMDGPU_KERNEL_ID;
+  if (amdgpu_has_lds_tables(function)) wanted |= 1U << AMDGPU_KERNEL_ID;
   return wanted & ((1U << AMDGPU_INPUT_COUNT) - 1);
 }
 
@@ -48,46 +48,46 @@ static unsigned denormal_bits(struct span mode) {
   return (span_starts_with(inputs, SPAN("p")) ? 0 : 1) | (span_starts_with(results, SPAN("p")) ? 0 : 2);
 }
 
-static void read_modes(struct amdgpu_function *function, const struct ir_attribute_set *attributes) {
+static void read_modes(struct amdgpu_function *state, const struct ir_attribute_set *attributes) {
   struct span all = ir_string_attribute(attributes, SPAN("denormal-fp-math"));
   struct span singles = ir_string_attribute(attributes, SPAN("denormal-fp-math-f32"));
-  function->denormal_mode = (uint8_t)(denormal_bits(singles.data ? singles : all) | denormal_bits(all) << 2);
-  function->flushes_f32 = !(function->denormal_mode & 2);
-  function->is_ieee = !span_is(ir_string_attribute(attributes, SPAN("amdgpu-ieee")), "false");
-  function->has_dx10_clamp = !span_is(ir_string_attribute(attributes, SPAN("amdgpu-dx10-clamp")), "false");
+  state->denormal_mode = (uint8_t)(denormal_bits(singles.data ? singles : all) | denormal_bits(all) << 2);
+  state->flushes_f32 = !(state->denormal_mode & 2);
+  state->is_ieee = !span_is(ir_string_attribute(attributes, SPAN("amdgpu-ieee")), "false");
+  state->has_dx10_clamp = !span_is(ir_string_attribute(attributes, SPAN("amdgpu-dx10-clamp")), "false");
 }
 
 /* A whole workgroup must fit, and so must as many waves as the function asks for. */
-static uint32_t vgpr_limit(const struct dag *dag, const struct amdgpu_function *function) {
+static uint32_t vgpr_limit(const struct function *function, const struct amdgpu_function *state) {
   enum { FEWEST = 64 }; /* calls need some of each kind beyond their arguments */
-  const struct amdgpu_subtarget *gpu = amdgpu_subtarget_of(dag);
+  const struct amdgpu_subtarget *gpu = amdgpu_subtarget_of(function);
   const struct amdgpu_chip *chip = &gpu->chip;
-  const struct ir_attribute_set *attributes = dag->function->attributes->function;
+  const struct ir_attribute_set *attributes = function->global->attributes->function;
   uint32_t lanes = chip->wave_size * (chip->is_gfx11 && gpu->is_cu_mode ? 2U : 4U);
-  uint32_t waves = max_u32((function->max_workgroup + lanes - 1) / lanes,
+  uint32_t waves = max_u32((state->max_workgroup + lanes - 1) / lanes,
                            amdgpu_attribute_number(attributes, SPAN("amdgpu-waves-per-eu"), 0, 1));
   uint32_t limit = chip->vgpr_file / min_u32(waves, chip->max_waves) / chip->vgpr_granule * chip->vgpr_granule;
   uint32_t asked = amdgpu_attribute_number(attributes, SPAN("amdgpu-num-vgpr"), 0, 0);
   return max_u32(min_u32(min_u32(limit, asked ? asked : limit), 256), FEWEST);
 }
 
-static void read_workgroup(const struct dag *dag, struct amdgpu_function *function) {
-  const struct ir_metadata_table *table = &dag->body->metadata;
-  struct ir_node sizes =
-      ir_metadata_node(table, ir_attachment(dag->body->attachments, SPAN("reqd_work_group_size")), dag->arena);
+static void read_workgroup(const struct function *function, struct amdgpu_function *state) {
+  const struct ir_metadata_table *table = &function->body->metadata;
+  struct ir_node sizes = ir_metadata_node(
+      table, ir_attachment(function->body->attachments, SPAN("reqd_work_group_size")), function->arena);
   for (unsigned i = 0; sizes.count == 3 && i < 3; i++)
-    function->required_workgroup[i] = (uint32_t)ir_node_bits(ir_node_element(table, sizes, i, dag->arena), 0);
-  unsigned disowned = disowned_inputs(dag->function->attributes->function);
-  bool has_y = !(disowned & NO_WORKITEM_Y) && function->required_workgroup[1] != 1;
-  bool has_z = !(disowned & NO_WORKITEM_Z) && function->required_workgroup[2] != 1;
-  function->dimensions = has_z ? 3 : has_y ? 2 : 1;
+    state->required_workgroup[i] = (uint32_t)ir_node_bits(ir_node_element(table, sizes, i, function->arena), 0);
+  unsigned disowned = disowned_inputs(function->global->attributes->function);
+  bool has_y = !(disowned & NO_WORKITEM_Y) && state->required_workgroup[1] != 1;
+  bool has_z = !(disowned & NO_WORKITEM_Z) && state->required_workgroup[2] != 1;
+  state->dimensions = has_z ? 3 : has_y ? 2 : 1;
 }
 
-static void lay_out_arguments(const struct dag *dag, struct amdgpu_function *function) {
-  const struct ir_global *kernel = dag->function;
+static void lay_out_arguments(const struct function *function, struct amdgpu_function *state) {
+  const struct ir_global *kernel = function->global;
   uint64_t end = 0;
-  function->argument_alignment = 4;
-  function->arguments = arena_raw(dag->arena, struct amdgpu_argument, kernel->type->count);
+  state->argument_alignment = 4;
+  state->arguments = arena_raw(function->arena, struct amdgpu_argument, kernel->type->count);
   for (uint32_t i = 0; i < kernel->type->count; i++) {
     const struct ir_attribute_set *attributes = ir_parameter_attributes(kernel->attributes, i);
     const struct ir_type *type = amdgpu_argument_type(kernel, i);
@@ -96,33 +96,32 @@ static void lay_out_arguments(const struct dag *dag, struct amdgpu_function *fun
     uint64_t offset = align_up(end, max_u64(alignment, 1));
     end = offset + type->size;
     if (!type->sized || end > INT32_MAX || end < offset)
-      dag_fail(dag, FAILURE_UNSUPPORTED, "the kernel's arguments are too large");
-    function->arguments[i] = (struct amdgpu_argument){(uint32_t)offset, (uint32_t)type->size, (uint32_t)alignment};
-    function->argument_alignment = max_u32(function->argument_alignment, (uint32_t)alignment);
+      dag_fail(function, FAILURE_UNSUPPORTED, "the kernel's arguments are too large");
+    state->arguments[i] = (struct amdgpu_argument){(uint32_t)offset, (uint32_t)type->size, (uint32_t)alignment};
+    state->argument_alignment = max_u32(state->argument_alignment, (uint32_t)alignment);
   }
   const struct ir_attribute_set *attributes = kernel->attributes->function;
   uint32_t hidden = amdgpu_attribute_number(attributes, SPAN("amdgpu-implicitarg-num-bytes"), 0, HIDDEN_ARGUMENT_BYTES);
   if (disowned_inputs(attributes) >> AMDGPU_ARGUMENT_POINTER & 1) hidden = 0;
-  function->hidden_offset = (uint32_t)align_up(end, 8);
-  function->has_hidden_arguments = hidden;
-  function->argument_bytes = (uint32_t)align_up(hidden ? function->hidden_offset + (uint64_t)hidden : end, 4);
-  if (hidden) function->argument_alignment = max_u32(function->argument_alignment, 8);
+  state->hidden_offset = (uint32_t)align_up(end, 8);
+  state->has_hidden_arguments = hidden;
+  state->argument_bytes = (uint32_t)align_up(hidden ? state->hidden_offset + (uint64_t)hidden : end, 4);
+  if (hidden) state->argument_alignment = max_u32(state->argument_alignment, 8);
 }
 
-struct amdgpu_function *amdgpu_function_of(struct dag *dag) {
-  if (dag->target_state) return dag->target_state;
-  struct amdgpu_function *function = dag->target_state = arena_new(dag->arena, struct amdgpu_function, 1);
-  const struct ir_attribute_set *attributes = dag->function->attributes->function;
-  function->is_kernel = amdgpu_is_kernel(dag->function);
-  function->dimensions = 3;
-  function->max_workgroup = amdgpu_attribute_number(attributes, SPAN("amdgpu-flat-work-group-size"), 1, 0);
-  if (!function->max_workgroup || function->max_workgroup > LARGEST_WORKGROUP)
-    function->max_workgroup = LARGEST_WORKGROUP;
-  function->vgpr_limit = vgpr_limit(dag, function);
-  read_modes(function, attributes);
-  if (!function->is_kernel) return function;
-  read_workgroup(dag, function);
-  lay_out_arguments(dag, function);
-  amdgpu_bind_lds(dag, function);
-  return function;
+struct amdgpu_function *amdgpu_function_of(struct function *function) {
+  if (function->target_state) return function->target_state;
+  struct amdgpu_function *state = function->target_state = arena_new(function->arena, struct amdgpu_function, 1);
+  const struct ir_attribute_set *attributes = function->global->attributes->function;
+  state->is_kernel = amdgpu_is_kernel(function->global);
+  state->dimensions = 3;
+  state->max_workgroup = amdgpu_attribute_number(attributes, SPAN("amdgpu-flat-work-group-size"), 1, 0);
+  if (!state->max_workgroup || state->max_workgroup > LARGEST_WORKGROUP) state->max_workgroup = LARGEST_WORKGROUP;
+  state->vgpr_limit = vgpr_limit(function, state);
+  read_modes(state, attributes);
+  if (!state->is_kernel) return state;
+  read_workgroup(function, state);
+  lay_out_arguments(function, state);
+  amdgpu_bind_lds(function, state);
+  return state;
 }

@@ -29,7 +29,7 @@ static inline register_id amdgpu_input_register(enum amdgpu_input input) {
 }
 
 /* A bit for each input that a function with these attributes may read. */
-unsigned amdgpu_inputs_of(const struct dag *dag, const struct ir_attribute_set *attributes);
+unsigned amdgpu_inputs_of(const struct function *function, const struct ir_attribute_set *attributes);
 
 struct amdgpu_argument {
   uint32_t offset, size, alignment; /* of a byref one, those of what it points to */
@@ -58,8 +58,8 @@ struct amdgpu_function {
   void *lowering; /* lowering's own */
 };
 
-/* Made on first use, and kept in dag->target_state. */
-struct amdgpu_function *amdgpu_function_of(struct dag *dag);
+/* Made on first use, and kept in function->target_state. */
+struct amdgpu_function *amdgpu_function_of(struct function *function);
 
 /* Where a variable in LDS is. */
 struct amdgpu_lds_place {
@@ -67,7 +67,7 @@ struct amdgpu_lds_place {
   symbol_ref table; /* if set, the address differs by kernel: it is the constant 32 bits at table + 4 * kernel id */
 };
 
-struct amdgpu_lds_place amdgpu_lds_place(struct dag *dag, uint32_t global);
+struct amdgpu_lds_place amdgpu_lds_place(struct function *function, uint32_t global);
 
 /* The bytes of a kernel's LDS before the dynamic part. */
-uint32_t amdgpu_static_lds_bytes(struct dag *dag);
+uint32_t amdgpu_static_lds_bytes(struct function *function);

@@ -34,7 +34,8 @@ struct amdgpu_usage {
   uint32_t has_dynamic_stack, calls_indirectly;
 };
 
-void amdgpu_summarize(struct dag *dag, struct amdgpu_usage usage, const symbol_ref *callees, uint32_t callee_count);
+void amdgpu_summarize(struct function *function, struct amdgpu_usage usage, const symbol_ref *callees,
+                      uint32_t callee_count);
 
 void amdgpu_finish_object(const struct options *options, const struct span *summaries, size_t count,
                           struct fragment *fragment);
@@ -44,7 +45,7 @@ void amdgpu_finish_object(const struct options *options, const struct span *summ
 enum { AMDGPU_DESCRIPTOR_BYTES = 64 };
 
 /* A descriptor that lacks only what amdgpu_complete_descriptor adds. */
-void amdgpu_start_descriptor(struct dag *dag, uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]);
+void amdgpu_start_descriptor(struct function *function, uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]);
 
 /* From the usage of the kernel with all that it calls, its extra SGPRs included. */
 void amdgpu_complete_descriptor(const struct amdgpu_chip *chip, const struct amdgpu_usage *usage,
@@ -59,10 +60,10 @@ struct packed_list {
 };
 
 /* The entries for a kernel that do not depend on its callees. */
-struct packed_list amdgpu_describe_kernel(struct dag *dag);
+struct packed_list amdgpu_describe_kernel(struct function *function);
 
 /* The strings of llvm.printf.fmts. */
-struct packed_list amdgpu_describe_formats(const struct dag *dag);
+struct packed_list amdgpu_describe_formats(const struct function *function);
 
 /* Completes a kernel's entries, and adds them to the list of kernels. */
 void amdgpu_list_kernel(struct packed_list *kernels, struct packed_list entries, const struct amdgpu_chip *chip,

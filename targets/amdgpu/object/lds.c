@@ -315,79 +315,86 @@ const void *amdgpu_survey(struct survey *survey) {
 
 /* One function */
 
-static const struct module_lds *lds_of(const struct dag *dag) { return dag->survey; }
+static const struct module_lds *lds_of(const struct function *function) { return function->survey; }
 
-void amdgpu_bind_lds(struct dag *dag, struct amdgpu_function *kernel) {
-  const struct module_lds *lds = lds_of(dag);
-  const struct ir_metadata_table *table = &dag->body->metadata;
-  index_array own = lds->has_variables && !lds->layouts ? find_uses(dag->body, dag->arena).globals : (index_array){0};
-  kernel->lds = lds->layouts ? lds->layouts[dag->function->index]
-                             : lay_out_kernel(dag->module, dag->function, (index_array){0}, own, dag->arena);
-  struct ir_node given =
-      ir_metadata_node(table, ir_attachment(dag->body->attachments, SPAN("llvm.amdgcn.lds.kernel.id")), dag->arena);
+void amdgpu_bind_lds(struct function *function, struct amdgpu_function *kernel) {
+  const struct module_lds *lds = lds_of(function);
+  const struct ir_metadata_table *table = &function->body->metadata;
+  index_array own =
+      lds->has_variables && !lds->layouts ? find_uses(function->body, function->arena).globals : (index_array){0};
+  kernel->lds = lds->layouts
+                    ? lds->layouts[function->global->index]
+                    : lay_out_kernel(function->module, function->global, (index_array){0}, own, function->arena);
+  struct ir_node given = ir_metadata_node(
+      table, ir_attachment(function->body->attachments, SPAN("llvm.amdgcn.lds.kernel.id")), function->arena);
   if (given.count && lds->has_tables)
-    dag_fail(dag, FAILURE_UNSUPPORTED, "the module mixes lowered and unlowered LDS variables");
-  kernel->kernel_id = (uint32_t)ir_node_bits(ir_node_element(table, given, 0, dag->arena), kernel->lds->kernel_id);
+    dag_fail(function, FAILURE_UNSUPPORTED, "the module mixes lowered and unlowered LDS variables");
+  kernel->kernel_id = (uint32_t)ir_node_bits(ir_node_element(table, given, 0, function->arena), kernel->lds->kernel_id);
 }
 
 static symbol_ref table_symbol(struct fragment *fragment, uint32_t global) {
   return fragment_format_name(fragment, OWN_LABEL "lds%u", global);
 }
 
-struct amdgpu_lds_place amdgpu_lds_place(struct dag *dag, uint32_t global) {
-  const struct ir_global *variable = &dag->module->globals[global];
+struct amdgpu_lds_place amdgpu_lds_place(struct function *function, uint32_t global) {
+  const struct ir_global *variable = &function->module->globals[global];
   if (variable->kind != IR_VARIABLE)
-    dag_fail(dag, FAILURE_UNSUPPORTED, "'%.*s' is an alias in LDS", SPAN_ARGUMENTS(variable->name));
+    dag_fail(function, FAILURE_UNSUPPORTED, "'%.*s' is an alias in LDS", SPAN_ARGUMENTS(variable->name));
   if (variable->initializer && !ir_constant_is_undefined(variable->initializer))
-    dag_fail(dag, FAILURE_UNSUPPORTED, "the LDS variable '%.*s' has an initializer", SPAN_ARGUMENTS(variable->name));
-  const struct amdgpu_function *function = amdgpu_function_of(dag);
-  uint32_t address = function->is_kernel ? number_map_get(&function->lds->addresses, global)
-                                         : absolute_address(dag->module, variable, dag->arena);
+    dag_fail(function, FAILURE_UNSUPPORTED, "the LDS variable '%.*s' has an initializer",
+             SPAN_ARGUMENTS(variable->name));
+  const struct amdgpu_function *state = amdgpu_function_of(function);
+  uint32_t address = state->is_kernel ? number_map_get(&state->lds->addresses, global)
+                                      : absolute_address(function->module, variable, function->arena);
   if (address != MAP_ABSENT) return (struct amdgpu_lds_place){address, 0};
 
-  const struct module_lds *lds = lds_of(dag);
+  const struct module_lds *lds = lds_of(function);
   uint32_t index = number_map_get(&lds->shared_indices, global);
   const struct shared_variable *shared = index == MAP_ABSENT ? NULL : &lds->shared.items[index];
-  if (shared && shared->differs) return (struct amdgpu_lds_place){0, table_symbol(dag->fragment, global)};
+  if (shared && shared->differs) return (struct amdgpu_lds_place){0, table_symbol(function->fragment, global)};
   if (shared && shared->address != MAP_ABSENT) return (struct amdgpu_lds_place){shared->address, 0};
-  amdgpu_function_of(dag)->names_missing_lds = true;
+  amdgpu_function_of(function)->names_missing_lds = true;
   return (struct amdgpu_lds_place){0, 0};
 }
 
-uint32_t amdgpu_static_lds_bytes(struct dag *dag) {
-  const struct amdgpu_function *function = amdgpu_function_of(dag);
-  if (!function->is_kernel) dag_fail(dag, FAILURE_UNSUPPORTED, "only a kernel knows the size of its LDS");
-  return function->lds->bytes;
+uint32_t amdgpu_static_lds_bytes(struct function *function) {
+  const struct amdgpu_function *state = amdgpu_function_of(function);
+  if (!state->is_kernel) dag_fail(function, FAILURE_UNSUPPORTED, "only a kernel knows the size of its LDS");
+  return state->lds->bytes;
 }
 
 bool amdgpu_uses_dynamic_lds(const struct amdgpu_function *kernel) { return kernel->lds->has_dynamic; }
-bool amdgpu_has_lds_tables(const struct dag *dag) { return lds_of(dag)->has_tables; }
-bool amdgpu_is_first_kernel(const struct dag *dag) { return lds_of(dag)->first_kernel == dag->function->index; }
+bool amdgpu_has_lds_tables(const struct function *function) { return lds_of(function)->has_tables; }
+bool amdgpu_is_first_kernel(const struct function *function) {
+  return lds_of(function)->first_kernel == function->global->index;
+}
 
 /* The tables of a module that is already lowered name its variables. */
-static void define_absolute_variables(struct dag *dag) {
-  const struct ir_module *module = dag->module;
+static void define_absolute_variables(struct function *function) {
+  const struct ir_module *module = function->module;
   for (uint32_t i = 0; i < module->global_count && module->globals[i].kind == IR_VARIABLE; i++) {
     uint32_t address =
-        is_in_lds(&module->globals[i]) ? absolute_address(module, &module->globals[i], dag->arena) : MAP_ABSENT;
+        is_in_lds(&module->globals[i]) ? absolute_address(module, &module->globals[i], function->arena) : MAP_ABSENT;
     if (address == MAP_ABSENT) continue;
-    fragment_add_definition(dag->fragment, (struct symbol_definition){.value = address,
-                                                                      .symbol = global_symbol(i),
-                                                                      .place = PLACE_ABSOLUTE,
-                                                                      .attributes.binding = BINDING_LOCAL});
+    fragment_add_definition(function->fragment, (struct symbol_definition){.value = address,
+                                                                           .symbol = global_symbol(i),
+                                                                           .place = PLACE_ABSOLUTE,
+                                                                           .attributes.binding = BINDING_LOCAL});
   }
 }
 
-void amdgpu_emit_lds_tables(struct dag *dag) {
-  const struct module_lds *lds = lds_of(dag);
-  if (!lds->has_variables || !amdgpu_is_first_kernel(dag)) return;
-  define_absolute_variables(dag);
+void amdgpu_emit_lds_tables(struct function *function) {
+  const struct module_lds *lds = lds_of(function);
+  if (!lds->has_variables || !amdgpu_is_first_kernel(function)) return;
+  define_absolute_variables(function);
   if (!lds->has_tables) return;
-  struct piece *piece = fragment_piece(dag->fragment, standard_section(SECTION_READ_ONLY), 4);
+  struct piece *piece = fragment_piece(function->fragment, standard_section(SECTION_READ_ONLY), 4);
   array_for_each (variable, &lds->shared) {
     if (!variable->differs) continue;
-    fragment_define(dag->fragment, table_symbol(dag->fragment, variable->global), piece, piece->bytes.length, 0);
+    fragment_define(function->fragment, table_symbol(function->fragment, variable->global), piece, piece->bytes.length,
+                    0);
     array_for_each (kernel, &lds->kernels)
-      fragment_integer(dag->fragment, piece, number_map_get(&lds->layouts[*kernel]->addresses, variable->global), 4);
+      fragment_integer(function->fragment, piece, number_map_get(&lds->layouts[*kernel]->addresses, variable->global),
+                       4);
   }
 }

@@ -10,11 +10,11 @@
 const void *amdgpu_survey(struct survey *survey);
 
 /* Sets a kernel's `lds` and `kernel_id`. */
-void amdgpu_bind_lds(struct dag *dag, struct amdgpu_function *kernel);
+void amdgpu_bind_lds(struct function *function, struct amdgpu_function *kernel);
 
 bool amdgpu_uses_dynamic_lds(const struct amdgpu_function *kernel);
-bool amdgpu_has_lds_tables(const struct dag *dag);
+bool amdgpu_has_lds_tables(const struct function *function);
 
 /* The module's first kernel emits what the module needs once. */
-bool amdgpu_is_first_kernel(const struct dag *dag);
-void amdgpu_emit_lds_tables(struct dag *dag);
+bool amdgpu_is_first_kernel(const struct function *function);
+void amdgpu_emit_lds_tables(struct function *function);

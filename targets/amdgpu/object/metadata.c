@@ -68,8 +68,9 @@ static void add_map(struct packed_list *array, const struct packed_list *map) {
 
 enum { NAMES, TYPES, BASE_TYPES, ACCESSES, QUALIFIERS, ARGUMENT_LISTS };
 
-static struct ir_node attached(const struct dag *dag, const char *name) {
-  return ir_metadata_node(&dag->body->metadata, ir_attachment(dag->body->attachments, span_of(name)), dag->arena);
+static struct ir_node attached(const struct function *function, const char *name) {
+  return ir_metadata_node(&function->body->metadata, ir_attachment(function->body->attachments, span_of(name)),
+                          function->arena);
 }
 
 static bool has_word(struct span words, const char *word) {
@@ -107,22 +108,23 @@ static void describe_pointer(struct packed_list *map, const struct ir_type *type
     put_text(map, ".actual_access", SPAN("write_only"));
 }
 
-static void add_argument(struct dag *dag, struct packed_list *arguments, uint32_t index,
+static void add_argument(struct function *function, struct packed_list *arguments, uint32_t index,
                          const struct span facts[ARGUMENT_LISTS]) {
   static const char *const qualifiers[][2] = {
       {"const", ".is_const"}, {"restrict", ".is_restrict"}, {"volatile", ".is_volatile"}, {"pipe", ".is_pipe"}};
-  const struct amdgpu_argument *argument = &amdgpu_function_of(dag)->arguments[index];
-  const struct ir_type *type = amdgpu_argument_type(dag->function, index);
+  const struct amdgpu_argument *argument = &amdgpu_function_of(function)->arguments[index];
+  const struct ir_type *type = amdgpu_argument_type(function->global, index);
   const char *kind = value_kind(type, facts);
-  struct packed_list map = new_list(dag->arena);
+  struct packed_list map = new_list(function->arena);
   put_text(&map, ".name",
-           facts[NAMES].length || !dag->body->argument_names ? facts[NAMES] : dag->body->argument_names[index]);
+           facts[NAMES].length || !function->body->argument_names ? facts[NAMES]
+                                                                  : function->body->argument_names[index]);
   put_text(&map, ".type_name", facts[TYPES]);
   put_number(&map, ".offset", argument->offset);
   put_number(&map, ".size", argument->size);
   put_text(&map, ".value_kind", span_of(kind));
   if (type->kind == IR_TYPE_POINTER)
-    describe_pointer(&map, type, ir_parameter_attributes(dag->function->attributes, index), kind);
+    describe_pointer(&map, type, ir_parameter_attributes(function->global->attributes, index), kind);
   if (!span_is(facts[ACCESSES], "none")) put_text(&map, ".access", facts[ACCESSES]);
   for (size_t i = 0; i < COUNT_OF(qualifiers); i++)
     if (has_word(facts[QUALIFIERS], qualifiers[i][0])) put_flag(&map, qualifiers[i][1], true);
@@ -157,96 +159,98 @@ static const struct hidden_argument {
                         {"hidden_dynamic_lds_size", 120, 4, IF_DYNAMIC_LDS, NULL},
                         {"hidden_queue_ptr", 200, 8, ALWAYS, "amdgpu-no-queue-ptr"}};
 
-static void add_hidden_arguments(struct dag *dag, struct packed_list *arguments) {
-  const struct amdgpu_function *function = amdgpu_function_of(dag);
-  bool holds[] = {true, ir_find_named_metadata(dag->module, SPAN("llvm.printf.fmts")).count,
-                  amdgpu_uses_dynamic_lds(function)};
-  for (uint32_t i = 0; i < dag->function->type->count; i++)
-    holds[IF_DYNAMIC_LDS] |= points_to_lds(dag->function->type->members[i]);
-  struct packed_list map = new_list(dag->arena);
+static void add_hidden_arguments(struct function *function, struct packed_list *arguments) {
+  const struct amdgpu_function *state = amdgpu_function_of(function);
+  bool holds[] = {true, ir_find_named_metadata(function->module, SPAN("llvm.printf.fmts")).count,
+                  amdgpu_uses_dynamic_lds(state)};
+  for (uint32_t i = 0; i < function->global->type->count; i++)
+    holds[IF_DYNAMIC_LDS] |= points_to_lds(function->global->type->members[i]);
+  struct packed_list map = new_list(function->arena);
   for (const struct hidden_argument *hidden = hidden_arguments; hidden < hidden_arguments + COUNT_OF(hidden_arguments);
        hidden++) {
     if (!holds[hidden->condition]) continue;
-    if (hidden->unless && ir_string_attribute(dag->function->attributes->function, span_of(hidden->unless)).data)
+    if (hidden->unless && ir_string_attribute(function->global->attributes->function, span_of(hidden->unless)).data)
       continue;
     map.bytes.length = map.count = 0;
-    put_number(&map, ".offset", function->hidden_offset + hidden->offset);
+    put_number(&map, ".offset", state->hidden_offset + hidden->offset);
     put_number(&map, ".size", hidden->size);
     put_text(&map, ".value_kind", span_of(hidden->kind));
     add_map(arguments, &map);
   }
 }
 
-static void put_arguments(struct dag *dag, struct packed_list *kernel) {
+static void put_arguments(struct function *function, struct packed_list *kernel) {
   static const char *const names[ARGUMENT_LISTS] = {"kernel_arg_name", "kernel_arg_type", "kernel_arg_base_type",
                                                     "kernel_arg_access_qual", "kernel_arg_type_qual"};
   struct ir_node lists[ARGUMENT_LISTS];
-  for (unsigned i = 0; i < ARGUMENT_LISTS; i++) lists[i] = attached(dag, names[i]);
-  struct packed_list arguments = new_list(dag->arena);
-  for (uint32_t index = 0; index < dag->function->type->count; index++) {
+  for (unsigned i = 0; i < ARGUMENT_LISTS; i++) lists[i] = attached(function, names[i]);
+  struct packed_list arguments = new_list(function->arena);
+  for (uint32_t index = 0; index < function->global->type->count; index++) {
     struct span facts[ARGUMENT_LISTS];
     for (unsigned i = 0; i < ARGUMENT_LISTS; i++)
-      facts[i] = ir_node_element(&dag->body->metadata, lists[i], index, dag->arena).string;
-    add_argument(dag, &arguments, index, facts);
+      facts[i] = ir_node_element(&function->body->metadata, lists[i], index, function->arena).string;
+    add_argument(function, &arguments, index, facts);
   }
-  if (amdgpu_function_of(dag)->has_hidden_arguments) add_hidden_arguments(dag, &arguments);
+  if (amdgpu_function_of(function)->has_hidden_arguments) add_hidden_arguments(function, &arguments);
   put_array(kernel, ".args", &arguments);
 }
 
 /* Kernels */
 
-static void put_tuple(const struct dag *dag, struct packed_list *map, const char *key, struct ir_node tuple,
+static void put_tuple(const struct function *function, struct packed_list *map, const char *key, struct ir_node tuple,
                       unsigned count) {
   uint32_t numbers[3];
   if (tuple.count < count) return;
   for (unsigned i = 0; i < count; i++)
-    numbers[i] = (uint32_t)ir_node_bits(ir_node_element(&dag->body->metadata, tuple, i, dag->arena), 0);
+    numbers[i] = (uint32_t)ir_node_bits(ir_node_element(&function->body->metadata, tuple, i, function->arena), 0);
   put_numbers(map, key, numbers, count);
 }
 
-static void put_type_hint(const struct dag *dag, struct packed_list *map) {
+static void put_type_hint(const struct function *function, struct packed_list *map) {
   static const char *const integers[] = {"char", "short", "int", "long"};
-  struct ir_node hint = attached(dag, "vec_type_hint"),
-                 sample = ir_node_element(&dag->body->metadata, hint, 0, dag->arena);
+  struct ir_node hint = attached(function, "vec_type_hint"),
+                 sample = ir_node_element(&function->body->metadata, hint, 0, function->arena);
   if (sample.kind != IR_NODE_CONSTANT) return;
   const struct ir_type *type = sample.constant->type;
   if (!is_pow2(type->bits) || type->bits < 8 || type->bits > 64) return;
-  struct buffer name = {.arena = dag->arena};
+  struct buffer name = {.arena = function->arena};
   if (ir_holds_floats(type))
     buffer_text(&name, type->bits == 16 ? "half" : type->bits == 32 ? "float" : "double");
   else
-    buffer_print(&name, "%s%s", ir_node_bits(ir_node_element(&dag->body->metadata, hint, 1, dag->arena), 1) ? "" : "u",
+    buffer_print(&name, "%s%s",
+                 ir_node_bits(ir_node_element(&function->body->metadata, hint, 1, function->arena), 1) ? "" : "u",
                  integers[log2_floor(type->bits) - 3]);
   if (ir_is_vector(type)) buffer_print(&name, "%u", ir_lanes(type));
   put_text(map, ".vec_type_hint", buffer_span(&name));
 }
 
-static void put_language(const struct dag *dag, struct packed_list *map) {
-  struct ir_named_metadata versions = ir_find_named_metadata(dag->module, SPAN("opencl.ocl.version"));
+static void put_language(const struct function *function, struct packed_list *map) {
+  struct ir_named_metadata versions = ir_find_named_metadata(function->module, SPAN("opencl.ocl.version"));
   if (!versions.count) return;
   put_text(map, ".language", SPAN("OpenCL C"));
-  put_tuple(dag, map, ".language_version", ir_metadata_node(&dag->module->metadata, versions.nodes[0], dag->arena), 2);
+  put_tuple(function, map, ".language_version",
+            ir_metadata_node(&function->module->metadata, versions.nodes[0], function->arena), 2);
 }
 
-struct packed_list amdgpu_describe_kernel(struct dag *dag) {
-  const struct amdgpu_function *function = amdgpu_function_of(dag);
-  const struct amdgpu_subtarget *gpu = amdgpu_subtarget_of(dag);
-  const struct ir_attribute_set *attributes = dag->function->attributes->function;
-  struct packed_list map = new_list(dag->arena);
-  struct buffer symbol = {.arena = dag->arena};
-  buffer_print(&symbol, "%.*s.kd", SPAN_ARGUMENTS(dag->function->name));
-  put_text(&map, ".name", dag->function->name);
+struct packed_list amdgpu_describe_kernel(struct function *function) {
+  const struct amdgpu_function *state = amdgpu_function_of(function);
+  const struct amdgpu_subtarget *gpu = amdgpu_subtarget_of(function);
+  const struct ir_attribute_set *attributes = function->global->attributes->function;
+  struct packed_list map = new_list(function->arena);
+  struct buffer symbol = {.arena = function->arena};
+  buffer_print(&symbol, "%.*s.kd", SPAN_ARGUMENTS(function->global->name));
+  put_text(&map, ".name", function->global->name);
   put_text(&map, ".symbol", buffer_span(&symbol));
-  put_language(dag, &map);
-  put_arguments(dag, &map);
-  put_number(&map, ".kernarg_segment_size", function->argument_bytes);
-  put_number(&map, ".kernarg_segment_align", function->argument_alignment);
-  put_number(&map, ".group_segment_fixed_size", amdgpu_static_lds_bytes(dag));
+  put_language(function, &map);
+  put_arguments(function, &map);
+  put_number(&map, ".kernarg_segment_size", state->argument_bytes);
+  put_number(&map, ".kernarg_segment_align", state->argument_alignment);
+  put_number(&map, ".group_segment_fixed_size", amdgpu_static_lds_bytes(function));
   put_number(&map, ".wavefront_size", gpu->chip.wave_size);
-  put_number(&map, ".max_flat_workgroup_size", function->max_workgroup);
-  put_tuple(dag, &map, ".reqd_workgroup_size", attached(dag, "reqd_work_group_size"), 3);
-  put_tuple(dag, &map, ".workgroup_size_hint", attached(dag, "work_group_size_hint"), 3);
-  put_type_hint(dag, &map);
+  put_number(&map, ".max_flat_workgroup_size", state->max_workgroup);
+  put_tuple(function, &map, ".reqd_workgroup_size", attached(function, "reqd_work_group_size"), 3);
+  put_tuple(function, &map, ".workgroup_size_hint", attached(function, "work_group_size_hint"), 3);
+  put_type_hint(function, &map);
   if (gpu->chip.is_gfx11) put_number(&map, ".workgroup_processor_mode", !gpu->is_cu_mode);
   if (span_is(ir_string_attribute(attributes, SPAN("uniform-work-group-size")), "true"))
     put_number(&map, ".uniform_work_group_size", 1);
@@ -257,14 +261,14 @@ struct packed_list amdgpu_describe_kernel(struct dag *dag) {
   return map;
 }
 
-struct packed_list amdgpu_describe_formats(const struct dag *dag) {
-  const struct ir_metadata_table *table = &dag->module->metadata;
-  struct ir_named_metadata nodes = ir_find_named_metadata(dag->module, SPAN("llvm.printf.fmts"));
-  struct packed_list formats = new_list(dag->arena);
+struct packed_list amdgpu_describe_formats(const struct function *function) {
+  const struct ir_metadata_table *table = &function->module->metadata;
+  struct ir_named_metadata nodes = ir_find_named_metadata(function->module, SPAN("llvm.printf.fmts"));
+  struct packed_list formats = new_list(function->arena);
   for (; formats.count < nodes.count; formats.count++)
-    pack_text(
-        &formats,
-        ir_node_element(table, ir_metadata_node(table, nodes.nodes[formats.count], dag->arena), 0, dag->arena).string);
+    pack_text(&formats, ir_node_element(table, ir_metadata_node(table, nodes.nodes[formats.count], function->arena), 0,
+                                        function->arena)
+                            .string);
   return formats;
 }
 

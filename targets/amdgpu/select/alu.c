@@ -41,7 +41,7 @@ static bool select_constant(struct selection *s, uint64_t bits, unsigned units) 
 static bool select_address(struct selection *s, symbol_ref symbol, uint32_t offset) {
   struct dag *dag = s->dag;
   const struct ir_global *global =
-      symbol_kind(symbol) == SYMBOL_GLOBAL ? &dag->module->globals[symbol_index(symbol)] : NULL;
+      symbol_kind(symbol) == SYMBOL_GLOBAL ? &dag->function->module->globals[symbol_index(symbol)] : NULL;
   bool is_near = !global || (global->dso_local && global->linkage != IR_LINKAGE_EXTERN_WEAK);
   if (!is_near && offset) return false;
   struct operand name = select_symbol(s, symbol, (int32_t)offset, 0);

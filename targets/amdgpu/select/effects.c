@@ -69,7 +69,7 @@ static void permute_through_lds(struct selection *s, unsigned opcode, const node
 static void access_buffer(struct selection *s, unsigned opcode, const node_id *in, uint32_t count) {
   bool resource_differs = uniformity_of(s->dag, in[0]) == DIVERGENT;
   bool offset_differs = uniformity_of(s->dag, in[2]) == DIVERGENT;
-  amdgpu_function_of(s->dag)->has_divergent_buffers |= resource_differs || offset_differs;
+  amdgpu_function_of(s->dag->function)->has_divergent_buffers |= resource_differs || offset_differs;
   struct operand operands[6];
   unsigned has_result = count == 4 || use_count(s->dag, s->root) > 1, at = 0;
   /* An atomic's result replaces its data, or the first half of that. */

@@ -136,7 +136,7 @@ static unsigned narrow_bytes(const struct dag *dag, struct access access, dag_ty
 
 static void load_piece(struct selection *s, struct operand result, struct address address, struct access access,
                        unsigned units) {
-  unsigned modifiers = amdgpu_cache_bits(amdgpu_subtarget_of(s->dag), access, AMDGPU_LOAD);
+  unsigned modifiers = amdgpu_cache_bits(amdgpu_subtarget_of(s->dag->function), access, AMDGPU_LOAD);
   unsigned bytes = narrow_bytes(s->dag, access, node_type(s->dag, s->root));
   if (address.family == AMDGPU_S_LOAD_DWORD)
     emit_access(s, AMDGPU_S_LOAD_DWORD + log2_floor(units), 1, &result, 1, &address, address.offset, 0);
@@ -209,7 +209,7 @@ static void store_piece(struct selection *s, node_id value, struct address addre
   }
   data[0] = stored_piece(s, value, first, units);
   emit_access(s, row_in(&address, row), 0, data, 1, &address, address.offset,
-              amdgpu_cache_bits(amdgpu_subtarget_of(dag), access, AMDGPU_STORE));
+              amdgpu_cache_bits(amdgpu_subtarget_of(dag->function), access, AMDGPU_STORE));
 }
 
 bool amdgpu_select_store(struct selection *s, const struct node *node) {
@@ -249,6 +249,6 @@ bool amdgpu_select_atomic(struct selection *s, const struct node *node) {
   }
   amdgpu_select_fence(s, amdgpu_fence_before(access, AMDGPU_ATOMIC));
   emit_access(s, row_in(&address, row), has_result, lead, count, &address, address.offset,
-              amdgpu_cache_bits(amdgpu_subtarget_of(s->dag), access, AMDGPU_ATOMIC));
+              amdgpu_cache_bits(amdgpu_subtarget_of(s->dag->function), access, AMDGPU_ATOMIC));
   return amdgpu_select_fence(s, amdgpu_fence_after(access, AMDGPU_ATOMIC));
 }

@@ -39,7 +39,7 @@ static inline struct source negated(struct source source) {
   return source;
 }
 
-static inline const struct amdgpu_chip *chip_of(const struct selection *s) { return amdgpu_chip_of(s->dag); }
+static inline const struct amdgpu_chip *chip_of(const struct selection *s) { return amdgpu_chip_of(s->dag->function); }
 static inline bool is_scalar(const struct selection *s, node_id id) {
   return uniformity_of(s->dag, id) == UNIFORM_SCALAR;
 }

@@ -92,7 +92,7 @@ static void set_single_denormals(struct selection *s, unsigned mode) {
 bool amdgpu_select_division(struct selection *s, node_id a, node_id b) {
   dag_type type = node_type(s->dag, a);
   bool is_double = type == TYPE_F64;
-  unsigned fma = for_float(AMDGPU_V_FMA_F16, type), mode = amdgpu_function_of(s->dag)->denormal_mode & 3;
+  unsigned fma = for_float(AMDGPU_V_FMA_F16, type), mode = amdgpu_function_of(s->dag->function)->denormal_mode & 3;
   struct source one = number(is_double ? 0x3ff0000000000000 : 0x3f800000), scaled;
   struct source divisor = compute(s, AMDGPU_V_DIV_SCALE_F32 + is_double, whole(b), whole(b), whole(a));
   struct source inverse = compute(s, for_float(AMDGPU_V_RCP_F16, type), divisor);

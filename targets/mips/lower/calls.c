@@ -8,7 +8,9 @@ static node_id *nodes_for_parts(struct convention *convention, node_id few[FEW_P
   return count <= FEW_PARTS ? few : arena_raw(convention->dag->arena, node_id, count);
 }
 
-static unsigned stack_align_log2(const struct dag *dag) { return mips_subtarget_of(dag)->abi == MIPS_O32 ? 3 : 4; }
+static unsigned stack_align_log2(const struct dag *dag) {
+  return mips_subtarget_of(dag->function)->abi == MIPS_O32 ? 3 : 4;
+}
 
 static struct memory_block block_at_offset(struct dag *dag, node_id base, unsigned align_log2, int64_t offset) {
   struct access access = {.align_log2 = min_u32(align_log2, MAX_ALIGN_LOG2)};
@@ -23,15 +25,16 @@ static struct memory_block area_slot(struct dag *dag, enum slot_kind kind, int64
   if (!*area) {
     int64_t start = offset < 0 ? offset & -16 : 0;
     dag_slot(dag, (struct slot){INT32_MAX, start, (uint8_t)kind, (uint8_t)stack_align_log2(dag)});
-    *area = dag->frame.slots.count;
+    *area = dag->function->frame.slots.count;
   }
   node_id address = dag_op(dag, OP_SLOT, dag->target->stack_pointer_type, *area - 1, 0, 0);
-  return block_at_offset(dag, address, stack_align_log2(dag), offset - dag->frame.slots.items[*area - 1].offset);
+  return block_at_offset(dag, address, stack_align_log2(dag),
+                         offset - dag->function->frame.slots.items[*area - 1].offset);
 }
 
 static struct memory_block argument_area(struct convention *convention, enum slot_kind kind, int64_t offset) {
   struct dag *dag = convention->dag;
-  if (likely(kind == SLOT_INCOMING || !dag->frame.has_dynamic_stack)) return area_slot(dag, kind, offset);
+  if (likely(kind == SLOT_INCOMING || !dag->function->frame.has_dynamic_stack)) return area_slot(dag, kind, offset);
   return block_at_offset(dag, moving_argument_base(dag, &convention->stack), stack_align_log2(dag), offset);
 }
 
@@ -124,7 +127,7 @@ static void save_registers(struct convention *convention, uint32_t *output) {
 }
 
 void mips_lower_entry(struct dag *dag, struct abi_signature *signature) {
-  struct mips_function *function = dag->target_state = arena_new(dag->arena, struct mips_function, 1);
+  struct mips_function *function = dag->function->target_state = arena_new(dag->arena, struct mips_function, 1);
   bool has_pointer = !results_fit_in_registers(dag, signature);
   function->overwrites_arguments = function->is_variadic = signature->is_variadic;
   make_entry(dag, signature, has_pointer);
@@ -144,7 +147,7 @@ void mips_lower_entry(struct dag *dag, struct abi_signature *signature) {
     }
     if (argument->is_sret) function->result_pointer = argument->value;
   }
-  if (!signature->is_variadic || dag->frame.is_naked) return;
+  if (!signature->is_variadic || dag->function->frame.is_naked) return;
   assign_remaining_words(&convention);
   save_registers(&convention, &output);
 }
@@ -215,7 +218,7 @@ static uint64_t stack_bytes(const struct convention *convention) {
 static bool can_be_tail(struct dag *dag, const struct abi_call *call, bool has_pointer) {
   const struct mips_function *function = mips_function_of(dag);
   const struct abi_signature *signature = &call->signature;
-  if (!call->must_be_tail && (!call->may_be_tail || has_pointer || function->result_pointer || !dag->level))
+  if (!call->must_be_tail && (!call->may_be_tail || has_pointer || function->result_pointer || !dag->function->level))
     return false;
   struct convention convention = start_arguments(dag, signature, has_pointer);
   uint64_t least = stack_bytes(&convention);
@@ -257,13 +260,13 @@ static void send_arguments(struct site_builder *site, const struct abi_signature
   if (is_tail)
     mips_function_of(dag)->overwrites_arguments |= bytes > least;
   else
-    dag->frame.outgoing_bytes =
-        max_u32(dag->frame.outgoing_bytes, (uint32_t)align_up(bytes, 1U << stack_align_log2(dag)));
+    dag->function->frame.outgoing_bytes =
+        max_u32(dag->function->frame.outgoing_bytes, (uint32_t)align_up(bytes, 1U << stack_align_log2(dag)));
 }
 
 static void finish_call(struct site_builder *site, struct abi_call *call) {
   struct dag *dag = site->dag;
-  site->site.clobbers = &mips_of(dag)->call_clobbers;
+  site->site.clobbers = &mips_of(dag->function)->call_clobbers;
   site->site.never_returns = call->never_returns;
   site->site.never_throws = call->never_throws;
   site->site.action = call->action;
@@ -325,7 +328,7 @@ void mips_lower_va_start(struct dag *dag, node_id list) {
 }
 
 node_id mips_lower_va_arg(struct dag *dag, node_id list, dag_type type, unsigned align_log2) {
-  const struct mips_subtarget *cpu = mips_subtarget_of(dag);
+  const struct mips_subtarget *cpu = mips_subtarget_of(dag->function);
   uint32_t word = mips_register_bytes(cpu), bytes = type_bytes(dag, type);
   unsigned aligned = min_u32(max_u32(align_log2, log2_floor(word)), stack_align_log2(dag));
   node_id next = dag_load(dag, dag->target->pointer_type, list, pointer_access(dag));

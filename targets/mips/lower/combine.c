@@ -27,7 +27,7 @@ static node_id recent_low_product(struct dag *dag, node_id a, node_id b) {
 }
 
 static bool is_still_in_accumulator(const struct dag *dag, node_id sum) {
-  bool has_four = mips_subtarget_of(dag)->has_dsp;
+  bool has_four = mips_subtarget_of(dag->function)->has_dsp;
   unsigned unused = has_four ? 4 : 1;
   if (dag->homes[sum] != dag->current || dag->node_count - sum > unused * ACCUMULATOR_REACH) return false;
   for (node_id id = sum + 1; id < dag->node_count; id++) {
@@ -57,10 +57,10 @@ static node_id accumulate(struct dag *dag, node_id sum, node_id a, node_id b, un
 #include "targets/mips/lower/combine.rules.inc"
 
 node_id mips_fold(struct dag *dag, const struct node *node) {
-  return mips_subtarget_of(dag)->release < 6 ? fold_into_accumulator(dag, node) : 0;
+  return mips_subtarget_of(dag->function)->release < 6 ? fold_into_accumulator(dag, node) : 0;
 }
 
 node_id mips_combine(struct dag *dag, const struct node *node) {
-  const struct mips_subtarget *cpu = mips_subtarget_of(dag);
+  const struct mips_subtarget *cpu = mips_subtarget_of(dag->function);
   return cpu->release < 6 && !cpu->has_64_bit_registers ? combine_products(dag, node) : 0;
 }

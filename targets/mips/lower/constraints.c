@@ -4,17 +4,17 @@
 
 static register_id named_register(const struct dag *dag, struct span name) {
   span_take(&name, "$");
-  return mips_find_register(name, mips_subtarget_of(dag)->abi == MIPS_O32);
+  return mips_find_register(name, mips_subtarget_of(dag->function)->abi == MIPS_O32);
 }
 
 /* Without 64-bit float registers, an even one stands for its pair. */
 static register_id holder_of(const struct dag *dag, register_id reg) {
-  bool is_paired = mips_is_fpr(reg) && mips_subtarget_of(dag)->fp_mode != MIPS_FP64;
+  bool is_paired = mips_is_fpr(reg) && mips_subtarget_of(dag->function)->fp_mode != MIPS_FP64;
   return is_paired ? MIPS_FPR(mips_register_number(reg) & ~1U) : reg;
 }
 
 static bool in_integer_registers(struct dag *dag, dag_type type, register_id reg, struct asm_constraint *out) {
-  uint32_t word = 8 * mips_register_bytes(mips_subtarget_of(dag)), bits = type_bits(dag, type);
+  uint32_t word = 8 * mips_register_bytes(mips_subtarget_of(dag->function)), bits = type_bits(dag, type);
   if (bits > (reg == MIPS_RA ? word : 2 * word)) return false;
   *out = (struct asm_constraint){{.type = bits <= 32 ? TYPE_I32 : (dag_type)word, .reg = reg}, bits > word ? 2 : 1, 1};
   if (reg && out->count == 2 && dag->target->is_big_endian) {
@@ -36,7 +36,8 @@ static bool in_float_register(struct dag *dag, dag_type type, register_id reg, s
 }
 
 static bool in_lo(struct dag *dag, dag_type type, struct asm_constraint *out) {
-  if (mips_subtarget_of(dag)->release == 6 || !in_integer_registers(dag, type, NO_REGISTER, out) || out->count > 1)
+  if (mips_subtarget_of(dag->function)->release == 6 || !in_integer_registers(dag, type, NO_REGISTER, out) ||
+      out->count > 1)
     return false;
   out->binding.register_class = MIPS_CLASS_AC0;
   return true;

@@ -9,7 +9,7 @@ enum { O32_HOME_BYTES = 16, N64_HOME_BYTES = 64 };
 static bool is_o32(const struct convention *convention) { return convention->cpu->abi == MIPS_O32; }
 
 struct convention convention_for_results(struct dag *dag) {
-  const struct mips_subtarget *cpu = mips_subtarget_of(dag);
+  const struct mips_subtarget *cpu = mips_subtarget_of(dag->function);
   unsigned bytes = mips_register_bytes(cpu);
   return (struct convention){
       .dag = dag, .cpu = cpu, .word = (dag_type)(8 * bytes), .word_bytes = bytes, .role = FOR_RESULTS};

@@ -26,14 +26,14 @@ static node_id ask_for_tls(struct dag *dag, uint32_t global, enum mips_symbol_pa
 
 /* The stated model, or a faster one that the kind of output allows. */
 static enum ir_tls_model tls_model(const struct dag *dag, const struct ir_global *global) {
-  bool is_library = mips_subtarget_of(dag)->is_pic && !dag->options->is_pie;
+  bool is_library = mips_subtarget_of(dag->function)->is_pic && !dag->function->options->is_pie;
   enum ir_tls_model allowed = is_library ? (global->dso_local ? IR_TLS_LOCAL_DYNAMIC : IR_TLS_GENERAL_DYNAMIC)
                                          : (global->dso_local ? IR_TLS_LOCAL_EXEC : IR_TLS_INITIAL_EXEC);
   return global->tls_model > allowed ? global->tls_model : allowed;
 }
 
 static node_id lower_global(struct dag *dag, uint32_t index, dag_type type) {
-  const struct ir_global *global = &dag->module->globals[index];
+  const struct ir_global *global = &dag->function->module->globals[index];
   if (!global->tls_model) return dag_symbol(dag, type, global_symbol(index));
   enum ir_tls_model model = tls_model(dag, global);
   if (model == IR_TLS_GENERAL_DYNAMIC) return ask_for_tls(dag, index, PART_TLS_GENERAL);
@@ -55,15 +55,15 @@ static node_id run_instruction(struct dag *dag, struct span text, dag_type type)
 
 /* C numbers the modes as the hardware does, but for swapping "to nearest" and "toward zero". */
 static node_id rounding_mode(struct dag *dag) {
-  if (mips_subtarget_of(dag)->is_soft_float) return dag_const(dag, TYPE_I32, 1);
+  if (mips_subtarget_of(dag->function)->is_soft_float) return dag_const(dag, TYPE_I32, 1);
   node_id mode = dag_with_const(dag, OP_AND, run_instruction(dag, SPAN("cfc1 $0, $$31"), TYPE_I32), 3);
   return dag_binary(dag, OP_XOR, mode, dag_cast(dag, OP_ZEXT, TYPE_I32, dag_compare_const(dag, ULT, mode, 2)));
 }
 
 /* Only the registers that hold nothing of the allocator's can be named. */
 static node_id named_register_value(struct dag *dag, const struct intrinsic_call *call) {
-  const struct ir_metadata_table *table = &dag->body->metadata;
-  ir_metadata names = ir_value_constant(dag->body, call->instruction->operands[0])->metadata;
+  const struct ir_metadata_table *table = &dag->function->body->metadata;
+  ir_metadata names = ir_value_constant(dag->function->body, call->instruction->operands[0])->metadata;
   struct span name = ir_node_element(table, ir_metadata_node(table, names, dag->arena), 0, dag->arena).string;
   span_take(&name, "$");
   bool is_stack = span_is(name, "sp") || span_is(name, "29");

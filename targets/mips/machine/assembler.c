@@ -154,7 +154,7 @@ static bool print_immediate(int32_t value, char modifier, struct buffer *text) {
 }
 
 static bool print_operand(const struct machine_code *code, struct asm_reference reference, struct buffer *text) {
-  bool is_big_endian = mips_subtarget_of(code->dag)->is_big_endian;
+  bool is_big_endian = mips_subtarget_of(code->function)->is_big_endian;
   const struct operand *operand = reference.operands;
   char modifier = reference.modifier;
   if (operand->kind == OPERAND_IMMEDIATE) return print_immediate((int32_t)operand->value, modifier, text);
@@ -198,12 +198,12 @@ void mips_assemble_inline(struct mips_assembler *assembler, const struct machine
 }
 
 struct mips_assembler *mips_new_measurer(const struct machine_code *code) {
-  const struct fragment *real = code->dag->fragment;
+  const struct fragment *real = code->function->fragment;
   struct fragment *scratch = arena_raw(code->arena, struct fragment, 1);
   fragment_init(scratch, code->arena, real->context, real->number);
   struct mips_writer writer = {.fragment = scratch,
                                .piece = fragment_piece(scratch, standard_section(SECTION_TEXT), 4)};
-  return mips_new_assembler(mips_subtarget_of(code->dag), &writer);
+  return mips_new_assembler(mips_subtarget_of(code->function), &writer);
 }
 
 uint64_t mips_measure_inline(struct mips_assembler *measurer, const struct machine_code *code,

@@ -61,7 +61,7 @@ static bool fill_from_target(struct mips_stream *stream, struct item_run *run, u
   struct item_run *target = &stream->runs.items[facts->run];
   if (!bring_to_front(stream, target, flags, live)) return false;
   stream->items.items[run->branch + 1] = stream->items.items[target->first];
-  fragment_count(stream->code->dag->fragment, "delay slots filled from the target");
+  fragment_count(stream->code->function->fragment, "delay slots filled from the target");
   if (facts->entries == 1)
     target->first++;
   else
@@ -71,7 +71,7 @@ static bool fill_from_target(struct mips_stream *stream, struct item_run *run, u
 
 static bool fill_from_next(struct mips_stream *stream, struct item_run *run, unsigned flags) {
   if (!bring_to_front(stream, run + 1, flags, stream->facts[run->target].live | ALWAYS_LIVE)) return false;
-  fragment_count(stream->code->dag->fragment, "delay slots filled from the fall-through");
+  fragment_count(stream->code->function->fragment, "delay slots filled from the fall-through");
   run->end--;
   return true;
 }

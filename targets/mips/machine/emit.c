@@ -184,7 +184,7 @@ static void start_unwind(struct emitter *emitter) {
   static const struct unwind_convention convention = {
       .code_step = 4, .slot_bytes = 4, .stack_pointer = 29, .return_address = 31};
   const struct machine_code *code = emitter->stream->code;
-  emitter->has_unwind = code->frame->needs_unwind_table || code->dag->locations;
+  emitter->has_unwind = code->frame->needs_unwind_table || code->function->has_locations;
   if (!emitter->has_unwind) return;
   emitter->unwind = (struct unwind){
       .convention = &convention, .rules.arena = code->arena, .is_big_endian = emitter->stream->cpu->is_big_endian};
@@ -299,7 +299,7 @@ static void record_places(const struct emitter *emitter, struct emitted_code *em
   emitted->piece = emitter->writer.piece;
   emitted->size = here(emitter);
   emitted->dwarf_register = dwarf_register;
-  emitted->pairs_registers = mips_subtarget_of(code->dag)->fp_mode != MIPS_FP64;
+  emitted->pairs_registers = mips_subtarget_of(code->function)->fp_mode != MIPS_FP64;
   emitted->block_offsets = arena_new(code->arena, uint32_t, code->blocks.count);
   array_for_each (id, &code->order) emitted->block_offsets[*id] = run_of(stream, *id)->offset;
   emitted->slots = arena_new(code->arena, struct frame_place, code->frame->slots.count);
@@ -310,28 +310,28 @@ static void record_places(const struct emitter *emitter, struct emitted_code *em
   }
 }
 
-static struct piece *start_piece(const struct dag *dag) {
-  const struct ir_global *function = dag->function;
-  struct section section = section_of_global(dag->fragment, dag->options, function, SECTION_TEXT);
-  uint64_t alignment = max_u64(function->alignment, 4);
-  if (function->prologue) dag_fail(dag, FAILURE_UNSUPPORTED, "prologue data is not supported");
-  if (!function->prefix) return fragment_piece(dag->fragment, section, alignment);
+static struct piece *start_piece(const struct function *function) {
+  const struct ir_global *global = function->global;
+  struct section section = section_of_global(function->fragment, function->options, global, SECTION_TEXT);
+  uint64_t alignment = max_u64(global->alignment, 4);
+  if (global->prologue) dag_fail(function, FAILURE_UNSUPPORTED, "prologue data is not supported");
+  if (!global->prefix) return fragment_piece(function->fragment, section, alignment);
 
-  struct piece *prefix = fragment_piece(dag->fragment, section, alignment);
-  buffer_zeros(&prefix->bytes, -function->prefix->type->size % alignment);
-  emit_initializer(dag->fragment, prefix, function->prefix, NULL);
-  return fragment_piece(dag->fragment, section, alignment);
+  struct piece *prefix = fragment_piece(function->fragment, section, alignment);
+  buffer_zeros(&prefix->bytes, -global->prefix->type->size % alignment);
+  emit_initializer(function->fragment, prefix, global->prefix, NULL);
+  return fragment_piece(function->fragment, section, alignment);
 }
 
 static void write_function(struct mips_stream *stream) {
-  const struct dag *dag = stream->code->dag;
-  struct piece *piece = start_piece(dag);
+  const struct function *function = stream->code->function;
+  struct piece *piece = start_piece(function);
   struct emitter emitter = {.stream = stream,
-                            .writer = {dag->fragment, piece, dag->options->file_type == FILE_ASSEMBLY},
-                            .start = fragment_label_at(dag->fragment, piece, 0)};
+                            .writer = {function->fragment, piece, function->options->file_type == FILE_ASSEMBLY},
+                            .start = fragment_label_at(function->fragment, piece, 0)};
   emitter.is_wordy = emitter.writer.has_text || stream->code->emitted;
   buffer_grow(&piece->bytes, 4 * (size_t)stream->items.count + 4 + (size_t)stream->far_jumps * LONGEST_JUMP);
-  array_expect(dag->arena, &piece->relocations, (size_t)stream->code->symbols.count * 3 / 2);
+  array_expect(function->arena, &piece->relocations, (size_t)stream->code->symbols.count * 3 / 2);
   mips_start_text(&emitter.writer, stream->cpu);
   if (stream->has_asm) emitter.assembler = mips_new_assembler(stream->cpu, &emitter.writer);
   start_unwind(&emitter);
@@ -339,7 +339,7 @@ static void write_function(struct mips_stream *stream) {
   array_for_each (run, &stream->runs) write_run(&emitter, run);
   /* Distinct functions have distinct addresses. */
   if (!here(&emitter)) mips_write(&emitter.writer, MIPS_BREAK, mips_row(MIPS_BREAK)->encoding);
-  fragment_define(dag->fragment, global_symbol(dag->function->index), piece, 0, here(&emitter));
+  fragment_define(function->fragment, global_symbol(function->global->index), piece, 0, here(&emitter));
 
   array_for_each (run, &stream->runs) {
     if (run->target)
@@ -349,18 +349,18 @@ static void write_function(struct mips_stream *stream) {
   }
   if (emitter.assembler) mips_finish_assembler(emitter.assembler);
   mips_end_text(&emitter.writer);
-  arena_retire(dag->arena->scratch, stream->items.items);
-  arena_collect(dag->arena->scratch);
-  mips_pair_relocations(dag->fragment, piece);
+  arena_retire(function->arena->scratch, stream->items.items);
+  arena_collect(function->arena->scratch);
+  mips_pair_relocations(function->fragment, piece);
   if (emitter.has_unwind) finish_unwind(&emitter);
   if (stream->code->emitted) record_places(&emitter, stream->code->emitted);
 }
 
 void mips_emit(struct machine_code *code) {
-  const struct dag *dag = code->dag;
-  const struct mips_subtarget *cpu = mips_subtarget_of(dag);
+  const struct function *function = code->function;
+  const struct mips_subtarget *cpu = mips_subtarget_of(function);
   bool has_wide_pointers = cpu->abi == MIPS_N64;
-  bool is_strict = ir_has(dag->function->attributes->function, IR_ATTRIBUTE_STRICTFP);
+  bool is_strict = ir_has(function->global->attributes->function, IR_ATTRIBUTE_STRICTFP);
   struct mips_stream stream = {.code = code,
                                .cpu = cpu,
                                .add_immediate = has_wide_pointers ? MIPS_DADDIU : MIPS_ADDIU,
@@ -368,7 +368,7 @@ void mips_emit(struct machine_code *code) {
                                .load_word = cpu->has_64_bit_registers ? MIPS_LD : MIPS_LW,
                                .store_word = cpu->has_64_bit_registers ? MIPS_SD : MIPS_SW,
                                .status_properties = MIPS_USES_STATUS | (is_strict ? MIPS_RAISES | MIPS_IS_SLOW : 0),
-                               .fills_slots = dag->level > 0};
+                               .fills_slots = function->level > 0};
   stream_lay_out_frame(&stream);
   stream_expand(&stream);
   find_far_branches(&stream);

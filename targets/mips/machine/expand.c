@@ -39,22 +39,22 @@ static void verify_block(const struct mips_stream *stream, const struct machine_
   }
 }
 
-static void add_global_pointer(struct mips_stream *stream, struct operand result, struct operand function) {
-  const struct dag *dag = stream->code->dag;
+static void add_global_pointer(struct mips_stream *stream, struct operand result, struct operand entry) {
+  const struct function *function = stream->code->function;
   if (stream->cpu->abi != MIPS_O32) {
-    symbol_ref self = global_symbol(dag->function->index);
+    symbol_ref self = global_symbol(function->global->index);
     STREAM_ADD(stream, MIPS_LUI, result, stream_symbol(stream, self, 0, MIPS_GP_OFFSET_HI));
-    STREAM_ADD(stream, stream->add, result, result, function);
+    STREAM_ADD(stream, stream->add, result, result, entry);
     STREAM_ADD(stream, stream->add_immediate, result, result, stream_symbol(stream, self, 0, MIPS_GP_OFFSET_LO));
     return;
   }
   /* _gp_disp counts from the lui, which the addiu must follow at once. */
-  symbol_ref distance = fragment_name(dag->fragment, SPAN("_gp_disp"));
+  symbol_ref distance = fragment_name(function->fragment, SPAN("_gp_disp"));
   STREAM_ADD(stream, MIPS_LUI, result, stream_symbol(stream, distance, 0, MIPS_HI))->flags |=
       ITEM_STAYS | ITEM_FROM_START;
   STREAM_ADD(stream, MIPS_ADDIU, result, result, stream_symbol(stream, distance, 0, MIPS_LO))->flags |=
       ITEM_STAYS | ITEM_FROM_START;
-  STREAM_ADD(stream, MIPS_ADDU, result, result, function);
+  STREAM_ADD(stream, MIPS_ADDU, result, result, entry);
 }
 
 static void add_branch_value(struct mips_stream *stream, const struct operand *operands) {
@@ -175,7 +175,7 @@ static void record_facts(struct mips_stream *stream, const struct machine_block 
 static void add_block(struct mips_stream *stream, block_id id, block_id next) {
   const struct machine_code *code = stream->code;
   const struct machine_block *block = &code->blocks.items[id];
-  if (unlikely(code->dag->options->verify)) verify_block(stream, block);
+  if (unlikely(code->function->options->verify)) verify_block(stream, block);
   stream->facts[id].run = stream->runs.count;
   stream_start_run(stream, id);
   stream->uses = stream->defines = 0;

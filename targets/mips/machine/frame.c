@@ -9,7 +9,7 @@ static unsigned saved_bytes(const struct mips_subtarget *cpu, register_id reg) {
 }
 
 /* What the callee keeps just below its caller's stack pointer, such as variadic arguments. */
-static uint64_t incoming_depth(const struct dag_frame *frame) {
+static uint64_t incoming_depth(const struct frame *frame) {
   int64_t lowest = 0;
   array_for_each (slot, &frame->slots)
     if (slot->kind == SLOT_INCOMING && slot->offset < lowest) lowest = slot->offset;

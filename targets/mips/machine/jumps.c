@@ -78,7 +78,7 @@ static uint32_t add_transfer(struct mips_stream *stream, unsigned opcode,
   stream_add(stream, opcode, operands);
   uint32_t index = stream->items.count - 1;
   if (stream->fills_slots && mips_properties(opcode) & MIPS_HAS_DELAY_SLOT && fill_from_before(stream)) {
-    fragment_count(stream->code->dag->fragment, "delay slots filled from before");
+    fragment_count(stream->code->function->fragment, "delay slots filled from before");
     index--;
   } else {
     if (stream->cpu->release == 6) make_compact(stream, operands);

@@ -66,7 +66,8 @@ static struct item *add_split_double_at(struct mips_stream *stream, unsigned opc
 }
 
 static bool is_split(const struct mips_stream *stream, unsigned opcode) {
-  return unlikely(opcode == MIPS_LDC1 || opcode == MIPS_SDC1) && stream->code->dag->options->no_double_memory_access;
+  return unlikely(opcode == MIPS_LDC1 || opcode == MIPS_SDC1) &&
+         stream->code->function->options->no_double_memory_access;
 }
 
 struct item *stream_add_access_at(struct mips_stream *stream, unsigned opcode, struct operand value,

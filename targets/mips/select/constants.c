@@ -50,7 +50,7 @@ static struct operand integer_in_register(struct selection *s, int64_t value) {
 }
 
 struct operands constant_pool_address(struct selection *s, const uint8_t *bytes, unsigned size) {
-  struct fragment *fragment = s->dag->fragment;
+  struct fragment *fragment = s->dag->function->fragment;
   struct piece *piece = fragment_piece(fragment, standard_section(SECTION_CONSTANTS_4 + log2_floor(size) - 2), size);
   buffer_append(&piece->bytes, bytes, size);
   return symbol_base_and_offset(s, fragment_label_at(fragment, piece, 0), 0);

@@ -93,7 +93,7 @@ static unsigned store_opcode(dag_type type, unsigned bytes) {
 static bool is_constant_argument(const struct selection *s, struct operand base) {
   const struct mips_function *function = mips_function_of(s->dag);
   if (base.kind != OPERAND_SLOT || function->overwrites_arguments) return false;
-  return s->dag->frame.slots.items[base.value].kind == SLOT_INCOMING;
+  return s->dag->function->frame.slots.items[base.value].kind == SLOT_INCOMING;
 }
 
 bool mips_select_load(struct selection *s, const struct node *node) {
@@ -156,7 +156,7 @@ bool mips_select_alloca(struct selection *s, node_id bytes, unsigned align_log2)
   dag_type type = pointer_type(s);
   struct operand stack = register_operand(MIPS_SP), size = select_use(s, bytes);
   int64_t alignment = 1LL << max_u32(align_log2, s->code->target->stack_align_log2),
-          outgoing = dag->frame.outgoing_bytes;
+          outgoing = dag->function->frame.outgoing_bytes;
   struct operand mask = select_use(s, dag_signed_const(dag, type, -alignment));
   struct operand top =
       emit_value(s, add_immediate_for(type), select_temporary(s, type), stack, immediate_operand(outgoing));

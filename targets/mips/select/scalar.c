@@ -13,7 +13,8 @@ static bool has_scaled_add(const struct selection *s) { return is_r6(s) || cpu_o
 /* Position-dependent code has no register with its own address, but the linker knows where the GOT is. */
 static bool select_global_pointer(struct selection *s) {
   struct dag *dag = s->dag;
-  if (!cpu_of(s)->is_pic) return mips_select_symbol_address(s, fragment_name(dag->fragment, SPAN("__gnu_local_gp")), 0);
+  if (!cpu_of(s)->is_pic)
+    return mips_select_symbol_address(s, fragment_name(dag->function->fragment, SPAN("__gnu_local_gp")), 0);
   emit_value(s, MIPS_GLOBAL_POINTER, select_result(s), select_site_output(s, 0, mips_function_of(dag)->own_address));
   return true;
 }
@@ -50,7 +51,7 @@ static bool divide(struct selection *s, unsigned opcode, struct operand result, 
   enum { DIVIDE_BY_ZERO = 7 }; /* the trap code that kernels turn into SIGFPE */
   struct operand left = select_use(s, a), right = select_use(s, b);
   emit_value(s, opcode, result, left, right);
-  if (!s->dag->options->no_zero_division_check && !known_nonzero(s->dag, b))
+  if (!s->dag->function->options->no_zero_division_check && !known_nonzero(s->dag, b))
     emit_effect(s, MIPS_TEQ, right, ZERO, immediate_operand(DIVIDE_BY_ZERO));
   return true;
 }
@@ -118,7 +119,7 @@ static bool is_indexed(const struct selection *s, node_id base, node_id index, u
   const struct mips_subtarget *cpu = cpu_of(s);
   if (is_r6(s) || !(is_r2(s) || cpu->is_64_bit_cpu) || cpu->abi == MIPS_N32) return false;
   return node_op(s->dag, index) != OP_CONST && node_op(s->dag, base) != OP_CONST && !unpack_access(access).ordering &&
-         !s->dag->options->no_double_memory_access;
+         !s->dag->function->options->no_double_memory_access;
 }
 
 static bool set_stack_pointer(struct selection *s, node_id value) {

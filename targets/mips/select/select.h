@@ -11,7 +11,9 @@ unsigned mips_class_of(struct selection *s, dag_type type, node_id id);
 #define ZERO register_operand(MIPS_ZERO)
 #define FCC0 register_operand(MIPS_FCC(0))
 
-static inline const struct mips_subtarget *cpu_of(const struct selection *s) { return mips_subtarget_of(s->dag); }
+static inline const struct mips_subtarget *cpu_of(const struct selection *s) {
+  return mips_subtarget_of(s->dag->function);
+}
 static inline dag_type pointer_type(const struct selection *s) { return s->dag->target->pointer_type; }
 static inline unsigned add_for(dag_type type) { return type == TYPE_I64 ? MIPS_DADDU : MIPS_ADDU; }
 static inline unsigned add_immediate_for(dag_type type) { return type == TYPE_I64 ? MIPS_DADDIU : MIPS_ADDIU; }

@@ -6,15 +6,17 @@
 enum { MAX_GLOBALS_FOR_OWN_ENTRIES = 2000 };
 
 static const struct ir_global *global_of(const struct dag *dag, symbol_ref symbol) {
-  if (symbol_kind(symbol) == SYMBOL_GLOBAL) return &dag->module->globals[symbol_index(symbol)];
-  return symbol_kind(symbol) == SYMBOL_NAME ? ir_find_global(dag->module, fragment_symbol_name(dag->fragment, symbol))
-                                            : NULL;
+  if (symbol_kind(symbol) == SYMBOL_GLOBAL) return &dag->function->module->globals[symbol_index(symbol)];
+  return symbol_kind(symbol) == SYMBOL_NAME
+             ? ir_find_global(dag->function->module, fragment_symbol_name(dag->function->fragment, symbol))
+             : NULL;
 }
 
 static bool is_local(const struct dag *dag, symbol_ref symbol) {
   const struct ir_global *global = global_of(dag, symbol);
   if (global) return ir_is_local(global);
-  return symbol_kind(symbol) == SYMBOL_LABEL || is_temporary_name(fragment_symbol_name(dag->fragment, symbol));
+  return symbol_kind(symbol) == SYMBOL_LABEL ||
+         is_temporary_name(fragment_symbol_name(dag->function->fragment, symbol));
 }
 
 /* Whether its address comes in two parts, a page and an offset in it. */
@@ -24,7 +26,7 @@ static bool has_page(const struct selection *s, symbol_ref symbol) {
 
 static bool may_have_own_entry(const struct selection *s, symbol_ref symbol) {
   return cpu_of(s)->is_pic && cpu_of(s)->abi != MIPS_O32 && !cpu_of(s)->has_xgot &&
-         symbol_kind(symbol) == SYMBOL_GLOBAL && s->dag->module->global_count <= MAX_GLOBALS_FOR_OWN_ENTRIES;
+         symbol_kind(symbol) == SYMBOL_GLOBAL && s->dag->function->module->global_count <= MAX_GLOBALS_FOR_OWN_ENTRIES;
 }
 
 struct operand global_pointer(struct selection *s) {

@@ -57,7 +57,7 @@ bool match_splat(const struct dag *dag, node_id id, uint64_t *value) {
 }
 
 static struct operand load_from_pool(struct selection *s, struct operand result, const struct vector_bytes *constant) {
-  struct fragment *fragment = s->dag->fragment;
+  struct fragment *fragment = s->dag->function->fragment;
   struct piece *piece = fragment_piece(fragment, standard_section(SECTION_CONSTANTS_16), MSA_BYTES);
   buffer_append(&piece->bytes, constant->bytes, MSA_BYTES);
   node_id address = dag_symbol(s->dag, pointer_type(s), fragment_label_at(fragment, piece, 0));

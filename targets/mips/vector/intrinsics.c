@@ -133,7 +133,7 @@ static node_id lower_generic(const struct call *call) {
                  {"insert.", insert, false},        {"copy.", copy_lane, false},  {"move.v", move, false},
                  {"lsa", add_scaled, false},        {"dlsa", add_scaled, false},  {"lwx", load_indexed, true},
                  {"lhx", load_indexed, true},       {"lbux", load_indexed, true}, {"balign", align_by_halves, true}};
-  const struct mips_subtarget *cpu = mips_subtarget_of(call->dag);
+  const struct mips_subtarget *cpu = mips_subtarget_of(call->dag->function);
   for (size_t i = 0; i < COUNT_OF(generic); i++) {
     if (!span_starts_with(call->name, span_of(generic[i].prefix))) continue;
     require_feature(call, generic[i].is_dsp ? cpu->has_dsp : cpu->has_msa, generic[i].is_dsp ? "dsp" : "msa");
@@ -173,7 +173,7 @@ static unsigned find_opcode(struct span name, bool takes_register) {
 static bool suits(const struct dag *dag, const struct mips_field *field, dag_type type) {
   if (field->kind == KIND_VECTOR) return is_msa_type(type);
   return field->kind == KIND_ACC ? type == TYPE_I64
-                                 : type == TYPE_I32 || (is_dsp_type(type) && mips_subtarget_of(dag)->has_dsp);
+                                 : type == TYPE_I32 || (is_dsp_type(type) && mips_subtarget_of(dag->function)->has_dsp);
 }
 
 /* 0 if the field is a number that cannot hold it. */
@@ -222,7 +222,7 @@ static node_id lower_instruction(const struct call *call, unsigned opcode) {
 }
 
 static node_id lower_by_table(const struct call *call) {
-  const struct mips_subtarget *cpu = mips_subtarget_of(call->dag);
+  const struct mips_subtarget *cpu = mips_subtarget_of(call->dag->function);
   unsigned opcode = find_opcode(call->name, false);
   if (!opcode) return 0;
   unsigned needs = mips_row(opcode)->needs;

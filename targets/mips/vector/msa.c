@@ -97,7 +97,8 @@ static bool select_float_mask(struct selection *s, node_id a, node_id b, unsigne
 }
 
 static bool may_fuse(const struct dag *dag, const struct node *sum, node_id product) {
-  if (dag->options->fp_contract != FP_CONTRACT_ON) return dag->options->fp_contract == FP_CONTRACT_FAST;
+  if (dag->function->options->fp_contract != FP_CONTRACT_ON)
+    return dag->function->options->fp_contract == FP_CONTRACT_FAST;
   return sum->flags & node_at(dag, product)->flags & FLAG_CONTRACT;
 }
 
