@@ -1,11 +1,10 @@
-/* Writes a function's items, with the waits and the remedies for hazards that they need. */
+/* Encodes a function's items. */
 #include "targets/amdgpu/machine/emit.h"
 
 #include "machine/debug/emitted.h"
 #include "object/globals.h"
 #include "targets/amdgpu/machine/assembler.h"
-#include "targets/amdgpu/machine/hazards.h"
-#include "targets/amdgpu/machine/waits.h"
+#include "targets/amdgpu/machine/stream.h"
 #include "targets/amdgpu/object/kernel.h"
 #include "targets/amdgpu/object/lds.h"
 
@@ -20,45 +19,29 @@ struct emitter {
   struct fragment *fragment;
   struct piece *piece;
   bool has_text;
-  struct waits waits;
-  struct hazards hazards;
   uint32_t *block_offsets;
   ARRAY(struct written_branch) branches;
   struct amdgpu_assembler assembler;
-  uint32_t source; /* the asm being assembled */
 };
 
 static uint32_t here(const struct emitter *emitter) { return (uint32_t)emitter->piece->bytes.length; }
 
 /* Far branches */
 
-/* No item takes more, with its waits and remedies. */
-enum { LONGEST_ITEM = 32, LONGEST_BRANCH = 64, BRANCH_REACH = 1 << 17 };
-
-static uint64_t measure_asm(struct amdgpu_assembler *measurer, const struct amdgpu_stream *stream,
-                            const struct item *item) {
-  const struct assembler *base = &measurer->base;
-  uint64_t before = base->piece->bytes.length + base->most_padding;
-  amdgpu_assemble_inline(measurer, stream->code, &stream->code->instructions.items[item->source]);
-  return base->piece->bytes.length + base->most_padding - before;
-}
+enum { LONGEST_ITEM = 12, LONGEST_BRANCH = 28, BRANCH_REACH = 1 << 17 };
 
 /* One pass, on offsets that are as large as they could become. */
 static void find_far_branches(struct amdgpu_stream *stream) {
   const struct machine_code *code = stream->code;
   if (code->order.count < 2 || (!stream->has_asm && stream->items.count < BRANCH_REACH / LONGEST_BRANCH)) return;
-  struct fragment scratch;
-  struct amdgpu_assembler measurer;
-  fragment_init(&scratch, code->arena, code->function->fragment->context, code->function->fragment->number);
-  amdgpu_start_assembler(&measurer, stream->chip, &scratch, fragment_piece(&scratch, standard_section(SECTION_TEXT), 4),
-                         false);
   uint32_t *offsets = arena_raw(code->arena->scratch, uint32_t, stream->items.count);
   uint64_t offset = 0;
   for (uint32_t i = 0; i < stream->items.count; i++) {
     const struct item *item = &stream->items.items[i];
     offsets[i] = (uint32_t)offset;
+    if (item->flags & ITEM_IN_ASM) continue;
     offset += item->flags & ITEM_BRANCHES ? LONGEST_BRANCH : LONGEST_ITEM;
-    if (item->opcode == AMDGPU_ASM && item->value) offset += measure_asm(&measurer, stream, item);
+    if (item->opcode == AMDGPU_ASM) offset += item->extra;
   }
   if (offset > INT32_MAX) dag_fail(code, FAILURE_UNSUPPORTED, "the function's code is too large");
   for (uint32_t i = 0; i < stream->items.count; i++) {
@@ -79,26 +62,6 @@ static inline void put_bytes(struct emitter *emitter, const struct item *item, c
   amdgpu_encode(emitter->stream->chip, item, emitter->piece);
   if (unlikely(emitter->has_text))
     amdgpu_print_item(emitter->stream->chip, emitter->fragment, item, emitter->piece, offset, operand);
-}
-
-static inline void track(struct emitter *emitter, const struct item *item) {
-  if (!is_plain_arithmetic(amdgpu_row(item->opcode))) amdgpu_track_waits(&emitter->waits, item);
-  amdgpu_track_hazards(&emitter->hazards, item);
-}
-
-static inline void put_item(struct emitter *emitter, const struct item *item) {
-  put_bytes(emitter, item, NULL);
-  track(emitter, item);
-}
-
-static void put_wait(struct emitter *emitter, struct wait wait, uint32_t source) {
-  struct amdgpu_counts counts = {wait.counts[COUNTER_VECTOR], NO_WAIT, wait.counts[COUNTER_LGKM]};
-  if (counts.vector != NO_WAIT || counts.lgkm != NO_WAIT)
-    put_item(emitter, &(struct item){.opcode = AMDGPU_S_WAITCNT,
-                                     .extra = amdgpu_encode_counts(emitter->stream->chip, counts),
-                                     .source = source});
-  if (wait.for_stores)
-    put_item(emitter, &(struct item){.opcode = AMDGPU_S_WAITCNT_VSCNT, .regs[ITEM_A] = AMDGPU_NULL, .source = source});
 }
 
 /* NULL unless text is wanted. */
@@ -139,7 +102,6 @@ static void put_branch(struct emitter *emitter, const struct item *branch) {
                (struct written_branch){here(emitter), branch->value, false});
     put_bytes(emitter, branch, label_text(emitter, "", branch->value, ""));
   }
-  track(emitter, branch);
 }
 
 static void patch_branch(struct emitter *emitter, const struct written_branch *branch) {
@@ -160,24 +122,11 @@ static void put_label(struct emitter *emitter, const struct item *label) {
   if (symbol) fragment_define(emitter->fragment, symbol, emitter->piece, here(emitter), 0);
   if (emitter->has_text && label->value != ENTRY_BLOCK)
     buffer_text(&emitter->piece->text, label_text(emitter, "", label->value, ":\n"));
-  amdgpu_track_waits(&emitter->waits, label);
-}
-
-/* The registers that an asm names count as used, and what it starts is waited for. */
-static void observe_asm(void *context, const struct item *item) {
-  struct emitter *emitter = context;
-  struct item seen = *item;
-  seen.source = emitter->source;
-  for (unsigned place = 0; place < ITEM_PLACES; place++)
-    for (unsigned i = 0; i < item->units[place]; i++)
-      bitset_add(emitter->stream->code->written.words, item->regs[place] + i);
-  track(emitter, &seen);
 }
 
 static void put_asm(struct emitter *emitter, const struct item *item) {
   const struct machine_code *code = emitter->stream->code;
   const struct instruction *instruction = &code->instructions.items[item->source];
-  emitter->source = item->source;
   if (item->value)
     amdgpu_assemble_inline(&emitter->assembler, code, instruction);
   else if (emitter->has_text)
@@ -191,16 +140,10 @@ static inline void write_item(struct emitter *emitter, const struct item *item) 
   }
   struct machine_code *code = emitter->stream->code;
   if (unlikely(code->emitted)) mark_code(code, code->emitted, here(emitter), item->source);
-  if (emitter->waits.now.count || item->opcode == AMDGPU_WAIT) {
-    struct wait wait = amdgpu_wait_before(&emitter->waits, item);
-    if (!is_no_wait(wait)) put_wait(emitter, wait, item->source);
-  }
-  for (struct item remedy; may_have_hazard(&emitter->hazards) && amdgpu_find_hazard(&emitter->hazards, item, &remedy);)
-    put_item(emitter, &remedy);
   if (item->flags & ITEM_BRANCHES)
     put_branch(emitter, item);
-  else if (item->opcode < AMDGPU_CONSTANT)
-    put_item(emitter, item);
+  else if (item->opcode < AMDGPU_CONSTANT && !(item->flags & ITEM_IN_ASM))
+    put_bytes(emitter, item, NULL);
   else if (item->opcode == AMDGPU_ASM)
     put_asm(emitter, item);
 }
@@ -226,13 +169,8 @@ static void write_function(struct amdgpu_stream *stream) {
   emitter.block_offsets = arena_raw(code->arena, uint32_t, stream->labels.count);
   memset(&emitter.branches, 0, sizeof emitter.branches);
   buffer_grow(&emitter.piece->bytes, 8 * (size_t)stream->items.count + 16);
-  amdgpu_start_waits(&emitter.waits, stream);
-  amdgpu_start_hazards(&emitter.hazards, stream);
-  if (stream->has_asm) {
+  if (stream->has_asm)
     amdgpu_start_assembler(&emitter.assembler, stream->chip, emitter.fragment, emitter.piece, emitter.has_text);
-    emitter.assembler.observe = observe_asm;
-    emitter.assembler.context = &emitter;
-  }
 
   array_for_each (item, &stream->items) write_item(&emitter, item);
   array_for_each (branch, &emitter.branches) patch_branch(&emitter, branch);
@@ -278,6 +216,9 @@ void amdgpu_emit(struct machine_code *code) {
   amdgpu_lay_out_frame(&stream);
   amdgpu_expand(&stream);
   arena_collect(code->arena->scratch);
+  if (stream.has_asm) amdgpu_list_assembly(&stream);
+  amdgpu_insert_waits(&stream);
+  amdgpu_resolve_hazards(&stream);
   find_far_branches(&stream);
   write_function(&stream);
   amdgpu_emit_lds_tables(code->function);

@@ -350,3 +350,19 @@ void amdgpu_track_hazards(struct hazards *hazards, const struct item *item) {
   }
   if (item->flags & ITEM_CALLS) note_return(hazards);
 }
+
+void amdgpu_resolve_hazards(struct amdgpu_stream *stream) {
+  struct hazards hazards;
+  amdgpu_start_hazards(&hazards, stream);
+  for (uint32_t i = 0; i < stream->items.count; i++) {
+    const struct item *item = &stream->items.items[i];
+    if (item->opcode == AMDGPU_LABEL) continue;
+    struct item remedy;
+    while (!(item->flags & ITEM_IN_ASM) && may_have_hazard(&hazards) && amdgpu_find_hazard(&hazards, item, &remedy)) {
+      *amdgpu_insert(stream, i, remedy.opcode) = remedy;
+      amdgpu_track_hazards(&hazards, &remedy);
+    }
+    if (item->opcode < AMDGPU_CONSTANT) amdgpu_track_hazards(&hazards, item);
+  }
+  amdgpu_commit_insertions(stream);
+}

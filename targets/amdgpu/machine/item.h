@@ -46,14 +46,15 @@ enum item_flag {
   ITEM_BRANCHES = 1 << 4,     /* to the block `value` */
   ITEM_CALLS = 1 << 5,        /* or tail calls */
   ITEM_RETURNS = 1 << 6,
-  ITEM_IS_FAR = 1 << 7
+  ITEM_IS_FAR = 1 << 7,
+  ITEM_IN_ASM = 1 << 8 /* see amdgpu_list_assembly */
 };
 
 struct item {
   uint16_t opcode, modifiers;
   register_id regs[ITEM_PLACES];
   uint8_t units[ITEM_PLACES]; /* 0 for a constant */
-  uint8_t flags;
+  uint16_t flags;
   uint8_t relocation; /* if set, the literal is the symbol `extra` plus `value` */
   uint32_t value;     /* a literal or an offset; a label's block; whether an asm has statements; an AMDGPU_WAIT's
                          amdgpu_wait bits */

@@ -1,5 +1,5 @@
-/* A function after allocation, as one array of items in their final order. Expansion makes it; waits and hazards are
- * dealt with as it is written. */
+/* A function after allocation, as one array of items in their final order. Expansion makes it, the passes for
+ * waits and hazards insert into it, and it is encoded as it then stands. */
 #pragma once
 
 #include "base/bitset.h"
@@ -22,13 +22,19 @@ struct amdgpu_frame {
   uint32_t scalar_spills, vector_spills;
 };
 
+struct insertion {
+  uint32_t position;
+  struct item item;
+};
+
 struct amdgpu_stream {
   struct machine_code *code;
   const struct amdgpu_subtarget *gpu;
   const struct amdgpu_chip *chip;
   struct amdgpu_function *function;
   ARRAY(struct item) items;
-  index_array labels; /* by block, and then for those that expansion adds: its AMDGPU_LABEL */
+  index_array labels;                 /* by block, and then for those that expansion adds: its AMDGPU_LABEL */
+  ARRAY(struct insertion) insertions; /* of the pass that is running, by position */
   struct amdgpu_frame frame;
   bool has_asm;
 
@@ -57,6 +63,26 @@ static inline struct item *amdgpu_add_item(struct amdgpu_stream *stream, unsigne
 static inline unsigned amdgpu_stack_shift(const struct amdgpu_chip *chip) {
   return chip->has_flat_scratch ? 0 : log2_floor(chip->wave_size);
 }
+
+/* stream.c */
+
+/* A new item that will go before the one at `position`, which is not below that of the last call. */
+struct item *amdgpu_insert(struct amdgpu_stream *stream, uint32_t position, unsigned opcode);
+
+/* Moves them into the stream. */
+void amdgpu_commit_insertions(struct amdgpu_stream *stream);
+
+/* Follows each AMDGPU_ASM with its instructions, flagged ITEM_IN_ASM, and sets its `extra` to the most bytes that it
+ * takes. Later passes see those items, but insert nothing among them and do not encode them. */
+void amdgpu_list_assembly(struct amdgpu_stream *stream);
+
+/* waits.c */
+
+void amdgpu_insert_waits(struct amdgpu_stream *stream);
+
+/* hazards.c */
+
+void amdgpu_resolve_hazards(struct amdgpu_stream *stream);
 
 /* expand.c */
 

@@ -205,3 +205,30 @@ void amdgpu_track_waits(struct waits *waits, const struct item *item) {
     if (row->encoding >= ENCODING_SMEM && row->encoding != ENCODING_PSEUDO) note_access(waits, item, row);
   }
 }
+
+static void put_wait(struct waits *waits, struct amdgpu_stream *stream, uint32_t position, struct wait wait) {
+  struct amdgpu_counts counts = {wait.counts[COUNTER_VECTOR], NO_WAIT, wait.counts[COUNTER_LGKM]};
+  if (counts.vector != NO_WAIT || counts.lgkm != NO_WAIT) {
+    struct item *item = amdgpu_insert(stream, position, AMDGPU_S_WAITCNT);
+    item->extra = amdgpu_encode_counts(stream->chip, counts);
+    amdgpu_track_waits(waits, item);
+  }
+  if (wait.for_stores) {
+    struct item *item = amdgpu_insert(stream, position, AMDGPU_S_WAITCNT_VSCNT);
+    item->regs[ITEM_A] = AMDGPU_NULL;
+    amdgpu_track_waits(waits, item);
+  }
+}
+
+void amdgpu_insert_waits(struct amdgpu_stream *stream) {
+  struct waits waits;
+  amdgpu_start_waits(&waits, stream);
+  for (uint32_t i = 0; i < stream->items.count; i++) {
+    const struct item *item = &stream->items.items[i];
+    bool may_wait = item->opcode != AMDGPU_LABEL && !(item->flags & ITEM_IN_ASM);
+    if (may_wait && (waits.now.count || item->opcode == AMDGPU_WAIT))
+      put_wait(&waits, stream, i, amdgpu_wait_before(&waits, item));
+    if (!is_plain_arithmetic(amdgpu_row(item->opcode))) amdgpu_track_waits(&waits, item);
+  }
+  amdgpu_commit_insertions(stream);
+}
