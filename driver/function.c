@@ -8,12 +8,12 @@
 #include "isel/target.h"
 #include "legalize/legalize.h"
 #include "machine/debug/describe.h"
-#include "machine/layout.h"
-#include "machine/regalloc.h"
 
 struct compilation {
+  struct dag dag; /* first, so that selection can find the rest */
   struct function function;
-  struct dag dag;
+  const struct target_family *family;
+  const struct dwarf_module *dwarf;
   const struct target *target;
   struct machine_code *code;       /* from selection on */
   struct description *description; /* with debug information */
@@ -37,70 +37,108 @@ static void drop_body(struct dag *dag) {
     dag->function->body = NULL;
 }
 
-static void retire_code(const struct machine_code *code) {
+static void lower(struct dag *dag) { dag_lower(dag, dag->function->body); }
+static void combine_graph(struct dag *dag) { combine(dag); }
+static void legalize_graph(struct dag *dag) { legalize(dag, combine); }
+
+static void select_code(struct dag *dag) {
+  struct compilation *compilation = (struct compilation *)dag;
+  compilation->code = select_function(dag, &compilation->target->select, &compilation->target->machine);
+  if (dag->target->has_lanes) compilation->code->debug_values.count = 0; /* variables get no locations */
+  if (compilation->dwarf) compilation->description = prepare_description(compilation->code, dag, compilation->dwarf);
+  dag_retire_graph(dag);
+}
+
+static void finish_code(const struct compilation *compilation) {
+  const struct machine_code *code = compilation->code;
+  if (compilation->dwarf) describe_code(compilation->description);
   arena_retire(code->arena, code->instructions.items);
   arena_retire(code->arena, code->operands.items);
   arena_retire(code->arena, code->blocks.items);
 }
 
-static void run_pass(struct compilation *compilation, enum phase phase, const struct dwarf_module *dwarf) {
-  struct dag *dag = &compilation->dag;
-  const struct target *target = compilation->target;
-  switch (phase) {
-  case PHASE_DECODE: decode(dag); break;
-  case PHASE_LOWER: dag_lower(dag, dag->function->body); break;
-  case PHASE_COMBINE: combine(dag); break;
-  case PHASE_LOOPS: reduce_loops(dag); break;
-  case PHASE_LEGALIZE: legalize(dag, combine); break;
-  case PHASE_PREPARE: target->before_selection(dag); break;
-  case PHASE_SELECT: compilation->code = select_function(dag, &target->select, &target->machine); break;
-  case PHASE_REFINE: target->after_selection(compilation->code); break;
-  case PHASE_ALLOCATE:
-    if (dwarf) compilation->description = prepare_description(compilation->code, dag, dwarf);
-    dag_retire_graph(dag);
-    arena_collect(dag->arena);
-    allocate_registers(compilation->code);
-    break;
-  case PHASE_LAYOUT: lay_out_blocks(compilation->code); break;
-  default:
-    target->emit(compilation->code);
-    if (dwarf) describe_code(compilation->description);
-    retire_code(compilation->code);
+/* These two run back to back, as a decoded body may be in scratch memory. */
+static const struct pass decode_pass = {"decode", PHASE_DECODE, .on_graph = decode};
+static const struct pass lower_pass = {"lower", PHASE_LOWER, .on_graph = lower};
+
+static const struct pass shared_passes[] = {
+    {"combine", PHASE_COMBINE, .is_optional = true, .on_graph = combine_graph},
+    {"loops", PHASE_LOOPS, .is_optional = true, .on_graph = reduce_loops},
+    {"legalize", PHASE_LEGALIZE, .on_graph = legalize_graph},
+};
+
+static const struct pass select_pass = {"select", PHASE_SELECT, .on_graph = select_code};
+
+/* The passes after lowering, in order; NULL past the last. */
+static const struct pass *pass_at(const struct target_family *family, unsigned index) {
+  if (index < COUNT_OF(shared_passes)) return &shared_passes[index];
+  index -= COUNT_OF(shared_passes);
+  if (index < family->graph_passes.count) return &family->graph_passes.items[index];
+  index -= family->graph_passes.count;
+  if (index-- == 0) return &select_pass;
+  return index < family->code_passes.count ? &family->code_passes.items[index] : NULL;
+}
+
+static bool applies(const struct compilation *compilation, const struct pass *pass) {
+  return !pass->is_optional || compilation->function.level;
+}
+
+/* Whether no later pass of its phase will run. */
+static bool ends_phase(const struct compilation *compilation, const struct pass *pass) {
+  const struct pass *last = pass, *other;
+  for (unsigned i = 0; (other = pass_at(compilation->family, i)); i++)
+    if (other->phase == pass->phase && applies(compilation, other)) last = other;
+  return last == pass;
+}
+
+void check_print_after(const struct target_family *family, const char *name, struct arena *arena) {
+  if (!*name || strcmp(name, "all") == 0 || strcmp(name, lower_pass.name) == 0) return;
+  for (enum phase phase = PHASE_LOWER; phase < PHASE_EMIT; phase++)
+    if (strcmp(name, phase_names[phase]) == 0) return;
+  struct buffer names = {.arena = arena};
+  const struct pass *pass;
+  for (unsigned i = 0; (pass = pass_at(family, i))->phase != PHASE_EMIT; i++) {
+    if (strcmp(name, pass->name) == 0) return;
+    buffer_print(&names, "%s|", pass->name);
   }
+  fail(arena->failure, FAILURE_INPUT, "-print-after takes lower|%sall for this target, not '%s'", names.data, name);
 }
 
-static bool has_phase(const struct compilation *compilation, enum phase phase) {
-  if (phase == PHASE_COMBINE || phase == PHASE_LOOPS) return compilation->dag.function->level;
-  if (phase == PHASE_PREPARE) return compilation->target->before_selection;
-  return phase != PHASE_REFINE || compilation->target->after_selection;
-}
-
-/* For --print-after. */
-static void list(const struct compilation *compilation, enum phase phase) {
-  const struct dag *dag = &compilation->dag;
-  const struct options *options = dag->function->options;
-  struct buffer *log = &dag->function->fragment->log;
-  if (strcmp(options->print_after, phase_names[phase]) != 0 && strcmp(options->print_after, "all") != 0) return;
+/* For --print-after, which names a pass, a phase or all. */
+static void list(const struct compilation *compilation, const struct pass *pass) {
+  const struct function *function = &compilation->function;
+  const struct options *options = function->options;
+  const char *name = strcmp(options->print_after, "all") == 0 ? pass->name : options->print_after;
+  bool is_phase_end = strcmp(name, phase_names[pass->phase]) == 0 && ends_phase(compilation, pass);
+  if (strcmp(name, pass->name) != 0 && !is_phase_end) return;
   if (compilation->code && options->print_as_dot) return;
-  buffer_print(log, "%s %.*s after %s\n", options->print_as_dot ? "//" : ";",
-               SPAN_ARGUMENTS(dag->function->global->name), phase_names[phase]);
+  struct buffer *log = &function->fragment->log;
+  buffer_print(log, "%s %.*s after %s\n", options->print_as_dot ? "//" : ";", SPAN_ARGUMENTS(function->global->name),
+               name);
   if (compilation->code)
     machine_print(compilation->code, log);
   else
-    (options->print_as_dot ? dag_draw : dag_print)(dag, log);
+    (options->print_as_dot ? dag_draw : dag_print)(&compilation->dag, log);
 }
 
-static void run_phase(struct worker *worker, struct compilation *compilation, unsigned index, enum phase phase,
-                      const struct dwarf_module *dwarf) {
+static void run_pass(struct worker *worker, struct compilation *compilation, unsigned index, const struct pass *pass) {
   struct dag *dag = &compilation->dag;
-  worker->global = dag->function->global;
-  worker->phase = phase_names[phase];
-  worker->listing = &dag->function->fragment->log;
+  const struct function *function = &compilation->function;
+  enum phase phase = pass->phase;
+  worker->global = function->global;
+  worker->phase = pass->name;
+  worker->listing = &function->fragment->log;
   if (is_watching(worker->recorder) && phase == PHASE_LEGALIZE) record_illegal_types(worker->recorder, dag);
-  run_pass(compilation, phase, dwarf);
-  if (phase != PHASE_DECODE && phase != PHASE_EMIT) {
-    if (unlikely(*dag->function->options->print_after)) list(compilation, phase);
-    if (dag->function->options->verify && !compilation->code) dag_verify(dag, worker->phase);
+  if (pass->on_graph)
+    pass->on_graph(dag);
+  else
+    pass->on_code(compilation->code);
+  if (phase == PHASE_EMIT) {
+    const struct pass_list *passes = &compilation->family->code_passes;
+    if (pass == &passes->items[passes->count - 1]) finish_code(compilation);
+  } else if (phase != PHASE_DECODE) {
+    if (unlikely(*function->options->print_after)) list(compilation, pass);
+    if (function->options->verify && !compilation->code) dag_verify(dag, pass->name);
   }
   if (is_watching(worker->recorder)) record_phase_end(worker->recorder, index, phase, dag, compilation->code);
   if (phase == PHASE_LOWER) drop_body(dag);
@@ -124,6 +162,8 @@ static void start(struct compilation *compilation, struct worker *worker, const 
   worker->phase = phase_names[PHASE_DECODE];
   const struct target *target = find_target(&worker->targets, module_target, attributes, &worker->arena);
   *compilation = (struct compilation){
+      .family = module_target->family,
+      .dwarf = module_target->dwarf,
       .target = target,
       .function = {.global = global,
                    .module = module,
@@ -146,12 +186,13 @@ void compile_group(struct worker *worker, const struct module_target *module_tar
   trim_targets(&worker->targets);
   for (unsigned i = 0; i < group->count; i++) {
     start(&compilations[i], worker, module_target, module, group->functions[i], group->fragments[i]);
-    run_phase(worker, &compilations[i], i, PHASE_DECODE, module_target->dwarf);
-    run_phase(worker, &compilations[i], i, PHASE_LOWER, module_target->dwarf);
+    run_pass(worker, &compilations[i], i, &decode_pass);
+    run_pass(worker, &compilations[i], i, &lower_pass);
   }
-  for (enum phase phase = PHASE_LOWER + 1; phase < PHASE_COUNT; phase++)
+  const struct pass *pass;
+  for (unsigned at = 0; (pass = pass_at(module_target->family, at)); at++)
     for (unsigned i = 0; i < group->count; i++)
-      if (has_phase(&compilations[i], phase)) run_phase(worker, &compilations[i], i, phase, module_target->dwarf);
+      if (applies(&compilations[i], pass)) run_pass(worker, &compilations[i], i, pass);
   worker->listing = NULL;
   if (is_watching(worker->recorder)) record_group_end(worker->recorder);
 }

@@ -158,7 +158,7 @@ void record_phase_end(struct recorder *recorder, unsigned index, enum phase phas
   int64_t kept = recorder->kept_bytes[index] += (int64_t)(used - recorder->arena_at_start);
   function->arena_bytes =
       max_u64(function->arena_bytes, (kept > 0 ? (uint64_t)kept : 0) + arena_used(dag->arena->scratch));
-  function->phases[phase] = now - recorder->phase_start;
+  function->phases[phase] += now - recorder->phase_start;
   recorder->arena_at_start = used;
   recorder->phase_start = now;
 }

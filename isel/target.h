@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dag/target.h"
+#include "isel/pass.h"
 #include "isel/select.h"
 
 /* A target set up for one CPU and set of features. A target's own struct starts with this one. */
@@ -9,13 +10,6 @@ struct target {
   struct dag_target dag; /* first, so that hooks can find the rest from dag->target */
   struct select_target select;
   struct machine_target machine;
-
-  /* Optional: passes of its own over the legal graph, and over the selected code before allocation. */
-  void (*before_selection)(struct dag *dag);
-  void (*after_selection)(struct machine_code *code);
-
-  /* From allocated code in its final order to the fragment: frame, expansion, encoding, unwind tables. */
-  void (*emit)(struct machine_code *code);
 };
 
 /* A look at the whole module before any function is compiled. */
@@ -34,6 +28,10 @@ struct survey {
 struct target_family {
   const char *name;
   bool (*accepts)(struct span triple);
+
+  /* What follows legalization: passes over the graph, then selection, then passes over the code. The last of those
+   * writes the fragment. */
+  struct pass_list graph_passes, code_passes;
 
   /* The datalayout of a module that states none. */
   const char *(*data_layout)(const struct options *options, struct arena *arena);

@@ -1,8 +1,12 @@
-#include "targets/amdgpu/lower.h"
+#include "machine/layout.h"
+#include "machine/regalloc.h"
+#include "targets/amdgpu/flow/flow.h"
+#include "targets/amdgpu/legal/legal.h"
 #include "targets/amdgpu/machine/assembler.h"
 #include "targets/amdgpu/machine/emit.h"
 #include "targets/amdgpu/object/kernel.h"
 #include "targets/amdgpu/object/lds.h"
+#include "targets/amdgpu/select/select.h"
 
 static bool accepts(struct span triple) { return span_is(span_split(&triple, '-'), "amdgcn"); }
 
@@ -61,12 +65,32 @@ static const struct target *create(const struct options *options, struct span cp
   target->base.machine.opcode_stride = sizeof *amdgpu_rows;
   amdgpu_init_registers(target);
   amdgpu_init_lowering(target);
-  target->base.emit = amdgpu_emit;
   return &target->base;
 }
 
+static const struct pass graph_passes[] = {
+    {"mem2reg", PHASE_PREPARE, .is_optional = true, .on_graph = amdgpu_promote_slots},
+    {"merge-accesses", PHASE_PREPARE, .is_optional = true, .on_graph = amdgpu_merge_accesses},
+    {"pair-floats", PHASE_PREPARE, .is_optional = true, .on_graph = amdgpu_pair_floats},
+    {"split-wide", PHASE_PREPARE, .on_graph = amdgpu_split_wide},
+    {"uniformity", PHASE_PREPARE, .on_graph = amdgpu_find_divergence},
+};
+
+static const struct pass code_passes[] = {
+    {"share-copies", PHASE_REFINE, .on_code = amdgpu_tidy_copies},
+    {"bind-inputs", PHASE_REFINE, .on_code = amdgpu_prepare_allocation},
+    {"cluster", PHASE_REFINE, .is_optional = true, .on_code = amdgpu_cluster_loads},
+    {"allocate-vectors", PHASE_ALLOCATE, .on_code = amdgpu_allocate_vectors},
+    {"linearize", PHASE_ALLOCATE, .on_code = amdgpu_linearize},
+    {"allocate", PHASE_ALLOCATE, .on_code = allocate_registers},
+    {"layout", PHASE_LAYOUT, .on_code = lay_out_blocks},
+    {"emit", PHASE_EMIT, .on_code = amdgpu_emit},
+};
+
 const struct target_family amdgpu_family = {.name = "amdgpu",
                                             .accepts = accepts,
+                                            .graph_passes = PASS_LIST(graph_passes),
+                                            .code_passes = PASS_LIST(code_passes),
                                             .data_layout = data_layout,
                                             .object_format = object_format,
                                             .create = create,

@@ -1,7 +1,10 @@
+#include "machine/layout.h"
+#include "machine/regalloc.h"
 #include "targets/mips/lower.h"
 #include "targets/mips/machine/assembler.h"
 #include "targets/mips/machine/emit.h"
 #include "targets/mips/machine/object.h"
+#include "targets/mips/vector/vector.h"
 
 static const char *data_layout(const struct options *options, struct arena *arena) {
   static const char *const layouts[] = {[MIPS_O32] = "m:m-p:32:32-i8:8:32-i16:16:32-i64:64-n32-S64",
@@ -22,14 +25,27 @@ static const struct target *create(const struct options *options, struct span cp
   target->subtarget = mips_subtarget_for(&with_float_abi, cpu, features, arena->failure);
   target->base.machine.opcodes = mips_rows;
   target->base.machine.opcode_stride = sizeof *mips_rows;
-  target->base.emit = mips_emit;
   mips_init_registers(target);
   mips_init_lowering(target);
   return &target->base;
 }
 
+static void pack_lanes(struct dag *dag) {
+  if (mips_subtarget_of(dag->function)->has_dsp) lower_packed_lanes(dag);
+}
+
+static const struct pass graph_passes[] = {{"pack-lanes", PHASE_PREPARE, .on_graph = pack_lanes}};
+
+static const struct pass code_passes[] = {
+    {"allocate", PHASE_ALLOCATE, .on_code = allocate_registers},
+    {"layout", PHASE_LAYOUT, .on_code = lay_out_blocks},
+    {"emit", PHASE_EMIT, .on_code = mips_emit},
+};
+
 const struct target_family mips_family = {.name = "mips",
                                           .accepts = mips_accepts_triple,
+                                          .graph_passes = PASS_LIST(graph_passes),
+                                          .code_passes = PASS_LIST(code_passes),
                                           .data_layout = data_layout,
                                           .object_format = mips_object_format,
                                           .create = create,

@@ -10,8 +10,8 @@
 
 static const char *spoiled_phase;
 
-static bool is_due(const struct dag *dag, const char *phase) {
-  return strcmp(phase, spoiled_phase) == 0 && span_is(dag->function->global->name, "victim");
+static bool is_due(const struct function *function, const char *phase) {
+  return strcmp(phase, spoiled_phase) == 0 && span_is(function->global->name, "victim");
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
@@ -19,7 +19,7 @@ __typeof__(dag_verify) __real_dag_verify, __wrap_dag_verify;
 __typeof__(check_allocation) __real_check_allocation, __wrap_check_allocation;
 
 void __wrap_dag_verify(struct dag *dag, const char *phase) {
-  for (node_id id = 1; is_due(dag, phase) && id < dag->node_count; id++)
+  for (node_id id = 1; is_due(dag->function, phase) && id < dag->node_count; id++)
     if (node_op(dag, id) == OP_SUB) dag->nodes[id].in[1] = 0;
   __real_dag_verify(dag, phase);
 }
@@ -34,7 +34,7 @@ static void exchange_uses(const struct machine_code *code, const struct instruct
 }
 
 void __wrap_check_allocation(const struct machine_code *before, const struct machine_code *after, uint32_t banks) {
-  for (uint32_t i = 0; is_due(after->dag, "allocate") && i < after->instructions.count; i++)
+  for (uint32_t i = 0; is_due(after->function, "allocate") && i < after->instructions.count; i++)
     exchange_uses(after, &after->instructions.items[i]);
   __real_check_allocation(before, after, banks);
 }

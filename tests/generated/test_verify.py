@@ -11,7 +11,7 @@ FLAGS = {"mips": ("-mtriple=mipsel-linux-gnu",), "gpu": ("-mtriple=amdgcn-amd-am
 
 @pytest.mark.parametrize(("target", "phase"), [
     *(("mips", phase) for phase in ("lower", "combine", "loops", "legalize", "allocate")),
-    ("gpu", "prepare"), ("gpu", "allocate")])
+    ("gpu", "uniformity"), ("gpu", "allocate")])
 def test_damage_is_reported(tmp_path, target, phase):
     def compile_damaged(module, *flags, status):
         return run(built("tests/generated/damage"), phase, module, *FLAGS[target], *flags, status=status,

@@ -61,7 +61,7 @@ static void moving_pages_spoils_nothing_and_loses_no_block(void **state) {
     for (uint32_t more = 400009 * (turn % 5); more--;) array_push(&arena, numbers, numbers->count ^ salt);
   }
   for (uint32_t salt = 0; salt < 3; salt++) check_and_retire(&arena, &arrays[salt], salt);
-  assert_int_not_equal(page_pool.count, 0);
+  assert_int_not_equal(pages.count, 0);
   arena_destroy(&arena);
   page_pool_release(&pages, &arena.allocator);
   assert_int_equal(blocks, 0);

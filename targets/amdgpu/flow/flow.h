@@ -31,7 +31,9 @@ static inline bool is_truth_per_lane(const struct dag *dag, node_id id) {
 /* Selection ends a block with one of these and a mask, if the lanes whose bit is set or clear take edge 0. */
 enum { AMDGPU_BRANCH_IF_SET = AMDGPU_S_CBRANCH_VCCNZ, AMDGPU_BRANCH_IF_CLEAR = AMDGPU_S_CBRANCH_VCCZ };
 
-/* Allocates the vector registers, and makes the control flow the wave's. */
+/* Two passes for a function with a divergent branch: allocates the vector registers, and then makes the control flow
+ * the wave's. */
+void amdgpu_allocate_vectors(struct machine_code *code);
 void amdgpu_linearize(struct machine_code *code);
 
 /* Sends the entry's edges and all that lead backward through one loop, in which each lane names its next block in

@@ -468,11 +468,14 @@ static bool has_divergent_branch(const struct machine_code *code) {
   return false;
 }
 
-void amdgpu_linearize(struct machine_code *code) {
+void amdgpu_allocate_vectors(struct machine_code *code) {
   if (!has_divergent_branch(code)) return;
   if (code->is_irreducible) code->reserved.words[SELECTOR / 64] |= 1ULL << SELECTOR % 64;
   allocate_banks(code, 1U << AMDGPU_VECTOR);
-  arena_collect(code->arena);
+}
+
+void amdgpu_linearize(struct machine_code *code) {
+  if (!has_divergent_branch(code)) return;
   if (code->is_irreducible) amdgpu_make_reducible(code, SELECTOR);
   follow_wave_order(code);
 }

@@ -10,13 +10,6 @@ node_id amdgpu_divide_integers(struct dag *dag, const struct node *node);
 node_id amdgpu_expand_float(struct dag *dag, const struct node *node);
 node_id amdgpu_convert(struct dag *dag, const struct node *node);
 
-/* The steps of amdgpu_prepare. Each rebuilds the graph only if it finds something to do, but pairing leaves
- * that to the last. */
-void amdgpu_promote_slots(struct dag *dag);
-void amdgpu_merge_accesses(struct dag *dag);
-void amdgpu_pair_floats(struct dag *dag);
-void amdgpu_split_wide(struct dag *dag);
-
 /* A value of up to MAX_WORDS dwords, as i32 and back. The high half of an f16's is unspecified. */
 enum { MAX_WORDS = 32 };
 void amdgpu_to_words(struct dag *dag, node_id value, node_id *words);

@@ -20,7 +20,14 @@ bool amdgpu_lower_pure_intrinsic(struct dag *dag, struct intrinsic_call *call);
 /* Whether the function asks for subnormal floats to be flushed to zero. */
 bool amdgpu_flushes_f32(const struct dag *dag);
 
-/* For a legal graph: keeps private memory in registers, merges accesses, pairs f32 operations, and does on halves what
- * needs no 64-bit instruction. Afterwards an i64 product is one of two i32 that are extended alike, and no i64 load is
- * narrow. */
-void amdgpu_prepare(struct dag *dag);
+/* Passes over a legal graph, in order. Each rebuilds it only if it finds something to do, but pairing leaves that to
+ * the last. */
+
+/* mem2reg: keeps private arrays in registers. */
+void amdgpu_promote_slots(struct dag *dag);
+void amdgpu_merge_accesses(struct dag *dag);
+void amdgpu_pair_floats(struct dag *dag);
+
+/* Does on halves what needs no 64-bit instruction. Afterwards an i64 product is one of two i32 that are extended alike,
+ * and no i64 load is narrow. */
+void amdgpu_split_wide(struct dag *dag);

@@ -106,12 +106,3 @@ void amdgpu_legality(const struct amdgpu_subtarget *gpu, struct legality *table)
   table->atomic_operations = 1U << ATOMIC_SWAP | 1U << ATOMIC_ADD; /* lowering knows where there are more */
   table->custom = custom;
 }
-
-void amdgpu_prepare(struct dag *dag) {
-  if (dag->function->level) {
-    amdgpu_promote_slots(dag);
-    amdgpu_merge_accesses(dag);
-    amdgpu_pair_floats(dag);
-  }
-  amdgpu_split_wide(dag);
-}

@@ -99,17 +99,6 @@ static bool asm_clobber(struct dag *dag, struct span name, struct register_set *
   return first != NO_REGISTER;
 }
 
-static void before_selection(struct dag *dag) {
-  amdgpu_prepare(dag);
-  amdgpu_find_divergence(dag);
-}
-
-static void after_selection(struct machine_code *code) {
-  amdgpu_tidy_copies(code);
-  amdgpu_prepare_allocation(code);
-  amdgpu_linearize(code);
-}
-
 void amdgpu_init_lowering(struct amdgpu_target *target) {
   amdgpu_legality(&target->subtarget, &target->legality);
   target->base.dag = (struct dag_target){
@@ -139,6 +128,4 @@ void amdgpu_init_lowering(struct amdgpu_target *target) {
       .asm_clobber = asm_clobber,
   };
   target->base.select = (struct select_target){.select = amdgpu_select, .class_of = amdgpu_class_of};
-  target->base.before_selection = before_selection;
-  target->base.after_selection = after_selection;
 }

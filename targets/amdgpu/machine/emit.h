@@ -3,7 +3,7 @@
 
 #include "machine/code.h"
 
-/* Over selected code: binds a kernel's inputs, limits the registers, and moves loads ahead of their uses. */
+/* Over selected code: binds a kernel's inputs, and limits the registers. */
 void amdgpu_prepare_allocation(struct machine_code *code);
 
 void amdgpu_cluster_loads(struct machine_code *code);

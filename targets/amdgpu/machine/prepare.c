@@ -59,6 +59,4 @@ void amdgpu_prepare_allocation(struct machine_code *code) {
   if (function->is_kernel) bind_kernel_inputs(code, function);
   amdgpu_reserve_registers(code, function->vgpr_limit);
   if (amdgpu_chip_of(code->function)->is_gfx11) separate_wide_products(code);
-  code->debug_values.count = 0; /* variables get no locations */
-  if (code->function->level) amdgpu_cluster_loads(code);
 }

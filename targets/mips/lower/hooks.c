@@ -129,5 +129,4 @@ void mips_init_lowering(struct mips_target *target) {
   };
   target->base.select = (struct select_target){.select = mips_select, .class_of = mips_class_of};
   if (cpu->has_msa || cpu->has_dsp) target->base.select.select = select_with_vectors;
-  if (cpu->has_dsp) target->base.before_selection = lower_packed_lanes;
 }
