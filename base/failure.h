@@ -8,7 +8,7 @@
 
 #include <setjmp.h>
 
-#include "base/bits.h"
+#include "base/details.h"
 
 enum failure_kind {
   FAILURE_INPUT,       /* malformed input */
@@ -23,10 +23,15 @@ struct failure {
   enum failure_kind kind;
   uint32_t line, column; /* in a text input, or 0 */
   char message[1024];
+  char details[DETAILS_SIZE]; /* from print_details, or empty */
 };
 
 _Noreturn void fail(struct failure *failure, enum failure_kind kind, const char *format, ...) PRINTF_LIKE(3, 4)
     __attribute__((cold));
+
+/* `details` may be NULL. */
+_Noreturn void fail_with(struct failure *failure, enum failure_kind kind, const struct details *details,
+                         const char *format, ...) PRINTF_LIKE(4, 5) __attribute__((cold));
 
 /* An invariant that stays checked in release builds. */
 #define ensure(failure, condition) \

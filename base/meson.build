@@ -3,6 +3,7 @@ library_sources += files(
   'array.c',
   'buffer.c',
   'decimal.c',
+  'details.c',
   'dominators.c',
   'page_pool.c',
   'failure.c',

@@ -102,7 +102,8 @@ void console_message(struct command *command, enum dagmill_severity severity, co
   snprintf(text, sizeof text, "%s\n", message);
   struct console console;
   console_init(&console, command);
-  console_diagnostic(&console, &(struct dagmill_diagnostic){severity, NULL, "", 0, 0, "", message, text});
+  console_diagnostic(&console, &(struct dagmill_diagnostic){
+                                   .severity = severity, .file = "", .symbol = "", .message = message, .text = text});
   console_destroy(&console);
 }
 

@@ -49,6 +49,7 @@ struct site {
   struct span text;
   const struct asm_operand *operands;
   uint32_t operand_count;
+  const struct details *details; /* of an asm, for its errors */
 };
 
 enum slot_kind {
@@ -76,6 +77,7 @@ struct frame {
   ARRAY(struct slot) slots;
   ARRAY(struct site) sites;
   struct exception_tables exceptions;
-  uint32_t outgoing_bytes; /* the most that a call needs at the stack pointer */
+  struct details *size_warning; /* with a limit from "warn-stack-size", else NULL */
+  uint32_t outgoing_bytes;      /* the most that a call needs at the stack pointer */
   bool has_dynamic_stack, needs_frame_pointer, calls_returns_twice, is_naked, needs_unwind_table;
 };

@@ -25,20 +25,59 @@ static void deliver(struct run *run, const struct dagmill_diagnostic *diagnostic
   pthread_mutex_unlock(&run->lock);
 }
 
+static struct dagmill_diagnostic plain_diagnostic(enum dagmill_severity severity, const struct dagmill_job *request,
+                                                  const char *file, const char *message) {
+  return (struct dagmill_diagnostic){.severity = severity,
+                                     .job = request,
+                                     .file = file,
+                                     .symbol = "",
+                                     .message = message,
+                                     .text = message,
+                                     .source_file = "",
+                                     .callee = "",
+                                     .note = ""};
+}
+
+static const char *terminated(struct arena *arena, struct span text) {
+  struct buffer copy = {.arena = arena};
+  buffer_append(&copy, text.data, text.length);
+  buffer_byte(&copy, 0);
+  return (const char *)copy.data;
+}
+
+static void add_details(struct dagmill_diagnostic *diagnostic, const struct details *details, struct arena *arena) {
+  static const enum dagmill_kind kinds[] = {[TOPIC_OTHER] = DAGMILL_KIND_OTHER,
+                                            [TOPIC_ASSEMBLY] = DAGMILL_KIND_ASSEMBLY,
+                                            [TOPIC_DONT_CALL] = DAGMILL_KIND_DONT_CALL,
+                                            [TOPIC_FRAME_SIZE] = DAGMILL_KIND_FRAME_SIZE};
+  diagnostic->kind = kinds[details->topic];
+  diagnostic->symbol = terminated(arena, details->symbol);
+  diagnostic->cookie = details->cookie;
+  diagnostic->source_file = terminated(arena, details->file);
+  diagnostic->source_line = (unsigned)details->line;
+  diagnostic->source_column = (unsigned)details->column;
+  diagnostic->callee = terminated(arena, details->callee);
+  diagnostic->note = terminated(arena, details->note);
+  diagnostic->frame_size = details->frame_size;
+  diagnostic->frame_limit = details->frame_limit;
+}
+
 void run_report_no_memory(struct run *run, const struct dagmill_job *request) {
   const char *file = request->input_path ? request->input_path : "";
   char text[LONGEST_NAME];
   (void)snprintf(text, sizeof text, "%.400s: out of memory\n", file);
-  deliver(run, &(struct dagmill_diagnostic){DAGMILL_ERROR, request, file, 0, 0, "", "out of memory", text});
+  struct dagmill_diagnostic diagnostic = plain_diagnostic(DAGMILL_ERROR, request, file, "out of memory");
+  diagnostic.text = text;
+  deliver(run, &diagnostic);
 }
 
-static void describe_place(struct buffer *text, const struct dagmill_diagnostic *diagnostic,
-                           const struct ir_global *global) {
+static void describe_place(struct buffer *text, const struct dagmill_diagnostic *diagnostic, enum ir_global_kind kind) {
   static const char *const kinds[] = {
       [IR_VARIABLE] = "variable", [IR_FUNCTION] = "function", [IR_ALIAS] = "alias", [IR_IFUNC] = "ifunc"};
   buffer_print(text, "%s", diagnostic->file);
   if (diagnostic->line) buffer_print(text, ":%u:%u", diagnostic->line, diagnostic->column);
-  if (global) buffer_print(text, ": %s '%.*s'", kinds[global->kind], LONGEST_NAME, diagnostic->symbol);
+  if (*diagnostic->symbol) buffer_print(text, ": %s '%.*s'", kinds[kind], LONGEST_NAME, diagnostic->symbol);
+  if (diagnostic->source_line) buffer_print(text, " at %s:%u", diagnostic->source_file, diagnostic->source_line);
   buffer_print(text, ": ");
 }
 
@@ -53,12 +92,18 @@ static void describe_reproducer(struct buffer *text, const struct job *job, cons
 
 static void describe_error(struct job *job, struct arena *arena) {
   const struct job_error *error = &job->error;
-  struct buffer symbol = {.arena = arena}, text = {.arena = arena};
-  buffer_print(&symbol, "%.*s", SPAN_ARGUMENTS(error->global ? error->global->name : SPAN("")));
-  struct dagmill_diagnostic diagnostic = {
-      DAGMILL_ERROR,       job->request,           job->file, error->failure.line, error->failure.column,
-      (char *)symbol.data, error->failure.message, NULL};
-  describe_place(&text, &diagnostic, error->global);
+  struct buffer text = {.arena = arena};
+  struct span printed = span_of(error->failure.details);
+  struct details details = take_details(&printed);
+  if (error->global) details.symbol = error->global->name;
+  struct dagmill_diagnostic diagnostic =
+      plain_diagnostic(DAGMILL_ERROR, job->request, job->file, error->failure.message);
+  add_details(&diagnostic, &details, arena);
+  diagnostic.line = error->failure.line;
+  diagnostic.column = error->failure.column;
+  if (error->status == DAGMILL_UNSUPPORTED) diagnostic.kind = DAGMILL_KIND_UNSUPPORTED;
+  if (error->status == DAGMILL_INTERNAL_ERROR) diagnostic.kind = DAGMILL_KIND_INTERNAL;
+  describe_place(&text, &diagnostic, error->global ? error->global->kind : IR_FUNCTION);
   if (error->status == DAGMILL_INTERNAL_ERROR)
     buffer_print(&text, "internal error in phase '%s': ", error->phase ? error->phase : "write");
   buffer_print(&text, "%s", diagnostic.message);
@@ -88,13 +133,18 @@ void job_report_error(struct job *job) {
 }
 
 static void report_text(struct job *job, enum dagmill_severity severity, struct span message, struct arena *arena) {
-  struct buffer plain = {.arena = arena}, text = {.arena = arena};
-  buffer_append(&plain, message.data, message.length);
-  buffer_byte(&plain, 0);
-  if (severity == DAGMILL_WARNING) buffer_print(&text, "%s: %s\n", job->file, (char *)plain.data);
+  struct details details = severity == DAGMILL_WARNING ? take_details(&message) : (struct details){0};
+  struct dagmill_diagnostic diagnostic =
+      plain_diagnostic(severity, job->request, job->file, terminated(arena, message));
+  if (severity == DAGMILL_WARNING) {
+    struct buffer text = {.arena = arena};
+    add_details(&diagnostic, &details, arena);
+    describe_place(&text, &diagnostic, IR_FUNCTION);
+    buffer_print(&text, "%s\n", diagnostic.message);
+    diagnostic.text = (const char *)text.data;
+  }
   job->has_spoken = true;
-  deliver(job->run, &(struct dagmill_diagnostic){severity, job->request, job->file, 0, 0, "", (char *)plain.data,
-                                                 (char *)(text.data ? text.data : plain.data)});
+  deliver(job->run, &diagnostic);
 }
 
 void job_report_texts(struct job *job, const struct fragment *fragment) {
@@ -107,5 +157,6 @@ void job_report_unfinished_listing(struct job *job, struct buffer *listing) {
   if (!listing->length) return;
   listing->data[min_u64(listing->length, listing->capacity - 1)] = 0;
   const char *text = (const char *)listing->data;
-  deliver(job->run, &(struct dagmill_diagnostic){DAGMILL_LISTING, job->request, job->file, 0, 0, "", text, text});
+  struct dagmill_diagnostic diagnostic = plain_diagnostic(DAGMILL_LISTING, job->request, job->file, text);
+  deliver(job->run, &diagnostic);
 }

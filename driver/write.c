@@ -59,7 +59,7 @@ void finish_object(struct job *job, struct worker *worker) {
   fragment_init(&last, &worker->arena, &job->context, UINT32_MAX);
   job->target.family->finish(options, job->summaries.items, job->summaries.count, &last);
   if (object_table_entries(&job->object) > job->target.format.table_capacity)
-    buffer_print(&last.warnings, "%s\n", job->target.format.table_advice);
+    fragment_warn(&last, NULL, "%s", job->target.format.table_advice);
   convert_fragment(options, &last);
   commit_fragment(job, &last);
   struct job_executor executor = executor_of(job, worker);

@@ -103,6 +103,15 @@ struct dagmill_job {
 
 enum dagmill_severity { DAGMILL_ERROR, DAGMILL_WARNING, DAGMILL_LISTING /* what -print-after asked for */ };
 
+enum dagmill_kind {
+  DAGMILL_KIND_OTHER,
+  DAGMILL_KIND_ASSEMBLY,    /* a fault in inline or module assembly */
+  DAGMILL_KIND_DONT_CALL,   /* a call of a function marked "dontcall-error" or "dontcall-warn" */
+  DAGMILL_KIND_FRAME_SIZE,  /* a frame larger than "warn-stack-size" */
+  DAGMILL_KIND_UNSUPPORTED, /* valid IR that dagmill refuses */
+  DAGMILL_KIND_INTERNAL     /* a bug in dagmill */
+};
+
 /* No string is NULL, and none outlives the callback. */
 struct dagmill_diagnostic {
   enum dagmill_severity severity;
@@ -112,6 +121,14 @@ struct dagmill_diagnostic {
   const char *symbol;    /* the function or variable at fault */
   const char *message;
   const char *text; /* all of the above for people, with the line of input quoted; it ends in a newline */
+
+  /* For a front end that shows the message in its own way. What is unknown is 0 or empty. */
+  enum dagmill_kind kind;
+  uint64_t cookie;         /* the first of the instruction's !srcloc */
+  const char *source_file; /* with the line and column, from debug information */
+  unsigned source_line, source_column;
+  const char *callee, *note;        /* of DAGMILL_KIND_DONT_CALL: the function, and its attribute's value */
+  uint64_t frame_size, frame_limit; /* of DAGMILL_KIND_FRAME_SIZE, in bytes */
 };
 
 struct dagmill_progress {

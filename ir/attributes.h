@@ -42,7 +42,8 @@ enum ir_attribute {
 #define X(name, spelling, number) IR_ATTRIBUTE_##name,
   IR_ATTRIBUTES(X)
 #undef X
-      IR_ATTRIBUTE_COUNT
+      IR_ATTRIBUTE_COUNT,
+  IR_ATTRIBUTE_DONT_CALL = IR_ATTRIBUTE_COUNT /* "dontcall-error" or "dontcall-warn" */
 };
 
 struct ir_string_attribute {

@@ -73,3 +73,12 @@ struct frame_extent lay_out_slots(struct machine_code *code, uint64_t start) {
   }
   return extent;
 }
+
+void check_frame_size(const struct machine_code *code, uint64_t size) {
+  struct details *warning = code->frame->size_warning;
+  /* A target may lay a frame out twice. */
+  if (likely(!warning) || size <= warning->frame_limit || warning->frame_size) return;
+  warning->frame_size = size;
+  fragment_warn(code->function->fragment, warning, "stack frame size (%llu) exceeds limit (%llu)",
+                (unsigned long long)size, (unsigned long long)warning->frame_limit);
+}

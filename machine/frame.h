@@ -14,3 +14,6 @@ struct frame_extent {
 /* Gives offsets, upward from `start`, to the local, protector and spill slots that allocated code names. Those with
  * the most accesses for their size come first, and the protector last. */
 struct frame_extent lay_out_slots(struct machine_code *code, uint64_t start);
+
+/* Warns if the finished frame is larger than the function's "warn-stack-size". */
+void check_frame_size(const struct machine_code *code, uint64_t size);

@@ -9,6 +9,19 @@ void fragment_init(struct fragment *fragment, struct arena *arena, const struct 
   fragment->summary.arena = fragment->preamble.arena = fragment->log.arena = fragment->warnings.arena = arena;
 }
 
+void fragment_warn(struct fragment *fragment, const struct details *details, const char *format, ...) {
+  char text[DETAILS_SIZE];
+  print_details(text, details ? details : &(struct details){0});
+  buffer_text(&fragment->warnings, text);
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(text, sizeof text, format, arguments);
+  va_end(arguments);
+  for (const char *letter = text; *letter; letter++)
+    buffer_byte(&fragment->warnings, *letter == '\n' ? ' ' : (uint8_t)*letter);
+  buffer_byte(&fragment->warnings, '\n');
+}
+
 struct piece *fragment_piece(struct fragment *fragment, struct section section, uint64_t alignment) {
   struct piece *piece = arena_raw(fragment->arena, struct piece, 1);
   *piece = (struct piece){.section = section,

@@ -120,7 +120,7 @@ struct fragment {
   struct buffer summary;  /* for the target's finish hook: no pointers, no padding, and only global symbols */
   struct buffer preamble; /* in assembly output, printed before the pieces */
   struct buffer log;      /* text for the user, such as --print-after's */
-  struct buffer warnings; /* one a line */
+  struct buffer warnings; /* one a line, each perhaps after its details */
 };
 
 void fragment_init(struct fragment *fragment, struct arena *arena, const struct object_context *context,
@@ -130,6 +130,9 @@ void fragment_init(struct fragment *fragment, struct arena *arena, const struct 
 static inline void fragment_count(const struct fragment *fragment, const char *event) {
   if (is_watching(fragment->counter)) fragment->counter->count(fragment->counter, event);
 }
+
+/* `details` may be NULL. */
+void fragment_warn(struct fragment *fragment, const struct details *details, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* A new, empty piece. The pointer stays valid. */
 struct piece *fragment_piece(struct fragment *fragment, struct section section, uint64_t alignment);

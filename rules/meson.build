@@ -1,7 +1,7 @@
 rule_reader_sources = files('compiler/check.c', 'compiler/operations.c', 'compiler/parse.c', 'compiler/text.c')
 rulec = executable('rulec',
   rule_reader_sources, 'compiler/actions.c', 'compiler/main.c', 'compiler/rows.c', 'compiler/tree.c',
-  '../base/arena.c', '../base/array.c', '../base/buffer.c', '../base/page_pool.c', '../base/failure.c',
+  '../base/arena.c', '../base/array.c', '../base/buffer.c', '../base/page_pool.c', '../base/details.c', '../base/failure.c',
   include_directories: root_include, c_args: '-D_GNU_SOURCE', native: true,
   override_options: ['b_pgo=off', 'b_lto=false'])
 

@@ -22,6 +22,7 @@ struct operand {
 struct assembly {
   struct lowering *state;
   const struct ir_instruction *instruction;
+  struct details *details;
   ARRAY(struct operand) operands;
   struct register_set *clobbers;
   struct site_builder site;
@@ -29,7 +30,8 @@ struct assembly {
 };
 
 static _Noreturn void reject(const struct assembly *assembly, const char *problem, struct span text) {
-  dag_fail(assembly->state->dag, FAILURE_INPUT, "inline assembly: %s '%.*s'", problem, SPAN_ARGUMENTS(text));
+  fail_with(assembly->state->arena->failure, FAILURE_INPUT, assembly->details, "inline assembly: %s '%.*s'", problem,
+            SPAN_ARGUMENTS(text));
 }
 
 /* Parsing */
@@ -356,6 +358,8 @@ uint32_t lower_asm(struct lowering *state, const struct ir_instruction *instruct
   if (!state->dag->target->asm_constraint)
     refuse(state, "inline assembly is not supported on %s", state->dag->function->options->triple);
   struct assembly assembly = {.state = state, .instruction = instruction, .site = {.dag = state->dag}};
+  assembly.details = arena_raw(state->arena, struct details, 1);
+  *assembly.details = instruction_details(state, instruction, TOPIC_ASSEMBLY);
   parse_constraints(&assembly, source->constraints);
   choose_alternative(&assembly);
   if (instruction->opcode == IR_CALLBR) make_doors(&assembly);
@@ -366,6 +370,7 @@ uint32_t lower_asm(struct lowering *state, const struct ir_instruction *instruct
                                      .never_throws = true,
                                      .text = arena_copy_span(state->arena, source->text),
                                      .operands = operands,
+                                     .details = assembly.details,
                                      .operand_count = assembly.operands.count};
   if (instruction->opcode != IR_CALLBR)
     return pack_leaves(state, instruction->type, take_outputs(&assembly, site_finish(&assembly.site, OP_ASM)));

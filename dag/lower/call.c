@@ -213,6 +213,9 @@ uint32_t emit_call(struct lowering *state, const struct ir_instruction *instruct
   if (callee) attributes |= callee->attributes->function->flags;
   check_bundles(state, instruction->call);
   if (attributes & ATTRIBUTE(COLD) && dag->current != ENTRY_BLOCK) block_at(dag, dag->current)->is_cold = true;
+  if (unlikely(attributes & ATTRIBUTE(DONT_CALL)) && callee &&
+      ir_has(callee->attributes->function, IR_ATTRIBUTE_DONT_CALL))
+    check_dont_call(state, instruction, callee);
   if (attributes & ATTRIBUTE(RETURNS_TWICE)) dag->function->frame.calls_returns_twice = true;
   call->never_returns = attributes & ATTRIBUTE(NORETURN);
   call->never_throws = attributes & ATTRIBUTE(NOUNWIND);

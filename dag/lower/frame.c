@@ -11,6 +11,12 @@ static uint64_t parse_size(struct span text) {
 
 #define IS(span, literal) span_equal(span, SPAN(literal))
 
+static void limit_frame_size(struct lowering *state, uint64_t limit) {
+  struct details *warning = state->dag->function->frame.size_warning = arena_raw(state->arena, struct details, 1);
+  *warning = function_details(state, TOPIC_FRAME_SIZE);
+  warning->frame_limit = limit;
+}
+
 static void read_string_attribute(struct lowering *state, struct span key, struct span value) {
   if (IS(key, "frame-pointer") && !state->frame_pointer)
     state->frame_pointer = IS(value, "all")                            ? FRAME_POINTER_ALL
@@ -22,6 +28,8 @@ static void read_string_attribute(struct lowering *state, struct span key, struc
     state->forbids_jump_tables = IS(value, "true");
   else if (IS(key, "stack-protector-buffer-size"))
     state->protected_buffer_size = parse_size(value);
+  else if (IS(key, "warn-stack-size"))
+    limit_frame_size(state, parse_size(value));
   else if (IS(key, "split-stack") || IS(key, "function-instrument") || IS(key, "interrupt") ||
            IS(key, "instrument-function-entry-inlined") || (IS(key, "patchable-function-entry") && !IS(value, "0")))
     refuse(state, "the attribute \"%.*s\" is not supported", SPAN_ARGUMENTS(key));

@@ -56,8 +56,6 @@ struct lowering {
   uint32_t next_record, next_recorded_instruction;
 };
 
-#define refuse(state, ...) dag_fail((state)->dag, FAILURE_UNSUPPORTED, __VA_ARGS__)
-
 static inline uint32_t instruction_index(const struct lowering *state, const struct ir_instruction *instruction) {
   return (uint32_t)(instruction - state->body.instructions);
 }
@@ -72,6 +70,16 @@ static inline uint64_t immediate_operand(const struct lowering *state, const str
                                          uint32_t index) {
   return ir_constant_word(ir_value_constant(&state->body, instruction->operands[index]), 0);
 }
+
+/* diagnostics.c */
+
+_Noreturn void refuse(const struct lowering *state, const char *format, ...) PRINTF_LIKE(2, 3) __attribute__((cold));
+struct details function_details(const struct lowering *state, enum topic topic);
+struct details instruction_details(const struct lowering *state, const struct ir_instruction *instruction,
+                                   enum topic topic);
+
+/* Reports the call of a function that has IR_ATTRIBUTE_DONT_CALL. */
+void check_dont_call(struct lowering *state, const struct ir_instruction *instruction, const struct ir_global *callee);
 
 /* values.c */
 

@@ -6,6 +6,7 @@ library_sources += files(
   'clusters.c',
   'control.c',
   'debug.c',
+  'diagnostics.c',
   'exceptions.c',
   'frame.c',
   'function.c',

@@ -109,8 +109,7 @@ static struct group read_group(const struct bitcode_module *bitcode, const struc
   if (place > MAX_PARAMETERS && place != FUNCTION_PLACE)
     unsupported(block->arena, "an attribute is on a parameter past the first %d", MAX_PARAMETERS);
   while (reader.next < block->count) read_attribute(&reader);
-  set->strings = reader.strings.items;
-  set->string_count = reader.strings.count;
+  ir_set_strings(set, reader.strings.items, reader.strings.count);
   ir_check_attribute_set(block->arena, set);
   return (struct group){place, set};
 }

@@ -13,6 +13,15 @@ static inline bool ir_passes_in_memory(const struct ir_attribute_set *set) {
   return set->flags & (1ULL << IR_ATTRIBUTE_BYVAL | 1ULL << IR_ATTRIBUTE_BYREF | 1ULL << IR_ATTRIBUTE_SRET);
 }
 
+static inline void ir_set_strings(struct ir_attribute_set *set, const struct ir_string_attribute *strings,
+                                  uint32_t count) {
+  set->strings = strings;
+  set->string_count = count;
+  for (uint32_t i = 0; i < count; i++)
+    if (span_equal(strings[i].key, SPAN("dontcall-error")) || span_equal(strings[i].key, SPAN("dontcall-warn")))
+      ir_add_attribute(set, IR_ATTRIBUTE_DONT_CALL);
+}
+
 /* From memory(...). */
 static inline void ir_add_memory_effects(struct ir_attribute_set *set, bool reads, bool writes) {
   if (!reads) ir_add_attribute(set, writes ? IR_ATTRIBUTE_WRITEONLY : IR_ATTRIBUTE_READNONE);

@@ -112,8 +112,7 @@ static const struct ir_attribute_set *parse_more(struct parser *parser, const st
       merge_group(parser->arena, &builder, parse_group_name(parser));
     }
   }
-  builder.set.strings = builder.strings.items;
-  builder.set.string_count = builder.strings.count;
+  ir_set_strings(&builder.set, builder.strings.items, builder.strings.count);
   ir_check_attribute_set(parser->arena, &builder.set);
   return arena_copy(parser->arena, &builder.set, sizeof builder.set);
 }

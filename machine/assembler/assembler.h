@@ -46,6 +46,7 @@ struct assembler {
   struct piece *piece; /* being added to */
   bool has_text;
   struct span statement, rest;
+  const struct details *details; /* of the inline asm that it is at, or NULL */
 
   ARRAY(struct asm_symbol) symbols;
   struct name_map symbol_indices;
@@ -141,3 +142,7 @@ typedef bool asm_operand_printer(const struct machine_code *code, struct asm_ref
 /* The text of an allocated M_ASM, with its operands put in. */
 struct span inline_asm_text(const struct machine_code *code, const struct instruction *instruction,
                             asm_operand_printer *print);
+
+/* Assembles that text, which must end in the function's section and at a multiple of 4 bytes. */
+void assemble_inline(struct assembler *assembler, const struct machine_code *code,
+                     const struct instruction *instruction, asm_operand_printer *print);

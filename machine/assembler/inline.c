@@ -11,7 +11,8 @@ struct template {
 
 static _Noreturn void reject(const struct template *template, const char *problem) {
   struct span text = template->site->text, line = span_split(&text, '\n');
-  dag_fail(template->code, FAILURE_INPUT, "inline assembly '%.*s': %s", SPAN_ARGUMENTS(line), problem);
+  fail_with(template->code->arena->failure, FAILURE_INPUT, template->site->details, "inline assembly '%.*s': %s",
+            SPAN_ARGUMENTS(line), problem);
 }
 
 static void print_constant(struct template *template, struct asm_reference reference) {
@@ -55,11 +56,14 @@ static void skip_other_dialects(struct span *rest) {
   while (rest->length && !span_take(rest, ")"));
 }
 
+static const struct site *site_of_asm(const struct machine_code *code, const struct instruction *instruction) {
+  return &code->frame->sites.items[instruction_operands(code, instruction)[instruction->operand_count - 1].value];
+}
+
 struct span inline_asm_text(const struct machine_code *code, const struct instruction *instruction,
                             asm_operand_printer *print) {
   const struct fragment *fragment = code->function->fragment;
-  uint32_t site = instruction_operands(code, instruction)[instruction->operand_count - 1].value;
-  struct template template = {code, instruction, &code->frame->sites.items[site], print, {.arena = fragment->arena}};
+  struct template template = {code, instruction, site_of_asm(code, instruction), print, {.arena = fragment->arena}};
   for (struct span rest = template.site->text; rest.length;) {
     struct span plain = span_split(&rest, '$');
     buffer_append(&template.text, plain.data, plain.length);
@@ -78,4 +82,14 @@ struct span inline_asm_text(const struct machine_code *code, const struct instru
       print_operand(&template, &rest, span_take(&rest, "{"));
   }
   return buffer_span(&template.text);
+}
+
+void assemble_inline(struct assembler *assembler, const struct machine_code *code,
+                     const struct instruction *instruction, asm_operand_printer *print) {
+  assembler->details = site_of_asm(code, instruction)->details;
+  assemble_text(assembler, inline_asm_text(code, instruction, print));
+  const char *problem = assembler->section                   ? "does not return to the function's section"
+                        : assembler->piece->bytes.length % 4 ? "leaves the code after it unaligned"
+                                                             : NULL;
+  if (problem) fail_with(code->arena->failure, FAILURE_INPUT, assembler->details, "inline assembly %s", problem);
 }

@@ -7,7 +7,9 @@ enum { MAX_DEPTH = 64, MAX_EXPANDED_BYTES = 1 << 26, LONGEST_QUOTE = 120 };
 
 void asm_fail(const struct assembler *assembler, const char *problem) {
   struct span quote = {assembler->statement.data, min_u64(assembler->statement.length, LONGEST_QUOTE)};
-  fail(assembler->fragment->arena->failure, FAILURE_INPUT, "assembly '%.*s': %s", SPAN_ARGUMENTS(quote), problem);
+  static const struct details of_module = {.topic = TOPIC_ASSEMBLY};
+  fail_with(assembler->fragment->arena->failure, FAILURE_INPUT, assembler->details ? assembler->details : &of_module,
+            "assembly '%.*s': %s", SPAN_ARGUMENTS(quote), problem);
 }
 
 static bool is_blank(char letter) { return letter == ' ' || letter == '\t' || letter == '\r' || letter == '\f'; }

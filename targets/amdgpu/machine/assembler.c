@@ -68,11 +68,7 @@ struct span amdgpu_inline_text(const struct machine_code *code, const struct ins
 
 void amdgpu_assemble_inline(struct amdgpu_assembler *assembler, const struct machine_code *code,
                             const struct instruction *instruction) {
-  struct assembler *base = &assembler->base;
-  assemble_text(base, amdgpu_inline_text(code, instruction));
-  if (base->section) dag_fail(code, FAILURE_INPUT, "inline assembly does not return to the function's section");
-  if (base->piece->bytes.length % 4)
-    dag_fail(code, FAILURE_INPUT, "inline assembly leaves the code after it unaligned");
+  assemble_inline(&assembler->base, code, instruction, print_operand);
 }
 
 void amdgpu_finish_assembler(struct amdgpu_assembler *assembler) {

@@ -176,6 +176,7 @@ void amdgpu_lay_out_frame(struct amdgpu_stream *stream) {
              (unsigned long long)extent.end, stream->chip->max_scratch, stream->chip->name);
   frame->alignment = max_u32(1U << min_u32(extent.align_log2, 24), STACK_ALIGNMENT);
   frame->size = (uint32_t)align_up(extent.end, frame->moves_stack ? STACK_ALIGNMENT : 4);
+  check_frame_size(code, frame->size);
   frame->base = is_kernel ? NO_REGISTER : frame->moves_stack ? AMDGPU_FP : AMDGPU_SP;
   frame->argument_base = frame->is_realigned ? AMDGPU_BP : frame->base;
 }

@@ -188,13 +188,8 @@ struct mips_assembler *mips_new_assembler(const struct mips_subtarget *cpu, stru
 
 void mips_assemble_inline(struct mips_assembler *assembler, const struct machine_code *code,
                           const struct instruction *instruction) {
-  struct assembler *base = &assembler->base;
   assembler->mode = (struct asm_mode){.cpu = *assembler->cpu};
-  assemble_text(base, inline_asm_text(code, instruction, print_operand));
-  const char *problem = base->section                   ? "does not return to the function's section"
-                        : base->piece->bytes.length % 4 ? "leaves the code after it unaligned"
-                                                        : NULL;
-  if (problem) dag_fail(code, FAILURE_INPUT, "inline assembly %s", problem);
+  assemble_inline(&assembler->base, code, instruction, print_operand);
 }
 
 struct mips_assembler *mips_new_measurer(const struct machine_code *code) {

@@ -44,6 +44,7 @@ void stream_lay_out_frame(struct mips_stream *stream) {
     frame->depths[reg] = (uint16_t)depth;
   }
   frame->size = align_up(depth + slots.end, alignment);
+  check_frame_size(code, frame->size);
   frame->opening = (uint32_t)(frame->size <= INT16_MAX ? frame->size : align_up(depth, alignment));
   dag_ensure(code, frame->opening <= INT16_MAX);
   if (stream->cpu->abi != MIPS_N64 && frame->size > INT32_MAX)
