@@ -50,6 +50,13 @@ dagmill = executable('dagmill', command_sources, 'cli/main.c', c_args: command_a
 meson.override_find_program('dagmill', dagmill)
 product = [dagmill]
 subdir('packaging')
+
+# What users name is defined here, so that it lies beside the command.
+subdir('integrations/clang')
+if clang_plugin != {}
+  product += shared_module('dagmill-clang', name_prefix: '', install: true, install_dir: 'lib/dagmill',
+    kwargs: clang_plugin)
+endif
 alias_target('product', product)
 
 if get_option('tests') and not meson.is_subproject()

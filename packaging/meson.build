@@ -6,6 +6,8 @@ endforeach
 install_man('dagmill.1')
 install_data('completion.bash', rename: 'dagmill', install_dir: get_option('datadir') / 'bash-completion/completions')
 
+# For the other binaries that hold the whole library, so that link-time optimization need not compile it again.
+library_object = []
 if not get_option('library')
   subdir_done()
 endif
@@ -23,6 +25,7 @@ prelinked = custom_target('prelinked.o', input: core, output: 'prelinked.o',
   command: [compiler.cmd_array(), prelink_arguments, '-Wl,--whole-archive', '@INPUT@', '-o', '@OUTPUT@'])
 public = custom_target('dagmill.o', input: prelinked, output: 'dagmill.o',
   command: [find_program('objcopy'), '--localize-hidden', '@INPUT@', '@OUTPUT@'])
+library_object += public
 
 shared = shared_library('dagmill', public, link_language: 'c', dependencies: library_dependencies,
   version: meson.project_version(), install: true)
