@@ -10,6 +10,7 @@ library_sources += files(
   'profile.c',
   'recorder.c',
   'run.c',
+  'settings.c',
   'shard.c',
   'survey.c',
   'targets.c',

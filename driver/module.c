@@ -1,4 +1,5 @@
 /* A module's phases, in order: load, index and plan on one worker; compile on all; commit in order; finish. */
+#include "driver/function.h"
 #include "driver/job.h"
 #include "ir/read.h"
 #include "isel/target.h"
@@ -21,14 +22,13 @@ static void load_input(struct job *job) {
   job->bytes = job->input.bytes;
 }
 
-static struct digest key_of(struct job *job, const struct settings *settings, bool counts_shard) {
+/* `flags` are the packed settings, before the module has added to them. */
+static struct digest key_of(struct job *job, struct span flags, bool counts_shard) {
   struct digest input = digest_of(job->bytes);
   struct digest build = build_identity();
   struct buffer key = {.arena = &job->arena};
   buffer_append(&key, (struct digest[]){input, build}, 2 * sizeof input);
-  pack_options(&key, &settings->options);
-  pack_span(&key, span_of(settings->architecture));
-  pack_number(&key, settings->relocation_model);
+  pack_span(&key, flags);
   pack_number(&key, job->request->shard_count);
   pack_number(&key, counts_shard ? job->request->shard_index : 0);
   return digest_of(buffer_span(&key));
@@ -70,18 +70,21 @@ static struct span base_name(struct span path) {
   return name;
 }
 
-static void index_module(struct job *job, struct worker *worker, const struct settings *settings) {
+static void index_module(struct job *job, struct worker *worker) {
   struct arena *arena = &job->arena;
   struct module_target *target = &job->target;
   struct ir_module *module = job->module = ir_open(arena, job->bytes);
-  resolve_triple(&target->options, settings, module, arena);
+  resolve_triple(&target->options, module, arena);
   choose_family(target, arena);
+  check_print_after(target->family, target->options.print_after, arena);
   /* What the module's layout leaves out comes from the target's. */
   struct buffer layout = {.arena = arena};
   buffer_print(&layout, "%s%s%.*s", target->family->data_layout(&target->options, arena),
                module->data_layout.length ? "-" : "", SPAN_ARGUMENTS(module->data_layout));
   ir_freeze(module, buffer_span(&layout), arena);
-  resolve_options(&target->options, settings, module, arena);
+  resolve_options(&target->options, module, arena);
+  const struct option_table *own = target->family->options;
+  if (own->read_module) own->read_module((void *)target->options.target, module);
   check_layout(job);
   seal_options(target, arena);
   job->context = (struct object_context){&target->format, module_symbols(arena, module), module->global_count};
@@ -172,22 +175,22 @@ static void prepare(struct job *job, struct worker *worker) {
   if (request->shard_count && request->shard_index >= request->shard_count)
     fail(&job->failure, FAILURE_INPUT, "there is no shard %u of %u; they count from 0", request->shard_index,
          request->shard_count);
-  struct settings settings;
-  parse_flags(&settings, request->flags, &job->arena);
-  job->target.options = settings.options;
+  parse_flags(&job->target.settings, request->flags, &job->arena);
+  struct buffer flags = {.arena = &job->arena};
+  if (uses_cache(job) || request->shard_count) pack_settings(&flags, &job->target.settings);
   load_input(job);
   open_output(job);
   if (uses_cache(job)) {
-    job->cache_key = key_of(job, &settings, true);
+    job->cache_key = key_of(job, buffer_span(&flags), true);
     if (copy_from_cache(job)) return;
   }
-  index_module(job, worker, &settings);
+  index_module(job, worker);
   survey_module(job, worker);
   /* Skipping the bodies has mapped nearly all their pages. */
   if (job->bytes.length > RELEASE_STEP) input_release(&job->input, job->bytes);
   plan_work(job);
   if (request->shard_count)
-    begin_shard(job, key_of(job, &settings, false));
+    begin_shard(job, key_of(job, buffer_span(&flags), false));
   else
     begin_object(job);
 }

@@ -1,11 +1,13 @@
 /* A shard is a checksummed file of packed records: a header; in shard 0, what a merge needs in place of the module;
  * then the number and the fragments of each of its batches. A merge commits them as a local run would have.
  *
- * Any later build must merge a stored set, so a change to what is packed needs a new tag and a reader for the old. */
+ * Any later build must merge a stored set, so a change to what is packed needs a new tag and a reader for the old.
+ * Version 1 differs in how it holds the options. */
 #include "driver/job.h"
 #include "object/packed.h"
 
-#define SHARD_TAG "dagmill-shard 1"
+#define SHARD_TAG "dagmill-shard 2"
+#define FIRST_SHARD_TAG "dagmill-shard 1"
 
 struct shard_header {
   struct digest key;
@@ -13,7 +15,7 @@ struct shard_header {
 };
 
 static void describe_module(const struct job *job, struct buffer *packed) {
-  pack_options(packed, &job->target.options);
+  pack_settings(packed, &job->target.settings);
   pack_span(packed, job->source_name);
   pack_number(packed, job->context.symbol_count);
   for (uint32_t i = 0; i < job->context.symbol_count; i++) {
@@ -44,6 +46,7 @@ struct shard {
   const char *path;
   struct shard_header header;
   struct unpacker rest;
+  bool is_first_version;
 };
 
 static void require(struct job *job, bool condition) {
@@ -56,11 +59,14 @@ static struct shard open_shard(struct job *job, const char *path) {
   input_open(&array_last(&job->shards), &job->arena, path);
   struct span contents = array_last(&job->shards).bytes;
   enum checksummed_state state = checksummed_open(&contents, SHARD_TAG);
+  bool is_first_version = state == CHECKSUMMED_OTHER_FORMAT;
+  if (is_first_version) state = checksummed_open(&contents, FIRST_SHARD_TAG);
   if (state == CHECKSUMMED_OTHER_FORMAT)
     fail(&job->failure, FAILURE_INPUT, "not a shard of this version of dagmill; make shards with --shard");
   require(job, state != CHECKSUMMED_DAMAGED);
   uint8_t *start = (uint8_t *)contents.data;
-  struct shard shard = {.path = path, .rest = {start, start + contents.length, &job->arena}};
+  struct shard shard = {
+      .path = path, .rest = {start, start + contents.length, &job->arena}, .is_first_version = is_first_version};
   struct span header = unpack_span(&shard.rest);
   require(job, header.length == sizeof shard.header);
   memcpy(&shard.header, header.data, sizeof shard.header);
@@ -102,10 +108,53 @@ static struct shard *check_set(struct job *job, struct shard *shards, size_t cou
   return &shards[number_map_get(&by_index, 0)];
 }
 
+/* Version 1 holds a string for each of some options, then a byte for each of the others. */
+static void unpack_first_settings(struct unpacker *rest, struct settings *settings) {
+  static const char *const strings[] = {"mtriple",         "mcpu",       "mattr",       "module-cpu",
+                                        "module-features", "target-abi", "print-after", "only"};
+  static const struct {
+    const char *name, *words; /* without words, the byte is the value */
+  } bytes[] = {{"O", NULL},
+               {"filetype", "obj|asm|null"},
+               {"frame-pointer", "|none|non-leaf|all"},
+               {"float-abi", "default|soft|hard"},
+               {"fp-contract", "on|off|fast"},
+               {"amdhsa-code-object-version", NULL},
+               {"pic", NULL},
+               {"pie", NULL},
+               {"function-sections", NULL},
+               {"data-sections", NULL},
+               {"mno-check-zero-division", NULL},
+               {"mno-ldc1-sdc1", NULL},
+               {"verify", NULL},
+               {"dot", NULL},
+               {"explain", NULL}};
+  struct arena *arena = rest->arena;
+  clear_settings(settings, arena);
+  for (size_t i = 0; i < COUNT_OF(strings); i++) {
+    struct span text = unpack_span(rest);
+    struct buffer value = {.arena = arena};
+    buffer_print(&value, "%.*s", SPAN_ARGUMENTS(text));
+    set_option(settings, span_of(strings[i]), (const char *)value.data, false, arena);
+  }
+  const uint8_t *stored = unpack_raw(rest, COUNT_OF(bytes));
+  for (size_t i = 0; i < COUNT_OF(bytes); i++) {
+    if (!stored[i]) continue;
+    struct buffer value = {.arena = arena};
+    if (bytes[i].words) {
+      struct span word = option_word(bytes[i].words, stored[i]);
+      buffer_print(&value, "%.*s", SPAN_ARGUMENTS(word));
+    } else {
+      buffer_print(&value, "%u", stored[i]);
+    }
+    set_option(settings, span_of(bytes[i].name), (const char *)value.data, false, arena);
+  }
+}
+
 static void recall_module(struct job *job, struct shard *first) {
   struct unpacker *rest = &first->rest;
   job->file = first->path;
-  unpack_options(rest, &job->target.options);
+  (first->is_first_version ? unpack_first_settings : unpack_settings)(rest, &job->target.settings);
   choose_family(&job->target, &job->arena);
   seal_options(&job->target, &job->arena);
   job->source_name = unpack_span(rest);

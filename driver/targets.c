@@ -12,11 +12,12 @@ void choose_family(struct module_target *target, struct arena *arena) {
   if (!target->family)
     fail(arena->failure, FAILURE_UNSUPPORTED,
          "the target '%s' is not supported; make the IR for one that is, with clang's --target", triple);
+  choose_target_options(&target->settings, target->family);
 }
 
 void seal_options(struct module_target *target, struct arena *arena) {
   struct buffer packed = {.arena = arena};
-  pack_options(&packed, &target->options);
+  pack_settings(&packed, &target->settings);
   target->packed_options = buffer_span(&packed);
   target->family->object_format(&target->options, arena, &target->format);
 }
@@ -33,10 +34,12 @@ static const struct target *create_target(struct target_cache *cache, const stru
   struct arena *arena = &cache->arena;
   uint8_t *copy = arena_copy(arena, key.data, key.length);
   struct unpacker unpacker = {copy, copy + key.length, arena};
-  struct options *options = arena_new(arena, struct options, 1);
-  unpack_options(&unpacker, options);
+  struct settings *settings = arena_raw(arena, struct settings, 1);
+  unpack_settings(&unpacker, settings);
+  choose_target_options(settings, family);
   struct span cpu = unpack_span(&unpacker), features = unpack_span(&unpacker);
-  array_push(arena, &cache->targets, family->create(options, cpu, features, unpack_number(&unpacker), arena));
+  array_push(arena, &cache->targets,
+             family->create(&settings->options, cpu, features, unpack_number(&unpacker), arena));
   *name_map_at(arena, &cache->by_key, (struct span){(const char *)copy, key.length}) = cache->targets.count - 1;
   return array_last(&cache->targets);
 }

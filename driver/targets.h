@@ -3,16 +3,19 @@
 
 #include "base/array.h"
 #include "base/map.h"
+#include "driver/settings.h"
 #include "ir/module.h"
 #include "object/dwarf/dwarf.h"
 #include "object/format.h"
-#include "object/options.h"
 
 struct target;
 
 struct module_target {
   const struct target_family *family;
-  struct options options;
+  union {
+    struct settings settings;
+    struct options options; /* its first member */
+  };
   struct span packed_options;
   struct object_format format;
   const void *survey;
@@ -20,7 +23,7 @@ struct module_target {
   uint64_t serial;                  /* differs between the modules of a pool, and is not 0 */
 };
 
-/* Finds the family of the options' triple. */
+/* Finds the family of the options' triple, and its own options. */
 void choose_family(struct module_target *target, struct arena *arena);
 
 /* Fixes the options for good. */

@@ -28,6 +28,7 @@ struct survey {
 struct target_family {
   const char *name;
   bool (*accepts)(struct span triple);
+  const struct option_table *options; /* its own */
 
   /* What follows legalization: passes over the graph, then selection, then passes over the code. The last of those
    * writes the fragment. */
@@ -56,3 +57,6 @@ struct target_family {
 
 /* NULL if no family accepts the triple. */
 const struct target_family *find_target_family(struct span triple);
+
+/* NULL past the last. */
+const struct target_family *target_family_at(size_t index);

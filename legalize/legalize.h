@@ -31,7 +31,8 @@ struct legality {
 
   /* By legal type: the least alignment of a full access, as a logarithm. That of i8 and i16 is for narrow ones. */
   uint8_t least_align_log2[FIXED_TYPE_COUNT];
-  uint16_t aligned_spaces; /* a bit for each address space that also needs an access aligned to its size, or to 4 */
+  uint16_t aligned_spaces;     /* a bit for each address space that also needs an access aligned to its size, or to 4 */
+  bool splits_double_accesses; /* an f64 is loaded and stored as an integer */
 
   dag_type word_type;          /* the widest legal integer */
   uint32_t atomic_operations;  /* a bit for each enum atomic_operation that i32 and wider legal integers have */

@@ -202,7 +202,7 @@ static inline bool is_legal(const struct pass *pass, dag_type type) {
 
 static inline bool is_legal_access(const struct dag *dag, dag_type type, struct access access) {
   if (access.narrow) return is_pow2(access.narrow) && 1U << access.align_log2 >= access.narrow;
-  if (type == TYPE_I1 || (type == TYPE_F64 && dag->function->options->no_double_memory_access)) return false;
+  if (type == TYPE_I1 || (type == TYPE_F64 && legality_of(dag)->splits_double_accesses)) return false;
   return is_aligned_for(dag, type, access);
 }
 

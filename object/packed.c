@@ -31,7 +31,7 @@ static void require(const struct unpacker *unpacker, bool condition) {
   if (unlikely(!condition)) fail(unpacker->arena->failure, FAILURE_INPUT, "a stored fragment is damaged");
 }
 
-static void *unpack_raw(struct unpacker *unpacker, uint64_t size) {
+void *unpack_raw(struct unpacker *unpacker, uint64_t size) {
   require(unpacker, size <= (size_t)(unpacker->end - unpacker->next) / 8 * 8);
   uint8_t *data = unpacker->next;
   unpacker->next += align_up(size, 8);
@@ -43,33 +43,6 @@ uint64_t unpack_number(struct unpacker *unpacker) { return *(uint64_t *)unpack_r
 struct span unpack_span(struct unpacker *unpacker) {
   uint64_t size = unpack_number(unpacker);
   return (struct span){unpack_raw(unpacker, size), size};
-}
-
-/* The options are strings, then single bytes, then booleans. */
-enum {
-  OPTION_STRINGS = offsetof(struct options, level) / sizeof(const char *),
-  OPTION_BYTES = offsetof(struct options, explain) + 1 - offsetof(struct options, level)
-};
-
-void pack_options(struct buffer *packed, const struct options *options) {
-  const char *strings[OPTION_STRINGS];
-  memcpy(strings, options, sizeof strings);
-  for (unsigned i = 0; i < OPTION_STRINGS; i++) pack_span(packed, (struct span){strings[i], strlen(strings[i]) + 1});
-  pack_raw(packed, (const char *)options + sizeof strings, OPTION_BYTES);
-}
-
-void unpack_options(struct unpacker *unpacker, struct options *options) {
-  const char *strings[OPTION_STRINGS];
-  for (unsigned i = 0; i < OPTION_STRINGS; i++) {
-    struct span text = unpack_span(unpacker);
-    require(unpacker, text.length && !text.data[text.length - 1]);
-    strings[i] = text.data;
-  }
-  memcpy(options, strings, sizeof strings);
-  memcpy((char *)options + sizeof strings, unpack_raw(unpacker, OPTION_BYTES), OPTION_BYTES);
-  for (size_t at = offsetof(struct options, is_pic); at <= offsetof(struct options, explain); at++)
-    require(unpacker, ((const uint8_t *)options)[at] <= 1);
-  require(unpacker, options->file_type <= FILE_NULL && options->float_abi <= FLOAT_ABI_HARD);
 }
 
 #define pack_array(packed, array) pack_raw(packed, (array)->items, (array)->count * sizeof *(array)->items)

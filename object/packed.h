@@ -1,9 +1,8 @@
-/* Fragments as flat bytes, in which they wait for their commit and travel in shards. The layout is the build's own:
- * whoever stores the bytes must record the build. */
+/* Fragments as flat bytes, in which they wait for their commit and travel in shards. Stored shards hold this layout,
+ * so extend it only in ways under which their bytes keep their meaning. */
 #pragma once
 
 #include "object/fragment.h"
-#include "object/options.h"
 
 /* Reads packed records, which start at a multiple of 8 bytes. Whatever does not fit fails as damaged. */
 struct unpacker {
@@ -15,9 +14,7 @@ void pack_number(struct buffer *packed, uint64_t number);
 void pack_span(struct buffer *packed, struct span bytes);
 uint64_t unpack_number(struct unpacker *unpacker);
 struct span unpack_span(struct unpacker *unpacker);
-
-void pack_options(struct buffer *packed, const struct options *options);
-void unpack_options(struct unpacker *unpacker, struct options *options);
+void *unpack_raw(struct unpacker *unpacker, uint64_t size);
 
 void pack_fragment(struct buffer *packed, const struct fragment *fragment);
 

@@ -1,5 +1,5 @@
 amdgpu_ops = files('ops.def')
-library_sources += files('subtarget.c', 'target.c')
+library_sources += files('options.c', 'subtarget.c', 'target.c')
 
 # Its packer is all in headers.
 library_dependencies += dependency('msgpack-c', 'msgpack').partial_dependency(compile_args: true)

@@ -6,6 +6,7 @@
 #include "targets/amdgpu/machine/emit.h"
 #include "targets/amdgpu/object/kernel.h"
 #include "targets/amdgpu/object/lds.h"
+#include "targets/amdgpu/options.h"
 #include "targets/amdgpu/select/select.h"
 
 static bool accepts(struct span triple) { return span_is(span_split(&triple, '-'), "amdgcn"); }
@@ -89,6 +90,7 @@ static const struct pass code_passes[] = {
 
 const struct target_family amdgpu_family = {.name = "amdgpu",
                                             .accepts = accepts,
+                                            .options = &amdgpu_option_table,
                                             .graph_passes = PASS_LIST(graph_passes),
                                             .code_passes = PASS_LIST(code_passes),
                                             .data_layout = data_layout,

@@ -4,6 +4,7 @@
 #include "targets/mips/machine/assembler.h"
 #include "targets/mips/machine/emit.h"
 #include "targets/mips/machine/object.h"
+#include "targets/mips/options.h"
 #include "targets/mips/vector/vector.h"
 
 static const char *data_layout(const struct options *options, struct arena *arena) {
@@ -27,6 +28,7 @@ static const struct target *create(const struct options *options, struct span cp
   target->base.machine.opcode_stride = sizeof *mips_rows;
   mips_init_registers(target);
   mips_init_lowering(target);
+  target->legality.splits_double_accesses = mips_options_of(options)->no_double_memory_access;
   return &target->base;
 }
 
@@ -44,6 +46,7 @@ static const struct pass code_passes[] = {
 
 const struct target_family mips_family = {.name = "mips",
                                           .accepts = mips_accepts_triple,
+                                          .options = &mips_option_table,
                                           .graph_passes = PASS_LIST(graph_passes),
                                           .code_passes = PASS_LIST(code_passes),
                                           .data_layout = data_layout,

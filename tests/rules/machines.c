@@ -1,3 +1,4 @@
+#include "driver/flags.h"
 #include "isel/target.h"
 #include "tests/rules/trial.h"
 
@@ -58,10 +59,14 @@ machine_array test_machines(struct arena *arena, const char *ops) {
   for (size_t i = 0; ops && i < COUNT_OF(real_machines); i++) {
     if (!same_text(ops, real_machines[i].ops)) continue;
     const char *triple = real_machines[i].triple, *cpu = real_machines[i].cpu;
-    struct options options = {triple, cpu, real_machines[i].features, "", "", .abi = "", .level = 2};
-    const struct target *target =
-        find_target_family(span_of(triple))
-            ->create(arena_copy(arena, &options, sizeof options), span_of(""), span_of(""), false, arena);
+    const struct target_family *family = find_target_family(span_of(triple));
+    struct settings *settings = arena_raw(arena, struct settings, 1);
+    parse_flags(settings, NULL, arena);
+    choose_target_options(settings, family);
+    settings->options.triple = triple;
+    settings->options.cpu = cpu;
+    settings->options.features = real_machines[i].features;
+    const struct target *target = family->create(&settings->options, span_of(""), span_of(""), false, arena);
     array_push(arena, &machines, (struct machine){cpu, &target->dag, real_machines[i].evaluate_other});
   }
   if (ops) return machines;

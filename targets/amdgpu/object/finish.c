@@ -2,13 +2,20 @@
 #include "targets/amdgpu/object/kernel.h"
 #include "targets/amdgpu/object/lds.h"
 
-/* Then come the callees' global indices, and for a kernel its descriptor, its metadata and the printf formats. */
+/* Then come the callees' global indices, and for a kernel its descriptor, its metadata and the printf formats.
+ * Shards store it. It grows only at its end, and the fields that a stored one lacks are zero. */
 struct summary {
+  uint32_t size; /* of this struct, plus SIZED */
   uint32_t function, callee_count;
-  struct amdgpu_usage usage;
   uint32_t vgpr_limit; /* of a kernel, or else 0 */
   uint32_t entry_count, entry_bytes, format_count, format_bytes;
+  struct amdgpu_usage usage;
 };
+
+/* Tells a size from the function's index, with which the summaries of version 1 shards start. */
+#define SIZED (1U << 31)
+
+_Static_assert(offsetof(struct summary, usage.calls_indirectly) == 60, "add fields only at the end of the usage");
 
 enum { UNKNOWN_CALLEE = UINT32_MAX };
 
@@ -37,14 +44,15 @@ void amdgpu_summarize(struct function *function, struct amdgpu_usage usage, cons
         amdgpu_preloads(amdgpu_chip_of(function), state->enabled_inputs, state->initializes_flat_scratch).sgprs);
     usage.vgprs = max_u32(usage.vgprs, 1);
   }
-  struct summary summary = {function->global->index,
+  struct summary summary = {SIZED | sizeof summary,
+                            function->global->index,
                             callee_count,
-                            usage,
                             state->is_kernel ? state->vgpr_limit : 0,
                             entries.count,
                             (uint32_t)entries.bytes.length,
                             formats.count,
-                            (uint32_t)formats.bytes.length};
+                            (uint32_t)formats.bytes.length,
+                            usage};
   buffer_append(out, &summary, sizeof summary);
   for (uint32_t i = 0; i < callee_count; i++) buffer_integer(out, callee_index(function, callees[i]), 4, false);
   if (!state->is_kernel) return;
@@ -81,14 +89,38 @@ static void require(struct arena *arena, bool condition) {
   if (!condition) fail(arena->failure, FAILURE_INPUT, "a stored function summary is damaged");
 }
 
+static size_t read_first_summary(struct arena *arena, struct span text, struct summary *summary) {
+  struct {
+    uint32_t head[2], usage[8], rest[5];
+  } old;
+  require(arena, text.length >= sizeof old);
+  memcpy(&old, text.data, sizeof old);
+  memcpy((char *)summary + offsetof(struct summary, function), old.head, sizeof old.head);
+  memcpy((char *)summary + offsetof(struct summary, vgpr_limit), old.rest, sizeof old.rest);
+  memcpy(&summary->usage, old.usage, sizeof old.usage);
+  return sizeof old;
+}
+
+/* Fills in a zeroed summary, and returns its stored size. */
+static size_t read_summary(struct arena *arena, struct span text, struct summary *summary) {
+  uint32_t size;
+  require(arena, text.length >= sizeof size);
+  memcpy(&size, text.data, sizeof size);
+  if (!(size & SIZED)) return read_first_summary(arena, text, summary);
+  size -= SIZED;
+  require(arena, size >= offsetof(struct summary, usage) && size <= sizeof *summary && size <= text.length);
+  memcpy(summary, text.data, size);
+  return size;
+}
+
 /* A fragment may hold several functions. */
 static void read_summaries(struct call_graph *graph, struct span text) {
   while (text.length) {
-    struct call_node node = {.rest = (const uint8_t *)text.data + sizeof node.own};
-    require(graph->arena, text.length >= sizeof node.own);
-    memcpy(&node.own, text.data, sizeof node.own);
+    struct call_node node = {0};
+    size_t head = read_summary(graph->arena, text, &node.own);
+    node.rest = (const uint8_t *)text.data + head;
     const struct summary *own = &node.own;
-    uint64_t size = sizeof *own + 4 * (uint64_t)own->callee_count + (own->vgpr_limit ? AMDGPU_DESCRIPTOR_BYTES : 0) +
+    uint64_t size = head + 4 * (uint64_t)own->callee_count + (own->vgpr_limit ? AMDGPU_DESCRIPTOR_BYTES : 0) +
                     own->entry_bytes + own->format_bytes;
     require(graph->arena, text.length >= size);
     text = (struct span){text.data + size, text.length - size};

@@ -27,6 +27,7 @@ struct amdgpu_preloads {
 
 struct amdgpu_preloads amdgpu_preloads(const struct amdgpu_chip *chip, unsigned enabled_inputs, bool has_flat_scratch);
 
+/* Shards store it: add only uint32_t fields, at the end, for which zero says what older code did. */
 struct amdgpu_usage {
   uint32_t sgprs, vgprs; /* one more than the highest */
   uint32_t frame_bytes, outgoing_bytes;

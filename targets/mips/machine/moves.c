@@ -1,5 +1,6 @@
 /* Copies, spills and memory accesses that may take several instructions. */
 #include "targets/mips/machine/stream.h"
+#include "targets/mips/options.h"
 
 static struct frame_address further(struct frame_address address, int64_t bytes) {
   return (struct frame_address){address.base, address.offset + bytes};
@@ -67,7 +68,7 @@ static struct item *add_split_double_at(struct mips_stream *stream, unsigned opc
 
 static bool is_split(const struct mips_stream *stream, unsigned opcode) {
   return unlikely(opcode == MIPS_LDC1 || opcode == MIPS_SDC1) &&
-         stream->code->function->options->no_double_memory_access;
+         mips_options_of(stream->code->function->options)->no_double_memory_access;
 }
 
 struct item *stream_add_access_at(struct mips_stream *stream, unsigned opcode, struct operand value,

@@ -1,6 +1,7 @@
 /* The helpers of scalar.rules, and the entry to selection. */
 #include "dag/known.h"
 #include "rules/support.h"
+#include "targets/mips/options.h"
 #include "targets/mips/select/select.h"
 
 #define by_width(type, on_word, on_doubleword) ((type) == TYPE_I64 ? MIPS_##on_doubleword : MIPS_##on_word)
@@ -51,7 +52,7 @@ static bool divide(struct selection *s, unsigned opcode, struct operand result, 
   enum { DIVIDE_BY_ZERO = 7 }; /* the trap code that kernels turn into SIGFPE */
   struct operand left = select_use(s, a), right = select_use(s, b);
   emit_value(s, opcode, result, left, right);
-  if (!s->dag->function->options->no_zero_division_check && !known_nonzero(s->dag, b))
+  if (!mips_options_of(s->dag->function->options)->no_zero_division_check && !known_nonzero(s->dag, b))
     emit_effect(s, MIPS_TEQ, right, ZERO, immediate_operand(DIVIDE_BY_ZERO));
   return true;
 }
@@ -119,7 +120,7 @@ static bool is_indexed(const struct selection *s, node_id base, node_id index, u
   const struct mips_subtarget *cpu = cpu_of(s);
   if (is_r6(s) || !(is_r2(s) || cpu->is_64_bit_cpu) || cpu->abi == MIPS_N32) return false;
   return node_op(s->dag, index) != OP_CONST && node_op(s->dag, base) != OP_CONST && !unpack_access(access).ordering &&
-         !s->dag->function->options->no_double_memory_access;
+         !mips_options_of(s->dag->function->options)->no_double_memory_access;
 }
 
 static bool set_stack_pointer(struct selection *s, node_id value) {

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "object/options.h"
+
+struct amdgpu_options {
+#include "targets/amdgpu/options.def"
+};
+
+static inline const struct amdgpu_options *amdgpu_options_of(const struct options *options) { return options->target; }
+
+extern const struct option_table amdgpu_option_table;
