@@ -3,9 +3,8 @@
 
 #include "isel/target.h"
 #include "legalize/legalize.h"
+#include "targets/amdgpu/chip.h"
 #include "targets/amdgpu/machine/registers.h"
-
-enum amdgpu_chip_id { AMDGPU_GFX90A, AMDGPU_GFX942, AMDGPU_GFX1100, AMDGPU_CHIP_COUNT };
 
 enum amdgpu_space {
   AMDGPU_SPACE_FLAT,
@@ -17,36 +16,13 @@ enum amdgpu_space {
   AMDGPU_SPACE_CONSTANT_32
 };
 
-/* Whether it has an instruction is in the instruction table: see amdgpu_has. */
-struct amdgpu_chip {
-  const char *name;
-  uint8_t id; /* enum amdgpu_chip_id */
-  uint8_t elf_machine;
-  uint8_t wave_size;
-  bool is_gfx11;          /* in its encodings, counters and hazards */
-  uint8_t constant_bus;   /* the SGPRs and literals that one vector instruction may read */
-  bool has_long_literals; /* in the three-address encoding */
-  bool has_sdwa;          /* see AMDGPU_SDWA */
-  bool has_even_tuples;   /* of VGPRs */
-  bool has_flat_scratch;  /* scratch_* reach private memory; otherwise a buffer in s[0:3] does */
-  bool has_xnack, has_sramecc, has_accumulators;
-  bool has_fine_grained_atomics; /* even float updates work in such memory, if it is not remote or they are within an
-                                    agent */
-  bool flushes_atomic_sums;      /* of f32 outside LDS, whatever the mode */
-  bool has_forwarding_hazards;   /* between neighbouring vector instructions */
-  uint8_t sgprs, extra_sgprs;    /* that code may name, and that a wave gets beyond those it uses */
-  uint8_t max_waves, vgpr_granule;
-  uint16_t vgpr_file;   /* of one SIMD */
-  uint32_t max_scratch; /* bytes for each lane */
-};
-
 enum amdgpu_setting { AMDGPU_ANY = 1, AMDGPU_OFF, AMDGPU_ON }; /* as in the ELF flags, where 0 is unsupported */
 
 struct amdgpu_subtarget {
   struct amdgpu_chip chip;
   uint8_t xnack, sramecc; /* enum amdgpu_setting */
   uint8_t code_object_version;
-  bool is_cu_mode; /* a workgroup's waves share one first-level cache; always so before gfx11 */
+  bool is_cu_mode; /* a workgroup's waves share one first-level cache; always so without workgroup processors */
 };
 
 struct amdgpu_target {

@@ -1,4 +1,5 @@
-"""Checks that includes point down the list of folders, and that only targets/ names a target."""
+"""Checks that includes point down the list of folders, that only targets/ names a target, and that only tables
+tell one AMDGPU chip from another."""
 import re
 import sys
 from collections.abc import Iterator
@@ -10,6 +11,12 @@ TARGET_NAME = re.compile(r"(?i)mips|amdgpu|amdgcn|gfx\d")
 # Their words are the input's, not ours: LLVM's calling conventions and families of intrinsics, and DWARF's languages.
 VOCABULARIES = {"ir/text/keywords.c", "dag/lower/intrinsics.c", "ir/dwarf.def"}
 STRING = re.compile(r'"(?:\\.|[^"\\\n])*"')
+COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
+# A table is indexed by a generation, or holds a set of them. Any other use of one, or a test of a chip's name, asks.
+GENERATION = r"(?:\bAMDGPU_GFX\d+A?(?:_\d)?\b|(?:->|\.)(?:generation|elf_machine)\b)"
+COMPARISON = r"(?:[=!]=|(?<![<>-])[<>]=?(?![<>]))"
+ASKS_FOR_CHIP = re.compile(rf'{GENERATION}\s*{COMPARISON}|{COMPARISON}\s*[\w.>()-]*{GENERATION}|case\s+{GENERATION}'
+                           r'|(?:str\w+|span_\w+)\([^;)]*(?:"gfx|chip(?:->|\.)name)')
 
 
 def include_problems(path: Path, text: str) -> Iterator[str]:
@@ -36,6 +43,10 @@ def problems(path: Path) -> Iterator[str]:
         text = re.sub(r"(?m)^DWARF\(.*", "", STRING.sub("", text))
     if path.parts[0] != "targets" and (name := TARGET_NAME.search(text)):
         yield f"names the target '{name[0]}'"
+    question = ASKS_FOR_CHIP.search(COMMENT.sub("", text))
+    reads_chips = '"targets/amdgpu/chips.def"' in text
+    if path.parts[:2] == ("targets", "amdgpu") and not reads_chips and question:
+        yield f"asks which chip it has, in '{question[0]}'; ask for a feature, an erratum or an encoding"
 
 
 files = [path.relative_to(ROOT) for layer in LAYERS for path in sorted((ROOT / layer).rglob("*"))

@@ -9,7 +9,7 @@ enum form {
   BY_SHORT,   /* the F16 row of a family without F64 */
   GENERIC,    /* an operation of the graph */
   DOT,        /* its last argument says whether to clamp */
-  SIGNED_DOT, /* the same; gfx11 has only the MIXED_DOT row for it */
+  SIGNED_DOT, /* the same; some chips have only the MIXED_DOT row for it */
   MIXED_DOT,  /* and a flag before each factor says whether it is signed */
   CLASS,
   BIT_FIELD,
@@ -165,7 +165,7 @@ static node_id dot_product(struct use *use, const struct pure_intrinsic *intrins
   } else {
     expect(use, use->count == 4);
   }
-  if (intrinsic->form == SIGNED_DOT && amdgpu_chip_of(use->dag->function)->is_gfx11) {
+  if (intrinsic->form == SIGNED_DOT && !amdgpu_has(amdgpu_chip_of(use->dag->function), opcode)) {
     opcode = opcode == AMDGPU_V_DOT4_I32_I8 ? AMDGPU_V_DOT4_I32_IU8 : AMDGPU_V_DOT8_I32_IU4;
     modifiers = AMDGPU_NEG(0) | AMDGPU_NEG(1);
   }

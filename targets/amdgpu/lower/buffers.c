@@ -51,7 +51,8 @@ static node_id data_tuple(struct dag *dag, const struct abi_value *data, uint32_
 
 static unsigned cache_bits(const struct dag *dag, uint32_t auxiliary) {
   enum { SC1 = 1 << 4 };
-  bool is_third_set = auxiliary & (amdgpu_chip_of(dag->function)->is_gfx11 ? AMDGPU_DLC : SC1);
+  bool is_third_set =
+      auxiliary & (amdgpu_chip_of(dag->function)->encodings == AMDGPU_GFX9_ENCODINGS ? SC1 : AMDGPU_DLC);
   return (auxiliary & (AMDGPU_GLC | AMDGPU_SLC)) | (is_third_set ? AMDGPU_DLC : 0) |
          (auxiliary >> 31 ? AMDGPU_WAITS : 0);
 }

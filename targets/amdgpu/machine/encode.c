@@ -65,7 +65,7 @@ bool amdgpu_shorten(const struct amdgpu_chip *chip, struct item *item, bool may_
     opcode += AMDGPU_V_FMAC_F16 - AMDGPU_V_FMA_F16;
   const struct amdgpu_row *row = amdgpu_row(opcode);
   if (!amdgpu_has_short_form(chip, row) || !names_only_vcc(row, item)) return false;
-  if (chip->is_gfx11 && !reaches_halves(row, item)) return false;
+  if (chip->has_half_registers && !reaches_halves(row, item)) return false;
   bool takes_second = !row->sources[1] || amdgpu_is_vgpr(item->regs[ITEM_B]) || item_is_sdwa(item) ||
                       row->info.properties & AMDGPU_ONLY_SHORT;
   if (!takes_second && !(may_swap && swap_sources(chip, item, &opcode))) return false;
@@ -79,7 +79,7 @@ bool amdgpu_shorten(const struct amdgpu_chip *chip, struct item *item, bool may_
 /* The 9-bit code of an operand, and 0 for none. gfx11 exchanges those of M0 and NULL. */
 static inline uint32_t code_of(const struct amdgpu_chip *chip, const struct item *item, unsigned place) {
   unsigned reg = item->regs[place], code = reg - (reg != 0);
-  return unlikely(reg - AMDGPU_M0 < 2U) ? code ^ chip->is_gfx11 : code;
+  return unlikely(reg - AMDGPU_M0 < 2U) ? code ^ (chip->encodings == AMDGPU_GFX11_ENCODINGS) : code;
 }
 
 #define CODE(place) code_of(chip, item, place)
@@ -118,7 +118,7 @@ static struct words encode_short(const struct amdgpu_chip *chip, const struct it
   else if (code < VOP2_END)
     word = (code - FIRST_VOP2) << 25 | BYTE(ITEM_RESULT) << 17 | second;
   else
-    word = 0x7e000000 | BYTE(ITEM_RESULT) << 17 | (code - (chip->is_gfx11 ? 0x180 : VOP2_END)) << 9;
+    word = 0x7e000000 | BYTE(ITEM_RESULT) << 17 | (code - amdgpu_first_vop1(chip)) << 9;
   if (likely(!(item->flags & ITEM_IS_EXTENDED))) return one_word(word | CODE(ITEM_A));
   return two_words(word | (item->extra & 255), extension_word(chip, item));
 }
@@ -133,18 +133,18 @@ static struct words encode_long(const struct amdgpu_chip *chip, const struct ite
   uint32_t modifiers = item->modifiers;
   uint32_t middle =
       row->info.properties & AMDGPU_CARRIES ? CODE(ITEM_CARRY) : (modifiers >> 3 & 7) | (modifiers >> 9 & 15) << 3;
-  return two_words((chip->is_gfx11 ? 0xd4000000 : 0xd0000000) | code << 16 | has(item, AMDGPU_CLAMP) << 15 |
-                       middle << 8 | BYTE(ITEM_RESULT),
+  return two_words((chip->encodings == AMDGPU_GFX11_ENCODINGS ? 0xd4000000 : 0xd0000000) | code << 16 |
+                       has(item, AMDGPU_CLAMP) << 15 | middle << 8 | BYTE(ITEM_RESULT),
                    source_word(chip, item, row) | (modifiers >> 7 & 3) << 27);
 }
 
 static struct words encode_packed(const struct amdgpu_chip *chip, const struct item *item, const struct amdgpu_row *row,
                                   uint32_t code) {
   uint32_t modifiers = item->modifiers, top = modifiers >> 13;
-  uint32_t first =
-      (chip->is_gfx11 ? 0xcc000000 : 0xd3800000) | code << 16 | (modifiers >> 3 & 7) << 8 | BYTE(ITEM_RESULT);
+  uint32_t first = (chip->encodings == AMDGPU_GFX11_ENCODINGS ? 0xcc000000 : 0xd3800000) | code << 16 |
+                   (modifiers >> 3 & 7) << 8 | BYTE(ITEM_RESULT);
   uint32_t second = source_word(chip, item, row);
-  if (row->info.properties & AMDGPU_IS_MATRIX && !chip->is_gfx11)
+  if (row->matrix_kind && row->matrix_kind != AMDGPU_WMMA)
     return two_words(first | (modifiers >> 9 & 15) << 11, second | top << 29);
   if (!(row->info.properties & AMDGPU_MIXES)) top ^= 7;
   return two_words(first | has(item, AMDGPU_CLAMP) << 15 | top >> 2 << 14 | (modifiers >> 9 & 7) << 11,
@@ -154,7 +154,7 @@ static struct words encode_packed(const struct amdgpu_chip *chip, const struct i
 static struct words encode_scalar_memory(const struct amdgpu_chip *chip, const struct item *item, uint32_t code) {
   uint32_t first = code << 18 | CODE(ITEM_RESULT) << 6 | CODE(ITEM_BASE) >> 1, offset = item->value & 0x1fffff;
   bool is_load = item->regs[ITEM_BASE], is_indexed = item->regs[ITEM_ADDRESS];
-  if (chip->is_gfx11)
+  if (chip->encodings == AMDGPU_GFX11_ENCODINGS)
     return two_words(0xf4000000 | first | has(item, AMDGPU_GLC) << 14 | has(item, AMDGPU_DLC) << 13,
                      offset | (is_indexed || !is_load ? CODE(ITEM_ADDRESS) : 124) << 25);
   first |= 0xc0000000 | has(item, AMDGPU_GLC) << 16;
@@ -168,7 +168,7 @@ static struct words encode_flat(const struct amdgpu_chip *chip, const struct ite
   uint32_t second = BYTE(ITEM_ADDRESS) | BYTE(ITEM_DATA) << 8 | CODE(ITEM_BASE) << 16 | BYTE(ITEM_RESULT) << 24;
   uint32_t has_address =
       segment == ENCODING_SCRATCH - ENCODING_FLAT && item->regs[ITEM_ADDRESS] && chip->has_flat_scratch;
-  if (chip->is_gfx11)
+  if (chip->encodings == AMDGPU_GFX11_ENCODINGS)
     return two_words(first | segment << 16 | (item->modifiers & 3U) << 14 | has(item, AMDGPU_DLC) << 13,
                      second | (item->regs[ITEM_BASE] ? 0 : 124U << 16) | has_address << 23);
   return two_words(first | segment << 14 | (item->modifiers & 3U) << 16 | has(item, AMDGPU_DLC) << 25 |
@@ -181,14 +181,14 @@ static struct words encode_buffer(const struct amdgpu_chip *chip, const struct i
   uint32_t second = BYTE(ITEM_ADDRESS) | BYTE(item->regs[ITEM_DATA] ? ITEM_DATA : ITEM_RESULT) << 8 |
                     CODE(ITEM_BASE) >> 2 << 16 | CODE(ITEM_SCALAR_OFFSET) << 24;
   uint32_t addressing = has(item, AMDGPU_OFFEN) | has(item, AMDGPU_IDXEN) << 1;
-  if (chip->is_gfx11)
+  if (chip->encodings == AMDGPU_GFX11_ENCODINGS)
     return two_words(first | has(item, AMDGPU_SLC) << 12 | has(item, AMDGPU_DLC) << 13, second | addressing << 22);
   return two_words(first | addressing << 12 | has(item, AMDGPU_DLC) << 15 | has(item, AMDGPU_SLC) << 17, second);
 }
 
 static inline struct words encode_fields(const struct amdgpu_chip *chip, const struct item *item) {
   const struct amdgpu_row *row = amdgpu_row(item->opcode);
-  uint32_t code = row->codes[chip->id];
+  uint32_t code = amdgpu_code(chip, row);
   switch (row->encoding) {
   case ENCODING_VALU:
     return item->flags & ITEM_IS_SHORT ? encode_short(chip, item, code) : encode_long(chip, item, row, code);
@@ -209,7 +209,8 @@ static inline struct words encode_fields(const struct amdgpu_chip *chip, const s
   case ENCODING_SMEM: return encode_scalar_memory(chip, item, code);
   case ENCODING_DS:
     return two_words(
-        0xd8000000 | (code << 1 | is_wave_sync(row)) << (chip->is_gfx11 ? 17 : 16) | (item->value & 0xffff),
+        0xd8000000 | (code << 1 | is_wave_sync(row)) << (chip->encodings == AMDGPU_GFX11_ENCODINGS ? 17 : 16) |
+            (item->value & 0xffff),
         BYTE(ITEM_ADDRESS) | BYTE(ITEM_DATA) << 8 | BYTE(ITEM_SECOND_DATA) << 16 | BYTE(ITEM_RESULT) << 24);
   case ENCODING_MUBUF: return encode_buffer(chip, item, code);
   default: return encode_flat(chip, item, row->encoding - ENCODING_FLAT, code);
@@ -228,11 +229,12 @@ void amdgpu_encode(const struct amdgpu_chip *chip, const struct item *item, stru
 
 unsigned amdgpu_encode_counts(const struct amdgpu_chip *chip, struct amdgpu_counts counts) {
   unsigned vector = min_u32(counts.vector, 63), exports = min_u32(counts.exports, 7);
-  if (chip->is_gfx11) return vector << 10 | min_u32(counts.lgkm, 63) << 4 | exports;
+  if (chip->encodings == AMDGPU_GFX11_ENCODINGS) return vector << 10 | min_u32(counts.lgkm, 63) << 4 | exports;
   return vector >> 4 << 14 | min_u32(counts.lgkm, 15) << 8 | exports << 4 | (vector & 15);
 }
 
 struct amdgpu_counts amdgpu_decode_counts(const struct amdgpu_chip *chip, unsigned immediate) {
-  if (chip->is_gfx11) return (struct amdgpu_counts){immediate >> 10 & 63, immediate & 7, immediate >> 4 & 63};
+  if (chip->encodings == AMDGPU_GFX11_ENCODINGS)
+    return (struct amdgpu_counts){immediate >> 10 & 63, immediate & 7, immediate >> 4 & 63};
   return (struct amdgpu_counts){(immediate >> 14 & 3) << 4 | (immediate & 15), immediate >> 4 & 7, immediate >> 8 & 15};
 }

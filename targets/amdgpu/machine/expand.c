@@ -64,7 +64,7 @@ static uint32_t put_new_label(struct amdgpu_stream *stream) {
 /* Real instructions */
 
 static unsigned mask_result(struct amdgpu_stream *stream, unsigned reg) {
-  return reg == AMDGPU_NULL && !stream->chip->is_gfx11 ? amdgpu_scalar_temporary(stream, 0) : reg;
+  return reg == AMDGPU_NULL && !stream->chip->has_null_register ? amdgpu_scalar_temporary(stream, 0) : reg;
 }
 
 /* What follows the row's sources. */
@@ -137,7 +137,7 @@ static void expand_access(struct amdgpu_stream *stream, const struct instruction
 
   unsigned data_units = amdgpu_operand_units(chip, row->sources[0]);
   if (row->sources[1]) {
-    bool swaps = !(row->info.properties & AMDGPU_IS_PAIRED) && !chip->is_gfx11;
+    bool swaps = !(row->info.properties & AMDGPU_IS_PAIRED) && !chip->has_lds_cmpstore;
     set_register(item, ITEM_DATA, &operand[swaps], data_units);
     set_register(item, ITEM_SECOND_DATA, &operand[!swaps], data_units);
     operand += 2;
@@ -252,7 +252,7 @@ static void expand_return(struct amdgpu_stream *stream) {
     return;
   }
   amdgpu_put_epilogue(stream);
-  amdgpu_put_wait(stream, stream->chip->is_gfx11 ? WAIT_ALL & ~WAIT_STORES : WAIT_ALL);
+  amdgpu_put_wait(stream, stream->chip->counts_stores_apart ? WAIT_ALL & ~WAIT_STORES : WAIT_ALL);
   amdgpu_put(stream, AMDGPU_S_SETPC_B64, 0, AMDGPU_RETURN_ADDRESS, 0)->flags |= ITEM_RETURNS;
 }
 

@@ -35,7 +35,8 @@ void amdgpu_reserve_registers(struct machine_code *code, unsigned vgpr_limit) {
     return;
   }
   /* With more SGPRs than this, fewer waves would fit. */
-  for (unsigned reg = AMDGPU_TEMPORARIES; reg < AMDGPU_FLAT_SCRATCH && !amdgpu_chip_of(code->function)->is_gfx11; reg++)
+  for (unsigned reg = AMDGPU_TEMPORARIES; reg < AMDGPU_FLAT_SCRATCH && amdgpu_chip_of(code->function)->shares_sgprs;
+       reg++)
     bitset_add(reserved, reg);
 }
 

@@ -146,13 +146,13 @@ static unsigned remedy_on_gfx11(const struct hazards *hazards, const struct item
 /* Across branches and calls */
 
 static unsigned needed_for_anything(const struct hazards *hazards, uint32_t now) {
-  if (!hazards->stream->chip->is_gfx11) return left_of(hazards->horizon, now);
+  if (hazards->stream->chip->has_wait_states) return left_of(hazards->horizon, now);
   return now < hazards->vector_horizon ? NEEDS_DRAIN : now < hazards->matrix_horizon ? NEEDS_NOP : 0;
 }
 
 /* A callee starts with a wait, and a caller takes all VGPRs as just written. */
 static unsigned needed_to_leave(const struct hazards *hazards, const struct item *item, uint32_t now) {
-  if (hazards->stream->chip->is_gfx11) return needed_for_anything(hazards, now);
+  if (!hazards->stream->chip->has_wait_states) return needed_for_anything(hazards, now);
   if (item->flags & ITEM_CALLS) return left_of(hazards->horizon, now + 2);
   return left_of(hazards->stream->frame.saved_sgprs.count ? hazards->horizon : hazards->vector_horizon, now + 1);
 }
@@ -161,7 +161,8 @@ static inline unsigned needed_at(const struct hazards *hazards, const struct ite
   if (item->flags & (ITEM_CALLS | ITEM_RETURNS)) return needed_to_leave(hazards, item, now);
   if (item->opcode >= AMDGPU_CONSTANT)
     return item->opcode == AMDGPU_ASM && item->value ? needed_for_anything(hazards, now) : 0;
-  return hazards->stream->chip->is_gfx11 ? remedy_on_gfx11(hazards, item, now) : states_needed(hazards, item, now);
+  return !hazards->stream->chip->has_wait_states ? remedy_on_gfx11(hazards, item, now)
+                                                 : states_needed(hazards, item, now);
 }
 
 static bool drains(const struct amdgpu_row *row) {
@@ -171,7 +172,7 @@ static bool drains(const struct amdgpu_row *row) {
 /* The most that any path from a label needs, if it starts at `now`. `fuel` bounds the search. */
 static unsigned needed_ahead(const struct hazards *hazards, block_id block, uint32_t now, unsigned *fuel) {
   const struct amdgpu_stream *stream = hazards->stream;
-  bool is_gfx11 = stream->chip->is_gfx11;
+  bool interlocks = !stream->chip->has_wait_states;
   unsigned most = 0;
   const struct item *item = stream->items.items + stream->labels.items[block],
                     *end = stream->items.items + stream->items.count;
@@ -180,7 +181,7 @@ static unsigned needed_ahead(const struct hazards *hazards, block_id block, uint
     --*fuel;
     const struct amdgpu_row *row = amdgpu_row(item->opcode);
     most = max_u32(most, needed_at(hazards, item, now));
-    now += is_gfx11 ? is_vector_alu(row) : row->encoding != ENCODING_PSEUDO;
+    now += interlocks ? is_vector_alu(row) : row->encoding != ENCODING_PSEUDO;
     if (item->flags & ITEM_BRANCHES) most = max_u32(most, needed_ahead(hazards, item->value, now, fuel));
     if (item->opcode == AMDGPU_S_BRANCH || item->opcode == AMDGPU_S_ENDPGM || item->flags & (ITEM_CALLS | ITEM_RETURNS))
       break;
@@ -231,17 +232,17 @@ static void track_clause(struct hazards *hazards, const struct item *item, unsig
 
 bool amdgpu_find_hazard(const struct hazards *hazards, const struct item *item, struct item *remedy) {
   enum { FUEL = 48, LONGEST_NOP = 8 };
-  bool is_gfx11 = hazards->stream->chip->is_gfx11;
+  bool interlocks = !hazards->stream->chip->has_wait_states;
   unsigned needed = 0, fuel = FUEL;
   if (hazards->now < hazards->horizon) {
     needed = needed_at(hazards, item, hazards->now);
     if (item->flags & ITEM_BRANCHES)
-      needed = max_u32(needed, needed_ahead(hazards, item->value, hazards->now + !is_gfx11, &fuel));
+      needed = max_u32(needed, needed_ahead(hazards, item->value, hazards->now + !interlocks, &fuel));
   }
   if (likely(!needed) && !(hazards->clause && hazards->clause_loads && breaks_clause(hazards, item))) return false;
   *remedy = (struct item){
       .opcode = AMDGPU_S_NOP, .extra = min_u32(max_u32(needed, 1), LONGEST_NOP) - 1, .source = item->source};
-  if (!is_gfx11) return true;
+  if (!interlocks) return true;
   remedy->opcode = needed == NEEDS_DRAIN ? AMDGPU_S_WAITCNT_DEPCTR : AMDGPU_V_NOP;
   remedy->extra = WAIT_FOR_VECTOR_RESULTS;
   remedy->flags = needed == NEEDS_DRAIN ? 0 : ITEM_IS_SHORT;
@@ -324,7 +325,7 @@ static void note_return(struct hazards *hazards) {
 void amdgpu_track_hazards(struct hazards *hazards, const struct item *item) {
   const struct amdgpu_stream *stream = hazards->stream;
   const struct amdgpu_row *row = amdgpu_row(item->opcode);
-  if (stream->chip->is_gfx11) {
+  if (!stream->chip->has_wait_states) {
     track_gfx11(hazards, item, row);
     return;
   }

@@ -2,13 +2,7 @@
 
 /* The short names that the tables use. */
 enum {
-  NO_CHIP = 0,
-  GFX90A = 1 << AMDGPU_GFX90A,
-  GFX942 = 1 << AMDGPU_GFX942,
-  GFX11 = 1 << AMDGPU_GFX1100,
-  GFX9 = GFX90A | GFX942,
-  ALL = GFX9 | GFX11,
-  NO = AMDGPU_NO_CODE,
+  NONE = -1,
 
   LOADS = OPCODE_LOADS,
   STORES = OPCODE_STORES,
@@ -34,23 +28,86 @@ enum {
   MIXES = AMDGPU_MIXES,
   DOT = AMDGPU_IS_DOT,
   MATRIX = AMDGPU_IS_MATRIX,
-  PAIRED = AMDGPU_IS_PAIRED
+  PAIRED = AMDGPU_IS_PAIRED,
+  WRITES_PART = AMDGPU_WRITES_PART
 };
 
-#define SAME NULL
-#define ON(chips, chip, code) ((chips) & (chip) ? (code) : NO)
+/* A fact holds for its generation and all that descend from it, until a later one overrides it. */
+#pragma GCC diagnostic ignored "-Woverride-init"
+#define FROM_GFX9 AMDGPU_GFX90A... AMDGPU_GFX12
+#define FROM_GFX90A AMDGPU_GFX90A... AMDGPU_GFX950
+#define FROM_GFX9_4 AMDGPU_GFX9_4... AMDGPU_GFX950
+#define FROM_GFX942 AMDGPU_GFX942... AMDGPU_GFX950
+#define FROM_GFX950 AMDGPU_GFX950
+#define FROM_GFX10_3 AMDGPU_GFX10_3... AMDGPU_GFX12
+#define FROM_GFX11 AMDGPU_GFX11... AMDGPU_GFX12
+#define FROM_GFX11_5 AMDGPU_GFX11_5... AMDGPU_GFX12
+#define FROM_GFX12 AMDGPU_GFX12
+
+#define CODE(generations, code) FACT(.codes[generations] = (code) + 1)
+#define GFX9(code) CODE(FROM_GFX9, code)
+#define GFX90A(code) CODE(FROM_GFX90A, code)
+#define GFX9_4(code) CODE(FROM_GFX9_4, code)
+#define GFX942(code) CODE(FROM_GFX942, code)
+#define GFX950(code) CODE(FROM_GFX950, code)
+#define GFX10_3(code) CODE(FROM_GFX10_3, code)
+#define GFX11(code) CODE(FROM_GFX11, code)
+#define GFX11_5(code) CODE(FROM_GFX11_5, code)
+#define GFX12(code) CODE(FROM_GFX12, code)
+#define KIND(kind) FACT(.matrix_kind = AMDGPU_##kind)
+#define PASSES(generation, count) FACT(.passes[FROM_##generation] = (count))
 
 const struct amdgpu_row amdgpu_rows[] = {
-#define ROW(NAME, name, gfx11_name, encoding, gfx90a, gfx942, gfx1100, result, a, b, c, properties) \
-  {{name, properties, NO_REGISTER},                                                                 \
-   {gfx90a, gfx942, gfx1100},                                                                       \
-   ENCODING_##encoding,                                                                             \
-   AMDGPU_##result,                                                                                 \
-   {AMDGPU_##a, AMDGPU_##b, AMDGPU_##c},                                                            \
-   gfx11_name},
+#define FACT(field) field,
+#define NAMED(generation, name)
+#define ROW(NAME, name, encoding, result, a, b, c, properties, ...) \
+  {{name, properties, NO_REGISTER},                                 \
+   ENCODING_##encoding,                                             \
+   AMDGPU_##result,                                                 \
+   {AMDGPU_##a, AMDGPU_##b, AMDGPU_##c},                            \
+   __VA_ARGS__},
 #include "targets/amdgpu/machine/instructions.def"
 #undef ROW
+#undef NAMED
+#undef FACT
 };
+
+/* Spellings */
+
+/* The generations that rename rows, and the one that each generation looks at first. */
+enum { SPELLING_FIRST, SPELLING_GFX9_4, SPELLING_GFX10_3, SPELLING_GFX11, SPELLING_GFX12, SPELLING_COUNT };
+static const uint8_t latest_spelling[AMDGPU_GENERATION_COUNT] = {[FROM_GFX9_4] = SPELLING_GFX9_4,
+                                                                 [FROM_GFX10_3] = SPELLING_GFX10_3,
+                                                                 [FROM_GFX11] = SPELLING_GFX11,
+                                                                 [FROM_GFX12] = SPELLING_GFX12};
+static const uint8_t earlier_spelling[SPELLING_COUNT] = {
+    [SPELLING_GFX11] = SPELLING_GFX10_3, [SPELLING_GFX12] = SPELLING_GFX11};
+
+static const char *const new_names[][SPELLING_COUNT - 1] = {
+#define FACT(field)
+#define NAMED(generation, name) [SPELLING_##generation - 1] = PREFIX name,
+#define ROW(NAME, name, encoding, result, a, b, c, properties, ...) {NULL, __VA_ARGS__},
+#include "targets/amdgpu/machine/instructions.def"
+#undef ROW
+#undef NAMED
+#undef FACT
+};
+
+const char *amdgpu_spelling(const struct amdgpu_chip *chip, unsigned opcode) {
+  const char *const *names = new_names[opcode - M_FIRST_TARGET];
+  for (unsigned spelling = latest_spelling[chip->generation]; spelling; spelling = earlier_spelling[spelling])
+    if (names[spelling - 1]) return names[spelling - 1];
+  return amdgpu_row(opcode)->info.name;
+}
+
+bool amdgpu_is_spelled(const struct amdgpu_chip *chip, unsigned opcode, struct span name) {
+  const char *const *names = new_names[opcode - M_FIRST_TARGET];
+  for (unsigned spelling = latest_spelling[chip->generation]; spelling; spelling = earlier_spelling[spelling])
+    if (names[spelling - 1] && span_is(name, names[spelling - 1])) return true;
+  return span_is(name, amdgpu_row(opcode)->info.name);
+}
+
+/* Operands */
 
 static unsigned swapped_compare(unsigned opcode, unsigned first, unsigned family_size) {
   unsigned predicate = (opcode - first) % family_size + 1;
@@ -63,8 +120,8 @@ unsigned amdgpu_swapped(const struct amdgpu_chip *chip, unsigned opcode) {
   if (properties & REVERSES) return amdgpu_has(chip, opcode + 1) ? opcode + 1 : 0;
   if (opcode > M_FIRST_TARGET && amdgpu_row(opcode - 1)->info.properties & REVERSES) return opcode - 1;
   if (opcode < AMDGPU_V_CMP_EQ_U16 || opcode >= AMDGPU_V_CMP_CLASS_F16) return 0;
-  if (opcode < AMDGPU_V_CMP_EQ_F16) return swapped_compare(opcode, AMDGPU_V_CMP_EQ_U16, 6);
-  return swapped_compare(opcode, AMDGPU_V_CMP_EQ_F16, 14);
+  if (opcode < AMDGPU_V_CMP_EQ_F16) return swapped_compare(opcode, AMDGPU_V_CMP_EQ_U16, AMDGPU_INTEGER_PREDICATES);
+  return swapped_compare(opcode, AMDGPU_V_CMP_EQ_F16, AMDGPU_FLOAT_PREDICATES);
 }
 
 /* The inline floats in the order of their codes: 0.5, 1, 2 and 4 with either sign, and 1 / 2pi. */

@@ -82,16 +82,25 @@ enum amdgpu_property {
   AMDGPU_MIXES = AMDGPU_SETS_SCC << 12,
   AMDGPU_IS_DOT = AMDGPU_SETS_SCC << 13,
   AMDGPU_IS_MATRIX = AMDGPU_SETS_SCC << 14,
-  AMDGPU_IS_PAIRED = AMDGPU_SETS_SCC << 15
+  AMDGPU_IS_PAIRED = AMDGPU_SETS_SCC << 15,
+  AMDGPU_WRITES_PART = AMDGPU_SETS_SCC << 16,  /* of its result, and keeps the rest */
+  AMDGPU_LOADS_TO_LDS = AMDGPU_SETS_SCC << 17, /* at M0, and has no result */
+  AMDGPU_SAMPLES = AMDGPU_SETS_SCC << 18       /* an image, through a sampler */
 };
 
-enum { AMDGPU_NO_CODE = 0xffff };
+enum amdgpu_matrix_kind {
+  AMDGPU_SGEMM = 1, /* on f32 */
+  AMDGPU_DGEMM,     /* on f64 */
+  AMDGPU_XDL,       /* on narrower numbers */
+  AMDGPU_WMMA
+};
 
 struct amdgpu_row {
   struct opcode_info info;
-  uint16_t codes[AMDGPU_CHIP_COUNT];
   uint8_t encoding, result, sources[3];
-  const char *gfx11_name; /* NULL if it is the same */
+  uint8_t matrix_kind;
+  uint8_t passes[AMDGPU_GENERATION_COUNT]; /* of a matrix multiply, of four cycles each */
+  uint16_t codes[AMDGPU_GENERATION_COUNT]; /* one more than the code, or 0 */
 };
 
 extern const struct amdgpu_row amdgpu_rows[AMDGPU_OPCODE_LIMIT - M_FIRST_TARGET];
@@ -99,15 +108,43 @@ extern const struct amdgpu_row amdgpu_rows[AMDGPU_OPCODE_LIMIT - M_FIRST_TARGET]
 static inline const struct amdgpu_row *amdgpu_row(unsigned opcode) { return &amdgpu_rows[opcode - M_FIRST_TARGET]; }
 
 static inline bool amdgpu_has(const struct amdgpu_chip *chip, unsigned opcode) {
-  return amdgpu_row(opcode)->codes[chip->id] != AMDGPU_NO_CODE;
+  return amdgpu_row(opcode)->codes[chip->generation];
+}
+
+/* UINT_MAX if the chip lacks the row. */
+static inline unsigned amdgpu_code(const struct amdgpu_chip *chip, const struct amdgpu_row *row) {
+  return row->codes[chip->generation] - 1U;
+}
+
+const char *amdgpu_spelling(const struct amdgpu_chip *chip, unsigned opcode);
+
+/* Whether the chip's assembly takes that name for the row: its own, or that of an earlier generation. */
+bool amdgpu_is_spelled(const struct amdgpu_chip *chip, unsigned opcode, struct span name);
+
+static inline unsigned amdgpu_matrix_passes(const struct amdgpu_chip *chip, unsigned opcode) {
+  return amdgpu_row(opcode)->passes[chip->generation];
+}
+
+static inline enum amdgpu_matrix_kind amdgpu_matrix_kind(unsigned opcode) { return amdgpu_row(opcode)->matrix_kind; }
+
+/* A sparse multiply adds to its result, and its third source says where the first one's elements belong. */
+static inline bool amdgpu_is_sparse(const struct amdgpu_row *row) {
+  return row->matrix_kind && row->info.properties & OPCODE_TIES_LAST;
+}
+
+/* A vector row's code is that of VOP3, which has VOPC's from 0, VOP2's from 0x100, and then the 128 of VOP1. */
+static inline unsigned amdgpu_first_vop1(const struct amdgpu_chip *chip) {
+  return chip->encodings == AMDGPU_GFX9_ENCODINGS ? 0x140 : 0x180;
 }
 
 /* Whether the row also has a 32-bit encoding. */
 static inline bool amdgpu_has_short_form(const struct amdgpu_chip *chip, const struct amdgpu_row *row) {
-  return row->encoding == ENCODING_VALU && row->codes[chip->id] < (chip->is_gfx11 ? 0x200 : 0x1c0);
+  return row->encoding == ENCODING_VALU && amdgpu_code(chip, row) < amdgpu_first_vop1(chip) + 128;
 }
 
-/* Families */
+/* Families; row_order.c checks the order of their rows. */
+
+enum { AMDGPU_INTEGER_PREDICATES = 6, AMDGPU_FLOAT_PREDICATES = 14 };
 
 /* From a scalar _B32 row, the one that works on a lane mask. */
 static inline unsigned amdgpu_for_mask(const struct amdgpu_chip *chip, unsigned opcode) {
@@ -116,11 +153,12 @@ static inline unsigned amdgpu_for_mask(const struct amdgpu_chip *chip, unsigned 
 
 /* For 16, 32 or 64 bits, and a predicate of the graph that is not always true or false. */
 static inline unsigned amdgpu_integer_compare(unsigned bits, unsigned predicate) {
-  return AMDGPU_V_CMP_EQ_U16 + 12 * (log2_floor(bits) - 4) + (predicate & IF_SIGNED ? 6 : 0) + (predicate & 7) - 1;
+  unsigned family = 2 * (log2_floor(bits) - 4) + (predicate & IF_SIGNED ? 1 : 0);
+  return AMDGPU_V_CMP_EQ_U16 + family * AMDGPU_INTEGER_PREDICATES + (predicate & 7) - 1;
 }
 
 static inline unsigned amdgpu_float_compare(unsigned bits, unsigned predicate) {
-  return AMDGPU_V_CMP_EQ_F16 + 14 * (log2_floor(bits) - 4) + predicate - 1;
+  return AMDGPU_V_CMP_EQ_F16 + AMDGPU_FLOAT_PREDICATES * (log2_floor(bits) - 4) + predicate - 1;
 }
 
 /* For 32 bits. */
@@ -158,6 +196,11 @@ enum {
   AMDGPU_IDXEN = 1 << 4,
   AMDGPU_WAITS = 1 << 5 /* volatile: it completes before the next instruction */
 };
+
+/* With has_temporal_hints, in place of the first three. An atomic with a result gets the lowest hint anyway. */
+#define AMDGPU_TH(hint) (hint)
+#define AMDGPU_SCOPE(scope) ((scope) << 6)
+enum amdgpu_cache_scope { AMDGPU_SCOPE_CU, AMDGPU_SCOPE_SE, AMDGPU_SCOPE_DEVICE, AMDGPU_SCOPE_SYSTEM };
 
 /* For a row with a short form whose sources are VGPRs. A DPP one keeps the tied value in lanes that it skips. */
 #define AMDGPU_DPP(control, rows, banks, zero_fills) \

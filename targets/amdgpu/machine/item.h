@@ -127,7 +127,3 @@ struct amdgpu_counts amdgpu_decode_counts(const struct amdgpu_chip *chip, unsign
  * for its immediate or literal. */
 void amdgpu_print_item(const struct amdgpu_chip *chip, const struct fragment *fragment, const struct item *item,
                        struct piece *piece, size_t offset, const char *operand);
-
-static inline const char *amdgpu_mnemonic(const struct amdgpu_chip *chip, const struct amdgpu_row *row) {
-  return chip->is_gfx11 && row->gfx11_name ? row->gfx11_name : row->info.name;
-}

@@ -13,24 +13,25 @@ struct memory_model {
 
 enum { GLC = AMDGPU_GLC, SLC = AMDGPU_SLC, DLC = AMDGPU_DLC, SC0 = GLC, NT = SLC, SC1 = DLC };
 
-static const struct memory_model models[AMDGPU_CHIP_COUNT] = {
-    [AMDGPU_GFX90A] = {.cache_bits = {{GLC, GLC}},
-                       .write_back = {AMDGPU_BUFFER_WBL2},
-                       .invalidate = {{AMDGPU_BUFFER_INVL2, AMDGPU_BUFFER_WBINVL1_VOL}, {AMDGPU_BUFFER_WBINVL1_VOL}},
-                       .volatile_bits = {GLC, 0},
-                       .streaming_bits = {GLC | SLC, GLC | SLC}},
-    [AMDGPU_GFX942] = {.cache_bits = {{SC0 | SC1, SC1, SC0}, {SC0 | SC1, SC1, SC0}, {SC1}},
-                       .write_back = {AMDGPU_BUFFER_WBL2, AMDGPU_BUFFER_WBL2},
-                       .invalidate = {{AMDGPU_BUFFER_INV}, {AMDGPU_BUFFER_INV}},
-                       .scope_bits = {SC0 | SC1, SC1},
-                       .volatile_bits = {SC0 | SC1, SC0 | SC1},
-                       .streaming_bits = {NT, NT}},
-    [AMDGPU_GFX1100] = {.cache_bits = {{GLC, GLC, GLC}},
-                        .invalidate = {{AMDGPU_BUFFER_GL1_INV, AMDGPU_BUFFER_GL0_INV},
-                                       {AMDGPU_BUFFER_GL1_INV, AMDGPU_BUFFER_GL0_INV},
-                                       {AMDGPU_BUFFER_GL0_INV}},
-                        .volatile_bits = {GLC | DLC, DLC},
-                        .streaming_bits = {SLC | DLC, GLC | SLC | DLC}}};
+static const struct memory_model models[AMDGPU_MODEL_COUNT] = {
+    [AMDGPU_GFX90A_MODEL] = {.cache_bits = {{GLC, GLC}},
+                             .write_back = {AMDGPU_BUFFER_WBL2},
+                             .invalidate = {{AMDGPU_BUFFER_INVL2, AMDGPU_BUFFER_WBINVL1_VOL},
+                                            {AMDGPU_BUFFER_WBINVL1_VOL}},
+                             .volatile_bits = {GLC, 0},
+                             .streaming_bits = {GLC | SLC, GLC | SLC}},
+    [AMDGPU_GFX942_MODEL] = {.cache_bits = {{SC0 | SC1, SC1, SC0}, {SC0 | SC1, SC1, SC0}, {SC1}},
+                             .write_back = {AMDGPU_BUFFER_WBL2, AMDGPU_BUFFER_WBL2},
+                             .invalidate = {{AMDGPU_BUFFER_INV}, {AMDGPU_BUFFER_INV}},
+                             .scope_bits = {SC0 | SC1, SC1},
+                             .volatile_bits = {SC0 | SC1, SC0 | SC1},
+                             .streaming_bits = {NT, NT}},
+    [AMDGPU_GFX11_MODEL] = {.cache_bits = {{GLC, GLC, GLC}},
+                            .invalidate = {{AMDGPU_BUFFER_GL1_INV, AMDGPU_BUFFER_GL0_INV},
+                                           {AMDGPU_BUFFER_GL1_INV, AMDGPU_BUFFER_GL0_INV},
+                                           {AMDGPU_BUFFER_GL0_INV}},
+                            .volatile_bits = {GLC | DLC, DLC},
+                            .streaming_bits = {SLC | DLC, GLC | SLC | DLC}}};
 
 /* Whether waves in that scope may have different caches. */
 static bool spans_caches(const struct amdgpu_subtarget *gpu, unsigned scope) {
@@ -38,10 +39,11 @@ static bool spans_caches(const struct amdgpu_subtarget *gpu, unsigned scope) {
 }
 
 unsigned amdgpu_cache_bits(const struct amdgpu_subtarget *gpu, struct access access, enum amdgpu_access_kind kind) {
-  const struct memory_model *model = &models[gpu->chip.id];
+  const struct memory_model *model = &models[gpu->chip.memory_model];
   if (access.space == AMDGPU_SPACE_LDS) return 0;
   if (access.ordering) {
-    bool is_shared = access.scope <= SCOPE_WORKGROUP && (!gpu->chip.is_gfx11 || spans_caches(gpu, access.scope));
+    bool is_shared =
+        access.scope <= SCOPE_WORKGROUP && (!gpu->chip.has_workgroup_processors || spans_caches(gpu, access.scope));
     return is_shared && access.space != AMDGPU_SPACE_PRIVATE ? model->cache_bits[kind][access.scope] : 0;
   }
   if (kind == AMDGPU_ATOMIC) return 0;
@@ -87,7 +89,7 @@ unsigned amdgpu_fence(struct access access) {
 }
 
 void amdgpu_expand_fence(struct amdgpu_stream *stream, unsigned fence) {
-  const struct memory_model *model = &models[stream->chip->id];
+  const struct memory_model *model = &models[stream->chip->memory_model];
   unsigned scope = fence & AMDGPU_FENCE_SCOPE;
   if (scope > SCOPE_WORKGROUP) return;
   bool is_global = fence & AMDGPU_FENCE_GLOBAL, crosses_caches = is_global && spans_caches(stream->gpu, scope);

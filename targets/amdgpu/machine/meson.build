@@ -13,6 +13,7 @@ library_sources += files(
   'prepare.c',
   'print.c',
   'registers.c',
+  'row_order.c',
   'stream.c',
   'syntax.c',
   'waits.c',

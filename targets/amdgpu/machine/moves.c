@@ -254,13 +254,13 @@ void amdgpu_put_private(struct amdgpu_stream *stream, unsigned opcode, unsigned 
   unsigned units = amdgpu_operand_units(chip, row->result | row->sources[0]),
            access = opcode - AMDGPU_PRIVATE_LOAD_UBYTE;
 
-  /* gfx11 loses the carry out of the low two bits when it adds the vector part to the rest. */
-  bool may_lose_carry = chip->is_gfx11 && place.vector && (place.frame || place.scalar) && place.offset % 4;
+  bool adds_wrongly = chip->errata & AMDGPU_BUG_SCRATCH_SWIZZLE;
+  bool may_lose_carry = adds_wrongly && place.vector && (place.frame || place.scalar) && place.offset % 4;
   if (place.offset < 0 || place.offset > 4096 - 4 * (int64_t)units || may_lose_carry) {
     add_to_vector_part(stream, &place, CONSTANT(place.offset));
     place.offset = 0;
   }
-  if (place.scalar && (!chip->has_flat_scratch || (chip->is_gfx11 && place.vector))) {
+  if (place.scalar && (!chip->has_flat_scratch || (adds_wrongly && place.vector))) {
     add_to_vector_part(stream, &place, place.scalar);
     place.scalar = NO_REGISTER;
   }

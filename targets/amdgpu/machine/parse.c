@@ -53,19 +53,6 @@ static enum form take_suffix(struct span *mnemonic) {
   return ANY_FORM;
 }
 
-/* gfx942 writes "16x16x4_4b_f16" for "16x16x4f16", and drops "_1k". */
-static bool is_matrix_alias(struct span text, const char *name) {
-  while (*name || text.length) {
-    struct span rest = text;
-    if (span_take(&rest, "_2b_") || span_take(&rest, "_4b_") || span_take(&rest, "_16b_")) text = rest;
-    if (!text.length) return !*name || strcmp(name, "_1k") == 0;
-    if (*text.data != *name && *text.data != '_') return false;
-    name += *text.data == *name;
-    text = (struct span){text.data + 1, text.length - 1};
-  }
-  return true;
-}
-
 /* The constraint "a" gives VGPRs. */
 static bool moves_accumulator(struct span mnemonic) {
   return span_take(&mnemonic, "v_accvgpr_") &&
@@ -78,10 +65,7 @@ static unsigned find_opcode(const struct parser *parser, struct span mnemonic) {
   for (unsigned opcode = M_FIRST_TARGET; opcode < AMDGPU_PRIVATE_LOAD_UBYTE; opcode++) {
     const struct amdgpu_row *row = amdgpu_row(opcode);
     if (row->info.name[0] != mnemonic.data[0] || !amdgpu_has(parser->chip, opcode)) continue;
-    if (span_is(mnemonic, row->info.name) || span_is(mnemonic, amdgpu_mnemonic(parser->chip, row)) ||
-        (row->info.properties & AMDGPU_IS_MATRIX && parser->chip->id == AMDGPU_GFX942 &&
-         is_matrix_alias(mnemonic, row->info.name)))
-      return opcode;
+    if (amdgpu_is_spelled(parser->chip, opcode, mnemonic)) return opcode;
   }
   asm_fail(parser->text, "the instruction is unknown, or is not supported on this chip");
 }
@@ -179,7 +163,7 @@ static register_id take_register(struct parser *parser, unsigned *units) {
     asm_expect(text, "]");
     return (register_id)(is_vector ? AMDGPU_VGPR(first) : AMDGPU_SGPR(first));
   }
-  require(parser, reg != AMDGPU_NULL || parser->chip->is_gfx11, "this chip has no such register");
+  require(parser, reg != AMDGPU_NULL || parser->chip->has_null_register, "this chip has no such register");
   if (!reg) text->rest = before;
   return reg;
 }
@@ -361,7 +345,8 @@ static void set_field(uint32_t *word, unsigned shift, unsigned width, uint32_t v
 static bool take_dpp_control(struct parser *parser) {
   struct span before = parser->text->rest;
   for (const struct dpp_control *kind = amdgpu_dpp_controls; kind->name; kind++, parser->text->rest = before) {
-    if (!(kind->chips >> parser->chip->id & 1) || !(kind->last ? take_key : take_word)(parser, kind->name)) continue;
+    if (!(kind->chips >> parser->chip->generation & 1) || !(kind->last ? take_key : take_word)(parser, kind->name))
+      continue;
     uint32_t number = kind->last ? take_number(parser, 0, 31) : 0;
     if (number < kind->first || number > kind->last) continue;
     set_field(&parser->dpp, 8, 9, kind->base + number);
@@ -374,15 +359,15 @@ static bool take_dpp(struct parser *parser) {
   uint32_t *word = &parser->dpp;
   if (take_key(parser, "quad_perm"))
     set_field(word, 8, 9, take_list(parser, 4, 2));
-  else if (parser->chip->is_gfx11 && take_key(parser, "dpp8"))
+  else if (parser->chip->has_dpp8 && take_key(parser, "dpp8"))
     *word = AMDGPU_DPP8(take_list(parser, 8, 3));
   else if (take_key(parser, "row_mask"))
     set_field(word, 28, 4, take_number(parser, 0, 15));
   else if (take_key(parser, "bank_mask"))
     set_field(word, 24, 4, take_number(parser, 0, 15));
   else if (take_key(parser, "bound_ctrl"))
-    *word |= take_number(parser, 0, 1) || !parser->chip->is_gfx11 ? DPP_ZERO_FILLS : 0; /* 0 once meant 1 */
-  else if (parser->chip->is_gfx11 && (uint8_t)*word != (uint8_t)AMDGPU_DPP8(0) && take_key(parser, "fi"))
+    *word |= take_number(parser, 0, 1) || !parser->chip->has_half_registers ? DPP_ZERO_FILLS : 0; /* 0 once meant 1 */
+  else if (parser->chip->has_dpp8 && (uint8_t)*word != (uint8_t)AMDGPU_DPP8(0) && take_key(parser, "fi"))
     *word |= take_number(parser, 0, 1) * DPP_FETCHES_INACTIVE;
   else if (!take_dpp_control(parser))
     return false;
@@ -494,7 +479,7 @@ static void finish_vector(struct parser *parser) {
 /* An atomic has a result if it has this modifier. */
 static bool asks_for_result(const struct parser *parser) {
   struct span rest = parser->text->rest;
-  return rest.length && memmem(rest.data, rest.length, parser->chip->id == AMDGPU_GFX942 ? "sc0" : "glc", 3);
+  return rest.length && memmem(rest.data, rest.length, parser->chip->has_scope_bits ? "sc0" : "glc", 3);
 }
 
 struct item amdgpu_parse_instruction(struct amdgpu_assembler *assembler, struct span mnemonic,

@@ -46,7 +46,6 @@ static void bind_kernel_inputs(struct machine_code *code, struct amdgpu_function
   for (unsigned i = 0; i < count; i++) inputs[i].reg = preloads.inputs[input_in(code, inputs[i].reg)];
 }
 
-/* On gfx11 these may write half their result before they have read their sources. */
 static void separate_wide_products(struct machine_code *code) {
   array_for_each (instruction, &code->instructions)
     if (instruction->opcode == AMDGPU_V_MAD_U64_U32 || instruction->opcode == AMDGPU_V_MAD_I64_I32)
@@ -58,5 +57,5 @@ void amdgpu_prepare_allocation(struct machine_code *code) {
   code->has_no_caller = function->is_kernel;
   if (function->is_kernel) bind_kernel_inputs(code, function);
   amdgpu_reserve_registers(code, function->vgpr_limit);
-  if (amdgpu_chip_of(code->function)->is_gfx11) separate_wide_products(code);
+  if (amdgpu_chip_of(code->function)->errata & AMDGPU_BUG_MAD_INTRA_FORWARDING) separate_wide_products(code);
 }

@@ -134,7 +134,7 @@ static void print_dpp(const struct printer *printer) {
   if (control < 0x100) print_lanes(printer->text, " quad_perm", control, 2);
   for (const struct dpp_control *kind = amdgpu_dpp_controls; kind->name; kind++) {
     unsigned number = control - kind->base;
-    if (number < kind->first || number > kind->last || !(kind->chips >> printer->chip->id & 1)) continue;
+    if (number < kind->first || number > kind->last || !(kind->chips >> printer->chip->generation & 1)) continue;
     buffer_print(printer->text, " %s", kind->name);
     if (kind->last) buffer_print(printer->text, ":%u", number);
   }
@@ -170,7 +170,7 @@ void amdgpu_print_item(const struct amdgpu_chip *chip, const struct fragment *fr
   for (size_t at = offset; lacks_syntax(&printer) && at < piece->bytes.length; at += 4)
     buffer_print(printer.text, "%s0x%08x%s", at == offset ? "\t.long " : ", ",
                  (uint32_t)load_integer(piece->bytes.data + at, 4, false), at + 4 == piece->bytes.length ? " ;" : "");
-  buffer_print(printer.text, "\t%s%s", amdgpu_mnemonic(chip, printer.row), suffix_of(&printer));
+  buffer_print(printer.text, "\t%s%s", amdgpu_spelling(chip, item->opcode), suffix_of(&printer));
   struct syntax syntax = amdgpu_syntax(printer.row, item->regs[ITEM_RESULT]);
   for (unsigned i = 0; i < syntax.count; i++) {
     buffer_text(printer.text, i ? ", " : " ");

@@ -1,21 +1,21 @@
 #include "targets/amdgpu/machine/syntax.h"
 
-enum { GFX9 = 1 << AMDGPU_GFX90A | 1 << AMDGPU_GFX942, GFX11 = 1 << AMDGPU_GFX1100, ALL = GFX9 | GFX11 };
+enum { ALL = (1 << AMDGPU_GENERATION_COUNT) - 1, CDNA = (1 << AMDGPU_GFX10_3) - 1, RDNA = ALL & ~CDNA };
 
 const struct dpp_control amdgpu_dpp_controls[] = {{"row_shl", 0x100, 1, 15, ALL},
                                                   {"row_shr", 0x110, 1, 15, ALL},
                                                   {"row_ror", 0x120, 1, 15, ALL},
-                                                  {"wave_shl", 0x12f, 1, 1, GFX9},
-                                                  {"wave_rol", 0x133, 1, 1, GFX9},
-                                                  {"wave_shr", 0x137, 1, 1, GFX9},
-                                                  {"wave_ror", 0x13b, 1, 1, GFX9},
+                                                  {"wave_shl", 0x12f, 1, 1, CDNA},
+                                                  {"wave_rol", 0x133, 1, 1, CDNA},
+                                                  {"wave_shr", 0x137, 1, 1, CDNA},
+                                                  {"wave_ror", 0x13b, 1, 1, CDNA},
                                                   {"row_mirror", 0x140, 0, 0, ALL},
                                                   {"row_half_mirror", 0x141, 0, 0, ALL},
-                                                  {"row_bcast", 0x142 - 15, 15, 15, GFX9},
-                                                  {"row_bcast", 0x143 - 31, 31, 31, GFX9},
-                                                  {"row_newbcast", 0x150, 0, 15, GFX9},
-                                                  {"row_share", 0x150, 0, 15, GFX11},
-                                                  {"row_xmask", 0x160, 0, 15, GFX11},
+                                                  {"row_bcast", 0x142 - 15, 15, 15, CDNA},
+                                                  {"row_bcast", 0x143 - 31, 31, 31, CDNA},
+                                                  {"row_newbcast", 0x150, 0, 15, CDNA},
+                                                  {"row_share", 0x150, 0, 15, RDNA},
+                                                  {"row_xmask", 0x160, 0, 15, RDNA},
                                                   {NULL, 0, 0, 0, 0}};
 
 const char *const amdgpu_part_names[] = {"BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"};
@@ -75,11 +75,10 @@ static struct syntax_modifier list(const char *name, unsigned mask, unsigned len
   return (struct syntax_modifier){name, 0, (uint16_t)mask, (uint8_t)length, is_inverted};
 }
 
-static struct syntax_modifier *add_packed_modifiers(const struct amdgpu_chip *chip, const struct amdgpu_row *row,
-                                                    struct syntax_modifier *next) {
+static struct syntax_modifier *add_packed_modifiers(const struct amdgpu_row *row, struct syntax_modifier *next) {
   unsigned count = written_sources(row), all = (1U << count) - 1;
   bool mixes = row->info.properties & AMDGPU_MIXES;
-  if (row->info.properties & AMDGPU_IS_MATRIX && !chip->is_gfx11) {
+  if (row->matrix_kind && row->matrix_kind != AMDGPU_WMMA) {
     *next++ = list("cbsz", AMDGPU_BROADCAST(7, 0, 0), 0, false);
     *next++ = list("abid", AMDGPU_BROADCAST(0, 15, 0), 0, false);
     *next++ = list("blgp", AMDGPU_BROADCAST(0, 0, 7), 0, false);
@@ -98,7 +97,7 @@ unsigned amdgpu_syntax_modifiers(const struct amdgpu_chip *chip, const struct am
   struct syntax_modifier *next = modifiers;
   unsigned count = written_sources(row);
   if (row->encoding == ENCODING_VOP3P) {
-    next = add_packed_modifiers(chip, row, next);
+    next = add_packed_modifiers(row, next);
   } else if (row->info.properties & AMDGPU_PERMUTES) {
     *next++ = list("op_sel", AMDGPU_HIGH(0) | AMDGPU_HIGH(1), 2, false);
   } else if (row->encoding == ENCODING_VALU) {
@@ -108,12 +107,12 @@ unsigned amdgpu_syntax_modifiers(const struct amdgpu_chip *chip, const struct am
     *next++ = (struct syntax_modifier){"mul:4", AMDGPU_TIMES_4, AMDGPU_HALVED, 0, false};
     *next++ = flag("div:2", AMDGPU_HALVED);
   } else if (row->encoding > ENCODING_VOP3P && row->encoding != ENCODING_DS) {
-    bool has_scopes = chip->id == AMDGPU_GFX942 && row->encoding != ENCODING_SMEM;
+    bool has_scopes = chip->has_scope_bits && row->encoding != ENCODING_SMEM;
     if (row->encoding == ENCODING_MUBUF) *next++ = flag("idxen", AMDGPU_IDXEN);
     if (row->encoding == ENCODING_MUBUF) *next++ = flag("offen", AMDGPU_OFFEN);
     *next++ = flag(has_scopes ? "sc0" : "glc", AMDGPU_GLC);
     if (row->encoding != ENCODING_SMEM) *next++ = flag(has_scopes ? "nt" : "slc", AMDGPU_SLC);
-    if (has_scopes || chip->is_gfx11) *next++ = flag(has_scopes ? "sc1" : "dlc", AMDGPU_DLC);
+    if (has_scopes || chip->encodings != AMDGPU_GFX9_ENCODINGS) *next++ = flag(has_scopes ? "sc1" : "dlc", AMDGPU_DLC);
   }
   return (unsigned)(next - modifiers);
 }

@@ -34,7 +34,7 @@ struct dpp_control {
   const char *name;
   uint16_t base;
   uint8_t first, last;
-  uint8_t chips; /* a bit for each */
+  uint8_t chips; /* a bit for each generation */
 };
 
 extern const struct dpp_control amdgpu_dpp_controls[]; /* ended by a NULL name */

@@ -43,7 +43,7 @@ static void need_registers(const struct waits *waits, struct wait *wait, unsigne
 
 static struct wait wait_for_kinds(const struct waits *waits, unsigned what) {
   unsigned needed = what & waits->now.under_way;
-  bool counts_stores_apart = waits->stream->chip->is_gfx11;
+  bool counts_stores_apart = waits->stream->chip->counts_stores_apart;
   return (struct wait){{needed & (counts_stores_apart ? WAIT_LOADS : WAIT_LOADS | WAIT_STORES) ? 0 : NO_WAIT,
                         needed & (WAIT_LDS | WAIT_SCALAR) ? 0 : NO_WAIT},
                        counts_stores_apart && needed & WAIT_STORES};
@@ -95,7 +95,8 @@ static void mark_pending(struct waits *waits, const struct pending_load *load) {
 static void note_wait(struct waits *waits, unsigned vector, unsigned lgkm) {
   struct wait_state *now = &waits->now;
   const unsigned counts[COUNTERS] = {vector, lgkm};
-  if (!vector) now->under_way &= ~(unsigned)(waits->stream->chip->is_gfx11 ? WAIT_LOADS : WAIT_LOADS | WAIT_STORES);
+  if (!vector)
+    now->under_way &= ~(unsigned)(waits->stream->chip->counts_stores_apart ? WAIT_LOADS : WAIT_LOADS | WAIT_STORES);
   if (!lgkm) now->under_way &= ~(unsigned)(WAIT_LDS | WAIT_SCALAR);
   if (!vector && !lgkm) now->under_way &= ~(unsigned)OVERFLOWS;
   uint32_t kept = 0;
@@ -112,7 +113,7 @@ static void note_wait(struct waits *waits, unsigned vector, unsigned lgkm) {
 
 static void note_access(struct waits *waits, const struct item *item, const struct amdgpu_row *row) {
   struct wait_state *now = &waits->now;
-  bool is_gfx11 = waits->stream->chip->is_gfx11, has_result = item->units[ITEM_RESULT];
+  bool apart = waits->stream->chip->counts_stores_apart, has_result = item->units[ITEM_RESULT];
   bool is_vector = is_vector_memory(row), is_lds = row->encoding == ENCODING_DS || row->encoding == ENCODING_FLAT;
   if (is_vector && !(row->info.properties & (OPCODE_LOADS | OPCODE_STORES)) && item->opcode != AMDGPU_BUFFER_WBL2)
     return;
@@ -121,8 +122,8 @@ static void note_access(struct waits *waits, const struct item *item, const stru
                                                                                              : WAIT_SCALAR);
 
   unsigned encoding = is_vector || is_lds ? row->encoding : ENCODING_SMEM;
-  if (finishes_in_order(encoding) && (has_result || !is_vector || !is_gfx11) && item->opcode != AMDGPU_BUFFER_WBL2) {
-    unsigned counter = is_vector ? COUNTER_VECTOR : COUNTER_LGKM, largest = is_vector || is_gfx11 ? 62 : 14;
+  if (finishes_in_order(encoding) && (has_result || !is_vector || !apart) && item->opcode != AMDGPU_BUFFER_WBL2) {
+    unsigned counter = is_vector ? COUNTER_VECTOR : COUNTER_LGKM, largest = is_vector || apart ? 62 : 14;
     for (struct pending_load *load = now->loads; load < now->loads + now->count; load++)
       load->counts[counter] += load->counts[counter] < largest && finishes_in_order(load->encoding);
   }
@@ -191,7 +192,7 @@ void amdgpu_track_waits(struct waits *waits, const struct item *item) {
     return;
   case AMDGPU_S_SWAPPC_B64:
     if (item->flags & ITEM_CALLS) note_wait(waits, 0, 0);
-    if (waits->stream->chip->is_gfx11) waits->now.under_way |= WAIT_STORES;
+    if (waits->stream->chip->counts_stores_apart) waits->now.under_way |= WAIT_STORES;
     return;
   case AMDGPU_S_BRANCH:
   case AMDGPU_S_SETPC_B64:

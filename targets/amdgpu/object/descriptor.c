@@ -39,9 +39,8 @@ struct amdgpu_preloads amdgpu_preloads(const struct amdgpu_chip *chip, unsigned 
     next += 2;
   }
 
-  /* gfx1100 fills them wrongly unless there are at least 16. */
   unsigned ids = count_ones(enabled_inputs >> AMDGPU_WORKGROUP_X & 7);
-  if (chip->is_gfx11) next = max_u32(next, 16 - ids);
+  if (chip->errata & AMDGPU_BUG_USER_SGPR_INIT16 && chip->wave_size == 32) next = max_u32(next, 16 - ids);
   preloads.user_sgprs = (uint8_t)next;
   for (enum amdgpu_input input = AMDGPU_WORKGROUP_X; input <= AMDGPU_WORKGROUP_Z; input++)
     if (enabled_inputs >> input & 1) preloads.inputs[input] = (register_id)AMDGPU_SGPR(next++);
@@ -66,8 +65,8 @@ void amdgpu_start_descriptor(struct function *function, uint8_t descriptor[AMDGP
   add_field(descriptor, RESOURCES_1, DX10_CLAMP, state->has_dx10_clamp);
   add_field(descriptor, RESOURCES_1, IEEE_MODE, state->is_ieee);
   add_field(descriptor, RESOURCES_1, WGP_MODE, !gpu->is_cu_mode);
-  add_field(descriptor, RESOURCES_1, MEMORY_ORDERED, chip->is_gfx11);
-  add_field(descriptor, RESOURCES_1, FORWARD_PROGRESS, chip->is_gfx11);
+  add_field(descriptor, RESOURCES_1, MEMORY_ORDERED, chip->has_workgroup_processors);
+  add_field(descriptor, RESOURCES_1, FORWARD_PROGRESS, chip->has_workgroup_processors);
   add_field(descriptor, RESOURCES_2, USER_SGPRS,
             amdgpu_preloads(chip, inputs, state->initializes_flat_scratch).user_sgprs);
   add_field(descriptor, RESOURCES_2, WORKGROUP_IDS, inputs >> AMDGPU_WORKGROUP_X & 7);
@@ -85,7 +84,6 @@ void amdgpu_complete_descriptor(const struct amdgpu_chip *chip, const struct amd
   add_field(descriptor, RESOURCES_1, VGPR_BLOCKS, last_vgpr / 8);
   add_field(descriptor, RESOURCES_2, HAS_SCRATCH, usage->frame_bytes || usage->has_dynamic_stack);
   add_field(descriptor, PROPERTIES, DYNAMIC_STACK, usage->has_dynamic_stack);
-  if (chip->is_gfx11) return;
-  add_field(descriptor, RESOURCES_1, SGPR_BLOCKS, (usage->sgprs - 1) / 8);
-  add_field(descriptor, RESOURCES_3, 0, last_vgpr / 4); /* where the accumulation registers would start */
+  if (chip->shares_sgprs) add_field(descriptor, RESOURCES_1, SGPR_BLOCKS, (usage->sgprs - 1) / 8);
+  if (chip->has_accumulators) add_field(descriptor, RESOURCES_3, 0, last_vgpr / 4); /* where those would start */
 }

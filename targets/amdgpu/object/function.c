@@ -63,7 +63,7 @@ static uint32_t vgpr_limit(const struct function *function, const struct amdgpu_
   const struct amdgpu_subtarget *gpu = amdgpu_subtarget_of(function);
   const struct amdgpu_chip *chip = &gpu->chip;
   const struct ir_attribute_set *attributes = function->global->attributes->function;
-  uint32_t lanes = chip->wave_size * (chip->is_gfx11 && gpu->is_cu_mode ? 2U : 4U);
+  uint32_t lanes = chip->wave_size * (chip->has_workgroup_processors && gpu->is_cu_mode ? 2U : 4U);
   uint32_t waves = max_u32((state->max_workgroup + lanes - 1) / lanes,
                            amdgpu_attribute_number(attributes, SPAN("amdgpu-waves-per-eu"), 0, 1));
   uint32_t limit = chip->vgpr_file / min_u32(waves, chip->max_waves) / chip->vgpr_granule * chip->vgpr_granule;

@@ -251,7 +251,7 @@ struct packed_list amdgpu_describe_kernel(struct function *function) {
   put_tuple(function, &map, ".reqd_workgroup_size", attached(function, "reqd_work_group_size"), 3);
   put_tuple(function, &map, ".workgroup_size_hint", attached(function, "work_group_size_hint"), 3);
   put_type_hint(function, &map);
-  if (gpu->chip.is_gfx11) put_number(&map, ".workgroup_processor_mode", !gpu->is_cu_mode);
+  if (gpu->chip.has_workgroup_processors) put_number(&map, ".workgroup_processor_mode", !gpu->is_cu_mode);
   if (span_is(ir_string_attribute(attributes, SPAN("uniform-work-group-size")), "true"))
     put_number(&map, ".uniform_work_group_size", 1);
   if (ir_string_attribute(attributes, SPAN("device-init")).data)
@@ -278,7 +278,7 @@ void amdgpu_list_kernel(struct packed_list *kernels, struct packed_list entries,
   put_flag(&entries, ".uses_dynamic_stack", usage->has_dynamic_stack);
   put_number(&entries, ".sgpr_count", usage->sgprs);
   put_number(&entries, ".vgpr_count", usage->vgprs);
-  if (!chip->is_gfx11) put_number(&entries, ".agpr_count", 0);
+  if (chip->has_accumulators) put_number(&entries, ".agpr_count", 0);
   put_number(&entries, ".sgpr_spill_count", usage->scalar_spills);
   put_number(&entries, ".vgpr_spill_count", usage->vector_spills);
   add_map(kernels, &entries);

@@ -246,7 +246,8 @@ struct source emit_alu(struct selection *s, struct alu alu, const struct source 
                                      : select_temporary_in(s, register_class);
   }
   if (carries)
-    operands[1] = !alu.carry && chip_of(s)->is_gfx11 ? register_operand(AMDGPU_NULL) : new_scalar(s, mask_units(s));
+    operands[1] =
+        !alu.carry && chip_of(s)->has_null_register ? register_operand(AMDGPU_NULL) : new_scalar(s, mask_units(s));
   if (alu.carry) *alu.carry = in_scalar(operands[1]);
   struct instruction *instruction = select_emit(s, alu.opcode, defs, operands, defs + count);
   instruction->modifiers = (uint16_t)reading.modifiers;
