@@ -100,15 +100,17 @@ static bool have_no_effect_between(const struct dag *dag, node_id first, node_id
 }
 
 /* Turns bytes of loads into bytes of memory, counted from the lowest. Returns the load of that one, or 0. */
-static node_id locate_bytes(const struct dag *dag, struct byte *bytes, uint32_t count) {
+static node_id locate_bytes(struct dag *dag, struct byte *bytes, uint32_t count, unsigned *alias_class) {
   node_id first = UINT32_MAX, last = 0, lowest = 0, base = 0;
   int64_t offsets[8], least = INT64_MAX;
   for (uint32_t i = 0; i < count; i++) {
     node_id load = bytes[i].node;
     if (!is_private_load(dag, load) || bytes[i].index >= loaded_bytes(dag, load)) return 0;
-    struct address place = address_of(dag, node_in(dag, load, 0));
+    struct base_offset place = address_of(dag, node_in(dag, load, 0));
     if (i && place.base != base) return 0;
     base = place.base;
+    unsigned own = node_access(node_at(dag, load)).alias_class;
+    *alias_class = i ? join_alias_classes(dag, *alias_class, own) : own;
     offsets[i] = place.offset + memory_offset(dag, loaded_bytes(dag, load), bytes[i].index, 1);
     if (place.offset < least) lowest = load, least = place.offset;
     first = min_u32(first, load);
@@ -134,7 +136,8 @@ node_id join_bytes(struct sweep *sweep) {
     if (bytes[i].node && count++ != i) return 0;
   }
   if (count < 2 || !is_pow2(count)) return 0;
-  node_id load = locate_bytes(dag, bytes, count);
+  unsigned alias_class = 0;
+  node_id load = locate_bytes(dag, bytes, count, &alias_class);
   dag_type joined = (dag_type)(8 * count);
   bool is_swapped = are_consecutive(bytes, count, -1) && is_legal_op(dag, OP_BSWAP, joined);
   if (!is_swapped && !(load && are_consecutive(bytes, count, 1))) return 0;
@@ -143,6 +146,7 @@ node_id join_bytes(struct sweep *sweep) {
     struct access access = resized(node_access(node_at(dag, load)), count, joined, EXTEND_ANY);
     if (!can_access_whole(dag, node_in(dag, load, 0), count, &access)) return 0;
     access.is_invariant = false;
+    access.alias_class = alias_class;
     value = reshape_load(sweep, load, joined, 0, access);
   } else {
     value = take_bytes(dag, bytes[count - 1], count);

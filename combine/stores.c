@@ -22,7 +22,7 @@ struct window {
 
 static struct span_of_memory span_at(const struct dag *dag, node_id id) {
   const struct node *node = node_at(dag, id);
-  struct address place = address_of(dag, node->in[0]);
+  struct base_offset place = address_of(dag, node->in[0]);
   dag_type type = node->op == OP_LOAD ? node->type : node_type(dag, node->in[1]);
   return (struct span_of_memory){id, place.base, place.offset,
                                  place.offset + access_bytes(dag, node_access(node), type), false};
@@ -135,10 +135,13 @@ static bool merge(struct window *window, struct span_of_memory whole) {
   if (!value) return false;
   uint32_t kept = 0;
   for (uint32_t i = 0; i < window->count; i++) {
-    if (covers(&whole, &window->stores[i]))
-      dag_delete_effect(dag, window->stores[i].id);
-    else
+    if (!covers(&whole, &window->stores[i])) {
       window->stores[kept++] = window->stores[i];
+      continue;
+    }
+    node_id part = window->stores[i].id;
+    access.alias_class = join_alias_classes(dag, access.alias_class, node_access(node_at(dag, part)).alias_class);
+    dag_delete_effect(dag, part);
   }
   dag->nodes[whole.id] = (struct node){OP_STORE, 0, TYPE_VOID, {address, value, pack_access(access)}};
   window->stores[kept] = whole;

@@ -1,6 +1,7 @@
 /* What the parts of the sweep share. */
 #pragma once
 
+#include "dag/alias/alias.h"
 #include "dag/edit.h"
 
 struct sweep {
@@ -20,23 +21,6 @@ static inline struct sweep *sweep_of(const struct node *node) { return (struct s
 
 /* Rewrites a plain load that only the visited node reads, `offset` bytes further on if not 0, and returns it. */
 node_id reshape_load(struct sweep *sweep, node_id load, dag_type type, node_id offset, struct access access);
-
-/* A place in memory. */
-struct address {
-  node_id base;
-  int64_t offset;
-};
-
-static inline struct address address_of(const struct dag *dag, node_id address) {
-  const struct node *node = node_at(dag, address);
-  if (node->op != OP_ADD || node_op(dag, node->in[1]) != OP_CONST) return (struct address){address, 0};
-  int64_t offset = sign_extend(constant_bits(node_at(dag, node->in[1])), node->type);
-  return fits_signed(offset, 31) ? (struct address){node->in[0], offset} : (struct address){address, 0};
-}
-
-static inline uint32_t access_bytes(const struct dag *dag, struct access access, dag_type type) {
-  return access.narrow ? access.narrow : type_bytes(dag, type);
-}
 
 /* Where in memory the `bytes` bytes from byte `first` of a value of `size` bytes are; and the reverse. */
 uint32_t memory_offset(const struct dag *dag, uint32_t size, uint32_t first, uint32_t bytes);

@@ -86,6 +86,7 @@ struct dag {
   struct type_table types;
   ARRAY(struct debug_value) debug_values; /* by position */
   struct subtree *subtrees;               /* by block, from dag_analyze_flow until a block is started; or NULL */
+  struct alias_table *aliases;            /* alias/alias.h; NULL until an access has a class */
   struct known_cache *known;              /* known.h; dropped by a rebuild */
 
   /* The constructor's own. */

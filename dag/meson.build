@@ -18,4 +18,5 @@ library_sources += files(
   'verify.c',
 )
 
+subdir('alias')
 subdir('lower')

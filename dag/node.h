@@ -159,7 +159,7 @@ enum atomic_operation {
 };
 
 struct access {
-  uint32_t narrow : 8;    /* the bytes in memory if fewer than the value's, or else 0 */
+  uint32_t narrow : 4;    /* the bytes in memory if fewer than the value's, which has at most 8; or else 0 */
   uint32_t extension : 2; /* of a narrow load: enum extension */
   uint32_t align_log2 : 4;
   uint32_t space : 4; /* the address space */
@@ -167,10 +167,10 @@ struct access {
   uint32_t is_one_space : 1; /* orders only its own address space */
   uint32_t is_volatile : 1, is_nontemporal : 1;
   uint32_t is_invariant : 1; /* nothing writes the place while the function runs */
-  uint32_t unused : 4;
+  uint32_t alias_class : 8;  /* see alias/alias.h */
 };
 
-enum { MAX_ALIGN_LOG2 = 15 };
+enum { MAX_ALIGN_LOG2 = 15, MAX_ALIAS_CLASS = 255 };
 
 static inline uint32_t pack_access(struct access access) {
   uint32_t packed;

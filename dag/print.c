@@ -26,6 +26,7 @@ static void print_access(struct access access, struct buffer *out) {
   if (access.space) buffer_print(out, " space %u", access.space);
   if (access.is_volatile) buffer_text(out, " volatile");
   if (access.is_invariant) buffer_text(out, " invariant");
+  if (access.alias_class) buffer_print(out, " class %u", access.alias_class);
 }
 
 static void print_immediates(const struct dag *dag, const struct node *node, struct buffer *out) {

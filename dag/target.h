@@ -67,6 +67,8 @@ struct atomic_update {
 /* Returns what memory held before. */
 node_id dag_update_atomically(struct dag *dag, const struct atomic_update *update);
 
+enum { MEMORY_CONSTANT = 1 << 0, FIRST_TARGET_MEMORY = 1 << 1 };
+
 /* The hooks build on any types, through the constructor, in the current block. */
 struct dag_target {
   const struct op_info *ops; /* the generic ones, then its own */
@@ -75,6 +77,10 @@ struct dag_target {
   dag_type pointer_type; /* of code, and of address space 0 */
   dag_type stack_pointer_type;
   uint8_t stack_space;
+
+  /* Optional, by address space: a bit for each memory that it reaches, or 0 for all. Only MEMORY_CONSTANT is generic.
+   */
+  const uint8_t *space_memories;
 
   /* The widest integer that lowering copies memory with, and the longest copies and fills it does inline. */
   dag_type word_type;

@@ -47,7 +47,8 @@ struct ir_instruction {
     struct {                           /* load, store, atomicrmw, cmpxchg, fence */
       enum ir_ordering ordering : 8, failure_ordering : 8;
       enum ir_rmw_operation operation : 8;
-      uint8_t scope; /* an index into the body's sync_scopes */
+      uint8_t scope;        /* an index into the body's sync_scopes */
+      ir_metadata type_tag; /* with IR_HAS_TYPE_TAG */
     } atomic;
   };
 };
@@ -178,8 +179,8 @@ static inline bool ir_dominates(const struct ir_block *above, const struct ir_bl
   return above->dominator_entry <= below->dominator_entry && below->dominator_entry < above->dominator_exit;
 }
 
-/* A handle in the body's table, or 0. The readers keep !prof, !range, !fpmath, !noalias.addrspace, !srcloc, and a
- * target's own, which have dotted names. */
+/* A handle in the body's table, or 0. The readers keep !prof, !range, !fpmath, !alias.scope, !noalias,
+ * !noalias.addrspace, !srcloc, and a target's own, which have dotted names. */
 ir_metadata ir_instruction_attachment(const struct ir_body *body, uint32_t instruction, struct span name);
 
 /* The branch weights of a block's terminator, one for each successor, or NULL. */

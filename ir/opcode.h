@@ -99,6 +99,7 @@ enum ir_flag {
   IR_NONTEMPORAL = 1 << 18,     /* !nontemporal */
   IR_INVARIANT_LOAD = 1 << 19,  /* !invariant.load */
   IR_HAS_ATTACHMENTS = 1 << 20, /* see ir_instruction_attachment */
+  IR_HAS_TYPE_TAG = 1 << 21,    /* !tbaa, on a load or a store */
 };
 
 /* In a floating-point predicate, the bits from the lowest say: true if equal, greater, less, unordered. */

@@ -91,6 +91,23 @@ static inline struct instruction *add_draft(struct selection *s, unsigned opcode
   return draft;
 }
 
+void select_footprint(struct selection *s, struct instruction *instruction, struct footprint footprint) {
+  if (!s->dag->function->level) return;
+  array_push(s->code->arena, &s->code->footprints, footprint);
+  instruction->footprint = s->code->footprints.count;
+}
+
+static void describe_access(struct selection *s, struct instruction *draft) {
+  const struct dag *dag = s->dag;
+  const struct node *root = node_at(dag, s->root);
+  if (root->op >= OP_LOAD && root->op <= OP_COMPARE_SWAP) {
+    if (!is_plain_access(node_access(root))) draft->flags |= INSTRUCTION_ORDERED;
+    if (dag->function->level) select_footprint(s, draft, node_footprint(dag, root));
+  } else if (op_is(dag, root->op, OP_LEAF)) {
+    select_footprint(s, draft, (struct footprint){.access.is_invariant = true});
+  }
+}
+
 struct instruction *select_emit(struct selection *s, unsigned opcode, unsigned def_count,
                                 const struct operand *operands, unsigned count) {
   struct instruction *draft = add_draft(s, opcode, def_count, operands, count);
@@ -99,9 +116,7 @@ struct instruction *select_emit(struct selection *s, unsigned opcode, unsigned d
   struct operand *copies = s->code->operands.items + draft->first_operand;
   if (properties & OPCODE_TIES_LAST) copies[count - 1].flags |= OPERAND_TIED;
   for (unsigned i = 0; properties & OPCODE_EARLY_DEFS && i < def_count; i++) copies[i].flags |= OPERAND_EARLY;
-  const struct node *root = node_at(s->dag, s->root);
-  if (root->op >= OP_LOAD && root->op <= OP_COMPARE_SWAP && !is_plain_access(node_access(root)))
-    draft->flags |= INSTRUCTION_ORDERED;
+  if (properties & (OPCODE_LOADS | OPCODE_STORES)) describe_access(s, draft);
   return draft;
 }
 
@@ -339,6 +354,7 @@ struct machine_code *select_function(struct dag *dag, const struct select_target
   *code = (struct machine_code){.function = dag->function,
                                 .frame = &dag->function->frame,
                                 .target = machine,
+                                .aliases = dag_alias_context(dag),
                                 .arena = dag->arena,
                                 .is_irreducible = dag->is_irreducible};
   struct selector selector = {.selection = {.dag = dag, .code = code, .target = target, .selector = &selector}};

@@ -60,6 +60,9 @@ void select_same(struct selection *s, struct operand same);
 struct instruction *select_emit(struct selection *s, unsigned opcode, unsigned def_count,
                                 const struct operand *operands, unsigned count);
 
+/* Says what an instruction touches. select_emit does so for a root that is a generic access, or a leaf. */
+void select_footprint(struct selection *s, struct instruction *instruction, struct footprint footprint);
+
 /* Emits the root, a site: its outputs, `lead`, its inputs from `first_input` on in their registers, and the site. */
 void select_site(struct selection *s, unsigned opcode, const struct operand *lead, unsigned lead_count,
                  unsigned first_input);

@@ -2,7 +2,7 @@
  * allocation leaves only real registers; the target then expands and encodes it. */
 #pragma once
 
-#include "dag/dag.h"
+#include "dag/alias/alias.h"
 
 /* A virtual register, numbered from 1. */
 typedef uint32_t vreg_id;
@@ -36,7 +36,8 @@ struct instruction {
   uint8_t flags;      /* INSTRUCTION_* */
   uint16_t modifiers; /* the target's */
   uint32_t first_operand;
-  uint32_t location; /* as in the graph */
+  uint32_t location;  /* as in the graph */
+  uint32_t footprint; /* of a load or a store: one more than an index in `footprints`, or 0; see alias.h */
 };
 
 enum instruction_flag {
@@ -142,6 +143,8 @@ struct machine_code {
   ARRAY(uint8_t) classes; /* by virtual register, which selection numbers in the order of their definitions */
   index_array vregs, words;
   ARRAY(struct symbol_use) symbols;
+  ARRAY(struct footprint) footprints;
+  struct alias_context aliases;
   ARRAY(struct machine_debug_value) debug_values; /* by position */
   bool has_calls, is_irreducible;
 

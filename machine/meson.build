@@ -1,4 +1,4 @@
-library_sources += files('code.c', 'frame.c')
+library_sources += files('alias.c', 'code.c', 'frame.c')
 subdir('layout')
 subdir('regalloc')
 subdir('assembler')

@@ -1,4 +1,5 @@
 /* Loads, stores and atomic operations. */
+#include "dag/alias/classify.h"
 #include "dag/lower/lowering.h"
 
 /* An aggregate with more leaves is copied as a block of memory. */
@@ -47,6 +48,9 @@ static inline struct access access_of(const struct lowering *state, const struct
     access.is_nontemporal = !!(instruction->flags & IR_NONTEMPORAL);
     access.is_invariant = !!(instruction->flags & IR_INVARIANT_LOAD);
   }
+  if (state->dag->function->level)
+    access.alias_class =
+        classify_access(state->dag, &state->body, state->values, instruction, instruction->operands[0]);
   return unlikely(instruction->atomic.ordering) ? with_ordering(state, instruction, access) : access;
 }
 

@@ -113,7 +113,7 @@ static void read_attachments(struct body_reader *reader, struct bit_place place)
       previous = number;
       uint32_t instruction = (uint32_t)number - dropped + builder->body->argument_count;
       ir_metadata node = bitcode_handle(block.operands[i + 1]);
-      if (kind->flag == IR_HAS_ATTACHMENTS) note_metadata(reader, node);
+      if (kind->flag & (IR_HAS_ATTACHMENTS | IR_HAS_TYPE_TAG)) note_metadata(reader, node);
       ir_attach(builder, kind->flag, (struct ir_attachment){kind->name, node, instruction});
     }
   }

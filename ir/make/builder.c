@@ -54,7 +54,7 @@ uint32_t ir_attachment_flag(struct span name) {
     uint32_t flag;
   } known[] = {
 #define KIND(name, flag) {{name, sizeof(name) - 1}, flag}
-      KIND("tbaa", 0),
+      KIND("tbaa", IR_HAS_TYPE_TAG),
       KIND("prof", IR_HAS_ATTACHMENTS),
       KIND("range", IR_HAS_ATTACHMENTS),
       KIND("fpmath", IR_HAS_ATTACHMENTS),
@@ -63,7 +63,8 @@ uint32_t ir_attachment_flag(struct span name) {
       KIND("invariant.load", IR_INVARIANT_LOAD),
       KIND("invariant.group", 0),
       KIND("tbaa.struct", 0),
-      KIND("alias.scope", 0),
+      KIND("alias.scope", IR_HAS_ATTACHMENTS),
+      KIND("noalias", IR_HAS_ATTACHMENTS),
 #undef KIND
   };
   for (size_t i = 0; i < COUNT_OF(known); i++)

@@ -84,7 +84,12 @@ uint32_t ir_attachment_flag(struct span name);
 
 /* In the order of the instructions. */
 static inline void ir_attach(struct ir_builder *builder, uint32_t flag, struct ir_attachment attachment) {
-  builder->instructions.items[attachment.instruction].flags |= flag;
+  struct ir_instruction *instruction = &builder->instructions.items[attachment.instruction];
+  if (flag == IR_HAS_TYPE_TAG) {
+    if (instruction->opcode != IR_LOAD && instruction->opcode != IR_STORE) return;
+    instruction->atomic.type_tag = attachment.node;
+  }
+  instruction->flags |= flag;
   if (flag == IR_HAS_ATTACHMENTS) array_push(builder->arena, &builder->instruction_attachments, attachment);
 }
 

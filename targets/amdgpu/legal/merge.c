@@ -44,7 +44,7 @@ static bool is_constant_space(unsigned space) {
   return space == AMDGPU_SPACE_CONSTANT || space == AMDGPU_SPACE_CONSTANT_32;
 }
 
-static bool is_read_only(struct access access) { return access.is_invariant || is_constant_space(access.space); }
+static bool is_constant(struct access access) { return access.is_invariant || is_constant_space(access.space); }
 
 static bool is_mergeable_size(struct access access, uint64_t bytes) {
   if (bytes % 4 || (access.space == AMDGPU_SPACE_LDS && access.align_log2 < 2)) return false;
@@ -61,6 +61,8 @@ static void add_run(struct merger *merger, struct access_run run) {
   for (uint32_t i = 0; i < run.count; i++) {
     merger->run_of[run.members[i].id] = merger->runs.count + 1;
     run.last = max_u32(run.last, run.members[i].id);
+    unsigned alias_class = node_access(node_at(dag, run.members[i].id)).alias_class;
+    run.access.alias_class = join_alias_classes(dag, run.access.alias_class, alias_class);
   }
   array_push(dag->arena, &merger->runs, run);
 }
@@ -118,9 +120,9 @@ static bool may_share_memory(unsigned a, unsigned b) {
 }
 
 /* Later loads would move up past the access, so where they are is not known yet; earlier stores move down past it. */
-static bool is_blocked_by(const struct group *group, bool is_store, struct access access, struct address place,
+static bool is_blocked_by(const struct group *group, bool is_store, struct access access, struct base_offset place,
                           uint32_t bytes) {
-  if (!may_share_memory(group->access.space, access.space) || is_read_only(group->access) || is_read_only(access))
+  if (!may_share_memory(group->access.space, access.space) || is_constant(group->access) || is_constant(access))
     return false;
   if (!group->is_store) return is_store;
   if (group->base != place.base) return true;
@@ -132,7 +134,7 @@ static bool is_blocked_by(const struct group *group, bool is_store, struct acces
 }
 
 static struct group *group_for(struct merger *merger, node_id base, struct access access, bool is_store) {
-  access.align_log2 = 0;
+  access.align_log2 = access.alias_class = 0;
   struct group *chosen = NULL;
   for (struct group *group = merger->groups; group < merger->groups + MAX_GROUPS; group++) {
     bool is_alike = group->count && group->base == base && group->is_store == is_store &&
@@ -153,7 +155,7 @@ static void note_access(struct merger *merger, node_id id) {
   const struct node *node = node_at(dag, id);
   bool is_store = node->op == OP_STORE;
   struct access access = node_access(node);
-  struct address place = address_of(dag, node->in[0]);
+  struct base_offset place = address_of(dag, node->in[0]);
   uint32_t bytes = access_bytes(dag, access, is_store ? node_type(dag, node->in[1]) : node->type);
   for (struct group *group = merger->groups; group < merger->groups + MAX_GROUPS; group++)
     if (group->count && is_blocked_by(group, is_store, access, place, bytes)) close_group(merger, group);

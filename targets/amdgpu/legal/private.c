@@ -186,7 +186,7 @@ static void replace_access(struct array *array, node_id id) {
   struct dag *dag = array->dag;
   const struct node node = *node_at(dag, id);
   dag_edit_at(dag, id);
-  struct address place = address_of(dag, node.in[0]);
+  struct base_offset place = address_of(dag, node.in[0]);
   node_id offset = place.base == array->slot->address ? dag_signed_const(dag, TYPE_I32, place.offset) : node.in[0];
   struct position at = {shift_by(dag, OP_LSHR, offset, 2), 0};
   at.bit = shift_by(dag, OP_SHL, dag_with_const(dag, OP_AND, offset, 3), 3);

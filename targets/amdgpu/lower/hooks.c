@@ -12,6 +12,21 @@ static const struct op_info amdgpu_ops[] = {
 #undef OP
 };
 
+enum {
+  MEMORY_GLOBAL = FIRST_TARGET_MEMORY,
+  MEMORY_REGION = FIRST_TARGET_MEMORY << 1,
+  MEMORY_LDS = FIRST_TARGET_MEMORY << 2,
+  MEMORY_PRIVATE = FIRST_TARGET_MEMORY << 3
+};
+
+static const uint8_t space_memories[16] = {[AMDGPU_SPACE_FLAT] = MEMORY_GLOBAL | MEMORY_LDS | MEMORY_PRIVATE,
+                                           [AMDGPU_SPACE_GLOBAL] = MEMORY_GLOBAL,
+                                           [AMDGPU_SPACE_REGION] = MEMORY_REGION,
+                                           [AMDGPU_SPACE_LDS] = MEMORY_LDS,
+                                           [AMDGPU_SPACE_CONSTANT] = MEMORY_CONSTANT,
+                                           [AMDGPU_SPACE_PRIVATE] = MEMORY_PRIVATE,
+                                           [AMDGPU_SPACE_CONSTANT_32] = MEMORY_CONSTANT};
+
 static node_id lower_global(struct dag *dag, uint32_t index, dag_type type) {
   const struct ir_global *global = &dag->function->module->globals[index];
   if (global->tls_model || (global->address_space != AMDGPU_SPACE_LDS && type != TYPE_I64))
@@ -107,6 +122,7 @@ void amdgpu_init_lowering(struct amdgpu_target *target) {
       .pointer_type = TYPE_I64,
       .stack_pointer_type = TYPE_I32,
       .stack_space = AMDGPU_SPACE_PRIVATE,
+      .space_memories = space_memories,
       .word_type = TYPE_I32,
       .has_unaligned_words = true,
       .max_inline_accesses = 64,

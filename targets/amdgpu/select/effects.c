@@ -81,7 +81,10 @@ static void access_buffer(struct selection *s, unsigned opcode, const node_id *i
   operands[at++] = (resource_differs ? vector_register : scalar_register)(s, whole(in[0]), 4);
   operands[at++] = immediate_operand(0);
   operands[at++] = offset_differs ? vector_register(s, whole(in[2]), 1) : scalar_operand(s, whole(in[2]));
-  select_emit(s, opcode, has_result, operands, at)->modifiers = (uint16_t)immediate_at(s, in[3]);
+  struct instruction *access = select_emit(s, opcode, has_result, operands, at);
+  access->modifiers = (uint16_t)immediate_at(s, in[3]);
+  if (access->modifiers & AMDGPU_WAITS) access->flags |= INSTRUCTION_ORDERED;
+  select_footprint(s, access, (struct footprint){.access.space = AMDGPU_SPACE_GLOBAL});
   if (is_half) select_emit(s, M_EXTRACT, 1, OPERAND_LIST(select_result(s), operands[0], immediate_operand(0)));
 }
 

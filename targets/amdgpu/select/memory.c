@@ -77,14 +77,17 @@ static struct address find_address(struct selection *s, node_id id, unsigned fam
 }
 
 /* `lead` is the result, if any, and then the data. */
-static void emit_access(struct selection *s, unsigned opcode, unsigned def_count, const struct operand *lead,
-                        unsigned count, const struct address *address, int64_t offset, unsigned modifiers) {
+static struct instruction *emit_access(struct selection *s, unsigned opcode, unsigned def_count,
+                                       const struct operand *lead, unsigned count, const struct address *address,
+                                       int64_t offset, unsigned modifiers) {
   struct operand operands[6];
   memcpy(operands, lead, count * sizeof *lead);
   operands[count++] = address->lanes;
   operands[count++] = address->base;
   operands[count++] = immediate_operand(offset);
-  select_emit(s, opcode, def_count, operands, count)->modifiers = (uint16_t)modifiers;
+  struct instruction *instruction = select_emit(s, opcode, def_count, operands, count);
+  instruction->modifiers = (uint16_t)modifiers;
+  return instruction;
 }
 
 bool amdgpu_select_fence(struct selection *s, unsigned fence) {
@@ -111,8 +114,9 @@ static uint32_t paired_offsets(int64_t first, int64_t second, unsigned bytes, bo
 }
 
 /* Moves two pieces of `units` each, the second `distance` bytes after the first. */
-static void access_pair(struct selection *s, unsigned first_row, unsigned def_count, const struct operand *lead,
-                        unsigned count, struct address address, unsigned units, int64_t distance) {
+static struct instruction *access_pair(struct selection *s, unsigned first_row, unsigned def_count,
+                                       const struct operand *lead, unsigned count, struct address address,
+                                       unsigned units, int64_t distance) {
   bool is_strided;
   uint32_t offsets = paired_offsets(address.offset, address.offset + distance, 4 * units, &is_strided);
   if (!offsets) {
@@ -120,7 +124,7 @@ static void access_pair(struct selection *s, unsigned first_row, unsigned def_co
     offsets = paired_offsets(0, distance, 4 * units, &is_strided);
     dag_ensure(s->dag, offsets);
   }
-  emit_access(s, first_row + 2 * is_strided + units - 1, def_count, lead, count, &address, offsets, 0);
+  return emit_access(s, first_row + 2 * is_strided + units - 1, def_count, lead, count, &address, offsets, 0);
 }
 
 static bool needs_pair(const struct address *address, struct access access, unsigned units) {
@@ -178,7 +182,9 @@ bool amdgpu_select_load(struct selection *s, const struct node *node) {
 bool amdgpu_select_load_pair(struct selection *s, const struct node *node) {
   struct address address = find_address(s, node->in[0], AMDGPU_DS_READ_U8, 0);
   struct operand result = select_result(s);
-  access_pair(s, AMDGPU_DS_READ2_B32, 1, &result, 1, address, units_of(s, s->root) / 2, (int32_t)node->in[2]);
+  unsigned units = units_of(s, s->root) / 2;
+  struct instruction *load = access_pair(s, AMDGPU_DS_READ2_B32, 1, &result, 1, address, units, (int32_t)node->in[2]);
+  select_footprint(s, load, footprint_at(s->dag, node->in[0], node->in[2] + 4 * units, unpack_access(node->in[1])));
   return true;
 }
 

@@ -1,0 +1,1 @@
+library_sources += files('classify.c', 'query.c', 'tbaa.c')
