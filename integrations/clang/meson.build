@@ -29,6 +29,6 @@ clang_plugin = {
   'link_with': core,
   'dependencies': library_dependencies,
   'link_language': 'c',
-  'link_args': ['-Wl,-z,lazy', '-Wl,--version-script=' + exports],
+  'link_args': ['-lstdc++', '-Wl,-z,lazy', '-Wl,--version-script=' + exports],
   'link_depends': exports,
 }

@@ -15,6 +15,12 @@ PROGRAMS = {
 }
 
 
+def clang(triple: str) -> list[str]:
+    """Left to itself, clang may take the headers of another target whose gcc is installed."""
+    return ["clang-22", f"--target={triple}", "-nostdlibinc", "-isystem", f"/usr/{triple}/include", "-idirafter",
+            "/usr/include", "-fPIC", "-w", "-c"]
+
+
 def wall_time(command: list[str]) -> float:
     start = time.perf_counter()
     subprocess.run(command, check=True)
@@ -29,8 +35,7 @@ def text_size(path: Path) -> int:
 def measure(name: str, options: argparse.Namespace, folder: Path) -> float:
     """Prints a row, and returns the speed-up on one thread."""
     module, ours, theirs = folder / f"{name}.bc", folder / "ours.o", folder / "theirs.o"
-    subprocess.run(["clang-22", f"--target={options.triple}", "-O2", "-fPIC", "-w", "-c", "-emit-llvm", "-x", "c",
-                    *PROGRAMS[name], "-o", module], check=True)
+    subprocess.run([*clang(options.triple), "-O2", "-emit-llvm", "-x", "c", *PROGRAMS[name], "-o", module], check=True)
     flags = [f"-O{options.level}", "-filetype=obj", "-relocation-model=pic", str(module), "-o"]
     commands = [["llc-22", *flags, str(theirs)], [options.dagmill, "-j1", *flags, str(ours)],
                 [options.dagmill, *flags, str(ours)]]
@@ -47,11 +52,12 @@ def main() -> None:
     parser.add_argument("--triple", default="mipsel-linux-gnu")
     parser.add_argument("--level", default="2")
     parser.add_argument("--turns", type=int, default=5)
+    parser.add_argument("--only", choices=PROGRAMS, action="append", help="time just this program")
     options = parser.parse_args()
     every = f"-j{len(os.sched_getaffinity(0))} ms"
     print(f"{'':14}{'llc ms':>10}{'-j1 ms':>10}{every:>10}{'llc/-j1':>10}{'code/llc':>11}")
     with tempfile.TemporaryDirectory() as folder:
-        ratios = [measure(name, options, Path(folder)) for name in PROGRAMS]
+        ratios = [measure(name, options, Path(folder)) for name in options.only or PROGRAMS]
         print(f"{'geometric mean':44}{geometric_mean(ratios):10.1f}")
 
 

@@ -28,7 +28,9 @@ def library(package: Path, name: str) -> Path:
 
 
 def test_the_package_runs_the_demo(package: Path) -> None:
-    assert "Both objects print the same" in run(ROOT / "examples/demo/run.sh", package / "usr/bin/dagmill").stdout
+    plugin = package / "usr/lib/dagmill/dagmill-clang.so"
+    shown = run(ROOT / "examples/demo/run.sh", package / "usr/bin/dagmill", plugin)
+    assert "print the same" in shown.stdout and not shown.stderr
     assert all((package / "usr" / path).exists() for path in (
         "bin/dagmill-cluster", "bin/dagmill-ld", "share/man/man1/dagmill.1.gz",
         "share/bash-completion/completions/dagmill"))
