@@ -95,7 +95,7 @@ static void print_zeros(const struct printer *printer, uint64_t count) {
   if (count) buffer_print(printer->text, "\t.zero\t%" PRIu64 "\n", count);
 }
 
-static void print_string(struct buffer *text, const uint8_t *bytes, size_t size) {
+void print_string(struct buffer *text, const uint8_t *bytes, size_t size) {
   buffer_text(text, "\t.ascii\t\"");
   for (size_t i = 0; i < size; i++) {
     uint8_t byte = bytes[i];

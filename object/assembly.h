@@ -8,3 +8,6 @@ void fragment_to_assembly(struct fragment *fragment);
 
 /* Appends the directive that assembles to a data field. */
 void print_data_field(const struct fragment *fragment, struct buffer *text, const struct relocation *field);
+
+/* Appends an .ascii directive. */
+void print_string(struct buffer *text, const uint8_t *bytes, size_t size);

@@ -6,11 +6,15 @@
 
 enum { MAX_PIECE_BYTES = 1 << 30, MAX_ALIGN_SHIFT = 24 };
 
+static void check_room(const struct assembler *assembler, uint64_t count, unsigned size) {
+  if (count > MAX_PIECE_BYTES || asm_offset(assembler) + count * size > MAX_PIECE_BYTES)
+    asm_fail(assembler, "the size is negative or over the limit of 1 GiB");
+}
+
 /* `count` copies of a number. */
 static void fill(struct assembler *assembler, uint64_t count, unsigned size, uint64_t value) {
   struct piece *piece = assembler->piece;
-  if (count > MAX_PIECE_BYTES || piece->bytes.length + piece->zeros + count * size > MAX_PIECE_BYTES)
-    asm_fail(assembler, "the size is negative or over the limit of 1 GiB");
+  check_room(assembler, count, size);
   if (piece->section.type == SHT_NOBITS) {
     if (value) asm_fail(assembler, "the section holds only zeros");
     piece->zeros += count * size;
@@ -25,6 +29,19 @@ static void fill(struct assembler *assembler, uint64_t count, unsigned size, uin
   }
   for (size_t at = start; at < piece->bytes.length; at++)
     buffer_print(&piece->text, "\t.byte\t%u\n", piece->bytes.data[at]);
+}
+
+/* The object's writer can subtract two labels of any one section, and knows the compiler's code between them. A later
+ * label of this piece is better counted from here, which also works for a symbol elsewhere. */
+static struct asm_value settle_difference(struct assembler *assembler, struct asm_value value) {
+  if (!value.minus || (assembler->code && !assembler->section)) return value;
+  const struct piece *plus = assembler->symbols.items[value.symbol].piece;
+  const struct piece *minus = assembler->symbols.items[value.minus].piece;
+  if (minus && (plus || minus != assembler->piece)) return value;
+  uint32_t here = asm_here(assembler);
+  struct asm_value from_here = asm_foresee(assembler, (struct asm_value){value.number, here, value.minus});
+  if (from_here.minus) return value;
+  return asm_foresee(assembler, (struct asm_value){from_here.number, value.symbol, here});
 }
 
 static void add_reference(struct assembler *assembler, enum reference_kind kind, unsigned size,
@@ -49,7 +66,7 @@ static void add_reference(struct assembler *assembler, enum reference_kind kind,
 void asm_fields(struct assembler *assembler, enum reference_kind kind, unsigned size) {
   if (!asm_peek(assembler)) return;
   do {
-    struct asm_value value = asm_expression(assembler);
+    struct asm_value value = settle_difference(assembler, asm_expression(assembler));
     if (value.symbol || value.minus || kind != REFERENCE_ABSOLUTE)
       add_reference(assembler, kind, size, value);
     else if (fits_signed(value.number, 8 * size) || fits_unsigned((uint64_t)value.number, 8 * size))
@@ -59,13 +76,21 @@ void asm_fields(struct assembler *assembler, enum reference_kind kind, unsigned 
   } while (asm_take(assembler, ","));
 }
 
-static void add_bytes(struct assembler *assembler, struct span bytes) {
-  for (size_t i = 0; i < bytes.length; i++) fill(assembler, 1, 1, (uint8_t)bytes.data[i]);
+/* A string stays one line of the text, as builds such as Linux's search it for their constants. */
+void asm_add_bytes(struct assembler *assembler, struct span bytes) {
+  struct piece *piece = assembler->piece;
+  if (piece->section.type == SHT_NOBITS) {
+    for (size_t i = 0; i < bytes.length; i++) fill(assembler, 1, 1, (uint8_t)bytes.data[i]);
+    return;
+  }
+  check_room(assembler, bytes.length, 1);
+  buffer_append(&piece->bytes, bytes.data, bytes.length);
+  if (assembler->has_text) print_string(&piece->text, (const uint8_t *)bytes.data, bytes.length);
 }
 
 static void add_strings(struct assembler *assembler, unsigned terminators) {
   do {
-    add_bytes(assembler, asm_string(assembler));
+    asm_add_bytes(assembler, asm_string(assembler));
     fill(assembler, terminators, 1, 0);
   } while (asm_take(assembler, ",") || asm_peek(assembler) == '"');
 }
@@ -96,7 +121,7 @@ static void add_varying_numbers(struct assembler *assembler, unsigned is_signed)
       buffer_sleb(&bytes, asm_number(assembler));
     else
       buffer_uleb(&bytes, (uint64_t)asm_number(assembler));
-    add_bytes(assembler, buffer_span(&bytes));
+    asm_add_bytes(assembler, buffer_span(&bytes));
   } while (asm_take(assembler, ","));
 }
 
@@ -105,13 +130,10 @@ static uint64_t next_number(struct assembler *assembler, uint64_t if_absent) {
   return (uint64_t)asm_number(assembler);
 }
 
-static void add_padding(struct assembler *assembler, unsigned is_shift) {
+/* With `byte`, unless that is UINT64_MAX, and only if it takes at most `most`. */
+static void pad(struct assembler *assembler, uint64_t alignment, uint64_t byte, uint64_t most) {
   struct piece *piece = assembler->piece;
-  uint64_t amount = (uint64_t)asm_number(assembler), alignment = is_shift ? 1ULL << (amount & 63) : max_u64(amount, 1);
-  if (amount > (is_shift ? MAX_ALIGN_SHIFT : 1U << MAX_ALIGN_SHIFT) || !is_pow2(alignment))
-    asm_fail(assembler, "an alignment must be a power of two, and at most 16 MiB");
-  uint64_t byte = next_number(assembler, UINT64_MAX), most = next_number(assembler, UINT64_MAX);
-  uint64_t gap = -(piece->bytes.length + piece->zeros) & (alignment - 1);
+  uint64_t gap = -asm_offset(assembler) & (alignment - 1);
   piece->alignment = max_u64(piece->alignment, alignment);
   assembler->most_padding += alignment;
   if (gap > most) return;
@@ -121,6 +143,29 @@ static void add_padding(struct assembler *assembler, unsigned is_shift) {
   }
   fill(assembler, gap % 4, 1, 0);
   fill(assembler, gap / 4, 4, assembler->fragment->context->format->code_padding);
+}
+
+void asm_align(struct assembler *assembler, unsigned alignment) { pad(assembler, alignment, UINT64_MAX, UINT64_MAX); }
+
+static void add_padding(struct assembler *assembler, unsigned is_shift) {
+  uint64_t amount = (uint64_t)asm_number(assembler), alignment = is_shift ? 1ULL << (amount & 63) : max_u64(amount, 1);
+  if (amount > (is_shift ? MAX_ALIGN_SHIFT : 1U << MAX_ALIGN_SHIFT) || !is_pow2(alignment))
+    asm_fail(assembler, "an alignment must be a power of two, and at most 16 MiB");
+  uint64_t byte = next_number(assembler, UINT64_MAX), most = next_number(assembler, UINT64_MAX);
+  pad(assembler, alignment, byte, most);
+}
+
+/* A plain number counts from the section's start, which only the module's assembly is at. */
+static void move_origin(struct assembler *assembler, unsigned unused) {
+  (void)unused;
+  struct asm_value place = asm_expression(assembler);
+  if (place.minus) place = asm_foresee(assembler, place);
+  uint64_t offset = (uint64_t)place.number;
+  if (place.minus ||
+      (place.symbol ? !asm_find_in_piece(assembler, place, assembler->piece, &offset) : !!assembler->code))
+    asm_fail(assembler, "expected a place that counts from an earlier label of this section");
+  if (offset < asm_offset(assembler)) asm_fail(assembler, "it moves backward");
+  fill(assembler, offset - asm_offset(assembler), 1, next_number(assembler, 0));
 }
 
 static void add_space(struct assembler *assembler, unsigned has_size) {
@@ -147,7 +192,8 @@ bool asm_data_directive(struct assembler *assembler, struct span name) {
       {".float", add_floats, 4}, {".single", add_floats, 4}, {".double", add_floats, 8},
       {".uleb128", add_varying_numbers, false}, {".sleb128", add_varying_numbers, true},
       {".align", add_padding, true}, {".p2align", add_padding, true}, {".balign", add_padding, false},
-      {".space", add_space, false}, {".skip", add_space, false}, {".zero", add_space, false}, {".fill", add_space, true}
+      {".space", add_space, false}, {".skip", add_space, false}, {".zero", add_space, false}, {".fill", add_space, true},
+      {".org", move_origin, 0}
       /* clang-format on */
   };
   for (size_t i = 0; i < COUNT_OF(directives); i++) {

@@ -13,8 +13,9 @@ static const struct binary_operator {
                  {"/", '/', 6},  {"%", '%', 6},  {"|", '|', 5},  {"&", '&', 5},  {"^", '^', 5},
                  {"+", '+', 4},  {"-", '-', 4},  {"<", '<', 3},  {">", '>', 3}};
 
-static int64_t as_number(const struct assembler *assembler, struct asm_value value) {
-  if (value.symbol || value.minus) asm_fail(assembler, "expected a constant that is known by this point");
+static int64_t as_number(struct assembler *assembler, struct asm_value value) {
+  value = asm_foresee(assembler, value);
+  if (value.symbol || value.minus) asm_fail(assembler, "expected a constant, or a distance within one section");
   return value.number;
 }
 
@@ -22,8 +23,12 @@ static struct asm_value negate(struct asm_value value) {
   return (struct asm_value){(int64_t) - (uint64_t)value.number, value.minus, value.symbol};
 }
 
-static struct asm_value add(const struct assembler *assembler, struct asm_value a, struct asm_value b) {
-  if ((a.symbol && b.symbol) || (a.minus && b.minus)) asm_fail(assembler, "the expression has too many symbols");
+static bool clash(struct asm_value a, struct asm_value b) { return (a.symbol && b.symbol) || (a.minus && b.minus); }
+
+static struct asm_value add(struct assembler *assembler, struct asm_value a, struct asm_value b) {
+  if (clash(a, b)) a = asm_foresee(assembler, a);
+  if (clash(a, b)) b = asm_foresee(assembler, b);
+  if (clash(a, b)) asm_fail(assembler, "the expression has too many symbols");
   struct asm_value sum = {(int64_t)((uint64_t)a.number + (uint64_t)b.number), a.symbol | b.symbol, a.minus | b.minus};
   const struct asm_symbol *plus = &assembler->symbols.items[sum.symbol], *minus = &assembler->symbols.items[sum.minus];
   if (plus != minus && (!plus->piece || plus->piece != minus->piece)) return sum;
@@ -53,9 +58,16 @@ static int64_t compute(const struct assembler *assembler, char code, int64_t a, 
   }
 }
 
+static struct asm_value combine_numbers(struct assembler *assembler, char code, struct asm_value a,
+                                        struct asm_value b) {
+  int64_t left = as_number(assembler, a), right = as_number(assembler, b);
+  return (struct asm_value){.number = compute(assembler, code, left, right)};
+}
+
 static struct asm_value parse_number(struct assembler *assembler) {
   struct span digits = asm_take_name(assembler);
   unsigned base = 10;
+  while (strchr("uUlL", digits.data[digits.length - 1])) digits.length--; /* C's suffixes */
   char last = digits.data[digits.length - 1];
   if (span_take(&digits, "0x") || span_take(&digits, "0X"))
     base = 16;
@@ -78,12 +90,9 @@ static struct asm_value parse_number(struct assembler *assembler) {
 }
 
 static struct asm_value parse_character(struct assembler *assembler) {
-  struct span *rest = &assembler->rest;
-  if (!rest->length) asm_fail(assembler, "expected a character");
-  struct asm_value value = {.number = (uint8_t)rest->data[0]};
-  if (value.number == '\\') asm_fail(assembler, "escapes in character constants are not supported");
-  *rest = (struct span){rest->data + 1, rest->length - 1};
-  span_take(rest, "'");
+  if (!assembler->rest.length) asm_fail(assembler, "expected a character");
+  struct asm_value value = {.number = asm_take_character(&assembler->rest)};
+  span_take(&assembler->rest, "'");
   return value;
 }
 
@@ -105,9 +114,7 @@ static struct asm_value parse_unary(struct assembler *assembler, unsigned nestin
     return value;
   }
   if (isdigit((uint8_t)asm_peek(assembler))) return parse_number(assembler);
-  uint32_t index = asm_take_symbol(assembler);
-  const struct asm_symbol *symbol = &assembler->symbols.items[index];
-  return symbol->is_assigned ? symbol->value : (struct asm_value){.symbol = index};
+  return asm_value_of(assembler, asm_take_symbol(assembler));
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_NESTING */
@@ -122,7 +129,7 @@ static struct asm_value parse_binary(struct assembler *assembler, int level, uns
     if (found->code == '+' || found->code == '-')
       left = add(assembler, left, found->code == '-' ? negate(right) : right);
     else
-      left.number = compute(assembler, found->code, as_number(assembler, left), as_number(assembler, right));
+      left = combine_numbers(assembler, found->code, left, right);
   }
   return left;
 }

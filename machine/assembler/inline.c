@@ -50,10 +50,20 @@ static void print_operand(struct template *template, struct span *rest, bool is_
   if (!template->print(template->code, reference, &template->text)) print_constant(template, reference);
 }
 
-/* Of the dialects in `$( one $| other $)`, the first is ours. */
-static void skip_other_dialects(struct span *rest) {
-  do span_split(rest, '$');
-  while (rest->length && !span_take(rest, ")"));
+/* Of the dialects in `$( one $| other $)`, the first is ours. Outside them the marks are the source's own characters.
+ */
+static bool take_dialect_mark(struct span *rest, bool *is_inside, struct buffer *text) {
+  if (span_take(rest, "(")) return *is_inside = true;
+  bool is_bar = span_take(rest, "|");
+  if (!is_bar && !span_take(rest, ")")) return false;
+  if (!*is_inside) {
+    buffer_byte(text, is_bar ? '|' : '}');
+  } else if (is_bar) {
+    do span_split(rest, '$');
+    while (rest->length && !span_take(rest, ")"));
+  }
+  *is_inside = false;
+  return true;
 }
 
 static const struct site *site_of_asm(const struct machine_code *code, const struct instruction *instruction) {
@@ -64,14 +74,13 @@ struct span inline_asm_text(const struct machine_code *code, const struct instru
                             asm_operand_printer *print) {
   const struct fragment *fragment = code->function->fragment;
   struct template template = {code, instruction, site_of_asm(code, instruction), print, {.arena = fragment->arena}};
+  bool is_in_dialect = false;
   for (struct span rest = template.site->text; rest.length;) {
     struct span plain = span_split(&rest, '$');
     buffer_append(&template.text, plain.data, plain.length);
-    if (!rest.data || span_take(&rest, "(") || span_take(&rest, ")")) continue;
+    if (!rest.data || take_dialect_mark(&rest, &is_in_dialect, &template.text)) continue;
     if (span_take(&rest, "$"))
       buffer_byte(&template.text, '$');
-    else if (span_take(&rest, "|"))
-      skip_other_dialects(&rest);
     else if (span_take(&rest, "{:uid}"))
       buffer_print(&template.text, "%u%05u", fragment->number + 1, (unsigned)(instruction - code->instructions.items));
     else if (span_take(&rest, "{:private}"))
@@ -84,12 +93,23 @@ struct span inline_asm_text(const struct machine_code *code, const struct instru
   return buffer_span(&template.text);
 }
 
+/* Whether another asm comes right after it, and may finish a word that it began. Only one with labels ends a block. */
+static bool is_continued(const struct machine_code *code, const struct instruction *instruction) {
+  const struct site *site = site_of_asm(code, instruction);
+  for (uint32_t i = 0; i < site->input_count; i++)
+    if (site->inputs[i].kind == BIND_LABEL) return false;
+  return instruction + 1 < array_end(&code->instructions) && instruction[1].opcode == M_ASM;
+}
+
 void assemble_inline(struct assembler *assembler, const struct machine_code *code,
                      const struct instruction *instruction, asm_operand_printer *print) {
+  assembler->code = code;
+  assembler->print_operand = print;
   assembler->details = site_of_asm(code, instruction)->details;
+  if (assembler->extras.start_inline) assembler->extras.start_inline(assembler);
   assemble_text(assembler, inline_asm_text(code, instruction, print));
-  const char *problem = assembler->section                   ? "does not return to the function's section"
-                        : assembler->piece->bytes.length % 4 ? "leaves the code after it unaligned"
-                                                             : NULL;
-  if (problem) fail_with(code->arena->failure, FAILURE_INPUT, assembler->details, "inline assembly %s", problem);
+  if (assembler->section && !assembler->is_rehearsal)
+    fail_with(code->arena->failure, FAILURE_INPUT, assembler->details,
+              "inline assembly does not return to the function's section");
+  if (asm_offset(assembler) % 4 && !is_continued(code, instruction)) asm_align(assembler, 4);
 }

@@ -6,35 +6,43 @@ static void switch_to(struct assembler *assembler, uint32_t index) {
   assembler->piece = assembler->sections.items[index].piece;
 }
 
-static uint32_t *section_index(struct assembler *assembler, const struct section *section, int64_t subsection) {
+static uint32_t *section_index(struct assembler *assembler, const struct section *section, int64_t subsection,
+                               uint32_t guard) {
   struct buffer key = {.arena = assembler->fragment->arena};
-  buffer_print(&key, "%.*s,%.*s,%d", SPAN_ARGUMENTS(section->name), SPAN_ARGUMENTS(section->group), (int)subsection);
+  buffer_print(&key, "%.*s,%.*s,%d,%u", SPAN_ARGUMENTS(section->name), SPAN_ARGUMENTS(section->group), (int)subsection,
+               guard);
   return name_map_at(key.arena, &assembler->section_indices, buffer_span(&key));
 }
 
-/* A section keeps one piece, so that distances within it are known. */
+/* A section keeps one piece, so that distances within it are known. What a function defines under .ifndef gets a piece
+ * apart: each function finds the symbol undefined, and the object keeps only the first such piece. */
 static void enter(struct assembler *assembler, struct section section, int64_t subsection) {
   struct fragment *fragment = assembler->fragment;
-  if (!assembler->section_indices.count) *section_index(assembler, &assembler->sections.items[0].piece->section, 0) = 0;
-  uint32_t *index = section_index(assembler, &section, subsection);
+  if (!assembler->section_indices.count)
+    *section_index(assembler, &assembler->sections.items[0].piece->section, 0, 0) = 0;
+  uint32_t *index = section_index(assembler, &section, subsection, assembler->guard);
   if (*index == MAP_ABSENT) {
     *index = assembler->sections.count;
     struct piece *piece = fragment_piece(fragment, section, section.flags & SHF_EXECINSTR ? 4 : 1);
-    array_push(fragment->arena, &assembler->sections, (struct asm_section){.piece = piece});
+    array_push(fragment->arena, &assembler->sections,
+               (struct asm_section){.piece = piece, .is_guarded = assembler->guard});
   }
   switch_to(assembler, *index);
 }
 
-static uint32_t take_flags(struct assembler *assembler) {
+static void take_flags(struct assembler *assembler, struct section *section) {
   struct span text = asm_string(assembler);
-  uint32_t flags = 0;
+  section->flags = 0;
   for (size_t i = 0; i < text.length; i++) {
+    if (text.data[i] == '?') {
+      section->group = assembler->piece->section.group;
+      continue;
+    }
     const struct section_letter *row = section_letters;
     while (row->flag && row->letter != text.data[i]) row++;
     if (!row->flag) asm_fail(assembler, "a flag of the section is not supported");
-    flags |= row->flag;
+    section->flags |= row->flag;
   }
-  return flags;
 }
 
 static uint32_t take_type(struct assembler *assembler) {
@@ -57,8 +65,8 @@ static struct section take_section(struct assembler *assembler) {
   struct span name = take_section_name(assembler);
   if (!name.length) asm_fail(assembler, "expected the name of a section");
   struct section section = section_by_name(name, (struct section){.type = SHT_PROGBITS});
-  if (!asm_peek(assembler)) return section;
-  section.flags = take_flags(assembler);
+  if (asm_peek(assembler) != '"') return section;
+  take_flags(assembler, &section);
   if (asm_take(assembler, ",")) section.type = take_type(assembler);
   if (section.flags & SHF_MERGE) {
     asm_expect(assembler, ",");
@@ -77,7 +85,8 @@ static int64_t take_subsection(struct assembler *assembler) { return asm_peek(as
 
 bool asm_section_directive(struct assembler *assembler, struct span name) {
   struct arena *arena = assembler->fragment->arena;
-  if (span_is(name, ".text") || span_is(name, ".data") || span_is(name, ".bss") || span_is(name, ".rodata")) {
+  if (span_is(name, ".text") || span_is(name, ".data") || span_is(name, ".bss") || span_is(name, ".rodata") ||
+      span_is(name, ".sdata") || span_is(name, ".sbss")) {
     enter(assembler, section_by_name(name, standard_section(SECTION_DATA)), take_subsection(assembler));
   } else if (span_is(name, ".rdata")) {
     enter(assembler, standard_section(SECTION_READ_ONLY), 0);
@@ -90,7 +99,8 @@ bool asm_section_directive(struct assembler *assembler, struct span name) {
   } else if (span_is(name, ".pushsection")) {
     array_push(arena, &assembler->section_stack, assembler->section);
     array_push(arena, &assembler->section_stack, assembler->previous_section);
-    enter(assembler, take_section(assembler), 0);
+    struct section section = take_section(assembler);
+    enter(assembler, section, take_subsection(assembler));
   } else if (span_is(name, ".popsection")) {
     if (!assembler->section_stack.count) asm_fail(assembler, "no section was pushed");
     switch_to(assembler, array_pop(&assembler->section_stack));

@@ -1,7 +1,10 @@
 #include "machine/assembler/assembler.h"
 
-static uint32_t add_symbol(struct assembler *assembler, symbol_ref ref) {
-  array_push(assembler->fragment->arena, &assembler->symbols, (struct asm_symbol){.ref = ref});
+/* The places that `.` names count as labels of this number. */
+#define HERE_NUMBER UINT32_MAX
+
+static uint32_t add_symbol(struct assembler *assembler, struct asm_symbol symbol) {
+  array_push(assembler->fragment->arena, &assembler->symbols, symbol);
   return assembler->symbols.count - 1;
 }
 
@@ -18,7 +21,8 @@ uint32_t asm_named_symbol(struct assembler *assembler, struct span name) {
   uint32_t *index = name_map_at(fragment->arena, &assembler->symbol_indices, name);
   if (*index == MAP_ABSENT) {
     symbol_ref label = spelled_label(fragment, name);
-    *index = add_symbol(assembler, label ? label : fragment_name(fragment, name));
+    *index =
+        add_symbol(assembler, (struct asm_symbol){.ref = label ? label : fragment_name(fragment, name), .name = name});
   }
   return *index;
 }
@@ -29,40 +33,100 @@ uint32_t asm_take_symbol(struct assembler *assembler) {
   return span_is(name, ".") ? asm_here(assembler) : asm_named_symbol(assembler, name);
 }
 
-uint32_t asm_numbered_label(struct assembler *assembler, uint64_t number, bool is_forward) {
-  uint32_t *index = number_map_at(assembler->fragment->arena, &assembler->numbered_labels, 2 * number + is_forward);
-  if (*index != MAP_ABSENT && *index) return *index;
-  if (!is_forward) asm_fail(assembler, "no label of that number comes before");
-  *index = add_symbol(assembler, fragment_label(assembler->fragment));
+/* What the module's assembly has made of a symbol that this one has not defined, or NULL. */
+static const struct asm_symbol *in_module(const struct assembler *assembler, const struct asm_symbol *symbol) {
+  const struct assembler *module = assembler->module;
+  uint32_t index = module && symbol->name.data ? name_map_get(&module->symbol_indices, symbol->name) : MAP_ABSENT;
+  return index == MAP_ABSENT ? NULL : &module->symbols.items[index];
+}
+
+bool asm_is_defined(const struct assembler *assembler, uint32_t index) {
+  const struct asm_symbol *symbol = &assembler->symbols.items[index];
+  if (!symbol->piece && !symbol->is_assigned) symbol = in_module(assembler, symbol);
+  return symbol && (symbol->piece || symbol->is_assigned);
+}
+
+struct asm_value asm_value_of(struct assembler *assembler, uint32_t index) {
+  struct asm_symbol *symbol = &assembler->symbols.items[index];
+  struct asm_value address = {.symbol = index};
+  if (symbol->is_assigned) return symbol->value;
+  if (symbol->piece || symbol_kind(symbol->ref) == SYMBOL_LABEL) return address;
+  const struct asm_symbol *outer = in_module(assembler, symbol);
+  if (outer && outer->is_assigned && !outer->value.symbol) return outer->value;
+  symbol->is_awaited = true;
+  return asm_foresee(assembler, address);
+}
+
+static uint32_t *definition_count(struct assembler *assembler, uint64_t number) {
+  uint32_t *count = number_map_at(assembler->fragment->arena, &assembler->label_counts, number);
+  if (*count == MAP_ABSENT) *count = 0;
+  return count;
+}
+
+/* The label that is the `count`th of its number. */
+static uint32_t counted_label(struct assembler *assembler, uint64_t number, uint32_t count) {
+  uint64_t key = number << 32 | count;
+  uint32_t *index = number_map_at(assembler->fragment->arena, &assembler->numbered_labels, key);
+  if (*index == MAP_ABSENT)
+    *index = add_symbol(assembler, (struct asm_symbol){.ref = fragment_label(assembler->fragment), .key = key});
   return *index;
+}
+
+uint32_t asm_numbered_label(struct assembler *assembler, uint64_t number, bool is_forward) {
+  if (number >= HERE_NUMBER) asm_fail(assembler, "the label's number is too large");
+  uint32_t count = *definition_count(assembler, number) + is_forward;
+  if (!count) asm_fail(assembler, "no label of that number comes before");
+  return counted_label(assembler, number, count);
+}
+
+static void place_label(struct assembler *assembler, struct asm_symbol *label) {
+  if (label->piece || label->is_assigned) asm_fail(assembler, "the symbol is already defined");
+  label->piece = assembler->piece;
+  label->section = assembler->section;
+  label->value.number = (int64_t)asm_offset(assembler);
+}
+
+static bool is_here(const struct assembler *assembler, uint32_t symbol) {
+  const struct asm_symbol *label = &assembler->symbols.items[symbol];
+  return label->piece == assembler->piece && (uint64_t)label->value.number == asm_offset(assembler);
 }
 
 void asm_define_label(struct assembler *assembler, uint32_t symbol) {
   struct asm_symbol *label = &assembler->symbols.items[symbol];
-  if (label->piece || label->is_assigned) asm_fail(assembler, "the symbol is already defined");
-  label->piece = assembler->piece;
-  label->value.number = (int64_t)(assembler->piece->bytes.length + assembler->piece->zeros);
+  index_array *fresh = &assembler->fresh_labels;
+  place_label(assembler, label);
+  if (assembler->sections.items[assembler->section].is_guarded && !label->piece->once && label->name.data)
+    label->piece->once = label->ref;
+  if (fresh->count && !is_here(assembler, array_last(fresh))) fresh->count = 0;
+  array_push(assembler->fragment->arena, fresh, symbol);
+}
+
+void asm_align_with_labels(struct assembler *assembler, unsigned alignment) {
+  index_array *fresh = &assembler->fresh_labels;
+  if (fresh->count && !is_here(assembler, array_last(fresh))) fresh->count = 0;
+  asm_align(assembler, alignment);
+  while (fresh->count) assembler->symbols.items[array_pop(fresh)].value.number = (int64_t)asm_offset(assembler);
 }
 
 void asm_define_numbered_label(struct assembler *assembler, uint64_t number) {
-  struct arena *arena = assembler->fragment->arena;
-  uint32_t symbol = asm_numbered_label(assembler, number, true);
-  asm_define_label(assembler, symbol);
-  *number_map_at(arena, &assembler->numbered_labels, 2 * number) = symbol;
-  *number_map_at(arena, &assembler->numbered_labels, 2 * number + 1) = 0;
+  asm_define_label(assembler, asm_numbered_label(assembler, number, true));
+  ++*definition_count(assembler, number);
 }
 
 uint32_t asm_here(struct assembler *assembler) {
-  uint32_t symbol = add_symbol(assembler, fragment_label(assembler->fragment));
-  asm_define_label(assembler, symbol);
+  uint32_t symbol = counted_label(assembler, HERE_NUMBER, ++*definition_count(assembler, HERE_NUMBER));
+  place_label(assembler, &assembler->symbols.items[symbol]);
   return symbol;
 }
 
 void asm_assign(struct assembler *assembler, uint32_t symbol, struct asm_value value) {
+  if (value.minus) value = asm_foresee(assembler, value);
   struct asm_symbol *assigned = &assembler->symbols.items[symbol];
   if (assigned->piece) asm_fail(assembler, "the symbol is already defined");
-  if (value.minus) asm_fail(assembler, "the difference is not known by this point");
+  if (value.minus) asm_fail(assembler, "the two symbols are not in one section");
   if (symbol_kind(assigned->ref) == SYMBOL_LABEL) asm_fail(assembler, "the symbol cannot be assigned");
+  assembler->has_looked_ahead |= assigned->is_awaited;
+  if (!assigned->is_assigned) assigned->first_value = value;
   assigned->is_assigned = true;
   assigned->value = value;
 }
@@ -152,10 +216,7 @@ static void define_version(struct assembler *assembler) {
 
 static bool ignore_directive(struct assembler *assembler, struct span name) {
   static const char *const harmless[] = {".file", ".loc", ".ident", ".extern", ".addrsig", ".addrsig_sym"};
-  bool is_ignored = span_starts_with(name, SPAN(".cfi_"));
-  if (is_ignored && !assembler->has_warned)
-    buffer_text(&assembler->fragment->warnings, "the .cfi directives in assembly are ignored\n");
-  assembler->has_warned |= is_ignored;
+  bool is_ignored = false;
   for (size_t i = 0; i < COUNT_OF(harmless); i++) is_ignored |= span_is(name, harmless[i]);
   if (is_ignored) assembler->rest = SPAN("");
   return is_ignored;
@@ -172,6 +233,8 @@ bool asm_symbol_directive(struct assembler *assembler, struct span name) {
     assembler->symbols.items[symbol].size = size;
   } else if (span_is(name, ".set") || span_is(name, ".equ") || span_is(name, ".equiv")) {
     uint32_t symbol = asm_take_symbol(assembler);
+    if (span_is(name, ".equiv") && asm_is_defined(assembler, symbol))
+      asm_fail(assembler, "the symbol is already defined");
     asm_expect(assembler, ",");
     asm_assign(assembler, symbol, asm_expression(assembler));
   } else if (span_is(name, ".comm") || span_is(name, ".lcomm")) {
@@ -189,7 +252,7 @@ bool asm_symbol_directive(struct assembler *assembler, struct span name) {
 void assembler_init(struct assembler *assembler, const struct assembler_target *target, struct fragment *fragment,
                     struct piece *piece, bool has_text) {
   *assembler = (struct assembler){.target = target, .fragment = fragment, .piece = piece, .has_text = has_text};
-  add_symbol(assembler, 0);
+  add_symbol(assembler, (struct asm_symbol){0});
   array_push(fragment->arena, &assembler->sections, (struct asm_section){.piece = piece, .has_instructions = true});
 }
 
@@ -222,6 +285,8 @@ static void finish_name(const struct assembler *assembler, const struct asm_symb
 }
 
 void assembler_finish(struct assembler *assembler) {
+  asm_check_guesses(assembler);
+  if (assembler->frame) fail(assembler->fragment->arena->failure, FAILURE_INPUT, "assembly lacks a .cfi_endproc");
   array_for_each (symbol, &assembler->symbols) {
     if (symbol_kind(symbol->ref) == SYMBOL_LABEL) finish_label(assembler, symbol);
     if (symbol_kind(symbol->ref) == SYMBOL_NAME) finish_name(assembler, symbol);

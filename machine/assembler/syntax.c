@@ -6,6 +6,7 @@
 enum { MAX_DEPTH = 64, MAX_EXPANDED_BYTES = 1 << 26, LONGEST_QUOTE = 120 };
 
 void asm_fail(const struct assembler *assembler, const char *problem) {
+  if (assembler->recovery) longjmp(*assembler->recovery, 1);
   struct span quote = {assembler->statement.data, min_u64(assembler->statement.length, LONGEST_QUOTE)};
   static const struct details of_module = {.topic = TOPIC_ASSEMBLY};
   fail_with(assembler->fragment->arena->failure, FAILURE_INPUT, assembler->details ? assembler->details : &of_module,
@@ -47,11 +48,14 @@ void asm_expect(struct assembler *assembler, const char *text) {
   asm_fail(assembler, (const char *)problem.data);
 }
 
-struct span asm_take_name(struct assembler *assembler) {
-  if (!asm_peek(assembler)) return SPAN("");
+size_t asm_name_length(struct span text) {
   size_t length = 0;
-  while (length < assembler->rest.length && is_name_letter(assembler->rest.data[length])) length++;
-  return take_bytes(&assembler->rest, length);
+  while (length < text.length && is_name_letter(text.data[length])) length++;
+  return length;
+}
+
+struct span asm_take_name(struct assembler *assembler) {
+  return asm_peek(assembler) ? take_bytes(&assembler->rest, asm_name_length(assembler->rest)) : SPAN("");
 }
 
 static uint8_t take_escape(struct span *text) {
@@ -73,14 +77,18 @@ static uint8_t take_escape(struct span *text) {
   return (uint8_t)value;
 }
 
+uint8_t asm_take_character(struct span *text) {
+  char letter = *take_bytes(text, 1).data;
+  return letter == '\\' && text->length ? take_escape(text) : (uint8_t)letter;
+}
+
 struct span asm_string(struct assembler *assembler) {
   struct buffer bytes = {.arena = assembler->fragment->arena};
   struct span *rest = &assembler->rest;
   asm_expect(assembler, "\"");
   while (!span_take(rest, "\"")) {
     if (!rest->length) asm_fail(assembler, "the string does not end");
-    char letter = *take_bytes(rest, 1).data;
-    buffer_byte(&bytes, letter == '\\' && rest->length ? take_escape(rest) : (uint8_t)letter);
+    buffer_byte(&bytes, asm_take_character(rest));
   }
   return buffer_span(&bytes);
 }
@@ -88,20 +96,41 @@ struct span asm_string(struct assembler *assembler) {
 /* The length of the string or character constant at `at`, or else 1. */
 static size_t token_length(struct span text, size_t at) {
   if (text.data[at] == '\'' && at + 2 < text.length && text.data[at + 2] == '\'') return 3;
+  if (at + 3 < text.length && memcmp(text.data + at, "'\\", 2) == 0 && text.data[at + 3] == '\'') return 4;
   if (text.data[at] != '"') return 1;
   size_t end = at + 1;
   while (end < text.length && text.data[end] != '"' && text.data[end] != '\n') end += text.data[end] == '\\' ? 2 : 1;
   return min_u64(end + (end < text.length && text.data[end] == '"'), text.length) - at;
 }
 
-struct span asm_take_argument(struct assembler *assembler) {
+static bool is_operator(char letter) { return letter && strchr("+-*/<>=&|^", letter); }
+
+/* For the first of some blanks. */
+static bool parts_words(struct span text, size_t at) {
+  if (is_blank(text.data[at - 1]) || is_operator(text.data[at - 1])) return false;
+  while (at < text.length && is_blank(text.data[at])) at++;
+  return at == text.length || !is_operator(text.data[at]);
+}
+
+static struct span take_up_to_comma(struct assembler *assembler, bool stops_at_blank) {
   struct span *rest = &assembler->rest;
   size_t at = 0;
-  for (int depth = 0; at < rest->length && (depth > 0 || rest->data[at] != ','); at += token_length(*rest, at))
-    depth += (rest->data[at] == '(') - (rest->data[at] == ')');
+  asm_peek(assembler);
+  for (int depth = 0; at < rest->length; at += token_length(*rest, at)) {
+    char letter = rest->data[at];
+    if (depth <= 0 && (letter == ',' || (stops_at_blank && is_blank(letter) && parts_words(*rest, at)))) break;
+    depth += (letter == '(') - (letter == ')');
+  }
   struct span argument = trim(take_bytes(rest, at));
-  span_take(rest, ",");
+  asm_take(assembler, ",");
   return argument;
+}
+
+struct span asm_take_argument(struct assembler *assembler) {
+  return take_up_to_comma(assembler, false);
+}
+struct span asm_take_word(struct assembler *assembler) {
+  return take_up_to_comma(assembler, true);
 }
 
 struct span asm_next_statement(const struct assembler *assembler, struct span *text) {
@@ -151,7 +180,7 @@ static void define_label(struct assembler *assembler, struct span name) {
 static void run_directive(struct assembler *assembler, struct span name, struct span *following) {
   if (!assembler->target->directive(assembler, name) && !asm_section_directive(assembler, name) &&
       !asm_data_directive(assembler, name) && !asm_symbol_directive(assembler, name) &&
-      !asm_macro_directive(assembler, name, following))
+      !asm_macro_directive(assembler, name, following) && !asm_frame_directive(assembler, name))
     asm_fail(assembler, "the directive is not supported");
 }
 
@@ -180,9 +209,22 @@ static void run_statement(struct assembler *assembler, struct span *following) {
   if (assembler->rest.length) asm_fail(assembler, "unexpected text at the end");
 }
 
+static void try_statement(struct assembler *assembler, struct span *following) {
+  jmp_buf recovery, *outer = assembler->recovery;
+  assembler->recovery = &recovery;
+  if (!setjmp(recovery)) run_statement(assembler, following);
+  assembler->recovery = outer;
+}
+
+/* Even a rehearsal stops here, or it would try every path of an endless recursion. */
+static _Noreturn void stop_expansion(struct assembler *assembler, const char *problem) {
+  assembler->recovery = NULL;
+  asm_fail(assembler, problem);
+}
+
 void asm_check_expansion(struct assembler *assembler, uint64_t bytes) {
   if (bytes > MAX_EXPANDED_BYTES - assembler->expanded_bytes)
-    asm_fail(assembler, "it expands too far: the limit is 64 MiB");
+    stop_expansion(assembler, "it expands too far: the limit is 64 MiB");
 }
 
 void asm_run(struct assembler *assembler, struct span text) {
@@ -191,10 +233,10 @@ void asm_run(struct assembler *assembler, struct span text) {
     asm_check_expansion(assembler, text.length + 1);
     assembler->expanded_bytes += text.length + 1;
   }
-  if (assembler->depth++ == MAX_DEPTH) asm_fail(assembler, "it expands too far: the limit is 64 levels");
-  while (text.length) {
+  if (assembler->depth++ == MAX_DEPTH) stop_expansion(assembler, "it expands too far: the limit is 64 levels");
+  while (text.length && !assembler->is_leaving_macro) {
     assembler->statement = assembler->rest = asm_next_statement(assembler, &text);
-    run_statement(assembler, &text);
+    (assembler->is_rehearsal ? try_statement : run_statement)(assembler, &text);
   }
   assembler->depth--;
   assembler->statement = outer;
@@ -202,5 +244,10 @@ void asm_run(struct assembler *assembler, struct span text) {
 }
 
 void assemble_text(struct assembler *assembler, struct span text) {
+  if (!assembler->depth) assembler->text = text;
   asm_run(assembler, without_comments(assembler, text));
+  if (assembler->is_leaving_macro && !assembler->depth) {
+    assembler->statement = SPAN(".exitm");
+    asm_fail(assembler, "it is outside any macro");
+  }
 }

@@ -1,14 +1,14 @@
 #include "machine/unwind/tables.h"
 
 /* The word is private to the object, because the symbol may be. */
-void unwind_indirect_pointer(struct fragment *fragment, struct piece *piece, symbol_ref symbol) {
+symbol_ref unwind_indirect_word(struct fragment *fragment, symbol_ref symbol) {
   unsigned size = format_word_size(fragment->context->format);
   struct piece *word = fragment_piece(fragment, standard_section(SECTION_RELOCATED_READ_ONLY), size);
   word->once =
       fragment_format_name(fragment, OWN_LABEL "pointer.%.*s", SPAN_ARGUMENTS(fragment_symbol_name(fragment, symbol)));
   fragment_define(fragment, word->once, word, 0, 0);
   fragment_reference(fragment, word, REFERENCE_ABSOLUTE, size, symbol, 0);
-  fragment_reference(fragment, piece, REFERENCE_RELATIVE, 4, word->once, 0);
+  return word->once;
 }
 
 /* Neighbours that are handled alike share a row. */
@@ -55,7 +55,8 @@ symbol_ref emit_exception_table(const struct unwind *unwind, const struct machin
     buffer_zeros(out, -out->length % 4);
     for (uint32_t i = tables->types.count; i--;) {
       if (tables->types.items[i])
-        unwind_indirect_pointer(fragment, piece, tables->types.items[i]);
+        fragment_reference(fragment, piece, REFERENCE_RELATIVE, 4,
+                           unwind_indirect_word(fragment, tables->types.items[i]), 0);
       else
         buffer_zeros(out, 4);
     }

@@ -1,13 +1,13 @@
 #include "targets/mips/subtarget.h"
 
-/* An instruction set: its release, and whether it has 64 bits. */
-struct architecture {
+/* The first word of a triple. */
+struct triple {
   const char *name;
   uint8_t release;
   bool is_64_bit, is_big_endian;
 };
 
-static const struct architecture triples[] = {
+static const struct triple triples[] = {
     {"mips", 1, false, true},           {"mipseb", 1, false, true},     {"mipsel", 1, false, false},
     {"mips64", 1, true, true},          {"mips64eb", 1, true, true},    {"mips64el", 1, true, false},
     {"mipsn32", 1, true, true},         {"mipsn32el", 1, true, false},  {"mipsn32r6", 6, true, true},
@@ -15,12 +15,31 @@ static const struct architecture triples[] = {
     {"mips64r6", 6, true, true},        {"mips64r6el", 6, true, false}, {"mipsisa32r6", 6, false, true},
     {"mipsisa32r6el", 6, false, false}, {"mipsisa64r6", 6, true, true}, {"mipsisa64r6el", 6, true, false}};
 
-/* Each is also the name of a feature. */
-static const struct architecture cpus[] = {{"mips32", 1, false, false},   {"mips32r2", 2, false, false},
-                                           {"mips32r3", 3, false, false}, {"mips32r5", 5, false, false},
-                                           {"mips32r6", 6, false, false}, {"mips64", 1, true, false},
-                                           {"mips64r2", 2, true, false},  {"mips64r3", 3, true, false},
-                                           {"mips64r5", 5, true, false},  {"mips64r6", 6, true, false}};
+enum { OCTEON = MIPS_NEEDS_OCTEON, OCTEON_PLUS = OCTEON | MIPS_NEEDS_OCTEON_PLUS };
+
+/* The names of CPUs and of the features that imply one. */
+static const struct mips_architecture architectures[] = {
+    /* clang-format off */
+    {"mips2", 2, 0, false, 0}, {"mips3", 3, 0, true, 0}, {"mips4", 4, 0, true, 0}, {"mips5", 5, 0, true, 0},
+    {"mips32", 0, 1, false, 0}, {"mips32r2", 0, 2, false, 0}, {"mips32r3", 0, 3, false, 0},
+    {"mips32r5", 0, 5, false, 0}, {"mips32r6", 0, 6, false, 0},
+    {"mips64", 0, 1, true, 0}, {"mips64r2", 0, 2, true, 0}, {"mips64r3", 0, 3, true, 0},
+    {"mips64r5", 0, 5, true, 0}, {"mips64r6", 0, 6, true, 0},
+    {"p5600", 0, 5, false, 0}, {"i6400", 0, 6, true, 0}, {"i6500", 0, 6, true, 0},
+    {"octeon", 0, 2, true, OCTEON}, {"cnmips", 0, 2, true, OCTEON},
+    {"octeon+", 0, 2, true, OCTEON_PLUS}, {"cnmipsp", 0, 2, true, OCTEON_PLUS}
+    /* clang-format on */
+};
+
+enum { FLAG_CRC = 0x8000, FLAG_GINV = 0x20000 }; /* not in every elf.h */
+
+const struct mips_module mips_modules[] = {{"mt", MIPS_NEEDS_MT, MIPS_AFL_ASE_MT},
+                                           {"virt", MIPS_NEEDS_VIRT, MIPS_AFL_ASE_VIRT},
+                                           {"eva", MIPS_NEEDS_EVA, MIPS_AFL_ASE_EVA},
+                                           {"crc", MIPS_NEEDS_CRC, FLAG_CRC},
+                                           {"ginv", MIPS_NEEDS_GINV, FLAG_GINV},
+                                           {"xpa", MIPS_NEEDS_XPA, MIPS_AFL_ASE_XPA},
+                                           {0}};
 
 enum feature {
   FEATURE_ABS2008 = 1 << 0,
@@ -42,7 +61,6 @@ enum feature {
   FEATURE_STRICT_ALIGN = 1 << 16
 };
 
-/* Those without a bit permit instructions that we never select, or follow from the CPU. */
 static const struct {
   const char *name;
   uint32_t bit;
@@ -53,21 +71,21 @@ static const struct {
     {"nan2008", FEATURE_NAN2008}, {"noabicalls", FEATURE_NO_ABICALLS}, {"nomadd4", FEATURE_NO_MADD4},
     {"nooddspreg", FEATURE_NO_ODD_SINGLES}, {"single-float", FEATURE_SINGLE_FLOAT},
     {"soft-float", FEATURE_SOFT_FLOAT}, {"strict-align", FEATURE_STRICT_ALIGN}, {"sym32", FEATURE_SYM32},
-    {"use-indirect-jump-hazard", FEATURE_HAZARD_JUMPS}, {"xgot", FEATURE_XGOT},
-    {"crc", 0}, {"eva", 0}, {"ginv", 0}, {"gp64", 0}, {"mips3d", 0}, {"mt", 0}, {"ptr64", 0}, {"vfpu", 0}, {"virt", 0},
-    {"use-compact-branches", 0}, {"use-tcc-in-div", 0}, {"mips1", 0}, {"mips2", 0}, {"mips3", 0}, {"mips4", 0},
-    {"mips5", 0}, {"mips3_32", 0}, {"mips3_32r2", 0}, {"mips4_32", 0}, {"mips4_32r2", 0}, {"mips5_32r2", 0}
+    {"use-indirect-jump-hazard", FEATURE_HAZARD_JUMPS}, {"xgot", FEATURE_XGOT}
     /* clang-format on */
 };
 
-static const struct architecture *find_architecture(const struct architecture *table, size_t count, struct span name) {
-  for (size_t i = 0; i < count; i++)
-    if (span_is(name, table[i].name)) return &table[i];
+const struct mips_architecture *mips_find_architecture(struct span name) {
+  for (size_t i = 0; i < COUNT_OF(architectures); i++)
+    if (span_is(name, architectures[i].name)) return &architectures[i];
   return NULL;
 }
 
-static const struct architecture *triple_architecture(struct span triple) {
-  return find_architecture(triples, COUNT_OF(triples), span_split(&triple, '-'));
+static const struct triple *triple_architecture(struct span triple) {
+  struct span name = span_split(&triple, '-');
+  for (size_t i = 0; i < COUNT_OF(triples); i++)
+    if (span_is(name, triples[i].name)) return &triples[i];
+  return NULL;
 }
 
 bool mips_accepts_triple(struct span triple) { return triple_architecture(triple) != NULL; }
@@ -83,31 +101,44 @@ static enum mips_abi choose_abi(const struct options *options, bool is_64_bit, s
 
 static void choose_cpu(struct mips_subtarget *cpu, struct span name, struct failure *failure) {
   if (!name.length || span_is(name, "generic")) return;
-  const struct architecture *found = find_architecture(cpus, COUNT_OF(cpus), name);
+  const struct mips_architecture *found = mips_find_architecture(name);
   if (!found)
     fail(failure, FAILURE_UNSUPPORTED,
-         "the MIPS CPU '%.*s' is not supported; use mips32 or mips64, alone or followed by r2, r3, r5 or r6",
-         SPAN_ARGUMENTS(name));
+         "the MIPS CPU '%.*s'%s is not supported; use mips2 to mips5, mips32 or mips64 alone or followed by r2, r3, r5 "
+         "or "
+         "r6, p5600, i6400, i6500, octeon or octeon+",
+         SPAN_ARGUMENTS(name), span_is(name, "mips1") ? " (MIPS I)" : "");
+  cpu->level = found->level;
   cpu->release = found->release;
   cpu->is_64_bit_cpu = found->is_64_bit;
+  cpu->extensions = found->extensions;
 }
 
+static void raise_architecture(struct mips_subtarget *cpu, const struct mips_architecture *least) {
+  cpu->release = (uint8_t)max_u32(cpu->release, least->release);
+  cpu->level = cpu->release ? 0 : (uint8_t)max_u32(cpu->level, least->level);
+  cpu->is_64_bit_cpu |= least->is_64_bit;
+  cpu->extensions |= least->extensions;
+}
+
+static uint32_t with_bit(uint32_t bits, uint32_t bit, bool is_on) { return is_on ? bits | bit : bits & ~bit; }
+
+/* The other features permit instructions that we never select, or follow from the CPU. */
 static uint32_t apply_feature(struct mips_subtarget *cpu, uint32_t features, struct span name,
                               struct failure *failure) {
   bool is_on = !span_take(&name, "-");
   span_take(&name, "+");
   for (size_t i = 0; i < COUNT_OF(known_features); i++)
-    if (span_is(name, known_features[i].name))
-      return is_on ? features | known_features[i].bit : features & ~known_features[i].bit;
-  if (!is_on || !name.length) return features;
-
-  const struct architecture *level = find_architecture(cpus, COUNT_OF(cpus), name);
-  if (!level) {
-    const char *mode = span_is(name, "mips16") ? " (MIPS16)" : span_is(name, "micromips") ? " (microMIPS)" : "";
-    fail(failure, FAILURE_UNSUPPORTED, "the MIPS feature '%.*s'%s is not supported", SPAN_ARGUMENTS(name), mode);
-  }
-  cpu->release = (uint8_t)max_u32(cpu->release, level->release);
-  cpu->is_64_bit_cpu |= level->is_64_bit;
+    if (span_is(name, known_features[i].name)) return with_bit(features, known_features[i].bit, is_on);
+  for (const struct mips_module *module = mips_modules; module->name; module++)
+    if (span_is(name, module->name)) cpu->extensions = with_bit(cpu->extensions, module->need, is_on);
+  if (is_on && (span_is(name, "mips16") || span_is(name, "micromips")))
+    fail(failure, FAILURE_UNSUPPORTED, "the MIPS feature '%.*s' (%s) is not supported", SPAN_ARGUMENTS(name),
+         span_is(name, "mips16") ? "MIPS16" : "microMIPS");
+  const struct mips_architecture *implied = mips_find_architecture(name);
+  if (implied && is_on) raise_architecture(cpu, implied);
+  if (implied && !is_on && implied->extensions)
+    cpu->extensions &= ~(uint32_t)(implied->extensions == OCTEON ? OCTEON_PLUS : MIPS_NEEDS_OCTEON_PLUS);
   return features;
 }
 
@@ -119,7 +150,7 @@ static enum mips_fp_mode choose_fp_mode(const struct mips_subtarget *cpu, uint32
 
 static void set_features(struct mips_subtarget *cpu, uint32_t features) {
   /* No CPU has DSP without release 2. */
-  if (features & (FEATURE_DSP | FEATURE_DSPR2) && cpu->release == 1) cpu->release = 2;
+  if (features & (FEATURE_DSP | FEATURE_DSPR2)) raise_architecture(cpu, &(struct mips_architecture){.release = 2});
   cpu->fp_mode = choose_fp_mode(cpu, features);
   cpu->is_soft_float = features & FEATURE_SOFT_FLOAT;
   cpu->is_single_float = features & FEATURE_SINGLE_FLOAT;
@@ -129,7 +160,8 @@ static void set_features(struct mips_subtarget *cpu, uint32_t features) {
   cpu->has_msa = features & FEATURE_MSA;
   cpu->has_dspr2 = features & FEATURE_DSPR2;
   cpu->has_dsp = features & (FEATURE_DSP | FEATURE_DSPR2);
-  cpu->has_madd4 = cpu->release < 6 && (cpu->release >= 2 || cpu->is_64_bit_cpu) && !(features & FEATURE_NO_MADD4);
+  cpu->has_madd4 = cpu->release < 6 && (cpu->release >= 2 || cpu->is_64_bit_cpu) && cpu->level != 3 &&
+                   !(features & FEATURE_NO_MADD4);
   cpu->has_abicalls = !(features & FEATURE_NO_ABICALLS);
   cpu->has_xgot = features & FEATURE_XGOT;
   cpu->has_long_calls = features & FEATURE_LONG_CALLS;
@@ -144,15 +176,16 @@ static const char *find_conflict(const struct mips_subtarget *cpu) {
   if (cpu->is_pic && !cpu->has_abicalls) return "position-independent code cannot be built with '+noabicalls'";
   if (cpu->has_msa && (cpu->is_soft_float || cpu->is_single_float))
     return "MSA cannot be used with soft or single float";
+  if (cpu->has_msa && cpu->level) return "MSA needs MIPS32 or MIPS64";
   if (cpu->has_msa && cpu->fp_mode != MIPS_FP64) return "MSA needs 64-bit floating-point registers; add '+fp64'";
-  if (cpu->fp_mode == MIPS_FP64 && cpu->release == 1 && !cpu->is_64_bit_cpu) return "'+fp64' needs release 2 or later";
-  if (cpu->has_hazard_jumps && cpu->release == 1) return "'+use-indirect-jump-hazard' needs release 2 or later";
+  if (cpu->fp_mode == MIPS_FP64 && cpu->release < 2 && !cpu->is_64_bit_cpu) return "'+fp64' needs release 2 or later";
+  if (cpu->has_hazard_jumps && cpu->release < 2) return "'+use-indirect-jump-hazard' needs release 2 or later";
   return NULL;
 }
 
 struct mips_subtarget mips_subtarget_for(const struct options *options, struct span cpu_name, struct span features,
                                          struct failure *failure) {
-  const struct architecture *triple = triple_architecture(span_of(options->triple));
+  const struct triple *triple = triple_architecture(span_of(options->triple));
   ensure(failure, triple);
   struct mips_subtarget cpu = {.abi = choose_abi(options, triple->is_64_bit, failure),
                                .release = triple->release,

@@ -24,6 +24,7 @@ static const struct target *create(const struct options *options, struct span cp
 
   struct mips_target *target = arena_new(arena, struct mips_target, 1);
   target->subtarget = mips_subtarget_for(&with_float_abi, cpu, features, arena->failure);
+  if (target->subtarget.level) fail(arena->failure, FAILURE_UNSUPPORTED, "MIPS II to V are not supported");
   target->base.machine.opcodes = mips_rows;
   target->base.machine.opcode_stride = sizeof *mips_rows;
   mips_init_registers(target);
@@ -52,5 +53,6 @@ const struct target_family mips_family = {.name = "mips",
                                           .data_layout = data_layout,
                                           .object_format = mips_object_format,
                                           .create = create,
+                                          .survey = mips_survey_assembly,
                                           .assemble = mips_assemble_module,
                                           .finish = mips_finish_object};

@@ -8,7 +8,7 @@ from random import Random
 import legal_cases
 import legal_gpu_cases
 from gpu_emulator import gpu
-from mips_tools import NEEDS_R6, table_rows
+from mips_tools import table_rows
 from support import DAGMILL, ROOT, TARGETS, built, run
 from support.cases import body, with_declarations
 
@@ -108,7 +108,7 @@ def assembly(_folder):
             for variation in ("-relocation-model=pic", "-filetype=asm"):
                 yield with_flags(f"{flags} {variation}", rest.encode())
     for cpu in ("mips64r5", "mips64r6"):
-        rows = [row.text for row in table_rows() if bool(row.needs & NEEDS_R6) == (cpu == "mips64r6")]
+        rows = [row.text for row in table_rows("mips64el", cpu, "+msa,+dspr2") if row.is_available]
         yield from in_groups(f"{flags_of('n64')} -mcpu={cpu} -mattr=+msa,+dspr2 -relocation-model=static", rows)
     for chip, flags in zip(gpu.CHIPS, GPUS):
         samples = run(built("tests/amdgpu_machine/samples"), chip).stdout.splitlines()

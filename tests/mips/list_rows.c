@@ -1,4 +1,5 @@
-/* Prints samples of every row of the MIPS instruction table: what the CPU needs, the encoding, and the text. */
+/* Prints samples of every row of the MIPS instruction table: whether the CPU has it, the encoding, and the text.
+ * The arguments are a triple, a CPU and its features. */
 #include <stdio.h>
 
 #include "targets/mips/machine/writer.h"
@@ -33,35 +34,52 @@ static bool is_valid(unsigned opcode, const int64_t *values) {
   case MIPS_WRDSP: return values[1] < 64;
   case MIPS_CTCMSA: return values[0] < 8;
   case MIPS_CFCMSA: return values[1] < 8;
+  case MIPS_CINS32:
+  case MIPS_EXTS32: return values[2] + values[3] < 32;
   default: return true;
   }
 }
 
-static void print_sample(struct arena *arena, unsigned opcode, unsigned sample, uint64_t *seed) {
+static void print_sample(struct arena *arena, unsigned abilities, unsigned opcode, unsigned sample, uint64_t *seed) {
   const struct mips_row *row = mips_row(opcode);
   int64_t values[MIPS_MAX_OPERANDS] = {0};
   do {
     for (unsigned i = 0; row->fields[i]; i++) values[i] = sample_value(&mips_fields[row->fields[i]], i, sample, seed);
     if (mips_fields[row->fields[3]].flags & FIELD_ADDS_PREVIOUS) values[3] -= values[2];
+    if (opcode >= MIPS_CRC32B && opcode <= MIPS_CRC32CD) values[2] = values[0];
     sample++;
   } while (!is_valid(opcode, values));
+  /* Older instruction sets have fewer choices, and release 6 has no short spelling of the first accumulator. */
+  for (unsigned i = 0; row->fields[i]; i++) {
+    unsigned kind = mips_fields[row->fields[i]].kind;
+    if (kind == KIND_FCC && !(abilities & MIPS_NEEDS_MIPS4)) values[i] = 0;
+    if (kind == KIND_ACC && !(abilities & MIPS_NEEDS_DSP)) values[i] = 0;
+    if (kind == KIND_ACC && abilities & MIPS_NEEDS_R6) values[i] |= 1;
+    if (row->fields[i] == FIELD_SELECTOR && !(abilities & MIPS_NEEDS_R1)) values[i] = 0;
+    if (row->fields[i] == FIELD_SYNC_TYPE && !(abilities & MIPS_NEEDS_R1)) values[i] = 0;
+    if (kind == KIND_FPR && !(abilities & MIPS_NEEDS_WIDE)) values[i] &= ~1;
+  }
   uint32_t word = mips_encode(opcode, values);
   struct buffer text = {.arena = arena};
   mips_print_instruction(&text, opcode, word, (struct span){0});
   for (size_t i = 0; i < text.length; i++)
     if (text.data[i] == '\n') text.data[i] = ';';
-  printf("%u %u %.*s\n", row->needs, word, SPAN_ARGUMENTS(buffer_span(&text)));
+  printf("%u %u %.*s\n", !(row->needs & ~abilities), word, SPAN_ARGUMENTS(buffer_span(&text)));
 }
 
-int main(void) {
+int main(int count, char **arguments) {
   static struct failure failure;
   static struct arena arena;
+  if (count != 4) return 2;
   if (setjmp(failure.jump)) return 1;
   arena_init(&arena, &system_allocator, &failure);
+  struct options options = {.triple = arguments[1], .cpu = arguments[2], .features = arguments[3], .abi = ""};
+  struct mips_subtarget cpu = mips_subtarget_for(&options, SPAN(""), SPAN(""), &failure);
+  unsigned abilities = mips_abilities(&cpu);
   uint64_t seed = 1;
   for (unsigned opcode = M_FIRST_TARGET; opcode < MIPS_OPCODE_LIMIT; opcode++)
     for (unsigned sample = 0; sample < SAMPLES && !(mips_properties(opcode) & MIPS_IS_PSEUDO); sample++)
-      print_sample(&arena, opcode, sample, &seed);
+      print_sample(&arena, abilities, opcode, sample, &seed);
   arena_destroy(&arena);
   return 0;
 }

@@ -4,9 +4,7 @@ from collections import namedtuple
 
 from support import TARGETS, built, run
 
-NEEDS_R6 = 1 << 1
-
-Row = namedtuple("Row", "needs word text")
+Row = namedtuple("Row", "is_available word text")
 STATIC = "-relocation-model=static"
 
 
@@ -42,9 +40,10 @@ VARIANTS = {
 }
 
 
-def table_rows():
+def table_rows(triple, cpu, features):
     """Several samples of each row of the instruction table."""
-    lines = (line.split(" ", 2) for line in run(built("tests/mips/list-rows")).stdout.splitlines())
+    listing = run(built("tests/mips/list-rows"), triple, cpu, features).stdout
+    lines = (line.split(" ", 2) for line in listing.splitlines())
     return [Row(*map(int, line[:2]), line[2]) for line in lines]
 
 

@@ -73,8 +73,8 @@ def refusal(module, *flags):
 
 
 @pytest.mark.parametrize(("flag", "message"), [
-    ("-mcpu=octeon", "CPU 'octeon'"),
-    ("-mcpu=mips2", "CPU 'mips2'"),
+    ("-mcpu=r4000", "CPU 'r4000'"),
+    ("-mcpu=mips1", "MIPS I)"),
     ("-mattr=+mips16", "MIPS16"),
     ("-mattr=+micromips", "microMIPS"),
     ("-mattr=+mips32r5,+msa", "fp64"),

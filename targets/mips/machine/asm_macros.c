@@ -3,14 +3,21 @@
 
 #include <inttypes.h>
 
-static bool uses_at(const char *template) { return strstr(template, "$1,") != NULL; }
+static void print_temporary(struct mips_assembler *assembler, struct buffer *text) {
+  if (!assembler->mode.temporary) asm_fail(&assembler->base, "the macro needs $at, but '.set noat' is in force");
+  mips_print_register(text, assembler->mode.temporary);
+}
 
 void mips_run_template(struct mips_assembler *assembler, const char *template, const struct statement *statement) {
   struct assembler *base = &assembler->base;
   struct buffer text = {.arena = base->fragment->arena};
   bool is_wide = assembler->cpu->abi == MIPS_N64;
-  if (assembler->mode.keeps_at && uses_at(template)) asm_fail(base, "the macro needs $at, but '.set noat' is in force");
   for (const char *at = template; *at; at++) {
+    if (at[0] == '$' && at[1] == '1') {
+      print_temporary(assembler, &text);
+      at++;
+      continue;
+    }
     if (*at != '%') {
       buffer_byte(&text, (uint8_t)*at);
       continue;
@@ -130,9 +137,9 @@ static bool expand_access(struct mips_assembler *assembler, const struct stateme
     return false;
   struct statement near = *statement;
   near.arguments[1] = (struct argument){.text = SPAN("0")};
-  near.arguments[2] = (struct argument){.text = SPAN("$1"), .reg = MIPS_AT, .enclosure = '('};
+  near.arguments[2] = (struct argument){.text = SPAN("$1"), .reg = assembler->mode.temporary, .enclosure = '('};
   near.count = 3;
-  if (has_base && statement->arguments[2].reg == MIPS_AT) return false;
+  if (has_base && statement->arguments[2].reg == assembler->mode.temporary) return false;
   mips_run_template(assembler, has_base ? "la $1,%1;%daddu $1,$1,%2" : "la $1,%1", statement);
   return mips_write_statement(assembler, &near);
 }

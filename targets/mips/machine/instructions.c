@@ -3,17 +3,30 @@
 /* The short names that the tables use. */
 enum {
   ANY = 0,
+  R1 = MIPS_NEEDS_R1,
   R2 = MIPS_NEEDS_R2,
+  R5 = MIPS_NEEDS_R5,
   R6 = MIPS_NEEDS_R6,
   PRE6 = MIPS_NEEDS_PRE6,
   WIDE = MIPS_NEEDS_WIDE,
   FPU = MIPS_NEEDS_FPU,
+  FPU64 = MIPS_NEEDS_FPU64,
+  MIPS3 = MIPS_NEEDS_MIPS3,
   MIPS4 = MIPS_NEEDS_MIPS4,
   HI_LO = MIPS_NEEDS_HI_LO,
   SCALED_ADD = MIPS_NEEDS_SCALED_ADD,
   MSA = MIPS_NEEDS_MSA,
   DSP = MIPS_NEEDS_DSP,
   DSP2 = MIPS_NEEDS_DSP2,
+  COP2 = MIPS_NEEDS_COP2,
+  OCTEON = MIPS_NEEDS_OCTEON,
+  OCTEON_PLUS = MIPS_NEEDS_OCTEON_PLUS,
+  MT = MIPS_NEEDS_MT,
+  VIRT = MIPS_NEEDS_VIRT,
+  EVA = MIPS_NEEDS_EVA,
+  CRC = MIPS_NEEDS_CRC,
+  GINV = MIPS_NEEDS_GINV,
+  XPA = MIPS_NEEDS_XPA,
 
   LOADS = OPCODE_LOADS,
   STORES = OPCODE_STORES,
@@ -51,13 +64,33 @@ const struct mips_row mips_rows[MIPS_OPCODE_LIMIT - M_FIRST_TARGET] = {
 
 unsigned mips_abilities(const struct mips_subtarget *cpu) {
   unsigned abilities = cpu->release == 6 ? R6 | SCALED_ADD : PRE6 | HI_LO;
-  if (cpu->release >= 2) abilities |= R2 | MIPS4;
-  if (cpu->is_64_bit_cpu) abilities |= WIDE | MIPS4;
+  abilities |= cpu->extensions | (cpu->extensions & OCTEON ? 0 : COP2);
+  if (cpu->release || cpu->level >= 3) abilities |= MIPS3;
+  if (cpu->release || cpu->level >= 4) abilities |= MIPS4;
+  if (cpu->release) abilities |= R1;
+  if (cpu->release >= 2) abilities |= R2 | FPU64;
+  if (cpu->release >= 5) abilities |= R5;
+  if (cpu->is_64_bit_cpu) abilities |= WIDE | FPU64;
   if (!cpu->is_soft_float) abilities |= FPU;
   if (cpu->has_msa) abilities |= MSA | SCALED_ADD;
   if (cpu->has_dsp) abilities |= DSP | HI_LO;
   if (cpu->has_dspr2) abilities |= DSP2;
   return abilities;
+}
+
+/* MIPS IV Instruction Set, revision 3.2: before MIPS IV, HI and LO must not change for two instructions after they are
+ * read (MFHI), and the next instruction does not yet see a coprocessor's move (MFC1, MTC1) or compare (BC1T). */
+unsigned mips_exposed_delay(const struct mips_subtarget *cpu, unsigned opcode) {
+  if (likely(cpu->release || cpu->level >= 4)) return 0;
+  switch (opcode) {
+  case MIPS_MFHI:
+  case MIPS_MFLO: return 2;
+  case MIPS_C_F_S ... MIPS_C_NGT_D:
+  case MIPS_MFC1 ... MIPS_CTC1:
+  case MIPS_MFC2 ... MIPS_MTHC2:
+  case MIPS_MFC0 ... MIPS_DMTC0: return 1;
+  default: return 0;
+  }
 }
 
 /* `opcode` on `reg` and $zero, where it takes two registers. */

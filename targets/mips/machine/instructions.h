@@ -26,21 +26,6 @@ enum mips_property {
   MIPS_FORMS_ADDRESS = MIPS_IS_PSEUDO << 10      /* takes a base and an offset, as a load does */
 };
 
-/* What a CPU must have for an instruction. */
-enum mips_need {
-  MIPS_NEEDS_R2 = 1 << 0,
-  MIPS_NEEDS_R6 = 1 << 1,
-  MIPS_NEEDS_PRE6 = 1 << 2,
-  MIPS_NEEDS_WIDE = 1 << 3, /* a 64-bit CPU */
-  MIPS_NEEDS_FPU = 1 << 4,
-  MIPS_NEEDS_MIPS4 = 1 << 5,      /* a 64-bit CPU, or release 2 */
-  MIPS_NEEDS_HI_LO = 1 << 6,      /* before release 6, or DSP */
-  MIPS_NEEDS_SCALED_ADD = 1 << 7, /* release 6, or MSA */
-  MIPS_NEEDS_MSA = 1 << 8,
-  MIPS_NEEDS_DSP = 1 << 9,
-  MIPS_NEEDS_DSP2 = 1 << 10
-};
-
 enum mips_field_kind {
   KIND_NONE,
   KIND_GPR,
@@ -108,7 +93,7 @@ enum mips_layout {
 struct mips_row {
   struct opcode_info info;
   uint32_t encoding;
-  uint16_t needs;
+  uint32_t needs;
   uint8_t fields[MIPS_MAX_OPERANDS + 1]; /* ended by FIELD_NONE */
   uint8_t layout;                        /* enum mips_layout */
 };
@@ -147,6 +132,9 @@ static inline int32_t mips_field_value(const struct mips_field *field, uint32_t 
 
 /* The enum mips_need bits that it meets. */
 unsigned mips_abilities(const struct mips_subtarget *cpu);
+
+/* How many instructions after this one must keep away from it, on a CPU that does not wait by itself. */
+unsigned mips_exposed_delay(const struct mips_subtarget *cpu, unsigned opcode);
 
 /* For a row with MIPS_HAS_FORMS: the opcode that can encode these operands, which it may change. Compact branches
  * cannot name $zero or one register twice, so such a one becomes a branch with a delay slot. */

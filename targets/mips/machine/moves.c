@@ -33,8 +33,9 @@ static struct item *add_split_double(struct mips_stream *stream, unsigned opcode
   STREAM_ADD(stream, single, REG(reg), REG(base), offsets[cpu->is_big_endian]);
   if (cpu->fp_mode == MIPS_FP32) {
     STREAM_ADD(stream, single, REG(reg + 1), REG(base), high);
-  } else if (cpu->release == 1) {
-    dag_fail(stream->code, FAILURE_UNSUPPORTED, "on release 1, -mno-ldc1-sdc1 needs 32-bit floating-point registers");
+  } else if (cpu->release < 2) {
+    dag_fail(stream->code, FAILURE_UNSUPPORTED,
+             "before release 2, -mno-ldc1-sdc1 needs 32-bit floating-point registers");
   } else if (is_load) {
     STREAM_ADD(stream, MIPS_LW, REG(MIPS_AT), REG(base), high);
     STREAM_ADD(stream, MIPS_MTHC1, REG(reg), REG(MIPS_AT));
@@ -223,7 +224,7 @@ void stream_add_swap(struct mips_stream *stream, struct operand one, struct oper
   }
 }
 
-/* Halves of doubles. Release 1 reaches the high one only as the odd register, which fpxx may not name. */
+/* Halves of doubles. Before release 2 the high one is only the odd register, which fpxx may not name. */
 
 void stream_add_make_double(struct mips_stream *stream, const struct operand *operands) {
   const struct mips_subtarget *cpu = stream->cpu;

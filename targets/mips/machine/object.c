@@ -4,6 +4,7 @@
 #define FLAG_O32 0x1000U
 #define FLAG_ARCH_32R6 0x90000000U
 #define FLAG_ARCH_64R6 0xa0000000U
+#define FLAG_OCTEON 0x8b0000U
 #define SECTION_ABI_FLAGS 0x7000002aU
 
 struct mips_subtarget mips_module_subtarget(const struct options *options, struct failure *failure) {
@@ -11,9 +12,13 @@ struct mips_subtarget mips_module_subtarget(const struct options *options, struc
 }
 
 static uint32_t header_flags(const struct mips_subtarget *cpu) {
+  static const uint32_t levels[] = {[2] = EF_MIPS_ARCH_2, EF_MIPS_ARCH_3, EF_MIPS_ARCH_4, EF_MIPS_ARCH_5};
   static const uint32_t architectures[3][2] = {
       {EF_MIPS_ARCH_32, EF_MIPS_ARCH_64}, {EF_MIPS_ARCH_32R2, EF_MIPS_ARCH_64R2}, {FLAG_ARCH_32R6, FLAG_ARCH_64R6}};
-  uint32_t flags = EF_MIPS_NOREORDER | architectures[(cpu->release >= 2) + (cpu->release == 6)][cpu->is_64_bit_cpu];
+  uint32_t flags = EF_MIPS_NOREORDER;
+  flags |=
+      cpu->level ? levels[cpu->level] : architectures[(cpu->release >= 2) + (cpu->release == 6)][cpu->is_64_bit_cpu];
+  if (cpu->extensions & MIPS_NEEDS_OCTEON) flags |= FLAG_OCTEON;
   if (cpu->is_pic) flags |= EF_MIPS_PIC;
   if (cpu->has_abicalls) flags |= EF_MIPS_CPIC;
   if (cpu->is_nan2008) flags |= EF_MIPS_NAN2008;
@@ -22,14 +27,19 @@ static uint32_t header_flags(const struct mips_subtarget *cpu) {
   return flags;
 }
 
+const char *const mips_fp_mode_names[] = {[MIPS_FP32] = "32", [MIPS_FPXX] = "xx", [MIPS_FP64] = "64"};
+
 static const char *assembly_header(const struct mips_subtarget *cpu, struct arena *arena) {
-  static const char *const modes[] = {[MIPS_FP32] = "32", [MIPS_FPXX] = "xx", [MIPS_FP64] = "64"};
   struct buffer text = {.arena = arena};
   buffer_print(&text, "\t.nan\t%s\n", cpu->is_nan2008 ? "2008" : "legacy");
   if (cpu->is_soft_float) buffer_print(&text, "\t.module\tsoftfloat\n");
   if (cpu->abi == MIPS_O32 && !cpu->is_soft_float)
-    buffer_print(&text, "\t.module\tfp=%s\n\t.module\t%soddspreg\n", modes[cpu->fp_mode],
+    buffer_print(&text, "\t.module\tfp=%s\n\t.module\t%soddspreg\n", mips_fp_mode_names[cpu->fp_mode],
                  cpu->has_odd_singles ? "" : "no");
+  /* llvm-mc has no directive for the other two. */
+  for (const struct mips_module *module = mips_modules; module->name; module++)
+    if (cpu->extensions & module->need & ~(MIPS_NEEDS_EVA | MIPS_NEEDS_XPA))
+      buffer_print(&text, "\t.module\t%s\n", module->name);
   if (cpu->has_abicalls) buffer_print(&text, "\t.abicalls\n\t.option\tpic%d\n", cpu->is_pic ? 2 : 0);
   return (const char *)text.data;
 }
@@ -75,19 +85,27 @@ static uint8_t float_register_size(const struct mips_subtarget *cpu) {
   return cpu->has_msa ? MIPS_AFL_REG_128 : cpu->fp_mode == MIPS_FP64 ? MIPS_AFL_REG_64 : MIPS_AFL_REG_32;
 }
 
-static void emit_abi_flags(struct fragment *fragment, const struct mips_subtarget *cpu) {
+uint32_t mips_extension_flags(const struct mips_subtarget *cpu) {
+  uint32_t flags = (cpu->has_dsp ? MIPS_AFL_ASE_DSP : 0) | (cpu->has_dspr2 ? MIPS_AFL_ASE_DSPR2 : 0) |
+                   (cpu->has_msa ? MIPS_AFL_ASE_MSA : 0);
+  for (const struct mips_module *module = mips_modules; module->name; module++)
+    if (cpu->extensions & module->need) flags |= module->flag;
+  return flags;
+}
+
+static uint32_t processor_flag(const struct mips_subtarget *cpu) {
+  if (cpu->extensions & MIPS_NEEDS_OCTEON_PLUS) return MIPS_AFL_EXT_OCTEONP;
+  return cpu->extensions & MIPS_NEEDS_OCTEON ? MIPS_AFL_EXT_OCTEON : 0;
+}
+
+static void emit_abi_flags(struct fragment *fragment, const struct mips_subtarget *cpu, uint32_t extensions) {
   struct section section = {
       .name = SPAN(".MIPS.abiflags"), .type = SECTION_ABI_FLAGS, .flags = SHF_ALLOC, .entry_size = 24};
   struct piece *piece = fragment_piece(fragment, section, 8);
-  uint8_t sizes[8] = {[2] = cpu->is_64_bit_cpu ? 64 : 32,
-                      cpu->release,
-                      cpu->has_64_bit_registers ? MIPS_AFL_REG_64 : MIPS_AFL_REG_32,
-                      float_register_size(cpu),
-                      MIPS_AFL_REG_NONE,
-                      float_abi(cpu)};
-  uint32_t extensions = (cpu->has_dsp ? MIPS_AFL_ASE_DSP : 0) | (cpu->has_dspr2 ? MIPS_AFL_ASE_DSPR2 : 0) |
-                        (cpu->has_msa ? MIPS_AFL_ASE_MSA : 0);
-  uint32_t words[4] = {0, extensions, cpu->has_odd_singles ? MIPS_AFL_FLAGS1_ODDSPREG : 0, 0};
+  uint8_t sizes[8] = {
+      [2] = mips_isa_level(cpu), cpu->release,      cpu->has_64_bit_registers ? MIPS_AFL_REG_64 : MIPS_AFL_REG_32,
+      float_register_size(cpu),  MIPS_AFL_REG_NONE, float_abi(cpu)};
+  uint32_t words[4] = {processor_flag(cpu), extensions, cpu->has_odd_singles ? MIPS_AFL_FLAGS1_ODDSPREG : 0, 0};
   buffer_append(&piece->bytes, sizes, sizeof sizes);
   for (size_t i = 0; i < COUNT_OF(words); i++) fragment_integer(fragment, piece, words[i], 4);
 }
@@ -113,11 +131,14 @@ void mips_finish_object(const struct options *options, const struct span *summar
   /* Debuggers tell the ABI by these names. */
   static const char *const markers[] = {
       [MIPS_O32] = ".mdebug.abi32", [MIPS_N32] = ".mdebug.abiN32", [MIPS_N64] = ".mdebug.abi64"};
-  (void)summaries, (void)count;
   struct mips_subtarget cpu = mips_module_subtarget(options, fragment->arena->failure);
   fragment_piece(fragment, (struct section){.name = span_of(markers[cpu.abi]), .type = SHT_PROGBITS}, 1);
   fragment_piece(fragment, (struct section){.name = SPAN(".note.GNU-stack"), .type = SHT_PROGBITS}, 1);
   if (options->file_type == FILE_ASSEMBLY) return;
   emit_register_info(fragment, &cpu);
-  emit_abi_flags(fragment, &cpu);
+  uint32_t extensions = mips_extension_flags(&cpu);
+  for (const struct span *summary = summaries; summary < summaries + count; summary++)
+    for (size_t at = 0; at + 4 <= summary->length; at += 4)
+      extensions |= (uint32_t)load_integer((const uint8_t *)summary->data + at, 4, false);
+  emit_abi_flags(fragment, &cpu, extensions);
 }

@@ -1,7 +1,7 @@
 /* From a statement to the row of the instruction table that it matches. */
 #include "targets/mips/machine/parse.h"
 
-static register_id take_register(struct mips_assembler *assembler) {
+register_id mips_take_register(struct mips_assembler *assembler) {
   struct assembler *base = &assembler->base;
   struct span before = base->rest;
   register_id reg =
@@ -16,7 +16,8 @@ static void take_value(struct assembler *base, struct argument *argument) {
     for (argument->modifier = MIPS_MODIFIER_COUNT - 1; argument->modifier; argument->modifier--)
       if (asm_take(base, mips_modifiers[argument->modifier].opening)) break;
   argument->value = asm_expression(base);
-  if (argument->value.minus) asm_fail(base, "the difference is not known by this point");
+  if (argument->value.minus) argument->value = asm_foresee(base, argument->value);
+  if (argument->value.minus) asm_fail(base, "the two symbols are not in one section");
   if (argument->value.symbol && !fits_signed(argument->value.number, 48))
     asm_fail(base, "the offset from the symbol is over the limit of 48 bits");
   if (!argument->modifier) return;
@@ -37,7 +38,7 @@ static void take_argument(struct mips_assembler *assembler, struct statement *st
   asm_peek(base);
   const char *start = base->rest.data;
   argument->enclosure = enclosure;
-  argument->reg = take_register(assembler);
+  argument->reg = mips_take_register(assembler);
   if (!argument->reg) take_value(base, argument);
   argument->text = (struct span){start, (size_t)(base->rest.data - start)};
   if (enclosure) asm_expect(base, enclosure == '(' ? ")" : "]");
@@ -45,7 +46,7 @@ static void take_argument(struct mips_assembler *assembler, struct statement *st
 
 static bool is_at_base(struct mips_assembler *assembler) {
   struct span before = assembler->base.rest;
-  bool is_base = asm_take(&assembler->base, "(") && take_register(assembler);
+  bool is_base = asm_take(&assembler->base, "(") && mips_take_register(assembler);
   assembler->base.rest = before;
   return is_base;
 }
@@ -143,7 +144,11 @@ static bool values_fit(const struct match *match, unsigned abilities) {
   for (unsigned i = 0; row->fields[i]; i++) {
     const struct mips_field *field = &mips_fields[row->fields[i]];
     int64_t value = match->values[i];
-    if (!fits_signed(value, 32) || (field->kind == KIND_ACC && value && !(abilities & MIPS_NEEDS_DSP))) return false;
+    if (!fits_signed(value, 32) ||
+        (field->kind == KIND_ACC && value && !(abilities & (MIPS_NEEDS_DSP | MIPS_NEEDS_MT))))
+      return false;
+    if (field->kind == KIND_FCC && value && !(abilities & MIPS_NEEDS_MIPS4)) return false;
+    if (row->fields[i] == FIELD_RT && row->fields[0] == FIELD_RT_OUT && value != match->values[0]) return false;
     if (i && field->flags & FIELD_ADDS_PREVIOUS)
       value = value > 0 && value <= INT32_MAX ? value + match->values[i - 1] : -1;
     if (!mips_field_holds(field, value)) return false;
@@ -173,13 +178,17 @@ static void write_match(struct mips_assembler *assembler, struct mips_writer *wr
 static void write_in_mode(struct mips_assembler *assembler, const struct match *match) {
   const struct assembler *base = &assembler->base;
   struct mips_writer writer = {base->fragment, base->piece, base->has_text};
+  uint32_t modules = mips_row(match->opcode)->needs & MIPS_NEEDS_MODULE;
   /* Text sets the mode once only for the piece where it started, and for the target's own CPU. */
-  bool needs_mode = base->section || mips_abilities(&assembler->mode.cpu) != mips_abilities(assembler->cpu);
-  if (base->piece->bytes.length % 4) asm_fail(base, "the instruction is not aligned");
+  bool needs_mode = base->has_text && (base->section || modules ||
+                                       mips_abilities(&assembler->mode.cpu) != mips_abilities(assembler->cpu));
   if (needs_mode) mips_start_text(&writer, &assembler->mode.cpu);
+  for (const struct mips_module *module = mips_modules; needs_mode && module->name; module++)
+    if (modules & module->need) buffer_print(&writer.piece->text, "\t.set\t%s\n", module->name);
   write_match(assembler, &writer, match);
-  if (!assembler->mode.keeps_order && mips_properties(match->opcode) & (MIPS_HAS_DELAY_SLOT | MIPS_HAS_FORBIDDEN_SLOT))
-    mips_write(&writer, MIPS_NOP, 0);
+  bool has_slot = mips_properties(match->opcode) & (MIPS_HAS_DELAY_SLOT | MIPS_HAS_FORBIDDEN_SLOT);
+  unsigned nops = has_slot ? 1 : mips_exposed_delay(assembler->cpu, match->opcode);
+  for (; nops && !assembler->mode.keeps_order; nops--) mips_write(&writer, MIPS_NOP, 0);
   if (needs_mode) mips_end_text(&writer);
 }
 
@@ -216,6 +225,7 @@ static const char *explain_refusal(const struct mips_assembler *assembler, struc
 void mips_parse_instruction(struct assembler *base, struct span mnemonic) {
   struct mips_assembler *assembler = (struct mips_assembler *)base;
   struct statement statement = {.mnemonic = mnemonic};
+  if (base->piece->bytes.length % 4 || base->piece->alignment < 4) asm_align_with_labels(base, 4);
   mips_parse_arguments(assembler, &statement);
   if (asm_peek(base)) asm_fail(base, "unexpected text at the end");
   /* Position-independent code cannot hold the address that j and jal take. */

@@ -73,11 +73,14 @@ void mips_print_instruction(struct buffer *text, unsigned opcode, uint32_t word,
 void mips_start_text(struct mips_writer *writer, const struct mips_subtarget *cpu) {
   struct buffer *text = &writer->piece->text;
   if (!writer->has_text) return;
-  buffer_print(text, "\t.set\tpush\n\t.set\tnoreorder\n\t.set\tnomacro\n\t.set\tnoat\n\t.set\tmips%d",
-               cpu->is_64_bit_cpu ? 64 : 32);
-  buffer_print(text, cpu->release > 1 ? "r%d\n" : "\n", cpu->release);
+  buffer_text(text, "\t.set\tpush\n\t.set\tnoreorder\n\t.set\tnomacro\n\t.set\tnoat\n\t.set\t");
+  if (cpu->extensions & MIPS_NEEDS_OCTEON)
+    buffer_print(text, "arch=octeon%s\n", cpu->extensions & MIPS_NEEDS_OCTEON_PLUS ? "+" : "");
+  else
+    buffer_print(text, cpu->release > 1 ? "mips%dr%d\n" : "mips%d\n", mips_isa_level(cpu), cpu->release);
   /* For llvm-mc, naming a CPU resets this. */
   if (cpu->abi == MIPS_O32 && cpu->fp_mode == MIPS_FP64) buffer_text(text, "\t.set\tfp=64\n");
+  if (!cpu->is_soft_float) buffer_text(text, "\t.set\thardfloat\n");
   if (cpu->has_msa) buffer_text(text, "\t.set\tmsa\n");
   if (cpu->has_dsp) buffer_text(text, cpu->has_dspr2 ? "\t.set\tdspr2\n" : "\t.set\tdsp\n");
 }
