@@ -28,14 +28,11 @@ static struct span_of_memory span_at(const struct dag *dag, node_id id) {
                                  place.offset + access_bytes(dag, node_access(node), type), false};
 }
 
-static bool is_local_slot(const struct dag *dag, node_id id) {
-  return node_op(dag, id) == OP_SLOT && dag->function->frame.slots.items[node_in(dag, id, 0)].kind == SLOT_LOCAL;
-}
-
 static bool may_overlap(const struct dag *dag, const struct span_of_memory *a, const struct span_of_memory *b) {
   if (a->base == b->base) return a->start < b->end && b->start < a->end;
-  return !is_local_slot(dag, a->base) || !is_local_slot(dag, b->base) ||
-         node_in(dag, a->base, 0) == node_in(dag, b->base, 0);
+  struct alias_context context = dag_alias_context(dag);
+  struct footprint first = node_footprint(dag, node_at(dag, a->id)), second = node_footprint(dag, node_at(dag, b->id));
+  return may_alias(&context, &first, &second);
 }
 
 static bool covers(const struct span_of_memory *outer, const struct span_of_memory *inner) {

@@ -81,7 +81,8 @@ struct dag {
   const struct dag_rules *rules;
   struct function *function;
   struct arena *arena;
-  struct rule_log *rule_log; /* NULL unless rules are counted or explained */
+  struct tbaa_cache *tbaa_cache; /* alias/tbaa.h */
+  struct rule_log *rule_log;     /* NULL unless rules are counted or explained */
 
   struct type_table types;
   ARRAY(struct debug_value) debug_values; /* by position */

@@ -84,6 +84,7 @@ void dagmill_pool_destroy(struct dagmill_pool *pool) {
     arena_destroy(&pool->workers[i].scratch);
     arena_destroy(&pool->workers[i].results);
     arena_destroy(&pool->workers[i].targets.arena);
+    arena_destroy(&pool->workers[i].module_arena);
     page_pool_release(&pool->workers[i].pages, &pool->workers[i].arena.allocator);
   }
   pthread_rwlock_destroy(&pool->memory_lock);
@@ -131,6 +132,7 @@ struct worker *worker_of(struct pool_worker *scheduled) {
   arena_init(&worker->results, &allocator, &worker->failure);
   if (pool->moves_pages) worker->arena.pages = worker->scratch.pages = worker->results.pages = &worker->pages;
   arena_init(&worker->targets.arena, &allocator, &worker->failure);
+  arena_init(&worker->module_arena, &allocator, &worker->failure);
   return worker;
 }
 

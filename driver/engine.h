@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "base/map.h"
 #include "base/page_pool.h"
+#include "dag/alias/tbaa.h"
 #include "dagmill.h"
 #include "driver/recorder.h"
 #include "driver/targets.h"
@@ -24,6 +25,9 @@ struct worker {
   struct arena results;   /* for one batch */
   struct page_pool pages; /* of those three */
   struct target_cache targets;
+  struct arena module_arena; /* for what it has read of one module */
+  uint64_t module_serial;
+  struct tbaa_cache tbaa_cache;
   struct pool_worker *scheduled;
   struct recorder *recorder; /* of the current task, or NULL */
   enum task_kind task_kind;

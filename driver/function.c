@@ -175,8 +175,19 @@ static void start(struct compilation *compilation, struct worker *worker, const 
                    .level = ir_has(attributes, IR_ATTRIBUTE_OPTNONE) ? 0 : module_target->options.level,
                    .prefers_size =
                        ir_has(attributes, IR_ATTRIBUTE_OPTSIZE) || ir_has(attributes, IR_ATTRIBUTE_MINSIZE)},
-      .dag = {.target = &target->dag, .rules = &rules, .function = &compilation->function, .arena = &worker->arena}};
+      .dag = {.target = &target->dag,
+              .rules = &rules,
+              .function = &compilation->function,
+              .arena = &worker->arena,
+              .tbaa_cache = &worker->tbaa_cache}};
   if (is_watching(worker->recorder || module_target->options.explain)) watch(worker, &compilation->dag);
+}
+
+static void change_module(struct worker *worker, uint64_t serial) {
+  enum { KEPT = 64 << 10 };
+  arena_reset(&worker->module_arena, KEPT);
+  worker->module_serial = serial;
+  worker->tbaa_cache = (struct tbaa_cache){.arena = &worker->module_arena};
 }
 
 void compile_group(struct worker *worker, const struct module_target *module_target, const struct ir_module *module,
@@ -184,6 +195,7 @@ void compile_group(struct worker *worker, const struct module_target *module_tar
   struct compilation *compilations = arena_raw(&worker->arena, struct compilation, group->count);
   if (is_watching(worker->recorder)) record_group_start(worker->recorder, group->count, &worker->arena);
   trim_targets(&worker->targets);
+  if (worker->module_serial != module_target->serial) change_module(worker, module_target->serial);
   for (unsigned i = 0; i < group->count; i++) {
     start(&compilations[i], worker, module_target, module, group->functions[i], group->fragments[i]);
     run_pass(worker, &compilations[i], i, &decode_pass);

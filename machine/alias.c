@@ -2,7 +2,7 @@
 
 bool reads_constant_memory(const struct machine_code *code, const struct instruction *instruction) {
   const struct footprint *footprint = instruction_footprint(code, instruction);
-  return footprint && is_plain_access(footprint->access) && is_read_only(code->aliases, footprint->access);
+  return footprint && is_plain_access(footprint->access) && is_read_only(&code->aliases, footprint->access);
 }
 
 static bool is_spill_code(const struct instruction *instruction) {
@@ -20,13 +20,13 @@ static bool may_alias_unknown(const struct machine_code *code, const struct inst
 
 bool instructions_may_alias(const struct machine_code *code, const struct instruction *a, const struct instruction *b) {
   const struct footprint *first = instruction_footprint(code, a), *second = instruction_footprint(code, b);
-  return first && second ? may_alias(code->aliases, first, second) : may_alias_unknown(code, a, b);
+  return first && second ? may_alias(&code->aliases, first, second) : may_alias_unknown(code, a, b);
 }
 
 bool instructions_may_ever_alias(const struct machine_code *code, const struct instruction *a,
                                  const struct instruction *b) {
   const struct footprint *first = instruction_footprint(code, a), *second = instruction_footprint(code, b);
-  return first && second ? may_ever_alias(code->aliases, first, second) : may_alias_unknown(code, a, b);
+  return first && second ? may_ever_alias(&code->aliases, first, second) : may_alias_unknown(code, a, b);
 }
 
 /* Whether plain accesses of any memory may not pass it. */

@@ -25,19 +25,12 @@ static inline object_id make_object(enum object_kind kind, uint32_t index) {
 
 static inline enum object_kind object_kind(object_id object) { return object & low_mask(OBJECT_KIND_BITS); }
 
-/* A TBAA tag, as the types that enclose its bytes: the outermost struct, its member, and so on down to a scalar, and
- * then that scalar's parents. Each step is a hash of a type's name and of the offset in it. The last is the root. */
-struct type_path {
-  uint32_t count;
-  uint64_t steps[];
-};
-
 enum { MAX_SCOPES = 64 };
 
 struct alias_class {
   object_id object;
   bool is_read_only;            /* nothing changes the object while the function runs */
-  const struct type_path *type; /* or NULL */
+  const struct type_path *type; /* tbaa.h; or NULL */
   uint64_t scopes, noalias;     /* sets of scopes, by their numbers in the function */
 };
 
@@ -66,34 +59,50 @@ static inline uint32_t access_bytes(const struct dag *dag, struct access access,
 
 /* The bytes that an access touches. It outlives the graph, so `base` is only a name: equal ones are one value. */
 struct footprint {
-  uint32_t base; /* 0 if unknown */
+  uint32_t base; /* a node, ABSOLUTE_BASE, a slot from FIRST_SLOT_BASE on, or 0 if unknown */
   int32_t offset;
   uint32_t bytes;
   struct access access;
-  object_id object;
 };
 
-struct footprint footprint_at(const struct dag *dag, node_id address, uint32_t bytes, struct access access);
+enum { ABSOLUTE_BASE = 1 << 30, FIRST_SLOT_BASE };
+
+static inline struct footprint footprint_at(const struct dag *dag, node_id address, uint32_t bytes,
+                                            struct access access) {
+  struct base_offset place = address_of(dag, address);
+  const struct node *base = node_at(dag, place.base);
+  if (base->op == OP_SLOT)
+    place.base = FIRST_SLOT_BASE + base->in[0];
+  else if (base->op == OP_CONST && fits_unsigned(constant_bits(base), 30))
+    place = (struct base_offset){ABSOLUTE_BASE, place.offset + base->in[0]};
+  return (struct footprint){place.base, (int32_t)place.offset, bytes, access};
+}
 
 /* Of a load, a store or an atomic operation. */
-struct footprint node_footprint(const struct dag *dag, const struct node *node);
+static inline struct footprint node_footprint(const struct dag *dag, const struct node *node) {
+  struct access access = node_access(node);
+  dag_type type = node->op == OP_STORE ? node_type(dag, node->in[1]) : node->type;
+  node_id address = node->op == OP_COMPARE_SWAP ? node_inputs(dag, node)[0] : node->in[0];
+  return footprint_at(dag, address, access_bytes(dag, access, type), access);
+}
 
 /* What the queries need of a function. */
 struct alias_context {
   const struct alias_table *table; /* NULL if all classes are 0 */
   const uint8_t *space_memories;   /* see dag_target */
+  const struct frame *frame;
 };
 
 struct alias_context dag_alias_context(const struct dag *dag);
 
 /* For two accesses of which at least one writes, with no back edge taken between them. Orderings are not considered. */
-bool may_alias(struct alias_context context, const struct footprint *a, const struct footprint *b);
+bool may_alias(const struct alias_context *context, const struct footprint *a, const struct footprint *b);
 
 /* The same for any two runs of them. Bases and scopes then say nothing, as they may differ in each turn of a loop. */
-bool may_ever_alias(struct alias_context context, const struct footprint *a, const struct footprint *b);
+bool may_ever_alias(const struct alias_context *context, const struct footprint *a, const struct footprint *b);
 
 /* Whether nothing changes what a load reads while the function runs. */
-bool is_read_only(struct alias_context context, struct access access);
+bool is_read_only(const struct alias_context *context, struct access access);
 
 /* The class of one access that does the work of two. */
 unsigned join_alias_classes(struct dag *dag, unsigned a, unsigned b);

@@ -1,19 +1,16 @@
 #include "dag/alias/classify.h"
 
 #include "base/bitset.h"
+#include "dag/alias/tbaa.h"
 
 /* How many values the search for a pointer's object may visit. */
 enum { MAX_VISITS = 24 };
 
+enum { LIST_BITS = 16, MAX_LISTS = 1 << LIST_BITS };
+
 struct scope_set {
   uint64_t scopes;
   bool is_whole; /* each scope of the list has a number */
-};
-
-/* All that the metadata of some accesses says. */
-struct annotation {
-  const struct type_path *type;
-  uint64_t scopes, noalias;
 };
 
 /* In scratch memory. */
@@ -24,12 +21,11 @@ struct classifier {
   object_id *objects; /* by instruction: one more than its object, once that is known */
   bool shares_slots;
 
-  struct number_map classes;            /* by object and annotation */
-  struct number_map annotation_numbers; /* by TBAA tag and pair of scope lists */
-  ARRAY(struct annotation) annotations; /* 0 says nothing */
-  struct type_reader types;
+  struct number_map classes;        /* by object and TBAA tag */
+  struct number_map scoped_classes; /* by such a class and two lists of scopes */
+  struct tbaa_reader types;
 
-  struct number_map list_numbers, pair_numbers, scope_numbers;
+  struct number_map list_numbers, scope_numbers;
   ARRAY(struct scope_set) lists; /* 0 is empty */
   ARRAY(ir_metadata) scope_domains;
 };
@@ -175,7 +171,7 @@ static uint64_t scope_bit(struct classifier *classifier, ir_metadata scope) {
 static uint32_t scope_list(struct classifier *classifier, uint32_t instruction, struct span name) {
   struct arena *scratch = classifier->dag->arena->scratch;
   ir_metadata handle = ir_instruction_attachment(classifier->body, instruction, name);
-  if (!handle) return 0;
+  if (!handle || classifier->lists.count == MAX_LISTS) return 0;
   if (!classifier->lists.count) array_push(scratch, &classifier->lists, (struct scope_set){0});
   uint32_t *number = number_map_at(scratch, &classifier->list_numbers, handle);
   if (*number != MAP_ABSENT) return *number;
@@ -192,31 +188,31 @@ static uint32_t scope_list(struct classifier *classifier, uint32_t instruction, 
 
 /* Classes */
 
-static uint32_t annotation_of(struct classifier *classifier, const struct ir_instruction *instruction) {
-  struct arena *arena = classifier->dag->arena, *scratch = arena->scratch;
-  ir_metadata tag = instruction->flags & IR_HAS_TYPE_TAG ? instruction->atomic.type_tag : 0;
-  uint32_t scopes = 0, noalias = 0, pair = 0;
-  if (instruction->flags & IR_HAS_ATTACHMENTS) {
-    uint32_t index = (uint32_t)(instruction - classifier->body->instructions);
-    scopes = scope_list(classifier, index, SPAN("alias.scope"));
-    noalias = scope_list(classifier, index, SPAN("noalias"));
-  }
-  if (scopes || noalias) {
-    uint32_t *number = number_map_at(scratch, &classifier->pair_numbers, (uint64_t)scopes << 32 | noalias);
-    if (*number == MAP_ABSENT) *number = classifier->pair_numbers.count;
-    pair = *number;
-  }
-  if (!tag && !pair) return 0;
-  uint32_t *number = number_map_at(scratch, &classifier->annotation_numbers, (uint64_t)pair << 32 | tag);
+static unsigned typed_class(struct classifier *classifier, object_id object, ir_metadata tag) {
+  struct dag *dag = classifier->dag;
+  if (!object && !tag) return 0;
+  uint32_t *number = number_map_at(dag->arena->scratch, &classifier->classes, (uint64_t)tag << 32 | object);
   if (*number != MAP_ABSENT) return *number;
-  if (classifier->dag->aliases->classes.count > MAX_ALIAS_CLASS) return *number = 0;
-  struct annotation annotation = {0};
-  if (tag) annotation.type = read_type_path(&classifier->types, &classifier->body->metadata, tag, arena);
+  if (dag->aliases->classes.count > MAX_ALIAS_CLASS) return *number = 0;
+  struct alias_class added = {.object = object, .is_read_only = is_read_only_object(classifier->body, object)};
+  if (tag) added.type = read_type_path(&classifier->types, tag);
+  return *number = add_alias_class(dag, added);
+}
+
+static unsigned with_scopes(struct classifier *classifier, unsigned plain, uint32_t instruction) {
+  struct dag *dag = classifier->dag;
+  uint32_t scopes = scope_list(classifier, instruction, SPAN("alias.scope"));
+  uint32_t noalias = scope_list(classifier, instruction, SPAN("noalias"));
+  if (!scopes && !noalias) return plain;
+  uint64_t key = (uint64_t)plain << 2 * LIST_BITS | scopes << LIST_BITS | noalias;
+  uint32_t *number = number_map_at(dag->arena->scratch, &classifier->scoped_classes, key);
+  if (*number != MAP_ABSENT) return *number;
+  struct alias_class added = dag->aliases->classes.items[plain];
   /* Leaving a scope out of `noalias` only weakens the promise, but leaving one out of `scopes` would strengthen it. */
-  if (scopes && classifier->lists.items[scopes].is_whole) annotation.scopes = classifier->lists.items[scopes].scopes;
-  if (noalias) annotation.noalias = classifier->lists.items[noalias].scopes;
-  array_push(scratch, &classifier->annotations, annotation);
-  return *number = classifier->annotations.count - 1;
+  if (classifier->lists.items[scopes].is_whole) added.scopes = classifier->lists.items[scopes].scopes;
+  added.noalias = classifier->lists.items[noalias].scopes;
+  unsigned scoped = add_alias_class(dag, added);
+  return *number = scoped ? scoped : plain;
 }
 
 static void start_classifier(struct dag *dag, const struct ir_body *body, const node_id *addresses) {
@@ -227,7 +223,7 @@ static void start_classifier(struct dag *dag, const struct ir_body *body, const 
   *classifier = (struct classifier){.dag = dag, .body = body, .addresses = addresses};
   classifier->objects = arena_new(scratch, object_id, body->instruction_count);
   classifier->shares_slots = shares_slots(classifier);
-  array_push(scratch, &classifier->annotations, (struct annotation){0});
+  classifier->types = (struct tbaa_reader){&body->metadata, dag->tbaa_cache, {.arena = dag->arena}};
 }
 
 unsigned classify_access(struct dag *dag, const struct ir_body *body, const node_id *addresses,
@@ -236,12 +232,10 @@ unsigned classify_access(struct dag *dag, const struct ir_body *body, const node
   struct classifier *classifier = dag->aliases->classifier;
   object_id object = object_of(classifier, pointer);
   /* Metadata holds two allocas to be apart even if they share a slot. */
-  bool may_be_shared = classifier->shares_slots && (!object || object_kind(object) == OBJECT_SLOT);
-  uint32_t number = may_be_shared ? 0 : annotation_of(classifier, instruction);
-  if (!object && !number) return 0;
-  uint32_t *found = number_map_at(dag->arena->scratch, &classifier->classes, (uint64_t)number << 32 | object);
-  if (*found != MAP_ABSENT) return *found;
-  struct annotation annotation = classifier->annotations.items[number];
-  return *found = add_alias_class(dag, (struct alias_class){object, is_read_only_object(body, object), annotation.type,
-                                                            annotation.scopes, annotation.noalias});
+  if (classifier->shares_slots && (!object || object_kind(object) == OBJECT_SLOT))
+    return typed_class(classifier, object, 0);
+  ir_metadata tag = instruction->flags & IR_HAS_TYPE_TAG ? instruction->atomic.type_tag : 0;
+  unsigned plain = typed_class(classifier, object, tag);
+  if (likely(!(instruction->flags & IR_HAS_ATTACHMENTS))) return plain;
+  return with_scopes(classifier, plain, (uint32_t)(instruction - body->instructions));
 }

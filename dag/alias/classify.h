@@ -8,13 +8,3 @@
  * alloca that is lowered, and from the start that of each one that shares its slot. */
 unsigned classify_access(struct dag *dag, const struct ir_body *body, const node_id *addresses,
                          const struct ir_instruction *instruction, ir_value pointer);
-
-/* tbaa.c. A zeroed one is empty. */
-struct type_reader {
-  struct number_map numbers; /* by handle */
-  ARRAY(struct tbaa_type) types;
-};
-
-/* In `arena`, with all else in its scratch memory. NULL if the tag is malformed, or in a format that says nothing. */
-const struct type_path *read_type_path(struct type_reader *reader, const struct ir_metadata_table *metadata,
-                                       ir_metadata tag, struct arena *arena);

@@ -1,8 +1,6 @@
 #include "dag/alias/alias.h"
+#include "dag/alias/tbaa.h"
 #include "dag/target.h"
-
-/* The base of every constant address. */
-#define ABSOLUTE_BASE UINT32_MAX
 
 static const struct alias_class *class_of(const struct alias_table *table, struct access access) {
   static const struct alias_class unknown = {0};
@@ -10,36 +8,16 @@ static const struct alias_class *class_of(const struct alias_table *table, struc
 }
 
 struct alias_context dag_alias_context(const struct dag *dag) {
-  return (struct alias_context){dag->aliases, dag->target->space_memories};
+  return (struct alias_context){dag->aliases, dag->target->space_memories, &dag->function->frame};
 }
 
-struct footprint footprint_at(const struct dag *dag, node_id address, uint32_t bytes, struct access access) {
-  struct base_offset place = address_of(dag, address);
-  struct footprint footprint = {place.base, (int32_t)place.offset, bytes, access,
-                                class_of(dag->aliases, access)->object};
-  const struct node *base = node_at(dag, place.base);
-  if (base->op == OP_SLOT && dag->function->frame.slots.items[base->in[0]].kind == SLOT_LOCAL) {
-    footprint.object = make_object(OBJECT_SLOT, base->in[0]);
-  } else if (base->op == OP_CONST && fits_unsigned(constant_bits(base), 30)) {
-    footprint.base = ABSOLUTE_BASE;
-    footprint.offset += (int32_t)base->in[0];
-  }
-  return footprint;
-}
-
-struct footprint node_footprint(const struct dag *dag, const struct node *node) {
-  struct access access = node_access(node);
-  dag_type type = node->op == OP_STORE ? node_type(dag, node->in[1]) : node->type;
-  return footprint_at(dag, node_inputs(dag, node)[0], access_bytes(dag, access, type), access);
-}
-
-static unsigned memories_of(struct alias_context context, struct access access) {
-  unsigned memories = context.space_memories ? context.space_memories[access.space] : 0;
+static unsigned memories_of(const struct alias_context *context, struct access access) {
+  unsigned memories = context->space_memories ? context->space_memories[access.space] : 0;
   return memories ? memories : (uint8_t)~MEMORY_CONSTANT;
 }
 
-bool is_read_only(struct alias_context context, struct access access) {
-  return access.is_invariant || class_of(context.table, access)->is_read_only ||
+bool is_read_only(const struct alias_context *context, struct access access) {
+  return access.is_invariant || class_of(context->table, access)->is_read_only ||
          memories_of(context, access) == MEMORY_CONSTANT;
 }
 
@@ -71,25 +49,33 @@ static bool excludes(const struct alias_table *table, uint64_t noalias, uint64_t
   return false;
 }
 
-static bool may_share_object(struct alias_context context, const struct footprint *a, const struct footprint *b) {
+static object_id object_of(const struct alias_context *context, const struct footprint *footprint) {
+  uint32_t slot = footprint->base - FIRST_SLOT_BASE;
+  if (slot < context->frame->slots.count && context->frame->slots.items[slot].kind == SLOT_LOCAL)
+    return make_object(OBJECT_SLOT, slot);
+  return class_of(context->table, footprint->access)->object;
+}
+
+static bool may_share_object(const struct alias_context *context, const struct footprint *a,
+                             const struct footprint *b) {
   if (!(memories_of(context, a->access) & memories_of(context, b->access))) return false;
-  if (are_distinct_objects(a->object, b->object)) return false;
+  if (are_distinct_objects(object_of(context, a), object_of(context, b))) return false;
   return !is_read_only(context, a->access) && !is_read_only(context, b->access);
 }
 
-bool may_ever_alias(struct alias_context context, const struct footprint *a, const struct footprint *b) {
+bool may_ever_alias(const struct alias_context *context, const struct footprint *a, const struct footprint *b) {
   return may_share_object(context, a, b) &&
-         !are_distinct_types(class_of(context.table, a->access)->type, class_of(context.table, b->access)->type);
+         !are_distinct_types(class_of(context->table, a->access)->type, class_of(context->table, b->access)->type);
 }
 
-bool may_alias(struct alias_context context, const struct footprint *a, const struct footprint *b) {
+bool may_alias(const struct alias_context *context, const struct footprint *a, const struct footprint *b) {
   /* Addresses come first, so that a program that puns types in plain sight gets what it expects. */
   if (a->base && a->base == b->base && a->access.space == b->access.space)
     return a->offset < (int64_t)b->offset + b->bytes && b->offset < (int64_t)a->offset + a->bytes;
   if (!may_ever_alias(context, a, b)) return false;
-  const struct alias_class *first = class_of(context.table, a->access), *second = class_of(context.table, b->access);
-  return !excludes(context.table, first->noalias, second->scopes) &&
-         !excludes(context.table, second->noalias, first->scopes);
+  const struct alias_class *first = class_of(context->table, a->access), *second = class_of(context->table, b->access);
+  return !excludes(context->table, first->noalias, second->scopes) &&
+         !excludes(context->table, second->noalias, first->scopes);
 }
 
 unsigned add_alias_class(struct dag *dag, struct alias_class alias_class) {

@@ -1,41 +1,56 @@
 /* Struct-path TBAA, as the LangRef's "'tbaa' Metadata" has it. A tag is a base type, an access type and an offset. A
  * type is a name, and then pairs of a member's type and its offset; a scalar's one member is its parent. */
-#include "dag/alias/classify.h"
+#include "dag/alias/tbaa.h"
 
 enum { MAX_STEPS = 16 };
 
-struct tbaa_type {
-  uint64_t name; /* a hash; 0 if it has none */
-  struct ir_node node;
+struct tbaa_node {
+  const ir_metadata *elements;
+  uint32_t count;
+  bool has_path;
+  uint64_t offset;              /* of a constant; else UINT64_MAX */
+  uint64_t name;                /* of a type, as a hash; 0 until it is read, or if it has none */
+  const struct type_path *path; /* of a tag */
 };
 
-static struct tbaa_type find_type(struct type_reader *reader, const struct ir_metadata_table *metadata,
-                                  ir_metadata handle, struct arena *scratch) {
-  uint32_t *number = number_map_at(scratch, &reader->numbers, handle);
-  if (*number != MAP_ABSENT) return reader->types.items[*number];
-  *number = reader->types.count;
-  struct tbaa_type type = {.node = ir_metadata_node(metadata, handle, scratch)};
-  struct ir_node name = ir_node_element(metadata, type.node, 0, scratch);
-  /* By name, as text may spell one type twice. Two structs of one name only seem to overlap more often. */
-  if (name.kind == IR_NODE_STRING) type.name = hash_bytes(name.string.data, name.string.length) | 1;
-  array_push(scratch, &reader->types, type);
+static struct tbaa_cache *cache_for(struct tbaa_reader *reader, ir_metadata handle) {
+  return handle <= reader->metadata->shared_count ? reader->shared : &reader->own;
+}
+
+static struct tbaa_node *find_node(struct tbaa_reader *reader, ir_metadata handle) {
+  struct tbaa_cache *cache = cache_for(reader, handle);
+  uint32_t *number = number_map_at(cache->arena, &cache->numbers, handle);
+  if (*number != MAP_ABSENT) return cache->nodes.items[*number];
+  struct ir_node read = ir_metadata_node(reader->metadata, handle, cache->arena);
+  struct tbaa_node *node = arena_raw(cache->arena, struct tbaa_node, 1);
+  *node = (struct tbaa_node){read.elements, read.count, .offset = ir_node_bits(read, UINT64_MAX)};
+  array_push(cache->arena, &cache->nodes, node);
+  *number = cache->nodes.count - 1;
+  return node;
+}
+
+/* Types go by name, as text may spell one twice. Two structs of one name only seem to overlap more often. */
+static const struct tbaa_node *find_type(struct tbaa_reader *reader, ir_metadata handle) {
+  struct tbaa_node *type = find_node(reader, handle);
+  if (type->name || !type->count) return type;
+  struct ir_node name = ir_metadata_node(reader->metadata, type->elements[0], reader->own.arena);
+  if (name.kind == IR_NODE_STRING) type->name = hash_bytes(name.string.data, name.string.length) | 1;
   return type;
 }
 
 /* The last member that starts at or before `*offset`, which becomes the offset in it. 0 if there is none. */
-static ir_metadata enter_member(const struct ir_metadata_table *metadata, struct ir_node type, uint64_t *offset,
-                                struct arena *scratch) {
-  if (type.count == 2) return type.elements[1];
+static ir_metadata enter_member(struct tbaa_reader *reader, const struct tbaa_node *type, uint64_t *offset) {
+  if (type->count == 2) return type->elements[1];
   ir_metadata member = 0;
   uint64_t start = 0;
-  for (uint32_t low = 0, high = (type.count - 1) / 2; low < high;) {
+  for (uint32_t low = 0, high = (type->count - 1) / 2; low < high;) {
     uint32_t middle = low + (high - low) / 2;
-    uint64_t at = ir_node_bits(ir_node_element(metadata, type, 2 + 2 * middle, scratch), UINT64_MAX);
+    uint64_t at = find_node(reader, type->elements[2 + 2 * middle])->offset;
     if (at > *offset) {
       high = middle;
       continue;
     }
-    member = type.elements[1 + 2 * middle];
+    member = type->elements[1 + 2 * middle];
     start = at;
     low = middle + 1;
   }
@@ -43,28 +58,34 @@ static ir_metadata enter_member(const struct ir_metadata_table *metadata, struct
   return member;
 }
 
-const struct type_path *read_type_path(struct type_reader *reader, const struct ir_metadata_table *metadata,
-                                       ir_metadata tag, struct arena *arena) {
-  struct arena *scratch = arena->scratch;
-  struct ir_node node = ir_metadata_node(metadata, tag, scratch);
-  if (node.count < 3) return NULL;
-  uint64_t offset = ir_node_bits(ir_node_element(metadata, node, 2, scratch), UINT64_MAX), steps[MAX_STEPS];
+/* Returns how many steps there are, or 0. */
+static uint32_t trace_path(struct tbaa_reader *reader, const struct tbaa_node *tag, uint64_t *steps) {
+  if (tag->count < 3) return 0;
+  uint64_t offset = find_node(reader, tag->elements[2])->offset;
   bool has_met_access = false;
-  ir_metadata handle = node.elements[0];
+  ir_metadata handle = tag->elements[0];
   for (uint32_t count = 0; count < MAX_STEPS && handle;) {
-    struct tbaa_type type = find_type(reader, metadata, handle, scratch);
-    has_met_access |= handle == node.elements[1];
-    if (!type.name || (has_met_access && (offset || type.node.count > 3))) return NULL;
-    steps[count++] = type.name + offset * 0x9e3779b97f4a7c15ULL;
-    if (type.node.count > 1) {
-      handle = enter_member(metadata, type.node, &offset, scratch);
-      continue;
-    }
-    if (!has_met_access) return NULL;
-    struct type_path *path = (struct type_path *)arena_raw(arena, uint64_t, 1 + count);
+    const struct tbaa_node *type = find_type(reader, handle);
+    has_met_access |= handle == tag->elements[1];
+    if (!type->name || (has_met_access && (offset || type->count > 3))) return 0;
+    steps[count++] = type->name ^ mix_bits(offset);
+    if (type->count == 1) return has_met_access ? count : 0;
+    handle = enter_member(reader, type, &offset);
+  }
+  return 0;
+}
+
+const struct type_path *read_type_path(struct tbaa_reader *reader, ir_metadata tag) {
+  struct tbaa_node *node = find_node(reader, tag);
+  if (node->has_path) return node->path;
+  uint64_t steps[MAX_STEPS];
+  uint32_t count = trace_path(reader, node, steps);
+  if (count) {
+    struct type_path *path = arena_allocate(cache_for(reader, tag)->arena, sizeof *path + count * sizeof *steps);
     path->count = count;
     memcpy(path->steps, steps, count * sizeof *steps);
-    return path;
+    node->path = path;
   }
-  return NULL;
+  node->has_path = true;
+  return node->path;
 }
