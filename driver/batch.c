@@ -36,7 +36,7 @@ static void compile_prologue(struct job *job, struct worker *worker, struct buff
   const struct target *target =
       find_target(&worker->targets, &job->target, module_attributes(job->module), &worker->arena);
   job->target.family->assemble(target, &job->target.options, job->module->assembly, &fragment);
-  emit_comment(&fragment, job->module);
+  emit_module_strings(&fragment, job->module);
   if (job->target.dwarf) dwarf_begin_unit(job->target.dwarf, &fragment);
   end_fragment(job, worker, &fragment, packed);
 }

@@ -21,6 +21,7 @@ library_sources += files(
   'make/flow.c',
   'make/globals.c',
   'make/types.c',
+  'meanings.c',
   'module.c',
   'opcode.c',
   'read.c',

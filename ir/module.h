@@ -121,7 +121,8 @@ struct ir_module {
   uint32_t named_metadata_count;
   const struct ir_module_flag *flags;
   uint32_t flag_count;
-  bool has_debug_info; /* has a compile unit, in the current version of debug information */
+  uint64_t stack_alignment; /* the flag "override-stack-alignment", or 0 */
+  bool has_debug_info;      /* has a compile unit, in the current version of debug information */
 
   /* The readers' own. */
   struct name_map global_names;

@@ -2,6 +2,7 @@
 
 #include "ir/bitcode/bitcode.h"
 #include "ir/make/types.h"
+#include "ir/text/lines.h"
 #include "ir/text/text.h"
 
 enum { OLDEST_LLVM = 14, NEWEST_LLVM = 22 };
@@ -138,8 +139,7 @@ void ir_quote_line(struct span input, uint32_t line, uint32_t column, struct buf
   enum { MARGIN = 100 }; /* bytes shown on each side of the caret */
   span_take(&input, "\xef\xbb\xbf");
   struct span text = {0};
-  for (uint32_t i = 0; i < line; i++) text = span_split(&input, '\n');
-  if (text.length && text.data[text.length - 1] == '\r') text.length--;
+  for (uint32_t i = 0; i < line; i++) text = take_line(&input);
   size_t caret = min_u64(column ? column - 1 : 0, text.length), first = caret - min_u64(caret, MARGIN);
   size_t end = min_u64(text.length, caret + MARGIN);
   for (size_t i = first; i < end; i++)

@@ -77,16 +77,19 @@ static void print_section(const struct printer *printer, const struct section *s
   buffer_text(text, ",\"");
   for (const struct section_letter *row = section_letters; row->flag; row++)
     if (section->flags & row->flag) buffer_byte(text, (uint8_t)row->letter);
+  if (section->flags & SHF_LINK_ORDER) buffer_byte(text, 'o');
   buffer_text(text, section->group.length ? "G\",@" : "\",@");
   if (section->type < COUNT_OF(section_type_names) && section_type_names[section->type])
     buffer_text(text, section_type_names[section->type]);
   else
     buffer_print(text, "%#x", section->type);
   if (section->flags & SHF_MERGE) buffer_print(text, ",%u", section->entry_size);
+  if (section->flags & SHF_LINK_ORDER) buffer_text(text, section->linked.length ? "," : ",0");
+  if (section->linked.length) print_symbol_name(text, section->linked);
   if (section->group.length) {
     buffer_byte(text, ',');
     print_symbol_name(text, section->group);
-    buffer_text(text, ",comdat");
+    if (!section->is_plain_group) buffer_text(text, ",comdat");
   }
   buffer_byte(text, '\n');
 }

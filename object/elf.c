@@ -71,7 +71,7 @@ static void put_relocations(struct writer *writer, const struct stream_chunk *ch
 }
 
 static void put_group(struct writer *writer, const struct object_group *group) {
-  put(writer, GRP_COMDAT, 4);
+  put(writer, group->flags, 4);
   for (uint32_t i = group->first_section; i != MAP_ABSENT; i = writer->object->sections.items[i]->next_in_group) {
     const struct object_section *member = writer->object->sections.items[i];
     put(writer, member->elf_index, 4);
@@ -172,12 +172,14 @@ static void put_group_header(struct writer *writer, const struct object_group *g
 static void put_section_headers(struct writer *writer, const struct object_section *section) {
   const struct elf_layout *layout = writer->layout;
   uint64_t group_flag = section->group == MAP_ABSENT ? 0 : SHF_GROUP;
-  put_header(writer, (struct section_header){.name = section->name_offset,
-                                             .type = section->spec.type,
-                                             .flags = section->spec.flags | group_flag,
-                                             .extent = {section->file_offset, section->size},
-                                             .alignment = section->alignment,
-                                             .entry_size = section->spec.entry_size});
+  put_header(writer,
+             (struct section_header){.name = section->name_offset,
+                                     .type = section->spec.type,
+                                     .flags = section->spec.flags | group_flag,
+                                     .extent = {section->file_offset, section->size},
+                                     .link = section_of(writer, &writer->object->symbols.items[section->linked]),
+                                     .alignment = section->alignment,
+                                     .entry_size = section->spec.entry_size});
   if (!section->has_relocations) return;
   put_header(writer,
              (struct section_header){.name = section->name_offset - (uint32_t)relocation_prefix(layout, section).length,

@@ -67,11 +67,36 @@ static struct span named_section(const struct ir_global *global, enum section_ki
   return ir_string_attribute(global->attributes->function, span_of(pragmas[kind]));
 }
 
-static struct span group_of(const struct fragment *fragment, const struct ir_global *global) {
-  if (!global->comdat || global->comdat->kind == IR_COMDAT_NO_DEDUPLICATE) return SPAN("");
-  if (global->comdat->kind != IR_COMDAT_ANY)
+static void join_comdat(const struct fragment *fragment, struct section *section, const struct ir_comdat *comdat) {
+  if (!comdat) return;
+  section->group = comdat->name;
+  section->is_plain_group = comdat->kind == IR_COMDAT_NO_DEDUPLICATE;
+  if (comdat->kind != IR_COMDAT_ANY && !section->is_plain_group)
     fail(fragment->arena->failure, FAILURE_UNSUPPORTED, "ELF has only the comdat kinds 'any' and 'nodeduplicate'");
-  return global->comdat->name;
+}
+
+/* Tools read these from the file, so they take no memory: coverage maps and embedded bitcode. */
+static bool is_unloaded(struct span name) {
+  static const char *const names[] = {"__llvm_covmap",   "__llvm_covfun", "__llvm_covdata",
+                                      "__llvm_covnames", ".llvmbc",       ".llvmcmd"};
+  for (size_t i = 0; i < COUNT_OF(names); i++)
+    if (span_is(name, names[i])) return true;
+  return false;
+}
+
+struct span associated_symbol(const struct fragment *fragment, const struct ir_metadata_table *table,
+                              ir_metadata handle) {
+  struct ir_node other = ir_node_element(table, ir_metadata_node(table, handle, fragment->arena), 0, fragment->arena);
+  const struct ir_global *global = other.kind == IR_NODE_CONSTANT ? global_behind(other.constant) : NULL;
+  return global && ir_is_emitted(global) ? fragment->context->symbols[global->index].name : SPAN("");
+}
+
+static void apply_attachments(struct fragment *fragment, const struct ir_module *module, const struct ir_global *global,
+                              struct section *section) {
+  ir_metadata associated = ir_attachment(global->attachments, SPAN("associated"));
+  if (associated) link_section(section, associated_symbol(fragment, &module->metadata, associated));
+  if (global->section.length && ir_attachment(global->attachments, SPAN("exclude")))
+    section->flags = (section->flags & ~(uint32_t)(SHF_ALLOC | SHF_WRITE)) | SHF_EXCLUDE;
 }
 
 struct section section_of_global(const struct fragment *fragment, const struct options *options,
@@ -83,11 +108,12 @@ struct section section_of_global(const struct fragment *fragment, const struct o
     /* Only the name can say that everything in the section is zero. */
     if (global->section.length) section.type = SHT_PROGBITS;
     section = section_by_name(name, section);
+    if (is_unloaded(name)) section.flags = 0;
   } else if (global->comdat || symbol->is_retained ||
              (kind == SECTION_TEXT ? options->function_sections : options->data_sections)) {
     section = section_with_suffix(fragment->arena, section, symbol->name);
   }
-  section.group = group_of(fragment, global);
+  join_comdat(fragment, &section, global->comdat);
   if (symbol->is_retained) section.flags |= SHF_GNU_RETAIN;
   return section;
 }
@@ -113,7 +139,7 @@ static uint32_t string_width(const struct ir_type *type, const struct piece *pie
 /* Moves a constant to a section where the linker keeps one copy of equal ones, if nobody can tell. */
 static void merge_if_possible(struct fragment *fragment, const struct ir_global *global, struct piece *piece) {
   if (global->unnamed_addr != IR_UNNAMED_ADDR || !ir_is_local(global) || global->comdat ||
-      piece->section.flags & SHF_GNU_RETAIN || named_section(global, SECTION_READ_ONLY).length)
+      piece->section.flags & (SHF_GNU_RETAIN | SHF_LINK_ORDER) || named_section(global, SECTION_READ_ONLY).length)
     return;
   uint64_t size = global->type->size;
   uint32_t width = string_width(global->type, piece);
@@ -124,8 +150,10 @@ static void merge_if_possible(struct fragment *fragment, const struct ir_global 
       buffer_text(&name, ".rodata.str1.1");
     else
       buffer_print(&name, ".rodata.str%u.%llu", width, (unsigned long long)piece->alignment);
-    piece->section =
-        (struct section){buffer_span(&name), {0}, SHT_PROGBITS, SHF_ALLOC | SHF_MERGE | SHF_STRINGS, width};
+    piece->section = (struct section){.name = buffer_span(&name),
+                                      .type = SHT_PROGBITS,
+                                      .flags = SHF_ALLOC | SHF_MERGE | SHF_STRINGS,
+                                      .entry_size = width};
   } else if (is_pow2(size) && size >= 4 && size <= 32 && piece->alignment <= size) {
     piece->section = standard_section(SECTION_CONSTANTS_4 + log2_floor(size / 4));
     piece->alignment = size;
@@ -155,6 +183,7 @@ static void emit_variable(struct fragment *fragment, const struct options *optio
   struct initializer_facts facts = emit_initializer(fragment, piece, ir_initializer(module, global, scratch), global);
   enum section_kind kind = kind_of_variable(options, global, facts);
   piece->section = section_of_global(fragment, options, global, kind);
+  if (global->attachments.count) apply_attachments(fragment, module, global, &piece->section);
   if (kind == SECTION_READ_ONLY && !facts.has_addresses) merge_if_possible(fragment, global, piece);
   for (uint32_t i = piece->index + 1; i < fragment->pieces.count; i++)
     fragment->pieces.items[i]->section = piece->section;
@@ -185,7 +214,7 @@ static void emit_structor(struct fragment *fragment, const struct ir_constant *e
     buffer_print(&suffix, "%05u", (unsigned)priority);
     section = section_with_suffix(fragment->arena, section, buffer_span(&suffix));
   }
-  if (key) section.group = group_of(fragment, key);
+  if (key) join_comdat(fragment, &section, key->comdat);
   emit_initializer(fragment, fragment_piece(fragment, section, fields[1]->type->size), fields[1], NULL);
 }
 
@@ -227,19 +256,43 @@ void emit_global(struct fragment *fragment, const struct options *options, const
   }
 }
 
-void emit_comment(struct fragment *fragment, const struct ir_module *module) {
-  struct section section = {SPAN(".comment"), {0}, SHT_PROGBITS, SHF_MERGE | SHF_STRINGS, 1};
-  struct buffer *text = &fragment_piece(fragment, section, 1)->bytes;
-  buffer_append(text, "\0dagmill " DAGMILL_VERSION, sizeof("\0dagmill " DAGMILL_VERSION));
-  struct ir_named_metadata producers = ir_find_named_metadata(module, SPAN("llvm.ident"));
+/* Each string of each of the metadata's nodes, with its terminator. */
+static void append_strings(struct buffer *text, const struct ir_module *module, struct span name, bool drops_repeats) {
+  struct ir_named_metadata list = ir_find_named_metadata(module, name);
   struct name_map seen = {0};
-  for (uint32_t i = 0; i < producers.count; i++) {
-    struct ir_node tuple = ir_metadata_node(&module->metadata, producers.nodes[i], fragment->arena);
-    struct span name = ir_node_element(&module->metadata, tuple, 0, fragment->arena).string;
-    uint32_t *first = name_map_at(fragment->arena, &seen, name);
-    if (*first != MAP_ABSENT) continue;
-    *first = i;
-    buffer_append(text, name.data, name.length);
-    buffer_byte(text, 0);
+  for (uint32_t i = 0; i < list.count; i++) {
+    struct ir_node tuple = ir_metadata_node(&module->metadata, list.nodes[i], text->arena);
+    for (uint32_t k = 0; k < tuple.count; k++) {
+      struct span string = ir_node_element(&module->metadata, tuple, k, text->arena).string;
+      uint32_t *first = name_map_at(text->arena, &seen, string);
+      if (drops_repeats && *first != MAP_ABSENT) continue;
+      *first = i;
+      buffer_append(text, string.data, string.length);
+      buffer_byte(text, 0);
+    }
+  }
+}
+
+void emit_module_strings(struct fragment *fragment, const struct ir_module *module) {
+  enum { MERGED = SHF_MERGE | SHF_STRINGS };
+  const struct {
+    const char *metadata, *section;
+    uint32_t type, flags;
+    struct span start;
+  } lists[] = {
+      {"llvm.ident", ".comment", SHT_PROGBITS, MERGED, SPAN("\0dagmill " DAGMILL_VERSION "\0")},
+      {"llvm.commandline", ".GCC.command.line", SHT_PROGBITS, MERGED, SPAN("\0")},
+      {"llvm.dependent-libraries", ".deplibs", SHT_LLVM_DEPENDENT_LIBRARIES, MERGED, {0}},
+      {"llvm.linker.options", ".linker-options", SHT_LLVM_LINKER_OPTIONS, SHF_EXCLUDE, {0}},
+  };
+  for (size_t i = 0; i < COUNT_OF(lists); i++) {
+    struct span metadata = span_of(lists[i].metadata);
+    if (i && !ir_find_named_metadata(module, metadata).count) continue;
+    bool is_merged = lists[i].flags == MERGED;
+    struct section section = {
+        .name = span_of(lists[i].section), .type = lists[i].type, .flags = lists[i].flags, .entry_size = is_merged};
+    struct buffer *text = &fragment_piece(fragment, section, 1)->bytes;
+    buffer_append(text, lists[i].start.data, lists[i].start.length);
+    append_strings(text, module, metadata, is_merged);
   }
 }

@@ -17,5 +17,9 @@ struct section section_of_global(const struct fragment *fragment, const struct o
 void emit_global(struct fragment *fragment, const struct options *options, const struct ir_module *module,
                  const struct ir_global *global);
 
-/* Emits the names of the module's producers. */
-void emit_comment(struct fragment *fragment, const struct ir_module *module);
+/* The name that an !associated node gives; empty if this object does not define it. */
+struct span associated_symbol(const struct fragment *fragment, const struct ir_metadata_table *table,
+                              ir_metadata handle);
+
+/* Emits the module's producers, its command lines, and what it asks of the linker. */
+void emit_module_strings(struct fragment *fragment, const struct ir_module *module);

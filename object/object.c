@@ -55,7 +55,8 @@ static void join_group(struct object *object, struct object_section *section, ui
   uint32_t *group = number_map_at(object->arena, &object->groups_by_signature, signature);
   if (*group == MAP_ABSENT) {
     *group = object->groups.count;
-    array_push(object->arena, &object->groups, (struct object_group){signature, MAP_ABSENT, 0, 0});
+    array_push(object->arena, &object->groups,
+               (struct object_group){signature, MAP_ABSENT, section->spec.is_plain_group ? 0 : GRP_COMDAT, 0, 0});
   }
   section->spec.group = object->symbols.items[signature].name;
   section->group = *group;
@@ -66,13 +67,15 @@ static void join_group(struct object *object, struct object_section *section, ui
 /* Sections of one name stay apart if the linker must treat them differently; other flags add up. */
 static bool is_same_section(const struct section *a, const struct section *b) {
   return span_equal(a->name, b->name) && span_equal(a->group, b->group) && a->type == b->type &&
-         a->entry_size == b->entry_size && !((a->flags ^ b->flags) & (SHF_MERGE | SHF_STRINGS | SHF_TLS));
+         span_equal(a->linked, b->linked) && a->entry_size == b->entry_size &&
+         !((a->flags ^ b->flags) & (SHF_MERGE | SHF_STRINGS | SHF_TLS | SHF_LINK_ORDER));
 }
 
 static uint32_t find_section(struct object *object, const struct section *spec) {
   if (object->sections.count && is_same_section(&object->sections.items[OBJECT_TEXT]->spec, spec)) return OBJECT_TEXT;
   uint64_t hash = hash_bytes(spec->name.data, spec->name.length);
   if (spec->group.length) hash ^= mix_bits(hash_bytes(spec->group.data, spec->group.length));
+  if (spec->linked.length) hash += hash_bytes(spec->linked.data, spec->linked.length);
   uint32_t *head = number_map_at(object->arena, &object->sections_by_hash, hash);
   for (uint32_t i = *head; i != MAP_ABSENT; i = object->sections.items[i]->next_with_hash)
     if (is_same_section(&object->sections.items[i]->spec, spec)) return i;
@@ -83,6 +86,10 @@ static uint32_t find_section(struct object *object, const struct section *spec) 
   uint32_t index = *head = object->sections.count;
   array_push(object->arena, &object->sections, section);
   if (spec->group.length) join_group(object, section, index);
+  if (spec->linked.length) {
+    section->linked = symbol_named(object, spec->linked);
+    section->spec.linked = object->symbols.items[section->linked].name;
+  }
   return index;
 }
 

@@ -35,7 +35,7 @@ struct object_section {
   bool has_relocations;
   struct stream bytes, relocations;
   ARRAY(struct fixup) fixups;
-  uint32_t symbol;
+  uint32_t symbol, linked;                       /* its own, and that of `spec.linked`; or 0 */
   uint32_t group, next_in_group, next_with_hash; /* or MAP_ABSENT */
   uint32_t elf_index, name_offset;               /* assigned at the end, like the next three */
   uint64_t file_offset, relocations_offset, relocations_size;
@@ -43,7 +43,7 @@ struct object_section {
 
 struct object_group {
   uint32_t signature; /* a symbol */
-  uint32_t first_section;
+  uint32_t first_section, flags;
   uint64_t file_offset, size;
 };
 

@@ -7,7 +7,7 @@ struct fragment_header {
 
 struct piece_header {
   uint64_t alignment, zeros, size;
-  uint32_t type, flags, entry_size, once, relocations, name_length, group_length, unused;
+  uint32_t type, flags, entry_size, once, relocations, name_length, group_length, linked_length;
 };
 
 enum { TEXTS = 4 };
@@ -56,15 +56,17 @@ static void pack_piece(struct buffer *packed, const struct piece *piece) {
                                 .zeros = piece->zeros,
                                 .size = piece->bytes.length,
                                 .type = section->type,
-                                .flags = section->flags,
+                                .flags = section->flags | (section->is_plain_group ? SHF_GROUP : 0),
                                 .entry_size = section->entry_size,
                                 .once = piece->once,
                                 .relocations = piece->relocations.count,
                                 .name_length = (uint32_t)section->name.length,
-                                .group_length = (uint32_t)section->group.length};
+                                .group_length = (uint32_t)section->group.length,
+                                .linked_length = (uint32_t)section->linked.length};
   pack_raw(packed, &header, sizeof header);
   pack_raw(packed, section->name.data, section->name.length);
   pack_raw(packed, section->group.data, section->group.length);
+  pack_raw(packed, section->linked.data, section->linked.length);
   pack_raw(packed, piece->bytes.data, piece->bytes.length);
   pack_array(packed, &piece->relocations);
 }
@@ -97,9 +99,13 @@ void pack_fragment(struct buffer *packed, const struct fragment *fragment) {
 
 static void unpack_piece(struct unpacker *unpacker, struct fragment *fragment) {
   const struct piece_header *header = unpack_raw(unpacker, sizeof *header);
-  struct section section = {.type = header->type, .flags = header->flags, .entry_size = header->entry_size};
+  struct section section = {.type = header->type,
+                            .flags = header->flags & ~(uint32_t)SHF_GROUP,
+                            .entry_size = header->entry_size,
+                            .is_plain_group = header->flags & SHF_GROUP};
   section.name = (struct span){unpack_raw(unpacker, header->name_length), header->name_length};
   section.group = (struct span){unpack_raw(unpacker, header->group_length), header->group_length};
+  section.linked = (struct span){unpack_raw(unpacker, header->linked_length), header->linked_length};
   struct piece *piece = fragment_piece(fragment, section, header->alignment);
   piece->zeros = header->zeros;
   piece->once = header->once;

@@ -2,8 +2,8 @@
 
 #include "base/buffer.h"
 
-#define SECTION(name, type, flags, entry_size) \
-  { {name, sizeof(name) - 1}, {0}, type, flags, entry_size }
+#define SECTION(text, kind, bits, each) \
+  { .name = {text, sizeof(text) - 1}, .type = (kind), .flags = (bits), .entry_size = (each) }
 
 enum { WRITABLE = SHF_ALLOC | SHF_WRITE, MERGED = SHF_ALLOC | SHF_MERGE };
 
@@ -27,6 +27,8 @@ static const struct section known_sections[] = {
     SECTION(".preinit_array", SHT_PREINIT_ARRAY, WRITABLE, 0),
     SECTION(".note.GNU-stack", SHT_PROGBITS, 0, 0),
     SECTION(".note", SHT_NOTE, SHF_ALLOC, 0),
+    SECTION(".llvm.offloading", SHT_LLVM_OFFLOADING, 0, 0),
+    SECTION(".llvm.lto", SHT_LLVM_LTO, 0, 0),
 };
 
 const struct section_letter section_letters[] = {
@@ -69,5 +71,6 @@ struct section section_beside(struct arena *arena, enum section_kind kind, const
   struct section section = standard_section(kind);
   struct span suffix = code->name;
   section.group = code->group;
+  section.is_plain_group = code->is_plain_group;
   return span_take(&suffix, ".text.") ? section_with_suffix(arena, section, suffix) : section;
 }

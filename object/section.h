@@ -1,4 +1,4 @@
-/* Sections are named by value: pieces with the same name and group share one. */
+/* Sections are named by value: pieces with the same name, group and link share one. */
 #pragma once
 
 #include <elf.h>
@@ -10,6 +10,16 @@ struct section {
   struct span name;
   struct span group;                /* the COMDAT signature, or empty */
   uint32_t type, flags, entry_size; /* SHT_*, and SHF_* without SHF_GROUP */
+  bool is_plain_group;              /* no COMDAT: the linker keeps every such group, each whole or not at all */
+  struct span linked;               /* with SHF_LINK_ORDER: a symbol of the section that this one lives and dies with */
+};
+
+/* LLVM's types of sections. */
+enum {
+  SHT_LLVM_LINKER_OPTIONS = 0x6fff4c01,
+  SHT_LLVM_DEPENDENT_LIBRARIES = 0x6fff4c04,
+  SHT_LLVM_OFFLOADING = 0x6fff4c0b,
+  SHT_LLVM_LTO = 0x6fff4c0c
 };
 
 enum section_kind {
@@ -41,6 +51,11 @@ struct section section_with_suffix(struct arena *arena, struct section section, 
 
 /* Where the jump tables or exception table of the code in `code` go, so that the linker keeps or drops both. */
 struct section section_beside(struct arena *arena, enum section_kind kind, const struct section *code);
+
+static inline void link_section(struct section *section, struct span symbol) {
+  section->flags |= SHF_LINK_ORDER;
+  section->linked = symbol;
+}
 
 /* How a .section directive spells flags and types. The letters end with a row of zeros. */
 extern const struct section_letter {

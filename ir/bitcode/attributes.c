@@ -13,7 +13,7 @@ enum attribute_form {
   FORM_RANGE_LIST,
 };
 
-enum { ALIGNMENT = 1, STACK_ALIGNMENT = 25, DEREFERENCEABLE = 41, MEMORY = 86, NOFPCLASS = 87 };
+enum { ALIGNMENT = 1, STACK_ALIGNMENT = 25, DEREFERENCEABLE = 41, MEMORY = 86, NOFPCLASS = 87, LAST_KNOWN = 105 };
 enum { GROUP_RECORD = 3, LIST_RECORD = 2, MAX_PARAMETERS = 1 << 16 };
 #define FUNCTION_PLACE UINT32_MAX
 
@@ -56,7 +56,8 @@ static void add_flag(struct ir_attribute_set *set, uint64_t key) {
   case number: ir_add_attribute(set, IR_ATTRIBUTE_##name); break;
     IR_ATTRIBUTES(X)
 #undef X
-  default: break;
+  default:
+    if (key > LAST_KNOWN) ir_add_attribute(set, IR_ATTRIBUTE_NEWER);
   }
 }
 

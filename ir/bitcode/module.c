@@ -124,14 +124,14 @@ static void read_comdat(struct module_reader *reader, const struct bit_block *bl
 struct global_layout {
   enum ir_global_kind kind;
   uint8_t least_count, linkage, visibility, tls_model, unnamed_addr, dso_local, address_space, alignment, section,
-      comdat, attributes;
+      comdat, attributes, partition_length;
 };
 
 static const struct global_layout *layout_of(uint32_t code) {
-  static const struct global_layout variable = {IR_VARIABLE, 8, 5, 8, 9, 10, 15, 0, 6, 7, 13, 14},
-                                    function = {IR_FUNCTION, 10, 5, 9, 0, 11, 17, 18, 7, 8, 14, 6},
-                                    alias = {IR_ALIAS, 6, 5, 6, 8, 9, 10, 3, 0, 0, 0, 0},
-                                    ifunc = {IR_IFUNC, 6, 5, 6, 0, 0, 7, 3, 0, 0, 0, 0};
+  static const struct global_layout variable = {IR_VARIABLE, 8, 5, 8, 9, 10, 15, 0, 6, 7, 13, 14, 17},
+                                    function = {IR_FUNCTION, 10, 5, 9, 0, 11, 17, 18, 7, 8, 14, 6, 20},
+                                    alias = {IR_ALIAS, 6, 5, 6, 8, 9, 10, 3, 0, 0, 0, 0, 12},
+                                    ifunc = {IR_IFUNC, 6, 5, 6, 0, 0, 7, 3, 0, 0, 0, 0, 9};
   switch (code) {
   case VARIABLE: return &variable;
   case FUNCTION: return &function;
@@ -172,6 +172,8 @@ static void read_common_fields(const struct module_reader *reader, const struct 
   global->address_space = (uint32_t)field(block, layout->address_space, IR_MAX_ADDRESS_SPACE);
   global->attributes = bitcode_attributes(reader->bitcode, field(block, layout->attributes, UINT32_MAX), reader->arena);
   global->alignment = 1ULL << field(block, layout->alignment, IR_MAX_ALIGNMENT_LOG2 + 1) >> 1;
+  if (bit_optional(block, layout->partition_length))
+    unsupported(reader->arena, "loadable partitions are not supported");
   uint64_t section = field(block, layout->section, reader->sections.count);
   if (section) global->section = reader->sections.items[section - 1];
   uint64_t comdat = field(block, layout->comdat, reader->module->comdat_count);

@@ -130,23 +130,28 @@ static void define_abbreviation(struct bit_block *block) {
   if (!count || count > MAX_FIELDS) bit_corrupt(block->arena, "an abbreviation has a bad length");
   struct bit_field *fields = arena_raw(block->arena, struct bit_field, count), *field = fields;
   struct abbreviation abbreviation = {fields, (uint32_t)count, TAIL_NONE};
+  bool is_usable = true;
   for (uint32_t i = 0; i < count; i++) {
     uint32_t encoding = read_fixed(&cursor, 1) ? 0 : read_fixed(&cursor, 3) | 8;
     if (!encoding) {
       *field++ = (struct bit_field){.literal = read_chunks(&cursor, 8)};
     } else if ((encoding &= 7) == ENCODING_FIXED || encoding == ENCODING_CHUNKS) {
       *field++ = define_scalar(block, &cursor, encoding);
-    } else if (encoding == ENCODING_CHARACTER && abbreviation.tail == TAIL_ARRAY) {
+    } else if (encoding == ENCODING_CHARACTER) {
       *field++ = define_scalar(block, &cursor, encoding);
+      is_usable &= abbreviation.tail == TAIL_ARRAY;
       abbreviation.tail = TAIL_CHARACTERS;
-    } else if (i && !abbreviation.tail &&
-               ((encoding == ENCODING_ARRAY && i + 2 == count) || (encoding == ENCODING_BLOB && i + 1 == count))) {
+    } else if (encoding == ENCODING_ARRAY || encoding == ENCODING_BLOB) {
+      is_usable &= i && !abbreviation.tail && i + (encoding == ENCODING_ARRAY ? 2 : 1) == count;
       abbreviation.tail = encoding == ENCODING_ARRAY ? TAIL_ARRAY : TAIL_BLOB;
       abbreviation.scalar_count = i;
     } else {
       bit_corrupt(block->arena, "an abbreviation has a bad field");
     }
   }
+  /* Zig defines one with an array in the middle, and LLVM objects only when a record uses it. */
+  static const struct bit_field no_code = {0};
+  if (!is_usable) abbreviation = (struct abbreviation){&no_code, 1, TAIL_UNUSABLE};
   block->position = position_of(&cursor);
   array_push(block->arena, &block->abbreviations, abbreviation);
 }
@@ -190,7 +195,8 @@ static void expand_characters(uint64_t *operands, uint64_t count) {
 static __attribute__((noinline)) bool read_tail(struct bit_block *block, const struct abbreviation *abbreviation) {
   struct cursor cursor = cursor_at(block->stream, block->position);
   uint64_t length = read_number(&cursor);
-  if (unlikely(abbreviation->tail == TAIL_BLOB)) {
+  if (unlikely(abbreviation->tail >= TAIL_BLOB)) {
+    if (abbreviation->tail == TAIL_UNUSABLE) bit_corrupt(block->arena, "a record's abbreviation has a bad field");
     read_blob(block, position_of(&cursor), length);
     return true;
   }
@@ -259,7 +265,7 @@ static bool skim_array(struct bit_block *block, struct cursor cursor, uint32_t i
   if (id - FIRST_ABBREVIATION >= block->abbreviations.count) return bit_next(block);
   const struct abbreviation *abbreviation = &block->abbreviations.items[id - FIRST_ABBREVIATION];
   const struct bit_field *code = abbreviation->fields;
-  if (abbreviation->scalar_count != 1 || abbreviation->tail == TAIL_NONE || abbreviation->tail == TAIL_BLOB ||
+  if (abbreviation->scalar_count != 1 || abbreviation->tail == TAIL_NONE || abbreviation->tail >= TAIL_BLOB ||
       code->width || code->literal >= 64 || wanted >> code->literal & 1 || code[1].more)
     return bit_next(block);
   uint64_t length = min_u64(read_number(&cursor), block->end);

@@ -33,7 +33,7 @@ struct bit_field {
 struct abbreviation {
   const struct bit_field *fields; /* the record's code, its scalars, then an array's element */
   uint32_t scalar_count;          /* with the code */
-  enum { TAIL_NONE, TAIL_ARRAY, TAIL_CHARACTERS, TAIL_BLOB } tail;
+  enum { TAIL_NONE, TAIL_ARRAY, TAIL_CHARACTERS, TAIL_BLOB, TAIL_UNUSABLE } tail;
 };
 
 typedef ARRAY(struct abbreviation) abbreviation_array;

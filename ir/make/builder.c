@@ -59,6 +59,7 @@ uint32_t ir_attachment_flag(struct span name) {
       KIND("range", IR_HAS_ATTACHMENTS),
       KIND("fpmath", IR_HAS_ATTACHMENTS),
       KIND("srcloc", IR_HAS_ATTACHMENTS),
+      KIND("pcsections", IR_HAS_ATTACHMENTS),
       KIND("nontemporal", IR_NONTEMPORAL),
       KIND("invariant.load", IR_INVARIANT_LOAD),
       KIND("invariant.group", 0),

@@ -138,6 +138,7 @@ void ir_finish_module(struct ir_module *module, const taken_block_array *taken_b
     follow_aliases(arena, &module->globals[i].address, followed, 0);
   sort_taken_blocks(module, taken_blocks, arena);
   read_flags(module, arena);
+  module->stack_alignment = ir_node_bits(ir_module_flag(module, SPAN("override-stack-alignment")), 0);
   module->has_debug_info = ir_find_named_metadata(module, SPAN("llvm.dbg.cu")).count &&
                            ir_node_bits(ir_module_flag(module, SPAN("Debug Info Version")), 0) == DEBUG_INFO_VERSION;
 }

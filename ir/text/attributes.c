@@ -49,6 +49,7 @@ static void parse_other_attribute(struct parser *parser, struct ir_attribute_set
     expect(lexer, '(');
     while (!accept_token(lexer, ')')) set->nofpclass |= parse_float_class(lexer);
     break;
+  case ATTRIBUTE_NEWER: ir_add_attribute(set, IR_ATTRIBUTE_NEWER); __attribute__((fallthrough));
   default:
     if (lexer->token.kind == '(') skip_group(lexer);
   }

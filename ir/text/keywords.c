@@ -2,6 +2,7 @@
 
 #include "ir/debug_info.h"
 #include "ir/function.h"
+#include "ir/meanings.h"
 
 struct word {
   const char *spelling;
@@ -51,17 +52,11 @@ static const struct {
     {KEYWORD_VISIBILITY, WORDS(
         {"default", IR_VISIBILITY_DEFAULT}, {"hidden", IR_VISIBILITY_HIDDEN}, {"protected", IR_VISIBILITY_PROTECTED})},
     {KEYWORD_UNNAMED_ADDR, WORDS({"unnamed_addr", IR_UNNAMED_ADDR}, {"local_unnamed_addr", IR_LOCAL_UNNAMED_ADDR})},
-    {KEYWORD_CONVENTION, WORDS(
-        {"ccc", 0}, {"fastcc", 8}, {"coldcc", 9}, {"ghccc", 10}, {"webkit_jscc", 12}, {"anyregcc", 13},
-        {"preserve_mostcc", 14}, {"preserve_allcc", 15}, {"swiftcc", 16}, {"cxx_fast_tlscc", 17}, {"tailcc", 18},
-        {"cfguard_checkcc", 19}, {"swifttailcc", 20}, {"preserve_nonecc", 21}, {"spir_func", 75}, {"spir_kernel", 76},
-        {"amdgpu_vs", 87}, {"amdgpu_gs", 88}, {"amdgpu_ps", 89}, {"amdgpu_cs", 90}, {"amdgpu_kernel", 91},
-        {"amdgpu_hs", 93}, {"amdgpu_ls", 95}, {"amdgpu_es", 96}, {"amdgpu_gfx", 100}, {"amdgpu_cs_chain", 104},
-        {"amdgpu_cs_chain_preserve", 105}, {"amdgpu_gfx_whole_wave", 124})},
     {KEYWORD_ATTRIBUTE, (const struct word[]){IR_ATTRIBUTES(ATTRIBUTE){0}}},
     {KEYWORD_OTHER_ATTRIBUTE, WORDS(
         {"align", ATTRIBUTE_ALIGN}, {"alignstack", ATTRIBUTE_ALIGNSTACK}, {"memory", ATTRIBUTE_MEMORY},
-        {"dereferenceable", ATTRIBUTE_DEREFERENCEABLE}, {"nofpclass", ATTRIBUTE_NOFPCLASS})},
+        {"dereferenceable", ATTRIBUTE_DEREFERENCEABLE}, {"nofpclass", ATTRIBUTE_NOFPCLASS},
+        {"denormal_fpenv", ATTRIBUTE_NEWER}, {"nooutline", ATTRIBUTE_NEWER})},
     {KEYWORD_DI_KIND, WORDS(
         {"DILocation", IR_DI_LOCATION}, {"DIFile", IR_DI_FILE}, {"DICompileUnit", IR_DI_COMPILE_UNIT},
         {"DISubprogram", IR_DI_SUBPROGRAM}, {"DILexicalBlock", IR_DI_LEXICAL_BLOCK},
@@ -99,18 +94,6 @@ static const struct {
 };
 /* clang-format on */
 
-static const char ignored_attributes[] =
-    "allocalign allockind allocptr allocsize alwaysinline argmemonly builtin captures convergent coro_elide_safe "
-    "coro_only_destroy_when_complete dead_on_return dead_on_unwind denormal_fpenv dereferenceable_or_null "
-    "disable_sanitizer_instrumentation fn_ret_thunk_extern hot hybrid_patchable immarg inaccessiblemem_or_argmemonly "
-    "inaccessiblememonly initializes inlinehint jumptable mustprogress nest nocallback nocapture nocf_check "
-    "nocreateundeforpoison nodivergencesource noduplicate noext nofree noimplicitfloat noinline nomerge nonlazybind "
-    "nonnull nooutline noprofile norecurse noredzone nosanitize_bounds nosanitize_coverage nosync "
-    "null_pointer_is_valid optdebug optforfuzzing presplitcoroutine returned sanitize_address sanitize_alloc_token "
-    "sanitize_hwaddress sanitize_memory sanitize_memtag sanitize_numerical_stability sanitize_realtime "
-    "sanitize_realtime_blocking sanitize_thread sanitize_type skipprofile speculatable speculative_load_hardening "
-    "swiftasync swiftself vscale_range willreturn writable";
-
 static void add(struct keywords *keywords, struct span word, enum keyword_kind kind, uint32_t value) {
   const char *end = word.data + word.length;
   keywords->slots[find_keyword(keywords, word, end) - keywords->slots] =
@@ -121,14 +104,24 @@ static void add_all(struct keywords *keywords, struct span words, enum keyword_k
   while (words.length) add(keywords, span_split(&words, ' '), kind, 0);
 }
 
+/* The attributes that the parser acts on replace these entries. */
+static void add_meanings(struct keywords *keywords, const struct ir_meaning *row) {
+  for (struct span rest = row->names; row->kind == IR_NAME_ATTRIBUTE && rest.length;)
+    add(keywords, span_split(&rest, ','), KEYWORD_OTHER_ATTRIBUTE, ATTRIBUTE_IGNORED);
+  for (struct span rest = row->names; row->kind == IR_NAME_CONVENTION && rest.length;) {
+    struct ir_convention_name name = ir_take_convention(&rest);
+    add(keywords, name.spelling, KEYWORD_CONVENTION, name.number);
+  }
+}
+
 const struct keywords *text_make_keywords(struct arena *arena) {
   struct keywords *keywords = arena_new(arena, struct keywords, 1);
+  for (const struct ir_meaning *row = ir_meanings; row->verdict; row++) add_meanings(keywords, row);
   for (enum ir_opcode opcode = IR_RET; opcode < IR_OPCODE_COUNT; opcode++)
     add(keywords, span_of(ir_opcode_name(opcode)), KEYWORD_OPCODE, opcode);
   for (size_t i = 0; i < COUNT_OF(groups); i++)
     for (const struct word *word = groups[i].words; word->spelling; word++)
       add(keywords, span_of(word->spelling), groups[i].kind, word->value);
-  add_all(keywords, span_of(ignored_attributes), KEYWORD_OTHER_ATTRIBUTE);
   add_all(keywords, SPAN("x86_fp80 x86_mmx x86_amx ppc_fp128 target"), KEYWORD_FOREIGN_TYPE);
   add_all(keywords, SPAN("catchswitch catchpad catchret cleanuppad cleanupret"), KEYWORD_FUNCLET);
   return keywords;

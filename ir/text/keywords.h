@@ -32,6 +32,7 @@ enum other_attribute {
   ATTRIBUTE_DEREFERENCEABLE,
   ATTRIBUTE_MEMORY,
   ATTRIBUTE_NOFPCLASS,
+  ATTRIBUTE_NEWER,
 };
 
 struct keyword {

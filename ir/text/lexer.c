@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
+#include "ir/text/lines.h"
 
 #define OUT_OF_LINE __attribute__((noinline))
 
@@ -31,9 +32,10 @@ struct span make_lexable(struct arena *arena, struct span input) {
 void locate_failure(struct failure *failure, struct span input, const char *place) {
   span_take(&input, "\xef\xbb\xbf");
   const char *line = input.data;
-  failure->line = 1;
-  for (const char *found; line < place && (found = memchr(line, '\n', (size_t)(place - line))); line = found + 1)
-    failure->line++;
+  for (failure->line = 1;; failure->line++, line = input.data) {
+    struct span text = take_line(&input);
+    if (input.data > place || input.data == text.data + text.length) break;
+  }
   failure->column = (uint32_t)(place - line) + 1;
 }
 
@@ -44,6 +46,7 @@ void fail_at(const struct lexer *lexer, const char *place, enum failure_kind kin
   vsnprintf(failure->message, sizeof failure->message, format, arguments);
   va_end(arguments);
   failure->kind = kind;
+  failure->details[0] = 0;
   locate_failure(failure, lexer->input, place);
   longjmp(failure->jump, 1);
 }
@@ -57,7 +60,7 @@ void fail_expected(const struct lexer *lexer, const char *what) {
 /* The end of the comment that starts here, or `at` if none does. */
 static const char *skip_comment(const char *at, const char *end) {
   const char *found = NULL;
-  if (*at == ';') return (found = memchr(at, '\n', (size_t)(end - at))) ? found : end;
+  if (*at == ';') return find_line_end(at, end);
   if (*at == '/' && end - at >= 2 && at[1] == '*')
     return (found = memmem(at + 2, (size_t)(end - at - 2), "*/", 2)) ? found + 2 : end;
   return at;

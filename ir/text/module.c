@@ -1,6 +1,7 @@
 /* The top-level definitions. A global is parsed in two steps, because a constant needs the type of every global that
  * it names: first as far as its address space, then the rest. */
 #include "base/sort.h"
+#include "ir/text/lines.h"
 #include "ir/text/parser.h"
 
 struct module_parser {
@@ -229,7 +230,9 @@ static bool parse_property(struct parser *parser, struct ir_global *global, atta
     global->section = take_string(lexer);
   else if (at_word(lexer, "comdat"))
     global->comdat = parse_comdat_use(parser, global);
-  else if (accept_word(lexer, "partition") || accept_word(lexer, "code_model") || accept_word(lexer, "gc"))
+  else if (at_word(lexer, "partition"))
+    unsupported(parser->arena, "loadable partitions are not supported");
+  else if (accept_word(lexer, "code_model") || accept_word(lexer, "gc"))
     take_string(lexer);
   else if (global->kind != IR_FUNCTION)
     return accept_word(lexer, "no_sanitize_address") || accept_word(lexer, "no_sanitize_hwaddress") ||
@@ -332,7 +335,7 @@ static void parse_named_metadata(struct module_parser *reader) {
 
 static bool may_be_in_comment(struct span body, const char *place) {
   enum { LONGEST_LINE = 4096 };
-  for (const char *at = place; at > body.data && *at != '\n' && place - at < LONGEST_LINE; at--)
+  for (const char *at = place; at > body.data && !is_line_end(*at) && place - at < LONGEST_LINE; at--)
     if (*at == ';') return true;
   return false;
 }
