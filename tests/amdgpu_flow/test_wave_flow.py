@@ -10,7 +10,7 @@ from gpu_emulator import gpu
 MASK = 0xFFFFFFFF
 WORK_ITEMS = 70  # the last wave is not full
 SEEDS = int(os.environ.get("DAGMILL_SEEDS", "4"))
-KERNELS = 25
+KERNELS, CROWDED = 25, 2
 SHARED, OWN = ("u0", "u1", "u2"), ("d0", "d1", "d2")
 OPERATIONS = {"add": int.__add__, "sub": int.__sub__, "xor": int.__xor__, "mul": int.__mul__}
 
@@ -18,11 +18,13 @@ OPERATIONS = {"add": int.__add__, "sub": int.__sub__, "xor": int.__xor__, "mul":
 class Program:
     """Blocks that update variables and branch on a bit of one. An edge leads back only while `steps` is small."""
 
-    def __init__(self, rng):
+    def __init__(self, rng, is_crowded):
         self.is_call = rng.random() < 0.3
         self.divergence = rng.choice((0.1, 0.4, 0.9))
-        self.count = rng.randint(2, 14)
+        self.count = rng.randint(150, 200) if is_crowded else rng.randint(2, 14)
         self.backward = rng.choice((0, 0.2, 0.4))
+        # So many far jumps are pending at once that lanes wait by number.
+        self.is_crowded, self.loop_head = is_crowded, rng.choice((None, None, 1, 1, 1))
         self.blocks = [self.block(rng, index) for index in range(self.count)]
 
     def block(self, rng, index):
@@ -35,6 +37,13 @@ class Program:
         ahead = [min(index + rng.choice((1, 1, 1, 2, 3, 9)), self.count) for _ in range(2)]
         if index and rng.random() < self.backward:
             ahead[0] = rng.randint(max(1, index - 4), index)
+        if self.is_crowded and self.loop_head:
+            repeats = index and rng.random() < self.backward / 4
+            ahead[0] = self.loop_head if repeats else rng.randint(index + 1, self.count)
+        if self.is_crowded:
+            ahead[1] = index + 1
+        if self.is_crowded and not index:
+            ahead[0] = 1
         flag = rng.choice(("set", "test", None, None, None))
         return updates, tested, rng.randrange(4), ahead, flag, rng.random() < 0.15
 
@@ -122,7 +131,7 @@ class Program:
 @pytest.mark.parametrize("chip", gpu.CHIPS)
 def test_each_lane_follows_its_own_path(tmp_path, chip, seed):
     rng = random.Random(f"{chip} {seed}")
-    programs = {f"k{index}": Program(rng) for index in range(KERNELS)}
+    programs = {f"k{index}": Program(rng, index < CROWDED) for index in range(KERNELS)}
     source, module = tmp_path / "variables.ll", tmp_path / "flow.ll"
     bodies = "\n".join(program.text(name) for name, program in programs.items())
     source.write_text(f'target triple = "{gpu.TRIPLE}"\n{bodies}\n')

@@ -44,3 +44,11 @@ void amdgpu_make_reducible(struct machine_code *code, register_id selector);
 void append_instruction(struct machine_code *code, unsigned opcode, unsigned def_count, const struct operand *operands,
                         unsigned count);
 struct operand new_lane_mask(struct machine_code *code);
+
+/* A VGPR as allocation leaves it. */
+static inline struct operand fixed_vgpr(register_id reg) {
+  return (struct operand){OPERAND_REGISTER, 0, reg, amdgpu_class(AMDGPU_VECTOR, 1)};
+}
+
+/* Appends a comparison, and returns its mask. */
+struct operand lanes_that_hold(struct machine_code *code, register_id vgpr, uint32_t value);

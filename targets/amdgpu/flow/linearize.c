@@ -6,13 +6,23 @@
  *
  * When lanes part, all of them are at once put down as waiting for the stop where they rejoin. Edges to that stop
  * then cost nothing, so an `if` is three instructions, and a uniform branch stays a branch wherever no lanes wait in
- * between. */
+ * between.
+ *
+ * Each edge carries the whole list, so the work and the code would be quadratic if lanes could wait for many stops at
+ * once. Such a function is `is_numbered`, and has no lists: a lane that waits holds its stop's number in a VGPR, and a
+ * gate compares that with its own. */
+#include "base/bitset.h"
 #include "machine/regalloc.h"
 #include "targets/amdgpu/flow/flow.h"
 #include "targets/amdgpu/flow/wave_order.h"
 
-/* A caller-saved register above those of arguments. */
-enum { SELECTOR = AMDGPU_VGPR(39) };
+/* Caller-saved registers above those of arguments. */
+enum { STOP_NUMBER = AMDGPU_VGPR(38), SELECTOR = AMDGPU_VGPR(39) };
+
+/* More masks than this would not fit in the SGPRs. */
+enum { MOST_MASKS = 32 };
+
+#define NO_STOP UINT32_MAX
 
 /* Lists share their tails. Item 0 ends all, and waits for no stop. */
 struct waiting {
@@ -31,6 +41,7 @@ struct stop_state {
   uint32_t at_block, at_gate; /* lists of arrivals */
   uint32_t gate_arguments;
   uint32_t promised_from; /* a stop whose lanes all wait for this one already */
+  uint32_t next_gate;     /* if numbered: the first stop with a gate from here on, past all that others dominate */
   block_id block;         /* once built */
   index_array carried;    /* of a header: the exits whose masks are its parameters */
 };
@@ -47,7 +58,8 @@ struct linearizer {
   vreg_id no_lanes;
   uint32_t no_lanes_at; /* its instruction */
   struct instruction ending;
-  bool is_kernel;
+  bool is_kernel, is_numbered, is_at_gate;
+  vreg_id all_lanes; /* if numbered */
 };
 
 #define EXEC register_operand(AMDGPU_EXEC)
@@ -156,8 +168,19 @@ static void add_arrival(struct linearizer *wave, uint32_t *list, uint32_t edge, 
   *list = wave->arrivals.count - 1;
 }
 
+/* Lanes that come only from the stop before go straight in. */
+static bool has_numbered_gate(const struct stop *stop, uint32_t at) {
+  return stop->is_awaited && !(stop->arrivals == 1 && stop->earliest + 1 == at);
+}
+
+/* Where the wave goes if it has no active lanes. */
+static uint32_t next_gate(const struct linearizer *wave) {
+  if (!wave->is_numbered) return item_at(wave, wave->waiting)->stop;
+  return wave->states[wave->is_at_gate ? wave->order.stops[wave->at].end : wave->at + 1].next_gate;
+}
+
 static void lead_to_next_gate(struct linearizer *wave, uint32_t edge) {
-  add_arrival(wave, &wave->states[item_at(wave, wave->waiting)->stop].at_gate, edge, 0);
+  add_arrival(wave, &wave->states[next_gate(wave)].at_gate, edge, 0);
 }
 
 static void copy_vregs(struct machine_code *code, uint32_t first, uint32_t count) {
@@ -191,10 +214,16 @@ static void send_to_gate(struct linearizer *wave, uint32_t stop, uint32_t argume
   dag_ensure(wave->code,
              !source_block(wave, stop)->params.count || (target->arrivals == 1 && target->kind == STOP_BLOCK));
   wave->states[stop].gate_arguments = arguments;
-  if (!is_promised(wave, stop)) make_wait(wave, stop, lanes, has_lanes);
+  if (wave->is_numbered)
+    append_instruction(wave->code, AMDGPU_CONSTANT, 1, OPERAND_LIST(fixed_vgpr(STOP_NUMBER), immediate_operand(stop)));
+  else if (!is_promised(wave, stop))
+    make_wait(wave, stop, lanes, has_lanes);
 }
 
-static bool is_next(const struct linearizer *wave, uint32_t stop) { return stop < item_at(wave, wave->waiting)->stop; }
+static bool is_next(const struct linearizer *wave, uint32_t stop) {
+  if (!wave->is_numbered) return stop < next_gate(wave);
+  return wave->is_at_gate || !has_numbered_gate(&wave->order.stops[stop], stop);
+}
 
 /* Ends the open block. */
 static void send_active_lanes(struct linearizer *wave, uint32_t stop, uint32_t arguments, bool has_lanes) {
@@ -217,7 +246,7 @@ static void send_active_lanes(struct linearizer *wave, uint32_t stop, uint32_t a
  * and `columns` its arguments. */
 static void merge_first_items(struct linearizer *wave) {
   struct machine_code *code = wave->code;
-  struct waiting merged = {.stop = UINT32_MAX, .has_lanes = true};
+  struct waiting merged = {.stop = NO_STOP, .has_lanes = true};
   array_for_each (cursor, &wave->cursors) merged.stop = min_u32(merged.stop, item_at(wave, *cursor)->stop);
   uint32_t first = wave->columns.count;
   bool differs = false;
@@ -272,13 +301,22 @@ static float frequency_at(const struct linearizer *wave, uint32_t stop) {
   return wave->order.stops[stop].repeat ? wave->source.blocks.items[block->dominator].frequency : block->frequency;
 }
 
+static struct waiting find_numbered_lanes(struct linearizer *wave) {
+  if (wave->order.stops[wave->at].kind == STOP_END) return (struct waiting){.mask = wave->all_lanes};
+  mask_operation(wave, AMDGPU_S_MOV_B32, OPERAND_LIST(EXEC, vreg_operand(wave->all_lanes)));
+  return (struct waiting){.mask = lanes_that_hold(wave->code, STOP_NUMBER, wave->at).value};
+}
+
 static void build_gate(struct linearizer *wave) {
   open_block(wave, loop_around(&wave->order.stops[wave->at]), frequency_at(wave, wave->at));
   admit(wave, wave->states[wave->at].at_gate, 0);
-  struct waiting head = *item_at(wave, wave->waiting);
+  struct waiting head = wave->is_numbered ? find_numbered_lanes(wave) : *item_at(wave, wave->waiting);
   wave->waiting = head.next;
   if (needs_mask(wave, wave->at)) mask_operation(wave, AMDGPU_S_MOV_B32, OPERAND_LIST(EXEC, vreg_operand(head.mask)));
-  send_active_lanes(wave, wave->at, wave->states[wave->at].gate_arguments, head.has_lanes || !head.next);
+  wave->is_at_gate = true;
+  send_active_lanes(wave, wave->at, wave->states[wave->at].gate_arguments,
+                    head.has_lanes || next_gate(wave) == NO_STOP);
+  wave->is_at_gate = false;
 }
 
 /* Builds the block before a header, where all ways into the loop meet, and opens the header. */
@@ -294,7 +332,7 @@ static void enter_loop(struct linearizer *wave) {
     array_push(code->arena, &code->vregs, code->classes.count - 1);
   }
   admit(wave, state->at_block, source->params.count);
-  if (stop->is_divergent) {
+  if (stop->is_divergent && !wave->is_numbered) {
     uint32_t rejoin = wave->order.stops[stop->repeat].rejoin;
     if (!is_promised(wave, rejoin)) promise(wave, rejoin, EXEC);
     array_for_each (exit, &stop->exits)
@@ -324,8 +362,11 @@ static void branch_divergently(struct linearizer *wave, const struct instruction
   unsigned near = targets[1] < targets[0];
   uint32_t far = targets[!near], rejoin = wave->order.stops[wave->at].rejoin;
   bool stay_if_set = (branch->opcode == AMDGPU_BRANCH_IF_SET) != near;
-  bool promises = !is_promised(wave, rejoin), far_waits = far != rejoin && !is_promised(wave, far);
+  bool promises = !wave->is_numbered && !is_promised(wave, rejoin);
+  bool far_waits = !wave->is_numbered && far != rejoin && !is_promised(wave, far);
   struct operand mask = instruction_operands(code, branch)[0], before = EXEC, leaving = EXEC;
+  /* Lanes take their number while they are still active. */
+  if (wave->is_numbered) send_to_gate(wave, far, edges[!near].arguments, EXEC, false);
   if (far_waits || (promises && needs_mask(wave, rejoin))) {
     before = mask_operation(wave, stay_if_set ? AMDGPU_S_AND_SAVEEXEC_B32 : AMDGPU_S_ANDN1_SAVEEXEC_B32,
                             OPERAND_LIST(new_lane_mask(code), mask));
@@ -334,7 +375,7 @@ static void branch_divergently(struct linearizer *wave, const struct instruction
     mask_operation(wave, stay_if_set ? AMDGPU_S_AND_B32 : AMDGPU_S_ANDN2_B32, OPERAND_LIST(EXEC, EXEC, mask));
   }
   if (promises) promise(wave, rejoin, before);
-  send_to_gate(wave, far, edges[!near].arguments, leaving, false);
+  if (!wave->is_numbered) send_to_gate(wave, far, edges[!near].arguments, leaving, false);
   send_active_lanes(wave, targets[near], edges[near].arguments, false);
 }
 
@@ -384,6 +425,8 @@ static void build_block(struct linearizer *wave) {
         mask_operation(wave, AMDGPU_S_MOV_B32, OPERAND_LIST(new_lane_mask(code), immediate_operand(0))).value;
     wave->no_lanes_at = code->instructions.count - 1;
     array_last(&code->instructions).flags = INSTRUCTION_REMAT;
+    if (wave->is_numbered)
+      wave->all_lanes = mask_operation(wave, AMDGPU_S_MOV_B32, OPERAND_LIST(new_lane_mask(code), EXEC)).value;
   }
 
   const struct instruction *terminator = &wave->source.instructions.items[source->end - 1];
@@ -395,7 +438,7 @@ static void build_block(struct linearizer *wave) {
     branch_uniformly(wave, terminator, edges);
   else if (source->edge_count)
     send_active_lanes(wave, wave_order_target(&wave->order, wave->at, edges->to), edges->arguments, true);
-  else if (wave->waiting)
+  else if (wave->is_numbered ? wave->order.stops[wave->order.count - 1].is_awaited : wave->waiting)
     send_active_lanes(wave, wave->order.count - 1, 0, true);
   else
     end_function(wave, terminator);
@@ -431,12 +474,23 @@ static void drop_no_lanes_if_unused(struct linearizer *wave) {
   wave->code->instructions.items[wave->no_lanes_at].operand_count = 1;
 }
 
+static void link_numbered_gates(struct linearizer *wave) {
+  wave->states[wave->order.count].next_gate = NO_STOP;
+  for (uint32_t at = wave->order.count - 1; at; at--) {
+    const struct stop *stop = &wave->order.stops[at];
+    wave->states[at].next_gate = has_numbered_gate(stop, at) ? at : wave->states[stop->end].next_gate;
+  }
+  bitset_add(wave->code->written.words, STOP_NUMBER);
+}
+
 static void follow_wave_order(struct machine_code *code) {
   struct linearizer wave = {code, *code, amdgpu_chip_of(code->function), .ending.opcode = M_UNREACHABLE};
   wave.is_kernel = amdgpu_function_of(code->function)->is_kernel;
   plan(&wave);
-  wave.states = arena_new(code->arena->scratch, struct stop_state, wave.order.count);
-  new_item(&wave, (struct waiting){.stop = UINT32_MAX});
+  wave.states = arena_new(code->arena->scratch, struct stop_state, wave.order.count + 1);
+  wave.is_numbered = bitset_has(code->reserved.words, STOP_NUMBER);
+  if (wave.is_numbered) link_numbered_gates(&wave);
+  new_item(&wave, (struct waiting){.stop = NO_STOP});
   array_push(code->arena->scratch, &wave.arrivals, (struct arrival){0});
   arena_retire(code->arena, code->blocks.items);
   arena_retire(code->arena, code->edges.items);
@@ -468,9 +522,19 @@ static bool has_divergent_branch(const struct machine_code *code) {
   return false;
 }
 
+/* Each block of irreducible flow may be awaited, as all are reached from one dispatch. */
+static bool has_many_awaited(struct machine_code *code) {
+  if (code->blocks.count <= MOST_MASKS) return false;
+  if (code->is_irreducible) return true;
+  struct linearizer wave = {.code = code, .source = *code};
+  plan(&wave);
+  return wave_order_most_awaited(code->arena->scratch, &wave.order) > MOST_MASKS;
+}
+
 void amdgpu_allocate_vectors(struct machine_code *code) {
   if (!has_divergent_branch(code)) return;
-  if (code->is_irreducible) code->reserved.words[SELECTOR / 64] |= 1ULL << SELECTOR % 64;
+  if (has_many_awaited(code)) bitset_add(code->reserved.words, STOP_NUMBER);
+  if (code->is_irreducible) bitset_add(code->reserved.words, SELECTOR);
   allocate_banks(code, 1U << AMDGPU_VECTOR);
 }
 

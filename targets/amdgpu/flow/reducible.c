@@ -29,13 +29,10 @@ static bool leads_back(const struct machine_code *code, block_id from, block_id 
   return origin == ENTRY_BLOCK || to <= origin;
 }
 
-static void add_dispatch(struct machine_code *code, struct operand selector, const index_array *targets) {
+static void add_dispatch(struct machine_code *code, register_id selector, const index_array *targets) {
   for (uint32_t i = 0; i + 1 < targets->count; i++) {
     uint32_t first = code->instructions.count;
-    struct operand number = new_lane_mask(code), mask = new_lane_mask(code);
-    code->classes.items[number.value] = (uint8_t)amdgpu_class(AMDGPU_SCALAR, 1);
-    append_instruction(code, AMDGPU_CONSTANT, 1, OPERAND_LIST(number, immediate_operand(targets->items[i])));
-    append_instruction(code, amdgpu_integer_compare(32, EQ), 1, OPERAND_LIST(mask, number, selector));
+    struct operand mask = lanes_that_hold(code, selector, targets->items[i]);
     append_instruction(code, AMDGPU_BRANCH_IF_SET, 0, OPERAND_LIST(mask));
     add_block(code, first, (block_id[]){targets->items[i], code->blocks.count + 1}, 2);
   }
@@ -73,7 +70,7 @@ static void order_blocks(struct machine_code *code, block_id dispatch) {
 }
 
 void amdgpu_make_reducible(struct machine_code *code, register_id selector) {
-  struct operand next = {OPERAND_REGISTER, 0, selector, amdgpu_class(AMDGPU_VECTOR, 1)};
+  struct operand next = fixed_vgpr(selector);
   code->written.words[selector / 64] |= 1ULL << selector % 64;
   uint32_t count = code->blocks.count;
   bool *is_target = arena_new(code->arena, bool, count);
@@ -93,6 +90,6 @@ void amdgpu_make_reducible(struct machine_code *code, register_id selector) {
   }
   block_id dispatch = code->blocks.count;
   array_for_each (setter, &setters) code->edges.items[code->blocks.items[*setter].first_edge].to = dispatch;
-  add_dispatch(code, next, &targets);
+  add_dispatch(code, selector, &targets);
   order_blocks(code, dispatch);
 }

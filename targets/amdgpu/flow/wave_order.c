@@ -51,7 +51,8 @@ static void place_stops(struct wave_order *order, const struct wave_order_block 
     stop->repeat = at + 1 + point->inside;
     order->stops[stop->repeat] = (struct stop){.block = id, .end = stop->repeat + 1, .loop = at, .kind = STOP_REPEAT};
   }
-  order->stops[order->count - 1] = (struct stop){.end = order->count, .rejoin = order->count - 1, .kind = STOP_END};
+  uint32_t last = order->count - 1;
+  order->stops[last] = (struct stop){.end = order->count, .rejoin = last, .shortcut = last, .kind = STOP_END};
 }
 
 static void note_exit(struct arena *arena, struct wave_order *order, uint32_t from, uint32_t to,
@@ -65,14 +66,28 @@ static void note_exit(struct arena *arena, struct wave_order *order, uint32_t fr
   }
 }
 
+/* The first stop that follows both by `rejoin`s; `a` may be 0 for none. */
 static uint32_t meet(const struct wave_order *order, uint32_t a, uint32_t b) {
-  while (a && a != b) {
-    if (a < b)
-      a = order->stops[a].rejoin;
-    else
-      b = order->stops[b].rejoin;
+  const struct stop *stops = order->stops;
+  if (!a) return b;
+  if (stops[a].depth < stops[b].depth) return meet(order, b, a);
+  while (stops[a].depth > stops[b].depth)
+    a = stops[stops[a].shortcut].depth >= stops[b].depth ? stops[a].shortcut : stops[a].rejoin;
+  while (a != b) {
+    bool may_skip = stops[a].shortcut != stops[b].shortcut;
+    a = may_skip ? stops[a].shortcut : stops[a].rejoin;
+    b = may_skip ? stops[b].shortcut : stops[b].rejoin;
   }
-  return b;
+  return a;
+}
+
+/* Myers's skew-binary jump pointers. */
+static void set_rejoin(struct wave_order *order, struct stop *stop, uint32_t rejoin) {
+  const struct stop *parent = &order->stops[rejoin], *jump = &order->stops[parent->shortcut];
+  bool are_equal = parent->depth - jump->depth == jump->depth - order->stops[jump->shortcut].depth;
+  stop->rejoin = rejoin;
+  stop->depth = parent->depth + 1;
+  stop->shortcut = are_equal ? jump->shortcut : rejoin;
 }
 
 /* Going round again counts as a way to each of the loop's exits. */
@@ -87,7 +102,7 @@ static void find_rejoins(struct wave_order *order, const struct wave_order_block
       for (uint32_t i = 0; i < successors.count; i++)
         rejoin = meet(order, rejoin, wave_order_target(order, at, targets[successors.first + i]));
     }
-    stop->rejoin = rejoin ? rejoin : order->count - 1;
+    set_rejoin(order, stop, rejoin ? rejoin : order->count - 1);
   }
 }
 
@@ -102,7 +117,8 @@ struct wave_order plan_wave_order(struct arena *arena, const struct wave_order_b
   for (block_id id = ENTRY_BLOCK; id < block_count; id++) {
     for (uint32_t i = 0; i < blocks[id].successors.count; i++) {
       uint32_t to = wave_order_target(&order, order.stop_of[id], targets[blocks[id].successors.first + i]);
-      order.stops[to].arrivals++;
+      struct stop *target = &order.stops[to];
+      if (!target->arrivals++ || order.stop_of[id] < target->earliest) target->earliest = order.stop_of[id];
       note_exit(arena, &order, order.stop_of[id], to, &known_exits);
     }
   }
@@ -127,4 +143,16 @@ bool wave_order_diverge(struct wave_order *order, uint32_t at) {
     }
   }
   return changes_earlier;
+}
+
+uint32_t wave_order_most_awaited(struct arena *arena, const struct wave_order *order) {
+  uint32_t *starts = arena_new(arena, uint32_t, order->count), awaited = 0, most = 0;
+  for (uint32_t at = order->count - 1; at; at--) {
+    const struct stop *stop = &order->stops[at];
+    awaited -= starts[at];
+    if (!stop->is_awaited) continue;
+    starts[stop->earliest]++;
+    most = max_u32(most, ++awaited);
+  }
+  return most;
 }

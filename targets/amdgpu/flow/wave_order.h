@@ -17,15 +17,17 @@ struct wave_order_block {
 enum stop_kind { STOP_BLOCK, STOP_REPEAT, STOP_END };
 
 struct stop {
-  block_id block;      /* of a repeat, its header */
-  uint32_t end;        /* the first stop that it does not dominate */
-  uint32_t rejoin;     /* the first that all paths from it reach */
-  uint32_t loop;       /* the header's stop, of the innermost loop; a header's is itself */
-  uint32_t outer_loop; /* of a header */
-  uint32_t repeat;     /* of a header: its loop's last stop */
-  uint32_t leaves;     /* the header whose exit it is, if its dominator is in that loop */
-  uint32_t arrivals;   /* forward edges into it */
-  index_array exits;   /* of a header: where its loop can be left to, each once */
+  block_id block;           /* of a repeat, its header */
+  uint32_t end;             /* the first stop that it does not dominate */
+  uint32_t rejoin;          /* the first that all paths from it reach */
+  uint32_t loop;            /* the header's stop, of the innermost loop; a header's is itself */
+  uint32_t outer_loop;      /* of a header */
+  uint32_t repeat;          /* of a header: its loop's last stop */
+  uint32_t leaves;          /* the header whose exit it is, if its dominator is in that loop */
+  uint32_t arrivals;        /* forward edges into it */
+  uint32_t earliest;        /* the first stop that has one */
+  uint32_t shortcut, depth; /* in the tree of `rejoin`s: a farther ancestor, for logarithmic searches */
+  index_array exits;        /* of a header: where its loop can be left to, each once */
   uint8_t kind;
 
   /* From wave_order_diverge. */
@@ -52,3 +54,6 @@ static inline uint32_t wave_order_target(const struct wave_order *order, uint32_
 
 /* Notes that lanes may take different edges out of a stop. Returns whether that changes an earlier stop. */
 bool wave_order_diverge(struct wave_order *order, uint32_t at);
+
+/* At least the most stops that lanes wait for at one time, once all divergent branches are noted. */
+uint32_t wave_order_most_awaited(struct arena *arena, const struct wave_order *order);
