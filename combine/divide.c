@@ -7,7 +7,11 @@
 typedef unsigned __int128 uint128;
 
 bool avoids_division(const struct dag *dag, const struct node *node, uint64_t divisor) {
-  if (!divisor || !dag->function->level || lane_bits(dag, node->type) == 1) return false;
+  unsigned bits = lane_bits(dag, node->type);
+  if (!divisor || bits == 1) return false;
+  /* Code without a runtime library, such as a kernel, counts on shifts for a power of two at every level. */
+  if (!dag->function->level)
+    return is_pow2(divisor) || ((node->op == OP_SDIV || node->op == OP_SREM) && is_pow2(-divisor & low_mask(bits)));
   return !is_vector(dag, node->type) || !is_legal_op(dag, node->op, node->type) || is_pow2(divisor) ||
          is_legal_op(dag, OP_MULHU, node->type);
 }

@@ -57,7 +57,8 @@ enum {
   FLAG_CONTRACT = 1 << 4,
   FLAG_AFN = 1 << 5,
   FLAG_REASSOC = 1 << 6,
-  FLAG_INEXACT = 1 << 7 /* an error of 2.5 ulp is allowed */
+  FLAG_INEXACT = 1 << 7,      /* an error of 2.5 ulp is allowed */
+  FLAG_SIGNALS = FLAG_INEXACT /* on a compare instead: a quiet NaN is invalid too */
 };
 
 /* A predicate is the set of outcomes for which it holds. */

@@ -107,7 +107,10 @@ void resolve_options(struct options *options, const struct ir_module *module, st
   }
   const struct ir_attribute_set *attributes = module_attributes(module);
   options->module_cpu = text_of(arena, ir_string_attribute(attributes, SPAN("target-cpu")));
-  options->module_features = text_of(arena, ir_string_attribute(attributes, SPAN("target-features")));
+  struct buffer features = {.arena = arena};
+  buffer_print(&features, "%.*s%s", SPAN_ARGUMENTS(ir_string_attribute(attributes, SPAN("target-features"))),
+               span_is(ir_string_attribute(attributes, SPAN("use-soft-float")), "true") ? ",+soft-float" : "");
+  options->module_features = (const char *)features.data;
 }
 
 const struct ir_attribute_set *module_attributes(const struct ir_module *module) {

@@ -170,8 +170,9 @@ static node_id multiply_and_add(struct dag *dag, const struct node *node) {
     step.op = OP_FMA;
     return dag_make(dag, step);
   }
-  node_id product = dag_make(dag, (struct node){OP_FMUL, node->flags, node->type, {node->in[0], node->in[1]}});
-  return dag_make(dag, (struct node){OP_FADD, node->flags, node->type, {product, node->in[2]}});
+  uint8_t flags = node->flags | (dag->function->options->fp_contract != FP_CONTRACT_OFF ? FLAG_CONTRACT : 0);
+  node_id product = dag_make(dag, (struct node){OP_FMUL, flags, node->type, {node->in[0], node->in[1]}});
+  return dag_make(dag, (struct node){OP_FADD, flags, node->type, {product, node->in[2]}});
 }
 
 node_id expand_float(struct dag *dag, const struct node *node) {

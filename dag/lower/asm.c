@@ -170,13 +170,32 @@ static unsigned merit(const struct operand *operand, enum binding_kind kind) {
   return kind == BIND_IMMEDIATE ? 3 : kind == BIND_REGISTER ? 2 : 1;
 }
 
+/* An address at a constant distance from a symbol, as the one node that can be printed; else the value itself. */
+static node_id as_symbol(struct dag *dag, node_id value) {
+  enum { MOST_STEPS = 8 };
+  uint64_t offset = 0, term;
+  node_id base = value;
+  for (unsigned steps = 0; steps < MOST_STEPS && node_op(dag, base) != OP_SYMBOL; steps++) {
+    const struct node *node = node_at(dag, base);
+    if ((node->op == OP_ADD || is_sum(node)) && match_const(dag, node->in[1], &term))
+      offset += (uint64_t)sign_extend(term, node->type);
+    else if (node->op < OP_ZEXT || node->op > OP_TRUNC)
+      return value;
+    base = node->in[0];
+  }
+  const struct node symbol = *node_at(dag, base);
+  offset += (uint64_t)(int64_t)(int32_t)symbol.in[1];
+  if (symbol.op != OP_SYMBOL || !fits_signed((int64_t)offset, 32)) return value;
+  return dag_op(dag, OP_SYMBOL, symbol.type, symbol.in[0], (uint32_t)offset, symbol.in[2]);
+}
+
 /* The letters for constants mean the same on every target that gives them no other meaning. */
 static bool fits_code(struct dag *dag, struct span code, dag_type type, node_id value, struct asm_constraint *out) {
   if (dag->target->asm_constraint(dag, code, type, value, out)) return true;
   if (code.length != 1 || !strchr("ins", code.data[0])) return false;
-  const struct node *node = node_at(dag, value);
+  const struct node *node = node_at(dag, as_symbol(dag, value));
   dag_type word = dag->target->word_type;
-  *out = (struct asm_constraint){.binding = {.type = node->op == OP_SYMBOL ? type : word, .kind = BIND_IMMEDIATE},
+  *out = (struct asm_constraint){.binding = {.type = node->op == OP_SYMBOL ? node->type : word, .kind = BIND_IMMEDIATE},
                                  .count = 1};
   if (node->op == OP_SYMBOL) return code.data[0] != 'n';
   if (node->op != OP_CONST || code.data[0] == 's') return false;
@@ -300,7 +319,9 @@ static struct asm_operand bind_operand(struct assembly *assembly, struct operand
     add_input(assembly, memory_address(assembly->state, operand), binding);
   } else if (binding.kind == BIND_IMMEDIATE) {
     bool is_truth = node_type(dag, operand->value) == TYPE_I1;
-    add_input(assembly, dag_resize(dag, operand->value, binding.type, is_truth ? EXTEND_ZERO : EXTEND_SIGN), binding);
+    add_input(assembly,
+              dag_resize(dag, as_symbol(dag, operand->value), binding.type, is_truth ? EXTEND_ZERO : EXTEND_SIGN),
+              binding);
   } else {
     bind_registers(assembly, operand);
     count = operand->chosen.count;

@@ -182,6 +182,16 @@ static void lower_branch(struct lowering *state, const struct ir_instruction *in
   branch_on(state, instruction->operands[0], if_true, if_false, probability, depth);
 }
 
+/* For an `unreachable`: whether the call before it is trusted not to return, or is a trap itself. */
+static bool needs_no_trap(const struct lowering *state, const struct ir_instruction *instruction) {
+  if (instruction_index(state, instruction) == state->block->first || instruction[-1].opcode != IR_CALL) return false;
+  const struct ir_call *call = instruction[-1].call;
+  if (call->intrinsic == IR_INTRINSIC_TRAP || call->intrinsic == IR_INTRINSIC_UBSANTRAP) return true;
+  return state->dag->function->options->trusts_noreturn &&
+         (ir_has(call->attributes->function, IR_ATTRIBUTE_NORETURN) ||
+          ir_has(ir_callee_attributes(call)->function, IR_ATTRIBUTE_NORETURN));
+}
+
 void lower_terminator(struct lowering *state, const struct ir_instruction *instruction) {
   struct dag *dag = state->dag;
   switch (instruction->opcode) {
@@ -197,6 +207,8 @@ void lower_terminator(struct lowering *state, const struct ir_instruction *instr
     break;
   default:
     if (dag->current != ENTRY_BLOCK) block_at(dag, dag->current)->is_cold = true;
+    if (unlikely(dag->function->options->traps_unreachable) && !needs_no_trap(state, instruction))
+      dag_op(dag, OP_TRAP, TYPE_VOID, 0, 0, 0);
     dag_op(dag, OP_UNREACHABLE, TYPE_VOID, 0, 0, 0);
   }
 }

@@ -211,6 +211,7 @@ struct asm_reference {
   uint32_t count;
   uint8_t kind; /* enum binding_kind */
   char modifier;
+  int64_t number; /* of an immediate */
 };
 
 /* The text of an allocated M_ASM, with its operands put in. */

@@ -20,7 +20,8 @@ static void print_constant(struct template *template, struct asm_reference refer
   const struct operand *operand = reference.operands;
   bool is_plain = !reference.modifier || reference.modifier == 'c' || reference.modifier == 'l';
   if (operand->kind == OPERAND_IMMEDIATE && (is_plain || reference.modifier == 'n')) {
-    buffer_print(&template->text, "%lld", (is_plain ? 1LL : -1LL) * (int32_t)operand->value);
+    buffer_print(&template->text, "%lld",
+                 (long long)(is_plain ? (uint64_t)reference.number : -(uint64_t)reference.number));
   } else if (operand->kind == OPERAND_SYMBOL && is_plain) {
     struct symbol_use use = code->symbols.items[operand->value];
     fragment_print_symbol(code->function->fragment, &template->text, use.symbol);
@@ -47,6 +48,7 @@ static void print_operand(struct template *template, struct span *rest, bool is_
                                     .count = operand.count,
                                     .kind = operand.is_output ? BIND_REGISTER : site->inputs[operand.first].kind,
                                     .modifier = (char)(modifier.length ? modifier.data[0] : 0)};
+  reference.number = (int32_t)reference.operands->value;
   if (!template->print(template->code, reference, &template->text)) print_constant(template, reference);
 }
 

@@ -2,7 +2,9 @@
 
 static void add_integer(const struct mips_subtarget *cpu, struct legality *table, dag_type type) {
   legality_add_type(table, type);
-  legality_set(table, type, ACTION_KEEP, OP_MULHU, OP_MULHS, OP_UDIV, OP_SDIV, OP_UREM, OP_SREM, OP_CTLZ);
+  legality_set(table, type, ACTION_KEEP, OP_MULHU, OP_MULHS, OP_UDIV, OP_SDIV, OP_UREM, OP_SREM);
+  if (cpu->release) legality_set(table, type, ACTION_KEEP, OP_CTLZ);
+  if (mips_selects_octeon(cpu)) legality_set(table, type, ACTION_KEEP, OP_CTPOP);
   if (cpu->release >= 2) legality_set(table, type, ACTION_KEEP, OP_ROTR, OP_BSWAP, OP_SEXT_IN);
   if (cpu->release < 6 || cpu->has_unaligned_access) table->least_align_log2[type] = 0; /* the former has lwl and lwr */
 }

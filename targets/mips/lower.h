@@ -21,6 +21,9 @@ enum mips_symbol_part {
   PART_THREAD_OFFSET
 };
 
+/* An interrupt handler's source. Up to INTERRUPT_LAST_LINE, it is the number of lines that the handler masks. */
+enum { INTERRUPT_NONE, INTERRUPT_LAST_LINE = 8, INTERRUPT_EXTERNAL };
+
 /* dag->function->target_state */
 struct mips_function {
   node_id entry;
@@ -31,9 +34,13 @@ struct mips_function {
   uint64_t incoming_bytes;
   bool is_variadic;
   bool overwrites_arguments; /* or may, by handing out their address */
+  bool saves_all;            /* every callee-saved register, for an unwinder to find */
+  bool returns_to_handler;
+  uint8_t interrupt;
 };
 
-static inline struct mips_function *mips_function_of(const struct dag *dag) { return dag->function->target_state; }
+static inline struct mips_function *mips_state_of(const struct function *function) { return function->target_state; }
+static inline struct mips_function *mips_function_of(const struct dag *dag) { return mips_state_of(dag->function); }
 
 /* Fills base.dag and base.select. */
 void mips_init_lowering(struct mips_target *target);
@@ -44,6 +51,8 @@ void mips_lower_call(struct dag *dag, struct abi_call *call);
 void mips_lower_va_start(struct dag *dag, node_id list);
 node_id mips_lower_va_arg(struct dag *dag, node_id list, dag_type type, unsigned align_log2);
 node_id mips_lower_return_address(struct dag *dag);
+
+bool mips_lower_state(struct dag *dag, struct intrinsic_call *call); /* false for another intrinsic */
 
 bool mips_asm_constraint(struct dag *dag, struct span code, dag_type type, node_id value, struct asm_constraint *out);
 bool mips_asm_clobber(struct dag *dag, struct span name, struct register_set *clobbers);

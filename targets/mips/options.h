@@ -2,6 +2,9 @@
 
 #include "object/options.h"
 
+enum { COMPACT_NEVER = 2 };
+enum { ANSWER_NO = 2 }; /* and more, of "true|1|false|0" */
+
 struct mips_options {
 #include "targets/mips/options.def"
 };

@@ -77,6 +77,9 @@ struct mips_subtarget {
   bool has_32_bit_symbols;   /* %hi and %lo reach every symbol: all but n64 without sym32 */
   bool has_hazard_jumps;     /* indirect jumps and calls use the .hb forms */
   bool has_unaligned_access; /* by plain loads and stores */
+  bool has_compact_branches;
+  bool has_call_hints;  /* R_MIPS_JALR */
+  bool spaces_products; /* the VR4300 may get a product wrong right after one of floats */
 };
 
 struct mips_target {
@@ -98,6 +101,15 @@ static inline unsigned mips_register_bytes(const struct mips_subtarget *cpu) { r
 static inline unsigned mips_pointer_bytes(const struct mips_subtarget *cpu) { return cpu->abi == MIPS_N64 ? 8 : 4; }
 
 static inline bool mips_is_octeon(const struct mips_subtarget *cpu) { return cpu->extensions & MIPS_NEEDS_OCTEON; }
+
+/* Its own instructions work on whole registers. */
+static inline bool mips_selects_octeon(const struct mips_subtarget *cpu) {
+  return mips_is_octeon(cpu) && cpu->has_64_bit_registers;
+}
+
+static inline bool mips_has_exposed_delays(const struct mips_subtarget *cpu) {
+  return cpu->level == 2 || cpu->level == 3 || cpu->spaces_products;
+}
 
 static inline uint8_t mips_isa_level(const struct mips_subtarget *cpu) {
   return cpu->level ? cpu->level : cpu->is_64_bit_cpu ? 64 : 32;

@@ -5,6 +5,7 @@
 #include "targets/mips/machine/emit.h"
 #include "targets/mips/machine/object.h"
 #include "targets/mips/options.h"
+#include "targets/mips/survey.h"
 #include "targets/mips/vector/vector.h"
 
 static const char *data_layout(const struct options *options, struct arena *arena) {
@@ -24,12 +25,15 @@ static const struct target *create(const struct options *options, struct span cp
 
   struct mips_target *target = arena_new(arena, struct mips_target, 1);
   target->subtarget = mips_subtarget_for(&with_float_abi, cpu, features, arena->failure);
-  if (target->subtarget.level) fail(arena->failure, FAILURE_UNSUPPORTED, "MIPS II to V are not supported");
+  const struct mips_options *own = mips_options_of(options);
+  target->subtarget.has_compact_branches = target->subtarget.release == 6 && own->compact_branches != COMPACT_NEVER;
+  target->subtarget.has_call_hints = own->call_hints < ANSWER_NO && !target->subtarget.has_hazard_jumps;
+  target->subtarget.spaces_products = own->fixes_vr4300;
   target->base.machine.opcodes = mips_rows;
   target->base.machine.opcode_stride = sizeof *mips_rows;
   mips_init_registers(target);
   mips_init_lowering(target);
-  target->legality.splits_double_accesses = mips_options_of(options)->no_double_memory_access;
+  target->legality.splits_double_accesses = own->no_double_memory_access;
   return &target->base;
 }
 
@@ -53,6 +57,6 @@ const struct target_family mips_family = {.name = "mips",
                                           .data_layout = data_layout,
                                           .object_format = mips_object_format,
                                           .create = create,
-                                          .survey = mips_survey_assembly,
+                                          .survey = mips_survey_module,
                                           .assemble = mips_assemble_module,
                                           .finish = mips_finish_object};

@@ -1,4 +1,5 @@
 /* Entries, calls and returns, as ordinary nodes around a site. */
+#include "ir/module.h"
 #include "targets/mips/lower/convention.h"
 
 enum { FEW_PARTS = 4 };
@@ -126,11 +127,33 @@ static void save_registers(struct convention *convention, uint32_t *output) {
     store_word(convention, SLOT_INCOMING, part->offset, dag_result(dag, mips_function_of(dag)->entry, (*output)++));
 }
 
+static uint8_t interrupt_kind(struct dag *dag, struct span name) {
+  static const char *const names[] = {"", "sw0", "sw1", "hw0", "hw1", "hw2", "hw3", "hw4", "hw5", "eic"};
+  for (size_t kind = 0; kind < COUNT_OF(names); kind++)
+    if (span_is(name, names[kind])) return kind ? (uint8_t)kind : INTERRUPT_EXTERNAL;
+  dag_fail(dag, FAILURE_INPUT, "unknown kind of interrupt '%.*s'", SPAN_ARGUMENTS(name));
+}
+
+static void start_interrupt(struct dag *dag, const struct abi_signature *signature, struct span name) {
+  const struct mips_subtarget *cpu = mips_subtarget_of(dag->function);
+  const char *need = signature->argument_count || signature->result_count ? "have no arguments and no result"
+                     : cpu->release < 2                                   ? "be for release 2 or later"
+                     : cpu->is_pic                                        ? "not be position-independent"
+                     : cpu->has_dsp                                       ? "be built without DSP"
+                                                                          : NULL;
+  if (need) dag_fail(dag, FAILURE_UNSUPPORTED, "an interrupt handler must %s", need);
+  mips_function_of(dag)->interrupt = interrupt_kind(dag, name);
+  /* That keeps the prologue in front of everything. */
+  dag->function->frame.needs_frame_pointer = true;
+}
+
 void mips_lower_entry(struct dag *dag, struct abi_signature *signature) {
   struct mips_function *function = dag->function->target_state = arena_new(dag->arena, struct mips_function, 1);
   bool has_pointer = !results_fit_in_registers(dag, signature);
   function->overwrites_arguments = function->is_variadic = signature->is_variadic;
   make_entry(dag, signature, has_pointer);
+  struct span interrupt = ir_string_attribute(dag->function->global->attributes->function, SPAN("interrupt"));
+  if (unlikely(interrupt.data) && !dag->function->frame.is_naked) start_interrupt(dag, signature, interrupt);
 
   uint32_t output = 0;
   struct convention convention = start_arguments(dag, signature, has_pointer);
@@ -218,7 +241,10 @@ static uint64_t stack_bytes(const struct convention *convention) {
 static bool can_be_tail(struct dag *dag, const struct abi_call *call, bool has_pointer) {
   const struct mips_function *function = mips_function_of(dag);
   const struct abi_signature *signature = &call->signature;
-  if (!call->must_be_tail && (!call->may_be_tail || has_pointer || function->result_pointer || !dag->function->level))
+  if (unlikely(function->interrupt) && call->must_be_tail)
+    dag_fail(dag, FAILURE_UNSUPPORTED, "a musttail call in an interrupt handler");
+  if (!call->must_be_tail &&
+      (!call->may_be_tail || function->interrupt || has_pointer || function->result_pointer || !dag->function->level))
     return false;
   struct convention convention = start_arguments(dag, signature, has_pointer);
   uint64_t least = stack_bytes(&convention);
@@ -282,9 +308,16 @@ static void finish_call(struct site_builder *site, struct abi_call *call) {
   dag_start_block(dag, call->normal, NULL, 0);
 }
 
+/* The profiler's routine has a convention of its own, in which it also gets its caller's return address. */
+static bool calls_profiler(const struct dag *dag, const struct abi_call *call) {
+  if (call->signature.argument_count || node_op(dag, call->callee) != OP_SYMBOL) return false;
+  return span_equal(fragment_symbol_name(dag->function->fragment, node_in(dag, call->callee, 0)), SPAN("_mcount"));
+}
+
 void mips_lower_call(struct dag *dag, struct abi_call *call) {
   struct abi_signature *signature = &call->signature;
-  bool has_pointer = !results_fit_in_registers(dag, signature), is_tail = can_be_tail(dag, call, has_pointer);
+  bool is_profiler = calls_profiler(dag, call), has_pointer = !results_fit_in_registers(dag, signature);
+  bool is_tail = !is_profiler && can_be_tail(dag, call, has_pointer);
   node_id pointer = 0;
   if (has_pointer)
     pointer =
@@ -294,6 +327,7 @@ void mips_lower_call(struct dag *dag, struct abi_call *call) {
   struct site_builder site = {.dag = dag};
   site_input(&site, call->callee, MIPS_T9);
   send_arguments(&site, signature, pointer, is_tail);
+  if (unlikely(is_profiler)) site_input(&site, mips_lower_return_address(dag), MIPS_RA);
   if (is_tail) {
     call->node = site_finish(&site, OP_TAIL_CALL);
     return;

@@ -62,5 +62,5 @@ node_id mips_fold(struct dag *dag, const struct node *node) {
 
 node_id mips_combine(struct dag *dag, const struct node *node) {
   const struct mips_subtarget *cpu = mips_subtarget_of(dag->function);
-  return cpu->release < 6 && !cpu->has_64_bit_registers ? combine_products(dag, node) : 0;
+  return cpu->release && cpu->release < 6 && !cpu->has_64_bit_registers ? combine_products(dag, node) : 0;
 }

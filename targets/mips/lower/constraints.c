@@ -40,6 +40,7 @@ static bool in_lo(struct dag *dag, dag_type type, struct asm_constraint *out) {
       out->count > 1)
     return false;
   out->binding.register_class = MIPS_CLASS_AC0;
+  out->binding.reg = MIPS_ACC(0); /* so that a clobber of HI, which shares it, leaves it usable */
   return true;
 }
 

@@ -2,6 +2,7 @@
 #include "dag/call.h"
 #include "ir/function.h"
 #include "targets/mips/legality.h"
+#include "targets/mips/survey.h"
 #include "targets/mips/vector/vector.h"
 
 static const struct op_info mips_ops[] = {
@@ -44,49 +45,16 @@ static node_id lower_global(struct dag *dag, uint32_t index, dag_type type) {
   return dag_binary(dag, OP_ADD, base, symbol_part(dag, index, offset));
 }
 
-/* The result of one instruction that only this file needs. */
-static node_id run_instruction(struct dag *dag, struct span text, dag_type type) {
-  static const struct asm_operand output = {.count = 1, .is_output = true};
-  struct site_builder site = {.dag = dag,
-                              .site = {.never_throws = true, .text = text, .operands = &output, .operand_count = 1}};
-  site_output(&site, type, NO_REGISTER);
-  return dag_result(dag, site_finish(&site, OP_ASM), 0);
-}
-
-/* C numbers the modes as the hardware does, but for swapping "to nearest" and "toward zero". */
-static node_id rounding_mode(struct dag *dag) {
-  if (mips_subtarget_of(dag->function)->is_soft_float) return dag_const(dag, TYPE_I32, 1);
-  node_id mode = dag_with_const(dag, OP_AND, run_instruction(dag, SPAN("cfc1 $0, $$31"), TYPE_I32), 3);
-  return dag_binary(dag, OP_XOR, mode, dag_cast(dag, OP_ZEXT, TYPE_I32, dag_compare_const(dag, ULT, mode, 2)));
-}
-
-/* Only the registers that hold nothing of the allocator's can be named. */
-static node_id named_register_value(struct dag *dag, const struct intrinsic_call *call) {
-  const struct ir_metadata_table *table = &dag->function->body->metadata;
-  ir_metadata names = ir_value_constant(dag->function->body, call->instruction->operands[0])->metadata;
-  struct span name = ir_node_element(table, ir_metadata_node(table, names, dag->arena), 0, dag->arena).string;
-  span_take(&name, "$");
-  bool is_stack = span_is(name, "sp") || span_is(name, "29");
-  if (!is_stack && !span_is(name, "gp") && !span_is(name, "28"))
-    dag_fail(dag, FAILURE_UNSUPPORTED, "only $sp and $gp can be read by name, not '%.*s'", SPAN_ARGUMENTS(name));
-  node_id value = is_stack ? dag_op(dag, OP_GET_STACK, dag->target->pointer_type, 0, 0, 0)
-                           : run_instruction(dag, SPAN("move $0, $$28"), dag->target->word_type);
-  return dag_resize(dag, value, call->signature.results->type, EXTEND_SIGN);
-}
-
 static bool lower_intrinsic(struct dag *dag, struct intrinsic_call *call) {
   const struct abi_value *arguments = call->signature.arguments;
-  switch (call->instruction->call->intrinsic) {
-  case IR_INTRINSIC_CLEAR_CACHE:
-    dag_call_runtime(dag, "__clear_cache", TYPE_VOID, (node_id[]){arguments[0].value, arguments[1].value}, 2);
-    return true;
-  case IR_INTRINSIC_GET_ROUNDING: call->signature.results->value = rounding_mode(dag); return true;
-  case IR_INTRINSIC_READ_REGISTER:
-  case IR_INTRINSIC_READ_VOLATILE_REGISTER:
-    call->signature.results->value = named_register_value(dag, call);
-    return true;
-  default: return mips_lower_intrinsic(dag, call);
-  }
+  if (call->instruction->call->intrinsic != IR_INTRINSIC_CLEAR_CACHE)
+    return mips_lower_state(dag, call) || mips_lower_intrinsic(dag, call);
+  dag_call_runtime(dag, "__clear_cache", TYPE_VOID, (node_id[]){arguments[0].value, arguments[1].value}, 2);
+  return true;
+}
+
+static void reserve_variable_registers(struct selection *s) {
+  s->code->reserved.words[0] |= (uint64_t)mips_survey_of(s->dag->function)->variable_registers << MIPS_GPR(0);
 }
 
 static bool select_with_vectors(struct selection *s, const struct node *node) {
@@ -111,6 +79,7 @@ void mips_init_lowering(struct mips_target *target) {
       .has_jump_tables = true,
       .has_runtime_library = true,
       .has_cheap_branches = true,
+      .has_signaling_compares = true,
       .selects_constants_slowly = true,
       .max_multiply_steps = 3,
       .fold = mips_fold,
@@ -127,6 +96,7 @@ void mips_init_lowering(struct mips_target *target) {
       .asm_constraint = mips_asm_constraint,
       .asm_clobber = mips_asm_clobber,
   };
-  target->base.select = (struct select_target){.select = mips_select, .class_of = mips_class_of};
+  target->base.select =
+      (struct select_target){.begin = reserve_variable_registers, .select = mips_select, .class_of = mips_class_of};
   if (cpu->has_msa || cpu->has_dsp) target->base.select.select = select_with_vectors;
 }

@@ -4,6 +4,7 @@ library_sources += files(
   'constraints.c',
   'convention.c',
   'hooks.c',
+  'state.c',
 )
 library_sources += custom_target(input: ['combine.rules', generic_ops, mips_ops], output: 'combine.rules.inc',
   command: compile_rules)

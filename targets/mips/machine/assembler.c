@@ -2,18 +2,19 @@
 #include "ir/module.h"
 #include "targets/mips/machine/object.h"
 #include "targets/mips/machine/parse.h"
+#include "targets/mips/survey.h"
 
 /* Operands of inline asm */
 
-static bool print_immediate(int32_t value, char modifier, struct buffer *text) {
+static bool print_immediate(int64_t value, char modifier, struct buffer *text) {
   if (modifier == 'X' || modifier == 'x')
     buffer_print(text, "0x%llx", modifier == 'x' ? value & 0xffffULL : (unsigned long long)value);
   else if (modifier == 'z' && !value)
     buffer_text(text, "$0");
-  else if (modifier == 'y' && is_pow2((uint32_t)value))
-    buffer_print(text, "%u", log2_floor((uint32_t)value));
+  else if (modifier == 'y' && is_pow2((uint64_t)value))
+    buffer_print(text, "%u", log2_floor((uint64_t)value));
   else if (modifier == 'd' || modifier == 'z' || modifier == 'm')
-    buffer_print(text, "%lld", (long long)value - (modifier == 'm'));
+    buffer_print(text, "%lld", (long long)((uint64_t)value - (modifier == 'm')));
   else
     return false;
   return true;
@@ -23,7 +24,7 @@ static bool print_operand(const struct machine_code *code, struct asm_reference 
   bool is_big_endian = mips_subtarget_of(code->function)->is_big_endian;
   const struct operand *operand = reference.operands;
   char modifier = reference.modifier;
-  if (operand->kind == OPERAND_IMMEDIATE) return print_immediate((int32_t)operand->value, modifier, text);
+  if (operand->kind == OPERAND_IMMEDIATE) return print_immediate(reference.number, modifier, text);
   if (operand->kind != OPERAND_REGISTER || (modifier && !strchr("DLMzwa", modifier))) return false;
 
   /* Of the two words of a value, in the order of memory. */
@@ -82,7 +83,7 @@ void mips_share_unwind(struct mips_assembler *assembler, struct unwind *unwind) 
 
 void mips_assemble_inline(struct mips_assembler *assembler, const struct machine_code *code,
                           const struct instruction *instruction) {
-  assembler->base.module = code->function->survey;
+  assembler->base.module = mips_survey_of(code->function)->assembly;
   assemble_inline(&assembler->base, code, instruction, print_operand);
 }
 
@@ -138,7 +139,7 @@ void mips_assemble_module(const struct target *target, const struct options *opt
   mips_pair_relocations(fragment, piece);
 }
 
-const void *mips_survey_assembly(struct survey *survey) {
+const struct assembler *mips_survey_assembly(struct survey *survey) {
   if (!survey->module->assembly.length) return NULL;
   struct setting {
     struct mips_subtarget cpu;

@@ -23,4 +23,4 @@ void mips_assemble_module(const struct target *target, const struct options *opt
                           struct fragment *fragment);
 
 /* The macros and constants of module-level assembly, for the functions. */
-const void *mips_survey_assembly(struct survey *survey);
+const struct assembler *mips_survey_assembly(struct survey *survey);

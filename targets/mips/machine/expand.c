@@ -1,5 +1,6 @@
 #include "ir/module.h"
-#include "targets/mips/machine/stream.h"
+#include "targets/mips/machine/hazards.h"
+#include "targets/mips/machine/interrupt.h"
 
 static bool suits_field(const struct mips_field *field, const struct operand *operand) {
   bool is_register = operand->kind == OPERAND_REGISTER;
@@ -16,11 +17,40 @@ static bool suits_field(const struct mips_field *field, const struct operand *op
   }
 }
 
+/* Before MIPS IV, a conditional move is a plain one in the slot of a branch that annuls it unless taken. */
+static const struct annulled_move {
+  uint16_t conditional, branch, move;
+} annulled_moves[] = {{MIPS_MOVZ, MIPS_BEQL, MIPS_MOVE},     {MIPS_MOVN, MIPS_BNEL, MIPS_MOVE},
+                      {MIPS_MOVF, MIPS_BC1FL, MIPS_MOVE},    {MIPS_MOVT, MIPS_BC1TL, MIPS_MOVE},
+                      {MIPS_MOVZ_S, MIPS_BEQL, MIPS_MOV_S},  {MIPS_MOVN_S, MIPS_BNEL, MIPS_MOV_S},
+                      {MIPS_MOVF_S, MIPS_BC1FL, MIPS_MOV_S}, {MIPS_MOVT_S, MIPS_BC1TL, MIPS_MOV_S},
+                      {MIPS_MOVZ_D, MIPS_BEQL, MIPS_MOV_D},  {MIPS_MOVN_D, MIPS_BNEL, MIPS_MOV_D},
+                      {MIPS_MOVF_D, MIPS_BC1FL, MIPS_MOV_D}, {MIPS_MOVT_D, MIPS_BC1TL, MIPS_MOV_D}};
+
+static inline const struct annulled_move *find_annulled_move(const struct mips_subtarget *cpu, unsigned opcode) {
+  if (likely(!cpu->level || cpu->level >= 4)) return NULL;
+  for (size_t i = 0; i < COUNT_OF(annulled_moves); i++)
+    if (annulled_moves[i].conditional == opcode) return &annulled_moves[i];
+  return NULL;
+}
+
+static void add_annulled_move(struct mips_stream *stream, unsigned opcode, const struct operand *operands) {
+  enum { PAST_THE_SLOT = 4 };
+  const struct annulled_move *form = find_annulled_move(stream->cpu, opcode);
+  uint32_t first = stream->items.count;
+  stream_note(stream, resource_of(operands[0].reg), 0);
+  STREAM_ADD(stream, form->branch, operands[2], mips_is_gpr(operands[2].reg) ? REG(MIPS_ZERO) : IMM(PAST_THE_SLOT),
+             IMM(PAST_THE_SLOT));
+  STREAM_ADD(stream, form->move, operands[0], operands[1]);
+  stream_pin(stream, first);
+}
+
 /* NULL if the instruction is what its row says. */
 static const char *find_fault(const struct mips_stream *stream, const struct instruction *instruction) {
   const struct mips_row *row = mips_row(instruction->opcode);
   const struct operand *operands = instruction_operands(stream->code, instruction);
-  if (row->needs & ~mips_abilities(stream->cpu)) return "is not in the CPU's instruction set";
+  if (row->needs & ~mips_abilities(stream->cpu) && !find_annulled_move(stream->cpu, instruction->opcode))
+    return "is not in the CPU's instruction set";
   if (row->info.properties & MIPS_IS_PSEUDO) return NULL;
   unsigned count = 0;
   for (; row->fields[count] && mips_fields[row->fields[count]].kind != KIND_TARGET; count++) {
@@ -89,6 +119,7 @@ static void add_pseudo(struct mips_stream *stream, const struct instruction *ins
   case M_ASM: add_asm(stream); break;
   case MIPS_CALL:
   case MIPS_CALL_DIRECT: stream_add_call(stream, instruction); break;
+  case MIPS_EH_RETURN: stream_add_handler_return(stream); break;
   case MIPS_JUMP_REGISTER: stream_add_register_jump(stream, operands[0].reg); break;
   case MIPS_GLOBAL_POINTER: add_global_pointer(stream, operands[0], operands[1]); break;
   case MIPS_THREAD_POINTER: STREAM_ADD(stream, MIPS_RDHWR, operands[0], IMM(THREAD_REGISTER)); break;
@@ -132,6 +163,8 @@ static inline __attribute__((always_inline)) void add_instruction(struct mips_st
     struct operand changed[MIPS_MAX_OPERANDS] = {0};
     for (unsigned i = 0; i < instruction->operand_count; i++) changed[i] = operands[i];
     stream_add(stream, mips_choose_form(opcode, changed), changed);
+  } else if (unlikely(properties & OPCODE_TIES_LAST) && find_annulled_move(stream->cpu, opcode)) {
+    add_annulled_move(stream, opcode, operands);
   } else {
     stream_add(stream, opcode, operands);
   }
@@ -196,4 +229,5 @@ void stream_expand(struct mips_stream *stream) {
   array_expect(code->arena->scratch, &stream->runs, count + count / 4 + 1);
   for (uint32_t i = 0; i < count; i++) add_block(stream, order[i], i + 1 < count ? order[i + 1] : 0);
   array_last(&stream->runs).end = stream->items.count;
+  if (mips_has_exposed_delays(stream->cpu)) stream_separate_hazards(stream);
 }

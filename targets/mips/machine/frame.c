@@ -1,6 +1,11 @@
 #include "machine/frame.h"
 
-#include "targets/mips/machine/stream.h"
+#include "targets/mips/lower.h"
+#include "targets/mips/machine/interrupt.h"
+#include "targets/mips/survey.h"
+
+/* The unwinder hands an exception to its landing pad in the first four argument registers. */
+#define EXCEPTION_DATA (15 * resource_of(MIPS_A0))
 
 static register_id highest_register(resources set) { return (register_id)(log2_floor(set) + 1); }
 
@@ -16,8 +21,23 @@ static uint64_t incoming_depth(const struct frame *frame) {
   return (uint64_t)-lowest;
 }
 
+/* Beyond the callee-saved registers that it writes. */
+static resources unusual_saves(const struct machine_code *code) {
+  const resources general =
+      UINT32_MAX & ~(resource_of(MIPS_ZERO) | resource_of(MIPS_K0) | resource_of(MIPS_K1) | resource_of(MIPS_SP));
+  const struct mips_function *function = mips_state_of(code->function);
+  resources saved = function->saves_all ? resources_of(&code->target->callee_saved) : 0;
+  if (function->returns_to_handler) saved |= EXCEPTION_DATA;
+  if (!function->interrupt) return saved;
+  resources clobbered = code->has_calls ? resources_of(&mips_of(code->function)->call_clobbers) : 0;
+  return saved | ((resources_of(&code->written) | clobbered | resource_of(MIPS_AT)) & general);
+}
+
 static resources registers_to_save(const struct machine_code *code, const struct mips_frame *frame) {
   resources saved = resources_of(&code->written) & resources_of(&code->target->callee_saved);
+  if (unlikely(frame->has_pointer)) saved |= unusual_saves(code);
+  saved &= ~(resources)mips_survey_of(code->function)->variable_registers |
+           (mips_subtarget_of(code->function)->is_pic ? resource_of(MIPS_GP) : 0);
   if (code->has_calls) saved |= resource_of(MIPS_RA);
   if (frame->has_pointer) saved |= resource_of(MIPS_FP);
   if (frame->slot_base != MIPS_SP) saved |= resource_of(frame->slot_base);
@@ -37,6 +57,7 @@ void stream_lay_out_frame(struct mips_stream *stream) {
   frame->saved = registers_to_save(code, frame);
 
   uint64_t depth = incoming_depth(code->frame), alignment = 1U << code->target->stack_align_log2;
+  if (unlikely(mips_state_of(code->function)->interrupt)) depth += INTERRUPT_WORDS * mips_register_bytes(stream->cpu);
   for (resources rest = frame->saved; rest; rest ^= resource_of(highest_register(rest))) {
     register_id reg = highest_register(rest);
     unsigned bytes = saved_bytes(stream->cpu, reg);
@@ -84,12 +105,19 @@ static void realign_stack(struct mips_stream *stream) {
 
 void stream_add_prologue(struct mips_stream *stream) {
   const struct mips_frame *frame = &stream->frame;
+  unsigned interrupt = mips_state_of(stream->code->function)->interrupt;
+  uint32_t first = stream->items.count;
   if (frame->opening) mark_step(move_stack(stream, -(int64_t)frame->opening), STEP_OPEN, NO_REGISTER);
+  if (unlikely(interrupt)) stream_enter_interrupt(stream, interrupt);
   for (resources rest = frame->saved; rest; rest ^= resource_of(highest_register(rest))) {
     register_id reg = highest_register(rest);
     unsigned opcode = mips_is_gpr(reg) ? stream->store_word : stream->cpu->is_single_float ? MIPS_SWC1 : MIPS_SDC1;
     struct item *save = stream_add_access_at(stream, opcode, REG(reg), saved_address(frame, reg));
     mark_step(save, STEP_SAVE, reg);
+  }
+  if (unlikely(interrupt)) {
+    stream_save_hi_lo(stream);
+    stream_pin(stream, first);
   }
   if (frame->size > frame->opening)
     mark_step(move_stack(stream, -(int64_t)(frame->size - frame->opening)), STEP_GROW, NO_REGISTER);
@@ -98,17 +126,38 @@ void stream_add_prologue(struct mips_stream *stream) {
   if (frame->realign_log2) realign_stack(stream);
 }
 
-void stream_add_epilogue(struct mips_stream *stream) {
+static void close_frame(struct mips_stream *stream, resources skipped) {
   const struct mips_frame *frame = &stream->frame;
+  bool is_interrupt = mips_state_of(stream->code->function)->interrupt;
+  uint32_t first = stream->items.count;
   if (frame->realign_log2 || stream->code->frame->has_dynamic_stack)
     STREAM_ADD(stream, MIPS_MOVE, REG(MIPS_SP), REG(MIPS_FP));
   if (frame->size > frame->opening) move_stack(stream, (int64_t)(frame->size - frame->opening));
-  for (resources rest = frame->saved; rest; rest ^= resource_of(highest_register(rest))) {
+  if (unlikely(is_interrupt)) stream_restore_hi_lo(stream);
+  for (resources rest = frame->saved & ~skipped; rest; rest ^= resource_of(highest_register(rest))) {
     register_id reg = highest_register(rest);
     unsigned opcode = mips_is_gpr(reg) ? stream->load_word : stream->cpu->is_single_float ? MIPS_LWC1 : MIPS_LDC1;
     struct item *restore = stream_add_access_at(stream, opcode, REG(reg), saved_address(frame, reg));
     /* The unwinder reads the frame pointer on every path, though no instruction may. */
     if (reg != MIPS_FP || !frame->has_pointer) restore->flags &= ~ITEM_UNSAFE;
   }
+  if (unlikely(is_interrupt)) stream_leave_interrupt(stream);
   if (frame->opening) move_stack(stream, frame->opening);
+  if (unlikely(is_interrupt)) stream_pin(stream, first);
+}
+
+void stream_add_epilogue(struct mips_stream *stream) {
+  bool has_exception_data = mips_state_of(stream->code->function)->returns_to_handler;
+  close_frame(stream, has_exception_data ? EXCEPTION_DATA : 0);
+}
+
+/* A position-independent handler may want its own address in $25. */
+void stream_add_handler_return(struct mips_stream *stream) {
+  uint32_t first = stream->items.count;
+  stream_note(stream, EVERY_RESOURCE, 0);
+  close_frame(stream, 0);
+  STREAM_ADD(stream, MIPS_MOVE, REG(MIPS_T9), REG(MIPS_V0));
+  STREAM_ADD(stream, stream->add, REG(MIPS_SP), REG(MIPS_SP), REG(MIPS_V1));
+  stream_pin(stream, first);
+  stream_add_register_jump(stream, MIPS_T9);
 }

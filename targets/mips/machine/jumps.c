@@ -1,6 +1,7 @@
 /* Jumps, branches, calls and returns. Each takes an earlier instruction into its delay slot if it can. Otherwise it
  * takes its compact form on release 6, or else a nop that delay.c may yet replace. */
-#include "targets/mips/machine/stream.h"
+#include "targets/mips/lower.h"
+#include "targets/mips/machine/hazards.h"
 
 enum { SEARCH_WINDOW = 12 };
 
@@ -42,7 +43,7 @@ static bool fill_from_before(struct mips_stream *stream) {
         const struct item *step = only_conflict(item, jump);
         is_free = step && move_past_step(stream, item, step);
       }
-      if (is_free) {
+      if (is_free && likely(!mips_has_exposed_delays(stream->cpu) || !stream_delay_after(stream, item->opcode))) {
         struct item filler = *item;
         for (; item < jump; item++) item[0] = item[1];
         *jump = filler;
@@ -81,7 +82,7 @@ static uint32_t add_transfer(struct mips_stream *stream, unsigned opcode,
     fragment_count(stream->code->function->fragment, "delay slots filled from before");
     index--;
   } else {
-    if (stream->cpu->release == 6) make_compact(stream, operands);
+    if (stream->cpu->has_compact_branches) make_compact(stream, operands);
     if (mips_properties(stream->items.items[index].opcode) & (MIPS_HAS_DELAY_SLOT | MIPS_HAS_FORBIDDEN_SLOT))
       array_push(stream->code->arena->scratch, &stream->items,
                  (struct item){.opcode = MIPS_NOP, .source = stream->source});
@@ -115,11 +116,24 @@ static resources registers_among(const struct operand *first, const struct opera
 static struct item *add_indirect(struct mips_stream *stream, unsigned opcode, const struct operand *uses) {
   uint32_t index = ADD_TRANSFER(stream, opcode, uses[1]);
   struct item *jump = &stream->items.items[index];
-  if (uses[0].kind == OPERAND_SYMBOL && jump->opcode == opcode && !stream->cpu->has_hazard_jumps) {
+  if (uses[0].kind == OPERAND_SYMBOL && jump->opcode == opcode && stream->cpu->has_call_hints) {
     jump->flags |= ITEM_HINT;
     jump->extra = uses[0].value;
   }
   return jump;
+}
+
+/* _mcount takes the return address in $at. Under o32 it pops two words, and Linux expects their push in the slot. */
+static struct item *add_profiler_call(struct mips_stream *stream, bool is_direct, const struct operand *uses) {
+  uint32_t first = stream->items.count;
+  STREAM_ADD(stream, MIPS_MOVE, REG(MIPS_AT), REG(MIPS_RA));
+  STREAM_ADD(stream, is_direct ? MIPS_JAL : stream->cpu->has_hazard_jumps ? MIPS_JALR_HB : MIPS_JALR, uses[!is_direct]);
+  if (stream->cpu->abi == MIPS_O32)
+    STREAM_ADD(stream, MIPS_ADDIU, REG(MIPS_SP), REG(MIPS_SP), IMM(-8));
+  else
+    stream_add(stream, MIPS_NOP, NULL);
+  stream_pin(stream, first);
+  return &stream->items.items[first + 1];
 }
 
 void stream_add_call(struct mips_stream *stream, const struct instruction *call) {
@@ -128,7 +142,9 @@ void stream_add_call(struct mips_stream *stream, const struct instruction *call)
   const struct site *site = &stream->code->frame->sites.items[last->value];
   stream_note(stream, registers_among(uses, last), 0);
   struct item *jump;
-  if (call->opcode == MIPS_CALL) {
+  if (unlikely(last[-1].kind == OPERAND_REGISTER && last[-1].reg == MIPS_RA)) {
+    jump = add_profiler_call(stream, call->opcode == MIPS_CALL_DIRECT, uses);
+  } else if (call->opcode == MIPS_CALL) {
     jump = add_indirect(stream, stream->cpu->has_hazard_jumps ? MIPS_JALR_HB : MIPS_JALR, uses);
   } else {
     uint32_t index = ADD_TRANSFER(stream, MIPS_JAL, uses[0]);
@@ -144,7 +160,9 @@ void stream_add_exit(struct mips_stream *stream, const struct instruction *exit,
   stream_note(stream,
               registers_among(uses, operands + exit->operand_count) | resources_of(&stream->code->target->callee_saved),
               0);
-  if (exit->opcode == MIPS_RETURN)
+  if (unlikely(mips_state_of(stream->code->function)->interrupt))
+    stream_add(stream, MIPS_ERET, NULL);
+  else if (exit->opcode == MIPS_RETURN)
     ADD_TRANSFER(stream, register_jump(stream->cpu, false), REG(MIPS_RA));
   else if (exit->opcode == MIPS_TAIL_CALL)
     add_indirect(stream, register_jump(stream->cpu, stream->cpu->has_hazard_jumps), uses);

@@ -59,6 +59,7 @@ static struct test compare_floats(struct selection *s, const struct node *compar
   bool is_inverted = compare->in[2] & IF_GREATER;
   unsigned predicate = is_inverted ? invert_float_predicate(compare->in[2]) : compare->in[2];
   unsigned code = (predicate & IF_UNORDERED ? 1 : 0) | (predicate & IF_EQUAL ? 2 : 0) | (predicate & IF_LESS ? 4 : 0);
+  if (compare->flags & FLAG_SIGNALS) code |= 8;
   struct operand left = select_use(s, compare->in[0]), right = select_use(s, compare->in[1]);
   if (cpu_of(s)->release < 6) {
     emit_effect(s, float_form(MIPS_C_F_S + 2 * code, type), FCC0, left, right);
@@ -66,6 +67,16 @@ static struct test compare_floats(struct selection *s, const struct node *compar
   }
   struct operand mask = select_temporary(s, type);
   return (struct test){emit_value(s, float_form(MIPS_CMP_AF_S + 2 * code, type), mask, left, right), is_inverted};
+}
+
+static void compare_on_octeon(struct selection *s, const struct node *compare, struct operand result) {
+  bool is_equal = compare->in[2] == EQ;
+  struct operand left = select_use(s, compare->in[0]);
+  int64_t value;
+  if (match_signed(s->dag, compare->in[1], &value) && fits_signed(value, 10))
+    emit_value(s, is_equal ? MIPS_SEQI : MIPS_SNEI, result, left, immediate_operand(value));
+  else
+    emit_value(s, is_equal ? MIPS_SEQ : MIPS_SNE, result, left, select_use(s, compare->in[1]));
 }
 
 bool mips_select_truth(struct selection *s, const struct node *compare) {
@@ -80,6 +91,8 @@ bool mips_select_truth(struct selection *s, const struct node *compare) {
       struct operand mask = emit_value(s, MIPS_MFC1, select_temporary(s, TYPE_I32), test.value);
       emit_value(s, test.is_inverted ? MIPS_ADDIU : MIPS_ANDI, result, mask, one);
     }
+  } else if (is_equality(predicate) && mips_selects_octeon(cpu_of(s))) {
+    compare_on_octeon(s, compare, result);
   } else if (predicate == EQ) {
     emit_value(s, MIPS_SLTIU, result, difference(s, compare->in[0], compare->in[1]), one);
   } else if (predicate == NE) {
@@ -126,10 +139,25 @@ static unsigned sign_branch(unsigned predicate, int64_t bound) {
   return 0;
 }
 
+/* Octeon tests one bit and branches. */
+static bool branch_on_bit(struct selection *s, const struct node *compare, unsigned predicate) {
+  const struct dag *dag = s->dag;
+  node_id masked = compare->in[0];
+  uint64_t mask;
+  if (!is_equality(predicate) || !is_zero(dag, compare->in[1]) || node_op(dag, masked) != OP_AND ||
+      !match_const(dag, node_in(dag, masked, 1), &mask) || !is_pow2(mask) || use_count(dag, masked) > 1)
+    return false;
+  unsigned bit = log2_floor(mask), if_clear = bit < 32 ? MIPS_BBIT0 : MIPS_BBIT032;
+  emit_effect(s, predicate == EQ ? if_clear : mips_opposite_branch(if_clear), select_use(s, node_in(dag, masked, 0)),
+              immediate_operand(bit % 32));
+  return true;
+}
+
 /* Branches that need no instruction before them. */
 static bool branch_directly(struct selection *s, node_id id, bool is_inverted) {
   const struct node compare = *node_at(s->dag, id);
   unsigned predicate = is_inverted ? invert_int_predicate(compare.in[2]) : compare.in[2];
+  if (mips_selects_octeon(cpu_of(s)) && branch_on_bit(s, &compare, predicate)) return true;
   int64_t bound;
   bool is_constant = match_signed(s->dag, compare.in[1], &bound);
   unsigned opcode = is_constant ? sign_branch(predicate, bound) : 0;
@@ -138,7 +166,7 @@ static bool branch_directly(struct selection *s, node_id id, bool is_inverted) {
     return true;
   }
   if (runs_less_often(s, id) && !is_zero(s->dag, compare.in[1])) return false;
-  if (!is_equality(predicate) && (cpu_of(s)->release < 6 || is_constant)) return false;
+  if (!is_equality(predicate) && (!cpu_of(s)->has_compact_branches || is_constant)) return false;
   struct operand left = select_use(s, compare.in[0]), right = select_use(s, compare.in[1]);
   if (is_equality(predicate)) {
     emit_effect(s, predicate == EQ ? MIPS_BEQ : MIPS_BNE, left, right);

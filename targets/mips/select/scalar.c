@@ -9,6 +9,7 @@
 
 static bool is_r2(const struct selection *s) { return cpu_of(s)->release >= 2; }
 static bool is_r6(const struct selection *s) { return cpu_of(s)->release == 6; }
+static bool is_octeon(const struct selection *s) { return mips_selects_octeon(cpu_of(s)); }
 static bool has_scaled_add(const struct selection *s) { return is_r6(s) || cpu_of(s)->has_msa; }
 
 /* Position-dependent code has no register with its own address, but the linker knows where the GOT is. */
@@ -100,12 +101,16 @@ static struct operand amount(struct selection *s, node_id id, unsigned bits) {
   return low_word(s, id);
 }
 
-/* Not if that would pull a hoisted product back into a loop. */
-static bool is_worth_madd(const struct selection *s, const struct node *sum) {
+/* Not if that would pull a hoisted product back into a loop. Some cores fuse the two steps, so both must allow it. */
+static bool is_worth_madd(const struct selection *s, const struct node *sum, node_id a, node_id b) {
   const struct dag *dag = s->dag;
-  if (!cpu_of(s)->has_madd4) return false;
-  for (unsigned i = 0; i < 2; i++)
-    if (node_op(dag, sum->in[i]) == OP_FMUL && dag->homes[sum->in[i]] == s->block) return true;
+  if (!cpu_of(s)->has_madd4 || !(sum->flags & FLAG_CONTRACT)) return false;
+  for (unsigned i = 0; i < 2; i++) {
+    const struct node *product = node_at(dag, sum->in[i]);
+    bool is_this_one = product->op == OP_FMUL && (product->in[0] == a || product->in[0] == b) &&
+                       (product->in[1] == a || product->in[1] == b);
+    if (is_this_one) return product->flags & FLAG_CONTRACT && dag->homes[sum->in[i]] == s->block;
+  }
   return false;
 }
 
@@ -118,13 +123,31 @@ static struct operand without_sign(struct selection *s, struct operand word, dag
 
 static bool is_indexed(const struct selection *s, node_id base, node_id index, uint32_t access) {
   const struct mips_subtarget *cpu = cpu_of(s);
-  if (is_r6(s) || !(is_r2(s) || cpu->is_64_bit_cpu) || cpu->abi == MIPS_N32) return false;
+  if (is_r6(s) || !(is_r2(s) || cpu->is_64_bit_cpu) || cpu->level == 3 || cpu->abi == MIPS_N32) return false;
   return node_op(s->dag, index) != OP_CONST && node_op(s->dag, base) != OP_CONST && !unpack_access(access).ordering &&
          !mips_options_of(s->dag->function->options)->no_double_memory_access;
 }
 
 static bool set_stack_pointer(struct selection *s, node_id value) {
   emit_value(s, MIPS_MOVE, register_operand(MIPS_SP), select_use(s, value));
+  return true;
+}
+
+static bool select_handler_return(struct selection *s, node_id bytes, node_id handler) {
+  struct operand offset = select_fixed_use(s, bytes, MIPS_V1);
+  emit_effect(s, MIPS_EH_RETURN, offset, select_fixed_use(s, handler, MIPS_V0));
+  return true;
+}
+
+/* Octeon's exts or cins, of a field that is at most a word long. The next row adds 32 to the position. */
+static bool select_octeon_field(struct selection *s, unsigned opcode, node_id value, uint64_t at, uint64_t size) {
+  if (!is_octeon(s) || !size || size > 32 || at >= 64 || at + size > lane_bits(s->dag, node_type(s->dag, value)))
+    return false;
+  /* A word stays sign-extended. */
+  if (opcode == MIPS_CINS && node_type(s->dag, value) == TYPE_I32 && at + size == 32) return false;
+  struct operand source = select_use(s, value);
+  emit_value(s, opcode + (at >= 32), select_result(s), source, immediate_operand((int64_t)at % 32),
+             immediate_operand((int64_t)size - 1));
   return true;
 }
 

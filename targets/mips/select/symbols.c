@@ -123,7 +123,11 @@ bool mips_select_symbol_part(struct selection *s, symbol_ref symbol, int32_t off
 /* Another object's function may be position-independent and want its address in $25. A linker puts a stub in front of
  * it for that, but the stub holds only 32 bits. */
 static bool may_call_directly(const struct mips_subtarget *cpu, const struct ir_global *callee) {
-  if (cpu->is_pic || cpu->has_long_calls) return false;
+  if (cpu->is_pic) return false;
+  const struct ir_attribute_set *attributes = callee ? callee->attributes->function : &ir_empty_attribute_set;
+  if (cpu->has_long_calls ? !ir_string_attribute(attributes, SPAN("short-call")).data
+                          : !!ir_string_attribute(attributes, SPAN("long-call")).data)
+    return false;
   return cpu->has_32_bit_symbols || !cpu->has_abicalls || (callee && ir_is_local(callee));
 }
 
