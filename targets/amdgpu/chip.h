@@ -63,15 +63,12 @@ enum amdgpu_erratum {
 /* Whether it has an instruction is in the instruction table: see amdgpu_has. */
 struct amdgpu_chip {
   const char *name;
-  union {
-    uint8_t generation, id; /* enum amdgpu_generation */
-  };
+  uint8_t generation;   /* enum amdgpu_generation */
   uint8_t encodings;    /* enum amdgpu_encodings */
   uint8_t memory_model; /* enum amdgpu_memory_model */
   uint8_t elf_machine;
   uint8_t generic_version; /* of a target that stands for a family of chips, or 0 */
-  bool is_gfx11;
-  uint32_t errata; /* enum amdgpu_erratum */
+  uint32_t errata;         /* enum amdgpu_erratum */
 
   /* A row has the default wave size. Each function has a copy of the row, with its own size and the VGPRs for that. */
   uint8_t wave_size;
@@ -88,10 +85,15 @@ struct amdgpu_chip {
   bool has_dpp8;          /* see AMDGPU_DPP8; such a chip can also fetch from inactive lanes */
   bool has_even_tuples;   /* of VGPRs */
   bool has_accumulators;
+  bool has_packed_f32;
+  bool has_scalar_floats;
   bool has_null_register;
   bool has_half_registers; /* a 16-bit operand names either half of a VGPR */
   bool has_dual_issue;
-  bool shares_sgprs; /* waves take theirs from one file, so fewer let more waves run; otherwise each has all */
+  bool compares_only_to_exec; /* v_cmpx has no other result */
+  bool negates_dgemm_sources; /* with the bits that are BLGP in other MFMAs */
+  bool zero_extends_pc;       /* s_getpc_b64 gives 48 bits */
+  bool shares_sgprs;          /* waves take theirs from one file, so fewer let more waves run; otherwise each has all */
 
   /* Waves */
   bool has_wave32;
@@ -115,5 +117,9 @@ struct amdgpu_chip {
   bool has_scope_bits;           /* sc0, sc1 and nt, in place of glc, dlc and slc */
   bool has_temporal_hints;       /* th and scope, in place of those */
   bool has_lds_cmpstore;         /* a compare-and-swap in LDS takes the new value first */
+  bool needs_offset_register;    /* a buffer's scalar offset cannot be a constant */
   bool has_images;
 };
+
+/* 32 or 64. A lane of a wider wave has half as much of what a wave has. */
+void amdgpu_set_wave_size(struct amdgpu_chip *chip, unsigned lanes);

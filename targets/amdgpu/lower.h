@@ -37,11 +37,6 @@ static inline struct amdgpu_lowering *amdgpu_lowering_of(const struct dag *dag) 
 
 static inline unsigned amdgpu_units(const struct dag *dag, dag_type type) { return (type_bits(dag, type) + 31) / 32; }
 
-/* Of a row's operand that is no lane mask. */
-static inline unsigned amdgpu_type_units(enum amdgpu_type type) {
-  return type < AMDGPU_B64 ? 1 : type < AMDGPU_X3 ? 2 : type == AMDGPU_X3 ? 3 : 4U << (type - AMDGPU_X4);
-}
-
 /* Fills base.dag, base.select and the passes around selection. */
 void amdgpu_init_lowering(struct amdgpu_target *target);
 

@@ -23,6 +23,8 @@ struct amdgpu_subtarget {
   uint8_t xnack, sramecc; /* enum amdgpu_setting */
   uint8_t code_object_version;
   bool is_cu_mode; /* a workgroup's waves share one first-level cache; always so without workgroup processors */
+  bool has_trap_handler;
+  uint8_t aligned_spaces; /* a bit for each address space, beyond LDS, in which features forbid misaligned accesses */
 };
 
 struct amdgpu_target {

@@ -32,7 +32,8 @@ static void object_format(const struct options *options, struct arena *arena, st
       .machine = EM_AMDGPU,
       .os_abi = OS_ABI_HSA,
       .abi_version = gpu.code_object_version - 2,
-      .flags = gpu.chip.elf_machine | (uint32_t)gpu.xnack << 8 | (uint32_t)gpu.sramecc << 10,
+      .flags = gpu.chip.elf_machine | (uint32_t)gpu.xnack << 8 | (uint32_t)gpu.sramecc << 10 |
+               (uint32_t)gpu.chip.generic_version << 24,
       .is_64_bit = true,
       .has_addends = true,
       .code_padding = S_NOP,

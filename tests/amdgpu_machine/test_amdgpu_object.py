@@ -83,7 +83,7 @@ KERNEL = "define amdgpu_kernel void @k() {\n store volatile i8 0, ptr addrspace(
 
 
 @pytest.mark.parametrize(("flag", "variable", "problem"), [
-    ("-mcpu=gfx1030", "i8 poison", "'gfx1030' is not supported"),
+    ("-mcpu=gfx803", "i8 poison", "'gfx803' is not supported"),
     ("-mattr=+wavefrontsize32", "i8 poison", "wavefrontsize32"),
     ("--amdhsa-code-object-version=4", "i8 poison", "version"),
     ("-O2", "[70000 x i8] poison", "70000 bytes of LDS"),

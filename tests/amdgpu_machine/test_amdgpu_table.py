@@ -4,6 +4,9 @@ import pytest
 from gpu_emulator import gpu
 from support import DAGMILL, built, run
 
+# One chip of each generation.
+GENERATIONS = ["gfx90a", "gfx9-4-generic", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1150", "gfx1201"]
+
 
 def text_section(relocatable):
     output = relocatable.with_suffix(".bin")
@@ -11,8 +14,9 @@ def text_section(relocatable):
     return output.read_bytes()
 
 
-def by_llvm_mc(text, chip, folder):
-    run("llvm-mc-22", f"-triple={gpu.TRIPLE}", f"-mcpu={chip}", "-filetype=obj", "-o", folder / "mc.o", input=text)
+def by_llvm_mc(text, chip, folder, *flags):
+    run("llvm-mc-22", f"-triple={gpu.TRIPLE}", f"-mcpu={chip}", *flags, "-filetype=obj", "-o", folder / "mc.o",
+        input=text)
     return text_section(folder / "mc.o")
 
 
@@ -22,17 +26,20 @@ def assemble(text, chip, folder, *flags, status=0):
                status=status)
 
 
-def by_dagmill(text, chip, folder):
-    assemble(text, chip, folder)
+def by_dagmill(text, chip, folder, *flags):
+    assemble(text, chip, folder, *flags)
     return text_section(folder / "ours")
 
 
 @pytest.mark.parametrize("assembler", [by_llvm_mc, by_dagmill])
-@pytest.mark.parametrize("chip", gpu.CHIPS)
-def test_rows(chip, assembler, tmp_path):
-    samples = [line.split("|", 1) for line in run(built("tests/amdgpu_machine/samples"), chip).stdout.splitlines()]
+@pytest.mark.parametrize(("chip", "lanes"), [(chip, 64 if chip.startswith("gfx9") else 32) for chip in GENERATIONS]
+                         + [("gfx1100", 64), ("gfx1201", 64)])
+def test_rows(chip, lanes, assembler, tmp_path):
+    feature = f"+wavefrontsize{lanes}"
+    lines = run(built("tests/amdgpu_machine/samples"), chip, feature).stdout.splitlines()
+    samples = [line.split("|", 1) for line in lines]
     assert len(samples) > 1000
-    code = assembler("".join(f"{text}\n" for _, text in samples), chip, tmp_path).hex()
+    code = assembler("".join(f"{text}\n" for _, text in samples), chip, tmp_path, f"-mattr={feature}").hex()
     for encoded, text in samples:
         assert code[:len(encoded)] == encoded, text
         code = code[len(encoded):]
@@ -59,11 +66,38 @@ start: v_add_f32 v0, -|v1|, abs(v2) clamp
 """
 
 
-@pytest.mark.parametrize("chip", gpu.CHIPS)
+ON_ONE_CHIP = {
+    "gfx942": """
+      v_cmpx_lt_u32 exec, 0, v1
+      v_accvgpr_write a1, 5
+      v_mfma_f32_16x16x16f16 a[0:3], v[0:1], a[4:5], 0
+      v_mfma_f64_4x4x4_4b_f64 v[0:1], v[2:3], v[4:5], v[6:7] neg:[1,0,1]
+      v_cvt_f32_fp8 v0, v1 src0_sel:BYTE_2
+    """,
+    "gfx950": "v_mfma_scale_f32_32x32x64_f8f6f4 v[0:15], v[0:3], v[8:15], v[0:15], v9, v3 op_sel_hi:[1,0,0] cbsz:4",
+    "gfx1100": """
+      v_cmpx_lt_u32 0, v1
+      v_add_f16 v0.h, v1.l, v2.h
+      v_add_f16 v200.h, v1.l, v2.h
+      v_fma_f16 v0.l, v1.h, v2.l, v3.h
+      v_mov_b16 v1.h, 3
+      v_dual_mul_f32 v0, 3.5, v2 :: v_dual_fmaak_f32 v1, v3, v5, 3.5
+      s_delay_alu instid0(VALU_DEP_1) | instskip(NEXT) | instid1(SALU_CYCLE_1)
+      s_waitcnt_depctr depctr_va_vdst(0) depctr_vm_vsrc(2)
+    """,
+    "gfx1201": """
+      s_mov_b32 s0, ttmp9
+      s_add_u32 s0, s0, 1
+      global_load_b32 v0, v1, s[0:1] offset:-4000000 th:TH_LOAD_NT_RT scope:SCOPE_CU
+    """}
+
+
+@pytest.mark.parametrize("chip", GENERATIONS)
 def test_what_people_write(chip, tmp_path):
-    expected = by_llvm_mc(BY_HAND, chip, tmp_path)
-    assert by_dagmill(BY_HAND, chip, tmp_path) == expected
-    assemble(BY_HAND, chip, tmp_path, "-filetype=asm")
+    text = BY_HAND + ON_ONE_CHIP.get(chip, "")
+    expected = by_llvm_mc(text, chip, tmp_path)
+    assert by_dagmill(text, chip, tmp_path) == expected
+    assemble(text, chip, tmp_path, "-filetype=asm")
     assert by_llvm_mc((tmp_path / "ours").read_text(), chip, tmp_path) == expected
 
 
@@ -78,6 +112,10 @@ def test_what_people_write(chip, tmp_path):
     ("s_mov_b64 s0, 0", "wrong size"),
     ("global_load_dword v0, v[0:1], off offset:5000", "out of range"),
     ("global_load_dword v0, v0, off", "wrong size"),
+    ("v_add_f32 v0, a1, v2", "wrong kind"),
+    ("v_add_f16 v0.h, v1, v2", "not half a register"),
+    ("v_mfma_f32_4x4x1f32 a[0:3], v0, v1, v[4:7]", "accumulation registers, or none"),
+    ("v_dual_mov_b32 v0, v1 :: v_dual_mov_b32 v3, v2", "cannot issue together"),
     ("s_nop 0 glc", "modifier"),
 ])
 def test_refusals(text, problem, tmp_path):

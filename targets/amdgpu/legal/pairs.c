@@ -108,7 +108,7 @@ static bool try_pairing(struct dag *dag, node_id first, node_id second) {
 }
 
 void amdgpu_pair_floats(struct dag *dag) {
-  if (!amdgpu_has(amdgpu_chip_of(dag->function), AMDGPU_V_PK_ADD_F32)) return;
+  if (!amdgpu_chip_of(dag->function)->has_packed_f32) return;
   node_id last = 0;
   for (node_id id = 1, end = dag->node_count; id < end; id++) {
     const struct node *node = node_at(dag, id);

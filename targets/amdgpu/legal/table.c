@@ -96,13 +96,12 @@ static void add_vectors(struct legality *table) {
 }
 
 void amdgpu_legality(const struct amdgpu_subtarget *gpu, struct legality *table) {
-  (void)gpu;
   legality_init(table);
   add_integers(table);
   add_floats(table);
   add_vectors(table);
   memset(table->least_align_log2, 0, sizeof table->least_align_log2);
-  table->aligned_spaces = 1U << AMDGPU_SPACE_LDS | 1U << AMDGPU_SPACE_REGION;
+  table->aligned_spaces = 1U << AMDGPU_SPACE_LDS | 1U << AMDGPU_SPACE_REGION | gpu->aligned_spaces;
   table->atomic_operations = 1U << ATOMIC_SWAP | 1U << ATOMIC_ADD; /* lowering knows where there are more */
   table->custom = custom;
 }

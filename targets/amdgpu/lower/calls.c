@@ -247,7 +247,17 @@ void amdgpu_lower_entry(struct dag *dag, struct abi_signature *signature) {
   lowering->variable_arguments = signature->arguments[declared->argument_count].value;
 }
 
+/* X is in TTMP9, and Y and Z are the halves of TTMP7. */
+static node_id architected_id(struct dag *dag, enum amdgpu_input input) {
+  node_id word = dag_op(dag, OP_GPU_APERTURE, TYPE_I32, AMDGPU_TTMP(input == AMDGPU_WORKGROUP_X ? 9 : 7), 0, 0);
+  if (input == AMDGPU_WORKGROUP_X) return word;
+  return input == AMDGPU_WORKGROUP_Y ? dag_with_const(dag, OP_AND, word, 0xffff)
+                                     : dag_with_const(dag, OP_LSHR, word, 16);
+}
+
 node_id amdgpu_input(struct dag *dag, enum amdgpu_input input) {
+  if (amdgpu_chip_of(dag->function)->has_architected_ids && AMDGPU_WORKGROUP_IDS >> input & 1)
+    return architected_id(dag, input);
   const struct amdgpu_function *function = amdgpu_function_of(dag->function);
   node_id value = amdgpu_lowering_of(dag)->inputs[input];
   if (function->is_kernel && input == AMDGPU_KERNEL_ID) return dag_const(dag, TYPE_I32, function->kernel_id);
@@ -277,6 +287,7 @@ static void pass_inputs(struct site_builder *site, node_id callee) {
       dag_fail(dag, FAILURE_INPUT, "it calls the kernel '%.*s'", SPAN_ARGUMENTS(global->name));
     inputs = amdgpu_inputs_of(dag->function, global->attributes->function);
   }
+  if (amdgpu_chip_of(dag->function)->has_architected_ids) inputs &= ~(unsigned)AMDGPU_WORKGROUP_IDS;
   for (unsigned input = 0; input < AMDGPU_INPUT_COUNT; input++) {
     node_id value = inputs >> input & 1 ? amdgpu_input(dag, input) : 0;
     if (value && node_op(dag, value) != OP_UNDEF) add_input(site, value, amdgpu_input_register(input));

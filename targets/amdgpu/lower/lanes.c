@@ -121,7 +121,9 @@ static node_id multiply_matrices(struct dag *dag, const struct intrinsic_call *c
   node_id inputs[4];
   for (unsigned i = 0; i < 3; i++) {
     inputs[i] = amdgpu_to_tuple(dag, signature->arguments[places[i]].value);
-    if (amdgpu_units(dag, node_type(dag, inputs[i])) != amdgpu_type_units(amdgpu_row(opcode)->sources[i])) return 0;
+    if (amdgpu_units(dag, node_type(dag, inputs[i])) !=
+        amdgpu_operand_units(amdgpu_chip_of(dag->function), amdgpu_row(opcode)->sources[i]))
+      return 0;
   }
   inputs[3] = dag_const(dag, TYPE_I32, modifiers);
   dag_type type = signature->results[0].type;

@@ -22,19 +22,48 @@ static const char *describe_target(const struct assembler *base, struct asm_valu
   return (const char *)text.data;
 }
 
+static void observe(const struct amdgpu_assembler *assembler, const struct item *item) {
+  if (assembler->observe && !assembler->base.section) assembler->observe(assembler->context, item);
+}
+
+static void assemble_dual(struct amdgpu_assembler *assembler, struct span mnemonic) {
+  struct assembler *base = &assembler->base;
+  struct span all = base->rest;
+  const char *joint = all.length ? memmem(all.data, all.length, "::", 2) : NULL;
+  if (!joint) asm_fail(base, "expected '::' and the other half of the pair");
+  base->rest.length = (size_t)(joint - all.data);
+  size_t taken = base->rest.length + 2;
+  struct asm_value unused = {0};
+  struct item first = amdgpu_parse_instruction(assembler, mnemonic, &unused);
+  base->rest = (struct span){all.data + taken, all.length - taken};
+  mnemonic = asm_take_name(base);
+  if (!span_starts_with(mnemonic, SPAN("v_dual_"))) asm_fail(base, "expected the other half of the pair");
+  struct item second = amdgpu_parse_instruction(assembler, mnemonic, &unused);
+  if (!amdgpu_can_pair(assembler->chip, &first, &second)) asm_fail(base, "these two cannot issue together");
+  first.flags |= ITEM_IS_DUAL;
+  amdgpu_encode_dual(assembler->chip, &first, &second, base->piece);
+  if (base->has_text) amdgpu_print_dual(assembler->chip, base->fragment, &first, &second, base->piece);
+  observe(assembler, &first);
+  observe(assembler, &second);
+}
+
 static void assemble_instruction(struct assembler *base, struct span mnemonic) {
   struct amdgpu_assembler *assembler = (struct amdgpu_assembler *)base;
-  struct asm_value target = {0};
-  struct item item = amdgpu_parse_instruction(assembler, mnemonic, &target);
   size_t offset = base->piece->bytes.length;
   if (offset % 4) asm_fail(base, "the instruction is not aligned");
+  if (span_starts_with(mnemonic, SPAN("v_dual_"))) {
+    assemble_dual(assembler, mnemonic);
+    return;
+  }
+  struct asm_value target = {0};
+  struct item item = amdgpu_parse_instruction(assembler, mnemonic, &target);
   amdgpu_encode(assembler->chip, &item, base->piece);
   if (target.symbol)
     array_push(base->fragment->arena, &assembler->branches, (struct pending_branch){base->piece, offset, target});
   if (base->has_text)
     amdgpu_print_item(assembler->chip, base->fragment, &item, base->piece, offset,
                       target.symbol ? describe_target(base, target) : NULL);
-  if (assembler->observe && !base->section) assembler->observe(assembler->context, &item);
+  observe(assembler, &item);
 }
 
 static bool run_directive(struct assembler *base, struct span name) {

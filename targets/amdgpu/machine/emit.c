@@ -199,7 +199,8 @@ static void summarize(const struct amdgpu_stream *stream) {
                        !names_stack          ? 0
                        : frame->is_realigned ? 35
                                              : 34),
-      .vgprs = registers_used(&code->written, AMDGPU_VGPR(0), AMDGPU_REGISTER_COUNT),
+      .vgprs = registers_used(&code->written, AMDGPU_VGPR(0), AMDGPU_AGPR(0)),
+      .agprs = registers_used(&code->written, AMDGPU_AGPR(0), AMDGPU_AGPR(256)),
       .frame_bytes = frame->size,
       .outgoing_bytes = code->frame->outgoing_bytes,
       .scalar_spills = frame->scalar_spills,

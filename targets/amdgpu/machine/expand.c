@@ -82,6 +82,23 @@ static void set_extras(const struct amdgpu_stream *stream, struct item *item, co
   }
 }
 
+/* Returns the operands that are left. */
+static const struct operand *set_unusual_operands(struct item *item, const struct amdgpu_row *row,
+                                                  const struct operand *next) {
+  for (unsigned i = 0; i < 2 && row->sources[i] == AMDGPU_XF; i++)
+    item->units[ITEM_A + i] = (uint8_t)amdgpu_format_units(item->modifiers, i);
+  if (row->controls == AMDGPU_SWAP_OPTIONS) {
+    item->regs[ITEM_A]++;
+    item_set(item, ITEM_CARRY, item->regs[ITEM_A], 1);
+    item->flags |= ITEM_KEEPS_RESULT;
+  }
+  if (row->controls != AMDGPU_SCALES) return next;
+  item_set(item, ITEM_D, next[0].reg, 1);
+  item_set(item, ITEM_E, next[1].reg, 1);
+  item->extra = next[2].value;
+  return next + 3;
+}
+
 static void expand_arithmetic(struct amdgpu_stream *stream, const struct instruction *instruction,
                               const struct operand *operands, const struct amdgpu_row *row) {
   const struct amdgpu_chip *chip = stream->chip;
@@ -97,6 +114,7 @@ static void expand_arithmetic(struct amdgpu_stream *stream, const struct instruc
              chip->wave_size / 32U);
   for (unsigned i = 0; i < 3 && row->sources[i] && source < end; i++)
     set_source(stream, item, ITEM_A + i, row->sources[i], *source++);
+  if (unlikely(row->controls || row->sources[0] == AMDGPU_XF)) source = set_unusual_operands(item, row, source);
   if (source < end) set_extras(stream, item, source, end);
   if (unlikely(item->opcode == AMDGPU_S_SETREG_IMM32_B32)) {
     item->regs[ITEM_B] = AMDGPU_LITERAL_SOURCE;
@@ -104,6 +122,7 @@ static void expand_arithmetic(struct amdgpu_stream *stream, const struct instruc
     item->value = end[-1].value;
   }
   choose_form(stream, item, row);
+  if (unlikely(instruction->opcode == AMDGPU_S_GETPC_B64)) amdgpu_extend_pc(stream, operands[0].reg);
 }
 
 static void set_register(struct item *item, unsigned place, const struct operand *operand, unsigned units) {
@@ -148,11 +167,13 @@ static void expand_access(struct amdgpu_stream *stream, const struct instruction
   set_register(item, ITEM_ADDRESS, &operand[0], item_address_units(item));
   if (row->encoding == ENCODING_MUBUF) {
     set_source(stream, item, ITEM_SCALAR_OFFSET, AMDGPU_B32, operand[3].kind ? operand[3] : immediate_operand(0));
+    if (chip->needs_offset_register && item->regs[ITEM_SCALAR_OFFSET] == AMDGPU_ZERO)
+      item->regs[ITEM_SCALAR_OFFSET] = AMDGPU_NULL;
     bool misplaces_result = instruction->def_count && data_units && item->regs[ITEM_RESULT] != item->regs[ITEM_DATA];
     if (item->flags & ITEM_HAS_LITERAL || misplaces_result) fail_to_encode(stream, opcode);
   }
   item->value = operand[2].value;
-  if (!amdgpu_offset_fits(opcode, (int32_t)item->value)) fail_to_encode(stream, opcode);
+  if (!amdgpu_offset_fits(chip, opcode, (int32_t)item->value)) fail_to_encode(stream, opcode);
 }
 
 /* Repeats the last item, a buffer access with scalar operands in VGPRs, for each group of lanes that agree on them. */
@@ -212,6 +233,44 @@ static void expand_wave_max(struct amdgpu_stream *stream, unsigned result, unsig
   put_branch(stream, AMDGPU_S_CBRANCH_SCC1, loop);
 }
 
+static void expand_barrier(struct amdgpu_stream *stream) {
+  enum { WORKGROUP_BARRIER = -1 };
+  if (stream->function->max_workgroup <= stream->chip->wave_size) return;
+  if (amdgpu_has(stream->chip, AMDGPU_S_BARRIER)) {
+    amdgpu_add_item(stream, AMDGPU_S_BARRIER);
+    return;
+  }
+  amdgpu_put(stream, AMDGPU_S_BARRIER_SIGNAL, 0, CONSTANT(WORKGROUP_BARRIER), 0);
+  amdgpu_put(stream, AMDGPU_S_BARRIER_WAIT, 0, CONSTANT(WORKGROUP_BARRIER), 0);
+}
+
+/* Where s_trap may do nothing, the wave does what ROCm's trap handler would: it interrupts the host with its queue's
+ * doorbell and the code for an abort, and halts. */
+void amdgpu_put_trap(struct amdgpu_stream *stream) {
+  enum {
+    TRAP_ABORT = 2,
+    INTERRUPT = 1,
+    GET_DOORBELL = 128,
+    DOORBELL_MASK = 0x3ff,
+    WAVE_ABORT = 0x400,
+    HALT_FATALLY = 5
+  };
+  if (!stream->gpu->has_trap_handler) {
+    amdgpu_add_item(stream, AMDGPU_S_ENDPGM);
+    return;
+  }
+  amdgpu_put(stream, AMDGPU_S_TRAP, 0, CONSTANT(TRAP_ABORT), 0);
+  if (!(stream->chip->errata & AMDGPU_BUG_TRAP2_IS_NOP)) return;
+  unsigned doorbell = amdgpu_scalar_temporary(stream, 0);
+  amdgpu_put(stream, AMDGPU_S_SENDMSG_RTN_B32, doorbell, CONSTANT(GET_DOORBELL), 0);
+  amdgpu_put(stream, AMDGPU_S_AND_B32, doorbell, doorbell, CONSTANT(DOORBELL_MASK));
+  amdgpu_put(stream, AMDGPU_S_OR_B32, AMDGPU_M0, doorbell, CONSTANT(WAVE_ABORT));
+  amdgpu_put(stream, AMDGPU_S_SENDMSG, 0, CONSTANT(INTERRUPT), 0);
+  uint32_t halt = put_new_label(stream);
+  amdgpu_put(stream, AMDGPU_S_SETHALT, 0, CONSTANT(HALT_FATALLY), 0);
+  put_branch(stream, AMDGPU_S_BRANCH, halt);
+}
+
 /* Calls and returns */
 
 static bool may_be_preempted(const struct function *function, symbol_ref symbol) {
@@ -267,9 +326,8 @@ static void expand_pseudo(struct amdgpu_stream *stream, const struct instruction
   case AMDGPU_RETURN: expand_return(stream); return;
   case AMDGPU_WAVE_MAX: expand_wave_max(stream, operands[0].reg, operands[1].reg); return;
   case AMDGPU_FENCE: amdgpu_expand_fence(stream, operands[0].value); return;
-  case AMDGPU_BARRIER:
-    if (stream->function->max_workgroup > stream->chip->wave_size) amdgpu_add_item(stream, AMDGPU_S_BARRIER);
-    return;
+  case AMDGPU_BARRIER: expand_barrier(stream); return;
+  case AMDGPU_TRAP: amdgpu_put_trap(stream); return;
   case M_UNREACHABLE: amdgpu_add_item(stream, AMDGPU_S_ENDPGM); return;
   case M_JUMP:
   case AMDGPU_SCHEDULING_BARRIER: return;

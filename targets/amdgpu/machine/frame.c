@@ -5,7 +5,7 @@
 #include "targets/amdgpu/machine/stream.h"
 #include "targets/amdgpu/object/kernel.h"
 
-enum { STACK_ALIGNMENT = 16, TRAP_ABORT = 2 };
+enum { STACK_ALIGNMENT = 16 };
 
 static bool is_preserved(const struct machine_code *code, unsigned reg) {
   return bitset_has(code->target->callee_saved.words, reg);
@@ -229,7 +229,8 @@ static void move_sgprs_by_memory(struct amdgpu_stream *stream, unsigned reg, uns
     amdgpu_put(stream, AMDGPU_S_BFM_B64, AMDGPU_EXEC, CONSTANT(units), CONSTANT(first));
 
   /* A large offset goes in a scalar register, as the temporary is taken. A vector sum keeps SCC. */
-  if (!amdgpu_offset_fits(AMDGPU_SCRATCH_LOAD_DWORD, place.offset)) {
+  if (!amdgpu_offset_fits(chip, chip->has_flat_scratch ? AMDGPU_SCRATCH_LOAD_DWORD : AMDGPU_BUFFER_LOAD_DWORD,
+                          place.offset)) {
     amdgpu_put(stream, AMDGPU_V_MOV_B32, vgpr, CONSTANT(place.offset << amdgpu_stack_shift(chip)), 0);
     if (place.frame) amdgpu_put(stream, AMDGPU_V_ADD_U32, vgpr, place.frame, vgpr);
     place = (struct private_place){.frame = amdgpu_scalar_temporary(stream, 1)};
@@ -296,16 +297,35 @@ static void add_wave_offset(struct amdgpu_stream *stream, unsigned to, unsigned 
   amdgpu_put(stream, AMDGPU_S_ADDC_U32, to + 1, from + 1, CONSTANT(0));
 }
 
+/* Where it is no pair of SGPRs, it is two hardware registers. */
+static void set_flat_scratch(struct amdgpu_stream *stream, unsigned base, unsigned offset) {
+  enum { FLAT_SCRATCH_LOW = 20, ALL_BITS = 31 << 11 };
+  add_wave_offset(stream, stream->chip->shares_sgprs ? AMDGPU_FLAT_SCRATCH : base, base, offset);
+  for (unsigned half = 0; half < 2 && !stream->chip->shares_sgprs; half++)
+    amdgpu_put(stream, AMDGPU_S_SETREG_B32, 0, CONSTANT((FLAT_SCRATCH_LOW + half) | ALL_BITS), base + half);
+}
+
+/* From one VGPR each, to the form that calls pass. */
+static void pack_workitem_ids(struct amdgpu_stream *stream) {
+  enum { FIELD_BITS = 10 };
+  for (unsigned i = 1; i < stream->function->dimensions; i++) {
+    bitset_add(stream->code->written.words, AMDGPU_VGPR(i));
+    struct item *item =
+        amdgpu_put(stream, AMDGPU_V_LSHL_OR_B32, AMDGPU_VGPR(0), AMDGPU_VGPR(i), CONSTANT(FIELD_BITS * i));
+    item_set(item, ITEM_C, AMDGPU_VGPR(0), 1);
+  }
+}
+
 static void put_kernel_prologue(struct amdgpu_stream *stream) {
   const struct amdgpu_frame *frame = &stream->frame;
   const struct amdgpu_function *function = stream->function;
   if (!stream->chip->has_flat_scratch && (frame->size || frame->moves_stack)) {
     struct amdgpu_preloads preloads =
         amdgpu_preloads(stream->chip, function->enabled_inputs, function->initializes_flat_scratch);
-    if (preloads.flat_scratch)
-      add_wave_offset(stream, AMDGPU_FLAT_SCRATCH, preloads.flat_scratch, preloads.wave_offset);
+    if (preloads.flat_scratch) set_flat_scratch(stream, preloads.flat_scratch, preloads.wave_offset);
     add_wave_offset(stream, AMDGPU_SGPR(0), AMDGPU_SGPR(0), preloads.wave_offset);
   }
+  if (!stream->chip->has_packed_ids && function->enabled_inputs >> AMDGPU_WORKITEM_IDS & 1) pack_workitem_ids(stream);
   if (frame->moves_stack)
     amdgpu_put(stream, AMDGPU_S_MOV_B32, AMDGPU_SP, CONSTANT(frame->size << amdgpu_stack_shift(stream->chip)), 0);
 }
@@ -319,7 +339,7 @@ void amdgpu_put_prologue(struct amdgpu_stream *stream) {
   }
   /* The caller may still be loading the arguments. */
   amdgpu_put(stream, AMDGPU_S_WAITCNT, 0, CONSTANT(0), 0);
-  if (stream->function->names_missing_lds) amdgpu_put(stream, AMDGPU_S_TRAP, 0, CONSTANT(TRAP_ABORT), 0);
+  if (stream->function->names_missing_lds) amdgpu_put_trap(stream);
   move_saved_vgprs(stream, false);
   move_saved_sgprs(stream, false);
   if (!frame->moves_stack) return;

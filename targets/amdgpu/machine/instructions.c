@@ -55,6 +55,9 @@ enum {
 #define GFX11_5(code) CODE(FROM_GFX11_5, code)
 #define GFX12(code) CODE(FROM_GFX12, code)
 #define KIND(kind) FACT(.matrix_kind = AMDGPU_##kind)
+#define CONTROLS(kind) FACT(.controls = AMDGPU_##kind)
+#define DUAL(code) FACT(.dual_code = (code) + 1)
+#define LITERAL(source) FACT(.literal = (source))
 #define PASSES(generation, count) FACT(.passes[FROM_##generation] = (count))
 
 const struct amdgpu_row amdgpu_rows[] = {
@@ -105,6 +108,25 @@ bool amdgpu_is_spelled(const struct amdgpu_chip *chip, unsigned opcode, struct s
   for (unsigned spelling = latest_spelling[chip->generation]; spelling; spelling = earlier_spelling[spelling])
     if (names[spelling - 1] && span_is(name, names[spelling - 1])) return true;
   return span_is(name, amdgpu_row(opcode)->info.name);
+}
+
+/* What follows `spelling` in an intrinsic's name; NULL data if that does not start with it. */
+static struct span after_spelling(struct span name, const char *spelling) {
+  size_t at = 0;
+  for (; spelling[at]; at++)
+    if (at == name.length || name.data[at] != (spelling[at] == '_' ? '.' : spelling[at])) return (struct span){0};
+  return (struct span){name.data + at, name.length - at};
+}
+
+unsigned amdgpu_find_row(const struct amdgpu_chip *chip, unsigned first, unsigned last, struct span name) {
+  unsigned found = 0;
+  for (unsigned opcode = first; opcode <= last; opcode++) {
+    struct span rest = after_spelling(name, amdgpu_row(opcode)->info.name + strlen("v_"));
+    if (!rest.data || (rest.length && !span_starts_with(rest, SPAN(".v")))) continue;
+    if (amdgpu_has(chip, opcode)) return opcode;
+    found = opcode;
+  }
+  return found;
 }
 
 /* Operands */
@@ -170,12 +192,14 @@ bool amdgpu_takes_literal(const struct amdgpu_chip *chip, unsigned opcode, unsig
   return source == 0 || (source == 1 && amdgpu_swapped(chip, opcode));
 }
 
-bool amdgpu_offset_fits(unsigned opcode, int64_t offset) {
+bool amdgpu_offset_fits(const struct amdgpu_chip *chip, unsigned opcode, int64_t offset) {
   switch (amdgpu_row(opcode)->encoding) {
   case ENCODING_SMEM: return fits_unsigned((uint64_t)offset, 20);
   case ENCODING_DS: return fits_unsigned((uint64_t)offset, 16);
-  case ENCODING_GLOBAL: return fits_signed(offset, 13);
+  case ENCODING_GLOBAL: return fits_signed(offset, chip->global_offset_bits + 1U);
   case ENCODING_PRIVATE: return fits_signed(offset, 32);
-  default: return fits_unsigned((uint64_t)offset, 12);
+  case ENCODING_FLAT: return fits_unsigned((uint64_t)offset, chip->flat_offset_bits);
+  case ENCODING_SCRATCH: return fits_unsigned((uint64_t)offset, chip->global_offset_bits);
+  default: return fits_unsigned((uint64_t)offset, chip->buffer_offset_bits);
   }
 }

@@ -3,11 +3,11 @@
  * Operands, as selection emits them. A special register is a register_operand, of the size that the row says.
  *   ALU:      the result, a mask if the row carries, then the sources; an unused mask still needs a register, or
  *             AMDGPU_NULL. A vector row may go on with an AMDGPU_DPP or AMDGPU_SDWA immediate, and any with an
- *             OPERAND_TIED use for what the result keeps. SCC is implicit.
- *   accesses: the result, the data, a VGPR address, a scalar base, an immediate offset; OPERAND_NONE for an address
- *             or base that is not there, and nothing for a result or data that the row lacks. An atomic has a result
- *             only if wanted. A load of half a register ends with the old value.
- *     SMEM     has the SGPR offset, if any, as its address.
+ *             OPERAND_TIED use for what the result keeps. A scaled MFMA goes on with two VGPRs for its
+ *             scales, and an immediate with the numbers of their bytes. A swap of lanes has one tied pair. SCC is
+ * implicit. accesses: the result, the data, a VGPR address, a scalar base, an immediate offset; OPERAND_NONE for an
+ * address or base that is not there, and nothing for a result or data that the row lacks. An atomic has a result only
+ * if wanted. A load of half a register ends with the old value. SMEM     has the SGPR offset, if any, as its address.
  *     GLOBAL   has a 64-bit address, or a 32-bit one and a base.
  *     PRIVATE  becomes SCRATCH or BUFFER. Its base is a slot or an SGPR, and it takes any offset.
  *     BUFFER   has the resource as its base, and the scalar offset after the immediate one.
@@ -59,11 +59,24 @@ enum amdgpu_type {
   AMDGPU_PF32,
   AMDGPU_X3, /* that many units */
   AMDGPU_X4,
+  AMDGPU_X6,
   AMDGPU_X8,
   AMDGPU_X16,
   AMDGPU_X32,
+  AMDGPU_XF, /* 8, 6 or 4, by a matrix's format */
+  AMDGPU_W2, /* that many in a wave of 32, and half as many in one of 64 */
+  AMDGPU_W4,
+  AMDGPU_W8,
   AMDGPU_TYPE_COUNT
 };
+
+/* For AMDGPU_XF, the most. */
+static inline unsigned amdgpu_operand_units(const struct amdgpu_chip *chip, enum amdgpu_type type) {
+  static const uint8_t units[2][AMDGPU_TYPE_COUNT] = {
+      {0, 0, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 4, 6, 8, 16, 32, 8, 2, 4, 8},
+      {0, 0, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 4, 6, 8, 16, 32, 8, 1, 2, 4}};
+  return units[chip->wave_size / 64][type];
+}
 
 /* Beyond enum opcode_property. */
 enum amdgpu_property {
@@ -95,10 +108,24 @@ enum amdgpu_matrix_kind {
   AMDGPU_WMMA
 };
 
+/* What a row has in place of the usual modifiers. */
+enum amdgpu_controls {
+  AMDGPU_SOURCE_BYTE = 1, /* its number is in AMDGPU_HIGH(0) and (1) */
+  AMDGPU_SOURCE_HALF,     /* AMDGPU_HIGH(0) */
+  AMDGPU_RESULT_BYTE,     /* AMDGPU_HIGH(2) and (3) */
+  AMDGPU_RESULT_HALF,     /* AMDGPU_HIGH(3) */
+  AMDGPU_BYTE_TO_HALF,    /* a source byte and a result half */
+  AMDGPU_TRUTH_TABLE,     /* see AMDGPU_TRUTH */
+  AMDGPU_SWAP_OPTIONS,    /* AMDGPU_HIGH(0) fetches from inactive lanes, and (1) fills with zero */
+  AMDGPU_SCALES           /* two more sources, a byte of each of which scales A and B */
+};
+
 struct amdgpu_row {
   struct opcode_info info;
   uint8_t encoding, result, sources[3];
-  uint8_t matrix_kind;
+  uint8_t matrix_kind, controls;
+  uint8_t dual_code;                       /* one more than its code as half of a dual-issue pair, or 0 */
+  uint8_t literal;                         /* the number of a source, not the first, that is always a literal; or 0 */
   uint8_t passes[AMDGPU_GENERATION_COUNT]; /* of a matrix multiply, of four cycles each */
   uint16_t codes[AMDGPU_GENERATION_COUNT]; /* one more than the code, or 0 */
 };
@@ -132,14 +159,26 @@ static inline bool amdgpu_is_sparse(const struct amdgpu_row *row) {
   return row->matrix_kind && row->info.properties & OPCODE_TIES_LAST;
 }
 
-/* A vector row's code is that of VOP3, which has VOPC's from 0, VOP2's from 0x100, and then the 128 of VOP1. */
+/* Whether its third source is the old value of its result, and so has no place in the encoding. */
+static inline bool amdgpu_hides_third(const struct amdgpu_row *row) {
+  uint32_t ties_another = AMDGPU_PERMUTES | AMDGPU_WRITES_PART | AMDGPU_IS_MATRIX;
+  return (row->info.properties & (OPCODE_TIES_LAST | ties_another)) == OPCODE_TIES_LAST;
+}
+
+/* The row from `first` to `last` that is spelled as an intrinsic's name, less its types, with "v_" before it and
+ * underscores for dots. It is one that the chip has, if there is such; 0 if there is none. */
+unsigned amdgpu_find_row(const struct amdgpu_chip *chip, unsigned first, unsigned last, struct span name);
+
+/* A vector row's code is that of VOP3, which has VOPC's from 0, VOP2's from 0x100 to 0x140, and the 128 of VOP1 from
+ * here. */
 static inline unsigned amdgpu_first_vop1(const struct amdgpu_chip *chip) {
   return chip->encodings == AMDGPU_GFX9_ENCODINGS ? 0x140 : 0x180;
 }
 
 /* Whether the row also has a 32-bit encoding. */
 static inline bool amdgpu_has_short_form(const struct amdgpu_chip *chip, const struct amdgpu_row *row) {
-  return row->encoding == ENCODING_VALU && amdgpu_code(chip, row) < amdgpu_first_vop1(chip) + 128;
+  unsigned code = amdgpu_code(chip, row);
+  return row->encoding == ENCODING_VALU && (code < 0x140 || code - amdgpu_first_vop1(chip) < 128);
 }
 
 /* Families; row_order.c checks the order of their rows. */
@@ -176,7 +215,8 @@ static inline unsigned amdgpu_access_in(unsigned first, unsigned flat) { return 
 /* The row that does the same with its first two sources swapped, or 0. */
 unsigned amdgpu_swapped(const struct amdgpu_chip *chip, unsigned opcode);
 
-/* Modifiers of vector instructions, by source. Before gfx11, only rows without a short form take AMDGPU_HIGH. */
+/* Modifiers of vector instructions, by source. Without half registers, only rows without a short form take AMDGPU_HIGH.
+ */
 #define AMDGPU_NEG(source) (1U << (source))
 #define AMDGPU_ABS(source) (1U << (3 + (source)))        /* on a packed row it negates the high half instead */
 #define AMDGPU_HIGH(source) (1U << (9 + (source)))       /* op_sel: reads the high half; source 3 is the result */
@@ -184,8 +224,17 @@ unsigned amdgpu_swapped(const struct amdgpu_chip *chip, unsigned opcode);
 #define AMDGPU_MIX_IS_HALF(source) AMDGPU_LOW_TWICE(source)
 enum { AMDGPU_CLAMP = 1 << 6, AMDGPU_TIMES_2 = 1 << 7, AMDGPU_TIMES_4 = 2 << 7, AMDGPU_HALVED = 3 << 7 };
 
-/* Of a matrix multiply before gfx11. */
+/* Bit 4a + 2b + c of the table is the result for the source bits a, b and c. */
+#define AMDGPU_TRUTH(table) (((table)&63) | ((table)&192) << 1)
+
+/* Of an MFMA. */
 #define AMDGPU_BROADCAST(cbsz, abid, blgp) ((cbsz) << 3 | (abid) << 9 | (blgp) << 13)
+
+/* The units of source 0 or 1, if its type is AMDGPU_XF: the formats have 8, 8, 6, 6 and 4 bits. */
+static inline unsigned amdgpu_format_units(unsigned modifiers, unsigned source) {
+  unsigned format = modifiers >> (source ? 13 : 3) & 7;
+  return 8 - 2 * (min_u32(format, 4) / 2);
+}
 
 /* Of accesses. */
 enum {
@@ -238,4 +287,4 @@ static inline unsigned amdgpu_constant_bus(const struct amdgpu_chip *chip, unsig
 }
 
 /* Whether an access can hold that immediate offset; a paired one has two of 8 bits instead. */
-bool amdgpu_offset_fits(unsigned opcode, int64_t offset);
+bool amdgpu_offset_fits(const struct amdgpu_chip *chip, unsigned opcode, int64_t offset);

@@ -11,6 +11,7 @@ enum {
   ITEM_B,
   ITEM_C,
   ITEM_D,
+  ITEM_E,
   ITEM_PLACES,
 
   ITEM_ADDRESS = ITEM_A,
@@ -47,19 +48,20 @@ enum item_flag {
   ITEM_CALLS = 1 << 5,        /* or tail calls */
   ITEM_RETURNS = 1 << 6,
   ITEM_IS_FAR = 1 << 7,
-  ITEM_IN_ASM = 1 << 8 /* see amdgpu_list_assembly */
+  ITEM_IN_ASM = 1 << 8, /* see amdgpu_list_assembly */
+  ITEM_IS_DUAL = 1 << 9 /* it issues together with the next; both are short */
 };
 
 struct item {
   uint16_t opcode, modifiers;
   register_id regs[ITEM_PLACES];
-  uint8_t units[ITEM_PLACES]; /* 0 for a constant */
   uint16_t flags;
-  uint8_t relocation; /* if set, the literal is the symbol `extra` plus `value` */
-  uint32_t value;     /* a literal or an offset; a label's block; whether an asm has statements; an AMDGPU_WAIT's
-                         amdgpu_wait bits */
-  uint32_t extra;     /* otherwise the source of type AMDGPU_IMM */
-  uint32_t source;    /* the machine instruction that it comes from */
+  uint8_t units[ITEM_PLACES]; /* 0 for a constant */
+  uint8_t relocation;         /* if set, the literal is the symbol `extra` plus `value` */
+  uint32_t value;  /* a literal or an offset; a label's block; whether an asm has statements; an AMDGPU_WAIT's
+                      amdgpu_wait bits */
+  uint32_t extra;  /* otherwise the source of type AMDGPU_IMM; or two bits for the byte of each scale, D and E */
+  uint32_t source; /* the machine instruction that it comes from */
 };
 
 /* What an AMDGPU_WAIT lets finish, if any may be under way. */
@@ -90,9 +92,8 @@ static inline bool amdgpu_is_constant(unsigned reg) {
          (reg < AMDGPU_SHARED_BASE || reg > AMDGPU_PRIVATE_LIMIT);
 }
 
-static inline unsigned amdgpu_operand_units(const struct amdgpu_chip *chip, enum amdgpu_type type) {
-  static const uint8_t units[AMDGPU_TYPE_COUNT] = {0, 0, 1, 1, 1, 1, 1, 1, 0, 2, 2, 2, 3, 4, 8, 16, 32};
-  return type == AMDGPU_MASK ? chip->wave_size / 32U : units[type];
+static inline bool is_exec_compare(const struct amdgpu_row *row) {
+  return row->result == AMDGPU_MASK && row->info.properties & AMDGPU_SETS_EXEC;
 }
 
 static inline void item_set(struct item *item, unsigned place, unsigned reg, unsigned units) {
@@ -113,6 +114,22 @@ bool amdgpu_shorten(const struct amdgpu_chip *chip, struct item *item, bool may_
 
 void amdgpu_encode(const struct amdgpu_chip *chip, const struct item *item, struct piece *piece);
 
+/* A row's code in a dual-issue pair, or UINT_MAX. The first of a pair needs one below AMDGPU_DUAL_FIRST_CODES. */
+enum { AMDGPU_DUAL_FIRST_CODES = 16 };
+static inline unsigned amdgpu_dual_code(const struct amdgpu_chip *chip, unsigned opcode) {
+  return (chip->has_dual_issue && chip->wave_size == 32 ? amdgpu_row(opcode)->dual_code : 0) - 1U;
+}
+
+/* How many different SGPRs and literals are among those sources. */
+unsigned amdgpu_count_scalars(const register_id *regs, unsigned count);
+
+/* Whether two short items fit the encoding of a pair, and its rules for banks and scalar sources. Whether one reads
+ * the other's result is the caller's concern. */
+bool amdgpu_can_pair(const struct amdgpu_chip *chip, const struct item *first, const struct item *second);
+
+void amdgpu_encode_dual(const struct amdgpu_chip *chip, const struct item *first, const struct item *second,
+                        struct piece *piece);
+
 /* The immediate of an s_waitcnt. A count above the counter's range does not wait. */
 struct amdgpu_counts {
   unsigned vector, exports, lgkm;
@@ -127,3 +144,6 @@ struct amdgpu_counts amdgpu_decode_counts(const struct amdgpu_chip *chip, unsign
  * for its immediate or literal. */
 void amdgpu_print_item(const struct amdgpu_chip *chip, const struct fragment *fragment, const struct item *item,
                        struct piece *piece, size_t offset, const char *operand);
+
+void amdgpu_print_dual(const struct amdgpu_chip *chip, const struct fragment *fragment, const struct item *first,
+                       const struct item *second, struct piece *piece);

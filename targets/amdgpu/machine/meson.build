@@ -10,6 +10,8 @@ library_sources += files(
   'memory_model.c',
   'moves.c',
   'parse.c',
+  'parse_immediates.c',
+  'parse_modifiers.c',
   'prepare.c',
   'print.c',
   'registers.c',

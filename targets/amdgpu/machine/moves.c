@@ -39,10 +39,10 @@ static bool starts_pair(unsigned reg) {
 
 /* The row that moves two units at once, or 0. */
 static unsigned pair_move(const struct amdgpu_chip *chip, unsigned to, unsigned from) {
-  if (!starts_pair(to) || !starts_pair(from)) return 0;
+  if (!starts_pair(to) || !starts_pair(from) || amdgpu_is_agpr(to) || amdgpu_is_agpr(from)) return 0;
   if (!amdgpu_is_vgpr(to)) return amdgpu_is_vgpr(from) ? 0 : AMDGPU_S_MOV_B64;
   if (amdgpu_has(chip, AMDGPU_V_MOV_B64)) return AMDGPU_V_MOV_B64;
-  return amdgpu_has(chip, AMDGPU_V_PK_MOV_B32) ? AMDGPU_V_PK_MOV_B32 : 0;
+  return chip->has_packed_f32 ? AMDGPU_V_PK_MOV_B32 : 0;
 }
 
 static void put_pair_move(struct amdgpu_stream *stream, unsigned opcode, unsigned to, uint64_t from) {
@@ -50,11 +50,23 @@ static void put_pair_move(struct amdgpu_stream *stream, unsigned opcode, unsigne
   amdgpu_put(stream, opcode, to, from, is_packed ? from : 0)->modifiers = is_packed ? AMDGPU_HIGH(1) : 0;
 }
 
+static unsigned single_move(unsigned to, unsigned from) {
+  if (amdgpu_is_agpr(to)) return amdgpu_is_agpr(from) ? AMDGPU_V_ACCVGPR_MOV_B32 : AMDGPU_V_ACCVGPR_WRITE_B32;
+  if (amdgpu_is_vgpr(to)) return amdgpu_is_agpr(from) ? AMDGPU_V_ACCVGPR_READ_B32 : AMDGPU_V_MOV_B32;
+  return amdgpu_is_vgpr(from) ? AMDGPU_V_READFIRSTLANE_B32 : AMDGPU_S_MOV_B32;
+}
+
+/* What cannot reach an accumulation register, or leave one, directly goes through the vector temporary. */
+static void copy_unit(struct amdgpu_stream *stream, unsigned to, unsigned from) {
+  if (unlikely(amdgpu_is_agpr(from) && !amdgpu_is_vgpr(to))) {
+    amdgpu_put(stream, AMDGPU_V_ACCVGPR_READ_B32, amdgpu_vector_temporary(stream), from, 0);
+    from = amdgpu_vector_temporary(stream);
+  }
+  amdgpu_put(stream, single_move(to, from), to, from, 0);
+}
+
 void amdgpu_copy(struct amdgpu_stream *stream, unsigned to, unsigned from, unsigned units) {
   if (to == from) return;
-  unsigned single = amdgpu_is_vgpr(to)     ? AMDGPU_V_MOV_B32
-                    : amdgpu_is_vgpr(from) ? AMDGPU_V_READFIRSTLANE_B32
-                                           : AMDGPU_S_MOV_B32;
   bool goes_down = to > from && to < from + units;
   for (unsigned left = units; left;) {
     unsigned at = goes_down ? left - 2 : units - left;
@@ -62,7 +74,7 @@ void amdgpu_copy(struct amdgpu_stream *stream, unsigned to, unsigned from, unsig
     if (pair)
       put_pair_move(stream, pair, to + at, from + at);
     else
-      amdgpu_put(stream, single, to + at + goes_down, from + at + goes_down, 0);
+      copy_unit(stream, to + at + goes_down, from + at + goes_down);
     left -= pair ? 2 : 1;
   }
 }
@@ -70,13 +82,13 @@ void amdgpu_copy(struct amdgpu_stream *stream, unsigned to, unsigned from, unsig
 void amdgpu_swap(struct amdgpu_stream *stream, unsigned a, unsigned b, unsigned units) {
   for (unsigned at = 0, step; at < units; at += step) {
     step = !amdgpu_is_vgpr(a) && units - at > 1 && pair_move(stream->chip, a + at, b + at) ? 2 : 1;
-    if (amdgpu_is_vgpr(a)) {
+    if (amdgpu_is_vgpr(a) && !amdgpu_is_agpr(a) && !amdgpu_is_agpr(b)) {
       struct item *item = amdgpu_put(stream, AMDGPU_V_SWAP_B32, a + at, b + at, 0);
       item_set(item, ITEM_CARRY, b + at, 1);
       item->flags |= ITEM_KEEPS_RESULT;
       continue;
     }
-    unsigned spare = amdgpu_scalar_temporary(stream, 0);
+    unsigned spare = amdgpu_is_vgpr(a) ? amdgpu_vector_temporary(stream) : amdgpu_scalar_temporary(stream, 0);
     amdgpu_copy(stream, spare, a + at, step);
     amdgpu_copy(stream, a + at, b + at, step);
     amdgpu_copy(stream, b + at, spare, step);
@@ -91,18 +103,31 @@ static unsigned common_units(const struct operand *a, const struct operand *b) {
 
 /* Constants and addresses */
 
+static bool is_inline_word(uint32_t bits) {
+  struct operand unused;
+  return amdgpu_constant(AMDGPU_F32, bits, &unused) == AMDGPU_INLINE;
+}
+
+static void put_accumulator_word(struct amdgpu_stream *stream, unsigned to, uint32_t bits) {
+  uint64_t from = CONSTANT(bits);
+  if (!is_inline_word(bits)) {
+    from = amdgpu_vector_temporary(stream);
+    amdgpu_put(stream, AMDGPU_V_MOV_B32, (unsigned)from, CONSTANT(bits), 0);
+  }
+  amdgpu_put(stream, AMDGPU_V_ACCVGPR_WRITE_B32, to, from, 0);
+}
+
 static void put_word(struct amdgpu_stream *stream, unsigned to, uint32_t bits) {
+  if (unlikely(amdgpu_is_agpr(to))) {
+    put_accumulator_word(stream, to, bits);
+    return;
+  }
   bool is_short = !amdgpu_is_vgpr(to) && fits_signed((int32_t)bits, 16) && bits + 16 > 80;
   amdgpu_put(stream,
              amdgpu_is_vgpr(to) ? AMDGPU_V_MOV_B32
              : is_short         ? AMDGPU_S_MOVK_I32
                                 : AMDGPU_S_MOV_B32,
              to, CONSTANT(bits), 0);
-}
-
-static bool is_inline_word(uint32_t bits) {
-  struct operand unused;
-  return amdgpu_constant(AMDGPU_F32, bits, &unused) == AMDGPU_INLINE;
 }
 
 static void put_two_words(struct amdgpu_stream *stream, unsigned to, uint32_t low, uint32_t high) {
@@ -126,12 +151,18 @@ static void add_symbol(struct amdgpu_stream *stream, unsigned opcode, unsigned r
   item->flags |= ITEM_HAS_LITERAL;
   item->relocation = (uint8_t)relocation;
   item->extra = use.symbol;
-  item->value = (uint32_t)use.offset + (opcode == AMDGPU_S_ADD_U32 ? 4 : 12); /* from the end of s_getpc_b64 */
+  item->value = (uint32_t)use.offset + (opcode == AMDGPU_S_ADD_U32 ? 4U : 12U) +
+                4 * stream->chip->zero_extends_pc; /* from the end of s_getpc_b64 */
+}
+
+void amdgpu_extend_pc(struct amdgpu_stream *stream, unsigned pair) {
+  if (stream->chip->zero_extends_pc) amdgpu_put(stream, AMDGPU_S_SEXT_I32_I16, pair + 1, pair + 1, 0);
 }
 
 void amdgpu_put_address(struct amdgpu_stream *stream, unsigned to, struct symbol_use use, bool is_in_got) {
   dag_ensure(stream->code, !is_in_got || !use.offset);
   amdgpu_put(stream, AMDGPU_S_GETPC_B64, to, 0, 0);
+  amdgpu_extend_pc(stream, to);
   add_symbol(stream, AMDGPU_S_ADD_U32, to, use, is_in_got ? RELOCATE_GOTPCREL32_LO : RELOCATE_REL32_LO);
   add_symbol(stream, AMDGPU_S_ADDC_U32, to + 1, use, is_in_got ? RELOCATE_GOTPCREL32_HI : RELOCATE_REL32_HI);
   if (!is_in_got) return;
@@ -233,7 +264,7 @@ static void put_scratch_access(struct amdgpu_stream *stream, unsigned opcode, un
                                struct private_place place, unsigned modifiers) {
   const struct amdgpu_row *row = amdgpu_row(opcode);
   struct item *item = amdgpu_add_item(stream, opcode);
-  item->modifiers = (uint16_t)(modifiers & (AMDGPU_GLC | AMDGPU_SLC | AMDGPU_DLC));
+  item->modifiers = (uint16_t)(modifiers & (AMDGPU_TH(7) | AMDGPU_SCOPE(3)));
   item->value = (uint32_t)place.offset;
   if (row->info.properties & OPCODE_TIES_LAST) item->flags |= ITEM_KEEPS_RESULT;
   item_set(item, row->result ? ITEM_RESULT : ITEM_DATA, data, units);
@@ -254,9 +285,11 @@ void amdgpu_put_private(struct amdgpu_stream *stream, unsigned opcode, unsigned 
   unsigned units = amdgpu_operand_units(chip, row->result | row->sources[0]),
            access = opcode - AMDGPU_PRIVATE_LOAD_UBYTE;
 
+  unsigned family = chip->has_flat_scratch ? AMDGPU_SCRATCH_LOAD_UBYTE : AMDGPU_BUFFER_LOAD_UBYTE;
+  bool is_far = !amdgpu_offset_fits(chip, family, place.offset + 4 * (int64_t)units - 1);
   bool adds_wrongly = chip->errata & AMDGPU_BUG_SCRATCH_SWIZZLE;
   bool may_lose_carry = adds_wrongly && place.vector && (place.frame || place.scalar) && place.offset % 4;
-  if (place.offset < 0 || place.offset > 4096 - 4 * (int64_t)units || may_lose_carry) {
+  if (place.offset < 0 || is_far || may_lose_carry) {
     add_to_vector_part(stream, &place, CONSTANT(place.offset));
     place.offset = 0;
   }

@@ -23,12 +23,10 @@ static void print_literal(const struct printer *printer) {
   }
 }
 
-static void print_value(const struct printer *printer, struct syntax_operand operand) {
+static void print_source(const struct printer *printer, unsigned reg, unsigned units) {
   static const char *const floats[] = {
       "0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0", "0.15915494309189532"};
-  unsigned reg = printer->item->regs[operand.place], code = reg - 1;
-  unsigned units =
-      operand.type ? amdgpu_operand_units(printer->chip, operand.type) : printer->item->units[operand.place];
+  unsigned code = reg - 1;
   if (!reg)
     buffer_text(printer->text, "off");
   else if (!amdgpu_is_constant(reg))
@@ -39,6 +37,23 @@ static void print_value(const struct printer *printer, struct syntax_operand ope
     buffer_text(printer->text, floats[code - 240]);
   else
     buffer_print(printer->text, "%d", code <= 192 ? (int)code - 128 : 192 - (int)code);
+}
+
+static void print_value(const struct printer *printer, struct syntax_operand operand) {
+  const struct item *item = printer->item;
+  bool has_own_size = !operand.type || operand.type == AMDGPU_XF;
+  print_source(printer, item->regs[operand.place],
+               has_own_size ? item->units[operand.place] : amdgpu_operand_units(printer->chip, operand.type));
+}
+
+static void print_scales(const struct printer *printer) {
+  uint32_t extra = printer->item->extra;
+  for (unsigned i = 0; i < 2; i++) {
+    buffer_text(printer->text, ", ");
+    print_source(printer, printer->item->regs[ITEM_D + i], 1);
+  }
+  buffer_print(printer->text, " op_sel:[%u,%u,0] op_sel_hi:[%u,%u,0]", extra & 1, extra >> 2 & 1, extra >> 1 & 1,
+               extra >> 3 & 1);
 }
 
 static void print_counts(const struct printer *printer) {
@@ -71,8 +86,8 @@ static void print_operand(const struct printer *printer, struct syntax_operand o
     return;
   }
   unsigned source = operand.place - ITEM_A + 0U;
-  bool has_signs =
-      source < 3 && (printer->row->encoding == ENCODING_VALU || printer->row->info.properties & AMDGPU_MIXES);
+  bool has_signs = source < 3 && printer->row->controls != AMDGPU_TRUTH_TABLE &&
+                   (printer->row->encoding == ENCODING_VALU || printer->row->info.properties & AMDGPU_MIXES);
   bool negates = has_signs && item->modifiers & AMDGPU_NEG(source),
        is_absolute = has_signs && item->modifiers & AMDGPU_ABS(source);
   bool extends = source < 2 && item_is_sdwa(item) && item->extra >> (16 + 8 * source) & AMDGPU_PART_SIGNED;
@@ -104,19 +119,34 @@ static void print_offset(const struct printer *printer) {
   if (is_wave_sync(printer->row)) buffer_text(printer->text, " gds");
 }
 
-static void print_modifier(const struct printer *printer, struct syntax_modifier modifier) {
-  unsigned bits = printer->item->modifiers & modifier.mask;
-  if (!bits || (modifier.bits && bits != modifier.bits)) return;
+/* Returns whether it printed a word. */
+static bool print_modifier(const struct printer *printer, struct syntax_modifier modifier) {
+  unsigned bits = printer->item->modifiers & modifier.mask, number = 0, count = 0;
+  if (!bits || (modifier.kind == MODIFIER_WORD && bits != modifier.bits)) return false;
   buffer_print(printer->text, " %s", modifier.name);
-  if (modifier.bits) return;
-  if (!modifier.list_length) {
-    buffer_print(printer->text, ":%u", bits >> trailing_zeros(modifier.mask));
-    return;
+  if (modifier.kind == MODIFIER_WORD) return true;
+  for (unsigned rest = modifier.mask; rest; rest &= rest - 1) number |= (bits >> trailing_zeros(rest) & 1) << count++;
+  if (modifier.kind == MODIFIER_NUMBER) {
+    buffer_print(printer->text, ":%u", number);
+    return false;
   }
-  for (unsigned rest = modifier.mask; rest; rest &= rest - 1)
-    buffer_print(printer->text, "%s%d", rest == modifier.mask ? ":[" : ",",
-                 !(bits & rest & -rest) == modifier.is_inverted);
+  if (modifier.kind == MODIFIER_INVERTED_LIST) number = ~number;
+  for (unsigned i = 0; i < count; i++) buffer_print(printer->text, "%s%u", i ? "," : ":[", number >> i & 1);
   buffer_byte(printer->text, ']');
+  return false;
+}
+
+/* The offset comes after how the address is used, and before the cache's modifiers. */
+static void print_modifiers(const struct printer *printer) {
+  struct syntax_modifier modifiers[MOST_SYNTAX_MODIFIERS];
+  unsigned count = amdgpu_syntax_modifiers(printer->chip, printer->row, modifiers);
+  unsigned early = printer->row->encoding == ENCODING_MUBUF ? 2 : 0, named_fields = 0;
+  for (unsigned i = 0; i < early; i++) print_modifier(printer, modifiers[i]);
+  if (printer->row->encoding >= ENCODING_SMEM) print_offset(printer);
+  for (unsigned i = early; i < count; i++) {
+    unsigned field = 1U << trailing_zeros(modifiers[i].mask);
+    if (!(named_fields & field) && print_modifier(printer, modifiers[i])) named_fields |= field;
+  }
 }
 
 static void print_lanes(struct buffer *text, const char *name, uint32_t selectors, unsigned bits) {
@@ -144,7 +174,7 @@ static void print_dpp(const struct printer *printer) {
 
 static void print_sdwa(const struct printer *printer) {
   uint32_t word = printer->item->extra;
-  if (printer->row->result != AMDGPU_MASK)
+  if (printer->row->result != AMDGPU_MASK && !printer->row->controls)
     buffer_print(printer->text, " dst_sel:%s dst_unused:%s", amdgpu_part_names[word >> 8 & 7],
                  amdgpu_unused_names[word >> 11 & 3]);
   for (unsigned i = 0; i < 2 && printer->row->sources[i]; i++)
@@ -159,9 +189,20 @@ static const char *suffix_of(const struct printer *printer) {
   return item->flags & ITEM_IS_SHORT ? "_e32" : "_e64";
 }
 
-/* Whether llvm-mc would refuse it: it takes op_sel only on rows without a short form. */
+/* Whether llvm-mc would refuse it: it takes op_sel only on rows without a short form, and whether it wants the
+ * halves of registers named depends on its version. */
 static bool lacks_syntax(const struct printer *printer) {
-  return printer->item->modifiers & 15 * AMDGPU_HIGH(0) && amdgpu_has_short_form(printer->chip, printer->row);
+  if (printer->item->opcode == AMDGPU_V_MOV_B16) return true;
+  return printer->item->modifiers & 15 * AMDGPU_HIGH(0) && !printer->row->controls &&
+         amdgpu_has_short_form(printer->chip, printer->row);
+}
+
+static void print_operands(const struct printer *printer) {
+  struct syntax syntax = amdgpu_syntax(printer->chip, printer->row, printer->item->regs[ITEM_RESULT]);
+  for (unsigned i = 0; i < syntax.count; i++) {
+    buffer_text(printer->text, i ? ", " : " ");
+    print_operand(printer, syntax.operands[i]);
+  }
 }
 
 void amdgpu_print_item(const struct amdgpu_chip *chip, const struct fragment *fragment, const struct item *item,
@@ -171,20 +212,22 @@ void amdgpu_print_item(const struct amdgpu_chip *chip, const struct fragment *fr
     buffer_print(printer.text, "%s0x%08x%s", at == offset ? "\t.long " : ", ",
                  (uint32_t)load_integer(piece->bytes.data + at, 4, false), at + 4 == piece->bytes.length ? " ;" : "");
   buffer_print(printer.text, "\t%s%s", amdgpu_spelling(chip, item->opcode), suffix_of(&printer));
-  struct syntax syntax = amdgpu_syntax(printer.row, item->regs[ITEM_RESULT]);
-  for (unsigned i = 0; i < syntax.count; i++) {
-    buffer_text(printer.text, i ? ", " : " ");
-    print_operand(&printer, syntax.operands[i]);
-  }
-
-  /* The offset comes after how the address is used, and before the cache's modifiers. */
-  struct syntax_modifier modifiers[MOST_SYNTAX_MODIFIERS];
-  unsigned count = amdgpu_syntax_modifiers(chip, printer.row, modifiers),
-           early = printer.row->encoding == ENCODING_MUBUF ? 2 : 0;
-  for (unsigned i = 0; i < early; i++) print_modifier(&printer, modifiers[i]);
-  if (printer.row->encoding >= ENCODING_SMEM) print_offset(&printer);
-  for (unsigned i = early; i < count; i++) print_modifier(&printer, modifiers[i]);
+  print_operands(&printer);
+  if (printer.row->controls == AMDGPU_SCALES) print_scales(&printer);
+  print_modifiers(&printer);
   if (item_is_sdwa(item)) print_sdwa(&printer);
   if (item_is_dpp(item)) print_dpp(&printer);
   buffer_byte(printer.text, '\n');
+}
+
+void amdgpu_print_dual(const struct amdgpu_chip *chip, const struct fragment *fragment, const struct item *first,
+                       const struct item *second, struct piece *piece) {
+  for (unsigned half = 0; half < 2; half++) {
+    const struct item *item = half ? second : first;
+    struct printer printer = {chip, fragment, item, amdgpu_row(item->opcode), &piece->text, NULL};
+    buffer_print(printer.text, "%sv_dual%s", half ? " :: " : "\t", amdgpu_spelling(chip, item->opcode) + 1);
+    print_operands(&printer);
+    if (printer.row->sources[2] == AMDGPU_MASK) printer.text->length -= strlen(", vcc_lo");
+  }
+  buffer_byte(&piece->text, '\n');
 }

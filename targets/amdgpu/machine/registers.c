@@ -65,18 +65,29 @@ static const struct special {
                 {"src_scc", AMDGPU_SCC, 0},
                 {"scc", AMDGPU_SCC, 0}};
 
+/* From the highest. */
+static const struct amdgpu_register_file files[] = {
+    {"a", AMDGPU_AGPR(0), 256}, {"v", AMDGPU_VGPR(0), 256}, {"ttmp", AMDGPU_TTMP(0), 16}, {"s", AMDGPU_SGPR(0), 106}};
+
+const struct amdgpu_register_file *amdgpu_find_register_file(struct span prefix) {
+  for (size_t i = 0; i < COUNT_OF(files); i++)
+    if (span_is(prefix, files[i].prefix)) return &files[i];
+  return NULL;
+}
+
 void amdgpu_print_tuple(struct buffer *out, register_id reg, unsigned units, unsigned sgprs) {
   for (size_t i = 0; reg >= AMDGPU_SGPR(sgprs) && i < COUNT_OF(specials); i++) {
     if (specials[i].reg != reg || (specials[i].units && specials[i].units != units)) continue;
     buffer_text(out, specials[i].name);
     return;
   }
-  char bank = amdgpu_is_vgpr(reg) ? 'v' : 's';
-  unsigned number = reg - (amdgpu_is_vgpr(reg) ? AMDGPU_VGPR(0U) : AMDGPU_SGPR(0U));
+  const struct amdgpu_register_file *file = files;
+  while (reg < file->first && file + 1 < files + COUNT_OF(files)) file++;
+  unsigned number = reg - file->first;
   if (units > 1)
-    buffer_print(out, "%c[%u:%u]", bank, number, number + units - 1);
+    buffer_print(out, "%s[%u:%u]", file->prefix, number, number + units - 1);
   else
-    buffer_print(out, "%c%u", bank, number);
+    buffer_print(out, "%s%u", file->prefix, number);
 }
 
 void amdgpu_print_register(struct buffer *out, register_id reg) { amdgpu_print_tuple(out, reg, 1, AMDGPU_VCC - 1); }
@@ -97,12 +108,13 @@ register_id amdgpu_find_register(struct span name, unsigned *units) {
     *units = specials[i].units;
     return specials[i].reg;
   }
-  bool is_vector = span_take(&name, "v");
-  if (!is_vector && !span_take(&name, "s")) return NO_REGISTER;
+  const struct amdgpu_register_file *file = files;
+  while (!span_take(&name, file->prefix))
+    if (++file == files + COUNT_OF(files)) return NO_REGISTER;
   bool is_range = span_take(&name, "[");
   unsigned first = take_number(&name), last = is_range && span_take(&name, ":") ? take_number(&name) : first;
   if ((is_range && !span_take(&name, "]")) || name.length) return NO_REGISTER;
-  if (last < first || last - first >= 32 || last >= (is_vector ? 256 : AMDGPU_VCC - 1)) return NO_REGISTER;
+  if (last < first || last - first >= 32 || last >= file->count) return NO_REGISTER;
   *units = last - first + 1;
-  return (register_id)(is_vector ? AMDGPU_VGPR(first) : AMDGPU_SGPR(first));
+  return (register_id)(file->first + first);
 }

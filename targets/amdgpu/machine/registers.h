@@ -8,6 +8,8 @@
 
 #define AMDGPU_SGPR(n) (1 + (n))
 #define AMDGPU_VGPR(n) (257 + (n))
+#define AMDGPU_AGPR(n) AMDGPU_VGPR(256 + (n)) /* the accumulation registers count as VGPRs wherever either will do */
+#define AMDGPU_TTMP(n) (1 + 108 + (n))        /* the trap handler's 16 */
 
 enum {
   AMDGPU_RETURN_ADDRESS = AMDGPU_SGPR(30),
@@ -16,11 +18,11 @@ enum {
   AMDGPU_BP = AMDGPU_SGPR(34),
   AMDGPU_BUFFER_TEMPORARIES = AMDGPU_SGPR(72), /* eight, in a function with divergent buffers */
   AMDGPU_TEMPORARIES = AMDGPU_SGPR(92),        /* four, so that some are always free */
-  AMDGPU_FLAT_SCRATCH = 1 + 102,               /* before gfx11 */
+  AMDGPU_FLAT_SCRATCH = 1 + 102,               /* where waves share the SGPRs */
   AMDGPU_VCC = 1 + 106,
   AMDGPU_VCC_HI,
   AMDGPU_M0 = 1 + 124,
-  AMDGPU_NULL, /* gfx11 only: reads as zero, and drops what is written */
+  AMDGPU_NULL, /* on some chips: reads as zero, and drops what is written */
   AMDGPU_EXEC,
   AMDGPU_EXEC_HI,
   AMDGPU_SHARED_BASE = 1 + 235, /* read these four as 64 bits; the aperture is the high half */
@@ -51,6 +53,7 @@ static inline unsigned amdgpu_class_units(unsigned register_class) {
 }
 
 static inline bool amdgpu_is_vgpr(unsigned reg) { return reg >= AMDGPU_VGPR(0); }
+static inline bool amdgpu_is_agpr(unsigned reg) { return reg >= AMDGPU_AGPR(0); }
 
 struct amdgpu_target;
 
@@ -61,6 +64,16 @@ void amdgpu_print_register(struct buffer *out, register_id reg);
 
 /* For a chip with that many SGPRs. */
 void amdgpu_print_tuple(struct buffer *out, register_id reg, unsigned units, unsigned sgprs);
+
+/* The registers that are named by a prefix and a number. */
+struct amdgpu_register_file {
+  const char *prefix;
+  register_id first;
+  uint16_t count;
+};
+
+/* NULL if there is no such prefix. */
+const struct amdgpu_register_file *amdgpu_find_register_file(struct span prefix);
 
 /* A name such as "v1", "s[4:7]", "vcc", "exec_lo" or "m0", and its units, 0 if any will do; NO_REGISTER if unknown. */
 register_id amdgpu_find_register(struct span name, unsigned *units);

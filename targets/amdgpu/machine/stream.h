@@ -92,12 +92,16 @@ void amdgpu_expand(struct amdgpu_stream *stream);
 struct item *amdgpu_put(struct amdgpu_stream *stream, unsigned opcode, unsigned result, uint64_t a, uint64_t b);
 
 void amdgpu_put_wait(struct amdgpu_stream *stream, unsigned what);
+void amdgpu_put_trap(struct amdgpu_stream *stream);
 
 /* moves.c */
 
 void amdgpu_copy(struct amdgpu_stream *stream, unsigned to, unsigned from, unsigned units);
 void amdgpu_swap(struct amdgpu_stream *stream, unsigned a, unsigned b, unsigned units);
 void amdgpu_put_address(struct amdgpu_stream *stream, unsigned to, struct symbol_use use, bool is_in_got);
+
+/* Makes what s_getpc_b64 left in a pair a whole address. It keeps SCC. */
+void amdgpu_extend_pc(struct amdgpu_stream *stream, unsigned pair);
 
 /* False if it is not one of the instructions that only move values. */
 bool amdgpu_expand_move(struct amdgpu_stream *stream, const struct instruction *instruction,

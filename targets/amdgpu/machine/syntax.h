@@ -12,18 +12,20 @@ struct syntax {
   struct syntax_operand operands[ITEM_PLACES];
 };
 
-/* `has_result` matters only to an atomic. The offset of a scalar load follows these. */
-struct syntax amdgpu_syntax(const struct amdgpu_row *row, bool has_result);
+/* `has_result` matters only to an atomic. The offset of a scalar load follows these, and so do the scales of an MFMA.
+ */
+struct syntax amdgpu_syntax(const struct amdgpu_chip *chip, const struct amdgpu_row *row, bool has_result);
 
-/* A word that stands for some modifiers, or with `list_length`, a list such as op_sel:[0,1] of consecutive ones. */
+/* A word that stands for `bits` under `mask`; or a key and a number that is spread over the mask; or a key and a list
+ * such as op_sel:[0,1], with an entry for each bit of the mask. Of the words for one field, the first that fits is
+ * printed. */
 struct syntax_modifier {
   const char *name;
+  enum { MODIFIER_WORD, MODIFIER_NUMBER, MODIFIER_LIST, MODIFIER_INVERTED_LIST } kind;
   uint16_t bits, mask;
-  uint8_t list_length;
-  bool is_inverted;
 };
 
-enum { MOST_SYNTAX_MODIFIERS = 8 };
+enum { MOST_SYNTAX_MODIFIERS = 16 };
 
 /* Those of a row, in the order that assembly wants. Returns their count. */
 unsigned amdgpu_syntax_modifiers(const struct amdgpu_chip *chip, const struct amdgpu_row *row,

@@ -24,6 +24,7 @@ enum {
   FORWARD_PROGRESS
 };
 enum { HAS_SCRATCH = 0, USER_SGPRS = 1, WORKGROUP_IDS = 7, WORKITEM_IDS = 11 };
+enum { ACCUMULATOR_OFFSET = 0 };
 enum { SCRATCH_BUFFER = 0, FIRST_POINTER = 1, FLAT_SCRATCH_INIT = 5, WAVE_32 = 10, DYNAMIC_STACK = 11 };
 
 struct amdgpu_preloads amdgpu_preloads(const struct amdgpu_chip *chip, unsigned enabled_inputs, bool has_flat_scratch) {
@@ -57,19 +58,22 @@ void amdgpu_start_descriptor(struct function *function, uint8_t descriptor[AMDGP
   const struct amdgpu_function *state = amdgpu_function_of(function);
   const struct amdgpu_subtarget *gpu = amdgpu_subtarget_of(function);
   const struct amdgpu_chip *chip = &gpu->chip;
-  unsigned inputs = state->enabled_inputs;
+  unsigned inputs = state->enabled_inputs, ids = inputs;
+  /* Any callee can read these without being passed them. */
+  if (chip->has_architected_ids)
+    ids = amdgpu_inputs_of(function, function->global->attributes->function) | 1U << AMDGPU_WORKGROUP_X;
   memset(descriptor, 0, AMDGPU_DESCRIPTOR_BYTES);
   add_field(descriptor, LDS_BYTES, 0, amdgpu_static_lds_bytes(function));
   add_field(descriptor, ARGUMENT_BYTES, 0, state->argument_bytes);
   add_field(descriptor, RESOURCES_1, DENORMAL_MODE, state->denormal_mode);
-  add_field(descriptor, RESOURCES_1, DX10_CLAMP, state->has_dx10_clamp);
-  add_field(descriptor, RESOURCES_1, IEEE_MODE, state->is_ieee);
+  add_field(descriptor, RESOURCES_1, DX10_CLAMP, chip->has_ieee_mode && state->has_dx10_clamp);
+  add_field(descriptor, RESOURCES_1, IEEE_MODE, chip->has_ieee_mode && state->is_ieee);
   add_field(descriptor, RESOURCES_1, WGP_MODE, !gpu->is_cu_mode);
   add_field(descriptor, RESOURCES_1, MEMORY_ORDERED, chip->has_workgroup_processors);
   add_field(descriptor, RESOURCES_1, FORWARD_PROGRESS, chip->has_workgroup_processors);
   add_field(descriptor, RESOURCES_2, USER_SGPRS,
             amdgpu_preloads(chip, inputs, state->initializes_flat_scratch).user_sgprs);
-  add_field(descriptor, RESOURCES_2, WORKGROUP_IDS, inputs >> AMDGPU_WORKGROUP_X & 7);
+  add_field(descriptor, RESOURCES_2, WORKGROUP_IDS, ids >> AMDGPU_WORKGROUP_X & 7);
   add_field(descriptor, RESOURCES_2, WORKITEM_IDS, state->dimensions - 1U);
   add_field(descriptor, PROPERTIES, SCRATCH_BUFFER, !chip->has_flat_scratch);
   add_field(descriptor, PROPERTIES, FIRST_POINTER, inputs & 15);
@@ -77,13 +81,19 @@ void amdgpu_start_descriptor(struct function *function, uint8_t descriptor[AMDGP
   add_field(descriptor, PROPERTIES, WAVE_32, chip->wave_size == 32);
 }
 
+unsigned amdgpu_descriptor_wave_size(const uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]) {
+  return load_integer(descriptor + PROPERTIES, 2, false) >> WAVE_32 & 1 ? 32 : 64;
+}
+
 void amdgpu_complete_descriptor(const struct amdgpu_chip *chip, const struct amdgpu_usage *usage,
                                 uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]) {
-  uint32_t last_vgpr = max_u32(usage->vgprs, 1) - 1;
+  uint32_t last_vgpr = max_u32(amdgpu_total_vgprs(usage), 1) - 1;
+  uint32_t block = chip->has_wave32 && chip->wave_size == 64 ? 4 : 8;
   add_field(descriptor, SCRATCH_BYTES, 0, usage->frame_bytes);
-  add_field(descriptor, RESOURCES_1, VGPR_BLOCKS, last_vgpr / 8);
+  add_field(descriptor, RESOURCES_1, VGPR_BLOCKS, last_vgpr / block);
   add_field(descriptor, RESOURCES_2, HAS_SCRATCH, usage->frame_bytes || usage->has_dynamic_stack);
   add_field(descriptor, PROPERTIES, DYNAMIC_STACK, usage->has_dynamic_stack);
   if (chip->shares_sgprs) add_field(descriptor, RESOURCES_1, SGPR_BLOCKS, (usage->sgprs - 1) / 8);
-  if (chip->has_accumulators) add_field(descriptor, RESOURCES_3, 0, last_vgpr / 4); /* where those would start */
+  if (chip->has_accumulators)
+    add_field(descriptor, RESOURCES_3, ACCUMULATOR_OFFSET, (max_u32(usage->vgprs, 1) - 1) / 4);
 }

@@ -1,4 +1,5 @@
 /* Carries the use of registers and stack up the call graph, and completes each kernel with it. */
+#include "targets/amdgpu/machine/instructions.h"
 #include "targets/amdgpu/object/kernel.h"
 #include "targets/amdgpu/object/lds.h"
 
@@ -42,7 +43,7 @@ void amdgpu_summarize(struct function *function, struct amdgpu_usage usage, cons
     usage.sgprs = max_u32(
         usage.sgprs,
         amdgpu_preloads(amdgpu_chip_of(function), state->enabled_inputs, state->initializes_flat_scratch).sgprs);
-    usage.vgprs = max_u32(usage.vgprs, 1);
+    usage.vgprs = max_u32(usage.vgprs, amdgpu_chip_of(function)->has_packed_ids ? 1 : state->dimensions);
   }
   struct summary summary = {SIZED | sizeof summary,
                             function->global->index,
@@ -71,7 +72,7 @@ struct call_node {
   uint32_t next_callee;
   uint8_t visit;
   bool may_call_any, calls_outside; /* by recursion or a pointer; a function that the module does not define */
-  uint32_t sgprs, vgprs, callee_bytes;
+  uint32_t sgprs, vgprs, agprs, callee_bytes;
   bool has_dynamic_stack;
 };
 
@@ -80,7 +81,7 @@ struct call_graph {
   ARRAY(struct call_node) nodes;
   struct number_map indices;
   index_array stack;
-  uint32_t most_sgprs, most_vgprs; /* of any function that can be called */
+  uint32_t most_sgprs, most_vgprs, most_agprs; /* of any function that can be called */
   bool any_calls_outside;
 };
 
@@ -126,12 +127,14 @@ static void read_summaries(struct call_graph *graph, struct span text) {
     text = (struct span){text.data + size, text.length - size};
     node.sgprs = own->usage.sgprs;
     node.vgprs = own->usage.vgprs;
+    node.agprs = own->usage.agprs;
     node.callee_bytes = own->usage.outgoing_bytes;
     node.may_call_any = own->usage.calls_indirectly;
     node.has_dynamic_stack = own->usage.has_dynamic_stack;
     if (!own->vgpr_limit) {
       graph->most_sgprs = max_u32(graph->most_sgprs, node.sgprs);
       graph->most_vgprs = max_u32(graph->most_vgprs, node.vgprs);
+      graph->most_agprs = max_u32(graph->most_agprs, node.agprs);
     }
     *number_map_at(graph->arena, &graph->indices, own->function) = graph->nodes.count;
     array_push(graph->arena, &graph->nodes, node);
@@ -145,6 +148,7 @@ static uint32_t stack_bytes(const struct call_node *node) {
 static void add_callee(struct call_node *caller, const struct call_node *callee) {
   caller->sgprs = max_u32(caller->sgprs, callee->sgprs);
   caller->vgprs = max_u32(caller->vgprs, callee->vgprs);
+  caller->agprs = max_u32(caller->agprs, callee->agprs);
   caller->may_call_any |= callee->may_call_any || callee->visit == OPEN;
   caller->calls_outside |= callee->calls_outside;
   caller->has_dynamic_stack |= callee->has_dynamic_stack;
@@ -180,6 +184,7 @@ static struct amdgpu_usage total_usage(const struct call_graph *graph, const str
   struct amdgpu_usage usage = kernel->own.usage;
   usage.sgprs = max_u32(kernel->sgprs, kernel->may_call_any ? graph->most_sgprs : 0);
   usage.vgprs = max_u32(kernel->vgprs, kernel->may_call_any ? graph->most_vgprs : 0);
+  usage.agprs = max_u32(kernel->agprs, kernel->may_call_any ? graph->most_agprs : 0);
   if (kernel->calls_outside || (kernel->may_call_any && graph->any_calls_outside)) {
     usage.sgprs = chip->sgprs;
     usage.vgprs = max_u32(usage.vgprs, min_u32(kernel->own.vgpr_limit, chip->vgpr_file * chip->wave_size / 256U));
@@ -213,9 +218,10 @@ static void emit_descriptor(struct fragment *fragment, uint32_t function,
 /* Instructions are fetched ahead, so some must follow the last. */
 static void pad_code(struct fragment *fragment, const struct amdgpu_chip *chip) {
   enum { S_NOP = 0xbf800000, S_CODE_END = 0xbf9f0000 };
-  struct piece *piece = fragment_piece(fragment, standard_section(SECTION_TEXT), chip->is_gfx11 ? 4 : 64);
-  for (unsigned i = 0; i < (chip->is_gfx11 ? 128 : 256); i++)
-    fragment_integer(fragment, piece, chip->is_gfx11 ? S_CODE_END : S_NOP, 4);
+  bool marks_end = amdgpu_has(chip, AMDGPU_S_CODE_END);
+  struct piece *piece = fragment_piece(fragment, standard_section(SECTION_TEXT), marks_end ? 4 : 64);
+  for (unsigned i = 0; i < (marks_end ? 128 : 256); i++)
+    fragment_integer(fragment, piece, marks_end ? S_CODE_END : S_NOP, 4);
 }
 
 void amdgpu_finish_object(const struct options *options, const struct span *summaries, size_t count,
@@ -231,15 +237,17 @@ void amdgpu_finish_object(const struct options *options, const struct span *summ
     const struct summary *own = &node->own;
     if (!own->vgpr_limit) continue;
     require(arena, own->function < fragment->context->symbol_count);
-    struct amdgpu_usage usage = total_usage(&graph, node, &gpu.chip);
-    if (usage.frame_bytes > gpu.chip.max_scratch)
+    const uint8_t *next = node->rest + 4 * (size_t)own->callee_count;
+    struct amdgpu_chip chip = gpu.chip;
+    amdgpu_set_wave_size(&chip, amdgpu_descriptor_wave_size(next));
+    struct amdgpu_usage usage = total_usage(&graph, node, &chip);
+    if (usage.frame_bytes > chip.max_scratch)
       fail(arena->failure, FAILURE_UNSUPPORTED, "the kernel '%.*s' needs %u bytes of stack, and %s allows %u",
            SPAN_ARGUMENTS(fragment->context->symbols[own->function].name), usage.frame_bytes, gpu.chip.name,
-           gpu.chip.max_scratch);
-    const uint8_t *next = node->rest + 4 * (size_t)own->callee_count;
+           chip.max_scratch);
     uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES];
     memcpy(descriptor, next, sizeof descriptor);
-    amdgpu_complete_descriptor(&gpu.chip, &usage, descriptor);
+    amdgpu_complete_descriptor(&chip, &usage, descriptor);
     emit_descriptor(fragment, own->function, descriptor);
 
     struct packed_list entries = {.bytes.arena = arena, .count = own->entry_count};

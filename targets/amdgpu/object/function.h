@@ -20,6 +20,8 @@ enum amdgpu_input {
   AMDGPU_INPUT_COUNT
 };
 
+enum { AMDGPU_WORKGROUP_IDS = 7 << AMDGPU_WORKGROUP_X }; /* as a set of those */
+
 static inline unsigned amdgpu_input_units(enum amdgpu_input input) { return input <= AMDGPU_DISPATCH_ID ? 2 : 1; }
 
 /* Under the standard ABI. */

@@ -33,7 +33,13 @@ struct amdgpu_usage {
   uint32_t frame_bytes, outgoing_bytes;
   uint32_t scalar_spills, vector_spills;
   uint32_t has_dynamic_stack, calls_indirectly;
+  uint32_t agprs;
 };
+
+/* The accumulation registers follow the others in one file, from a multiple of four. */
+static inline uint32_t amdgpu_total_vgprs(const struct amdgpu_usage *usage) {
+  return usage->agprs ? (uint32_t)align_up(max_u32(usage->vgprs, 1), 4) + usage->agprs : usage->vgprs;
+}
 
 void amdgpu_summarize(struct function *function, struct amdgpu_usage usage, const symbol_ref *callees,
                       uint32_t callee_count);
@@ -47,6 +53,8 @@ enum { AMDGPU_DESCRIPTOR_BYTES = 64 };
 
 /* A descriptor that lacks only what amdgpu_complete_descriptor adds. */
 void amdgpu_start_descriptor(struct function *function, uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]);
+
+unsigned amdgpu_descriptor_wave_size(const uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]);
 
 /* From the usage of the kernel with all that it calls, its extra SGPRs included. */
 void amdgpu_complete_descriptor(const struct amdgpu_chip *chip, const struct amdgpu_usage *usage,

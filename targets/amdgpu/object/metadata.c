@@ -277,8 +277,8 @@ void amdgpu_list_kernel(struct packed_list *kernels, struct packed_list entries,
   put_number(&entries, ".private_segment_fixed_size", usage->frame_bytes);
   put_flag(&entries, ".uses_dynamic_stack", usage->has_dynamic_stack);
   put_number(&entries, ".sgpr_count", usage->sgprs);
-  put_number(&entries, ".vgpr_count", usage->vgprs);
-  if (chip->has_accumulators) put_number(&entries, ".agpr_count", 0);
+  put_number(&entries, ".vgpr_count", amdgpu_total_vgprs(usage));
+  if (chip->has_accumulators) put_number(&entries, ".agpr_count", usage->agprs);
   put_number(&entries, ".sgpr_spill_count", usage->scalar_spills);
   put_number(&entries, ".vgpr_spill_count", usage->vector_spills);
   add_map(kernels, &entries);

@@ -222,6 +222,15 @@ static bool select_intrinsic(struct selection *s, const struct node *node) {
   return true;
 }
 
+static bool select_trap(struct selection *s, bool is_for_debugger) {
+  enum { TRAP_DEBUG = 3 };
+  if (!is_for_debugger)
+    select_emit(s, AMDGPU_TRAP, 0, NULL, 0);
+  else if (amdgpu_subtarget_of(s->dag->function)->has_trap_handler)
+    select_emit(s, AMDGPU_S_TRAP, 0, OPERAND_LIST(immediate_operand(TRAP_DEBUG)));
+  return true;
+}
+
 static bool select_return(struct selection *s) {
   select_site(s, AMDGPU_RETURN, NULL, 0, 0);
   return true;

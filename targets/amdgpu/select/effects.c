@@ -66,6 +66,13 @@ static void permute_through_lds(struct selection *s, unsigned opcode, const node
   select_emit(s, opcode, 1, OPERAND_LIST(select_result(s), data, address, none, immediate_operand(0)));
 }
 
+static struct operand buffer_offset(struct selection *s, node_id offset) {
+  uint64_t constant;
+  bool is_zero = match_const(s->dag, offset, &constant) && !constant;
+  if (chip_of(s)->needs_offset_register && !is_zero) return scalar_register(s, whole(offset), 1);
+  return scalar_operand(s, whole(offset));
+}
+
 static void access_buffer(struct selection *s, unsigned opcode, const node_id *in, uint32_t count) {
   bool resource_differs = uniformity_of(s->dag, in[0]) == DIVERGENT;
   bool offset_differs = uniformity_of(s->dag, in[2]) == DIVERGENT;
@@ -80,7 +87,7 @@ static void access_buffer(struct selection *s, unsigned opcode, const node_id *i
   operands[at++] = vector_register(s, whole(in[1]), units_of(s, in[1]));
   operands[at++] = (resource_differs ? vector_register : scalar_register)(s, whole(in[0]), 4);
   operands[at++] = immediate_operand(0);
-  operands[at++] = offset_differs ? vector_register(s, whole(in[2]), 1) : scalar_operand(s, whole(in[2]));
+  operands[at++] = offset_differs ? vector_register(s, whole(in[2]), 1) : buffer_offset(s, in[2]);
   struct instruction *access = select_emit(s, opcode, has_result, operands, at);
   access->modifiers = (uint16_t)immediate_at(s, in[3]);
   if (access->modifiers & AMDGPU_WAITS) access->flags |= INSTRUCTION_ORDERED;

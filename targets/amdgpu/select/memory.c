@@ -31,7 +31,9 @@ static node_id take_offset(struct selection *s, node_id id, struct address *addr
   if (!is_sum(node) || !match_const(dag, node->in[1], &bits)) return id;
   int64_t offset = sign_extend(bits, node->type);
   node_id rest = node->in[0];
-  if (!amdgpu_offset_fits(address->family, offset) || !amdgpu_offset_fits(address->family, offset + extent)) return id;
+  if (!amdgpu_offset_fits(chip_of(s), address->family, offset) ||
+      !amdgpu_offset_fits(chip_of(s), address->family, offset + extent))
+    return id;
   /* Scratch is swizzled, and its bounds are checked, before the offset is added. */
   if (address->family == AMDGPU_PRIVATE_LOAD_UBYTE && node_op(dag, rest) != OP_SLOT &&
       (offset < 0 || !(node->flags & (FLAG_NUW | FLAG_DISJOINT) || known_nonnegative(dag, rest))))
@@ -67,7 +69,7 @@ static struct address find_address(struct selection *s, node_id id, unsigned fam
   } else if (family == AMDGPU_PRIVATE_LOAD_UBYTE && node_op(s->dag, id) == OP_SLOT) {
     address.base = slot_operand(node_in(s->dag, id, 0));
   } else if (family == AMDGPU_DS_READ_U8 && match_const(s->dag, id, &constant) &&
-             amdgpu_offset_fits(family, (int64_t)constant + extent)) {
+             amdgpu_offset_fits(chip_of(s), family, (int64_t)constant + extent)) {
     address.lanes = vector_register(s, number(0), 1);
     address.offset = (int64_t)constant;
   } else {

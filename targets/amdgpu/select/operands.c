@@ -151,7 +151,7 @@ static enum amdgpu_type source_type(const struct reading *reading, unsigned inde
 }
 
 static unsigned units_for(const struct selection *s, enum amdgpu_type type) {
-  return type == AMDGPU_MASK ? mask_units(s) : amdgpu_type_units(type);
+  return amdgpu_operand_units(chip_of(s), type);
 }
 
 static void note_modifiers(struct reading *reading, unsigned index) {
