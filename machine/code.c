@@ -3,17 +3,17 @@
 #include "machine/target.h"
 
 const struct opcode_info generic_opcodes[M_FIRST_TARGET] = {
-    [M_ENTRY] = {"entry", OPCODE_EFFECT, NO_REGISTER},
-    [M_UNDEF] = {"undef", 0, NO_REGISTER},
-    [M_COPY] = {"copy", 0, NO_REGISTER},
-    [M_COLLECT] = {"collect", 0, NO_REGISTER},
-    [M_EXTRACT] = {"extract", 0, NO_REGISTER},
-    [M_SWAP] = {"swap", 0, NO_REGISTER},
-    [M_SPILL] = {"spill", OPCODE_STORES, NO_REGISTER},
-    [M_RELOAD] = {"reload", OPCODE_LOADS, NO_REGISTER},
-    [M_ASM] = {"asm", OPCODE_LOADS | OPCODE_STORES | OPCODE_EFFECT, NO_REGISTER},
-    [M_JUMP] = {"jump", 0, NO_REGISTER},
-    [M_UNREACHABLE] = {"unreachable", OPCODE_EFFECT, NO_REGISTER},
+    [M_ENTRY] = {"entry", .properties = OPCODE_EFFECT},
+    [M_UNDEF] = {"undef", .properties = 0},
+    [M_COPY] = {"copy", .properties = 0},
+    [M_COLLECT] = {"collect", .properties = 0},
+    [M_EXTRACT] = {"extract", .properties = 0},
+    [M_SWAP] = {"swap", .properties = 0},
+    [M_SPILL] = {"spill", .properties = OPCODE_STORES},
+    [M_RELOAD] = {"reload", .properties = OPCODE_LOADS},
+    [M_ASM] = {"asm", .properties = OPCODE_LOADS | OPCODE_STORES | OPCODE_EFFECT},
+    [M_JUMP] = {"jump", .properties = 0},
+    [M_UNREACHABLE] = {"unreachable", .properties = OPCODE_EFFECT},
 };
 
 static void print_virtual(const struct machine_code *code, const struct operand *operand, bool is_def,

@@ -74,11 +74,18 @@ enum opcode_property {
   OPCODE_FIRST_TARGET_PROPERTY = 1 << 9
 };
 
+/* A target has up to this many special registers, such as a condition bit or the mask of active lanes. Rows read and
+ * write them without an operand. One that is not kept for good lives only within a block. */
+enum { SPECIAL_LIMIT = 8 };
+
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers" /* most rows name no special register */
+
 /* The head of each row of a target's instruction table. */
 struct opcode_info {
   const char *name;
   uint32_t properties;
-  register_id clobbers; /* one register that it destroys without naming it, or NO_REGISTER */
+  register_id clobbers;  /* an allocated register that it destroys without naming it, or NO_REGISTER */
+  uint8_t reads, writes; /* a bit for each special register */
 };
 
 struct machine_edge {

@@ -1,4 +1,5 @@
 library_sources += files('alias.c', 'code.c', 'frame.c')
+subdir('schedule')
 subdir('layout')
 subdir('regalloc')
 subdir('assembler')

@@ -20,6 +20,7 @@ struct machine_target {
 
   const struct register_class *classes; /* class 0 is none */
   uint32_t class_count, register_count;
+  const uint8_t *specials; /* by register: its bit, if an operand may name a special one; or NULL */
   struct register_set callee_saved;
   register_id frame_pointer; /* not allocated where frame_needs_pointer */
   register_id base_pointer;  /* not allocated where the frame is both dynamic and realigned; may be NO_REGISTER */
@@ -35,6 +36,11 @@ static inline const struct opcode_info *opcode_info(const struct machine_target 
   if (opcode < M_FIRST_TARGET) return &generic_opcodes[opcode];
   return (const struct opcode_info *)((const char *)target->opcodes +
                                       (opcode - M_FIRST_TARGET) * target->opcode_stride);
+}
+
+static inline unsigned operand_specials(const struct machine_code *code, const struct operand *operand) {
+  return unlikely(operand->kind == OPERAND_REGISTER) && code->target->specials ? code->target->specials[operand->reg]
+                                                                               : 0;
 }
 
 /* How many units an operand of M_COLLECT fills. One of OPERAND_NONE leaves a unit undefined. */

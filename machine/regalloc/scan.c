@@ -11,6 +11,7 @@ struct scan {
   uint32_t position, block_end;
   uint32_t stretch_end; /* the next call in the block, or its end */
   uint32_t calls;       /* after `position`, or at it too while its uses are scanned */
+  unsigned specials;    /* that are read later */
   float frequency;
 };
 
@@ -175,11 +176,13 @@ static void scan_instruction(struct scan *scan, struct instruction *instruction)
   struct allocation *alloc = scan->alloc;
   const struct operand *operands = instruction_operands(alloc->code, instruction);
   const struct opcode_info *info = opcode_info(alloc->target, instruction->opcode);
-  if (is_dead(alloc, instruction, operands, info->properties) && scan->position != scan->block_end) {
+  if (is_dead(alloc, instruction, operands, info->properties) && scan->position != scan->block_end &&
+      !(info->writes & scan->specials)) {
     instruction->flags |= INSTRUCTION_DROPPED;
     for (unsigned i = 0; i < instruction->def_count; i++) alloc->values[operands[i].value].flags |= VALUE_DEAD;
     return;
   }
+  scan->specials = (scan->specials & ~info->writes) | info->reads;
   scan_defs(scan, instruction, operands);
   if (unlikely(info->clobbers)) {
     instruction->flags |= INSTRUCTION_CLOBBERS;
@@ -231,6 +234,7 @@ static void scan_block(struct scan *scan) {
   struct block_state *state = &alloc->blocks[scan->block];
   scan->position = scan->stretch_end = scan->block_end = state->end;
   scan->frequency = block->frequency;
+  scan->specials = 0;
   state->first_call = NO_POSITION;
   state->calls_at_end = scan->calls;
   scan_arguments(scan, block);

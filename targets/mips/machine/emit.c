@@ -367,7 +367,7 @@ void mips_emit(struct machine_code *code) {
                                .add = has_wide_pointers ? MIPS_DADDU : MIPS_ADDU,
                                .load_word = cpu->has_64_bit_registers ? MIPS_LD : MIPS_LW,
                                .store_word = cpu->has_64_bit_registers ? MIPS_SD : MIPS_SW,
-                               .status_properties = MIPS_USES_STATUS | (is_strict ? MIPS_RAISES | MIPS_IS_SLOW : 0),
+                               .is_strict = is_strict,
                                .fills_slots = function->level > 0};
   stream_lay_out_frame(&stream);
   stream_expand(&stream);

@@ -46,18 +46,56 @@ enum {
   STATUS = MIPS_USES_STATUS | EFFECT,
   RAISES = MIPS_RAISES,
   SLOW = MIPS_IS_SLOW,
-  ADDRESSES = MIPS_FORMS_ADDRESS
+  ADDRESSES = MIPS_FORMS_ADDRESS,
+  MULTIPLIES = MIPS_MULTIPLIES
 };
 
 #define PACK(a, b, c, d) (FIELD_##a | FIELD_##b << 8 | FIELD_##c << 16 | FIELD_##d << 24)
 #define IF_LAYOUT(NAME, a, b, c, packed) (packed) == PACK(a, b, c, NONE) ? LAYOUT_##NAME:
-#define FIELDS(clobbers, a, b, c, d, e, ...)               \
-  {FIELD_##a, FIELD_##b, FIELD_##c, FIELD_##d, FIELD_##e}, \
-      (clobbers) ? LAYOUT_OTHER : MIPS_COMMON_LAYOUTS(IF_LAYOUT, PACK(a, b, c, d)) LAYOUT_OTHER
+#define IS_EITHER(field, one, other) (FIELD_##field == FIELD_##one || FIELD_##field == FIELD_##other)
+
+#define SETS_ACCUMULATOR(a) (IS_EITHER(a, QUOTIENT, AC0) || IS_EITHER(a, AC_OUT, ANY_AC_OUT))
+#define SETS_FLOAT(a) (IS_EITHER(a, FD, FS_OUT) || FIELD_##a == FIELD_WD)
+#define CONTROL_OF(needs, properties) \
+  (!((properties)&MIPS_USES_STATUS) ? 0 : (needs) & (DSP | DSP2) ? MIPS_DSP_CONTROL : MIPS_FLOAT_STATUS)
+
+#define WRITES(clobbers, needs, properties, a)                                                               \
+  (((clobbers) || SETS_ACCUMULATOR(a) ? MIPS_HI_LO : 0) | (FIELD_##a == FIELD_CC_OUT ? MIPS_CONDITION : 0) | \
+   CONTROL_OF(needs, properties))
+
+#define READS(needs, properties, a, b, c)                                                      \
+  ((IS_EITHER(b, AC, ANY_AC) || (SETS_ACCUMULATOR(a) && (properties)&TIED) ? MIPS_HI_LO : 0) | \
+   (FIELD_##a == FIELD_BRANCH_CC || FIELD_##c == FIELD_CC ? MIPS_CONDITION : 0) |              \
+   ((properties)&RAISES || ((properties)&SLOW && SETS_FLOAT(a)) ? MIPS_FLOAT_STATUS : 0) |     \
+   CONTROL_OF(needs, properties))
+
+/* clang-format off */
+#define TIMING(clobbers, needs, properties, a, b, c)                                                         \
+  ((properties) & LOADS                      ? MIPS_TIMING_LOAD                                              \
+   : (properties) & STORES                   ? MIPS_TIMING_STORE                                             \
+   : (properties) & SLOW                     ? (SETS_FLOAT(a) ? MIPS_TIMING_FLOAT_DIVIDE : MIPS_TIMING_DIVIDE) \
+   : (properties) & RAISES && SETS_FLOAT(a)  ? (FIELD_##b == FIELD_FR ? MIPS_TIMING_FLOAT_CHAIN : MIPS_TIMING_FLOAT) \
+   : FIELD_##a == FIELD_WD                   ? MIPS_TIMING_VECTOR                                            \
+   : SETS_FLOAT(a) || IS_EITHER(b, FS, WS)   ? MIPS_TIMING_TRANSFER                                          \
+   : !(clobbers) && !((properties) & MULTIPLIES) && !(SETS_ACCUMULATOR(a) && FIELD_##c == FIELD_RT)          \
+                                             ? MIPS_TIMING_ALU                                               \
+   : (needs) & (WIDE | OCTEON)               ? MIPS_TIMING_WIDE_MULTIPLY                                     \
+   : SETS_ACCUMULATOR(a)                     ? MIPS_TIMING_ACCUMULATE : MIPS_TIMING_MULTIPLY)
+/* clang-format on */
+
+#define LAYOUT_OF(has_specials, a, b, c, d) \
+  ((has_specials) ? LAYOUT_OTHER : MIPS_COMMON_LAYOUTS(IF_LAYOUT, PACK(a, b, c, d)) LAYOUT_OTHER)
+
+#define FULL_ROW(clobbers, name, encoding, needs, properties, a, b, c, d, e, ...)                           \
+  {{name, properties, clobbers, READS(needs, properties, a, b, c), WRITES(clobbers, needs, properties, a)}, \
+   encoding,                                                                                                \
+   needs,                                                                                                   \
+   {FIELD_##a, FIELD_##b, FIELD_##c, FIELD_##d, FIELD_##e},                                                 \
+   LAYOUT_OF(WRITES(clobbers, needs, properties, a), a, b, c, d),                                           \
+   TIMING(clobbers, needs, properties, a, b, c)},
 
 const struct mips_row mips_rows[MIPS_OPCODE_LIMIT - M_FIRST_TARGET] = {
-#define CLOBBERING_ROW(clobbers, NAME, name, encoding, needs, properties, ...) \
-  {{name, properties, clobbers}, encoding, needs, FIELDS(clobbers, __VA_ARGS__, NONE, NONE, NONE, NONE, NONE)},
+#define CLOBBERING_ROW(clobbers, NAME, ...) FULL_ROW(clobbers, __VA_ARGS__, NONE, NONE, NONE, NONE, NONE)
 #include "targets/mips/machine/instructions.def"
 #undef CLOBBERING_ROW
 };

@@ -23,7 +23,33 @@ enum mips_property {
   MIPS_USES_STATUS = MIPS_IS_PSEUDO << 7,        /* reads or writes a control register */
   MIPS_RAISES = MIPS_IS_PSEUDO << 8,             /* may set floating-point exception flags */
   MIPS_IS_SLOW = MIPS_IS_PSEUDO << 9,            /* too slow to run on speculation */
-  MIPS_FORMS_ADDRESS = MIPS_IS_PSEUDO << 10      /* takes a base and an offset, as a load does */
+  MIPS_FORMS_ADDRESS = MIPS_IS_PSEUDO << 10,     /* takes a base and an offset, as a load does */
+  MIPS_MULTIPLIES = MIPS_IS_PSEUDO << 11         /* into a general register */
+};
+
+/* See SPECIAL_LIMIT. A row's follow from its fields and properties. */
+enum mips_special {
+  MIPS_HI_LO = 1 << 0,        /* all accumulators as one */
+  MIPS_CONDITION = 1 << 1,    /* the FPU's condition codes */
+  MIPS_FLOAT_STATUS = 1 << 2, /* modes and exception flags. Arithmetic counts as reading it, as flags only accrue. */
+  MIPS_DSP_CONTROL = 1 << 3
+};
+
+/* Scheduling classes; processors.def has their latencies. */
+enum mips_timing_class {
+  MIPS_TIMING_ALU,
+  MIPS_TIMING_LOAD,
+  MIPS_TIMING_STORE,
+  MIPS_TIMING_MULTIPLY,
+  MIPS_TIMING_WIDE_MULTIPLY,
+  MIPS_TIMING_ACCUMULATE, /* a product into HI and LO */
+  MIPS_TIMING_DIVIDE,
+  MIPS_TIMING_TRANSFER, /* a move, a select or a comparison in the FPU, or a move to or from it */
+  MIPS_TIMING_FLOAT,
+  MIPS_TIMING_FLOAT_CHAIN, /* a product, and then a sum */
+  MIPS_TIMING_FLOAT_DIVIDE,
+  MIPS_TIMING_VECTOR,
+  MIPS_TIMING_COUNT
 };
 
 enum mips_field_kind {
@@ -96,6 +122,7 @@ struct mips_row {
   uint32_t needs;
   uint8_t fields[MIPS_MAX_OPERANDS + 1]; /* ended by FIELD_NONE */
   uint8_t layout;                        /* enum mips_layout */
+  uint8_t timing;                        /* enum mips_timing_class */
 };
 
 /* In the header, so that code for a known field folds to a shift. */

@@ -42,7 +42,6 @@ ALWAYS_INLINE void encode_field(const struct mips_stream *stream, struct item *i
     resource = item->writes;
   } else {
     item->word |= mips_register_number(operand->reg) * field->place;
-    resource = field->kind == KIND_FCC ? RESOURCE_STATUS : RESOURCE_ACCUMULATORS;
   }
   if (field->flags & FIELD_WRITTEN)
     item->writes |= resource;
@@ -50,20 +49,29 @@ ALWAYS_INLINE void encode_field(const struct mips_stream *stream, struct item *i
     item->reads |= resource;
 }
 
-ALWAYS_INLINE void apply_properties(const struct mips_stream *stream, struct item *item, uint32_t properties) {
+ALWAYS_INLINE void apply_properties(struct item *item, uint32_t properties) {
   if (properties & OPCODE_LOADS && !reads_constant_table(item->modifier)) {
     item->reads |= RESOURCE_MEMORY;
     item->flags |= ITEM_UNSAFE;
   }
   /* Moving the stack pointer makes and destroys memory. */
   if (properties & OPCODE_STORES || item->writes & resource_of(MIPS_SP)) item->writes |= RESOURCE_MEMORY;
-  if (likely(!(properties & (OPCODE_EFFECT | MIPS_IS_SLOW | MIPS_RAISES)))) return;
-  if (properties & stream->status_properties) item->writes |= RESOURCE_STATUS;
+  if (likely(!(properties & (OPCODE_EFFECT | MIPS_IS_SLOW)))) return;
   if (properties & MIPS_IS_SLOW) item->flags |= ITEM_UNSAFE;
   if (properties & MIPS_LINKS) item->writes |= resource_of(MIPS_RA);
   if ((properties & (OPCODE_EFFECT | MIPS_JUMPS | MIPS_USES_STATUS)) != OPCODE_EFFECT) return;
   item->flags |= ITEM_STAYS;
   item->writes |= RESOURCE_MEMORY;
+}
+
+static resources resources_of_specials(unsigned specials) {
+  return (specials & MIPS_HI_LO ? RESOURCE_ACCUMULATORS : 0) | (specials & ~MIPS_HI_LO ? RESOURCE_STATUS : 0);
+}
+
+/* Only strict code cares which arithmetic has run when it looks at the exception flags. */
+static void apply_specials(const struct mips_stream *stream, struct item *item, const struct opcode_info *info) {
+  item->reads |= resources_of_specials(info->reads & ~MIPS_FLOAT_STATUS);
+  item->writes |= resources_of_specials(info->writes | (stream->is_strict ? info->reads & MIPS_FLOAT_STATUS : 0));
 }
 
 /* With `fields` constant, it compiles to code for just those; with NULL, it reads the row's. */
@@ -77,9 +85,9 @@ ALWAYS_INLINE struct item *add_with_fields(struct mips_stream *stream, unsigned 
     encode_field(stream, &item, fields[2], operands + 2);
   } else {
     for (const uint8_t *name = row->fields; *name; name++) encode_field(stream, &item, *name, operands++);
-    if (row->info.clobbers) item.writes |= RESOURCE_ACCUMULATORS;
+    apply_specials(stream, &item, &row->info);
   }
-  apply_properties(stream, &item, row->info.properties);
+  apply_properties(&item, row->info.properties);
   stream_note(stream, item.reads, item.writes);
   struct item *added = &stream->items.items[stream->items.count++];
   *added = item;

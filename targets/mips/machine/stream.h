@@ -88,9 +88,8 @@ struct mips_stream {
   struct block_facts *facts;
   struct mips_frame frame;
   uint16_t add_immediate, add, load_word, store_word; /* for pointers, and for whole registers */
-  uint32_t status_properties; /* of instructions that keep their order with the control registers */
   uint32_t far_jumps;
-  bool fills_slots, has_asm;
+  bool is_strict, fills_slots, has_asm;
 
   /* Of the block being added. */
   resources uses, defines;

@@ -1,0 +1,47 @@
+/* The instruction scheduler; docs/scheduling.md gives the design. */
+#pragma once
+
+#include "machine/target.h"
+
+enum { UNIT_LIMIT = 6, MEMORY_LIMIT = 3 };
+
+/* The scheduler counts live registers in two sets: those of bank 0, and those of all others. */
+enum { PRESSURE_SETS = 2 };
+
+enum timing_role {
+  ROLE_PLAIN,
+  ROLE_BOUNDARY, /* nothing moves across it */
+  ROLE_BARRIER,  /* its one operand is the set of kinds that may not move across it */
+  ROLE_GROUP     /* its operands are a set of kinds and a count: so many of the instructions before it go next */
+};
+
+/* How an instruction runs. Times are in any unit that the processor's table keeps to. */
+struct timing {
+  uint16_t latency; /* until its result can be read */
+  uint8_t issue;    /* until the next instruction can start; 0 if it makes no code */
+  uint8_t unit;     /* below UNIT_LIMIT; 0 is never busy */
+  uint8_t busy;     /* until that unit takes another */
+  uint8_t memories; /* a bit below MEMORY_LIMIT for each memory that it may touch or, as an effect, keeps in order */
+  uint8_t kind;     /* one bit or none, for the sets that ROLE_BARRIER and ROLE_GROUP name */
+  uint8_t role;     /* enum timing_role; only of an effect, or of a write to a reserved register */
+};
+
+struct pipeline {
+  struct timing (*timing)(const struct machine_code *code, const struct instruction *instruction);
+
+  /* How many registers of a set a function may keep live at no more cost than if it kept `needed`. That is fewer than
+   * `needed` if those do not fit. */
+  uint32_t (*room)(const struct machine_code *code, unsigned set, uint32_t needed);
+
+  /* Optional: the registers of a set that hiding latencies is worth beyond the `needed` ones, even at a cost. */
+  uint32_t (*slack)(const struct machine_code *code, unsigned set, uint32_t needed);
+
+  /* Blocks that run less often than this, for each run of the function, keep their order. */
+  float least_frequency;
+
+  /* The registers that a long move must leave to short ones. */
+  uint8_t reserve[PRESSURE_SETS];
+};
+
+/* Reorders each block of SSA code: for fewer live registers where they do not fit, and then to hide latencies. */
+void schedule_code(struct machine_code *code, const struct pipeline *pipeline);

@@ -1,0 +1,1 @@
+library_sources += files('check.c', 'graph.c', 'latency.c', 'regions.c', 'schedule.c', 'sink.c')

@@ -1,0 +1,101 @@
+#include "machine/schedule/check.h"
+#include "machine/schedule/state.h"
+
+enum { SHORTEST_REGION = 3 };
+
+static bool can_change(const struct region *region) { return region->end - region->first >= SHORTEST_REGION; }
+
+static void adopt_order(struct scheduler *scheduler, struct region *region) {
+  struct machine_code *code = scheduler->code;
+  struct instruction *instructions = code->instructions.items + region->first;
+  const struct instruction *old = arena_copy(scheduler->arena, instructions, scheduler->count * sizeof *old);
+  dag_ensure(code, scheduler->placed + 1 == scheduler->count);
+  if (code->function->options->verify)
+    check_schedule(code, scheduler->pipeline, old, scheduler->order, scheduler->placed);
+  for (uint32_t i = 0; i < scheduler->placed; i++) instructions[i] = old[scheduler->order[i]];
+  memcpy(region->peak, scheduler->peak, sizeof region->peak);
+}
+
+static int32_t excess_over(const int32_t peak[PRESSURE_SETS], const int32_t goal[PRESSURE_SETS]) {
+  int32_t excess = 0;
+  for (unsigned set = 0; set < PRESSURE_SETS; set++) excess += peak[set] > goal[set] ? peak[set] - goal[set] : 0;
+  return excess;
+}
+
+static int32_t room_for(const struct scheduler *scheduler, unsigned set, int32_t needed) {
+  return (int32_t)scheduler->pipeline->room(scheduler->code, set, (uint32_t)needed);
+}
+
+/* Reorders a region that needs more registers than the `goal`, which then rises to what the region still needs. */
+static void relieve(struct scheduler *scheduler, struct region *region, int32_t goal[PRESSURE_SETS]) {
+  int32_t excess = excess_over(region->peak, goal);
+  if (!excess) return;
+  if (can_change(region) && excess_over(region->live_in, goal) < excess) {
+    build_graph(scheduler, region);
+    struct arena_mark mark = arena_mark(scheduler->arena);
+    (scheduler->has_groups ? order_by_groups : order_for_pressure)(scheduler);
+    if (scheduler->has_groups || excess_over(scheduler->peak, goal) < excess) adopt_order(scheduler, region);
+    region->is_grouped = scheduler->has_groups;
+    arena_rewind(scheduler->arena, mark);
+  }
+  for (unsigned set = 0; set < PRESSURE_SETS; set++)
+    if (region->peak[set] > goal[set]) goal[set] = room_for(scheduler, set, region->peak[set]);
+}
+
+/* The fullest region goes first, as the others need not do better than it can. */
+static void lower_pressure(struct scheduler *scheduler) {
+  int32_t goal[PRESSURE_SETS];
+  for (unsigned set = 0; set < PRESSURE_SETS; set++) goal[set] = room_for(scheduler, set, 0);
+  struct region *fullest = scheduler->regions.items;
+  array_for_each (region, &scheduler->regions)
+    if (excess_over(region->peak, goal) > excess_over(fullest->peak, goal)) fullest = region;
+  relieve(scheduler, fullest, goal);
+  array_for_each (region, &scheduler->regions)
+    if (region != fullest) relieve(scheduler, region, goal);
+}
+
+static int32_t budget_of(const struct scheduler *scheduler, unsigned set) {
+  const struct pipeline *pipeline = scheduler->pipeline;
+  int32_t needed = 0;
+  array_for_each (region, &scheduler->regions)
+    if (region->peak[set] > needed) needed = region->peak[set];
+  if (pipeline->slack) needed += (int32_t)pipeline->slack(scheduler->code, set, (uint32_t)needed);
+  return room_for(scheduler, set, needed);
+}
+
+static void hide_latencies(struct scheduler *scheduler) {
+  int32_t budget[PRESSURE_SETS];
+  for (unsigned set = 0; set < PRESSURE_SETS; set++) budget[set] = budget_of(scheduler, set);
+  array_for_each (region, &scheduler->regions) {
+    if (!can_change(region) || region->is_grouped) continue;
+    build_graph(scheduler, region);
+    struct arena_mark mark = arena_mark(scheduler->arena);
+    if (scheduler->has_groups)
+      order_by_groups(scheduler);
+    else
+      order_for_latency(scheduler, budget);
+    adopt_order(scheduler, region);
+    arena_rewind(scheduler->arena, mark);
+  }
+}
+
+static bool has_frequent_block(const struct machine_code *code, float least_frequency) {
+  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++)
+    if (code->blocks.items[id].frequency >= least_frequency) return true;
+  return false;
+}
+
+void schedule_code(struct machine_code *code, const struct pipeline *pipeline) {
+  if (!has_frequent_block(code, pipeline->least_frequency)) return;
+  struct scheduler scheduler = {code, pipeline, code->arena->scratch, .first_ending = 1};
+  find_regions(&scheduler);
+  uint32_t longest = scheduler.longest;
+  scheduler.nodes = arena_raw(scheduler.arena, struct schedule_node, longest + 1);
+  scheduler.order = arena_raw(scheduler.arena, uint16_t, longest);
+  array_reserve(scheduler.arena, &scheduler.dependences, 3 * (size_t)longest);
+  array_reserve(scheduler.arena, &scheduler.endings, longest);
+  array_reserve(scheduler.arena, &scheduler.reads, 2 * (size_t)longest);
+  array_reserve(scheduler.arena, &scheduler.links, longest);
+  lower_pressure(&scheduler);
+  hide_latencies(&scheduler);
+}
