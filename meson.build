@@ -57,6 +57,15 @@ if clang_plugin != {}
   product += shared_module('dagmill-clang', name_prefix: '', install: true, install_dir: 'lib/dagmill',
     kwargs: clang_plugin)
 endif
+subdir('integrations/python')
+# As single files, since a folder could not be named like the command.
+foreach package, source : python_packages
+  product += import('fs').copyfile(source, package + '.py')
+endforeach
+if python_packages != {}
+  product += custom_target(input: shared, output: 'libdagmill.so.0', command: ['ln', '-sf', '@INPUT@', '@OUTPUT@'],
+    build_by_default: true)
+endif
 alias_target('product', product)
 
 if get_option('tests') and not meson.is_subproject()

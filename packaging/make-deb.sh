@@ -10,7 +10,7 @@ install -D -m 644 "$(dirname "$0")/../LICENSE" "$root/usr/share/doc/dagmill/copy
 gzip -9n "$root"/usr/share/man/man1/*
 mkdir "$root/DEBIAN" "$work/debian"
 touch "$work/debian/control"
-depends=$(cd "$work" && dpkg-shlibdeps -O root/usr/bin/dagmill root/usr/lib/*/libdagmill.so 2>/dev/null)
+depends=$(cd "$work" && dpkg-shlibdeps -O root/usr/bin/dagmill root/usr/lib/*/*dagmill*.so 2>/dev/null)
 echo 'activate-noawait ldconfig' >"$root/DEBIAN/triggers"
 cat >"$root/DEBIAN/control" <<EOF
 Package: dagmill
@@ -23,6 +23,7 @@ Depends: ${depends#*=}
 Suggests: python3-distributed, lld-22, clang-22, llvm-22
 Description: fast parallel code generator for LLVM IR
  Compiles LLVM bitcode and text to ELF objects for MIPS and AMDGPU, in place
- of llc. Includes the library and its header.
+ of llc. Includes a plugin for clang 22, the library and its header, and the
+ Python packages dagmill and dagmill_triton.
 EOF
 dpkg-deb --root-owner-group -Zgzip --build "$root" "$2"

@@ -117,9 +117,7 @@ static void add_setting(struct compilation *compilation, const char *flag) {
 /* The target machine holds neither the -mllvm options nor where split DWARF goes. */
 static void add_command_line(struct compilation *compilation) {
   const char *const *word = compilation->module->command_line;
-  if (!*word)
-    fail(&compilation->failure, FAILURE_UNSUPPORTED,
-         "the compiler hides its -mllvm options, as clang does under -gno-codeview-command-line");
+  if (!*word) fail(&compilation->failure, FAILURE_UNSUPPORTED, "the compiler hides its -mllvm options");
   for (; word[0] && word[1]; word++) {
     if (!strcmp(*word, "-mllvm"))
       add_setting(compilation, *++word);

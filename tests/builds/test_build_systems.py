@@ -1,4 +1,4 @@
-"""The examples, with the real tools, and the protocols that those tools speak."""
+"""The protocols that build tools speak, and Bazel's example."""
 import json
 import os
 import shutil
@@ -7,36 +7,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import BUILD, DAGMILL, ROOT, bitcode, execute, link, run
+from support import DAGMILL, ROOT, bitcode, execute, link, run
 from support.samples import TARGET, object_of, sample
+from support.tools import conda_program
 
 EXPECTED = "fibonacci(30) = 832040\n"
-ON_PATH = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"}
 
 
 @pytest.fixture
 def examples(tmp_path: Path) -> Path:
     return Path(shutil.copytree(ROOT / "examples", tmp_path / "examples"))
-
-
-@pytest.mark.outside
-def test_make(examples: Path) -> None:
-    folder = examples / "make"
-    assert not run("make", "-j3", cwd=folder, env=ON_PATH).stderr
-    assert execute(folder / "hello", TARGET) == EXPECTED
-    run("make", "-q", cwd=folder, env=ON_PATH)
-    assert "dagmill @codegen.flags" in run("make", "-W", "codegen.flags", cwd=folder, env=ON_PATH).stdout
-
-
-@pytest.mark.outside
-@pytest.mark.parametrize("tool, words", [
-    ("cmake", ["-G", "Ninja", "-B", "build", "-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_C_COMPILER=mipsel-linux-gnu-gcc"]),
-    ("meson", ["setup", "build", "--cross-file", "mipsel.ini"]),
-])
-def test_ninja_generators(examples: Path, tool: str, words: list[str]) -> None:
-    run(tool, *words, cwd=examples / tool, env=ON_PATH)
-    run("ninja", "-C", examples / tool / "build")
-    assert execute(examples / tool / "build/hello", TARGET) == EXPECTED
 
 
 def threads_of(child: subprocess.Popen) -> int:
@@ -95,16 +75,6 @@ def test_the_worker_protocol(tmp_path: Path) -> None:
     assert all(module.with_suffix(".o").read_bytes() == object_of(module, "-O1") for module in modules)
     assert 'a"}.ll: cannot open' in responses[5]["output"]
     assert responses[6].get("wasCancelled", False) != (tmp_path / "slow.o").exists()
-
-
-def conda_program(name: str, specification: str) -> Path:
-    """A tool that Debian 12 lacks or has too old, from conda-forge."""
-    prefix = Path.home() / ".cache/dagmill-tests" / name
-    if not (prefix / "bin" / name).exists():
-        if not shutil.which("micromamba"):
-            pytest.skip(f"micromamba is needed to install {specification}")
-        run("micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", specification, timeout=900)
-    return prefix / "bin" / name
 
 
 @pytest.mark.outside

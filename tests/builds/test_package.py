@@ -1,5 +1,4 @@
 """The installed library and the packages, used from outside the checkout."""
-import ctypes
 import os
 import shutil
 from pathlib import Path
@@ -58,21 +57,12 @@ def test_pkg_config(package: Path, tmp_path: Path, static: bool) -> None:
     assert "addu" in run(tmp_path / "program", env=environment).stdout
 
 
-def test_ctypes(package: Path, tmp_path: Path) -> None:
-    class Job(ctypes.Structure):
-        _fields_ = [("input_path", ctypes.c_char_p), ("input", ctypes.c_char_p), ("input_size", ctypes.c_size_t),
-                    ("output_path", ctypes.c_char_p), ("flags", ctypes.c_void_p), ("shard", ctypes.c_uint * 2),
-                    ("status", ctypes.c_int), ("output", ctypes.c_void_p), ("output_size", ctypes.c_uint64),
-                    ("functions", ctypes.c_uint64), ("was_cached", ctypes.c_bool)]
-
-    dagmill, module = ctypes.CDLL(str(library(package, "libdagmill.so"))), sample(tmp_path / "m.ll", 500)
-    dagmill.dagmill_pool_create.restype = ctypes.c_void_p
-    pool = ctypes.c_void_p(dagmill.dagmill_pool_create(None))
-    job = Job(input=module.read_bytes(), input_size=module.stat().st_size)
-    assert dagmill.dagmill_compile(pool, ctypes.byref(job), ctypes.c_size_t(1), None) == 0
-    assert ctypes.string_at(job.output, job.output_size) == object_of(module) and job.functions == 500
-    dagmill.dagmill_release_output(pool, ctypes.byref(job))
-    dagmill.dagmill_pool_destroy(pool)
+def test_the_python_package_finds_the_installed_library(package: Path, tmp_path: Path) -> None:
+    module, packages = sample(tmp_path / "m.ll", 50), package / "usr/lib/python3/dist-packages"
+    script = "import dagmill, sys; sys.stdout.buffer.write(dagmill.compile(sys.stdin.read()))"
+    environment = {"PYTHONPATH": str(packages), "LD_LIBRARY_PATH": str(library(package, "libdagmill.so").parent)}
+    code = run("/usr/bin/python3", "-c", script, input=module.read_bytes(), text=False, env=environment).stdout
+    assert code == object_of(module) and (packages / "dagmill_triton/py.typed").exists()
 
 
 def test_numbers_are_read_alike_in_a_host_with_a_decimal_comma(package: Path, tmp_path: Path) -> None:
