@@ -58,6 +58,12 @@ enum amdgpu_erratum {
   AMDGPU_BUG_VCMPX_PERMLANE = 1 << 7,
   /* "msaa-load-dst-sel-bug": image_msaa_load ignores the resource's choice of components. */
   AMDGPU_BUG_MSAA_LOAD_SELECT = 1 << 8,
+  /* "VALUMaskWriteHazard": in wave64, a write to an SGPR that was read as a lane mask may not be seen. */
+  AMDGPU_BUG_MASK_WRITE = 1 << 9,
+  /* "VALUReadSGPRHazard": likewise for any SGPR that the vector unit has read. */
+  AMDGPU_BUG_VALU_READS_SGPR = 1 << 10,
+  /* "waits-before-system-scope-stores": such a store must not start while other accesses are under way. */
+  AMDGPU_BUG_SYSTEM_STORE = 1 << 11,
 };
 
 /* Whether it has an instruction is in the instruction table: see amdgpu_has. */

@@ -33,6 +33,7 @@ struct amdgpu_target {
   struct legality legality;
   struct register_class classes[AMDGPU_CLASS_COUNT];
   struct register_set call_clobbers;
+  const struct hazard_index *hazards;
 };
 
 static inline const struct amdgpu_target *amdgpu_of(const struct function *function) {

@@ -4,9 +4,11 @@
 #include "targets/amdgpu/legal/legal.h"
 #include "targets/amdgpu/machine/assembler.h"
 #include "targets/amdgpu/machine/emit.h"
+#include "targets/amdgpu/machine/stream.h"
 #include "targets/amdgpu/object/kernel.h"
 #include "targets/amdgpu/object/lds.h"
 #include "targets/amdgpu/options.h"
+#include "targets/amdgpu/pipeline/pipeline.h"
 #include "targets/amdgpu/select/select.h"
 
 static bool accepts(struct span triple) { return span_is(span_split(&triple, '-'), "amdgcn"); }
@@ -65,6 +67,7 @@ static const struct target *create(const struct options *options, struct span cp
   target->subtarget = amdgpu_subtarget_for(options, cpu, features, arena->failure);
   target->base.machine.opcodes = amdgpu_rows;
   target->base.machine.opcode_stride = sizeof *amdgpu_rows;
+  target->hazards = amdgpu_index_hazards(&target->subtarget, arena);
   amdgpu_init_registers(target);
   amdgpu_init_lowering(target);
   return &target->base;
@@ -86,6 +89,14 @@ static const struct pass code_passes[] = {
     {"linearize", PHASE_ALLOCATE, .on_code = amdgpu_linearize},
     {"allocate", PHASE_ALLOCATE, .on_code = allocate_registers},
     {"layout", PHASE_LAYOUT, .on_code = lay_out_blocks},
+    {"expand", PHASE_EMIT, .on_code = amdgpu_make_stream},
+    {"dual-issue", PHASE_EMIT, .is_optional = true, .on_code = amdgpu_pair_instructions},
+    {"waits", PHASE_EMIT, .on_code = amdgpu_insert_waits},
+    {"soft-clauses", PHASE_EMIT, .on_code = amdgpu_break_clauses},
+    {"sgpr-hazards", PHASE_EMIT, .on_code = amdgpu_resolve_sgpr_hazards},
+    {"hazards", PHASE_EMIT, .on_code = amdgpu_resolve_hazards},
+    {"hard-clauses", PHASE_EMIT, .is_optional = true, .on_code = amdgpu_mark_clauses},
+    {"delays", PHASE_EMIT, .is_optional = true, .on_code = amdgpu_insert_delays},
     {"emit", PHASE_EMIT, .on_code = amdgpu_emit},
 };
 

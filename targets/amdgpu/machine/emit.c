@@ -7,11 +7,12 @@
 #include "targets/amdgpu/machine/stream.h"
 #include "targets/amdgpu/object/kernel.h"
 #include "targets/amdgpu/object/lds.h"
+#include "targets/amdgpu/pipeline/walk.h"
 
 struct written_branch {
   uint32_t offset;
   block_id to;
-  bool is_far;
+  uint32_t far_origin; /* of a far one: what its s_getpc_b64 gives */
 };
 
 struct emitter {
@@ -19,6 +20,7 @@ struct emitter {
   struct fragment *fragment;
   struct piece *piece;
   bool has_text;
+  uint32_t pc; /* the offset that the last s_getpc_b64 gave */
   uint32_t *block_offsets;
   ARRAY(struct written_branch) branches;
   struct amdgpu_assembler assembler;
@@ -28,7 +30,7 @@ static uint32_t here(const struct emitter *emitter) { return (uint32_t)emitter->
 
 /* Far branches */
 
-enum { LONGEST_ITEM = 12, LONGEST_BRANCH = 28, BRANCH_REACH = 1 << 17 };
+enum { LONGEST_ITEM = 20, LONGEST_BRANCH = 44, BRANCH_REACH = 1 << 17 };
 
 /* One pass, on offsets that are as large as they could become. */
 static void find_far_branches(struct amdgpu_stream *stream) {
@@ -71,19 +73,34 @@ static const char *label_text(const struct emitter *emitter, const char *before,
   return (const char *)text.data;
 }
 
-/* Where its literals are, after the s_getpc_b64. */
+/* Where its literals are, from the first add. */
 enum { FAR_LOW = 4, FAR_HIGH = 12, FAR_WORDS = 6 };
+
+/* The passes for hazards have run, so it waits for each of its own writes that could have one. */
+static void wait_for_sgprs(struct emitter *emitter) {
+  if (amdgpu_has_sgpr_hazards(emitter->stream->chip))
+    put_bytes(emitter, &(struct item){.opcode = AMDGPU_S_WAITCNT_DEPCTR, .extra = UINT16_MAX & ~DEPENDENCE_SALU_SGPR},
+              NULL);
+}
 
 /* It goes through a temporary, and so keeps the return address. */
 static void put_far_branch(struct emitter *emitter, const struct item *branch) {
-  register_id pair = branch->regs[ITEM_RESULT];
+  const struct amdgpu_chip *chip = emitter->stream->chip;
+  register_id pair = branch->regs[ITEM_RESULT], high = (register_id)(pair + 1);
   unsigned opposite = AMDGPU_S_CBRANCH_SCC0 + ((branch->opcode - AMDGPU_S_CBRANCH_SCC0) ^ 1);
+  unsigned words = FAR_WORDS + chip->zero_extends_pc + amdgpu_has_sgpr_hazards(chip) * (2U + chip->zero_extends_pc);
   if (branch->opcode != AMDGPU_S_BRANCH)
-    put_bytes(emitter, &(struct item){.opcode = (uint16_t)opposite, .extra = FAR_WORDS}, NULL);
+    put_bytes(emitter, &(struct item){.opcode = (uint16_t)opposite, .extra = words}, NULL);
   put_bytes(emitter, &(struct item){.opcode = AMDGPU_S_GETPC_B64, .regs = {pair}}, NULL);
-  array_push(emitter->stream->code->arena, &emitter->branches,
-             (struct written_branch){here(emitter), branch->value, true});
+  uint32_t origin = here(emitter);
   if (emitter->has_text) buffer_text(&emitter->piece->text, "1:");
+  wait_for_sgprs(emitter);
+  if (chip->zero_extends_pc) {
+    put_bytes(emitter, &(struct item){.opcode = AMDGPU_S_SEXT_I32_I16, .regs = {high, NO_REGISTER, high}}, NULL);
+    wait_for_sgprs(emitter);
+  }
+  array_push(emitter->stream->code->arena, &emitter->branches,
+             (struct written_branch){here(emitter), branch->value, origin});
   for (unsigned half = 0; half < 2; half++) {
     register_id reg = (register_id)(pair + half);
     struct item add = {.opcode = half ? AMDGPU_S_ADDC_U32 : AMDGPU_S_ADD_U32,
@@ -91,6 +108,7 @@ static void put_far_branch(struct emitter *emitter, const struct item *branch) {
                        .flags = ITEM_HAS_LITERAL};
     put_bytes(emitter, &add, label_text(emitter, "(", branch->value, half ? "-1b)>>32" : "-1b)&4294967295"));
   }
+  wait_for_sgprs(emitter);
   put_bytes(emitter, &(struct item){.opcode = AMDGPU_S_SETPC_B64, .regs[ITEM_A] = pair}, NULL);
 }
 
@@ -99,18 +117,18 @@ static void put_branch(struct emitter *emitter, const struct item *branch) {
     put_far_branch(emitter, branch);
   } else {
     array_push(emitter->stream->code->arena, &emitter->branches,
-               (struct written_branch){here(emitter), branch->value, false});
+               (struct written_branch){here(emitter), branch->value, 0});
     put_bytes(emitter, branch, label_text(emitter, "", branch->value, ""));
   }
 }
 
 static void patch_branch(struct emitter *emitter, const struct written_branch *branch) {
   uint32_t target = emitter->block_offsets[branch->to];
-  if (!branch->is_far) {
+  if (!branch->far_origin) {
     dag_ensure(emitter->stream->code, amdgpu_patch_branch(emitter->piece, branch->offset, target));
     return;
   }
-  uint64_t distance = (uint64_t)target - branch->offset;
+  uint64_t distance = (uint64_t)target - branch->far_origin;
   store_integer(emitter->piece->bytes.data + branch->offset + FAR_LOW, distance, 4, false);
   store_integer(emitter->piece->bytes.data + branch->offset + FAR_HIGH, distance >> 32, 4, false);
 }
@@ -133,6 +151,30 @@ static void put_asm(struct emitter *emitter, const struct item *item) {
     buffer_print(&emitter->piece->text, "\t%.*s\n", SPAN_ARGUMENTS(amdgpu_inline_text(code, instruction)));
 }
 
+static void put_dual(struct emitter *emitter, const struct item *first) {
+  amdgpu_encode_dual(emitter->stream->chip, first, first + 1, emitter->piece);
+  if (emitter->has_text) amdgpu_print_dual(emitter->stream->chip, emitter->fragment, first, first + 1, emitter->piece);
+}
+
+/* Its relocation counts from its literal, but it is added to what s_getpc_b64 gave. */
+static void put_pc_relative(struct emitter *emitter, const struct item *item) {
+  enum { LITERAL_OFFSET = 4 };
+  struct item moved = *item;
+  moved.value += here(emitter) + LITERAL_OFFSET - emitter->pc;
+  put_bytes(emitter, &moved, NULL);
+}
+
+static inline void put_instruction(struct emitter *emitter, const struct item *item) {
+  if (unlikely(item->relocation >= RELOCATE_GOTPCREL32_LO && item->relocation <= RELOCATE_REL32_HI)) {
+    put_pc_relative(emitter, item);
+  } else if (item->flags & ITEM_IS_DUAL) {
+    put_dual(emitter, item);
+  } else {
+    put_bytes(emitter, item, NULL);
+    if (unlikely(item->opcode == AMDGPU_S_GETPC_B64)) emitter->pc = here(emitter);
+  }
+}
+
 static inline void write_item(struct emitter *emitter, const struct item *item) {
   if (item->opcode == AMDGPU_LABEL) {
     put_label(emitter, item);
@@ -143,7 +185,7 @@ static inline void write_item(struct emitter *emitter, const struct item *item) 
   if (item->flags & ITEM_BRANCHES)
     put_branch(emitter, item);
   else if (item->opcode < AMDGPU_CONSTANT && !(item->flags & ITEM_IN_ASM))
-    put_bytes(emitter, item, NULL);
+    put_instruction(emitter, item);
   else if (item->opcode == AMDGPU_ASM)
     put_asm(emitter, item);
 }
@@ -172,7 +214,11 @@ static void write_function(struct amdgpu_stream *stream) {
   if (stream->has_asm)
     amdgpu_start_assembler(&emitter.assembler, stream->chip, emitter.fragment, emitter.piece, emitter.has_text);
 
-  array_for_each (item, &stream->items) write_item(&emitter, item);
+  emitter.pc = 0;
+  for (const struct item *item = stream->items.items; item < array_end(&stream->items); item++) {
+    write_item(&emitter, item);
+    if (item->flags & ITEM_IS_DUAL) item++;
+  }
   array_for_each (branch, &emitter.branches) patch_branch(&emitter, branch);
   if (stream->has_asm) amdgpu_finish_assembler(&emitter.assembler);
   fragment_define(function->fragment, global_symbol(function->global->index), emitter.piece, 0, here(&emitter));
@@ -211,17 +257,9 @@ static void summarize(const struct amdgpu_stream *stream) {
 }
 
 void amdgpu_emit(struct machine_code *code) {
-  const struct amdgpu_subtarget *gpu = amdgpu_subtarget_of(code->function);
-  struct amdgpu_stream stream = {
-      .code = code, .gpu = gpu, .chip = &gpu->chip, .function = amdgpu_function_of(code->function)};
-  amdgpu_lay_out_frame(&stream);
-  amdgpu_expand(&stream);
-  arena_collect(code->arena->scratch);
-  if (stream.has_asm) amdgpu_list_assembly(&stream);
-  amdgpu_insert_waits(&stream);
-  amdgpu_resolve_hazards(&stream);
-  find_far_branches(&stream);
-  write_function(&stream);
+  struct amdgpu_stream *stream = amdgpu_stream_of(code);
+  find_far_branches(stream);
+  write_function(stream);
   amdgpu_emit_lds_tables(code->function);
-  summarize(&stream);
+  summarize(stream);
 }

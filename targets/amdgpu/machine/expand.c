@@ -2,6 +2,7 @@
 #include "targets/amdgpu/machine/assembler.h"
 #include "targets/amdgpu/machine/stream.h"
 #include "targets/amdgpu/machine/syntax.h"
+#include "targets/amdgpu/pipeline/pipeline.h"
 
 static _Noreturn void fail_to_encode(const struct amdgpu_stream *stream, unsigned opcode) {
   dag_fail(stream->code, FAILURE_INTERNAL, "'%s' cannot be encoded for %s with these operands",
@@ -49,10 +50,16 @@ void amdgpu_put_wait(struct amdgpu_stream *stream, unsigned what) {
   amdgpu_add_item(stream, AMDGPU_WAIT)->value = what;
 }
 
+void amdgpu_put_boundary_wait(struct amdgpu_stream *stream) {
+  unsigned stores = stream->chip->counts_stores_apart ? 0 : WAIT_STORES;
+  amdgpu_put_wait(stream, WAIT_LOADS | WAIT_LDS | WAIT_SCALAR | WAIT_FOREIGN | stores);
+}
+
 static void put_branch(struct amdgpu_stream *stream, unsigned opcode, block_id to) {
   struct item *item = amdgpu_add_item(stream, opcode);
   item->flags = ITEM_BRANCHES;
   item->value = to;
+  stream->branch_count++;
   if (opcode == AMDGPU_S_CBRANCH_VCCZ || opcode == AMDGPU_S_CBRANCH_VCCNZ) item_set(item, ITEM_D, AMDGPU_VCC, 2);
 }
 
@@ -123,6 +130,8 @@ static void expand_arithmetic(struct amdgpu_stream *stream, const struct instruc
   }
   choose_form(stream, item, row);
   if (unlikely(instruction->opcode == AMDGPU_S_GETPC_B64)) amdgpu_extend_pc(stream, operands[0].reg);
+  if (unlikely(properties & AMDGPU_NARROW_BUS) && chip->errata & AMDGPU_BUG_SHIFT64_HIGH_REGISTER)
+    amdgpu_avoid_shift_erratum(stream);
 }
 
 static void set_register(struct item *item, unsigned place, const struct operand *operand, unsigned units) {
@@ -311,7 +320,7 @@ static void expand_return(struct amdgpu_stream *stream) {
     return;
   }
   amdgpu_put_epilogue(stream);
-  amdgpu_put_wait(stream, stream->chip->counts_stores_apart ? WAIT_ALL & ~WAIT_STORES : WAIT_ALL);
+  amdgpu_put_boundary_wait(stream);
   amdgpu_put(stream, AMDGPU_S_SETPC_B64, 0, AMDGPU_RETURN_ADDRESS, 0)->flags |= ITEM_RETURNS;
 }
 
@@ -422,7 +431,7 @@ static void leave_block(struct amdgpu_stream *stream, const struct machine_block
 
 void amdgpu_expand(struct amdgpu_stream *stream) {
   struct machine_code *code = stream->code;
-  array_expect(code->arena->scratch, &stream->items, code->instructions.count + code->instructions.count / 4 + 8);
+  array_expect(code->arena, &stream->items, 2 * (size_t)code->instructions.count + 16);
   array_reserve(code->arena, &stream->labels, code->blocks.count);
   stream->labels.count = code->blocks.count;
   stream->source = code->blocks.items[ENTRY_BLOCK].first;

@@ -338,7 +338,7 @@ void amdgpu_put_prologue(struct amdgpu_stream *stream) {
     return;
   }
   /* The caller may still be loading the arguments. */
-  amdgpu_put(stream, AMDGPU_S_WAITCNT, 0, CONSTANT(0), 0);
+  amdgpu_put_boundary_wait(stream);
   if (stream->function->names_missing_lds) amdgpu_put_trap(stream);
   move_saved_vgprs(stream, false);
   move_saved_sgprs(stream, false);

@@ -48,8 +48,9 @@ enum item_flag {
   ITEM_CALLS = 1 << 5,        /* or tail calls */
   ITEM_RETURNS = 1 << 6,
   ITEM_IS_FAR = 1 << 7,
-  ITEM_IN_ASM = 1 << 8, /* see amdgpu_list_assembly */
-  ITEM_IS_DUAL = 1 << 9 /* it issues together with the next; both are short */
+  ITEM_IN_ASM = 1 << 8,    /* see amdgpu_make_stream */
+  ITEM_IS_DUAL = 1 << 9,   /* it issues together with the next; both are short */
+  ITEM_IS_OPAQUE = 1 << 10 /* an asm that has branches or data, and its instructions, which may not run */
 };
 
 struct item {
@@ -65,7 +66,15 @@ struct item {
 };
 
 /* What an AMDGPU_WAIT lets finish, if any may be under way. */
-enum amdgpu_wait { WAIT_LOADS = 1 << 0, WAIT_STORES = 1 << 1, WAIT_LDS = 1 << 2, WAIT_SCALAR = 1 << 3, WAIT_ALL = 15 };
+enum amdgpu_wait {
+  WAIT_LOADS = 1 << 0,
+  WAIT_STORES = 1 << 1,
+  WAIT_LDS = 1 << 2,
+  WAIT_SCALAR = 1 << 3,
+  WAIT_INVALIDATIONS = 1 << 4,
+  WAIT_FOREIGN = 1 << 5, /* exports and ray tracing, which only a caller can have started */
+  WAIT_EXPOSED = 1 << 6  /* loads that other waves' accesses could overtake: scalar ones, and those into LDS */
+};
 
 static inline bool item_is_sdwa(const struct item *item) {
   return item->flags & ITEM_IS_EXTENDED && (uint8_t)item->extra == (uint8_t)AMDGPU_SDWA(0, 0, 0);

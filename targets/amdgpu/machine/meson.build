@@ -5,7 +5,6 @@ library_sources += files(
   'encode.c',
   'expand.c',
   'frame.c',
-  'hazards.c',
   'instructions.c',
   'memory_model.c',
   'moves.c',
@@ -18,5 +17,4 @@ library_sources += files(
   'row_order.c',
   'stream.c',
   'syntax.c',
-  'waits.c',
 )

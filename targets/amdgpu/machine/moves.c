@@ -151,8 +151,7 @@ static void add_symbol(struct amdgpu_stream *stream, unsigned opcode, unsigned r
   item->flags |= ITEM_HAS_LITERAL;
   item->relocation = (uint8_t)relocation;
   item->extra = use.symbol;
-  item->value = (uint32_t)use.offset + (opcode == AMDGPU_S_ADD_U32 ? 4U : 12U) +
-                4 * stream->chip->zero_extends_pc; /* from the end of s_getpc_b64 */
+  item->value = (uint32_t)use.offset; /* the encoding pass adds how far it is from the s_getpc_b64 */
 }
 
 void amdgpu_extend_pc(struct amdgpu_stream *stream, unsigned pair) {

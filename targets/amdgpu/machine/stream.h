@@ -1,5 +1,5 @@
-/* A function after allocation, as one array of items in their final order. Expansion makes it, the passes for
- * waits and hazards insert into it, and it is encoded as it then stands. */
+/* A function after allocation, as one array of items in their final order. Expansion makes it, the passes of
+ * pipeline/ insert into it, and it is encoded as it then stands. */
 #pragma once
 
 #include "base/bitset.h"
@@ -36,6 +36,7 @@ struct amdgpu_stream {
   index_array labels;                 /* by block, and then for those that expansion adds: its AMDGPU_LABEL */
   ARRAY(struct insertion) insertions; /* of the pass that is running, by position */
   struct amdgpu_frame frame;
+  uint32_t branch_count;
   bool has_asm;
 
   /* Temporaries, chosen on first use from the registers that allocation left alone, and added to code->written. */
@@ -49,11 +50,15 @@ struct amdgpu_stream {
   bool calls_indirectly;
 };
 
+static inline struct amdgpu_stream *amdgpu_stream_of(const struct machine_code *code) {
+  return ((const struct amdgpu_function *)code->function->target_state)->stream;
+}
+
 /* A source for amdgpu_put: a register, or this. */
 #define CONSTANT(bits) (1ULL << 32 | (uint32_t)(bits))
 
 static inline struct item *amdgpu_add_item(struct amdgpu_stream *stream, unsigned opcode) {
-  array_reserve(stream->code->arena->scratch, &stream->items, 1);
+  array_reserve(stream->code->arena, &stream->items, 1);
   struct item *item = &stream->items.items[stream->items.count++];
   *item = (struct item){.opcode = (uint16_t)opcode, .source = stream->source};
   return item;
@@ -66,23 +71,16 @@ static inline unsigned amdgpu_stack_shift(const struct amdgpu_chip *chip) {
 
 /* stream.c */
 
+/* The pass that lays out the frame and expands the code. It follows each AMDGPU_ASM with its instructions, flagged
+ * ITEM_IN_ASM, and sets its `extra` to the most bytes that it takes. Later passes see those items, but insert nothing
+ * among them and do not encode them. */
+void amdgpu_make_stream(struct machine_code *code);
+
 /* A new item that will go before the one at `position`, which is not below that of the last call. */
 struct item *amdgpu_insert(struct amdgpu_stream *stream, uint32_t position, unsigned opcode);
 
 /* Moves them into the stream. */
 void amdgpu_commit_insertions(struct amdgpu_stream *stream);
-
-/* Follows each AMDGPU_ASM with its instructions, flagged ITEM_IN_ASM, and sets its `extra` to the most bytes that it
- * takes. Later passes see those items, but insert nothing among them and do not encode them. */
-void amdgpu_list_assembly(struct amdgpu_stream *stream);
-
-/* waits.c */
-
-void amdgpu_insert_waits(struct amdgpu_stream *stream);
-
-/* hazards.c */
-
-void amdgpu_resolve_hazards(struct amdgpu_stream *stream);
 
 /* expand.c */
 
@@ -92,6 +90,10 @@ void amdgpu_expand(struct amdgpu_stream *stream);
 struct item *amdgpu_put(struct amdgpu_stream *stream, unsigned opcode, unsigned result, uint64_t a, uint64_t b);
 
 void amdgpu_put_wait(struct amdgpu_stream *stream, unsigned what);
+
+/* On entry and before a return, for all that the other side of a call does not wait for. */
+void amdgpu_put_boundary_wait(struct amdgpu_stream *stream);
+
 void amdgpu_put_trap(struct amdgpu_stream *stream);
 
 /* moves.c */

@@ -57,6 +57,8 @@ struct amdgpu_function {
   bool names_missing_lds; /* a variable that no kernel of the module reaches, so the function traps if it is called */
   uint32_t vgpr_limit;
 
+  struct amdgpu_stream *stream; /* from expansion on */
+
   void *lowering; /* lowering's own */
 };
 
