@@ -29,7 +29,6 @@ static const struct dagmill_flag ignored[] = {
     {"enable-no-infs-fp-math", NULL, NULL},
     {"enable-no-signed-zeros-fp-math", NULL, NULL},
     {"disable-promote-alloca-to-lds", NULL, NULL},
-    {"mtune", "NAME", NULL},
 };
 
 const struct dagmill_flag *dagmill_flag_at(size_t index) {

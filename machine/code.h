@@ -78,8 +78,6 @@ enum opcode_property {
  * write them without an operand. One that is not kept for good lives only within a block. */
 enum { SPECIAL_LIMIT = 8 };
 
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers" /* most rows name no special register */
-
 /* The head of each row of a target's instruction table. */
 struct opcode_info {
   const char *name;

@@ -5,6 +5,7 @@
 #include "targets/amdgpu/machine/assembler.h"
 #include "targets/amdgpu/machine/emit.h"
 #include "targets/amdgpu/machine/stream.h"
+#include "targets/amdgpu/machine/timing.h"
 #include "targets/amdgpu/object/kernel.h"
 #include "targets/amdgpu/object/lds.h"
 #include "targets/amdgpu/options.h"
@@ -84,7 +85,7 @@ static const struct pass graph_passes[] = {
 static const struct pass code_passes[] = {
     {"share-copies", PHASE_REFINE, .on_code = amdgpu_tidy_copies},
     {"bind-inputs", PHASE_REFINE, .on_code = amdgpu_prepare_allocation},
-    {"cluster", PHASE_REFINE, .is_optional = true, .on_code = amdgpu_cluster_loads},
+    {"schedule", PHASE_REFINE, .is_optional = true, .on_code = amdgpu_schedule},
     {"allocate-vectors", PHASE_ALLOCATE, .on_code = amdgpu_allocate_vectors},
     {"linearize", PHASE_ALLOCATE, .on_code = amdgpu_linearize},
     {"allocate", PHASE_ALLOCATE, .on_code = allocate_registers},

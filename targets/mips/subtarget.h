@@ -57,13 +57,14 @@ struct mips_architecture {
 const struct mips_architecture *mips_find_architecture(struct span name);
 
 struct mips_subtarget {
-  uint32_t extensions;       /* Octeon's and the modules' bits of enum mips_need */
-  uint8_t abi;               /* enum mips_abi */
-  uint8_t level;             /* 2 to 5 for MIPS II to V, or else 0 */
-  uint8_t release;           /* of MIPS32 or MIPS64: 1, 2, 3, 5 or 6, or else 0 */
-  uint8_t fp_mode;           /* enum mips_fp_mode */
-  bool is_64_bit_cpu;        /* even under o32 */
-  bool has_64_bit_registers; /* n32 and n64 */
+  const struct mips_processor *processor; /* to schedule for */
+  uint32_t extensions;                    /* Octeon's and the modules' bits of enum mips_need */
+  uint8_t abi;                            /* enum mips_abi */
+  uint8_t level;                          /* 2 to 5 for MIPS II to V, or else 0 */
+  uint8_t release;                        /* of MIPS32 or MIPS64: 1, 2, 3, 5 or 6, or else 0 */
+  uint8_t fp_mode;                        /* enum mips_fp_mode */
+  bool is_64_bit_cpu;                     /* even under o32 */
+  bool has_64_bit_registers;              /* n32 and n64 */
   bool is_big_endian;
   bool is_soft_float, is_single_float;
   bool has_odd_singles; /* the ABI allows them; we allocate odd registers only under MIPS_FP64 */

@@ -6,6 +6,7 @@
 #include "targets/mips/machine/object.h"
 #include "targets/mips/options.h"
 #include "targets/mips/survey.h"
+#include "targets/mips/timing.h"
 #include "targets/mips/vector/vector.h"
 
 static const char *data_layout(const struct options *options, struct arena *arena) {
@@ -29,6 +30,9 @@ static const struct target *create(const struct options *options, struct span cp
   target->subtarget.has_compact_branches = target->subtarget.release == 6 && own->compact_branches != COMPACT_NEVER;
   target->subtarget.has_call_hints = own->call_hints < ANSWER_NO && !target->subtarget.has_hazard_jumps;
   target->subtarget.spaces_products = own->fixes_vr4300;
+  target->subtarget.processor = mips_find_processor(*own->tune   ? span_of(own->tune)
+                                                    : cpu.length ? cpu
+                                                                 : span_of(options->cpu));
   target->base.machine.opcodes = mips_rows;
   target->base.machine.opcode_stride = sizeof *mips_rows;
   mips_init_registers(target);
@@ -44,6 +48,7 @@ static void pack_lanes(struct dag *dag) {
 static const struct pass graph_passes[] = {{"pack-lanes", PHASE_PREPARE, .on_graph = pack_lanes}};
 
 static const struct pass code_passes[] = {
+    {"schedule", PHASE_REFINE, .is_optional = true, .on_code = mips_schedule},
     {"allocate", PHASE_ALLOCATE, .on_code = allocate_registers},
     {"layout", PHASE_LAYOUT, .on_code = lay_out_blocks},
     {"emit", PHASE_EMIT, .on_code = mips_emit},

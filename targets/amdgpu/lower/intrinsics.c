@@ -80,10 +80,9 @@ static bool control_wave(struct dag *dag, struct intrinsic_call *call, struct sp
   } controls[] = {
       {"s.barrier", AMDGPU_BARRIER, 0, 0, TYPE_VOID},
       {"wave.barrier", AMDGPU_SCHEDULING_BARRIER, 0, 0, TYPE_VOID},
-      {"sched.barrier", AMDGPU_SCHEDULING_BARRIER, 0, 0, TYPE_VOID},
-      {"sched.group.barrier", AMDGPU_SCHEDULING_BARRIER, 0, 0, TYPE_VOID},
+      {"sched.barrier", AMDGPU_SCHEDULING_BARRIER, 1, 1, TYPE_VOID},
+      {"sched.group.barrier", AMDGPU_SCHEDULING_BARRIER, 2, 2, TYPE_VOID},
       {"unreachable", AMDGPU_SCHEDULING_BARRIER, 0, 0, TYPE_VOID},
-      {"iglp.opt", AMDGPU_SCHEDULING_BARRIER, 0, 0, TYPE_VOID},
       {"s.waitcnt", AMDGPU_S_WAITCNT, 1, 1, TYPE_VOID},
       {"s.sleep", AMDGPU_S_SLEEP, 1, 1, TYPE_VOID},
       {"s.nop", AMDGPU_S_NOP, 1, 1, TYPE_VOID},
@@ -108,6 +107,9 @@ static bool control_wave(struct dag *dag, struct intrinsic_call *call, struct sp
       {"ds.gws.init", AMDGPU_DS_GWS_INIT, 2, 0, TYPE_VOID},
       {"ds.gws.barrier", AMDGPU_DS_GWS_BARRIER, 2, 0, TYPE_VOID},
   };
+  /* It asks for accesses and arithmetic in the shadows of matrix instructions, which is where the scheduler puts them.
+   */
+  if (span_is(name, "iglp.opt")) return true;
   struct abi_signature *signature = &call->signature;
   for (unsigned i = 0; i < COUNT_OF(controls); i++) {
     if (!span_is(name, controls[i].name) || signature->argument_count < controls[i].used) continue;

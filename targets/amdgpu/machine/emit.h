@@ -6,6 +6,4 @@
 /* Over selected code: binds a kernel's inputs, and limits the registers. */
 void amdgpu_prepare_allocation(struct machine_code *code);
 
-void amdgpu_cluster_loads(struct machine_code *code);
-
 void amdgpu_emit(struct machine_code *code);

@@ -60,14 +60,34 @@ enum {
 #define LITERAL(source) FACT(.literal = (source))
 #define PASSES(generation, count) FACT(.passes[FROM_##generation] = (count))
 
+/* Special registers */
+#define IF_HAS(properties, property, special) (((properties) & (property)) == (property) ? AMDGPU_SPECIAL_##special : 0)
+#define IS_FLOAT(type) ((type) == AMDGPU_F16 || (type) == AMDGPU_F32)
+#define READS(encoding, result, a, properties)                                                                        \
+  (IF_HAS(properties, READS_SCC, SCC) | IF_HAS(properties, READS_VCC, VCC) | IF_HAS(properties, READS_M0, M0) |       \
+   IF_HAS(properties, AMDGPU_LOADS_TO_LDS, M0) | IF_HAS(properties, ATOMIC, MODE) |                                   \
+   ((encoding) >= ENCODING_VALU && (encoding) != ENCODING_SMEM && (encoding) != ENCODING_PSEUDO ? AMDGPU_SPECIAL_EXEC \
+                                                                                                : 0) |                \
+   ((encoding) == ENCODING_VALU || (encoding) == ENCODING_VOP3P || IS_FLOAT(result) || IS_FLOAT(a)                    \
+        ? AMDGPU_SPECIAL_MODE                                                                                         \
+        : 0))
+#define WRITES(opcode, properties)                                                                                  \
+  (IF_HAS(properties, SETS_SCC, SCC) | IF_HAS(properties, SETS_EXEC, EXEC) |                                        \
+   ((opcode) == AMDGPU_READ_INDEXED || (opcode) == AMDGPU_WRITE_INDEXED ? AMDGPU_SPECIAL_M0 : 0) |                  \
+   ((opcode) == AMDGPU_S_SETREG_B32 || (opcode) == AMDGPU_S_SETREG_IMM32_B32 || (opcode) == AMDGPU_S_DENORM_MODE || \
+            (opcode) == AMDGPU_S_ROUND_MODE                                                                         \
+        ? AMDGPU_SPECIAL_MODE                                                                                       \
+        : 0))
+
 const struct amdgpu_row amdgpu_rows[] = {
 #define FACT(field) field,
 #define NAMED(generation, name)
-#define ROW(NAME, name, encoding, result, a, b, c, properties, ...) \
-  {{name, properties, NO_REGISTER},                                 \
-   ENCODING_##encoding,                                             \
-   AMDGPU_##result,                                                 \
-   {AMDGPU_##a, AMDGPU_##b, AMDGPU_##c},                            \
+#define ROW(NAME, name, encoding, result, a, b, c, properties, ...)                                     \
+  {{name, properties, NO_REGISTER, READS(ENCODING_##encoding, AMDGPU_##result, AMDGPU_##a, properties), \
+    WRITES(AMDGPU_##NAME, properties)},                                                                 \
+   ENCODING_##encoding,                                                                                 \
+   AMDGPU_##result,                                                                                     \
+   {AMDGPU_##a, AMDGPU_##b, AMDGPU_##c},                                                                \
    __VA_ARGS__},
 #include "targets/amdgpu/machine/instructions.def"
 #undef ROW

@@ -1,6 +1,5 @@
 library_sources += files(
   'assembler.c',
-  'cluster.c',
   'emit.c',
   'encode.c',
   'expand.c',
@@ -17,4 +16,5 @@ library_sources += files(
   'row_order.c',
   'stream.c',
   'syntax.c',
+  'timing.c',
 )

@@ -28,6 +28,10 @@ static void init_class(const struct amdgpu_chip *chip, struct register_class *cl
   }
 }
 
+static const uint8_t special_bits[REGISTER_LIMIT] = {
+    [AMDGPU_SCC] = AMDGPU_SPECIAL_SCC, [AMDGPU_VCC] = AMDGPU_SPECIAL_VCC,   [AMDGPU_VCC_HI] = AMDGPU_SPECIAL_VCC,
+    [AMDGPU_M0] = AMDGPU_SPECIAL_M0,   [AMDGPU_EXEC] = AMDGPU_SPECIAL_EXEC, [AMDGPU_EXEC_HI] = AMDGPU_SPECIAL_EXEC};
+
 void amdgpu_init_registers(struct amdgpu_target *target) {
   const struct amdgpu_chip *chip = &target->subtarget.chip;
   struct machine_target *machine = &target->base.machine;
@@ -38,6 +42,7 @@ void amdgpu_init_registers(struct amdgpu_target *target) {
   machine->classes = target->classes;
   machine->class_count = AMDGPU_CLASS_COUNT;
   machine->register_count = AMDGPU_REGISTER_COUNT;
+  machine->specials = special_bits;
   machine->frame_pointer = AMDGPU_FP;
   machine->stack_align_log2 = 4;
   machine->print_register = amdgpu_print_register;

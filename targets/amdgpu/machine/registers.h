@@ -33,6 +33,15 @@ enum {
   AMDGPU_REGISTER_COUNT = AMDGPU_VGPR(256)
 };
 
+/* See SPECIAL_LIMIT. A row's follow from its encoding and properties. */
+enum amdgpu_special {
+  AMDGPU_SPECIAL_SCC = 1 << 0,
+  AMDGPU_SPECIAL_VCC = 1 << 1,
+  AMDGPU_SPECIAL_M0 = 1 << 2,
+  AMDGPU_SPECIAL_EXEC = 1 << 3,
+  AMDGPU_SPECIAL_MODE = 1 << 4 /* rounding and denormals */
+};
+
 enum amdgpu_bank { AMDGPU_SCALAR, AMDGPU_VECTOR };
 
 enum {

@@ -1,4 +1,5 @@
 /* Calls, the stack, and the intrinsics with effects; lower/ says what their inputs are. */
+#include "targets/amdgpu/machine/timing.h"
 #include "targets/amdgpu/select/select.h"
 
 static uint32_t immediate_at(const struct selection *s, node_id id) { return node_in(s->dag, id, 0); }
@@ -106,6 +107,15 @@ static void control_wave(struct selection *s, const struct node *node, const nod
   select_emit(s, opcode, has_result, operands, count);
 }
 
+static void guide_scheduler(struct selection *s, const node_id *in, uint32_t count) {
+  struct operand operands[2];
+  unsigned kinds = count ? amdgpu_kinds_of_mask(immediate_at(s, in[0])) : 0;
+  /* A barrier's mask says what may pass. */
+  operands[0] = immediate_operand(count == 1 ? AMDGPU_ALL_KINDS & ~kinds : kinds);
+  if (count == 2) operands[1] = immediate_operand(immediate_at(s, in[1]));
+  select_emit(s, AMDGPU_SCHEDULING_BARRIER, 0, operands, count);
+}
+
 /* The resource's number goes in the high half of M0. */
 static void synchronize_groups(struct selection *s, unsigned opcode, const node_id *in) {
   struct operand data = vector_register(s, whole(in[0]), 1), none = {0};
@@ -119,6 +129,7 @@ bool amdgpu_select_effect(struct selection *s, const struct node *node) {
   unsigned opcode = node->in[2];
   switch (opcode) {
   case AMDGPU_BALLOT: return amdgpu_select_ballot(s, in[0]);
+  case AMDGPU_SCHEDULING_BARRIER: guide_scheduler(s, in, node->in[1]); break;
   case AMDGPU_V_MOV_B32: move_across_lanes(s, in, node->in[1]); break;
   case AMDGPU_V_READFIRSTLANE_B32:
   case AMDGPU_V_READLANE_B32: read_lane(s, opcode, in); break;

@@ -251,8 +251,6 @@ struct source emit_alu(struct selection *s, struct alu alu, const struct source 
   if (alu.carry) *alu.carry = in_scalar(operands[1]);
   struct instruction *instruction = select_emit(s, alu.opcode, defs, operands, defs + count);
   instruction->modifiers = (uint16_t)reading.modifiers;
-  /* These are chosen for their carry in SCC, which allocation does not see, so they must stay even if unread. */
-  if (alu.opcode == AMDGPU_S_ADD_U32 || alu.opcode == AMDGPU_S_SUB_U32) instruction->flags |= INSTRUCTION_ORDERED;
   return gives_scalar ? in_scalar(operands[0]) : in_vector(operands[0]);
 }
 

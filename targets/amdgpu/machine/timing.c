@@ -1,0 +1,189 @@
+#include "targets/amdgpu/machine/timing.h"
+
+#include "machine/schedule.h"
+#include "targets/amdgpu/machine/item.h"
+#include "targets/amdgpu/object/function.h"
+
+enum { UNIT_VECTOR = 1, UNIT_MATRIX, UNIT_LDS, UNIT_MEMORY, UNIT_SCALAR_MEMORY };
+enum { IN_GLOBAL = 1 << 0, IN_LDS = 1 << 1, IN_SCRATCH = 1 << 2, ANYWHERE = IN_GLOBAL | IN_LDS | IN_SCRATCH };
+
+enum timing_class { SCALAR, VECTOR, QUARTER_RATE, MATRIX, SCALAR_LOAD, LDS, MEMORY, TIMING_CLASS_COUNT };
+
+/* In cycles. The latencies of memory are typical ones under load, for an access that hits the second-level cache or
+ * misses it lightly. A matrix multiply's `busy` is for each of its passes. */
+struct class_timing {
+  uint8_t issue, unit, busy;
+  uint16_t latency;
+};
+
+/* A SIMD of 16 lanes visits each wave every fourth cycle, and has a matrix unit beside it. */
+static const struct class_timing four_cycle_issue[TIMING_CLASS_COUNT] = {
+    [SCALAR] = {4, 0, 0, 4},         [VECTOR] = {4, 0, 0, 4},
+    [QUARTER_RATE] = {16, 0, 0, 16}, [MATRIX] = {4, UNIT_MATRIX, 4, 12},
+    [SCALAR_LOAD] = {4, 0, 0, 160},  [LDS] = {4, UNIT_LDS, 4, 160},
+    [MEMORY] = {4, 0, 0, 800},
+};
+
+/* A SIMD of 32 lanes issues in every cycle, and has a result five cycles later. It multiplies matrices itself. */
+static const struct class_timing one_cycle_issue[TIMING_CLASS_COUNT] = {
+    [SCALAR] = {1, 0, 0, 2},           [VECTOR] = {1, UNIT_VECTOR, 1, 5}, [QUARTER_RATE] = {1, UNIT_VECTOR, 4, 9},
+    [MATRIX] = {1, UNIT_VECTOR, 4, 0}, [SCALAR_LOAD] = {1, 0, 0, 160},    [LDS] = {1, UNIT_LDS, 1, 120},
+    [MEMORY] = {1, 0, 0, 700},
+};
+
+static enum timing_class class_of(const struct amdgpu_row *row, unsigned opcode) {
+  if (row->encoding == ENCODING_SMEM || opcode == AMDGPU_GOT_ADDRESS) return SCALAR_LOAD;
+  if (row->encoding == ENCODING_DS) return LDS;
+  if (is_vector_memory(row)) return MEMORY;
+  if (!is_vector_alu(row)) return SCALAR;
+  if (row->info.properties & AMDGPU_IS_MATRIX) return MATRIX;
+  bool is_wide_product = opcode == AMDGPU_V_MUL_LO_U32 || opcode == AMDGPU_V_MUL_HI_U32 ||
+                         opcode == AMDGPU_V_MUL_HI_I32 || opcode == AMDGPU_V_MAD_U64_U32 ||
+                         opcode == AMDGPU_V_MAD_I64_I32;
+  return is_wide_product || row->info.properties & AMDGPU_IS_TRANSCENDENTAL ? QUARTER_RATE : VECTOR;
+}
+
+static unsigned kind_of(const struct amdgpu_row *row, enum timing_class class) {
+  uint32_t properties = row->info.properties;
+  switch (class) {
+  case SCALAR: return properties & OPCODE_EFFECT || row->encoding == ENCODING_PSEUDO ? 0 : AMDGPU_KIND_SALU;
+  case MATRIX: return AMDGPU_KIND_MATRIX;
+  case SCALAR_LOAD: return 0;
+  case LDS: return properties & OPCODE_STORES ? AMDGPU_KIND_LDS_WRITE : AMDGPU_KIND_LDS_READ;
+  case MEMORY:
+    return properties & OPCODE_STORES && !(properties & AMDGPU_LOADS_TO_LDS) ? AMDGPU_KIND_VMEM_WRITE
+                                                                             : AMDGPU_KIND_VMEM_READ;
+  default: return properties & AMDGPU_IS_TRANSCENDENTAL ? AMDGPU_KIND_TRANSCENDENTAL : AMDGPU_KIND_VALU;
+  }
+}
+
+/* The bits are those of AMDGPUUsage, under llvm.amdgcn.sched.barrier. */
+unsigned amdgpu_kinds_of_mask(uint32_t mask) {
+  static const uint8_t kinds[] = {AMDGPU_KIND_VALU | AMDGPU_KIND_SALU | AMDGPU_KIND_MATRIX | AMDGPU_KIND_TRANSCENDENTAL,
+                                  AMDGPU_KIND_VALU,
+                                  AMDGPU_KIND_SALU,
+                                  AMDGPU_KIND_MATRIX,
+                                  AMDGPU_KIND_VMEM_READ | AMDGPU_KIND_VMEM_WRITE,
+                                  AMDGPU_KIND_VMEM_READ,
+                                  AMDGPU_KIND_VMEM_WRITE,
+                                  AMDGPU_KIND_LDS_READ | AMDGPU_KIND_LDS_WRITE,
+                                  AMDGPU_KIND_LDS_READ,
+                                  AMDGPU_KIND_LDS_WRITE,
+                                  AMDGPU_KIND_TRANSCENDENTAL};
+  unsigned all = 0;
+  for (unsigned bit = 0; bit < COUNT_OF(kinds); bit++) all |= mask >> bit & 1 ? kinds[bit] : 0;
+  return all;
+}
+
+static unsigned memories_of(const struct amdgpu_row *row) {
+  if (!(row->info.properties & (OPCODE_LOADS | OPCODE_STORES))) return 0;
+  if (row->info.properties & AMDGPU_LOADS_TO_LDS) return IN_GLOBAL | IN_LDS;
+  switch (row->encoding) {
+  case ENCODING_DS: return IN_LDS;
+  case ENCODING_PRIVATE: return IN_SCRATCH;
+  case ENCODING_SMEM:
+  case ENCODING_MUBUF:
+  case ENCODING_GLOBAL: return IN_GLOBAL;
+  default: return ANYWHERE;
+  }
+}
+
+static struct timing timing_of_effect(const struct machine_code *code, const struct instruction *instruction,
+                                      struct timing timing) {
+  enum { HARDWARE_REGISTER_BITS = 0x3f, MODE_REGISTER = 1 };
+  const struct operand *operands = instruction_operands(code, instruction);
+  switch (instruction->opcode) {
+  case AMDGPU_SCHEDULING_BARRIER:
+    if (!instruction->operand_count) return (struct timing){.memories = ANYWHERE};
+    if (instruction->operand_count == 2) return (struct timing){.role = ROLE_GROUP};
+    return (struct timing){.role = operands->value == AMDGPU_ALL_KINDS ? ROLE_BOUNDARY : ROLE_BARRIER};
+  case AMDGPU_S_WAITCNT:
+  case AMDGPU_FENCE:
+  case AMDGPU_BARRIER: timing.memories = IN_GLOBAL | IN_LDS; return timing;
+  case AMDGPU_S_SETREG_IMM32_B32:
+    timing.role = (operands->value & HARDWARE_REGISTER_BITS) == MODE_REGISTER ? ROLE_PLAIN : ROLE_BOUNDARY;
+    return timing;
+  case AMDGPU_S_DENORM_MODE: return timing;
+  default: timing.role = ROLE_BOUNDARY; return timing;
+  }
+}
+
+static struct timing timing_of(const struct machine_code *code, const struct instruction *instruction) {
+  const struct amdgpu_chip *chip = amdgpu_chip_of(code->function);
+  const struct class_timing *classes = chip->has_wave32 ? one_cycle_issue : four_cycle_issue;
+  unsigned opcode = instruction->opcode;
+  if (instruction->def_count && operand_specials(code, instruction_operands(code, instruction)) & AMDGPU_SPECIAL_EXEC)
+    return (struct timing){.role = ROLE_BOUNDARY};
+  if (opcode < M_FIRST_TARGET) {
+    const struct class_timing *move = &classes[VECTOR];
+    return opcode == M_COPY ? (struct timing){move->latency, move->issue, move->unit, move->busy, .kind = 0}
+                            : (struct timing){0};
+  }
+  const struct amdgpu_row *row = amdgpu_row(opcode);
+  enum timing_class class = class_of(row, opcode);
+  struct timing timing = {
+      classes[class].latency,    classes[class].issue,         classes[class].unit, classes[class].busy,
+      (uint8_t)memories_of(row), (uint8_t)kind_of(row, class), ROLE_PLAIN};
+  if (class == MATRIX) {
+    timing.busy *= amdgpu_matrix_passes(chip, opcode);
+    timing.latency += timing.busy;
+  }
+  if (class == LDS) {
+    timing.busy *= 2 * amdgpu_operand_units(chip, row->result ? row->result : row->sources[0]) *
+                   (row->info.properties & AMDGPU_IS_PAIRED && !row->result ? 2 : 1);
+  }
+  if (unlikely(row->info.properties & OPCODE_EFFECT)) return timing_of_effect(code, instruction, timing);
+  return timing;
+}
+
+/* Registers */
+
+/* For what allocation cannot pack, and for the temporaries of expansions. */
+static uint32_t margin_of(uint32_t registers) { return 3 + registers / 32; }
+
+static uint32_t room(const struct machine_code *code, unsigned set, uint32_t needed) {
+  enum { SCALAR_ROOM = 72 };
+  if (set == AMDGPU_SCALAR) return SCALAR_ROOM;
+  const struct amdgpu_chip *chip = amdgpu_chip_of(code->function);
+  const struct amdgpu_function *function = amdgpu_function_of(code->function);
+  for (unsigned waves = chip->max_waves;; waves--) {
+    uint32_t registers = chip->vgpr_file / waves / chip->vgpr_granule * chip->vgpr_granule;
+    if (registers >= function->vgpr_limit) return function->vgpr_limit - margin_of(function->vgpr_limit);
+    if (registers - margin_of(registers) >= needed) return registers - margin_of(registers);
+  }
+}
+
+/* A wave that keeps the matrix unit busy by itself gains more from registers than from other waves beside it. */
+static uint32_t slack(const struct machine_code *code, unsigned set, uint32_t needed) {
+  if (set == AMDGPU_SCALAR) return 0;
+  array_for_each (instruction, &code->instructions)
+    if (opcode_info(code->target, instruction->opcode)->properties & AMDGPU_IS_MATRIX) return 8 + needed / 8;
+  return 0;
+}
+
+/* With XNACK, a load that overwrote its own address would need an s_nop between it and its neighbour. */
+static void keep_addresses(struct machine_code *code) {
+  unsigned previous = ENCODING_PSEUDO;
+  array_for_each (instruction, &code->instructions) {
+    if (instruction->opcode < M_FIRST_TARGET) {
+      if (instruction->opcode == M_COPY) previous = ENCODING_PSEUDO;
+      continue;
+    }
+    const struct amdgpu_row *row = amdgpu_row(instruction->opcode);
+    bool is_load = instruction->def_count && (row->info.properties & (OPCODE_LOADS | OPCODE_STORES)) == OPCODE_LOADS &&
+                   row->encoding != ENCODING_DS;
+    if (is_load && row->encoding == previous) {
+      const struct instruction *before = instruction - 1;
+      while (before->opcode < M_FIRST_TARGET) before--;
+      instruction_operands(code, before)->flags |= OPERAND_EARLY;
+      instruction_operands(code, instruction)->flags |= OPERAND_EARLY;
+    }
+    previous = is_load ? row->encoding : ENCODING_PSEUDO;
+  }
+}
+
+void amdgpu_schedule(struct machine_code *code) {
+  const struct pipeline pipeline = {timing_of, room, slack, .reserve = {0, 12}};
+  schedule_code(code, &pipeline);
+  if (amdgpu_may_replay(amdgpu_subtarget_of(code->function))) keep_addresses(code);
+}
