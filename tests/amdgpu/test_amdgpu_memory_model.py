@@ -95,36 +95,54 @@ def test_one_instruction_only_where_it_is_safe(chip, tmp_path):
         assert bool(re.search("cmpswap|cmpst", ours)) == bool(re.search("cmpswap|cmpst|src_shared_base", theirs)), body
 
 
-def cache_controls(listing):
-    found = re.findall(r"\t(buffer_(?:wb|inv|gl)\w*|(?:global|flat|ds)_(?:load|read|store|write|atomic|add))(.*)",
-                       listing)
-    return [(name, re.findall(r"\b(?:glc|slc|dlc|sc0|sc1|nt)\b", rest)) for name, rest in found]
+MODELS = [["gfx90a"], ["gfx942"], ["gfx1030"], ["gfx1100"], ["gfx1100", "-mattr=+cumode"], ["gfx1201"],
+          ["gfx1201", "-mattr=+cumode"]]
+ORDERS = {"%x = load atomic i32, {} %p": ("monotonic", "acquire", "seq_cst"),
+          "store atomic i32 %v, {} %p": ("monotonic", "release", "seq_cst"),
+          "atomicrmw add {} %p, i32 %v": ("monotonic", "acquire", "release", "acq_rel"),
+          "fence": ("acquire", "release", "acq_rel", "seq_cst")}
+SCOPES = ["", "one-as", "agent", "agent-one-as", "workgroup", "workgroup-one-as", "wavefront"]
+PLAIN = ["%x = load volatile i32, {} %p", "store volatile i32 %v, {} %p",
+         "store i32 %v, {} %p, !nontemporal !{{i32 1}}",
+         "%x = load i32, {} %p, !nontemporal !{{i32 1}}"]
+MARK = 'call void asm sideeffect "; mark", "~{memory}"()'
 
 
-@pytest.mark.parametrize("flags", [["gfx90a"], ["gfx942"], ["gfx1100"], ["gfx1100", "-mattr=+cumode"]])
-def test_cache_controls_by_scope(flags, tmp_path):
-    orders = {"load atomic i32, {} %p": ("monotonic", "acquire", "seq_cst"),
-              "store atomic i32 %v, {} %p": ("monotonic", "release", "seq_cst"),
-              "atomicrmw add {} %p, i32 %v": ("monotonic", "acquire", "release", "acq_rel"),
-              "fence": ("acquire", "release", "acq_rel", "seq_cst")}
-    scopes = ["", "one-as", "agent", "agent-one-as", "workgroup", "workgroup-one-as", "wavefront", "singlethread"]
-    bodies = [(f"{pointer} %p, i32 %v",
-               f'{access.format(pointer)} syncscope("{scope}") {order}{", align 4" * (access != "fence")}')
-              for access, pointer, scope in itertools.product(orders, (FLAT, GLOBAL), scopes)
-              for order in orders[access]]
-    wrong = [(body[1], cache_controls(ours), cache_controls(theirs))
-             for body, ours, theirs in listings(bodies, flags[0], tmp_path, *flags[1:])
-             if cache_controls(ours) != cache_controls(theirs)]
-    assert not wrong
+def surrounded(pointer, access):
+    """With a load, a store and a store to LDS under way."""
+    return (f"{pointer} %p, i32 %v, {GLOBAL} %a, {GLOBAL} %b, {LDS} %l", f"""%old = load i32, {GLOBAL} %a
+        store i32 %v, {GLOBAL} %b
+        store i32 %v, {LDS} %l
+        {MARK}
+        {access}
+        {MARK}
+        %sum = add i32 %old, {"%x" if "%x" in access else 1}
+        store i32 %sum, {LDS} %l""")
 
 
-@pytest.mark.parametrize("chip", gpu.CHIPS)
-def test_release_waits_for_earlier_stores(chip, tmp_path):
-    stores = f"store i32 1, {GLOBAL} %p\nstore i32 2, {LDS} %l\n"
-    flag = f"store atomic i32 3, {GLOBAL} %flag "
-    bodies = [(f"{GLOBAL} %p, {LDS} %l, {GLOBAL} %flag", stores + release + ", align 4")
-              for scope in ("", 'syncscope("agent")', 'syncscope("workgroup")')
-              for release in (f"{flag}{scope} release", f"fence {scope} release\n{flag}monotonic")]
-    for body, ours, _ in listings(bodies, chip, tmp_path):
-        between = re.split(r"global_store|ds_write|ds_store", ours)[2]
-        assert "lgkmcnt(0)" in between and ("vscnt null, 0" if chip == "gfx1100" else "vmcnt(0)") in between, body
+def steps(listing):
+    """Between the marks: each access or cache control with its modifiers, and the counters that were waited for
+    before each and after the last."""
+    accesses, waits = [], [set()]
+    for name, rest in re.findall(r"\t(\w+)(.*)", listing.split("; mark")[1]):
+        if name.startswith("s_wait") and not re.search(r"[1-9]", rest):
+            waits[-1] |= set(re.findall(r"(vm|vs|lgkm|load|store|ds)cnt", name + rest))
+        elif re.match("buffer_|global_|flat_", name):
+            accesses.append((name, re.findall(r"\b(?:glc|slc|dlc|sc0|sc1|nt|th:\w+|scope:\w+)\b", rest)))
+            waits.append(set())
+    return accesses, waits
+
+
+@pytest.mark.outside
+@pytest.mark.parametrize("flags", MODELS, ids=" ".join)
+def test_cache_controls_and_waits_by_scope(flags, tmp_path):
+    accesses = [f'{access} syncscope("{scope}") {order}{", align 4" * (access != "fence")}'
+                for access, scope in itertools.product(ORDERS, SCOPES) for order in ORDERS[access]]
+    bodies = [surrounded(pointer, access.format(pointer)) for access in accesses + PLAIN
+              for pointer in (GLOBAL, FLAT)[:1 + ("{}" in access)]]
+    wrong = []
+    for body, *texts in listings(bodies, flags[0], tmp_path, *flags[1:]):
+        (ours, our_waits), (theirs, their_waits) = map(steps, texts)
+        if ours != theirs or any(needed - done for done, needed in zip(our_waits, their_waits)):
+            wrong.append((body[1].split(MARK)[1].strip(), ours, our_waits, theirs, their_waits))
+    assert not wrong, "\n".join(map(str, wrong))

@@ -78,6 +78,8 @@ unsigned amdgpu_cache_bits(const struct amdgpu_subtarget *gpu, struct access acc
   return model->volatile_bits[kind] | AMDGPU_WAITS | (model->streams_volatile ? streaming : 0);
 }
 
+static bool releases(struct access access) { return access.ordering >= ORDER_RELEASE; }
+
 static unsigned spaces_of(unsigned space) {
   if (space == AMDGPU_SPACE_PRIVATE) return 0;
   if (space == AMDGPU_SPACE_FLAT) return AMDGPU_FENCE_GLOBAL | AMDGPU_FENCE_LDS;
@@ -93,12 +95,12 @@ static unsigned make_fence(unsigned scope, unsigned spaces, bool is_one_space, u
 
 static unsigned fence_around(struct access access, unsigned actions) {
   unsigned own = spaces_of(access.space);
+  if (!releases(access)) actions |= AMDGPU_FENCE_ONLY_ACQUIRES;
   unsigned scope = own == AMDGPU_FENCE_LDS ? max_u32(access.scope, SCOPE_WORKGROUP) : access.scope;
   return own ? make_fence(scope, access.is_one_space ? own : spaces_of(AMDGPU_SPACE_FLAT), access.is_one_space, actions)
              : 0;
 }
 
-static bool releases(struct access access) { return access.ordering >= ORDER_RELEASE; }
 static bool acquires(struct access access) {
   return access.ordering >= ORDER_ACQUIRE && access.ordering != ORDER_RELEASE;
 }
@@ -114,12 +116,13 @@ unsigned amdgpu_fence_after(struct access access, enum amdgpu_access_kind kind) 
 
 unsigned amdgpu_fence(struct access access) {
   return make_fence(access.scope, spaces_of(access.space), access.is_one_space,
-                    (releases(access) ? AMDGPU_FENCE_RELEASES : 0) | (acquires(access) ? AMDGPU_FENCE_ACQUIRES : 0));
+                    (releases(access) ? AMDGPU_FENCE_RELEASES : AMDGPU_FENCE_ONLY_ACQUIRES) |
+                        (acquires(access) ? AMDGPU_FENCE_ACQUIRES : 0));
 }
 
 /* Waves that share a cache see accesses reach it in one order, so global ones stay in flight across their barriers. */
 static unsigned fence_waits(const struct memory_model *model, enum reach reach, unsigned fence) {
-  bool only_acquires = (fence & (AMDGPU_FENCE_ACQUIRES | AMDGPU_FENCE_RELEASES)) == AMDGPU_FENCE_ACQUIRES;
+  bool only_acquires = fence & AMDGPU_FENCE_ONLY_ACQUIRES;
   unsigned waits = fence & AMDGPU_FENCE_LDS ? WAIT_LDS : 0;
   if (!only_acquires) waits |= WAIT_EXPOSED;
   if (!(fence & AMDGPU_FENCE_GLOBAL)) return waits;

@@ -16,7 +16,8 @@ enum amdgpu_fence {
   AMDGPU_FENCE_WAITS = 1 << 5,
   AMDGPU_FENCE_RELEASES = 1 << 6,
   AMDGPU_FENCE_ACQUIRES = 1 << 7,
-  AMDGPU_FENCE_FOLLOWS_LOAD = 1 << 8 /* and need wait only for that */
+  AMDGPU_FENCE_ONLY_ACQUIRES = 1 << 8, /* nor is it for an access that also releases */
+  AMDGPU_FENCE_FOLLOWS_LOAD = 1 << 9   /* and need wait only for that */
 };
 
 /* The fences that go before and after an access, and the one for a fence; 0 where none is needed. */
