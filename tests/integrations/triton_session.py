@@ -43,7 +43,7 @@ compile_as("cached")
 compile_as("unfused", enable_fp_fusion=False)
 compile_as("flushed", allow_flush_denorm=True)
 compile_as("wave32", "gfx1100")
-compile_as("refused", "gfx1030")
+compile_as("refused", "gfx908")
 
 os.environ["DAGMILL_FLAGS"] = "-O1 -j2 --profile='my profiles'"
 compile_as("flagged")

@@ -222,6 +222,25 @@ static void pad_code(struct fragment *fragment, const struct amdgpu_chip *chip) 
   struct piece *piece = fragment_piece(fragment, standard_section(SECTION_TEXT), marks_end ? 4 : 64);
   for (unsigned i = 0; i < (marks_end ? 128 : 256); i++)
     fragment_integer(fragment, piece, marks_end ? S_CODE_END : S_NOP, 4);
+  buffer_print(&piece->text, "\t.fill\t%zu, 4, %#x\n", piece->bytes.length / 4, marks_end ? S_CODE_END : S_NOP);
+}
+
+/* Assembly text has the metadata only as bytes, so what people look for in it is repeated as a comment. */
+static void print_usage(struct fragment *fragment, uint32_t function, const struct amdgpu_usage *usage) {
+  const struct {
+    const char *key;
+    uint32_t value;
+  } rows[] = {{"sgpr_count", usage->sgprs},
+              {"vgpr_count", amdgpu_total_vgprs(usage)},
+              {"agpr_count", usage->agprs},
+              {"sgpr_spill_count", usage->scalar_spills},
+              {"vgpr_spill_count", usage->vector_spills},
+              {"private_segment_fixed_size", usage->frame_bytes}};
+  struct buffer *text = &fragment->preamble;
+  buffer_text(text, "; kernel ");
+  fragment_print_symbol(fragment, text, global_symbol(function));
+  buffer_byte(text, '\n');
+  for (size_t i = 0; i < COUNT_OF(rows); i++) buffer_print(text, ";   .%s: %u\n", rows[i].key, rows[i].value);
 }
 
 void amdgpu_finish_object(const struct options *options, const struct span *summaries, size_t count,
@@ -249,6 +268,7 @@ void amdgpu_finish_object(const struct options *options, const struct span *summ
     memcpy(descriptor, next, sizeof descriptor);
     amdgpu_complete_descriptor(&chip, &usage, descriptor);
     emit_descriptor(fragment, own->function, descriptor);
+    if (options->file_type == FILE_ASSEMBLY) print_usage(fragment, own->function, &usage);
 
     struct packed_list entries = {.bytes.arena = arena, .count = own->entry_count};
     buffer_append(&entries.bytes, next + sizeof descriptor, own->entry_bytes);
