@@ -33,6 +33,7 @@ struct site_binding {
 struct asm_operand {
   uint16_t first, count;
   bool is_output;
+  int64_t number; /* of a constant; its binding has only the low 32 bits */
 };
 
 struct site {
@@ -77,7 +78,8 @@ struct frame {
   ARRAY(struct slot) slots;
   ARRAY(struct site) sites;
   struct exception_tables exceptions;
-  struct details *size_warning; /* with a limit from "warn-stack-size", else NULL */
-  uint32_t outgoing_bytes;      /* the most that a call needs at the stack pointer */
+  struct details *size_warning;     /* with a limit from "warn-stack-size", else NULL */
+  uint32_t outgoing_bytes;          /* the most that a call needs at the stack pointer */
+  uint16_t prefix_nops, entry_nops; /* for a tracer to patch: before and after the function's symbol */
   bool has_dynamic_stack, needs_frame_pointer, calls_returns_twice, is_naked, needs_unwind_table;
 };

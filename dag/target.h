@@ -89,7 +89,6 @@ struct dag_target {
   bool has_jump_tables, has_runtime_library;
   bool has_lanes;                /* many threads share one instruction stream */
   bool has_cheap_branches;       /* two branches beat combining two truth values */
-  bool has_signaling_compares;   /* selection heeds FLAG_SIGNALS on legal scalars */
   bool selects_constants_slowly; /* arithmetic on a truth value beats a select of constants */
   uint8_t max_multiply_steps;    /* shifts and additions that beat a multiplication by a constant */
 

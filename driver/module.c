@@ -87,7 +87,8 @@ static void index_module(struct job *job, struct worker *worker) {
   if (own->read_module) own->read_module((void *)target->options.target, module);
   check_layout(job);
   seal_options(target, arena);
-  job->context = (struct object_context){&target->format, module_symbols(arena, module), module->global_count};
+  job->context =
+      (struct object_context){&target->format, module_symbols(arena, module, &target->format), module->global_count};
   job->source_name = base_name(module->source_filename);
 
   const char *only = target->options.only_function;

@@ -203,6 +203,15 @@ static void pass_on(struct selection *s, struct operand source, unsigned source_
     select_emit(s, M_COPY, 1, (struct operand[]){select_result(s), source}, 2);
 }
 
+/* What nothing reads must still be computed, for its exception flags. Lanes have none that a program can read. */
+static void select_barrier(struct selection *s, node_id input) {
+  struct operand source = select_use(s, input);
+  if (value_at(s->selector, s->root)->is_wanted || s->dag->target->has_lanes)
+    pass_on(s, source, class_of_node(s, input));
+  else
+    select_emit(s, M_COPY, 1, (struct operand[]){select_result(s), source}, 2)->flags |= INSTRUCTION_ORDERED;
+}
+
 static _Noreturn void fail_to_select(struct selection *s) {
   struct buffer text = {.arena = s->dag->arena};
   dag_print_node(s->dag, s->root, &text);
@@ -214,8 +223,8 @@ static void select_node(struct selection *s, node_id id) {
   s->root = id;
   switch (node.op) {
   case OP_UNDEF: select_emit(s, M_UNDEF, 1, (struct operand[]){select_result(s)}, 1); break;
+  case OP_BARRIER: select_barrier(s, node.in[0]); break;
   case OP_FREEZE:
-  case OP_BARRIER:
   case OP_ASSUME_ZEXT:
   case OP_ASSUME_SEXT: pass_on(s, select_use(s, node.in[0]), class_of_node(s, node.in[0])); break;
   case OP_RESULT: {

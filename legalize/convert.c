@@ -37,10 +37,31 @@ static node_id between_floats(struct dag *dag, unsigned op, node_id a, dag_type 
 static node_id to_unsigned_by_signed(struct dag *dag, node_id a, dag_type to) {
   uint32_t bits = lane_bits(dag, to);
   node_id limit = power_of_two(dag, node_type(dag, a), (int32_t)bits - 1);
+  if (is_strict(dag)) {
+    /* Only the conversion that counts may run. */
+    node_id is_small = dag_compare(dag, F_OLT, a, limit), zero = dag_const(dag, node_type(dag, a), 0);
+    node_id low = dag_cast(dag, OP_FPTOSI, to, dag_binary(dag, OP_FSUB, a, dag_select(dag, is_small, zero, limit)));
+    return dag_select(dag, is_small, low, with_ones(dag, OP_XOR, low, bits - 1, bits));
+  }
   node_id small = dag_cast(dag, OP_FPTOSI, to, a);
   node_id large = dag_cast(dag, OP_FPTOSI, to, dag_binary(dag, OP_FSUB, a, limit));
   large = with_ones(dag, OP_XOR, large, bits - 1, bits);
   return dag_select(dag, dag_compare(dag, F_OLT, a, limit), small, large);
+}
+
+/* As an instruction for just this conversion would. An infinity less itself is invalid. */
+static void raise_if_out_of_range(struct dag *dag, node_id a, uint32_t bits, bool is_signed) {
+  dag_type type = node_type(dag, a);
+  node_id limit = power_of_two(dag, type, (int32_t)(bits - is_signed)), zero = dag_const(dag, type, 0);
+  node_id below = a;
+  if (is_signed) {
+    node_id least = dag_unary(dag, OP_FNEG, limit);
+    below = dag_binary(dag, OP_FADD, dag_select(dag, dag_compare(dag, F_OLT, a, least), a, least), limit);
+  }
+  node_id is_low = dag_compare(dag, F_OLE, below, dag_unary(dag, OP_FNEG, power_of_two(dag, type, 0)));
+  node_id is_outside = dag_binary(dag, OP_OR, is_low, dag_compare(dag, F_UGE, a, limit));
+  node_id term = dag_select(dag, is_outside, power_of_two(dag, type, INT16_MAX), zero);
+  dag_unary(dag, OP_BARRIER, dag_binary(dag, OP_FSUB, term, term));
 }
 
 static node_id to_integer(struct dag *dag, unsigned op, node_id a, dag_type to) {
@@ -48,11 +69,14 @@ static node_id to_integer(struct dag *dag, unsigned op, node_id a, dag_type to) 
   uint32_t bits = lane_bits(dag, to);
   bool is_signed = op == OP_FPTOSI;
   if (is_short_float(from)) return dag_cast(dag, op, to, dag_cast(dag, OP_FPEXT, TYPE_F32, a));
+  bool has_flags = is_strict(dag) && is_legal_type(dag, from);
+  if (has_flags) raise_if_out_of_range(dag, a, bits, is_signed);
   dag_type wide = int_type(dag, usual_bits(bits));
   if (to == TYPE_I32 && !is_signed && has_conversion(dag, OP_FPTOSI, from, TYPE_I64)) wide = TYPE_I64;
   if (wide != to) return dag_cast(dag, OP_TRUNC, to, dag_cast(dag, OP_FPTOSI, wide, a));
   if (!is_signed && has_conversion(dag, OP_FPTOSI, from, to)) return to_unsigned_by_signed(dag, a, to);
-  if (has_runtime_conversion(dag, from, to))
+  /* The runtime converts in halves, which is inexact even where the whole is not. */
+  if (has_runtime_conversion(dag, from, to) && !has_flags)
     return call_named(dag, to, &a, 1, "__fix%s%s%s", is_signed ? "" : "uns", runtime_mode(from), runtime_mode(to));
   return soft_to_integer(dag, soft_unpack(dag, a), to, is_signed);
 }
@@ -76,7 +100,9 @@ static node_id from_unsigned_by_signed(struct dag *dag, node_id a, dag_type to) 
     /* As the low word of 2^52 it adds just its own value. */
     node_id offset = power_of_two(dag, to, 52);
     node_id sum = dag_op(dag, OP_PAIR, to, a, dag_op(dag, OP_HALF, TYPE_I32, offset, 1, 0), 0);
-    return dag_binary(dag, OP_FSUB, sum, offset);
+    node_id value = dag_binary(dag, OP_FSUB, sum, offset);
+    return is_strict(dag) ? dag_unary(dag, OP_FABS, value)
+                          : value; /* rounding down, a difference of zero is negative */
   }
   /* Halving keeps the lowest bit, which decides ties. */
   node_id odd = dag_with_const(dag, OP_AND, a, 1);

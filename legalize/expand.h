@@ -1,6 +1,7 @@
 /* What the files of this folder share. */
 #pragma once
 
+#include "ir/module.h"
 #include "legalize/legalize.h"
 
 /* Limits that keep the work for one node bounded. */
@@ -69,6 +70,11 @@ static inline node_id resize_to(struct dag *dag, node_id a, uint32_t bits, enum 
 
 static inline node_id as_integer(struct dag *dag, node_id a) {
   return reinterpret(dag, a, int_lanes(dag, node_type(dag, a), value_bits(dag, a)));
+}
+
+/* Whether rounding modes and exception flags can be seen. Nothing reads a lane's flags. */
+static inline bool is_strict(const struct dag *dag) {
+  return ir_has(dag->function->global->attributes->function, IR_ATTRIBUTE_STRICTFP) && !dag->target->has_lanes;
 }
 
 static inline node_id invert(struct dag *dag, node_id a) { return dag_with_const(dag, OP_XOR, a, -1); }

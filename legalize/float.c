@@ -95,10 +95,26 @@ static node_id compare_by_call(struct dag *dag, unsigned predicate, const node_i
   return dag_compare_const(dag, predicate == F_OEQ || predicate == F_ORD ? EQ : predicate | IF_SIGNED, order, 0);
 }
 
+/* The runtime's tests for order raise "invalid" on a quiet NaN, and the others do not. */
+static node_id compare_strictly_by_call(struct dag *dag, const struct node *node) {
+  unsigned predicate = node->in[2];
+  if (node->flags & FLAG_SIGNALS) {
+    bool tests_order = !(predicate & IF_LESS) != !(predicate & IF_GREATER);
+    if (!tests_order) dag_unary(dag, OP_BARRIER, compare_by_call(dag, F_OLT, node->in));
+    return compare_by_call(dag, predicate, node->in);
+  }
+  node_id is_ordered = compare_by_call(dag, F_ORD, node->in), zero = dag_const(dag, node_type(dag, node->in[0]), 0);
+  node_id numbers[2];
+  for (unsigned i = 0; i < 2; i++) numbers[i] = dag_select(dag, is_ordered, node->in[i], zero);
+  return dag_select(dag, is_ordered, compare_by_call(dag, predicate, numbers),
+                    dag_const(dag, TYPE_I1, predicate >= F_UNO));
+}
+
 static node_id compare(struct dag *dag, const struct node *node) {
   unsigned predicate = node->in[2];
   if (is_vector(dag, node->type)) return 0;
-  if (has_float_runtime(dag, node_type(dag, node->in[0]))) return compare_by_call(dag, predicate, node->in);
+  if (has_float_runtime(dag, node_type(dag, node->in[0])))
+    return is_strict(dag) ? compare_strictly_by_call(dag, node) : compare_by_call(dag, predicate, node->in);
   return soft_compare(dag, predicate, node->in[0], node->in[1]);
 }
 

@@ -22,6 +22,13 @@ struct data_relocation {
   const char *directive; /* such as ".gpword"; NULL for a plain ".4byte" or ".8byte" */
 };
 
+/* The variables that go in .sdata and .sbss, within reach of a global pointer. */
+struct small_data {
+  uint32_t limit; /* in bytes; 0 if there are none */
+  uint32_t section_flags;
+  bool omits_local, omits_external, omits_constants;
+};
+
 struct object_format {
   uint16_t machine;
   uint8_t os_abi, abi_version;
@@ -42,6 +49,8 @@ struct object_format {
   /* A bit for each address space whose variables take no room in the object, and for each where a null pointer cast
    * from another space has all bits set. */
   uint32_t unallocated_spaces, all_ones_null_spaces;
+  struct small_data small_data;
+  bool emulates_tls; /* a thread-local variable's symbol is that of its record for __emutls_get_address */
   struct data_relocation data_relocations[REFERENCE_KINDS][2]; /* by kind, then 4 or 8 bytes */
 };
 

@@ -40,17 +40,24 @@ static void mark_retained(struct module_symbol *symbols, const struct ir_global 
   }
 }
 
-const struct module_symbol *module_symbols(struct arena *arena, const struct ir_module *module) {
+static struct span with_prefix(struct arena *arena, struct span prefix, struct span name) {
+  char *joined = arena_allocate(arena, prefix.length + name.length);
+  memcpy(joined, prefix.data, prefix.length);
+  memcpy(joined + prefix.length, name.data, name.length);
+  return (struct span){joined, prefix.length + name.length};
+}
+
+const struct module_symbol *module_symbols(struct arena *arena, const struct ir_module *module,
+                                           const struct object_format *format) {
   struct module_symbol *symbols = arena_raw(arena, struct module_symbol, module->global_count);
   for (uint32_t i = 0; i < module->global_count; i++) {
     const struct ir_global *global = &module->globals[i];
     symbols[i] = (struct module_symbol){global->name, attributes_of(global), false};
-    if (global->linkage != IR_LINKAGE_PRIVATE) continue;
-    char *name = arena_allocate(arena, 2 + global->name.length);
-    name[0] = '.';
-    name[1] = 'L';
-    memcpy(name + 2, global->name.data, global->name.length);
-    symbols[i].name = (struct span){name, 2 + global->name.length};
+    if (unlikely(global->tls_model) && format->emulates_tls) {
+      symbols[i].name = with_prefix(arena, SPAN("__emutls_v."), global->name);
+      symbols[i].attributes.type = STT_OBJECT;
+    }
+    if (global->linkage == IR_LINKAGE_PRIVATE) symbols[i].name = with_prefix(arena, SPAN(".L"), symbols[i].name);
   }
   mark_retained(symbols, ir_find_global(module, SPAN("llvm.used")));
   return symbols;
@@ -99,10 +106,32 @@ static void apply_attachments(struct fragment *fragment, const struct ir_module 
     section->flags = (section->flags & ~(uint32_t)(SHF_ALLOC | SHF_WRITE)) | SHF_EXCLUDE;
 }
 
+bool is_small_data(const struct small_data *small, const struct ir_global *global) {
+  if (!small->limit || global->kind != IR_VARIABLE || global->tls_model) return false;
+  if (global->section.length) return span_is(global->section, ".sdata") || span_is(global->section, ".sbss");
+  /* The linker places a common one, and a missing weak one is at zero. */
+  if (global->linkage == IR_LINKAGE_COMMON || global->linkage == IR_LINKAGE_EXTERN_WEAK) return false;
+  for (enum section_kind kind = SECTION_DATA; kind <= SECTION_READ_ONLY; kind++)
+    if (named_section(global, kind).length) return false;
+  if ((small->omits_local && ir_is_local(global)) || (small->omits_external && !ir_is_emitted(global)) ||
+      (small->omits_constants && global->is_constant))
+    return false;
+  return global->type->sized && global->type->size && global->type->size <= small->limit;
+}
+
+static struct section small_section(const struct small_data *small, enum section_kind kind) {
+  struct section section = standard_section(kind == SECTION_BSS ? SECTION_BSS : SECTION_DATA);
+  section.name = kind == SECTION_BSS ? SPAN(".sbss") : SPAN(".sdata");
+  section.flags |= small->section_flags;
+  return section;
+}
+
 struct section section_of_global(const struct fragment *fragment, const struct options *options,
                                  const struct ir_global *global, enum section_kind kind) {
   const struct module_symbol *symbol = &fragment->context->symbols[global->index];
-  struct section section = standard_section(kind);
+  const struct small_data *small = &fragment->context->format->small_data;
+  struct section section =
+      unlikely(small->limit) && is_small_data(small, global) ? small_section(small, kind) : standard_section(kind);
   struct span name = named_section(global, kind);
   if (name.length) {
     /* Only the name can say that everything in the section is zero. */
@@ -139,6 +168,7 @@ static uint32_t string_width(const struct ir_type *type, const struct piece *pie
 /* Moves a constant to a section where the linker keeps one copy of equal ones, if nobody can tell. */
 static void merge_if_possible(struct fragment *fragment, const struct ir_global *global, struct piece *piece) {
   if (global->unnamed_addr != IR_UNNAMED_ADDR || !ir_is_local(global) || global->comdat ||
+      is_small_data(&fragment->context->format->small_data, global) ||
       piece->section.flags & (SHF_GNU_RETAIN | SHF_LINK_ORDER) || named_section(global, SECTION_READ_ONLY).length)
     return;
   uint64_t size = global->type->size;
@@ -190,6 +220,27 @@ static void emit_variable(struct fragment *fragment, const struct options *optio
   /* An empty variable still needs an address of its own. */
   if (!size && !global->section.length) piece->zeros = 1;
   fragment_define(fragment, global_symbol(global->index), piece, 0, size);
+}
+
+/* The record is the size, the alignment, a word for the runtime, and the address of the first value if that is not
+ * zero. */
+static void emit_emulated_variable(struct fragment *fragment, const struct options *options,
+                                   const struct ir_module *module, const struct ir_global *global) {
+  unsigned word = format_word_size(fragment->context->format);
+  const struct ir_constant *value = ir_initializer(module, global, fragment->arena->scratch);
+  struct piece *record = fragment_piece(fragment, section_of_global(fragment, options, global, SECTION_DATA), word);
+  fragment_integer(fragment, record, global->type->size, word);
+  fragment_integer(fragment, record, alignment_of(global), word);
+  fragment_integer(fragment, record, 0, word);
+  if (ir_constant_is_zero(value)) {
+    fragment_integer(fragment, record, 0, word);
+  } else {
+    struct section section = section_of_global(fragment, options, global, SECTION_RELOCATED_READ_ONLY);
+    struct piece *first = fragment_piece(fragment, section, alignment_of(global));
+    emit_initializer(fragment, first, value, NULL);
+    fragment_reference(fragment, record, REFERENCE_ABSOLUTE, word, fragment_label_at(fragment, first, 0), 0);
+  }
+  fragment_define(fragment, global_symbol(global->index), record, 0, 4ULL * word);
 }
 
 static void emit_alias(struct fragment *fragment, const struct ir_global *global) {
@@ -251,6 +302,8 @@ void emit_global(struct fragment *fragment, const struct options *options, const
     emit_alias(fragment, global);
   } else if (global->linkage == IR_LINKAGE_APPENDING) {
     emit_appending(fragment, global);
+  } else if (unlikely(global->tls_model) && fragment->context->format->emulates_tls) {
+    emit_emulated_variable(fragment, options, module, global);
   } else {
     emit_variable(fragment, options, module, global);
   }

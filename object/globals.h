@@ -6,7 +6,11 @@
 #include "object/options.h"
 
 /* One for each global. */
-const struct module_symbol *module_symbols(struct arena *arena, const struct ir_module *module);
+const struct module_symbol *module_symbols(struct arena *arena, const struct ir_module *module,
+                                           const struct object_format *format);
+
+/* Whether every module that is compiled alike puts the variable among the small data. */
+bool is_small_data(const struct small_data *small, const struct ir_global *global);
 
 /* The section of a function, given SECTION_TEXT, or of a variable whose contents call for `kind`. */
 struct section section_of_global(const struct fragment *fragment, const struct options *options,

@@ -194,12 +194,10 @@ static bool fits_code(struct dag *dag, struct span code, dag_type type, node_id 
   if (dag->target->asm_constraint(dag, code, type, value, out)) return true;
   if (code.length != 1 || !strchr("ins", code.data[0])) return false;
   const struct node *node = node_at(dag, as_symbol(dag, value));
-  dag_type word = dag->target->word_type;
-  *out = (struct asm_constraint){.binding = {.type = node->op == OP_SYMBOL ? node->type : word, .kind = BIND_IMMEDIATE},
-                                 .count = 1};
+  *out = (struct asm_constraint){
+      .binding = {.type = node->op == OP_SYMBOL ? node->type : TYPE_I32, .kind = BIND_IMMEDIATE}, .count = 1};
   if (node->op == OP_SYMBOL) return code.data[0] != 'n';
-  if (node->op != OP_CONST || code.data[0] == 's') return false;
-  return fits_unsigned(constant_bits(node), word) || fits_signed(sign_extend(constant_bits(node), type), word);
+  return node->op == OP_CONST && code.data[0] != 's';
 }
 
 static bool choose_code(struct assembly *assembly, struct operand *operand, struct span codes) {
@@ -306,11 +304,24 @@ static void bind_registers(struct assembly *assembly, struct operand *operand) {
   }
 }
 
+/* Returns its value, if it is a number. */
+static int64_t bind_immediate(struct assembly *assembly, const struct operand *operand) {
+  struct dag *dag = assembly->state->dag;
+  node_id value = as_symbol(dag, operand->value);
+  const struct node node = *node_at(dag, value);
+  int64_t number = (int64_t)constant_bits(&node);
+  if (node.op == OP_CONST && node.type != TYPE_I1) number = sign_extend((uint64_t)number, node.type);
+  if (node.op == OP_CONST || node.op == OP_FCONST) value = dag_signed_const(dag, TYPE_I32, (int32_t)number);
+  add_input(assembly, value, operand->chosen.binding);
+  return number;
+}
+
 static struct asm_operand bind_operand(struct assembly *assembly, struct operand *operand) {
   struct dag *dag = assembly->state->dag;
   struct site_binding binding = operand->chosen.binding;
   bool is_output = is_register_output(operand);
   uint32_t count = 1;
+  int64_t number = 0;
   operand->first = is_output ? assembly->site.outputs.count : assembly->site.inputs.count;
   if (operand->role == ROLE_LABEL) {
     symbol_ref label = block_at(dag, assembly->doors[operand->successor])->label;
@@ -318,16 +329,13 @@ static struct asm_operand bind_operand(struct assembly *assembly, struct operand
   } else if (binding.kind == BIND_MEMORY) {
     add_input(assembly, memory_address(assembly->state, operand), binding);
   } else if (binding.kind == BIND_IMMEDIATE) {
-    bool is_truth = node_type(dag, operand->value) == TYPE_I1;
-    add_input(assembly,
-              dag_resize(dag, as_symbol(dag, operand->value), binding.type, is_truth ? EXTEND_ZERO : EXTEND_SIGN),
-              binding);
+    number = bind_immediate(assembly, operand);
   } else {
     bind_registers(assembly, operand);
     count = operand->chosen.count;
   }
   if (operand->first + count > MAX_BINDINGS) refuse(assembly->state, "inline assembly has too many operands");
-  return (struct asm_operand){(uint16_t)operand->first, (uint16_t)count, is_output};
+  return (struct asm_operand){(uint16_t)operand->first, (uint16_t)count, is_output, number};
 }
 
 /* Stores the indirect outputs, and returns the leaves of the others. */

@@ -121,6 +121,7 @@ void lower_entry(struct lowering *state) {
 }
 
 void lower_return(struct lowering *state, const struct ir_instruction *instruction) {
+  if (unlikely(state->exit_profiler.length)) call_profiler(state, state->exit_profiler);
   if (state->protector) check_protector(state);
   if (instruction->operand_count)
     set_values(state, state->signature.results, operand_type(state, instruction, 0), instruction->operands[0]);
@@ -192,11 +193,13 @@ static void choose_tail_call(struct lowering *state, const struct ir_instruction
   if (instruction->call->tail == IR_TAIL_MUST) {
     if (!is_in_tail_position(state, instruction))
       dag_fail(state->dag, FAILURE_INPUT, "a musttail call must be followed by a return of its result");
+    if (state->exit_profiler.length) call_profiler(state, state->exit_profiler);
     if (state->protector) check_protector(state);
     call->may_be_tail = call->must_be_tail = true;
   } else if (instruction->call->tail == IR_TAIL_MAY) {
     call->may_be_tail = state->dag->function->level && !state->forbids_tail_calls && !state->protector &&
-                        !state->dag->function->frame.calls_returns_twice && is_in_tail_position(state, instruction);
+                        !state->exit_profiler.length && !state->dag->function->frame.calls_returns_twice &&
+                        is_in_tail_position(state, instruction);
   }
 }
 

@@ -17,6 +17,28 @@ static void limit_frame_size(struct lowering *state, uint64_t limit) {
   warning->frame_limit = limit;
 }
 
+static bool is_refused(struct span key) { return IS(key, "split-stack") || IS(key, "function-instrument"); }
+
+static bool is_refused_with_lanes(struct span key, struct span value) {
+  return is_refused(key) || IS(key, "interrupt") || IS(key, "instrument-function-entry-inlined") ||
+         (IS(key, "patchable-function-entry") && !IS(value, "0"));
+}
+
+static uint16_t count_nops(struct lowering *state, struct span value) {
+  if (value.length > 5 || parse_size(value) > UINT16_MAX) refuse(state, "a patchable entry has at most 65535 no-ops");
+  return (uint16_t)parse_size(value);
+}
+
+/* False for one that is refused. */
+static bool read_profiling_attribute(struct lowering *state, struct span key, struct span value) {
+  struct frame *frame = &state->dag->function->frame;
+  if (IS(key, "instrument-function-entry-inlined")) state->entry_profiler = value;
+  if (IS(key, "instrument-function-exit-inlined")) state->exit_profiler = value;
+  if (IS(key, "patchable-function-entry")) frame->entry_nops = count_nops(state, value);
+  if (IS(key, "patchable-function-prefix")) frame->prefix_nops = count_nops(state, value);
+  return !is_refused(key);
+}
+
 static void read_string_attribute(struct lowering *state, struct span key, struct span value) {
   if (IS(key, "frame-pointer") && !state->frame_pointer)
     state->frame_pointer = IS(value, "all")                            ? FRAME_POINTER_ALL
@@ -30,8 +52,8 @@ static void read_string_attribute(struct lowering *state, struct span key, struc
     state->protected_buffer_size = parse_size(value);
   else if (IS(key, "warn-stack-size"))
     limit_frame_size(state, parse_size(value));
-  else if (IS(key, "split-stack") || IS(key, "function-instrument") || IS(key, "interrupt") ||
-           IS(key, "instrument-function-entry-inlined") || (IS(key, "patchable-function-entry") && !IS(value, "0")))
+  else if (state->dag->target->has_lanes ? is_refused_with_lanes(key, value)
+                                         : !read_profiling_attribute(state, key, value))
     refuse(state, "the attribute \"%.*s\" is not supported", SPAN_ARGUMENTS(key));
 }
 

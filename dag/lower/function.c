@@ -108,6 +108,7 @@ void dag_lower(struct dag *dag, const struct ir_body *body) {
   plan_labels(&state);
   if (dag->function->level) share_slots(&state);
   set_up_protector(&state);
+  if (unlikely(state.entry_profiler.length)) call_profiler(&state, state.entry_profiler);
   lower_blocks(&state);
   for (uint32_t i = 1; i < body->reachable_count; i++) {
     /* The first edge into a block makes it, so one without any was a continuation, or cut off by a branch on a

@@ -174,7 +174,11 @@ static bool returns_its_operand(enum ir_intrinsic intrinsic) {
 /* The barriers keep the operation in its place among calls, and its operands from being folded. */
 static uint32_t lower_constrained(struct lowering *state, const struct ir_instruction *instruction, node_id *in) {
   for (uint32_t i = 0; i < MAX_ARGUMENTS && in[i]; i++) in[i] = dag_unary(state->dag, OP_BARRIER, in[i]);
-  return dag_unary(state->dag, OP_BARRIER, lower_as_plain(state, instruction, in));
+  if (instruction->call->intrinsic != ID(CONSTRAINED_FCMPS) || state->dag->target->has_lanes)
+    return dag_unary(state->dag, OP_BARRIER, lower_as_plain(state, instruction, in));
+  struct node compare = {
+      OP_FCMP, FLAG_SIGNALS, lower_type(state, instruction->type), {in[0], in[1], instruction->predicate}};
+  return dag_unary(state->dag, OP_BARRIER, dag_make(state->dag, compare));
 }
 
 uint32_t lower_intrinsic(struct lowering *state, const struct ir_instruction *instruction) {

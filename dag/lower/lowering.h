@@ -42,6 +42,7 @@ struct lowering {
   struct abi_signature signature;
   ARRAY(struct abi_value) call_values;
   bool has_calls, forbids_tail_calls, forbids_jump_tables;
+  struct span entry_profiler, exit_profiler; /* functions to call, or empty */
   enum frame_pointer frame_pointer;
   uint64_t protected_buffer_size;
 
@@ -169,6 +170,10 @@ node_id temporary_slot(struct lowering *state, const struct ir_type *type);
 node_id load_stack_guard(struct lowering *state);
 void set_up_protector(struct lowering *state);
 void check_protector(struct lowering *state);
+
+/* instrument.c */
+
+void call_profiler(struct lowering *state, struct span name);
 
 /* Whether it is an alloca that the frame has room for from the start, and then its slot. */
 bool is_static_alloca(struct lowering *state, const struct ir_instruction *instruction, struct slot *slot);

@@ -10,6 +10,7 @@ library_sources += files(
   'exceptions.c',
   'frame.c',
   'function.c',
+  'instrument.c',
   'intrinsics.c',
   'labels.c',
   'library.c',

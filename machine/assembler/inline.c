@@ -46,9 +46,9 @@ static void print_operand(struct template *template, struct span *rest, bool is_
   uint32_t first = operand.first + (operand.is_output ? 0 : site->output_count);
   struct asm_reference reference = {.operands = instruction_operands(template->code, template->instruction) + first,
                                     .count = operand.count,
+                                    .number = operand.number,
                                     .kind = operand.is_output ? BIND_REGISTER : site->inputs[operand.first].kind,
                                     .modifier = (char)(modifier.length ? modifier.data[0] : 0)};
-  reference.number = (int32_t)reference.operands->value;
   if (!template->print(template->code, reference, &template->text)) print_constant(template, reference);
 }
 

@@ -9,8 +9,8 @@ static void switch_to(struct assembler *assembler, uint32_t index) {
 static uint32_t *section_index(struct assembler *assembler, const struct section *section, int64_t subsection,
                                uint32_t guard) {
   struct buffer key = {.arena = assembler->fragment->arena};
-  buffer_print(&key, "%.*s,%.*s,%d,%u", SPAN_ARGUMENTS(section->name), SPAN_ARGUMENTS(section->group), (int)subsection,
-               guard);
+  buffer_print(&key, "%.*s,%.*s,%.*s,%d,%u", SPAN_ARGUMENTS(section->name), SPAN_ARGUMENTS(section->linked),
+               SPAN_ARGUMENTS(section->group), (int)subsection, guard);
   return name_map_at(key.arena, &assembler->section_indices, buffer_span(&key));
 }
 
@@ -36,6 +36,11 @@ static void take_flags(struct assembler *assembler, struct section *section) {
   for (size_t i = 0; i < text.length; i++) {
     if (text.data[i] == '?') {
       section->group = assembler->piece->section.group;
+      section->is_plain_group = assembler->piece->section.is_plain_group;
+      continue;
+    }
+    if (text.data[i] == 'o') {
+      section->flags |= SHF_LINK_ORDER;
       continue;
     }
     const struct section_letter *row = section_letters;
@@ -61,6 +66,11 @@ static struct span take_section_name(struct assembler *assembler) {
   return name;
 }
 
+static struct span take_linked_symbol(struct assembler *assembler) {
+  struct span name = take_section_name(assembler);
+  return span_is(name, "0") ? SPAN("") : name;
+}
+
 static struct section take_section(struct assembler *assembler) {
   struct span name = take_section_name(assembler);
   if (!name.length) asm_fail(assembler, "expected the name of a section");
@@ -72,12 +82,17 @@ static struct section take_section(struct assembler *assembler) {
     asm_expect(assembler, ",");
     section.entry_size = (uint32_t)asm_number(assembler);
   }
+  asm_take(assembler, ",");
+  if (section.flags & SHF_LINK_ORDER) section.linked = take_linked_symbol(assembler);
   if (section.flags & SHF_GROUP) {
-    asm_expect(assembler, ",");
     section.group = take_section_name(assembler);
+    if (!section.group.length) asm_fail(assembler, "expected the name of a group");
     section.flags &= ~(uint32_t)SHF_GROUP;
-    asm_expect(assembler, "comdat");
+    section.is_plain_group = !asm_take(assembler, "comdat");
+    asm_take(assembler, ",");
   }
+  /* Sections of one name are one, which only keeps the linker from dropping them apart. */
+  if (asm_take(assembler, "unique")) assembler->rest = SPAN("");
   return section;
 }
 

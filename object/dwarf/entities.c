@@ -90,6 +90,7 @@ void enter_context(struct dwarf_writer *writer, ir_metadata scope) {
 static bool has_address(const struct dwarf_writer *writer, uint32_t index) {
   const struct ir_global *global = &writer->dwarf->module->globals[index];
   const struct object_format *format = writer->fragment->context->format;
+  if (global->tls_model && format->emulates_tls) return false;
   if (global->tls_model && !format->data_relocations[REFERENCE_TLS_OFFSET][writer->dwarf->address_size / 8].type)
     return false;
   return ir_is_emitted(global) &&

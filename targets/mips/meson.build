@@ -1,5 +1,5 @@
 mips_ops = files('ops.def')
-library_sources += files('legality.c', 'options.c', 'subtarget.c', 'survey.c', 'machine/hazards.c', 'machine/interrupt.c', 'target.c')
+library_sources += files('legality.c', 'options.c', 'subtarget.c', 'survey.c', 'target.c')
 
 subdir('lower')
 subdir('select')

@@ -36,6 +36,10 @@ static enum ir_tls_model tls_model(const struct dag *dag, const struct ir_global
 static node_id lower_global(struct dag *dag, uint32_t index, dag_type type) {
   const struct ir_global *global = &dag->function->module->globals[index];
   if (!global->tls_model) return dag_symbol(dag, type, global_symbol(index));
+  if (dag->function->fragment->context->format->emulates_tls) {
+    node_id control = dag_symbol(dag, type, global_symbol(index));
+    return dag_call_runtime(dag, "__emutls_get_address", type, &control, 1);
+  }
   enum ir_tls_model model = tls_model(dag, global);
   if (model == IR_TLS_GENERAL_DYNAMIC) return ask_for_tls(dag, index, PART_TLS_GENERAL);
   node_id base = model == IR_TLS_LOCAL_DYNAMIC ? ask_for_tls(dag, index, PART_TLS_MODULE) : thread_pointer(dag);
@@ -79,7 +83,6 @@ void mips_init_lowering(struct mips_target *target) {
       .has_jump_tables = true,
       .has_runtime_library = true,
       .has_cheap_branches = true,
-      .has_signaling_compares = true,
       .selects_constants_slowly = true,
       .max_multiply_steps = 3,
       .fold = mips_fold,

@@ -181,13 +181,13 @@ static void describe_call(struct emitter *emitter, const struct item *item) {
 }
 
 static void start_unwind(struct emitter *emitter) {
-  static const struct unwind_convention convention = {
-      .code_step = 4, .slot_bytes = 4, .stack_pointer = 29, .return_address = 31};
   const struct machine_code *code = emitter->stream->code;
   emitter->has_unwind = code->frame->needs_unwind_table || code->function->has_locations;
   if (!emitter->has_unwind) return;
-  emitter->unwind = (struct unwind){
-      .convention = &convention, .rules.arena = code->arena, .is_big_endian = emitter->stream->cpu->is_big_endian};
+  if (emitter->assembler) mips_share_unwind(emitter->assembler, &emitter->unwind);
+  emitter->unwind = (struct unwind){.convention = &mips_unwind_convention,
+                                    .rules.arena = code->arena,
+                                    .is_big_endian = emitter->stream->cpu->is_big_endian};
   if (code->blocks.items[code->order.items[0]].is_frameless) unwind_remember(&emitter->unwind);
 }
 
@@ -315,12 +315,33 @@ static struct piece *start_piece(const struct function *function) {
   struct section section = section_of_global(function->fragment, function->options, global, SECTION_TEXT);
   uint64_t alignment = max_u64(global->alignment, 4);
   if (global->prologue) dag_fail(function, FAILURE_UNSUPPORTED, "prologue data is not supported");
-  if (!global->prefix) return fragment_piece(function->fragment, section, alignment);
+  uint64_t gap = 4 * (uint64_t)function->frame.prefix_nops;
+  if (!global->prefix && !gap) return fragment_piece(function->fragment, section, alignment);
 
   struct piece *prefix = fragment_piece(function->fragment, section, alignment);
-  buffer_zeros(&prefix->bytes, -global->prefix->type->size % alignment);
-  emit_initializer(function->fragment, prefix, global->prefix, NULL);
+  buffer_zeros(&prefix->bytes, -(gap + (global->prefix ? global->prefix->type->size : 0)) % alignment);
+  if (global->prefix) emit_initializer(function->fragment, prefix, global->prefix, NULL);
+  array_last(&function->fragment->pieces)->zeros += gap;
   return fragment_piece(function->fragment, section, alignment);
+}
+
+/* A tracer finds the first no-op through a list, whose entry lives and dies with the function. */
+static void write_patchable_entry(struct emitter *emitter) {
+  const struct function *function = emitter->stream->code->function;
+  const struct section *code = &emitter->writer.piece->section;
+  struct fragment *fragment = function->fragment;
+  struct span name =
+      ir_string_attribute(function->global->attributes->function, SPAN("patchable-function-entry-section"));
+  struct section section = {.name = name.length ? name : SPAN("__patchable_function_entries"),
+                            .group = code->group,
+                            .is_plain_group = code->is_plain_group,
+                            .type = SHT_PROGBITS,
+                            .flags = SHF_ALLOC | SHF_WRITE};
+  link_section(&section, fragment_symbol_name(fragment, global_symbol(function->global->index)));
+  unsigned size = mips_pointer_bytes(emitter->stream->cpu);
+  fragment_reference(fragment, fragment_piece(fragment, section, size), REFERENCE_ABSOLUTE, size, emitter->start,
+                     -4 * (int64_t)function->frame.prefix_nops);
+  for (unsigned i = 0; i < function->frame.entry_nops; i++) mips_write(&emitter->writer, MIPS_NOP, 0);
 }
 
 static void write_function(struct mips_stream *stream) {
@@ -335,6 +356,7 @@ static void write_function(struct mips_stream *stream) {
   mips_start_text(&emitter.writer, stream->cpu);
   if (stream->has_asm) emitter.assembler = mips_new_assembler(stream->cpu, &emitter.writer);
   start_unwind(&emitter);
+  if (unlikely(function->frame.prefix_nops || function->frame.entry_nops)) write_patchable_entry(&emitter);
 
   array_for_each (run, &stream->runs) write_run(&emitter, run);
   /* Distinct functions have distinct addresses. */

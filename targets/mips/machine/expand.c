@@ -1,6 +1,5 @@
 #include "ir/module.h"
 #include "targets/mips/machine/hazards.h"
-#include "targets/mips/machine/interrupt.h"
 
 static bool suits_field(const struct mips_field *field, const struct operand *operand) {
   bool is_register = operand->kind == OPERAND_REGISTER;

@@ -10,6 +10,3 @@ void stream_enter_interrupt(struct mips_stream *stream, unsigned kind);
 void stream_save_hi_lo(struct mips_stream *stream);
 void stream_restore_hi_lo(struct mips_stream *stream);
 void stream_leave_interrupt(struct mips_stream *stream);
-
-/* frame.c: the other unusual way out of a function, to an exception handler. */
-void stream_add_handler_return(struct mips_stream *stream);

@@ -1,5 +1,9 @@
 #include "targets/mips/machine/object.h"
 
+#include <stdlib.h>
+
+#include "targets/mips/options.h"
+
 #define FLAG_32_BIT_MODE 0x100U
 #define FLAG_O32 0x1000U
 #define FLAG_ARCH_32R6 0x90000000U
@@ -44,6 +48,20 @@ static const char *assembly_header(const struct mips_subtarget *cpu, struct aren
   return (const char *)text.data;
 }
 
+static struct small_data choose_small_data(const struct options *options, struct failure *failure) {
+  enum { USUAL_LIMIT = 8 };
+  const struct mips_options *own = mips_options_of(options);
+  char *end;
+  unsigned long limit = strtoul(own->small_data_limit, &end, 10);
+  if (*end || limit > UINT32_MAX) fail(failure, FAILURE_INPUT, "-mips-ssection-threshold needs a number of bytes");
+  if (!own->uses_small_data || options->is_pic) return (struct small_data){0};
+  return (struct small_data){.limit = *own->small_data_limit ? (uint32_t)limit : USUAL_LIMIT,
+                             .section_flags = SHF_MIPS_GPREL,
+                             .omits_local = own->local_small_data >= ANSWER_NO,
+                             .omits_external = own->external_small_data >= ANSWER_NO,
+                             .omits_constants = own->embeds_constants};
+}
+
 void mips_object_format(const struct options *options, struct arena *arena, struct object_format *format) {
   struct mips_subtarget cpu = mips_module_subtarget(options, arena->failure);
   *format = (struct object_format){
@@ -55,6 +73,8 @@ void mips_object_format(const struct options *options, struct arena *arena, stru
       .has_addends = cpu.abi != MIPS_O32,
       .packs_composed_types = cpu.abi == MIPS_N64,
       .debug_section_type = SHT_MIPS_DWARF,
+      .emulates_tls = options->emulates_tls || strstr(options->triple, "android") || strstr(options->triple, "openbsd"),
+      .small_data = choose_small_data(options, arena->failure),
       .tls_offset_bias = 0x8000,
       .table_relocations = 1 << R_MIPS_GOT16 | 1 << R_MIPS_CALL16 | 1 << R_MIPS_GOT_DISP,
       .table_capacity = (1 << 16) / mips_pointer_bytes(&cpu) - 8,

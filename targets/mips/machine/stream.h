@@ -1,9 +1,10 @@
 /* A function as encoded instructions in their final order, between allocation and the fragment:
  *
- *   frame.c    lays out the frame, and adds prologues and epilogues
+ *   frame.c    lays out the frame, and adds prologues and epilogues; interrupt.c holds a handler's
  *   expand.c   adds each machine instruction; moves.c and atomics.c hold the longer expansions
  *   jumps.c    adds jumps, with their delay slots filled from before
  *   delay.c    fills the remaining slots from the blocks that follow
+ *   hazards.c  adds the nops that old processors need
  *   emit.c     writes it all out, with the unwind and jump tables */
 #pragma once
 
@@ -129,6 +130,7 @@ void stream_lay_out_frame(struct mips_stream *stream);
 struct frame_address stream_slot_address(const struct mips_stream *stream, uint32_t slot);
 void stream_add_prologue(struct mips_stream *stream);
 void stream_add_epilogue(struct mips_stream *stream);
+void stream_add_handler_return(struct mips_stream *stream); /* MIPS_EH_RETURN */
 
 /* moves.c */
 

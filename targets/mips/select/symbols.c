@@ -1,5 +1,6 @@
 /* Addresses of symbols, directly or through the global offset table, and the calls and jumps that use them. */
 #include "ir/module.h"
+#include "object/globals.h"
 #include "targets/mips/select/select.h"
 
 /* One GOT entry for each local symbol saves an instruction, but a GOT holds only 8,000 entries. */
@@ -78,8 +79,18 @@ static void select_page(struct selection *s, symbol_ref symbol, int32_t offset) 
   }
 }
 
+/* Only an address within the variable is sure to be in reach. */
+static bool is_near_global_pointer(const struct selection *s, symbol_ref symbol, int32_t offset) {
+  const struct small_data *small = &s->dag->function->fragment->context->format->small_data;
+  if (likely(!small->limit) || cpu_of(s)->has_abicalls || symbol_kind(symbol) != SYMBOL_GLOBAL) return false;
+  const struct ir_global *global = global_of(s->dag, symbol);
+  return is_small_data(small, global) && offset >= 0 && (uint64_t)offset <= min_u64(global->type->size, INT16_MAX);
+}
+
 struct operands symbol_base_and_offset(struct selection *s, symbol_ref symbol, int32_t offset) {
   const struct mips_subtarget *cpu = cpu_of(s);
+  if (is_near_global_pointer(s, symbol, offset))
+    return (struct operands){2, {register_operand(MIPS_GP), select_symbol(s, symbol, offset, MIPS_GP_REL)}};
   if (!has_page(s, symbol) || (may_have_own_entry(s, symbol) && fits_signed(offset, 16)))
     return (struct operands){2, {use_symbol(s, OP_SYMBOL, symbol, 0), immediate_operand(offset)}};
   /* An aligned run of bytes is all in one page, so its accesses can share a base. */

@@ -88,9 +88,14 @@ static bool select_float_mask(struct selection *s, node_id a, node_id b, unsigne
       [F_OEQ] = MIPS_FCEQ_W,  [F_OLT] = MIPS_FCLT_W,  [F_OLE] = MIPS_FCLE_W,  [F_ONE] = MIPS_FCNE_W,
       [F_ORD] = MIPS_FCOR_W,  [F_UEQ] = MIPS_FCUEQ_W, [F_ULT] = MIPS_FCULT_W, [F_ULE] = MIPS_FCULE_W,
       [F_UNE] = MIPS_FCUNE_W, [F_UNO] = MIPS_FCUN_W};
+  static const uint16_t signaling[F_TRUE + 1] = {
+      [F_OEQ] = MIPS_FSEQ_W,  [F_OLT] = MIPS_FSLT_W,  [F_OLE] = MIPS_FSLE_W,  [F_ONE] = MIPS_FSNE_W,
+      [F_ORD] = MIPS_FSOR_W,  [F_UEQ] = MIPS_FSUEQ_W, [F_ULT] = MIPS_FSULT_W, [F_ULE] = MIPS_FSULE_W,
+      [F_UNE] = MIPS_FSUNE_W, [F_UNO] = MIPS_FSUN_W};
   bool swaps = !opcodes[predicate];
   unsigned opcode = opcodes[swaps ? swap_predicate(predicate) : predicate];
   if (!opcode) return false;
+  if (node_at(s->dag, s->root)->flags & FLAG_SIGNALS) opcode = signaling[swaps ? swap_predicate(predicate) : predicate];
   struct operand left = select_use(s, swaps ? b : a), right = select_use(s, swaps ? a : b);
   emit_value(s, opcode + lane_size(node_type(s->dag, a)) - 2, select_result(s), left, right);
   return true;
