@@ -3,9 +3,13 @@
 
 #include "wave.h"
 
-/* `second` picks the other address of an LDS instruction that has two. */
-struct place place_of(struct wave *wave, const struct instruction *instruction, unsigned lane, bool second);
+/* `further` is added to the instruction's offset. */
+struct place place_of(struct wave *wave, const struct instruction *instruction, unsigned lane, uint32_t further);
 
 /* Sets the access's `atomic` and `size`, and returns what is wrong, if anything. */
 const char *find_atomic(struct instruction *instruction);
+bool is_float_operation(const struct atomic *atomic);
+
+/* One lane's atomic operation at a place. */
+void update_atomically(struct wave *wave, const struct instruction *instruction, unsigned lane, struct place place);
 void execute_atomic(struct wave *wave, const struct instruction *instruction);

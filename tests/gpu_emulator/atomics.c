@@ -13,6 +13,8 @@ enum operation {
   SUBTRACT,
   SUBTRACT_FROM,
   SUBTRACT_TO_ZERO,
+  SUBTRACT_IF_ENOUGH,
+  WRAP,
   INCREMENT,
   DECREMENT,
   AND,
@@ -23,7 +25,8 @@ enum operation {
   SIGNED_MAX,
   UNSIGNED_MIN,
   UNSIGNED_MAX,
-  FLOAT_ADD,
+  FLOAT_ADD, /* the rest are on floats */
+  FLOAT_COMPARE_SWAP,
   FLOAT_MIN,
   FLOAT_MAX,
   HALVES_ADD,
@@ -37,17 +40,20 @@ struct atomic {
 
 static const struct atomic atomics[] = {
     {"add_f??", FLOAT_ADD},
-    {"min_f??", FLOAT_MIN},
-    {"max_f??", FLOAT_MAX},
+    {"fcmpswap* cmpswap_f?? cmpstore_f??", FLOAT_COMPARE_SWAP},
+    {"min_f?? min_num_f?? fmin*", FLOAT_MIN},
+    {"max_f?? max_num_f?? fmax*", FLOAT_MAX},
     {"pk_add_f16", HALVES_ADD},
     {"pk_add_bf16", BFLOATS_ADD},
     {"swap* wrxchg_b?? storexchg_b??", SWAP},
     {"cmpswap cmpswap_x2 cmpswap_b?? cmpstore_b??", COMPARE_SWAP},
     {"cmpst_b??", COMPARE_FIRST_SWAP},
-    {"add add_x2 add_u??", ADD},
-    {"sub sub_x2 sub_u??", SUBTRACT},
+    {"add add_x2 add_u?? add_uint", ADD},
+    {"sub sub_x2 sub_u?? sub_uint", SUBTRACT},
     {"rsub_u??", SUBTRACT_FROM},
-    {"csub_u32", SUBTRACT_TO_ZERO},
+    {"csub csub_u32 sub_clamp_u32", SUBTRACT_TO_ZERO},
+    {"cond_sub_u32", SUBTRACT_IF_ENOUGH},
+    {"wrap_b32", WRAP},
     {"inc*", INCREMENT},
     {"dec*", DECREMENT},
     {"and*", AND},
@@ -56,8 +62,8 @@ static const struct atomic atomics[] = {
     {"mskor_b??", MASKED_OR},
     {"smin* min_i??", SIGNED_MIN},
     {"smax* max_i??", SIGNED_MAX},
-    {"umin* min_u??", UNSIGNED_MIN},
-    {"umax* max_u??", UNSIGNED_MAX},
+    {"umin* min_u?? min_uint", UNSIGNED_MIN},
+    {"umax* max_u?? max_uint", UNSIGNED_MAX},
 };
 
 const char *find_atomic(struct instruction *instruction) {
@@ -68,11 +74,15 @@ const char *find_atomic(struct instruction *instruction) {
   snprintf(name, sizeof name, "%.*s%s", returns ? (int)(returns - start) : (int)strlen(start), start,
            returns ? returns + strlen("_rtn") : "");
   access->size = matches("*_x2 *64", name) ? 8 : 4;
-  if (access->addressing == BY_BUFFER && instruction->result_count) instruction->results[0].count = access->size / 4;
+  if (access->addressing == BY_IMAGE)
+    access->size = 4 * __builtin_popcount(instruction->modifiers[MOD_DMASK]) / (strstr(name, "cmpswap") ? 2 : 1);
+  if (uses_resource(instruction) && instruction->result_count) instruction->results[0].count = access->size / 4;
   for (size_t i = 0; !access->atomic && i < LENGTH(atomics); i++)
     if (matches(atomics[i].names, name)) access->atomic = &atomics[i];
   return access->atomic ? NULL : "unknown instruction";
 }
+
+bool is_float_operation(const struct atomic *atomic) { return atomic->operation >= FLOAT_ADD; }
 
 static uint64_t add_halves(enum operation operation, uint64_t a, uint64_t b) {
   if (operation == BFLOATS_ADD) return bfloat_encode(bfloat_decode(a) + bfloat_decode(b));
@@ -89,6 +99,8 @@ static uint64_t combine(enum operation operation, uint64_t old, uint64_t data, u
   case SUBTRACT: return old - data;
   case SUBTRACT_FROM: return data - old;
   case SUBTRACT_TO_ZERO: return old > data ? old - data : 0;
+  case SUBTRACT_IF_ENOUGH: return old >= data ? old - data : old;
+  case WRAP: return old >= data ? old - data : old + more;
   case INCREMENT: return old >= data ? 0 : old + 1;
   case DECREMENT: return old == 0 || old > data ? data : old - 1;
   case AND: return old & data;
@@ -100,29 +112,31 @@ static uint64_t combine(enum operation operation, uint64_t old, uint64_t data, u
   case UNSIGNED_MIN: return old < data ? old : data;
   case UNSIGNED_MAX: return old > data ? old : data;
   case FLOAT_ADD: return float_encode(x + y, bits);
+  case FLOAT_COMPARE_SWAP: return x == float_decode(more, bits) ? data : old;
   case FLOAT_MIN: return float_encode(float_min(x, y, false), bits);
   case FLOAT_MAX: return float_encode(float_max(x, y, false), bits);
   default: return add_halves(operation, old, data) | add_halves(operation, old >> 16, data >> 16) << 16;
   }
 }
 
-void execute_atomic(struct wave *wave, const struct instruction *instruction) {
+void update_atomically(struct wave *wave, const struct instruction *instruction, unsigned lane, struct place place) {
   const struct access *access = &instruction->access;
   /* A second value is another operand for LDS, and elsewhere the upper half of the first. */
   struct operand data = instruction->sources[access->data], more = instruction->sources[2];
   if (access->addressing != BY_LDS)
     more = (struct operand){data.first + access->size / 4, .count = data.count - access->size / 4};
   data.count = access->size / 4;
-  for_each_lane (lane, active_lanes(wave)) {
-    struct place place = place_of(wave, instruction, lane, false);
-    if (place.space == SPACE_SCRATCH) refuse(wave, "atomics do not work on scratch");
-    if (place.address % access->size)
-      refuse(wave, "lane %" PRIu64 "'s address 0x%" PRIx64 " is misaligned", lane, place.address);
-    uint64_t old = 0;
-    memory_read(wave, lane, place, &old, access->size);
-    uint64_t value = combine(access->atomic->operation, old, read_operand(wave, &data, lane),
-                             read_operand(wave, &more, lane), 8 * access->size);
-    memory_write(wave, lane, place, &value, access->size);
-    write_operand(wave, &instruction->results[0], lane, old);
-  }
+  if (place.space == SPACE_SCRATCH) refuse(wave, "atomics do not work on scratch");
+  if (place.address % access->size) refuse(wave, "lane %u's address 0x%" PRIx64 " is misaligned", lane, place.address);
+  uint64_t old = 0;
+  memory_read(wave, lane, place, &old, access->size);
+  uint64_t value = combine(access->atomic->operation, old, read_operand(wave, &data, lane),
+                           read_operand(wave, &more, lane), 8 * access->size);
+  memory_write(wave, lane, place, &value, access->size);
+  write_operand(wave, &instruction->results[0], lane, old);
+}
+
+void execute_atomic(struct wave *wave, const struct instruction *instruction) {
+  for_each_lane (lane, active_lanes(wave))
+    update_atomically(wave, instruction, lane, place_of(wave, instruction, lane, 0));
 }

@@ -11,11 +11,11 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "GPU memory is read as
 enum { METADATA_NOTE = 32, XNACK_ANY_OR_ON = 1 << 8, SRAM_ECC_ANY_OR_ON = 1 << 10 };
 enum { RELOCATE_NONE = 0, RELOCATE_ABS64 = 3, RELOCATE_RELATIVE64 = 13 };
 
-static const struct chip chips[] = {
-    {"gfx90a", 0x3f, GFX90A, .lanes = 64, .constant_bus = 1},
-    {"gfx942", 0x4c, GFX942, .lanes = 64, .constant_bus = 1, .reserved_sgprs = 6, .architected_scratch = true},
-    {"gfx1100", 0x41, GFX11, .lanes = 32, .constant_bus = 2, .architected_scratch = true},
-};
+enum { PROPERTY_WAVE32 = 10 };
+
+/* Code straddles a multiple of 4 GiB. Where s_getpc_b64 leaves out the sign, it is in the upper half, so that shows. */
+#define LOW_LOAD_ADDRESS UINT64_C(0x7000fffff000)
+#define HIGH_LOAD_ADDRESS UINT64_C(0xffff9000fffff000)
 
 static const void *contents(const struct code_object *object, uint64_t offset, uint64_t size) {
   if (offset > object->size || size > object->size - offset) fail("%s is cut short or damaged", object->path);
@@ -80,9 +80,9 @@ void code_object_open(struct code_object *object, const char *path) {
   const Elf64_Ehdr *elf = header(object);
   if (memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 || elf->e_machine != EM_AMDGPU || elf->e_type != ET_DYN)
     fail("%s is not a linked AMDGPU code object", path);
-  for (size_t i = 0; i < LENGTH(chips); i++)
-    if (chips[i].elf_machine == field(elf->e_flags, 0, 8)) object->chip = &chips[i];
-  if (!object->chip) fail("%s is not for gfx90a, gfx942 or gfx1100", path);
+  object->chip = chip_numbered(field(elf->e_flags, 0, 8));
+  if (!object->chip) fail("%s is for a chip that is not emulated", path);
+  object->load_address = chip_has(object->chip, SHORT_PC_ERRATUM) ? HIGH_LOAD_ADDRESS : LOW_LOAD_ADDRESS;
   object->replays = elf->e_flags & XNACK_ANY_OR_ON;
   object->sram_ecc = elf->e_flags & SRAM_ECC_ANY_OR_ON;
   msgpack_unpacked_init(&object->metadata);
@@ -106,38 +106,47 @@ static void find_descriptor(const struct code_object *object, struct kernel *ker
       size_t size = sizeof kernel->descriptor;
       memcpy(&kernel->descriptor, contents(object, home->sh_offset + entry->st_value - home->sh_addr, size), size);
       kernel->address = entry->st_value;
+      kernel->lanes = bit(kernel->descriptor.properties, PROPERTY_WAVE32) ? 32 : 64;
       return;
     }
   }
   fail("kernel '%s' exports no descriptor", kernel->name);
 }
 
-struct kernel code_object_kernel(const struct code_object *object, const char *name) {
+bool code_object_kernel(const struct code_object *object, const char *name, struct kernel *kernel) {
   msgpack_object_array kernels = metadata_array(&object->metadata.data, "amdhsa.kernels");
   for (uint32_t i = 0; i < kernels.size; i++) {
     if (!metadata_is(&kernels.ptr[i], ".name", name)) continue;
-    struct kernel kernel = {.name = name, .metadata = &kernels.ptr[i]};
-    find_descriptor(object, &kernel);
-    return kernel;
+    *kernel = (struct kernel){.name = name, .metadata = &kernels.ptr[i]};
+    find_descriptor(object, kernel);
+    return true;
   }
-  fail("%s has no kernel '%s'", object->path, name);
+  return false;
+}
+
+unsigned code_object_lanes(const struct code_object *object) {
+  msgpack_object_array kernels = metadata_array(&object->metadata.data, "amdhsa.kernels");
+  if (!kernels.size) return chip_has(object->chip, WAVE32) ? 32 : 64;
+  struct kernel first = {.name = "", .metadata = kernels.ptr};
+  find_descriptor(object, &first);
+  return first.lanes;
 }
 
 static void relocate(const struct code_object *object, const Elf64_Shdr *relocations, struct memory *memory) {
   const Elf64_Rela *entries = contents(object, relocations->sh_offset, relocations->sh_size);
   const Elf64_Shdr *table = section(object, relocations->sh_link);
   for (const Elf64_Rela *entry = entries; entry < entries + relocations->sh_size / sizeof *entry; entry++) {
-    uint64_t type = ELF64_R_TYPE(entry->r_info), value = LOAD_ADDRESS + (uint64_t)entry->r_addend;
+    uint64_t type = ELF64_R_TYPE(entry->r_info), value = object->load_address + (uint64_t)entry->r_addend;
     if (type == RELOCATE_NONE) continue;
     if (type == RELOCATE_ABS64) {
       const Elf64_Sym *target = symbol(object, table, ELF64_R_SYM(entry->r_info));
       if (!target->st_shndx && ELF64_ST_BIND(target->st_info) != STB_WEAK)
         fail("symbol '%s' is undefined", symbol_name(object, table, target));
-      value += target->st_value - (target->st_shndx && target->st_shndx != SHN_ABS ? 0 : LOAD_ADDRESS);
+      value += target->st_value - (target->st_shndx && target->st_shndx != SHN_ABS ? 0 : object->load_address);
     } else if (type != RELOCATE_RELATIVE64) {
       fail("unknown dynamic relocation %" PRIu64, type);
     }
-    uint64_t address = LOAD_ADDRESS + entry->r_offset;
+    uint64_t address = object->load_address + entry->r_offset;
     const struct region *region = memory_find(memory, address);
     if (!region || region != memory_find(memory, address + sizeof value - 1)) fail("a relocation is in no segment");
     memcpy(region->bytes + (address - region->address), &value, sizeof value);
@@ -150,8 +159,8 @@ void code_object_load(const struct code_object *object, struct memory *memory) {
   for (const Elf64_Phdr *segment = segments; segment < segments + elf->e_phnum; segment++) {
     if (segment->p_type != PT_LOAD) continue;
     if (segment->p_filesz > segment->p_memsz) fail("%s is damaged", object->path);
-    struct region *region =
-        memory_map(memory, "a segment", LOAD_ADDRESS + segment->p_vaddr, segment->p_memsz, segment->p_flags & PF_W);
+    struct region *region = memory_map(memory, "a segment", object->load_address + segment->p_vaddr, segment->p_memsz,
+                                       segment->p_flags & PF_W);
     memcpy(region->bytes, contents(object, segment->p_offset, segment->p_filesz), segment->p_filesz);
   }
   for (unsigned i = 0; i < elf->e_shnum; i++) {

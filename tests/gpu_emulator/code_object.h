@@ -1,27 +1,17 @@
 /* A linked code object: its chip, its segments, and its kernels' descriptors and metadata. */
 #pragma once
 
+#include "chips.h"
 #include "spaces.h"
 
 #include <msgpack.h>
-
-enum generation { GFX90A, GFX942, GFX11 };
-
-struct chip {
-  const char *name;
-  unsigned elf_machine;
-  enum generation generation;
-  unsigned lanes;
-  unsigned constant_bus;   /* scalar values that one vector instruction may read */
-  unsigned reserved_sgprs; /* at the top of a wave's allocation */
-  bool architected_scratch;
-};
 
 struct code_object {
   const char *path;
   const uint8_t *bytes;
   size_t size;
   const struct chip *chip;
+  uint64_t load_address;
   bool replays;  /* XNACK may be on, and repeat a clause of loads */
   bool sram_ecc; /* it may be on, and then a d16 load clears the other half of its register */
   msgpack_unpacked metadata;
@@ -39,14 +29,20 @@ struct kernel {
   const char *name;
   const msgpack_object *metadata;
   struct kernel_descriptor descriptor;
+  unsigned lanes;
   uint64_t address; /* of the descriptor, before loading */
 };
 
 void code_object_open(struct code_object *object, const char *path);
 void code_object_close(struct code_object *object);
-struct kernel code_object_kernel(const struct code_object *object, const char *name);
 
-/* Maps fresh, relocated copies of the segments at LOAD_ADDRESS. */
+/* False if there is no such kernel. */
+bool code_object_kernel(const struct code_object *object, const char *name, struct kernel *kernel);
+
+/* The wave size of the first kernel, or else the chip's usual one. */
+unsigned code_object_lanes(const struct code_object *object);
+
+/* Maps fresh, relocated copies of the segments at the load address. */
 void code_object_load(const struct code_object *object, struct memory *memory);
 
 /* Members of a metadata map. A missing one is null, zero or empty. */

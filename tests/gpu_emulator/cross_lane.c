@@ -55,10 +55,12 @@ static void write_lane(struct wave *wave, const struct instruction *instruction)
 }
 
 static void swap(struct wave *wave, const struct instruction *instruction) {
+  const struct operand *first = &instruction->results[0], *second = &instruction->results[1];
+  unsigned bits = first->type.bits, starts[] = {first->half == HIGH_HALF ? 16 : 0, second->half == HIGH_HALF ? 16 : 0};
   for_each_lane (lane, active_lanes(wave)) {
-    uint32_t first = source(wave, instruction, 0, lane), second = source(wave, instruction, 1, lane);
-    write_operand(wave, &instruction->results[0], lane, second);
-    write_operand(wave, &instruction->results[1], lane, first);
+    uint64_t old = read_bits(wave, first, lane, starts[0], bits);
+    write_bits(wave, first, lane, starts[0], bits, read_bits(wave, second, lane, starts[1], bits));
+    write_bits(wave, second, lane, starts[1], bits, old);
   }
 }
 
@@ -82,9 +84,11 @@ static uint32_t fetch(struct wave *wave, const struct instruction *instruction, 
 static void permute_rows(struct wave *wave, const struct instruction *instruction) {
   uint64_t values[MAX_LANES] = {0}, lanes = active_lanes(wave);
   uint64_t selectors = source(wave, instruction, 1, 0) | (uint64_t)source(wave, instruction, 2, 0) << 32;
+  bool by_lane = is_vector(&instruction->sources[1]);
   unsigned other_row = strchr(instruction->name, 'x') ? 16 : 0, controls = instruction->modifiers[MOD_OP_SEL];
   for_each_lane (lane, active_lanes(wave)) {
-    unsigned from = ((lane & ~15U) ^ other_row) + field(selectors, lane % 16 * 4, 4);
+    unsigned column = by_lane ? source(wave, instruction, 1, lane) % 16 : field(selectors, lane % 16 * 4, 4);
+    unsigned from = ((lane & ~15U) ^ other_row) + column;
     if (bit(controls, 0) || bit(active_lanes(wave), from))
       values[lane] = source(wave, instruction, 0, from);
     else if (!bit(controls, 1))
@@ -93,14 +97,36 @@ static void permute_rows(struct wave *wave, const struct instruction *instructio
   write_lanes(wave, instruction, lanes, values);
 }
 
+/* It does nothing in a wave of 32. */
+static void exchange_halves(struct wave *wave, const struct instruction *instruction) {
+  uint64_t values[MAX_LANES] = {0}, lanes = wave->chip->lanes == 64 ? active_lanes(wave) : 0;
+  for_each_lane (lane, lanes) values[lane] = source(wave, instruction, 0, lane ^ 32);
+  write_lanes(wave, instruction, lanes, values);
+}
+
+/* The first register's odd groups of 16 or 32 lanes change places with the second's even groups. */
+static void swap_groups(struct wave *wave, const struct instruction *instruction) {
+  unsigned size = strstr(instruction->name, "16") ? 16 : 32;
+  uint32_t values[MAX_LANES];
+  uint64_t lanes = active_lanes(wave);
+  for_each_lane (lane, active_lanes(wave)) {
+    bool readable = has(instruction, MOD_FI) || bit(active_lanes(wave), lane ^ size);
+    values[lane] = readable ? source(wave, instruction, lane & size ? 1 : 0, lane ^ size) : 0;
+    if (!readable && !has(instruction, MOD_BOUND_CTRL)) lanes &= ~(UINT64_C(1) << lane);
+  }
+  for_each_lane (lane, lanes) write_operand(wave, &instruction->results[lane & size ? 0 : 1], lane, values[lane]);
+}
+
 static unsigned addressed_lane(struct wave *wave, const struct instruction *instruction, unsigned lane) {
-  return (source(wave, instruction, 0, lane) + instruction->modifiers[MOD_OFFSET]) / 4 % wave->chip->lanes;
+  unsigned reach = chip_has(wave->chip, HALF_WAVE_PERMUTE) ? 32 : wave->chip->lanes;
+  return lane / reach * reach + (source(wave, instruction, 0, lane) + instruction->modifiers[MOD_OFFSET]) / 4 % reach;
 }
 
 static void pull(struct wave *wave, const struct instruction *instruction) {
   uint64_t values[MAX_LANES] = {0};
+  bool reads_inactive = strstr(instruction->name, "_fi_");
   for_each_lane (lane, active_lanes(wave))
-    values[lane] = fetch(wave, instruction, 1, addressed_lane(wave, instruction, lane));
+    values[lane] = (reads_inactive ? source : fetch)(wave, instruction, 1, addressed_lane(wave, instruction, lane));
   write_lanes(wave, instruction, active_lanes(wave), values);
 }
 
@@ -143,12 +169,14 @@ const struct opcode cross_lane_opcodes[] = {
     {"v_readfirstlane_b32", "T = T", VALU, ONE_LANE, .execute = read_first_lane},
     {"v_writelane_b32", "T = T T", VALU, ONE_LANE, .execute = write_lane},
     {"v_permlane16_b32 v_permlanex16_b32", "T = T T T", VALU, PERMUTES, .execute = permute_rows},
-    {"v_permlane64_b32", "T = T", VALU, .flags = PERMUTES}, /* does nothing in a wave of 32 */
-    {"ds_bpermute_b32", "T = T T", LDS, .execute = pull},
+    {"v_permlane16_var_b32 v_permlanex16_var_b32", "T = T T", VALU, PERMUTES, .execute = permute_rows},
+    {"v_permlane64_b32", "T = T", VALU, PERMUTES, .execute = exchange_halves},
+    {"v_permlane??_swap_b32", "T T =", VALU, PERMUTES, .execute = swap_groups, .prepare = prepare_swap},
+    {"ds_bpermute_b32 ds_bpermute_fi_b32", "T = T T", LDS, .execute = pull},
     {"ds_permute_b32", "T = T T", LDS, .execute = push},
     {"ds_swizzle_b32", "T = T", LDS, .execute = swizzle},
     /* These two move values only between registers. */
-    {"v_swap_b32", "T T =", VALU, .execute = swap, .prepare = prepare_swap},
+    {"v_swap_b32 v_swap_b16", "T T =", VALU, .execute = swap, .prepare = prepare_swap},
     {"v_pk_mov_b32", "T = T T", VALU, .execute = move_pair},
     {0},
 };

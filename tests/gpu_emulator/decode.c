@@ -1,6 +1,7 @@
 /* From a line of disassembly to an instruction. */
 #include "floats.h"
 #include "instruction.h"
+#include "spaces.h"
 
 #include <ctype.h>
 #include <search.h>
@@ -25,8 +26,8 @@ static bool skip(char **text, const char *prefix) {
 
 /* Cuts the next word off the text. Brackets may hold spaces and commas. */
 static char *next_word(char **text) {
-  char *word = *text + strspn(*text, " ,\t"), *end = word;
-  for (int depth = 0; *end && (depth || !strchr(" ,\t", *end)); end++)
+  char *word = *text + strspn(*text, " ,"), *end = word;
+  for (int depth = 0; *end && (depth || (*end != ' ' && *end != ',')); end++)
     depth += (*end == '(' || *end == '[') - (*end == ')' || *end == ']');
   *text = *end ? end + 1 : end;
   *end = 0;
@@ -34,8 +35,9 @@ static char *next_word(char **text) {
 }
 
 static const struct opcode *search_tables(const char *name) {
-  static const struct opcode *const tables[] = {control_opcodes, cross_lane_opcodes, matrix_opcodes, memory_opcodes,
-                                                scalar_opcodes,  integer_opcodes,    float_opcodes};
+  static const struct opcode *const tables[] = {control_opcodes,    cross_lane_opcodes, matrix_opcodes,
+                                                conversion_opcodes, texel_opcodes,      memory_opcodes,
+                                                scalar_opcodes,     integer_opcodes,    float_opcodes};
   for (size_t i = 0; i < LENGTH(tables); i++)
     for (const struct opcode *opcode = tables[i]; opcode->names; opcode++)
       if (matches(opcode->names, name)) return opcode;
@@ -59,6 +61,17 @@ static bool cut_suffix(char *name, const char *suffix) {
   return true;
 }
 
+/* Scalar floats, and transcendentals with a scalar result, do once what their vector twins do in each lane. */
+static void find_vector_twin(struct instruction *instruction) {
+  char *name = instruction->name, twin[sizeof instruction->name];
+  bool on_salu = matches("s_*_f16* s_*_f32*", name);
+  if (!skip(&name, "v_s_") && !(on_salu && skip(&name, "s_"))) return;
+  snprintf(twin, sizeof twin, "v_%s", name);
+  instruction->opcode = find_opcode(twin);
+  instruction->unit = on_salu ? SALU : VALU;
+  instruction->flags = ONCE;
+}
+
 static void parse_mnemonic(struct instruction *instruction, char *word) {
   char *name = instruction->name;
   const char *prefix = skip(&word, "v_dual_") ? "v_" : "";
@@ -68,7 +81,12 @@ static void parse_mnemonic(struct instruction *instruction, char *word) {
   if (!cut_suffix(name, "_e32")) cut_suffix(name, "_e64");
   instruction->packed = skip(&name, "v_pk_");
   instruction->opcode = find_opcode(instruction->name);
-  if (instruction->opcode) instruction->flags = instruction->opcode->flags | (skip(&name, "v_cmpx_") ? WRITES_EXEC : 0);
+  if (instruction->opcode)
+    instruction->unit = instruction->opcode->unit;
+  else
+    find_vector_twin(instruction);
+  if (instruction->opcode)
+    instruction->flags |= instruction->opcode->flags | (skip(&name, "v_cmpx_") ? WRITES_EXEC : 0);
 }
 
 static int32_t modifier_value(char *text, unsigned item_bits) {
@@ -76,6 +94,7 @@ static int32_t modifier_value(char *text, unsigned item_bits) {
                                       "WORD_1", "DWORD",  "UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"};
   for (size_t i = 0; i < LENGTH(names); i++)
     if (strcmp(text, names[i]) == 0) return (int32_t)i;
+  if (skip(&text, "TH_")) return strstr(text, "RETURN") != NULL;
   if (*text != '[') return (int32_t)strtol(text, NULL, 0);
   uint64_t items = 0;
   for (unsigned at = 0; *text == '[' || *text == ','; at += item_bits) items |= strtoul(text + 1, &text, 10) << at;
@@ -88,6 +107,10 @@ static bool parse_modifier(struct instruction *instruction, char *word) {
     const char *name;
     unsigned item_bits;
   } syntax[] = {MODIFIERS(MODIFIER_SYNTAX)};
+  bool is_register = word[1] == '[' || (isdigit((unsigned char)word[1]) && *word != 'd');
+  bool is_flag_a16 = instruction->name[0] == 'i' && strcmp(word, "a16") == 0;
+  if ((is_register && !is_flag_a16) || matches("neg(*", word)) return false;
+  if (matches("slc dlc scc sc1 nt nv scope:* expcnt(*", word)) return true; /* caches and exports are not emulated */
   size_t length = strcspn(word, ":(");
   for (unsigned i = 0; i < MODIFIER_COUNT; i++) {
     if (strncmp(word, syntax[i].name, length) != 0 || syntax[i].name[length]) continue;
@@ -99,14 +122,19 @@ static bool parse_modifier(struct instruction *instruction, char *word) {
 }
 
 static bool parse_register(struct operand *operand, char *text) {
-  if (!strchr("sva", *text) || !(isdigit((unsigned char)text[1]) || text[1] == '[')) return false;
-  unsigned base = *text == 's' ? 0 : *text == 'v' ? FIRST_VGPR : FIRST_AGPR, limit = base ? 256 : SGPR_COUNT;
-  unsigned first = strtoul(text + 1 + (text[1] == '['), &text, 10);
+  static const struct bank {
+    const char *prefix;
+    unsigned base, size;
+  } banks[] = {{"v", FIRST_VGPR, 256}, {"s", 0, SGPR_COUNT}, {"a", FIRST_AGPR, 256}, {"ttmp", FIRST_TTMP, 16}};
+  const struct bank *bank = banks;
+  while (bank < banks + LENGTH(banks) && !skip(&text, bank->prefix)) bank++;
+  if (bank == banks + LENGTH(banks) || !(isdigit((unsigned char)*text) || *text == '[')) return false;
+  unsigned first = strtoul(text + (*text == '['), &text, 10);
   unsigned last = *text == ':' ? strtoul(text + 1, &text, 10) : first;
   if (*text == '.') operand->half = text[1] == 'h' ? HIGH_HALF : LOW_HALF;
-  operand->first = base + first;
+  operand->first = bank->base + first;
   operand->count = last - first + 1;
-  return first <= last && last < limit;
+  return first <= last && last < bank->size;
 }
 
 static bool parse_name(struct operand *operand, const char *text) {
@@ -124,6 +152,9 @@ static bool parse_name(struct operand *operand, const char *text) {
       {"flat_scratch_lo", {.first = FLAT_SCRATCH, .count = 1}},
       {"flat_scratch_hi", {.first = FLAT_SCRATCH + 1, .count = 1}},
       {"m0", {.first = M0, .count = 1}},
+      {"src_scc", {.first = SCC, .count = 1}},
+      {"src_vccz", {.first = VCCZ, .count = 1}},
+      {"src_execz", {.first = EXECZ, .count = 1}},
       {"null", {.absent = true}},
       {"off", {.absent = true}},
       {"src_shared_base", {.constant = SHARED_APERTURE}},
@@ -150,8 +181,12 @@ static bool parse_constant(struct operand *operand, const char *text) {
   if (!isdigit((unsigned char)text[*text == '-'])) return false;
   struct type type = operand->type;
   if (strchr(text, '.')) {
+    /* A pair gets the number in its low half, and zero in its high one. */
+    double value = strtod(text, NULL);
     bool half = type.kind == HALF_PAIR || (type.kind == FLOATING && type.bits == 16);
-    operand->constant = float_encode(strtod(text, NULL), half ? 16 : type.bits == 64 ? 64 : 32);
+    operand->constant = float_encode(value, half ? 16 : type.bits == 64 ? 64 : 32);
+    if (type.kind == BRAIN || type.kind == BRAIN_PAIR) operand->constant >>= 16;
+    operand->inline_float = true;
     return true;
   }
   operand->constant = *text == '-' ? (uint64_t)strtoll(text, NULL, 0) : strtoull(text, NULL, 0);
@@ -181,6 +216,8 @@ static struct operand parse_operand(struct parser *parser, struct type type) {
 static struct type parse_type(const struct parser *parser, const char *word) {
   if (strcmp(word, "mask") == 0) return (struct type){LANE_MASK, parser->chip->lanes};
   if (strcmp(word, "v2f16") == 0) return (struct type){HALF_PAIR, 32};
+  if (strcmp(word, "v2bf16") == 0) return (struct type){BRAIN_PAIR, 32};
+  if (strcmp(word, "bf16") == 0) return (struct type){BRAIN, 16};
   unsigned bits = strtoul(word + 1, NULL, 10);
   if (*word == 'T') word = strrchr(parser->instruction->name, '_') + 1;
   if (!bits) bits = strtoul(word + 1, NULL, 10);
@@ -198,6 +235,8 @@ static struct operand take_operand(struct parser *parser, const char *word) {
     return (struct operand){.absent = true};
   }
   if (strcmp(word, "m0") == 0) return (struct operand){.first = M0, .count = 1, .implicit = true};
+  if (strcmp(word, "scc") == 0 || (strcmp(word, "mask") == 0 && is(parser->instruction, ONCE)))
+    return (struct operand){.first = SCC, .count = 1, .type = {LANE_MASK, 1}, .implicit = true};
   if (strcmp(word, "exec") == 0) return implicit_mask(parser, EXEC);
   /* The dual-issue v_cndmask does not print its mask. */
   if (strcmp(word, "vcc") == 0 || (strcmp(word, "mask") == 0 && parser->next == parser->count))
@@ -212,14 +251,17 @@ static void bind_operands(struct parser *parser) {
   struct instruction *instruction = parser->instruction;
   char signature[64], *rest = signature;
   snprintf(signature, sizeof signature, "%s", instruction->opcode->signature);
-  if (is(instruction, MAY_RETURN) && (has(instruction, MOD_GLC) || has(instruction, MOD_SC0))) {
+  if (is(instruction, MAY_RETURN) &&
+      (has(instruction, MOD_GLC) || has(instruction, MOD_SC0) || instruction->modifiers[MOD_TH])) {
     instruction->results[instruction->result_count++] = take_operand(parser, "any");
-    if (instruction->name[0] == 'b') parser->next = 0; /* a buffer atomic's result replaces its data */
+    if (matches("buffer_* image_*", instruction->name)) parser->next = 0; /* the result replaces the data */
   }
   /* From gfx10, v_cmpx writes EXEC alone. */
-  bool only_exec = is(instruction, WRITES_EXEC) && instruction->opcode->unit == VALU && parser->count == 2;
+  bool only_exec = is(instruction, WRITES_EXEC) && is_valu(instruction) && parser->count == 2;
+  if (has(instruction, MOD_LDS)) instruction->flags |= FILLS_LDS;
   for (char *word; (word = next_word(&rest)) && *word != '=';)
-    if (!only_exec) instruction->results[instruction->result_count++] = take_operand(parser, word);
+    if (!only_exec && !is(instruction, FILLS_LDS))
+      instruction->results[instruction->result_count++] = take_operand(parser, word);
   if (is(instruction, WRITES_EXEC)) instruction->results[instruction->result_count++] = implicit_mask(parser, EXEC);
   for (char *word; (word = next_word(&rest));)
     instruction->sources[instruction->source_count++] = take_operand(parser, word);
@@ -240,6 +282,22 @@ static void select_halves(struct instruction *instruction) {
   }
 }
 
+/* An image's address may be a list of registers, each of which becomes an operand. */
+static void add_operands(struct parser *parser, char *word) {
+  if (*word != '[') {
+    parser->operands[parser->count++] = word;
+    return;
+  }
+  word[strlen(word) - 1] = 0;
+  for (char *rest = word + 1; parser->count < MAX_WORDS && (word = next_word(&rest));)
+    parser->operands[parser->count++] = word;
+}
+
+static bool shifts_result(const struct instruction *instruction) {
+  if (has(instruction, MOD_DST_SEL)) return instruction->modifiers[MOD_DST_SEL] != DWORD;
+  return instruction->results[0].half == HIGH_HALF && !is(instruction, MIXED);
+}
+
 static void decode_text(struct instruction *instruction, const struct chip *chip, char *text) {
   struct parser parser = {.instruction = instruction, .chip = chip};
   char *word = next_word(&text);
@@ -250,10 +308,11 @@ static void decode_text(struct instruction *instruction, const struct chip *chip
     return;
   }
   while (!is(instruction, SYMBOLIC) && (word = next_word(&text)) && parser.count < MAX_WORDS)
-    if (!parse_modifier(instruction, word)) parser.operands[parser.count++] = word;
+    if (!parse_modifier(instruction, word)) add_operands(&parser, word);
   if (!has(instruction, MOD_OP_SEL_HI)) instruction->modifiers[MOD_OP_SEL_HI] = 7;
   bind_operands(&parser);
   select_halves(instruction);
+  if (shifts_result(instruction)) instruction->flags |= SHIFTS_RESULT;
   if (!instruction->problem && instruction->opcode->prepare)
     instruction->problem = instruction->opcode->prepare(instruction, chip);
 }
@@ -272,4 +331,5 @@ void decode(struct instruction *instruction, const struct chip *chip) {
     if (!instruction->problem) instruction->problem = instruction->partner->problem;
   }
   if (!instruction->problem) instruction->problem = broken_constraint(instruction, chip);
+  if (!instruction->problem) find_hazards(instruction, chip);
 }

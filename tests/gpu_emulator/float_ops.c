@@ -13,6 +13,25 @@ static double half_dot(uint64_t a, uint64_t b) {
   return float_decode(a, 16) * float_decode(b, 16) + float_decode(a >> 16, 16) * float_decode(b >> 16, 16);
 }
 
+static double brain_dot(uint64_t a, uint64_t b) {
+  return bfloat_decode(a) * bfloat_decode(b) + bfloat_decode(a >> 16) * bfloat_decode(b >> 16);
+}
+
+static double addend(const struct lane *lane) {
+  return bit(lane->instruction->modifiers[MOD_NEG_LO], 2) ? -lane->floats[2] : lane->floats[2];
+}
+
+/* The face of a cube map that a direction points at, the coordinates on it, and twice the major axis. */
+struct cube {
+  double face, s, t, major;
+};
+
+static struct cube cube(double x, double y, double z) {
+  if (fabs(z) >= fabs(x) && fabs(z) >= fabs(y)) return (struct cube){4 + (z < 0), z < 0 ? -x : x, -y, 2 * z};
+  if (fabs(y) >= fabs(x)) return (struct cube){2 + (y < 0), x, y < 0 ? -z : z, 2 * y};
+  return (struct cube){x < 0, x < 0 ? z : -z, -y, 2 * x};
+}
+
 static int64_t saturate(double value, double low, double high) {
   return isnan(value) ? 0 : (int64_t)fmin(fmax(value, low), high);
 }
@@ -83,8 +102,7 @@ static const char *prepare_mixed(struct instruction *instruction, UNUSED const s
     if (!bit(instruction->modifiers[MOD_OP_SEL_HI], i)) continue;
     source->type.bits = 16;
     source->half = bit(instruction->modifiers[MOD_OP_SEL], i) ? HIGH_HALF : LOW_HALF;
-    bool inline_float = !source->count && !source->literal && (int64_t)source->constant > 64;
-    if (inline_float) source->constant = float_encode(float_decode(source->constant, 32), 16);
+    if (source->inline_float) source->constant = float_encode(float_decode(source->constant, 32), 16);
   }
   if (instruction->results[0].type.bits == 16)
     instruction->results[0].half = strstr(instruction->name, "mixhi") ? HIGH_HALF : LOW_HALF;

@@ -2,8 +2,7 @@
 
 #include <fenv.h>
 
-double float_decode(uint64_t bits, unsigned width) {
-  if (width == 64) return bits_double(bits);
+double narrow_decode(uint64_t bits, unsigned width) {
   unsigned precision = fraction_bits(width);
   int exponent = biased_exponent(bits, width), bias = width == 16 ? 15 : 127;
   uint64_t fraction = field(bits, 0, precision), sign = field(bits, width - 1, 1) << 63;
@@ -12,7 +11,7 @@ double float_decode(uint64_t bits, unsigned width) {
   return bits_double(sign | wide_exponent << 52 | fraction << (52 - precision));
 }
 
-static uint64_t half_encode(double value) {
+uint64_t half_encode(double value) {
   enum { INFINITE = 0x7c00, QUIET = 0x200 };
   uint64_t sign = signbit(value) ? 0x8000 : 0;
   if (isnan(value)) return sign | INFINITE | QUIET | field(double_bits(value), 42, 10);
@@ -23,15 +22,6 @@ static uint64_t half_encode(double value) {
   if (bits < INFINITE) return sign | bits;
   bool outward = fegetround() == FE_TONEAREST || fegetround() == (sign ? FE_DOWNWARD : FE_UPWARD);
   return sign | (outward ? INFINITE : INFINITE - 1);
-}
-
-uint64_t float_encode(double value, unsigned width) {
-  if (width == 64) return double_bits(value) | (uint64_t)(isnan(value) != 0) << 51;
-  if (width == 16) return half_encode(value);
-  float narrow = (float)value;
-  uint32_t bits;
-  memcpy(&bits, &narrow, sizeof bits);
-  return bits;
 }
 
 uint64_t bfloat_encode(double value) {
@@ -64,6 +54,9 @@ double float_min(double x, double y, bool ieee) {
 }
 
 double float_max(double x, double y, bool ieee) { return -float_min(-x, -y, ieee); }
+
+double float_minimum(double x, double y) { return isnan(x) ? x : isnan(y) ? y : float_min(x, y, false); }
+double float_maximum(double x, double y) { return -float_minimum(-x, -y); }
 
 void set_rounding(unsigned mode) {
   static const int host_modes[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};

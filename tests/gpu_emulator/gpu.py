@@ -16,8 +16,8 @@ import support
 
 EMULATOR = support.BUILD / "tests/gpu-emulator"
 TRIPLE = "amdgcn-amd-amdhsa"
-LANES = {"gfx90a": 64, "gfx942": 64, "gfx1100": 32}
-CHIPS = tuple(LANES)
+LANES = {"gfx90a": 64, "gfx942": 64, "gfx950": 64, "gfx1030": 32, "gfx1100": 32, "gfx1150": 32, "gfx1201": 32}
+CHIPS = ("gfx90a", "gfx942", "gfx1100")  # those on which every test of the compiler runs
 
 
 class RefusedError(Exception):
@@ -84,9 +84,9 @@ def run(code: Path, *launches: Launch, options: Sequence[str] = ()) -> str:
     return result.stderr
 
 
-def check(code: Path) -> str:
+def check(code: Path, *options: str) -> str:
     """What the emulator finds wrong with the code without running it."""
-    return subprocess.run([EMULATOR, "--check", code], capture_output=True, text=True, check=False).stderr
+    return subprocess.run([EMULATOR, "--check", *options, code], capture_output=True, text=True, check=False).stderr
 
 
 def link(relocatable: Path) -> Path:
@@ -113,14 +113,14 @@ def llc_assembly(module: Path, chip: str) -> str:
     return subprocess.check_output(["llc-22", "-O2", f"-mcpu={chip}", module, "-o", "-"], text=True)
 
 
-def llc_code(module: Path, chip: str) -> Path:
+def llc_code(module: Path, chip: str, *flags: str) -> Path:
     relocatable = module.with_suffix(".o")
-    subprocess.run(["llc-22", "-O2", f"-mcpu={chip}", "-filetype=obj", module, "-o", relocatable], check=True)
+    subprocess.run(["llc-22", "-O2", f"-mcpu={chip}", *flags, "-filetype=obj", module, "-o", relocatable], check=True)
     return link(relocatable)
 
 
-def assemble(text: str, chip: str, folder: Path) -> Path:
+def assemble(text: str, chip: str, folder: Path, *flags: str) -> Path:
     relocatable = folder / "assembled.o"
-    command = ["llvm-mc-22", f"-triple={TRIPLE}", f"-mcpu={chip}", "-filetype=obj", "-o", relocatable]
+    command = ["llvm-mc-22", f"-triple={TRIPLE}", f"-mcpu={chip}", *flags, "-filetype=obj", "-o", relocatable]
     subprocess.run(command, input=text, text=True, check=True)
     return link(relocatable)

@@ -14,8 +14,7 @@ enum {
   USER_KERNARG,
   USER_DISPATCH_ID,
   USER_FLAT_SCRATCH,
-  USER_SCRATCH_SIZE,
-  WAVE32 = 10
+  USER_SCRATCH_SIZE
 };
 enum {
   ENABLE_SCRATCH = 0,
@@ -25,26 +24,30 @@ enum {
   WORKITEM_IDS = 11
 };
 
-static void grant_registers(struct dispatch *dispatch) {
+/* With architected scratch, these at the top of a wave's SGPRs are VCC, FLAT_SCRATCH and XNACK_MASK. */
+enum { RESERVED_SGPRS = 6 };
+
+void grant_registers(struct dispatch *dispatch) {
   const struct kernel_descriptor *descriptor = &dispatch->kernel.descriptor;
   const struct chip *chip = dispatch->object->chip;
   const char *name = dispatch->kernel.name;
-  if (bit(descriptor->properties, WAVE32) != (chip->lanes == 32))
-    fail("kernel '%s': only waves of %u lanes run on %s", name, chip->lanes, chip->name);
-  unsigned vectors = 8 * (field(descriptor->resources1, 0, 6) + 1);
-  dispatch->vgprs = vectors;
-  dispatch->sgprs = SGPR_COUNT;
-  if (chip->generation == GFX11) {
-    /* gfx1100 fills SGPRs wrongly in waves of 32 lanes, unless it is asked for at least 16. */
-    unsigned system = __builtin_popcountll(field(descriptor->resources2, ENABLE_WORKGROUP_ID, 4));
-    if (system && field(descriptor->resources2, USER_SGPR_COUNT, 5) + system < 16)
-      fail("kernel '%s': on gfx1100, user and system SGPRs must be padded to 16", name);
-    return;
-  }
-  dispatch->sgprs = 8 * (field(descriptor->resources1, 6, 4) + 1) - chip->reserved_sgprs;
-  dispatch->vgprs = 4 * (field(descriptor->resources3, 0, 6) + 1);
+  bool is_wave32 = dispatch->kernel.lanes == 32;
+  if (is_wave32 && !chip_has(chip, WAVE32)) fail("kernel '%s': only waves of 64 lanes run on %s", name, chip->name);
+  unsigned system = __builtin_popcountll(field(descriptor->resources2, ENABLE_WORKGROUP_ID, 4));
+  if (chip_has(chip, USER_SGPR_ERRATUM) && is_wave32 && system &&
+      field(descriptor->resources2, USER_SGPR_COUNT, 5) + system < 16)
+    fail("kernel '%s': erratum user-sgprs: on %s, user and system SGPRs must be padded to 16", name, chip->name);
+  if (field(descriptor->preload, 0, 7) && !chip_has(chip, KERNARG_PRELOAD))
+    fail("kernel '%s': %s does not preload arguments", name, chip->name);
+  unsigned vectors = (is_wave32 || chip_has(chip, ACCUMULATORS) ? 8 : 4) * (field(descriptor->resources1, 0, 6) + 1);
+  dispatch->vgprs = least(vectors, 256);
+  if (chip_has(chip, ACCUMULATORS)) dispatch->vgprs = 4 * (field(descriptor->resources3, 0, 6) + 1);
   if (dispatch->vgprs > vectors) fail("kernel '%s': the accumulation offset is beyond its registers", name);
-  dispatch->agprs = vectors - dispatch->vgprs;
+  dispatch->agprs = least(vectors - dispatch->vgprs, 256);
+  dispatch->sgprs = SGPR_COUNT;
+  if (chip_has(chip, COUNTED_SGPRS))
+    dispatch->sgprs =
+        8 * (field(descriptor->resources1, 6, 4) + 1) - (chip_has(chip, ARCHITECTED_SCRATCH) ? RESERVED_SGPRS : 0);
 }
 
 static void push(struct wave *wave, unsigned *next, uint64_t value, unsigned words) {
@@ -57,7 +60,7 @@ static void set_user_sgprs(struct wave *wave) {
   unsigned next = 0, enabled = descriptor->properties;
   if (bit(enabled, USER_SCRATCH_BUFFER)) {
     push(wave, &next, SCRATCH_ADDRESS | UINT64_C(1) << 63, 2); /* swizzled */
-    push(wave, &next, UINT64_C(0x00ea4facffffffff), 2);        /* by lane, 64 to a row, without a limit */
+    push(wave, &next, UINT64_C(0x00ea4facffffffff), 2);        /* by lane, without a limit */
   }
   if (bit(enabled, USER_PACKET)) push(wave, &next, dispatch->packet_address, 2);
   if (bit(enabled, USER_QUEUE)) push(wave, &next, dispatch->queue_address, 2);
@@ -74,13 +77,24 @@ static void set_user_sgprs(struct wave *wave) {
   wave->pc += 256; /* past the code that would load them */
 }
 
-static void set_system_sgprs(struct wave *wave, unsigned wave_count) {
+/* The third id leaves the upper half of ttmp7 zero unless it is enabled. */
+static void set_architected_ids(struct wave *wave, unsigned enabled) {
+  const uint32_t *id = wave->group->id;
+  wave->scalars[FIRST_TTMP + 9] = id[0];
+  wave->scalars[FIRST_TTMP + 8] = with_field(wave->scalars[FIRST_TTMP + 8], 25, 5, wave->index);
+  if (enabled >> 1) wave->scalars[FIRST_TTMP + 7] = id[1] | (bit(enabled, 2) ? id[2] << 16 : 0);
+}
+
+static void set_system_sgprs(struct wave *wave) {
   uint32_t resources = wave->dispatch->kernel.descriptor.resources2;
-  unsigned next = field(resources, USER_SGPR_COUNT, 5);
-  for (unsigned i = 0; i < 3; i++)
-    if (bit(resources, ENABLE_WORKGROUP_ID + i)) push(wave, &next, wave->workgroup[i], 1);
-  if (bit(resources, ENABLE_WORKGROUP_INFO)) push(wave, &next, (uint64_t)(wave->index == 0) << 31 | wave_count, 1);
-  if (bit(resources, ENABLE_SCRATCH) && !wave->chip->architected_scratch)
+  unsigned next = field(resources, USER_SGPR_COUNT, 5), ids = field(resources, ENABLE_WORKGROUP_ID, 3);
+  if (chip_has(wave->chip, ARCHITECTED_IDS))
+    set_architected_ids(wave, ids);
+  else
+    for_each_lane (axis, ids) push(wave, &next, wave->group->id[axis], 1);
+  if (bit(resources, ENABLE_WORKGROUP_INFO))
+    push(wave, &next, (uint64_t)(wave->index == 0) << 31 | wave->group->wave_count, 1);
+  if (bit(resources, ENABLE_SCRATCH) && !chip_has(wave->chip, ARCHITECTED_SCRATCH))
     push(wave, &next, wave->scratch_address - SCRATCH_ADDRESS, 1);
 }
 
@@ -92,68 +106,85 @@ static void set_lanes(struct wave *wave) {
   push(wave, &next, low_mask(count), 2);
   for (unsigned lane = 0, item = first; lane < count; lane++, item++) {
     uint32_t packed = item % size[0] | item / size[0] % size[1] << 10 | item / size[0] / size[1] << 20;
-    wave->vectors[0][lane] = field(packed, 0, 10 * dimensions);
+    if (chip_has(wave->chip, PACKED_ITEM_IDS))
+      wave->vectors[0][lane] = field(packed, 0, 10 * dimensions);
+    else
+      for (unsigned i = 0; i < dimensions; i++) wave->vectors[i][lane] = field(packed, 10 * i, 10);
   }
 }
 
-static void start_wave(struct wave *wave, unsigned wave_count) {
+static void start_wave(struct wave *wave) {
   const struct dispatch *dispatch = wave->dispatch;
   const struct kernel *kernel = &dispatch->kernel;
   uint32_t resources = kernel->descriptor.resources1;
   uint64_t scratch_size = dispatch->scratch_size * wave->chip->lanes;
-  wave->pc = LOAD_ADDRESS + kernel->address + kernel->descriptor.entry_offset;
+  wave->pc = dispatch->object->load_address + kernel->address + kernel->descriptor.entry_offset;
   if (wave->pc % 256) refuse(wave, "its entry is not aligned to 256 bytes");
-  wave->mode = field(resources, 12, 8) | bit(resources, 21) << MODE_DX10_CLAMP | bit(resources, 23) << MODE_IEEE;
+  wave->mode = field(resources, 12, 8) | bit(resources, 21) << MODE_DX10_CLAMP | bit(resources, 23) << MODE_IEEE |
+               bit(resources, 26) << MODE_SATURATE;
   wave->scratch = allocate(scratch_size, GARBAGE);
   wave->scratch_address = SCRATCH_ADDRESS + (wave->index + 1) * align_up(scratch_size + 1, 1024);
   memset(wave->scalars, GARBAGE, sizeof wave->scalars);
-  memset(wave->vectors, GARBAGE, sizeof wave->vectors);
+  wave->scalars[SCC] = 0;
+  memset(wave->vectors, GARBAGE, dispatch->vgprs * sizeof *wave->vectors);
+  memset(wave->vectors[FIRST_AGPR - FIRST_VGPR], GARBAGE, dispatch->agprs * sizeof *wave->vectors);
   set_user_sgprs(wave);
-  set_system_sgprs(wave, wave_count);
+  set_system_sgprs(wave);
   set_lanes(wave);
 }
 
-/* A barrier opens when every wave has reached it or ended. */
-static void run_waves(struct wave *waves, unsigned count) {
-  for (bool alive = true; alive;) {
-    bool running = false;
-    for (unsigned i = 0; i < count; i++) {
-      wave_run(&waves[i], TURN);
-      running |= waves[i].state == RUNNING;
-    }
-    alive = running;
-    for (unsigned i = 0; !running && i < count; i++) {
-      if (waves[i].state != AT_BARRIER) continue;
-      waves[i].state = RUNNING;
-      alive = true;
-    }
-  }
+/* A barrier opens when every wave has signalled it or ended. */
+static bool barrier_is_open(const struct wave *waiter) {
+  const struct workgroup *group = waiter->group;
+  for (const struct wave *wave = group->waves; wave < group->waves + group->wave_count; wave++)
+    if (wave->state != ENDED && wave->barriers_signalled <= waiter->barriers_passed) return false;
+  return true;
 }
 
-static void run_workgroup(struct dispatch *dispatch, uint32_t x, uint32_t y, uint32_t z) {
-  const struct chip *chip = dispatch->object->chip;
+/* Returns whether any wave can go on. */
+static bool open_barriers(struct workgroup *group) {
+  const struct wave *stuck = NULL;
+  bool running = false;
+  for (struct wave *wave = group->waves; wave < group->waves + group->wave_count; wave++) {
+    if (wave->state == AT_BARRIER && barrier_is_open(wave)) {
+      wave->state = RUNNING;
+      wave->barriers_passed++;
+    }
+    if (wave->state == AT_BARRIER) stuck = wave;
+    running |= wave->state == RUNNING;
+  }
+  if (stuck && !running) refuse(stuck, "it waits for a barrier that is never signalled");
+  return running;
+}
+
+static void run_workgroup(struct dispatch *dispatch, struct workgroup group) {
+  const struct chip *chip = &dispatch->listing->chip;
   unsigned items = dispatch->workgroup[0] * dispatch->workgroup[1] * dispatch->workgroup[2];
-  unsigned count = (items + chip->lanes - 1) / chip->lanes;
-  struct wave *waves = allocate(count * sizeof *waves, 0);
-  uint8_t *lds = allocate(dispatch->lds_size, GARBAGE);
-  for (unsigned i = 0; i < count; i++) {
-    struct wave *wave = &waves[i];
+  group.wave_count = (items + chip->lanes - 1) / chip->lanes;
+  group.waves = malloc(group.wave_count * sizeof *group.waves);
+  if (!group.waves) fail("no memory for a workgroup");
+  group.lds = allocate(dispatch->lds_size, GARBAGE);
+  for (unsigned i = 0; i < group.wave_count; i++) {
+    struct wave *wave = memset(&group.waves[i], 0, offsetof(struct wave, calls));
     wave->dispatch = dispatch;
     wave->chip = chip;
+    wave->group = &group;
     wave->index = i;
-    wave->lds = lds;
-    memcpy(wave->workgroup, (uint32_t[]){x, y, z}, sizeof wave->workgroup);
-    start_wave(wave, count);
+    start_wave(wave);
   }
-  run_waves(waves, count);
-  for (unsigned i = 0; i < count; i++) free(waves[i].scratch);
-  free(lds);
-  free(waves);
+  do {
+    for (unsigned i = 0; i < group.wave_count; i++) wave_run(&group.waves[i], TURN);
+  } while (open_barriers(&group));
+  for (unsigned i = 0; i < group.wave_count; i++) free(group.waves[i].scratch);
+  free(group.fills);
+  free(group.lds);
+  free(group.waves);
 }
 
 void run_grid(struct dispatch *dispatch) {
-  grant_registers(dispatch);
+  uint32_t serial = 0;
   for (uint32_t z = 0; z < dispatch->grid[2] / dispatch->workgroup[2]; z++)
     for (uint32_t y = 0; y < dispatch->grid[1] / dispatch->workgroup[1]; y++)
-      for (uint32_t x = 0; x < dispatch->grid[0] / dispatch->workgroup[0]; x++) run_workgroup(dispatch, x, y, z);
+      for (uint32_t x = 0; x < dispatch->grid[0] / dispatch->workgroup[0]; x++)
+        run_workgroup(dispatch, (struct workgroup){{x, y, z}, .serial = ++serial});
 }

@@ -27,6 +27,33 @@ static uint64_t permute_bytes(uint64_t bytes, uint64_t selectors) {
   return result;
 }
 
+/* Four sums of differences, at each byte of the first source, each added to its own part of `sums`. */
+static uint64_t sliding_differences(uint64_t a, uint64_t b, uint64_t sums, bool skip_zeros) {
+  for (unsigned i = 0; i < 4; i++)
+    sums = with_field(sums, 16 * i, 16, field(sums, 16 * i, 16) + differences(a >> 8 * i, b, 8, skip_zeros));
+  return sums;
+}
+
+static void wide_sliding_differences(struct wave *wave, const struct instruction *instruction) {
+  const struct operand *sources = instruction->sources;
+  for_each_lane (lane, active_lanes(wave)) {
+    uint64_t a = read_operand(wave, &sources[0], lane), b = read_operand(wave, &sources[1], lane);
+    for (unsigned i = 0; i < 4; i++)
+      *word_of(wave, &instruction->results[0], i, lane) =
+          read_bits(wave, &sources[2], lane, 32 * i, 32) + differences(a >> 8 * i, b, 8, true);
+  }
+}
+
+/* Bit 4a + 2b + c of the table is the result for those bits of the sources. */
+static uint64_t look_up_bits(unsigned table, uint64_t a, uint64_t b, uint64_t c) {
+  uint64_t result = 0;
+  for (unsigned row = 0; row < 8; row++)
+    if (bit(table, row)) result |= (row & 4 ? a : ~a) & (row & 2 ? b : ~b) & (row & 1 ? c : ~c);
+  return result;
+}
+
+static uint64_t bytes(uint64_t low, uint64_t high) { return (low & 0xff) | high << 8; }
+
 /* The mnemonic gives the count and the type of the elements. With `iu`, neg_lo says which sources are signed. */
 static uint64_t dot(const struct lane *lane) {
   const struct instruction *instruction = lane->instruction;
@@ -48,5 +75,6 @@ const struct opcode integer_opcodes[] = {
 #define OP(names, signature, flags, result) \
   {names, signature, VALU, flags, execute_vector, LANE_FUNCTION_NAME(__LINE__), NULL},
 #include "integer_ops.def"
+    {"v_mqsad_u32_u8", "any = u64 u32 any", VALU, .execute = wide_sliding_differences},
     {0},
 };

@@ -2,15 +2,19 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static char *disassemble(const char *path) {
+static char *disassemble(const char *path, const struct chip *chip) {
   char *program = getenv("LLVM_OBJDUMP");
   if (!program) program = "llvm-objdump-22";
-  char *command[] = {program, "--disassemble", "--disassemble-zeroes", (char *)path, NULL};
+  char features[64];
+  snprintf(features, sizeof features, "--mattr=+wavefrontsize%u%s", chip->lanes,
+           chip_has(chip, TRUE16) ? ",+real-true16" : "");
+  char *command[] = {program, "--disassemble", "--disassemble-zeroes", features, (char *)path, NULL};
   int ends[2], status;
   if (pipe2(ends, O_CLOEXEC) != 0) fail("cannot make a pipe");
   posix_spawn_file_actions_t actions;
@@ -28,8 +32,10 @@ static char *disassemble(const char *path) {
 }
 
 /* Lines read "ADDRESS <FUNCTION>:" or "\tTEXT // ADDRESS: WORD WORD". */
-void listing_read(struct listing *listing, const struct code_object *object) {
-  *listing = (struct listing){.chip = object->chip, .output = disassemble(object->path)};
+static void listing_read(struct listing *listing, const struct code_object *object, unsigned lanes) {
+  listing->chip = *object->chip;
+  listing->chip.lanes = lanes;
+  listing->output = disassemble(object->path, &listing->chip);
   size_t capacity = 1;
   for (const char *at = listing->output; (at = strchr(at, '\n')); at++) capacity++;
   listing->lines = allocate(capacity * sizeof *listing->lines, 0);
@@ -48,13 +54,24 @@ void listing_read(struct listing *listing, const struct code_object *object) {
   }
 }
 
-void listing_release(struct listing *listing) {
+const struct listing *program_listing(struct program *program, unsigned lanes) {
+  struct listing *listing = &program->listings[lanes == 64];
+  if (!listing->output) listing_read(listing, &program->object, lanes);
+  return listing;
+}
+
+static void listing_release(struct listing *listing) {
   for (size_t i = 0; i < listing->count; i++) {
     if (listing->lines[i].decoded) free(listing->lines[i].decoded->partner);
     free(listing->lines[i].decoded);
   }
   free(listing->lines);
   free(listing->output);
+}
+
+void program_release(struct program *program) {
+  for (size_t i = 0; i < LENGTH(program->listings); i++) listing_release(&program->listings[i]);
+  code_object_close(&program->object);
 }
 
 static int compare_address(const void *key, const void *line) {
@@ -75,7 +92,7 @@ const struct instruction *listing_instruction(const struct listing *listing, str
   instruction->function = line->function;
   instruction->word = strtoul(line->encoding, NULL, 16);
   instruction->size = 4 * (strspn(line->encoding, " 0123456789ABCDEF") / 9);
-  decode(instruction, listing->chip);
+  decode(instruction, &listing->chip);
   if (strchr(line->encoding, ';')) instruction->problem = "the disassembler finds fault with it";
   return instruction;
 }

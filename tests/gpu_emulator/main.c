@@ -7,15 +7,14 @@
 
 static _Noreturn void usage(void) {
   fail("usage: gpu-emulator [--trace] [--max-instructions N] CODE_OBJECT LAUNCHES\n"
-       "       gpu-emulator --check CODE_OBJECT");
+       "       gpu-emulator --check [--wave64] CODE_OBJECT");
 }
 
-static void run_launches(const struct options *options, const struct code_object *object, const struct listing *listing,
-                         const char *path) {
+static void run_launches(const struct options *options, struct program *program, const char *path) {
   size_t size;
   char *requests = read_file(path, &size);
   for (char *rest = requests, *line; (line = strsep(&rest, "\n"));)
-    if (*line) launch(options, object, listing, line);
+    if (*line) launch(options, program, line);
   free(requests);
 }
 
@@ -24,28 +23,29 @@ int main(int count, char **arguments) {
       {"trace", no_argument, NULL, 't'},
       {"max-instructions", required_argument, NULL, 'm'},
       {"check", no_argument, NULL, 'c'},
+      {"wave64", no_argument, NULL, 'w'},
       {0},
   };
   struct options options = {.max_instructions = 50000000};
   bool checking = false;
-  setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+  unsigned lanes = 0;
+  static char buffer[1 << 16];
+  setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
   for (int option; (option = getopt_long(count, arguments, "", known, NULL)) != -1;) {
     switch (option) {
     case 't': options.trace = true; break;
     case 'm': options.max_instructions = strtoull(optarg, NULL, 10); break;
     case 'c': checking = true; break;
+    case 'w': lanes = 64; break;
     default: usage();
     }
   }
   if (count - optind != (checking ? 1 : 2)) usage();
 
-  struct code_object object;
-  struct listing listing;
-  code_object_open(&object, arguments[optind]);
-  listing_read(&listing, &object);
-  size_t problems = checking ? check_listing(&object, &listing) : 0;
-  if (!checking) run_launches(&options, &object, &listing, arguments[optind + 1]);
-  listing_release(&listing);
-  code_object_close(&object);
+  struct program program = {0};
+  code_object_open(&program.object, arguments[optind]);
+  size_t problems = checking ? check_code(&program, lanes) : 0;
+  if (!checking) run_launches(&options, &program, arguments[optind + 1]);
+  program_release(&program);
   return problems != 0;
 }

@@ -1,10 +1,11 @@
 # It shares no code with the compiler, so that it cannot share a mistake.
 emulator = executable('emulator',
-  'access.c', 'address.c', 'atomics.c', 'code_object.c', 'constraints.c', 'control.c', 'cross_lane.c', 'decode.c',
-  'float_ops.c', 'floats.c', 'grid.c', 'hazards.c', 'integer_ops.c', 'launch.c', 'listing.c', 'main.c', 'matrix.c',
-  'scalar_ops.c', 'spaces.c', 'support.c', 'vector.c', 'waits.c', 'wave.c',
+  'access.c', 'address.c', 'atomics.c', 'check.c', 'chips.c', 'code_object.c', 'constraints.c', 'control.c',
+  'conversions.c', 'cross_lane.c', 'decode.c', 'errata.c', 'float_ops.c', 'floats.c', 'formats.c', 'forwarding.c',
+  'grid.c', 'hazards.c', 'integer_ops.c', 'launch.c', 'listing.c', 'main.c', 'matrix.c', 'races.c', 'scalar_ops.c',
+  'spaces.c', 'support.c', 'texels.c', 'trace.c', 'vector.c', 'waits.c', 'wave.c',
   c_args: ['-frounding-math', '-fno-sanitize=all'],
-  dependencies: [dependency('libcjson'), dependency('msgpack-c', 'msgpack'), meson.get_compiler('c').find_library('m')],
+  dependencies: [dependency('jansson'), dependency('msgpack-c', 'msgpack'), meson.get_compiler('c').find_library('m')],
   override_options: ['optimization=2'],
 )
 

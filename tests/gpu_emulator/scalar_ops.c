@@ -22,13 +22,16 @@ static uint64_t regroup(uint64_t value, unsigned from, unsigned to) {
 }
 
 static void execute_scalar(struct wave *wave, const struct instruction *instruction) {
-  struct lane lane = {instruction, .bits = instruction->sources[0].type.bits, .flag = wave->scc};
+  static struct batch batch = {.lanes = 1};
+  batch.instruction = instruction;
+  batch.flags = wave->scalars[SCC];
   for (unsigned i = 0; i < instruction->source_count; i++)
-    lane.integers[i] = extend(read_operand(wave, &instruction->sources[i], 0), instruction->sources[i].type);
-  uint64_t value = instruction->opcode->evaluate(&lane), old_exec = active_lanes(wave);
+    batch.integers[i][0] = extend(read_operand(wave, &instruction->sources[i], 0), instruction->sources[i].type);
+  instruction->opcode->evaluate(&batch);
+  uint64_t value = batch.values[0], old_exec = scalar_pair(wave, EXEC);
   for (unsigned i = 0; i < instruction->result_count; i++)
     write_operand(wave, &instruction->results[i], 0, i == 0 && is(instruction, SAVES_EXEC) ? old_exec : value);
-  wave->scc = lane.flag;
+  wave->scalars[SCC] = batch.flags;
 }
 
 #define OP(names, signature, flags, result) LANE_FUNCTION(__LINE__, result)

@@ -3,16 +3,23 @@
 
 #include "support.h"
 
-#define LOAD_ADDRESS UINT64_C(0x7000fffff000)
 #define SCRATCH_ADDRESS UINT64_C(0x600000000000)
 #define SHARED_APERTURE UINT64_C(0x1000000000000)
 #define PRIVATE_APERTURE UINT64_C(0x2000000000000)
+
+/* The last store that changed a word. */
+struct writer {
+  const struct instruction *store;
+  uint64_t serial;
+  uint32_t workgroup, wave, barriers;
+};
 
 struct region {
   const char *name;
   uint64_t address, size;
   uint8_t *bytes;
   bool writable;
+  struct writer *writers; /* for each word, from the first store */
 };
 
 struct memory {
@@ -23,7 +30,7 @@ struct memory {
 /* New regions hold zeros. `memory_add` chooses an address, aligned to 256. */
 struct region *memory_map(struct memory *memory, const char *name, uint64_t address, uint64_t size, bool writable);
 struct region *memory_add(struct memory *memory, const char *name, uint64_t size, bool writable);
-const struct region *memory_find(const struct memory *memory, uint64_t address);
+struct region *memory_find(struct memory *memory, uint64_t address);
 void memory_release(struct memory *memory);
 
 /* Nowhere is past a buffer resource's records, where loads give zero and stores do nothing. */

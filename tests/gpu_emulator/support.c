@@ -21,9 +21,9 @@ void fail(const char *format, ...) {
 }
 
 void *allocate(size_t size, int fill) {
-  void *memory = malloc(size + 1);
+  void *memory = fill ? malloc(size + 1) : calloc(size + 1, 1);
   if (!memory) fail("no memory for %zu bytes", size);
-  return memset(memory, fill, size);
+  return fill ? memset(memory, fill, size) : memory;
 }
 
 char *read_all(int descriptor, size_t *size) {
@@ -53,12 +53,21 @@ char *read_file(const char *path, size_t *size) {
   return read_all(descriptor, size);
 }
 
+/* Most patterns already differ in the letters before their first wildcard. */
+static bool matches_one(const char *pattern, size_t length, const char *name) {
+  size_t same = 0;
+  while (same < length && pattern[same] == name[same]) same++;
+  if (same == length) return !name[same];
+  if (pattern[same] != '*' && pattern[same] != '?' && pattern[same] != '[') return false;
+  char rest[64] = "";
+  memcpy(rest, pattern + same, (size_t)least((int64_t)(length - same), sizeof rest - 1));
+  return fnmatch(rest, name + same, 0) == 0;
+}
+
 bool matches(const char *patterns, const char *name) {
   while (*patterns) {
-    char pattern[64] = "";
-    size_t length = strcspn(patterns, " ");
-    memcpy(pattern, patterns, (size_t)least((int64_t)length, sizeof pattern - 1));
-    if (fnmatch(pattern, name, 0) == 0) return true;
+    size_t length = strchrnul(patterns, ' ') - patterns;
+    if (matches_one(patterns, length, name)) return true;
     patterns += length + (patterns[length] == ' ');
   }
   return false;

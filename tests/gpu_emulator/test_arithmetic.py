@@ -116,7 +116,7 @@ def expected(source):
     return results
 
 
-@pytest.mark.parametrize("chip", gpu.CHIPS)
+@pytest.mark.parametrize("chip", [chip for chip in gpu.LANES if chip != "gfx1150"])
 def test_same_bits_as_the_host(chip, source, expected, tmp_path):
     code = gpu.llc_code(gpu.bitcode(source, chip, tmp_path, *FLAGS), chip)
     launches = {

@@ -16,7 +16,7 @@ KERNELS = Path(__file__).with_name("kernels")
 DEVICE_LIBRARIES = Path("/usr/lib/x86_64-linux-gnu/amdgcn/bitcode")
 
 
-@pytest.fixture(scope="module", params=gpu.CHIPS)
+@pytest.fixture(scope="module", params=["gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100"])
 def chip(request):
     return request.param
 
@@ -62,8 +62,8 @@ def test_divergent_loop(code):
 
 
 def test_removed_wait_is_refused(module, chip, tmp_path):
-    code = damaged(module, chip, tmp_path, "collatz", r"s_waitcnt vmcnt\(0\)")
-    with pytest.raises(gpu.RefusedError, match=r"0x\w+: v_\w+ .*: missing s_waitcnt vmcnt\(0\): it reads v\d"):
+    code = damaged(module, chip, tmp_path, "collatz", r"s_waitcnt vmcnt\(0\)|s_wait_loadcnt 0x0")
+    with pytest.raises(gpu.RefusedError, match=r"0x\w+: v_\w+ .*: missing s_wait.*(vm|load)cnt\(0\): it reads v\d"):
         transform(code, "collatz", range(1, 33))
 
 
@@ -74,7 +74,7 @@ def test_removed_exec_restore_loses_lanes(module, chip, tmp_path):
 
 
 def test_removed_barrier_shows(module, chip, tmp_path):
-    code = damaged(module, chip, tmp_path, "reverse", r"s_barrier")
+    code = damaged(module, chip, tmp_path, "reverse", r"s_barrier(_wait -1)?\n")
     assert transform(code, "reverse", range(256))[0] != 255
 
 
@@ -133,7 +133,7 @@ def test_buffer_resources_check_their_range(code):
 def test_matrix_multiply(code, chip):
     shapes = [("multiply", "e", "f", 16), ("multiply_floats", "f", "f", 32), ("multiply_doubles", "d", "d", 16)]
     generator = random.Random(2)
-    for kernel, element, total, size in shapes[: 1 if chip == "gfx1100" else 3]:
+    for kernel, element, total, size in shapes[:{"gfx9": 3, "gfx10": 0}.get(chip[:-2], 1)]:
         left, right = (generator.choices(range(-9, 10), k=size * size) for _ in range(2))
         product = Buffer(total, [0] * size * size)
         gpu.run(code, Launch(kernel, [Buffer(element, left), Buffer(element, right), product], gpu.LANES[chip]))
@@ -166,6 +166,7 @@ def rocprim_bitcode(chip, folder):
     return module
 
 
+@pytest.mark.parametrize("chip", ["gfx90a", "gfx942", "gfx1100"])
 def test_rocprim_sorts(chip, tmp_path):
     module = rocprim_bitcode(chip, tmp_path)
     codes = [gpu.llc_code(module, chip), gpu.dagmill_code(module, chip)]

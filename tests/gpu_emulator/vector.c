@@ -1,15 +1,30 @@
-/* Runs the vector ALU's instructions: operand selection, modifiers and float modes, around a table's expression. */
+/* Runs the vector ALU's instructions: operand selection, modifiers and float modes, around a table's expression.
+ * Each step is a loop over the lanes up to the last enabled one, and is skipped where it does not apply. */
 #include "lane.h"
 
-struct outcome {
-  uint64_t lanes, flags;
-  uint64_t values[MAX_LANES];
-};
-
-static unsigned selection_start(int selection) {
-  return selection == DWORD ? 0 : selection >= WORD_0 ? 16 * (selection - WORD_0) : 8 * selection;
-}
 static unsigned selection_bits(int selection) { return selection == DWORD ? 32 : selection >= WORD_0 ? 16 : 8; }
+static unsigned lane_count(uint64_t lanes) { return lanes ? 64 - __builtin_clzll(lanes) : 0; }
+
+uint64_t enabled_lanes(const struct wave *wave, const struct instruction *instruction) {
+  if (is(instruction, ONCE)) return 1;
+  uint64_t lanes = active_lanes(wave);
+  for_each_lane (lane, instruction->dpp ? lanes : 0)
+    if (dpp_source(wave, instruction, lane) == DPP_DISABLED) lanes &= ~(UINT64_C(1) << lane);
+  return lanes;
+}
+
+static void read_lanes(struct wave *wave, const struct operand *operand, unsigned count, uint64_t *values) {
+  if (!is_vector(operand)) {
+    uint64_t value = read_operand(wave, operand, 0);
+    for (unsigned i = 0; i < count; i++) values[i] = operand->type.kind == LANE_MASK ? bit(value, i) : value;
+    return;
+  }
+  const uint32_t *low = word_of(wave, operand, 0, 0);
+  for (unsigned i = 0; i < count; i++) values[i] = low[i];
+  if (operand->count == 1) return;
+  const uint32_t *high = word_of(wave, operand, 1, 0);
+  for (unsigned i = 0; i < count; i++) values[i] |= (uint64_t)high[i] << 32;
+}
 
 static uint64_t packed_element(const struct instruction *instruction, unsigned source, uint64_t value, unsigned bits,
                                bool high) {
@@ -18,18 +33,23 @@ static uint64_t packed_element(const struct instruction *instruction, unsigned s
   return value ^ (uint64_t)bit(modifiers[high ? MOD_NEG_HI : MOD_NEG_LO], source) << (bits - 1);
 }
 
-static uint64_t select_part(const struct instruction *instruction, unsigned source, uint64_t value, bool high) {
+static void select_part(const struct instruction *instruction, unsigned source, bool high, unsigned count,
+                        uint64_t *values) {
   const struct operand *operand = &instruction->sources[source];
-  if (instruction->packed) return packed_element(instruction, source, value, operand->type.bits, high);
-  if (operand->type.kind == HALF_PAIR)
-    return halves(packed_element(instruction, source, value, 16, false),
-                  packed_element(instruction, source, value, 16, true));
-  if (instruction->sdwa && source < 2 && has(instruction, MOD_SRC0_SEL + source)) {
+  if (instruction->packed) {
+    for (unsigned i = 0; i < count; i++)
+      values[i] = packed_element(instruction, source, values[i], operand->type.bits, high);
+  } else if (operand->type.kind == HALF_PAIR || operand->type.kind == BRAIN_PAIR) {
+    for (unsigned i = 0; i < count; i++)
+      values[i] = halves(packed_element(instruction, source, values[i], 16, false),
+                         packed_element(instruction, source, values[i], 16, true));
+  } else if (instruction->sdwa && source < 2 && has(instruction, MOD_SRC0_SEL + source)) {
     int selection = instruction->modifiers[MOD_SRC0_SEL + source];
-    value = field(value, selection_start(selection), selection_bits(selection));
-    return operand->sign_extend ? (uint64_t)sign_extend(value, selection_bits(selection)) : value;
+    struct type part = {operand->sign_extend ? SIGNED : UNSIGNED, selection_bits(selection)};
+    for (unsigned i = 0; i < count; i++) values[i] = extend(values[i] >> selection_start(selection), part);
+  } else if (operand->half == HIGH_HALF) {
+    for (unsigned i = 0; i < count; i++) values[i] >>= 16;
   }
-  return operand->half == HIGH_HALF ? value >> 16 : value;
 }
 
 /* `direction` is 0 for inputs and 1 for outputs, as in the mode register. */
@@ -39,74 +59,86 @@ static bool flushes(const struct wave *wave, const struct instruction *instructi
   return (width == 32 && is(instruction, FLUSHES_F32)) || !bit(float_mode(wave, MODE_DENORMALS, width), direction);
 }
 
-static void set_source(const struct wave *wave, struct lane *lane, unsigned source, uint64_t value, bool high) {
-  const struct instruction *instruction = lane->instruction;
+static void set_source(struct wave *wave, struct batch *batch, unsigned source, bool high) {
+  const struct instruction *instruction = batch->instruction;
   const struct operand *operand = &instruction->sources[source];
-  unsigned bits = operand->type.bits;
-  if (operand->type.kind == LANE_MASK) {
-    lane->integers[source] = bit(value, lane->index);
-    return;
+  const struct type type = operand->type;
+  unsigned count = lane_count(batch->lanes);
+  uint64_t *values = batch->integers[source];
+  read_lanes(wave, operand, count, values);
+  if (type.kind == LANE_MASK || type.kind == UNTYPED) return;
+  for_each_lane (lane, instruction->dpp && source == 0 ? batch->lanes : 0) {
+    int from = dpp_source(wave, instruction, lane);
+    values[lane] = from == DPP_ZERO ? 0 : read_operand(wave, operand, from);
   }
-  value = select_part(instruction, source, value, high);
-  if (operand->absolute) value &= low_mask(bits - 1);
-  if (operand->negate) value ^= UINT64_C(1) << (bits - 1);
-  value = extend(value, operand->type);
-  if (operand->type.kind == FLOATING) {
-    if (flushes(wave, instruction, bits, 0)) value = flush_denormal(value, bits);
-    lane->floats[source] = float_decode(value, bits);
-  }
-  lane->integers[source] = value;
+  select_part(instruction, source, high, count, values);
+  uint64_t kept = low_mask(type.bits - operand->absolute), flipped = (uint64_t)operand->negate << (type.bits - 1);
+  for (unsigned i = 0; i < count; i++) values[i] = (values[i] & kept) ^ flipped;
+  if (type.kind == SIGNED)
+    for (unsigned i = 0; i < count; i++) values[i] = sign_extend(values[i], type.bits);
+  if (type.kind != FLOATING) return;
+  if (flushes(wave, instruction, type.bits, 0))
+    for (unsigned i = 0; i < count; i++) values[i] = flush_denormal(values[i], type.bits);
+  for (unsigned i = 0; i < count; i++) batch->floats[source][i] = float_decode(values[i], type.bits);
 }
 
-static uint64_t finish_float(const struct wave *wave, const struct instruction *instruction, double value) {
+static double modified(const struct wave *wave, const struct instruction *instruction, double value) {
+  if (has(instruction, MOD_MUL)) value *= instruction->modifiers[MOD_MUL];
+  if (has(instruction, MOD_DIV)) value *= 0.5;
+  bool keeps_nan = chip_has(wave->chip, IEEE_MODE) && !bit(wave->mode, MODE_DX10_CLAMP);
+  if (!has(instruction, MOD_CLAMP) || (isnan(value) && keeps_nan)) return value;
+  return value > 1 ? 1 : value > 0 ? value : 0;
+}
+
+static void finish_floats(const struct wave *wave, struct batch *batch) {
+  const struct instruction *instruction = batch->instruction;
   unsigned width = instruction->results[0].type.bits;
-  bool flush = flushes(wave, instruction, width, 1);
-  if (has(instruction, MOD_MUL) || has(instruction, MOD_DIV)) {
-    if (!flush || bit(wave->mode, MODE_IEEE))
-      refuse(wave, "output modifiers are ignored in IEEE mode or with denormals");
-    value *= has(instruction, MOD_MUL) ? instruction->modifiers[MOD_MUL] : 0.5;
-  }
-  if (has(instruction, MOD_CLAMP) && (!isnan(value) || bit(wave->mode, MODE_DX10_CLAMP)))
-    value = value > 1 ? 1 : value > 0 ? value : 0;
-  uint64_t bits = float_encode(value, width);
-  return flush ? flush_denormal(bits, width) : bits;
+  uint64_t *values = batch->values;
+  bool flush = flushes(wave, instruction, width, 1), scales = has(instruction, MOD_MUL) || has(instruction, MOD_DIV);
+  if (scales && (!flush || batch->ieee)) refuse(wave, "output modifiers are ignored in IEEE mode or with denormals");
+  if (scales || has(instruction, MOD_CLAMP))
+    for_each_lane (i, batch->lanes) values[i] = double_bits(modified(wave, instruction, bits_double(values[i])));
+  for_each_lane (i, batch->lanes) values[i] = float_encode(bits_double(values[i]), width);
+  if (flush)
+    for_each_lane (i, batch->lanes) values[i] = flush_denormal(values[i], width);
 }
 
-static uint64_t finish(const struct wave *wave, const struct instruction *instruction, uint64_t value) {
+static void saturate_integers(const struct wave *wave, struct batch *batch) {
+  struct type type = batch->instruction->results[0].type;
+  if (type.bits == 64) refuse(wave, "clamping to 64 bits is not emulated");
+  int64_t highest = (int64_t)low_mask(type.bits - (type.kind == SIGNED));
+  for_each_lane (i, batch->lanes)
+    batch->values[i] = within((int64_t)batch->values[i], type.kind == SIGNED ? -highest - 1 : 0, highest);
+}
+
+static void evaluate(struct wave *wave, struct batch *batch, bool high) {
+  const struct instruction *instruction = batch->instruction;
+  enum kind kind = instruction->results[0].type.kind;
+  for (unsigned i = 0; i < instruction->source_count; i++) set_source(wave, batch, i, high);
+  batch->flags = 0;
+  instruction->opcode->evaluate(batch);
+  if (kind == FLOATING) {
+    finish_floats(wave, batch);
+  } else if (kind == LANE_MASK) {
+    for_each_lane (i, batch->lanes) batch->flags |= (batch->values[i] & 1) << i;
+  } else if (has(instruction, MOD_CLAMP)) {
+    saturate_integers(wave, batch);
+  }
+}
+
+static void compute(struct wave *wave, const struct instruction *instruction, struct batch *batch) {
   struct type type = instruction->results[0].type;
-  if (type.kind == FLOATING) return finish_float(wave, instruction, bits_double(value));
-  if (has(instruction, MOD_CLAMP) && type.kind != LANE_MASK) {
-    if (type.bits == 64) refuse(wave, "clamping to 64 bits is not emulated");
-    int64_t highest = (int64_t)low_mask(type.bits - (type.kind == SIGNED));
-    value = within((int64_t)value, type.kind == SIGNED ? -highest - 1 : 0, highest);
-  }
-  return value & low_mask(type.bits);
-}
-
-static uint64_t evaluate(struct wave *wave, struct lane *lane, int first_source_lane, bool high) {
-  const struct instruction *instruction = lane->instruction;
-  for (unsigned i = 0; i < instruction->source_count; i++) {
-    int from = i ? (int)lane->index : first_source_lane;
-    set_source(wave, lane, i, from == DPP_ZERO ? 0 : read_operand(wave, &instruction->sources[i], from), high);
-  }
-  return finish(wave, instruction, instruction->opcode->evaluate(lane));
-}
-
-static void compute(struct wave *wave, const struct instruction *instruction, struct outcome *outcome) {
-  struct type type = instruction->results[0].type;
-  struct lane lane = {instruction, .bits = instruction->sources[0].type.bits, .ieee = bit(wave->mode, MODE_IEEE)};
+  batch->instruction = instruction;
+  batch->lanes = enabled_lanes(wave, instruction);
+  batch->ieee = bit(wave->mode, MODE_IEEE) && chip_has(wave->chip, IEEE_MODE);
   unsigned rounding = type.kind == FLOATING ? float_mode(wave, MODE_ROUND, type.bits) : 0;
   if (rounding) set_rounding(rounding);
-  outcome->lanes = outcome->flags = 0;
-  for_each_lane (index, active_lanes(wave)) {
-    int from = instruction->dpp ? dpp_source(wave, instruction, index) : (int)index;
-    if (from == DPP_DISABLED) continue;
-    lane.index = index;
-    uint64_t value = evaluate(wave, &lane, from, false);
-    if (instruction->packed) value |= evaluate(wave, &lane, from, true) << type.bits;
-    outcome->values[index] = value;
-    outcome->lanes |= UINT64_C(1) << index;
-    outcome->flags |= (type.kind == LANE_MASK ? value & 1 : lane.flag) << index;
+  evaluate(wave, batch, instruction->packed);
+  if (instruction->packed) {
+    uint64_t high[MAX_LANES];
+    memcpy(high, batch->values, sizeof high);
+    evaluate(wave, batch, false);
+    for_each_lane (i, batch->lanes) batch->values[i] = with_field(batch->values[i], type.bits, type.bits, high[i]);
   }
   if (rounding) set_rounding(0);
 }
@@ -114,35 +146,46 @@ static void compute(struct wave *wave, const struct instruction *instruction, st
 /* What a register holds once a result has gone into part of it. */
 static uint64_t merge(const struct wave *wave, const struct instruction *instruction, uint64_t old, uint64_t value) {
   const struct operand *result = &instruction->results[0];
+  value &= low_mask(result->type.bits);
   if (has(instruction, MOD_DST_SEL)) {
     int selection = instruction->modifiers[MOD_DST_SEL], unused = instruction->modifiers[MOD_DST_UNUSED];
     unsigned start = selection_start(selection), bits = selection_bits(selection);
     if (unused == UNUSED_SEXT) return (uint64_t)sign_extend(value, bits) << start;
     return with_field(unused == UNUSED_PRESERVE ? old : 0, start, bits, value);
   }
-  if (result->type.bits != 16 || instruction->packed) return value;
-  bool clears = wave->chip->generation != GFX11 && !result->half && !is(instruction, KEEPS_HIGH_HALF);
-  return with_field(clears ? 0 : old, result->half == HIGH_HALF ? 16 : 0, 16, value);
+  bool clears = chip_has(wave->chip, CLEARS_HIGH_HALF) && !result->half && !is(instruction, KEEPS_HIGH_HALF);
+  return with_field(clears || is_scalar(result) ? 0 : old, result->half == HIGH_HALF ? 16 : 0, 16, value);
 }
 
-static void commit(struct wave *wave, const struct instruction *instruction, const struct outcome *outcome) {
+static void write_lanes(struct wave *wave, const struct batch *batch) {
+  const struct instruction *instruction = batch->instruction;
+  const struct operand *result = &instruction->results[0];
+  if (has(instruction, MOD_DST_SEL) || (result->type.bits == 16 && !instruction->packed)) {
+    for_each_lane (i, batch->lanes)
+      write_operand(wave, result, i, merge(wave, instruction, read_operand(wave, result, i), batch->values[i]));
+    return;
+  }
+  for (unsigned word = 0; word < result->count; word++) {
+    uint32_t *lanes = word_of(wave, result, word, 0);
+    for_each_lane (i, batch->lanes) lanes[i] = batch->values[i] >> 32 * word;
+  }
+}
+
+static void commit(struct wave *wave, const struct batch *batch) {
+  const struct instruction *instruction = batch->instruction;
   for (unsigned i = 0; i < instruction->result_count; i++) {
-    const struct operand *result = &instruction->results[i];
-    if (result->type.kind == LANE_MASK) {
-      write_operand(wave, result, 0, outcome->flags);
-      continue;
-    }
-    for_each_lane (lane, outcome->lanes)
-      write_operand(wave, result, lane,
-                    merge(wave, instruction, read_operand(wave, result, lane), outcome->values[lane]));
+    if (instruction->results[i].type.kind == LANE_MASK)
+      write_operand(wave, &instruction->results[i], 0, batch->flags);
+    else
+      write_lanes(wave, batch);
   }
 }
 
 void execute_vector(struct wave *wave, const struct instruction *instruction) {
   const struct instruction *partner = instruction->partner;
-  struct outcome first, second;
+  static struct batch first, second;
   compute(wave, instruction, &first);
   if (partner) compute(wave, partner, &second);
-  commit(wave, instruction, &first);
-  if (partner) commit(wave, partner, &second);
+  commit(wave, &first);
+  if (partner) commit(wave, &second);
 }

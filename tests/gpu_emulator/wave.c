@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 void refuse(const struct wave *wave, const char *format, ...) {
   char reason[1024], who[80] = "";
@@ -15,25 +14,32 @@ void refuse(const struct wave *wave, const char *format, ...) {
   const struct instruction *instruction = wave->current;
   if (!instruction) fail("kernel '%s': %s", wave->dispatch->kernel.name, reason);
   if (wave->dispatch->executed)
-    snprintf(who, sizeof who, ", workgroup (%u, %u, %u), wave %u", wave->workgroup[0], wave->workgroup[1],
-             wave->workgroup[2], wave->index);
+    snprintf(who, sizeof who, ", workgroup (%u, %u, %u), wave %u", wave->group->id[0], wave->group->id[1],
+             wave->group->id[2], wave->index);
   fail("0x%" PRIx64 ": %s: %s (in %s%s)", instruction->address, instruction->text, reason, instruction->function, who);
 }
 
-struct register_name register_name(unsigned number) {
-  static const char *const special[FIRST_VGPR] = {
-      [VCC] = "vcc_lo",   [VCC + 1] = "vcc_hi",   [FLAT_SCRATCH] = "flat_scratch_lo",     [M0] = "m0",
-      [EXEC] = "exec_lo", [EXEC + 1] = "exec_hi", [FLAT_SCRATCH + 1] = "flat_scratch_hi",
+const char *register_name(unsigned number) {
+  static char names[REGISTER_COUNT][16] = {
+      [VCC] = "vcc_lo",
+      [VCC + 1] = "vcc_hi",
+      [M0] = "m0",
+      [EXEC] = "exec_lo",
+      [EXEC + 1] = "exec_hi",
+      [FLAT_SCRATCH] = "flat_scratch_lo",
+      [FLAT_SCRATCH + 1] = "flat_scratch_hi",
+      [SCC] = "scc",
   };
-  struct register_name name;
+  char *name = names[number];
+  if (*name) return name;
   if (number >= FIRST_AGPR)
-    snprintf(name.text, sizeof name.text, "a%u", number - FIRST_AGPR);
+    snprintf(name, sizeof *names, "a%u", number - FIRST_AGPR);
   else if (number >= FIRST_VGPR)
-    snprintf(name.text, sizeof name.text, "v%u", number - FIRST_VGPR);
-  else if (special[number])
-    snprintf(name.text, sizeof name.text, "%s", special[number]);
+    snprintf(name, sizeof *names, "v%u", number - FIRST_VGPR);
+  else if (number >= FIRST_TTMP)
+    snprintf(name, sizeof *names, "ttmp%u", number - FIRST_TTMP);
   else
-    snprintf(name.text, sizeof name.text, "s%u", number);
+    snprintf(name, sizeof *names, "s%u", number);
   return name;
 }
 
@@ -45,7 +51,7 @@ static void check_granted(const struct wave *wave, const struct operand *operand
     unsigned granted = base == FIRST_AGPR ? dispatch->agprs : base ? dispatch->vgprs : dispatch->sgprs;
     if (operand->first + operand->count > base + granted)
       refuse(wave, "%s is beyond the %u registers that the descriptor grants",
-             register_name(operand->first + operand->count - 1).text, granted);
+             register_name(operand->first + operand->count - 1), granted);
   }
 }
 
@@ -58,7 +64,7 @@ static void add_index(const struct wave *wave, struct operand *operand, uint32_t
 /* Adds M0 to register numbers, for movrel and for s_set_gpr_idx_on. */
 static const struct instruction *apply_indexing(const struct wave *wave, const struct instruction *instruction,
                                                 struct instruction *copy) {
-  bool by_mode = bit(wave->mode, MODE_INDEXING) && instruction->opcode->unit == VALU;
+  bool by_mode = bit(wave->mode, MODE_INDEXING) && is_valu(instruction);
   if (!by_mode && !is(instruction, INDEXES_SOURCE | INDEXES_RESULT)) return instruction;
   uint32_t m0 = wave->scalars[M0];
   *copy = *instruction;
@@ -71,22 +77,13 @@ static const struct instruction *apply_indexing(const struct wave *wave, const s
   return copy;
 }
 
-static void trace_register(struct wave *wave, const struct operand *operand, unsigned index) {
-  fprintf(stderr, "  %s=", register_name(operand->first + index).text);
-  const char *separator = "";
-  for_each_lane (lane, is_vector(operand) ? active_lanes(wave) : 1) {
-    fprintf(stderr, "%s%x", separator, *word_of(wave, operand, index, lane));
-    separator = ",";
+void check_instruction(struct wave *wave, const struct instruction *instruction) {
+  for (const struct instruction *part = instruction; part; part = part->partner) {
+    check_granted(wave, part->results, part->result_count);
+    check_granted(wave, part->sources, part->source_count);
+    track_waits(wave, part);
   }
-}
-
-static void trace(struct wave *wave, const struct instruction *instruction) {
-  fprintf(stderr, "%u.%u 0x%" PRIx64 ": %-56s exec=%" PRIx64 " scc=%d", wave->workgroup[0], wave->index,
-          instruction->address, instruction->text, active_lanes(wave), wave->scc);
-  for (const struct instruction *part = instruction; part; part = part->partner)
-    for (unsigned i = 0; i < part->result_count; i++)
-      for (unsigned j = 0; j < part->results[i].count; j++) trace_register(wave, &part->results[i], j);
-  fputc('\n', stderr);
+  track_hazards(wave, instruction);
 }
 
 static void step(struct wave *wave, const struct instruction *instruction) {
@@ -97,12 +94,9 @@ static void step(struct wave *wave, const struct instruction *instruction) {
     refuse(wave, "still running after %" PRIu64 " instructions", dispatch->options->max_instructions);
   if (instruction->problem) refuse(wave, "%s", instruction->problem);
   instruction = apply_indexing(wave, instruction, &indexed);
-  for (const struct instruction *part = instruction; part; part = part->partner) {
-    check_granted(wave, part->results, part->result_count);
-    check_granted(wave, part->sources, part->source_count);
-    track_waits(wave, part);
-  }
-  track_hazards(wave, instruction);
+  check_instruction(wave, instruction);
+  wave->scalars[VCCZ] = field(scalar_pair(wave, VCC), 0, wave->chip->lanes) == 0;
+  wave->scalars[EXECZ] = active_lanes(wave) == 0;
   wave->pc += instruction->size;
   if (instruction->opcode->execute) instruction->opcode->execute(wave, instruction);
   if (dispatch->options->trace) trace(wave, instruction);
@@ -111,36 +105,11 @@ static void step(struct wave *wave, const struct instruction *instruction) {
 void wave_run(struct wave *wave, unsigned budget) {
   const struct listing *listing = wave->dispatch->listing;
   for (struct line *line = NULL; wave->state == RUNNING && budget; budget--, line++) {
-    line = listing_find(listing, wave->pc - LOAD_ADDRESS, line);
-    if (!line) refuse(wave, "control reaches 0x%" PRIx64 ", where no instruction starts", wave->pc - LOAD_ADDRESS);
+    uint64_t address = wave->pc - wave->dispatch->object->load_address;
+    line = listing_find(listing, address, line);
+    if (!line) refuse(wave, "control reaches 0x%" PRIx64 ", where no instruction starts", address);
     step(wave, listing_instruction(listing, line));
+    /* The store may be a release, so the other waves get their chance to overtake the load. */
+    if (wave->scalar_loads.in_flight && is(wave->current, STORES)) return;
   }
-}
-
-size_t check_listing(const struct code_object *object, const struct listing *listing) {
-  struct dispatch *dispatch = allocate(sizeof *dispatch, 0);
-  struct wave *wave = allocate(sizeof *wave, 0);
-  dispatch->object = object;
-  wave->dispatch = dispatch;
-  wave->chip = object->chip;
-  size_t problems = 0;
-  for (struct line *line = listing->lines; line < listing->lines + listing->count; line++) {
-    const struct instruction *instruction = wave->current = listing_instruction(listing, line);
-    if (!instruction->word) continue; /* the linker's padding */
-    if (instruction->problem) {
-      fprintf(stderr, "0x%" PRIx64 ": %s: %s (in %s)\n", line->address, line->text, instruction->problem,
-              line->function);
-      problems++;
-    } else {
-      for (const struct instruction *part = instruction; part; part = part->partner) track_waits(wave, part);
-      track_hazards(wave, instruction);
-    }
-    if (instruction->problem || is(instruction, ENDS_PATH) || line[1].function != line->function) {
-      memset(&wave->waits, 0, sizeof wave->waits);
-      memset(&wave->hazards, 0, sizeof wave->hazards);
-    }
-  }
-  free(wave);
-  free(dispatch);
-  return problems;
 }

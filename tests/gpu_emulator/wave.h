@@ -1,4 +1,4 @@
-/* A wavefront. Every instruction takes effect at once; waits.c and hazards.c refuse code that could tell. */
+/* A wavefront. Every instruction takes effect at once; the files that check it refuse code that could tell. */
 #pragma once
 
 #include "listing.h"
@@ -24,53 +24,86 @@ struct dispatch {
   uint64_t executed;
 };
 
-enum counter { VM_COUNTER, LGKM_COUNTER, COUNTER_COUNT };
-
 /* Operations that finish in order are numbered from 1. The others are known to be done only when a counter is 0. */
-struct waits {
-  struct {
-    uint64_t issued, finished, times_empty;
-  } counters[COUNTER_COUNT];
-  struct pending_load {
-    const struct instruction *load;
-    uint64_t number[COUNTER_COUNT], times_empty[COUNTER_COUNT];
-  } registers[REGISTER_COUNT];
+struct pending {
+  const struct instruction *instruction;
+  unsigned counters;
+  uint64_t issued_at, number[COUNTER_COUNT];
 };
+
+struct waits {
+  uint64_t issued;
+  struct {
+    uint64_t issued, finished, emptied_at;
+  } counters[COUNTER_COUNT];
+  struct pending registers[REGISTER_COUNT], last, last_load, last_scratch;
+};
+
+typedef unsigned __int128 sgpr_set;
 
 struct hazards {
   struct moment {
-    uint64_t wait_states, valu, transcendentals, drains;
+    uint32_t wait_states, valu, transcendentals;
+    uint32_t drains; /* instructions that wait for all vector results */
+    uint32_t exec_writes;
   } now;
   struct event {
     const struct instruction *instruction;
     struct moment after;
-  } writes[REGISTER_COUNT], slow_reads[REGISTER_COUNT], setreg, last_valu;
-  const struct instruction *clause[5];
+  } writes[REGISTER_COUNT], slow_reads[REGISTER_COUNT], leaders[MAX_HAZARDS];
+  uint64_t led;                /* the rows that have a leader */
+  uint32_t ended[MAX_HAZARDS]; /* when an instruction last ended each row's hazard */
+  struct sgpr_hazards {
+    sgpr_set exposed, by_salu, by_valu; /* those whose next write is late, and those with a late write */
+    unsigned nops;
+  } sgprs;
+  const struct instruction *previous, *clause[5];
   unsigned clause_length;
+};
+
+/* Of writable memory, for each SGPR. */
+struct scalar_loads {
+  sgpr_set in_flight;
+  uint64_t invalidated_at, addresses[SGPR_COUNT];
+  const struct instruction *conflicts[SGPR_COUNT];
+};
+
+struct workgroup {
+  uint32_t id[3], serial; /* the serial number counts from 1 */
+  struct wave *waves;
+  unsigned wave_count;
+  uint8_t *lds;
+  uint64_t scalar_loaders; /* the waves that may have scalar loads in flight */
+  struct lds_fill {
+    const struct wave *issuer;
+    struct pending load;
+  } * fills; /* for each word of LDS, from the first load into it */
 };
 
 enum wave_state { RUNNING, AT_BARRIER, ENDED };
 
 /* Fields of the mode register. */
-enum { MODE_ROUND = 0, MODE_DENORMALS = 4, MODE_DX10_CLAMP = 8, MODE_IEEE = 9, MODE_INDEXING = 27 };
+enum { MODE_ROUND = 0, MODE_DENORMALS = 4, MODE_DX10_CLAMP = 8, MODE_IEEE = 9, MODE_SATURATE = 23, MODE_INDEXING = 27 };
+enum { KEEP_DENORMALS = 3 };
 
 struct wave {
   struct dispatch *dispatch;
   const struct chip *chip;
-  uint32_t workgroup[3], index;
+  struct workgroup *group;
+  uint32_t index, barriers_signalled, barriers_passed;
   enum wave_state state;
   uint64_t pc; /* already past `current` while that runs */
   const struct instruction *current;
-  bool scc;
   uint32_t mode;
-  uint8_t *lds, *scratch;
+  uint8_t *scratch;
   uint64_t scratch_address;
+  struct waits waits;
+  struct hazards hazards;
+  struct scalar_loads scalar_loads;
   unsigned call_depth;
   struct {
     uint64_t return_address, exec;
   } calls[TRACKED_CALLS];
-  struct waits waits;
-  struct hazards hazards;
   uint32_t scalars[FIRST_VGPR];
   uint32_t vectors[REGISTER_COUNT - FIRST_VGPR][MAX_LANES];
 };
@@ -78,24 +111,30 @@ struct wave {
 /* Ends the process, naming the current instruction and the reason. */
 _Noreturn void refuse(const struct wave *wave, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-struct register_name {
-  char text[24];
-};
-struct register_name register_name(unsigned number);
+const char *register_name(unsigned number);
 
 /* Runs until the wave ends, reaches a barrier or has run `budget` instructions. */
 void wave_run(struct wave *wave, unsigned budget);
 
-/* Checks all code without running it, along the paths that fall through. Returns how many instructions cannot run. */
-size_t check_listing(const struct code_object *object, const struct listing *listing);
+void trace(struct wave *wave, const struct instruction *instruction);
 
-/* Each refuses the instruction or records it. */
+/* Each refuses the instruction or records it. The first calls the others. */
+void check_instruction(struct wave *wave, const struct instruction *instruction);
 void track_waits(struct wave *wave, const struct instruction *instruction);
 void track_hazards(struct wave *wave, const struct instruction *instruction);
+void track_forwarding(struct wave *wave, const struct instruction *instruction);
+void track_errata(struct wave *wave, const struct instruction *instruction);
 
-/* The wait states that gfx90a and gfx942 need between an MFMA and the use of a register that it writes. */
-unsigned matrix_latency(const struct chip *chip, const struct instruction *writer, const struct instruction *user,
-                        const struct operand *operand);
+/* Refuses `wave`'s instruction, which does `verb` to `subject`, unless `issuer` has waited for the operation. */
+void require_finished(const struct wave *wave, const struct wave *issuer, const struct pending *pending,
+                      const char *verb, const char *subject);
+
+/* races.c */
+void note_scalar_load(struct wave *wave, const struct operand *result, uint64_t address);
+void note_global_store(struct wave *wave, struct region *region, uint64_t address, const void *data, unsigned size);
+void check_scalar_result(const struct wave *wave, unsigned number);
+void note_lds_fill(struct wave *wave, uint64_t address, unsigned size);
+void check_lds_fills(const struct wave *wave, uint64_t address, unsigned size, bool storing);
 
 static inline uint64_t scalar_pair(const struct wave *wave, unsigned first) {
   return wave->scalars[first] | (uint64_t)wave->scalars[first + 1] << 32;
@@ -124,6 +163,21 @@ static inline uint64_t read_operand(struct wave *wave, const struct operand *ope
 static inline void write_operand(struct wave *wave, const struct operand *operand, unsigned lane, uint64_t value) {
   if (operand->count > 0) *word_of(wave, operand, 0, lane) = (uint32_t)value;
   if (operand->count > 1) *word_of(wave, operand, 1, lane) = value >> 32;
+}
+
+/* Up to 64 bits, from bit `start` of an operand of any length. They span at most two registers. */
+static inline uint64_t read_bits(struct wave *wave, const struct operand *operand, unsigned lane, unsigned start,
+                                 unsigned bits) {
+  if (!operand->count) return field(operand->constant, start % 64, bits);
+  uint64_t words = *word_of(wave, operand, start / 32, lane);
+  if (start % 32 + bits > 32) words |= (uint64_t)*word_of(wave, operand, start / 32 + 1, lane) << 32;
+  return field(words, start % 32, bits);
+}
+
+static inline void write_bits(struct wave *wave, const struct operand *operand, unsigned lane, unsigned start,
+                              unsigned bits, uint64_t value) {
+  struct operand words = {operand->first + start / 32, .count = start % 32 + bits > 32 ? 2 : 1};
+  write_operand(wave, &words, lane, with_field(read_operand(wave, &words, lane), start % 32, bits, value));
 }
 
 /* The two bits of a mode field that govern floats of a width. */

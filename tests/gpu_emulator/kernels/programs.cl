@@ -9,6 +9,7 @@
 typedef unsigned uint;
 VECTOR(uint, 16);
 VECTOR(half, 4);
+VECTOR(half, 8);
 VECTOR(half, 16);
 VECTOR(float, 4);
 VECTOR(float, 8);
@@ -88,7 +89,13 @@ kernel void resources(global uint *in, global uint *out, uint count) {
 // c = a * b, each 16 by 16, in one wave.
 kernel void multiply(global half *a, global half *b, global float *c) {
   uint index = ITEM % 16, group = ITEM / 16;
-#ifdef __GFX11__
+#if defined(__GFX10__)
+#elif defined(__GFX12__)
+  half8 row, column;
+  for (uint k = 0; k < 8; k++) row[k] = a[16 * index + 8 * group + k], column[k] = b[16 * (8 * group + k) + index];
+  float8 sums = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(row, column, (float8)0);
+  for (uint i = 0; i < 8; i++) c[16 * (8 * group + i) + index] = sums[i];
+#elif defined(__GFX11__)
   half16 row, column;
   for (uint k = 0; k < 16; k++) row[k] = a[16 * index + k], column[k] = b[16 * k + index];
   float8 sums = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(row, column, (float8)0);
@@ -101,7 +108,7 @@ kernel void multiply(global half *a, global half *b, global float *c) {
 #endif
 }
 
-#ifndef __GFX11__
+#ifdef __GFX9__
 kernel void multiply_floats(global float *a, global float *b, global float *c) {
   uint index = ITEM % 32, group = ITEM / 32;
   float16 sums = 0;

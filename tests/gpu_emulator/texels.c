@@ -1,0 +1,3 @@
+#include "access.h"
+
+const struct opcode texel_opcodes[] = {{0}};
