@@ -16,12 +16,24 @@ static dag_type lane_holder(const struct dag *dag, dag_type type) {
   return dag->has_legal_types && element != type && element < TYPE_I32 ? TYPE_I32 : element;
 }
 
+/* Whether it is a legal vector whose lanes are no legal scalars. */
+static bool has_split_lanes(const struct dag *dag, dag_type type) {
+  return dag->has_legal_types && type == TYPE_V2I64 && dag->target->word_type < TYPE_I64;
+}
+
+static node_id const_of_halves(struct dag *dag, dag_type type, uint64_t value) {
+  node_id words[4];
+  for (unsigned i = 0; i < 4; i++)
+    words[i] = narrow_const(dag, TYPE_I32, (uint32_t)(value >> 32 * (i % 2 ^ dag->target->is_big_endian)));
+  return reinterpret(dag, dag_make_list(dag, OP_BUILD_VECTOR, TYPE_V4I32, words, 4, 0), type);
+}
+
 static __attribute__((noinline)) node_id extended_const(struct dag *dag, dag_type type, const uint32_t *words,
                                                         uint32_t count, uint32_t fill) {
   uint32_t bits = lane_bits(dag, type);
   if (bits <= 64) {
-    dag->has_late_wide_lanes |= dag->has_legal_types && bits == 64 && is_vector(dag, type);
     uint64_t value = (count ? words[0] : fill) | (uint64_t)(count > 1 ? words[1] : fill) << 32;
+    if (unlikely(has_split_lanes(dag, type))) return const_of_halves(dag, type, value);
     return splat_if_vector(dag, type, narrow_const(dag, lane_holder(dag, type), value & low_mask(bits)));
   }
   uint32_t length = (bits + 31) / 32;

@@ -72,9 +72,8 @@ struct dag {
   uint32_t *uses;    /* by node, from dag_count_uses; 0 for a dead one. Later nodes count as used once. */
   uint32_t counted;  /* the length of `uses` */
   bool is_irreducible, has_loops, has_flow, is_edited;
-  bool has_kept_uses;       /* the last edits kept `uses` at or above the truth, so a rebuild need not count */
-  bool has_legal_types;     /* set by legalization; from then on no rule may make an illegal type */
-  bool has_late_wide_lanes; /* but for a constant vector of 64-bit lanes, which sets this */
+  bool has_kept_uses;   /* the last edits kept `uses` at or above the truth, so a rebuild need not count */
+  bool has_legal_types; /* set by legalization; from then on no rule may make an illegal type */
 
   const struct op_info *ops;
   const struct dag_target *target;

@@ -32,10 +32,5 @@ void legalize(struct dag *dag, bool (*improve)(struct dag *dag)) {
     if (!round) improve(dag);
   }
   legalize_scalars(dag);
-  /* A fold on the way can make a constant vector, whose lanes may be legal only inside it. */
-  for (unsigned round = 0; unlikely(dag->has_late_wide_lanes) && find_illegal_node(dag); round++) {
-    dag_ensure(dag, round < MAX_ROUNDS);
-    legalize_scalars(dag);
-  }
   if (dag->function->options->verify) verify_types(dag);
 }

@@ -1,7 +1,8 @@
 /* Encodes a function's items. */
 #include "targets/amdgpu/machine/emit.h"
 
-#include "machine/debug/emitted.h"
+#include "machine/layout/labels.h"
+#include "machine/layout/relax.h"
 #include "object/globals.h"
 #include "targets/amdgpu/machine/assembler.h"
 #include "targets/amdgpu/machine/stream.h"
@@ -9,20 +10,13 @@
 #include "targets/amdgpu/object/lds.h"
 #include "targets/amdgpu/pipeline/walk.h"
 
-struct written_branch {
-  uint32_t offset;
-  block_id to;
-  uint32_t far_origin; /* of a far one: what its s_getpc_b64 gives */
-};
-
 struct emitter {
   struct amdgpu_stream *stream;
   struct fragment *fragment;
   struct piece *piece;
   bool has_text;
   uint32_t pc; /* the offset that the last s_getpc_b64 gave */
-  uint32_t *block_offsets;
-  ARRAY(struct written_branch) branches;
+  struct labels labels;
   struct amdgpu_assembler assembler;
 };
 
@@ -32,28 +26,25 @@ static uint32_t here(const struct emitter *emitter) { return (uint32_t)emitter->
 
 enum { LONGEST_ITEM = 20, LONGEST_BRANCH = 44, BRANCH_REACH = 1 << 17 };
 
-/* One pass, on offsets that are as large as they could become. */
 static void find_far_branches(struct amdgpu_stream *stream) {
+  static const struct branch_reach reach = {LONGEST_BRANCH + 1 - BRANCH_REACH, BRANCH_REACH - 1, LONGEST_BRANCH};
   const struct machine_code *code = stream->code;
   if (code->order.count < 2 || (!stream->has_asm && stream->items.count < BRANCH_REACH / LONGEST_BRANCH)) return;
-  uint32_t *offsets = arena_raw(code->arena->scratch, uint32_t, stream->items.count);
-  uint64_t offset = 0;
+  struct relaxation relaxation = start_relaxation(code, stream->labels.count, reach);
   for (uint32_t i = 0; i < stream->items.count; i++) {
     const struct item *item = &stream->items.items[i];
-    offsets[i] = (uint32_t)offset;
     if (item->flags & ITEM_IN_ASM) continue;
-    offset += item->flags & ITEM_BRANCHES ? LONGEST_BRANCH : LONGEST_ITEM;
-    if (item->opcode == AMDGPU_ASM) offset += item->extra;
+    if (item->opcode == AMDGPU_LABEL) list_label(&relaxation, item->value);
+    if (item->flags & ITEM_BRANCHES)
+      list_branch(&relaxation, item->value, i);
+    else
+      list_bytes(&relaxation, LONGEST_ITEM + (item->opcode == AMDGPU_ASM ? (uint64_t)item->extra : 0));
   }
-  if (offset > INT32_MAX) dag_fail(code, FAILURE_UNSUPPORTED, "the function's code is too large");
-  for (uint32_t i = 0; i < stream->items.count; i++) {
-    struct item *item = &stream->items.items[i];
-    if (!(item->flags & ITEM_BRANCHES)) continue;
-    int64_t distance = (int64_t)offsets[stream->labels.items[item->value]] - offsets[i];
-    if (distance <= LONGEST_BRANCH - BRANCH_REACH || distance >= BRANCH_REACH) {
-      item->flags |= ITEM_IS_FAR;
-      item_set(item, ITEM_RESULT, amdgpu_scalar_temporary(stream, 0), 2);
-    }
+  keep_far_branches(&relaxation);
+  array_for_each (far, &relaxation.branches) {
+    struct item *branch = &stream->items.items[far->handle];
+    branch->flags |= ITEM_IS_FAR;
+    item_set(branch, ITEM_RESULT, amdgpu_scalar_temporary(stream, 0), 2);
   }
 }
 
@@ -66,12 +57,8 @@ static inline void put_bytes(struct emitter *emitter, const struct item *item, c
     amdgpu_print_item(emitter->stream->chip, emitter->fragment, item, emitter->piece, offset, operand);
 }
 
-/* NULL unless text is wanted. */
-static const char *label_text(const struct emitter *emitter, const char *before, block_id id, const char *after) {
-  struct buffer text = {.arena = emitter->fragment->arena};
-  if (emitter->has_text) buffer_print(&text, "%s" OWN_LABEL "BB%u_%u%s", before, emitter->fragment->number, id, after);
-  return (const char *)text.data;
-}
+/* A far branch's fixup is FIXUP_FAR plus the bytes from what its s_getpc_b64 gives. */
+enum { FIXUP_NEAR, FIXUP_FAR };
 
 /* Where its literals are, from the first add. */
 enum { FAR_LOW = 4, FAR_HIGH = 12, FAR_WORDS = 6 };
@@ -99,14 +86,14 @@ static void put_far_branch(struct emitter *emitter, const struct item *branch) {
     put_bytes(emitter, &(struct item){.opcode = AMDGPU_S_SEXT_I32_I16, .regs = {high, NO_REGISTER, high}}, NULL);
     wait_for_sgprs(emitter);
   }
-  array_push(emitter->stream->code->arena, &emitter->branches,
-             (struct written_branch){here(emitter), branch->value, origin});
+  await_label(&emitter->labels, branch->value, FIXUP_FAR + here(emitter) - origin, 0);
   for (unsigned half = 0; half < 2; half++) {
     register_id reg = (register_id)(pair + half);
     struct item add = {.opcode = half ? AMDGPU_S_ADDC_U32 : AMDGPU_S_ADD_U32,
                        .regs = {reg, NO_REGISTER, reg, AMDGPU_LITERAL_SOURCE},
                        .flags = ITEM_HAS_LITERAL};
-    put_bytes(emitter, &add, label_text(emitter, "(", branch->value, half ? "-1b)>>32" : "-1b)&4294967295"));
+    put_bytes(emitter, &add,
+              label_text(&emitter->labels, "(", branch->value, half ? "-1b)>>32" : "-1b)&4294967295").data);
   }
   wait_for_sgprs(emitter);
   put_bytes(emitter, &(struct item){.opcode = AMDGPU_S_SETPC_B64, .regs[ITEM_A] = pair}, NULL);
@@ -116,30 +103,20 @@ static void put_branch(struct emitter *emitter, const struct item *branch) {
   if (branch->flags & ITEM_IS_FAR) {
     put_far_branch(emitter, branch);
   } else {
-    array_push(emitter->stream->code->arena, &emitter->branches,
-               (struct written_branch){here(emitter), branch->value, 0});
-    put_bytes(emitter, branch, label_text(emitter, "", branch->value, ""));
+    await_label(&emitter->labels, branch->value, FIXUP_NEAR, 0);
+    put_bytes(emitter, branch, label_text(&emitter->labels, "", branch->value, "").data);
   }
 }
 
-static void patch_branch(struct emitter *emitter, const struct written_branch *branch) {
-  uint32_t target = emitter->block_offsets[branch->to];
-  if (!branch->far_origin) {
-    dag_ensure(emitter->stream->code, amdgpu_patch_branch(emitter->piece, branch->offset, target));
+static void patch_branch(const void *context, const struct fixup *fixup, uint32_t to) {
+  const struct emitter *emitter = context;
+  if (fixup->kind == FIXUP_NEAR) {
+    dag_ensure(emitter->stream->code, amdgpu_patch_branch(emitter->piece, fixup->offset, to));
     return;
   }
-  uint64_t distance = (uint64_t)target - branch->far_origin;
-  store_integer(emitter->piece->bytes.data + branch->offset + FAR_LOW, distance, 4, false);
-  store_integer(emitter->piece->bytes.data + branch->offset + FAR_HIGH, distance >> 32, 4, false);
-}
-
-static void put_label(struct emitter *emitter, const struct item *label) {
-  const struct machine_code *code = emitter->stream->code;
-  symbol_ref symbol = label->value < code->blocks.count ? code->blocks.items[label->value].label : 0;
-  emitter->block_offsets[label->value] = here(emitter);
-  if (symbol) fragment_define(emitter->fragment, symbol, emitter->piece, here(emitter), 0);
-  if (emitter->has_text && label->value != ENTRY_BLOCK)
-    buffer_text(&emitter->piece->text, label_text(emitter, "", label->value, ":\n"));
+  uint64_t distance = (uint64_t)to - (fixup->offset - (fixup->kind - FIXUP_FAR));
+  store_integer(emitter->piece->bytes.data + fixup->offset + FAR_LOW, distance, 4, false);
+  store_integer(emitter->piece->bytes.data + fixup->offset + FAR_HIGH, distance >> 32, 4, false);
 }
 
 static void put_asm(struct emitter *emitter, const struct item *item) {
@@ -177,11 +154,10 @@ static inline void put_instruction(struct emitter *emitter, const struct item *i
 
 static inline void write_item(struct emitter *emitter, const struct item *item) {
   if (item->opcode == AMDGPU_LABEL) {
-    put_label(emitter, item);
+    place_code_label(&emitter->labels, item->value);
     return;
   }
-  struct machine_code *code = emitter->stream->code;
-  if (unlikely(code->emitted)) mark_code(code, code->emitted, here(emitter), item->source);
+  mark_source(&emitter->labels, item->source);
   if (item->flags & ITEM_BRANCHES)
     put_branch(emitter, item);
   else if (item->opcode < AMDGPU_CONSTANT && !(item->flags & ITEM_IN_ASM))
@@ -208,8 +184,7 @@ static void write_function(struct amdgpu_stream *stream) {
   emitter.fragment = function->fragment;
   emitter.piece = start_piece(function, stream->function->is_kernel);
   emitter.has_text = function->options->file_type == FILE_ASSEMBLY;
-  emitter.block_offsets = arena_raw(code->arena, uint32_t, stream->labels.count);
-  memset(&emitter.branches, 0, sizeof emitter.branches);
+  emitter.labels = start_labels(code, emitter.piece, stream->labels.count);
   buffer_grow(&emitter.piece->bytes, 8 * (size_t)stream->items.count + 16);
   if (stream->has_asm)
     amdgpu_start_assembler(&emitter.assembler, stream->chip, emitter.fragment, emitter.piece, emitter.has_text);
@@ -219,12 +194,8 @@ static void write_function(struct amdgpu_stream *stream) {
     write_item(&emitter, item);
     if (item->flags & ITEM_IS_DUAL) item++;
   }
-  array_for_each (branch, &emitter.branches) patch_branch(&emitter, branch);
   if (stream->has_asm) amdgpu_finish_assembler(&emitter.assembler);
-  fragment_define(function->fragment, global_symbol(function->global->index), emitter.piece, 0, here(&emitter));
-  if (!code->emitted) return;
-  code->emitted->piece = emitter.piece;
-  code->emitted->size = here(&emitter);
+  patch_labels(&emitter.labels, &emitter, patch_branch);
 }
 
 /* One more than the highest number of a written register from `first`, before `end`. */
