@@ -51,6 +51,36 @@ static node_id *by_significance(const struct dag *dag, struct pieces a, uint32_t
   return &a.at[dag->target->is_big_endian ? a.count - 1 - rank : rank];
 }
 
+/* The bits of an integer from `first` on. */
+struct field {
+  node_id source;
+  uint64_t first;
+};
+
+static struct field field_of(const struct dag *dag, node_id part) {
+  if (node_op(dag, part) != OP_TRUNC) return (struct field){part, 0};
+  const struct node *inner = node_at(dag, node_in(dag, part, 0));
+  uint64_t shift;
+  if (inner->op == OP_LSHR && match_const(dag, inner->in[1], &shift)) return (struct field){inner->in[0], shift};
+  return (struct field){node_in(dag, part, 0), 0};
+}
+
+/* The part at `rank`, with as many of the next, up to `*count` in all, as were cut from one integer with it. So lanes
+ * that are only moved about stay packed. */
+static node_id joined_parts(struct dag *dag, struct pieces a, uint32_t rank, uint32_t *count) {
+  node_id part = *by_significance(dag, a, rank);
+  struct field field = field_of(dag, part);
+  uint32_t bits = lane_bits(dag, a.type), length = 1;
+  for (; length < *count; length++) {
+    struct field next = field_of(dag, *by_significance(dag, a, rank + length));
+    if (next.source != field.source || next.first != field.first + (uint64_t)length * bits) break;
+  }
+  *count = length = 1U << log2_floor(length);
+  if (length == 1) return part;
+  node_id shifted = shift_by(dag, OP_LSHR, field.source, (uint32_t)field.first);
+  return dag_resize(dag, shifted, int_type(dag, length * bits), EXTEND_ANY);
+}
+
 /* From integer scalars to integer scalars. */
 static struct pieces regroup(struct dag *dag, struct pieces a, dag_type whole) {
   struct pieces result = new_pieces(dag, whole, element_type(dag, whole));
@@ -58,10 +88,12 @@ static struct pieces regroup(struct dag *dag, struct pieces a, dag_type whole) {
   for (uint32_t i = 0; i < result.count; i++) {
     uint64_t low = i * to;
     node_id joined = 0;
-    for (uint64_t start = low - low % from; start < low + to; start += from) {
-      node_id part = *by_significance(dag, a, (uint32_t)(start / from));
+    for (uint64_t start = low - low % from, end; start < low + to; start = end) {
+      uint32_t count = start < low ? 1 : max_u32((uint32_t)((low + to - start) / from), 1);
+      node_id part = joined_parts(dag, a, (uint32_t)(start / from), &count);
+      end = start + count * from;
       if (start < low) part = shift_by(dag, OP_LSHR, part, (uint32_t)(low - start));
-      part = dag_resize(dag, part, result.type, start + from < low + to ? EXTEND_ZERO : EXTEND_ANY);
+      part = dag_resize(dag, part, result.type, end < low + to ? EXTEND_ZERO : EXTEND_ANY);
       if (start > low) part = shift_by(dag, OP_SHL, part, (uint32_t)(start - low));
       joined = joined ? dag_binary(dag, OP_OR, joined, part) : part;
     }
@@ -89,6 +121,11 @@ static dag_type memory_view(struct dag *dag, dag_type whole) {
   if (!has_tuples) return whole;
   if (bits % 32) return bits < word_bits(dag) ? int_type(dag, bits) : whole;
   return vector_type(dag, TYPE_I32, bits == 32 ? 0 : bits / 32);
+}
+
+dag_type packed_view(struct dag *dag, dag_type whole) {
+  bool fills_words = is_vector(dag, whole) && element_type(dag, whole) == TYPE_I8 && type_bits(dag, whole) % 32 == 0;
+  return fills_words ? memory_view(dag, whole) : whole;
 }
 
 /* A part of the last piece that one access moves, as a lane of `vector`. */

@@ -36,6 +36,9 @@ struct pieces pieces_shuffle(struct dag *dag, dag_type whole, struct pieces a, s
 struct pieces pieces_bitcast(struct dag *dag, struct pieces a, dag_type whole);
 struct pieces pieces_load(struct dag *dag, dag_type whole, node_id address, struct access access);
 
+/* The words that a vector of bytes is kept in between blocks, on a target with tuples of them; or else `whole`. */
+dag_type packed_view(struct dag *dag, dag_type whole);
+
 node_id pieces_store(struct dag *dag, node_id address, struct pieces a, struct access access);
 node_id pieces_extract(struct dag *dag, struct pieces a, node_id index);
 struct pieces pieces_insert(struct dag *dag, struct pieces a, node_id lane, node_id index);

@@ -68,6 +68,17 @@ static struct pieces build(struct rebuild *rebuild, const struct node *node) {
   return holds_truths(dag, node->type) ? lanes : pieces_as(dag, lanes, usual_piece(dag, node->type));
 }
 
+/* With one condition for all lanes. */
+static struct pieces select_packed(struct rebuild *rebuild, const struct node *node, dag_type view) {
+  struct dag *dag = rebuild->dag;
+  struct pieces a = pieces_bitcast(dag, pieces_of(rebuild, node->in[1]), view);
+  struct pieces b = pieces_bitcast(dag, pieces_of(rebuild, node->in[2]), view);
+  struct pieces result = new_pieces(dag, view, a.type);
+  for (uint32_t i = 0; i < result.count; i++)
+    result.at[i] = dag_select(dag, rebuild->values[node->in[0]], a.at[i], b.at[i]);
+  return pieces_bitcast(dag, result, node->type);
+}
+
 static struct pieces compute_pieces(struct rebuild *rebuild, const struct node *node) {
   struct dag *dag = rebuild->dag;
   const node_id *values = rebuild->values;
@@ -86,6 +97,9 @@ static struct pieces compute_pieces(struct rebuild *rebuild, const struct node *
                           number_items(&rebuild->old, node->in[2]));
   default:
     if (node->op > OP_MATH2) refuse_operation(dag, node->op, node->type);
+    if (node->op == OP_SELECT && node_type(&rebuild->old, node->in[0]) == TYPE_I1 &&
+        packed_view(dag, node->type) != node->type)
+      return select_packed(rebuild, node, packed_view(dag, node->type));
     return lane_by_lane(rebuild, node);
   }
 }
@@ -109,19 +123,27 @@ static node_id translate(struct rebuild *rebuild, node_id id) {
 
 static void param_types(struct rebuild *rebuild, node_id param) {
   struct dag *dag = rebuild->dag;
-  dag_type whole = node_type(&rebuild->old, param);
+  dag_type whole = packed_view(dag, node_type(&rebuild->old, param));
   struct pieces layout = new_pieces(dag, whole, usual_piece(dag, whole));
   for (uint32_t i = 0; i < layout.count; i++) array_push(dag->arena, &rebuild->types, layout.type);
 }
 
 static node_id param_value(struct rebuild *rebuild, node_id param, const node_id *new_params, uint32_t count) {
-  bool is_split = is_illegal_vector(rebuild->dag, node_type(&rebuild->old, param));
-  return is_split ? rebuild_parts(rebuild, new_params, count) : new_params[0];
+  struct dag *dag = rebuild->dag;
+  dag_type whole = node_type(&rebuild->old, param), view = packed_view(dag, whole);
+  if (view != whole) {
+    struct pieces words = new_pieces(dag, view, usual_piece(dag, view));
+    memcpy(words.at, new_params, count * sizeof *new_params);
+    return value_of(rebuild, pieces_bitcast(dag, words, whole));
+  }
+  return is_illegal_vector(dag, whole) ? rebuild_parts(rebuild, new_params, count) : new_params[0];
 }
 
 static void argument(struct rebuild *rebuild, node_id param, node_id value) {
   struct dag *dag = rebuild->dag;
-  struct pieces parts = pieces_as(dag, pieces_of(rebuild, value), usual_piece(dag, node_type(&rebuild->old, param)));
+  dag_type whole = node_type(&rebuild->old, param), view = packed_view(dag, whole);
+  struct pieces parts = pieces_of(rebuild, value);
+  parts = view == whole ? pieces_as(dag, parts, usual_piece(dag, whole)) : pieces_bitcast(dag, parts, view);
   for (uint32_t i = 0; i < parts.count; i++) array_push(dag->arena, &rebuild->arguments, parts.at[i]);
 }
 
