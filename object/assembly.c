@@ -127,10 +127,22 @@ static void print_bytes(const struct printer *printer, const struct piece *piece
   if (from < to) print_zeros(printer, to - from);
 }
 
+static void print_index(const struct printer *printer, const struct relocation *field) {
+  for (unsigned i = 0; i < field->size; i++) {
+    print_symbol(printer, "\t.byte\t((((", field->symbol, "-");
+    print_symbol(printer, "", field->minus, ")");
+    buffer_print(printer->text, "/%u)>>%u)&127)|%u\n", field->type, 7 * i, i + 1 < field->size ? 128 : 0);
+  }
+}
+
 void print_data_field(const struct fragment *fragment, struct buffer *text, const struct relocation *field) {
   static const char *const plain[9] = {[1] = ".byte", [2] = ".2byte", [4] = ".4byte", [8] = ".8byte"};
   const struct printer *printer = &(struct printer){fragment, text};
   ensure(fragment->arena->failure, field->kind != REFERENCE_NONE && plain[field->size]);
+  if (field->kind == REFERENCE_DIFFERENCE && field->type) {
+    print_index(printer, field);
+    return;
+  }
   const char *special = fragment->context->format->data_relocations[field->kind][field->size / 8].directive;
   buffer_print(printer->text, "\t%s\t", special ? special : plain[field->size]);
   print_symbol(printer, "", field->symbol, field->kind == REFERENCE_RELATIVE ? "-." : "");
@@ -183,7 +195,7 @@ static void print_piece(const struct printer *printer, struct piece *piece, mark
   if (piece->once) {
     struct buffer guard = {.arena = printer->fragment->arena};
     struct span name = fragment_symbol_name(printer->fragment, piece->once);
-    buffer_print(&guard, OWN_LABEL "once.%016" PRIx64, hash_bytes(name.data, name.length));
+    buffer_print(&guard, OWN_LABEL "once.%016" PRIx64, name.length ? hash_bytes(name.data, name.length) : piece->once);
     buffer_print(printer->text, "\t.ifndef\t%s\n\t.set\t%s, 1\n", guard.data, guard.data);
   }
   print_section(printer, &piece->section);

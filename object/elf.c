@@ -30,22 +30,6 @@ static inline void put_word(struct writer *writer, uint64_t value) {
     put(writer, value, 4);
 }
 
-static void put_contents(struct writer *writer, const struct elf_part *part) {
-  const struct object_section *section = writer->object->sections.items[part->first];
-  size_t size = part->chunk->used;
-  uint8_t *data = buffer_extend(writer->out, size);
-  stream_read(part->chunk, writer->object->scratch, data, writer->arena->failure);
-  for (uint32_t at = part->end; at < section->fixups.count; at++) {
-    const struct fixup *fixup = &section->fixups.items[at];
-    if (fixup->offset >= part->start + size) break;
-    uint8_t field[8];
-    if (fixup->size) store_integer(field, (uint64_t)fixup->addend, fixup->size, writer->format.is_big_endian);
-    /* A field may lie across two chunks. */
-    for (unsigned i = 0; i < fixup->size; i++)
-      if (fixup->offset + i - part->start < size) data[fixup->offset + i - part->start] = field[i];
-  }
-}
-
 static inline void put_relocation(struct writer *writer, struct object_relocation entry) {
   const struct object *object = writer->object;
   const struct object_symbol *symbol = &object->symbols.items[entry.symbol];
@@ -204,7 +188,9 @@ static void put_closing_headers(struct writer *writer) {
 static void put_part(struct writer *writer, const struct elf_part *part) {
   const struct object *object = writer->object;
   switch (part->kind) {
-  case PART_CONTENTS: put_contents(writer, part); break;
+  case PART_CONTENTS:
+    object_read_chunk(object, object->sections.items[part->first], part->chunk, part->start, writer->out);
+    break;
   case PART_RELOCATIONS: put_relocations(writer, part->chunk); break;
   case PART_GROUP: put_group(writer, &object->groups.items[part->first]); break;
   case PART_SYMBOLS: put_symbols(writer, part); break;
@@ -284,11 +270,9 @@ static void patch_text(const struct object *object) {
   }
 }
 
-void object_finish(struct object *object, struct span source_name, struct executor *executor) {
-  object_resolve(object);
+static void write_object(struct object *object, struct span source_name, struct executor *executor) {
   struct ending ending = {.layout = lay_out_elf(object, source_name)};
   patch_text(object);
-  output_settle(object->scratch);
   uint64_t cost = (ending.layout.size - output_size(object->output)) / BYTES_PER_COST;
   ending.loop = (struct parallel_for){ending.layout.runs.count - 1, cost, make_run, write_run};
   executor->run(executor, &ending.loop);
@@ -297,4 +281,16 @@ void object_finish(struct object *object, struct span source_name, struct execut
   struct writer writer = writer_for(&ending.layout, &header, object->arena);
   put_file_header(&writer);
   output_patch(object->output, 0, header.data, header.length);
+}
+
+void object_finish(struct object *object, struct span source_name, struct executor *executor) {
+  object_resolve(object);
+  output_settle(object->scratch);
+  if (object->compression) object_compress(object, executor);
+  if (object->split) {
+    struct object second;
+    object_split(object, &second, object->split);
+    write_object(&second, source_name, executor);
+  }
+  write_object(object, source_name, executor);
 }

@@ -12,7 +12,7 @@ enum { STRINGS_INDEX = 1, FIRST_GROUP_INDEX = 2 };
 enum { STRINGS_NAME = 1, SYMBOLS_NAME = 9, GROUP_NAME = 17, EXTENDED_NAME = 24 };
 
 enum part_kind {
-  PART_CONTENTS,    /* a chunk of section `first`, `start` bytes into it; `end` is its first fixup */
+  PART_CONTENTS,    /* a chunk of section `first`, `start` bytes into it */
   PART_RELOCATIONS, /* a chunk */
   PART_GROUP,       /* group `first` */
   PART_SYMBOLS,     /* of `listed`; their names begin at `start` in the string table */

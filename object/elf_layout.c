@@ -1,5 +1,4 @@
 /* Numbers an object's sections and symbols, and gives everything after .text its offset. */
-#include "base/sort.h"
 #include "object/elf.h"
 
 enum { LARGEST_FILE_ALIGNMENT = 64, RECORDS_PER_PART = 2048, RUN_SIZE = 128 << 10 };
@@ -58,29 +57,12 @@ static void number_symbols(struct elf_layout *layout, struct span source_name) {
     fail(object->arena->failure, FAILURE_UNSUPPORTED, "a 32-bit object cannot hold %u symbols", layout->listed.count);
 }
 
-static void sort_fixups(struct arena *arena, struct object_section *section) {
-  uint32_t count = section->fixups.count;
-  if (count < 2) return;
-  struct arena_mark mark = arena_mark(arena);
-  const struct fixup *old = arena_copy(arena, section->fixups.items, count * sizeof *old);
-  struct keyed *order = arena_raw(arena, struct keyed, count);
-  for (uint32_t i = 0; i < count; i++) order[i] = (struct keyed){old[i].offset, i};
-  sort_keyed(arena, order, count);
-  for (uint32_t i = 0; i < count; i++) section->fixups.items[i] = old[order[i].value];
-  arena_rewind(arena, mark);
-}
-
 static void place_contents(struct elf_layout *layout, uint32_t index) {
   struct object_section *section = layout->object->sections.items[index];
-  sort_fixups(layout->object->arena, section);
   section->file_offset = start_table(layout, min_u64(section->alignment, LARGEST_FILE_ALIGNMENT));
-  const struct fixup *fixups = section->fixups.items;
-  uint32_t next = 0;
-  for (const struct stream_chunk *chunk = section->bytes.first; chunk; chunk = chunk->next) {
-    uint64_t start = layout->size - section->file_offset;
-    while (next < section->fixups.count && fixups[next].offset + fixups[next].size <= start) next++;
-    add_part(layout, (struct elf_part){PART_CONTENTS, index, next, chunk, 0, start}, chunk->used + chunk->zeros);
-  }
+  for (const struct stream_chunk *chunk = section->bytes.first; chunk; chunk = chunk->next)
+    add_part(layout, (struct elf_part){PART_CONTENTS, index, 0, chunk, 0, layout->size - section->file_offset},
+             chunk->used + chunk->zeros);
 }
 
 static void place_relocations(struct elf_layout *layout, struct object_section *section) {

@@ -108,6 +108,12 @@ void fragment_difference(struct fragment *fragment, struct piece *piece, unsigne
                    .addend = addend, .symbol = symbol, .minus = minus, .kind = REFERENCE_DIFFERENCE, .size = size});
 }
 
+void fragment_index(struct fragment *fragment, struct piece *piece, symbol_ref symbol, symbol_ref table,
+                    unsigned size) {
+  fragment_difference(fragment, piece, 4, symbol, table, 0);
+  array_last(&piece->relocations).type = size;
+}
+
 struct span fragment_symbol_name(const struct fragment *fragment, symbol_ref symbol) {
   switch (symbol_kind(symbol)) {
   case SYMBOL_GLOBAL: return fragment->context->symbols[symbol_index(symbol)].name;
@@ -119,6 +125,8 @@ struct span fragment_symbol_name(const struct fragment *fragment, symbol_ref sym
 void fragment_print_symbol(const struct fragment *fragment, struct buffer *text, symbol_ref symbol) {
   if (symbol_kind(symbol) == SYMBOL_LABEL)
     buffer_print(text, OWN_LABEL "label.%u.%u", fragment->number, symbol_index(symbol));
+  else if (symbol && symbol_kind(symbol) == SYMBOL_NUMBER)
+    buffer_print(text, OWN_LABEL "place.%u", symbol_index(symbol));
   else
     print_symbol_name(text, fragment_symbol_name(fragment, symbol));
 }

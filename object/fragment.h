@@ -15,9 +15,11 @@
  *   global: a global of the module, by its index.
  *   name:   any symbol by its name: the module's global of that name, one that some fragment defines, or else an
  *           undefined one. Names that start with ".L" are temporary, and left out of the object where possible.
- *   label:  a place that only this fragment knows. */
+ *   label:  a place that only this fragment knows.
+ *   number: a place outside the symbol table that all fragments know by a number above 0, which is much cheaper than a
+ *           name. It must be defined before it is used, but for fragment_difference within one section. */
 typedef uint32_t symbol_ref;
-enum symbol_ref_kind { SYMBOL_NONE, SYMBOL_GLOBAL, SYMBOL_NAME, SYMBOL_LABEL };
+enum symbol_ref_kind { SYMBOL_NUMBER, SYMBOL_GLOBAL, SYMBOL_NAME, SYMBOL_LABEL };
 enum { SYMBOL_INDEX_BITS = 30 };
 
 static inline symbol_ref make_symbol_ref(enum symbol_ref_kind kind, uint32_t index) {
@@ -54,7 +56,7 @@ struct relocation {
   uint64_t offset;
   int64_t addend;
   symbol_ref symbol, minus; /* `minus` is for REFERENCE_DIFFERENCE */
-  uint32_t type;            /* the target's ELF number, or a COMPOSED_RELOCATION */
+  uint32_t type;            /* the target's ELF number, or a COMPOSED_RELOCATION; of a difference, see fragment_index */
   uint16_t kind, size;      /* enum reference_kind, and the bytes of a data field */
 };
 
@@ -64,7 +66,8 @@ struct piece {
   uint32_t index;
   uint64_t alignment;
   /* If set, a symbol that this piece defines: the piece is dropped when an earlier one has defined it. For what
-   * many fragments need once, such as a helper function or a CIE. Only names may point into such a piece. */
+   * many fragments need once, such as a helper function or a CIE. Only names and numbers may point into such a piece.
+   */
   symbol_ref once;
   struct buffer bytes;
   uint64_t zeros; /* bytes that follow `bytes`; all of a SHT_NOBITS piece */
@@ -174,6 +177,10 @@ void fragment_reference(struct fragment *fragment, struct piece *piece, enum ref
 /* Appends a field of 1 to 8 bytes that holds symbol - minus + addend. Any fragments may define the two. */
 void fragment_difference(struct fragment *fragment, struct piece *piece, unsigned size, symbol_ref symbol,
                          symbol_ref minus, int64_t addend);
+
+/* Appends, as a ULEB128 of 4 bytes, which entry of `size` bytes in a table the symbol is. Both must be defined by
+ * this fragment or an earlier one. */
+void fragment_index(struct fragment *fragment, struct piece *piece, symbol_ref symbol, symbol_ref table, unsigned size);
 
 /* Appends a number in the target's byte order. */
 static inline void fragment_integer(const struct fragment *fragment, struct piece *piece, uint64_t value,

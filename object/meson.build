@@ -1,7 +1,10 @@
 library_sources += files(
   'assembly.c',
+  'compress.c',
+  'contents.c',
   'elf.c',
   'elf_layout.c',
+  'fields.c',
   'fragment.c',
   'globals.c',
   'initializer.c',
@@ -10,4 +13,5 @@ library_sources += files(
   'resolve.c',
   'section.c',
 )
+library_dependencies += [dependency('zlib'), dependency('libzstd')]
 subdir('dwarf')

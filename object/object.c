@@ -1,15 +1,6 @@
 #include "object/object.h"
 
-/* Where a fragment's pieces and names went. */
-struct commit {
-  struct object *object;
-  struct fragment *fragment;
-  struct placement {
-    uint32_t section; /* MAP_ABSENT for a dropped piece */
-    uint64_t offset;
-  } * pieces;
-  uint32_t *names, *labels; /* symbols, or 0 until needed */
-};
+#include "object/commit.h"
 
 static uint32_t add_symbol(struct object *object, struct object_symbol symbol) {
   array_push(object->arena, &object->symbols, symbol);
@@ -84,6 +75,7 @@ static uint32_t find_section(struct object *object, const struct section *spec) 
   *section = (struct object_section){.spec = *spec, .alignment = 1, .group = MAP_ABSENT, .next_with_hash = *head};
   section->spec.name = arena_copy_span(object->arena, spec->name);
   uint32_t index = *head = object->sections.count;
+  section->number = index + 1;
   array_push(object->arena, &object->sections, section);
   if (spec->group.length) join_group(object, section, index);
   if (spec->linked.length) {
@@ -110,19 +102,24 @@ void object_init(struct object *object, struct arena *arena, const struct object
   output_zeros(output, OBJECT_HEADER_SIZE);
 }
 
-static struct object_symbol label_symbol(const struct commit *commit, symbol_ref reference) {
-  const struct label *label = &commit->fragment->labels.items[symbol_index(reference)];
-  ensure(commit->object->arena->failure, label->piece != LABEL_UNBOUND);
-  const struct placement *placement = &commit->pieces[label->piece];
-  ensure(commit->object->arena->failure, placement->section != MAP_ABSENT);
-  return (struct object_symbol){.name = SPAN(".L"),
-                                .value = placement->offset + label->offset,
-                                .base = placement->section,
-                                .place = PLACE_PIECE,
-                                .is_temporary = true};
+/* Of a label or a number. */
+static struct object_symbol nameless_symbol(const struct commit *commit, symbol_ref reference) {
+  struct object_symbol symbol = {.name = SPAN(".L"), .is_temporary = true};
+  struct placement place;
+  if (symbol_kind(reference) == SYMBOL_LABEL) {
+    place = place_of_label(commit, reference);
+  } else {
+    struct numbered_place numbered = object_numbered_place(commit->object, symbol_index(reference));
+    if (!numbered.section) return symbol;
+    place = (struct placement){numbered.section - 1, numbered.offset};
+  }
+  symbol.value = place.offset;
+  symbol.base = place.section;
+  symbol.place = PLACE_PIECE;
+  return symbol;
 }
 
-static uint32_t find_symbol(struct commit *commit, symbol_ref reference) {
+uint32_t commit_symbol(struct commit *commit, symbol_ref reference) {
   uint32_t index = symbol_index(reference);
   switch (symbol_kind(reference)) {
   case SYMBOL_GLOBAL: return index + 1;
@@ -131,16 +128,16 @@ static uint32_t find_symbol(struct commit *commit, symbol_ref reference) {
       commit->names[index] = symbol_named(commit->object, commit->fragment->names.items[index]);
     return commit->names[index];
   case SYMBOL_LABEL:
-    if (!commit->labels[index]) commit->labels[index] = add_symbol(commit->object, label_symbol(commit, reference));
+    if (!commit->labels[index]) commit->labels[index] = add_symbol(commit->object, nameless_symbol(commit, reference));
     return commit->labels[index];
-  default: return 0;
+  default: return index ? add_symbol(commit->object, nameless_symbol(commit, reference)) : 0;
   }
 }
 
-/* A symbol's state, without making an entry for a label. */
-static struct object_symbol peek_symbol(struct commit *commit, symbol_ref reference) {
-  if (symbol_kind(reference) == SYMBOL_LABEL) return label_symbol(commit, reference);
-  uint32_t index = find_symbol(commit, reference);
+struct object_symbol peek_symbol(struct commit *commit, symbol_ref reference) {
+  if (symbol_kind(reference) == SYMBOL_LABEL || (reference && symbol_kind(reference) == SYMBOL_NUMBER))
+    return nameless_symbol(commit, reference);
+  uint32_t index = commit_symbol(commit, reference);
   return commit->object->symbols.items[index];
 }
 
@@ -196,6 +193,16 @@ static void merge_attributes(struct symbol_attributes *into, struct symbol_attri
   into->is_kept |= from.is_kept;
 }
 
+static void define_number(struct object *object, const struct symbol_definition *definition) {
+  uint32_t number = symbol_index(definition->symbol), index = number / PLACES_PER_PAGE;
+  if (definition->value > UINT32_MAX)
+    fail(object->arena->failure, FAILURE_UNSUPPORTED, "32-bit DWARF cannot describe a section of more than 4 GiB");
+  while (object->pages.count <= index) array_push(object->arena, &object->pages, NULL);
+  struct numbered_place **page = &object->pages.items[index];
+  if (!*page) *page = arena_new(object->arena, struct numbered_place, PLACES_PER_PAGE);
+  (*page)[number % PLACES_PER_PAGE] = (struct numbered_place){definition->base + 1, (uint32_t)definition->value};
+}
+
 static void define_symbol(struct commit *commit, struct symbol_definition definition) {
   if (definition.place == PLACE_PIECE) {
     const struct placement *placement = &commit->pieces[definition.base];
@@ -203,8 +210,12 @@ static void define_symbol(struct commit *commit, struct symbol_definition defini
     definition.value += placement->offset;
     definition.base = placement->section;
   }
-  if (definition.place == PLACE_ALIAS) definition.base = find_symbol(commit, definition.base);
-  uint32_t index = find_symbol(commit, definition.symbol);
+  if (symbol_kind(definition.symbol) == SYMBOL_NUMBER) {
+    define_number(commit->object, &definition);
+    return;
+  }
+  if (definition.place == PLACE_ALIAS) definition.base = commit_symbol(commit, definition.base);
+  uint32_t index = commit_symbol(commit, definition.symbol);
   struct object_symbol *symbol = &commit->object->symbols.items[index];
   merge_attributes(&symbol->attributes, definition.attributes);
   if (symbol->attributes.binding > BINDING_LOCAL) symbol->is_temporary = false;
@@ -246,105 +257,6 @@ int64_t object_difference(const struct object *object, const struct object_symbo
   return value;
 }
 
-static void defer_field(struct commit *commit, struct object_section *section, uint64_t offset,
-                        const struct relocation *field) {
-  struct fixup fixup = {.offset = offset, .addend = field->addend, .size = field->size};
-  fixup.symbol = find_symbol(commit, field->symbol);
-  fixup.minus = find_symbol(commit, field->minus);
-  array_push(commit->object->arena, &section->fixups, fixup);
-}
-
-static inline void note_use(uint8_t *uses, uint64_t table_relocations, struct object_relocation entry) {
-  bool takes_entry = entry.type < 64 && table_relocations >> entry.type & 1;
-  uses[entry.symbol] |= (entry.may_fold ? 0 : USED_BY_NAME) | (takes_entry ? USED_THROUGH_TABLE : 0);
-}
-
-uint32_t object_table_entries(const struct object *object) {
-  uint32_t count = 0;
-  for (uint32_t i = 0; i < object->uses.count; i++) {
-    const struct object_symbol *symbol = &object->symbols.items[i];
-    count += object->uses.items[i] & USED_THROUGH_TABLE && !symbol->is_temporary &&
-             symbol->attributes.binding != BINDING_LOCAL;
-  }
-  return count;
-}
-
-/* A format that cannot pack a composed type takes an entry for each of its bytes. */
-static inline void store_relocation(struct object *object, struct object_section *section,
-                                    struct object_relocation entry) {
-  const struct object_format *format = object->context->format;
-  size_t size = stored_relocation_size(format);
-  section->has_relocations = true;
-  for (uint32_t rest = entry.type;;) {
-    entry.type = format->packs_composed_types ? rest : rest & UINT8_MAX;
-    put_stored_relocation(stream_extend(&section->relocations, object->scratch, size), entry, size);
-    rest >>= 8;
-    if (likely(!rest) || format->packs_composed_types) return;
-    entry = (struct object_relocation){.offset = entry.offset};
-  }
-}
-
-static inline struct object_relocation entry_for(const struct relocation *relocation, uint64_t piece_offset) {
-  return (struct object_relocation){.type = relocation->type,
-                                    .has_addend = relocation->addend != 0,
-                                    .offset = piece_offset + relocation->offset,
-                                    .addend = relocation->addend};
-}
-
-static void commit_relocation(struct commit *commit, struct piece *piece, const struct relocation *relocation) {
-  struct object *object = commit->object;
-  const struct object_format *format = object->context->format;
-  const struct placement *placement = &commit->pieces[piece->index];
-  struct object_section *section = object->sections.items[placement->section];
-  struct object_relocation entry = entry_for(relocation, placement->offset);
-  uint8_t *field = piece->bytes.data + relocation->offset;
-
-  if (relocation->kind == REFERENCE_DIFFERENCE) {
-    struct object_symbol symbol = peek_symbol(commit, relocation->symbol),
-                         minus = peek_symbol(commit, relocation->minus);
-    if (symbol.place != PLACE_PIECE || minus.place != PLACE_PIECE)
-      defer_field(commit, section, entry.offset, relocation);
-    else
-      store_integer(field, (uint64_t)object_difference(object, &symbol, &minus, entry.addend, relocation->size),
-                    relocation->size, format->is_big_endian);
-    return;
-  }
-  if (relocation->kind != REFERENCE_NONE) {
-    struct object_symbol symbol = peek_symbol(commit, relocation->symbol);
-    if (object_may_fold(object, &symbol, entry.has_addend)) {
-      entry.symbol = object_section_symbol(object, symbol.base);
-      entry.addend = (int64_t)((uint64_t)entry.addend + symbol.value);
-    } else if (symbol.is_temporary && symbol.place != PLACE_PIECE) {
-      entry.may_fold = true;
-      defer_field(commit, section, entry.offset, relocation);
-    }
-    if (!format->has_addends) store_integer(field, (uint64_t)entry.addend, relocation->size, format->is_big_endian);
-  }
-  if (!entry.symbol) entry.symbol = find_symbol(commit, relocation->symbol);
-  note_use(object->uses.items, format->table_relocations, entry);
-  store_relocation(object, section, entry);
-}
-
-/* Most relocations are an instruction's, of one type, and to a global. Returns the first that is not, or has no room.
- */
-static const struct relocation *commit_plain_relocations(struct object *object, struct placement placement,
-                                                         const struct relocation *next, const struct relocation *end) {
-  struct stream *stream = &object->sections.items[placement.section]->relocations;
-  size_t size = stored_relocation_size(object->context->format), used = 0, room = stream_room(stream);
-  if (!room) return next;
-  uint8_t *uses = object->uses.items, *out = stream->last->data + stream->last->used;
-  uint64_t table_relocations = object->context->format->table_relocations;
-  for (; next < end && used + size <= room; next++, used += size) {
-    if (next->kind != REFERENCE_NONE || next->type > UINT8_MAX || symbol_kind(next->symbol) != SYMBOL_GLOBAL) break;
-    struct object_relocation entry = entry_for(next, placement.offset);
-    entry.symbol = symbol_index(next->symbol) + 1;
-    note_use(uses, table_relocations, entry);
-    put_stored_relocation(out + used, entry, size);
-  }
-  stream->last->used += used;
-  return next;
-}
-
 static void require_zeros(struct object *object, const struct piece *piece) {
   bool is_zero = !piece->relocations.count;
   for (size_t i = 0; i < piece->bytes.length; i++) is_zero &= !piece->bytes.data[i];
@@ -361,9 +273,7 @@ static void write_piece(struct commit *commit, struct piece *piece) {
     require_zeros(object, piece);
     return;
   }
-  const struct relocation *next = piece->relocations.items, *end = array_end(&piece->relocations);
-  while (next != end && (next = commit_plain_relocations(object, *placement, next, end)) != end)
-    commit_relocation(commit, piece, next++);
+  if (piece->relocations.count) commit_relocations(commit, piece);
   struct object_section *section = object->sections.items[placement->section];
   if (placement->offset != section->written)
     append_padding(object, placement->section, placement->offset - section->written);
@@ -380,4 +290,37 @@ void object_commit(struct object *object, struct fragment *fragment) {
   array_for_each (piece, &fragment->pieces) place_piece(&commit, *piece);
   array_for_each (definition, &fragment->definitions) define_symbol(&commit, *definition);
   array_for_each (piece, &fragment->pieces) write_piece(&commit, *piece);
+}
+
+static bool is_split_section(const struct object_section *section) {
+  struct span name = section->spec.name, suffix = SPAN(".dwo");
+  return name.length > suffix.length && !section->has_relocations && section->group == MAP_ABSENT &&
+         span_equal((struct span){name.data + name.length - suffix.length, suffix.length}, suffix);
+}
+
+void object_split(struct object *object, struct object *split, struct output *output) {
+  struct object_context *context = arena_new(object->arena, struct object_context, 1);
+  context->format = object->context->format;
+  object_init(split, object->arena, context, output, object->scratch);
+  split->pages.items = object->pages.items;
+  split->pages.count = object->pages.count;
+  uint32_t *indices = arena_raw(object->arena, uint32_t, object->sections.count), kept = 0;
+  for (uint32_t i = 0; i < object->sections.count; i++) {
+    struct object_section *section = object->sections.items[i];
+    indices[i] = is_split_section(section) ? MAP_ABSENT : kept;
+    if (indices[i] == MAP_ABSENT)
+      array_push(object->arena, &split->sections, section);
+    else
+      object->sections.items[kept++] = section;
+  }
+  object->sections.count = kept;
+  array_for_each (symbol, &object->symbols) {
+    if (symbol->place != PLACE_PIECE) continue;
+    symbol->base = indices[symbol->base];
+    if (symbol->base == MAP_ABSENT) symbol->place = PLACE_ABSOLUTE;
+  }
+  array_for_each (group, &object->groups) group->first_section = indices[group->first_section];
+  array_for_each (section, &object->sections)
+    if ((*section)->group != MAP_ABSENT && (*section)->next_in_group != MAP_ABSENT)
+      (*section)->next_in_group = indices[(*section)->next_in_group];
 }

@@ -23,6 +23,7 @@ enum file_type { FILE_OBJECT, FILE_ASSEMBLY, FILE_NULL };
 /* FRAME_POINTER_DEFAULT leaves the choice to each function's attribute. */
 enum frame_pointer { FRAME_POINTER_DEFAULT, FRAME_POINTER_NONE, FRAME_POINTER_NON_LEAF, FRAME_POINTER_ALL };
 enum float_abi { FLOAT_ABI_DEFAULT, FLOAT_ABI_SOFT, FLOAT_ABI_HARD };
+enum debug_compression { COMPRESS_NONE, COMPRESS_ZLIB, COMPRESS_ZSTD };
 enum relocation_model { RELOCATION_DEFAULT, RELOCATION_STATIC, RELOCATION_PIC };
 
 /* Which multiplies and adds may fuse: those the IR marks, none, or all. */

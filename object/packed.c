@@ -130,7 +130,8 @@ void unpack_fragment(struct unpacker *unpacker, const struct object_context *con
 }
 
 static bool is_valid_symbol(const struct fragment *fragment, symbol_ref symbol) {
-  const uint32_t counts[] = {1, fragment->context->symbol_count, fragment->names.count, fragment->labels.count};
+  const uint32_t counts[] = {1 << SYMBOL_INDEX_BITS, fragment->context->symbol_count, fragment->names.count,
+                             fragment->labels.count};
   return symbol_index(symbol) < counts[symbol_kind(symbol)];
 }
 
@@ -144,6 +145,7 @@ static bool is_valid_relocation(const struct fragment *fragment, const struct re
 static bool is_valid_definition(const struct fragment *fragment, const struct symbol_definition *definition) {
   return definition->symbol && is_valid_symbol(fragment, definition->symbol) && definition->place <= PLACE_ALIAS &&
          definition->attributes.binding <= BINDING_WEAK && *(const uint8_t *)&definition->attributes.is_kept <= 1 &&
+         (symbol_kind(definition->symbol) != SYMBOL_NUMBER || definition->place == PLACE_PIECE) &&
          (definition->place != PLACE_PIECE || definition->base < fragment->pieces.count) &&
          (definition->place != PLACE_ALIAS || is_valid_symbol(fragment, definition->base));
 }

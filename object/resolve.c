@@ -1,4 +1,5 @@
 /* What the object's symbols mean once every fragment is in. */
+#include "base/sort.h"
 #include "object/object.h"
 
 /* Walks the chain twice, to its end and then again to place every alias on it, so each is walked only once. */
@@ -42,6 +43,18 @@ static void resolve_fixup(struct object *object, struct fixup *fixup) {
   if (!folds || object->context->format->has_addends) fixup->size = 0;
 }
 
+static void sort_fixups(struct arena *arena, struct object_section *section) {
+  uint32_t count = section->fixups.count;
+  if (count < 2) return;
+  struct arena_mark mark = arena_mark(arena);
+  const struct fixup *old = arena_copy(arena, section->fixups.items, count * sizeof *old);
+  struct keyed *order = arena_raw(arena, struct keyed, count);
+  for (uint32_t i = 0; i < count; i++) order[i] = (struct keyed){old[i].offset, i};
+  sort_keyed(arena, order, count);
+  for (uint32_t i = 0; i < count; i++) section->fixups.items[i] = old[order[i].value];
+  arena_rewind(arena, mark);
+}
+
 static void resolve_group(struct object *object, uint32_t group) {
   uint32_t index = object->groups.items[group].signature;
   struct object_symbol *signature = &object->symbols.items[index];
@@ -71,6 +84,7 @@ void object_resolve(struct object *object) {
     if (symbol->place == PLACE_ALIAS) resolve_alias(object, symbol);
   array_for_each (section, &object->sections) {
     array_for_each (fixup, &(*section)->fixups) resolve_fixup(object, fixup);
+    sort_fixups(object->arena, *section);
   }
   for (uint32_t i = 0; i < object->groups.count; i++) resolve_group(object, i);
   for (uint32_t i = 1; i < object->symbols.count; i++) resolve_binding(object, i);

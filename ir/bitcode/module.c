@@ -281,20 +281,27 @@ static void read_names(const struct module_reader *reader, enum block_id id, spa
     array_push(reader->arena, names, bit_rest(&block, 0));
 }
 
+/* Each record has a number and a name. LLVM lists all in order; Zig leaves out those that it does not use. */
+static void read_metadata_kinds(const struct module_reader *reader) {
+  struct bitcode_module *bitcode = reader->bitcode;
+  struct bit_block block;
+  for (bit_open(&block, &bitcode->stream, reader->places[BLOCK_METADATA_KINDS], reader->arena); bit_next(&block);) {
+    bit_need(&block, 1);
+    if (block.operands[0] > UINT16_MAX) unsupported(reader->arena, "there are more than 65536 kinds of metadata");
+    while (bitcode->metadata_kinds.count <= block.operands[0])
+      array_push(reader->arena, &bitcode->metadata_kinds, (struct metadata_kind){0});
+    struct span name = bit_rest(&block, 1);
+    bitcode->metadata_kinds.items[block.operands[0]] = (struct metadata_kind){name, ir_attachment_flag(name)};
+  }
+}
+
 static void read_name_tables(const struct module_reader *reader) {
   struct bitcode_module *bitcode = reader->bitcode;
   read_names(reader, BLOCK_BUNDLE_TAGS, &bitcode->bundle_tags);
   read_names(reader, BLOCK_SYNC_SCOPES, &bitcode->sync_scopes);
   if (bitcode->sync_scopes.count > IR_MAX_SYNC_SCOPES)
     unsupported(reader->arena, "there are more than %d synchronization scopes", IR_MAX_SYNC_SCOPES);
-  span_array kinds = {0}; /* each begins with its number, and they are in order */
-  read_names(reader, BLOCK_METADATA_KINDS, &kinds);
-  array_for_each (kind, &kinds) {
-    if (!kind->length || (uint8_t)kind->data[0] != (uint8_t)bitcode->metadata_kinds.count)
-      bit_corrupt(reader->arena, "the kinds of metadata are out of order");
-    struct span name = {kind->data + 1, kind->length - 1};
-    array_push(reader->arena, &bitcode->metadata_kinds, (struct metadata_kind){name, ir_attachment_flag(name)});
-  }
+  if (reader->places[BLOCK_METADATA_KINDS].end) read_metadata_kinds(reader);
 }
 
 static void finish_globals(const struct module_reader *reader) {

@@ -39,6 +39,7 @@ struct bitcode_module {
   struct span strings;
   uint32_t function_width;
   ARRAY(const struct ir_type *) types;
+  const char **refused_types; /* the message for each of `types` that is NULL */
   ARRAY(const struct ir_attributes *) attribute_lists;
   struct constant_table constants;
   struct bit_place constants_place; /* with its abbreviations, for those that are unread */
@@ -51,6 +52,7 @@ struct bitcode_module {
 static inline const struct ir_type *bitcode_type(const struct bitcode_module *bitcode, uint64_t number,
                                                  struct arena *arena) {
   if (unlikely(number >= bitcode->types.count)) bit_corrupt(arena, "a type is not defined");
+  if (unlikely(!bitcode->types.items[number])) unsupported(arena, "%s", bitcode->refused_types[number]);
   return bitcode->types.items[number];
 }
 

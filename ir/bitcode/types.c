@@ -39,28 +39,39 @@ struct type_reader {
   struct arena *arena;
   struct ir_types *types;
   ARRAY(struct type_record) records;
-  const struct ir_type **made;
+  const struct ir_type **made; /* NULL for one that is refused, or holds one that is */
+  const char **refusals;
+  const char *refusal; /* for the last type that was not made */
 };
 
-static const struct ir_type *resolve(const struct type_reader *reader, uint64_t number, unsigned depth);
+/* Zig lists types that it never uses, so only a use is refused. */
+static const struct ir_type *refuse(struct type_reader *reader, const char *refusal) {
+  reader->refusal = refusal;
+  return NULL;
+}
+
+static const struct ir_type *resolve(struct type_reader *reader, uint64_t number, unsigned depth);
 
 static uint64_t operand(const struct type_reader *reader, const struct type_record *record, uint32_t index) {
   if (index >= record->count) bit_corrupt(reader->arena, "a type's record is too short");
   return record->operands[index];
 }
 
-static const struct ir_type *make_with_members(const struct type_reader *reader, const struct type_record *record,
+static const struct ir_type *make_with_members(struct type_reader *reader, const struct type_record *record,
                                                unsigned depth) {
   bool flag = operand(reader, record, 0);
   uint32_t count = record->count - 1;
   const struct ir_type **members = arena_raw(reader->arena, const struct ir_type *, count);
-  for (uint32_t i = 0; i < count; i++) members[i] = resolve(reader, record->operands[i + 1], depth);
+  for (uint32_t i = 0; i < count; i++) {
+    members[i] = resolve(reader, record->operands[i + 1], depth);
+    if (!members[i]) return NULL;
+  }
   if (record->code != TYPE_FUNCTION) return ir_struct_type(reader->types, members, count, flag);
   if (!count) bit_corrupt(reader->arena, "a function type has no result");
   return ir_function_type(reader->types, members[0], members + 1, count - 1, flag);
 }
 
-static const struct ir_type *make(const struct type_reader *reader, const struct type_record *record, unsigned depth) {
+static const struct ir_type *make(struct type_reader *reader, const struct type_record *record, unsigned depth) {
   struct ir_types *types = reader->types;
   switch (record->code) {
   case TYPE_VOID: return ir_simple_type(types, IR_TYPE_VOID);
@@ -79,28 +90,32 @@ static const struct ir_type *make(const struct type_reader *reader, const struct
   case TYPE_ARRAY:
   case TYPE_VECTOR: {
     const struct ir_type *element = resolve(reader, operand(reader, record, 1), depth);
+    if (!element) return NULL;
     if (record->code == TYPE_ARRAY) return ir_array_type(types, element, record->operands[0]);
-    if (record->count > 2 && record->operands[2]) unsupported(reader->arena, "scalable vectors are not supported");
+    if (record->count > 2 && record->operands[2]) return refuse(reader, "scalable vectors are not supported");
     return ir_vector_type(types, element, record->operands[0]);
   }
   case TYPE_STRUCT:
   case TYPE_NAMED_STRUCT:
   case TYPE_FUNCTION: return make_with_members(reader, record, depth);
-  case TYPE_X86_FP80: unsupported(reader->arena, "the type x86_fp80 is not supported");
-  case TYPE_X86_MMX: unsupported(reader->arena, "the type x86_mmx is not supported");
-  case TYPE_X86_AMX: unsupported(reader->arena, "the type x86_amx is not supported");
-  case TYPE_PPC_FP128: unsupported(reader->arena, "the type ppc_fp128 is not supported");
-  case TYPE_TARGET: unsupported(reader->arena, "target extension types are not supported");
+  case TYPE_X86_FP80: return refuse(reader, "the type x86_fp80 is not supported");
+  case TYPE_X86_MMX: return refuse(reader, "the type x86_mmx is not supported");
+  case TYPE_X86_AMX: return refuse(reader, "the type x86_amx is not supported");
+  case TYPE_PPC_FP128: return refuse(reader, "the type ppc_fp128 is not supported");
+  case TYPE_TARGET: return refuse(reader, "target extension types are not supported");
   default: bit_corrupt(reader->arena, "a kind of type is unknown");
   }
 }
 
-static const struct ir_type *resolve(const struct type_reader *reader, uint64_t number, unsigned depth) {
+static const struct ir_type *resolve(struct type_reader *reader, uint64_t number, unsigned depth) {
   if (number >= reader->records.count) bit_corrupt(reader->arena, "a type is not defined");
   if (reader->made[number]) return reader->made[number];
   if (depth >= IR_MAX_NESTING)
     unsupported(reader->arena, "a type contains itself, or is nested more than %d deep", IR_MAX_NESTING);
-  return reader->made[number] = make(reader, &reader->records.items[number], depth + 1);
+  if (reader->refusals[number]) return refuse(reader, reader->refusals[number]);
+  reader->made[number] = make(reader, &reader->records.items[number], depth + 1);
+  if (!reader->made[number]) reader->refusals[number] = reader->refusal;
+  return reader->made[number];
 }
 
 void bitcode_read_types(struct ir_module *module, struct bit_place place, struct arena *arena) {
@@ -114,6 +129,7 @@ void bitcode_read_types(struct ir_module *module, struct bit_place place, struct
     array_push(arena, &reader.records, (struct type_record){block.code, block.count, operands});
   }
   reader.made = arena_new(arena, const struct ir_type *, reader.records.count);
+  bitcode->refused_types = reader.refusals = arena_new(arena, const char *, reader.records.count);
   for (uint32_t i = 0; i < reader.records.count; i++) resolve(&reader, i, 0);
   bitcode->types.items = reader.made;
   bitcode->types.count = reader.records.count;
