@@ -52,6 +52,10 @@ product = [dagmill]
 subdir('packaging')
 
 # What users name is defined here, so that it lies beside the command.
+subdir('integrations/linker')
+product += executable('dagmill-ld', linker_sources, library_object, include_directories: root_include,
+  objects: dagmill.extract_objects(command_sources), link_with: core, link_args: command_link_arguments,
+  dependencies: command_dependencies, pie: not is_static, install: true)
 subdir('integrations/clang')
 if clang_plugin != {}
   product += shared_module('dagmill-clang', name_prefix: '', install: true, install_dir: 'lib/dagmill',

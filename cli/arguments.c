@@ -31,6 +31,7 @@ static const struct option options[] = {
     {{"out-dir", "DIR", "write outputs under DIR, keeping relative paths"}, OPTION_TEXT, FIELD(output_folder)},
     {{"manifest", "FILE", "compile the modules that a JSON file lists"}, OPTION_TEXT, FIELD(manifest)},
     {{"keep-going", NULL, "go on with the other modules after an error"}, OPTION_SWITCH, FIELD(keep_going)},
+    {{"dry-run", NULL, "only print each module's input, output and flags as JSON"}, OPTION_SWITCH, FIELD(is_dry_run)},
     {{"cache", "DIR", "reuse outputs kept in DIR"}, OPTION_PATH, FIELD(cache)},
     {{"cache-size", "SIZE", "evict old entries beyond SIZE (default 5G)"}, OPTION_SIZE, FIELD(cache_size)},
     {{"shard", "I/N", "compile part I of N, counting from 0, for `dagmill merge`"}, OPTION_SHARD, 0},

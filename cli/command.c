@@ -132,7 +132,9 @@ int command_run(struct command *command, struct dagmill_pool *pool) {
     if (!attempt(command, report_step, NULL)) return 1;
     break;
   case ACTION_SERVE: console_message(command, DAGMILL_ERROR, "a request cannot start another worker"); return 1;
-  default: return run_jobs(command, pool);
+  default:
+    if (!command->is_dry_run) return run_jobs(command, pool);
+    print_jobs(command);
   }
   return !attempt(command, flush_out, NULL);
 }

@@ -23,7 +23,8 @@ struct command {
   const uint64_t *is_cancelled; /* another thread may set it; or NULL */
   struct name_guard *guard;
   bool acts_as_llc;
-  bool owns_no_streams; /* standard input and output carry a protocol */
+  bool has_foreign_words; /* of a linker, to which "@x" is a word unless the file x exists */
+  bool owns_no_streams;   /* standard input and output carry a protocol */
 
   /* From the words. */
   enum action action;
@@ -31,7 +32,7 @@ struct command {
   const char *output, *output_folder, *manifest, *report, *cache, *depfile, *depfile_target;
   uint64_t threads, max_memory, cache_size;
   unsigned shard_index, shard_count;
-  bool keep_going, writes_depfiles, json_diagnostics, quiet;
+  bool keep_going, writes_depfiles, json_diagnostics, quiet, is_dry_run;
   const char *profile, *page, *folded, *trace;
   bool time_report, stats, time_trace, is_diff, has_growth_limit;
   double growth_limit;
@@ -68,6 +69,12 @@ struct span command_read(struct command *command, const char *path);
 /* Replaces the file whole. */
 void command_write(struct command *command, const char *path, struct span contents);
 
+/* start.c: all that a process does with its words, the first of which is its name. Call it once. */
+int command_main(int count, const char *const *words);
+
+/* dry_run.c */
+void print_jobs(const struct command *command);
+
 /* arguments.c */
 void parse_arguments(struct command *command, const char *const *words, size_t count);
 void print_help(FILE *out);
@@ -92,6 +99,7 @@ void add_manifest(struct command *command, const char *path);
 /* depfile.c */
 const char *depfile_path(struct command *command, uint32_t job); /* NULL if none is wanted */
 void write_depfile(struct command *command, uint32_t job);
+void append_make_name(struct buffer *text, const char *path, bool is_target);
 
 /* report.c */
 bool wants_profile(const struct command *command);

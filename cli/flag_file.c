@@ -29,13 +29,23 @@ static const char *take_word(struct command *command, struct span *text, const c
   return (const char *)word.data;
 }
 
+/* Adds the text as one word if that names a file, and might otherwise be split. */
+static bool add_whole(struct command *command, word_array *words, struct span text) {
+  const char *whole = command_format(command, "%.*s", SPAN_ARGUMENTS(text));
+  if (command->has_foreign_words || !strpbrk(whole, " \t'\"\\") || access(command_path(command, whole), F_OK))
+    return false;
+  array_push(&command->arena, words, whole);
+  return true;
+}
+
 static void add_line(struct command *command, word_array *words, struct span line, const char *path, unsigned depth) {
-  if (line.length && line.data[line.length - 1] == '\r') line.length--;
-  const char *whole = command_format(command, "%.*s", SPAN_ARGUMENTS(line));
-  if (strpbrk(whole, " '\"\\") && access(command_path(command, whole), F_OK) == 0) {
-    array_push(&command->arena, words, whole);
-    return;
-  }
+  if (add_whole(command, words, line)) return;
+  size_t length = line.length;
+  while (line.length && isspace((unsigned char)line.data[0])) line = (struct span){line.data + 1, line.length - 1};
+  /* A backslash may quote the last space. */
+  while (line.length > 1 && isspace((unsigned char)line.data[line.length - 1]) && line.data[line.length - 2] != '\\')
+    line.length--;
+  if (line.length < length && add_whole(command, words, line)) return;
   while (line.length) {
     if (isspace((unsigned char)line.data[0]))
       line = (struct span){line.data + 1, line.length - 1};
@@ -46,7 +56,8 @@ static void add_line(struct command *command, word_array *words, struct span lin
 
 static void add_word(struct command *command, word_array *words, const char *word, unsigned depth) {
   struct span path = span_of(word);
-  if (!span_take(&path, "@") && !span_take(&path, "--flagfile=")) {
+  bool is_file = span_take(&path, "@") || span_take(&path, "--flagfile=");
+  if (!is_file || (command->has_foreign_words && access(path.data, F_OK))) {
     array_push(&command->arena, words, word);
     return;
   }
@@ -57,7 +68,10 @@ static void add_word(struct command *command, word_array *words, const char *wor
   if (text.length && memchr(text.data, 0, text.length))
     command_fail(command, "%s: a flag file must be text", path.data);
   span_take(&text, "\xef\xbb\xbf");
-  while (text.length) add_line(command, words, span_split(&text, '\n'), path.data, depth + 1);
+  while (text.length) {
+    struct span lines = span_split(&text, '\n');
+    while (lines.length) add_line(command, words, span_split(&lines, '\r'), path.data, depth + 1);
+  }
 }
 
 word_array expand_flag_files(struct command *command, const char *const *words, size_t count) {

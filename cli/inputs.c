@@ -91,7 +91,9 @@ static bool add_archive(struct command *command, const char *path, const char *o
                                        SPAN_ARGUMENTS(stem), *count > 1 ? command_format(command, "-%u", *count) : "");
     struct dagmill_job job = {command_format(command, "%s(%s)", path, member), contents.data, contents.length,
                               .output_path = output};
-    add_job(command, job, path, as_if, own_flags);
+    const char *source = archive.is_thin ? thin_member_path(&archive, name, &command->arena) : path;
+    if (archive.is_thin) job = (struct dagmill_job){.input_path = command_path(command, source), .output_path = output};
+    add_job(command, job, source, as_if, own_flags);
   }
   return true;
 }
@@ -107,21 +109,53 @@ static const struct dirent *next_item(struct command *command, const char *folde
   return item;
 }
 
-/* Adds a folder's modules and subfolders to the two lists. Links to folders are not followed. */
-static void list_folder(struct command *command, const char *folder, word_array *modules, word_array *folders) {
-  command->listing = opendir(command_path(command, folder));
-  if (!command->listing) fail_system(&command->failure, errno, "cannot list", folder);
-  for (const struct dirent *item; (item = next_item(command, folder));) {
+struct folder {
+  const char *path;
+  const struct folder *parent;
+  uint64_t identity[2];
+};
+
+struct walk {
+  word_array modules;
+  ARRAY(struct folder *) waiting;
+  struct name_map visits; /* by identity */
+};
+
+/* A link may lead back to a folder. Under --out-dir each other way to it has outputs of its own. */
+static bool should_enter(struct command *command, struct walk *walk, struct folder *folder) {
+  enum { MOST_WAYS = 256 };
+  struct stat status;
+  if (stat(command_path(command, folder->path), &status))
+    fail_system(&command->failure, errno, "cannot list", folder->path);
+  folder->identity[0] = status.st_dev;
+  folder->identity[1] = status.st_ino;
+  uint32_t *visits =
+      name_map_at(&command->arena, &walk->visits, (struct span){(char *)folder->identity, sizeof folder->identity});
+  if (*visits == MAP_ABSENT) {
+    *visits = 1;
+    return true;
+  }
+  for (const struct folder *above = folder->parent; above; above = above->parent)
+    if (!memcmp(above->identity, folder->identity, sizeof folder->identity)) return false;
+  if (command->output_folder && ++*visits > MOST_WAYS)
+    command_fail(command, "%s: links lead to this folder in more than %d ways", folder->path, MOST_WAYS);
+  return command->output_folder;
+}
+
+static void list_folder(struct command *command, struct walk *walk, const struct folder *folder) {
+  command->listing = opendir(command_path(command, folder->path));
+  if (!command->listing) fail_system(&command->failure, errno, "cannot list", folder->path);
+  for (const struct dirent *item; (item = next_item(command, folder->path));) {
     if (item->d_name[0] == '.') continue;
-    const char *path = command_format(command, "%s/%s", folder, item->d_name);
+    struct folder inner = {command_format(command, "%s/%s", folder->path, item->d_name), folder, {0}};
     struct stat status;
-    bool is_folder = item->d_type == DT_UNKNOWN
-                         ? !lstat(command_path(command, path), &status) && S_ISDIR(status.st_mode)
+    bool is_folder = item->d_type == DT_UNKNOWN || item->d_type == DT_LNK
+                         ? !stat(command_path(command, inner.path), &status) && S_ISDIR(status.st_mode)
                          : item->d_type == DT_DIR;
     if (is_folder)
-      array_push(&command->arena, folders, path);
-    else if (has_module_extension(path))
-      array_push(&command->arena, modules, path);
+      array_push(&command->arena, &walk->waiting, arena_copy(&command->arena, &inner, sizeof inner));
+    else if (has_module_extension(inner.path))
+      array_push(&command->arena, &walk->modules, inner.path);
   }
   closedir(command->listing);
   command->listing = NULL;
@@ -133,9 +167,13 @@ static void add_file(struct command *command, const char *path, const char *outp
 }
 
 static void add_folder(struct command *command, const char *root, const word_array *own_flags) {
-  word_array modules = {0}, folders = {0};
-  list_folder(command, root, &modules, &folders);
-  while (folders.count) list_folder(command, array_pop(&folders), &modules, &folders);
+  struct walk walk = {0};
+  struct folder top = {.path = root};
+  array_push(&command->arena, &walk.waiting, &top);
+  /* Breadth first, so that of several ways to a folder the shortest names it. */
+  for (uint32_t i = 0; i < walk.waiting.count; i++)
+    if (should_enter(command, &walk, walk.waiting.items[i])) list_folder(command, &walk, walk.waiting.items[i]);
+  word_array modules = walk.modules;
   if (!modules.count) command_fail(command, "%s: this folder holds no .bc or .ll file", root);
   qsort((void *)modules.items, modules.count, sizeof *modules.items, compare_paths);
   array_for_each (path, &modules) add_file(command, tidy_path(command, *path, false), NULL, own_flags);

@@ -5,6 +5,7 @@ command_sources = files(
   'command.c',
   'console.c',
   'depfile.c',
+  'dry_run.c',
   'flag_file.c',
   'inputs.c',
   'jobserver.c',
@@ -12,6 +13,7 @@ command_sources = files(
   'memory.c',
   'report.c',
   'signals.c',
+  'start.c',
 ) + report_sources
 
 # Loading shared libraries takes as long as compiling two thousand instructions.

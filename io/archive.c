@@ -1,14 +1,15 @@
 #include "io/archive.h"
 
+#include "base/buffer.h"
+
 struct member_header {
   char name[16], unused[32], size[10], end[2];
 };
 
 bool archive_open(struct archive *archive, struct span bytes, const char *path, struct failure *failure) {
   *archive = (struct archive){.rest = bytes, .path = path, .failure = failure};
-  if (span_starts_with(bytes, SPAN("!<thin>\n")))
-    fail(failure, FAILURE_UNSUPPORTED, "%s: a thin archive holds no modules; name its members instead", path);
-  return span_take(&archive->rest, "!<arch>\n");
+  archive->is_thin = span_take(&archive->rest, "!<thin>\n");
+  return archive->is_thin || span_take(&archive->rest, "!<arch>\n");
 }
 
 static void require(const struct archive *archive, bool condition) {
@@ -52,14 +53,22 @@ bool archive_next(struct archive *archive, struct span *name, struct span *conte
   while (archive->rest.length) {
     const struct member_header *header = (const void *)take(archive, &archive->rest, sizeof *header).data;
     require(archive, header->end[0] == '`' && header->end[1] == '\n');
-    *contents =
-        take(archive, &archive->rest, decimal(archive, trim((struct span){header->size, sizeof header->size}, ' ')));
-    if (contents->length % 2) span_take(&archive->rest, "\n");
     *name = trim((struct span){header->name, sizeof header->name}, ' ');
+    bool is_table = span_is(*name, "//") || span_is(*name, "/") || span_is(*name, "/SYM64/");
+    uint64_t size = decimal(archive, trim((struct span){header->size, sizeof header->size}, ' '));
+    *contents = take(archive, &archive->rest, archive->is_thin && !is_table ? 0 : size);
+    if (contents->length % 2) span_take(&archive->rest, "\n");
     if (span_is(*name, "//")) archive->long_names = *contents;
-    if (span_is(*name, "//") || span_is(*name, "/") || span_is(*name, "/SYM64/")) continue;
+    if (is_table) continue;
     *name = full_name(archive, *name, contents);
     if (!span_starts_with(*name, SPAN("__.SYMDEF"))) return true;
   }
   return false;
+}
+
+const char *thin_member_path(const struct archive *archive, struct span name, struct arena *arena) {
+  size_t folder = span_starts_with(name, SPAN("/")) ? 0 : (size_t)(basename(archive->path) - archive->path);
+  struct buffer path = {.arena = arena};
+  buffer_print(&path, "%.*s%.*s", (int)folder, archive->path, SPAN_ARGUMENTS(name));
+  return (const char *)path.data;
 }

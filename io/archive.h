@@ -1,13 +1,13 @@
 /* Reads the members of a Unix archive, with GNU or BSD names. */
 #pragma once
 
-#include "base/failure.h"
-#include "base/span.h"
+#include "base/arena.h"
 
 struct archive {
   struct span rest, long_names;
   const char *path; /* for messages */
   struct failure *failure;
+  bool is_thin; /* its members are files of their own, and have no contents here */
 };
 
 /* False if the bytes are not an archive. */
@@ -15,3 +15,5 @@ bool archive_open(struct archive *archive, struct span bytes, const char *path, 
 
 /* Skips the symbol table. False at the end. */
 bool archive_next(struct archive *archive, struct span *name, struct span *contents);
+
+const char *thin_member_path(const struct archive *archive, struct span name, struct arena *arena);

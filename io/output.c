@@ -25,19 +25,17 @@ static void check(const struct output *output, int error) {
               is_scratch ? NULL : output->path);
 }
 
-/* A rename must replace the file that a symbolic link names, even one that does not exist yet. */
-static const char *follow_links(struct output *output, const char *path) {
+const char *follow_links(struct arena *arena, const char *path) {
   for (unsigned depth = 0; depth < LINKS_FOLLOWED; depth++) {
     char target[PATH_MAX];
     ssize_t length = readlink(path, target, sizeof target);
     if (length <= 0) return path;
     const char *slash = target[0] == '/' ? NULL : strrchr(path, '/');
-    struct buffer next = {.arena = arena_of(output)};
+    struct buffer next = {.arena = arena};
     buffer_print(&next, "%.*s%.*s", slash ? (int)(slash + 1 - path) : 0, path, (int)length, target);
     path = (const char *)next.data;
   }
-  check(output, ELOOP);
-  return path;
+  fail_system(arena->failure, ELOOP, "cannot write", path);
 }
 
 static bool is_standard_output(const char *path) { return !strcmp(path, "-") || !strcmp(path, "/dev/stdout"); }
@@ -54,7 +52,7 @@ void output_open(struct output *output, struct arena *arena, struct name_guard *
   output->exists = lstat(path, &output->status) == 0;
   if (output->exists && S_ISLNK(output->status.st_mode)) {
     output->exists = stat(path, &output->status) == 0;
-    output->temporary.destination = follow_links(output, path);
+    output->temporary.destination = follow_links(arena, path);
   }
   if (!output->exists || (S_ISREG(output->status.st_mode) && output->status.st_nlink)) return;
   if (S_ISDIR(output->status.st_mode)) check(output, EISDIR);

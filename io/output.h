@@ -53,3 +53,6 @@ void output_close(struct output *output);
 
 /* Creates the folders that lead to a file. */
 void make_parent_folders(struct arena *arena, const char *path);
+
+/* The file that a rename must replace: what a symbolic link names, even if that does not exist yet. */
+const char *follow_links(struct arena *arena, const char *path);

@@ -1,8 +1,6 @@
-# The two scripts are installed beside the command, where they look for it first.
-foreach name, source : {'dagmill-cluster': 'cluster/dagmill_cluster.py', 'dagmill-ld': 'lto/dagmill-ld.bash'}
-  install_data(meson.project_source_root() / 'cli' / source, rename: name, install_dir: get_option('bindir'),
-    install_mode: 'rwxr-xr-x')
-endforeach
+# It is installed beside the command, where it looks for it first.
+install_data('../integrations/dask/dagmill_cluster.py', rename: 'dagmill-cluster', install_dir: get_option('bindir'),
+  install_mode: 'rwxr-xr-x')
 install_man('dagmill.1')
 install_data('completion.bash', rename: 'dagmill', install_dir: get_option('datadir') / 'bash-completion/completions')
 

@@ -6,7 +6,7 @@ from support import DAGMILL, ROOT, run
 from support.samples import object_of, sample
 
 pytestmark = pytest.mark.outside
-CLUSTER = (ROOT / "cli/cluster/dagmill_cluster.py", f"--dagmill={DAGMILL}")
+CLUSTER = (ROOT / "integrations/dask/dagmill_cluster.py", f"--dagmill={DAGMILL}")
 
 
 def script(path: Path, body: str) -> str:
@@ -22,6 +22,18 @@ def test_the_embedded_cluster_goes_on_past_a_bad_module(tmp_path: Path) -> None:
     assert "error: in/bad.ll" in result.stderr
     written = [path.read_bytes() for path in sorted(tmp_path.glob("out/in/*/m.o"))]
     assert written == [object_of(module, "-O1") for module in modules]
+
+
+def test_it_picks_and_names_files_as_the_command_does(tmp_path: Path, scheduler: str) -> None:
+    for index, name in enumerate(["in/a.ll", "in/.hidden/b.ll", "other/c.ll", "d.ll", "in/caf\udce9.ll"]):
+        sample(tmp_path / name, seed=index)
+    (tmp_path / "in/link").symlink_to("../other")
+    run("llvm-ar-22", "qcS", "lib.a", "d.ll", cwd=tmp_path)
+    run(DAGMILL, "in", "lib.a", "--out-dir=local", "-filetype", "asm", cwd=tmp_path)
+    run(*CLUSTER, "--scheduler", scheduler, "in", "lib.a", "--out-dir=far", "--", "-filetype", "asm", cwd=tmp_path)
+    local, far = ({path.relative_to(tmp_path / top): path.read_bytes() for path in (tmp_path / top).rglob("*.[os]")}
+                  for top in ("local", "far"))
+    assert far == local and sorted(path.name for path in far) == ["a.s", "c.s", "caf\udce9.s", "d.s"]
 
 
 def test_a_worker_dies_in_the_middle(tmp_path: Path, scheduler: str) -> None:

@@ -17,8 +17,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "test
 # What stands for each command of these names. Those that would run this test again only check their arguments.
 TOOLS = {
     "dagmill": f'exec {DAGMILL} "$@"',
-    "dagmill-ld": f'exec {ROOT}/cli/lto/dagmill-ld.bash "$@"',
-    "dagmill-cluster": f'exec {ROOT}/cli/cluster/dagmill_cluster.py --dagmill={DAGMILL} "$@"',
+    "dagmill-ld": f'exec {BUILD}/dagmill-ld "$@"',
+    "dagmill-cluster": f'exec {ROOT}/integrations/dask/dagmill_cluster.py --dagmill={DAGMILL} "$@"',
     "clang": f'exec {CLANG} "$@"',
     "ld.lld": 'exec ld.lld-22 "$@"',
     "dev": f'{ROOT}/dev help | grep -q "^  $1 "',

@@ -2,13 +2,14 @@
 """Compiles many modules, or the shards of one, on a Dask cluster. Workers need dagmill, but no shared files."""
 import argparse
 import hashlib
+import json
 import logging
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,6 +46,26 @@ class Tool:
         return result.stdout, messages
 
 
+@dataclass(frozen=True)
+class Module:
+    """A line of `dagmill --dry-run`."""
+
+    input: str
+    flags: list[str]
+    output: str | None = None
+    archive: str | None = None
+    offset: int = 0
+    size: int = -1
+
+    def read(self) -> bytes:
+        if self.input == "-":
+            return sys.stdin.buffer.read()
+        with open(self.archive or self.input, "rb") as file:
+            if self.offset:
+                file.seek(self.offset)
+            return file.read(self.size)
+
+
 def version_of(command: str) -> str:
     try:
         return subprocess.run([command, "--version"], capture_output=True, text=True, check=True).stdout.strip()
@@ -60,18 +81,22 @@ def merge(tool: Tool, name: str, shards: list[tuple[bytes, str]]) -> tuple[bytes
         return tool.run(name, ["merge", *map(str, paths)])
 
 
-def submit(client: Any, tool: Tool, source: Path, flags: list[str], shards: int) -> Any:
-    data = source.read_bytes()
+def submit(client: Any, tool: Tool, source: Module, flags: list[str], shards: int) -> Any:
+    data = source.read()
+    flags = [*flags, *source.flags]
     # A task rather than scattered data: the scheduler can then supply it again if its worker dies.
     module = client.submit(bytes, data, key=f"module-{hashlib.sha256(data).hexdigest()}")
     if shards == 1:
-        return client.submit(tool.run, str(source), [*flags, "-"], module, pure=False)
-    parts = [client.submit(tool.run, str(source), [*flags, f"--shard={index}/{shards}", "-"], module, pure=False)
+        return client.submit(tool.run, source.input, [*flags, "-"], module, pure=False)
+    parts = [client.submit(tool.run, source.input, [*flags, f"--shard={index}/{shards}", "-"], module, pure=False)
              for index in range(shards)]
-    return client.submit(merge, tool, str(source), parts, pure=False)
+    return client.submit(merge, tool, source.input, parts, pure=False)
 
 
 def write_whole(path: Path, data: bytes) -> None:
+    if str(path) == "-":
+        sys.stdout.buffer.write(data)
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.exists() and not path.is_file():
         path.write_bytes(data)
@@ -85,45 +110,36 @@ def write_whole(path: Path, data: bytes) -> None:
         temporary.unlink(missing_ok=True)
 
 
-def modules_in(inputs: Sequence[Path]) -> Iterator[Path]:
-    for path in inputs:
-        yield from sorted([*path.rglob("*.bc"), *path.rglob("*.ll")]) if path.is_dir() else [path]
+def list_modules(command: str, options: argparse.Namespace, flags: list[str]) -> list[Module]:
+    """The command itself picks the modules and names their outputs, and refuses what it would in a local run."""
+    places = {"-o": options.output, "--out-dir": options.out_dir, "--manifest": options.manifest}
+    words = [f"{flag}={value}" for flag, value in places.items() if value]
+    result = subprocess.run([command, "--dry-run", *words, *flags, "--", *options.inputs], capture_output=True)
+    if result.returncode:
+        raise Refusal(result.stderr.decode(errors="replace").strip().removeprefix("dagmill: error: "))
+    return [Module(**json.loads(line)) for line in result.stdout.splitlines()]
 
 
-def plan_outputs(options: argparse.Namespace, flags: list[str]) -> dict[Path, Path]:
-    """From each output to its input."""
-    suffix = ".s" if any(flag.lstrip("-") == "filetype=asm" for flag in flags) else ".o"
-    plan: dict[Path, Path] = {}
-    for source in modules_in(options.inputs):
-        kept = [part for part in source.parts if part not in ("/", "..")]
-        output = options.output or (options.out_dir.joinpath(*kept) if options.out_dir else source).with_suffix(suffix)
-        if output in plan:
-            raise Refusal(f"'{plan[output]}' and '{source}' would both be written to '{output}'")
-        if output.exists() and output.samefile(source):
-            raise Refusal(f"{source}: the output would overwrite the input")
-        plan[output] = source
-    return plan
-
-
-def compile_all(client: Any, tool: Tool, plan: dict[Path, Path], flags: list[str], options: argparse.Namespace) -> int:
+def compile_all(client: Any, tool: Tool, plan: list[Module], flags: list[str], options: argparse.Namespace) -> int:
     """Returns the number of modules that failed."""
     threads = max(sum(client.nthreads().values()), 1)
     shards = options.shards or max(threads // len(plan), 1)
     waiting, running, failures = list(reversed(plan)), as_completed(), 0
-    outputs: dict[Any, Path] = {}
+    outputs: dict[Any, str | None] = {}
     while waiting or outputs:
         try:
             if waiting and len(outputs) < MODULES_IN_FLIGHT_PER_THREAD * threads:
-                output = waiting.pop()
-                future = submit(client, tool, plan[output], flags, shards)
-                outputs[future] = output
+                module = waiting.pop()
+                future = submit(client, tool, module, flags, shards)
+                outputs[future] = module.output
                 running.add(future)
                 continue
             future = next(running)
             output = outputs.pop(future)
             data, messages = future.result()
             sys.stderr.write(messages)
-            write_whole(output, data)
+            if output:
+                write_whole(Path(output), data)
         except (Refusal, OSError, KilledWorker) as error:
             print(f"dagmill-cluster: error: {error}", file=sys.stderr)
             failures += 1
@@ -140,7 +156,8 @@ def positive(text: str) -> int:
 
 def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Flags after -- go to dagmill, such as -- -O1.")
-    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="a module or a folder")
+    parser.add_argument("inputs", nargs="*", metavar="INPUT", help="a module, a folder, an archive or @FILE")
+    parser.add_argument("--manifest", metavar="FILE", help="compile the modules that a JSON file lists")
     where = parser.add_mutually_exclusive_group()
     where.add_argument("-o", dest="output", type=Path, metavar="FILE", help="the output of a single module")
     where.add_argument("--out-dir", type=Path, metavar="DIR", help="write outputs under DIR, keeping relative paths")
@@ -159,13 +176,11 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
 
 def main() -> int:
     options, flags = parse_arguments()
-    if options.output and options.output.suffix in (".s", ".S"):
-        flags.insert(0, "-filetype=asm")
     command = os.path.abspath(shutil.which(options.dagmill) or options.dagmill)
     tool = Tool(options.worker_dagmill or command, version_of(command))
-    plan = plan_outputs(options, flags)
+    plan = list_modules(command, options, flags)
     if not plan:
-        raise Refusal("there is no .bc or .ll file among the inputs")
+        return 0
     with ExitStack() as stack:
         cluster = options.scheduler or stack.enter_context(LocalCluster(
             n_workers=options.workers or len(os.sched_getaffinity(0)), threads_per_worker=1, processes=False,

@@ -1,0 +1,61 @@
+/* The command as a whole process: its signals, its allocator and its pool. */
+#include <jansson.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "cli/bazel.h"
+#include "cli/console.h"
+#include "cli/memory.h"
+#include "cli/signals.h"
+#include "sched/pool.h"
+
+/* Each thread may be writing a module of its own. */
+static unsigned thread_count(const struct command *command) {
+  enum { FILES_PER_MODULE = 5, OTHER_FILES = 8 };
+  uint64_t threads = command->threads ? command->threads : usable_processors();
+  struct rlimit files;
+  if (command->jobs.count > 1 && !getrlimit(RLIMIT_NOFILE, &files))
+    threads =
+        min_u64(threads, (max_u64(files.rlim_cur, OTHER_FILES + FILES_PER_MODULE) - OTHER_FILES) / FILES_PER_MODULE);
+  return (unsigned)min_u64(threads, DAGMILL_MAX_THREADS);
+}
+
+static int run_in_pool(struct command *command, struct jobserver *server) {
+  static struct worker_arenas arenas;
+  struct dagmill_pool_settings settings = {thread_count(command), command->max_memory, command_allocator(&arenas), {0}};
+  if (!command->threads) settings.tokens = jobserver_connect(server);
+  struct dagmill_pool *pool = dagmill_pool_create(&settings);
+  if (!pool) {
+    console_message(command, DAGMILL_ERROR, "out of memory");
+    return 1;
+  }
+  dagmill_pool_allow_remapping(pool);
+  signals_watch(pool);
+  int status = command->action == ACTION_SERVE ? serve_bazel(command, pool) : command_run(command, pool);
+  signals_finish();
+  dagmill_pool_destroy(pool);
+  return status;
+}
+
+/* Also "llc-22". */
+static bool is_named_llc(const char *path) {
+  struct span name = span_of(basename(path));
+  return span_is(span_split(&name, '-'), "llc");
+}
+
+int command_main(int count, const char *const *words) {
+  static char message_buffer[BUFSIZ];
+  static struct name_guard guard;
+  static struct jobserver server;
+  signals_install(&guard, &server);
+  /* Jansson goes on after a failed allocation, without the letter or the element that it had no room for. */
+  json_set_alloc_funcs(allocate_or_exit, free);
+  setvbuf(stderr, message_buffer, _IOFBF, sizeof message_buffer);
+  struct command command;
+  command_init(&command, &guard, stdout, stderr);
+  command.acts_as_llc = count && is_named_llc(words[0]);
+  bool is_valid = command_prepare(&command, words + 1, count ? (size_t)count - 1 : 0);
+  int status = is_valid ? run_in_pool(&command, &server) : 1;
+  command_destroy(&command);
+  return status;
+}
