@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "io/checksummed.h"
+#include "io/publisher.h"
 
 enum {
   KEPT_MEMORY = 2 << 20, /* by an arena between uses */
@@ -67,7 +68,8 @@ struct dagmill_pool *dagmill_pool_create(const struct dagmill_pool_settings *giv
                                 .shared = {counted_allocate, counted_release, &pool->shared_account},
                                 .workers = (struct worker *)(pool + 1),
                                 .memory_limit = settings.max_memory,
-                                .memory_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
+                                .memory_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+                                .admission.lock = PTHREAD_MUTEX_INITIALIZER};
   pool->is_worker_ready = memset(pool->workers + threads, 0, threads * sizeof(bool));
   struct token_source tokens = {settings.tokens.try_acquire, settings.tokens.release, settings.tokens.context};
   if (pool_init(&pool->pool, threads, &pool->shared, &tokens)) return pool;
@@ -86,8 +88,10 @@ void dagmill_pool_destroy(struct dagmill_pool *pool) {
     arena_destroy(&pool->workers[i].targets.arena);
     arena_destroy(&pool->workers[i].module_arena);
     page_pool_release(&pool->workers[i].pages, &pool->workers[i].arena.allocator);
+    publisher_close(pool->workers[i].publisher, &pool->shared);
   }
   pthread_rwlock_destroy(&pool->memory_lock);
+  pthread_mutex_destroy(&pool->admission.lock);
   pool->hooks.release(pool->hooks.context, pool, pool_bytes(pool->pool.size));
 }
 
@@ -151,4 +155,15 @@ void worker_end_batch(struct worker *worker) {
   worker_end_fragment(worker);
   arena_reset(&worker->results, kept_memory(worker));
   page_pool_release(&worker->pages, &worker->arena.allocator);
+}
+
+void release_kept_memory(struct dagmill_pool *pool) {
+  for (unsigned i = 0; i < pool->pool.size; i++) {
+    struct worker *worker = &pool->workers[i];
+    if (!pool->is_worker_ready[i]) continue;
+    arena_reset(&worker->arena, 0);
+    arena_reset(&worker->scratch, 0);
+    arena_reset(&worker->results, 0);
+    clear_targets(&worker->targets);
+  }
 }

@@ -6,6 +6,7 @@
 #include "base/page_pool.h"
 #include "dag/alias/tbaa.h"
 #include "dagmill.h"
+#include "driver/admission.h"
 #include "driver/recorder.h"
 #include "driver/targets.h"
 #include "io/temporary.h"
@@ -32,6 +33,9 @@ struct worker {
   struct recorder *recorder; /* of the current task, or NULL */
   enum task_kind task_kind;
   uint64_t steals_seen;
+  struct publisher *publisher; /* or NULL */
+  unsigned slow_outputs;       /* in a row */
+  bool has_tried_ring;
 
   /* For error messages. */
   pthread_t thread;
@@ -56,6 +60,7 @@ struct dagmill_pool {
   uint64_t memory_used;  /* counted only with a limit, like the next */
   uint64_t shared_memory_used;
   pthread_rwlock_t memory_lock; /* a worker that needs all the memory takes it for writing */
+  struct admission admission;
 };
 
 struct worker *worker_of(struct pool_worker *scheduled);
@@ -71,3 +76,6 @@ static inline struct worker *worker_with_arena(struct arena *arena) {
 /* Empties the arenas of a fragment, or all, keeping a usual amount of memory. */
 void worker_end_fragment(struct worker *worker);
 void worker_end_batch(struct worker *worker);
+
+/* Gives back all that the workers keep between tasks. None may be running one. */
+void release_kept_memory(struct dagmill_pool *pool);

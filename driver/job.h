@@ -11,6 +11,7 @@
 struct run {
   struct task task; /* starts the next job */
   struct pool_request request;
+  struct turn turn; /* of the next job */
   struct dagmill_pool *pool;
   struct dagmill_run settings;
   struct dagmill_job *jobs;
@@ -19,6 +20,7 @@ struct run {
   size_t shard_count;
   uint64_t unfinished; /* jobs, and one for the task */
   uint64_t has_failure, is_cancelled, cache_added;
+  bool has_memory; /* for its profile */
 
   struct recorder **recorders; /* by worker, or NULL without a profile */
   uint64_t started, cpu_at_start;
@@ -43,6 +45,14 @@ struct job {
   const char *file; /* for messages */
   struct job_error error;
   bool has_spoken; /* gave a warning or a listing */
+  bool is_from_cache;
+  unsigned width; /* the most workers that it may use */
+
+  /* For a second try, after memory ran out. */
+  struct task restart;
+  struct turn turn;
+  uint64_t texts_met, texts_given; /* warnings and listings: in this try, and to the caller */
+  uint64_t functions_counted;      /* in the progress */
 
   /* For the steps that run one at a time. */
   struct failure failure;
@@ -69,7 +79,7 @@ struct job {
 /* run.c */
 
 bool run_is_cancelled(const struct run *run);
-void run_count_functions(struct run *run, uint64_t count);
+void job_count_functions(struct job *job, uint64_t count);
 
 enum { ALREADY_RECORDED = 2 }; /* for longjmp, from a step whose error is the job's by now */
 
@@ -81,7 +91,7 @@ bool job_try(struct job *job, struct worker *worker, enum task_kind kind,
 bool job_commit(struct job *job, struct worker *worker, struct batch *batch,
                 void (*step)(struct job *job, struct worker *worker));
 
-/* Reports the job's error if it has one, and frees it. */
+/* Reports the job's error if it has one, and frees it; or else starts it again, if it may fit alone. */
 void job_end(struct job *job);
 
 /* profile.c: the first two return false if memory is short. */
@@ -135,6 +145,9 @@ void begin_object(struct job *job);
 void commit_fragments(struct job *job, struct worker *worker, uint8_t *packed, size_t size);
 void finish_object(struct job *job, struct worker *worker);
 void publish_output(struct job *job);
+
+/* publish.c: publishes the output and ends the job, perhaps when the worker has done others. */
+void publish_and_end(struct job *job, struct worker *worker);
 
 /* shard.c */
 

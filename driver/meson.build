@@ -1,4 +1,5 @@
 library_sources += files(
+  'admission.c',
   'batch.c',
   'parallel_for.c',
   'engine.c',
@@ -8,6 +9,7 @@ library_sources += files(
   'module.c',
   'plan.c',
   'profile.c',
+  'publish.c',
   'recorder.c',
   'run.c',
   'settings.c',

@@ -144,6 +144,8 @@ static void report_text(struct job *job, enum dagmill_severity severity, struct 
     diagnostic.text = (const char *)text.data;
   }
   job->has_spoken = true;
+  if (++job->texts_met <= job->texts_given) return;
+  job->texts_given++;
   deliver(job->run, &diagnostic);
 }
 

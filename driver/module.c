@@ -42,8 +42,7 @@ static bool copy_from_cache(struct job *job) {
   struct span contents;
   if (!cache_find(&job->arena, job->run->settings.cache_folder, job->cache_key, &job->cached, &contents)) return false;
   output_append(&job->output, contents.data, contents.length);
-  publish_output(job);
-  return job->request->was_cached = true;
+  return job->is_from_cache = true;
 }
 
 static void check_layout(struct job *job) {
@@ -121,8 +120,7 @@ static void commit_batch(struct job *job, struct worker *worker) {
     commit_fragments(job, worker, batch->packed, batch->packed_size);
   release_batch(job, batch);
   release_input(job, batch);
-  job->request->functions += batch->functions;
-  run_count_functions(job->run, batch->functions);
+  job_count_functions(job, batch->functions);
 }
 
 static bool commit(struct pipeline *pipeline, struct pool_worker *scheduled, uint32_t item) {
@@ -144,19 +142,15 @@ static void finish_contents(struct job *job, struct worker *worker) {
     finish_object(job, worker);
 }
 
-static void publish(struct job *job, struct worker *worker) {
-  publish_output(job);
-  if (worker->recorder) record_event(worker->recorder, "io_uring writes", job->output.ring_writes);
-}
-
 static void finish(struct pipeline *pipeline, struct pool_worker *scheduled) {
   struct job *job = (struct job *)pipeline;
   struct worker *worker = worker_of(scheduled);
-  if (!job->error.status && job_try(job, worker, TASK_FINISH, finish_contents)) {
-    if (uses_cache(job) && !job->has_spoken) store_in_cache(job);
-    job_try(job, worker, TASK_FINISH, publish);
+  if (job->error.status || !job_try(job, worker, TASK_FINISH, finish_contents)) {
+    job_end(job);
+    return;
   }
-  job_end(job);
+  if (uses_cache(job) && !job->has_spoken) store_in_cache(job);
+  publish_and_end(job, worker);
 }
 
 static void plan_work(struct job *job) {
@@ -167,7 +161,7 @@ static void plan_work(struct job *job) {
   uint32_t count = job->plan.batches.count;
   uint64_t *costs = arena_raw(&job->arena, uint64_t, count);
   for (uint32_t i = 0; i < count; i++) costs[i] = job->plan.batches.items[i].cost;
-  unsigned width = width_for(job->plan.cost, job->run->pool->pool.size);
+  unsigned width = width_for(job->plan.cost, job->width);
   pipeline_init(&job->pipeline, &job->arena, &steps, count, costs, width, (uint64_t)WINDOW_PER_WORKER * width);
 }
 
@@ -197,8 +191,10 @@ static void prepare(struct job *job, struct worker *worker) {
 }
 
 void compile_module(struct job *job, struct pool_worker *scheduled) {
-  if (job_try(job, worker_of(scheduled), TASK_INDEX, prepare) && !job->request->was_cached)
-    pipeline_start(&job->pipeline, scheduled);
-  else
+  if (!job_try(job, worker_of(scheduled), TASK_INDEX, prepare))
     job_end(job);
+  else if (job->is_from_cache)
+    publish_and_end(job, worker_of(scheduled));
+  else
+    pipeline_start(&job->pipeline, scheduled);
 }

@@ -48,7 +48,7 @@ static void run_together(struct job *job, struct worker *worker, struct parallel
   for (uint32_t i = 0; i < loop->count; i++)
     run->batches[i] = (struct batch){
         .kind = BATCH_PARALLEL_FOR, .loop = loop, .first = i, .number = FIRST_NUMBER + job->loop_items++};
-  unsigned width = width_for(loop->cost, job->run->pool->pool.size);
+  unsigned width = width_for(loop->cost, job->width);
   pipeline_init(&run->pipeline, &job->arena, &steps, loop->count, NULL, width, (uint64_t)WINDOW_PER_WORKER * width);
   enum task_kind kind = worker->task_kind;
   end_task(worker);

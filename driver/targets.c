@@ -23,7 +23,10 @@ void seal_options(struct module_target *target, struct arena *arena) {
 }
 
 void trim_targets(struct target_cache *cache) {
-  if (cache->targets.count < MOST_CACHED) return;
+  if (cache->targets.count >= MOST_CACHED) clear_targets(cache);
+}
+
+void clear_targets(struct target_cache *cache) {
   arena_reset(&cache->arena, 0);
   *cache = (struct target_cache){.arena = cache->arena};
 }

@@ -46,3 +46,4 @@ const struct target *find_target(struct target_cache *cache, const struct module
 
 /* Empties a cache that has grown large. Until then, all that it has found stays valid. */
 void trim_targets(struct target_cache *cache);
+void clear_targets(struct target_cache *cache);

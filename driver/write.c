@@ -68,7 +68,7 @@ void finish_object(struct job *job, struct worker *worker) {
 
 void publish_output(struct job *job) {
   struct dagmill_job *request = job->request;
-  if (run_is_cancelled(job->run)) fail(&job->failure, FAILURE_SYSTEM, "cancelled");
+  if (run_is_cancelled(job->run) && !job->output.is_published) fail(&job->failure, FAILURE_SYSTEM, "cancelled");
   output_publish(&job->output);
   request->output_size = output_size(&job->output);
   if (request->output_path || writes_nothing(job)) return;

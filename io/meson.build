@@ -4,6 +4,7 @@ library_sources += files(
   'checksummed.c',
   'input.c',
   'output.c',
+  'publisher.c',
   'ring.c',
   'stream.c',
   'system.c',

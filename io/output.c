@@ -175,7 +175,7 @@ static void write_in_place(struct output *output) {
 
 void output_publish(struct output *output) {
   if (output->kind == OUTPUT_IN_PLACE) write_in_place(output);
-  if (output->kind != OUTPUT_FILE) return;
+  if (output->kind != OUTPUT_FILE || output->is_published) return;
   if (!output->temporary.is_open) temporary_open(&output->temporary, true);
   check(output, write_fully(output->temporary.file, output->block, output->used, (off_t)output->flushed));
   output_settle(output);

@@ -19,7 +19,7 @@ struct output {
   uint64_t flushed;
   uint32_t blocks_written, ring_writes;
   int device; /* the destination, while it is written in place */
-  bool has_device, exists;
+  bool has_device, exists, is_published;
   struct stat status; /* of the destination, if it exists */
 };
 

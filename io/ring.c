@@ -37,15 +37,17 @@ static void complete(struct ring *ring, struct ring_write *write, size_t written
   write->size = 0;
 }
 
+struct io_uring_cqe *ring_await(struct io_uring *queues) {
+  struct io_uring_cqe *completion;
+  /* The kernel still reads our memory, so we must outwait it; completions arrive without the system call. */
+  for (int result; (result = io_uring_wait_cqe(queues, &completion));)
+    if (result != -EINTR) poll(&(struct pollfd){.fd = queues->ring_fd, .events = POLLIN}, 1, 1);
+  return completion;
+}
+
 static void wait_for(struct ring *ring, const struct ring_write *wanted) {
   while (wanted->size) {
-    struct io_uring_cqe *completion;
-    int result = io_uring_wait_cqe(&ring->queues, &completion);
-    if (result) {
-      /* The kernel still reads the block, so we must outwait it; completions arrive without the system call. */
-      if (result != -EINTR) poll(&(struct pollfd){.fd = ring->queues.ring_fd, .events = POLLIN}, 1, 1);
-      continue;
-    }
+    struct io_uring_cqe *completion = ring_await(&ring->queues);
     complete(ring, io_uring_cqe_get_data(completion), completion->res > 0 ? (size_t)completion->res : 0);
     io_uring_cqe_seen(&ring->queues, completion);
   }

@@ -5,6 +5,7 @@
 
 enum { RING_DEPTH = 4 };
 
+struct io_uring;
 struct ring;
 
 /* NULL where io_uring is refused. The ring owns RING_DEPTH blocks of `block_size` bytes. */
@@ -17,3 +18,6 @@ int ring_drain(struct ring *ring);
 
 /* Waits for the writes in flight. */
 void ring_close(struct ring *ring);
+
+/* Waits for the next completion of any ring, whatever fails meanwhile. */
+struct io_uring_cqe *ring_await(struct io_uring *queues);

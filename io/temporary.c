@@ -4,13 +4,14 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
 #include "io/system.h"
 #include "sched/atomics.h"
 
-enum { GUARD_CLOSED = 1, ONE_NAME = 2, NAMES_TRIED = 100, FILE_MODE = 0666, SCRATCH_MODE = 0600 };
+enum { GUARD_CLOSED = 1, ONE_NAME = 2, NAMES_TRIED = 100, SCRATCH_MODE = 0600 };
 
 bool name_guard_close(struct name_guard *guard) {
   for (;;) {
@@ -39,7 +40,7 @@ static struct buffer folder_of(const struct temporary *temporary) {
   return folder;
 }
 
-static int mode_of(const struct temporary *temporary) { return temporary->destination ? FILE_MODE : SCRATCH_MODE; }
+static int mode_of(const struct temporary *temporary) { return temporary->destination ? DEFFILEMODE : SCRATCH_MODE; }
 
 static bool try_name(struct temporary *temporary, const char *name) {
   if (!temporary->is_open) {
@@ -51,32 +52,35 @@ static bool try_name(struct temporary *temporary, const char *name) {
   return linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
 }
 
+bool temporary_reserve_name(struct temporary *temporary, unsigned number) {
+  struct buffer name = folder_of(temporary);
+  buffer_print(&name, ".dagmill-%x-%u.tmp", (unsigned)gettid(), number);
+  temporary->name = (char *)name.data;
+  if (fetch_add(&temporary->guard->state, ONE_NAME) & GUARD_CLOSED) temporary_forget_name(temporary);
+  return temporary->name;
+}
+
+void temporary_forget_name(struct temporary *temporary) {
+  temporary->name = NULL;
+  fetch_add(&temporary->guard->state, -ONE_NAME);
+}
+
 /* Creates the file under a fresh name, or links the open one to it. */
 static void take_name(struct temporary *temporary) {
   int error = EEXIST;
   for (unsigned attempt = 0; attempt < NAMES_TRIED && error == EEXIST; attempt++) {
-    struct buffer name = folder_of(temporary);
-    buffer_print(&name, ".dagmill-%x-%u.tmp", (unsigned)gettid(), attempt);
-    bool is_closed = fetch_add(&temporary->guard->state, ONE_NAME) & GUARD_CLOSED;
-    if (!is_closed && try_name(temporary, (char *)name.data)) {
-      temporary->name = (char *)name.data;
-      return;
-    }
-    error = is_closed ? ECANCELED : errno;
-    fetch_add(&temporary->guard->state, -ONE_NAME);
+    if (!temporary_reserve_name(temporary, attempt)) fail_to_write(temporary, ECANCELED);
+    if (try_name(temporary, temporary->name)) return;
+    error = errno;
+    temporary_forget_name(temporary);
   }
   fail_to_write(temporary, error);
-}
-
-static void forget_name(struct temporary *temporary) {
-  temporary->name = NULL;
-  fetch_add(&temporary->guard->state, -ONE_NAME);
 }
 
 static void remove_name(struct temporary *temporary) {
   if (!temporary->name) return;
   unlink(temporary->name);
-  forget_name(temporary);
+  temporary_forget_name(temporary);
 }
 
 void temporary_open(struct temporary *temporary, bool is_brief) {
@@ -95,7 +99,7 @@ void temporary_publish(struct temporary *temporary) {
   /* Network file systems report a failed write only here. */
   if (close(temporary->file) && errno != EINTR) fail_to_write(temporary, errno);
   if (rename(temporary->name, temporary->destination)) fail_to_write(temporary, errno);
-  forget_name(temporary);
+  temporary_forget_name(temporary);
 }
 
 void temporary_close(struct temporary *temporary) {

@@ -27,5 +27,10 @@ struct temporary {
 void temporary_open(struct temporary *temporary, bool is_brief);
 void temporary_publish(struct temporary *temporary);
 
+/* For a caller that makes and renames the file itself: sets `name`, unless the guard is closed. The second call says
+ * that no file has that name. */
+bool temporary_reserve_name(struct temporary *temporary, unsigned number);
+void temporary_forget_name(struct temporary *temporary);
+
 /* Discards the file unless it was published. Never fails, and may be repeated. */
 void temporary_close(struct temporary *temporary);

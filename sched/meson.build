@@ -3,6 +3,7 @@ library_sources += files(
   'pipeline.c',
   'pool.c',
   'processors.c',
+  'stack.c',
 )
 # Only Concurrency Kit's inline atomics are used.
 library_dependencies += [dependency('threads'), dependency('ck').partial_dependency(compile_args: true)]

@@ -1,8 +1,6 @@
 #include "sched/pool.h"
 
-#include <signal.h>
-
-enum { STACK_SIZE = 4 << 20 };
+#include "sched/stack.h"
 
 bool pool_init(struct pool *pool, unsigned size, const struct allocator *allocator, const struct token_source *tokens) {
   *pool = (struct pool){.size = size,
@@ -43,6 +41,12 @@ static struct task *take_waiting(struct pool *pool) {
   return request ? request->task : NULL;
 }
 
+static struct task *take_before_sleep(struct pool_worker *worker) {
+  struct task *task = worker->before_sleep;
+  worker->before_sleep = NULL;
+  return task;
+}
+
 static struct task *find_task(struct pool_worker *worker) {
   struct pool *pool = worker->pool;
   struct task *task = deque_pop(&worker->deque);
@@ -52,7 +56,7 @@ static struct task *find_task(struct pool_worker *worker) {
     struct deque *victim = &pool->workers[(worker->index + step) % count].deque;
     if (!deque_is_empty(victim) && (task = deque_steal(victim))) worker->steals++;
   }
-  return task;
+  return task ? task : take_before_sleep(worker);
 }
 
 /* With the lock held. Counts the worker as available unless work has appeared: a pusher stores its task and then
@@ -93,22 +97,11 @@ static void *thread_main(void *argument) {
   return NULL;
 }
 
-/* The thread blocks the signals that are sent to a process, which belong to the host's threads. */
-static bool start_thread(struct pool *pool) {
+static bool start_worker(struct pool *pool) {
   unsigned index = (unsigned)load_relaxed(&pool->started);
   struct pool_worker *worker = &pool->workers[index];
   *worker = (struct pool_worker){.pool = pool, .index = index};
-  sigset_t blocked, before;
-  sigfillset(&blocked);
-  const int faults[] = {SIGBUS, SIGSEGV, SIGILL, SIGFPE, SIGPROF};
-  for (size_t i = 0; i < COUNT_OF(faults); i++) sigdelset(&blocked, faults[i]);
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, STACK_SIZE);
-  pthread_sigmask(SIG_BLOCK, &blocked, &before);
-  bool is_started = pthread_create(&worker->thread, &attributes, thread_main, worker) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
-  pthread_attr_destroy(&attributes);
+  bool is_started = start_thread(&worker->thread, thread_main, worker);
   if (is_started) store_release(&pool->started, index + 1);
   return is_started;
 }
@@ -124,7 +117,7 @@ static void wake_one_locked(struct pool *pool) {
     pool->sleepers--;
     pool->wake_ups++;
     pthread_cond_signal(&pool->threads_wake);
-  } else if (!start_thread(pool)) {
+  } else if (!start_worker(pool)) {
     release_token(pool);
   }
 }
@@ -165,14 +158,28 @@ static void work_as_caller(struct pool *pool, const struct pool_request *request
     else
       caller_sleep(pool, request);
   }
+  struct task *last = take_before_sleep(worker);
+  if (last) last->run(last, worker);
+}
+
+static void add_waiting_locked(struct pool *pool, struct pool_request *request) {
+  struct pool_request **end = &pool->waiting;
+  while (*end) end = &(*end)->next;
+  *end = request;
+  request->next = NULL;
+  fetch_add(&pool->waiting_count, 1);
+}
+
+void pool_submit(struct pool *pool, struct pool_request *request) {
+  pthread_mutex_lock(&pool->lock);
+  add_waiting_locked(pool, request);
+  wake_one_locked(pool);
+  pthread_mutex_unlock(&pool->lock);
 }
 
 void pool_run(struct pool *pool, struct pool_request *request) {
   pthread_mutex_lock(&pool->lock);
-  struct pool_request **end = &pool->waiting;
-  while (*end) end = &(*end)->next;
-  *end = request;
-  fetch_add(&pool->waiting_count, 1);
+  add_waiting_locked(pool, request);
   if (pool->has_caller) wake_one_locked(pool);
   while (pool->has_caller && !load_relaxed(&request->is_done)) pthread_cond_wait(&pool->callers_wake, &pool->lock);
   if (!load_relaxed(&request->is_done)) {

@@ -21,6 +21,7 @@ struct pool_worker {
   unsigned index;
   uint64_t steals;
   pthread_t thread;
+  struct task *before_sleep; /* if set, runs once when the worker has nothing else; it may not use pool_push */
 };
 
 /* An outside limit on running threads, such as Make's job server. A thread holds a token while it is awake. */
@@ -61,6 +62,9 @@ void pool_destroy(struct pool *pool);
 
 /* Runs `request->task`, and helps with all work until some task calls pool_complete. Any number of threads may. */
 void pool_run(struct pool *pool, struct pool_request *request);
+
+/* Queues `request->task` from inside a task, for any worker. It never fails. */
+void pool_submit(struct pool *pool, struct pool_request *request);
 
 /* Sleeps until pool_complete, and does no work meanwhile. */
 void pool_wait(struct pool *pool, const struct pool_request *request);

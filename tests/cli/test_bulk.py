@@ -2,13 +2,14 @@
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 from support import DAGMILL, execute, link, run
-from support.samples import TARGET, object_of, sample
+from support.samples import HEADER, TARGET, object_of, sample
 
 pytestmark = pytest.mark.threads
 
@@ -154,3 +155,34 @@ def test_shards_of_two_builds_do_not_mix(tmp_path: Path) -> None:
     assert "of this set is missing" in run(DAGMILL, "merge", first, "-o", "-", status=1).stderr
     ours = split(sample(tmp_path / "m.ll"), 2)[0]
     assert "build of dagmill" in run(DAGMILL, "merge", ours, second, "-o", "-", status=1).stderr
+
+
+def test_modules_wait_for_memory_and_warn_once(tmp_path: Path) -> None:
+    variables = "".join(f"@v{i} = global i32 {i}\n" for i in range(25000))
+    first = ('define void @g() "warn-stack-size"="0" {\n%a = alloca [99 x i8]\nstore volatile i8 0, ptr %a\n'
+             "ret void\n}\n")
+    modules = [tmp_path / f"{index}.ll" for index in range(6)]
+    for module in modules:
+        module.write_text(HEADER + first + variables)
+    result = run(DAGMILL, "-j3", "--max-memory=24M", *modules, "--report=-")
+    assert [module["functions"] for module in json.loads(result.stdout)["modules"]] == [1] * 6
+    assert result.stderr.count("warning") == 6
+    assert {module.with_suffix(".o").read_bytes() for module in modules} == {object_of(modules[0])}
+
+
+@pytest.mark.outside
+def test_slow_storage_gets_its_outputs_through_a_ring(tmp_path: Path) -> None:
+    """strace delays each direct rename. A name that is too long fails only there, or in the ring's last step."""
+    modules = [sample(tmp_path / f"in/{index:02}.ll", seed=index) for index in range(30)]
+    jobs = [{"input": str(module), "output": f"out/{module.stem * (200 if module.stem == '20' else 1)}.o"}
+            for module in modules]
+    (tmp_path / "list").write_text(json.dumps({"version": 1, "modules": jobs}))
+    errors = run("strace", "-fo", "calls", "-e", "trace=rename,io_uring_setup", "-e", "inject=rename:delay_enter=2ms",
+                 DAGMILL, "-j1", "--manifest=list", "--keep-going", cwd=tmp_path, status=1,
+                 env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}).stderr
+    assert errors.count("File name too long") == 1
+    written = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    assert written == {f"{module.stem}.o": object_of(module) for module in modules if module.stem != "20"}
+    calls = (tmp_path / "calls").read_text()
+    assert calls.count("io_uring_setup(") == 1
+    assert calls.count("rename(") == (4 if re.search(r"io_uring_setup.* = \d", calls) else 30)

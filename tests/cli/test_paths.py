@@ -40,7 +40,7 @@ def test_the_members_of_a_thin_archive(tmp_path: Path) -> None:
     assert (tmp_path / "out/lib/all/m.o").read_bytes() == object_of(module)
 
 
-@pytest.mark.parametrize("text", ["my a.ll  \nb.ll \n", "\tmy a.ll\t\r\nb.ll\r\n", "my a.ll\rb.ll\r", "'my a.ll' b.ll"])
+@pytest.mark.parametrize("text", ["my a.ll \nb.ll \n", "\tmy a.ll\t\r\nb.ll\r\n", "my a.ll\rb.ll\r", "'my a.ll' b.ll"])
 def test_a_list_as_people_save_it(tmp_path: Path, text: str) -> None:
     sample(tmp_path / "my a.ll")
     sample(tmp_path / "b.ll")

@@ -86,11 +86,55 @@ static void an_error_belongs_to_its_job(void **state) {
   dagmill_release_output(pool, &jobs[1]);
 }
 
+static void a_caller_needs_little_stack(void **state) {
+  (void)state;
+  struct dagmill_job job = job_for(module);
+  pthread_attr_t attributes;
+  pthread_t thread;
+  pthread_attr_init(&attributes);
+  assert_int_equal(pthread_attr_setstacksize(&attributes, 32 << 10), 0);
+  assert_int_equal(pthread_create(&thread, &attributes, compile, &job), 0);
+  pthread_join(thread, NULL);
+  pthread_attr_destroy(&attributes);
+  assert_int_equal(job.status, DAGMILL_OK);
+  dagmill_release_output(pool, &job);
+}
+
+/* The limit is the least that one caller with one thread gets by with. */
+static void callers_wait_for_memory(void **state) {
+  enum { VARIABLES = 30000, STEP = 1 << 20 };
+  static char large[VARIABLES * 40];
+  for (int i = 0, length = 0; i < VARIABLES; i++) length += sprintf(large + length, "@v%d = global i32 %d\n", i, i);
+  struct dagmill_pool *usual = pool;
+  struct dagmill_job jobs[CALLERS] = {{.status = DAGMILL_NO_MEMORY}};
+  uint64_t limit = 15 * STEP;
+  while (jobs[0].status == DAGMILL_NO_MEMORY) {
+    pool = dagmill_pool_create(&(struct dagmill_pool_settings){.threads = 1, .max_memory = limit += STEP});
+    jobs[0] = job_for(large);
+    compile(&jobs[0]);
+    dagmill_release_output(pool, &jobs[0]);
+    dagmill_pool_destroy(pool);
+  }
+  pool = dagmill_pool_create(&(struct dagmill_pool_settings){.threads = CALLERS, .max_memory = limit});
+  pthread_t threads[CALLERS];
+  for (int i = 0; i < CALLERS; i++) {
+    jobs[i] = job_for(large);
+    pthread_create(&threads[i], NULL, compile, &jobs[i]);
+  }
+  for (int i = 0; i < CALLERS; i++) pthread_join(threads[i], NULL);
+  for (int i = 0; i < CALLERS; i++) {
+    assert_int_equal(jobs[i].status, DAGMILL_OK);
+    dagmill_release_output(pool, &jobs[i]);
+  }
+  tear_down(state);
+  pool = usual;
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(callers_get_the_same_bytes),
-      cmocka_unit_test(a_cancelled_call_leaves_the_pool_usable),
-      cmocka_unit_test(an_error_belongs_to_its_job),
+      cmocka_unit_test(callers_get_the_same_bytes),  cmocka_unit_test(a_cancelled_call_leaves_the_pool_usable),
+      cmocka_unit_test(an_error_belongs_to_its_job), cmocka_unit_test(a_caller_needs_little_stack),
+      cmocka_unit_test(callers_wait_for_memory),
   };
   return cmocka_run_group_tests(tests, set_up, tear_down);
 }
