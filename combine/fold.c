@@ -31,7 +31,7 @@ static uint64_t sign_bit(unsigned bits) { return 1ULL << (bits - 1); }
 /* The promises that (x + a) + b keeps as x + (a + b). */
 static uint8_t flags_of_sum(const struct dag *dag, const struct node *node, node_id inner, uint64_t a, uint64_t b) {
   bool overflows = ~(a ^ b) & (a ^ (a + b)) & sign_bit(lane_bits(dag, node->type));
-  return node->flags & node_at(dag, inner)->flags & (overflows ? FLAG_NUW : FLAG_NUW | FLAG_NSW);
+  return node->flags & node_at(dag, inner)->flags & (FLAG_NUW | FLAG_INBOUNDS | (overflows ? 0 : FLAG_NSW));
 }
 
 static uint8_t flags_of_difference(const struct node *node, uint64_t c, unsigned bits) {

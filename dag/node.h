@@ -43,9 +43,10 @@ enum {
   FLAG_NSW = 1 << 0,
   FLAG_NUW = 1 << 1,
   FLAG_EXACT = 1 << 2,
-  FLAG_DISJOINT = 1 << 3, /* or */
-  FLAG_NNEG = 1 << 4,     /* zext, uitofp */
-  FLAG_NONZERO = 1 << 5   /* ctlz, cttz */
+  FLAG_INBOUNDS = FLAG_EXACT, /* on an add of a constant instead: the address and the sum are in one object */
+  FLAG_DISJOINT = 1 << 3,     /* or */
+  FLAG_NNEG = 1 << 4,         /* zext, uitofp */
+  FLAG_NONZERO = 1 << 5       /* ctlz, cttz */
 };
 
 /* The flags of an operation on floats. */

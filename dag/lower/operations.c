@@ -119,8 +119,9 @@ static node_id lower_address(struct lowering *state, const struct ir_instruction
   }
   if (!offset) return address;
   if (is_constant && flags & FLAG_NSW && sign_extend(offset, instruction->type->bits) > 0) flags |= FLAG_NUW;
+  if (is_constant && instruction->flags & IR_INBOUNDS) flags |= FLAG_INBOUNDS;
   node_id term = dag_signed_const(dag, type, (int64_t)offset);
-  return dag_make(dag, (struct node){OP_ADD, flags & FLAG_NUW, type, {address, term}});
+  return dag_make(dag, (struct node){OP_ADD, flags & (FLAG_NUW | FLAG_INBOUNDS), type, {address, term}});
 }
 
 /* Others */

@@ -26,6 +26,9 @@ struct amdgpu_lowering {
   node_id variable_arguments;         /* their address */
   node_id result_pointer;             /* for results that do not fit in registers */
 
+  const char *last_matrix_name;
+  unsigned last_matrix_row;
+
   /* From amdgpu_find_divergence. */
   uint8_t *uniformities;
   uint32_t uniformity_count;
@@ -49,6 +52,7 @@ node_id amdgpu_input(struct dag *dag, enum amdgpu_input input);
 
 bool amdgpu_lower_intrinsic(struct dag *dag, struct intrinsic_call *call);
 bool amdgpu_lower_lane_intrinsic(struct dag *dag, struct intrinsic_call *call, struct span name);
+node_id amdgpu_multiply_matrices(struct dag *dag, const struct intrinsic_call *call, struct span name);
 bool amdgpu_lower_buffer_intrinsic(struct dag *dag, struct intrinsic_call *call, struct span name);
 bool amdgpu_lower_old_atomic(struct dag *dag, struct intrinsic_call *call, struct span name); /* up to LLVM 19 */
 
@@ -68,7 +72,10 @@ bool amdgpu_is_intrinsic(struct span name, const char *wanted);
 /* An argument that must be a constant. */
 uint32_t amdgpu_immediate(struct dag *dag, const struct intrinsic_call *call, uint32_t index);
 
-/* An instruction with effects. Fails, naming the intrinsic, if the chip lacks it. */
+/* Fails, naming the intrinsic, if the chip lacks the row. */
+void amdgpu_require(struct dag *dag, const struct intrinsic_call *call, unsigned opcode);
+
+/* An instruction with effects, which it requires. */
 node_id amdgpu_effect(struct dag *dag, const struct intrinsic_call *call, unsigned opcode, dag_type type,
                       const node_id *inputs, uint32_t count);
 

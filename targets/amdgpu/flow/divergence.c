@@ -45,10 +45,38 @@ static inline enum uniformity uniformity_in(const struct analysis *analysis, nod
   return has_parted ? DIVERGENT : analysis->uniformities[id];
 }
 
-static bool has_scalar_form(const struct dag *dag, const struct node *node) {
+static bool is_short_or_single(dag_type type) { return type == TYPE_F16 || type == TYPE_F32; }
+
+static bool has_scalar_float_form(const struct dag *dag, const struct node *node) {
+  switch (node->op) {
+  case OP_FADD ... OP_FMUL:
+  case OP_FMA:
+  case OP_MINNUM ... OP_MAXIMUM:
+  case OP_FLOOR ... OP_NEARBYINT:
+  case OP_ROUNDEVEN:
+  case OP_FPEXT:
+  case OP_SITOFP:
+  case OP_UITOFP: return is_short_or_single(node->type);
+  case OP_FPTRUNC:
+  case OP_FPTOSI:
+  case OP_FPTOUI: return node_type(dag, node->in[0]) == TYPE_F32;
+  default: return false;
+  }
+}
+
+static bool compares_on_scalars(const struct analysis *analysis, const struct node *compare) {
+  const struct dag *dag = analysis->dag;
+  return amdgpu_chip_of(dag->function)->has_scalar_floats && is_short_or_single(node_type(dag, compare->in[0])) &&
+         analysis->uniformities[compare->in[0]] == UNIFORM_SCALAR &&
+         analysis->uniformities[compare->in[1]] == UNIFORM_SCALAR;
+}
+
+static bool has_scalar_form(const struct analysis *analysis, const struct node *node) {
+  const struct dag *dag = analysis->dag;
   /* A mask from the vector unit takes two scalar instructions to turn into a number, but one vector instruction. */
   bool reads_truth = node->op == OP_SELECT || (node->op >= OP_ZEXT && node->op <= OP_ANYEXT);
-  if (reads_truth && node_op(dag, node->in[0]) == OP_FCMP) return false;
+  if (reads_truth && node_op(dag, node->in[0]) == OP_FCMP)
+    return compares_on_scalars(analysis, node_at(dag, node->in[0]));
   switch (node->op) {
   case OP_FREEZE ... OP_ASSUME_SEXT:
   case OP_AND ... OP_XOR:
@@ -68,7 +96,7 @@ static bool has_scalar_form(const struct dag *dag, const struct node *node) {
   case OP_SMIN ... OP_CTPOP:
   case OP_BITREVERSE:
   case OP_SEXT_IN: return node->type <= TYPE_I64;
-  default: return false;
+  default: return amdgpu_chip_of(dag->function)->has_scalar_floats && has_scalar_float_form(dag, node);
   }
 }
 
@@ -85,9 +113,13 @@ static bool writes_global_memory(const struct dag *dag, const struct node *node)
 static bool is_scalar_load(const struct analysis *analysis, node_id id) {
   const struct dag *dag = analysis->dag;
   struct access access = node_access(node_at(dag, id));
-  if (!is_plain_access(access) || access.align_log2 < 2) return false;
+  bool has_own_size = access.narrow && 1U << access.align_log2 >= access.narrow &&
+                      amdgpu_has(amdgpu_chip_of(dag->function), AMDGPU_S_LOAD_U8);
+  if (!is_plain_access(access) || (access.align_log2 < 2 && !has_own_size)) return false;
   if (access.space == AMDGPU_SPACE_CONSTANT) return true;
-  if (access.space != AMDGPU_SPACE_GLOBAL || access.narrow || type_bits(dag, node_type(dag, id)) < 32) return false;
+  if (access.space != AMDGPU_SPACE_GLOBAL || (access.narrow && !has_own_size) ||
+      type_bits(dag, node_type(dag, id)) < 32)
+    return false;
   return access.is_invariant ||
          (id < analysis->first_write && !(analysis->writes_in_loop && block_at(dag, dag->homes[id])->loop));
 }
@@ -126,8 +158,8 @@ static enum uniformity uniformity_of_node(const struct analysis *analysis, node_
   if (uniformity == DIVERGENT) return uniformity;
   if (node->type == TYPE_I1 || op_is(dag, node->op, OP_LEAF)) return UNIFORM_SCALAR;
   if (uniformity == UNIFORM_VECTOR) return uniformity;
-  return (node->op == OP_LOAD ? is_scalar_load(analysis, id) : has_scalar_form(dag, node)) ? UNIFORM_SCALAR
-                                                                                           : UNIFORM_VECTOR;
+  return (node->op == OP_LOAD ? is_scalar_load(analysis, id) : has_scalar_form(analysis, node)) ? UNIFORM_SCALAR
+                                                                                                : UNIFORM_VECTOR;
 }
 
 /* Whether lanes may enter a block together that came by different edges. */

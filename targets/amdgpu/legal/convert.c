@@ -88,12 +88,22 @@ static node_id to_integer_saturated(struct dag *dag, const struct node *node) {
   return dag_cast(dag, OP_TRUNC, node->type, result);
 }
 
+/* The instruction rounds two, and selection joins neighbours. */
+static node_id to_bfloat(struct dag *dag, const struct node *node) {
+  if (node_type(dag, node->in[0]) != TYPE_F32 || !amdgpu_has(amdgpu_chip_of(dag->function), AMDGPU_V_CVT_PK_BF16_F32))
+    return legalize_generic(dag, node);
+  node_id both =
+      dag_make_list(dag, OP_INTRINSIC, TYPE_I32, (node_id[]){node->in[0], node->in[0]}, 2, AMDGPU_V_CVT_PK_BF16_F32);
+  return reinterpret(dag, dag_cast(dag, OP_TRUNC, TYPE_I16, both), TYPE_BF16);
+}
+
 node_id amdgpu_convert(struct dag *dag, const struct node *node) {
   if (is_vector(dag, node->type)) return legalize_by_lanes(dag, node);
   dag_type from = node_type(dag, node->in[0]);
   switch (node->op) {
   case OP_FPEXT: return node->type == TYPE_F32 ? 0 : legalize_generic(dag, node);
   case OP_FPTRUNC:
+    if (node->type == TYPE_BF16) return to_bfloat(dag, node);
     if (from == TYPE_F64) return double_to_half(dag, node->in[0]);
     return from == TYPE_F32 ? 0 : legalize_generic(dag, node);
   case OP_FPTOSI:

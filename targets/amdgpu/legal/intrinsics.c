@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "targets/amdgpu/legal/internal.h"
+#include "targets/amdgpu/lower.h"
 
 enum form {
   PLAIN,      /* the instruction, on the arguments */
@@ -12,6 +13,7 @@ enum form {
   SIGNED_DOT, /* the same; some chips have only the MIXED_DOT row for it */
   MIXED_DOT,  /* and a flag before each factor says whether it is signed */
   CLASS,
+  ON_WORDS, /* the instruction, on its arguments in dwords; a truth table follows them */
   BIT_FIELD,
   FLUSHING_MAD,
   CLAMPED_RSQ
@@ -26,6 +28,9 @@ struct pure_intrinsic {
 /* Sorted by name. */
 static const struct pure_intrinsic intrinsics[] = {
     {"alignbyte", PLAIN, AMDGPU_V_ALIGNBYTE_B32},
+    {"ashr.pk.i8.i32", ON_WORDS, AMDGPU_V_ASHR_PK_I8_I32},
+    {"ashr.pk.u8.i32", ON_WORDS, AMDGPU_V_ASHR_PK_U8_I32},
+    {"bitop3", ON_WORDS, AMDGPU_V_BITOP3_B32},
     {"class", CLASS, AMDGPU_V_CMP_CLASS_F16},
     {"cos", BY_SHORT, AMDGPU_V_COS_F16},
     {"cubeid", PLAIN, AMDGPU_V_CUBEID_F32},
@@ -40,10 +45,16 @@ static const struct pure_intrinsic intrinsics[] = {
     {"cvt.pknorm.u16", PLAIN, AMDGPU_V_CVT_PKNORM_U16_F32},
     {"cvt.pkrtz", PLAIN, AMDGPU_V_CVT_PKRTZ_F16_F32},
     {"div.fixup", BY_TYPE, AMDGPU_V_DIV_FIXUP_F16},
+    {"dot4.f32.bf8.bf8", PLAIN, AMDGPU_V_DOT4_F32_BF8_BF8},
+    {"dot4.f32.bf8.fp8", PLAIN, AMDGPU_V_DOT4_F32_BF8_FP8},
+    {"dot4.f32.fp8.bf8", PLAIN, AMDGPU_V_DOT4_F32_FP8_BF8},
+    {"dot4.f32.fp8.fp8", PLAIN, AMDGPU_V_DOT4_F32_FP8_FP8},
     {"exp2", BY_SHORT, AMDGPU_V_EXP_F16},
     {"fdot2", DOT, AMDGPU_V_DOT2_F32_F16},
+    {"fdot2.bf16.bf16", ON_WORDS, AMDGPU_V_DOT2_BF16_BF16},
     {"fdot2.f16.f16", PLAIN, AMDGPU_V_DOT2_F16_F16},
     {"fdot2.f32.bf16", DOT, AMDGPU_V_DOT2_F32_BF16},
+    {"fdot2c.f32.bf16", DOT, AMDGPU_V_DOT2_F32_BF16},
     {"fma.legacy", PLAIN, AMDGPU_V_FMA_LEGACY_F32},
     {"fmad.ftz", FLUSHING_MAD, AMDGPU_V_MAD_F16},
     {"fmed3", BY_SHORT, AMDGPU_V_MED3_F16},
@@ -62,6 +73,7 @@ static const struct pure_intrinsic intrinsics[] = {
     {"mulhi.i24", PLAIN, AMDGPU_V_MUL_HI_I32_I24},
     {"mulhi.u24", PLAIN, AMDGPU_V_MUL_HI_U32_U24},
     {"perm", PLAIN, AMDGPU_V_PERM_B32},
+    {"prng.b32", PLAIN, AMDGPU_V_PRNG_B32},
     {"qsad.pk.u16.u8", PLAIN, AMDGPU_V_QSAD_PK_U16_U8},
     {"rcp", BY_TYPE, AMDGPU_V_RCP_F16},
     {"rsq", BY_TYPE, AMDGPU_V_RSQ_F16},
@@ -153,6 +165,18 @@ static node_id make(const struct use *use, unsigned opcode, uint32_t count, unsi
         is_legal_type(dag, type) ? use->in[i] : reinterpret(dag, use->in[i], int_type(dag, type_bits(dag, type)));
   }
   return dag_make_list(dag, OP_INTRINSIC, use->type, sources, count, opcode | modifiers << AMDGPU_MODIFIER_SHIFT);
+}
+
+static node_id on_words(struct use *use, unsigned opcode) {
+  struct dag *dag = use->dag;
+  dag_type type = use->type;
+  bool has_table = amdgpu_row(opcode)->controls == AMDGPU_TRUTH_TABLE;
+  uint64_t table = 0;
+  expect(use, use->count == 3U + has_table && type_bits(dag, type) <= 32 &&
+                  (!has_table || match_const(dag, use->in[3], &table)));
+  for (uint32_t i = 0; i < 3; i++) use->in[i] = amdgpu_to_tuple(dag, use->in[i]);
+  use->type = TYPE_I32;
+  return amdgpu_from_tuple(dag, type, make(use, opcode, 3, AMDGPU_TRUTH((unsigned)table)));
 }
 
 static node_id dot_product(struct use *use, const struct pure_intrinsic *intrinsic) {
@@ -247,6 +271,7 @@ bool amdgpu_lower_pure_intrinsic(struct dag *dag, struct intrinsic_call *call) {
   switch (intrinsic->form) {
   case PLAIN: *result = make(&use, intrinsic->opcode, use.count, 0); break;
   case DOT ... MIXED_DOT: *result = dot_product(&use, intrinsic); break;
+  case ON_WORDS: *result = on_words(&use, intrinsic->opcode); break;
   case BIT_FIELD: *result = bit_field(&use, intrinsic->opcode); break;
   default: *result = on_floats(&use, intrinsic);
   }

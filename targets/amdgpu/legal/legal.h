@@ -17,6 +17,9 @@ node_id amdgpu_combine(struct dag *dag, const struct node *node);
 /* The intrinsics whose result in a lane depends only on that lane's arguments. False for any other. */
 bool amdgpu_lower_pure_intrinsic(struct dag *dag, struct intrinsic_call *call);
 
+/* Likewise, those that convert small floats. `name` lacks "llvm.amdgcn.". */
+bool amdgpu_lower_conversion(struct dag *dag, struct intrinsic_call *call, struct span name);
+
 /* Whether the function asks for subnormal floats to be flushed to zero. */
 bool amdgpu_flushes_f32(const struct dag *dag);
 

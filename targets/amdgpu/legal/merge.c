@@ -163,6 +163,7 @@ static void note_access(struct merger *merger, node_id id) {
   /* Behind a buffer, each dword of a lane's private memory lies apart from the next. */
   if (access.space == AMDGPU_SPACE_PRIVATE && !amdgpu_chip_of(dag->function)->has_flat_scratch) return;
   if (is_store && (access.narrow || bytes % 4)) return;
+  if (access.align_log2 < 2 && amdgpu_subtarget_of(dag->function)->aligned_spaces >> access.space & 1) return;
   struct group *group = group_for(merger, place.base, without_size(access), is_store);
   uint32_t at = group->count++;
   for (; at && group->members[at - 1].offset > place.offset; at--) group->members[at] = group->members[at - 1];
@@ -185,7 +186,13 @@ static void find_runs(struct merger *merger) {
 }
 
 static node_id run_address(struct rebuild *rebuild, const struct access_run *run) {
-  return dag_with_const(rebuild->dag, OP_ADD, rebuild->values[run->base], run->members->offset);
+  const struct node *first = node_at(&rebuild->old, node_in(&rebuild->old, run->members->id, 0));
+  node_id base = rebuild->values[run->base];
+  dag_type type = node_type(rebuild->dag, base);
+  uint8_t flags = first->op == OP_ADD && first->in[0] == run->base ? first->flags & FLAG_INBOUNDS : 0;
+  return dag_make(
+      rebuild->dag,
+      (struct node){OP_ADD, flags, type, {base, dag_signed_const(rebuild->dag, type, run->members->offset)}});
 }
 
 static node_id load_run(struct rebuild *rebuild, const struct access_run *run, dag_type type) {

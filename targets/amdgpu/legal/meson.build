@@ -1,5 +1,6 @@
 library_sources += files(
   'combine.c',
+  'conversions.c',
   'convert.c',
   'divide.c',
   'floats.c',

@@ -1,4 +1,4 @@
-/* The types and operations that every supported chip has. */
+/* The types and operations that a chip has. */
 #include "targets/amdgpu/legal/internal.h"
 
 #define DIVISIONS OP_UDIV, OP_SDIV, OP_UREM, OP_SREM
@@ -95,11 +95,21 @@ static void add_vectors(struct legality *table) {
   }
 }
 
+static void add_extras(const struct amdgpu_chip *chip, struct legality *table) {
+  if (amdgpu_has(chip, AMDGPU_V_MINIMUM3_F32)) legality_set(table, TYPE_F32, ACTION_KEEP, OP_MINIMUM, OP_MAXIMUM);
+  if (amdgpu_has(chip, AMDGPU_V_MINIMUM_F16)) legality_set(table, TYPE_F16, ACTION_KEEP, OP_MINIMUM, OP_MAXIMUM);
+  if (amdgpu_has(chip, AMDGPU_V_MINIMUM_F64)) legality_set(table, TYPE_F64, ACTION_KEEP, OP_MINIMUM, OP_MAXIMUM);
+  if (amdgpu_has(chip, AMDGPU_V_PK_MINIMUM_F16) || amdgpu_has(chip, AMDGPU_V_PK_MINIMUM3_F16))
+    legality_set(table, TYPE_V2F16, ACTION_KEEP, OP_MINIMUM, OP_MAXIMUM);
+  if (amdgpu_has(chip, AMDGPU_V_CVT_PK_BF16_F32)) legality_set(table, TYPE_BF16, ACTION_CUSTOM, OP_FPTRUNC);
+}
+
 void amdgpu_legality(const struct amdgpu_subtarget *gpu, struct legality *table) {
   legality_init(table);
   add_integers(table);
   add_floats(table);
   add_vectors(table);
+  add_extras(&gpu->chip, table);
   memset(table->least_align_log2, 0, sizeof table->least_align_log2);
   table->aligned_spaces = 1U << AMDGPU_SPACE_LDS | 1U << AMDGPU_SPACE_REGION | gpu->aligned_spaces;
   table->atomic_operations = 1U << ATOMIC_SWAP | 1U << ATOMIC_ADD; /* lowering knows where there are more */

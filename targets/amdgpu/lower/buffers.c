@@ -49,12 +49,15 @@ static node_id data_tuple(struct dag *dag, const struct abi_value *data, uint32_
   return amdgpu_join_words(dag, amdgpu_tuple_type(dag, 2 * units), words);
 }
 
-static unsigned cache_bits(const struct dag *dag, uint32_t auxiliary) {
-  enum { SC1 = 1 << 4 };
-  bool is_third_set =
-      auxiliary & (amdgpu_chip_of(dag->function)->encodings == AMDGPU_GFX9_ENCODINGS ? SC1 : AMDGPU_DLC);
-  return (auxiliary & (AMDGPU_GLC | AMDGPU_SLC)) | (is_third_set ? AMDGPU_DLC : 0) |
-         (auxiliary >> 31 ? AMDGPU_WAITS : 0);
+/* An atomic gets the lowest bit from whether its result is used. */
+static unsigned cache_bits(const struct dag *dag, uint32_t auxiliary, bool is_atomic) {
+  enum { SC1 = 1 << 4, SCOPE_SHIFT = 3 };
+  const struct amdgpu_chip *chip = amdgpu_chip_of(dag->function);
+  unsigned bits = auxiliary & (AMDGPU_GLC | AMDGPU_SLC | AMDGPU_DLC) & ~(unsigned)is_atomic;
+  if (chip->has_temporal_hints) bits |= AMDGPU_SCOPE(auxiliary >> SCOPE_SHIFT & 3);
+  if (chip->encodings == AMDGPU_GFX9_ENCODINGS)
+    bits = (bits & ~(unsigned)AMDGPU_DLC) | (auxiliary & SC1 && chip->has_scope_bits ? AMDGPU_DLC : 0);
+  return bits | (auxiliary >> 31 ? AMDGPU_WAITS : 0);
 }
 
 /* From a base, a stride, a count of records and the flags. */
@@ -96,7 +99,8 @@ bool amdgpu_lower_buffer_intrinsic(struct dag *dag, struct intrinsic_call *call,
     if (next[i].type != TYPE_I32) return false;
   if (!opcode || type_bits(dag, next[0].type) != 128) return false;
 
-  unsigned modifiers = cache_bits(dag, amdgpu_immediate(dag, call, signature->argument_count - 1));
+  unsigned modifiers =
+      cache_bits(dag, amdgpu_immediate(dag, call, signature->argument_count - 1), data_count && !is_store);
   node_id inputs[5] = {amdgpu_to_tuple(dag, next[0].value)};
   inputs[1] = has_index ? dag_op(dag, OP_PAIR, TYPE_I64, next[1].value, next[2].value, 0) : next[1].value;
   inputs[2] = next[2 + has_index].value;

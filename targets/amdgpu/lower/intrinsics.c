@@ -22,11 +22,15 @@ uint32_t amdgpu_immediate(struct dag *dag, const struct intrinsic_call *call, ui
   return (uint32_t)value;
 }
 
+void amdgpu_require(struct dag *dag, const struct intrinsic_call *call, unsigned opcode) {
+  const struct amdgpu_chip *chip = amdgpu_chip_of(dag->function);
+  if (!amdgpu_has(chip, opcode))
+    dag_fail(dag, FAILURE_UNSUPPORTED, "%s has no instruction for '%.*s'", chip->name, SPAN_ARGUMENTS(call->name));
+}
+
 node_id amdgpu_effect(struct dag *dag, const struct intrinsic_call *call, unsigned opcode, dag_type type,
                       const node_id *inputs, uint32_t count) {
-  const struct amdgpu_chip *chip = amdgpu_chip_of(dag->function);
-  if (opcode != AMDGPU_BALLOT && !amdgpu_has(chip, opcode))
-    dag_fail(dag, FAILURE_UNSUPPORTED, "%s has no instruction for '%.*s'", chip->name, SPAN_ARGUMENTS(call->name));
+  if (opcode != AMDGPU_BALLOT) amdgpu_require(dag, call, opcode);
   return dag_make_list(dag, OP_EFFECT_INTRINSIC, type, inputs, count, opcode);
 }
 
@@ -84,6 +88,17 @@ static bool control_wave(struct dag *dag, struct intrinsic_call *call, struct sp
       {"sched.group.barrier", AMDGPU_SCHEDULING_BARRIER, 2, 2, TYPE_VOID},
       {"unreachable", AMDGPU_SCHEDULING_BARRIER, 0, 0, TYPE_VOID},
       {"s.waitcnt", AMDGPU_S_WAITCNT, 1, 1, TYPE_VOID},
+      {"s.barrier.signal", AMDGPU_S_BARRIER_SIGNAL, 1, 1, TYPE_VOID},
+      {"s.barrier.signal.isfirst", AMDGPU_S_BARRIER_SIGNAL_ISFIRST, 1, 1, TYPE_I1},
+      {"s.barrier.wait", AMDGPU_S_BARRIER_WAIT, 1, 1, TYPE_VOID},
+      {"s.get.barrier.state", AMDGPU_S_GET_BARRIER_STATE, 1, 1, TYPE_I32},
+      {"s.wait.loadcnt", AMDGPU_S_WAIT_LOADCNT, 1, 1, TYPE_VOID},
+      {"s.wait.storecnt", AMDGPU_S_WAIT_STORECNT, 1, 1, TYPE_VOID},
+      {"s.wait.samplecnt", AMDGPU_S_WAIT_SAMPLECNT, 1, 1, TYPE_VOID},
+      {"s.wait.bvhcnt", AMDGPU_S_WAIT_BVHCNT, 1, 1, TYPE_VOID},
+      {"s.wait.expcnt", AMDGPU_S_WAIT_EXPCNT, 1, 1, TYPE_VOID},
+      {"s.wait.dscnt", AMDGPU_S_WAIT_DSCNT, 1, 1, TYPE_VOID},
+      {"s.wait.kmcnt", AMDGPU_S_WAIT_KMCNT, 1, 1, TYPE_VOID},
       {"s.sleep", AMDGPU_S_SLEEP, 1, 1, TYPE_VOID},
       {"s.nop", AMDGPU_S_NOP, 1, 1, TYPE_VOID},
       {"s.setprio", AMDGPU_S_SETPRIO, 1, 1, TYPE_VOID},
@@ -114,8 +129,9 @@ static bool control_wave(struct dag *dag, struct intrinsic_call *call, struct sp
   for (unsigned i = 0; i < COUNT_OF(controls); i++) {
     if (!span_is(name, controls[i].name) || signature->argument_count < controls[i].used) continue;
     node_id inputs[2] = {0};
+    uint32_t mask = amdgpu_row(controls[i].opcode)->sources[0] == AMDGPU_B32 ? UINT32_MAX : 0xffff;
     for (unsigned at = 0; at < controls[i].used; at++) {
-      inputs[at] = at < controls[i].immediates ? dag_const(dag, TYPE_I32, amdgpu_immediate(dag, call, at) & 0xffff)
+      inputs[at] = at < controls[i].immediates ? dag_const(dag, TYPE_I32, amdgpu_immediate(dag, call, at) & mask)
                                                : amdgpu_to_tuple(dag, signature->arguments[at].value);
     }
     node_id result = amdgpu_effect(dag, call, controls[i].opcode, controls[i].result, inputs, controls[i].used);
@@ -147,7 +163,8 @@ static bool dispatch(struct dag *dag, struct intrinsic_call *call) {
   if (!span_take(&name, "llvm.amdgcn.")) return false;
   for (uint32_t i = 0; i < call->signature.argument_count; i++)
     if (!call->signature.arguments[i].value) return false;
-  return amdgpu_lower_pure_intrinsic(dag, call) || (result && (result->value = ask_about_launch(dag, call, name))) ||
+  return amdgpu_lower_pure_intrinsic(dag, call) || amdgpu_lower_conversion(dag, call, name) ||
+         (result && (result->value = ask_about_launch(dag, call, name))) ||
          amdgpu_lower_lane_intrinsic(dag, call, name) || control_wave(dag, call, name) ||
          amdgpu_lower_buffer_intrinsic(dag, call, name) || amdgpu_lower_old_atomic(dag, call, name);
 }

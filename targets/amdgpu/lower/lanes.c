@@ -1,6 +1,4 @@
 /* The intrinsics that look across lanes. Which lanes are active matters to them, so they stay where they are. */
-#include <ctype.h>
-
 #include "targets/amdgpu/lower.h"
 
 enum { MAX_WORDS = 32, MAX_OPERANDS = 6 };
@@ -85,55 +83,58 @@ static node_id compare_lanes(struct dag *dag, const struct intrinsic_call *call,
   return ballot(dag, call, dag_compare(dag, on_floats ? number : int_predicates[number], left, right));
 }
 
-/* A row is named as its intrinsic is, in capitals and with underscores for dots. */
-static unsigned find_matrix_row(struct span name) {
-  static const char *const names[] = {
-#define ROW(NAME, ...) #NAME,
-#include "targets/amdgpu/machine/matrix.def"
-#undef ROW
-  };
-  for (unsigned i = 0; i < COUNT_OF(names); i++) {
-    char spelled[48] = {0};
-    for (size_t at = 0; names[i][at + 2] && at + 1 < sizeof spelled; at++)
-      spelled[at] = (char)(names[i][at + 2] == '_' ? '.' : tolower((unsigned char)names[i][at + 2]));
-    if (amdgpu_is_intrinsic(name, spelled)) return AMDGPU_V_MFMA_F32_32X32X1F32 + i;
+/* Their last two arguments say whether to fetch from inactive lanes, and whether to fill with zero. */
+static node_id permute(struct dag *dag, const struct intrinsic_call *call, unsigned opcode, dag_type type,
+                       node_id *inputs, uint32_t count) {
+  uint32_t last = call->signature.argument_count - 1;
+  uint32_t options = (amdgpu_immediate(dag, call, last - 1) ? AMDGPU_HIGH(0) : 0) |
+                     (amdgpu_immediate(dag, call, last) ? AMDGPU_HIGH(1) : 0);
+  inputs[count] = dag_const(dag, TYPE_I32, options);
+  return amdgpu_effect(dag, call, opcode, type, inputs, count + 1);
+}
+
+static node_id permute_by_lane(struct dag *dag, const struct intrinsic_call *call, unsigned opcode) {
+  node_id inputs[4];
+  for (uint32_t i = 0; i < 3; i++) inputs[i] = argument(dag, call, i, TYPE_I32);
+  return permute(dag, call, opcode, TYPE_I32, inputs, 3);
+}
+
+static bool swap_lanes(struct dag *dag, struct intrinsic_call *call, struct span name) {
+  if (!span_is(name, "permlane16.swap") && !span_is(name, "permlane32.swap")) return false;
+  unsigned opcode = span_is(name, "permlane16.swap") ? AMDGPU_V_PERMLANE16_SWAP_B32 : AMDGPU_V_PERMLANE32_SWAP_B32;
+  node_id inputs[2] = {
+      dag_op(dag, OP_PAIR, TYPE_I64, argument(dag, call, 0, TYPE_I32), argument(dag, call, 1, TYPE_I32), 0)};
+  node_id both = permute(dag, call, opcode, TYPE_I64, inputs, 1);
+  for (uint32_t i = 0; i < 2; i++) call->signature.results[i].value = dag_op(dag, OP_HALF, TYPE_I32, both, i, 0);
+  return true;
+}
+
+/* The effect's input is the address. */
+static node_id load_transposed(struct dag *dag, const struct intrinsic_call *call, struct span name) {
+  static const struct {
+    const char *name;
+    uint16_t opcode;
+  } loads[] = {{"ds.read.tr4.b64", AMDGPU_DS_READ_B64_TR_B4},     {"ds.read.tr6.b96", AMDGPU_DS_READ_B96_TR_B6},
+               {"ds.read.tr8.b64", AMDGPU_DS_READ_B64_TR_B8},     {"ds.read.tr16.b64", AMDGPU_DS_READ_B64_TR_B16},
+               {"global.load.tr.b64", AMDGPU_GLOBAL_LOAD_TR_B64}, {"global.load.tr.b128", AMDGPU_GLOBAL_LOAD_TR_B128}};
+  for (size_t i = 0; i < COUNT_OF(loads); i++) {
+    if (!amdgpu_is_intrinsic(name, loads[i].name)) continue;
+    const struct amdgpu_row *row = amdgpu_row(loads[i].opcode);
+    unsigned units = amdgpu_operand_units(amdgpu_chip_of(dag->function), row->result);
+    node_id address = argument(dag, call, 0, row->encoding == ENCODING_DS ? TYPE_I32 : TYPE_I64);
+    node_id tile = amdgpu_effect(dag, call, loads[i].opcode, amdgpu_tuple_type(dag, units), &address, 1);
+    dag_type type = call->signature.results[0].type;
+    return amdgpu_units(dag, type) == units ? amdgpu_from_tuple(dag, type, tile) : tile;
   }
   return 0;
 }
 
-/* The operands become A, B, C and the instruction's modifiers. Integer WMMA gives a sign before each factor and a
- * clamp last; a 16-bit one ends with the half of C to use. */
-static node_id multiply_matrices(struct dag *dag, const struct intrinsic_call *call, struct span name) {
-  const struct abi_signature *signature = &call->signature;
-  unsigned opcode = find_matrix_row(name), modifiers = 0, places[3] = {0, 1, 2};
-  if (!opcode || signature->argument_count < 3) return 0;
-  if (name.data[0] == 'm') {
-    modifiers = AMDGPU_BROADCAST(amdgpu_immediate(dag, call, 3) & 7, amdgpu_immediate(dag, call, 4) & 15,
-                                 amdgpu_immediate(dag, call, 5) & 7);
-  } else if (signature->argument_count == 6) {
-    modifiers = (amdgpu_immediate(dag, call, 0) ? AMDGPU_NEG(0) : 0) |
-                (amdgpu_immediate(dag, call, 2) ? AMDGPU_NEG(1) : 0) |
-                (amdgpu_immediate(dag, call, 5) ? AMDGPU_CLAMP : 0);
-    memcpy(places, (unsigned[]){1, 3, 4}, sizeof places);
-  } else if (signature->argument_count == 4 && amdgpu_immediate(dag, call, 3)) {
-    modifiers = AMDGPU_HIGH(2);
-  }
-  node_id inputs[4];
-  for (unsigned i = 0; i < 3; i++) {
-    inputs[i] = amdgpu_to_tuple(dag, signature->arguments[places[i]].value);
-    if (amdgpu_units(dag, node_type(dag, inputs[i])) !=
-        amdgpu_operand_units(amdgpu_chip_of(dag->function), amdgpu_row(opcode)->sources[i]))
-      return 0;
-  }
-  inputs[3] = dag_const(dag, TYPE_I32, modifiers);
-  dag_type type = signature->results[0].type;
-  if (type != signature->arguments[places[2]].type) return 0;
-  return amdgpu_from_tuple(dag, type, amdgpu_effect(dag, call, opcode, node_type(dag, inputs[2]), inputs, 4));
-}
-
 bool amdgpu_lower_lane_intrinsic(struct dag *dag, struct intrinsic_call *call, struct span name) {
-  if (call->signature.result_count != 1) return false;
+  if (call->signature.result_count != 1) return call->signature.result_count == 2 && swap_lanes(dag, call, name);
   node_id *result = &call->signature.results[0].value;
+  if (span_starts_with(name, SPAN("mfma.")) || span_starts_with(name, SPAN("wmma.")) ||
+      span_starts_with(name, SPAN("smfmac.")) || span_starts_with(name, SPAN("swmmac.")))
+    return (*result = amdgpu_multiply_matrices(dag, call, name));
   for (const struct lane_move *move = moves; move != moves + COUNT_OF(moves); move++)
     if (amdgpu_is_intrinsic(name, move->name)) return (*result = move_words(dag, call, move));
   if (call->signature.results[0].type <= TYPE_I64) {
@@ -142,6 +143,7 @@ bool amdgpu_lower_lane_intrinsic(struct dag *dag, struct intrinsic_call *call, s
     if (amdgpu_is_intrinsic(name, "icmp") || amdgpu_is_intrinsic(name, "fcmp"))
       return (*result = compare_lanes(dag, call, name.data[0] == 'f'));
   }
-  if (!span_starts_with(name, SPAN("mfma.")) && !span_starts_with(name, SPAN("wmma."))) return false;
-  return (*result = multiply_matrices(dag, call, name));
+  if (span_is(name, "permlane16.var")) return (*result = permute_by_lane(dag, call, AMDGPU_V_PERMLANE16_VAR_B32));
+  if (span_is(name, "permlanex16.var")) return (*result = permute_by_lane(dag, call, AMDGPU_V_PERMLANEX16_VAR_B32));
+  return (*result = load_transposed(dag, call, name));
 }

@@ -5,5 +5,6 @@ library_sources += files(
   'hooks.c',
   'intrinsics.c',
   'lanes.c',
+  'matrices.c',
   'words.c',
 )

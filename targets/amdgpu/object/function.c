@@ -53,6 +53,8 @@ static void read_modes(struct amdgpu_function *state, const struct ir_attribute_
   struct span singles = ir_string_attribute(attributes, SPAN("denormal-fp-math-f32"));
   state->denormal_mode = (uint8_t)(denormal_bits(singles.data ? singles : all) | denormal_bits(all) << 2);
   state->flushes_f32 = !(state->denormal_mode & 2);
+  struct span f32 = singles.data ? singles : all;
+  state->has_dynamic_f32_mode = f32.length && memmem(f32.data, f32.length, "dynamic", strlen("dynamic"));
   state->is_ieee = !span_is(ir_string_attribute(attributes, SPAN("amdgpu-ieee")), "false");
   state->has_dx10_clamp = !span_is(ir_string_attribute(attributes, SPAN("amdgpu-dx10-clamp")), "false");
 }

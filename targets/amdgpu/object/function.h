@@ -41,6 +41,7 @@ struct amdgpu_function {
   bool is_kernel;
   bool is_ieee, has_dx10_clamp;
   bool flushes_f32;                  /* denormal results */
+  bool has_dynamic_f32_mode;         /* its caller decides whether denormals are flushed */
   uint8_t denormal_mode;             /* the four bits of the mode register */
   uint8_t dimensions;                /* 1 to 3 */
   uint32_t max_workgroup;            /* work-items */

@@ -21,7 +21,7 @@ static bool three(struct selection *s, unsigned opcode, node_id a, node_id b, no
 }
 
 static bool clamped(struct selection *s, unsigned opcode, node_id a, node_id b) {
-  emit_alu(s, (struct alu){opcode, AMDGPU_CLAMP, TO_ROOT, NULL}, SOURCE_LIST(whole(a), whole(b)));
+  emit_alu(s, (struct alu){opcode, AMDGPU_CLAMP, .result = TO_ROOT}, SOURCE_LIST(whole(a), whole(b)));
   return true;
 }
 
@@ -171,7 +171,7 @@ static bool select_mixed_fma(struct selection *s, const node_id *factors) {
     modifiers |= is_half ? AMDGPU_MIX_IS_HALF(i) : 0;
   }
   if (!modifiers) return false;
-  emit_alu(s, (struct alu){AMDGPU_V_FMA_MIX_F32, modifiers, TO_ROOT, NULL}, sources, 3);
+  emit_alu(s, (struct alu){AMDGPU_V_FMA_MIX_F32, modifiers, .result = TO_ROOT}, sources, 3);
   return true;
 }
 
@@ -196,11 +196,26 @@ static struct source half_source(const struct dag *dag, node_id id, bool *is_hig
   return whole(*is_high ? node->in[0] : id);
 }
 
+/* The row that rounds two f32 at once, if only the root wants this 16-bit value and it is one rounded; or else 0. */
+static unsigned rounding_row(const struct selection *s, node_id id) {
+  const struct node *node = node_at(s->dag, id);
+  if (use_count(s->dag, id) != 1 || !joins(s, id)) return 0;
+  if (node->op == OP_INTRINSIC && node->in[2] == AMDGPU_V_CVT_PK_BF16_F32) return AMDGPU_V_CVT_PK_BF16_F32;
+  return node->op == OP_FPTRUNC && amdgpu_has(chip_of(s), AMDGPU_V_CVT_PK_F16_F32) ? AMDGPU_V_CVT_PK_F16_F32 : 0;
+}
+
+static bool select_rounded_pair(struct selection *s, node_id low, node_id high) {
+  unsigned opcode = rounding_row(s, low);
+  if (!opcode || opcode != rounding_row(s, high)) return false;
+  return two(s, opcode, node_inputs(s->dag, node_at(s->dag, low))[0], node_inputs(s->dag, node_at(s->dag, high))[0]);
+}
+
 static bool select_packed(struct selection *s, node_id low, node_id high) {
   struct source constant = simplify(s, whole(s->root));
   if (constant.kind == FROM_CONSTANT) return finish_as(s, constant);
   if (node_op(s->dag, high) == OP_UNDEF) return finish_as(s, whole(low));
   if (is_scalar(s, s->root)) return two(s, AMDGPU_S_PACK_LL_B32_B16, low, high);
+  if (select_rounded_pair(s, low, high)) return true;
   bool from_high[2];
   struct source first = half_source(s->dag, low, &from_high[0]), second = half_source(s->dag, high, &from_high[1]);
   return finish(s, AMDGPU_V_PERM_B32, second, first,
@@ -214,11 +229,41 @@ static bool select_tuple(struct selection *s, const struct node *node) {
   return finish_tuple(s, parts, count);
 }
 
-/* Its number is an opcode, with the modifiers above. */
-static bool select_intrinsic(struct selection *s, const struct node *node) {
-  struct source sources[4];
-  for (uint32_t i = 0; i < node->in[1]; i++) sources[i] = whole(node_inputs(s->dag, node)[i]);
-  emit_alu(s, (struct alu){node->in[2] & 0xffff, node->in[2] >> 16, TO_ROOT, NULL}, sources, node->in[1]);
+/* Of f32 and f16, on the scalar unit. It has no modifiers. */
+static bool select_scalar_fma(struct selection *s, dag_type type, node_id a, node_id b, node_id c) {
+  struct operand literal;
+  if (type == TYPE_F32 && is_literal(s, c, &literal) && simplify(s, whole(b)).kind != FROM_CONSTANT) {
+    struct operand first = scalar_register(s, whole(a), 1), second = scalar_register(s, whole(b), 1);
+    select_emit(s, AMDGPU_S_FMAAK_F32, 1, OPERAND_LIST(select_result(s), first, second, literal));
+    return true;
+  }
+  struct source addend = in_scalar(scalar_register(s, whole(c), 1));
+  return finish(s, for_float(AMDGPU_S_FMAC_F16, type), whole(a), whole(b), addend);
+}
+
+/* Some chips have only the row with three sources. */
+static bool select_strict_extreme(struct selection *s, const struct node *node) {
+  bool is_least = node->op == OP_MINIMUM, is_packed = node->type == TYPE_V2F16;
+  unsigned of_two = is_packed ? (is_least ? AMDGPU_V_PK_MINIMUM_F16 : AMDGPU_V_PK_MAXIMUM_F16)
+                              : for_float(is_least ? AMDGPU_V_MINIMUM_F16 : AMDGPU_V_MAXIMUM_F16, node->type);
+  unsigned of_three = is_packed  ? (is_least ? AMDGPU_V_PK_MINIMUM3_F16 : AMDGPU_V_PK_MAXIMUM3_F16)
+                      : is_least ? AMDGPU_V_MINIMUM3_F32
+                                 : AMDGPU_V_MAXIMUM3_F32;
+  if (amdgpu_has(chip_of(s), of_two)) return two(s, of_two, node->in[0], node->in[1]);
+  return three(s, of_three, node->in[0], node->in[1], node->in[1]);
+}
+
+static unsigned apply_logic(unsigned op, unsigned a, unsigned b) {
+  return op == OP_AND ? a & b : op == OP_OR ? a | b : a ^ b;
+}
+
+/* (a inner b) outer c, by its truth table. */
+static bool select_truth_table(struct selection *s, unsigned outer, unsigned inner, node_id a, node_id b, node_id c) {
+  enum { FIRST = 0xf0, SECOND = 0xcc, THIRD = 0xaa };
+  if (!amdgpu_has(chip_of(s), AMDGPU_V_BITOP3_B32)) return false;
+  unsigned table = apply_logic(outer, apply_logic(inner, FIRST, SECOND), THIRD);
+  emit_alu(s, (struct alu){AMDGPU_V_BITOP3_B32, AMDGPU_TRUTH(table), .result = TO_ROOT},
+           SOURCE_LIST(whole(a), whole(b), whole(c)));
   return true;
 }
 

@@ -7,15 +7,21 @@
 static bool is_compare(const struct node *node) { return node->op == OP_ICMP || node->op == OP_FCMP; }
 
 static bool is_scalar_compare(const struct selection *s, const struct node *node) {
-  if (node->op != OP_ICMP || !is_scalar(s, node->in[0]) || !is_scalar(s, node->in[1])) return false;
+  if (!is_compare(node) || !is_scalar(s, node->in[0]) || !is_scalar(s, node->in[1])) return false;
+  if (node->op == OP_FCMP) return chip_of(s)->has_scalar_floats && node_type(s->dag, node->in[0]) != TYPE_F64;
   return node_type(s->dag, node->in[0]) == TYPE_I32 || is_equality(node->in[2]);
 }
 
+static unsigned scalar_compare_row(const struct dag *dag, const struct node *compare) {
+  dag_type type = node_type(dag, compare->in[0]);
+  unsigned predicate = compare->in[2];
+  if (compare->op == OP_FCMP) return (type == TYPE_F32 ? AMDGPU_S_CMP_EQ_F32 : AMDGPU_S_CMP_EQ_F16) + predicate - 1;
+  if (type == TYPE_I32) return amdgpu_scalar_compare(predicate);
+  return predicate == EQ ? AMDGPU_S_CMP_EQ_U64 : AMDGPU_S_CMP_LG_U64;
+}
+
 static void compare_scalars(struct selection *s, const struct node *compare) {
-  unsigned opcode = node_type(s->dag, compare->in[0]) == TYPE_I32 ? amdgpu_scalar_compare(compare->in[2])
-                    : compare->in[2] == EQ                        ? AMDGPU_S_CMP_EQ_U64
-                                                                  : AMDGPU_S_CMP_LG_U64;
-  compute(s, opcode, whole(compare->in[0]), whole(compare->in[1]));
+  compute(s, scalar_compare_row(s->dag, compare), whole(compare->in[0]), whole(compare->in[1]));
 }
 
 /* What a value extends from 16 bits, or 0. A constant counts if it could be such an extension. */

@@ -124,6 +124,13 @@ static void synchronize_groups(struct selection *s, unsigned opcode, const node_
   select_emit(s, opcode, 0, OPERAND_LIST(data, none, immediate_operand(0)));
 }
 
+/* In a workgroup of one wave the instruction does nothing, and that wave is the first. */
+static bool signal_first(struct selection *s, node_id barrier) {
+  compute(s, AMDGPU_S_CMP_EQ_U32, number(0), number(0));
+  compute(s, AMDGPU_S_BARRIER_SIGNAL_ISFIRST, whole(barrier));
+  return finish(s, on_masks(s, AMDGPU_S_CSELECT_B32), number(UINT64_MAX), number(0));
+}
+
 bool amdgpu_select_effect(struct selection *s, const struct node *node) {
   const node_id *in = node_inputs(s->dag, node);
   unsigned opcode = node->in[2];
@@ -138,12 +145,16 @@ bool amdgpu_select_effect(struct selection *s, const struct node *node) {
   case AMDGPU_V_PERMLANEX16_B32: permute_rows(s, opcode, in); break;
   case AMDGPU_V_PERMLANE64_B32: return finish(s, opcode, in_vector(vector_register(s, whole(in[0]), 1)));
   case AMDGPU_DS_SWIZZLE_B32 ... AMDGPU_DS_BPERMUTE_B32: permute_through_lds(s, opcode, in); break;
+  case AMDGPU_V_PERMLANE16_VAR_B32 ... AMDGPU_V_PERMLANE32_SWAP_B32:
+    amdgpu_select_permutation(s, opcode, in, node->in[1]);
+    break;
+  case AMDGPU_DS_READ_B64_TR_B4 ... AMDGPU_GLOBAL_LOAD_TR_B128: amdgpu_select_transposing_load(s, opcode, in[0]); break;
+  case AMDGPU_S_BARRIER_SIGNAL_ISFIRST: return signal_first(s, in[0]);
   case AMDGPU_DS_GWS_INIT:
   case AMDGPU_DS_GWS_BARRIER: synchronize_groups(s, opcode, in); break;
   default:
     if (amdgpu_row(opcode)->info.properties & AMDGPU_IS_MATRIX)
-      emit_alu(s, (struct alu){opcode, immediate_at(s, in[3]), TO_ROOT, NULL},
-               SOURCE_LIST(whole(in[0]), whole(in[1]), whole(in[2])));
+      amdgpu_select_matrix(s, opcode, in);
     else if (amdgpu_row(opcode)->encoding == ENCODING_MUBUF && node->in[1])
       access_buffer(s, opcode, in, node->in[1]);
     else

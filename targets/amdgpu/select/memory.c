@@ -34,6 +34,8 @@ static node_id take_offset(struct selection *s, node_id id, struct address *addr
   if (!amdgpu_offset_fits(chip_of(s), address->family, offset) ||
       !amdgpu_offset_fits(chip_of(s), address->family, offset + extent))
     return id;
+  /* A flat access picks its aperture before the offset is added. */
+  if (address->family == AMDGPU_FLAT_LOAD_UBYTE && node->op == OP_ADD && !(node->flags & FLAG_INBOUNDS)) return id;
   /* Scratch is swizzled, and its bounds are checked, before the offset is added. */
   if (address->family == AMDGPU_PRIVATE_LOAD_UBYTE && node_op(dag, rest) != OP_SLOT &&
       (offset < 0 || !(node->flags & (FLAG_NUW | FLAG_DISJOINT) || known_nonnegative(dag, rest))))
@@ -98,8 +100,9 @@ bool amdgpu_select_fence(struct selection *s, unsigned fence) {
 }
 
 /* How many of the dwords left one instruction can move. */
-static unsigned piece_units(unsigned family, unsigned left, struct access access) {
-  if (family == AMDGPU_S_LOAD_DWORD) return min_u32(1U << log2_floor(left), 16);
+static unsigned piece_units(const struct selection *s, unsigned family, unsigned left, struct access access) {
+  if (family == AMDGPU_S_LOAD_DWORD)
+    return left == 3 && amdgpu_has(chip_of(s), AMDGPU_S_LOAD_B96) ? 3 : min_u32(1U << log2_floor(left), 16);
   unsigned units = min_u32(left, 4), aligned = max_u32(1U << min_u32(access.align_log2, 4), 4) / 4;
   if (family != AMDGPU_DS_READ_U8 || aligned >= units) return units;
   return left >= 2 * aligned ? 2 * aligned : aligned;
@@ -140,12 +143,22 @@ static unsigned narrow_bytes(const struct dag *dag, struct access access, dag_ty
   return bytes < 4 ? bytes : 0;
 }
 
+static unsigned scalar_load_row(const struct selection *s, struct access access, unsigned units) {
+  if (access.narrow && amdgpu_has(chip_of(s), AMDGPU_S_LOAD_U8))
+    return AMDGPU_S_LOAD_U8 + 2 * (access.narrow - 1U) + (access.extension == EXTEND_SIGN);
+  return units == 3 ? AMDGPU_S_LOAD_B96 : AMDGPU_S_LOAD_DWORD + log2_floor(units);
+}
+
 static void load_piece(struct selection *s, struct operand result, struct address address, struct access access,
                        unsigned units) {
   unsigned modifiers = amdgpu_cache_bits(amdgpu_subtarget_of(s->dag->function), access, AMDGPU_LOAD);
   unsigned bytes = narrow_bytes(s->dag, access, node_type(s->dag, s->root));
+  /* One that spans pages may be replayed after it has written some of its result. */
+  if (address.family == AMDGPU_S_LOAD_DWORD && units > 1 && 1U << access.align_log2 < 4 * units &&
+      amdgpu_may_replay(amdgpu_subtarget_of(s->dag->function)))
+    result.flags |= OPERAND_EARLY;
   if (address.family == AMDGPU_S_LOAD_DWORD)
-    emit_access(s, AMDGPU_S_LOAD_DWORD + log2_floor(units), 1, &result, 1, &address, address.offset, 0);
+    emit_access(s, scalar_load_row(s, access, units), 1, &result, 1, &address, address.offset, 0);
   else if (needs_pair(&address, access, units))
     access_pair(s, AMDGPU_DS_READ2_B32, 1, &result, 1, address, units / 2, 2LL * units);
   else
@@ -168,12 +181,13 @@ bool amdgpu_select_load(struct selection *s, const struct node *node) {
   bool by_scalars = is_scalar(s, s->root);
   unsigned units = units_of(s, s->root), count = 1;
   unsigned family = by_scalars ? AMDGPU_S_LOAD_DWORD : family_of(s->dag, access.space);
-  struct address address = find_address(s, node->in[0], family, 4LL * (units - piece_units(family, units, access)));
-  if (by_scalars && access.narrow) return load_narrow_scalar(s, address, access);
+  struct address address = find_address(s, node->in[0], family, 4LL * (units - piece_units(s, family, units, access)));
+  if (by_scalars && access.narrow && !amdgpu_has(chip_of(s), AMDGPU_S_LOAD_U8))
+    return load_narrow_scalar(s, address, access);
   struct operand operands[1 + MAX_PIECES] = {select_result(s)};
   amdgpu_select_fence(s, amdgpu_fence_before(access, AMDGPU_LOAD));
   for (unsigned done = 0, step; done < units; done += step, address.offset += 4LL * step) {
-    step = piece_units(family, units - done, access_at(access, 4ULL * done));
+    step = piece_units(s, family, units - done, access_at(access, 4ULL * done));
     operands[count] = step == units ? operands[0] : by_scalars ? new_scalar(s, step) : new_vector(s, step);
     load_piece(s, operands[count++], address, access_at(access, 4ULL * done), step);
   }
@@ -188,6 +202,14 @@ bool amdgpu_select_load_pair(struct selection *s, const struct node *node) {
   struct instruction *load = access_pair(s, AMDGPU_DS_READ2_B32, 1, &result, 1, address, units, (int32_t)node->in[2]);
   select_footprint(s, load, footprint_at(s->dag, node->in[0], node->in[2] + 4 * units, unpack_access(node->in[1])));
   return true;
+}
+
+void amdgpu_select_transposing_load(struct selection *s, unsigned opcode, node_id pointer) {
+  unsigned space = amdgpu_row(opcode)->encoding == ENCODING_DS ? AMDGPU_SPACE_LDS : AMDGPU_SPACE_GLOBAL;
+  struct address address = find_address(s, pointer, family_of(s->dag, space), 0);
+  struct operand result = select_result(s);
+  struct instruction *load = emit_access(s, opcode, 1, &result, 1, &address, address.offset, 0);
+  select_footprint(s, load, (struct footprint){.access.space = space});
 }
 
 static struct operand stored_piece(struct selection *s, node_id value, unsigned first, unsigned units) {
@@ -223,10 +245,10 @@ static void store_piece(struct selection *s, node_id value, struct address addre
 bool amdgpu_select_store(struct selection *s, const struct node *node) {
   struct access access = node_access(node);
   unsigned units = access.narrow ? 1 : units_of(s, node->in[1]), family = family_of(s->dag, access.space);
-  struct address address = find_address(s, node->in[0], family, 4LL * (units - piece_units(family, units, access)));
+  struct address address = find_address(s, node->in[0], family, 4LL * (units - piece_units(s, family, units, access)));
   amdgpu_select_fence(s, amdgpu_fence_before(access, AMDGPU_STORE));
   for (unsigned done = 0, step; done < units; done += step, address.offset += 4LL * step) {
-    step = piece_units(family, units - done, access_at(access, 4ULL * done));
+    step = piece_units(s, family, units - done, access_at(access, 4ULL * done));
     store_piece(s, node->in[1], address, access_at(access, 4ULL * done), done, step);
   }
   return amdgpu_select_fence(s, amdgpu_fence_after(access, AMDGPU_STORE));

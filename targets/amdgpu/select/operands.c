@@ -249,6 +249,7 @@ struct source emit_alu(struct selection *s, struct alu alu, const struct source 
     operands[1] =
         !alu.carry && chip_of(s)->has_null_register ? register_operand(AMDGPU_NULL) : new_scalar(s, mask_units(s));
   if (alu.carry) *alu.carry = in_scalar(operands[1]);
+  if (alu.kept.kind) operands[defs + count++] = alu.kept;
   struct instruction *instruction = select_emit(s, alu.opcode, defs, operands, defs + count);
   instruction->modifiers = (uint16_t)reading.modifiers;
   return gives_scalar ? in_scalar(operands[0]) : in_vector(operands[0]);

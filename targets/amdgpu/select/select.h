@@ -84,6 +84,7 @@ struct alu {
   unsigned opcode, modifiers;
   struct operand result;
   struct source *carry; /* set, if the row carries and this is not NULL */
+  struct operand kept;  /* for a tied row whose sources do not include the old value: that value, in VGPRs */
 };
 
 /* Emits an instruction of either unit, with the copies that its limits on constants and SGPRs call for. */
@@ -117,7 +118,13 @@ bool amdgpu_select_division(struct selection *s, node_id a, node_id b);
 bool amdgpu_select_lane(struct selection *s, node_id tuple, node_id index);
 bool amdgpu_select_new_lane(struct selection *s, node_id tuple, node_id value, node_id index);
 
+/* intrinsics.c */
+bool amdgpu_select_intrinsic(struct selection *s, const struct node *node);
+void amdgpu_select_matrix(struct selection *s, unsigned opcode, const node_id *in);
+void amdgpu_select_permutation(struct selection *s, unsigned opcode, const node_id *in, uint32_t count);
+
 /* memory.c */
+void amdgpu_select_transposing_load(struct selection *s, unsigned opcode, node_id pointer);
 bool amdgpu_select_load(struct selection *s, const struct node *node);
 bool amdgpu_select_load_pair(struct selection *s, const struct node *node);
 bool amdgpu_select_store(struct selection *s, const struct node *node);

@@ -16,8 +16,17 @@ static bool add_in_one(struct selection *s, node_id a, node_id b) {
   return finish(s, AMDGPU_V_LSHL_ADD_U64, whole(a), number(0), whole(b));
 }
 
+/* Whether its halves need not be brought together first. */
+static bool is_in_one_pair(const struct selection *s, node_id id) {
+  unsigned op = node_op(s->dag, id);
+  return op != OP_PAIR && op != OP_ZEXT && op != OP_ANYEXT;
+}
+
 bool amdgpu_select_wide_sum(struct selection *s, node_id a, node_id b, bool subtracts) {
   struct source halves[2], carry;
+  unsigned in_one = subtracts ? AMDGPU_S_SUB_NC_U64 : AMDGPU_S_ADD_NC_U64;
+  if (is_scalar(s, s->root) && amdgpu_has(chip_of(s), in_one) && is_in_one_pair(s, a) && is_in_one_pair(s, b))
+    return finish(s, in_one, whole(a), whole(b));
   if (is_scalar(s, s->root)) {
     halves[0] = compute(s, subtracts ? AMDGPU_S_SUB_U32 : AMDGPU_S_ADD_U32, dword(a, 0), dword(b, 0));
     halves[1] = compute(s, subtracts ? AMDGPU_S_SUBB_U32 : AMDGPU_S_ADDC_U32, dword(a, 1), dword(b, 1));
@@ -81,10 +90,28 @@ bool amdgpu_select_bitwise(struct selection *s, unsigned op, struct source a, st
   return finish_tuple(s, halves, 2);
 }
 
-/* The steps between need denormals, even in a function that flushes them. */
-static void set_single_denormals(struct selection *s, unsigned mode) {
-  enum { MODE_FIELD = 1 | 4 << 6 | (2 - 1) << 11 }; /* two bits, from the fourth, of the mode register */
-  select_emit(s, AMDGPU_S_SETREG_IMM32_B32, 0, OPERAND_LIST(immediate_operand(MODE_FIELD), immediate_operand(mode)));
+enum {
+  SINGLE_DENORMALS = 1 | 4 << 6 | (2 - 1) << 11,
+  KEEPS_DENORMALS = 3
+}; /* two bits, from the fourth, of the mode */
+
+static void set_single_denormals(struct selection *s, struct operand mode) {
+  unsigned opcode = mode.kind == OPERAND_IMMEDIATE ? AMDGPU_S_SETREG_IMM32_B32 : AMDGPU_S_SETREG_B32;
+  select_emit(s, opcode, 0, OPERAND_LIST(immediate_operand(SINGLE_DENORMALS), mode));
+}
+
+/* The steps of a division need denormals, even where they are flushed. Returns the mode to restore, if any. */
+static struct operand keep_single_denormals(struct selection *s) {
+  const struct amdgpu_function *function = amdgpu_function_of(s->dag->function);
+  struct operand before = immediate_operand(function->denormal_mode & KEEPS_DENORMALS);
+  if (function->has_dynamic_f32_mode) {
+    before = new_scalar(s, 1);
+    select_emit(s, AMDGPU_S_GETREG_B32, 1, OPERAND_LIST(before, immediate_operand(SINGLE_DENORMALS)));
+  } else if (before.value == KEEPS_DENORMALS) {
+    return (struct operand){0};
+  }
+  set_single_denormals(s, immediate_operand(KEEPS_DENORMALS));
+  return before;
 }
 
 /* The sequence that AMD's ISA guides give: scale both operands into range, refine a reciprocal and then the quotient
@@ -92,19 +119,19 @@ static void set_single_denormals(struct selection *s, unsigned mode) {
 bool amdgpu_select_division(struct selection *s, node_id a, node_id b) {
   dag_type type = node_type(s->dag, a);
   bool is_double = type == TYPE_F64;
-  unsigned fma = for_float(AMDGPU_V_FMA_F16, type), mode = amdgpu_function_of(s->dag->function)->denormal_mode & 3;
+  unsigned fma = for_float(AMDGPU_V_FMA_F16, type);
   struct source one = number(is_double ? 0x3ff0000000000000 : 0x3f800000), scaled;
   struct source divisor = compute(s, AMDGPU_V_DIV_SCALE_F32 + is_double, whole(b), whole(b), whole(a));
   struct source inverse = compute(s, for_float(AMDGPU_V_RCP_F16, type), divisor);
   struct alu scale = {AMDGPU_V_DIV_SCALE_F32 + is_double, .result = TO_NEW, .carry = &scaled};
   struct source dividend = emit_alu(s, scale, SOURCE_LIST(whole(a), whole(b), whole(a)));
-  if (!is_double && mode != 3) set_single_denormals(s, 3);
+  struct operand mode = is_double ? (struct operand){0} : keep_single_denormals(s);
   for (unsigned step = 0; step < 1U + is_double; step++)
     inverse = compute(s, fma, compute(s, fma, negated(divisor), inverse, one), inverse, inverse);
   struct source quotient = compute(s, for_float(AMDGPU_V_MUL_F16, type), dividend, inverse);
   if (!is_double) quotient = compute(s, fma, compute(s, fma, negated(divisor), quotient, dividend), inverse, quotient);
   struct source error = compute(s, fma, negated(divisor), quotient, dividend);
-  if (!is_double && mode != 3) set_single_denormals(s, mode);
+  if (mode.kind) set_single_denormals(s, mode);
   quotient = compute(s, AMDGPU_V_DIV_FMAS_F32 + is_double, error, inverse, quotient, scaled);
   return finish(s, for_float(AMDGPU_V_DIV_FIXUP_F16, type), quotient, whole(b), whole(a));
 }
