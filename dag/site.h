@@ -78,7 +78,8 @@ struct frame {
   ARRAY(struct slot) slots;
   ARRAY(struct site) sites;
   struct exception_tables exceptions;
-  struct details *size_warning;     /* with a limit from "warn-stack-size", else NULL */
+  uint64_t size;                    /* once it is laid out */
+  struct details *size_warning;     /* under "warn-stack-size" or -print-stack-usage, else NULL */
   uint32_t outgoing_bytes;          /* the most that a call needs at the stack pointer */
   uint16_t prefix_nops, entry_nops; /* for a tracer to patch: before and after the function's symbol */
   bool has_dynamic_stack, needs_frame_pointer, calls_returns_twice, is_naked, needs_unwind_table;

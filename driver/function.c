@@ -8,6 +8,7 @@
 #include "isel/target.h"
 #include "legalize/legalize.h"
 #include "machine/debug/describe.h"
+#include "machine/frame.h"
 
 struct compilation {
   struct dag dag; /* first, so that selection can find the rest */
@@ -52,6 +53,7 @@ static void select_code(struct dag *dag) {
 static void finish_code(const struct compilation *compilation) {
   const struct machine_code *code = compilation->code;
   if (compilation->dwarf) describe_code(compilation->description);
+  report_frame_size(&compilation->function);
   arena_retire(code->arena, code->instructions.items);
   arena_retire(code->arena, code->operands.items);
   arena_retire(code->arena, code->blocks.items);

@@ -1,6 +1,9 @@
 #include "machine/frame.h"
 
 #include "base/sort.h"
+#include "dag/target.h"
+#include "ir/module.h"
+#include "object/globals.h"
 
 static bool is_placed_here(const struct slot *slot) {
   return slot->kind != SLOT_INCOMING && slot->kind != SLOT_OUTGOING;
@@ -75,10 +78,40 @@ struct frame_extent lay_out_slots(struct machine_code *code, uint64_t start) {
 }
 
 void check_frame_size(const struct machine_code *code, uint64_t size) {
+  code->frame->size = size;
   struct details *warning = code->frame->size_warning;
   /* A target may lay a frame out twice. */
   if (likely(!warning) || size <= warning->frame_limit || warning->frame_size) return;
   warning->frame_size = size;
   fragment_warn(code->function->fragment, warning, "stack frame size (%llu) exceeds limit (%llu)",
                 (unsigned long long)size, (unsigned long long)warning->frame_limit);
+}
+
+static void print_stack_usage(const struct function *function) {
+  const struct details *place = function->frame.size_warning;
+  struct buffer *log = &function->fragment->log;
+  if (place->line)
+    buffer_print(log, "%.*s:%llu", SPAN_ARGUMENTS(place->file), (unsigned long long)place->line);
+  else
+    buffer_print(log, "%.*s", SPAN_ARGUMENTS(function->module->source_filename));
+  buffer_print(log, ":%.*s\t%llu\t%s\n", SPAN_ARGUMENTS(function->global->name),
+               (unsigned long long)function->frame.size, function->frame.has_dynamic_stack ? "dynamic" : "static");
+}
+
+/* An entry is an address and a ULEB128, in a section that the linker drops with the code. */
+static void emit_stack_size(const struct function *function) {
+  struct fragment *fragment = function->fragment;
+  symbol_ref symbol = global_symbol(function->global->index);
+  struct section section = section_of_global(fragment, function->options, function->global, SECTION_TEXT);
+  section.name = SPAN(".stack_sizes");
+  section.flags = 0;
+  link_section(&section, fragment_symbol_name(fragment, symbol));
+  struct piece *piece = fragment_piece(fragment, section, 1);
+  fragment_reference(fragment, piece, REFERENCE_ABSOLUTE, function->target->pointer_type / 8, symbol, 0);
+  buffer_uleb(&piece->bytes, function->frame.size);
+}
+
+void report_frame_size(const struct function *function) {
+  if (unlikely(function->options->print_stack_usage)) print_stack_usage(function);
+  if (unlikely(function->options->stack_size_section) && !function->frame.has_dynamic_stack) emit_stack_size(function);
 }

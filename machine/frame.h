@@ -15,5 +15,8 @@ struct frame_extent {
  * the most accesses for their size come first, and the protector last. */
 struct frame_extent lay_out_slots(struct machine_code *code, uint64_t start);
 
-/* Warns if the finished frame is larger than the function's "warn-stack-size". */
+/* Notes the finished frame's size, and warns if it is larger than the function's "warn-stack-size". */
 void check_frame_size(const struct machine_code *code, uint64_t size);
+
+/* For -print-stack-usage and -stack-size-section, once the code is emitted. */
+void report_frame_size(const struct function *function);

@@ -192,8 +192,9 @@ static void merge_if_possible(struct fragment *fragment, const struct ir_global 
 
 static enum section_kind kind_of_variable(const struct options *options, const struct ir_global *global,
                                           struct initializer_facts facts) {
-  if (global->tls_model) return facts.is_zero ? SECTION_THREAD_BSS : SECTION_THREAD_DATA;
-  if (!global->is_constant || global->externally_initialized) return facts.is_zero ? SECTION_BSS : SECTION_DATA;
+  bool takes_no_space = facts.is_zero && !options->no_zeros_in_bss;
+  if (global->tls_model) return takes_no_space ? SECTION_THREAD_BSS : SECTION_THREAD_DATA;
+  if (!global->is_constant || global->externally_initialized) return takes_no_space ? SECTION_BSS : SECTION_DATA;
   return facts.has_addresses && options->is_pic ? SECTION_RELOCATED_READ_ONLY : SECTION_READ_ONLY;
 }
 
@@ -254,37 +255,44 @@ static void emit_alias(struct fragment *fragment, const struct ir_global *global
 }
 
 /* One {priority, function, key} of llvm.global_ctors or llvm.global_dtors. The entry lives and dies with its key. */
-static void emit_structor(struct fragment *fragment, const struct ir_constant *entry, enum section_kind kind) {
+static void emit_structor(struct fragment *fragment, const struct ir_constant *entry, enum section_kind kind,
+                          bool uses_ctors) {
   const struct ir_constant *const *fields = entry->operands;
   const struct ir_global *key = entry->operand_count > 2 ? global_behind(fields[2]) : NULL;
   if (ir_constant_is_zero(fields[1]) || (key && !ir_is_emitted(key))) return;
   struct section section = standard_section(kind);
+  if (uses_ctors) {
+    section.name = kind == SECTION_INIT_ARRAY ? SPAN(".ctors") : SPAN(".dtors");
+    section.type = SHT_PROGBITS;
+  }
   uint64_t priority = ir_constant_word(fields[0], 0);
   if (priority < DEFAULT_PRIORITY) {
     struct buffer suffix = {.arena = fragment->arena};
-    buffer_print(&suffix, "%05u", (unsigned)priority);
+    buffer_print(&suffix, "%05u", (unsigned)(uses_ctors ? DEFAULT_PRIORITY - priority : priority));
     section = section_with_suffix(fragment->arena, section, buffer_span(&suffix));
   }
   if (key) join_comdat(fragment, &section, key->comdat);
   emit_initializer(fragment, fragment_piece(fragment, section, fields[1]->type->size), fields[1], NULL);
 }
 
-static void emit_structors(struct fragment *fragment, const struct ir_constant *list, enum section_kind kind) {
+/* .ctors and .dtors run in the other direction than the arrays do, so their entries and priorities are reversed. */
+static void emit_structors(struct fragment *fragment, const struct ir_constant *list, enum section_kind kind,
+                           bool uses_ctors) {
   for (uint32_t i = 0; list->kind == IR_CONSTANT_AGGREGATE && i < list->operand_count; i++) {
-    const struct ir_constant *entry = list->operands[i];
+    const struct ir_constant *entry = list->operands[uses_ctors ? list->operand_count - 1 - i : i];
     if (entry->kind == IR_CONSTANT_ZERO) continue;
     if (entry->kind != IR_CONSTANT_AGGREGATE || entry->operand_count < 2 ||
         entry->operands[0]->kind != IR_CONSTANT_INTEGER || entry->operands[1]->type->kind != IR_TYPE_POINTER)
       fail(fragment->arena->failure, FAILURE_INPUT, "each entry must hold a priority and a function");
-    emit_structor(fragment, entry, kind);
+    emit_structor(fragment, entry, kind, uses_ctors);
   }
 }
 
-static void emit_appending(struct fragment *fragment, const struct ir_global *global) {
+static void emit_appending(struct fragment *fragment, const struct options *options, const struct ir_global *global) {
   if (span_is(global->name, "llvm.global_ctors"))
-    emit_structors(fragment, global->initializer, SECTION_INIT_ARRAY);
+    emit_structors(fragment, global->initializer, SECTION_INIT_ARRAY, options->uses_ctors);
   else if (span_is(global->name, "llvm.global_dtors"))
-    emit_structors(fragment, global->initializer, SECTION_FINI_ARRAY);
+    emit_structors(fragment, global->initializer, SECTION_FINI_ARRAY, options->uses_ctors);
   else if (!span_is(global->name, "llvm.used") && !span_is(global->name, "llvm.compiler.used"))
     fail(fragment->arena->failure, FAILURE_UNSUPPORTED, "appending linkage, which ELF cannot express");
 }
@@ -301,7 +309,7 @@ void emit_global(struct fragment *fragment, const struct options *options, const
   } else if (global->kind != IR_VARIABLE) {
     emit_alias(fragment, global);
   } else if (global->linkage == IR_LINKAGE_APPENDING) {
-    emit_appending(fragment, global);
+    emit_appending(fragment, options, global);
   } else if (unlikely(global->tls_model) && fragment->context->format->emulates_tls) {
     emit_emulated_variable(fragment, options, module, global);
   } else {

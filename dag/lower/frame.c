@@ -68,6 +68,8 @@ void lower_frame_attributes(struct lowering *state) {
   frame->needs_unwind_table =
       ir_has(set, IR_ATTRIBUTE_UWTABLE) || !ir_has(set, IR_ATTRIBUTE_NOUNWIND) || function->personality;
   state->frame_pointer = state->dag->function->options->frame_pointer;
+  /* No limit: this only notes where the function is in the source. */
+  if (unlikely(state->dag->function->options->print_stack_usage)) limit_frame_size(state, UINT64_MAX);
   state->protected_buffer_size = DEFAULT_PROTECTED_BUFFER_SIZE;
   for (uint32_t i = 0; i < set->string_count; i++)
     read_string_attribute(state, set->strings[i].key, set->strings[i].value);

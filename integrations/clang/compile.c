@@ -56,19 +56,12 @@ static const char *const optimizer_options[] = {
     "profile-correlate",
 };
 
-static void say(const struct compilation *compilation, enum dagmill_severity severity, enum dagmill_kind kind,
-                const char *message) {
+static void say(const struct compilation *compilation, enum dagmill_severity severity, const char *message) {
   const struct clang_module *module = compilation->module;
-  struct dagmill_diagnostic diagnostic = {.severity = severity, .kind = kind, .message = message, .text = message};
+  struct dagmill_diagnostic diagnostic = {.severity = severity, .message = message, .text = message};
   diagnostic.file = module->name;
   diagnostic.symbol = diagnostic.source_file = diagnostic.callee = diagnostic.note = "";
   module->diagnostic(module->context, &diagnostic);
-}
-
-static void report_failure(const struct compilation *compilation) {
-  bool is_refusal = compilation->failure.kind == FAILURE_UNSUPPORTED;
-  say(compilation, DAGMILL_ERROR, is_refusal ? DAGMILL_KIND_UNSUPPORTED : DAGMILL_KIND_OTHER,
-      compilation->failure.message);
 }
 
 static const char *without_dashes(const char *flag) { return flag + strspn(flag, "-"); }
@@ -109,8 +102,7 @@ static void add_setting(struct compilation *compilation, const char *flag) {
   if (is_ignored(compilation, flag)) return;
   if (!dagmill_check_flag(flag, why, sizeof why))
     fail(&compilation->failure, FAILURE_UNSUPPORTED, "the setting '%s' is not supported", flag);
-  if (has_no_effect(flag))
-    say(compilation, DAGMILL_WARNING, DAGMILL_KIND_OTHER, joined(compilation, flag, " has no effect"));
+  if (has_no_effect(flag)) say(compilation, DAGMILL_WARNING, joined(compilation, flag, " has no effect"));
   array_push(&compilation->arena, &compilation->flags, flag);
 }
 
@@ -187,7 +179,7 @@ static const char *profile_path(struct compilation *compilation) {
 static void save_profile(void *context, const char *json, size_t size) {
   struct compilation *compilation = context;
   if (setjmp(compilation->failure.jump)) {
-    report_failure(compilation);
+    say(compilation, DAGMILL_ERROR, compilation->failure.message);
     return;
   }
   const char *path = profile_path(compilation);
@@ -216,14 +208,14 @@ static struct dagmill_pool_settings choose_threads(const struct compilation *com
   return settings;
 }
 
-static void compile(struct compilation *compilation) {
+static enum dagmill_status compile(struct compilation *compilation) {
   const struct clang_module *module = compilation->module;
   struct jobserver server = {0};
   struct dagmill_pool_settings settings = choose_threads(compilation, &server);
   struct dagmill_pool *pool = dagmill_pool_create(&settings);
   if (!pool) {
-    say(compilation, DAGMILL_ERROR, DAGMILL_KIND_OTHER, "out of memory");
-    return;
+    say(compilation, DAGMILL_ERROR, "out of memory");
+    return DAGMILL_NO_MEMORY;
   }
   struct dagmill_job job = {.input_path = module->name,
                             .input = module->bitcode,
@@ -233,18 +225,26 @@ static void compile(struct compilation *compilation) {
                             .profile = compilation->profile_folder ? save_profile : NULL,
                             .context = compilation,
                             .cache_folder = compilation->cache_folder};
-  if (dagmill_compile(pool, &job, 1, &run) == DAGMILL_OK) module->write(module->context, job.output, job.output_size);
+  enum dagmill_status status = dagmill_compile(pool, &job, 1, &run);
+  if (!status) module->write(module->context, job.output, job.output_size);
   dagmill_release_output(pool, &job);
   dagmill_pool_destroy(pool);
+  return status;
 }
 
-void compile_for_clang(const struct clang_module *module) {
+bool compile_for_clang(const struct clang_module *module) {
   struct compilation compilation = {.module = module};
   arena_init(&compilation.arena, &system_allocator, &compilation.failure);
-  if (try_gather_flags(&compilation))
-    compile(&compilation);
-  else
-    report_failure(&compilation);
+  bool is_refused;
+  if (try_gather_flags(&compilation)) {
+    /* What is called bad input may be valid all the same. If it is not, clang says so better, at its source line. */
+    enum dagmill_status status = compile(&compilation);
+    is_refused = status == DAGMILL_UNSUPPORTED || status == DAGMILL_BAD_INPUT;
+  } else {
+    say(&compilation, DAGMILL_ERROR, compilation.failure.message);
+    is_refused = compilation.failure.kind == FAILURE_UNSUPPORTED;
+  }
   output_close(&compilation.profile);
   arena_destroy(&compilation.arena);
+  return is_refused;
 }

@@ -21,8 +21,9 @@ struct clang_module {
   void *context;
 };
 
-/* Writes the output or reports an error. A setting that the library lacks is DAGMILL_KIND_UNSUPPORTED. */
-void compile_for_clang(const struct clang_module *module);
+/* Writes the output, or reports one error. Returns whether that error is a refusal, after which LLVM may do better: a
+ * setting that the library lacks, or IR or assembly that it rejects. */
+bool compile_for_clang(const struct clang_module *module);
 
 #ifdef __cplusplus
 }

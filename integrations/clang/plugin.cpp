@@ -77,7 +77,7 @@ void add_code_settings(Words &flags, const TargetOptions &options) {
   flags.add_if(options.EnableMachineFunctionSplitter, "-split-machine-functions");
   flags.add_if(options.EnableStaticDataPartitioning, "-partition-static-data-sections");
   flags.add_if(options.JMCInstrument, "-enable-jmc-instrument");
-  flags.add_unless_empty("-stack-usage-file=", options.StackUsageOutput);
+  flags.add_if(!options.StackUsageOutput.empty(), "-print-stack-usage");
 }
 
 void add_object_settings(Words &flags, const TargetOptions &options) {
@@ -91,6 +91,7 @@ void add_object_settings(Words &flags, const TargetOptions &options) {
   flags.add_if(options.EmitCallGraphSection, "-call-graph-section");
   flags.add_if(options.BBAddrMap, "-basic-block-address-map");
   flags.add_if(options.BBSections != BasicBlockSection::None, "-basic-block-sections");
+  flags.add_if(options.ForceDwarfFrameSection, "-force-dwarf-frame-section");
   flags.add_if(options.MCOptions.Crel, "-crel");
   flags.add_if(options.MCOptions.MCSaveTempLabels, "-save-temp-labels");
   flags.add_if(options.MCOptions.EmitSFrameUnwind, "-gsframe");
@@ -100,7 +101,6 @@ void add_debug_settings(Words &flags, const TargetOptions &options) {
   const MCTargetOptions &assembler = options.MCOptions;
   flags.add_if(assembler.DwarfVersion, "-dwarf-version=" + Twine(assembler.DwarfVersion));
   flags.add_if(options.DebugStrictDwarf, "-strict-dwarf");
-  flags.add_if(options.ForceDwarfFrameSection, "-force-dwarf-frame-section");
   flags.add_if(assembler.CompressDebugSections == DebugCompressionType::Zlib, "-compress-debug-sections=zlib");
   flags.add_if(assembler.CompressDebugSections == DebugCompressionType::Zstd, "-compress-debug-sections=zstd");
   flags.add_unless_empty("-split-dwarf-file=", assembler.SplitDwarfFile);
@@ -127,10 +127,15 @@ struct Results {
   BumpPtrAllocator memory{};
   StringSaver saver{memory};
   std::vector<dagmill_diagnostic> diagnostics{};
+  std::string listings{};
 };
 
 void keep_diagnostic(void *context, const dagmill_diagnostic *diagnostic) {
   Results &results = *static_cast<Results *>(context);
+  if (diagnostic->severity == DAGMILL_LISTING) {
+    results.listings += diagnostic->text;
+    return;
+  }
   dagmill_diagnostic &copy = results.diagnostics.emplace_back(*diagnostic);
   for (const char **text : {&copy.symbol, &copy.message, &copy.text, &copy.source_file, &copy.callee, &copy.note})
     *text = results.saver.save(*text).data();
@@ -139,6 +144,8 @@ void keep_diagnostic(void *context, const dagmill_diagnostic *diagnostic) {
 void write_output(void *results, const void *output, size_t size) {
   static_cast<Results *>(results)->output.write(static_cast<const char *>(output), size);
 }
+
+bool is_error(const dagmill_diagnostic &diagnostic) { return diagnostic.severity == DAGMILL_ERROR; }
 
 std::string with_place(const dagmill_diagnostic &diagnostic) {
   std::string place;
@@ -157,11 +164,9 @@ void report_assembly_warning(LLVMContext &context, const MCTargetOptions &option
 // In LLVM's own classes where it has them, so that clang finds the source line and the warning's group.
 void report(Module &module, const TargetMachine &machine, const dagmill_diagnostic &diagnostic) {
   LLVMContext &context = module.getContext();
-  DiagnosticSeverity severity = diagnostic.severity == DAGMILL_ERROR ? DS_Error : DS_Warning;
+  DiagnosticSeverity severity = is_error(diagnostic) ? DS_Error : DS_Warning;
   const Function *function = module.getFunction(diagnostic.symbol);
-  if (diagnostic.severity == DAGMILL_LISTING)
-    errs() << diagnostic.text;
-  else if (diagnostic.kind == DAGMILL_KIND_DONT_CALL)
+  if (diagnostic.kind == DAGMILL_KIND_DONT_CALL)
     context.diagnose(DiagnosticInfoDontCall(diagnostic.callee, diagnostic.note, severity, diagnostic.cookie));
   else if (diagnostic.kind == DAGMILL_KIND_FRAME_SIZE && function)
     context.diagnose(DiagnosticInfoStackSize(*function, diagnostic.frame_size, diagnostic.frame_limit, severity));
@@ -173,10 +178,19 @@ void report(Module &module, const TargetMachine &machine, const dagmill_diagnost
     context.diagnose(PluginDiagnostic(severity, with_place(diagnostic)));
 }
 
-// Assembly that dagmill rejects may be valid all the same. If it is not, clang's assembler says so, at its line.
-bool is_refusal(const dagmill_diagnostic &diagnostic) {
-  return diagnostic.severity == DAGMILL_ERROR &&
-         (diagnostic.kind == DAGMILL_KIND_UNSUPPORTED || diagnostic.kind == DAGMILL_KIND_ASSEMBLY);
+// The lines of -print-stack-usage go to the file of -fstack-usage.
+void print_listings(Module &module, const std::string &usage_path, StringRef listings) {
+  std::string usage;
+  for (StringRef line; !listings.empty();) {
+    std::tie(line, listings) = listings.split('\n');
+    if (!usage_path.empty() && (line.ends_with("\tstatic") || line.ends_with("\tdynamic")))
+      usage += line.str() + '\n';
+    else
+      errs() << line << '\n';
+  }
+  if (usage_path.empty()) return;
+  Error error = writeToOutput(usage_path, [&](raw_ostream &file) { return file << usage, Error::success(); });
+  if (error) module.getContext().diagnose(PluginDiagnostic(DS_Error, toString(std::move(error))));
 }
 
 void report_refusal(LLVMContext &context, const dagmill_diagnostic &refusal) {
@@ -220,11 +234,13 @@ bool generate_code(Module &module, TargetMachine &machine, CodeGenFileType type,
                        keep_diagnostic,
                        write_output,
                        &results};
-  compile_for_clang(&request);
-  if (auto refusal = find_if(results.diagnostics, is_refusal); refusal != results.diagnostics.end()) {
-    report_refusal(module.getContext(), *refusal);
+  bool is_refused = compile_for_clang(&request);
+  auto error = find_if(results.diagnostics, is_error);
+  if (is_refused && error->kind != DAGMILL_KIND_DONT_CALL) {
+    report_refusal(module.getContext(), *error);
     return false;
   }
+  print_listings(module, machine.Options.StackUsageOutput, results.listings);
   for (const dagmill_diagnostic &diagnostic : results.diagnostics) report(module, machine, diagnostic);
   return true;
 }

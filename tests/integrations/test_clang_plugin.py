@@ -14,8 +14,8 @@ PLUGIN = BUILD / "dagmill-clang.so"
 FLAG = f"-fpass-plugin={PLUGIN}"
 MIPS = f"--target={TARGET.triple}"
 STRICT = "-Werror=backend-plugin"
-REFUSED = "void f(void) { __builtin_unwind_init(); }"
-PROGRAM = """int zero, one = 1;
+REFUSED = "__attribute__((mips16)) void f(void) {}"
+PROGRAM = """volatile int zero, one = 1;
 __attribute__((constructor)) void start(void) { one = zero; }
 int divide(int a, int b) { return a / b; }
 double mix(double a, double b, double *c) { return a * b + *c; }
@@ -46,7 +46,8 @@ def described(path):
 
 
 @pytest.mark.parametrize("name, flags", [("o32be", ["-O0", "-g"]), ("n64", ["-Os", "-ffunction-sections"]),
-                                         ("n32", ["-O2"]), ("o32", ["-O2", "-save-temps"])])
+                                         ("n32", ["-O2"]), ("o32", ["-O2", "-save-temps"]),
+                                         ("o32", ["-O2", "-g", "-fno-integrated-as"])])
 def test_a_program_runs(tmp_path, name, flags):
     target = TARGETS[name]
     run(CLANG, f"--target={target.triple}", FLAG, STRICT, *flags, "-c", *ROOT.glob("examples/hello/*.c"), cwd=tmp_path)
@@ -66,6 +67,7 @@ def test_an_exception_is_caught(clang, tmp_path):
     ("-mfp64", r"Hard float.*64-bit FPU"),
     ("-mnan=2008", "nan2008"),
     ("-fdata-sections", r"\.data\.n"),
+    ("-fno-pic -mno-abicalls -G8", r"\.sdata"),
 ])
 def test_settings_reach_a_file_without_functions(clang, tmp_path, flag, sign):
     clang("int n = 1;", STRICT)
@@ -79,6 +81,8 @@ def test_settings_reach_a_file_without_functions(clang, tmp_path, flag, sign):
     ("-mno-check-zero-division", r"\bteq\b"),
     ("-mno-ldc1-sdc1", r"\bldc1\b"),
     ("-fno-pic", "R_MIPS_GOT16"),
+    ("-fno-zero-initialized-in-bss", r"\.bss +NOBITS +\w+ \w+ (?!000000)"),
+    ("-fno-use-init-array", r"\.ctors"),
 ])
 def test_a_setting_changes_the_code_as_it_changes_clangs(clang, tmp_path, flag, sign):
     def has_sign(*flags, **options):
@@ -106,6 +110,38 @@ def test_no_setting_is_lost_without_a_word(clang, tmp_path, flag):
     assert is_ours(tmp_path / "out") != ("clang's own back end" in said)
 
 
+FRAMES = """void use(char *);
+void small(void) {}
+static __attribute__((noinline)) void large(void) { char bytes[4000]; use(bytes); }
+void varying(int count) { char bytes[count]; use(bytes); large(); }
+"""
+
+
+@pytest.mark.parametrize("flags", [[], ["-g"], ["-ffunction-sections", "-save-temps"]])
+def test_stack_usage(clang, tmp_path, flags):
+    assert not clang(FRAMES, "-O2", "-fstack-usage", "-fstack-size-section", *flags)
+    (usage,) = tmp_path.glob("*.su")
+    rows = sorted(line.split("\t") for line in usage.read_text().splitlines())
+    assert [(row[0], row[2]) for row in rows] == [("in.c:2:small", "static"), ("in.c:3:large", "static"),
+                                                  ("in.c:4:varying", "dynamic")]
+    assert rows[0][1] == "0" and 4000 < int(rows[1][1]) < 4100
+    assert f"addiu\t$sp, $sp, -{int(rows[1][1]):#x}" in described(tmp_path / "out")
+    assert (".debug_info" in described(tmp_path / "out")) == ("-g" in flags)
+    (tmp_path / "use.c").write_text("void use(char *bytes) {}\nint main(void) {}")
+    program = link([tmp_path / "out", tmp_path / "use.c"], tmp_path / "program", TARGET)
+    sizes = re.findall(r"(?m)^ +(\d+) +(\w+)$", run("llvm-readelf-22", "--stack-sizes", program).stdout)
+    assert sorted(sizes) == [("0", "small"), (rows[1][1], "large")]
+
+
+def test_constructors_keep_their_order_in_ctors(clang, tmp_path):
+    source = "int putchar(int);\nint main(void) {}\n" + "".join(
+        f"__attribute__(({kind}({priority}))) void {letter}(void) {{ putchar('{letter}'); }}\n"
+        for kind, letters in (("constructor", "cdba"), ("destructor", "fegh"))
+        for letter, priority in zip(letters, (65535, 65535, 300, 200)))
+    clang(source, "-fno-use-init-array", STRICT)
+    assert execute(link([tmp_path / "out"], tmp_path / "program", TARGET), TARGET) == "abcdefgh"
+
+
 def test_the_object_is_the_commands(clang, tmp_path):
     clang(PROGRAM, "-O1", "-fPIC", "-emit-llvm")
     expected = run(DAGMILL, "-O1", tmp_path / "out", "-o", "-", text=False).stdout
@@ -115,11 +151,17 @@ def test_the_object_is_the_commands(clang, tmp_path):
 
 def test_a_refusal_falls_back_with_one_warning(clang, tmp_path):
     said = clang(REFUSED)
-    assert re.fullmatch(r"warning: dagmill: in 'f': .*unwind.init.*own back end \[-Wbackend-plugin\]\n1 .*\n", said)
+    assert re.fullmatch(r"warning: dagmill: in 'f': .*(?i:mips16).*own back end \[-Wbackend-plugin\]\n1 .*\n", said)
     ours = (tmp_path / "out").read_bytes()
     clang(REFUSED, flag=None)
     assert ours == (tmp_path / "out").read_bytes()
     assert "error: dagmill: " in clang(REFUSED, STRICT, status=1) and not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("flags", ["-mmicromips", "--target=amdgcn-amd-amdhsa -mcpu=gfx803 -nogpulib"])
+def test_a_processor_that_dagmill_lacks_falls_back(clang, tmp_path, flags):
+    assert "own back end" in clang("int next(int n) { return n + 1; }", *flags.split())
+    assert "next" in run("llvm-nm-22", tmp_path / "out").stdout
 
 
 def test_mllvm_options(clang, tmp_path):

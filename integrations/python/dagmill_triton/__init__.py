@@ -43,7 +43,8 @@ def _flags_for(options: Any) -> list[str]:
     """What Triton gives LLVM's target machine. Denormals, waves and sizes are attributes in the IR."""
     is_optimized = os.environ.get("DISABLE_LLVM_OPT", "").lower() not in ("1", "on", "true")
     flags = ["-O3" if is_optimized else "-O0", f"-mtriple={amd.TARGET_TRIPLE}", f"-mcpu={options.arch}",
-             "-relocation-model=pic", f"-fp-contract={'fast' if options.enable_fp_fusion else 'on'}"]
+             "-relocation-model=pic", "-trap-unreachable",
+             f"-fp-contract={'fast' if options.enable_fp_fusion else 'on'}"]
     if options.arch.startswith("gfx11"):
         flags.append("-mattr=-real-true16")
     if knobs.compilation.enable_asan:
