@@ -222,7 +222,7 @@ def compile_sequences(target, functions, folder):
     module.write_text("".join(function_ir(f"f{index}", blocks) for index, blocks in enumerate(functions)))
     text = run(DAGMILL, *target.flags, "-filetype=asm", module, "-o", "-").stdout
     listings = []
-    bodies = re.findall(r'(?ms)^"?f\d+"?:\n(.*?)^\t\.', text)
+    bodies = re.findall(r'(?ms)^"?f\d+"?:\n(.*?)^(?:\t\.|; kernel)', text)
     for blocks, body in zip(functions, bodies, strict=True):
         listing, next_given = [], None
         for line in map(str.strip, body.splitlines()):

@@ -12,20 +12,18 @@ static const struct unit_row {
   uint8_t first, most, latency, double_latency;
 } unit_rows[UNIT_COUNT] = {{0, 4, 5, 38}, {4, 3, 10, 40}, {8, 3, 2, 2}};
 
-enum { SKIP_SHIFT = 4, LONGEST_SKIP = 5, SECOND_DELAY_SHIFT = 7 };
+enum { SKIP_SHIFT = 4, LONGEST_SKIP = 5, SECOND_DELAY_SHIFT = 7, LONGEST_LATENCY = 40 };
 
-/* The last write of a register. */
-struct write {
-  uint32_t ready;       /* in cycles */
-  uint32_t number : 30; /* among the instructions of its unit */
-  uint32_t unit : 2;
-};
+/* The last write of a register. From the top: the cycle in which it is ready, the low bits of its number among the
+ * instructions of its unit, and the unit. So the largest is the last to be ready. */
+typedef uint64_t last_write;
+enum { READY_SHIFT = 32, NUMBER_SHIFT = 8 };
 
 struct delays {
   struct amdgpu_stream *stream;
-  struct write *writes;
+  last_write *writes;
   uint32_t now;
-  uint32_t issued[UNIT_COUNT], finished[UNIT_COUNT];
+  uint16_t issued[UNIT_COUNT];
 
   /* Whether the last s_delay_alu has room for another delay, and the instructions since. */
   bool has_room;
@@ -37,18 +35,14 @@ static inline enum unit unit_of(const struct amdgpu_row *row) {
   return row->info.properties & AMDGPU_IS_TRANSCENDENTAL ? UNIT_TRANSCENDENTAL : UNIT_VECTOR;
 }
 
-/* Notes in `latest`, by unit, the last unfinished write that it reads. The halves of a pair are written together. */
-static inline bool find_unfinished(const struct delays *delays, const struct item *item, struct write *latest) {
-  bool is_found = false;
+/* A tuple goes by its first and its middle unit, which are all of a pair. */
+static inline last_write latest_source(const struct delays *delays, const struct item *item) {
+  last_write latest = 0;
   for (unsigned place = ITEM_A; place <= ITEM_C; place++) {
-    if (!item->units[place]) continue;
-    const struct write *low = &delays->writes[item->regs[place]], *high = low + item->units[place] - 1;
-    struct write write = high->ready > low->ready ? *high : *low;
-    if (write.ready <= delays->now || write.number <= delays->finished[write.unit]) continue;
-    if (write.number > latest[write.unit].number) latest[write.unit] = write;
-    is_found = true;
+    const last_write *writes = &delays->writes[item->regs[place]];
+    latest = max_u64(latest, max_u64(writes[0], writes[item->units[place] / 2]));
   }
-  return is_found;
+  return latest;
 }
 
 static void put_delay(struct delays *delays, uint32_t position, unsigned delay) {
@@ -62,49 +56,50 @@ static void put_delay(struct delays *delays, uint32_t position, unsigned delay) 
   delays->skipped = 0;
 }
 
-/* A scalar instruction waits for the vector unit's SGPRs by itself. An instruction takes at most two delays. */
-static void put_delays(struct delays *delays, uint32_t position, enum unit reader, const struct write *latest) {
-  unsigned names[UNIT_COUNT], count = 0;
-  for (unsigned unit = reader == UNIT_SCALAR ? UNIT_SCALAR : 0; unit < UNIT_COUNT; unit++) {
-    const struct write *write = &latest[unit];
-    if (write->ready <= delays->now) continue;
-    unsigned distance = unit == UNIT_SCALAR ? write->ready - delays->now : delays->issued[unit] - write->number + 1;
-    if (distance > unit_rows[unit].most) continue;
-    names[count++] = unit_rows[unit].first + distance;
-    delays->finished[unit] = write->number;
-    delays->now = write->ready;
-  }
-  if (count > 1) delays->has_room = false;
-  for (unsigned i = 0; i < min_u32(count, 2); i++) put_delay(delays, position, names[i]);
+/* A scalar instruction waits for the vector unit's SGPRs by itself. */
+static void wait_for_write(struct delays *delays, uint32_t position, enum unit reader, last_write write) {
+  uint32_t ready = (uint32_t)(write >> READY_SHIFT);
+  enum unit unit = (uint8_t)write;
+  unsigned instructions_back = (uint16_t)(delays->issued[unit] - (write >> NUMBER_SHIFT)) + 1U;
+  unsigned distance = unit == UNIT_SCALAR ? ready - delays->now : instructions_back;
+  if (distance > unit_rows[unit].most) return;
+  if (reader != UNIT_SCALAR || unit == UNIT_SCALAR) put_delay(delays, position, unit_rows[unit].first + distance);
+  delays->now = ready;
 }
 
-static inline void note_writes(struct delays *delays, const struct item *item, enum unit unit) {
-  const struct amdgpu_row *row = amdgpu_row(item->opcode);
-  bool is_double = row->result == AMDGPU_F64 || row->sources[0] == AMDGPU_F64;
-  unsigned latency = is_double ? unit_rows[unit].double_latency : unit_rows[unit].latency;
-  struct write write = {delays->now + latency, delays->issued[unit] & ((1U << 30) - 1), unit & 3U};
-  for (unsigned place = ITEM_RESULT; place <= ITEM_CARRY; place++) {
-    if (!item->units[place]) continue;
-    delays->writes[item->regs[place]] = write;
-    delays->writes[item->regs[place] + item->units[place] - 1] = write;
-  }
+static inline void note_results(struct delays *delays, const struct item *item, last_write write) {
+  last_write *writes = &delays->writes[item->regs[ITEM_RESULT]];
+  if (item->units[ITEM_RESULT]) writes[0] = writes[item->units[ITEM_RESULT] / 2] = write;
+  if (item->units[ITEM_CARRY]) delays->writes[item->regs[ITEM_CARRY]] = write;
 }
 
 /* Of one instruction, which may be a dual pair. */
-static inline void visit_arithmetic(struct delays *delays, uint32_t position, const struct item *item, enum unit unit) {
-  struct write latest[UNIT_COUNT] = {0};
-  bool is_dual = item->flags & ITEM_IS_DUAL, is_early = find_unfinished(delays, item, latest);
-  if (is_dual) is_early |= find_unfinished(delays, item + 1, latest);
-  if (is_early && !(item->flags & ITEM_IN_ASM)) put_delays(delays, position, unit, latest);
-  delays->issued[unit]++;
-  note_writes(delays, item, unit);
-  if (is_dual) note_writes(delays, item + 1, unit);
+static inline void visit_arithmetic(struct delays *delays, uint32_t position, const struct item *item,
+                                    const struct amdgpu_row *row) {
+  enum unit unit = unit_of(row);
+  bool is_dual = item->flags & ITEM_IS_DUAL, is_double = row->sources[0] == AMDGPU_F64;
+  last_write source = latest_source(delays, item);
+  if (is_dual) source = max_u64(source, latest_source(delays, item + 1));
+  if (source >> READY_SHIFT > delays->now && !(item->flags & ITEM_IN_ASM))
+    wait_for_write(delays, position, unit, source);
+  uint32_t ready = delays->now + (is_double ? unit_rows[unit].double_latency : unit_rows[unit].latency);
+  last_write write = (last_write)ready << READY_SHIFT | (last_write)++delays->issued[unit] << NUMBER_SHIFT | unit;
+  note_results(delays, item, write);
+  if (is_dual) note_results(delays, item + 1, write);
+}
+
+/* The registers up to the last word of the set that has any. */
+static unsigned register_limit(const struct register_set *written) {
+  unsigned words = COUNT_OF(written->words);
+  while (words > AMDGPU_VGPR(0) / 64 + 1 && !written->words[words - 1]) words--;
+  return 64 * words;
 }
 
 void amdgpu_insert_delays(struct machine_code *code) {
   struct amdgpu_stream *stream = amdgpu_stream_of(code);
   if (!amdgpu_has(stream->chip, AMDGPU_S_DELAY_ALU)) return;
-  struct delays delays = {.stream = stream, .writes = arena_new(code->arena->scratch, struct write, AMDGPU_VGPR(256))};
+  struct delays delays = {.stream = stream,
+                          .writes = arena_new(code->arena->scratch, last_write, register_limit(&code->written))};
   for (uint32_t position = 0; position < stream->items.count; position++) {
     const struct item *item = &stream->items.items[position];
     const struct amdgpu_row *row = amdgpu_row(item->opcode);
@@ -114,9 +109,9 @@ void amdgpu_insert_delays(struct machine_code *code) {
       if (row->encoding == ENCODING_PSEUDO) continue;
     } else if (row->encoding >= ENCODING_DS || drains) {
       /* It issues only when all vector results are there. */
-      memcpy(delays.finished, delays.issued, sizeof delays.finished);
+      delays.now += LONGEST_LATENCY;
     } else if (row->encoding <= ENCODING_VOP3P) {
-      visit_arithmetic(&delays, position, item, unit_of(row));
+      visit_arithmetic(&delays, position, item, row);
       if (item->flags & ITEM_IS_DUAL) position++;
     }
     delays.now++;

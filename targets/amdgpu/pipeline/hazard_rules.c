@@ -220,15 +220,16 @@ static void add_rule(struct hazard_index *index, const struct hazard_rule *rule,
   if (!counts_states || (reach > unseen_states(RETURN) && !(firsts & VALU))) seconds |= RETURN;
   /* It needs a register that is safe to touch, and EXEC is whole again before a call or a return. */
   if (rule->remedy == REMEDY_V_MOV) seconds = rule->second_kinds;
-  for (unsigned kind = 0; kind < KIND_COUNT; kind++) {
-    if (rule->between_kinds >> kind & 1) index->by_kind[kind].spans |= bit;
-    if (firsts >> kind & 1) index->by_kind[kind].starts |= bit;
-    if (seconds >> kind & 1) index->by_kind[kind].ends |= bit;
+  for (uint32_t rest = firsts; rest; rest &= rest - 1) {
+    index->by_kind[trailing_zeros(rest)].starts |= bit;
+    index->threatened_by[trailing_zeros(rest)] |= seconds;
   }
-  for (unsigned distance = 0; distance <= LONGEST_HAZARD; distance++) {
-    if (!counts_states || distance < reach) index->beyond_states[distance] |= bit;
-    if (counts_states || distance < reach) index->beyond_valus[distance] |= bit;
-  }
+  for (uint32_t rest = seconds; rest; rest &= rest - 1) index->by_kind[trailing_zeros(rest)].ends |= bit;
+  for (uint32_t rest = rule->between_kinds; rest; rest &= rest - 1) index->by_kind[trailing_zeros(rest)].spans |= bit;
+  for (unsigned distance = 0; distance < (counts_states ? reach : LONGEST_HAZARD + 1); distance++)
+    index->beyond_states[distance] |= bit;
+  for (unsigned distance = 0; distance < (counts_states ? LONGEST_HAZARD + 1 : reach); distance++)
+    index->beyond_valus[distance] |= bit;
   if (rule->first_operands == NONE) index->without_operands |= bit;
   if (rule->between_kinds) index->spanning |= bit;
   if (rule->remedy == REMEDY_DRAIN) index->ended_by_drain |= bit;

@@ -99,6 +99,7 @@ struct hazard_index {
   struct kind_rules {
     rule_set starts, ends, spans;
   } by_kind[KIND_COUNT];
+  uint32_t threatened_by[KIND_COUNT]; /* the second kinds of the rows that each starts */
   rule_set without_operands, spanning, ended_by_drain;
 
   /* Those that reach beyond so many wait states, or vector instructions. */

@@ -34,16 +34,27 @@ struct sgpr_hazards {
 
 static const sgpr_set vcc_set = (sgpr_set)3 << (AMDGPU_VCC - AMDGPU_SGPR(0));
 
-static inline sgpr_set operand_set(const struct item *item, unsigned place) {
-  unsigned number = item->regs[place] - (unsigned)AMDGPU_SGPR(0);
-  if (number > AMDGPU_VCC_HI - AMDGPU_SGPR(0)) return 0;
-  return (sgpr_set)low_mask(item->units[place]) << number;
+static inline bool names_sgpr(const struct item *item, unsigned place) {
+  return item->regs[place] - (unsigned)AMDGPU_SGPR(0) <= AMDGPU_VCC_HI - AMDGPU_SGPR(0);
 }
 
-static inline sgpr_set sources_of(const struct item *item) {
-  sgpr_set sources = 0;
-  for (unsigned place = ITEM_A; place < ITEM_PLACES; place++) sources |= operand_set(item, place);
-  return item->flags & ITEM_KEEPS_RESULT ? sources | operand_set(item, ITEM_RESULT) : sources;
+static sgpr_set operand_set(const struct item *item, unsigned place) {
+  return names_sgpr(item, place) ? (sgpr_set)low_mask(item->units[place]) << (item->regs[place] - AMDGPU_SGPR(0)) : 0;
+}
+
+static sgpr_set sources_of(const struct item *item) {
+  sgpr_set sources = item->flags & ITEM_KEEPS_RESULT ? operand_set(item, ITEM_RESULT) : 0;
+  for (unsigned place = ITEM_A; place <= ITEM_D; place++)
+    if (names_sgpr(item, place)) sources |= operand_set(item, place);
+  return sources;
+}
+
+/* Most instructions: those of the vector unit that stand alone and name no SGPR. */
+static inline bool is_unconcerned(const struct item *item) {
+  if (!is_vector_alu(amdgpu_row(item->opcode)) || item->flags & ITEM_IS_DUAL) return false;
+  bool has_results = names_sgpr(item, ITEM_RESULT) || item->units[ITEM_CARRY];
+  bool has_sources = names_sgpr(item, ITEM_A) || names_sgpr(item, ITEM_B) || names_sgpr(item, ITEM_C);
+  return !has_results && !has_sources && !item->units[ITEM_D];
 }
 
 /* What is watched */
@@ -108,6 +119,7 @@ static unsigned note_reads(struct sgpr_hazards *hazards, const struct item *item
 
 static inline void note_writes(struct sgpr_hazards *hazards, const struct item *item) {
   const struct amdgpu_row *row = amdgpu_row(item->opcode);
+  if (!names_sgpr(item, ITEM_RESULT) && !item->units[ITEM_CARRY]) return;
   sgpr_set results = (operand_set(item, ITEM_RESULT) | operand_set(item, ITEM_CARRY)) & hazards->watched;
   if (is_vector_alu(row))
     hazards->now.vector |= results;
@@ -125,6 +137,7 @@ static void visit_group(struct sgpr_hazards *hazards, uint32_t first, uint32_t e
   const struct item *items = hazards->stream->items.items;
   unsigned fields = 0;
   for (uint32_t position = first; position < end; position++) {
+    if (!(hazards->now.scalar | hazards->now.vector) && !~hazards->watched) break;
     sgpr_set sources = sources_of(&items[position]);
     if (hazards->now.scalar | hazards->now.vector) fields |= note_reads(hazards, &items[position], sources);
     watch(hazards, &items[position], sources);
@@ -166,13 +179,15 @@ void amdgpu_resolve_sgpr_hazards(struct machine_code *code) {
                                  .labels = arena_new(code->arena->scratch, struct label_writes, stream->labels.count)};
   for (uint32_t position = 0, next; position < stream->items.count; position = next) {
     const struct item *item = &stream->items.items[position];
-    next = group_end(stream, position);
+    next = position + 1;
+    if (is_unconcerned(item)) continue;
     if (item->opcode == AMDGPU_LABEL) {
       watch_loop(&hazards, position, loop_end(&hazards.walk, item->value));
       hazards.labels[item->value].fallen = hazards.now;
       add_writes(&hazards.now, hazards.labels[item->value].jumped);
       continue;
     }
+    next = group_end(stream, position);
     visit_group(&hazards, position, next);
     if (item->flags & ITEM_BRANCHES && follow_branch(&hazards, item, position))
       next = stream->labels.items[item->value];
