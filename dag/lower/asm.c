@@ -381,6 +381,12 @@ static void finish_goto(struct assembly *assembly) {
   }
 }
 
+/* Such assembly may call out by itself, which the function's attributes do not know. */
+static bool describes_frame(struct span text) {
+  return text.length && memmem(text.data, text.length, ".cfi_", 5) &&
+         !memmem(text.data, text.length, ".cfi_startproc", 14);
+}
+
 uint32_t lower_asm(struct lowering *state, const struct ir_instruction *instruction) {
   const struct ir_inline_asm *source = called_asm(state, instruction);
   if (!source) refuse(state, "'callbr' of anything but inline assembly is not supported");
@@ -389,6 +395,7 @@ uint32_t lower_asm(struct lowering *state, const struct ir_instruction *instruct
   struct assembly assembly = {.state = state, .instruction = instruction, .site = {.dag = state->dag}};
   assembly.details = arena_raw(state->arena, struct details, 1);
   *assembly.details = instruction_details(state, instruction, TOPIC_ASSEMBLY);
+  state->dag->function->frame.needs_unwind_table |= describes_frame(source->text);
   parse_constraints(&assembly, source->constraints);
   choose_alternative(&assembly);
   if (instruction->opcode == IR_CALLBR) make_doors(&assembly);

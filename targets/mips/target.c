@@ -28,7 +28,8 @@ static const struct target *create(const struct options *options, struct span cp
   target->subtarget = mips_subtarget_for(&with_float_abi, cpu, features, arena->failure);
   const struct mips_options *own = mips_options_of(options);
   target->subtarget.has_compact_branches = target->subtarget.release == 6 && own->compact_branches != COMPACT_NEVER;
-  target->subtarget.has_call_hints = own->call_hints < ANSWER_NO && !target->subtarget.has_hazard_jumps;
+  target->subtarget.has_call_hints =
+      own->call_hints < ANSWER_NO && target->subtarget.has_abicalls && !target->subtarget.has_hazard_jumps;
   target->subtarget.spaces_products = own->fixes_vr4300;
   target->subtarget.processor = mips_find_processor(*own->tune   ? span_of(own->tune)
                                                     : cpu.length ? cpu

@@ -21,6 +21,8 @@ VARIANTS = {
     "release-1-fp32": variant("o32be", "-march=mips32", "-mfp32", flags=["-mcpu=mips32"]),
     "release-1-fpxx": variant("o32be", "-march=mips32", "-mfpxx", flags=["-mcpu=mips32"]),
     "n64-release-1": variant("n64", "-march=mips64", flags=["-mcpu=mips64"]),
+    "mips2": variant("o32be", "-march=mips2", "-mfp32", flags=["-mcpu=mips2"]),
+    "p5600": variant("o32", "-march=p5600", qemu=("qemu-mipsel", "-cpu", "P5600"), flags=["-mcpu=p5600"]),
     "fp64": variant("o32be", "-mfp64"),
     "split-doubles": variant("o32be", flags=["-mno-ldc1-sdc1"]),
     "strict-align": variant("o32r6", flags=["-mattr=+strict-align"]),

@@ -60,12 +60,22 @@ def test_source_assembly_survives_as_text(tmp_path, program, name):
     ("-mtriple=mips -mcpu=mips64r3", ["0x80001105", "MIPS64r3"]),
     ("-mtriple=mips64-linux-gnuabin32 -mattr=+single-float", ["0x60000025", "ELF32", "single precision"]),
     ("-mtriple=mips64el-unknown-freebsd -float-abi=soft", ["0x60000005", "ELF64", "FreeBSD", "Soft float"]),
+    ("-mtriple=mipsel -mcpu=mips2", ["0x10001005", "ISA: MIPS2 "]),
+    ("-mtriple=mips64 -mcpu=mips4", ["0x30000005", "ISA: MIPS4 "]),
+    ("-mtriple=mips64 -mcpu=octeon+", ["0x808b0005", "OcteonP"]),
+    ("-mtriple=mips64 -mcpu=i6500 -mattr=+crc,+ginv,+eva", ["0xa0000405", "CRC ASE", "GINV ASE", "Enhanced VA"]),
     ("-mtriple=mips64el -target-abi=o32 -mcpu=mips32", ["0x50001005", "ELF32"]),
 ])
 def test_objects_state_their_abi(tmp_path, flags, facts):
     run(DAGMILL, *flags.split(), "-", "-o", tmp_path / "empty.o", input="define void @f() {\n ret void\n}")
     report = run("readelf", "-h", "-A", tmp_path / "empty.o").stdout.replace("\n", " ")
     assert [fact for fact in facts if fact not in report] == []
+
+
+def test_soft_float_attribute_reaches_the_flags(tmp_path):
+    module = 'define void @f() "use-soft-float"="true" {\n ret void\n}'
+    run(DAGMILL, "-mtriple=mips", "-", "-o", tmp_path / "soft.o", input=module)
+    assert "Soft float" in run("readelf", "-A", tmp_path / "soft.o").stdout
 
 
 def refusal(module, *flags):

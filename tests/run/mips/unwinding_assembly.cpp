@@ -1,0 +1,24 @@
+// Exceptions pass through frames that assembly describes: its own, and a compiled function's that it has changed.
+// targets: o32
+#include <cstdio>
+#include <initializer_list>
+
+extern "C" void through_module(void (*)());
+asm(".globl through_module\n.set push\n.set noreorder\nthrough_module: .cfi_startproc\n"
+    "addiu $sp, -24\n.cfi_def_cfa_offset 24\nsw $ra, 20($sp)\n.cfi_offset $ra, -4\n"
+    "move $25, $4\njalr $25\nnop\nlw $ra, 20($sp)\njr $ra\naddiu $sp, 24\n.cfi_endproc\n.set pop");
+
+extern "C" __attribute__((naked, noinline)) void through_naked(void (*)()) {
+  asm("addiu $sp, -32\n.cfi_adjust_cfa_offset 32\nsw $ra, 28($sp)\n.cfi_rel_offset $ra, 28\n"
+      "move $25, $4\njalr $25\nlw $ra, 28($sp)\naddiu $sp, 32\njr $ra");
+}
+
+int main() {
+  for (auto *volatile through : {through_module, through_naked}) {
+    try {
+      through([] { throw 7; });
+    } catch (int number) {
+      std::printf("caught %d\n", number);
+    }
+  }
+}
