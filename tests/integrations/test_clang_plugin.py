@@ -14,7 +14,7 @@ PLUGIN = BUILD / "dagmill-clang.so"
 FLAG = f"-fpass-plugin={PLUGIN}"
 MIPS = f"--target={TARGET.triple}"
 STRICT = "-Werror=backend-plugin"
-REFUSED = "__attribute__((mips16)) void f(void) {}"
+REFUSED = 'void f(void) { asm(".set micromips; nop; .set nomicromips"); }'
 PROGRAM = """volatile int zero, one = 1;
 __attribute__((constructor)) void start(void) { one = zero; }
 int divide(int a, int b) { return a / b; }
@@ -151,7 +151,8 @@ def test_the_object_is_the_commands(clang, tmp_path):
 
 def test_a_refusal_falls_back_with_one_warning(clang, tmp_path):
     said = clang(REFUSED)
-    assert re.fullmatch(r"warning: dagmill: in 'f': .*(?i:mips16).*own back end \[-Wbackend-plugin\]\n1 .*\n", said)
+    assert re.match(r"warning: dagmill: in 'f': .*micromips.*own back end \[-Wbackend-plugin\]\nin.c:1:\d+: note", said)
+    assert said.endswith("1 warning generated.\n")
     ours = (tmp_path / "out").read_bytes()
     clang(REFUSED, flag=None)
     assert ours == (tmp_path / "out").read_bytes()
