@@ -35,9 +35,9 @@ static char *next_word(char **text) {
 }
 
 static const struct opcode *search_tables(const char *name) {
-  static const struct opcode *const tables[] = {control_opcodes,    cross_lane_opcodes, matrix_opcodes,
-                                                conversion_opcodes, texel_opcodes,      memory_opcodes,
-                                                scalar_opcodes,     integer_opcodes,    float_opcodes};
+  static const struct opcode *const tables[] = {control_opcodes, cross_lane_opcodes, matrix_opcodes, conversion_opcodes,
+                                                texel_opcodes,   image_opcodes,      memory_opcodes, scalar_opcodes,
+                                                integer_opcodes, float_opcodes};
   for (size_t i = 0; i < LENGTH(tables); i++)
     for (const struct opcode *opcode = tables[i]; opcode->names; opcode++)
       if (matches(opcode->names, name)) return opcode;
@@ -94,6 +94,11 @@ static int32_t modifier_value(char *text, unsigned item_bits) {
                                       "WORD_1", "DWORD",  "UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"};
   for (size_t i = 0; i < LENGTH(names); i++)
     if (strcmp(text, names[i]) == 0) return (int32_t)i;
+  static const char *const dimensions[] = {"1D",       "2D",       "3D",      "CUBE",
+                                           "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"};
+  if (skip(&text, "SQ_RSRC_IMG_"))
+    for (size_t i = 0; i < LENGTH(dimensions); i++)
+      if (strcmp(text, dimensions[i]) == 0) return (int32_t)i;
   if (skip(&text, "TH_")) return strstr(text, "RETURN") != NULL;
   if (*text != '[') return (int32_t)strtol(text, NULL, 0);
   uint64_t items = 0;

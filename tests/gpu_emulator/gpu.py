@@ -106,7 +106,10 @@ def bitcode(source: Path, chip: str, folder: Path, *flags: str) -> Path:
 def dagmill_code(module: Path, chip: str, *flags: str) -> Path:
     relocatable = module.with_suffix(".dagmill.o")
     support.run(support.DAGMILL, "--verify", f"-mtriple={TRIPLE}", f"-mcpu={chip}", *flags, module, "-o", relocatable)
-    return link(relocatable)
+    code = link(relocatable)
+    if faults := check(code, *["--wave64"] * any("+wavefrontsize64" in flag for flag in flags)):
+        raise RefusedError(faults)
+    return code
 
 
 def llc_assembly(module: Path, chip: str) -> str:

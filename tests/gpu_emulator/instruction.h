@@ -131,7 +131,7 @@ struct opcode {
 
 /* Each ends with an empty entry. */
 extern const struct opcode scalar_opcodes[], control_opcodes[], integer_opcodes[], float_opcodes[],
-    cross_lane_opcodes[], matrix_opcodes[], conversion_opcodes[], texel_opcodes[], memory_opcodes[];
+    cross_lane_opcodes[], matrix_opcodes[], conversion_opcodes[], texel_opcodes[], image_opcodes[], memory_opcodes[];
 
 enum addressing { BY_SCALAR, BY_SCALAR_BUFFER, BY_GLOBAL, BY_FLAT, BY_SCRATCH, BY_BUFFER, BY_LDS, BY_IMAGE };
 
@@ -170,7 +170,7 @@ struct hazard_rows {
 struct instruction {
   uint64_t address; /* before loading */
   unsigned size;
-  uint32_t word; /* the first of its encoding, for fields that the text gives only by name */
+  uint32_t word, second_word; /* of its encoding, for fields that the text gives only by name */
   const char *text, *function;
   const char *problem; /* why it cannot run */
   char name[48];

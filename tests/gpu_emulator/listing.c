@@ -90,7 +90,9 @@ const struct instruction *listing_instruction(const struct listing *listing, str
   instruction->address = line->address;
   instruction->text = line->text;
   instruction->function = line->function;
-  instruction->word = strtoul(line->encoding, NULL, 16);
+  char *rest;
+  instruction->word = strtoul(line->encoding, &rest, 16);
+  instruction->second_word = strtoul(rest, NULL, 16);
   instruction->size = 4 * (strspn(line->encoding, " 0123456789ABCDEF") / 9);
   decode(instruction, &listing->chip);
   if (strchr(line->encoding, ';')) instruction->problem = "the disassembler finds fault with it";
