@@ -36,6 +36,7 @@ struct mips_function {
   bool overwrites_arguments; /* or may, by handing out their address */
   bool saves_all;            /* every callee-saved register, for an unwinder to find */
   bool returns_to_handler;
+  bool adds_products; /* in HI and LO */
   uint8_t interrupt;
 };
 
@@ -59,3 +60,4 @@ bool mips_asm_clobber(struct dag *dag, struct span name, struct register_set *cl
 
 node_id mips_fold(struct dag *dag, const struct node *node);
 node_id mips_combine(struct dag *dag, const struct node *node);
+void mips_keep_sums(struct dag *dag);

@@ -46,7 +46,9 @@ static void pack_lanes(struct dag *dag) {
   if (mips_subtarget_of(dag->function)->has_dsp) lower_packed_lanes(dag);
 }
 
-static const struct pass graph_passes[] = {{"pack-lanes", PHASE_PREPARE, .on_graph = pack_lanes}};
+static const struct pass graph_passes[] = {
+    {"pack-lanes", PHASE_PREPARE, .on_graph = pack_lanes},
+    {"keep-sums", PHASE_PREPARE, .is_optional = true, .on_graph = mips_keep_sums}};
 
 static const struct pass code_passes[] = {
     {"schedule", PHASE_REFINE, .is_optional = true, .on_code = mips_schedule},

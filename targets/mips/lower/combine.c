@@ -45,6 +45,7 @@ static node_id accumulate(struct dag *dag, node_id sum, node_id a, node_id b, un
                 : known_fits_unsigned(dag, a, 32) && known_fits_unsigned(dag, b, 32) ? if_unsigned
                                                                                      : 0;
   if (!op) return 0;
+  mips_function_of(dag)->adds_products = true;
   node_id left = dag_cast(dag, OP_TRUNC, TYPE_I32, a), right = dag_cast(dag, OP_TRUNC, TYPE_I32, b);
   node_id low = dag_op(dag, OP_HALF, TYPE_I32, sum, 0, 0), high = dag_op(dag, OP_HALF, TYPE_I32, sum, 1, 0);
   node_id both =
