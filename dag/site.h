@@ -6,7 +6,7 @@
 
 /* A register, by the target's numbering of its 1 to REGISTER_LIMIT - 1 units. A tuple goes by its first unit. */
 typedef uint16_t register_id;
-enum { NO_REGISTER, REGISTER_LIMIT = 832 };
+enum { NO_REGISTER, REGISTER_LIMIT = 896 };
 
 struct register_set {
   uint64_t words[REGISTER_LIMIT / 64];

@@ -43,5 +43,6 @@ struct pipeline {
   uint8_t reserve[PRESSURE_SETS];
 };
 
-/* Reorders each block of SSA code: for fewer live registers where they do not fit, and then to hide latencies. */
-void schedule_code(struct machine_code *code, const struct pipeline *pipeline);
+/* Reorders each block of SSA code: for fewer live registers where they do not fit, and then to hide latencies.
+ * Returns the most registers of the last set that are then live. */
+uint32_t schedule_code(struct machine_code *code, const struct pipeline *pipeline);

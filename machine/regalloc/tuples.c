@@ -170,10 +170,18 @@ static bool fits_in_place(const struct allocation *alloc, vreg_id id, struct par
   return true;
 }
 
+static bool changes_bank(const struct allocation *alloc, const struct instruction *instruction) {
+  const struct operand *operands = instruction_operands(alloc->code, instruction);
+  if (instruction->opcode != M_COPY || operands[1].kind != OPERAND_VREG) return false;
+  const struct live_value *to = &alloc->values[operands[0].value], *from = &alloc->values[operands[1].value];
+  return alloc->classes[to->class_id].bank != alloc->classes[from->class_id].bank;
+}
+
 static void rewrite_uses(struct splitter *splitter, const struct instruction *instruction) {
   struct allocation *alloc = splitter->alloc;
   struct operand *operands = instruction_operands(alloc->code, instruction);
-  bool only_moves = instruction->opcode < M_ASM && instruction->def_count && operand_value(alloc, operands);
+  bool only_moves = instruction->opcode < M_ASM && instruction->def_count && operand_value(alloc, operands) &&
+                    !changes_bank(alloc, instruction);
   for (unsigned i = instruction->def_count; i < instruction->operand_count; i++) {
     if (operands[i].kind != OPERAND_VREG) continue;
     vreg_id id = operands[i].value = final_name(splitter, operands[i].value);

@@ -52,6 +52,24 @@ static void find_affinities(struct weaver *weaver, block_id id) {
   }
 }
 
+/* A tuple that is updated in place is one web through all its updates. */
+static void find_ties(struct weaver *weaver, const struct machine_block *block) {
+  const struct allocation *alloc = weaver->alloc;
+  for (uint32_t at = block->first; at < block->end; at++) {
+    const struct instruction *instruction = &alloc->code->instructions.items[at];
+    if ((instruction->flags & (INSTRUCTION_CONSTRAINED | INSTRUCTION_DROPPED)) != INSTRUCTION_CONSTRAINED) continue;
+    const struct operand *operands = instruction_operands(alloc->code, instruction);
+    for (unsigned i = instruction->def_count; i < instruction->operand_count; i++) {
+      if (!(operands[i].flags & OPERAND_TIED)) continue;
+      const struct live_value *old = operand_value(alloc, &operands[i]);
+      const struct live_value *new = operand_value(alloc, &operands[operands[i].flags >> OPERAND_TIE_SHIFT]);
+      if (!old || !new || !old->bits || !new->bits || old->size == 1 || old->class_id != new->class_id) continue;
+      add_affinity(weaver, old->range, new->range, block->frequency);
+      add_affinity(weaver, new->range, old->range, block->frequency);
+    }
+  }
+}
+
 static bool overlaps(const struct weaver *weaver, const struct live_value *value) {
   const uint64_t *live = weaver->live + first_word(value);
   for (uint32_t i = word_count(value); i--;)
@@ -107,19 +125,21 @@ static void grow_web(struct weaver *weaver, uint32_t seed) {
 
 void form_webs(struct allocation *alloc) {
   /* After a second return, a shared slot could hold a later value. */
-  if (!alloc->code->vregs.count || alloc->code->frame->calls_returns_twice) return;
+  if ((!alloc->code->vregs.count && !alloc->has_tuples) || alloc->code->frame->calls_returns_twice) return;
   struct weaver weaver = {alloc, .nodes = arena_new(alloc->arena, struct web_node, alloc->ranges.count)};
   array_expect(alloc->arena, &weaver.affinities, 2 * (size_t)alloc->code->vregs.count + 1);
   array_push(alloc->arena, &weaver.affinities, (struct affinity){0});
-  for (block_id id = ENTRY_BLOCK; id < alloc->block_count; id++)
+  for (block_id id = ENTRY_BLOCK; id < alloc->block_count; id++) {
     if (code_block(alloc, id)->params.count) find_affinities(&weaver, id);
+    if (alloc->has_tuples) find_ties(&weaver, code_block(alloc, id));
+  }
   if (weaver.affinities.count == 1) return;
 
   struct keyed *seeds = arena_raw(alloc->arena, struct keyed, alloc->ranges.count);
   uint32_t count = 0;
   for (uint32_t i = 1; i < alloc->ranges.count; i++) {
     const struct live_value *value = &alloc->values[alloc->ranges.items[i].value];
-    if (weaver.nodes[i].first_affinity && value->def == alloc->blocks[value->block].start)
+    if (weaver.nodes[i].first_affinity && (value->size > 1 || value->def == alloc->blocks[value->block].start))
       seeds[count++] = (struct keyed){heaviest_first(weaver.nodes[i].heat) >> 7, i};
   }
   sort_keyed(alloc->arena, seeds, count);

@@ -52,23 +52,24 @@ static void push_node(struct graph_builder *builder, uint32_t *list) {
 
 /* Values */
 
-static inline bool ends_here(const struct scheduler *scheduler, const struct tracked_value *holder) {
+static inline bool ends_here(const struct scheduler *scheduler, const struct life *holder) {
   return holder->last < 2 * (scheduler->region->end - 1);
 }
 
-static inline uint16_t definer_of(const struct scheduler *scheduler, const struct tracked_value *value) {
+static inline uint16_t definer_of(const struct scheduler *scheduler, const struct life *value) {
   uint32_t node = value->def - scheduler->region->first;
   return node < scheduler->count ? (uint16_t)node : NO_NODE;
 }
 
-static inline void add_read(const struct graph_builder *builder, struct tracked_value *holder, uint16_t definer) {
+static inline void add_read(const struct graph_builder *builder, struct life *holder, uint16_t definer) {
   struct scheduler *scheduler = builder->scheduler;
-  if (holder->ending < scheduler->first_ending) {
-    holder->ending = scheduler->first_ending + scheduler->endings.count;
-    array_push(scheduler->arena, &scheduler->endings,
-               (struct ending){.last_reader = NO_NODE, .definer = definer, .size = holder->size, .set = holder->set});
+  if (holder->mark < scheduler->first_ending) {
+    holder->mark = scheduler->first_ending + scheduler->endings.count;
+    array_push(
+        scheduler->arena, &scheduler->endings,
+        (struct ending){.last_reader = NO_NODE, .definer = definer, .size = holder->size, .set = set_of(holder)});
   }
-  uint32_t index = holder->ending - scheduler->first_ending;
+  uint32_t index = holder->mark - scheduler->first_ending;
   struct ending *ending = &scheduler->endings.items[index];
   if (ending->last_reader == builder->node) return;
   array_push(scheduler->arena, &scheduler->reads, (struct read){index, ending->latest_read, builder->node});
@@ -81,20 +82,20 @@ static inline void add_read(const struct graph_builder *builder, struct tracked_
 /* The current node's result should take the value's register, which it can only after the other readers. */
 static void follow_readers(const struct graph_builder *builder, vreg_id id) {
   struct scheduler *scheduler = builder->scheduler;
-  const struct tracked_value *holder = &scheduler->values[scheduler->values[id].first_holder];
-  if (holder->ending < scheduler->first_ending) return;
-  uint32_t *latest = &scheduler->endings.items[holder->ending - scheduler->first_ending].latest_read;
+  const struct life *holder = &scheduler->values[scheduler->values[id].first_holder];
+  if (holder->mark < scheduler->first_ending) return;
+  uint32_t *latest = &scheduler->endings.items[holder->mark - scheduler->first_ending].latest_read;
   for (; *latest; *latest = scheduler->reads.items[*latest].previous)
     follow(builder, scheduler->reads.items[*latest].node);
 }
 
 static inline void add_use(const struct graph_builder *builder, const struct operand *use, bool only_renames) {
   struct scheduler *scheduler = builder->scheduler;
-  const struct tracked_value *value = &scheduler->values[use->value];
+  const struct life *value = &scheduler->values[use->value];
   uint16_t definer = definer_of(scheduler, value);
   if (definer != NO_NODE) add_dependence(scheduler, definer, builder->node, true);
   if (only_renames) return;
-  struct tracked_value *holder = &scheduler->values[value->first_holder];
+  struct life *holder = &scheduler->values[value->first_holder];
   for (unsigned count = value->holder_count; count--; holder++)
     if (ends_here(scheduler, holder)) add_read(builder, holder, definer_of(scheduler, holder));
   if (unlikely(use->flags & OPERAND_TIED)) follow_readers(builder, use->value);
@@ -102,11 +103,11 @@ static inline void add_use(const struct graph_builder *builder, const struct ope
 
 static inline void add_def(const struct graph_builder *builder, vreg_id id, bool only_renames) {
   struct scheduler *scheduler = builder->scheduler;
-  struct tracked_value *value = &scheduler->values[id], *holder = &scheduler->values[value->first_holder];
+  struct life *value = &scheduler->values[id], *holder = &scheduler->values[value->first_holder];
   value->def = scheduler->region->first + builder->node;
   for (unsigned count = only_renames ? 0 : value->holder_count; count--; holder++) {
     holder->def = value->def;
-    if (holder->last) scheduler->nodes[builder->node].born[holder->set] += holder->size;
+    if (holder->last) scheduler->nodes[builder->node].born[set_of(holder)] += holder->size;
   }
   if (value->passed_to) follow_readers(builder, value->passed_to);
 }

@@ -54,11 +54,16 @@ static void lower_pressure(struct scheduler *scheduler) {
     if (region != fullest) relieve(scheduler, region, goal);
 }
 
+static int32_t highest_peak(const struct scheduler *scheduler, unsigned set) {
+  int32_t peak = 0;
+  array_for_each (region, &scheduler->regions)
+    if (region->peak[set] > peak) peak = region->peak[set];
+  return peak;
+}
+
 static int32_t budget_of(const struct scheduler *scheduler, unsigned set) {
   const struct pipeline *pipeline = scheduler->pipeline;
-  int32_t needed = 0;
-  array_for_each (region, &scheduler->regions)
-    if (region->peak[set] > needed) needed = region->peak[set];
+  int32_t needed = highest_peak(scheduler, set);
   if (pipeline->slack) needed += (int32_t)pipeline->slack(scheduler->code, set, (uint32_t)needed);
   return room_for(scheduler, set, needed);
 }
@@ -85,8 +90,8 @@ static bool has_frequent_block(const struct machine_code *code, float least_freq
   return false;
 }
 
-void schedule_code(struct machine_code *code, const struct pipeline *pipeline) {
-  if (!has_frequent_block(code, pipeline->least_frequency)) return;
+uint32_t schedule_code(struct machine_code *code, const struct pipeline *pipeline) {
+  if (!has_frequent_block(code, pipeline->least_frequency)) return 0;
   struct scheduler scheduler = {code, pipeline, code->arena->scratch, .first_ending = 1};
   find_regions(&scheduler);
   uint32_t longest = scheduler.longest;
@@ -98,4 +103,5 @@ void schedule_code(struct machine_code *code, const struct pipeline *pipeline) {
   array_reserve(scheduler.arena, &scheduler.links, longest);
   lower_pressure(&scheduler);
   hide_latencies(&scheduler);
+  return (uint32_t)highest_peak(&scheduler, PRESSURE_SETS - 1);
 }

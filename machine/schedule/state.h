@@ -1,25 +1,12 @@
 /* What the scheduler's steps share. */
 #pragma once
 
+#include "machine/lives.h"
 #include "machine/schedule.h"
 
 enum { LONGEST_REGION = 1 << 14, NO_NODE = UINT16_MAX };
 
-/* A virtual register. Those past the code's own stand for the units of tuples that are only taken apart. */
-struct tracked_value {
-  uint32_t def;    /* the instruction */
-  uint32_t last;   /* twice the last instruction that reads it, plus one if it lives on after that; 0 if unread */
-  uint32_t ending; /* in scheduler.endings, counted through all regions */
-  block_id block;
-
-  /* The values whose registers it lies in: itself, its units, or those of the tuple that it is a part of. */
-  vreg_id first_holder;
-  uint8_t holder_count;
-
-  uint8_t size, set;
-  bool is_read_whole;
-  vreg_id passed_to; /* a parameter of a loop's header that it becomes */
-};
+static inline uint8_t set_of(const struct life *life) { return life->bank != 0; }
 
 /* Instructions that may be reordered, and a last one that stays. */
 struct region {
@@ -71,10 +58,10 @@ struct scheduler {
   struct machine_code *code;
   const struct pipeline *pipeline;
   struct arena *arena;
-  struct tracked_value *values;
+  struct life *values; /* a mark is an index in `endings`, counted through all regions */
   ARRAY(struct region) regions;
   uint32_t longest;         /* region */
-  uint8_t written_specials; /* anywhere in the function */
+  uint8_t written_specials; /* in any region */
   bool has_barriers;
 
   /* The graph of one region. Item 0 of `dependences`, `reads` and `links` is none. */

@@ -32,6 +32,7 @@ struct amdgpu_target {
   struct amdgpu_subtarget subtarget;
   struct legality legality;
   struct register_class classes[AMDGPU_CLASS_COUNT];
+  struct machine_target machine_with_agprs; /* base.machine leaves them out, which makes allocation faster */
   struct register_set call_clobbers;
   const struct hazard_index *hazards;
 };

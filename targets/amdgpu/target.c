@@ -3,6 +3,7 @@
 #include "targets/amdgpu/flow/flow.h"
 #include "targets/amdgpu/legal/legal.h"
 #include "targets/amdgpu/machine/assembler.h"
+#include "targets/amdgpu/machine/banks.h"
 #include "targets/amdgpu/machine/emit.h"
 #include "targets/amdgpu/machine/stream.h"
 #include "targets/amdgpu/machine/timing.h"
@@ -85,7 +86,9 @@ static const struct pass graph_passes[] = {
 static const struct pass code_passes[] = {
     {"share-copies", PHASE_REFINE, .on_code = amdgpu_tidy_copies},
     {"bind-inputs", PHASE_REFINE, .on_code = amdgpu_prepare_allocation},
+    {"tie-sums", PHASE_REFINE, .is_optional = true, .on_code = amdgpu_tie_sums},
     {"schedule", PHASE_REFINE, .is_optional = true, .on_code = amdgpu_schedule},
+    {"choose-banks", PHASE_REFINE, .on_code = amdgpu_choose_banks},
     {"allocate-vectors", PHASE_ALLOCATE, .on_code = amdgpu_allocate_vectors},
     {"linearize", PHASE_ALLOCATE, .on_code = amdgpu_linearize},
     {"allocate", PHASE_ALLOCATE, .on_code = allocate_registers},

@@ -535,7 +535,7 @@ void amdgpu_allocate_vectors(struct machine_code *code) {
   if (!has_divergent_branch(code)) return;
   if (has_many_awaited(code)) bitset_add(code->reserved.words, STOP_NUMBER);
   if (code->is_irreducible) bitset_add(code->reserved.words, SELECTOR);
-  allocate_banks(code, 1U << AMDGPU_VECTOR);
+  allocate_banks(code, 1U << AMDGPU_VECTOR | 1U << AMDGPU_ACCUMULATOR);
 }
 
 void amdgpu_linearize(struct machine_code *code) {

@@ -95,13 +95,13 @@ static bool asm_constraint(struct dag *dag, struct span code, dag_type type, nod
   } else if (code.length == 1 && strchr("IJABC", code.data[0])) {
     *out = (struct asm_constraint){{.type = TYPE_I32, .kind = BIND_IMMEDIATE}, 1, 0};
     return node_op(dag, value) == OP_CONST;
-  } else if (!span_is(code, "v") && !(span_is(code, "a") && amdgpu_chip_of(dag->function)->has_accumulators) &&
-             !span_is(code, "s") && !span_is(code, "r")) {
+  } else if (!span_is(code, "v") && !span_is(code, "a") && !span_is(code, "s") && !span_is(code, "r")) {
     return false;
   }
-  /* A VGPR serves wherever an accumulation register does, once the assembler takes v_accvgpr_* as plain moves. */
-  bool is_vector_register = reg ? amdgpu_is_vgpr(reg) : code.data[0] == 'v' || code.data[0] == 'a';
-  unsigned register_class = amdgpu_class(is_vector_register ? AMDGPU_VECTOR : AMDGPU_SCALAR, units);
+  bool is_agpr = reg ? amdgpu_is_agpr(reg) : code.data[0] == 'a',
+       is_vgpr = reg ? amdgpu_is_vgpr(reg) : code.data[0] == 'v';
+  if (is_agpr && !amdgpu_chip_of(dag->function)->has_accumulators) return false;
+  unsigned register_class = amdgpu_class(is_agpr ? AMDGPU_ACCUMULATOR : is_vgpr ? AMDGPU_VECTOR : AMDGPU_SCALAR, units);
   *out = (struct asm_constraint){{amdgpu_tuple_type(dag, units), reg, .register_class = (uint8_t)register_class}, 1, 0};
   return true;
 }

@@ -3,7 +3,7 @@
 
 #include "machine/code.h"
 
-/* Over selected code: binds a kernel's inputs, and limits the registers. */
+/* Over selected code: binds a kernel's inputs. */
 void amdgpu_prepare_allocation(struct machine_code *code);
 
 void amdgpu_emit(struct machine_code *code);

@@ -2,6 +2,7 @@
  * and in the lanes of words in memory once those run out. */
 #include "machine/frame.h"
 
+#include "base/sort.h"
 #include "targets/amdgpu/machine/stream.h"
 #include "targets/amdgpu/object/kernel.h"
 
@@ -13,11 +14,17 @@ static bool is_preserved(const struct machine_code *code, unsigned reg) {
 
 /* Temporaries */
 
-void amdgpu_reserve_registers(struct machine_code *code, unsigned vgpr_limit) {
+static void reserve_range(uint64_t *reserved, unsigned first, unsigned end) {
+  for (unsigned word = first / 64; 64 * word < end; word++)
+    reserved[word] |= low_mask(min_u32(end - 64 * word, 64)) & ~low_mask(max_u32(first, 64 * word) - 64 * word);
+}
+
+void amdgpu_reserve_registers(struct machine_code *code) {
+  const struct amdgpu_function *function = amdgpu_function_of(code->function);
   uint64_t *reserved = code->reserved.words;
-  unsigned end = AMDGPU_VGPR(vgpr_limit);
-  reserved[end / 64] |= ~low_mask(end % 64);
-  for (unsigned word = end / 64 + 1; word < COUNT_OF(code->reserved.words); word++) reserved[word] = ~0ULL;
+  unsigned end = AMDGPU_VGPR(function->vgpr_limit);
+  reserve_range(reserved, end, AMDGPU_AGPR(0));
+  reserve_range(reserved, AMDGPU_AGPR(function->agpr_limit), AMDGPU_REGISTER_COUNT);
 
   /* So that there are always a temporary, and 64 lanes that calls preserve. */
   for (unsigned preserved = 0; preserved < 2; preserved++) {
@@ -126,12 +133,52 @@ static uint32_t place_scalar_spill(struct amdgpu_stream *stream, uint32_t slot_i
   return next + units;
 }
 
+static bool is_vector_spill(const struct machine_code *code, const struct instruction *instruction) {
+  bool is_spill_code = instruction->opcode == M_SPILL || instruction->opcode == M_RELOAD;
+  return is_spill_code && amdgpu_is_vgpr(instruction_operands(code, instruction)->reg);
+}
+
+/* The most used slots go to the AGPRs that allocation left alone. A first AGPR halves the waves that fit, which a few
+ * spills do not make up for. */
+static void place_spills_in_agprs(struct amdgpu_stream *stream) {
+  enum { INSTRUCTIONS_FOR_EACH_SPILL = 100 };
+  struct machine_code *code = stream->code;
+  float *uses = arena_new(code->arena->scratch, float, code->frame->slots.count), work = 0, spills = 0;
+  array_for_each (id, &code->order) {
+    const struct machine_block *block = &code->blocks.items[*id];
+    work += block->frequency * (float)(block->end - block->first);
+    for (uint32_t i = block->first; i < block->end; i++) {
+      if (!is_vector_spill(code, &code->instructions.items[i])) continue;
+      uses[instruction_operands(code, &code->instructions.items[i])[1].value] += block->frequency;
+      spills += block->frequency;
+    }
+  }
+  unsigned next = AMDGPU_AGPR(stream->function->agpr_limit);
+  while (next > AMDGPU_AGPR(0) && !bitset_has(code->written.words, next - 1)) next--;
+  if (next == AMDGPU_AGPR(0) && spills * INSTRUCTIONS_FOR_EACH_SPILL < work) return;
+
+  struct keyed *turns = arena_raw(code->arena->scratch, struct keyed, code->frame->slots.count);
+  uint32_t count = 0;
+  for (uint32_t slot = 0; slot < code->frame->slots.count; slot++)
+    if (uses[slot] > 0) turns[count++] = (struct keyed){heaviest_first(uses[slot]), slot};
+  sort_keyed(code->arena->scratch, turns, count);
+  for (uint32_t i = 0; i < count; i++) {
+    struct slot *slot = &code->frame->slots.items[turns[i].value];
+    unsigned end = next + (unsigned)slot->size / 4;
+    if (end > AMDGPU_AGPR(stream->function->agpr_limit)) continue;
+    stream->frame.slot_lanes[turns[i].value] = next;
+    *slot = (struct slot){.kind = SLOT_SPILL};
+    while (next < end) bitset_add(code->written.words, next++);
+  }
+}
+
 static void place_spills(struct amdgpu_stream *stream) {
   struct machine_code *code = stream->code;
   struct amdgpu_frame *frame = &stream->frame;
   uint32_t next = frame->saved_sgprs.count;
   frame->register_lanes = frame->whole_vgprs.count * stream->chip->wave_size;
   frame->slot_lanes = arena_new(code->arena, uint32_t, code->frame->slots.count);
+  if (stream->function->agpr_limit && stream->function->is_kernel && !code->has_calls) place_spills_in_agprs(stream);
   array_for_each (id, &code->order) {
     const struct machine_block *block = &code->blocks.items[*id];
     for (uint32_t i = block->first; i < block->end; i++) {
@@ -247,7 +294,10 @@ void amdgpu_expand_spill(struct amdgpu_stream *stream, const struct instruction 
   unsigned reg = operands[0].reg, units = amdgpu_class_units(operands[0].value);
   uint32_t offset = operands[2].value, lane = stream->frame.slot_lanes[operands[1].value] - 1 + offset / 4;
   bool loads = instruction->opcode == M_RELOAD;
-  if (amdgpu_is_vgpr(reg))
+  unsigned agpr = amdgpu_is_vgpr(reg) ? stream->frame.slot_lanes[operands[1].value] : NO_REGISTER;
+  if (agpr)
+    amdgpu_copy(stream, loads ? reg : agpr + offset / 4, loads ? agpr + offset / 4 : reg, units);
+  else if (amdgpu_is_vgpr(reg))
     move_vgprs(stream, reg, units, amdgpu_slot_place(stream, operands[1].value, offset), loads);
   else if (lane < stream->frame.register_lanes)
     for (unsigned at = 0; at < units; at++) move_lane(stream, reg + at, lane + at, loads);

@@ -1,10 +1,12 @@
 library_sources += files(
   'assembler.c',
+  'banks.c',
   'emit.c',
   'encode.c',
   'expand.c',
   'frame.c',
   'instructions.c',
+  'matrices.c',
   'memory_model.c',
   'moves.c',
   'parse.c',

@@ -245,9 +245,7 @@ static void check_accumulators(struct parser *parser) {
   if (item->opcode >= AMDGPU_V_ACCVGPR_WRITE_B32 && item->opcode <= AMDGPU_V_ACCVGPR_MOV_B32) {
     allowed = (item->opcode != AMDGPU_V_ACCVGPR_READ_B32) << ITEM_RESULT | (item->opcode != AMDGPU_V_ACCVGPR_WRITE_B32)
                                                                                << ITEM_A;
-    if (!found) item->opcode = AMDGPU_V_MOV_B32; /* the constraint "a" gives VGPRs */
-    parser->row = amdgpu_row(item->opcode);
-    require(parser, !found || found == allowed, "a register is of the wrong kind");
+    require(parser, found == allowed, "a register is of the wrong kind");
   } else if (parser->row->matrix_kind) {
     together = 1 << ITEM_RESULT | (amdgpu_is_sparse(parser->row) ? 0 : 1 << ITEM_C);
     allowed = together | 1 << ITEM_A | 1 << ITEM_B;

@@ -1,4 +1,4 @@
-/* What allocation must know: where a kernel's inputs are, and which registers it may use. */
+/* What allocation must know: where a kernel's inputs are, and which results need registers of their own. */
 #include "targets/amdgpu/machine/emit.h"
 #include "targets/amdgpu/machine/stream.h"
 #include "targets/amdgpu/object/kernel.h"
@@ -56,6 +56,7 @@ void amdgpu_prepare_allocation(struct machine_code *code) {
   struct amdgpu_function *function = amdgpu_function_of(code->function);
   code->has_no_caller = function->is_kernel;
   if (function->is_kernel) bind_kernel_inputs(code, function);
-  amdgpu_reserve_registers(code, function->vgpr_limit);
+  /* Beside calls, AGPRs would have to be saved, and would count for every kernel that makes the call. */
+  if (!function->is_kernel || code->has_calls) function->agpr_limit = 0;
   if (amdgpu_chip_of(code->function)->errata & AMDGPU_BUG_MAD_INTRA_FORWARDING) separate_wide_products(code);
 }

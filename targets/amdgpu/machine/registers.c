@@ -2,7 +2,7 @@
 #include "targets/amdgpu/subtarget.h"
 
 static bool is_allocated(const struct amdgpu_chip *chip, unsigned reg) {
-  if (amdgpu_is_vgpr(reg)) return reg < AMDGPU_REGISTER_COUNT;
+  if (amdgpu_is_vgpr(reg)) return !amdgpu_is_agpr(reg) || chip->has_accumulators;
   if (reg < AMDGPU_SGPR(4)) return chip->has_flat_scratch;
   if (reg >= AMDGPU_RETURN_ADDRESS && reg <= AMDGPU_FP) return false;
   return reg < AMDGPU_SGPR(chip->sgprs + 0U) && (reg < AMDGPU_TEMPORARIES || reg >= AMDGPU_TEMPORARIES + 4);
@@ -10,18 +10,21 @@ static bool is_allocated(const struct amdgpu_chip *chip, unsigned reg) {
 
 /* Runs of eight alternate, so that a function has both kinds however few registers it may use. */
 static bool is_callee_saved(unsigned reg) {
+  if (amdgpu_is_agpr(reg)) return reg >= AMDGPU_AGPR(32);
   if (amdgpu_is_vgpr(reg)) return reg >= AMDGPU_VGPR(40) && (reg - AMDGPU_VGPR(0)) / 8 % 2;
   return reg >= AMDGPU_SGPR(32) && (reg >= AMDGPU_SGPR(96) || (reg - AMDGPU_SGPR(0)) / 8 % 2 == 0);
 }
 
 static void init_class(const struct amdgpu_chip *chip, struct register_class *class, unsigned id) {
-  static const char *const names[AMDGPU_CLASS_COUNT] = {NULL, "s1", "s2", "s3", "s4", "s8",  "s16", "s32",
-                                                        "v1", "v2", "v3", "v4", "v8", "v16", "v32"};
+  static const char *const names[AMDGPU_CLASS_COUNT] = {NULL, "s1", "s2", "s3", "s4",  "s8",  "s16", "s32",
+                                                        "v1", "v2", "v3", "v4", "v8",  "v16", "v32", "a1",
+                                                        "a2", "a3", "a4", "a8", "a16", "a32"};
+  static const register_id firsts[] = {AMDGPU_SGPR(0), AMDGPU_VGPR(0), AMDGPU_AGPR(0)};
   bool is_vector = amdgpu_is_vector_class(id);
-  unsigned units = amdgpu_class_units(id), first = is_vector ? AMDGPU_VGPR(0) : AMDGPU_SGPR(0);
+  unsigned units = amdgpu_class_units(id), bank = (id - 1) / AMDGPU_CLASS_SIZES, first = firsts[bank];
   unsigned step = units == 1 ? 1 : is_vector ? 1U + chip->has_even_tuples : units == 2 ? 2 : 4;
   *class = (struct register_class){
-      .name = names[id], .bank = is_vector, .size = (uint8_t)units, .spill_bytes = (uint8_t)(4 * units)};
+      .name = names[id], .bank = (uint8_t)bank, .size = (uint8_t)units, .spill_bytes = (uint8_t)(4 * units)};
   for (unsigned reg = first, run = 0; reg < first + (is_vector ? 256 : chip->sgprs); reg++) {
     run = is_allocated(chip, reg) ? run + 1 : 0;
     if (run >= units && (reg + 1 - units - first) % step == 0) bitset_add(class->starts.words, reg + 1 - units);
@@ -40,12 +43,15 @@ void amdgpu_init_registers(struct amdgpu_target *target) {
     if (is_allocated(chip, reg))
       bitset_add(is_callee_saved(reg) ? machine->callee_saved.words : target->call_clobbers.words, reg);
   machine->classes = target->classes;
-  machine->class_count = AMDGPU_CLASS_COUNT;
-  machine->register_count = AMDGPU_REGISTER_COUNT;
+  machine->class_count = amdgpu_class(AMDGPU_ACCUMULATOR, 1);
+  machine->register_count = AMDGPU_AGPR(0);
   machine->specials = special_bits;
   machine->frame_pointer = AMDGPU_FP;
   machine->stack_align_log2 = 4;
   machine->print_register = amdgpu_print_register;
+  target->machine_with_agprs = *machine;
+  target->machine_with_agprs.class_count = AMDGPU_CLASS_COUNT;
+  target->machine_with_agprs.register_count = AMDGPU_REGISTER_COUNT;
 }
 
 static const struct special {

@@ -30,7 +30,7 @@ enum {
   AMDGPU_PRIVATE_BASE,
   AMDGPU_PRIVATE_LIMIT,
   AMDGPU_SCC = 1 + 253, /* as a source */
-  AMDGPU_REGISTER_COUNT = AMDGPU_VGPR(256)
+  AMDGPU_REGISTER_COUNT = AMDGPU_AGPR(256)
 };
 
 /* See SPECIAL_LIMIT. A row's follow from its encoding and properties. */
@@ -42,11 +42,11 @@ enum amdgpu_special {
   AMDGPU_SPECIAL_MODE = 1 << 4 /* rounding and denormals */
 };
 
-enum amdgpu_bank { AMDGPU_SCALAR, AMDGPU_VECTOR };
+enum amdgpu_bank { AMDGPU_SCALAR, AMDGPU_VECTOR, AMDGPU_ACCUMULATOR };
 
 enum {
   AMDGPU_CLASS_SIZES = 7, /* 1, 2, 3, 4, 8, 16 and 32 units */
-  AMDGPU_CLASS_COUNT = 1 + 2 * AMDGPU_CLASS_SIZES
+  AMDGPU_CLASS_COUNT = 1 + 3 * AMDGPU_CLASS_SIZES
 };
 
 /* The smallest class of at least that many units, which are 1 to 32. */
@@ -54,11 +54,13 @@ static inline unsigned amdgpu_class(enum amdgpu_bank bank, unsigned units) {
   return bank * AMDGPU_CLASS_SIZES + (units <= 4 ? units : 2 + log2_ceil(units));
 }
 
+/* Of VGPRs or of AGPRs. */
 static inline bool amdgpu_is_vector_class(unsigned register_class) { return register_class > AMDGPU_CLASS_SIZES; }
 
 static inline unsigned amdgpu_class_units(unsigned register_class) {
-  unsigned size = register_class - (amdgpu_is_vector_class(register_class) ? AMDGPU_CLASS_SIZES : 0);
-  return size <= 4 ? size : 1U << (size - 2);
+  static const uint8_t units[AMDGPU_CLASS_COUNT] = {0, 1, 2,  3,  4, 8, 16, 32, 1, 2,  3,
+                                                    4, 8, 16, 32, 1, 2, 3,  4,  8, 16, 32};
+  return units[register_class];
 }
 
 static inline bool amdgpu_is_vgpr(unsigned reg) { return reg >= AMDGPU_VGPR(0); }
@@ -66,7 +68,7 @@ static inline bool amdgpu_is_agpr(unsigned reg) { return reg >= AMDGPU_AGPR(0); 
 
 struct amdgpu_target;
 
-/* From its subtarget, fills the classes, the call clobbers and the registers of base.machine. */
+/* From its subtarget, fills the classes, the call clobbers and the registers of both its machine targets. */
 void amdgpu_init_registers(struct amdgpu_target *target);
 
 void amdgpu_print_register(struct buffer *out, register_id reg);

@@ -16,9 +16,10 @@ struct amdgpu_frame {
   ARRAY(register_id) saved_sgprs; /* in the first lanes */
   ARRAY(register_id) saved_vgprs;
   ARRAY(register_id) whole_vgprs; /* those whose inactive lanes it changes; first come those that hold SGPRs */
-  uint32_t *slot_lanes;           /* by slot: one more than the first lane of a scalar spill, or 0 */
-  uint32_t register_lanes;        /* those in VGPRs; the later ones are in memory */
-  uint32_t scalar_words;          /* of that memory, which ends at `save_end` */
+  uint32_t
+      *slot_lanes; /* by slot: one more than the first lane of a scalar spill, the first AGPR of a vector one, or 0 */
+  uint32_t register_lanes; /* those in VGPRs; the later ones are in memory */
+  uint32_t scalar_words;   /* of that memory, which ends at `save_end` */
   uint32_t scalar_spills, vector_spills;
 };
 
@@ -125,7 +126,7 @@ register_id amdgpu_scalar_temporary(struct amdgpu_stream *stream, unsigned pair)
 register_id amdgpu_vector_temporary(struct amdgpu_stream *stream);
 
 /* Adds to code->reserved, before allocation. */
-void amdgpu_reserve_registers(struct machine_code *code, unsigned vgpr_limit);
+void amdgpu_reserve_registers(struct machine_code *code);
 
 void amdgpu_lay_out_frame(struct amdgpu_stream *stream);
 struct private_place amdgpu_slot_place(const struct amdgpu_stream *stream, uint32_t slot, int64_t offset);

@@ -146,19 +146,20 @@ static uint32_t room(const struct machine_code *code, unsigned set, uint32_t nee
   if (set == AMDGPU_SCALAR) return SCALAR_ROOM;
   const struct amdgpu_chip *chip = amdgpu_chip_of(code->function);
   const struct amdgpu_function *function = amdgpu_function_of(code->function);
+  uint32_t limit = function->vgpr_limit + (needed > function->vgpr_limit ? function->agpr_limit : 0);
   for (unsigned waves = chip->max_waves;; waves--) {
     uint32_t registers = chip->vgpr_file / waves / chip->vgpr_granule * chip->vgpr_granule;
-    if (registers >= function->vgpr_limit) return function->vgpr_limit - margin_of(function->vgpr_limit);
+    if (registers >= limit || waves == 1) return limit - margin_of(limit);
     if (registers - margin_of(registers) >= needed) return registers - margin_of(registers);
   }
 }
 
-/* A wave that keeps the matrix unit busy by itself gains more from registers than from other waves beside it. */
+/* A wave that keeps the matrix unit busy by itself gains more from registers than from other waves beside it. That
+ * does not hold for the last but one. */
 static uint32_t slack(const struct machine_code *code, unsigned set, uint32_t needed) {
-  if (set == AMDGPU_SCALAR) return 0;
-  array_for_each (instruction, &code->instructions)
-    if (opcode_info(code->target, instruction->opcode)->properties & AMDGPU_IS_MATRIX) return 8 + needed / 8;
-  return 0;
+  const struct amdgpu_function *function = amdgpu_function_of(code->function);
+  if (set == AMDGPU_SCALAR || !function->has_matrices || needed >= function->vgpr_limit) return 0;
+  return min_u32(8 + needed / 8, function->vgpr_limit - needed);
 }
 
 /* With XNACK, a load that overwrote its own address would need an s_nop between it and its neighbour. */
@@ -184,6 +185,6 @@ static void keep_addresses(struct machine_code *code) {
 
 void amdgpu_schedule(struct machine_code *code) {
   const struct pipeline pipeline = {timing_of, room, slack, .reserve = {0, 12}};
-  schedule_code(code, &pipeline);
+  amdgpu_function_of(code->function)->live_vectors = schedule_code(code, &pipeline);
   if (amdgpu_may_replay(amdgpu_subtarget_of(code->function))) keep_addresses(code);
 }

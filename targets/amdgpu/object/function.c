@@ -60,8 +60,7 @@ static void read_modes(struct amdgpu_function *state, const struct ir_attribute_
 }
 
 /* A whole workgroup must fit, and so must as many waves as the function asks for. */
-static uint32_t vgpr_limit(const struct function *function, const struct amdgpu_function *state) {
-  enum { FEWEST = 64 }; /* calls need some of each kind beyond their arguments */
+static void limit_registers(const struct function *function, struct amdgpu_function *state) {
   const struct amdgpu_subtarget *gpu = amdgpu_subtarget_of(function);
   const struct amdgpu_chip *chip = &gpu->chip;
   const struct ir_attribute_set *attributes = function->global->attributes->function;
@@ -70,7 +69,9 @@ static uint32_t vgpr_limit(const struct function *function, const struct amdgpu_
                            amdgpu_attribute_number(attributes, SPAN("amdgpu-waves-per-eu"), 0, 1));
   uint32_t limit = chip->vgpr_file / min_u32(waves, chip->max_waves) / chip->vgpr_granule * chip->vgpr_granule;
   uint32_t asked = amdgpu_attribute_number(attributes, SPAN("amdgpu-num-vgpr"), 0, 0);
-  return max_u32(min_u32(min_u32(limit, asked ? asked : limit), 256), FEWEST);
+  if (asked) limit = min_u32(limit, asked);
+  state->vgpr_limit = max_u32(min_u32(limit, 256), AMDGPU_FEWEST_VGPRS);
+  state->agpr_limit = chip->has_accumulators && limit > 256 ? limit - 256 : 0;
 }
 
 static void read_workgroup(const struct function *function, struct amdgpu_function *state) {
@@ -119,7 +120,7 @@ struct amdgpu_function *amdgpu_function_of(struct function *function) {
   state->dimensions = 3;
   state->max_workgroup = amdgpu_attribute_number(attributes, SPAN("amdgpu-flat-work-group-size"), 1, 0);
   if (!state->max_workgroup || state->max_workgroup > LARGEST_WORKGROUP) state->max_workgroup = LARGEST_WORKGROUP;
-  state->vgpr_limit = vgpr_limit(function, state);
+  limit_registers(function, state);
   read_modes(state, attributes);
   if (!state->is_kernel) return state;
   read_workgroup(function, state);

@@ -37,6 +37,8 @@ struct amdgpu_argument {
   uint32_t offset, size, alignment; /* of a byref one, those of what it points to */
 };
 
+enum { AMDGPU_FEWEST_VGPRS = 64 }; /* calls need some of each kind beyond their arguments */
+
 struct amdgpu_function {
   bool is_kernel;
   bool is_ieee, has_dx10_clamp;
@@ -56,7 +58,9 @@ struct amdgpu_function {
   unsigned enabled_inputs;
   bool initializes_flat_scratch, has_hidden_arguments;
   bool names_missing_lds; /* a variable that no kernel of the module reaches, so the function traps if it is called */
-  uint32_t vgpr_limit;
+  uint32_t vgpr_limit, agpr_limit;
+  uint32_t live_vectors; /* the most vector registers that are live at once, as the scheduler leaves the code */
+  bool has_matrices;
 
   struct amdgpu_stream *stream; /* from expansion on */
 

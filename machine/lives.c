@@ -1,0 +1,130 @@
+#include "machine/lives.h"
+
+enum { LOOP_LEVELS = 8 };
+
+struct life_survey {
+  const struct machine_code *code;
+  ARRAY(struct life) values;
+  uint32_t *loop_ends; /* by header: the last instruction of its loop */
+};
+
+static uint32_t *find_loop_ends(const struct machine_code *code, struct arena *arena) {
+  uint32_t *ends = arena_new(arena, uint32_t, code->blocks.count);
+  for (block_id id = code->blocks.count; --id;) {
+    const struct machine_block *block = &code->blocks.items[id];
+    ends[block->loop] = max_u32(ends[block->loop], block->end - 1);
+    if (block->loop == id) ends[block->outer_loop] = max_u32(ends[block->outer_loop], ends[id]);
+  }
+  return ends;
+}
+
+/* Returns the units of all tuples. The allocator lets each unit die by itself unless the tuple is read whole. */
+static size_t find_whole_reads(const struct machine_code *code, struct life *values) {
+  size_t units = 0;
+  for (vreg_id id = 1; id < code->classes.count; id++) units += values[id].size > 2 ? values[id].size : 0;
+  if (!units) return 0;
+  array_for_each (instruction, &code->instructions) {
+    const struct operand *operands = instruction_operands(code, instruction);
+    for (unsigned i = instruction->def_count; instruction->opcode != M_EXTRACT && i < instruction->operand_count; i++)
+      if (operands[i].kind == OPERAND_VREG) values[operands[i].value].is_read_whole = true;
+  }
+  array_for_each (edge, &code->edges)
+    for (uint32_t i = 0; i < code->blocks.items[edge->to].params.count; i++)
+      values[code->vregs.items[edge->arguments + i]].is_read_whole = true;
+  return units;
+}
+
+static void start_values(struct life_survey *survey) {
+  const struct machine_code *code = survey->code;
+  struct arena *arena = code->arena->scratch;
+  array_reserve(arena, &survey->values, code->classes.count);
+  struct life *values = survey->values.items;
+  for (vreg_id id = 0; id < code->classes.count; id++) {
+    const struct register_class *class = &code->target->classes[code->classes.items[id]];
+    values[id] = (struct life){.first_holder = id, .holder_count = 1, .size = class->size, .bank = class->bank};
+  }
+  survey->values.count = code->classes.count;
+  size_t units = find_whole_reads(code, values);
+  array_reserve(arena, &survey->values, units);
+}
+
+static inline void note_def(struct life_survey *survey, vreg_id id, uint32_t at, block_id block) {
+  struct life *value = &survey->values.items[id];
+  value->def = at;
+  value->block = block;
+  if (likely(value->size <= 2 || value->is_read_whole)) return;
+  value->first_holder = survey->values.count;
+  value->holder_count = value->size;
+  for (unsigned i = 0; i < value->size; i++)
+    survey->values.items[survey->values.count++] =
+        (struct life){.def = at, .block = block, .size = 1, .bank = value->bank};
+}
+
+static void note_part(struct life *values, const struct operand *operands) {
+  struct life *part = &values[operands[0].value];
+  const struct life *whole = &values[operands[1].value];
+  bool is_split = whole->holder_count > 1;
+  part->first_holder = whole->first_holder + (is_split ? operands[2].value : 0);
+  part->holder_count = is_split ? (uint8_t)min_u32(part->size, whole->holder_count - operands[2].value) : 1;
+}
+
+/* The end of the outermost loop around a block that a value of `home` enters. */
+static uint32_t end_of_entered_loop(const struct life_survey *survey, block_id loop, block_id home) {
+  const struct machine_block *blocks = survey->code->blocks.items;
+  for (unsigned level = 0; level < LOOP_LEVELS && blocks[loop].outer_loop > home; level++)
+    loop = blocks[loop].outer_loop;
+  return 2 * survey->loop_ends[loop] + 1;
+}
+
+static inline void note_use(struct life_survey *survey, vreg_id id, uint32_t last, block_id loop) {
+  struct life *holder = &survey->values.items[survey->values.items[id].first_holder];
+  if (loop > holder->block) last = end_of_entered_loop(survey, loop, holder->block);
+  for (unsigned count = survey->values.items[id].holder_count; count--; holder++)
+    holder->last = max_u32(holder->last, last);
+}
+
+static void note_arguments(struct life_survey *survey, block_id id) {
+  const struct machine_code *code = survey->code;
+  const struct machine_block *block = &code->blocks.items[id];
+  for (uint32_t index = block->first_edge; index < block->first_edge + block->edge_count; index++) {
+    const struct machine_edge *edge = &code->edges.items[index];
+    struct list params = code->blocks.items[edge->to].params;
+    for (uint32_t i = 0; i < params.count; i++) {
+      vreg_id argument = code->vregs.items[edge->arguments + i];
+      if (!argument) continue;
+      note_use(survey, argument, 2 * block->end - 1, block->loop);
+      if (edge->to <= id) survey->values.items[argument].passed_to = code->vregs.items[params.first + i];
+    }
+  }
+}
+
+static void survey_block(struct life_survey *survey, block_id id) {
+  const struct machine_code *code = survey->code;
+  const struct machine_block *block = &code->blocks.items[id];
+  for (uint32_t i = 0; i < block->params.count; i++)
+    note_def(survey, code->vregs.items[block->params.first + i], block->first - 1, id);
+  for (uint32_t at = block->first; at < block->end; at++) {
+    const struct instruction *instruction = &code->instructions.items[at];
+    const struct operand *operands = instruction_operands(code, instruction);
+    if (instruction->opcode == M_EXTRACT && operands[1].kind == OPERAND_VREG) {
+      survey->values.items[operands->value].def = at;
+      note_part(survey->values.items, operands);
+    } else {
+      for (unsigned i = 0; i < instruction->operand_count; i++) {
+        if (operands[i].kind != OPERAND_VREG) continue;
+        if (i < instruction->def_count)
+          note_def(survey, operands[i].value, at, id);
+        else
+          note_use(survey, operands[i].value, 2 * at, block->loop);
+      }
+    }
+  }
+  note_arguments(survey, id);
+}
+
+struct lives find_lives(const struct machine_code *code) {
+  struct life_survey survey = {code, .loop_ends = find_loop_ends(code, code->arena->scratch)};
+  start_values(&survey);
+  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) survey_block(&survey, id);
+  return (struct lives){survey.values.items, survey.values.count};
+}

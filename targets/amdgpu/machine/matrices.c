@@ -1,0 +1,83 @@
+/* A matrix multiply writes its result either exactly over its addend or apart from all its sources, and selection asks
+ * for the second. This asks for the first where nothing else reads the addend, so that a sum stays in place. */
+#include "targets/amdgpu/machine/banks.h"
+#include "targets/amdgpu/machine/instructions.h"
+
+enum { ADDEND = 3 }; /* among the operands */
+
+struct value_facts {
+  struct instruction *definition; /* NULL for a parameter */
+  block_id loop;
+  uint32_t uses;
+};
+
+static struct value_facts *survey_values(const struct machine_code *code) {
+  struct value_facts *facts = arena_new(code->arena->scratch, struct value_facts, code->classes.count);
+  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
+    const struct machine_block *block = &code->blocks.items[id];
+    for (uint32_t i = 0; i < block->params.count; i++)
+      facts[code->vregs.items[block->params.first + i]].loop = block->loop;
+    for (uint32_t at = block->first; at < block->end; at++) {
+      struct instruction *instruction = &code->instructions.items[at];
+      const struct operand *operands = instruction_operands(code, instruction);
+      for (unsigned i = 0; i < instruction->operand_count; i++) {
+        if (operands[i].kind != OPERAND_VREG) continue;
+        if (i < instruction->def_count)
+          facts[operands[i].value] = (struct value_facts){instruction, block->loop, 0};
+        else
+          facts[operands[i].value].uses++;
+      }
+    }
+  }
+  array_for_each (edge, &code->edges)
+    for (uint32_t i = 0; i < code->blocks.items[edge->to].params.count; i++)
+      facts[code->vregs.items[edge->arguments + i]].uses++;
+  return facts;
+}
+
+static bool is_zero_part(const struct machine_code *code, const struct value_facts *facts, struct operand part) {
+  const struct instruction *constant = part.kind == OPERAND_VREG ? facts[part.value].definition : NULL;
+  if (!constant || constant->opcode != AMDGPU_CONSTANT) return false;
+  const struct operand *operands = instruction_operands(code, constant);
+  return !operands[1].value && !operands[constant->operand_count - 1].value;
+}
+
+static bool is_zero_tuple(const struct machine_code *code, const struct value_facts *facts, vreg_id id) {
+  const struct instruction *tuple = facts[id].definition;
+  if (tuple && tuple->opcode == M_COPY && instruction_operands(code, tuple)[1].kind == OPERAND_VREG)
+    tuple = facts[instruction_operands(code, tuple)[1].value].definition;
+  if (!tuple || tuple->opcode != M_COLLECT) return false;
+  for (unsigned i = 1; i < tuple->operand_count; i++)
+    if (!is_zero_part(code, facts, instruction_operands(code, tuple)[i])) return false;
+  return true;
+}
+
+static void place_sum(struct machine_code *code, struct value_facts *facts, const struct instruction *multiply,
+                      block_id loop) {
+  struct operand *addend = &instruction_operands(code, multiply)[ADDEND];
+  if (addend->kind != OPERAND_VREG || opcode_info(code->target, multiply->opcode)->properties & OPCODE_TIES_LAST)
+    return;
+  struct value_facts *value = &facts[addend->value];
+  if (is_zero_tuple(code, facts, addend->value)) {
+    *addend = immediate_operand(0);
+    if (--value->uses) return;
+    value->definition->opcode = M_UNDEF;
+    value->definition->operand_count = 1;
+  } else if (value->uses == 1 && value->loop == loop) {
+    addend->flags |= OPERAND_TIED;
+  }
+}
+
+void amdgpu_tie_sums(struct machine_code *code) {
+  struct value_facts *facts = NULL;
+  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
+    const struct machine_block *block = &code->blocks.items[id];
+    for (uint32_t at = block->first; at < block->end; at++) {
+      const struct instruction *instruction = &code->instructions.items[at];
+      if (likely(!(opcode_info(code->target, instruction->opcode)->properties & AMDGPU_IS_MATRIX))) continue;
+      if (!facts) facts = survey_values(code);
+      place_sum(code, facts, instruction, block->loop);
+    }
+  }
+  amdgpu_function_of(code->function)->has_matrices = facts;
+}
