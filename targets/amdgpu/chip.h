@@ -108,6 +108,8 @@ struct amdgpu_chip {
   bool has_packed_ids;           /* a kernel gets its work-item's three ids in one VGPR */
   bool has_architected_ids;      /* the workgroup's ids are in trap registers */
   bool has_argument_preload;
+  bool frees_vgprs_early;      /* on a message, so that a new wave need not wait for the last stores */
+  uint8_t most_prefetch_lines; /* of a kernel's code, fetched before it starts */
   bool has_wait_states;        /* software keeps dependent instructions apart */
   bool has_forwarding_hazards; /* between neighbouring vector instructions */
   bool counts_stores_apart;    /* from loads */

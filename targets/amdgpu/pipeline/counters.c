@@ -36,6 +36,8 @@ enum event amdgpu_event_of(const struct item *item, const struct amdgpu_row *row
     return has_result ? EVENT_LOAD : EVENT_STORE;
   }
   switch (item->opcode) {
+  case AMDGPU_S_BARRIER_SIGNAL_ISFIRST:
+  case AMDGPU_S_GET_BARRIER_STATE:
   case AMDGPU_S_SENDMSG:
   case AMDGPU_S_SENDMSGHALT:
   case AMDGPU_S_SENDMSG_RTN_B32:

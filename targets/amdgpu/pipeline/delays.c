@@ -80,7 +80,8 @@ static inline void visit_arithmetic(struct delays *delays, uint32_t position, co
   bool is_dual = item->flags & ITEM_IS_DUAL, is_double = row->sources[0] == AMDGPU_F64;
   last_write source = latest_source(delays, item);
   if (is_dual) source = max_u64(source, latest_source(delays, item + 1));
-  if (source >> READY_SHIFT > delays->now && !(item->flags & ITEM_IN_ASM))
+  /* Tools recognize the sum after s_getpc_b64, so that stays whole. */
+  if (source >> READY_SHIFT > delays->now && !(item->flags & ITEM_IN_ASM) && !item->relocation)
     wait_for_write(delays, position, unit, source);
   uint32_t ready = delays->now + (is_double ? unit_rows[unit].double_latency : unit_rows[unit].latency);
   last_write write = (last_write)ready << READY_SHIFT | (last_write)++delays->issued[unit] << NUMBER_SHIFT | unit;

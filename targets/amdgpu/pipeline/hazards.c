@@ -106,6 +106,14 @@ static bool dies_at_return(const struct hazards *hazards, const struct hazard_ru
   return !bitset_has(preserved, reg);
 }
 
+/* A multiply whose formats are chosen by modifiers takes half as long if neither has eight bits. */
+static unsigned passes_of(const struct amdgpu_chip *chip, const struct item *item) {
+  enum { BYTE_FORMAT_UNITS = 8 };
+  unsigned passes = amdgpu_matrix_passes(chip, item->opcode);
+  if (amdgpu_row(item->opcode)->sources[0] != AMDGPU_XF) return passes;
+  return max_u32(item->units[ITEM_A], item->units[ITEM_B]) < BYTE_FORMAT_UNITS ? passes / 2 : passes;
+}
+
 static void check_pair(const struct hazards *hazards, struct search *search, struct path *path, rule_set rules) {
   const struct amdgpu_chip *chip = hazards->stream->chip;
   const struct item *first = &hazards->items[path->position], *second = &hazards->items[search->second];
@@ -113,8 +121,8 @@ static void check_pair(const struct hazards *hazards, struct search *search, str
                              .second = second,
                              .first_kinds = hazards->notes[path->position].kinds,
                              .second_kinds = hazards->notes[search->second].kinds,
-                             .first_passes = amdgpu_matrix_passes(chip, first->opcode),
-                             .second_passes = amdgpu_matrix_passes(chip, second->opcode),
+                             .first_passes = passes_of(chip, first),
+                             .second_passes = passes_of(chip, second),
                              .gap = &path->gap};
   unsigned column = min_u32(log2_floor(pair.first_passes / 2), 3);
   for (; rules; rules &= rules - 1) {

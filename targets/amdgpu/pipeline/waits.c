@@ -74,6 +74,9 @@ static void need_registers(struct waits *waits, unsigned reg, unsigned units, en
 }
 
 static inline void need_operands(struct waits *waits, const struct item *item) {
+  if (unlikely(bitset_has(waits->filling.words, AMDGPU_SCC)) &&
+      amdgpu_row(item->opcode)->info.properties & (AMDGPU_READS_SCC | AMDGPU_SETS_SCC))
+    need_registers(waits, AMDGPU_SCC, 1, EVENT_NONE);
   for (unsigned place = 0; place < ITEM_PLACES; place++) {
     if (!item->units[place] || likely(!set_meets(&waits->filling, item->regs[place], item->units[place]))) continue;
     bool overwrites = place == ITEM_RESULT && !(item->flags & ITEM_KEEPS_RESULT);
@@ -96,7 +99,8 @@ static void need_asm_operands(struct waits *waits, const struct item *item) {
 }
 
 static bool is_barrier(const struct item *item) {
-  return item->opcode == AMDGPU_S_BARRIER || item->opcode == AMDGPU_S_BARRIER_SIGNAL;
+  return item->opcode == AMDGPU_S_BARRIER || item->opcode == AMDGPU_S_BARRIER_SIGNAL ||
+         item->opcode == AMDGPU_S_BARRIER_SIGNAL_ISFIRST;
 }
 
 /* A scalar load goes through another cache than vector stores, our own or those that a barrier lets others make. */
@@ -201,13 +205,15 @@ static void note_event(struct waits *waits, const struct item *item, enum event 
   const struct event_row *row = &waits->events[event];
   bool is_ordered = row->is_ordered && !(item->flags & ITEM_IS_OPAQUE);
   bool is_exposed = can_be_overtaken(waits->stream->code, item, event);
+  bool answers_in_scc = item->opcode == AMDGPU_S_BARRIER_SIGNAL_ISFIRST;
+  uint8_t units = answers_in_scc ? 1 : item->units[ITEM_RESULT];
   waits->now.under_way |= row->starts;
   for (activity rest = row->starts; rest; rest &= ~counter_activity(first_counter(rest))) {
     unsigned counter = first_counter(rest);
     waits->issued[counter] += is_ordered;
-    if (!item->units[ITEM_RESULT] && !is_exposed) continue;
-    add_pending(waits, (struct pending){.reg = item->regs[ITEM_RESULT],
-                                        .units = item->units[ITEM_RESULT],
+    if (!units && !is_exposed) continue;
+    add_pending(waits, (struct pending){.reg = answers_in_scc ? AMDGPU_SCC : item->regs[ITEM_RESULT],
+                                        .units = units,
                                         .event = (uint8_t)event,
                                         .counter = (uint8_t)counter,
                                         .is_ordered = is_ordered,
@@ -372,6 +378,22 @@ static void need_group(struct waits *waits, uint32_t position) {
   for (uint32_t i = 0; i + MOST_PENDING < waits->now.loads.count; i++) need(waits, &waits->now.loads.items[i]);
 }
 
+/* Lets the next wave start while stores drain, if it is VGPRs that limit the waves. A store to scratch must end first,
+ * as that is freed too. The message needs an s_nop before it (LLVM 22's SIInsertWaitcnts). */
+static void free_vgprs_early(struct waits *waits, uint32_t position) {
+  enum { DEALLOCATE_VGPRS = 3 };
+  struct amdgpu_stream *stream = waits->stream;
+  const struct amdgpu_chip *chip = stream->chip;
+  const struct machine_code *code = stream->code;
+  if (!chip->frees_vgprs_early || !code->function->level || !stream->function->is_kernel) return;
+  if (stream->frame.size || stream->frame.moves_stack) return;
+  if (waits->now.loads.count || !(waits->now.under_way & counter_activity(COUNTER_STORE))) return;
+  unsigned enough_for_all = chip->vgpr_file / chip->max_waves, end = AMDGPU_VGPR(256);
+  if (bitset_next(code->written.words, end, AMDGPU_VGPR(enough_for_all)) == end) return;
+  amdgpu_insert(stream, position, AMDGPU_S_NOP);
+  amdgpu_insert(stream, position, AMDGPU_S_SENDMSG)->extra = DEALLOCATE_VGPRS;
+}
+
 /* Returns the position of the next item to visit. */
 static uint32_t visit(struct waits *waits, uint32_t position) {
   const struct amdgpu_stream *stream = waits->stream;
@@ -391,6 +413,7 @@ static uint32_t visit(struct waits *waits, uint32_t position) {
   if (stream->chip->errata & AMDGPU_BUG_SYSTEM_STORE && is_system_store(waits, item))
     need_kinds(waits, WAIT_LOADS | WAIT_STORES | WAIT_SCALAR | WAIT_INVALIDATIONS);
   pay(waits, position);
+  if (item->opcode == AMDGPU_S_ENDPGM) free_vgprs_early(waits, position);
   if (item->flags & ITEM_BRANCHES && follow_branch(waits, item, position)) return stream->labels.items[item->value];
   for (; item < stream->items.items + end; item++) {
     const struct amdgpu_row *row = amdgpu_row(item->opcode);
