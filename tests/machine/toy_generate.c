@@ -2,12 +2,12 @@
 #include "tests/machine/toy.h"
 
 static const struct opcode_info toy_opcodes[] = {
-    {"mix", 0, NO_REGISTER},
-    {"multiply", 0, TOY_ACCUMULATOR_UNIT},
-    {"print", OPCODE_EFFECT, NO_REGISTER},
-    {"call", OPCODE_CALL, NO_REGISTER},
-    {"branch", 0, NO_REGISTER},
-    {"return", OPCODE_RETURN, NO_REGISTER},
+    {"mix", .properties = 0},
+    {"multiply", 0, .clobbers = TOY_ACCUMULATOR_UNIT},
+    {"print", .properties = OPCODE_EFFECT},
+    {"call", .properties = OPCODE_CALL},
+    {"branch", .properties = 0},
+    {"return", .properties = OPCODE_RETURN},
 };
 
 enum { CALL_SITE, ASM_SITE, MOST_BLOCKS = 40, MOST_OPERANDS = 16 };
@@ -118,7 +118,7 @@ static void emit(struct generator *gen, unsigned opcode, unsigned def_count, uns
   struct machine_code *code = gen->code;
   array_push(gen->arena, &code->instructions,
              (struct instruction){(uint16_t)opcode, (uint16_t)gen->operand_count, (uint8_t)def_count, (uint8_t)flags, 0,
-                                  code->operands.count, 0});
+                                  code->operands.count, .location = 0});
   for (unsigned i = 0; i < gen->operand_count; i++) array_push(gen->arena, &code->operands, gen->operands[i]);
   for (unsigned i = 0; i < def_count; i++) array_push(gen->arena, &gen->visible, gen->operands[i].value);
   gen->operand_count = 0;
