@@ -111,6 +111,13 @@ void arena_retire_large(struct arena *arena, const void *memory) {
   if (chunk) chunk->is_retired = true;
 }
 
+void arena_release_large(struct arena *arena, const void *memory) {
+  struct arena_chunk *chunk = find_large(arena, memory), **link = &arena->large;
+  if (!chunk) return;
+  while (*link != chunk) link = &(*link)->older;
+  release_chunk(arena, link);
+}
+
 void arena_collect_slow(struct arena *arena) {
   for (struct arena_chunk **link = &arena->large; *link;) {
     if ((*link)->is_retired)

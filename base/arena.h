@@ -59,10 +59,16 @@ void arena_reset(struct arena *arena, size_t keep);
 
 void arena_retire_large(struct arena *arena, const void *memory);
 
-/* Says that nothing will read this allocation after the next arena_collect. Other pointers are ignored. */
+/* For the owner of an array that may still be read until the next arena_collect. Other pointers are ignored. */
 static inline void arena_retire(struct arena *arena, const void *memory) {
   if (unlikely(arena->large)) arena_retire_large(arena, memory);
 }
+
+void arena_release_large(struct arena *arena, const void *memory);
+
+/* Gives back a large allocation at once. It clears the variable, so that a later use fails whatever the size. */
+#define arena_drop(arena, pointer) \
+  ((void)(unlikely((arena)->large) ? arena_release_large(arena, pointer) : (void)0), (void)((pointer) = NULL))
 
 void arena_collect_slow(struct arena *arena);
 

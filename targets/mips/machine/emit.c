@@ -1,7 +1,8 @@
 #include "targets/mips/machine/emit.h"
 
-#include "machine/debug/emitted.h"
 #include "machine/frame.h"
+#include "machine/layout/labels.h"
+#include "machine/layout/relax.h"
 #include "machine/unwind/unwind.h"
 #include "object/globals.h"
 #include "object/initializer.h"
@@ -12,7 +13,9 @@ struct emitter {
   struct mips_stream *stream;
   struct mips_writer writer;
   struct mips_assembler *assembler; /* NULL without inline asm */
+  struct labels labels;
   symbol_ref start;
+  index_array table_blocks;
   const struct item_run *run;
   bool is_wordy; /* every instruction needs text or a debug mark */
 
@@ -27,44 +30,39 @@ static const struct instruction *source_of(const struct mips_stream *stream, con
   return &stream->code->instructions.items[item->source];
 }
 
-static struct item_run *run_of(const struct mips_stream *stream, block_id id) {
-  return &stream->runs.items[stream->facts[id].run];
-}
-
 /* Far branches */
 
 enum { BRANCH_REACH = 1 << 17, LONGEST_JUMP = 9 * 4 };
 
-/* One pass, on offsets as they would be if every branch were far. */
 static void find_far_branches(struct mips_stream *stream) {
+  static const struct branch_reach reach = {-BRANCH_REACH, BRANCH_REACH - 17, LONGEST_JUMP};
   if (!stream->has_asm && 4 * (uint64_t)stream->items.count < BRANCH_REACH) return;
   struct mips_assembler *measurer = stream->has_asm ? mips_new_measurer(stream->code) : NULL;
-  uint64_t offset = 0;
+  struct relaxation relaxation = start_relaxation(stream->code, stream->code->blocks.count, reach);
   array_for_each (run, &stream->runs) {
-    run->offset = (uint32_t)offset;
-    offset += 4 * (uint64_t)(run->end - run->first);
+    if (run->block) list_label(&relaxation, run->block);
+    list_bytes(&relaxation, 4 * (uint64_t)(run->end - run->first));
     for (const struct item *item = stream->items.items + run->first; measurer && item < stream->items.items + run->end;
          item++)
-      if (item->flags & ITEM_ASM) offset += mips_measure_inline(measurer, stream->code, source_of(stream, item));
-    run->branch_offset = (uint32_t)offset;
-    if (run->target) offset += LONGEST_JUMP;
+      if (item->flags & ITEM_ASM)
+        list_bytes(&relaxation, mips_measure_inline(measurer, stream->code, source_of(stream, item)));
+    if (run->target) list_branch(&relaxation, run->target, (uint32_t)(run - stream->runs.items));
   }
-  if (offset > INT32_MAX) dag_fail(stream->code, FAILURE_UNSUPPORTED, "the function's code exceeds 2 GiB");
-  array_for_each (run, &stream->runs) {
-    if (!run->target || stream->items.items[run->branch].opcode == MIPS_BC) continue;
-    int64_t distance = (int64_t)run_of(stream, run->target)->offset - run->branch_offset;
-    run->is_far = distance < -BRANCH_REACH || distance >= BRANCH_REACH - 16;
+  keep_far_branches(&relaxation);
+  array_for_each (far, &relaxation.branches) {
+    struct item_run *run = &stream->runs.items[far->handle];
+    run->is_far = stream->items.items[run->branch].opcode != MIPS_BC;
     stream->far_jumps += run->is_far;
   }
 }
 
-/* Empty unless text is wanted. */
 static struct span target_text(const struct emitter *emitter, const char *before, const char *after) {
-  struct buffer text = {.arena = emitter->writer.fragment->arena};
-  if (emitter->writer.has_text)
-    buffer_print(&text, "%s" OWN_LABEL "BB%u_%u%s", before, emitter->writer.fragment->number, emitter->run->target,
-                 after);
-  return buffer_span(&text);
+  return label_text(&emitter->labels, before, emitter->run->target, after);
+}
+
+/* A fixup's kind is the opcode that it patches. */
+static void await_target(struct emitter *emitter, unsigned opcode) {
+  await_label(&emitter->labels, emitter->run->target, opcode, 4U * emitter->run->skips_first);
 }
 
 /* The place of the lui, and of the address that the distance counts from. */
@@ -75,6 +73,7 @@ static void write_relative_jump(struct emitter *emitter) {
   const struct mips_stream *stream = emitter->stream;
   struct mips_writer *writer = &emitter->writer;
   unsigned add = stream->add_immediate;
+  await_target(emitter, MIPS_LUI);
   mips_write(writer, add, MIPS_WORD(add, SP, SP, -16));
   mips_write(writer, stream->store_word, MIPS_WORD(stream->store_word, RA, SP, 0));
   mips_write_described(writer, MIPS_LUI, MIPS_WORD(MIPS_LUI, AT), target_text(emitter, "%hi(", "-1f)"));
@@ -98,6 +97,7 @@ static void write_far_jump(struct emitter *emitter) {
     return;
   }
   unsigned opcode = cpu->release == 6 ? MIPS_BC : MIPS_J;
+  await_target(emitter, opcode);
   mips_write_described(&emitter->writer, opcode, mips_row(opcode)->encoding, target_text(emitter, "", ""));
   if (opcode == MIPS_J) mips_write(&emitter->writer, MIPS_NOP, 0);
 }
@@ -109,20 +109,18 @@ static void write_skip(struct emitter *emitter, const struct item *branch) {
   mips_write(&emitter->writer, opposite, word | (1 + far_jump_bytes(emitter->stream->cpu) / 4));
 }
 
-static void patch_branch(const struct emitter *emitter, const struct item_run *run) {
-  const struct mips_stream *stream = emitter->stream;
+static void patch_branch(const void *context, const struct fixup *fixup, uint32_t to) {
+  const struct emitter *emitter = context;
   const struct fragment *fragment = emitter->writer.fragment;
   struct piece *piece = emitter->writer.piece;
-  uint32_t from = run->branch_offset, to = run_of(stream, run->target)->offset + 4 * run->skips_first;
-  if (!run->is_far || stream->cpu->release == 6) {
-    if (!mips_patch_branch(fragment, piece, from, run->is_far ? MIPS_BC : stream->items.items[run->branch].opcode, to))
-      dag_fail(stream->code, FAILURE_UNSUPPORTED, "the function is too large for its branches");
-  } else if (stream->cpu->is_pic) {
-    int64_t distance = (int64_t)to - from - FAR_JUMP_BASE;
-    mips_patch(fragment, piece, from + FAR_JUMP_HIGH, 0xffff, mips_modified_bits(MIPS_HI, distance));
-    mips_patch(fragment, piece, from + FAR_JUMP_LOW, 0xffff, mips_modified_bits(MIPS_LO, distance));
-  } else {
-    mips_relocate_branch(fragment, piece, from, MIPS_J, emitter->start, to);
+  if (unlikely(fixup->kind == MIPS_LUI)) {
+    int64_t distance = (int64_t)to - fixup->offset - FAR_JUMP_BASE;
+    mips_patch(fragment, piece, fixup->offset + FAR_JUMP_HIGH, 0xffff, mips_modified_bits(MIPS_HI, distance));
+    mips_patch(fragment, piece, fixup->offset + FAR_JUMP_LOW, 0xffff, mips_modified_bits(MIPS_LO, distance));
+  } else if (unlikely(fixup->kind == MIPS_J)) {
+    mips_relocate_branch(fragment, piece, fixup->offset, MIPS_J, emitter->start, to);
+  } else if (!mips_patch_branch(fragment, piece, fixup->offset, fixup->kind, to)) {
+    dag_fail(emitter->stream->code, FAILURE_UNSUPPORTED, "the function is too large for its branches");
   }
 }
 
@@ -193,21 +191,16 @@ static void start_unwind(struct emitter *emitter) {
 
 static void finish_unwind(struct emitter *emitter) {
   array_for_each (call, &emitter->unwind.calls)
-    if (call->landing_pad) call->landing_pad = run_of(emitter->stream, call->landing_pad)->offset;
+    if (call->landing_pad) call->landing_pad = emitter->labels.offsets[call->landing_pad];
   unwind_emit(&emitter->unwind, emitter->stream->code, &emitter->writer.piece->section, emitter->start, here(emitter));
 }
 
 /* Code */
 
-static void mark_item(const struct emitter *emitter, const struct item *item) {
-  struct machine_code *code = emitter->stream->code;
-  if (code->emitted) mark_code(code, code->emitted, here(emitter), item->source);
-}
-
 static void write_special(struct emitter *emitter, const struct item *item) {
   const struct machine_code *code = emitter->stream->code;
   struct mips_writer *writer = &emitter->writer;
-  mark_item(emitter, item);
+  mark_source(&emitter->labels, item->source);
   if (item->flags & ITEM_HINT) mips_write_call_hint(writer, code->symbols.items[item->extra].symbol);
   if (item->flags & ITEM_CALL && code->frame->exceptions.personality) describe_call(emitter, item);
   if (item->flags & ITEM_SYMBOL) {
@@ -241,33 +234,28 @@ static inline void write_items(struct emitter *emitter, uint32_t first, uint32_t
   }
 }
 
-static void start_block(struct emitter *emitter, block_id id) {
-  const struct machine_block *block = &emitter->stream->code->blocks.items[id];
-  struct mips_writer *writer = &emitter->writer;
-  if (block->label) fragment_define(writer->fragment, block->label, writer->piece, here(emitter), 0);
-  if (writer->has_text) buffer_print(&writer->piece->text, OWN_LABEL "BB%u_%u:\n", writer->fragment->number, id);
-  if (emitter->has_unwind) describe_block(emitter, block);
-}
-
-static void write_run(struct emitter *emitter, struct item_run *run) {
+static void write_run(struct emitter *emitter, const struct item_run *run) {
   emitter->run = run;
-  run->offset = here(emitter);
-  if (run->block) start_block(emitter, run->block);
+  if (run->block) {
+    const struct machine_block *block = &emitter->stream->code->blocks.items[run->block];
+    place_code_label(&emitter->labels, run->block);
+    if (emitter->has_unwind) describe_block(emitter, block);
+    if (block->table_label) array_push(emitter->stream->code->arena, &emitter->table_blocks, run->block);
+  }
   write_items(emitter, run->first, run->target ? run->branch : run->end);
   if (!run->target) return;
 
   const struct item *branch = &emitter->stream->items.items[run->branch];
-  run->branch_offset = here(emitter);
-  mark_item(emitter, branch);
-  if (!run->is_far)
+  mark_source(&emitter->labels, branch->source);
+  if (!run->is_far) {
+    await_target(emitter, branch->opcode);
     mips_write_described(&emitter->writer, branch->opcode, branch->word,
                          target_text(emitter, "", run->skips_first ? "+4" : ""));
-  else if (branch->opcode != MIPS_B)
+  } else if (branch->opcode != MIPS_B) {
     write_skip(emitter, branch);
+  }
   write_items(emitter, run->branch + 1, run->end);
-  if (!run->is_far) return;
-  run->branch_offset = here(emitter);
-  write_far_jump(emitter);
+  if (run->is_far) write_far_jump(emitter);
 }
 
 static void write_jump_table(const struct emitter *emitter, const struct machine_block *block) {
@@ -282,7 +270,7 @@ static void write_jump_table(const struct emitter *emitter, const struct machine
   array_reserve(fragment->arena, &table->relocations, block->table.count);
   for (uint32_t i = 0; i < block->table.count; i++) {
     block_id to = code->edges.items[block->first_edge + code->words.items[block->table.first + i]].to;
-    uint32_t offset = run_of(stream, to)->offset;
+    uint32_t offset = emitter->labels.offsets[to];
     /* GNU as takes no addend in a .gpword. */
     if (emitter->writer.has_text)
       fragment_reference(fragment, table, kind, size, fragment_label_at(fragment, emitter->writer.piece, offset), 0);
@@ -296,12 +284,9 @@ static unsigned dwarf_register(register_id reg) { return reg - 1U; }
 static void record_places(const struct emitter *emitter, struct emitted_code *emitted) {
   const struct mips_stream *stream = emitter->stream;
   const struct machine_code *code = stream->code;
-  emitted->piece = emitter->writer.piece;
-  emitted->size = here(emitter);
   emitted->dwarf_register = dwarf_register;
   emitted->pairs_registers = mips_subtarget_of(code->function)->fp_mode != MIPS_FP64;
-  emitted->block_offsets = arena_new(code->arena, uint32_t, code->blocks.count);
-  array_for_each (id, &code->order) emitted->block_offsets[*id] = run_of(stream, *id)->offset;
+  emitted->block_offsets = emitter->labels.offsets;
   emitted->slots = arena_new(code->arena, struct frame_place, code->frame->slots.count);
   for (uint32_t i = 0; i < code->frame->slots.count; i++) {
     if (code->frame->slots.items[i].offset == SLOT_UNPLACED) continue;
@@ -350,6 +335,7 @@ static void write_function(struct mips_stream *stream) {
   struct emitter emitter = {.stream = stream,
                             .writer = {function->fragment, piece, function->options->file_type == FILE_ASSEMBLY},
                             .start = fragment_label_at(function->fragment, piece, 0)};
+  emitter.labels = start_labels(stream->code, piece, stream->code->blocks.count);
   emitter.is_wordy = emitter.writer.has_text || stream->code->emitted;
   buffer_grow(&piece->bytes, 4 * (size_t)stream->items.count + 4 + (size_t)stream->far_jumps * LONGEST_JUMP);
   array_expect(function->arena, &piece->relocations, (size_t)stream->code->symbols.count * 3 / 2);
@@ -361,17 +347,11 @@ static void write_function(struct mips_stream *stream) {
   array_for_each (run, &stream->runs) write_run(&emitter, run);
   /* Distinct functions have distinct addresses. */
   if (!here(&emitter)) mips_write(&emitter.writer, MIPS_BREAK, mips_row(MIPS_BREAK)->encoding);
-  fragment_define(function->fragment, global_symbol(function->global->index), piece, 0, here(&emitter));
-
-  array_for_each (run, &stream->runs) {
-    if (run->target)
-      patch_branch(&emitter, run);
-    else if (run->block && stream->code->blocks.items[run->block].table_label)
-      write_jump_table(&emitter, &stream->code->blocks.items[run->block]);
-  }
+  patch_labels(&emitter.labels, &emitter, patch_branch);
+  array_for_each (id, &emitter.table_blocks) write_jump_table(&emitter, &stream->code->blocks.items[*id]);
   if (emitter.assembler) mips_finish_assembler(emitter.assembler);
   mips_end_text(&emitter.writer);
-  arena_retire(function->arena->scratch, stream->items.items);
+  arena_drop(function->arena->scratch, stream->items.items);
   arena_collect(function->arena->scratch);
   mips_pair_relocations(function->fragment, piece);
   if (emitter.has_unwind) finish_unwind(&emitter);

@@ -49,11 +49,10 @@ struct item {
 
 /* A machine block, or the jump that follows its conditional branch. */
 struct item_run {
-  uint32_t first, end; /* items */
-  uint32_t branch;     /* the item that goes to `target`; only its slot may follow it */
-  block_id block;      /* 0 for such a jump */
-  block_id target;     /* or 0 */
-  uint32_t offset, branch_offset;
+  uint32_t first, end;  /* items */
+  uint32_t branch;      /* the item that goes to `target`; only its slot may follow it */
+  block_id block;       /* 0 for such a jump */
+  block_id target;      /* or 0 */
   bool skips_first;     /* the branch goes to its target's second instruction */
   bool has_fixed_first; /* some delay slot relies on which instruction is first */
   bool is_far;          /* the target may be out of the branch's reach */
