@@ -253,8 +253,8 @@ void dag_init(struct dag *dag, uint32_t expected_nodes, uint32_t expected_edges,
 /* Starts over with empty nodes and blocks, and keeps the rest. */
 void dag_restart(struct dag *dag, uint32_t expected_nodes);
 
-/* Says that its nodes, lists, blocks and edges are dead after the next arena_collect. */
-void dag_retire_graph(const struct dag *dag);
+/* Gives back its nodes, lists, blocks and edges. Only their counts may be read afterwards. */
+void dag_end(struct dag *dag);
 
 /* Any node but a list: folds it, expands it if the target lacks it, and shares it if it is pure. */
 node_id dag_make(struct dag *dag, struct node node);

@@ -10,20 +10,20 @@ enum {
   FORGETFUL_SHARED = 1 << 14
 };
 
+/* A rebuild still reads them, so they last until the pass ends. */
 static void retire_all_but_words(const struct dag *dag) {
-  arena_retire(dag->arena, dag->nodes);
-  arena_retire(dag->arena, dag->homes);
-  arena_retire(dag->arena, dag->locations);
-  arena_retire(dag->arena, dag->uses);
-  arena_retire(dag->arena, dag->subtrees);
-  arena_retire(dag->arena, dag->blocks.items);
-  arena_retire(dag->arena, dag->edges.items);
+  const void *arrays[] = {dag->nodes,    dag->homes,        dag->locations,  dag->uses,
+                          dag->subtrees, dag->blocks.items, dag->edges.items};
+  for (size_t i = 0; unlikely(dag->arena->large) && i < COUNT_OF(arrays); i++) arena_retire(dag->arena, arrays[i]);
 }
 
-void dag_retire_graph(const struct dag *dag) {
+void dag_end(struct dag *dag) {
   retire_all_but_words(dag);
-  arena_retire(dag->arena, dag->words.items);
-  arena_retire(dag->arena, dag->started.items);
+  arena_drop(dag->arena, dag->words.items);
+  arena_drop(dag->arena, dag->started.items);
+  dag->nodes = NULL;
+  dag->blocks.items = NULL;
+  dag->edges.items = NULL;
 }
 
 /* Returns the array, and lowers `*capacity` to its room. */

@@ -287,8 +287,7 @@ void dag_skip_rebuild(struct dag *dag) {
   array_for_each (variable, &dag->debug_values)
     while (variable->value && !dag->uses[variable->value] && !op_is(dag, node_op(dag, variable->value), OP_LEAF))
       variable->value = debug_stand_in(dag, variable->value);
-  arena_retire(dag->arena, dag->uses);
-  dag->uses = NULL;
+  arena_drop(dag->arena, dag->uses);
   dag->counted = 0;
   dag->has_kept_uses = false;
   dag->known = NULL;

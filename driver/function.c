@@ -33,7 +33,7 @@ static void decode(struct dag *dag) {
 
 static void drop_body(struct dag *dag) {
   if (is_described(dag->function->module, dag->function->global))
-    ir_retire_instructions(dag->function->body, dag->arena);
+    ir_end_instructions((struct ir_body *)dag->function->body, dag->arena);
   else
     dag->function->body = NULL;
 }
@@ -47,16 +47,26 @@ static void select_code(struct dag *dag) {
   compilation->code = select_function(dag, &compilation->target->select, &compilation->target->machine);
   if (dag->target->has_lanes) compilation->code->debug_values.count = 0; /* variables get no locations */
   if (compilation->dwarf) compilation->description = prepare_description(compilation->code, dag, compilation->dwarf);
-  dag_retire_graph(dag);
 }
 
 static void finish_code(const struct compilation *compilation) {
   const struct machine_code *code = compilation->code;
   if (compilation->dwarf) describe_code(compilation->description);
   report_frame_size(&compilation->function);
-  arena_retire(code->arena, code->instructions.items);
-  arena_retire(code->arena, code->operands.items);
-  arena_retire(code->arena, code->blocks.items);
+  if (likely(!code->arena->large)) return;
+  struct code_memory all = code_memory(code);
+  retire_code_memory(code->arena, &all, &(struct code_memory){0});
+}
+
+static void run_on_code(struct machine_code *code, const struct pass *pass) {
+  if (likely(!code->arena->large)) {
+    pass->on_code(code);
+    return;
+  }
+  struct code_memory before = code_memory(code);
+  pass->on_code(code);
+  struct code_memory after = code_memory(code);
+  retire_code_memory(code->arena, &before, &after);
 }
 
 /* These two run back to back, as a decoded body may be in scratch memory. */
@@ -134,7 +144,7 @@ static void run_pass(struct worker *worker, struct compilation *compilation, uns
   if (pass->on_graph)
     pass->on_graph(dag);
   else
-    pass->on_code(compilation->code);
+    run_on_code(compilation->code, pass);
   if (phase == PHASE_EMIT) {
     const struct pass_list *passes = &compilation->family->code_passes;
     if (pass == &passes->items[passes->count - 1]) finish_code(compilation);
@@ -144,6 +154,7 @@ static void run_pass(struct worker *worker, struct compilation *compilation, uns
   }
   if (is_watching(worker->recorder)) record_phase_end(worker->recorder, index, phase, dag, compilation->code);
   if (phase == PHASE_LOWER) drop_body(dag);
+  if (pass == &select_pass) dag_end(dag);
   if (phase != PHASE_DECODE) arena_collect(dag->arena);
 }
 

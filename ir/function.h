@@ -118,11 +118,11 @@ struct ir_body {
   uint32_t debug_record_count;
 };
 
-/* Says that its instructions and blocks are dead after the next arena_collect, unless it has debug records. */
-static inline void ir_retire_instructions(const struct ir_body *body, struct arena *arena) {
+/* Gives back its instructions and blocks, unless debug records will need them. */
+static inline void ir_end_instructions(struct ir_body *body, struct arena *arena) {
   if (body->debug_record_count) return;
-  arena_retire(arena, body->instructions);
-  arena_retire(arena, body->blocks);
+  arena_drop(arena, body->instructions);
+  arena_drop(arena, body->blocks);
 }
 
 static inline bool ir_is_constant(ir_value value) { return value >= IR_CONSTANT_BIT; }

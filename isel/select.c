@@ -374,7 +374,7 @@ struct machine_code *select_function(struct dag *dag, const struct select_target
   for (block_id id = dag->blocks.count - 1; id; id--) select_block(&selector, &placement, id);
   if (selector.anchor_block)
     hoist_leaf(&selector, selector.anchor, hoisted_block(dag, selector.anchor_block, ENTRY_BLOCK));
-  arena_retire(selector.scratch, placement.previous);
+  arena_drop(selector.scratch, placement.previous);
   arena_collect(selector.scratch);
   gather_code(&selector);
   return code;

@@ -16,6 +16,16 @@ const struct opcode_info generic_opcodes[M_FIRST_TARGET] = {
     [M_UNREACHABLE] = {"unreachable", .properties = OPCODE_EFFECT},
 };
 
+struct code_memory code_memory(const struct machine_code *code) {
+  return (struct code_memory){{code->instructions.items, code->operands.items, code->blocks.items, code->edges.items,
+                               code->classes.items, code->vregs.items, code->symbols.items, code->footprints.items}};
+}
+
+void retire_code_memory(struct arena *arena, const struct code_memory *before, const struct code_memory *now) {
+  for (size_t i = 0; i < COUNT_OF(before->arrays); i++)
+    if (before->arrays[i] != now->arrays[i]) arena_retire(arena, before->arrays[i]);
+}
+
 static void print_virtual(const struct machine_code *code, const struct operand *operand, bool is_def,
                           struct buffer *out) {
   buffer_print(out, "%%%u", operand->value);

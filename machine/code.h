@@ -205,4 +205,15 @@ static inline uint32_t heaviest_first(float weight) {
   return (bits >> 16) ^ 0x7fff;
 }
 
+/* The arrays that the code holds at one time. A pass may replace any of them and go on reading the old one, as the
+ * driver gives back what the code no longer holds once the pass is over. */
+struct code_memory {
+  const void *arrays[8];
+};
+
+struct code_memory code_memory(const struct machine_code *code);
+
+/* Retires the arrays of `before` that are not in `now`. */
+void retire_code_memory(struct arena *arena, const struct code_memory *before, const struct code_memory *now);
+
 void machine_print(const struct machine_code *code, struct buffer *out);

@@ -280,6 +280,6 @@ const struct ir_body *bitcode_read_body(const struct ir_module *module, const st
   if (reader.metadata_place.end && (reader.needs_metadata || module->has_debug_info))
     body->metadata.index = bitcode_index_body_metadata(bitcode, &reader.constants, reader.metadata_place, arena);
   finish_debug_records(&reader);
-  arena_retire(arena, reader.values.items);
+  arena_drop(arena, reader.values.items);
   return ir_finish_body(&reader.builder);
 }

@@ -151,10 +151,10 @@ void allocate_on_budget(struct machine_code *code, uint32_t banks, int64_t liven
   arena_rewind(alloc.arena, mark);
   assign_registers(&alloc);
   resolve_edges(&alloc);
-  arena_retire(alloc.arena, alloc.holdings.items);
-  arena_retire(alloc.arena, alloc.next_uses);
-  arena_retire(alloc.arena, alloc.claims);
-  arena_retire(alloc.arena, alloc.live_out_units);
+  arena_drop(alloc.arena, alloc.holdings.items);
+  arena_drop(alloc.arena, alloc.next_uses);
+  arena_drop(alloc.arena, alloc.claims);
+  arena_drop(alloc.arena, alloc.live_out_units);
   arena_collect(alloc.arena);
   rewrite_code(&alloc);
   narrow_part_reads(&alloc);

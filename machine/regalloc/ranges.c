@@ -225,8 +225,8 @@ void find_ranges(struct allocation *alloc) {
     if (alloc->ranges.items[i].crossings > 0) value->flags |= VALUE_CROSSES;
   }
   if (search.count) finish_group(&search);
-  arena_retire(alloc->arena, search.blocks);
-  arena_retire(alloc->arena, alloc->block_uses.items);
+  arena_drop(alloc->arena, search.blocks);
+  arena_drop(alloc->arena, alloc->block_uses.items);
   for (block_id id = ENTRY_BLOCK; alloc->has_loops && id < alloc->block_count; id++)
     for (unsigned bank = 0; bank < BANK_LIMIT; bank++)
       alloc->live_out_units[id][bank] += alloc->live_out_units[id - 1][bank];

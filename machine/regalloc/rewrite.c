@@ -210,8 +210,8 @@ void rewrite_code(struct allocation *alloc) {
   share_slots(alloc);
   /* From here on, only debug values ask about values. */
   if (!code->debug_values.count) {
-    arena_retire(alloc->arena, alloc->values);
-    arena_retire(alloc->arena, alloc->ranges.items);
+    arena_drop(alloc->arena, alloc->values);
+    arena_drop(alloc->arena, alloc->ranges.items);
     arena_collect(alloc->arena);
   }
   rewind_debug_values(alloc);
@@ -234,7 +234,6 @@ void rewrite_code(struct allocation *alloc) {
     code_block(alloc, id)->first = first;
     code_block(alloc, id)->end = rewriter.count;
   }
-  arena_retire(code->arena, code->instructions.items);
   code->instructions.items = rewriter.out;
   code->instructions.count = rewriter.count;
   code->instructions.capacity = rewritten.capacity;
