@@ -85,6 +85,10 @@ word_array expand_flag_files(struct command *command, const char *const *words, 
 /* inputs.c */
 void list_jobs(struct command *command);
 void add_input(struct command *command, const char *path, const char *output, const word_array *own_flags);
+
+/* In order, those with one of the extensions, whose list ends with NULL. */
+word_array files_below(struct command *command, const char *root, const char *const *extensions);
+
 const char *file_type_of(const char *const *flags);
 
 /* Drops "." and doubled slashes; if `stays_inside`, also ".." and the root. */

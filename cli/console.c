@@ -7,6 +7,7 @@
 
 #include "cli/memory.h"
 #include "perf/json.h"
+#include "perf/profile.h"
 #include "sched/atomics.h"
 
 #define ERASE_LINE "\r\033[K"
@@ -36,6 +37,7 @@ void console_erase_bar(struct console *console) {
 
 void console_destroy(struct console *console) {
   json_decref(console->diagnostics);
+  json_decref(console->kernels);
   free(console->report);
 }
 
@@ -95,6 +97,20 @@ void console_diagnostic(void *context, const struct dagmill_diagnostic *diagnost
   else
     print_text(console, diagnostic);
   fflush(console->command->messages);
+}
+
+void console_kernel(void *context, const struct dagmill_kernel *kernel) {
+  struct console *console = context;
+  if (!console->command->report) return;
+  if (!console->kernels) console->kernels = json_array();
+  size_t job = (size_t)(kernel->job - console->command->jobs.items);
+  while (json_array_size(console->kernels) <= job) json_array_append_new(console->kernels, json_null());
+  if (json_is_null(json_array_get(console->kernels, job))) json_array_set_new(console->kernels, job, json_array());
+  json_t *entry = json_pack("{s:o}", "name", text_as_json(kernel->name));
+#define X(figure) json_object_set_new(entry, #figure, json_integer(kernel->figure));
+  KERNEL_FIGURES(X)
+#undef X
+  json_array_append_new(json_array_get(console->kernels, job), entry);
 }
 
 void console_message(struct command *command, enum dagmill_severity severity, const char *message) {
@@ -172,8 +188,11 @@ struct span console_report(struct console *console) {
   const struct command *command = console->command;
   struct totals totals = totals_of(command);
   json_t *modules = json_array();
-  for (uint32_t i = 0; i < command->jobs.count; i++)
-    json_array_append_new(modules, job_as_json(&command->jobs.items[i]));
+  for (uint32_t i = 0; i < command->jobs.count; i++) {
+    json_t *module = job_as_json(&command->jobs.items[i]), *kernels = json_array_get(console->kernels, i);
+    if (json_is_array(kernels)) json_object_set(module, "kernels", kernels);
+    json_array_append_new(modules, module);
+  }
   json_t *report = json_pack("{s:i, s:f, s:i, s:i, s:i, s:i, s:I, s:o, s:O}", "version", 1, "seconds",
                              seconds_now() - console->started, "compiled", totals.compiled, "cached", totals.cached,
                              "failed", totals.failed, "skipped", totals.skipped, "functions",

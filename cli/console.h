@@ -7,7 +7,8 @@ struct console {
   struct command *command;
   bool has_color, has_bar, is_bar_drawn, has_failed;
   double started, last_drawn;
-  struct json_t *diagnostics; /* kept for the report */
+  struct json_t *diagnostics; /* kept for the report, like the next */
+  struct json_t *kernels;     /* a list for each job, or null */
   char *report;
 };
 
@@ -17,6 +18,8 @@ void console_destroy(struct console *console);
 /* The callbacks of a run, with the console as their context. */
 void console_diagnostic(void *context, const struct dagmill_diagnostic *diagnostic);
 bool console_progress(void *context, const struct dagmill_progress *progress);
+
+void console_kernel(void *context, const struct dagmill_kernel *kernel);
 
 /* A message about the command line rather than a module. */
 void console_message(struct command *command, enum dagmill_severity severity, const char *message);

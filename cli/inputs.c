@@ -13,8 +13,11 @@ static const char *extension_of(const char *path) {
   return dot && dot != name ? dot : name + strlen(name);
 }
 
-static bool has_module_extension(const char *path) {
-  return !strcmp(extension_of(path), ".bc") || !strcmp(extension_of(path), ".ll");
+static const char *const module_extensions[] = {".bc", ".ll", NULL};
+
+static bool has_extension(const char *path, const char *const *extensions) {
+  while (*extensions && strcmp(extension_of(path), *extensions) != 0) extensions++;
+  return *extensions;
 }
 
 const char *tidy_path(struct command *command, const char *path, bool stays_inside) {
@@ -116,7 +119,8 @@ struct folder {
 };
 
 struct walk {
-  word_array modules;
+  const char *const *extensions;
+  word_array files;
   ARRAY(struct folder *) waiting;
   struct name_map visits; /* by identity */
 };
@@ -154,8 +158,8 @@ static void list_folder(struct command *command, struct walk *walk, const struct
                          : item->d_type == DT_DIR;
     if (is_folder)
       array_push(&command->arena, &walk->waiting, arena_copy(&command->arena, &inner, sizeof inner));
-    else if (has_module_extension(inner.path))
-      array_push(&command->arena, &walk->modules, inner.path);
+    else if (has_extension(inner.path, walk->extensions))
+      array_push(&command->arena, &walk->files, inner.path);
   }
   closedir(command->listing);
   command->listing = NULL;
@@ -166,23 +170,28 @@ static void add_file(struct command *command, const char *path, const char *outp
           own_flags);
 }
 
-static void add_folder(struct command *command, const char *root, const word_array *own_flags) {
-  struct walk walk = {0};
+word_array files_below(struct command *command, const char *root, const char *const *extensions) {
+  struct walk walk = {.extensions = extensions};
   struct folder top = {.path = root};
   array_push(&command->arena, &walk.waiting, &top);
   /* Breadth first, so that of several ways to a folder the shortest names it. */
   for (uint32_t i = 0; i < walk.waiting.count; i++)
     if (should_enter(command, &walk, walk.waiting.items[i])) list_folder(command, &walk, walk.waiting.items[i]);
-  word_array modules = walk.modules;
+  if (walk.files.count) qsort((void *)walk.files.items, walk.files.count, sizeof *walk.files.items, compare_paths);
+  return walk.files;
+}
+
+static void add_folder(struct command *command, const char *root, const word_array *own_flags) {
+  word_array modules = files_below(command, root, module_extensions);
   if (!modules.count) command_fail(command, "%s: this folder holds no .bc or .ll file", root);
-  qsort((void *)modules.items, modules.count, sizeof *modules.items, compare_paths);
   array_for_each (path, &modules) add_file(command, tidy_path(command, *path, false), NULL, own_flags);
 }
 
 void add_input(struct command *command, const char *path, const char *output, const word_array *own_flags) {
   struct stat status;
   if (!strcmp(extension_of(path), ".a") && add_archive(command, path, output, own_flags)) return;
-  if (!output && !has_module_extension(path) && !stat(command_path(command, path), &status) && S_ISDIR(status.st_mode))
+  if (!output && !has_extension(path, module_extensions) && !stat(command_path(command, path), &status) &&
+      S_ISDIR(status.st_mode))
     add_folder(command, path, own_flags);
   else
     add_file(command, path, output, own_flags);

@@ -22,6 +22,7 @@ static void print_tables(const struct profile *profile, bool has_times, bool has
   struct buffer text = {.arena = profile->arena};
   if (has_times) {
     print_times(profile, &text);
+    print_kernels(profile, &text);
     buffer_byte(&text, '\n');
     print_findings(profile, &text);
   }
@@ -48,10 +49,24 @@ void report_recording(struct command *command, struct span json) {
   export_all(command, &profile);
 }
 
+static void read_file(struct command *command, struct profile *profile, const char *path) {
+  profile_read(profile, command_read(command, command_path(command, path)), path);
+  input_close(&array_pop(&command->open_files));
+}
+
+/* A folder stands for the .json files below it. */
 static struct profile read_profiles(struct command *command, const char **paths, uint32_t count) {
   struct profile profile = {.arena = &command->arena};
-  for (uint32_t i = 0; i < count; i++)
-    profile_read(&profile, command_read(command, command_path(command, paths[i])), paths[i]);
+  for (uint32_t i = 0; i < count; i++) {
+    struct stat status;
+    if (stat(command_path(command, paths[i]), &status) || !S_ISDIR(status.st_mode)) {
+      read_file(command, &profile, paths[i]);
+      continue;
+    }
+    word_array files = files_below(command, paths[i], (const char *[]){".json", NULL});
+    if (!files.count) command_fail(command, "%s: this folder holds no .json file", paths[i]);
+    array_for_each (file, &files) read_file(command, &profile, *file);
+  }
   profile_demangle(&profile);
   return profile;
 }

@@ -74,6 +74,7 @@ struct job {
   struct output output, scratch, cache_entry;
   struct object object;
   ARRAY(struct span) summaries;
+  struct span kernels; /* the last fragment's summary: for each, a packed name and its `struct kernel_figures` */
 };
 
 /* run.c */
@@ -145,6 +146,9 @@ void begin_object(struct job *job);
 void commit_fragments(struct job *job, struct worker *worker, uint8_t *packed, size_t size);
 void finish_object(struct job *job, struct worker *worker);
 void publish_output(struct job *job);
+
+/* kernels.c */
+void job_report_kernels(struct job *job, struct worker *worker);
 
 /* publish.c: publishes the output and ends the job, perhaps when the worker has done others. */
 void publish_and_end(struct job *job, struct worker *worker);

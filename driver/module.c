@@ -40,7 +40,8 @@ static bool uses_cache(const struct job *job) {
 
 static bool copy_from_cache(struct job *job) {
   struct span contents;
-  if (!cache_find(&job->arena, job->run->settings.cache_folder, job->cache_key, &job->cached, &contents)) return false;
+  if (!cache_find(&job->arena, job->run->settings.cache_folder, job->cache_key, &job->cached, &job->kernels, &contents))
+    return false;
   output_append(&job->output, contents.data, contents.length);
   return job->is_from_cache = true;
 }
@@ -131,7 +132,8 @@ static bool commit(struct pipeline *pipeline, struct pool_worker *scheduled, uin
 static void store_in_cache(struct job *job) {
   /* A cache that cannot be written costs only time. */
   if (setjmp(job->failure.jump)) return;
-  uint64_t size = cache_store(job->run->settings.cache_folder, job->cache_key, &job->output, &job->cache_entry);
+  uint64_t size =
+      cache_store(job->run->settings.cache_folder, job->cache_key, job->kernels, &job->output, &job->cache_entry);
   fetch_add(&job->run->cache_added, (int64_t)size);
 }
 

@@ -13,6 +13,7 @@ enum {
 static void publish(struct job *job, struct worker *worker) {
   publish_output(job);
   job->request->was_cached = job->is_from_cache;
+  job_report_kernels(job, worker);
   if (worker->recorder) record_event(worker->recorder, "io_uring writes", job->output.ring_writes);
 }
 

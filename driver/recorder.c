@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "driver/engine.h"
 #include "ir/debug_info.h"
 #include "ir/function.h"
 #include "legalize/legalize.h"
@@ -14,6 +15,26 @@ static uint64_t read_clock(clockid_t clock) {
 
 uint64_t wall_clock(void) { return read_clock(CLOCK_MONOTONIC); }
 uint64_t cpu_clock(void) { return read_clock(CLOCK_PROCESS_CPUTIME_ID); }
+
+/* Returns how long the thread has waited since the clocks were last read together. */
+static uint64_t synchronize(struct stopwatch *stopwatch, uint64_t now) {
+  uint64_t cpu = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  uint64_t passed = now - stopwatch->wall, worked = cpu - stopwatch->cpu;
+  *stopwatch = (struct stopwatch){now, now, cpu};
+  return passed - min_u64(passed, worked);
+}
+
+struct lap {
+  uint64_t duration, time;
+};
+
+static struct lap take_lap(struct stopwatch *stopwatch) {
+  enum { SHORTEST_WAIT = 50000 }; /* a scheduler's slices are longer */
+  uint64_t now = wall_clock(), duration = now - stopwatch->lap_start;
+  stopwatch->lap_start = now;
+  uint64_t waited = duration < SHORTEST_WAIT ? 0 : synchronize(stopwatch, now);
+  return (struct lap){duration, duration - min_u64(duration, waited)};
+}
 
 /* Rules lie side by side in memory, so their addresses rarely collide. In a full table, the last slot tried serves. */
 static inline struct rule_slot *slot_of(struct rule_log *log, const struct rule *rule) {
@@ -102,12 +123,25 @@ void recorder_init(struct recorder *recorder, const struct allocator *allocator,
 
 void record_task_start(struct recorder *recorder, enum task_kind kind, uint64_t module, uint32_t batch,
                        bool was_stolen) {
-  recorder->task =
-      (struct task_record){kind, recorder->task.worker, module, batch, wall_clock() - recorder->origin, 0, was_stolen};
+  synchronize(&recorder->stopwatch, wall_clock());
+  recorder->task = (struct task_record){kind,
+                                        recorder->task.worker,
+                                        module,
+                                        batch,
+                                        recorder->stopwatch.wall - recorder->origin,
+                                        .was_stolen = was_stolen};
+}
+
+/* A task's time is the sum of its laps, so it covers those of its functions. */
+static struct lap end_lap(struct recorder *recorder) {
+  struct lap lap = take_lap(&recorder->stopwatch);
+  recorder->task.duration += lap.duration;
+  recorder->task.time += lap.time;
+  return lap;
 }
 
 void record_task_end(struct recorder *recorder) {
-  recorder->task.duration = wall_clock() - recorder->origin - recorder->task.start;
+  end_lap(recorder);
   array_push(&recorder->arena, &recorder->profile.tasks, recorder->task);
   record_event(recorder, "steals", recorder->task.was_stolen);
 }
@@ -135,42 +169,73 @@ static void describe_output(struct function_record *function, const struct machi
 }
 
 static void drop_failed_group(struct recorder *recorder) {
-  if (recorder->kept_bytes) recorder->profile.functions.count = recorder->group_first;
+  if (recorder->is_in_group) recorder->profile.functions.count = recorder->group_first;
 }
 
 void record_group_start(struct recorder *recorder, unsigned count, struct arena *arena) {
   drop_failed_group(recorder);
   recorder->group_first = recorder->profile.functions.count;
-  recorder->kept_bytes = arena_new(arena, int64_t, count);
-  for (unsigned i = 0; i < count; i++)
+  recorder->is_in_group = true;
+  for (unsigned i = 0; i < count; i++) {
+    if (i == recorder->turns.count) array_push(&recorder->arena, &recorder->turns, (struct turns){0});
+    recorder->turns.items[i].kept_bytes = recorder->turns.items[i].passes.count = 0;
     array_push(&recorder->arena, &recorder->profile.functions,
                (struct function_record){.worker = recorder->task.worker, .module = recorder->task.module});
+  }
   recorder->arena_at_start = arena_used(arena);
-  recorder->group_start = recorder->phase_start = wall_clock();
+  end_lap(recorder);
+  recorder->group_start = recorder->stopwatch.lap_start;
+}
+
+#define NAMED_AS_PHASE (MAP_ABSENT - 1)
+
+static uint32_t index_of(struct recorder *recorder, const struct pass *pass) {
+  uint32_t index = number_map_get(&recorder->passes, (uintptr_t)pass->name);
+  if (likely(index != MAP_ABSENT)) return index;
+  index = strcmp(pass->name, phase_names[pass->phase]) != 0
+              ? profile_pass(&recorder->profile, (struct pass_record){span_of(pass->name), pass->phase})
+              : NAMED_AS_PHASE;
+  return *number_map_at(&recorder->arena, &recorder->passes, (uintptr_t)pass->name) = index;
 }
 
 void record_phase_end(struct recorder *recorder, unsigned index, enum phase phase, const struct dag *dag,
                       const struct machine_code *code) {
   struct function_record *function = &recorder->profile.functions.items[recorder->group_first + index];
-  if (phase == PHASE_DECODE) describe_input(recorder, function, dag);
-  if (phase == PHASE_EMIT) describe_output(function, code);
-  uint64_t used = arena_used(dag->arena), now = wall_clock();
-  int64_t kept = recorder->kept_bytes[index] += (int64_t)(used - recorder->arena_at_start);
+  struct turns *turns = &recorder->turns.items[index];
+  const struct pass *pass = &(struct pass){.name = worker_with_arena(dag->arena)->phase, .phase = phase};
+  uint32_t named = index_of(recorder, pass);
+  if (pass->phase == PHASE_DECODE) describe_input(recorder, function, dag);
+  if (pass->phase == PHASE_EMIT && named == NAMED_AS_PHASE) describe_output(function, code);
+  uint64_t used = arena_used(dag->arena);
+  int64_t kept = turns->kept_bytes += (int64_t)(used - recorder->arena_at_start);
   function->arena_bytes =
       max_u64(function->arena_bytes, (kept > 0 ? (uint64_t)kept : 0) + arena_used(dag->arena->scratch));
-  function->phases[phase] += now - recorder->phase_start;
   recorder->arena_at_start = used;
-  recorder->phase_start = now;
+  struct lap lap = end_lap(recorder);
+  function->phases[pass->phase] += lap.time;
+  function->duration += lap.duration;
+  if (named != NAMED_AS_PHASE) array_push(&recorder->arena, &turns->passes, (struct pass_time){named, lap.time});
 }
 
 /* The profile shows them one after another, each for as long as its turns took together. */
 void record_group_end(struct recorder *recorder) {
+  struct profile *profile = &recorder->profile;
   uint64_t start = recorder->group_start - recorder->origin;
-  for (uint32_t i = recorder->group_first; i < recorder->profile.functions.count; i++) {
-    recorder->profile.functions.items[i].start = start;
-    start += function_time(&recorder->profile.functions.items[i]);
+  for (uint32_t i = recorder->group_first; i < profile->functions.count; i++) {
+    struct function_record *function = &profile->functions.items[i];
+    const struct turns *turns = &recorder->turns.items[i - recorder->group_first];
+    function->start = start;
+    start += function->duration;
+    function->first_pass = profile->pass_times.count;
+    function->pass_count = turns->passes.count;
+    array_for_each (spent, &turns->passes) array_push(&recorder->arena, &profile->pass_times, *spent);
   }
-  recorder->kept_bytes = NULL;
+  recorder->is_in_group = false;
+}
+
+void record_kernel(struct recorder *recorder, struct span name, const struct kernel_figures *figures) {
+  array_push(&recorder->arena, &recorder->profile.kernels,
+             (struct kernel_record){arena_copy_span(&recorder->arena, name), recorder->task.module, *figures});
 }
 
 void recorder_finish(struct recorder *recorder) {

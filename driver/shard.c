@@ -207,4 +207,5 @@ void merge_shards(struct job *job, struct worker *worker) {
   }
   finish_object(job, worker);
   publish_output(job);
+  job_report_kernels(job, worker);
 }

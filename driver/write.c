@@ -60,6 +60,7 @@ void finish_object(struct job *job, struct worker *worker) {
   job->target.family->finish(options, job->summaries.items, job->summaries.count, &last);
   if (object_table_entries(&job->object) > job->target.format.table_capacity)
     fragment_warn(&last, NULL, "%s", job->target.format.table_advice);
+  job->kernels = arena_copy_span(&job->arena, buffer_span(&last.summary));
   convert_fragment(options, &last);
   commit_fragment(job, &last);
   struct job_executor executor = executor_of(job, worker);

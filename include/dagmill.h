@@ -160,6 +160,29 @@ DAGMILL_API enum dagmill_status dagmill_merge(struct dagmill_pool *pool, const c
 
 DAGMILL_API void dagmill_release_output(struct dagmill_pool *pool, struct dagmill_job *job);
 
+/* GPU kernels */
+
+/* What a kernel needs, so that an autotuner can drop a bad one without running it. Registers and scratch include those
+ * of the functions that it calls; spills are its own. Later releases may add fields at the end. */
+struct dagmill_kernel {
+  const struct dagmill_job *job;
+  const char *name;
+  uint32_t wave_size;
+  uint32_t sgprs, vgprs, agprs;      /* `vgprs` includes the AGPRs */
+  uint32_t occupancy;                /* waves for each SIMD, with its largest workgroup and no LDS added at launch */
+  uint32_t lds_bytes;                /* for a workgroup */
+  uint32_t scratch_bytes;            /* for each lane */
+  uint32_t has_dynamic_stack;        /* if so, it may need more scratch */
+  uint32_t sgpr_spills, vgpr_spills; /* 32-bit registers stored: to lanes of VGPRs, and to scratch */
+  uint32_t sgpr_loop_spills, vgpr_loop_spills; /* the same stored or reloaded inside loops, each place counted once */
+};
+
+typedef void dagmill_kernel_callback(void *context, const struct dagmill_kernel *kernel);
+
+/* Has it called for each kernel of each finished object, from the cache and from a merge too. It is one of a run's
+ * callbacks, and gets the run's context. Call this before the first job. */
+DAGMILL_API void dagmill_pool_report_kernels(struct dagmill_pool *pool, dagmill_kernel_callback *callback);
+
 /* Flags */
 
 struct dagmill_flag {

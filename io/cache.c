@@ -18,31 +18,44 @@
 
 enum { SUBFOLDERS = 16, NAME_LENGTH = 32, USAGE_MODE = 0666 };
 
+struct entry_header {
+  struct digest key;
+  uint64_t notes_size;
+};
+
 static const char *entry_path(struct arena *arena, const char *folder, struct digest key) {
   struct buffer path = {.arena = arena};
   buffer_print(&path, "%s/%x/%016" PRIx64 "%016" PRIx64, folder, (unsigned)(key.low % SUBFOLDERS), key.high, key.low);
   return (const char *)path.data;
 }
 
-bool cache_find(struct arena *arena, const char *folder, struct digest key, struct input *file, struct span *contents) {
+bool cache_find(struct arena *arena, const char *folder, struct digest key, struct input *file, struct span *notes,
+                struct span *contents) {
   const char *path = entry_path(arena, folder, key);
   if (!input_try_open(file, arena, path)) return false;
   struct span stored = file->bytes;
   if (checksummed_open(&stored, ENTRY_TAG) != CHECKSUMMED_INTACT ||
       !span_starts_with(stored, (struct span){(char *)&key, sizeof key}))
     return false;
-  *contents = (struct span){stored.data + sizeof key, stored.length - sizeof key};
+  struct entry_header header;
+  if (stored.length < sizeof header) return false;
+  memcpy(&header, stored.data, sizeof header);
+  if (header.notes_size > stored.length - sizeof header) return false;
+  *notes = (struct span){stored.data + sizeof header, header.notes_size};
+  *contents = (struct span){notes->data + notes->length, stored.length - sizeof header - notes->length};
   utimensat(AT_FDCWD, path, NULL, 0);
   return true;
 }
 
-uint64_t cache_store(const char *folder, struct digest key, struct output *contents, struct output *entry) {
+uint64_t cache_store(const char *folder, struct digest key, struct span notes, struct output *contents,
+                     struct output *entry) {
   struct arena *arena = contents->temporary.arena;
   const char *path = entry_path(arena, folder, key);
   make_parent_folders(arena, path);
   output_open(entry, arena, contents->temporary.guard, path);
   checksummed_begin(entry, ENTRY_TAG);
-  output_append(entry, &key, sizeof key);
+  output_append(entry, &(struct entry_header){key, notes.length}, sizeof(struct entry_header));
+  output_append(entry, notes.data, notes.length);
   output_copy(entry, contents);
   checksummed_end(entry);
   output_publish(entry);

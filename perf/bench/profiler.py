@@ -54,7 +54,7 @@ def recorded(dagmill: str, module: Path, threads: int) -> tuple[int, float, floa
     profile = module.with_suffix(".json")
     output_of(dagmill, module, f"-j{threads}", f"--profile={profile}")
     data = json.loads(profile.read_text())
-    return (data["wall_time"], sum(task[5] for task in data["tasks"]) / data["cpu_time"],
+    return (data["wall_time"], sum(data["task_times"]) / data["cpu_time"],
             float(re.findall(r"speed-up +([\d.]+)", output_of(dagmill, "report", profile))[0]))
 
 

@@ -5,6 +5,21 @@ const char *part_name(unsigned part) {
   return part < PHASE_COUNT ? phase_names[part] : others[part - PHASE_COUNT];
 }
 
+void list_steps(const struct profile *profile, const struct function_record *function, step_array *steps) {
+  steps->count = 0;
+  for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+    uint64_t rest = function->phases[phase];
+    for (uint32_t i = function->first_pass; rest && i < function->first_pass + function->pass_count; i++) {
+      const struct pass_time *spent = &profile->pass_times.items[i];
+      const struct pass_record *pass = &profile->passes.items[spent->pass];
+      if (pass->phase != phase || !spent->time) continue;
+      array_push(profile->arena, steps, (struct step){pass->name, phase, spent->time});
+      rest -= spent->time;
+    }
+    if (rest) array_push(profile->arena, steps, (struct step){span_of(phase_names[phase]), phase, rest});
+  }
+}
+
 /* A module takes its index, then its longest task or all its commits, and then its finish. */
 static uint64_t find_critical_module(const struct profile *profile, struct analysis *analysis) {
   struct module_times {
@@ -12,7 +27,7 @@ static uint64_t find_critical_module(const struct profile *profile, struct analy
   } *modules = arena_new(profile->arena, struct module_times, profile->modules.count);
   array_for_each (task, &profile->tasks) {
     uint64_t *time = &modules[task->module].of[task->kind];
-    *time = task->kind == TASK_COMPILE ? max_u64(*time, task->duration) : *time + task->duration;
+    *time = task->kind == TASK_COMPILE ? max_u64(*time, task->time) : *time + task->time;
   }
   uint64_t critical = 0;
   for (uint32_t i = 0; i < profile->modules.count; i++) {
@@ -28,10 +43,14 @@ struct analysis analyze(const struct profile *profile) {
   struct analysis analysis = {0};
   for (uint32_t i = 0; i < profile->tasks.count; i++) {
     const struct task_record *task = &profile->tasks.items[i];
-    analysis.parts[parts[task->kind]] += task->duration;
-    analysis.total += task->duration;
-    if (task->kind != TASK_COMPILE) analysis.serial += task->duration;
+    analysis.parts[parts[task->kind]] += task->time;
+    analysis.total += task->time;
+    analysis.waited += task->duration - min_u64(task->duration, task->time);
+    if (task->kind != TASK_COMPILE) analysis.serial += task->time;
   }
+  uint64_t *passes = arena_new(profile->arena, uint64_t, profile->passes.count);
+  array_for_each (spent, &profile->pass_times) passes[spent->pass] += spent->time;
+  analysis.passes = passes;
   struct keyed *slowest = arena_raw(profile->arena, struct keyed, profile->functions.count);
   for (uint32_t i = 0; i < profile->functions.count; i++) {
     const struct function_record *function = &profile->functions.items[i];
@@ -96,9 +115,9 @@ static uint64_t replay_module(struct schedule *schedule, const struct keyed *tas
   for (uint32_t i = 0; i < task_count; i++) {
     const struct task_record *task = &schedule->profile->tasks.items[tasks[i].value];
     if (!i || tasks[i].key != tasks[i - 1].key) count++;
-    serial[task->kind] += task->duration;
-    if (task->kind == TASK_COMPILE) batches[count - 1].compile += task->duration;
-    if (task->kind == TASK_COMMIT) batches[count - 1].commit += task->duration;
+    serial[task->kind] += task->time;
+    if (task->kind == TASK_COMPILE) batches[count - 1].compile += task->time;
+    if (task->kind == TASK_COMMIT) batches[count - 1].commit += task->time;
   }
   uint64_t committed = place(schedule, 0, serial[TASK_INDEX]);
   place_batches(schedule, batches, count, committed);

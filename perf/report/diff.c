@@ -69,12 +69,27 @@ static void print_functions(const struct profile *const profiles[2], const struc
   }
 }
 
+/* Those that the new profile has. If the old one knows no passes, its phases are all that can be compared. */
+static void print_passes(const struct profile *old, const struct analysis *before, const struct profile *new,
+                         const struct analysis *after, enum phase phase, struct buffer *out) {
+  for (uint32_t i = 0; i < new->passes.count && !old->has_wall_times; i++) {
+    const struct pass_record *pass = &new->passes.items[i];
+    if (pass->phase != phase) continue;
+    uint32_t twin = name_map_get(&old->pass_indices[phase], pass->name);
+    struct buffer name = {.arena = out->arena};
+    buffer_print(&name, "  %.*s", SPAN_ARGUMENTS(pass->name));
+    print_row(&time_measure, twin == MAP_ABSENT ? 0 : before->passes[twin], after->passes[i], buffer_span(&name), out);
+  }
+}
+
 double print_difference(const struct profile *old, const struct profile *new, struct buffer *out) {
   struct analysis before = analyze(old), after = analyze(new);
   print_heading(&time_measure, "phase", out);
-  for (unsigned part = 0; part < PART_COUNT; part++)
-    if (before.parts[part] || after.parts[part])
-      print_row(&time_measure, before.parts[part], after.parts[part], span_of(part_name(part)), out);
+  for (unsigned part = 0; part < PART_COUNT; part++) {
+    if (!before.parts[part] && !after.parts[part]) continue;
+    print_row(&time_measure, before.parts[part], after.parts[part], span_of(part_name(part)), out);
+    if (part < PHASE_COUNT) print_passes(old, &before, new, &after, part, out);
+  }
   print_row(&time_measure, before.total, after.total, SPAN("total"), out);
   print_row(&size_measure, before.code_bytes, after.code_bytes, SPAN("bytes of code"), out);
   print_functions((const struct profile *[]){old, new}, &time_measure, out);

@@ -16,16 +16,20 @@ static void print_frame(struct buffer *out, struct span name) {
 void write_folded(const struct profile *profile, struct buffer *out) {
   uint64_t(*times)[TASK_KINDS] = arena_zeroed(out->arena, profile->modules.count * sizeof *times);
   for (uint32_t i = 0; i < profile->tasks.count; i++)
-    times[profile->tasks.items[i].module][profile->tasks.items[i].kind] += profile->tasks.items[i].duration;
+    times[profile->tasks.items[i].module][profile->tasks.items[i].kind] += profile->tasks.items[i].time;
+  step_array steps = {0};
   for (uint32_t i = 0; i < profile->functions.count; i++) {
     const struct function_record *function = &profile->functions.items[i];
     uint64_t *rest = &times[function->module][TASK_COMPILE];
     *rest -= min_u64(*rest, function_time(function));
-    for (unsigned phase = 0; phase < PHASE_COUNT; phase++) {
-      if (!function->phases[phase]) continue;
+    list_steps(profile, function, &steps);
+    array_for_each (step, &steps) {
       print_frame(out, profile->modules.items[function->module]);
       print_frame(out, function->name);
-      buffer_print(out, "%s %" PRIu64 "\n", phase_names[phase], function->phases[phase]);
+      print_frame(out, span_of(phase_names[step->phase]));
+      if (!is_whole_phase(step, function)) print_frame(out, step->name);
+      out->length--;
+      buffer_print(out, " %" PRIu64 "\n", step->time);
     }
   }
   for (uint32_t module = 0; module < profile->modules.count; module++) {
@@ -46,15 +50,30 @@ static void open_span(struct buffer *out, const char *category, struct span name
   put_json_string(out, name);
 }
 
-static void write_function_spans(const struct function_record *function, bool has_phases, struct buffer *out) {
-  open_span(out, "function", function->name, function->worker, function->start, function_time(function));
-  buffer_print(out, ",\"args\":{\"in\":%" PRIu64 ",\"out\":%" PRIu64 ",\"arena\":%" PRIu64 "}}",
-               function->instructions_in, function->instructions_out, function->arena_bytes);
-  uint64_t start = function->start;
-  for (unsigned phase = 0; has_phases && phase < PHASE_COUNT; start += function->phases[phase++]) {
-    if (!function->phases[phase]) continue;
-    open_span(out, "phase", span_of(phase_names[phase]), function->worker, start, function->phases[phase]);
-    buffer_byte(out, '}');
+/* Where a span ends whose function had worked so long by then. Any waiting is spread evenly. */
+static uint64_t moment_of(const struct function_record *function, uint64_t worked) {
+  double share = (double)worked / (double)max_u64(function_time(function), 1);
+  return function->start + (share < 1 ? (uint64_t)(share * (double)function->duration) : function->duration);
+}
+
+static void write_part(const struct function_record *function, const char *category, struct span name, uint64_t worked,
+                       uint64_t time, struct buffer *out) {
+  uint64_t start = moment_of(function, worked);
+  open_span(out, category, name, function->worker, start, moment_of(function, worked + time) - start);
+  buffer_byte(out, '}');
+}
+
+static void write_function_spans(const struct function_record *function, const step_array *steps, struct buffer *out) {
+  open_span(out, "function", function->name, function->worker, function->start, function->duration);
+  buffer_print(out, ",\"tdur\":%.3f,\"args\":{\"in\":%" PRIu64 ",\"out\":%" PRIu64 ",\"arena\":%" PRIu64 "}}",
+               (double)function_time(function) / 1e3, function->instructions_in, function->instructions_out,
+               function->arena_bytes);
+  uint64_t worked = 0;
+  array_for_each (step, steps) {
+    if (step == steps->items || step[-1].phase != step->phase)
+      write_part(function, "phase", span_of(phase_names[step->phase]), worked, function->phases[step->phase], out);
+    if (!is_whole_phase(step, function)) write_part(function, "pass", step->name, worked, step->time, out);
+    worked += step->time;
   }
 }
 
@@ -71,13 +90,17 @@ void write_trace(const struct profile *profile, struct buffer *out) {
   for (uint32_t i = 0; i < profile->tasks.count; i++) {
     const struct task_record *task = &profile->tasks.items[i];
     open_span(out, "task", span_of(task_names[task->kind]), task->worker, task->start, task->duration);
-    buffer_print(out, ",\"args\":{\"stolen\":%s,\"module\":", task->was_stolen ? "true" : "false");
+    buffer_print(out, ",\"tdur\":%.3f,\"args\":{\"stolen\":%s,\"module\":", (double)task->time / 1e3,
+                 task->was_stolen ? "true" : "false");
     put_json_string(out, profile->modules.items[task->module]);
     buffer_text(out, "}}");
   }
-  for (uint32_t i = 0; i < profile->functions.count; i++) {
-    const struct function_record *function = &profile->functions.items[i];
-    write_function_spans(function, profile->functions.count <= MOST_IN_DETAIL || function_time(function) >= SLOW, out);
+  step_array steps = {0};
+  array_for_each (function, &profile->functions) {
+    steps.count = 0;
+    if (profile->functions.count <= MOST_IN_DETAIL || function_time(function) >= SLOW)
+      list_steps(profile, function, &steps);
+    write_function_spans(function, &steps, out);
   }
   buffer_text(out, "\n]}\n");
 }

@@ -17,6 +17,8 @@ enum { PART_DATA = PHASE_COUNT, PART_INDEX, PART_COMMIT, PART_FINISH, PART_COUNT
 
 struct analysis {
   uint64_t parts[PART_COUNT], total;
+  const uint64_t *passes; /* by the profile's index */
+  uint64_t waited;        /* by tasks, beyond `total` */
   uint64_t serial;        /* what no two workers can share within a module */
   uint64_t critical_path; /* the least time on any number of threads */
   uint64_t instructions_in, instructions_out, code_bytes;
@@ -27,11 +29,27 @@ struct analysis {
 struct analysis analyze(const struct profile *profile);
 const char *part_name(unsigned part);
 
+/* A pass of a function, as reports show it. */
+struct step {
+  struct span name;
+  enum phase phase;
+  uint64_t time;
+};
+typedef ARRAY(struct step) step_array;
+
+/* Replaces the array's contents by the passes that took the function any time, in order. */
+void list_steps(const struct profile *profile, const struct function_record *function, step_array *steps);
+
+static inline bool is_whole_phase(const struct step *step, const struct function_record *function) {
+  return step->time == function->phases[step->phase] && span_is(step->name, phase_names[step->phase]);
+}
+
 /* The wall time of the recorded tasks, scheduled anew on that many threads. */
 uint64_t replay(const struct profile *profile, unsigned threads);
 
 /* tables.c */
 void print_times(const struct profile *profile, struct buffer *out);
+void print_kernels(const struct profile *profile, struct buffer *out);
 void print_findings(const struct profile *profile, struct buffer *out);
 void print_counts(const struct profile *profile, struct buffer *out);
 

@@ -3,6 +3,9 @@ import html
 import json
 import os
 import re
+import signal
+import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -62,9 +65,9 @@ def test_the_trace_nests_on_a_track_for_each_worker(folder: Path) -> None:
 
 def test_folded_stacks_add_up_to_the_tasks(folder: Path) -> None:
     lines = exported(folder, "--folded").splitlines()
-    tasks = json.loads((folder / "p.json").read_text())["tasks"]
-    assert all(line.count(";") in (1, 2) for line in lines)
-    assert sum(int(line.rsplit(" ", 1)[1]) for line in lines) == sum(task[5] for task in tasks)
+    times = json.loads((folder / "p.json").read_text())["task_times"]
+    assert all(line.count(";") in (1, 2, 3) for line in lines)
+    assert sum(int(line.rsplit(" ", 1)[1]) for line in lines) == sum(times)
 
 
 def test_the_replay_of_known_tasks(tmp_path: Path) -> None:
@@ -75,10 +78,37 @@ def test_the_replay_of_known_tasks(tmp_path: Path) -> None:
     assert "11.1% of the work" in text and "20.00 ms" in text
 
 
+def test_waiting_belongs_to_no_function(tmp_path: Path) -> None:
+    """`waits` was on its worker for 90 ms, but worked for 1."""
+    records = [[name, "", 0, 0, 0, 0, 5, 5, 4, 0, *[0] * 7, spent, 0, 0, 0]
+               for name, spent in (("waits", 10**6), ("works", 9 * 10**6))]
+    path = made_up(tmp_path / "p.json", [[1, 0, 0, 0, 0, 10**8, 0]], records)
+    path.write_text(json.dumps(json.loads(path.read_text()) | {
+        "task_times": [10**7], "passes": [["tidy", 7]], "function_times": [[9 * 10**7], [10**7, 0, 6 * 10**6]]}))
+    text = run(DAGMILL, "report", path).stdout
+    assert re.search(r"10\.00 100\.0% .*  refine\n +6\.00  60\.0% .*    tidy\n +4\.00  40\.0% .*    refine\n", text)
+    assert re.search(r"tidy +works\n.*refine +waits\n", text) and "also waited 90.0 ms" in text
+    assert "m;works;refine;tidy 6000000\n" in exported(tmp_path, "--folded")
+    spans = {event["name"]: event for event in json.loads(exported(tmp_path, "--trace"))["traceEvents"]}
+    assert (spans["waits"]["dur"], spans["waits"]["tdur"], spans["tidy"]["cat"]) == (90000, 1000, "pass")
+
+
+def test_a_stopped_process_is_not_billed(tmp_path: Path) -> None:
+    """However long it stands still, its tasks cannot have taken more than the process's own CPU time."""
+    with subprocess.Popen([DAGMILL, "-j1", sample(tmp_path / "m.ll", 1500), "--profile=p.json"], cwd=tmp_path) as child:
+        while child.poll() is None:
+            for number, pause in ((signal.SIGSTOP, 0.02), (signal.SIGCONT, 0.01)):
+                child.send_signal(number)
+                time.sleep(pause)
+    profile = json.loads((tmp_path / "p.json").read_text())
+    assert sum(sum(record[10:]) for record in profile["functions"]) <= sum(profile["task_times"])
+    assert sum(profile["task_times"]) <= 1.1 * profile["cpu_time"]
+
+
 def test_a_diff_as_a_check(tmp_path: Path) -> None:
-    def profile(name: str, time: int, size: int) -> Path:
-        record = ["f", "", 0, 0, 0, 0, 5, 5, size, 0, time, *[0] * 10]
-        return made_up(tmp_path / name, [[1, 0, 0, 0, 0, time, 0]], [record])
+    def profile(name: str, spent: int, size: int) -> Path:
+        record = ["f", "", 0, 0, 0, 0, 5, 5, size, 0, spent, *[0] * 10]
+        return made_up(tmp_path / name, [[1, 0, 0, 0, 0, spent, 0]], [record])
 
     old, slower, larger = profile("old", 10**7, 100), profile("slower", 12 * 10**6, 100), profile("larger", 10**7, 150)
     text = run(DAGMILL, "report", "--diff", old, slower, "--fail-above=25").stdout
@@ -99,6 +129,7 @@ def test_the_profiles_of_shards_make_one_report(folder: Path, tmp_path: Path) ->
         run(DAGMILL, "-j1", folder / "m.ll", f"--shard={index}/2", "-o", "part", f"--profile={index}.json",
             cwd=tmp_path)
     assert re.match(r"401 functions.* on 2 thread", run(DAGMILL, "report", "0.json", "1.json", cwd=tmp_path).stdout)
+    assert run(DAGMILL, "report", tmp_path).stdout.startswith("401 functions")
 
 
 def test_names_places_and_counts(tmp_path: Path) -> None:
@@ -123,6 +154,7 @@ def test_the_page_in_a_browser_with_100000_functions(folder: Path, tmp_path: Pat
     profile = json.loads((folder / "p.json").read_text())
     small = next(record for record in profile["functions"] if record[0] == "f0")
     profile["functions"] += [[f"copy{index}", *small[1:]] for index in range(100000)]
+    profile["function_times"] += [[small[10]]] * 100000
     (tmp_path / "p.json").write_text(json.dumps(profile))
     exercise = """<script>
       const first = () => document.querySelector("#functions tbody td").textContent, seen = [first()];

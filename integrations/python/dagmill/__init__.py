@@ -7,7 +7,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterable
-from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p
+from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 
 __all__ = ["CompileWarning", "Error", "InputError", "InternalError", "UnsupportedError", "build_identity", "check_flag",
@@ -55,6 +55,15 @@ class _Diagnostic(ctypes.Structure):
                 ("symbol", c_char_p), ("message", c_char_p), ("text", c_char_p)]
 
 
+_FIGURES = ("wave_size", "sgprs", "vgprs", "agprs", "occupancy", "lds_bytes", "scratch_bytes", "has_dynamic_stack",
+            "sgpr_spills", "vgpr_spills", "sgpr_loop_spills", "vgpr_loop_spills")
+
+
+class _Kernel(ctypes.Structure):
+    _fields_ = [("job", c_void_p), ("name", c_char_p), *((figure, c_uint32) for figure in _FIGURES)]
+
+
+_OnKernel = ctypes.CFUNCTYPE(None, c_void_p, POINTER(_Kernel))
 _OnDiagnostic = ctypes.CFUNCTYPE(None, c_void_p, POINTER(_Diagnostic))
 _OnProfile = ctypes.CFUNCTYPE(None, c_void_p, c_void_p, c_size_t)
 
@@ -75,6 +84,7 @@ def _load() -> ctypes.CDLL:
     for name, result, parameters in (
             ("dagmill_pool_create", c_void_p, [POINTER(_PoolSettings)]),
             ("dagmill_pool_destroy", None, [c_void_p]),
+            ("dagmill_pool_report_kernels", None, [c_void_p, _OnKernel]),
             ("dagmill_compile", c_int, [c_void_p, POINTER(_Job), c_size_t, POINTER(_Run)]),
             ("dagmill_release_output", None, [c_void_p, POINTER(_Job)]),
             ("dagmill_check_flag", c_bool, [c_char_p, c_char_p, c_size_t]),
@@ -112,12 +122,16 @@ def check_flag(flag: str) -> None:
         raise InputError(why.value.decode(errors="replace"))
 
 
-def _run_job(job: _Job, run: _Run, threads: int) -> bytes:
+def _run_job(job: _Job, run: _Run, threads: int, kernels: dict[str, dict[str, int]] | None) -> bytes:
     # A pool for each call leaves no thread behind, so the process may fork.
     pool = _library.dagmill_pool_create(_PoolSettings(threads=threads))
     if not pool:
         raise MemoryError
     try:
+        if kernels is not None:
+            on_kernel = _OnKernel(lambda _, kernel: kernels.update(
+                {kernel[0].name.decode(errors="replace"): {name: getattr(kernel[0], name) for name in _FIGURES}}))
+            _library.dagmill_pool_report_kernels(pool, on_kernel)
         _library.dagmill_compile(pool, job, 1, run)
         return _bytes_at(job.output, job.output_size)
     finally:
@@ -126,12 +140,14 @@ def _run_job(job: _Job, run: _Run, threads: int) -> bytes:
 
 
 def compile(module: bytes | str | os.PathLike[str], flags: Iterable[str] = (), *, name: str = "<memory>",
-            threads: int = 0, profile: os.PathLike[str] | None = None) -> bytes:
+            threads: int = 0, profile: os.PathLike[str] | None = None,
+            kernels: dict[str, dict[str, int]] | None = None) -> bytes:
     """Returns a relocatable object, or assembly text under "-filetype=asm".
 
     `module` is bitcode, the text of IR, or a Path; `name` stands for one in memory in messages. `flags` are the
     command's for code generation. `threads` defaults to the processors available. `profile` gets a file for
-    `dagmill report`. Warnings are CompileWarning, and a failure raises Error.
+    `dagmill report`. `kernels` gets each GPU kernel's registers, occupancy, scratch and spills, by its name. Warnings
+    are CompileWarning, and a failure raises Error.
     """
     if isinstance(flags, str):
         raise TypeError("flags must be a list of strings, not one string")
@@ -151,7 +167,7 @@ def compile(module: bytes | str | os.PathLike[str], flags: Iterable[str] = (), *
     run = _Run(diagnostic=_OnDiagnostic(lambda _, said: messages.append((said[0].severity, said[0].text))))
     if profile is not None:
         run.profile = _OnProfile(lambda _, json, size: recordings.append(_bytes_at(json, size)))
-    output = _run_job(job, run, threads)
+    output = _run_job(job, run, threads, kernels)
 
     errors = []
     for severity, encoded in messages:

@@ -224,6 +224,7 @@ static void summarize(const struct amdgpu_stream *stream) {
       .vector_spills = frame->vector_spills,
       .has_dynamic_stack = code->frame->has_dynamic_stack,
       .calls_indirectly = stream->calls_indirectly};
+  amdgpu_count_loop_spills(code, &usage);
   amdgpu_summarize(code->function, usage, stream->callees.items, stream->callees.count);
 }
 

@@ -85,6 +85,10 @@ unsigned amdgpu_descriptor_wave_size(const uint8_t descriptor[AMDGPU_DESCRIPTOR_
   return load_integer(descriptor + PROPERTIES, 2, false) >> WAVE_32 & 1 ? 32 : 64;
 }
 
+uint32_t amdgpu_descriptor_lds_bytes(const uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]) {
+  return (uint32_t)load_integer(descriptor + LDS_BYTES, 4, false);
+}
+
 void amdgpu_complete_descriptor(const struct amdgpu_chip *chip, const struct amdgpu_usage *usage,
                                 uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]) {
   uint32_t last_vgpr = max_u32(amdgpu_total_vgprs(usage), 1) - 1;

@@ -38,6 +38,8 @@ void amdgpu_summarize(struct function *function, struct amdgpu_usage usage, cons
   struct buffer *out = &function->fragment->summary;
   struct packed_list entries = {0}, formats = {0};
   if (state->is_kernel) {
+    usage.max_workgroup = state->max_workgroup;
+    usage.is_cu_mode = amdgpu_subtarget_of(function)->is_cu_mode;
     entries = amdgpu_describe_kernel(function);
     if (amdgpu_is_first_kernel(function)) formats = amdgpu_describe_formats(function);
     usage.sgprs = max_u32(
@@ -268,6 +270,8 @@ void amdgpu_finish_object(const struct options *options, const struct span *summ
     memcpy(descriptor, next, sizeof descriptor);
     amdgpu_complete_descriptor(&chip, &usage, descriptor);
     emit_descriptor(fragment, own->function, descriptor);
+    amdgpu_add_figures(fragment, fragment->context->symbols[own->function].name, &chip, &usage,
+                       amdgpu_descriptor_lds_bytes(descriptor));
     if (options->file_type == FILE_ASSEMBLY) print_usage(fragment, own->function, &usage);
 
     struct packed_list entries = {.bytes.arena = arena, .count = own->entry_count};

@@ -34,6 +34,8 @@ struct amdgpu_usage {
   uint32_t scalar_spills, vector_spills;
   uint32_t has_dynamic_stack, calls_indirectly;
   uint32_t agprs;
+  uint32_t scalar_loop_spills, vector_loop_spills; /* with the reloads */
+  uint32_t max_workgroup, is_cu_mode;
 };
 
 /* The accumulation registers follow the others in one file, from a multiple of four. */
@@ -47,6 +49,15 @@ void amdgpu_summarize(struct function *function, struct amdgpu_usage usage, cons
 void amdgpu_finish_object(const struct options *options, const struct span *summaries, size_t count,
                           struct fragment *fragment);
 
+/* figures.c */
+
+/* Given the usage's other spills. */
+void amdgpu_count_loop_spills(const struct machine_code *code, struct amdgpu_usage *usage);
+
+/* Adds a kernel to the summary of the object's last fragment, from its usage with all that it calls. */
+void amdgpu_add_figures(struct fragment *last, struct span name, const struct amdgpu_chip *chip,
+                        const struct amdgpu_usage *usage, uint32_t lds_bytes);
+
 /* descriptor.c */
 
 enum { AMDGPU_DESCRIPTOR_BYTES = 64 };
@@ -55,6 +66,8 @@ enum { AMDGPU_DESCRIPTOR_BYTES = 64 };
 void amdgpu_start_descriptor(struct function *function, uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]);
 
 unsigned amdgpu_descriptor_wave_size(const uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]);
+
+uint32_t amdgpu_descriptor_lds_bytes(const uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]);
 
 /* From the usage of the kernel with all that it calls, its extra SGPRs included. */
 void amdgpu_complete_descriptor(const struct amdgpu_chip *chip, const struct amdgpu_usage *usage,

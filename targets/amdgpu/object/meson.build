@@ -1,5 +1,6 @@
 library_sources += files(
   'descriptor.c',
+  'figures.c',
   'finish.c',
   'function.c',
   'lds.c',
