@@ -168,7 +168,7 @@ static void read_common_fields(const struct module_reader *reader, const struct 
   global->visibility = field(block, layout->visibility, IR_VISIBILITY_PROTECTED);
   global->tls_model = field(block, layout->tls_model, IR_TLS_LOCAL_EXEC);
   global->unnamed_addr = field(block, layout->unnamed_addr, IR_LOCAL_UNNAMED_ADDR);
-  global->dso_local = field(block, layout->dso_local, 1);
+  global->dso_local = field(block, layout->dso_local, UINT64_MAX) == 1; /* Zig writes 2 where it is implied */
   global->address_space = (uint32_t)field(block, layout->address_space, IR_MAX_ADDRESS_SPACE);
   global->attributes = bitcode_attributes(reader->bitcode, field(block, layout->attributes, UINT32_MAX), reader->arena);
   global->alignment = 1ULL << field(block, layout->alignment, IR_MAX_ALIGNMENT_LOG2 + 1) >> 1;
