@@ -5,6 +5,7 @@
 #include "object/assembly.h"
 #include "object/globals.h"
 #include "object/packed.h"
+#include "object/review.h"
 
 /* Fragments are numbered after their first global; the prologue is 0, and debug information comes last. */
 static void begin_fragment(struct job *job, struct worker *worker, struct fragment *fragment, uint32_t number) {
@@ -32,6 +33,9 @@ static void compile_prologue(struct job *job, struct worker *worker, struct buff
   struct fragment fragment;
   begin_fragment(job, worker, &fragment, 0);
   worker->phase = "assemble";
+  const struct target_family *family = job->target.family;
+  review_module(job->module, (struct review_target){family->name, target_meanings(family), &job->target.options},
+                &fragment, &worker->global);
   trim_targets(&worker->targets);
   const struct target *target =
       find_target(&worker->targets, &job->target, module_attributes(job->module), &worker->arena);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dag/target.h"
+#include "ir/meanings.h"
 #include "isel/pass.h"
 #include "isel/select.h"
 
@@ -57,6 +58,9 @@ struct target_family {
 
 /* NULL if no family accepts the triple. */
 const struct target_family *find_target_family(struct span triple);
+
+/* The rows of its meanings.def. */
+const struct ir_meaning *target_meanings(const struct target_family *family);
 
 /* NULL past the last. */
 const struct target_family *target_family_at(size_t index);

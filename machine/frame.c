@@ -50,7 +50,7 @@ static uint64_t slot_rank(const struct slot *slot, float weight) {
 }
 
 struct frame_extent lay_out_slots(struct machine_code *code, uint64_t start) {
-  struct frame_extent extent = {start, 0};
+  struct frame_extent extent = {start, (uint8_t)forced_stack_align_log2(code)};
   struct slot *slots = code->frame->slots.items;
   bool has_own = false;
   array_for_each (slot, &code->frame->slots) has_own |= is_placed_here(slot);

@@ -48,8 +48,19 @@ static inline unsigned collected_units(const struct machine_code *code, const st
   return part->kind == OPERAND_VREG ? code->target->classes[code->classes.items[part->value]].size : 1;
 }
 
-/* Whether some slot needs more alignment than the stack has. Spill slots never do. */
+/* What the prologue must align the stack pointer to whatever the slots need, or 0. Under a module's own alignment, a
+ * larger one matters only to callees, and a smaller one means that the usual one cannot be assumed. */
+static inline unsigned forced_stack_align_log2(const struct machine_code *code) {
+  unsigned own = code->function->stack_align_log2, shared = code->function->module_stack_align_log2;
+  unsigned usual = code->target->stack_align_log2;
+  if (likely(!(own | shared)) || code->frame->is_naked) return 0;
+  if (!own && (shared == usual || (shared > usual && !code->has_calls))) return 0;
+  return max_u32(usual, max_u32(own, shared));
+}
+
+/* Whether that is so, or some slot needs more alignment than the stack has. Spill slots never do. */
 static inline bool frame_is_realigned(const struct machine_code *code) {
+  if (forced_stack_align_log2(code)) return true;
   array_for_each (slot, &code->frame->slots)
     if (slot->align_log2 > code->target->stack_align_log2) return true;
   return false;

@@ -11,6 +11,7 @@ library_sources += files(
   'object.c',
   'packed.c',
   'resolve.c',
+  'review.c',
   'section.c',
 )
 library_dependencies += [dependency('zlib'), dependency('libzstd')]

@@ -8,9 +8,6 @@ static const uint64_t with_pointee = ATTRIBUTE(BYVAL) | ATTRIBUTE(BYREF);
 static const uint64_t refused = ATTRIBUTE(INALLOCA) | ATTRIBUTE(PREALLOCATED) | ATTRIBUTE(SWIFTERROR);
 static const uint64_t uncommon = ATTRIBUTE(SRET) | with_pointee | refused;
 
-/* How far past a call its return is looked for. */
-enum { MAX_IGNORED_BEFORE_RETURN = 16 };
-
 static inline void describe_leaf(struct lowering *state, struct abi_value *value, const struct ir_type *type,
                                  uint64_t attributes, uint32_t index) {
   *value = (struct abi_value){.type = lower_type(state, type),
@@ -163,17 +160,25 @@ void describe_call(struct lowering *state, const struct ir_instruction *instruct
 }
 
 static const struct ir_instruction *skip_ignored(const struct ir_instruction *next) {
-  for (unsigned i = 0; i < MAX_IGNORED_BEFORE_RETURN; i++, next++)
-    if (next->opcode != IR_BITCAST && (next->opcode != IR_CALL || !is_ignored_intrinsic(next->call->intrinsic))) break;
+  while (next->opcode == IR_BITCAST || (next->opcode == IR_CALL && is_ignored_intrinsic(next->call->intrinsic))) next++;
   return next;
 }
 
+/* Many calls may lead to one block that ends many lifetimes, so the answer is kept. */
+static const struct ir_instruction *first_unignored(struct lowering *state, const struct ir_block *block) {
+  const struct ir_instruction *first = &state->body.instructions[block->first + block->phi_count];
+  if (first->opcode != IR_BITCAST && first->opcode != IR_CALL) return first;
+  uint32_t *index = number_map_at(state->arena, &state->first_unignored, block->position);
+  if (*index == MAP_ABSENT) *index = instruction_index(state, skip_ignored(first));
+  return &state->body.instructions[*index];
+}
+
 /* Whether the function returns the call's result at once, here or in a successor that does nothing else. */
-static bool is_in_tail_position(const struct lowering *state, const struct ir_instruction *call) {
+static bool is_in_tail_position(struct lowering *state, const struct ir_instruction *call) {
   const struct ir_body *body = &state->body;
   const struct ir_instruction *next = skip_ignored(call + 1);
   const struct ir_block *successor = next->opcode == IR_BR && !next->operand_count ? successor_block(state, 0) : NULL;
-  if (successor) next = skip_ignored(&body->instructions[successor->first + successor->phi_count]);
+  if (successor) next = first_unignored(state, successor);
   if (next->opcode != IR_RET) return false;
   if (!next->operand_count) return true;
   ir_value result = next->operands[0];
@@ -215,6 +220,8 @@ uint32_t emit_call(struct lowering *state, const struct ir_instruction *instruct
   uint64_t attributes = instruction->call->attributes->function->flags;
   if (callee) attributes |= callee->attributes->function->flags;
   check_bundles(state, instruction->call);
+  if (unlikely(instruction->call->convention > IR_CONVENTION_COLD))
+    check_convention(state, instruction->call->convention);
   if (attributes & ATTRIBUTE(COLD) && dag->current != ENTRY_BLOCK) block_at(dag, dag->current)->is_cold = true;
   if (unlikely(attributes & ATTRIBUTE(DONT_CALL)) && callee &&
       ir_has(callee->attributes->function, IR_ATTRIBUTE_DONT_CALL))
@@ -250,21 +257,24 @@ uint32_t lower_call(struct lowering *state, const struct ir_instruction *instruc
   return emit_call(state, instruction, &call);
 }
 
-void call_forever(struct lowering *state, const char *name, node_id argument, bool never_throws) {
+void call_handler(struct lowering *state, struct span name, struct abi_value argument, struct abi_call call) {
   struct dag *dag = state->dag;
-  dag_type pointer = dag->target->pointer_type;
-  struct abi_value value = {.value = argument,
-                            .type = node_type(dag, argument),
-                            .align_log2 = (uint8_t)log2_floor(type_bytes(dag, pointer)),
-                            .is_first = true,
-                            .is_pointer = true};
-  struct abi_call call = {.signature = {.arguments = &value, .argument_count = argument != 0},
-                          .callee = dag_symbol(dag, pointer, fragment_name(dag->function->fragment, span_of(name))),
-                          .never_returns = true,
-                          .never_throws = never_throws};
-  if (!dag->target->has_runtime_library) refuse(state, "%s has no '%s'", dag->function->options->triple, name);
+  if (!dag->target->has_runtime_library)
+    refuse(state, "%s has no '%.*s'", dag->function->options->triple, SPAN_ARGUMENTS(name));
+  if (argument.value) {
+    argument.type = node_type(dag, argument.value);
+    argument.align_log2 = (uint8_t)log2_floor(type_bytes(dag, argument.type));
+    argument.is_first = true;
+  }
+  call.signature = (struct abi_signature){.arguments = &argument, .argument_count = argument.value != 0};
+  call.callee = dag_symbol(dag, dag->target->pointer_type, fragment_name(dag->function->fragment, name));
   if (dag->current != ENTRY_BLOCK) block_at(dag, dag->current)->is_cold = true;
   dag->target->lower_call(dag, &call);
-  dag_op(dag, OP_UNREACHABLE, TYPE_VOID, 0, 0, 0);
   state->has_calls = true;
+}
+
+void call_forever(struct lowering *state, const char *name, node_id argument, bool never_throws) {
+  call_handler(state, span_of(name), (struct abi_value){.value = argument, .is_pointer = true},
+               (struct abi_call){.never_returns = true, .never_throws = never_throws});
+  dag_op(state->dag, OP_UNREACHABLE, TYPE_VOID, 0, 0, 0);
 }

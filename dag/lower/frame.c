@@ -1,79 +1,5 @@
-/* The function's attributes, its allocas and its stack protector. */
+/* The function's allocas and its stack protector. */
 #include "dag/lower/lowering.h"
-
-enum { DEFAULT_PROTECTED_BUFFER_SIZE = 8 };
-
-static uint64_t parse_size(struct span text) {
-  uint64_t size = 0;
-  for (size_t i = 0; i < text.length; i++) size = size * 10 + (uint64_t)(text.data[i] - '0');
-  return size;
-}
-
-#define IS(span, literal) span_equal(span, SPAN(literal))
-
-static void limit_frame_size(struct lowering *state, uint64_t limit) {
-  struct details *warning = state->dag->function->frame.size_warning = arena_raw(state->arena, struct details, 1);
-  *warning = function_details(state, TOPIC_FRAME_SIZE);
-  warning->frame_limit = limit;
-}
-
-static bool is_refused(struct span key) { return IS(key, "split-stack") || IS(key, "function-instrument"); }
-
-static bool is_refused_with_lanes(struct span key, struct span value) {
-  return is_refused(key) || IS(key, "interrupt") || IS(key, "instrument-function-entry-inlined") ||
-         (IS(key, "patchable-function-entry") && !IS(value, "0"));
-}
-
-static uint16_t count_nops(struct lowering *state, struct span value) {
-  if (value.length > 5 || parse_size(value) > UINT16_MAX) refuse(state, "a patchable entry has at most 65535 no-ops");
-  return (uint16_t)parse_size(value);
-}
-
-/* False for one that is refused. */
-static bool read_profiling_attribute(struct lowering *state, struct span key, struct span value) {
-  struct frame *frame = &state->dag->function->frame;
-  if (IS(key, "instrument-function-entry-inlined")) state->entry_profiler = value;
-  if (IS(key, "instrument-function-exit-inlined")) state->exit_profiler = value;
-  if (IS(key, "patchable-function-entry")) frame->entry_nops = count_nops(state, value);
-  if (IS(key, "patchable-function-prefix")) frame->prefix_nops = count_nops(state, value);
-  return !is_refused(key);
-}
-
-static void read_string_attribute(struct lowering *state, struct span key, struct span value) {
-  if (IS(key, "frame-pointer") && !state->frame_pointer)
-    state->frame_pointer = IS(value, "all")                            ? FRAME_POINTER_ALL
-                           : span_starts_with(value, SPAN("non-leaf")) ? FRAME_POINTER_NON_LEAF
-                                                                       : FRAME_POINTER_NONE;
-  else if (IS(key, "disable-tail-calls"))
-    state->forbids_tail_calls = IS(value, "true");
-  else if (IS(key, "no-jump-tables"))
-    state->forbids_jump_tables = IS(value, "true");
-  else if (IS(key, "stack-protector-buffer-size"))
-    state->protected_buffer_size = parse_size(value);
-  else if (IS(key, "warn-stack-size"))
-    limit_frame_size(state, parse_size(value));
-  else if (state->dag->target->has_lanes ? is_refused_with_lanes(key, value)
-                                         : !read_profiling_attribute(state, key, value))
-    refuse(state, "the attribute \"%.*s\" is not supported", SPAN_ARGUMENTS(key));
-}
-
-void lower_frame_attributes(struct lowering *state) {
-  const struct ir_global *function = state->body.function;
-  const struct ir_attribute_set *set = function->attributes->function;
-  struct frame *frame = &state->dag->function->frame;
-  if (ir_has(set, IR_ATTRIBUTE_SAFESTACK) || ir_has(set, IR_ATTRIBUTE_SHADOWCALLSTACK))
-    refuse(state, "safestack and shadowcallstack are not supported");
-  frame->has_dynamic_stack = state->body.moves_stack;
-  frame->is_naked = ir_has(set, IR_ATTRIBUTE_NAKED);
-  frame->needs_unwind_table =
-      ir_has(set, IR_ATTRIBUTE_UWTABLE) || !ir_has(set, IR_ATTRIBUTE_NOUNWIND) || function->personality;
-  state->frame_pointer = state->dag->function->options->frame_pointer;
-  /* No limit: this only notes where the function is in the source. */
-  if (unlikely(state->dag->function->options->print_stack_usage)) limit_frame_size(state, UINT64_MAX);
-  state->protected_buffer_size = DEFAULT_PROTECTED_BUFFER_SIZE;
-  for (uint32_t i = 0; i < set->string_count; i++)
-    read_string_attribute(state, set->strings[i].key, set->strings[i].value);
-}
 
 /* Its C library has other names for the stack protector's guard and handler. */
 static bool is_openbsd(const struct lowering *state) {
@@ -123,7 +49,8 @@ node_id lower_alloca(struct lowering *state, const struct ir_instruction *instru
   if (!address) {
     node_id count = dag_resize(dag, operand_of(state, instruction, 0), type, EXTEND_ZERO);
     node_id bytes = dag_with_const(dag, OP_MUL, count, (int64_t)instruction->source_type->size);
-    address = dag_op(dag, OP_ALLOCA, type, bytes, instruction->alignment_log2, 0);
+    address = dag_op(dag, OP_ALLOCA, type, bytes,
+                     max_u32(instruction->alignment_log2, dag->function->module_stack_align_log2), 0);
   }
   uint32_t space = instruction->type->address_space;
   if (space != dag->target->stack_space && dag->target->lower_space_cast)

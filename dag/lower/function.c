@@ -103,7 +103,7 @@ void dag_lower(struct dag *dag, const struct ir_body *body) {
   state.blocks[0] = ENTRY_BLOCK;
   state.block = &body->blocks[0];
 
-  lower_frame_attributes(&state);
+  lower_attributes(&state);
   lower_entry(&state);
   plan_labels(&state);
   if (dag->function->level) share_slots(&state);

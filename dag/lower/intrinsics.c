@@ -81,6 +81,15 @@ static node_id load_relative(struct lowering *state, const struct ir_instruction
   return dag_binary(dag, OP_ADD, in[0], dag_resize(dag, offset, type, EXTEND_SIGN));
 }
 
+static void lower_trap(struct lowering *state, const struct ir_call *call, node_id code) {
+  struct span handler = ir_string_attribute(call->attributes->function, SPAN("trap-func-name"));
+  if (handler.length)
+    call_handler(state, arena_copy_span(state->arena, handler),
+                 (struct abi_value){.value = code, .extension = EXTEND_ZERO}, (struct abi_call){.never_throws = true});
+  else
+    dag_op(state->dag, OP_TRAP, TYPE_VOID, call->intrinsic == ID(DEBUGTRAP), 0, 0);
+}
+
 /* False if the intrinsic is not one of those that only have an effect. */
 static bool lower_effect(struct lowering *state, const struct ir_instruction *instruction, const node_id *in) {
   struct dag *dag = state->dag;
@@ -102,9 +111,7 @@ static bool lower_effect(struct lowering *state, const struct ir_instruction *in
       dag_op(dag, OP_PREFETCH, TYPE_VOID, in[0], (uint32_t)immediate_operand(state, instruction, 1),
              (uint32_t)immediate_operand(state, instruction, 2));
     return true;
-  case ID(TRAP)... ID(UBSANTRAP):
-    dag_op(dag, OP_TRAP, TYPE_VOID, instruction->call->intrinsic == ID(DEBUGTRAP), 0, 0);
-    return true;
+  case ID(TRAP)... ID(UBSANTRAP): lower_trap(state, instruction->call, in[0]); return true;
   default: return false;
   }
 }

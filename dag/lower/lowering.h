@@ -36,8 +36,9 @@ struct lowering {
 
   index_array arguments; /* of the current block's exits */
   ARRAY(dag_type) param_types;
-  struct number_map probabilities; /* by the metadata of branch weights */
-  uint32_t *exit_numbers;          /* by IR block, for number_exits; all 0 between its calls */
+  struct number_map probabilities;   /* by the metadata of branch weights */
+  struct number_map first_unignored; /* by IR block, for tail calls: an instruction */
+  uint32_t *exit_numbers;            /* by IR block, for number_exits; all 0 between its calls */
 
   struct abi_signature signature;
   ARRAY(struct abi_value) call_values;
@@ -161,9 +162,13 @@ uint32_t lower_load(struct lowering *state, const struct ir_instruction *instruc
 void lower_store(struct lowering *state, const struct ir_instruction *instruction);
 uint32_t lower_atomic(struct lowering *state, const struct ir_instruction *instruction);
 
+/* attributes.c */
+
+void lower_attributes(struct lowering *state);
+void check_convention(struct lowering *state, uint16_t convention);
+
 /* frame.c */
 
-void lower_frame_attributes(struct lowering *state);
 void finish_frame(struct lowering *state);
 node_id lower_alloca(struct lowering *state, const struct ir_instruction *instruction);
 node_id temporary_slot(struct lowering *state, const struct ir_type *type);
@@ -231,6 +236,9 @@ uint32_t pack_results(struct lowering *state, const struct ir_type *type, const 
 /* Makes the call that `call` says more about, and returns its value. */
 uint32_t emit_call(struct lowering *state, const struct ir_instruction *instruction, struct abi_call *call);
 uint32_t lower_call(struct lowering *state, const struct ir_instruction *instruction);
+
+/* Calls a function that returns nothing, and takes one pointer, one unsigned integer or no argument. */
+void call_handler(struct lowering *state, struct span name, struct abi_value argument, struct abi_call call);
 
 /* Calls a function that takes one pointer or none and never returns, and ends the block. */
 void call_forever(struct lowering *state, const char *name, node_id argument, bool never_throws);

@@ -2,6 +2,7 @@ library_sources += files(
   'access.c',
   'arithmetic.c',
   'asm.c',
+  'attributes.c',
   'call.c',
   'clusters.c',
   'control.c',

@@ -299,6 +299,10 @@ static void read_name_tables(const struct module_reader *reader) {
   struct bitcode_module *bitcode = reader->bitcode;
   read_names(reader, BLOCK_BUNDLE_TAGS, &bitcode->bundle_tags);
   read_names(reader, BLOCK_SYNC_SCOPES, &bitcode->sync_scopes);
+  if (!bitcode->sync_scopes.count) {
+    array_push(reader->arena, &bitcode->sync_scopes, SPAN("singlethread"));
+    array_push(reader->arena, &bitcode->sync_scopes, SPAN(""));
+  }
   if (bitcode->sync_scopes.count > IR_MAX_SYNC_SCOPES)
     unsupported(reader->arena, "there are more than %d synchronization scopes", IR_MAX_SYNC_SCOPES);
   if (reader->places[BLOCK_METADATA_KINDS].end) read_metadata_kinds(reader);

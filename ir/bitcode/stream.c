@@ -310,6 +310,7 @@ void bit_read_block_info(struct bit_stream *stream, struct bit_place place, stru
   enum { SET_BLOCK_ID = 1 };
   struct bit_block block;
   bit_open(&block, stream, place, arena);
+  stream->predefined_from = place.end;
   uint64_t described = BLOCK_ID_COUNT;
   for (bool more = true; more;) {
     more = bit_next(&block);

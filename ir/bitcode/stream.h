@@ -42,6 +42,7 @@ struct bit_stream {
   const uint8_t *data;
   size_t size, last_word; /* the offset of the last 8 bytes */
   abbreviation_array predefined[BLOCK_ID_COUNT];
+  uint64_t predefined_from; /* they hold only for blocks that start after this bit */
 };
 
 struct bit_place {
@@ -85,8 +86,8 @@ static inline void bit_open_with(struct bit_block *block, const struct bit_strea
 
 static inline void bit_open(struct bit_block *block, const struct bit_stream *stream, struct bit_place place,
                             struct arena *arena) {
-  bit_open_with(block, stream, place,
-                place.id < BLOCK_ID_COUNT ? stream->predefined[place.id] : (abbreviation_array){0}, arena);
+  bool has_predefined = place.id < BLOCK_ID_COUNT && place.start > stream->predefined_from;
+  bit_open_with(block, stream, place, has_predefined ? stream->predefined[place.id] : (abbreviation_array){0}, arena);
 }
 
 /* Reads the next record, or steps over the next subblock. False at the block's end. */

@@ -286,8 +286,9 @@ static void send_arguments(struct site_builder *site, const struct abi_signature
   if (is_tail)
     mips_function_of(dag)->overwrites_arguments |= bytes > least;
   else
-    dag->function->frame.outgoing_bytes =
-        max_u32(dag->function->frame.outgoing_bytes, (uint32_t)align_up(bytes, 1U << stack_align_log2(dag)));
+    dag->function->frame.outgoing_bytes = max_u32(
+        dag->function->frame.outgoing_bytes,
+        (uint32_t)align_up(bytes, 1U << max_u32(stack_align_log2(dag), dag->function->module_stack_align_log2)));
 }
 
 static void finish_call(struct site_builder *site, struct abi_call *call) {

@@ -52,7 +52,8 @@ void stream_lay_out_frame(struct mips_stream *stream) {
   if (code->frame->is_naked) return;
 
   frame->has_pointer = frame_needs_pointer(code);
-  if (slots.align_log2 > code->target->stack_align_log2) frame->realign_log2 = slots.align_log2;
+  if (slots.align_log2 > code->target->stack_align_log2 || forced_stack_align_log2(code))
+    frame->realign_log2 = slots.align_log2;
   if (code->frame->has_dynamic_stack) frame->slot_base = frame->realign_log2 ? code->target->base_pointer : MIPS_FP;
   frame->saved = registers_to_save(code, frame);
 
