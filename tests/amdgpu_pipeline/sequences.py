@@ -99,6 +99,7 @@ FORMS = {
     "vskip": [((), "s_setreg_b32 0x701, {a:s1}", "")],
     "getreg": [(CHIPS, "s_getreg_b32 {d:s1}, 0x801", "{d} = S_GETREG_B32 2049, implicit $mode")],
     "denorm": [(RDNA, "s_denorm_mode 0", "S_DENORM_MODE 0, implicit-def $mode, implicit $mode")],
+    "invalidate": [((), "buffer_gl0_inv", "")],
     "gws": [((), "ds_gws_barrier {a:v1} gds", "")],
 
     "s_load": [(CHIPS, "s_load_dwordx2 {d:s2}, {a:s2}, 0", "{d} = S_LOAD_DWORDX2_IMM {a}, 0, 0")],

@@ -76,6 +76,7 @@ HAZARDS = {
 OTHERS = [
     ("exp d=4; exp; exp; add a=4", {"gfx1100": 0}),
     ("exp d=4; ds_write; add a=4", {"gfx1100": 0}),
+    ("exp d=4; invalidate; add a=4", {"gfx1100": DRAIN}),
     ("add d=4; add d=5; s_exec; add a=4 b=5", {"gfx1150/64": 0}),
     ("agpr_write d=16; agpr_xdl c=16; add a=16 d=16", {"gfx90a": 2}),
     ("agpr_xdl d=16; agpr_read a=31", {"gfx90a": 19, "gfx942": 11}),

@@ -109,7 +109,7 @@ static unsigned note_reads(struct sgpr_hazards *hazards, const struct item *item
   if (is_unseen) return fields_for(*now);
   if (item->opcode == AMDGPU_S_WAITCNT_DEPCTR && !(item->flags & ITEM_IS_OPAQUE)) note_wait(now, ~item->extra);
   if (hazards->watches_any_source && !is_vector_alu(row)) {
-    if (row->encoding == ENCODING_SMEM || row->encoding == ENCODING_MUBUF) *now = (struct writes){0};
+    if (sources && (row->encoding == ENCODING_SMEM || row->encoding == ENCODING_MUBUF)) *now = (struct writes){0};
     if (row->encoding > ENCODING_VOP3P) return 0;
     note_wait(now, fields_for((struct writes){.vector = sources & hazards->watched}));
   }

@@ -122,7 +122,7 @@ static bool overtakes_load_to_lds(const struct machine_code *code, const struct 
                                   const struct pending *load) {
   const struct amdgpu_row *row = amdgpu_row(item->opcode);
   if (row->encoding != ENCODING_DS && row->encoding != ENCODING_FLAT) return false;
-  if (!(row->info.properties & (OPCODE_LOADS | OPCODE_STORES))) return false;
+  if (!(row->info.properties & (OPCODE_LOADS | OPCODE_STORES)) || item->flags & ITEM_IN_ASM) return false;
   const struct footprint *written = instruction_footprint(code, &code->instructions.items[load->access - 1]);
   const struct footprint *touched = instruction_footprint(code, &code->instructions.items[item->source]);
   if (!written || !touched) return true;
@@ -192,13 +192,14 @@ static void add_pending(struct waits *waits, struct pending load) {
   waits->may_be_overtaken |= load.access != 0;
 }
 
+/* An asm that loads into LDS counts such loads itself, as llc does not see them. */
 static bool can_be_overtaken(const struct machine_code *code, const struct item *item, enum event event) {
-  if (event == EVENT_LOAD_TO_LDS) return true;
+  if (event == EVENT_LOAD_TO_LDS) return !(item->flags & ITEM_IN_ASM);
   if (event != EVENT_SCALAR || !(amdgpu_row(item->opcode)->info.properties & OPCODE_LOADS)) return false;
   const struct instruction *instruction = &code->instructions.items[item->source];
-  if (item->flags & ITEM_IN_ASM) return true;
-  /* What expansion adds reads the global offset table. */
-  return instruction->opcode == item->opcode && !reads_constant_memory(code, instruction);
+  unsigned origin = instruction->opcode;
+  bool reads_offset_table = origin == AMDGPU_GOT_ADDRESS || origin == AMDGPU_CALL || origin == AMDGPU_TAIL_CALL;
+  return !reads_offset_table && !reads_constant_memory(code, instruction);
 }
 
 static void note_event(struct waits *waits, const struct item *item, enum event event) {
@@ -373,7 +374,7 @@ static void need_group(struct waits *waits, uint32_t position) {
   if (item->opcode == AMDGPU_ASM && item->value) need_asm_operands(waits, item);
   for (; item < end; item++) {
     need_operands(waits, item);
-    if (waits->may_be_overtaken && !(item->flags & ITEM_IN_ASM)) need_memory(waits, item);
+    if (waits->may_be_overtaken) need_memory(waits, item);
   }
   for (uint32_t i = 0; i + MOST_PENDING < waits->now.loads.count; i++) need(waits, &waits->now.loads.items[i]);
 }

@@ -12,6 +12,14 @@ define amdgpu_kernel void @scalar_load_then_store(ptr addrspace(1) %p, ptr addrs
   ret void
 }
 
+; expect: ^s_load_(dword|b32)\s ... (lgkmcnt\(0\)|kmcnt 0) ... ^global_store ... ^global_store
+define amdgpu_kernel void @scalar_load_then_asm(ptr addrspace(1) %p) {
+  %old = load i32, ptr addrspace(1) %p
+  call void asm sideeffect "global_store_dword $0, $1, off", "v,v,~{memory}"(ptr addrspace(1) %p, i32 0)
+  store i32 %old, ptr addrspace(1) %p
+  ret void
+}
+
 ; Not one of another object.
 ; expect: ^s_load_(dword|b32)\s ... ^global_store ... (lgkmcnt\(0\)|kmcnt 0) ... ^global_store
 define amdgpu_kernel void @scalar_load_then_other_store(ptr addrspace(1) noalias %p, ptr addrspace(1) noalias %q) {
