@@ -1,9 +1,10 @@
 /* Encodes a function's items. */
 #include "targets/amdgpu/machine/emit.h"
 
+#include "ir/module.h"
+#include "machine/layout/entry.h"
 #include "machine/layout/labels.h"
 #include "machine/layout/relax.h"
-#include "object/globals.h"
 #include "targets/amdgpu/machine/assembler.h"
 #include "targets/amdgpu/machine/stream.h"
 #include "targets/amdgpu/object/kernel.h"
@@ -168,21 +169,13 @@ static inline void write_item(struct emitter *emitter, const struct item *item) 
 
 /* The function */
 
-static struct piece *start_piece(const struct function *function, bool is_kernel) {
-  const struct ir_global *global = function->global;
-  if (global->prologue || global->prefix)
-    dag_fail(function, FAILURE_UNSUPPORTED, "prefix and prologue data are not supported on AMDGPU");
-  struct section section = section_of_global(function->fragment, function->options, global, SECTION_TEXT);
-  return fragment_piece(function->fragment, section, max_u64(global->alignment, is_kernel ? 256 : 4));
-}
-
 static void write_function(struct amdgpu_stream *stream) {
   struct machine_code *code = stream->code;
   const struct function *function = code->function;
   struct emitter emitter;
   emitter.stream = stream;
   emitter.fragment = function->fragment;
-  emitter.piece = start_piece(function, stream->function->is_kernel);
+  emitter.piece = start_function_piece(function, stream->function->is_kernel ? 256 : 4, 0);
   emitter.has_text = function->options->file_type == FILE_ASSEMBLY;
   emitter.labels = start_labels(code, emitter.piece, stream->labels.count);
   buffer_grow(&emitter.piece->bytes, 8 * (size_t)stream->items.count + 16);

@@ -1,11 +1,11 @@
 #include "targets/mips/machine/emit.h"
 
+#include "ir/module.h"
 #include "machine/frame.h"
+#include "machine/layout/entry.h"
 #include "machine/layout/labels.h"
 #include "machine/layout/relax.h"
 #include "machine/unwind/unwind.h"
-#include "object/globals.h"
-#include "object/initializer.h"
 #include "targets/mips/machine/assembler.h"
 #include "targets/mips/machine/stream.h"
 
@@ -295,21 +295,6 @@ static void record_places(const struct emitter *emitter, struct emitted_code *em
   }
 }
 
-static struct piece *start_piece(const struct function *function) {
-  const struct ir_global *global = function->global;
-  struct section section = section_of_global(function->fragment, function->options, global, SECTION_TEXT);
-  uint64_t alignment = max_u64(global->alignment, 4);
-  if (global->prologue) dag_fail(function, FAILURE_UNSUPPORTED, "prologue data is not supported");
-  uint64_t gap = 4 * (uint64_t)function->frame.prefix_nops;
-  if (!global->prefix && !gap) return fragment_piece(function->fragment, section, alignment);
-
-  struct piece *prefix = fragment_piece(function->fragment, section, alignment);
-  buffer_zeros(&prefix->bytes, -(gap + (global->prefix ? global->prefix->type->size : 0)) % alignment);
-  if (global->prefix) emit_initializer(function->fragment, prefix, global->prefix, NULL);
-  array_last(&function->fragment->pieces)->zeros += gap;
-  return fragment_piece(function->fragment, section, alignment);
-}
-
 /* A tracer finds the first no-op through a list, whose entry lives and dies with the function. */
 static void write_patchable_entry(struct emitter *emitter) {
   const struct function *function = emitter->stream->code->function;
@@ -331,7 +316,7 @@ static void write_patchable_entry(struct emitter *emitter) {
 
 static void write_function(struct mips_stream *stream) {
   const struct function *function = stream->code->function;
-  struct piece *piece = start_piece(function);
+  struct piece *piece = start_function_piece(function, 4, 4U * function->frame.prefix_nops);
   struct emitter emitter = {.stream = stream,
                             .writer = {function->fragment, piece, function->options->file_type == FILE_ASSEMBLY},
                             .start = fragment_label_at(function->fragment, piece, 0)};
