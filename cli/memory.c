@@ -13,6 +13,7 @@ void *allocate_or_exit(size_t size) {
 
 #ifdef WITH_JEMALLOC
 #include <jemalloc/jemalloc.h>
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include "sched/atomics.h"
@@ -35,7 +36,17 @@ static void *map_huge(size_t size, size_t alignment, bool *is_zero, bool *is_com
 /* jemalloc's first extents are no multiples of a huge page, and mapped one by one they would end in small pages. */
 enum { FIRST_EXTENTS = 32 << 20 };
 static char *first_extents;
-static uint64_t first_extents_taken;
+static uint64_t first_extents_taken = HUGE_PAGE;
+
+/* Setting up arenas takes a sixth of a small module's time. So the first blocks are cut from the first huge page, and
+ * never reused. */
+static uint64_t first_page_taken;
+
+static void *cut_from_first_page(size_t size) {
+  if (!first_extents || load_relaxed(&first_page_taken) + size > HUGE_PAGE) return NULL;
+  uint64_t offset = fetch_add(&first_page_taken, (int64_t)align_up(size, CACHE_LINE));
+  return offset + size <= HUGE_PAGE ? first_extents + offset : NULL;
+}
 
 /* Huge pages spare most page faults, which would take a sixth of a small compilation. But jemalloc's own tables, which
  * it aligns to one, are too sparse to be worth clearing one for. */
@@ -56,7 +67,21 @@ static bool create_arena(unsigned *number) {
   return !mallctl("arenas.create", number, &length, (void *)&hooks, sizeof(extent_hooks_t *));
 }
 
+/* By worker: 0 until it first allocates. */
+static unsigned arenas[DAGMILL_MAX_THREADS];
+
+/* Several threads use the first arena. */
+static void prepare_arenas(void) {
+  size_t length = sizeof(extent_hooks_t *);
+  if (mallctl("arena.0.extent_hooks", (void *)&plain_hooks, &length, NULL, 0)) return;
+  huge_hooks = *plain_hooks;
+  huge_hooks.alloc = allocate_extent;
+  create_arena(&arenas[0]);
+}
+
 static void *allocate(void *context, size_t size, int worker) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  (void)context;
   /* Giving back part of a huge page would free nothing, and leave small pages to whoever came next. */
   if (size >= OVERSIZE) {
     size = align_up(size, HUGE_PAGE);
@@ -67,28 +92,30 @@ static void *allocate(void *context, size_t size, int worker) {
   /* Only rare functions need very large blocks, which the workers therefore pass around instead of each keeping some.
    */
   enum { VERY_LARGE = 1 << 20 };
-  unsigned *arena = &((struct worker_arenas *)context)->numbers[worker <= 0 || size >= VERY_LARGE ? 0 : worker];
+  void *early = size < VERY_LARGE ? cut_from_first_page(size) : NULL;
+  if (early) return early;
+  pthread_once(&once, prepare_arenas);
+  if (!arenas[0]) return mallocx(size, 0);
+  unsigned *arena = &arenas[worker <= 0 || size >= VERY_LARGE ? 0 : worker];
   return *arena || create_arena(arena) ? mallocx(size, MALLOCX_ARENA(*arena)) : NULL;
 }
 
 static void release(void *context, void *memory, size_t size) {
   (void)context, (void)size;
-  dallocx(memory, 0);
+  if (!first_extents || (uintptr_t)memory - (uintptr_t)first_extents >= HUGE_PAGE) dallocx(memory, 0);
 }
 
-struct dagmill_allocator command_allocator(struct worker_arenas *arenas) {
-  size_t length = sizeof(extent_hooks_t *);
-  if (mallctl("arena.0.extent_hooks", (void *)&plain_hooks, &length, NULL, 0)) return (struct dagmill_allocator){0};
-  huge_hooks = *plain_hooks;
-  huge_hooks.alloc = allocate_extent;
-  first_extents = map_huge(FIRST_EXTENTS, HUGE_PAGE, &(bool){false}, &(bool){true});
-  /* Several threads use the first arena, so it is made before they start. */
-  if (!create_arena(&arenas->numbers[0])) return (struct dagmill_allocator){0};
-  return (struct dagmill_allocator){allocate, release, arenas};
+struct dagmill_allocator command_allocator(void) {
+  char *region =
+      mmap(NULL, FIRST_EXTENTS + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (region != MAP_FAILED) {
+    first_extents = region + -(uintptr_t)region % HUGE_PAGE;
+    madvise(first_extents, FIRST_EXTENTS, MADV_HUGEPAGE);
+  }
+  return (struct dagmill_allocator){allocate, release, NULL};
 }
 #else
-struct dagmill_allocator command_allocator(struct worker_arenas *arenas) {
-  (void)arenas;
+struct dagmill_allocator command_allocator(void) {
   return (struct dagmill_allocator){0};
 }
 #endif

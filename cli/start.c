@@ -9,10 +9,19 @@
 #include "cli/signals.h"
 #include "sched/pool.h"
 
+/* It could keep no second thread busy, so asking how many processors there are would be wasted. */
+static bool is_small(const struct command *command) {
+  enum { SMALL_MODULE = 8 << 10 };
+  struct stat status;
+  if (command->action != ACTION_COMPILE || command->jobs.count != 1) return false;
+  const char *path = command->jobs.items[0].input_path;
+  return strcmp(path, "-") != 0 && !stat(path, &status) && S_ISREG(status.st_mode) && status.st_size < SMALL_MODULE;
+}
+
 /* Each thread may be writing a module of its own. */
 static unsigned thread_count(const struct command *command) {
   enum { FILES_PER_MODULE = 5, OTHER_FILES = 8 };
-  uint64_t threads = command->threads ? command->threads : usable_processors();
+  uint64_t threads = command->threads ? command->threads : is_small(command) ? 1 : usable_processors();
   struct rlimit files;
   if (command->jobs.count > 1 && !getrlimit(RLIMIT_NOFILE, &files))
     threads =
@@ -21,9 +30,8 @@ static unsigned thread_count(const struct command *command) {
 }
 
 static int run_in_pool(struct command *command, struct jobserver *server) {
-  static struct worker_arenas arenas;
-  struct dagmill_pool_settings settings = {thread_count(command), command->max_memory, command_allocator(&arenas), {0}};
-  if (!command->threads) settings.tokens = jobserver_connect(server);
+  struct dagmill_pool_settings settings = {thread_count(command), command->max_memory, command_allocator(), {0}};
+  if (!command->threads && settings.threads > 1) settings.tokens = jobserver_connect(server);
   struct dagmill_pool *pool = dagmill_pool_create(&settings);
   if (!pool) {
     console_message(command, DAGMILL_ERROR, "out of memory");

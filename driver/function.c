@@ -152,7 +152,7 @@ static void run_pass(struct worker *worker, struct compilation *compilation, uns
     if (unlikely(*function->options->print_after)) list(compilation, pass);
     if (function->options->verify && !compilation->code) dag_verify(dag, pass->name);
   }
-  if (is_watching(worker->recorder)) record_phase_end(worker->recorder, index, phase, dag, compilation->code);
+  if (is_watching(worker->recorder)) record_pass_end(worker->recorder, index, pass, dag, compilation->code);
   if (phase == PHASE_LOWER) drop_body(dag);
   if (pass == &select_pass) dag_end(dag);
   if (phase != PHASE_DECODE) arena_collect(dag->arena);

@@ -2,7 +2,6 @@
 
 #include <time.h>
 
-#include "driver/engine.h"
 #include "ir/debug_info.h"
 #include "ir/function.h"
 #include "legalize/legalize.h"
@@ -190,19 +189,18 @@ void record_group_start(struct recorder *recorder, unsigned count, struct arena 
 #define NAMED_AS_PHASE (MAP_ABSENT - 1)
 
 static uint32_t index_of(struct recorder *recorder, const struct pass *pass) {
-  uint32_t index = number_map_get(&recorder->passes, (uintptr_t)pass->name);
+  uint32_t index = number_map_get(&recorder->passes, (uintptr_t)pass);
   if (likely(index != MAP_ABSENT)) return index;
   index = strcmp(pass->name, phase_names[pass->phase]) != 0
               ? profile_pass(&recorder->profile, (struct pass_record){span_of(pass->name), pass->phase})
               : NAMED_AS_PHASE;
-  return *number_map_at(&recorder->arena, &recorder->passes, (uintptr_t)pass->name) = index;
+  return *number_map_at(&recorder->arena, &recorder->passes, (uintptr_t)pass) = index;
 }
 
-void record_phase_end(struct recorder *recorder, unsigned index, enum phase phase, const struct dag *dag,
-                      const struct machine_code *code) {
+void record_pass_end(struct recorder *recorder, unsigned index, const struct pass *pass, const struct dag *dag,
+                     const struct machine_code *code) {
   struct function_record *function = &recorder->profile.functions.items[recorder->group_first + index];
   struct turns *turns = &recorder->turns.items[index];
-  const struct pass *pass = &(struct pass){.name = worker_with_arena(dag->arena)->phase, .phase = phase};
   uint32_t named = index_of(recorder, pass);
   if (pass->phase == PHASE_DECODE) describe_input(recorder, function, dag);
   if (pass->phase == PHASE_EMIT && named == NAMED_AS_PHASE) describe_output(function, code);

@@ -56,8 +56,8 @@ void record_task_end(struct recorder *recorder);
 /* A group's functions take turns, each known by its index. A pass starts where the last one ended; `code` is NULL
  * before selection. */
 void record_group_start(struct recorder *recorder, unsigned count, struct arena *arena);
-void record_phase_end(struct recorder *recorder, unsigned index, enum phase phase, const struct dag *dag,
-                      const struct machine_code *code);
+void record_pass_end(struct recorder *recorder, unsigned index, const struct pass *pass, const struct dag *dag,
+                     const struct machine_code *code);
 void record_group_end(struct recorder *recorder);
 
 /* Counts the nodes that legalization is about to promote or split. */

@@ -15,6 +15,14 @@ static bool is_callee_saved(unsigned reg) {
   return reg >= AMDGPU_SGPR(32) && (reg >= AMDGPU_SGPR(96) || (reg - AMDGPU_SGPR(0)) / 8 % 2 == 0);
 }
 
+/* Adds each register from `first` to before `end`, or with a step of 2 every other one. A word at a time, as this is
+ * much of a small kernel's time. */
+static void add_range(struct register_set *set, unsigned first, unsigned end, unsigned step) {
+  uint64_t pattern = step == 1 ? ~0ULL : 0x5555555555555555ULL << first % 2;
+  for (unsigned word = first / 64; 64 * word < end; word++)
+    set->words[word] |= pattern & low_mask(end - 64 * word) & ~low_mask(first - min_u32(first, 64 * word));
+}
+
 static void init_class(const struct amdgpu_chip *chip, struct register_class *class, unsigned id) {
   static const char *const names[AMDGPU_CLASS_COUNT] = {NULL, "s1", "s2", "s3", "s4",  "s8",  "s16", "s32",
                                                         "v1", "v2", "v3", "v4", "v8",  "v16", "v32", "a1",
@@ -25,7 +33,8 @@ static void init_class(const struct amdgpu_chip *chip, struct register_class *cl
   unsigned step = units == 1 ? 1 : is_vector ? 1U + chip->has_even_tuples : units == 2 ? 2 : 4;
   *class = (struct register_class){
       .name = names[id], .bank = (uint8_t)bank, .size = (uint8_t)units, .spill_bytes = (uint8_t)(4 * units)};
-  for (unsigned reg = first, run = 0; reg < first + (is_vector ? 256 : chip->sgprs); reg++) {
+  if (is_vector && is_allocated(chip, first)) add_range(&class->starts, first, first + 257 - units, step);
+  for (unsigned reg = first, run = 0; !is_vector && reg < first + chip->sgprs; reg++) {
     run = is_allocated(chip, reg) ? run + 1 : 0;
     if (run >= units && (reg + 1 - units - first) % step == 0) bitset_add(class->starts.words, reg + 1 - units);
   }
