@@ -78,6 +78,8 @@ FORMS = {
     "xdl16": [mfma("f32_32x32x4f16", "F32_32X32X4F16", CDNA, 32, 2)],
     "dgemm4": [mfma("f64_4x4x4f64", "F64_4X4X4F64", CDNA, 2, 2)],
     "dgemm8": [mfma("f64_16x16x4f64", "F64_16X16X4F64", CDNA, 8, 2)],  # 16 on gfx950
+    "xdl_fp4": [((CDNA4,), "v_mfma_f32_16x16x128_f8f6f4 {d:v4}, {a:v4}, {b:v4}, {c:v4} cbsz:4 blgp:4",
+                 "{d} = V_MFMA_F32_16X16X128_F8F6F4_f4_f4_vgprcd_e64 {a}, {b}, {c}, 4, 4")],
     "agpr_xdl": [mfma("f32_32x32x8f16", "F32_32X32X8F16", CDNA, 16, 2, "a")],
     "agpr_read": [(CDNA, "v_accvgpr_read_b32 {d:v1}, {a:a1}", "{d} = V_ACCVGPR_READ_B32_e64 {a}")],
     "agpr_write": [(CDNA, "v_accvgpr_write_b32 {d:a1}, {a:v1}", "{d} = V_ACCVGPR_WRITE_B32_e64 {a}")],
@@ -99,6 +101,7 @@ FORMS = {
     "vskip": [((), "s_setreg_b32 0x701, {a:s1}", "")],
     "getreg": [(CHIPS, "s_getreg_b32 {d:s1}, 0x801", "{d} = S_GETREG_B32 2049, implicit $mode")],
     "denorm": [(RDNA, "s_denorm_mode 0", "S_DENORM_MODE 0, implicit-def $mode, implicit $mode")],
+    "is_first": [((), "s_barrier_signal_isfirst -1", "")],
     "invalidate": [((), "buffer_gl0_inv", "")],
     "gws": [((), "ds_gws_barrier {a:v1} gds", "")],
 

@@ -6,7 +6,7 @@ import re
 import pytest
 from amdgpu_pipeline import sequences
 from amdgpu_pipeline.sequences import CDNA, CHIPS, RDNA, Instruction, Target
-from support import ROOT
+from support import DAGMILL, ROOT, built, run
 
 SEQUENCES = int(os.environ.get("DAGMILL_SEQUENCES", "120"))
 TARGETS = [*CHIPS, *(f"{chip}/64" for chip in RDNA)]
@@ -81,6 +81,8 @@ OTHERS = [
     ("agpr_write d=16; agpr_xdl c=16; add a=16 d=16", {"gfx90a": 2}),
     ("agpr_xdl d=16; agpr_read a=31", {"gfx90a": 19, "gfx942": 11}),
     ("agpr_store b=4; agpr_write d=5", {"gfx950": 2}),
+    ("xdl_fp4 d=4; add a=4", {"gfx950": 8}),
+    ("is_first; add; s_add", {"gfx1201": "s_wait_kmcnt 0"}),
     ("load; store", {"gfx942": 1, "gfx1100": 0}),
     ("load a=4; load d=5", {"gfx942": 1}),
     ("store a=4; load d=5", {"gfx942": 1}),
@@ -120,6 +122,29 @@ def test_examples(name, tmp_path):
     examples = {text: needs[name] for text, needs in [*HAZARDS.values(), *OTHERS] if name in needs}
     listings = sequences.compile_sequences(target, [sequences.written(target, text) for text in examples], tmp_path)
     assert dict(zip(examples, map(remedy_of, listings))) == examples
+
+
+@pytest.mark.outside
+@pytest.mark.parametrize("chip", CDNA)
+def test_passes_of_each_multiply(chip, tmp_path):
+    """llvm-mca's latency is four more than the passes, and any kind's wait states are two to four more."""
+    samples = run(built("tests/amdgpu_machine/samples"), chip, "+wavefrontsize64").stdout
+    forms = re.findall(r"\|\t((v_s?mfma\w+) v\[(\d+):.*)", samples)
+    plain = {name: (text, first) for text, name, first in reversed(forms)}
+    assert len(plain) > 25
+    module = tmp_path / "multiplies.ll"
+    module.write_text("".join(f"""define amdgpu_kernel void @{name}() {{
+        call void asm sideeffect "{text}", ""()
+        call void asm sideeffect "v_not_b32 v0, v{first}", ""()
+        ret void }}\n""" for name, (text, first) in plain.items()))
+    ours = run(DAGMILL, *Target(chip).flags, "-filetype=asm", module, "-o", "-").stdout
+    timed = run("llvm-mca-22", *Target(chip).flags, "-instruction-tables", "-resource-pressure=0",
+                input="".join(f"{text}\n" for text, _ in plain.values())).stdout
+    latencies = re.findall(r"(?m)^ \d+ +(\d+) .*v_s?mfma", timed)
+    listings = re.findall(r"(?s)\tv_s?mfma.*?v_not_b32", ours)
+    margins = {name: sequences.wait_states(map(str.strip, listing.splitlines())) - int(count) + 4
+               for name, listing, count in zip(plain, listings, latencies, strict=True)}
+    assert not {name: margin for name, margin in margins.items() if margin not in (2, 3, 4)}
 
 
 # Where we may wait less than llc, and why.

@@ -83,3 +83,29 @@ def test_more_loads_than_are_tracked(chip, tmp_path):
     launch = Launch("k", [Buffer("I", numbers)], LANES)
     gpu.run(gpu.dagmill_code(module, chip), launch)
     assert launch.arguments[0].values[:LANES] == [sum(numbers[lane::LANES]) for lane in range(LANES)]
+
+
+@pytest.mark.parametrize("chip,flags", [("gfx1201", []), ("gfx1100", ["-mattr=+wavefrontsize64"])])
+def test_far_branches_wait_for_their_sgprs(chip, flags, tmp_path):
+    """In a function, any SGPR may be one that the vector unit has read."""
+    module = tmp_path / "far.ll"
+    module.write_text(r"""define internal i32 @count(i32 inreg %n) noinline {
+        entry:
+          br label %loop
+        loop:
+          %i = phi i32 [0, %entry], [%next, %loop]
+          call void asm sideeffect ".rept 11000\0Av_add3_u32 v1, 0, 0, 999\0A.endr", "~{v1}"()
+          %next = add i32 %i, 3
+          %more = icmp ult i32 %next, %n
+          br i1 %more, label %loop, label %done
+        done:
+          ret i32 %next
+    }
+    define amdgpu_kernel void @k(ptr addrspace(1) %p) {
+        %r = call i32 @count(i32 inreg 5)
+        store i32 %r, ptr addrspace(1) %p
+        ret void
+    }""")
+    launch = Launch("k", [Buffer("I", [0])])
+    gpu.run(gpu.dagmill_code(module, chip, *flags), launch)
+    assert launch.arguments[0].values == [6]

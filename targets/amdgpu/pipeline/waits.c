@@ -58,6 +58,10 @@ static void need(struct waits *waits, const struct pending *load) {
   wait_for_count(&waits->owed, load->counter, later_events(waits, load));
 }
 
+static void need_excess(struct waits *waits) {
+  for (uint32_t i = 0; i + MOST_PENDING < waits->now.loads.count; i++) need(waits, &waits->now.loads.items[i]);
+}
+
 static void need_activity(struct waits *waits, activity wanted) {
   for (activity rest = waits->now.under_way & wanted; rest; rest &= ~counter_activity(first_counter(rest)))
     wait_for_count(&waits->owed, first_counter(rest), 0);
@@ -331,12 +335,16 @@ static void need_before_loop(struct waits *waits, const struct state *turning) {
 
 static void enter_label(struct waits *waits, block_id label, uint32_t position) {
   if (!loop_end(&waits->walk, label)) {
-    if (waits->labels[label]) add_from_snapshot(waits, &waits->labels[label]->jumped);
+    if (!waits->labels[label]) return;
+    need_excess(waits);
+    pay(waits, position);
+    add_from_snapshot(waits, &waits->labels[label]->jumped);
     return;
   }
   struct label_states *states = states_of(waits, label);
   take_snapshot(waits, &states->fallen);
   need_before_loop(waits, &states->jumped);
+  need_excess(waits);
   pay(waits, position);
   add_from_snapshot(waits, &states->jumped);
   take_snapshot(waits, &states->combined);
@@ -376,7 +384,7 @@ static void need_group(struct waits *waits, uint32_t position) {
     need_operands(waits, item);
     if (waits->may_be_overtaken) need_memory(waits, item);
   }
-  for (uint32_t i = 0; i + MOST_PENDING < waits->now.loads.count; i++) need(waits, &waits->now.loads.items[i]);
+  need_excess(waits);
 }
 
 /* Lets the next wave start while stores drain, if it is VGPRs that limit the waves. A store to scratch must end first,
