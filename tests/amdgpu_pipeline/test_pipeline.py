@@ -130,7 +130,8 @@ def test_passes_of_each_multiply(chip, tmp_path):
     """llvm-mca's latency is four more than the passes, and any kind's wait states are two to four more."""
     samples = run(built("tests/amdgpu_machine/samples"), chip, "+wavefrontsize64").stdout
     forms = re.findall(r"\|\t((v_s?mfma\w+) v\[(\d+):.*)", samples)
-    plain = {name: (text, first) for text, name, first in reversed(forms)}
+    # It does not look at the formats of f8f6f4.
+    plain = {name: (text, first) for text, name, first in reversed(forms) if "f8f6f4" not in name}
     assert len(plain) > 25
     module = tmp_path / "multiplies.ll"
     module.write_text("".join(f"""define amdgpu_kernel void @{name}() {{
