@@ -25,7 +25,7 @@ node_id dag_result(struct dag *dag, node_id site, uint32_t output);
  * pure value, which could be shared or hoisted across a move of the stack pointer. `*base` starts as 0 for each call.
  */
 static inline node_id moving_argument_base(struct dag *dag, node_id *base) {
-  if (!*base) *base = dag_op(dag, OP_GET_STACK, dag->target->stack_pointer_type, 0, 0, 0);
+  if (!*base) *base = dag_op(dag, OP_GET_STACK, dag->target->stack_pointer_type, true, 0, 0);
   return *base;
 }
 

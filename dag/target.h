@@ -99,6 +99,9 @@ struct dag_target {
   /* Optional: the known bits of its own operations and intrinsics. */
   struct known (*known)(struct dag *dag, const struct node *node);
 
+  /* Optional: which input of an effect intrinsic is worth stepping in a loop as an address is, or -1. */
+  int (*address_input)(const struct node *node);
+
   /* Makes the OP_ENTRY, first of all nodes, and fills in the arguments. */
   void (*lower_entry)(struct dag *dag, struct abi_signature *signature);
   void (*lower_return)(struct dag *dag, const struct abi_signature *signature);

@@ -1,6 +1,7 @@
 /* Choosing which addresses get pointers of their own, and making them. */
 #include "combine/loops/affine.h"
 #include "combine/loops/loops.h"
+#include "dag/target.h"
 
 enum { MAX_POINTERS = MAX_INDUCTIONS, MAX_OFFSET = 16000 };
 
@@ -45,10 +46,18 @@ static bool can_be_made(struct loop *loop, const struct linear *form) {
   return !form->stride || is_invariant(loop, form->stride);
 }
 
-static void note_access(struct reducer *reducer, node_id id, bool on_every_trip) {
+/* Where an access keeps its address, or NULL for any other node. */
+static node_id *address_in(const struct dag *dag, node_id id) {
+  struct node *node = &dag->nodes[id];
+  if (node->op == OP_LOAD || node->op == OP_STORE) return node->in;
+  int input = node->op == OP_EFFECT_INTRINSIC && dag->target->address_input ? dag->target->address_input(node) : -1;
+  return input < 0 ? NULL : &dag->words.items[node->in[0] + (uint32_t)input];
+}
+
+static void note_access(struct reducer *reducer, node_id id, node_id address, bool on_every_trip) {
   struct loop *loop = &reducer->loop;
   struct dag *dag = loop->dag;
-  uint32_t affine = find_affine(loop, node_in(dag, id, 0)), index = 0;
+  uint32_t affine = find_affine(loop, address), index = 0;
   if (!affine) return;
   struct linear form = loop->affines.items[affine].form;
   if (form.scale == 1 && !form.stride && !form.term_count && !form.extension) {
@@ -59,7 +68,7 @@ static void note_access(struct reducer *reducer, node_id id, bool on_every_trip)
   if (index == reducer->pointer_count) {
     if (index == MAX_POINTERS || !can_be_made(loop, &form)) return;
     if (form.offset + MAX_OFFSET <= 2ULL * MAX_OFFSET) form.offset = 0;
-    reducer->pointers[reducer->pointer_count++] = (struct pointer){form, .type = node_type(dag, node_in(dag, id, 0))};
+    reducer->pointers[reducer->pointer_count++] = (struct pointer){form, .type = node_type(dag, address)};
   }
   reducer->pointers[index].frequency += block_at(dag, dag->homes[id])->frequency;
   reducer->pointers[index].is_dereferenced |= on_every_trip;
@@ -77,7 +86,9 @@ static void survey(struct reducer *reducer, const block_id *next_block, bool has
     bool on_every_trip = dag_dominates(dag, id, loop->latch);
     for (node_id at = block->first; at < block->end; at++) {
       unsigned op = node_op(dag, at);
-      if ((op == OP_LOAD || op == OP_STORE) && dag->uses[at]) note_access(reducer, at, on_every_trip);
+      const node_id *address = op >= OP_LOAD && dag->uses[at] ? address_in(dag, at) : NULL;
+      /* An intrinsic's offset may wrap. */
+      if (address) note_access(reducer, at, *address, on_every_trip && op != OP_EFFECT_INTRINSIC);
       exits += op_is(dag, op, OP_SITE);
     }
     for (uint32_t i = 0; i < block->edge_count; i++)
@@ -164,7 +175,7 @@ static void redirect_uses(struct reducer *reducer) {
     dag_edit_at(dag, use->node);
     uint64_t offset = reducer->loop.affines.items[use->affine].form.offset - pointer->form.offset;
     node_id address = dag_with_const(dag, OP_ADD, pointer->param, (int64_t)offset);
-    dag->nodes[use->node].in[0] = address;
+    *address_in(dag, use->node) = address;
   }
 }
 

@@ -101,6 +101,8 @@ bool may_alias(const struct alias_context *context, const struct footprint *a, c
 /* The same for any two runs of them. Bases and scopes then say nothing, as they may differ in each turn of a loop. */
 bool may_ever_alias(const struct alias_context *context, const struct footprint *a, const struct footprint *b);
 
+object_id access_object(const struct alias_context *context, struct access access);
+
 /* Whether nothing changes what a load reads while the function runs. */
 bool is_read_only(const struct alias_context *context, struct access access);
 

@@ -49,11 +49,15 @@ static bool excludes(const struct alias_table *table, uint64_t noalias, uint64_t
   return false;
 }
 
+object_id access_object(const struct alias_context *context, struct access access) {
+  return class_of(context->table, access)->object;
+}
+
 static object_id object_of(const struct alias_context *context, const struct footprint *footprint) {
   uint32_t slot = footprint->base - FIRST_SLOT_BASE;
   if (slot < context->frame->slots.count && context->frame->slots.items[slot].kind == SLOT_LOCAL)
     return make_object(OBJECT_SLOT, slot);
-  return class_of(context->table, footprint->access)->object;
+  return access_object(context, footprint->access);
 }
 
 static bool may_share_object(const struct alias_context *context, const struct footprint *a,

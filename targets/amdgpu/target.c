@@ -76,6 +76,7 @@ static const struct target *create(const struct options *options, struct span cp
 }
 
 static const struct pass graph_passes[] = {
+    {"split-stack", PHASE_PREPARE, .on_graph = amdgpu_split_stack},
     {"mem2reg", PHASE_PREPARE, .is_optional = true, .on_graph = amdgpu_promote_slots},
     {"merge-accesses", PHASE_PREPARE, .is_optional = true, .on_graph = amdgpu_merge_accesses},
     {"pair-floats", PHASE_PREPARE, .is_optional = true, .on_graph = amdgpu_pair_floats},

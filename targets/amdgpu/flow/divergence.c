@@ -1,6 +1,7 @@
 /* Which values differ between lanes: forward sweeps along the wave order, until no back edge brings news. */
 #include "dag/edit.h"
 #include "dag/rebuild.h"
+#include "targets/amdgpu/flow/clobbers.h"
 #include "targets/amdgpu/flow/flow.h"
 #include "targets/amdgpu/flow/wave_order.h"
 
@@ -11,8 +12,8 @@ struct analysis {
   struct dag *dag;
   struct wave_order order;
   uint8_t *uniformities;
-  node_id first_write; /* to global memory, for a kernel */
-  bool writes_in_loop, expects_worst, has_leaks;
+  struct clobbers clobbers;
+  bool expects_worst, has_leaks;
 };
 
 static struct wave_order plan_graph_order(struct dag *dag) {
@@ -100,16 +101,6 @@ static bool has_scalar_form(const struct analysis *analysis, const struct node *
   }
 }
 
-static bool writes_global_memory(const struct dag *dag, const struct node *node) {
-  if (node->op == OP_EFFECT_INTRINSIC)
-    return node->in[2] != AMDGPU_BALLOT && amdgpu_row(node->in[2])->info.properties & OPCODE_STORES;
-  if (node->op == OP_STORE || node->op == OP_ATOMIC || node->op == OP_COMPARE_SWAP)
-    return node_access(node).space <= AMDGPU_SPACE_GLOBAL;
-  return node->op == OP_FENCE || (node->op == OP_LOAD && node_access(node).ordering) ||
-         (op_is(dag, node->op, OP_SITE) && node->op != OP_ENTRY && node->op != OP_RETURN);
-}
-
-/* The scalar cache does not see what vector instructions write. */
 static bool is_scalar_load(const struct analysis *analysis, node_id id) {
   const struct dag *dag = analysis->dag;
   struct access access = node_access(node_at(dag, id));
@@ -120,8 +111,7 @@ static bool is_scalar_load(const struct analysis *analysis, node_id id) {
   if (access.space != AMDGPU_SPACE_GLOBAL || (access.narrow && !has_own_size) ||
       type_bits(dag, node_type(dag, id)) < 32)
     return false;
-  return access.is_invariant ||
-         (id < analysis->first_write && !(analysis->writes_in_loop && block_at(dag, dag->homes[id])->loop));
+  return access.is_invariant || !is_clobbered(dag, &analysis->clobbers, id);
 }
 
 static bool gives_scalar(unsigned opcode) {
@@ -137,7 +127,6 @@ static enum uniformity uniformity_of_node(const struct analysis *analysis, node_
     unsigned register_class = node_site(dag, node_at(dag, node->in[0]))->outputs[node->in[1]].register_class;
     return amdgpu_is_vector_class(register_class) ? DIVERGENT : UNIFORM_SCALAR;
   }
-  case OP_ALLOCA: return UNIFORM_SCALAR;
   case OP_EFFECT_INTRINSIC: return gives_scalar(node->in[2]) ? UNIFORM_SCALAR : DIVERGENT;
   case OP_ATOMIC:
   case OP_COMPARE_SWAP:
@@ -225,22 +214,11 @@ static bool sweep(struct analysis *analysis) {
   return has_changed;
 }
 
-static void find_writes(struct analysis *analysis) {
-  struct dag *dag = analysis->dag;
-  if (!amdgpu_function_of(dag->function)->is_kernel || dag->is_irreducible) return;
-  analysis->first_write = dag->node_count;
-  for (node_id id = dag->node_count - 1; id; id--) {
-    if (!op_is(dag, node_op(dag, id), OP_PINNED) || !writes_global_memory(dag, node_at(dag, id))) continue;
-    analysis->first_write = id;
-    analysis->writes_in_loop |= block_at(dag, dag->homes[id])->loop != 0;
-  }
-}
-
 static void analyze(struct analysis *analysis) {
   struct dag *dag = analysis->dag;
   dag_analyze_flow(dag);
   analysis->uniformities = arena_new(dag->arena, uint8_t, dag->node_count);
-  find_writes(analysis);
+  find_clobbers(dag, &analysis->clobbers);
   if (dag->is_irreducible) {
     analysis->has_leaks = true;
     for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++) sweep_block(analysis, id);

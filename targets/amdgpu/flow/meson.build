@@ -1,5 +1,6 @@
 library_sources += files(
   'append.c',
+  'clobbers.c',
   'divergence.c',
   'linearize.c',
   'reducible.c',

@@ -26,6 +26,10 @@ bool amdgpu_flushes_f32(const struct dag *dag);
 /* Passes over a legal graph, in order. Each rebuilds it only if it finds something to do, but pairing leaves that to
  * the last. */
 
+/* Gives each lane its own top of the dynamic stack. Afterwards OP_GET_STACK and OP_SET_STACK mean the wave's pointer,
+ * which takes the highest value of the active lanes. */
+void amdgpu_split_stack(struct dag *dag);
+
 /* mem2reg: keeps private arrays in registers. */
 void amdgpu_promote_slots(struct dag *dag);
 void amdgpu_merge_accesses(struct dag *dag);

@@ -1,50 +1,89 @@
-/* Merges neighbouring loads, and neighbouring stores, within a block. Accesses off one base gather in a group until
- * something comes that they cannot move past. A merged load stands where its first part did, and a store where its
- * last did. */
+/* Merges neighbouring loads, and neighbouring stores, within a block; in LDS it also pairs two that lie apart. Accesses
+ * off one base gather in a group until something comes that they cannot move past. A merged load stands where its first
+ * part did, and a store where its last did. */
 #include "combine/sweep.h"
 #include "dag/rebuild.h"
 #include "targets/amdgpu/legal/internal.h"
-#include "targets/amdgpu/lower.h"
+#include "targets/amdgpu/lower/buffers.h"
+#include "targets/amdgpu/machine/item.h"
 
-enum { MAX_GROUPS = 8, MAX_MEMBERS = 32 };
+enum { MAX_GROUPS = 16, MAX_MEMBERS = 32, RECENT_STORES = 16 };
+
+/* What the members of a group have in common. */
+struct key {
+  node_id base;                    /* 0 for constant addresses of 32 bits */
+  node_id resource, scalar_offset; /* of a buffer, or 0 */
+  uint32_t manner;                 /* a buffer's modifiers, or else an access without size, alignment and class */
+  uint32_t is_store;
+};
 
 struct member {
   node_id id;
-  int64_t offset;
+  int32_t offset;
   uint32_t bytes;
 };
 
 struct group {
-  node_id base;
-  struct access access; /* of all members, but for its alignment */
-  bool is_store;
+  struct key key;
+  node_id first;
+  struct footprint extent; /* of stores: it covers all members */
   uint32_t count;
   struct member members[MAX_MEMBERS]; /* by offset */
 };
 
 /* One merged access. */
 struct access_run {
-  node_id base, last;
+  struct key key;
+  node_id last;
   struct access access;
   const struct member *members;
   uint32_t count, bytes;
-  bool is_pair;   /* two LDS loads of one size that lie apart */
-  node_id *words; /* in the new graph */
+  uint32_t distance; /* of a pair: from its first half to its second. Else 0. */
+  node_id *words;    /* in the new graph */
+};
+
+struct recent_store {
+  node_id id;
+  struct footprint footprint; /* with the earlier stores that may move down to it */
 };
 
 struct merger {
   struct dag *dag;
+  struct alias_context aliases;
   struct group groups[MAX_GROUPS]; /* open ones have members */
-  uint32_t next_victim;
+  uint32_t group_count, next_victim;
+  struct recent_store stores[RECENT_STORES]; /* a ring */
+  uint32_t store_count;
   ARRAY(struct access_run) runs;
   uint32_t *run_of; /* by node: one more than an index into `runs`, or 0 */
 };
 
+/* Accesses */
+
+static const struct access buffer_access = {.space = AMDGPU_SPACE_GLOBAL, .align_log2 = 2};
+
+static struct access plain_access_of(const struct node *node) {
+  struct access access = node->op == OP_EFFECT_INTRINSIC ? buffer_access : node_access(node);
+  access.narrow = access.extension = 0;
+  return access;
+}
+
+static node_id stored_value(const struct dag *dag, const struct node *node) {
+  return node->op == OP_STORE ? node->in[1] : node_inputs(dag, node)[AMDGPU_BUFFER_DATA];
+}
+
+static struct base_offset place_of(const struct dag *dag, const struct node *node) {
+  if (node->op == OP_EFFECT_INTRINSIC) return amdgpu_buffer_place(dag, node_inputs(dag, node)[AMDGPU_BUFFER_OFFSET]);
+  const struct node *address = node_at(dag, node->in[0]);
+  bool is_in_lds = node_access(node).space == AMDGPU_SPACE_LDS;
+  return is_in_lds && address->op != OP_ADD ? amdgpu_buffer_place(dag, node->in[0]) : address_of(dag, node->in[0]);
+}
+
+/* Runs */
+
 static bool is_constant_space(unsigned space) {
   return space == AMDGPU_SPACE_CONSTANT || space == AMDGPU_SPACE_CONSTANT_32;
 }
-
-static bool is_constant(struct access access) { return access.is_invariant || is_constant_space(access.space); }
 
 static bool is_mergeable_size(struct access access, uint64_t bytes) {
   if (bytes % 4 || (access.space == AMDGPU_SPACE_LDS && access.align_log2 < 2)) return false;
@@ -56,31 +95,27 @@ static bool is_mergeable_size(struct access access, uint64_t bytes) {
 
 static void add_run(struct merger *merger, struct access_run run) {
   struct dag *dag = merger->dag;
-  if (!merger->run_of) merger->run_of = arena_new(dag->arena, uint32_t, dag->node_count);
-  run.members = arena_copy(dag->arena, run.members, run.count * sizeof *run.members);
+  struct arena *scratch = dag->arena->scratch;
+  if (!merger->run_of) merger->run_of = arena_new(scratch, uint32_t, dag->node_count);
+  run.members = arena_copy(scratch, run.members, run.count * sizeof *run.members);
   for (uint32_t i = 0; i < run.count; i++) {
     merger->run_of[run.members[i].id] = merger->runs.count + 1;
     run.last = max_u32(run.last, run.members[i].id);
-    unsigned alias_class = node_access(node_at(dag, run.members[i].id)).alias_class;
+    unsigned alias_class = plain_access_of(node_at(dag, run.members[i].id)).alias_class;
     run.access.alias_class = join_alias_classes(dag, run.access.alias_class, alias_class);
   }
-  array_push(dag->arena, &merger->runs, run);
-}
-
-static struct access without_size(struct access access) {
-  access.narrow = access.extension = 0;
-  return access;
+  array_push(scratch, &merger->runs, run);
 }
 
 /* The longest run that starts with a member. Loads may overlap, and be narrow. */
 static struct access_run longest_run(const struct dag *dag, const struct group *group, uint32_t first) {
   const struct member *members = group->members + first;
-  struct access_run run = {
-      group->base, 0, without_size(node_access(node_at(dag, members->id))), members, 1, members->bytes, false, NULL};
-  int64_t end = members->offset + members->bytes;
+  struct access_run run = {group->key, .access = plain_access_of(node_at(dag, members->id)), members, 1,
+                           members->bytes};
+  int64_t end = (int64_t)members->offset + members->bytes;
   for (uint32_t i = 1; first + i < group->count && members[i].offset <= end; i++) {
-    if ((members[i].offset - members->offset) % min_u32(members[i].bytes, 4)) break;
-    if (members[i].offset + members[i].bytes > end) end = members[i].offset + members[i].bytes;
+    if ((uint32_t)(members[i].offset - members->offset) % min_u32(members[i].bytes, 4)) break;
+    if ((int64_t)members[i].offset + members[i].bytes > end) end = (int64_t)members[i].offset + members[i].bytes;
     if (!is_mergeable_size(run.access, (uint64_t)(end - members->offset))) continue;
     run.count = i + 1;
     run.bytes = (uint32_t)(end - members->offset);
@@ -89,85 +124,151 @@ static struct access_run longest_run(const struct dag *dag, const struct group *
 }
 
 /* The instruction counts its two offsets in 8 bits, in units of the size or of 64 times that. */
-static bool can_pair(struct access_run first, struct access_run second) {
-  uint64_t distance = (uint64_t)(second.members->offset - first.members->offset), steps = distance / first.bytes;
-  return first.bytes == second.bytes && (first.bytes == 4 || first.bytes == 8) &&
-         1U << first.access.align_log2 >= first.bytes && distance % first.bytes == 0 && steps &&
-         (steps < 256 || (steps % 64 == 0 && steps / 64 < 256));
+static bool can_pair(const struct access_run *first, const struct access_run *second) {
+  uint32_t distance = (uint32_t)(second->members->offset - first->members->offset), steps = distance / first->bytes;
+  if (first->bytes != second->bytes || (first->bytes != 4 && first->bytes != 8)) return false;
+  if (1U << first->access.align_log2 < first->bytes || distance % first->bytes || !steps) return false;
+  return steps < 256 || (steps % 64 == 0 && steps / 64 < 256);
 }
 
 static void close_group(struct merger *merger, struct group *group) {
-  bool has_pairs = group->count > 1 && !group->is_store && group->access.space == AMDGPU_SPACE_LDS;
-  struct access_run single = {0};
-  for (uint32_t first = 0; first + !has_pairs < group->count;) {
+  bool has_pairs = !group->key.resource && unpack_access(group->key.manner).space == AMDGPU_SPACE_LDS;
+  struct access_run waiting = {0};
+  for (uint32_t first = 0; group->count > 1 && first < group->count;) {
     struct access_run run = longest_run(merger->dag, group, first);
     first += run.count;
-    if (run.count > 1) {
-      add_run(merger, run);
-    } else if (has_pairs && single.count && can_pair(single, run)) {
-      struct member both[] = {*single.members, *run.members};
-      add_run(merger, (struct access_run){run.base, 0, single.access, both, 2, 2 * run.bytes, true, NULL});
-      single.count = 0;
-    } else {
-      single = run;
+    if (has_pairs && waiting.count && can_pair(&waiting, &run)) {
+      waiting.distance = (uint32_t)(run.members->offset - waiting.members->offset);
+      waiting.count += run.count;
+      waiting.bytes += run.bytes;
+      run.count = 0;
     }
+    if (waiting.count > 1) add_run(merger, waiting);
+    waiting = run;
   }
+  if (waiting.count > 1) add_run(merger, waiting);
   group->count = 0;
 }
 
-static bool may_share_memory(unsigned a, unsigned b) {
-  return a == b || a == AMDGPU_SPACE_FLAT || b == AMDGPU_SPACE_FLAT;
+static void close_all_groups(struct merger *merger) {
+  for (uint32_t i = 0; i < merger->group_count; i++) close_group(merger, &merger->groups[i]);
+  merger->group_count = merger->store_count = 0;
 }
 
-/* Later loads would move up past the access, so where they are is not known yet; earlier stores move down past it. */
-static bool is_blocked_by(const struct group *group, bool is_store, struct access access, struct base_offset place,
-                          uint32_t bytes) {
-  if (!may_share_memory(group->access.space, access.space) || is_constant(group->access) || is_constant(access))
-    return false;
-  if (!group->is_store) return is_store;
-  if (group->base != place.base) return true;
-  for (uint32_t i = 0; i < group->count; i++) {
-    const struct member *member = &group->members[i];
-    if (member->offset < place.offset + bytes && place.offset < member->offset + member->bytes) return true;
-  }
+/* Groups */
+
+static bool have_same_base(const struct key *a, const struct key *b) {
+  return a->base == b->base && a->resource == b->resource && a->scalar_offset == b->scalar_offset;
+}
+
+/* Whether a group's stores cannot move down past an access. */
+static bool is_blocked_by(const struct merger *merger, const struct group *group, const struct key *key,
+                          const struct member *access, const struct footprint *footprint) {
+  if (!have_same_base(&group->key, key) || group->extent.access.space != footprint->access.space)
+    return may_alias(&merger->aliases, &group->extent, footprint);
+  for (const struct member *member = group->members; member != group->members + group->count; member++)
+    if (member->offset < (int64_t)access->offset + access->bytes &&
+        access->offset < (int64_t)member->offset + member->bytes)
+      return true;
   return false;
 }
 
-static struct group *group_for(struct merger *merger, node_id base, struct access access, bool is_store) {
-  access.align_log2 = access.alias_class = 0;
+/* Whether a load can move up to the node `to`. */
+static bool can_move_up(const struct merger *merger, const struct footprint *load, node_id to) {
+  if (is_read_only(&merger->aliases, load->access)) return true;
+  for (uint32_t age = 1; age <= merger->store_count; age++) {
+    if (age > RECENT_STORES) return false;
+    const struct recent_store *store = &merger->stores[(merger->store_count - age) % RECENT_STORES];
+    if (store->id < to) break;
+    if (may_alias(&merger->aliases, load, &store->footprint)) return false;
+  }
+  return true;
+}
+
+static struct group *group_for(struct merger *merger, const struct key *key, const struct footprint *footprint) {
   struct group *chosen = NULL;
-  for (struct group *group = merger->groups; group < merger->groups + MAX_GROUPS; group++) {
-    bool is_alike = group->count && group->base == base && group->is_store == is_store &&
-                    pack_access(group->access) == pack_access(access);
-    if (is_alike && group->count < MAX_MEMBERS) return group;
-    if (is_alike || (!group->count && !chosen)) chosen = group;
+  for (struct group *group = merger->groups; group < merger->groups + merger->group_count; group++) {
+    if (!group->count) {
+      chosen = group;
+    } else if (memcmp(&group->key, key, sizeof *key) == 0) {
+      if (group->count < MAX_MEMBERS && (key->is_store || can_move_up(merger, footprint, group->first))) return group;
+      chosen = group;
+      break;
+    }
+  }
+  if (!chosen && merger->group_count < MAX_GROUPS) {
+    chosen = &merger->groups[merger->group_count++];
+    chosen->count = 0;
   }
   if (!chosen) chosen = &merger->groups[merger->next_victim++ % MAX_GROUPS];
   close_group(merger, chosen);
-  chosen->base = base;
-  chosen->access = access;
-  chosen->is_store = is_store;
+  chosen->key = *key;
   return chosen;
 }
 
-static void note_access(struct merger *merger, node_id id) {
+static struct footprint covering(struct dag *dag, struct footprint a, const struct footprint *b) {
+  int64_t end = (int64_t)a.offset + a.bytes, other_end = (int64_t)b->offset + b->bytes;
+  if (a.base != b->base) a.base = 0;
+  if (b->offset < a.offset) a.offset = b->offset;
+  a.bytes = (uint32_t)((end > other_end ? end : other_end) - a.offset);
+  a.access.alias_class = join_alias_classes(dag, a.access.alias_class, b->access.alias_class);
+  return a;
+}
+
+/* Returns its group's footprint. */
+static struct footprint join_group(struct merger *merger, const struct key *key, struct member member,
+                                   const struct footprint *footprint) {
+  struct group *group = group_for(merger, key, footprint);
+  if (!group->count) group->first = member.id;
+  group->extent = group->count && key->is_store ? covering(merger->dag, group->extent, footprint) : *footprint;
+  uint32_t at = group->count++;
+  for (; at && group->members[at - 1].offset > member.offset; at--) group->members[at] = group->members[at - 1];
+  group->members[at] = member;
+  return group->extent;
+}
+
+static void note_access(struct merger *merger, node_id id, struct key key, struct footprint footprint, bool may_merge) {
+  struct base_offset place = place_of(merger->dag, node_at(merger->dag, id));
+  struct member member = {id, (int32_t)place.offset, footprint.bytes};
+  key.base = place.base;
+  for (struct group *group = merger->groups; merger->store_count && group < merger->groups + merger->group_count;
+       group++)
+    if (group->count && group->key.is_store && is_blocked_by(merger, group, &key, &member, &footprint))
+      close_group(merger, group);
+  if (may_merge) footprint = join_group(merger, &key, member, &footprint);
+  if (key.is_store) merger->stores[merger->store_count++ % RECENT_STORES] = (struct recent_store){id, footprint};
+}
+
+static void note_plain_access(struct merger *merger, node_id id) {
   const struct dag *dag = merger->dag;
   const struct node *node = node_at(dag, id);
+  struct footprint footprint = node_footprint(dag, node);
+  struct access manner = plain_access_of(node);
+  manner.align_log2 = manner.alias_class = 0;
   bool is_store = node->op == OP_STORE;
-  struct access access = node_access(node);
-  struct base_offset place = address_of(dag, node->in[0]);
-  uint32_t bytes = access_bytes(dag, access, is_store ? node_type(dag, node->in[1]) : node->type);
-  for (struct group *group = merger->groups; group < merger->groups + MAX_GROUPS; group++)
-    if (group->count && is_blocked_by(group, is_store, access, place, bytes)) close_group(merger, group);
-
   /* Behind a buffer, each dword of a lane's private memory lies apart from the next. */
-  if (access.space == AMDGPU_SPACE_PRIVATE && !amdgpu_chip_of(dag->function)->has_flat_scratch) return;
-  if (is_store && (access.narrow || bytes % 4)) return;
-  if (access.align_log2 < 2 && amdgpu_subtarget_of(dag->function)->aligned_spaces >> access.space & 1) return;
-  struct group *group = group_for(merger, place.base, without_size(access), is_store);
-  uint32_t at = group->count++;
-  for (; at && group->members[at - 1].offset > place.offset; at--) group->members[at] = group->members[at - 1];
-  group->members[at] = (struct member){id, place.offset, bytes};
+  bool is_swizzled = manner.space == AMDGPU_SPACE_PRIVATE && !amdgpu_chip_of(dag->function)->has_flat_scratch;
+  bool is_partial = is_store && (footprint.access.narrow || footprint.bytes % 4);
+  bool is_misaligned =
+      footprint.access.align_log2 < 2 && amdgpu_subtarget_of(dag->function)->aligned_spaces >> manner.space & 1;
+  note_access(merger, id, (struct key){.manner = pack_access(manner), .is_store = is_store}, footprint,
+              !is_swizzled && !is_partial && !is_misaligned);
+}
+
+static void note_buffer_access(struct merger *merger, node_id id) {
+  const struct dag *dag = merger->dag;
+  const struct node *node = node_at(dag, id);
+  const node_id *in = node_inputs(dag, node);
+  struct key key = {0, in[AMDGPU_BUFFER_RESOURCE], in[AMDGPU_BUFFER_SCALAR_OFFSET],
+                    node_in(dag, in[AMDGPU_BUFFER_MODIFIERS], 0), node->type == TYPE_VOID};
+  uint32_t bytes = type_bytes(dag, key.is_store ? node_type(dag, stored_value(dag, node)) : node->type);
+  note_access(merger, id, key, (struct footprint){.bytes = bytes, .access = buffer_access}, true);
+}
+
+/* Matrix and cross-lane instructions are effects only because they depend on the active lanes. */
+static bool leaves_memory_alone(const struct node *node) {
+  if (node->op != OP_EFFECT_INTRINSIC) return node->op == OP_PARAM || node->op == OP_RESULT;
+  return node->in[2] == AMDGPU_BALLOT || is_vector_alu(amdgpu_row(node->in[2]));
 }
 
 static void find_runs(struct merger *merger) {
@@ -176,30 +277,60 @@ static void find_runs(struct merger *merger) {
   for (node_id id = 1; id < dag->node_count; id++) {
     const struct node *node = node_at(dag, id);
     if (!op_is(dag, node->op, OP_PINNED) || !dag->uses[id]) continue;
-    if ((node->op == OP_LOAD || node->op == OP_STORE) && is_plain_access(node_access(node))) {
-      note_access(merger, id);
-    } else if (node->op != OP_PARAM && node->op != OP_RESULT) {
-      for (struct group *group = merger->groups; group < merger->groups + MAX_GROUPS; group++)
-        if (group->count) close_group(merger, group);
-    }
+    if ((node->op == OP_LOAD || node->op == OP_STORE) && is_plain_access(node_access(node)))
+      note_plain_access(merger, id);
+    else if (amdgpu_is_plain_buffer_access(dag, node))
+      note_buffer_access(merger, id);
+    else if (!leaves_memory_alone(node))
+      close_all_groups(merger);
   }
 }
 
+/* The new graph */
+
 static node_id run_address(struct rebuild *rebuild, const struct access_run *run) {
-  const struct node *first = node_at(&rebuild->old, node_in(&rebuild->old, run->members->id, 0));
-  node_id base = rebuild->values[run->base];
+  if (!run->key.base) return dag_const(rebuild->dag, TYPE_I32, (uint32_t)run->members->offset);
+  const struct node *first = node_at(&rebuild->old, run->members->id);
+  const struct node *sum = node_at(&rebuild->old, first->op == OP_EFFECT_INTRINSIC ? 0 : first->in[0]);
+  uint8_t flags = sum->op == OP_ADD && sum->in[0] == run->key.base ? sum->flags & FLAG_INBOUNDS : 0;
+  node_id base = rebuild->values[run->key.base];
   dag_type type = node_type(rebuild->dag, base);
-  uint8_t flags = first->op == OP_ADD && first->in[0] == run->base ? first->flags & FLAG_INBOUNDS : 0;
-  return dag_make(
-      rebuild->dag,
-      (struct node){OP_ADD, flags, type, {base, dag_signed_const(rebuild->dag, type, run->members->offset)}});
+  node_id offset = dag_signed_const(rebuild->dag, type, run->members->offset);
+  return dag_make(rebuild->dag, (struct node){OP_ADD, flags, type, {base, offset}});
 }
 
-static node_id load_run(struct rebuild *rebuild, const struct access_run *run, dag_type type) {
+/* `value` is 0 for a load. */
+static node_id access_buffer(struct rebuild *rebuild, const struct access_run *run, node_id value) {
+  struct dag *dag = rebuild->dag;
+  uint32_t words = run->bytes / 4;
+  node_id inputs[] = {[AMDGPU_BUFFER_RESOURCE] = rebuild->values[run->key.resource],
+                      [AMDGPU_BUFFER_OFFSET] = run_address(rebuild, run),
+                      [AMDGPU_BUFFER_SCALAR_OFFSET] = rebuild->values[run->key.scalar_offset],
+                      [AMDGPU_BUFFER_DATA] = value};
+  inputs[AMDGPU_BUFFER_MODIFIERS] = dag_const(dag, TYPE_I32, run->key.manner);
+  return dag_make_list(dag, OP_EFFECT_INTRINSIC, value ? TYPE_VOID : words_type(dag, words), inputs,
+                       AMDGPU_BUFFER_DATA + !!value,
+                       (value ? AMDGPU_BUFFER_STORE_DWORD : AMDGPU_BUFFER_LOAD_DWORD) + words - 1);
+}
+
+static node_id load_run(struct rebuild *rebuild, const struct access_run *run) {
+  if (run->key.resource) return access_buffer(rebuild, run, 0);
+  dag_type type = words_type(rebuild->dag, run->bytes / 4);
   node_id address = run_address(rebuild, run);
-  if (!run->is_pair) return dag_load(rebuild->dag, type, address, run->access);
-  uint32_t distance = (uint32_t)(run->members[1].offset - run->members[0].offset);
-  return dag_op(rebuild->dag, OP_GPU_LOAD_PAIR, type, address, pack_access(run->access), distance);
+  if (!run->distance) return dag_load(rebuild->dag, type, address, run->access);
+  return dag_op(rebuild->dag, OP_GPU_LOAD_PAIR, type, address, pack_access(run->access), run->distance);
+}
+
+static node_id store_run(struct rebuild *rebuild, const struct access_run *run) {
+  struct dag *dag = rebuild->dag;
+  uint32_t words = run->distance ? run->bytes / 8 : run->bytes / 4;
+  node_id value = amdgpu_from_words(dag, words_type(dag, words), run->words);
+  if (run->key.resource) return access_buffer(rebuild, run, value);
+  node_id address = run_address(rebuild, run);
+  if (!run->distance) return dag_store(dag, address, value, run->access);
+  node_id second = amdgpu_from_words(dag, words_type(dag, words), run->words + words);
+  node_id inputs[] = {address, value, second, dag_const(dag, TYPE_I32, run->distance)};
+  return dag_make_list(dag, OP_GPU_STORE_PAIR, TYPE_VOID, inputs, COUNT_OF(inputs), pack_access(run->access));
 }
 
 static node_id translate(struct rebuild *rebuild, node_id id) {
@@ -208,28 +339,27 @@ static node_id translate(struct rebuild *rebuild, node_id id) {
   if (!merger->run_of[id]) return rebuild_copy(rebuild, id);
   const struct node *node = node_at(&rebuild->old, id);
   struct access_run *run = &merger->runs.items[merger->run_of[id] - 1];
-  dag_type type = words_type(dag, run->bytes / 4);
   if (!run->words) {
-    run->words = arena_raw(dag->arena, node_id, run->bytes / 4);
-    if (node->op == OP_LOAD) amdgpu_to_words(dag, load_run(rebuild, run, type), run->words);
+    run->words = arena_raw(dag->arena->scratch, node_id, run->bytes / 4);
+    if (!run->key.is_store) amdgpu_to_words(dag, load_run(rebuild, run), run->words);
   }
-  int64_t offset = address_of(&rebuild->old, node->in[0]).offset - run->members->offset;
-  node_id *words = run->words + (run->is_pair && offset ? run->bytes / 2 : offset) / 4;
-  if (node->op == OP_LOAD) return amdgpu_load_from_words(dag, node, words, dag_const(dag, TYPE_I32, offset % 4 * 8));
-  amdgpu_to_words(dag, rebuild->values[node->in[1]], words);
-  if (id != run->last) return *words;
-  node_id value = amdgpu_from_words(dag, type, run->words);
-  return dag_store(dag, run_address(rebuild, run), value, run->access);
+  uint32_t offset = (uint32_t)(place_of(&rebuild->old, node).offset - run->members->offset);
+  if (run->distance && offset >= run->distance) offset -= run->distance - run->bytes / 2;
+  node_id *words = run->words + offset / 4;
+  if (node->op == OP_LOAD) return amdgpu_load_from_words(dag, node, words, dag_const(dag, TYPE_I32, offset % 4 * 8ULL));
+  if (!run->key.is_store) return amdgpu_from_words(dag, node->type, words);
+  amdgpu_to_words(dag, rebuild->values[stored_value(&rebuild->old, node)], words);
+  return id == run->last ? store_run(rebuild, run) : *words;
 }
 
 void amdgpu_merge_accesses(struct dag *dag) {
   static const struct rebuild_hooks hooks = {.node = translate};
-  struct merger *merger = arena_raw(dag->arena, struct merger, 1);
+  struct merger *merger = arena_raw(dag->arena->scratch, struct merger, 1);
   merger->dag = dag;
-  merger->next_victim = 0;
+  merger->aliases = dag_alias_context(dag);
+  merger->group_count = merger->next_victim = merger->store_count = 0;
   merger->run_of = NULL;
   memset(&merger->runs, 0, sizeof merger->runs);
-  for (uint32_t i = 0; i < MAX_GROUPS; i++) merger->groups[i].count = 0;
   find_runs(merger);
   if (merger->run_of) dag_rebuild(dag, &hooks, merger);
 }

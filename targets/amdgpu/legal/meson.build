@@ -8,6 +8,7 @@ library_sources += files(
   'merge.c',
   'pairs.c',
   'private.c',
+  'stack.c',
   'table.c',
   'wide.c',
   'words.c',

@@ -1,6 +1,5 @@
-/* Loads, stores and atomics through a buffer resource. The effect's inputs are the resource, the VGPR address, the
- * scalar offset, the instruction's modifiers and then any data. */
-#include "targets/amdgpu/lower.h"
+/* Loads, stores and atomics through a buffer resource. */
+#include "targets/amdgpu/lower/buffers.h"
 
 static unsigned sized_access(uint32_t bytes, bool is_store) {
   if (bytes == 1) return is_store ? AMDGPU_BUFFER_STORE_BYTE : AMDGPU_BUFFER_LOAD_UBYTE;
@@ -60,6 +59,10 @@ static unsigned cache_bits(const struct dag *dag, uint32_t auxiliary, bool is_at
   return bits | (auxiliary >> 31 ? AMDGPU_WAITS : 0);
 }
 
+static bool is_swizzled(const struct dag *dag, uint32_t auxiliary) {
+  return auxiliary & (amdgpu_chip_of(dag->function)->has_temporal_hints ? 1 << 6 : 1 << 3);
+}
+
 /* From a base, a stride, a count of records and the flags. */
 static node_id make_resource(struct dag *dag, const struct abi_signature *signature) {
   const struct abi_value *arguments = signature->arguments;
@@ -85,7 +88,7 @@ bool amdgpu_lower_buffer_intrinsic(struct dag *dag, struct intrinsic_call *call,
   bool has_index = span_take(&name, "struct.");
   if (!has_index && !span_take(&name, "raw.")) return false;
   span_take(&name, "ptr.");
-  span_take(&name, "atomic."); /* such a load is an effect, as all here are */
+  bool is_atomic_load = span_take(&name, "atomic.");
   if (!span_take(&name, "buffer.")) return false;
   bool is_store = span_starts_with(name, SPAN("store"));
   uint32_t data_count = span_starts_with(name, SPAN("load")) ? 0 : 1U + span_starts_with(name, SPAN("atomic.cmpswap"));
@@ -99,8 +102,11 @@ bool amdgpu_lower_buffer_intrinsic(struct dag *dag, struct intrinsic_call *call,
     if (next[i].type != TYPE_I32) return false;
   if (!opcode || type_bits(dag, next[0].type) != 128) return false;
 
-  unsigned modifiers =
-      cache_bits(dag, amdgpu_immediate(dag, call, signature->argument_count - 1), data_count && !is_store);
+  uint32_t auxiliary = amdgpu_immediate(dag, call, signature->argument_count - 1);
+  unsigned modifiers = cache_bits(dag, auxiliary, data_count && !is_store);
+  bool moves_dwords = type_bytes(dag, type) >= 4 && opcode == sized_access(type_bytes(dag, type), is_store);
+  if (moves_dwords && !has_index && !is_atomic_load && !is_swizzled(dag, auxiliary) && !(modifiers & AMDGPU_WAITS))
+    modifiers |= AMDGPU_BUFFER_IS_PLAIN;
   node_id inputs[5] = {amdgpu_to_tuple(dag, next[0].value)};
   inputs[1] = has_index ? dag_op(dag, OP_PAIR, TYPE_I64, next[1].value, next[2].value, 0) : next[1].value;
   inputs[2] = next[2 + has_index].value;

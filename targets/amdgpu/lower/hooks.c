@@ -2,6 +2,7 @@
 #include "ir/module.h"
 #include "targets/amdgpu/flow/flow.h"
 #include "targets/amdgpu/legal/legal.h"
+#include "targets/amdgpu/lower/buffers.h"
 #include "targets/amdgpu/machine/emit.h"
 #include "targets/amdgpu/select/select.h"
 
@@ -59,6 +60,8 @@ static node_id lower_space_cast(struct dag *dag, node_id pointer, uint32_t from,
   node_id is_null = dag_compare_const(dag, EQ, pointer, -1);
   return dag_select(dag, is_null, dag_const(dag, type, 0), flat);
 }
+
+static int address_input(const struct node *node) { return amdgpu_is_buffer_access(node) ? AMDGPU_BUFFER_OFFSET : -1; }
 
 static node_id lower_return_address(struct dag *dag) { return dag_const(dag, TYPE_I64, 0); }
 
@@ -129,6 +132,7 @@ void amdgpu_init_lowering(struct amdgpu_target *target) {
       .has_lanes = true,
       .fold = amdgpu_fold,
       .combine = amdgpu_combine,
+      .address_input = address_input,
       .lower_entry = amdgpu_lower_entry,
       .lower_return = amdgpu_lower_return,
       .lower_call = amdgpu_lower_call,

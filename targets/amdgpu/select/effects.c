@@ -1,4 +1,5 @@
 /* Calls, the stack, and the intrinsics with effects; lower/ says what their inputs are. */
+#include "targets/amdgpu/lower/buffers.h"
 #include "targets/amdgpu/machine/timing.h"
 #include "targets/amdgpu/select/select.h"
 
@@ -85,9 +86,11 @@ static void access_buffer(struct selection *s, unsigned opcode, const node_id *i
   if (has_result) operands[at++] = is_half ? new_vector(s, units_of(s, in[4])) : select_result(s);
   if (count == 5) operands[at++] = vector_register(s, whole(in[4]), units_of(s, in[4]));
   if (count == 5 && has_result) operands[1] = tied(operands[1]);
-  operands[at++] = vector_register(s, whole(in[1]), units_of(s, in[1]));
+  struct base_offset place = amdgpu_buffer_place(s->dag, in[1]);
+  if (!amdgpu_offset_fits(chip_of(s), opcode, place.offset)) place = (struct base_offset){in[1], 0};
+  operands[at++] = vector_register(s, place.base ? whole(place.base) : number(0), units_of(s, in[1]));
   operands[at++] = (resource_differs ? vector_register : scalar_register)(s, whole(in[0]), 4);
-  operands[at++] = immediate_operand(0);
+  operands[at++] = immediate_operand(place.offset);
   operands[at++] = offset_differs ? vector_register(s, whole(in[2]), 1) : buffer_offset(s, in[2]);
   struct instruction *access = select_emit(s, opcode, has_result, operands, at);
   access->modifiers = (uint16_t)immediate_at(s, in[3]);
@@ -155,7 +158,7 @@ bool amdgpu_select_effect(struct selection *s, const struct node *node) {
   default:
     if (amdgpu_row(opcode)->info.properties & AMDGPU_IS_MATRIX)
       amdgpu_select_matrix(s, opcode, in);
-    else if (amdgpu_row(opcode)->encoding == ENCODING_MUBUF && node->in[1])
+    else if (amdgpu_is_buffer_access(node))
       access_buffer(s, opcode, in, node->in[1]);
     else
       control_wave(s, node, in);
@@ -172,45 +175,15 @@ bool amdgpu_select_call(struct selection *s, const struct node *node) {
   return true;
 }
 
-static struct source read_stack(struct selection *s) {
-  struct operand top = new_scalar(s, 1);
-  select_emit(s, AMDGPU_READ_STACK, 1, &top, 1);
-  return in_scalar(top);
-}
-
-static struct source with_lane_count(struct selection *s, struct source top) {
-  struct source count = compute(s, on_masks(s, AMDGPU_S_BCNT1_I32_B32), in_scalar(register_operand(AMDGPU_EXEC)));
-  return compute(s, AMDGPU_S_OR_B32, top, compute(s, AMDGPU_S_LSHL_B32, count, number(AMDGPU_LANE_COUNT_SHIFT)));
-}
-
-bool amdgpu_select_stack_save(struct selection *s) { return finish_as(s, with_lane_count(s, read_stack(s))); }
-
-bool amdgpu_select_stack_restore(struct selection *s, node_id token) {
-  /* In irreducible flow, other lanes may have allocated since. */
-  if (s->dag->is_irreducible && !(is_scalar(s, token) && s->dag->homes[token] == s->block)) return true;
-  struct source now = read_stack(s), first = in_scalar(scalar_register(s, whole(token), 1));
-  struct source saved = compute(s, AMDGPU_S_AND_B32, first, number(low_mask(AMDGPU_LANE_COUNT_SHIFT)));
-  struct source others = compute(s, amdgpu_integer_compare(32, NE), with_lane_count(s, saved), whole(token));
-  compute(s, chip_of(s)->wave_size == 64 ? AMDGPU_S_CMP_EQ_U64 : AMDGPU_S_CMP_EQ_U32, others, number(0));
-  struct operand top = compute(s, AMDGPU_S_CSELECT_B32, saved, now).operand;
-  select_emit(s, AMDGPU_WRITE_STACK, 0, &top, 1);
-  return true;
-}
-
-bool amdgpu_select_alloca(struct selection *s, node_id bytes, unsigned align_log2) {
-  enum { STACK_ALIGNMENT = 16 };
-  struct source size = dword(bytes, 0);
-  if (!is_scalar(s, bytes)) {
-    struct operand each = vector_register(s, size, 1), most = new_scalar(s, 1);
-    select_emit(s, AMDGPU_WAVE_MAX, 1, OPERAND_LIST(most, each));
-    size = in_scalar(most);
+bool amdgpu_select_set_stack(struct selection *s, node_id top) {
+  struct operand highest;
+  if (uniformity_of(s->dag, top) == DIVERGENT) {
+    struct operand each = vector_register(s, whole(top), 1);
+    highest = new_scalar(s, 1);
+    select_emit(s, AMDGPU_WAVE_MAX, 1, OPERAND_LIST(highest, each));
+  } else {
+    highest = scalar_register(s, whole(top), 1);
   }
-  uint64_t alignment = max_u64(1ULL << align_log2, STACK_ALIGNMENT);
-  struct source start = compute(s, AMDGPU_S_AND_B32, compute(s, AMDGPU_S_ADD_U32, read_stack(s), number(alignment - 1)),
-                                number(0 - alignment));
-  struct source end =
-      compute(s, AMDGPU_S_ADD_U32, compute(s, AMDGPU_S_ADD_U32, start, size), number(STACK_ALIGNMENT - 1));
-  struct operand top = compute(s, AMDGPU_S_AND_B32, end, number((uint32_t)-STACK_ALIGNMENT)).operand;
-  select_emit(s, AMDGPU_WRITE_STACK, 0, &top, 1);
-  return finish_as(s, start);
+  select_emit(s, AMDGPU_WRITE_STACK, 0, &highest, 1);
+  return true;
 }

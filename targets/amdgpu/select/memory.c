@@ -195,12 +195,38 @@ bool amdgpu_select_load(struct selection *s, const struct node *node) {
   return amdgpu_select_fence(s, amdgpu_fence_after(access, AMDGPU_LOAD));
 }
 
+/* If the offsets do not fit, the graph's own sum serves: it may be shared, or lie outside the loop. */
+static struct address pair_address(struct selection *s, node_id id, unsigned bytes, uint32_t distance) {
+  struct address address = {.family = AMDGPU_DS_READ_U8};
+  bool is_strided;
+  uint64_t constant;
+  if (match_const(s->dag, id, &constant))
+    address.offset = (int64_t)constant;
+  else
+    take_offset(s, id, &address, 0);
+  if (paired_offsets(address.offset, address.offset + distance, bytes, &is_strided))
+    return find_address(s, id, AMDGPU_DS_READ_U8, 0);
+  return (struct address){AMDGPU_DS_READ_U8, .lanes = vector_register(s, whole(id), 1)};
+}
+
 bool amdgpu_select_load_pair(struct selection *s, const struct node *node) {
-  struct address address = find_address(s, node->in[0], AMDGPU_DS_READ_U8, 0);
+  unsigned units = units_of(s, s->root) / 2, distance = node->in[2];
+  struct address address = pair_address(s, node->in[0], 4 * units, distance);
   struct operand result = select_result(s);
-  unsigned units = units_of(s, s->root) / 2;
-  struct instruction *load = access_pair(s, AMDGPU_DS_READ2_B32, 1, &result, 1, address, units, (int32_t)node->in[2]);
-  select_footprint(s, load, footprint_at(s->dag, node->in[0], node->in[2] + 4 * units, unpack_access(node->in[1])));
+  struct instruction *load = access_pair(s, AMDGPU_DS_READ2_B32, 1, &result, 1, address, units, distance);
+  select_footprint(s, load, footprint_at(s->dag, node->in[0], distance + 4 * units, unpack_access(node->in[1])));
+  return true;
+}
+
+bool amdgpu_select_store_pair(struct selection *s, const struct node *node) {
+  node_id in[4];
+  memcpy(in, node_inputs(s->dag, node), sizeof in);
+  unsigned units = units_of(s, in[1]), distance = node_in(s->dag, in[3], 0);
+  struct address address = pair_address(s, in[0], 4 * units, distance);
+  struct operand data[2];
+  for (unsigned i = 0; i < 2; i++) data[i] = vector_register(s, whole(in[1 + i]), units);
+  struct instruction *store = access_pair(s, AMDGPU_DS_WRITE2_B32, 0, data, 2, address, units, distance);
+  select_footprint(s, store, footprint_at(s->dag, in[0], distance + 4 * units, unpack_access(node->in[2])));
   return true;
 }
 

@@ -127,6 +127,7 @@ void amdgpu_select_permutation(struct selection *s, unsigned opcode, const node_
 void amdgpu_select_transposing_load(struct selection *s, unsigned opcode, node_id pointer);
 bool amdgpu_select_load(struct selection *s, const struct node *node);
 bool amdgpu_select_load_pair(struct selection *s, const struct node *node);
+bool amdgpu_select_store_pair(struct selection *s, const struct node *node);
 bool amdgpu_select_store(struct selection *s, const struct node *node);
 bool amdgpu_select_atomic(struct selection *s, const struct node *node);
 bool amdgpu_select_fence(struct selection *s, unsigned fence);
@@ -134,6 +135,4 @@ bool amdgpu_select_fence(struct selection *s, unsigned fence);
 /* effects.c */
 bool amdgpu_select_effect(struct selection *s, const struct node *node);
 bool amdgpu_select_call(struct selection *s, const struct node *node);
-bool amdgpu_select_alloca(struct selection *s, node_id bytes, unsigned align_log2);
-bool amdgpu_select_stack_save(struct selection *s);
-bool amdgpu_select_stack_restore(struct selection *s, node_id token);
+bool amdgpu_select_set_stack(struct selection *s, node_id top);
