@@ -7,7 +7,7 @@ import pytest
 from gpu_emulator import gpu
 from support import BUILD, CLANG, ROOT, built, execute, run
 from support.samples import TARGET
-from support.tools import rust_library
+from support.tools import CACHE, conda_program, rust_library
 
 pytestmark = pytest.mark.outside
 FLAG = f"-fpass-plugin={BUILD}/dagmill-clang.so"
@@ -51,6 +51,14 @@ def test_hip_with_its_host_half(examples):
     values = gpu.Buffer("f", range(64))
     gpu.run(folder / "device", gpu.Launch("scale", [values, gpu.Value("f", 0.5)], grid=64))
     assert b"dagmill 0" in bundle and values.values == [number / 2 for number in range(64)]
+
+
+def test_zig(examples):
+    zig = conda_program("zig", "zig=0.15.2")
+    variables = {"PATH": f"{BUILD}:/usr/bin:{zig.parent}", "ZIG_GLOBAL_CACHE_DIR": CACHE / "zig-cache"}
+    run("make", cwd=examples / "zig", timeout=600, env={**os.environ, **variables})
+    assert run(*TARGET.qemu, examples / "zig/words").stderr == WORDS
+    assert b"dagmill 0" in (examples / "zig/words").read_bytes()
 
 
 def test_rust(examples):

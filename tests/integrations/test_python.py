@@ -86,10 +86,10 @@ def test_the_declarations_agree_with_the_header(dagmill):
     names = {"InputError": "BAD_INPUT", "UnsupportedError": "UNSUPPORTED", "InternalError": "INTERNAL_ERROR"}
     facts += [f"DAGMILL_{names[error.__name__]} == {status}" for status, error in dagmill._ERRORS.items()]
     for name, mirror in (("pool_settings", dagmill._PoolSettings), ("job", dagmill._Job), ("run", dagmill._Run),
-                         ("diagnostic", dagmill._Diagnostic)):
+                         ("diagnostic", dagmill._Diagnostic), ("kernel", dagmill._Kernel)):
         facts += [f"offsetof(struct dagmill_{name}, {field}) == {getattr(mirror, field).offset}"
                   for field, _ in mirror._fields_]
-        facts += [f"sizeof(struct dagmill_{name}) == {ctypes.sizeof(mirror)}"] * (name != "diagnostic")
+        facts += [f"sizeof(struct dagmill_{name}) == {ctypes.sizeof(mirror)}"] * (name not in ("diagnostic", "kernel"))
     run("cc", "-fsyntax-only", "-include", ROOT / "include/dagmill.h", "-xc", "-",
         input="".join(f'_Static_assert({fact}, "{fact}");\n' for fact in facts))
 

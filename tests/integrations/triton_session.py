@@ -25,6 +25,7 @@ def compile_as(label, chip="gfx942", **options):
     Path(f"{label}.hsaco").write_bytes(kernel.asm["hsaco"])
     seen[label] = {"hash": kernel.hash, "name": kernel.name, "text": kernel.asm["amdgcn"],
                    "generator": getattr(kernel.metadata, "code_generator", None),
+                   "resources": getattr(kernel.metadata, "resources", None),
                    "warnings": [f"{each.category.__name__}: {each.message}" for each in caught]}
 
 

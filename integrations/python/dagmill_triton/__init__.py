@@ -76,8 +76,9 @@ class _Compilation:
         if profiles:
             profiles.mkdir(parents=True, exist_ok=True)
         profile = profiles / f"{name[:150]}.{metadata['hash'][:16]}.json" if profiles else None
+        kernels: dict[str, dict[str, int]] = {}
         try:
-            self.code = dagmill.compile(module, flags, name=f"{name}.llir", threads=1, profile=profile)
+            self.code = dagmill.compile(module, flags, name=f"{name}.llir", threads=1, profile=profile, kernels=kernels)
             self.text = dagmill.compile(module, [*flags, "-filetype=asm"], name=f"{name}.llir", threads=1).decode()
         except (dagmill.UnsupportedError, dagmill.InputError) as refusal:  # Triton's IR is valid, even if we disagree
             warnings.warn(f"dagmill: {refusal}; using LLVM's back end", FallbackWarning)
@@ -85,6 +86,7 @@ class _Compilation:
             return self.llvm_amdgcn(module, metadata)
         metadata["name"] = name
         metadata["code_generator"] = "dagmill"
+        metadata["resources"] = kernels[name]
         if knobs.amd.dump_amdgcn:
             print(self.text)
         return self.text
