@@ -66,7 +66,7 @@ static void add_word(struct command *command, word_array *words, const char *wor
   array_push(&command->arena, &command->flag_files, path.data);
   struct span text = command_read(command, command_path(command, path.data));
   if (text.length && memchr(text.data, 0, text.length))
-    command_fail(command, "%s: a flag file must be text", path.data);
+    command_fail(command, "%s: a flag file must be text in UTF-8; this one is binary or UTF-16", path.data);
   span_take(&text, "\xef\xbb\xbf");
   while (text.length) {
     struct span lines = span_split(&text, '\n');

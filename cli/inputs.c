@@ -214,6 +214,8 @@ void list_jobs(struct command *command) {
   }
   if (command->output && command->output_folder) command_fail(command, "-o and --out-dir exclude each other");
   if (!command->inputs.count && !command->manifest) {
+    if (!command->acts_as_llc && command->flag_files.count)
+      command_fail(command, "no input; '%s' names none", array_last(&command->flag_files));
     if (!command->acts_as_llc) command_fail(command, "no input; name a .bc or .ll file, or see --help");
     array_push(&command->arena, &command->inputs, "-");
   }

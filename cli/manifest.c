@@ -35,11 +35,11 @@ void add_manifest(struct command *command, const char *path) {
   array_push(&command->arena, &command->flag_files, path);
   span_take(&text, "\xef\xbb\xbf");
   json_error_t error;
-  command->manifest_tree = json_loadb(text.data, text.length, 0, &error);
+  command->manifest_tree = json_loadb(text.data, text.length, JSON_REJECT_DUPLICATES, &error);
   if (!command->manifest_tree) command_fail(command, "%s:%d:%d: %s", path, error.line, error.column, error.text);
-  int version;
+  double version;
   json_t *flags = NULL, *modules;
-  if (json_unpack_ex(command->manifest_tree, &error, JSON_STRICT, "{s:i, s?o, s:o}", "version", &version, "flags",
+  if (json_unpack_ex(command->manifest_tree, &error, JSON_STRICT, "{s:F, s?o, s:o}", "version", &version, "flags",
                      &flags, "modules", &modules))
     command_fail(command, "%s: a manifest takes \"version\", \"flags\" and \"modules\": %s", path, error.text);
   if (version != 1 || !json_is_array(modules))

@@ -186,3 +186,12 @@ def test_slow_storage_gets_its_outputs_through_a_ring(tmp_path: Path) -> None:
     calls = (tmp_path / "calls").read_text()
     assert calls.count("io_uring_setup(") == 1
     assert calls.count("rename(") == (4 if re.search(r"io_uring_setup.* = \d", calls) else 30)
+
+
+def test_a_shard_keeps_the_options_of_its_target(tmp_path: Path) -> None:
+    (tmp_path / "k.ll").write_text('target triple = "amdgcn-amd-amdhsa"\ndefine amdgpu_kernel void @k() {\nret void\n}')
+    flags = ("-mcpu=gfx90a", "-mattr=+xnack", "-amdhsa-code-object-version=5")
+    run(DAGMILL, "k.ll", *flags, "--shard=0/1", cwd=tmp_path)
+    run(DAGMILL, "merge", "k.0.shard", "-o", "k.o", cwd=tmp_path)
+    merged = (tmp_path / "k.o").read_bytes()
+    assert merged == object_of(tmp_path / "k.ll", *flags) != object_of(tmp_path / "k.ll", *flags[:2])

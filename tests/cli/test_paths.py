@@ -60,3 +60,11 @@ def test_make_reads_the_depfile(tmp_path: Path, name: str) -> None:
     assert "rebuilt" not in run("make", "-r", cwd=tmp_path).stdout
     os.utime(source, (later + 10, later + 10))
     assert "rebuilt" in run("make", "-r", cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize("name, contents, cause", [
+    ("@list", b"\n", "'list' names none"), ("@list", "a.ll".encode("utf-16"), "UTF-16"),
+    ("--manifest=list", b'{"version": 1.0, "modules": [{"input": "a.ll"}], "modules": []}', "duplicate")])
+def test_a_list_that_cannot_be_used_says_why(tmp_path: Path, name: str, contents: bytes, cause: str) -> None:
+    (tmp_path / "list").write_bytes(contents)
+    assert cause in run(DAGMILL, name, cwd=tmp_path, status=1).stderr
