@@ -56,6 +56,8 @@ static unsigned class_of_node(struct selection *s, node_id id) {
   return s->target->class_of(s, node_type(s->dag, id), id);
 }
 
+bool select_is_wanted(const struct selection *s) { return value_at(s->selector, s->root)->is_wanted; }
+
 struct operand select_result(struct selection *s) {
   uint32_t value = value_of_leaf(s->selector, s->root);
   value_at(s->selector, value)->register_class = (uint8_t)class_of_node(s, s->root);

@@ -44,6 +44,9 @@ struct operand select_anchor(struct selection *s, node_id leaf);
 /* An output of a site, as a use, whether or not the graph has an OP_RESULT for it. */
 struct operand select_site_output(struct selection *s, uint32_t site, uint32_t output);
 
+/* Whether anything reads the root's register. Only an effect is selected without that. */
+bool select_is_wanted(const struct selection *s);
+
 /* The root's register, as a definition. */
 struct operand select_result(struct selection *s);
 

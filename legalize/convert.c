@@ -16,9 +16,8 @@ static bool has_runtime_conversion(const struct dag *dag, dag_type real, dag_typ
 static node_id to_bfloat(struct dag *dag, node_id a) {
   node_id bits = as_integer(dag, a), high = shift_by(dag, OP_LSHR, bits, 16);
   node_id bias = dag_with_const(dag, OP_ADD, dag_with_const(dag, OP_AND, high, 1), 0x7fff);
-  node_id rounded = shift_by(dag, OP_LSHR, dag_binary(dag, OP_ADD, bits, bias), 16);
-  node_id quieted = dag_with_const(dag, OP_OR, high, 0x40);
-  node_id result = dag_select(dag, dag_compare(dag, F_UNO, a, a), quieted, rounded);
+  node_id rounded = dag_binary(dag, OP_ADD, bits, bias), quieted = dag_with_const(dag, OP_OR, bits, 0x400000);
+  node_id result = shift_by(dag, OP_LSHR, dag_select(dag, dag_compare(dag, F_UNO, a, a), quieted, rounded), 16);
   return reinterpret(dag, resize_to(dag, result, 16, EXTEND_ANY), TYPE_BF16);
 }
 

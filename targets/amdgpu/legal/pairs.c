@@ -82,6 +82,15 @@ static bool are_independent(const struct dag *dag, node_id first, node_id second
   return true;
 }
 
+/* One mixed-precision instruction then does both. */
+static bool is_rounded_to_half(const struct dag *dag, node_id id) {
+  if (!(node_at(dag, id)->flags & FLAG_CONTRACT) || amdgpu_has(amdgpu_chip_of(dag->function), AMDGPU_V_CVT_PK_F16_F32))
+    return false;
+  for (node_id user = id + 1; user < dag->node_count && user <= id + 2 * REACH; user++)
+    if (node_op(dag, user) == OP_FPTRUNC && node_in(dag, user, 0) == id) return true;
+  return false;
+}
+
 static bool try_pairing(struct dag *dag, node_id first, node_id second) {
   unsigned op = node_op(dag, first), count = dag->ops[op].inputs;
   struct word lows[3], highs[3];
@@ -91,9 +100,10 @@ static bool try_pairing(struct dag *dag, node_id first, node_id second) {
     highs[i] = word_of(dag, node_in(dag, second, i));
     enum fit fit = fit_of(dag, lows[i], highs[i]);
     if (fit == NEEDS_COPIES) return false;
-    has_pair |= fit == IS_PAIRED;
+    /* The lanes of one vector operation follow each other. */
+    has_pair |= fit == IS_PAIRED || (second == first + 1 && lows[i].value != highs[i].value);
   }
-  if (!has_pair || !are_independent(dag, first, second)) return false;
+  if (!has_pair || !are_independent(dag, first, second) || is_rounded_to_half(dag, second)) return false;
 
   dag_edit_at(dag, second);
   unsigned opcode = op == OP_FMA ? AMDGPU_V_PK_FMA_F32 : op == OP_FMUL ? AMDGPU_V_PK_MUL_F32 : AMDGPU_V_PK_ADD_F32;

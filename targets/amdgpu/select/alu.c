@@ -7,11 +7,6 @@
 
 #define on(s, SCALAR, VECTOR) (is_scalar(s, (s)->root) ? AMDGPU_##SCALAR : AMDGPU_##VECTOR)
 
-static bool joins(const struct selection *s, node_id id) {
-  const struct dag *dag = s->dag;
-  return !is_scalar(s, id) && block_at(dag, dag->homes[id])->loop == block_at(dag, s->block)->loop;
-}
-
 static bool two(struct selection *s, unsigned opcode, node_id a, node_id b) {
   return finish(s, opcode, whole(a), whole(b));
 }
@@ -159,22 +154,6 @@ static bool select_single_fma(struct selection *s, node_id a, node_id b, node_id
   return true;
 }
 
-/* One form of multiply-add reads halves as well as singles. */
-static bool select_mixed_fma(struct selection *s, const node_id *factors) {
-  const struct dag *dag = s->dag;
-  struct source sources[3];
-  unsigned modifiers = 0;
-  for (unsigned i = 0; i < 3; i++) {
-    bool is_half = node_op(dag, factors[i]) == OP_FPEXT;
-    sources[i] = whole(is_half ? node_in(dag, factors[i], 0) : factors[i]);
-    if (is_half && simplify(s, sources[i]).kind == FROM_CONSTANT) return false;
-    modifiers |= is_half ? AMDGPU_MIX_IS_HALF(i) : 0;
-  }
-  if (!modifiers) return false;
-  emit_alu(s, (struct alu){AMDGPU_V_FMA_MIX_F32, modifiers, .result = TO_ROOT}, sources, 3);
-  return true;
-}
-
 static bool select_copysign(struct selection *s, node_id size, node_id sign) {
   dag_type type = node_type(s->dag, size);
   if (type != TYPE_F64) return finish(s, AMDGPU_V_BFI_B32, number(~sign_bits(type)), whole(size), whole(sign));
@@ -185,41 +164,6 @@ static bool select_copysign(struct selection *s, node_id size, node_id sign) {
 static struct source to_short(struct selection *s, node_id id) {
   if (known_fits_signed(s->dag, id, 16)) return whole(id);
   return compute(s, AMDGPU_V_MED3_I32, whole(id), number((uint32_t)INT16_MIN), number(INT16_MAX));
-}
-
-/* The register whose low or high half a 16-bit value is. */
-static struct source half_source(const struct dag *dag, node_id id, bool *is_high) {
-  const struct node *node = node_at(dag, id);
-  uint64_t place;
-  *is_high = (node->op == OP_EXTRACT || node->op == OP_LSHR) && type_bits(dag, node_type(dag, node->in[0])) == 32 &&
-             match_const(dag, node->in[1], &place) && place == (node->op == OP_EXTRACT ? 1 : 16);
-  return whole(*is_high ? node->in[0] : id);
-}
-
-/* The row that rounds two f32 at once, if only the root wants this 16-bit value and it is one rounded; or else 0. */
-static unsigned rounding_row(const struct selection *s, node_id id) {
-  const struct node *node = node_at(s->dag, id);
-  if (use_count(s->dag, id) != 1 || !joins(s, id)) return 0;
-  if (node->op == OP_INTRINSIC && node->in[2] == AMDGPU_V_CVT_PK_BF16_F32) return AMDGPU_V_CVT_PK_BF16_F32;
-  return node->op == OP_FPTRUNC && amdgpu_has(chip_of(s), AMDGPU_V_CVT_PK_F16_F32) ? AMDGPU_V_CVT_PK_F16_F32 : 0;
-}
-
-static bool select_rounded_pair(struct selection *s, node_id low, node_id high) {
-  unsigned opcode = rounding_row(s, low);
-  if (!opcode || opcode != rounding_row(s, high)) return false;
-  return two(s, opcode, node_inputs(s->dag, node_at(s->dag, low))[0], node_inputs(s->dag, node_at(s->dag, high))[0]);
-}
-
-static bool select_packed(struct selection *s, node_id low, node_id high) {
-  struct source constant = simplify(s, whole(s->root));
-  if (constant.kind == FROM_CONSTANT) return finish_as(s, constant);
-  if (node_op(s->dag, high) == OP_UNDEF) return finish_as(s, whole(low));
-  if (is_scalar(s, s->root)) return two(s, AMDGPU_S_PACK_LL_B32_B16, low, high);
-  if (select_rounded_pair(s, low, high)) return true;
-  bool from_high[2];
-  struct source first = half_source(s->dag, low, &from_high[0]), second = half_source(s->dag, high, &from_high[1]);
-  return finish(s, AMDGPU_V_PERM_B32, second, first,
-                number(0x05040100 + (from_high[0] ? 0x0202 : 0) + (from_high[1] ? 0x02020000 : 0)));
 }
 
 static bool select_tuple(struct selection *s, const struct node *node) {

@@ -14,18 +14,51 @@ static void set_m0(struct selection *s, node_id value) {
   emit_alu(s, (struct alu){AMDGPU_S_MOV_B32, .result = register_operand(AMDGPU_M0)}, SOURCE_LIST(whole(value)));
 }
 
+enum { DPP_SOURCE, DPP_PATTERN, DPP_ROWS, DPP_BANKS, DPP_ZERO_FILLS, DPP_OLD, DPP_INPUTS };
+
+static struct operand dpp_control(const struct selection *s, const node_id *in) {
+  return immediate_operand(AMDGPU_DPP(immediate_at(s, in[DPP_PATTERN]) & 0x1ff, immediate_at(s, in[DPP_ROWS]) & 15,
+                                      immediate_at(s, in[DPP_BANKS]) & 15, immediate_at(s, in[DPP_ZERO_FILLS]) & 1));
+}
+
+bool amdgpu_select_across_lanes(struct selection *s, node_id moved, node_id other) {
+  static const uint16_t opcodes[OP_FIRST_TARGET] = {
+      [OP_ADD] = AMDGPU_V_ADD_U32,  [OP_AND] = AMDGPU_V_AND_B32,    [OP_OR] = AMDGPU_V_OR_B32,
+      [OP_XOR] = AMDGPU_V_XOR_B32,  [OP_SMIN] = AMDGPU_V_MIN_I32,   [OP_SMAX] = AMDGPU_V_MAX_I32,
+      [OP_UMIN] = AMDGPU_V_MIN_U32, [OP_UMAX] = AMDGPU_V_MAX_U32,   [OP_FADD] = AMDGPU_V_ADD_F32,
+      [OP_FMUL] = AMDGPU_V_MUL_F32, [OP_MINNUM] = AMDGPU_V_MIN_F32, [OP_MAXNUM] = AMDGPU_V_MAX_F32};
+  const struct dag *dag = s->dag;
+  const struct node *move = node_at(dag, moved);
+  /* An effect counts as a use of itself. In another block other lanes may be active. */
+  if (move->in[2] != AMDGPU_V_MOV_B32 || move->in[1] != DPP_INPUTS || use_count(dag, moved) != 2 ||
+      dag->homes[moved] != s->block || is_scalar(s, other))
+    return false;
+  node_id in[DPP_INPUTS];
+  memcpy(in, node_inputs(dag, move), sizeof in);
+  unsigned op = node_op(dag, s->root);
+  uint64_t old;
+  bool writes_all = (immediate_at(s, in[DPP_ROWS]) & immediate_at(s, in[DPP_BANKS]) & 15) == 15 &&
+                    immediate_at(s, in[DPP_ZERO_FILLS]) & 1;
+  bool skips_harmlessly =
+      match_const(dag, in[DPP_OLD], &old) && !old && (op == OP_ADD || op == OP_OR || op == OP_XOR || op == OP_UMAX);
+  if (!writes_all && !skips_harmlessly) return false;
+  struct operand source = vector_register(s, whole(in[DPP_SOURCE]), 1), own = vector_register(s, whole(other), 1);
+  struct operand operands[] = {select_result(s), source, own, dpp_control(s, in), tied(own)};
+  select_emit(s, opcodes[op], 1, operands, COUNT_OF(operands) - writes_all);
+  return true;
+}
+
 static void move_across_lanes(struct selection *s, const node_id *in, uint32_t count) {
+  if (!select_is_wanted(s)) return;
   struct operand source = vector_register(s, whole(in[0]), 1);
   if (count == 2) {
     struct operand control = immediate_operand(AMDGPU_DPP8(immediate_at(s, in[1])));
     select_emit(s, AMDGPU_V_MOV_B32, 1, OPERAND_LIST(select_result(s), source, control));
     return;
   }
-  uint32_t control = AMDGPU_DPP(immediate_at(s, in[1]) & 0x1ff, immediate_at(s, in[2]) & 15,
-                                immediate_at(s, in[3]) & 15, immediate_at(s, in[4]) & 1);
-  struct operand operands[4] = {select_result(s), source, immediate_operand(control)};
-  bool keeps = node_op(s->dag, in[5]) != OP_UNDEF;
-  if (keeps) operands[3] = tied(vector_register(s, whole(in[5]), 1));
+  struct operand operands[4] = {select_result(s), source, dpp_control(s, in)};
+  bool keeps = node_op(s->dag, in[DPP_OLD]) != OP_UNDEF;
+  if (keeps) operands[3] = tied(vector_register(s, whole(in[DPP_OLD]), 1));
   select_emit(s, AMDGPU_V_MOV_B32, 1, operands, 3 + keeps);
 }
 

@@ -3,6 +3,7 @@ library_sources += files(
   'conditions.c',
   'copies.c',
   'effects.c',
+  'halves.c',
   'intrinsics.c',
   'memory.c',
   'operands.c',

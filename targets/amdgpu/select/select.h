@@ -51,6 +51,12 @@ static inline unsigned on_masks(const struct selection *s, unsigned opcode) {
   return amdgpu_for_mask(chip_of(s), opcode);
 }
 
+/* Whether a value is better computed by the root's vector instruction. */
+static inline bool joins(const struct selection *s, node_id id) {
+  const struct dag *dag = s->dag;
+  return !is_scalar(s, id) && block_at(dag, dag->homes[id])->loop == block_at(dag, s->block)->loop;
+}
+
 static inline struct operand new_scalar(struct selection *s, unsigned units) {
   return select_temporary_in(s, amdgpu_class(AMDGPU_SCALAR, units));
 }
@@ -110,6 +116,13 @@ bool amdgpu_select_truth_choice(struct selection *s, node_id condition, node_id 
 bool amdgpu_select_branch(struct selection *s, node_id condition);
 bool amdgpu_select_ballot(struct selection *s, node_id condition);
 
+/* halves.c. Each but the last is false if it would gain nothing. */
+bool amdgpu_select_mixed(struct selection *s); /* f32 arithmetic on extended halves */
+bool amdgpu_select_mixed_half(struct selection *s, node_id single);
+bool amdgpu_select_rounded_pair(struct selection *s, node_id low, node_id high);
+bool amdgpu_select_bytes(struct selection *s, node_id a, node_id b); /* an `or` of two that only move bytes */
+bool amdgpu_select_packed(struct selection *s, node_id low, node_id high);
+
 /* wide.c */
 bool amdgpu_select_wide_sum(struct selection *s, node_id a, node_id b, bool subtracts);
 bool amdgpu_select_wide_product(struct selection *s, node_id a, node_id b, struct source addend);
@@ -134,5 +147,8 @@ bool amdgpu_select_fence(struct selection *s, unsigned fence);
 
 /* effects.c */
 bool amdgpu_select_effect(struct selection *s, const struct node *node);
+
+/* An operation whose operand `moved` comes from another lane, as one DPP instruction; false if it cannot be. */
+bool amdgpu_select_across_lanes(struct selection *s, node_id moved, node_id other);
 bool amdgpu_select_call(struct selection *s, const struct node *node);
 bool amdgpu_select_set_stack(struct selection *s, node_id top);

@@ -1,0 +1,44 @@
+; flags: -mtriple=amdgcn-amd-amdhsa -mcpu=gfx942
+; flags: -mtriple=amdgcn-amd-amdhsa -mcpu=gfx1100
+; Instructions read halves and bytes where they lie.
+
+; count 1: ^v_
+; expect: ^v_fma_mix_f32 .* op_sel:\[1,0,0\]
+define float @high_half_added(i32 %word, float %x) {
+  %high = lshr i32 %word, 16
+  %bits = trunc i32 %high to i16
+  %half = bitcast i16 %bits to half
+  %wide = fpext half %half to float
+  %sum = fadd float %wide, %x
+  ret float %sum
+}
+
+; expect: ^v_fma_mixlo_f16 ... ^v_fma_mixhi_f16
+; reject: ^v_(cvt|perm|mul)
+define <2 x half> @products_rounded(float %a, float %b, float %c) {
+  %x = fmul contract float %a, %c
+  %y = fmul contract float %b, %c
+  %low = fptrunc float %x to half
+  %high = fptrunc float %y to half
+  %v = insertelement <2 x half> poison, half %low, i32 0
+  %w = insertelement <2 x half> %v, half %high, i32 1
+  ret <2 x half> %w
+}
+
+; The product must be rounded to a single first.
+; expect: ^v_mul_f32 ... ^v_cvt_f16_f32
+define half @product_rounded_twice(float %a, float %b) {
+  %x = fmul float %a, %b
+  %r = fptrunc float %x to half
+  ret half %r
+}
+
+; count 1: ^v_
+; expect: ^v_perm_b32
+define i32 @bytes_gathered(i32 %a, i32 %b) {
+  %low = lshr i32 %a, 16
+  %up = shl i32 %b, 8
+  %high = and i32 %up, -65536
+  %r = or i32 %high, %low
+  ret i32 %r
+}
