@@ -84,6 +84,10 @@ enum stand_in_purpose {
  */
 struct span make_stand_ins(struct link *link, struct span trace, enum stand_in_purpose purpose);
 
+/* Full LTO takes one file twice, but ThinLTO knows a module by its path. So each repeat of a file that has a stand-in
+ * gets one of its own. */
+void rename_repeats(struct link *link, word_array *line);
+
 bool is_ascii(struct span text);
 
 /* A path for a file that stands for this one. */

@@ -101,6 +101,7 @@ static int compile(struct link *link, word_array modules) {
 
 static void stand_in_for_full_lto(struct link *link, word_array *line) {
   add_stand_ins(link, line, MARK_AS_THIN);
+  rename_repeats(link, line);
   /* Should full LTO still run, it fails at this pass, which does not exist, before LLVM generates any code. */
   add_word(link, line, "--lto-newpm-passes=dagmill-ld-could-not-replace-an-input");
   add_word(link, line, "--plugin-opt=opt-remarks-filename="); /* the first run has written them */

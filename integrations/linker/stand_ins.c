@@ -157,6 +157,19 @@ struct span make_stand_ins(struct link *link, struct span trace, enum stand_in_p
   return buffer_span(&options);
 }
 
+void rename_repeats(struct link *link, word_array *line) {
+  struct name_map mentions = {0};
+  array_for_each (path, &link->stood_for) *name_map_at(&link->command.arena, &mentions, span_of(*path)) = 0;
+  array_for_each (word, line) {
+    if (name_map_get(&mentions, span_of(*word)) == MAP_ABSENT) continue;
+    if (!(*name_map_at(&link->command.arena, &mentions, span_of(*word)))++) continue;
+    struct span copy = copy_object(link, *word, command_read(&link->command, *word));
+    if (!copy.length) continue;
+    *word = stand_in_for(link, *word);
+    command_write(&link->command, *word, copy);
+  }
+}
+
 /* lld's lines are "OUTPUT: \", " INPUT \" and "INPUT:", where the last input has no backslash. */
 void restore_depfile(struct link *link) {
   const char *path = link->options.depfile, *marker = link_format(link, "%s/", basename(link->work));

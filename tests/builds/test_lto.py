@@ -111,6 +111,15 @@ def test_generated_lines_link_as_with_lld(tmp_path: Path, units: Path, seed: int
     assert expected[0] or b"dagmill" in (tmp_path / "out").read_bytes()
 
 
+def test_a_file_that_is_named_twice(tmp_path: Path, units: Path) -> None:
+    (tmp_path / "a.c").write_text("void say(char); __attribute__((weak)) int f0(int n) { return n; }\n"
+                                  "__attribute__((constructor)) static void start(void) { say('A'); }")
+    run(*COMPILE, "-flto", "a.c", cwd=tmp_path)
+    run("llvm-ar-22", "qc", "a.a", "a.o", cwd=tmp_path)
+    run(WRAPPER, units / "start.o", "a.o", "a.o", "--whole-archive", "a.a", "a.a", "-o", "out", cwd=tmp_path)
+    assert execute(tmp_path / "out", TARGET) == "AAAA "
+
+
 def test_classes_that_are_split_for_devirtualization(tmp_path: Path, units: Path) -> None:
     (tmp_path / "shape.cpp").write_text(
         'extern "C" void say(char); struct A { virtual void f() { say(65); } };\n'
