@@ -35,8 +35,13 @@ foreach folder : ['base', 'perf', 'sched', 'ir', 'io', 'object', 'dag', 'rules',
   subdir(folder)
 endforeach
 
+# Whatever links the core names its libraries too, as only it knows whether they must be static.
+library_headers = []
+foreach library : library_dependencies
+  library_headers += library.partial_dependency(compile_args: true)
+endforeach
 core = static_library('dagmill-core', library_sources, include_directories: root_include,
-  dependencies: library_dependencies, gnu_symbol_visibility: 'hidden')
+  dependencies: library_headers, gnu_symbol_visibility: 'hidden')
 # For the test programs, which skip link-time optimization: it would compile the whole library again for each.
 without_lto = has_fat_objects ? ['-fno-lto', '-fno-fat-lto-objects'] : []
 core_dependency = declare_dependency(link_with: core, include_directories: root_include,
