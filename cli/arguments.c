@@ -186,7 +186,12 @@ static bool parse_flag(struct command *command, const char *word, const char *ne
   size_t index = 0;
   while (flag_at(index) && !span_is(name, flag_at(index)->name)) index++;
   const struct dagmill_flag *flag = flag_at(index);
-  if (!flag) fail_unknown(command, word, name);
+  if (!flag) {
+    /* A target ignores whole families of flags, which are in no list. */
+    if (!dagmill_check_flag(word, NULL, 0)) fail_unknown(command, word, name);
+    array_push(&command->arena, &command->ignored_flags, word);
+    return false;
+  }
   bool uses_next = flag->value && !value;
   if (uses_next && !next) command_fail(command, "%s needs a value: %s", word, flag->value);
   if (uses_next) value = next;

@@ -51,7 +51,7 @@ static void parse_flag(struct settings *settings, const char *flag, struct arena
   struct span name = span_split(&rest, '=');
   const char *value = rest.data;
   if (name.length == 2 && name.data[0] == 'O' && !value) value = name.data + --name.length;
-  if (set_option(settings, name, value, true, arena)) return;
+  if (set_option(settings, name, value, true, arena) || is_ignored_by_a_target(name)) return;
   for (const struct dagmill_flag *row = ignored; row < ignored + COUNT_OF(ignored); row++) {
     if (!span_is(name, row->name)) continue;
     if (row->value && !value) fail(arena->failure, FAILURE_INPUT, "-%s needs a value", row->name);
@@ -94,19 +94,11 @@ void resolve_triple(struct options *options, const struct ir_module *module, str
 }
 
 void resolve_options(struct options *options, const struct ir_module *module, struct arena *arena) {
-  enum { VERSION_SCALE = 100 };
   bool is_pie = ir_node_bits(ir_module_flag(module, SPAN("PIE Level")), 0);
   options->is_pic = options->relocation_model ? options->relocation_model == RELOCATION_PIC
                                               : is_pie || ir_node_bits(ir_module_flag(module, SPAN("PIC Level")), 0);
   options->is_pie = options->is_pic && is_pie;
   if (!*options->abi) options->abi = text_of(arena, ir_module_flag(module, SPAN("target-abi")).string);
-  for (uint32_t i = 0; i < module->flag_count; i++) {
-    struct span name = module->flags[i].name;
-    span_split(&name, '_'); /* a vendor's prefix, which has changed over time */
-    if (span_is(name, "code_object_version"))
-      options->code_object_version =
-          (uint8_t)min_u64(ir_node_bits(module->flags[i].value, 0) / VERSION_SCALE, UINT8_MAX);
-  }
   const struct ir_attribute_set *attributes = module_attributes(module);
   options->module_cpu = text_of(arena, ir_string_attribute(attributes, SPAN("target-cpu")));
   struct buffer features = {.arena = arena};

@@ -12,7 +12,7 @@ static const struct option_row shared_rows[] = {
 #include "object/options.def"
 };
 
-static const struct option_table shared = {shared_rows, COUNT_OF(shared_rows), sizeof(struct options), NULL};
+static const struct option_table shared = {shared_rows, COUNT_OF(shared_rows), .size = sizeof(struct options)};
 
 static const struct option_table *table_at(size_t index) {
   if (!index) return &shared;
@@ -33,6 +33,16 @@ const struct option_row *option_at(size_t index) {
   for (size_t table = 0; table_at(table); index -= table_at(table++)->count)
     if (index < table_at(table)->count) return &table_at(table)->rows[index];
   return NULL;
+}
+
+bool is_ignored_by_a_target(struct span name) {
+  for (size_t table = 0; table_at(table); table++) {
+    for (struct span rest = span_of(table_at(table)->ignored ? table_at(table)->ignored : ""); rest.length;) {
+      struct span end = span_split(&rest, ','), start = span_split(&end, '*');
+      if (end.data ? span_starts_with(name, start) : span_equal(name, start)) return true;
+    }
+  }
+  return false;
 }
 
 static bool holds_text(const struct option_row *row) { return row->kind == OPTION_TEXT || row->kind == OPTION_LIST; }

@@ -14,6 +14,8 @@ struct settings {
 /* The rows of all tables, the shared ones first; NULL past the last. */
 const struct option_row *option_at(size_t index);
 
+bool is_ignored_by_a_target(struct span name);
+
 /* No option is set. */
 void clear_settings(struct settings *settings, struct arena *arena);
 

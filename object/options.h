@@ -43,6 +43,9 @@ struct option_table {
 
   /* Optional: fills in what the module states. */
   void (*read_module)(void *options, const struct ir_module *module);
+
+  /* Optional: flags that are taken and have no effect, with commas between. A final * matches any end. */
+  const char *ignored;
 };
 
 /* A file of rows declares fields, except after object/option_rows.h. */

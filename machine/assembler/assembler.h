@@ -75,6 +75,7 @@ struct assembler {
   struct piece *piece; /* being added to */
   bool has_text;
   struct span statement, rest;
+  struct span *following;        /* the text after a directive, from which it may take more */
   const struct details *details; /* of the inline asm that it is at, or NULL */
 
   /* A target may set these after assembler_init. */

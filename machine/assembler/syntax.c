@@ -178,6 +178,7 @@ static void define_label(struct assembler *assembler, struct span name) {
 }
 
 static void run_directive(struct assembler *assembler, struct span name, struct span *following) {
+  assembler->following = following;
   if (!assembler->target->directive(assembler, name) && !asm_section_directive(assembler, name) &&
       !asm_data_directive(assembler, name) && !asm_symbol_directive(assembler, name) &&
       !asm_macro_directive(assembler, name, following) && !asm_frame_directive(assembler, name))

@@ -129,5 +129,7 @@ struct amdgpu_chip {
   bool has_images;
 };
 
+bool amdgpu_is_named(const struct amdgpu_chip *chip, struct span name);
+
 /* 32 or 64. A lane of a wider wave has half as much of what a wave has. */
 void amdgpu_set_wave_size(struct amdgpu_chip *chip, unsigned lanes);

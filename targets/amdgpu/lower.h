@@ -47,6 +47,21 @@ void amdgpu_lower_entry(struct dag *dag, struct abi_signature *signature);
 void amdgpu_lower_return(struct dag *dag, const struct abi_signature *signature);
 void amdgpu_lower_call(struct dag *dag, struct abi_call *call);
 
+/* False if it is not a call of OpenCL's printf. */
+bool amdgpu_lower_printf(struct dag *dag, struct abi_call *call);
+
+/* The first dwords of a kernel's arguments, as outputs of its entry. */
+struct preloaded {
+  uint32_t first_output, dwords;
+  uint32_t pairs; /* a bit for each dword that makes one output with the next */
+};
+
+/* `inputs` has a bit for each amdgpu_input that the kernel may use. */
+struct preloaded amdgpu_expect_preloads(struct site_builder *site, const struct abi_signature *signature,
+                                        unsigned inputs);
+void amdgpu_receive_kernel_arguments(struct dag *dag, struct abi_signature *signature, node_id entry,
+                                     struct preloaded preloaded);
+
 /* As a callee would get it; undefined if the function's attributes promise not to need it. */
 node_id amdgpu_input(struct dag *dag, enum amdgpu_input input);
 

@@ -2,6 +2,8 @@
 
 #include "object/options.h"
 
+#define DENORMAL_MODES "ieee|preserve-sign|positive-zero|dynamic"
+
 struct amdgpu_options {
 #include "targets/amdgpu/options.def"
 };

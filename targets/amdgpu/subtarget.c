@@ -17,9 +17,11 @@ static const char chip_names[] =
 #undef CHIP
     ;
 
+bool amdgpu_is_named(const struct amdgpu_chip *chip, struct span name) { return span_is(name, chip->name); }
+
 static const struct amdgpu_chip *find_chip(struct span name, struct failure *failure) {
   for (size_t i = 0; i < COUNT_OF(chips); i++)
-    if (span_is(name, chips[i].name)) return &chips[i];
+    if (amdgpu_is_named(&chips[i], name)) return &chips[i];
   if (!name.length) fail(failure, FAILURE_UNSUPPORTED, "no AMDGPU chip is named; give -mcpu one of%s", chip_names);
   fail(failure, FAILURE_UNSUPPORTED, "the chip '%.*s' is not supported; these are:%s", SPAN_ARGUMENTS(name),
        chip_names);

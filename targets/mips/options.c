@@ -7,4 +7,4 @@ static const struct option_row rows[] = {
 #include "targets/mips/options.def"
 };
 
-const struct option_table mips_option_table = {rows, COUNT_OF(rows), sizeof(struct mips_options), NULL};
+const struct option_table mips_option_table = {rows, COUNT_OF(rows), sizeof(struct mips_options), NULL, NULL};

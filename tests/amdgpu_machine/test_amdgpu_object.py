@@ -54,10 +54,15 @@ def test_assembly_gives_the_same_code(source, chip, tmp_path):
     language = ["-cl-std=CL2.0", "-cl-no-stdinc"] if source.endswith(".cl") else ["-ffreestanding"]
     module = gpu.bitcode(ROOT / "tests" / source, chip, tmp_path, *language)
     text = run(DAGMILL, "-filetype=asm", module, "-o", "-").stdout
-    listings = [run("llvm-objdump-22", "-s", "-j.text", "-j.note", code).stdout.split("Contents", 1)[1]
-                for code in (gpu.dagmill_code(module, chip), gpu.assemble(text, chip, tmp_path))]
+    codes = gpu.dagmill_code(module, chip), gpu.assemble(text, chip, tmp_path)
+    listings = [run("llvm-objdump-22", "-s", "-j.text", code).stdout.split("Contents", 1)[1] for code in codes]
     contents = [re.sub(r"(?m)^ \w+", "", listing) for listing in listings]
     assert contents[0] == contents[1]
+    ours, assembled = (run("llvm-readelf-22", "--notes", code).stdout.split("AMDGPU Metadata")[1] for code in codes)
+    assert ours == assembled
+    ours, assembled = (re.findall(r"\t\.amdhsa_.*", run("llvm-objdump-22", "-D", "-j.rodata", code).stdout)
+                       for code in codes)
+    assert ours and ours == assembled
 
 
 def test_line_table(tmp_path):

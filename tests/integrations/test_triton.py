@@ -50,8 +50,8 @@ def test_the_import_swaps_the_back_end(tmp_path):
     # The text is readable, and Triton's assembler takes it once it is edited.
     assert re.search(r"(?s)axpy:.*v_fma.*s_endpgm", seen["swapped"]["text"])
     registers = re.search(r"\.vgpr_count: +(\d+)", run("llvm-readelf-22", "-n", code["swapped"]).stdout)[1]
-    assert f".vgpr_count: {registers}\n" in seen["swapped"]["text"]
     assert seen["swapped"]["resources"]["vgprs"] == int(registers)
+    assert re.search(rf"\.vgpr_count: +{registers}\n", seen["swapped"]["text"])
     assert "edited" in run("llvm-nm-22", code["edited"]).stdout and axpy(code["edited"], 3, 1, 5) == 16
 
     (warning,) = [warning for each in seen.values() for warning in each["warnings"]]

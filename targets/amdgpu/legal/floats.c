@@ -1,14 +1,9 @@
 /* Division, roots and elementary functions, from the hardware's approximations. Those are good to an ulp in f16 and
  * f32, but in f32 they treat subnormal numbers as zero. */
-#include "ir/module.h"
 #include "targets/amdgpu/legal/internal.h"
+#include "targets/amdgpu/object/function.h"
 
-bool amdgpu_flushes_f32(const struct dag *dag) {
-  const struct ir_attribute_set *attributes = dag->function->global->attributes->function;
-  struct span mode = ir_string_attribute(attributes, SPAN("denormal-fp-math-f32"));
-  if (!mode.data) mode = ir_string_attribute(attributes, SPAN("denormal-fp-math"));
-  return span_starts_with(mode, SPAN("preserve-sign")) || span_starts_with(mode, SPAN("positive-zero"));
-}
+bool amdgpu_flushes_f32(const struct dag *dag) { return amdgpu_function_of(dag->function)->flushes_f32; }
 
 static bool may_be_subnormal(const struct dag *dag, node_id a) {
   unsigned op = node_op(dag, a);

@@ -159,24 +159,6 @@ static bool results_fit(const struct dag *dag, const struct abi_signature *signa
   return words <= RESULT_VGPRS;
 }
 
-/* Scalar loads read whole dwords, so a smaller argument is cut out of one. */
-static node_id load_kernel_argument(struct dag *dag, const struct abi_value *value) {
-  const struct amdgpu_function *function = amdgpu_function_of(dag->function);
-  uint32_t offset = function->arguments[value->index].offset + (uint32_t)value->offset,
-           bits = type_bits(dag, value->type);
-  node_id base = amdgpu_lowering_of(dag)->inputs[AMDGPU_ARGUMENT_POINTER];
-  if (value->is_byval || (value->is_byref && value->type != TYPE_I64))
-    dag_fail(dag, FAILURE_INPUT, "a kernel takes a struct only by byref, through a 64-bit pointer");
-  if (value->is_byref) return dag_with_const(dag, OP_ADD, base, offset);
-  struct access access = {.space = AMDGPU_SPACE_CONSTANT, .align_log2 = 4, .is_invariant = true};
-  if (offset % 4 * 8 + bits > 32 || bits == 32)
-    return dag_load(dag, value->type, dag_with_const(dag, OP_ADD, base, offset), access_at(access, offset));
-  node_id word =
-      dag_load(dag, TYPE_I32, dag_with_const(dag, OP_ADD, base, offset & ~3U), access_at(access, offset & ~3U));
-  word = dag_with_const(dag, OP_LSHR, word, offset % 4 * 8LL);
-  return amdgpu_join_words(dag, value->type, &word);
-}
-
 /* Variable arguments lie in private memory, each aligned to four bytes, and their address follows the named ones. */
 static struct abi_signature with_list_argument(struct dag *dag, const struct abi_signature *signature, node_id list) {
   struct abi_signature extended = *signature;
@@ -232,16 +214,21 @@ void amdgpu_lower_entry(struct dag *dag, struct abi_signature *signature) {
   bool has_pointer = !results_fit(dag, signature);
   struct convention convention = {dag, .vgprs = has_pointer, .vgpr_limit = ARGUMENT_VGPRS};
   if (has_pointer) add_output(&site, TYPE_I32, AMDGPU_VGPR(0));
-  if (!function->is_kernel) expect(&site, convention, signature->arguments, signature->argument_count);
+  struct preloaded preloaded = {0};
+  if (function->is_kernel)
+    preloaded = amdgpu_expect_preloads(&site, signature, inputs);
+  else
+    expect(&site, convention, signature->arguments, signature->argument_count);
 
   node_id entry = site_finish(&site, OP_ENTRY);
   uint32_t output = 0;
   for (unsigned input = 0; input < AMDGPU_INPUT_COUNT; input++)
     if (inputs >> input & 1) lowering->inputs[input] = dag_result(dag, entry, output++);
   if (has_pointer) lowering->result_pointer = dag_result(dag, entry, output++);
-  if (!function->is_kernel) receive(convention, signature->arguments, signature->argument_count, entry, output);
-  for (uint32_t i = 0; function->is_kernel && i < signature->argument_count; i++)
-    signature->arguments[i].value = load_kernel_argument(dag, &signature->arguments[i]);
+  if (function->is_kernel)
+    amdgpu_receive_kernel_arguments(dag, signature, entry, preloaded);
+  else
+    receive(convention, signature->arguments, signature->argument_count, entry, output);
   if (signature == declared) return;
   memcpy(declared->arguments, signature->arguments, declared->argument_count * sizeof *declared->arguments);
   lowering->variable_arguments = signature->arguments[declared->argument_count].value;
@@ -362,6 +349,7 @@ static void end_turns(struct dag *dag, struct abi_signature *signature, block_id
 void amdgpu_lower_call(struct dag *dag, struct abi_call *call) {
   struct abi_signature *signature = &call->signature;
   if (call->unwind) dag_fail(dag, FAILURE_UNSUPPORTED, "exceptions are not supported on AMDGPU");
+  if (amdgpu_lower_printf(dag, call)) return;
   if (signature->convention != IR_CONVENTION_GPU_KERNEL) check_convention(dag, signature->convention);
   if (call->may_be_tail && can_be_tail(dag, call)) {
     call->node = make_call(dag, OP_TAIL_CALL, signature, call->callee, 0);

@@ -4,7 +4,9 @@ library_sources += files(
   'calls.c',
   'hooks.c',
   'intrinsics.c',
+  'kernel_arguments.c',
   'lanes.c',
   'matrices.c',
+  'printf.c',
   'words.c',
 )

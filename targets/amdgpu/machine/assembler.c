@@ -1,5 +1,7 @@
 #include "targets/amdgpu/machine/assembler.h"
 
+#include "targets/amdgpu/object/directives.h"
+
 bool amdgpu_has_statements(struct span text) {
   while (text.length) {
     struct span line = span_split(&text, '\n');
@@ -22,7 +24,17 @@ static const char *describe_target(const struct assembler *base, struct asm_valu
   return (const char *)text.data;
 }
 
-static void observe(const struct amdgpu_assembler *assembler, const struct item *item) {
+static void observe(struct amdgpu_assembler *assembler, const struct item *item) {
+  struct amdgpu_usage *named = &assembler->named;
+  for (unsigned place = 0; assembler->gpu && place < ITEM_PLACES; place++) {
+    unsigned reg = item->regs[place], end = reg + item->units[place];
+    if (amdgpu_is_agpr(reg))
+      named->agprs = max_u32(named->agprs, end - AMDGPU_AGPR(0));
+    else if (amdgpu_is_vgpr(reg))
+      named->vgprs = max_u32(named->vgprs, end - AMDGPU_VGPR(0));
+    else if (reg && reg < AMDGPU_SGPR(assembler->chip->sgprs + 0U))
+      named->sgprs = max_u32(named->sgprs, end - AMDGPU_SGPR(0));
+  }
   if (assembler->observe && !assembler->base.section) assembler->observe(assembler->context, item);
 }
 
@@ -66,9 +78,79 @@ static void assemble_instruction(struct assembler *base, struct span mnemonic) {
   observe(assembler, &item);
 }
 
+/* Directives */
+
+static void put_descriptor(struct assembler *base, uint32_t kernel, const uint8_t *descriptor) {
+  enum { ENTRY_OFFSET = 16 };
+  struct buffer text = {.arena = base->fragment->arena};
+  for (unsigned at = 0; at < AMDGPU_DESCRIPTOR_BYTES; at += 8) {
+    buffer_text(&text, ".quad ");
+    if (at == ENTRY_OFFSET) fragment_print_symbol(base->fragment, &text, base->symbols.items[kernel].ref);
+    buffer_print(&text, at == ENTRY_OFFSET ? "-.+%llu\n" : "%#llx\n",
+                 (unsigned long long)(at == ENTRY_OFFSET ? ENTRY_OFFSET : load_integer(descriptor + at, 8, false)));
+  }
+  asm_run(base, buffer_span(&text));
+}
+
+/* The descriptor's symbol is as visible as the kernel's, which must not be preempted. */
+static void describe_kernel(struct amdgpu_assembler *assembler) {
+  struct assembler *base = &assembler->base;
+  struct buffer name = {.arena = base->fragment->arena};
+  struct span own = asm_peek(base) == '"' ? asm_string(base) : asm_take_name(base);
+  if (!own.length || asm_peek(base)) asm_fail(base, "expected the kernel's name");
+  buffer_print(&name, "%.*s.kd", SPAN_ARGUMENTS(own));
+  uint32_t kernel = asm_named_symbol(base, own), symbol = asm_named_symbol(base, buffer_span(&name));
+  uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES];
+  amdgpu_read_descriptor(base, assembler->gpu, &assembler->named, descriptor);
+  asm_define_label(base, symbol);
+  struct symbol_attributes *attributes = &base->symbols.items[kernel].attributes;
+  base->symbols.items[symbol].attributes =
+      (struct symbol_attributes){attributes->binding, STT_OBJECT, attributes->other, false};
+  base->symbols.items[symbol].size = AMDGPU_DESCRIPTOR_BYTES;
+  if (attributes->other == STV_DEFAULT) attributes->other = STV_PROTECTED;
+  put_descriptor(base, kernel, descriptor);
+}
+
+static void add_metadata(struct assembler *base) {
+  static const char end_mark[] = ".end_amdgpu_metadata";
+  struct span *following = base->following;
+  const char *end = following->length ? memmem(following->data, following->length, end_mark, strlen(end_mark)) : NULL;
+  if (!end) asm_fail(base, "expected .end_amdgpu_metadata");
+  struct span text = {following->data, (size_t)(end - following->data)};
+  *following = (struct span){end + strlen(end_mark), following->length - text.length - strlen(end_mark)};
+  while (text.length && strchr(" \t", text.data[text.length - 1])) text.length--;
+  struct buffer packed = {.arena = base->fragment->arena}, message = packed;
+  const char *problem = amdgpu_read_yaml(&packed, text);
+  if (problem) {
+    buffer_print(&message, "the metadata is not valid YAML: %s", problem);
+    asm_fail(base, (const char *)message.data);
+  }
+  amdgpu_emit_note(base->fragment, buffer_span(&packed), base->has_text);
+  amdgpu_summarize_assembled_metadata(base->fragment);
+}
+
+/* Such as "amdgcn-amd-amdhsa--gfx90a:xnack-". */
+static void check_target(struct amdgpu_assembler *assembler) {
+  struct span id = asm_string(&assembler->base), rest = span_split(&id, ':');
+  for (unsigned i = 0; i < 4; i++) span_split(&rest, '-');
+  if (!amdgpu_is_named(assembler->chip, rest)) asm_fail(&assembler->base, "the assembly is for another chip");
+}
+
 static bool run_directive(struct assembler *base, struct span name) {
-  if (!span_is(name, ".amdgcn_target") && !span_is(name, ".amdhsa_code_object_version")) return false;
-  base->rest = SPAN("");
+  struct amdgpu_assembler *assembler = (struct amdgpu_assembler *)base;
+  bool is_descriptor = span_is(name, ".amdhsa_kernel"), is_metadata = span_is(name, ".amdgpu_metadata");
+  if ((is_descriptor || is_metadata) && !assembler->gpu)
+    asm_fail(base, "only module-level assembly may describe a kernel");
+  if (is_descriptor)
+    describe_kernel(assembler);
+  else if (is_metadata)
+    add_metadata(base);
+  else if (span_is(name, ".amdgcn_target"))
+    check_target(assembler);
+  else if (span_is(name, ".amdhsa_code_object_version"))
+    asm_number(base);
+  else
+    return false;
   return true;
 }
 
@@ -119,6 +201,7 @@ void amdgpu_assemble_module(const struct target *target, const struct options *o
   amdgpu_start_assembler(&assembler, &((const struct amdgpu_target *)target)->subtarget.chip, fragment,
                          fragment_piece(fragment, standard_section(SECTION_TEXT), 4),
                          options->file_type == FILE_ASSEMBLY);
+  assembler.gpu = &((const struct amdgpu_target *)target)->subtarget;
   assemble_text(&assembler.base, text);
   amdgpu_finish_assembler(&assembler);
 }

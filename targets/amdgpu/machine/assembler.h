@@ -3,6 +3,7 @@
 
 #include "machine/assembler/assembler.h"
 #include "targets/amdgpu/machine/item.h"
+#include "targets/amdgpu/object/kernel.h"
 
 struct pending_branch {
   struct piece *piece;
@@ -14,6 +15,8 @@ struct amdgpu_assembler {
   struct assembler base;
   const struct amdgpu_chip *chip;
   ARRAY(struct pending_branch) branches;
+  const struct amdgpu_subtarget *gpu; /* only for module-level assembly, which alone may describe kernels */
+  struct amdgpu_usage named;          /* the registers of its instructions so far */
 
   /* Optional: told of each instruction that goes into the first piece. */
   void (*observe)(void *context, const struct item *item);

@@ -176,6 +176,7 @@ static void write_function(struct amdgpu_stream *stream) {
   emitter.stream = stream;
   emitter.fragment = function->fragment;
   emitter.piece = start_function_piece(function, stream->function->is_kernel ? 256 : 4, 0);
+  amdgpu_write_preload_header(stream, emitter.piece);
   emitter.has_text = function->options->file_type == FILE_ASSEMBLY;
   emitter.labels = start_labels(code, emitter.piece, stream->labels.count);
   buffer_grow(&emitter.piece->bytes, 8 * (size_t)stream->items.count + 16);

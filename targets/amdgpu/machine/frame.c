@@ -370,8 +370,7 @@ static void put_kernel_prologue(struct amdgpu_stream *stream) {
   const struct amdgpu_frame *frame = &stream->frame;
   const struct amdgpu_function *function = stream->function;
   if (!stream->chip->has_flat_scratch && (frame->size || frame->moves_stack)) {
-    struct amdgpu_preloads preloads =
-        amdgpu_preloads(stream->chip, function->enabled_inputs, function->initializes_flat_scratch);
+    struct amdgpu_preloads preloads = amdgpu_preloads(stream->chip, function);
     if (preloads.flat_scratch) set_flat_scratch(stream, preloads.flat_scratch, preloads.wave_offset);
     add_wave_offset(stream, AMDGPU_SGPR(0), AMDGPU_SGPR(0), preloads.wave_offset);
   }

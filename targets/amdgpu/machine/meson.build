@@ -12,6 +12,7 @@ library_sources += files(
   'parse.c',
   'parse_immediates.c',
   'parse_modifiers.c',
+  'preload.c',
   'prepare.c',
   'print.c',
   'registers.c',

@@ -9,6 +9,18 @@ static enum amdgpu_input input_in(const struct machine_code *code, register_id r
   dag_fail(code, FAILURE_INTERNAL, "a kernel has an argument in a register");
 }
 
+static bool is_preloaded(register_id reg) {
+  return reg >= AMDGPU_FIRST_PRELOAD && reg < AMDGPU_FIRST_PRELOAD + AMDGPU_USER_SGPRS;
+}
+
+static void enable(const struct machine_code *code, struct amdgpu_function *function, const struct operand *input) {
+  enum amdgpu_input needed = is_preloaded(input->reg) ? AMDGPU_ARGUMENT_POINTER : input_in(code, input->reg);
+  function->enabled_inputs |= 1U << needed;
+  if (is_preloaded(input->reg))
+    function->preloaded_dwords =
+        (uint8_t)(input->reg - AMDGPU_FIRST_PRELOAD + amdgpu_class_units(code->classes.items[input->value]));
+}
+
 /* A bit for each of the registers from `first` that is used. */
 static uint64_t find_used(const struct machine_code *code, vreg_id first, unsigned count) {
   uint64_t used = 0;
@@ -35,15 +47,18 @@ static void bind_kernel_inputs(struct machine_code *code, struct amdgpu_function
   for (unsigned i = 0; i < entry->def_count; i++) {
     dag_ensure(code, inputs[i].value - first < 64);
     if (!(used >> (inputs[i].value - first) & 1)) continue;
-    function->enabled_inputs |= 1U << input_in(code, inputs[i].reg);
+    enable(code, function, &inputs[i]);
     inputs[count++] = inputs[i];
   }
   entry->def_count = (uint8_t)count;
   entry->operand_count = (uint16_t)count;
   function->initializes_flat_scratch =
       !chip->has_flat_scratch && (code->has_calls || code->frame->slots.count || code->frame->has_dynamic_stack);
-  struct amdgpu_preloads preloads = amdgpu_preloads(chip, function->enabled_inputs, function->initializes_flat_scratch);
-  for (unsigned i = 0; i < count; i++) inputs[i].reg = preloads.inputs[input_in(code, inputs[i].reg)];
+  struct amdgpu_preloads preloads = amdgpu_preloads(chip, function);
+  for (unsigned i = 0; i < count; i++)
+    inputs[i].reg = is_preloaded(inputs[i].reg)
+                        ? (register_id)(preloads.arguments + inputs[i].reg - AMDGPU_FIRST_PRELOAD)
+                        : preloads.inputs[input_in(code, inputs[i].reg)];
 }
 
 static void separate_wide_products(struct machine_code *code) {

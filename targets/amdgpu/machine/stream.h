@@ -138,6 +138,11 @@ void amdgpu_put_epilogue(struct amdgpu_stream *stream);
 void amdgpu_expand_spill(struct amdgpu_stream *stream, const struct instruction *instruction,
                          const struct operand *operands);
 
+/* preload.c */
+
+/* What comes before the code of a kernel whose arguments are preloaded; for any other function nothing. */
+void amdgpu_write_preload_header(const struct amdgpu_stream *stream, struct piece *piece);
+
 /* memory_model.c */
 
 void amdgpu_expand_fence(struct amdgpu_stream *stream, unsigned fence);

@@ -25,9 +25,17 @@ enum {
 };
 enum { HAS_SCRATCH = 0, USER_SGPRS = 1, WORKGROUP_IDS = 7, WORKITEM_IDS = 11 };
 enum { ACCUMULATOR_OFFSET = 0 };
-enum { SCRATCH_BUFFER = 0, FIRST_POINTER = 1, FLAT_SCRATCH_INIT = 5, WAVE_32 = 10, DYNAMIC_STACK = 11 };
+enum {
+  SCRATCH_BUFFER = 0,
+  FIRST_POINTER = 1,
+  FLAT_SCRATCH_INIT = 5,
+  WAVE_32 = 10,
+  DYNAMIC_STACK = 11,
+  PRELOAD_LENGTH = 16
+};
 
-struct amdgpu_preloads amdgpu_preloads(const struct amdgpu_chip *chip, unsigned enabled_inputs, bool has_flat_scratch) {
+struct amdgpu_preloads amdgpu_preloads(const struct amdgpu_chip *chip, const struct amdgpu_function *kernel) {
+  unsigned enabled_inputs = kernel->enabled_inputs;
   struct amdgpu_preloads preloads = {.inputs[AMDGPU_WORKITEM_IDS] = AMDGPU_VGPR(0)};
   unsigned next = chip->has_flat_scratch ? 0 : 4;
   for (enum amdgpu_input input = 0; input <= AMDGPU_DISPATCH_ID; input++) {
@@ -35,10 +43,12 @@ struct amdgpu_preloads amdgpu_preloads(const struct amdgpu_chip *chip, unsigned 
     preloads.inputs[input] = (register_id)AMDGPU_SGPR(next);
     next += 2;
   }
-  if (has_flat_scratch) {
+  if (kernel->initializes_flat_scratch) {
     preloads.flat_scratch = (register_id)AMDGPU_SGPR(next);
     next += 2;
   }
+  preloads.arguments = (register_id)AMDGPU_SGPR(next);
+  next += kernel->preloaded_dwords;
 
   unsigned ids = count_ones(enabled_inputs >> AMDGPU_WORKGROUP_X & 7);
   if (chip->errata & AMDGPU_BUG_USER_SGPR_INIT16 && chip->wave_size == 32) next = max_u32(next, 16 - ids);
@@ -71,14 +81,14 @@ void amdgpu_start_descriptor(struct function *function, uint8_t descriptor[AMDGP
   add_field(descriptor, RESOURCES_1, WGP_MODE, !gpu->is_cu_mode);
   add_field(descriptor, RESOURCES_1, MEMORY_ORDERED, chip->has_workgroup_processors);
   add_field(descriptor, RESOURCES_1, FORWARD_PROGRESS, chip->has_workgroup_processors);
-  add_field(descriptor, RESOURCES_2, USER_SGPRS,
-            amdgpu_preloads(chip, inputs, state->initializes_flat_scratch).user_sgprs);
+  add_field(descriptor, RESOURCES_2, USER_SGPRS, amdgpu_preloads(chip, state).user_sgprs);
   add_field(descriptor, RESOURCES_2, WORKGROUP_IDS, ids >> AMDGPU_WORKGROUP_X & 7);
   add_field(descriptor, RESOURCES_2, WORKITEM_IDS, state->dimensions - 1U);
   add_field(descriptor, PROPERTIES, SCRATCH_BUFFER, !chip->has_flat_scratch);
   add_field(descriptor, PROPERTIES, FIRST_POINTER, inputs & 15);
   add_field(descriptor, PROPERTIES, FLAT_SCRATCH_INIT, state->initializes_flat_scratch);
   add_field(descriptor, PROPERTIES, WAVE_32, chip->wave_size == 32);
+  add_field(descriptor, PROPERTIES, PRELOAD_LENGTH, state->preloaded_dwords);
 }
 
 unsigned amdgpu_descriptor_wave_size(const uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]) {

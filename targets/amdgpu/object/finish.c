@@ -1,9 +1,8 @@
 /* Carries the use of registers and stack up the call graph, and completes each kernel with it. */
 #include "targets/amdgpu/machine/instructions.h"
-#include "targets/amdgpu/object/kernel.h"
-#include "targets/amdgpu/object/lds.h"
+#include "targets/amdgpu/object/directives.h"
 
-/* Then come the callees' global indices, and for a kernel its descriptor, its metadata and the printf formats.
+/* Then come the callees' global indices, for a kernel its descriptor and its metadata, and the printf formats.
  * Shards store it. It grows only at its end, and the fields that a stored one lacks are zero. */
 struct summary {
   uint32_t size; /* of this struct, plus SIZED */
@@ -18,7 +17,7 @@ struct summary {
 
 _Static_assert(offsetof(struct summary, usage.calls_indirectly) == 60, "add fields only at the end of the usage");
 
-enum { UNKNOWN_CALLEE = UINT32_MAX };
+enum { UNKNOWN_CALLEE = UINT32_MAX, ASSEMBLED_METADATA = UINT32_MAX /* in place of a function */ };
 
 static uint32_t callee_index(const struct function *function, symbol_ref symbol) {
   enum { LONGEST_CHAIN = 16 };
@@ -36,15 +35,14 @@ void amdgpu_summarize(struct function *function, struct amdgpu_usage usage, cons
                       uint32_t callee_count) {
   const struct amdgpu_function *state = amdgpu_function_of(function);
   struct buffer *out = &function->fragment->summary;
-  struct packed_list entries = {0}, formats = {0};
+  struct packed_list entries = {0}, formats = amdgpu_describe_formats(function);
   if (state->is_kernel) {
     usage.max_workgroup = state->max_workgroup;
     usage.is_cu_mode = amdgpu_subtarget_of(function)->is_cu_mode;
     entries = amdgpu_describe_kernel(function);
-    if (amdgpu_is_first_kernel(function)) formats = amdgpu_describe_formats(function);
-    usage.sgprs = max_u32(
-        usage.sgprs,
-        amdgpu_preloads(amdgpu_chip_of(function), state->enabled_inputs, state->initializes_flat_scratch).sgprs);
+    const struct ir_global *handle = amdgpu_runtime_handle(function);
+    usage.runtime_handle = handle ? handle->index + 1 : 0;
+    usage.sgprs = max_u32(usage.sgprs, amdgpu_preloads(amdgpu_chip_of(function), state).sgprs);
     usage.vgprs = max_u32(usage.vgprs, amdgpu_chip_of(function)->has_packed_ids ? 1 : state->dimensions);
   }
   struct summary summary = {SIZED | sizeof summary,
@@ -58,10 +56,14 @@ void amdgpu_summarize(struct function *function, struct amdgpu_usage usage, cons
                             usage};
   buffer_append(out, &summary, sizeof summary);
   for (uint32_t i = 0; i < callee_count; i++) buffer_integer(out, callee_index(function, callees[i]), 4, false);
-  if (!state->is_kernel) return;
-  amdgpu_start_descriptor(function, buffer_extend(out, AMDGPU_DESCRIPTOR_BYTES));
+  if (state->is_kernel) amdgpu_start_descriptor(function, buffer_extend(out, AMDGPU_DESCRIPTOR_BYTES));
   buffer_append(out, entries.bytes.data, entries.bytes.length);
   buffer_append(out, formats.bytes.data, formats.bytes.length);
+}
+
+void amdgpu_summarize_assembled_metadata(struct fragment *fragment) {
+  struct summary summary = {SIZED | sizeof summary, .function = ASSEMBLED_METADATA};
+  buffer_append(&fragment->summary, &summary, sizeof summary);
 }
 
 /* The call graph */
@@ -84,7 +86,8 @@ struct call_graph {
   struct number_map indices;
   index_array stack;
   uint32_t most_sgprs, most_vgprs, most_agprs; /* of any function that can be called */
-  bool any_calls_outside;
+  bool any_calls_outside, has_assembled_metadata;
+  struct packed_list formats; /* of all functions */
 };
 
 /* Summaries may come from a shard. */
@@ -126,7 +129,13 @@ static void read_summaries(struct call_graph *graph, struct span text) {
     uint64_t size = head + 4 * (uint64_t)own->callee_count + (own->vgpr_limit ? AMDGPU_DESCRIPTOR_BYTES : 0) +
                     own->entry_bytes + own->format_bytes;
     require(graph->arena, text.length >= size);
+    buffer_append(&graph->formats.bytes, text.data + size - own->format_bytes, own->format_bytes);
+    graph->formats.count += own->format_count;
     text = (struct span){text.data + size, text.length - size};
+    if (own->function == ASSEMBLED_METADATA) {
+      graph->has_assembled_metadata = true;
+      continue;
+    }
     node.sgprs = own->usage.sgprs;
     node.vgprs = own->usage.vgprs;
     node.agprs = own->usage.agprs;
@@ -199,7 +208,15 @@ static struct amdgpu_usage total_usage(const struct call_graph *graph, const str
 
 /* The object */
 
-static void emit_descriptor(struct fragment *fragment, uint32_t function,
+/* The runtime looks up an enqueued block's kernel and its handle by name, whatever their linkage was. */
+static struct symbol_attributes export_block(struct fragment *fragment, uint32_t function, uint32_t handle) {
+  struct symbol_attributes attributes = {.binding = BINDING_GLOBAL, .other = STV_PROTECTED};
+  fragment_declare(fragment, global_symbol(function), attributes);
+  fragment_declare(fragment, global_symbol(handle), (struct symbol_attributes){.binding = BINDING_GLOBAL});
+  return attributes;
+}
+
+static void emit_descriptor(struct fragment *fragment, uint32_t function, struct symbol_attributes attributes,
                             const uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]) {
   enum { ENTRY_OFFSET = 16 };
   const struct module_symbol *kernel = &fragment->context->symbols[function];
@@ -210,10 +227,10 @@ static void emit_descriptor(struct fragment *fragment, uint32_t function,
   symbol_ref symbol = fragment_format_name(fragment, "%.*s.kd", SPAN_ARGUMENTS(kernel->name));
   fragment_define(fragment, symbol, piece, 0, AMDGPU_DESCRIPTOR_BYTES);
   fragment_declare(fragment, symbol,
-                   (struct symbol_attributes){kernel->attributes.binding, STT_OBJECT, kernel->attributes.other, false});
+                   (struct symbol_attributes){attributes.binding, STT_OBJECT, attributes.other, false});
 
   /* The linker must resolve the entry's offset. */
-  if (kernel->attributes.other == STV_DEFAULT && kernel->attributes.binding != BINDING_LOCAL)
+  if (attributes.other == STV_DEFAULT && attributes.binding != BINDING_LOCAL)
     fragment_declare(fragment, global_symbol(function), (struct symbol_attributes){.other = STV_PROTECTED});
 }
 
@@ -227,37 +244,33 @@ static void pad_code(struct fragment *fragment, const struct amdgpu_chip *chip) 
   buffer_print(&piece->text, "\t.fill\t%zu, 4, %#x\n", piece->bytes.length / 4, marks_end ? S_CODE_END : S_NOP);
 }
 
-/* Assembly text has the metadata only as bytes, so what people look for in it is repeated as a comment. */
-static void print_usage(struct fragment *fragment, uint32_t function, const struct amdgpu_usage *usage) {
-  const struct {
-    const char *key;
-    uint32_t value;
-  } rows[] = {{"sgpr_count", usage->sgprs},
-              {"vgpr_count", amdgpu_total_vgprs(usage)},
-              {"agpr_count", usage->agprs},
-              {"sgpr_spill_count", usage->scalar_spills},
-              {"vgpr_spill_count", usage->vector_spills},
-              {"private_segment_fixed_size", usage->frame_bytes}};
-  struct buffer *text = &fragment->preamble;
-  buffer_text(text, "; kernel ");
-  fragment_print_symbol(fragment, text, global_symbol(function));
-  buffer_byte(text, '\n');
-  for (size_t i = 0; i < COUNT_OF(rows); i++) buffer_print(text, ";   .%s: %u\n", rows[i].key, rows[i].value);
+/* From these lines an assembler makes all that emit_descriptor does. */
+static void print_descriptor(struct fragment *fragment, uint32_t function, const struct amdgpu_chip *chip,
+                             const struct amdgpu_usage *usage, const uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]) {
+  struct piece *piece = fragment_piece(fragment, standard_section(SECTION_READ_ONLY), AMDGPU_DESCRIPTOR_BYTES);
+  buffer_append(&piece->bytes, descriptor, AMDGPU_DESCRIPTOR_BYTES);
+  buffer_text(&piece->text, "\t.amdhsa_kernel ");
+  fragment_print_symbol(fragment, &piece->text, global_symbol(function));
+  buffer_byte(&piece->text, '\n');
+  amdgpu_print_descriptor(&piece->text, chip, usage, descriptor);
+  buffer_text(&piece->text, "\t.end_amdhsa_kernel\n");
 }
 
 void amdgpu_finish_object(const struct options *options, const struct span *summaries, size_t count,
                           struct fragment *fragment) {
   struct arena *arena = fragment->arena;
   struct amdgpu_subtarget gpu = amdgpu_module_subtarget(options, arena->failure);
-  struct call_graph graph = {.arena = arena};
+  struct call_graph graph = {.arena = arena, .formats.bytes.arena = arena};
   for (size_t i = 0; i < count; i++) read_summaries(&graph, summaries[i]);
   for (uint32_t i = 0; i < graph.nodes.count; i++) visit_callees(&graph, i);
 
-  struct packed_list kernels = {.bytes.arena = arena}, formats = kernels;
+  struct packed_list kernels = {.bytes.arena = arena};
+  bool has_text = options->file_type == FILE_ASSEMBLY;
   array_for_each (node, &graph.nodes) {
     const struct summary *own = &node->own;
     if (!own->vgpr_limit) continue;
-    require(arena, own->function < fragment->context->symbol_count);
+    require(arena, own->function < fragment->context->symbol_count &&
+                       own->usage.runtime_handle <= fragment->context->symbol_count);
     const uint8_t *next = node->rest + 4 * (size_t)own->callee_count;
     struct amdgpu_chip chip = gpu.chip;
     amdgpu_set_wave_size(&chip, amdgpu_descriptor_wave_size(next));
@@ -269,17 +282,20 @@ void amdgpu_finish_object(const struct options *options, const struct span *summ
     uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES];
     memcpy(descriptor, next, sizeof descriptor);
     amdgpu_complete_descriptor(&chip, &usage, descriptor);
-    emit_descriptor(fragment, own->function, descriptor);
+    struct symbol_attributes attributes = fragment->context->symbols[own->function].attributes;
+    if (usage.runtime_handle) attributes = export_block(fragment, own->function, usage.runtime_handle - 1);
+    if (has_text)
+      print_descriptor(fragment, own->function, &chip, &usage, descriptor);
+    else
+      emit_descriptor(fragment, own->function, attributes, descriptor);
     amdgpu_add_figures(fragment, fragment->context->symbols[own->function].name, &chip, &usage,
                        amdgpu_descriptor_lds_bytes(descriptor));
-    if (options->file_type == FILE_ASSEMBLY) print_usage(fragment, own->function, &usage);
 
     struct packed_list entries = {.bytes.arena = arena, .count = own->entry_count};
     buffer_append(&entries.bytes, next + sizeof descriptor, own->entry_bytes);
     amdgpu_list_kernel(&kernels, entries, &gpu.chip, &usage);
-    buffer_append(&formats.bytes, next + sizeof descriptor + own->entry_bytes, own->format_bytes);
-    formats.count += own->format_count;
   }
   if (graph.nodes.count) pad_code(fragment, &gpu.chip);
-  amdgpu_emit_metadata(fragment, &gpu, &kernels, &formats);
+  if (kernels.count || graph.formats.count || !graph.has_assembled_metadata)
+    amdgpu_emit_metadata(fragment, &gpu, &kernels, &graph.formats, has_text);
 }

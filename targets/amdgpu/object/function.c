@@ -2,6 +2,7 @@
 
 #include "targets/amdgpu/object/kernel.h"
 #include "targets/amdgpu/object/lds.h"
+#include "targets/amdgpu/options.h"
 
 enum { LARGEST_WORKGROUP = 1024, HIDDEN_ARGUMENT_BYTES = 256 };
 
@@ -48,9 +49,19 @@ static unsigned denormal_bits(struct span mode) {
   return (span_starts_with(inputs, SPAN("p")) ? 0 : 1) | (span_starts_with(results, SPAN("p")) ? 0 : 2);
 }
 
-static void read_modes(struct amdgpu_function *state, const struct ir_attribute_set *attributes) {
-  struct span all = ir_string_attribute(attributes, SPAN("denormal-fp-math"));
-  struct span singles = ir_string_attribute(attributes, SPAN("denormal-fp-math-f32"));
+/* The attribute, or else the flag's choice, or else NULL data. */
+static struct span denormal_mode(const struct ir_attribute_set *attributes, struct span key, unsigned choice) {
+  struct span mode = ir_string_attribute(attributes, key), modes = SPAN(DENORMAL_MODES);
+  if (mode.data) return mode;
+  while (choice--) mode = span_split(&modes, '|');
+  return mode;
+}
+
+static void read_modes(const struct function *function, struct amdgpu_function *state) {
+  const struct ir_attribute_set *attributes = function->global->attributes->function;
+  const struct amdgpu_options *options = amdgpu_options_of(function->options);
+  struct span all = denormal_mode(attributes, SPAN("denormal-fp-math"), options->denormals);
+  struct span singles = denormal_mode(attributes, SPAN("denormal-fp-math-f32"), options->single_denormals);
   state->denormal_mode = (uint8_t)(denormal_bits(singles.data ? singles : all) | denormal_bits(all) << 2);
   state->flushes_f32 = !(state->denormal_mode & 2);
   struct span f32 = singles.data ? singles : all;
@@ -86,9 +97,13 @@ static void read_workgroup(const struct function *function, struct amdgpu_functi
   state->dimensions = has_z ? 3 : has_y ? 2 : 1;
 }
 
+bool amdgpu_is_hidden_argument(const struct ir_global *kernel, uint32_t index) {
+  return ir_string_attribute(ir_parameter_attributes(kernel->attributes, index), SPAN("amdgpu-hidden-argument")).data;
+}
+
 static void lay_out_arguments(const struct function *function, struct amdgpu_function *state) {
   const struct ir_global *kernel = function->global;
-  uint64_t end = 0;
+  uint64_t end = 0, explicit_end = 0;
   state->argument_alignment = 4;
   state->arguments = arena_raw(function->arena, struct amdgpu_argument, kernel->type->count);
   for (uint32_t i = 0; i < kernel->type->count; i++) {
@@ -96,8 +111,10 @@ static void lay_out_arguments(const struct function *function, struct amdgpu_fun
     const struct ir_type *type = amdgpu_argument_type(kernel, i);
     uint64_t alignment =
         ir_has(attributes, IR_ATTRIBUTE_BYREF) && attributes->alignment ? attributes->alignment : type->alignment;
-    uint64_t offset = align_up(end, max_u64(alignment, 1));
+    bool is_hidden = amdgpu_is_hidden_argument(kernel, i);
+    uint64_t offset = align_up(end, is_hidden && end == explicit_end ? 8 : max_u64(alignment, 1));
     end = offset + type->size;
+    if (!is_hidden) explicit_end = end;
     if (!type->sized || end > INT32_MAX || end < offset)
       dag_fail(function, FAILURE_UNSUPPORTED, "the kernel's arguments are too large");
     state->arguments[i] = (struct amdgpu_argument){(uint32_t)offset, (uint32_t)type->size, (uint32_t)alignment};
@@ -105,10 +122,10 @@ static void lay_out_arguments(const struct function *function, struct amdgpu_fun
   }
   const struct ir_attribute_set *attributes = kernel->attributes->function;
   uint32_t hidden = amdgpu_attribute_number(attributes, SPAN("amdgpu-implicitarg-num-bytes"), 0, HIDDEN_ARGUMENT_BYTES);
-  if (disowned_inputs(attributes) >> AMDGPU_ARGUMENT_POINTER & 1) hidden = 0;
-  state->hidden_offset = (uint32_t)align_up(end, 8);
+  if (disowned_inputs(attributes) >> AMDGPU_ARGUMENT_POINTER & 1 && end == explicit_end) hidden = 0;
+  state->hidden_offset = (uint32_t)align_up(explicit_end, 8);
   state->has_hidden_arguments = hidden;
-  state->argument_bytes = (uint32_t)align_up(hidden ? state->hidden_offset + (uint64_t)hidden : end, 4);
+  state->argument_bytes = (uint32_t)align_up(max_u64(hidden ? state->hidden_offset + (uint64_t)hidden : 0, end), 4);
   if (hidden) state->argument_alignment = max_u32(state->argument_alignment, 8);
 }
 
@@ -121,7 +138,7 @@ struct amdgpu_function *amdgpu_function_of(struct function *function) {
   state->max_workgroup = amdgpu_attribute_number(attributes, SPAN("amdgpu-flat-work-group-size"), 1, 0);
   if (!state->max_workgroup || state->max_workgroup > LARGEST_WORKGROUP) state->max_workgroup = LARGEST_WORKGROUP;
   limit_registers(function, state);
-  read_modes(state, attributes);
+  read_modes(function, state);
   if (!state->is_kernel) return state;
   read_workgroup(function, state);
   lay_out_arguments(function, state);

@@ -37,6 +37,9 @@ struct amdgpu_argument {
   uint32_t offset, size, alignment; /* of a byref one, those of what it points to */
 };
 
+/* Lowering binds preloaded arguments from the first SGPR after the inputs', and they are moved as those are. */
+enum { AMDGPU_USER_SGPRS = 16, AMDGPU_FIRST_PRELOAD = AMDGPU_SGPR(16) };
+
 enum { AMDGPU_FEWEST_VGPRS = 64 }; /* calls need some of each kind beyond their arguments */
 
 struct amdgpu_function {
@@ -52,10 +55,12 @@ struct amdgpu_function {
   uint32_t hidden_offset, argument_bytes, argument_alignment;
   uint32_t kernel_id;
   bool has_divergent_buffers; /* set by selection: some buffer's resource or scalar offset is in VGPRs */
+  ARRAY(struct span) formats; /* set by lowering: the metadata's entry for each call of printf */
 
   /* The rest is not for lowering. */
   const struct amdgpu_lds_layout *lds;
   unsigned enabled_inputs;
+  uint8_t preloaded_dwords;
   bool initializes_flat_scratch, has_hidden_arguments;
   bool names_missing_lds; /* a variable that no kernel of the module reaches, so the function traps if it is called */
   uint32_t vgpr_limit, agpr_limit;

@@ -14,6 +14,9 @@ static inline const struct ir_type *amdgpu_argument_type(const struct ir_global 
   return ir_has(attributes, IR_ATTRIBUTE_BYREF) && attributes->type ? attributes->type : kernel->type->members[index];
 }
 
+/* A parameter that LLVM has added for one of the first hidden arguments, so that it can be preloaded. */
+bool amdgpu_is_hidden_argument(const struct ir_global *kernel, uint32_t index);
+
 /* Number `index` of an attribute such as "1,256". */
 uint32_t amdgpu_attribute_number(const struct ir_attribute_set *attributes, struct span key, unsigned index,
                                  uint32_t otherwise);
@@ -22,10 +25,11 @@ uint32_t amdgpu_attribute_number(const struct ir_attribute_set *attributes, stru
 struct amdgpu_preloads {
   register_id inputs[AMDGPU_INPUT_COUNT];
   register_id flat_scratch, wave_offset; /* the latter only if the kernel turns out to have scratch */
+  register_id arguments;                 /* the first of those that are preloaded */
   uint8_t user_sgprs, sgprs;
 };
 
-struct amdgpu_preloads amdgpu_preloads(const struct amdgpu_chip *chip, unsigned enabled_inputs, bool has_flat_scratch);
+struct amdgpu_preloads amdgpu_preloads(const struct amdgpu_chip *chip, const struct amdgpu_function *kernel);
 
 /* Shards store it: add only uint32_t fields, at the end, for which zero says what older code did. */
 struct amdgpu_usage {
@@ -36,6 +40,7 @@ struct amdgpu_usage {
   uint32_t agprs;
   uint32_t scalar_loop_spills, vector_loop_spills; /* with the reloads */
   uint32_t max_workgroup, is_cu_mode;
+  uint32_t runtime_handle; /* of an enqueued block: its global index plus one */
 };
 
 /* The accumulation registers follow the others in one file, from a multiple of four. */
@@ -45,6 +50,9 @@ static inline uint32_t amdgpu_total_vgprs(const struct amdgpu_usage *usage) {
 
 void amdgpu_summarize(struct function *function, struct amdgpu_usage usage, const symbol_ref *callees,
                       uint32_t callee_count);
+
+/* Module-level assembly has written a note, so an object without other kernels needs no second one. */
+void amdgpu_summarize_assembled_metadata(struct fragment *fragment);
 
 void amdgpu_finish_object(const struct options *options, const struct span *summaries, size_t count,
                           struct fragment *fragment);
@@ -84,12 +92,18 @@ struct packed_list {
 /* The entries for a kernel that do not depend on its callees. */
 struct packed_list amdgpu_describe_kernel(struct function *function);
 
-/* The strings of llvm.printf.fmts. */
-struct packed_list amdgpu_describe_formats(const struct function *function);
+/* The formats of the function's calls of printf, and for the first kernel those of llvm.printf.fmts. */
+struct packed_list amdgpu_describe_formats(struct function *function);
+
+/* The variable through which a device enqueues this kernel, or NULL. */
+const struct ir_global *amdgpu_runtime_handle(const struct function *function);
 
 /* Completes a kernel's entries, and adds them to the list of kernels. */
 void amdgpu_list_kernel(struct packed_list *kernels, struct packed_list entries, const struct amdgpu_chip *chip,
                         const struct amdgpu_usage *usage);
 
 void amdgpu_emit_metadata(struct fragment *fragment, const struct amdgpu_subtarget *gpu,
-                          const struct packed_list *kernels, const struct packed_list *formats);
+                          const struct packed_list *kernels, const struct packed_list *formats, bool has_text);
+
+/* `packed` is the whole of the metadata. */
+void amdgpu_emit_note(struct fragment *fragment, struct span packed, bool has_text);

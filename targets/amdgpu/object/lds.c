@@ -2,8 +2,9 @@
 
 #include "base/sort.h"
 #include "targets/amdgpu/object/kernel.h"
+#include "targets/amdgpu/object/module.h"
 
-enum { LDS_BYTES = 1 << 16, LARGEST_ALIGNMENT_LOG2 = 16 };
+enum { LARGEST_ALIGNMENT_LOG2 = 16 };
 
 struct amdgpu_lds_layout {
   struct number_map addresses; /* by global index */
@@ -20,6 +21,7 @@ struct shared_variable {
 
 struct module_lds {
   uint32_t first_kernel;
+  uint32_t capacity; /* the bytes that a workgroup may have */
   bool has_variables, has_tables;
 
   /* Empty if only kernels name variables. */
@@ -148,14 +150,15 @@ static void place_waiting(struct placer *placer) {
     struct keyed variable = placer->waiting.items[next[best]++];
     placer->end = align_up(placer->end, 1ULL << best);
     *number_map_at(placer->arena, &placer->layout->addresses, variable.value) =
-        (uint32_t)min_u64(placer->end, LDS_BYTES);
+        (uint32_t)min_u64(placer->end, INT32_MAX);
     placer->end += UINT32_MAX - (uint32_t)variable.key;
   }
 }
 
 /* `shared` holds the variables of its callees, and `own` what it names itself. */
-static struct amdgpu_lds_layout *lay_out_kernel(const struct ir_module *module, const struct ir_global *kernel,
-                                                index_array shared, index_array own, struct arena *arena) {
+static struct amdgpu_lds_layout *lay_out_kernel(const struct ir_module *module, uint32_t capacity,
+                                                const struct ir_global *kernel, index_array shared, index_array own,
+                                                struct arena *arena) {
   struct placer placer = {.module = module,
                           .arena = arena,
                           .layout = arena_new(arena, struct amdgpu_lds_layout, 1),
@@ -167,9 +170,9 @@ static struct amdgpu_lds_layout *lay_out_kernel(const struct ir_module *module, 
     if (*index != INDIRECT_CALL && is_in_lds(&module->globals[*index])) add_variable(&placer, *index);
   place_waiting(&placer);
   placer.end = align_up(placer.end, placer.dynamic_alignment);
-  if (placer.end > LDS_BYTES)
+  if (placer.end > capacity)
     fail(arena->failure, FAILURE_UNSUPPORTED, "the kernel '%.*s' needs %llu bytes of LDS, and a workgroup may have %u",
-         SPAN_ARGUMENTS(kernel->name), (unsigned long long)placer.end, LDS_BYTES);
+         SPAN_ARGUMENTS(kernel->name), (unsigned long long)placer.end, capacity);
   placer.layout->bytes = (uint32_t)placer.end;
   array_for_each (index, &placer.dynamic)
     *number_map_at(arena, &placer.layout->addresses, *index) = placer.layout->bytes;
@@ -268,8 +271,8 @@ static index_array reached_variables(struct surveyor *surveyor, uint32_t kernel,
 static void add_kernel(struct surveyor *surveyor, const struct ir_global *kernel) {
   struct module_lds *lds = surveyor->lds;
   index_array shared = reached_variables(surveyor, kernel->index, lds->kernels.count + 1);
-  struct amdgpu_lds_layout *layout =
-      lay_out_kernel(surveyor->module, kernel, shared, uses_of(surveyor, kernel->index), surveyor->arena);
+  struct amdgpu_lds_layout *layout = lay_out_kernel(surveyor->module, lds->capacity, kernel, shared,
+                                                    uses_of(surveyor, kernel->index), surveyor->arena);
   layout->kernel_id = lds->kernels.count;
   lds->layouts[kernel->index] = layout;
   array_push(surveyor->arena, &lds->kernels, kernel->index);
@@ -286,11 +289,12 @@ static bool is_emitted_kernel(const struct ir_global *global) {
   return global->kind == IR_FUNCTION && ir_is_emitted(global) && amdgpu_is_kernel(global);
 }
 
-const void *amdgpu_survey(struct survey *survey) {
+const struct module_lds *amdgpu_survey_lds(struct survey *survey) {
   const struct ir_module *module = survey->module;
   struct arena *arena = survey->arena;
   struct module_lds *lds = arena_new(arena, struct module_lds, 1);
   lds->first_kernel = IR_NO_INDEX;
+  lds->capacity = amdgpu_module_subtarget(survey->options, arena->failure).chip.lds_bytes;
   for (const struct ir_global *global = module->globals; global < module->globals + module->global_count; global++) {
     lds->has_variables |= is_in_lds(global);
     if (is_emitted_kernel(global)) lds->first_kernel = min_u32(lds->first_kernel, global->index);
@@ -315,16 +319,16 @@ const void *amdgpu_survey(struct survey *survey) {
 
 /* One function */
 
-static const struct module_lds *lds_of(const struct function *function) { return function->survey; }
+static const struct module_lds *lds_of(const struct function *function) { return amdgpu_module_of(function)->lds; }
 
 void amdgpu_bind_lds(struct function *function, struct amdgpu_function *kernel) {
   const struct module_lds *lds = lds_of(function);
   const struct ir_metadata_table *table = &function->body->metadata;
   index_array own =
       lds->has_variables && !lds->layouts ? find_uses(function->body, function->arena).globals : (index_array){0};
-  kernel->lds = lds->layouts
-                    ? lds->layouts[function->global->index]
-                    : lay_out_kernel(function->module, function->global, (index_array){0}, own, function->arena);
+  kernel->lds = lds->layouts ? lds->layouts[function->global->index]
+                             : lay_out_kernel(function->module, lds->capacity, function->global, (index_array){0}, own,
+                                              function->arena);
   struct ir_node given = ir_metadata_node(
       table, ir_attachment(function->body->attachments, SPAN("llvm.amdgcn.lds.kernel.id")), function->arena);
   if (given.count && lds->has_tables)

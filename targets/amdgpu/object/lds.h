@@ -6,8 +6,9 @@
 #pragma once
 
 #include "targets/amdgpu/object/function.h"
+#include "targets/amdgpu/object/module.h"
 
-const void *amdgpu_survey(struct survey *survey);
+const struct module_lds *amdgpu_survey_lds(struct survey *survey);
 
 /* Sets a kernel's `lds` and `kernel_id`. */
 void amdgpu_bind_lds(struct function *function, struct amdgpu_function *kernel);

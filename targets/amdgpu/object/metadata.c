@@ -1,8 +1,9 @@
 /* The MessagePack note of code objects 5 and 6. */
 #include <msgpack/pack.h>
 
-#include "targets/amdgpu/object/kernel.h"
+#include "targets/amdgpu/object/directives.h"
 #include "targets/amdgpu/object/lds.h"
+#include "targets/amdgpu/object/module.h"
 
 static int append(void *buffer, const char *bytes, size_t size) {
   buffer_append(buffer, bytes, size);
@@ -161,7 +162,9 @@ static const struct hidden_argument {
 
 static void add_hidden_arguments(struct function *function, struct packed_list *arguments) {
   const struct amdgpu_function *state = amdgpu_function_of(function);
-  bool holds[] = {true, ir_find_named_metadata(function->module, SPAN("llvm.printf.fmts")).count,
+  bool holds[] = {true,
+                  ir_find_named_metadata(function->module, SPAN("llvm.printf.fmts")).count ||
+                      amdgpu_module_of(function)->printf,
                   amdgpu_uses_dynamic_lds(state)};
   for (uint32_t i = 0; i < function->global->type->count; i++)
     holds[IF_DYNAMIC_LDS] |= points_to_lds(function->global->type->members[i]);
@@ -186,6 +189,7 @@ static void put_arguments(struct function *function, struct packed_list *kernel)
   for (unsigned i = 0; i < ARGUMENT_LISTS; i++) lists[i] = attached(function, names[i]);
   struct packed_list arguments = new_list(function->arena);
   for (uint32_t index = 0; index < function->global->type->count; index++) {
+    if (amdgpu_is_hidden_argument(function->global, index)) break;
     struct span facts[ARGUMENT_LISTS];
     for (unsigned i = 0; i < ARGUMENT_LISTS; i++)
       facts[i] = ir_node_element(&function->body->metadata, lists[i], index, function->arena).string;
@@ -232,6 +236,21 @@ static void put_language(const struct function *function, struct packed_list *ma
             ir_metadata_node(&function->module->metadata, versions.nodes[0], function->arena), 2);
 }
 
+static void put_grid_limits(const struct ir_attribute_set *attributes, struct packed_list *map) {
+  static const char *const keys[] = {".max_num_workgroups_x", ".max_num_workgroups_y", ".max_num_workgroups_z"};
+  for (unsigned i = 0; i < COUNT_OF(keys); i++) {
+    uint32_t most = amdgpu_attribute_number(attributes, SPAN("amdgpu-max-num-workgroups"), i, 0);
+    if (most && most != UINT32_MAX) put_number(map, keys[i], most);
+  }
+}
+
+const struct ir_global *amdgpu_runtime_handle(const struct function *function) {
+  struct ir_node other =
+      ir_node_element(&function->body->metadata, attached(function, "associated"), 0, function->arena);
+  if (other.kind != IR_NODE_CONSTANT || other.constant->kind != IR_CONSTANT_GLOBAL) return NULL;
+  return span_is(other.constant->global->section, ".amdgpu.kernel.runtime.handle") ? other.constant->global : NULL;
+}
+
 struct packed_list amdgpu_describe_kernel(struct function *function) {
   const struct amdgpu_function *state = amdgpu_function_of(function);
   const struct amdgpu_subtarget *gpu = amdgpu_subtarget_of(function);
@@ -251,6 +270,10 @@ struct packed_list amdgpu_describe_kernel(struct function *function) {
   put_tuple(function, &map, ".reqd_workgroup_size", attached(function, "reqd_work_group_size"), 3);
   put_tuple(function, &map, ".workgroup_size_hint", attached(function, "work_group_size_hint"), 3);
   put_type_hint(function, &map);
+  put_grid_limits(attributes, &map);
+  const struct ir_global *handle = amdgpu_runtime_handle(function);
+  put_text(&map, ".device_enqueue_symbol",
+           handle ? handle->name : ir_string_attribute(attributes, SPAN("runtime-handle")));
   if (gpu->chip.has_workgroup_processors) put_number(&map, ".workgroup_processor_mode", !gpu->is_cu_mode);
   if (span_is(ir_string_attribute(attributes, SPAN("uniform-work-group-size")), "true"))
     put_number(&map, ".uniform_work_group_size", 1);
@@ -261,14 +284,19 @@ struct packed_list amdgpu_describe_kernel(struct function *function) {
   return map;
 }
 
-struct packed_list amdgpu_describe_formats(const struct function *function) {
+struct packed_list amdgpu_describe_formats(struct function *function) {
   const struct ir_metadata_table *table = &function->module->metadata;
-  struct ir_named_metadata nodes = ir_find_named_metadata(function->module, SPAN("llvm.printf.fmts"));
+  struct ir_named_metadata nodes = {0};
+  if (amdgpu_is_first_kernel(function)) nodes = ir_find_named_metadata(function->module, SPAN("llvm.printf.fmts"));
   struct packed_list formats = new_list(function->arena);
   for (; formats.count < nodes.count; formats.count++)
     pack_text(&formats, ir_node_element(table, ir_metadata_node(table, nodes.nodes[formats.count], function->arena), 0,
                                         function->arena)
                             .string);
+  array_for_each (format, &amdgpu_function_of(function)->formats) {
+    pack_text(&formats, *format);
+    formats.count++;
+  }
   return formats;
 }
 
@@ -285,21 +313,30 @@ void amdgpu_list_kernel(struct packed_list *kernels, struct packed_list entries,
 }
 
 void amdgpu_emit_metadata(struct fragment *fragment, const struct amdgpu_subtarget *gpu,
-                          const struct packed_list *kernels, const struct packed_list *formats) {
-  enum { NOTE_METADATA = 32 };
+                          const struct packed_list *kernels, const struct packed_list *formats, bool has_text) {
   struct packed_list map = new_list(fragment->arena), whole = map;
   put_array(&map, "amdhsa.kernels", kernels);
   if (formats->count) put_array(&map, "amdhsa.printf", formats);
   put_text(&map, "amdhsa.target", span_of(amdgpu_target_id(gpu, fragment->arena)));
   put_numbers(&map, "amdhsa.version", (const uint32_t[]){1, 2}, 2);
   add_map(&whole, &map);
+  amdgpu_emit_note(fragment, buffer_span(&whole.bytes), has_text);
+}
 
+void amdgpu_emit_note(struct fragment *fragment, struct span packed, bool has_text) {
+  enum { NOTE_METADATA = 32 };
   struct piece *note =
       fragment_piece(fragment, (struct section){.name = SPAN(".note"), .type = SHT_NOTE, .flags = SHF_ALLOC}, 4);
   fragment_integer(fragment, note, sizeof "AMDGPU", 4);
-  fragment_integer(fragment, note, whole.bytes.length, 4);
+  fragment_integer(fragment, note, packed.length, 4);
   fragment_integer(fragment, note, NOTE_METADATA, 4);
   buffer_append(&note->bytes, "AMDGPU\0", 8);
-  buffer_append(&note->bytes, whole.bytes.data, whole.bytes.length);
-  buffer_zeros(&note->bytes, -whole.bytes.length % 4);
+  buffer_append(&note->bytes, packed.data, packed.length);
+  buffer_zeros(&note->bytes, -packed.length % 4);
+  if (!has_text) return;
+  buffer_text(&note->text, "\t.amdgpu_metadata\n");
+  if (amdgpu_print_yaml(&note->text, packed))
+    buffer_text(&note->text, "\t.end_amdgpu_metadata\n");
+  else
+    note->text.length = 0;
 }

@@ -1,0 +1,45 @@
+#include "targets/amdgpu/object/module.h"
+
+#include "targets/amdgpu/object/lds.h"
+
+/* A C library's takes its format by a flat pointer, and is called like any function. */
+static bool is_opencl_printf(const struct ir_global *global) {
+  if (!global || global->kind != IR_FUNCTION || global->is_defined || !span_is(global->name, "printf")) return false;
+  const struct ir_type *format = global->type->count == 1 ? global->type->members[0] : NULL;
+  return format && format->kind == IR_TYPE_POINTER && format->address_space == AMDGPU_SPACE_CONSTANT;
+}
+
+static bool is_any(const struct ir_global *function) { return function != NULL; }
+
+/* A byte for each call. */
+static struct span count_prints(const struct ir_body *body, struct arena *arena) {
+  size_t count = 0;
+  for (const struct ir_instruction *at = body->instructions; at < body->instructions + body->instruction_count; at++) {
+    const struct ir_constant *callee = ir_is_call(at->opcode) ? ir_value_constant(body, ir_callee(at)) : NULL;
+    count += callee && callee->kind == IR_CONSTANT_GLOBAL && is_opencl_printf(callee->global);
+  }
+  return (struct span){arena_new(arena, char, count), count};
+}
+
+/* The runtime indexes a table by these numbers, so they are dense, and follow those that the module already has. */
+static void number_formats(struct survey *survey, struct amdgpu_module *found) {
+  const struct ir_module *module = survey->module;
+  const struct ir_global *printf = ir_find_global(module, SPAN("printf"));
+  if (!is_opencl_printf(printf)) return;
+  struct span *calls = arena_new(survey->arena, struct span, module->global_count);
+  survey->scan(survey, is_any, count_prints, calls);
+  found->first_formats = arena_raw(survey->arena, uint32_t, module->global_count);
+  uint32_t next = ir_find_named_metadata(module, SPAN("llvm.printf.fmts")).count + 1;
+  for (uint32_t i = 0; i < module->global_count; i++) {
+    found->first_formats[i] = next;
+    next += (uint32_t)calls[i].length;
+    if (calls[i].length) found->printf = printf;
+  }
+}
+
+const void *amdgpu_survey(struct survey *survey) {
+  struct amdgpu_module *found = arena_new(survey->arena, struct amdgpu_module, 1);
+  found->lds = amdgpu_survey_lds(survey);
+  number_formats(survey, found);
+  return found;
+}

@@ -1,0 +1,14 @@
+/* What every function must know of the whole module, which is found before any is compiled. */
+#pragma once
+
+#include "targets/amdgpu/subtarget.h"
+
+struct amdgpu_module {
+  const struct module_lds *lds;
+  const struct ir_global *printf; /* OpenCL's, if the module still calls it; otherwise NULL */
+  uint32_t *first_formats;        /* by global: the number for the first of the function's calls of that */
+};
+
+const void *amdgpu_survey(struct survey *survey);
+
+static inline const struct amdgpu_module *amdgpu_module_of(const struct function *function) { return function->survey; }
