@@ -25,8 +25,7 @@ static bool is_shorter_if_masked(uint64_t c, uint64_t mask, unsigned bits) {
 
 /* Whether the visited sum is an address, and `other` is more than a constant. */
 static bool is_address(const struct node *node, node_id other) {
-  const struct sweep *sweep = sweep_of(node);
-  return bitset_has(sweep->addresses, sweep->cursor) && node_op(sweep->dag, other) != OP_CONST;
+  return is_address_base(node) && node_op(sweep_of(node)->dag, other) != OP_CONST;
 }
 
 static bool is_small_offset(int64_t index, uint64_t scale) {

@@ -1,6 +1,7 @@
 /* What the parts of the sweep share. */
 #pragma once
 
+#include "base/bitset.h"
 #include "dag/alias/alias.h"
 #include "dag/edit.h"
 
@@ -18,6 +19,11 @@ struct sweep {
 };
 
 static inline struct sweep *sweep_of(const struct node *node) { return (struct sweep *)node; }
+
+/* Whether some access takes the visited node, perhaps plus a constant, as its address. */
+static inline bool is_address_base(const struct node *node) {
+  return bitset_has(sweep_of(node)->addresses, sweep_of(node)->cursor);
+}
 
 /* Rewrites a plain load that only the visited node reads, `offset` bytes further on if not 0, and returns it. */
 node_id reshape_load(struct sweep *sweep, node_id load, dag_type type, node_id offset, struct access access);

@@ -210,7 +210,7 @@ static void add_scatter(struct splitter *splitter, vreg_id whole, uint32_t locat
   }
   array_push(code->arena, &code->operands, vreg_operand(whole));
   scatter.operand_count = scatter.def_count + 1;
-  array_push(code->arena, &code->instructions, scatter);
+  array_push(splitter->alloc->arena, &code->instructions, scatter);
 }
 
 /* Reading the halves of an argument from their pair lets the pair stay where they arrive. */
@@ -243,7 +243,7 @@ static void rewrite_instruction(struct splitter *splitter, struct instruction in
     rewrite_uses(splitter, &instruction);
     if (instruction.opcode == M_COLLECT) note_pairing(splitter, &instruction);
   }
-  array_push(code->arena, &code->instructions, instruction);
+  array_push(splitter->alloc->arena, &code->instructions, instruction);
   for (unsigned i = 0; i < instruction.def_count; i++) {
     const struct operand *def = &instruction_operands(code, &instruction)[i];
     if (def->kind == OPERAND_VREG) add_scatter(splitter, def->value, instruction.location);
@@ -253,8 +253,8 @@ static void rewrite_instruction(struct splitter *splitter, struct instruction in
 static void rewrite_blocks(struct splitter *splitter) {
   struct machine_code *code = splitter->alloc->code;
   const struct instruction *old = code->instructions.items;
-  arena_retire(code->arena, old);
-  code->instructions.items = arena_raw(code->arena, struct instruction, code->instructions.count);
+  /* Allocation will write them all again. */
+  code->instructions.items = arena_raw(splitter->alloc->arena, struct instruction, code->instructions.count);
   code->instructions.capacity = code->instructions.count;
   code->instructions.count = 0;
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
@@ -276,7 +276,6 @@ void simplify_tuples(struct allocation *alloc) {
   uint32_t count = alloc->code->classes.count;
   struct splitter splitter = {alloc, .facts = arena_new(alloc->arena, struct tuple_facts, count)};
   alloc->parts = arena_new(alloc->arena, struct part, count);
-  arena_retire(alloc->arena, splitter.facts);
   note_uses(&splitter);
   if (!splitter.parts.count && !splitter.pairs_arguments) return;
   choose_pieces(&splitter);

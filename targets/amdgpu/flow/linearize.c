@@ -492,9 +492,6 @@ static void follow_wave_order(struct machine_code *code) {
   if (wave.is_numbered) link_numbered_gates(&wave);
   new_item(&wave, (struct waiting){.stop = NO_STOP});
   array_push(code->arena->scratch, &wave.arrivals, (struct arrival){0});
-  arena_retire(code->arena, code->blocks.items);
-  arena_retire(code->arena, code->edges.items);
-  arena_retire(code->arena, code->instructions.items);
   memset(&code->blocks, 0, sizeof code->blocks);
   memset(&code->edges, 0, sizeof code->edges);
   memset(&code->instructions, 0, sizeof code->instructions);

@@ -1,4 +1,6 @@
 /* The helpers of the rules. */
+#include "combine/sweep.h"
+#include "dag/known.h"
 #include "rules/support.h"
 #include "targets/amdgpu/legal/internal.h"
 
@@ -34,6 +36,11 @@ static node_id short_mad(struct dag *dag, node_id a, node_id b, node_id c) {
   b = resize_to(dag, b, 32, EXTEND_ANY);
   return dag_cast(dag, OP_TRUNC, TYPE_I16,
                   instruction3(dag, AMDGPU_V_MAD_U16, a, b, resize_to(dag, c, 32, EXTEND_ANY)));
+}
+
+/* The bits that an xor with `flipped` only sets in an address, if an offset could set them instead. */
+static uint64_t offset_bits(struct dag *dag, const struct node *node, node_id x, uint64_t flipped) {
+  return is_address_base(node) ? flipped & known_bits(dag, x).zeros & UINT16_MAX : 0;
 }
 
 #include "targets/amdgpu/legal/combine.rules.inc"

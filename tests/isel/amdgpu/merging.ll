@@ -106,3 +106,18 @@ define i64 @load_under_a_moved_store(ptr addrspace(3) %p, i32 %x) {
   %r = xor i64 %a, %b
   ret i64 %r
 }
+
+; The second address differs from the first only in a bit that was clear.
+; count 1: ^ds_read
+; count 1: ^v_xor
+define i64 @swizzled_lds(i32 %lane) {
+  %row = and i32 %lane, 1016
+  %a.at = xor i32 %row, 24
+  %b.at = xor i32 %row, 4120
+  %a.p = inttoptr i32 %a.at to ptr addrspace(3)
+  %b.p = inttoptr i32 %b.at to ptr addrspace(3)
+  %a = load i64, ptr addrspace(3) %a.p
+  %b = load i64, ptr addrspace(3) %b.p
+  %r = and i64 %a, %b
+  ret i64 %r
+}
