@@ -26,6 +26,25 @@ void retire_code_memory(struct arena *arena, const struct code_memory *before, c
     if (before->arrays[i] != now->arrays[i]) arena_retire(arena, before->arrays[i]);
 }
 
+void rewrite_instructions(struct machine_code *code,
+                          void (*rewrite)(void *context, struct instruction old, uint32_t block_start), void *context) {
+  const struct instruction *old =
+      arena_copy(code->arena->scratch, code->instructions.items, code->instructions.count * sizeof *old);
+  uint32_t next_debug_value = 0;
+  code->instructions.count = 0;
+  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
+    struct machine_block *block = &code->blocks.items[id];
+    uint32_t first = code->instructions.count;
+    for (uint32_t at = block->first; at < block->end; at++) {
+      while (next_debug_value < code->debug_values.count && code->debug_values.items[next_debug_value].position <= at)
+        code->debug_values.items[next_debug_value++].position = code->instructions.count;
+      rewrite(context, old[at], first);
+    }
+    block->first = first;
+    block->end = code->instructions.count;
+  }
+}
+
 static void print_virtual(const struct machine_code *code, const struct operand *operand, bool is_def,
                           struct buffer *out) {
   buffer_print(out, "%%%u", operand->value);

@@ -216,4 +216,9 @@ struct code_memory code_memory(const struct machine_code *code);
 /* Retires the arrays of `before` that are not in `now`. */
 void retire_code_memory(struct arena *arena, const struct code_memory *before, const struct code_memory *now);
 
+/* Writes all blocks anew, in their order. `rewrite` appends an old instruction to the code, and any others around it.
+ */
+void rewrite_instructions(struct machine_code *code,
+                          void (*rewrite)(void *context, struct instruction old, uint32_t block_start), void *context);
+
 void machine_print(const struct machine_code *code, struct buffer *out);

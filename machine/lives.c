@@ -128,3 +128,16 @@ struct lives find_lives(const struct machine_code *code) {
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) survey_block(&survey, id);
   return (struct lives){survey.values.items, survey.values.count};
 }
+
+struct peak find_peak(const struct machine_code *code, struct lives lives, unsigned bank) {
+  int32_t *changes = arena_new(code->arena->scratch, int32_t, code->instructions.count), live = 0;
+  array_for_each (life, &lives) {
+    if (life->bank != bank || !life->last) continue;
+    changes[life->def] += life->size;
+    changes[life->last / 2] -= life->size;
+  }
+  struct peak peak = {0};
+  for (uint32_t at = 0; at < code->instructions.count; at++)
+    if ((uint32_t)(live += changes[at]) > peak.live) peak = (struct peak){at, (uint32_t)live};
+  return peak;
+}

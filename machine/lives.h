@@ -31,3 +31,10 @@ struct lives {
 
 /* In scratch memory. The blocks' instructions must lie in the order of the blocks, as selection leaves them. */
 struct lives find_lives(const struct machine_code *code);
+
+/* The first instruction after which the most registers of a bank are live. */
+struct peak {
+  uint32_t at, live;
+};
+
+struct peak find_peak(const struct machine_code *code, struct lives lives, unsigned bank);

@@ -1,4 +1,4 @@
-library_sources += files('alias.c', 'code.c', 'frame.c', 'lives.c')
+library_sources += files('alias.c', 'code.c', 'frame.c', 'lives.c', 'rematerialize.c')
 subdir('schedule')
 subdir('layout')
 subdir('regalloc')

@@ -19,6 +19,7 @@ enum timing_role {
 struct timing {
   uint16_t latency; /* until its result can be read */
   uint8_t issue;    /* until the next instruction can start; 0 if it makes no code */
+  uint8_t lead;     /* how much sooner than others it needs its inputs */
   uint8_t unit;     /* below UNIT_LIMIT; 0 is never busy */
   uint8_t busy;     /* until that unit takes another */
   uint8_t memories; /* a bit below MEMORY_LIMIT for each memory that it may touch or, as an effect, keeps in order */
@@ -36,8 +37,10 @@ struct pipeline {
   /* Optional: the registers of a set that hiding latencies is worth beyond the `needed` ones, even at a cost. */
   uint32_t (*slack)(const struct machine_code *code, unsigned set, uint32_t needed);
 
-  /* Blocks that run less often than this, for each run of the function, keep their order. */
+  /* Blocks that run less often than this, for each run of the function, keep their order, and so do those of fewer
+   * instructions than `shortest`. */
   float least_frequency;
+  uint8_t shortest;
 
   /* The registers that a long move must leave to short ones. */
   uint8_t reserve[PRESSURE_SETS];
@@ -46,3 +49,6 @@ struct pipeline {
 /* Reorders each block of SSA code: for fewer live registers where they do not fit, and then to hide latencies.
  * Returns the most registers of the last set that are then live. */
 uint32_t schedule_code(struct machine_code *code, const struct pipeline *pipeline);
+
+/* After allocation: starts spills and reloads sooner, where `timing` gives them a latency. */
+void lift_reloads(struct machine_code *code, const struct pipeline *pipeline);

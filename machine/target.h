@@ -25,8 +25,9 @@ struct machine_target {
   register_id frame_pointer; /* not allocated where frame_needs_pointer */
   register_id base_pointer;  /* not allocated where the frame is both dynamic and realigned; may be NO_REGISTER */
   uint8_t stack_align_log2;
-  bool shrink_wraps;  /* the prologue may stand in other blocks than the entry */
-  bool swaps_cheaply; /* M_SWAP beats three copies through a free register */
+  uint8_t reload_reaches[4]; /* by bank: how many instructions ahead a reload should start, where that is many */
+  bool shrink_wraps;         /* the prologue may stand in other blocks than the entry */
+  bool swaps_cheaply;        /* M_SWAP beats three copies through a free register */
   void (*print_register)(struct buffer *out, register_id reg);
 };
 

@@ -118,10 +118,30 @@ static float eviction_cost(const struct allocation *alloc, const struct live_val
   return cost * (share + 0.1F) / (float)(8 * (alloc->block_end - alloc->position + 8));
 }
 
+enum { RECENCY_PENALTY = 4 };
+
+/* By unit: how recently an instruction of this block named it, up to `reach`. A reload into a register can start only
+ * after that. */
+static void find_recent_uses(const struct allocation *alloc, uint32_t reach, uint8_t recency[REGISTER_LIMIT]) {
+  memset(recency, 0, alloc->unit_count);
+  uint32_t done = alloc->position - alloc->blocks[alloc->block].start - 1;
+  if (alloc->position >= alloc->block_end || done > alloc->position) return;
+  const struct instruction *current = &alloc->code->instructions.items[code_block(alloc, alloc->block)->first + done];
+  for (uint32_t back = min_u32(done, reach); back; back--) {
+    const struct operand *operands = instruction_operands(alloc->code, current - back);
+    for (unsigned i = 0; i < (current - back)->operand_count; i++)
+      if (operands[i].kind == OPERAND_REGISTER)
+        memset(recency + operands[i].reg, (int)(reach + 1 - back), alloc->classes[operands[i].value].size);
+  }
+}
+
 register_id choose_victim(const struct allocation *alloc, const struct live_value *value,
                           const struct register_set *avoid) {
   register_id best = NO_REGISTER;
   float best_cost = 0;
+  uint8_t recency[REGISTER_LIMIT];
+  uint32_t reach = alloc->target->reload_reaches[alloc->classes[value->class_id].bank];
+  if (reach) find_recent_uses(alloc, reach, recency);
   bitset_for_each (reg, alloc->classes[value->class_id].starts, alloc->unit_count) {
     if (!set_covers(&alloc->tiers[TIER_ALL], reg, value->size) || (avoid && set_meets(avoid, reg, value->size)))
       continue;
@@ -132,6 +152,9 @@ register_id choose_victim(const struct allocation *alloc, const struct live_valu
       cost += eviction_cost(alloc, holder) * (float)holder->size;
       unit = holder->reg + holder->size - 1U;
     }
+    unsigned most_recent = 0;
+    for (unsigned i = 0; reach && i < value->size; i++) most_recent = max_u32(most_recent, recency[reg + i]);
+    if (reach) cost *= 1 + RECENCY_PENALTY * (float)most_recent / (float)reach;
     if (best && cost >= best_cost) continue;
     best = (register_id)reg;
     best_cost = cost;

@@ -15,6 +15,7 @@ struct schedule_check {
   uint32_t count;
   uint32_t *places; /* by old index */
   struct arena *arena;
+  bool ends_block;
 };
 
 static _Noreturn void report(const struct schedule_check *check, uint32_t index, const char *fault) {
@@ -70,7 +71,8 @@ static void check_special(const struct schedule_check *check, unsigned special, 
       report(check, index, "changes what a special register holds");
     if (specials_of(check->code, &check->old[index], true) & special) after = index;
   }
-  if (before != after) report(check, before, "changes what a special register is left with");
+  bool is_read = !check->ends_block || specials_of(check->code, &check->old[check->count], false) & special;
+  if (is_read && before != after) report(check, before, "changes what a special register is left with");
 }
 
 static bool is_effect(const struct machine_code *code, const struct instruction *instruction) {
@@ -127,9 +129,10 @@ static void check_barriers(const struct schedule_check *check, unsigned kind) {
 }
 
 void check_schedule(const struct machine_code *code, const struct pipeline *pipeline, const struct instruction *old,
-                    const uint16_t *order, uint32_t count) {
+                    const uint16_t *order, uint32_t count, bool ends_block) {
   struct arena *arena = code->arena->scratch;
-  struct schedule_check check = {code, pipeline, old, order, count, arena_raw(arena, uint32_t, count), arena};
+  struct schedule_check check = {code,  pipeline,  old, order, count, arena_raw(arena, uint32_t, count),
+                                 arena, ends_block};
   uint32_t *scratch = arena_raw(arena, uint32_t, count);
   find_places(&check);
   check_values(&check);

@@ -34,8 +34,12 @@ static inline void add_dependence(struct scheduler *scheduler, unsigned from, un
   struct schedule_node *source = &scheduler->nodes[from], *target = &scheduler->nodes[to];
   array_reserve(scheduler->arena, &scheduler->dependences, 1);
   uint32_t index = scheduler->dependences.count++;
-  scheduler->dependences.items[index] = (struct dependence){
-      target->first_in, source->first_out, (uint16_t)from, (uint16_t)to, is_data ? source->timing.latency : 0, is_data};
+  scheduler->dependences.items[index] = (struct dependence){target->first_in,
+                                                            source->first_out,
+                                                            (uint16_t)from,
+                                                            (uint16_t)to,
+                                                            is_data ? source->timing.latency + target->timing.lead : 0,
+                                                            is_data};
   target->first_in = source->first_out = index;
   target->waiting++;
 }
@@ -225,10 +229,10 @@ static void add_node(struct graph_builder *builder) {
   }
   scheduler->has_groups |= timing.role == ROLE_GROUP;
 
-  /* Later code may read the last write of any special register. */
   if (builder->node + 1U == scheduler->count) {
     for (unsigned i = 0; i < SPECIAL_LIMIT; i++)
-      if (builder->states[i].writers) read_state(builder, &builder->states[i]);
+      if (builder->states[i].writers && scheduler->region->kept_specials >> i & 1)
+        read_state(builder, &builder->states[i]);
     return;
   }
   if (states[0] | states[1]) add_states(builder, states[0], states[1]);

@@ -15,11 +15,21 @@ static bool is_boundary(struct scheduler *scheduler, const struct instruction *i
   return role == ROLE_BOUNDARY;
 }
 
+static unsigned specials_read_by(const struct machine_code *code, const struct instruction *instruction) {
+  unsigned specials = opcode_info(code->target, instruction->opcode)->reads;
+  for (unsigned i = instruction->def_count; i < instruction->operand_count; i++)
+    specials |= operand_specials(code, &instruction_operands(code, instruction)[i]);
+  return specials;
+}
+
+/* What outlives a block is written only by effects, which keep their order anyway. */
 static void cut_block(struct scheduler *scheduler, const struct machine_block *block) {
   for (uint32_t first = block->first, end = first + 1; end <= block->end; end++) {
     const struct instruction *last = &scheduler->code->instructions.items[end - 1];
     if (!is_boundary(scheduler, last) && end < block->end && end - first < LONGEST_REGION) continue;
-    array_push(scheduler->arena, &scheduler->regions, (struct region){.first = first, .end = end});
+    unsigned kept = end == block->end ? specials_read_by(scheduler->code, last) : UINT8_MAX;
+    array_push(scheduler->arena, &scheduler->regions,
+               (struct region){.first = first, .end = end, .kept_specials = (uint8_t)kept});
     scheduler->longest = max_u32(scheduler->longest, end - first);
     first = end;
   }
@@ -51,9 +61,11 @@ static void count_live(struct scheduler *scheduler, struct lives lives) {
 
 void find_regions(struct scheduler *scheduler) {
   const struct machine_code *code = scheduler->code;
-  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++)
-    if (code->blocks.items[id].frequency >= scheduler->pipeline->least_frequency)
-      cut_block(scheduler, &code->blocks.items[id]);
+  const struct pipeline *pipeline = scheduler->pipeline;
+  for (const struct machine_block *block = code->blocks.items + ENTRY_BLOCK; block < array_end(&code->blocks); block++)
+    if (block->frequency >= pipeline->least_frequency && block->end - block->first >= pipeline->shortest)
+      cut_block(scheduler, block);
+  if (!scheduler->regions.count) return;
   struct lives lives = find_lives(code);
   count_live(scheduler, lives);
   scheduler->values = lives.items;

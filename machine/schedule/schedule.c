@@ -1,9 +1,9 @@
 #include "machine/schedule/check.h"
 #include "machine/schedule/state.h"
 
-enum { SHORTEST_REGION = 3 };
-
-static bool can_change(const struct region *region) { return region->end - region->first >= SHORTEST_REGION; }
+static bool is_worth_ordering(const struct scheduler *scheduler, const struct region *region) {
+  return region->end - region->first >= scheduler->pipeline->shortest;
+}
 
 static void adopt_order(struct scheduler *scheduler, struct region *region) {
   struct machine_code *code = scheduler->code;
@@ -11,7 +11,8 @@ static void adopt_order(struct scheduler *scheduler, struct region *region) {
   const struct instruction *old = arena_copy(scheduler->arena, instructions, scheduler->count * sizeof *old);
   dag_ensure(code, scheduler->placed + 1 == scheduler->count);
   if (code->function->options->verify)
-    check_schedule(code, scheduler->pipeline, old, scheduler->order, scheduler->placed);
+    check_schedule(code, scheduler->pipeline, old, scheduler->order, scheduler->placed,
+                   region->kept_specials != UINT8_MAX);
   for (uint32_t i = 0; i < scheduler->placed; i++) instructions[i] = old[scheduler->order[i]];
   memcpy(region->peak, scheduler->peak, sizeof region->peak);
 }
@@ -30,7 +31,7 @@ static int32_t room_for(const struct scheduler *scheduler, unsigned set, int32_t
 static void relieve(struct scheduler *scheduler, struct region *region, int32_t goal[PRESSURE_SETS]) {
   int32_t excess = excess_over(region->peak, goal);
   if (!excess) return;
-  if (can_change(region) && excess_over(region->live_in, goal) < excess) {
+  if (is_worth_ordering(scheduler, region) && excess_over(region->live_in, goal) < excess) {
     build_graph(scheduler, region);
     struct arena_mark mark = arena_mark(scheduler->arena);
     (scheduler->has_groups ? order_by_groups : order_for_pressure)(scheduler);
@@ -72,7 +73,7 @@ static void hide_latencies(struct scheduler *scheduler) {
   int32_t budget[PRESSURE_SETS];
   for (unsigned set = 0; set < PRESSURE_SETS; set++) budget[set] = budget_of(scheduler, set);
   array_for_each (region, &scheduler->regions) {
-    if (!can_change(region) || region->is_grouped) continue;
+    if (!is_worth_ordering(scheduler, region) || region->is_grouped) continue;
     build_graph(scheduler, region);
     struct arena_mark mark = arena_mark(scheduler->arena);
     if (scheduler->has_groups)
@@ -84,16 +85,10 @@ static void hide_latencies(struct scheduler *scheduler) {
   }
 }
 
-static bool has_frequent_block(const struct machine_code *code, float least_frequency) {
-  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++)
-    if (code->blocks.items[id].frequency >= least_frequency) return true;
-  return false;
-}
-
 uint32_t schedule_code(struct machine_code *code, const struct pipeline *pipeline) {
-  if (!has_frequent_block(code, pipeline->least_frequency)) return 0;
   struct scheduler scheduler = {code, pipeline, code->arena->scratch, .first_ending = 1};
   find_regions(&scheduler);
+  if (!scheduler.regions.count) return 0;
   uint32_t longest = scheduler.longest;
   scheduler.nodes = arena_raw(scheduler.arena, struct schedule_node, longest + 1);
   scheduler.order = arena_raw(scheduler.arena, uint16_t, longest);

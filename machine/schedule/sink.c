@@ -7,6 +7,8 @@
  * Where the program asks for groups of instructions in some pattern, the demands come from that. */
 #include "machine/schedule/state.h"
 
+enum { OPEN_LIMIT = 16 };
+
 enum progress { UNSEEN, WANTED, PLACED };
 
 struct sinker {
@@ -14,6 +16,8 @@ struct sinker {
   uint8_t *progress; /* by node */
   uint16_t *depths;  /* by node: the longest chain of values that leads to it */
   ARRAY(uint16_t) wanted, free;
+  uint32_t open[OPEN_LIMIT]; /* the endings of the latest values that were made here and still have readers */
+  uint32_t open_count;
   bool takes_free;
 };
 
@@ -46,6 +50,13 @@ static void consider(struct sinker *sinker, unsigned id) {
   if (growth_of(sinker, id) <= 0) array_push(sinker->scheduler->arena, &sinker->free, (uint16_t)id);
 }
 
+static void note_open(struct sinker *sinker, uint32_t index) {
+  struct ending *ending = &sinker->scheduler->endings.items[index];
+  if (ending->was_opened || sinker->open_count == OPEN_LIMIT) return;
+  ending->was_opened = true;
+  sinker->open[sinker->open_count++] = index;
+}
+
 static void place_with_free_followers(struct sinker *sinker, unsigned first) {
   struct scheduler *scheduler = sinker->scheduler;
   array_push(scheduler->arena, &sinker->free, (uint16_t)first);
@@ -60,6 +71,7 @@ static void place_with_free_followers(struct sinker *sinker, unsigned first) {
     for_each_read (read, scheduler, node) {
       const struct ending *ending = &scheduler->endings.items[read->ending];
       if (ending->reader_count == 1) consider(sinker, ending->readers);
+      if (ending->reader_count && ending->definer != NO_NODE) note_open(sinker, read->ending);
     }
   }
 }
@@ -107,11 +119,36 @@ static bool feeds_another(const struct scheduler *scheduler, unsigned id) {
   return false;
 }
 
+static bool makes_demand(const struct sinker *sinker, unsigned id) {
+  if (sinker->progress[id] == PLACED || !sinker->scheduler->nodes[id].timing.issue) return false;
+  return growth_of(sinker, id) <= 0 && !waits_for_its_turn(sinker, id);
+}
+
+/* Lets the other readers of the values in use go next, so that those values die. Starting from the value with the
+ * fewest holds the shorter side of a matrix product in registers, and streams the longer. */
+static void close_values(struct sinker *sinker) {
+  const struct scheduler *scheduler = sinker->scheduler;
+  const struct ending *endings = scheduler->endings.items;
+  while (sinker->open_count) {
+    uint32_t *best = sinker->open, *end = sinker->open + sinker->open_count;
+    for (uint32_t *index = best + 1; index < end; index++)
+      if (endings[*index].reader_count < endings[*best].reader_count) best = index;
+    uint32_t at = endings[*best].latest_read;
+    memmove(best, best + 1, (size_t)(end - best - 1) * sizeof *best);
+    sinker->open_count--;
+    for (; at; at = scheduler->reads.items[at].previous)
+      if (makes_demand(sinker, scheduler->reads.items[at].node)) demand(sinker, scheduler->reads.items[at].node);
+  }
+}
+
 void order_for_pressure(struct scheduler *scheduler) {
   struct sinker sinker = start_sinker(scheduler, true);
+  for (unsigned id = 0; id + 1 < scheduler->count; id++)
+    if (!scheduler->nodes[id].first_in && growth_of(&sinker, id) <= 0) place_with_free_followers(&sinker, id);
   for (unsigned id = 0; id + 1 < scheduler->count; id++) {
-    if (sinker.progress[id] == PLACED || !scheduler->nodes[id].timing.issue) continue;
-    if (growth_of(&sinker, id) <= 0 && !waits_for_its_turn(&sinker, id)) demand(&sinker, id);
+    if (!makes_demand(&sinker, id)) continue;
+    demand(&sinker, id);
+    close_values(&sinker);
   }
   for (unsigned id = 0; id + 1 < scheduler->count; id++)
     if (sinker.progress[id] != PLACED && !feeds_another(scheduler, id)) demand(&sinker, id);

@@ -12,7 +12,8 @@ static inline uint8_t set_of(const struct life *life) { return life->bank != 0; 
 struct region {
   uint32_t first, end;
   int32_t live_in[PRESSURE_SETS], peak[PRESSURE_SETS];
-  bool is_grouped; /* it has the order that the program asked for */
+  uint8_t kept_specials; /* whose last writes may be read by the last instruction, or after it */
+  bool is_grouped;       /* it has the order that the program asked for */
 };
 
 /* `to` must come after `from`. */
@@ -30,6 +31,7 @@ struct ending {
   uint16_t reader_count, readers; /* of those not placed yet; the second is the xor of their numbers */
   uint16_t definer;               /* or NO_NODE */
   uint8_t size, set;
+  bool was_opened; /* for sink.c */
 };
 
 struct read {

@@ -93,6 +93,7 @@ static const struct pass code_passes[] = {
     {"allocate-vectors", PHASE_ALLOCATE, .on_code = amdgpu_allocate_vectors},
     {"linearize", PHASE_ALLOCATE, .on_code = amdgpu_linearize},
     {"allocate", PHASE_ALLOCATE, .on_code = allocate_registers},
+    {"lift-reloads", PHASE_ALLOCATE, .is_optional = true, .on_code = amdgpu_lift_reloads},
     {"layout", PHASE_LAYOUT, .on_code = lay_out_blocks},
     {"expand", PHASE_EMIT, .on_code = amdgpu_make_stream},
     {"dual-issue", PHASE_EMIT, .is_optional = true, .on_code = amdgpu_pair_instructions},

@@ -47,6 +47,6 @@ static uint32_t room(const struct machine_code *code, unsigned set, uint32_t nee
 }
 
 void mips_schedule(struct machine_code *code) {
-  static const struct pipeline pipeline = {timing_of, room, .least_frequency = 2};
+  static const struct pipeline pipeline = {timing_of, room, .least_frequency = 2, .shortest = 7};
   schedule_code(code, &pipeline);
 }

@@ -220,7 +220,9 @@ static vreg_id replace_operand(const struct bank_choice *choice, uint32_t index,
   return id;
 }
 
-static void rewrite_instruction(const struct bank_choice *choice, struct instruction instruction) {
+static void rewrite_instruction(void *context, struct instruction instruction, uint32_t block_start) {
+  (void)block_start;
+  const struct bank_choice *choice = context;
   struct machine_code *code = choice->code;
   uint64_t together, able = able_operands(code, &instruction, &together);
   for (uint32_t i = instruction.def_count, at = instruction.first_operand + i; i < instruction.operand_count;
@@ -235,22 +237,9 @@ static void rewrite_instruction(const struct bank_choice *choice, struct instruc
   }
 }
 
-static void move_chosen_sets(const struct bank_choice *choice) {
+static void move_chosen_sets(struct bank_choice *choice) {
   struct machine_code *code = choice->code;
-  uint32_t count = code->instructions.count, next_debug_value = 0;
-  const struct instruction *old = arena_copy(choice->arena, code->instructions.items, count * sizeof *old);
-  code->instructions.count = 0;
-  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
-    struct machine_block *block = &code->blocks.items[id];
-    uint32_t first = code->instructions.count;
-    for (uint32_t at = block->first; at < block->end; at++) {
-      while (next_debug_value < code->debug_values.count && code->debug_values.items[next_debug_value].position <= at)
-        code->debug_values.items[next_debug_value++].position = code->instructions.count;
-      rewrite_instruction(choice, old[at]);
-    }
-    block->first = first;
-    block->end = code->instructions.count;
-  }
+  rewrite_instructions(code, rewrite_instruction, choice);
   for (vreg_id id = 1; id < choice->value_count; id++)
     if (set_of(choice, id)->is_chosen)
       code->classes.items[id] = (uint8_t)amdgpu_class(AMDGPU_ACCUMULATOR, choice->lives.items[id].size);
@@ -274,18 +263,10 @@ static bool assembly_names_agprs(const struct machine_code *code) {
   return false;
 }
 
-/* With room for the largest tuple, and for an instruction's results beside its sources. */
+/* With room for results beside their sources, and for gaps between tuples. */
 static uint32_t agprs_needed(const struct machine_code *code) {
-  struct lives lives = find_lives(code);
-  int32_t *changes = arena_new(code->arena->scratch, int32_t, code->instructions.count + 1), live = 0;
-  array_for_each (life, &lives) {
-    if (life->bank != AMDGPU_ACCUMULATOR || !life->block || life->holder_count > 1) continue;
-    changes[life->def] += life->size;
-    changes[max_u32(life->last / 2, life->def) + 1] -= life->size;
-  }
-  uint32_t most = 1;
-  for (uint32_t at = 0; at < code->instructions.count; at++) most = max_u32(most, (uint32_t)(live += changes[at]));
-  return (uint32_t)align_up(most, 32);
+  uint32_t live = find_peak(code, find_lives(code), AMDGPU_ACCUMULATOR).live;
+  return (uint32_t)align_up(live + live / 4 + 1, 32);
 }
 
 static void fill_agprs(struct machine_code *code, int32_t vgpr_room, uint32_t agpr_room) {

@@ -55,6 +55,7 @@ void amdgpu_init_registers(struct amdgpu_target *target) {
   machine->class_count = amdgpu_class(AMDGPU_ACCUMULATOR, 1);
   machine->register_count = AMDGPU_AGPR(0);
   machine->specials = special_bits;
+  machine->reload_reaches[AMDGPU_VECTOR] = machine->reload_reaches[AMDGPU_ACCUMULATOR] = 40;
   machine->frame_pointer = AMDGPU_FP;
   machine->stack_align_log2 = 4;
   machine->print_register = amdgpu_print_register;

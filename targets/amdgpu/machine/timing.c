@@ -1,5 +1,6 @@
 #include "targets/amdgpu/machine/timing.h"
 
+#include "machine/rematerialize.h"
 #include "machine/schedule.h"
 #include "targets/amdgpu/machine/item.h"
 #include "targets/amdgpu/object/function.h"
@@ -108,30 +109,51 @@ static struct timing timing_of_effect(const struct machine_code *code, const str
   }
 }
 
+static struct timing timing_of_class(const struct amdgpu_chip *chip, enum timing_class class) {
+  const struct class_timing *row = &(chip->has_wave32 ? one_cycle_issue : four_cycle_issue)[class];
+  return (struct timing){.latency = row->latency, .issue = row->issue, .unit = row->unit, .busy = row->busy};
+}
+
+static struct timing timing_of_generic(const struct amdgpu_chip *chip, unsigned opcode,
+                                       const struct operand *operands) {
+  if (opcode == M_COPY || opcode == M_SWAP) return timing_of_class(chip, VECTOR);
+  if (opcode != M_SPILL && opcode != M_RELOAD) return (struct timing){0};
+  return amdgpu_is_vgpr(operands->reg) ? timing_of_class(chip, MEMORY) : (struct timing){.issue = 1};
+}
+
+/* Each slot between the two ends of a hazard that the schedule does not fill takes an s_nop; see pipeline/. */
+static void allow_for_wait_states(const struct amdgpu_chip *chip, const struct amdgpu_row *row,
+                                  const struct instruction *instruction, struct timing *timing) {
+  uint32_t properties = row->info.properties;
+  bool is_dpp = instruction->opcode == AMDGPU_V_MOV_B32 && instruction->operand_count > 2;
+  if (is_dpp || properties & (AMDGPU_IS_MATRIX | AMDGPU_ONE_LANE | AMDGPU_PERMUTES)) timing->lead = 8;
+  if (!chip->has_forwarding_hazards) return;
+  if (row->result == AMDGPU_MASK || properties & AMDGPU_CARRIES) timing->latency += 8;
+  if (properties & AMDGPU_IS_TRANSCENDENTAL) timing->latency += 4;
+}
+
 static struct timing timing_of(const struct machine_code *code, const struct instruction *instruction) {
   const struct amdgpu_chip *chip = amdgpu_chip_of(code->function);
-  const struct class_timing *classes = chip->has_wave32 ? one_cycle_issue : four_cycle_issue;
+  const struct operand *operands = instruction_operands(code, instruction);
   unsigned opcode = instruction->opcode;
-  if (instruction->def_count && operand_specials(code, instruction_operands(code, instruction)) & AMDGPU_SPECIAL_EXEC)
+  if (instruction->def_count && operand_specials(code, operands) & AMDGPU_SPECIAL_EXEC)
     return (struct timing){.role = ROLE_BOUNDARY};
-  if (opcode < M_FIRST_TARGET) {
-    const struct class_timing *move = &classes[VECTOR];
-    return opcode == M_COPY ? (struct timing){move->latency, move->issue, move->unit, move->busy, .kind = 0}
-                            : (struct timing){0};
-  }
+  if (opcode < M_FIRST_TARGET) return timing_of_generic(chip, opcode, operands);
   const struct amdgpu_row *row = amdgpu_row(opcode);
   enum timing_class class = class_of(row, opcode);
-  struct timing timing = {
-      classes[class].latency,    classes[class].issue,         classes[class].unit, classes[class].busy,
-      (uint8_t)memories_of(row), (uint8_t)kind_of(row, class), ROLE_PLAIN};
+  struct timing timing = timing_of_class(chip, class);
+  timing.memories = (uint8_t)memories_of(row);
+  timing.kind = (uint8_t)kind_of(row, class);
   if (class == MATRIX) {
     timing.busy *= amdgpu_matrix_passes(chip, opcode);
-    timing.latency += timing.busy;
-  }
-  if (class == LDS) {
-    timing.busy *= 2 * amdgpu_operand_units(chip, row->result ? row->result : row->sources[0]) *
-                   (row->info.properties & AMDGPU_IS_PAIRED && !row->result ? 2 : 1);
-  }
+    timing.latency += timing.busy * 1;
+  } else if (class == LDS) {
+    unsigned words = amdgpu_operand_units(chip, row->result ? row->result : row->sources[0]);
+    timing.busy *= 2 * (row->info.properties & AMDGPU_IS_PAIRED && !row->result ? 2 * words : words);
+    timing.latency = timing.latency;
+  } else if (class == MEMORY)
+    timing.latency = timing.latency;
+  if (chip->has_wait_states && is_vector_alu(row)) allow_for_wait_states(chip, row, instruction, &timing);
   if (unlikely(row->info.properties & OPCODE_EFFECT)) return timing_of_effect(code, instruction, timing);
   return timing;
 }
@@ -183,8 +205,30 @@ static void keep_addresses(struct machine_code *code) {
   }
 }
 
+/* Integer arithmetic of one cycle, within each lane. */
+static bool is_cheap(const struct machine_code *code, const struct instruction *instruction) {
+  const struct operand *operands = instruction_operands(code, instruction);
+  if (instruction->opcode < M_FIRST_TARGET) return false;
+  const struct amdgpu_row *row = amdgpu_row(instruction->opcode);
+  if (row->encoding != ENCODING_VALU || row->result != AMDGPU_B32 || row->sources[0] != AMDGPU_B32) return false;
+  uint32_t unusual = row->info.properties & ~(OPCODE_COMMUTES | AMDGPU_REVERSES);
+  unsigned sources = 1U + !!row->sources[1] + !!row->sources[2];
+  if (unusual || instruction->operand_count != 1 + sources || class_of(row, instruction->opcode) != VECTOR)
+    return false;
+  for (unsigned i = 1; i <= sources; i++)
+    if (operands[i].kind == OPERAND_REGISTER || row->sources[i - 1] != AMDGPU_B32) return false;
+  return true;
+}
+
 void amdgpu_schedule(struct machine_code *code) {
-  const struct pipeline pipeline = {timing_of, room, slack, .reserve = {0, 12}};
-  amdgpu_function_of(code->function)->live_vectors = schedule_code(code, &pipeline);
+  const struct pipeline pipeline = {timing_of, room, slack, .shortest = 3, .reserve = {0, 12}};
+  struct amdgpu_function *function = amdgpu_function_of(code->function);
+  function->live_vectors = schedule_code(code, &pipeline);
+  uint32_t fitting = room(code, AMDGPU_VECTOR, function->vgpr_limit);
+  if (function->live_vectors > fitting && !code->is_irreducible &&
+      rematerialize(code, AMDGPU_VECTOR, fitting, is_cheap))
+    function->live_vectors = schedule_code(code, &pipeline);
   if (amdgpu_may_replay(amdgpu_subtarget_of(code->function))) keep_addresses(code);
 }
+
+void amdgpu_lift_reloads(struct machine_code *code) { lift_reloads(code, &(struct pipeline){.timing = timing_of}); }

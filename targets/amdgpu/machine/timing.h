@@ -20,3 +20,4 @@ enum amdgpu_kind {
 unsigned amdgpu_kinds_of_mask(uint32_t mask);
 
 void amdgpu_schedule(struct machine_code *code);
+void amdgpu_lift_reloads(struct machine_code *code);

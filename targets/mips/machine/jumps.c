@@ -87,6 +87,7 @@ static uint32_t add_transfer(struct mips_stream *stream, unsigned opcode,
       array_push(stream->code->arena->scratch, &stream->items,
                  (struct item){.opcode = MIPS_NOP, .source = stream->source});
   }
+  if (stream->fills_slots) stream_fill_stalls(stream, index + 1, true);
   stream_pin(stream, index);
   return index;
 }
@@ -185,7 +186,10 @@ static void end_run(struct mips_stream *stream, uint32_t branch, block_id target
 }
 
 void stream_add_jump(struct mips_stream *stream, block_id target, block_id next) {
-  if (target == next) return;
+  if (target == next) {
+    if (stream->fills_slots) stream_fill_stalls(stream, stream->items.count, false);
+    return;
+  }
   if (array_last(&stream->runs).target) stream_start_run(stream, 0);
   end_run(stream, ADD_TRANSFER(stream, MIPS_B, IMM(0)), target);
 }

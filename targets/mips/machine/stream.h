@@ -3,6 +3,7 @@
  *   frame.c    lays out the frame, and adds prologues and epilogues; interrupt.c holds a handler's
  *   expand.c   adds each machine instruction; moves.c and atomics.c hold the longer expansions
  *   jumps.c    adds jumps, with their delay slots filled from before
+ *   stalls.c   moves instructions between slow ones and their users
  *   delay.c    fills the remaining slots from the blocks that follow
  *   hazards.c  adds the nops that old processors need
  *   emit.c     writes it all out, with the unwind and jump tables */
@@ -165,6 +166,11 @@ void stream_start_run(struct mips_stream *stream, block_id block);
 /* expand.c */
 
 void stream_expand(struct mips_stream *stream);
+
+/* stalls.c */
+
+/* Reorders the movable items before `end`, but for a last one that is a jump. */
+void stream_fill_stalls(struct mips_stream *stream, uint32_t end, bool ends_in_jump);
 
 /* delay.c */
 

@@ -7,4 +7,3 @@ library_sources += files(
 )
 library_sources += custom_target(input: ['scalar.rules', generic_ops, mips_ops], output: 'scalar.rules.inc',
   command: compile_rules)
-library_sources += files('../timing.c')
