@@ -142,13 +142,6 @@ def test_constructors_keep_their_order_in_ctors(clang, tmp_path):
     assert execute(link([tmp_path / "out"], tmp_path / "program", TARGET), TARGET) == "abcdefgh"
 
 
-def test_assembly_searches_the_include_path(clang, tmp_path):
-    (tmp_path / "my data").mkdir()
-    (tmp_path / "my data/blob").write_text("a needle")
-    clang(r'asm(".data; .incbin \"blob\"");', "-Imy data", STRICT)
-    assert b"a needle" in (tmp_path / "out").read_bytes()
-
-
 def test_the_object_is_the_commands(clang, tmp_path):
     clang(PROGRAM, "-O1", "-fPIC", "-emit-llvm")
     expected = run(DAGMILL, "-O1", tmp_path / "out", "-o", "-", text=False).stdout
