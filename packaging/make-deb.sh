@@ -10,7 +10,7 @@ install -D -m 644 "$(dirname "$0")/../LICENSE" "$root/usr/share/doc/dagmill/copy
 gzip -9n "$root"/usr/share/man/man1/*
 mkdir "$root/DEBIAN" "$work/debian"
 touch "$work/debian/control"
-depends=$(cd "$work" && dpkg-shlibdeps -O root/usr/bin/dagmill root/usr/lib/*/*dagmill*.so 2>/dev/null)
+depends=$(cd "$work" && dpkg-shlibdeps -O root/usr/bin/dagmill root/usr/bin/dagmill-ld root/usr/lib/*/*dagmill*.so 2>/dev/null)
 echo 'activate-noawait ldconfig' >"$root/DEBIAN/triggers"
 cat >"$root/DEBIAN/control" <<EOF
 Package: dagmill
@@ -20,7 +20,7 @@ Maintainer: ${DEBFULLNAME:-dagmill} <${DEBEMAIL:-root@localhost}>
 Section: devel
 Priority: optional
 Depends: ${depends#*=}
-Suggests: python3-distributed, lld-22, clang-22, llvm-22
+Suggests: python3-distributed, lld-22, clang-22
 Description: fast parallel code generator for LLVM IR
  Compiles LLVM bitcode and text to ELF objects for MIPS and AMDGPU, in place
  of llc. Includes a plugin for clang 22, the library and its header, and the
