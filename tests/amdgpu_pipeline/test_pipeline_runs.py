@@ -1,11 +1,12 @@
-"""Code that the passes after expansion rewrite, or give up following, still runs on the emulator."""
+"""Code that the passes after expansion rewrite, or give up following, still runs on the emulator, and is
+described rightly."""
 
 import re
 
 import pytest
 from gpu_emulator import gpu
 from gpu_emulator.gpu import Buffer, Launch
-from support import run
+from support import DAGMILL, run
 
 LANES = 4
 
@@ -109,3 +110,17 @@ def test_far_branches_wait_for_their_sgprs(chip, flags, tmp_path):
     launch = Launch("k", [Buffer("I", [0])])
     gpu.run(gpu.dagmill_code(module, chip, *flags), launch)
     assert launch.arguments[0].values == [6]
+
+
+@pytest.mark.parametrize("chip,words,lines", [("gfx1100", 31, 1), ("gfx1100", 32, 2), ("gfx1100", 3000, 63),
+                                              ("gfx1201", 3000, 94), ("gfx1030", 32, 0)])
+def test_prefetch_covers_the_kernel(chip, words, lines, tmp_path):
+    """In lines of 128 bytes. The s_endpgm is one more word."""
+    module, descriptor = tmp_path / "long.ll", tmp_path / "descriptor"
+    module.write_text(rf"""define amdgpu_kernel void @k() {{
+        call void asm sideeffect ".rept {words}\0As_nop 0\0A.endr", ""()
+        ret void
+    }}""")
+    run(DAGMILL, f"-mtriple={gpu.TRIPLE}", f"-mcpu={chip}", module, "-o", tmp_path / "long.o")
+    run("llvm-objcopy-22", "-O", "binary", "--only-section=.rodata", tmp_path / "long.o", descriptor)
+    assert int.from_bytes(descriptor.read_bytes()[44:48], "little") == lines << 4

@@ -190,6 +190,7 @@ static void write_function(struct amdgpu_stream *stream) {
   }
   if (stream->has_asm) amdgpu_finish_assembler(&emitter.assembler);
   patch_labels(&emitter.labels, &emitter, patch_branch);
+  stream->function->code_bytes = here(&emitter);
 }
 
 /* One more than the highest number of a written register from `first`, before `end`. */

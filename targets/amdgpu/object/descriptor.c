@@ -24,7 +24,7 @@ enum {
   FORWARD_PROGRESS
 };
 enum { HAS_SCRATCH = 0, USER_SGPRS = 1, WORKGROUP_IDS = 7, WORKITEM_IDS = 11 };
-enum { ACCUMULATOR_OFFSET = 0 };
+enum { ACCUMULATOR_OFFSET = 0, PREFETCH_LINES = 4 };
 enum {
   SCRATCH_BUFFER = 0,
   FIRST_POINTER = 1,
@@ -65,6 +65,7 @@ static void add_field(uint8_t *descriptor, unsigned offset, unsigned bit, uint32
 }
 
 void amdgpu_start_descriptor(struct function *function, uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]) {
+  enum { CACHE_LINE_BYTES = 128 };
   const struct amdgpu_function *state = amdgpu_function_of(function);
   const struct amdgpu_subtarget *gpu = amdgpu_subtarget_of(function);
   const struct amdgpu_chip *chip = &gpu->chip;
@@ -89,6 +90,8 @@ void amdgpu_start_descriptor(struct function *function, uint8_t descriptor[AMDGP
   add_field(descriptor, PROPERTIES, FLAT_SCRATCH_INIT, state->initializes_flat_scratch);
   add_field(descriptor, PROPERTIES, WAVE_32, chip->wave_size == 32);
   add_field(descriptor, PROPERTIES, PRELOAD_LENGTH, state->preloaded_dwords);
+  uint32_t lines = (state->code_bytes + CACHE_LINE_BYTES - 1) / CACHE_LINE_BYTES;
+  add_field(descriptor, RESOURCES_3, PREFETCH_LINES, min_u32(lines, chip->most_prefetch_lines));
 }
 
 unsigned amdgpu_descriptor_wave_size(const uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]) {

@@ -68,6 +68,7 @@ struct amdgpu_function {
   bool has_matrices;
 
   struct amdgpu_stream *stream; /* from expansion on */
+  uint32_t code_bytes;          /* once it is encoded */
 
   void *lowering; /* lowering's own */
 };
