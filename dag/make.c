@@ -1,4 +1,4 @@
-/* The constructor: canonical form, the rules' hooks, and sharing. */
+/* The constructor: canonical form, the rules' hooks, and sharing, which is CSE. */
 #include "dag/target.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* Placement: the block in which each live node is computed. Pinned nodes stay. A pure node leaves the loops that it
- * does not depend on, and sinks toward its uses where that makes it run less often. Within a block, nodes keep the
- * order of the graph, which is the source's and seldom needs more registers than it must. */
+ * does not depend on (LICM), and sinks toward its uses where that makes it run less often. Within a block, nodes keep
+ * the order of the graph, which is the source's and seldom needs more registers than it must. */
 #pragma once
 
 #include "dag/target.h"

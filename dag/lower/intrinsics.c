@@ -121,10 +121,8 @@ static node_id lower_frame_query(struct lowering *state, const struct ir_instruc
   struct dag *dag = state->dag;
   dag_type stack_type = dag->target->stack_pointer_type;
   switch (instruction->call->intrinsic) {
+  case ID(STACKADDRESS):
   case ID(STACKSAVE): return dag_op(dag, OP_GET_STACK, stack_type, 0, 0, 0);
-  case ID(STACKADDRESS): /* with lanes, a saved stack pointer is no plain address */
-    return dag->target->has_lanes ? lower_in_target(state, instruction)
-                                  : dag_op(dag, OP_GET_STACK, stack_type, 0, 0, 0);
   case ID(RETURNADDRESS):
     return immediate_operand(state, instruction, 0) ? dag_const(dag, stack_type, 0)
                                                     : dag->target->lower_return_address(dag);

@@ -12,10 +12,6 @@ enum amdgpu_op {
 #undef OP
 };
 
-/* The wave has one stack pointer, so it may come down only when all lanes that saved it restore it together. A saved
- * one therefore counts those lanes in its high bits. */
-enum { AMDGPU_LANE_COUNT_SHIFT = 25 };
-
 /* An effect intrinsic with this number gives the lanes in which an i1 holds. */
 enum { AMDGPU_BALLOT = AMDGPU_OPCODE_LIMIT };
 

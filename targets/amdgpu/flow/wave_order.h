@@ -1,4 +1,4 @@
-/* The order in which a wave visits a reducible function's blocks, and where its lanes part and meet.
+/* The order in which a wave visits a reducible function's blocks, and where its lanes diverge and reconverge.
  *
  * It is a preorder of the dominator tree in which a loop's exits count as children of its header, after a stop that
  * stands for going round again. So every edge leads forward, and both a loop and all that a block dominates inside it
@@ -19,7 +19,7 @@ enum stop_kind { STOP_BLOCK, STOP_REPEAT, STOP_END };
 struct stop {
   block_id block;           /* of a repeat, its header */
   uint32_t end;             /* the first stop that it does not dominate */
-  uint32_t rejoin;          /* the first that all paths from it reach */
+  uint32_t rejoin;          /* of reconvergence: the first that all paths from it reach */
   uint32_t loop;            /* the header's stop, of the innermost loop; a header's is itself */
   uint32_t outer_loop;      /* of a header */
   uint32_t repeat;          /* of a header: its loop's last stop */

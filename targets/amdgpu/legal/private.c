@@ -1,5 +1,6 @@
-/* Keeps small private arrays in registers. A slot qualifies if its address goes only to plain loads and stores. Its
- * contents become ordinary values: dwords, or one tuple if an index varies, with block parameters where paths meet. */
+/* mem2reg: keeps small private arrays in registers. A slot qualifies if its address goes only to plain loads and
+ * stores. Its contents become ordinary values: dwords, or one tuple if an index varies, with block parameters where
+ * paths meet. */
 #include "combine/sweep.h"
 #include "dag/edit.h"
 #include "dag/rebuild.h"

@@ -72,11 +72,8 @@ static struct memory_block private_block(struct dag *dag, node_id base, unsigned
 /* The argument just assigned, which starts at `offset`. */
 static struct memory_block argument_area(struct convention *convention, enum slot_kind kind, uint32_t offset) {
   struct dag *dag = convention->dag;
-  if (kind == SLOT_OUTGOING && dag->function->frame.has_dynamic_stack) {
-    node_id saved = moving_argument_base(dag, &convention->stack);
-    return private_block(dag, dag_with_const(dag, OP_AND, saved, (int64_t)low_mask(AMDGPU_LANE_COUNT_SHIFT)), 2,
-                         offset);
-  }
+  if (kind == SLOT_OUTGOING && dag->function->frame.has_dynamic_stack)
+    return private_block(dag, moving_argument_base(dag, &convention->stack), 2, offset);
   struct amdgpu_lowering *lowering = amdgpu_lowering_of(dag);
   node_id *area = kind == SLOT_INCOMING ? &lowering->incoming : &lowering->outgoing;
   if (!*area) *area = dag_slot(dag, (struct slot){0, 0, (uint8_t)kind, 2});
@@ -307,9 +304,9 @@ static bool can_be_tail(struct dag *dag, const struct abi_call *call) {
          results_fit(dag, signature);
 }
 
-/* Lanes may call different functions, so the first lane's is called by all that agree with it, until none is left.
- * Returns the callee, in the block where it is called. */
-static node_id take_turns(struct dag *dag, node_id callee, block_id *loop, block_id *after) {
+/* A waterfall loop. Lanes may call different functions, so the first lane's is called by all that agree with it, until
+ * none is left. Returns the callee, in the block where it is called. */
+static node_id start_waterfall(struct dag *dag, node_id callee, block_id *loop, block_id *after) {
   block_id chosen = dag_new_block(dag);
   *loop = dag_new_block(dag);
   *after = dag_new_block(dag);
@@ -364,7 +361,7 @@ void amdgpu_lower_call(struct dag *dag, struct abi_call *call) {
       results_fit(dag, signature) ? 0 : dag_slot(dag, (struct slot){signature->result_bytes, 0, SLOT_LOCAL, 4});
   block_id loop = 0, after = 0;
   node_id callee =
-      node_op(dag, call->callee) == OP_SYMBOL ? call->callee : take_turns(dag, call->callee, &loop, &after);
+      node_op(dag, call->callee) == OP_SYMBOL ? call->callee : start_waterfall(dag, call->callee, &loop, &after);
   call->node = make_call(dag, OP_CALL, &passed, callee, pointer);
   if (!pointer)
     receive((struct convention){dag, .vgpr_limit = RESULT_VGPRS}, signature->results, signature->result_count,

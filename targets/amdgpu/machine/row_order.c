@@ -1,15 +1,9 @@
 /* The opcodes that code computes from the order of the rows. */
+#include "machine/row_order.h"
+
 #include "targets/amdgpu/machine/instructions.h"
 
-#define APART(FIRST, LATER, distance) \
-  _Static_assert(AMDGPU_##LATER - AMDGPU_##FIRST == (distance), #LATER " is out of place after " #FIRST)
-#define TWO(A, B) APART(A, B, 1)
-#define THREE(A, B, C) \
-  TWO(A, B);           \
-  TWO(B, C)
-#define FOUR(A, B, C, D) \
-  THREE(A, B, C);        \
-  TWO(C, D)
+#define OPCODE(NAME) AMDGPU_##NAME
 
 /* amdgpu_for_mask, and scalar operations by width. */
 #define WIDTHS(NAME) TWO(NAME##32, NAME##64)
