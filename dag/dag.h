@@ -56,6 +56,7 @@ struct subtree {
 struct debug_value {
   node_id position, value; /* `value` is 0 once it is optimized out */
   uint32_t record, bit_offset;
+  int32_t addend; /* to `value` */
 };
 
 struct dag {
@@ -397,4 +398,15 @@ static inline node_id debug_stand_in(const struct dag *dag, node_id id) {
   const struct node *node = node_at(dag, id);
   bool passes_on = node->op == OP_TRUNC || node->op == OP_ASSUME_ZEXT || node->op == OP_ASSUME_SEXT;
   return passes_on && !is_vector(dag, node->type) && node->type != TYPE_I1 ? node->in[0] : 0;
+}
+
+/* For a value that gets no register: one step to its stand-in or to the node that it adds a constant to, or else 0. */
+static inline void salvage_debug_value(const struct dag *dag, struct debug_value *debug) {
+  const struct node *node = node_at(dag, debug->value);
+  debug->value = debug_stand_in(dag, debug->value);
+  if (node->op != OP_ADD || node->type > TYPE_I64 || node_op(dag, node->in[1]) != OP_CONST || debug->bit_offset) return;
+  int64_t step = sign_extend(constant_bits(node_at(dag, node->in[1])), node->type);
+  if (!fits_signed(step, 32) || !fits_signed(step + debug->addend, 32)) return;
+  debug->value = node->in[0];
+  debug->addend += (int32_t)step;
 }

@@ -15,8 +15,9 @@ struct function {
   struct arena *arena;
   struct fragment *fragment;
   struct frame frame;
-  struct span type_hash, signature; /* the bytes of !kcfi_type and !func_sanitize */
-  struct span associated;           /* the symbol of !associated */
+  struct span type_hash, signature;      /* the bytes of !kcfi_type and !func_sanitize */
+  const register_id *argument_registers; /* with debug records, by argument: the one that holds all of it, if any */
+  struct span associated;                /* the symbol of !associated */
   /* What the function's attributes and the module ask of the stack pointer, or 0. See forced_stack_align_log2. */
   uint8_t stack_align_log2, module_stack_align_log2;
   uint8_t level; /* 0 for optnone */

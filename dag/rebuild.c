@@ -221,9 +221,10 @@ static void translate_debug_values(struct rebuild *rebuild) {
   array_for_each (old, &rebuild->old.debug_values) {
     if (!old->position) continue;
     struct debug_value moved = *old;
-    node_id source = old->value;
-    while (source && !rebuild->values[source]) source = debug_stand_in(&rebuild->old, source);
+    while (moved.value && !rebuild->values[moved.value]) salvage_debug_value(&rebuild->old, &moved);
+    node_id source = moved.value;
     moved.value = rebuild->values[source];
+    if (moved.value & VALUE_PARTS && moved.addend) moved.value = 0;
     if (!(moved.value & VALUE_PARTS)) {
       array_push(dag->arena, &dag->debug_values, moved);
       continue;
@@ -286,7 +287,7 @@ void dag_rebuild(struct dag *dag, const struct rebuild_hooks *hooks, void *conte
 void dag_skip_rebuild(struct dag *dag) {
   array_for_each (variable, &dag->debug_values)
     while (variable->value && !dag->uses[variable->value] && !op_is(dag, node_op(dag, variable->value), OP_LEAF))
-      variable->value = debug_stand_in(dag, variable->value);
+      salvage_debug_value(dag, variable);
   arena_drop(dag->arena, dag->uses);
   dag->counted = 0;
   dag->has_kept_uses = false;

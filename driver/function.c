@@ -45,7 +45,6 @@ static void legalize_graph(struct dag *dag) { legalize(dag, combine); }
 static void select_code(struct dag *dag) {
   struct compilation *compilation = (struct compilation *)dag;
   compilation->code = select_function(dag, &compilation->target->select, &compilation->target->machine);
-  if (dag->target->has_lanes) compilation->code->debug_values.count = 0; /* variables get no locations */
   if (compilation->dwarf) compilation->description = prepare_description(compilation->code, dag, compilation->dwarf);
 }
 

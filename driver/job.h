@@ -71,7 +71,7 @@ struct job {
   struct batch *committing;
   uint32_t loop_items; /* so far */
 
-  struct output output, scratch, cache_entry;
+  struct output output, split_output, scratch, cache_entry;
   struct object object;
   ARRAY(struct span) summaries;
   struct span kernels; /* the last fragment's summary: for each, a packed name and its `struct kernel_figures` */

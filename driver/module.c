@@ -34,8 +34,10 @@ static struct digest key_of(struct job *job, struct span flags, bool counts_shar
   return digest_of(buffer_span(&key));
 }
 
+/* An entry holds one file. */
 static bool uses_cache(const struct job *job) {
-  return job->run->settings.cache_folder && job->target.options.file_type != FILE_NULL;
+  return job->run->settings.cache_folder && !*job->target.options.split_dwarf_output &&
+         job->target.options.file_type != FILE_NULL;
 }
 
 static bool copy_from_cache(struct job *job) {
@@ -93,7 +95,9 @@ static void index_module(struct job *job, struct worker *worker) {
 
   const char *only = target->options.only_function;
   struct job_executor executor = executor_of(job, worker);
-  if (!*only) target->dwarf = dwarf_prepare(arena, module, &executor.base);
+  uint64_t identity =
+      *target->options.split_dwarf_file ? digest_of(job->bytes).low ^ digest_of(target->packed_options).low : 0;
+  if (!*only) target->dwarf = dwarf_prepare(arena, module, &target->options, identity, &executor.base);
   const struct ir_global *function = *only ? ir_find_global(module, span_of(only)) : NULL;
   if (*only && !(function && function->kind == IR_FUNCTION && ir_is_emitted(function)))
     fail(&job->failure, FAILURE_INPUT, "the module defines no function '%s'", only);

@@ -119,6 +119,7 @@ void job_end(struct job *job) {
   struct run *run = job->run;
   struct dagmill_job *request = job->request;
   output_close(&job->output);
+  output_close(&job->split_output);
   output_close(&job->scratch);
   output_close(&job->cache_entry);
   array_for_each (batch, &job->plan.batches) release_batch(job, batch);

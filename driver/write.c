@@ -3,23 +3,47 @@
 #include "isel/target.h"
 #include "object/packed.h"
 
-static void refuse_overwriting(struct job *job, const struct input *input) {
-  const struct stat *in = &input->status, *out = &job->output.status;
-  if (job->output.exists && S_ISREG(out->st_mode) && in->st_dev == out->st_dev && in->st_ino == out->st_ino)
-    fail(&job->failure, FAILURE_INPUT, "the output '%s' would overwrite the input", job->output.path);
+static void refuse_overwriting(struct job *job, const struct output *output, const struct input *input) {
+  const struct stat *in = &input->status, *out = &output->status;
+  if (output->exists && S_ISREG(out->st_mode) && in->st_dev == out->st_dev && in->st_ino == out->st_ino)
+    fail(&job->failure, FAILURE_INPUT, "the output '%s' would overwrite the input", output->path);
 }
 
 static bool writes_nothing(const struct job *job) {
   return job->target.options.file_type == FILE_NULL && !job->request->shard_count;
 }
 
+static void open_path(struct job *job, struct output *output, const char *path) {
+  output_open(output, &job->arena, &job->run->pool->guard, path);
+  refuse_overwriting(job, output, &job->input);
+  array_for_each (shard, &job->shards) refuse_overwriting(job, output, shard);
+  if (job->run->settings.create_folders && output->kind == OUTPUT_FILE && !output->exists)
+    make_parent_folders(&job->arena, output->path);
+}
+
 void open_output(struct job *job) {
-  output_open(&job->output, &job->arena, &job->run->pool->guard,
-              writes_nothing(job) ? NULL : job->request->output_path);
-  refuse_overwriting(job, &job->input);
-  array_for_each (shard, &job->shards) refuse_overwriting(job, shard);
-  if (job->run->settings.create_folders && job->output.kind == OUTPUT_FILE && !job->output.exists)
-    make_parent_folders(&job->arena, job->output.path);
+  open_path(job, &job->output, writes_nothing(job) ? NULL : job->request->output_path);
+}
+
+/* The command gives all its modules the same flags, so looking at the job before is enough to catch that. */
+static bool shares_split_output(const struct job *job, const char *path) {
+  if (job->request == job->run->jobs || job->shards.count) return false;
+  for (const char *const *flag = job->request[-1].flags; flag && *flag; flag++) {
+    struct span rest = span_of(*flag + strspn(*flag, "-"));
+    if (span_take(&rest, "split-dwarf-output=") && span_is(rest, path)) return true;
+  }
+  return false;
+}
+
+static void open_split_output(struct job *job) {
+  const char *path = job->target.options.split_dwarf_output, *object = job->request->output_path;
+  if (!*job->target.options.split_dwarf_file)
+    fail(&job->failure, FAILURE_INPUT, "-split-dwarf-output needs -split-dwarf-file");
+  if (shares_split_output(job, path) || (object && strcmp(object, path) == 0))
+    fail(&job->failure, FAILURE_INPUT, "'%s' would be written twice; each module needs its own -split-dwarf-output",
+         path);
+  open_path(job, &job->split_output, path);
+  job->object.split = &job->split_output;
 }
 
 void begin_object(struct job *job) {
@@ -29,6 +53,8 @@ void begin_object(struct job *job) {
   output_open_scratch(&job->scratch, &job->arena, &job->run->pool->guard);
   object_init(&job->object, &job->arena, &job->context, &job->output, &job->scratch);
   job->object.is_partial = *job->target.options.only_function;
+  job->object.compression = job->target.options.debug_compression;
+  if (*job->target.options.split_dwarf_output) open_split_output(job);
 }
 
 static void commit_fragment(struct job *job, struct fragment *fragment) {
@@ -70,6 +96,7 @@ void finish_object(struct job *job, struct worker *worker) {
 void publish_output(struct job *job) {
   struct dagmill_job *request = job->request;
   if (run_is_cancelled(job->run) && !job->output.is_published) fail(&job->failure, FAILURE_SYSTEM, "cancelled");
+  if (job->object.split) output_publish(job->object.split);
   output_publish(&job->output);
   request->output_size = output_size(&job->output);
   if (request->output_path || writes_nothing(job)) return;

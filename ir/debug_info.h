@@ -50,7 +50,8 @@ enum ir_di_kind {
   X(NO_RETURN, "NoReturn", 1 << 20)                    \
   X(PASS_BY_VALUE, "TypePassByValue", 1 << 22)         \
   X(PASS_BY_REFERENCE, "TypePassByReference", 1 << 23) \
-  X(ENUM_CLASS, "EnumClass", 1 << 24)
+  X(ENUM_CLASS, "EnumClass", 1 << 24)                  \
+  X(ALL_CALLS, "AllCallsDescribed", 1 << 29)
 
 #define IR_DI_SUBPROGRAM_FLAGS(X)        \
   X(IS_VIRTUAL, "Virtual", 1)            \
@@ -86,7 +87,7 @@ struct ir_di {
   uint32_t index;            /* a parameter's number from 1, a virtual function's slot, a unit's enum ir_di_emission */
   uint32_t alignment;        /* in bits */
   uint32_t is_unsigned;      /* an enumerator */
-  uint32_t is_default;       /* a template argument */
+  uint32_t is_default;       /* a template argument; of a unit, that it is optimized */
   uint32_t address_space;    /* a pointer's in DWARF's numbers, plus one */
   uint64_t size, offset;     /* in bits */
   uint64_t value;            /* an enumerator's low 64 bits */

@@ -82,10 +82,14 @@ enum ir_debug_record_kind {
   IR_DEBUG_LABEL,
 };
 
+enum { IR_MAX_DEBUG_ARGUMENTS = 8 };
+
 struct ir_debug_record {
-  enum ir_debug_record_kind kind;
+  enum ir_debug_record_kind kind : 8;
+  /* A value that is computed from several (a DIArgList) has a record for each, in a row and otherwise alike. */
+  uint8_t argument, later_arguments;
   uint32_t instruction; /* it comes just before this one */
-  ir_value value;       /* IR_NO_VALUE if it is lost or is made of several; need not dominate the record */
+  ir_value value;       /* IR_NO_VALUE if it is lost; need not dominate the record */
   uint32_t location;
   ir_metadata variable, expression; /* or a label, and 0 */
 };

@@ -267,11 +267,20 @@ static struct operand debug_place(const struct gatherer *gatherer, node_id id) {
 }
 
 static void gather_debug_values(struct gatherer *gatherer, node_id up_to) {
+  enum { MAX_SALVAGES = 4 };
   const struct dag *dag = gatherer->dag;
   struct machine_code *code = gatherer->code;
   for (; gatherer->next_debug_value < dag->debug_values.count; gatherer->next_debug_value++) {
-    const struct debug_value *debug = &dag->debug_values.items[gatherer->next_debug_value];
+    struct debug_value *debug = &dag->debug_values.items[gatherer->next_debug_value];
     if (debug->position > up_to) return;
+    /* A sum may have gone into the offsets of its users. */
+    for (unsigned steps = 0; steps < MAX_SALVAGES && debug->value && !debug_place(gatherer, debug->value).kind;
+         steps++) {
+      struct debug_value source = *debug;
+      salvage_debug_value(dag, &source);
+      if (!source.value) break;
+      *debug = source;
+    }
     array_push(code->arena, &code->debug_values,
                (struct machine_debug_value){.position = code->instructions.count,
                                             .place = debug_place(gatherer, debug->value),

@@ -27,7 +27,7 @@ static void add_debug_value(struct lowering *state, uint32_t record, node_id val
   struct dag *dag = state->dag;
   if (value && !dag_dominates(dag, dag->homes[value], dag->current) && !dag->is_irreducible) value = 0;
   array_push(state->arena, &dag->debug_values,
-             (struct debug_value){dag->node_count, value, record, (uint32_t)(8 * offset)});
+             (struct debug_value){dag->node_count, value, record, (uint32_t)(8 * offset), 0});
 }
 
 static void lower_debug_record(struct lowering *state, uint32_t record) {
@@ -46,4 +46,18 @@ static void lower_debug_record(struct lowering *state, uint32_t record) {
 void lower_debug_records(struct lowering *state, uint32_t instruction) {
   for (; state->next_recorded_instruction <= instruction; set_next_record(state, state->next_record + 1))
     lower_debug_record(state, state->next_record);
+}
+
+void note_argument_registers(struct lowering *state) {
+  struct dag *dag = state->dag;
+  register_id *registers = arena_new(state->arena, register_id, state->body.argument_count);
+  for (uint32_t i = 0; i < state->body.argument_count; i++) {
+    const struct ir_type *type = state->body.instructions[i].type;
+    node_id id = type->kind == IR_TYPE_INTEGER || type->kind == IR_TYPE_POINTER ? state->values[i] : 0;
+    while (id && debug_stand_in(dag, id)) id = debug_stand_in(dag, id);
+    const struct node *result = node_at(dag, id);
+    if (id && result->op == OP_RESULT && node_op(dag, result->in[0]) == OP_ENTRY)
+      registers[i] = node_site(dag, node_at(dag, result->in[0]))->outputs[result->in[1]].reg;
+  }
+  dag->function->argument_registers = registers;
 }

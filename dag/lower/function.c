@@ -105,6 +105,7 @@ void dag_lower(struct dag *dag, const struct ir_body *body) {
 
   lower_attributes(&state);
   lower_entry(&state);
+  if (body->debug_record_count) note_argument_registers(&state);
   plan_labels(&state);
   if (dag->function->level) share_slots(&state);
   set_up_protector(&state);

@@ -286,6 +286,7 @@ bool lower_masked_access(struct lowering *state, const struct ir_instruction *in
 
 /* debug.c */
 
+void note_argument_registers(struct lowering *state);
 void seek_debug_records(struct lowering *state, uint32_t instruction);
 
 /* Those that are left, up to the instruction. */

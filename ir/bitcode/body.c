@@ -141,7 +141,7 @@ void bitcode_read_debug_intrinsic(struct body_reader *reader, enum ir_intrinsic 
   reader->last_dropped = builder->instructions.count;
   if (!keeps_debug_info(reader)) return;
   struct ir_debug_record record = {
-      ir_debug_intrinsic_record(intrinsic), builder->instructions.count, IR_NO_VALUE, 0, 0, 0};
+      .kind = ir_debug_intrinsic_record(intrinsic), .instruction = builder->instructions.count, .value = IR_NO_VALUE};
   struct debug_source source = {0};
   if (record.kind != IR_DEBUG_LABEL) source.value = bitcode_handle(absolute(reader, take(reader)));
   record.variable = bitcode_handle(absolute(reader, take(reader)));
@@ -217,34 +217,56 @@ static void read_other_entry(struct body_reader *reader, const struct bit_block 
   }
 }
 
-static ir_value value_of_metadata(struct body_reader *reader, ir_metadata handle) {
+/* Gives one value, or those of a DIArgList, and returns their count. */
+static uint32_t values_of_metadata(struct body_reader *reader, ir_metadata handle, ir_value *values, uint32_t limit) {
+  enum { ARGUMENT_LIST = 46 };
   struct bit_block block;
-  bool is_value = bitcode_metadata_record(&reader->builder.body->metadata, handle, &block, reader->arena) &&
-                  block.code == METADATA_VALUE && block.count > 1;
-  return is_value ? known_value(reader, block.operands[1]) : IR_NO_VALUE;
+  values[0] = IR_NO_VALUE;
+  if (!bitcode_metadata_record(&reader->builder.body->metadata, handle, &block, reader->arena)) return 1;
+  if (block.code == METADATA_VALUE && block.count > 1) values[0] = known_value(reader, block.operands[1]);
+  if (block.code != ARGUMENT_LIST || limit == 1 || !block.count || block.count > limit) return 1;
+  for (uint32_t i = 0; i < block.count; i++)
+    values_of_metadata(reader, bitcode_handle(block.operands[i]), &values[i], 1);
+  return block.count;
 }
 
-static void finish_debug_records(struct body_reader *reader) {
-  const struct ir_metadata_table *table = &reader->builder.body->metadata;
-  struct debug_source previous = {0};
-  uint32_t location = 0;
+static uint32_t location_of_metadata(struct body_reader *reader, ir_metadata handle) {
   struct bit_block block;
-  for (uint32_t i = 0; i < reader->debug_sources.count; i++) {
-    struct ir_debug_record *record = &reader->builder.debug_records.items[i];
+  if (!bitcode_metadata_record(&reader->builder.body->metadata, handle, &block, reader->arena) ||
+      block.code != METADATA_LOCATION)
+    bit_corrupt(reader->arena, "a debug record has no location");
+  bit_need(&block, 5);
+  return ir_add_location(&reader->builder,
+                         (struct ir_location){(uint32_t)block.operands[1], (uint32_t)block.operands[2],
+                                              bitcode_handle(block.operands[3]), (uint32_t)block.operands[4]});
+}
+
+/* The records are rewritten in place, until one of several values needs more room. */
+static void finish_debug_records(struct body_reader *reader) {
+  struct ir_builder *builder = &reader->builder;
+  const struct ir_debug_record *read = builder->debug_records.items;
+  ir_metadata previous = 0;
+  uint32_t location = 0, total = reader->debug_sources.count;
+  builder->debug_records.count = 0;
+  for (uint32_t i = 0; i < total; i++) {
+    struct ir_debug_record record = read[i];
     struct debug_source source = reader->debug_sources.items[i];
-    if (source.value) record->value = value_of_metadata(reader, source.value);
-    if (source.address) ir_apply_assignment(&reader->builder, record, value_of_metadata(reader, source.address));
-    if (!source.location) continue;
-    if (source.location != previous.location) {
-      if (!bitcode_metadata_record(table, source.location, &block, reader->arena) || block.code != METADATA_LOCATION)
-        bit_corrupt(reader->arena, "a debug record has no location");
-      bit_need(&block, 5);
-      location = ir_add_location(&reader->builder,
-                                 (struct ir_location){(uint32_t)block.operands[1], (uint32_t)block.operands[2],
-                                                      bitcode_handle(block.operands[3]), (uint32_t)block.operands[4]});
+    ir_value values[IR_MAX_DEBUG_ARGUMENTS], address;
+    values[0] = record.value;
+    uint32_t count = source.value ? values_of_metadata(reader, source.value, values, COUNT_OF(values)) : 1;
+    if (source.address && count == 1) {
+      values_of_metadata(reader, source.address, &address, 1);
+      record.value = values[0];
+      ir_apply_assignment(builder, &record, address);
+      values[0] = record.value;
     }
-    record->location = location;
-    previous = source;
+    if (source.location && source.location != previous) location = location_of_metadata(reader, source.location);
+    if (source.location) {
+      record.location = location;
+      previous = source.location;
+    }
+    if (count > 1 && read == builder->debug_records.items) read = arena_copy(reader->arena, read, total * sizeof *read);
+    ir_add_debug_records(builder, record, values, count);
   }
 }
 

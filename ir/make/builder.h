@@ -93,6 +93,16 @@ static inline void ir_attach(struct ir_builder *builder, uint32_t flag, struct i
   if (flag == IR_HAS_ATTACHMENTS) array_push(builder->arena, &builder->instruction_attachments, attachment);
 }
 
+static inline void ir_add_debug_records(struct ir_builder *builder, struct ir_debug_record record,
+                                        const ir_value *values, uint32_t count) {
+  for (uint32_t i = 0; i < count; i++) {
+    record.value = values[i];
+    record.argument = (uint8_t)i;
+    record.later_arguments = (uint8_t)(count - 1 - i);
+    array_push(builder->arena, &builder->debug_records, record);
+  }
+}
+
 static inline bool ir_is_debug_intrinsic(enum ir_intrinsic intrinsic) {
   return intrinsic >= IR_INTRINSIC_DBG_VALUE && intrinsic <= IR_INTRINSIC_DBG_LABEL;
 }

@@ -105,6 +105,24 @@ static ir_value parse_debug_value(struct body_parser *body) {
   return IR_NO_VALUE;
 }
 
+/* One value, or those of a DIArgList. Returns their count. */
+static uint32_t parse_debug_values(struct body_parser *body, ir_value values[IR_MAX_DEBUG_ARGUMENTS]) {
+  struct lexer *lexer = &body->parser.lexer;
+  if (lexer->token.kind != TOKEN_METADATA || !span_is(lexer->token.text, "DIArgList")) {
+    values[0] = parse_debug_value(body);
+    return 1;
+  }
+  size_t count = 0;
+  advance(lexer);
+  expect(lexer, '(');
+  for (bool more = lexer->token.kind != ')'; more; more = accept_token(lexer, ','))
+    values[count++ % IR_MAX_DEBUG_ARGUMENTS] = parse_debug_value(body);
+  expect(lexer, ')');
+  if (count && count <= IR_MAX_DEBUG_ARGUMENTS) return (uint32_t)count;
+  values[0] = IR_NO_VALUE;
+  return 1;
+}
+
 void parse_debug_record(struct body_parser *body, enum ir_debug_record_kind kind, bool is_intrinsic) {
   enum { ASSIGNED_ADDRESS = 4 };
   struct parser *parser = &body->parser;
@@ -116,22 +134,27 @@ void parse_debug_record(struct body_parser *body, enum ir_debug_record_kind kind
   }
   struct ir_debug_record record = {.kind = kind, .instruction = body->builder.instructions.count, .value = IR_NO_VALUE};
   ir_metadata last = 0;
+  ir_value values[IR_MAX_DEBUG_ARGUMENTS] = {IR_NO_VALUE};
+  uint32_t count = 1;
   uint32_t index = kind == IR_DEBUG_LABEL;
   advance(lexer);
   do {
     if (is_intrinsic) expect_word(lexer, "metadata");
+    if (index == 1) record.value = values[0];
     if (index == ASSIGNED_ADDRESS)
       ir_apply_assignment(&body->builder, &record, parse_debug_value(body));
     else if (index)
       last = parse_metadata(parser);
     else
-      record.value = parse_debug_value(body);
+      count = parse_debug_values(body, values);
     if (index == 1) record.variable = last;
     if (index++ == 2 && kind != IR_DEBUG_LABEL) record.expression = last;
   } while (accept_token(lexer, ','));
   expect(lexer, ')');
   if (!is_intrinsic) record.location = location_of(body, last);
-  array_push(parser->arena, &body->builder.debug_records, record);
+  if (record.kind != kind) count = 1;
+  values[0] = record.value;
+  ir_add_debug_records(&body->builder, record, values, count);
 }
 
 static void parse_hash_record(struct body_parser *body) {

@@ -80,7 +80,7 @@ static const struct {
         {"line:", AT(line)}, {"column:", AT(column)}, {"scopeLine:", AT(scope_line)}, {"flags:", AT(flags)},
         {"spFlags:", AT(subprogram_flags)}, {"virtuality:", AT(subprogram_flags)}, {"arg:", AT(index)},
         {"virtualIndex:", AT(index)}, {"emissionKind:", AT(index)}, {"align:", AT(alignment)},
-        {"isUnsigned:", AT(is_unsigned)}, {"defaulted:", AT(is_default)})},
+        {"isUnsigned:", AT(is_unsigned)}, {"defaulted:", AT(is_default)}, {"isOptimized:", AT(is_default)})},
     {KEYWORD_DI_HANDLE, WORDS(
         {"name:", AT(name)}, {"filename:", AT(name)}, {"producer:", AT(name)}, {"linkageName:", AT(linkage_name)},
         {"directory:", AT(directory)}, {"checksum:", AT(checksum)}, {"scope:", AT(scope)}, {"file:", AT(file)},

@@ -14,15 +14,29 @@ struct frame_place {
   int64_t offset;
 };
 
+/* What an instruction gives its one definition: `addend`, plus a register or a slot's address if there is one. */
+struct known_sum {
+  struct operand base;
+  int64_t addend;
+};
+
 struct emitted_code {
   const struct piece *piece;
   uint32_t size;
   ARRAY(struct code_mark) marks; /* by offset */
 
-  /* A target that leaves these NULL gets lines and inlined frames, but no locations of variables. */
-  uint32_t *block_offsets;   /* by block */
-  struct frame_place *slots; /* by slot; `base` is NO_REGISTER for one that has no place */
+  /* By slot. Its address is (base >> frame_shift) + offset. Without a base it has no place, unless the frame is at
+   * address 0 and the offset is not negative. */
+  struct frame_place *slots;
+  uint8_t frame_shift;
+  bool is_frame_at_zero;
   unsigned (*dwarf_register)(register_id reg);
+
+  /* A target that leaves these zero gets no call sites, and locations only of the variables that never move. */
+  uint32_t *block_offsets;                /* by block */
+  ARRAY(struct code_mark) calls;          /* each with its return address; tail calls too */
+  struct register_set argument_registers; /* those whose values are worth describing */
+  bool (*find_sum)(const struct machine_code *code, const struct instruction *instruction, struct known_sum *sum);
   bool pairs_registers; /* eight bytes in a register are its four and the next one's, the low half first */
 };
 

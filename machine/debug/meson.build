@@ -1,1 +1,1 @@
-library_sources += files('describe.c')
+library_sources += files('calls.c', 'describe.c', 'variables.c')

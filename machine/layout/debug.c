@@ -3,8 +3,10 @@
 #include "base/bitset.h"
 #include "machine/layout/steps.h"
 
-/* Past PLACE_LIMIT places at once, no more are noted. After ROUND_LIMIT rounds, nothing is known round loops. */
-enum { PLACE_LIMIT = 128, ROUND_LIMIT = 4 };
+/* Past a limit of places at once, no more are noted. Each block keeps its own, so the limit falls from MOST_PLACES for
+ * a function with so many blocks that they would take more than PLACE_BUDGET together. After ROUND_LIMIT rounds,
+ * nothing is known round loops. */
+enum { MOST_PLACES = 256, FEWEST_PLACES = 8, PLACE_BUDGET = 1 << 21, ROUND_LIMIT = 4 };
 
 /* A place is one of these, or a register, or FIRST_SLOT plus a slot. */
 enum { CONSTANT_PLACE, FIRST_SLOT = REGISTER_LIMIT };
@@ -25,9 +27,9 @@ struct tracker {
   ARRAY(struct fact) stored;
   bool is_stale; /* a block that is done has lost a fact since */
 
-  struct fact facts[PLACE_LIMIT];
-  uint32_t shown_since[PLACE_LIMIT]; /* an instruction; NOT_SHOWN for all but one place of each value */
-  uint32_t count;
+  struct fact facts[MOST_PLACES];
+  uint32_t shown_since[MOST_PLACES]; /* an instruction; NOT_SHOWN for all but one place of each value */
+  uint32_t count, limit;
   struct register_set registers; /* at least those of the facts */
 };
 
@@ -66,7 +68,7 @@ static void forget(struct tracker *tracker, uint32_t index, uint32_t at) {
 
 static void learn(struct tracker *tracker, struct fact fact, uint32_t at) {
   struct fact *facts = tracker->facts;
-  if (tracker->count == PLACE_LIMIT) return;
+  if (tracker->count == tracker->limit) return;
   uint32_t index = tracker->count++;
   for (; index && precedes(fact, facts[index - 1]); index--) {
     facts[index] = facts[index - 1];
@@ -213,6 +215,7 @@ static void follow_all(struct tracker *tracker) {
 void track_debug_values(struct machine_code *code) {
   struct tracker *tracker = arena_new(code->arena, struct tracker, 1);
   tracker->code = code;
+  tracker->limit = min_u32(max_u32(PLACE_BUDGET / code->blocks.count, FEWEST_PLACES), MOST_PLACES);
   tracker->flows = arena_new(code->arena, struct flow, code->blocks.count);
   array_expect(code->arena, &tracker->stored, 8 * (size_t)code->blocks.count);
   array_expect(code->arena, &code->debug_spans, code->debug_values.count + 8 * (size_t)code->blocks.count);

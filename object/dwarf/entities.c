@@ -12,10 +12,10 @@ static bool is_entity_kind(enum ir_di_kind kind) {
 }
 
 static symbol_ref symbol_of(struct dwarf_writer *writer, ir_metadata handle) {
+  if (is_shared(writer, handle)) return node_place(writer->dwarf, handle);
   uint32_t *symbol = number_map_at(writer->arena, &writer->symbols, handle);
   if (*symbol != MAP_ABSENT) return *symbol;
-  if (is_shared(writer, handle)) return *symbol = numbered_name(writer->fragment, OWN_LABEL "entry.", handle);
-  array_push(writer->arena, &writer->wanted, handle);
+  if (debug_node(writer, handle)->kind != IR_DI_LOCAL_VARIABLE) array_push(writer->arena, &writer->wanted, handle);
   return *symbol = fragment_label(writer->fragment);
 }
 
@@ -25,8 +25,7 @@ symbol_ref refer_to(struct dwarf_writer *writer, ir_metadata handle) {
 }
 
 static void define_entity(struct dwarf_writer *writer, ir_metadata handle) {
-  struct piece *info = debug_piece(writer, DEBUG_INFO);
-  fragment_define(writer->fragment, symbol_of(writer, handle), info, info->bytes.length, 0);
+  define_here(writer, symbol_of(writer, handle), DEBUG_INFO);
 }
 
 static bool is_class(const struct ir_di *node) {
@@ -45,17 +44,40 @@ void define_member(struct dwarf_writer *writer, ir_metadata owner, ir_metadata m
   define_entity(writer, member);
 }
 
-/* Whether its class's entry holds it. Template instances, for one, are in a class without being listed there. */
-static bool is_member(struct dwarf_writer *writer, ir_metadata handle, const struct ir_di *node) {
-  if (!can_be_member(node) || !holds_member(writer, node->scope, handle)) return false;
-  uint64_t key = (uint64_t)node->scope << 32;
+static bool lists(struct dwarf_writer *writer, ir_metadata owner, ir_metadata element) {
+  uint64_t key = (uint64_t)owner << 32;
   if (number_map_get(&writer->listed, key) == MAP_ABSENT) {
-    struct ir_node elements = plain_node(writer, debug_node(writer, node->scope)->elements);
+    struct ir_node elements = plain_node(writer, debug_node(writer, owner)->elements);
     *number_map_at(writer->arena, &writer->listed, key) = 0;
     for (uint32_t i = 0; i < elements.count; i++)
       *number_map_at(writer->arena, &writer->listed, key | elements.elements[i]) = 0;
   }
-  return number_map_get(&writer->listed, key | handle) != MAP_ABSENT;
+  return number_map_get(&writer->listed, key | element) != MAP_ABSENT;
+}
+
+/* Whether its class's entry holds it. Template instances, for one, are in a class without being listed there. */
+static bool is_member(struct dwarf_writer *writer, ir_metadata handle, const struct ir_di *node) {
+  return can_be_member(node) && holds_member(writer, node->scope, handle) && lists(writer, node->scope, handle);
+}
+
+/* Those of inner blocks are left out, as debuggers would take them to be visible throughout. */
+static bool can_be_abstract(struct dwarf_writer *writer, ir_metadata subprogram, ir_metadata variable) {
+  const struct ir_di *node = debug_node(writer, variable);
+  return node->kind == IR_DI_LOCAL_VARIABLE && node->scope == subprogram &&
+         is_shared(writer, variable) == is_shared(writer, subprogram);
+}
+
+symbol_ref abstract_variable(struct dwarf_writer *writer, ir_metadata subprogram, ir_metadata variable) {
+  if (!can_be_abstract(writer, subprogram, variable) || can_be_member(debug_node(writer, subprogram))) return 0;
+  return lists(writer, subprogram, variable) ? symbol_of(writer, variable) : 0;
+}
+
+void start_local(struct dwarf_writer *writer, struct entry *entry, const struct ir_di *variable) {
+  start_entry(entry, variable->index ? DW_TAG_formal_parameter : DW_TAG_variable);
+  set(entry, AT_SHORT_NAME, variable->name);
+  set_source(writer, entry, variable);
+  set(entry, AT_TYPE, refer_to(writer, variable->type));
+  set(entry, AT_ARTIFICIAL, variable->flags & IR_DI_ARTIFICIAL);
 }
 
 static void write_container(struct dwarf_writer *writer, const struct ir_di *node, bool has_children) {
@@ -87,7 +109,7 @@ void enter_context(struct dwarf_writer *writer, ir_metadata scope) {
   }
 }
 
-static bool has_address(const struct dwarf_writer *writer, uint32_t index) {
+bool has_address(const struct dwarf_writer *writer, uint32_t index) {
   const struct ir_global *global = &writer->dwarf->module->globals[index];
   const struct object_format *format = writer->fragment->context->format;
   if (global->tls_model && format->emulates_tls) return false;
@@ -108,7 +130,8 @@ static uint32_t locate_variable(struct dwarf_writer *writer, ir_metadata handle,
     bool is_constant = link->global == IR_NO_INDEX;
     if (is_constant ? !expression_computes(expression) : !has_address(writer, link->global)) continue;
     struct dwarf_place place = {.kind = is_constant ? DWARF_NOWHERE : DWARF_GLOBAL, .offset = link->global};
-    parts[count++] = (struct located_part){expression_part(expression), place, expression, true};
+    parts[count++] = (struct located_part){
+        .part = expression_part(expression), .place = place, .expression = expression, .is_address = true};
   }
   return count;
 }
@@ -159,9 +182,12 @@ void start_subprogram(struct dwarf_writer *writer, struct entry *entry, const st
   const struct ir_di *declaration = debug_node(writer, subprogram->declaration);
   struct ir_node types = plain_node(writer, debug_node(writer, subprogram->type)->type);
   start_entry(entry, DW_TAG_subprogram);
-  set_source(writer, entry, subprogram);
-  if (types.count) set(entry, AT_TYPE, refer_to(writer, types.elements[0]));
-  if (declaration->kind == IR_DI_SUBPROGRAM && can_be_member(declaration) && !can_be_member(subprogram)) {
+  bool is_declared = declaration->kind == IR_DI_SUBPROGRAM && can_be_member(declaration) && !can_be_member(subprogram);
+  if (!is_declared || declaration->line != subprogram->line || declaration->file != subprogram->file)
+    set_source(writer, entry, subprogram);
+  if (types.count && (!is_declared || declaration->type != subprogram->type))
+    set(entry, AT_TYPE, refer_to(writer, types.elements[0]));
+  if (is_declared) {
     set(entry, AT_SPECIFICATION, refer_to(writer, subprogram->declaration));
     if (!declaration->linkage_name) set(entry, AT_LINKAGE_NAME, subprogram->linkage_name);
     return;
@@ -174,14 +200,24 @@ void start_subprogram(struct dwarf_writer *writer, struct entry *entry, const st
   set(entry, AT_EXTERNAL, !(subprogram->subprogram_flags & IR_DI_IS_LOCAL));
 }
 
-/* What inlined calls refer to. Each of them lists its own variables. */
+/* What inlined calls and the function's own code refer to. */
 static void write_abstract(struct dwarf_writer *writer, ir_metadata handle, const struct ir_di *subprogram) {
   enum { INLINED = 1 };
-  struct entry entry;
+  struct ir_node nodes = plain_node(writer, subprogram->elements);
+  bool has_children = has_statics(writer, handle);
+  for (uint32_t i = 0; i < nodes.count && !has_children; i++)
+    has_children = can_be_abstract(writer, handle, nodes.elements[i]);
+  struct entry entry, local;
   start_subprogram(writer, &entry, subprogram);
   set(&entry, AT_INLINE, INLINED);
-  set(&entry, AT_CHILDREN, has_statics(writer, handle));
+  set(&entry, AT_CHILDREN, has_children);
   write_entry(writer, &entry);
+  for (uint32_t i = 0; i < nodes.count; i++) {
+    if (!can_be_abstract(writer, handle, nodes.elements[i])) continue;
+    define_entity(writer, nodes.elements[i]);
+    start_local(writer, &local, debug_node(writer, nodes.elements[i]));
+    write_entry(writer, &local);
+  }
   write_statics(writer, handle);
   end_children(writer, &entry);
 }

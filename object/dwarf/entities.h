@@ -17,6 +17,13 @@ void enter_context(struct dwarf_writer *writer, ir_metadata scope);
 /* Starts a subprogram's entry with its name, type and flags, or else with a reference to its declaration. */
 void start_subprogram(struct dwarf_writer *writer, struct entry *entry, const struct ir_di *subprogram);
 
+/* The variable's entry in the subprogram's abstract one, or 0. The caller must refer to the subprogram too. */
+symbol_ref abstract_variable(struct dwarf_writer *writer, ir_metadata subprogram, ir_metadata variable);
+void start_local(struct dwarf_writer *writer, struct entry *entry, const struct ir_di *variable);
+
+/* Whether a global has an address that debug information can give. */
+bool has_address(const struct dwarf_writer *writer, uint32_t index);
+
 bool has_statics(const struct dwarf_writer *writer, ir_metadata subprogram);
 void write_statics(struct dwarf_writer *writer, ir_metadata subprogram);
 void write_import(struct dwarf_writer *writer, const struct ir_di *import);
@@ -26,6 +33,10 @@ void write_template_parameters(struct dwarf_writer *writer, ir_metadata list, un
 
 void write_type(struct dwarf_writer *writer, ir_metadata handle, const struct ir_di *type);
 void write_declaration(struct dwarf_writer *writer, const struct ir_di *subprogram);
+
+/* `variables` are the entries of its count, lower bound and upper bound, where those are variables; or NULL. */
+void write_subrange(struct dwarf_writer *writer, const struct ir_di *subrange, const symbol_ref *variables);
+uint32_t derived_tag(const struct ir_di *type);
 uint32_t composite_tag(const struct ir_di *type);
 bool is_variadic(struct dwarf_writer *writer, const struct ir_di *subprogram);
 

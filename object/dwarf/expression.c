@@ -10,15 +10,16 @@ static int operand_count(uint64_t operation) {
   case DW_OP_constu:
   case DW_OP_consts:
   case DW_OP_plus_uconst:
+  case IR_DI_OP_ARGUMENT:
   case DW_OP_deref_size: return 1;
   case DW_OP_deref:
+  case DW_OP_xderef:
   case DW_OP_dup ... DW_OP_over:
   case DW_OP_swap:
   case DW_OP_abs ... DW_OP_plus:
   case DW_OP_shl ... DW_OP_xor:
   case DW_OP_eq ... DW_OP_ne:
-  case DW_OP_lit0:
-  case DW_OP_lit1:
+  case DW_OP_lit0 ... DW_OP_reg0 - 1:
   case DW_OP_stack_value: return 0;
   default: return -1;
   }
@@ -46,11 +47,14 @@ static int last_operation(const struct dwarf_writer *writer, const struct locate
   const uint64_t *operations = located->expression->operations;
   uint32_t length = computing_length(located->expression), last = 0, address_bits = 8 * writer->dwarf->address_size;
   if (length > LONGEST_EXPRESSION || located->place.size > writer->dwarf->address_size) return -1;
+  for (unsigned i = 0; i < located->more_count; i++)
+    if (located->more[i].size > writer->dwarf->address_size) return -1;
   for (uint32_t i = 0; i < length; i += 1 + (uint32_t)operand_count(operations[i])) {
     int count = operand_count(operations[i]);
     if (count < 0 || i + (uint32_t)count >= length || operations[i] == IR_DI_OP_FRAGMENT) return -1;
     if (operations[i] == IR_DI_OP_CONVERT && operations[i + 1] - 1 >= address_bits) return -1;
     if (operations[i] == DW_OP_stack_value && i + 1 != length) return -1;
+    if (operations[i] == IR_DI_OP_ARGUMENT && operations[i + 1] > located->more_count) return -1;
     last = i;
   }
   return (int)last;
@@ -69,37 +73,73 @@ static void push_sum(struct buffer *bytes, unsigned reg, int64_t offset) {
   buffer_sleb(bytes, offset);
 }
 
-static void push_global(struct dwarf_writer *writer, struct piece *out, uint32_t index) {
-  unsigned size = writer->dwarf->address_size;
-  if (!writer->dwarf->module->globals[index].tls_model) {
-    buffer_byte(&out->bytes, DW_OP_addr);
-    write_address(writer, out, global_symbol(index), 0);
+void write_register_location(struct buffer *bytes, unsigned reg) { write_register(bytes, DW_OP_reg0, DW_OP_regx, reg); }
+
+static void push_constant(struct buffer *bytes, int64_t value) {
+  if (value >= 0 && value < 32) {
+    buffer_byte(bytes, (uint8_t)(DW_OP_lit0 + value));
     return;
   }
-  buffer_byte(&out->bytes, size == 4 ? DW_OP_const4u : DW_OP_const8u);
-  fragment_reference(writer->fragment, out, REFERENCE_TLS_OFFSET, size, global_symbol(index),
-                     writer->fragment->context->format->tls_offset_bias);
-  buffer_byte(&out->bytes, writer->dwarf->version >= 5 ? DW_OP_form_tls_address : DW_OP_GNU_push_tls_address);
+  buffer_byte(bytes, DW_OP_consts);
+  buffer_sleb(bytes, value);
 }
 
-static void push_value(struct dwarf_writer *writer, struct piece *out, struct dwarf_place place) {
+static void add_constant(struct buffer *bytes, int64_t value) {
+  if (value > 0) write_operation(bytes, DW_OP_plus_uconst, (uint64_t)value);
+  if (value >= 0) return;
+  push_constant(bytes, value);
+  buffer_byte(bytes, DW_OP_plus);
+}
+
+static void push_global(struct dwarf_writer *writer, struct piece *out, uint32_t index) {
+  const struct dwarf_module *dwarf = writer->dwarf;
+  if (!dwarf->module->globals[index].tls_model) {
+    buffer_byte(&out->bytes, dwarf->is_split ? DW_OP_addrx : DW_OP_addr);
+    write_address(writer, out, REFERENCE_ABSOLUTE, global_symbol(index), 0);
+    return;
+  }
+  buffer_byte(&out->bytes, dwarf->is_split ? DW_OP_constx : dwarf->address_size == 4 ? DW_OP_const4u : DW_OP_const8u);
+  write_address(writer, out, REFERENCE_TLS_OFFSET, global_symbol(index),
+                writer->fragment->context->format->tls_offset_bias);
+  buffer_byte(&out->bytes, dwarf->version >= 5 ? DW_OP_form_tls_address : DW_OP_GNU_push_tls_address);
+}
+
+static void push_entry_value(const struct dwarf_writer *writer, struct buffer *bytes, unsigned reg) {
+  write_operation(bytes, writer->dwarf->version >= 5 ? DW_OP_entry_value : DW_OP_GNU_entry_value, 0);
+  size_t start = bytes->length;
+  write_register_location(bytes, reg);
+  bytes->data[start - 1] = (uint8_t)(bytes->length - start);
+}
+
+void push_value(struct dwarf_writer *writer, struct piece *out, struct dwarf_place place) {
+  struct buffer *bytes = &out->bytes;
   switch (place.kind) {
   case DWARF_NOWHERE: return;
-  case DWARF_GLOBAL: push_global(writer, out, (uint32_t)place.offset); return;
-  case DWARF_CONSTANT:
-    buffer_byte(&out->bytes, DW_OP_consts);
-    buffer_sleb(&out->bytes, place.offset);
-    return;
-  default:
-    push_sum(&out->bytes, place.reg, place.offset);
-    if (place.kind == DWARF_MEMORY) write_operation(&out->bytes, DW_OP_deref_size, place.size);
+  case DWARF_CONSTANT: push_constant(bytes, (int64_t)((uint64_t)place.offset + (uint64_t)place.addend)); return;
+  case DWARF_GLOBAL: push_global(writer, out, (uint32_t)place.offset); break;
+  case DWARF_ENTRY: push_entry_value(writer, bytes, place.reg); break;
+  case DWARF_MEMORY:
+    push_sum(bytes, place.reg, place.offset);
+    if (place.size == writer->dwarf->address_size)
+      buffer_byte(bytes, DW_OP_deref);
+    else
+      write_operation(bytes, DW_OP_deref_size, place.size);
+    break;
+  case DWARF_SCALED:
+    push_sum(bytes, place.reg, 0);
+    push_constant(bytes, place.size);
+    buffer_byte(bytes, DW_OP_shr);
+    add_constant(bytes, place.offset);
+    break;
+  default: push_sum(bytes, place.reg, place.offset + place.addend); return;
   }
+  add_constant(bytes, place.addend);
 }
 
 static void write_plain_value(struct dwarf_writer *writer, struct piece *out, struct dwarf_place place) {
-  if (place.kind == DWARF_REGISTER) {
-    write_register(&out->bytes, DW_OP_reg0, DW_OP_regx, place.reg);
-  } else if (place.kind == DWARF_MEMORY) {
+  if (place.kind == DWARF_REGISTER && !place.addend) {
+    write_register_location(&out->bytes, place.reg);
+  } else if (place.kind == DWARF_MEMORY && !place.addend) {
     push_sum(&out->bytes, place.reg, place.offset);
   } else if (place.kind == DWARF_CONSTANT && place.size > writer->dwarf->address_size && place.size <= 8) {
     write_operation(&out->bytes, DW_OP_implicit_value, place.size);
@@ -115,9 +155,9 @@ static void write_conversion(const struct dwarf_writer *writer, struct buffer *b
                              uint64_t encoding) {
   uint64_t spare = 8 * writer->dwarf->address_size - bits;
   if (!spare) return;
-  write_operation(bytes, DW_OP_constu, spare);
+  push_constant(bytes, (int64_t)spare);
   buffer_byte(bytes, DW_OP_shl);
-  write_operation(bytes, DW_OP_constu, spare);
+  push_constant(bytes, (int64_t)spare);
   buffer_byte(bytes, encoding == DW_ATE_signed ? DW_OP_shra : DW_OP_shr);
 }
 
@@ -133,8 +173,20 @@ static void write_part(struct dwarf_writer *writer, struct piece *out, const str
   if (last < 0) return;
   /* A value that is loaded last is simply in memory. */
   if (!located->is_address && operations[last] == DW_OP_deref) length--;
-  push_value(writer, out, located->place);
+  /* With several arguments, the expression pushes each itself. */
+  bool names_arguments = false;
+  for (uint32_t i = 0; i < length; i += 1 + (uint32_t)operand_count(operations[i]))
+    names_arguments |= operations[i] == IR_DI_OP_ARGUMENT;
+  if (!names_arguments) push_value(writer, out, located->place);
   for (const uint64_t *at = operations; length && at < operations + length; at += 1 + operand_count(*at)) {
+    if (*at == IR_DI_OP_ARGUMENT) {
+      push_value(writer, out, at[1] ? located->more[at[1] - 1] : located->place);
+      continue;
+    }
+    if (*at == DW_OP_constu && at[1] < 32) {
+      push_constant(&out->bytes, (int64_t)at[1]);
+      continue;
+    }
     if (*at == IR_DI_OP_CONVERT) {
       write_conversion(writer, &out->bytes, at[1], at[2]);
       continue;

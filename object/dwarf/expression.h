@@ -13,7 +13,9 @@ struct located_part {
   struct dwarf_part part;
   struct dwarf_place place;
   const struct ir_di *expression;
-  bool is_address; /* the expression gives the variable's address, not its value */
+  bool is_address;                                     /* the expression gives the variable's address, not its value */
+  struct dwarf_place more[IR_MAX_DEBUG_ARGUMENTS - 1]; /* the expression's arguments after `place` */
+  uint8_t more_count;
 };
 
 /* The most parts that one location has. */
@@ -23,5 +25,9 @@ enum { MAX_PARTS = 16 };
  * `out` need not be a piece of the fragment. */
 void write_location(struct dwarf_writer *writer, struct piece *out, struct located_part *parts, uint32_t count);
 
-/* The same, as the value of an attribute of the last entry. */
+/* Appends what pushes a place's value on DWARF's stack. */
+void push_value(struct dwarf_writer *writer, struct piece *out, struct dwarf_place place);
+void write_register_location(struct buffer *bytes, unsigned reg);
+
+/* Like write_location, as the value of an attribute of the last entry. */
 void write_location_attribute(struct dwarf_writer *writer, struct located_part *parts, uint32_t count);

@@ -1,27 +1,40 @@
 /* The state of describing one function. */
 #pragma once
 
+#include "base/sort.h"
 #include "object/dwarf/writer.h"
 
-/* The function itself, one inlined call, or a block in one of those. Index 0 is the function, so 0 ends each list. */
+/* The function itself, one inlined call, or a block in one of those. Index 0 is the function, so 0 ends each list.
+ * A scope comes after its parent. */
 struct scope {
   ir_metadata node, inlined_at;
   uint32_t parent, depth;
   uint32_t end; /* for dwarf_scope_ends */
   uint32_t first_child, last_child, next_sibling;
-  uint32_t first_span, last_span;    /* of its code */
   uint32_t first_local, local_count; /* in the sorted locals */
+
+  /* A scope whose code is all in one inner scope shares that one's spans and its list of them. So does work on deep
+   * chains of inlined calls not grow with their depth. */
+  uint32_t holder;       /* of its spans */
+  uint32_t outer_holder; /* the nearest scope around it that holds its own */
+  uint32_t children_with_code;
+  bool has_own_code;
+  uint32_t first_span, span_count;
+  symbol_ref list;
 };
 
 struct code_span {
-  uint32_t start, end, next;
+  uint32_t start, end;
 };
 
 /* A variable, a label or an import, in one scope. */
 struct local {
-  ir_metadata node;
+  ir_metadata node, inlined_at;
   uint32_t scope;
-  uint32_t first_range, range_count; /* in the sorted ranges */
+  uint32_t first_range, range_count;  /* in the sorted ranges */
+  const struct dwarf_range *fallback; /* its value on entry, or NULL */
+  symbol_ref origin;                  /* its abstract entry, or 0 */
+  symbol_ref label;                   /* of its entry, if an array's bound may refer to it */
 };
 
 struct dwarf_function {
@@ -30,11 +43,12 @@ struct dwarf_function {
   ir_metadata subprogram; /* or 0 */
   const struct dwarf_code *code;
   symbol_ref start;
+  bool has_bounds; /* some local has a `label` */
 
   struct ir_location last_location; /* whose scope was looked up last */
   uint32_t last_scope;
   ARRAY(struct scope) scopes;
-  ARRAY(struct code_span) spans;
+  struct code_span *spans;
   ARRAY(struct local) locals;
   struct number_map scope_indices, local_indices; /* by node and inlined call */
   struct dwarf_part *parts;                       /* by debug record */
@@ -42,4 +56,34 @@ struct dwarf_function {
   struct piece scratch[2]; /* for the expressions of location lists */
 };
 
+static inline uint64_t instance_key(ir_metadata node, ir_metadata inlined_at) {
+  return (uint64_t)inlined_at << 32 | node;
+}
+
+/* scopes.c */
+
+uint32_t find_scope(struct dwarf_function *function, ir_metadata handle, ir_metadata inlined_at);
+
+/* Writes the line program, and finds the code of each scope. */
+void follow_rows(struct dwarf_function *function);
+
+static inline struct scope *holder_of(const struct dwarf_function *function, const struct scope *scope) {
+  return &function->scopes.items[scope->holder];
+}
+
+/* The first offset from `at` on that is in the scope, or UINT32_MAX. */
+uint32_t next_in_scope(const struct dwarf_function *function, uint32_t scope, uint32_t at);
+
+/* Gives the entry the scope's addresses. */
+void set_code(struct dwarf_function *function, struct entry *entry, const struct scope *scope);
+
+/* locals.c */
+
 void write_local(struct dwarf_function *function, const struct local *local);
+
+/* calls.c */
+
+void write_calls(struct dwarf_function *function);
+
+/* What calls refer to in place of a function that has no debug information. */
+void write_stand_in(struct dwarf_function *function);

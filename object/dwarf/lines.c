@@ -46,10 +46,12 @@ static void write_files_5(const struct dwarf_module *dwarf, struct buffer *bytes
 }
 
 void write_line_header(struct dwarf_writer *writer) {
-  static const uint8_t parameters[] = {CODE_STEP, 1, true, (uint8_t)LINE_BASE, LINE_RANGE, FIRST_SPECIAL};
+  static const uint8_t parameters[] = {true, (uint8_t)LINE_BASE, LINE_RANGE, FIRST_SPECIAL};
   static const uint8_t operand_counts[FIRST_SPECIAL - 1] = {0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1};
   const struct dwarf_module *dwarf = writer->dwarf;
   struct buffer header = {.arena = writer->arena};
+  buffer_byte(&header, CODE_STEP);
+  if (dwarf->version >= 4) buffer_byte(&header, 1); /* operations in an instruction */
   buffer_append(&header, parameters, sizeof parameters);
   buffer_append(&header, operand_counts, sizeof operand_counts);
   (dwarf->version >= 5 ? write_files_5 : write_files_4)(dwarf, &header);
@@ -64,7 +66,7 @@ void write_line_header(struct dwarf_writer *writer) {
 struct line_program start_lines(struct dwarf_writer *writer, symbol_ref start) {
   struct piece *piece = debug_piece(writer, DEBUG_LINES);
   buffer_append(&piece->bytes, (uint8_t[]){EXTENDED, (uint8_t)(1 + writer->dwarf->address_size), SET_ADDRESS}, 3);
-  write_address(writer, piece, start, 0);
+  write_plain_address(writer, piece, start);
   return (struct line_program){.bytes = &piece->bytes, .last = {.file = 1, .line = 1}, .is_statement = true};
 }
 

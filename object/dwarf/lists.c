@@ -1,16 +1,18 @@
 #include "object/dwarf/lists.h"
 
 /* Kinds of DWARF 5's entries. */
-enum { OFFSET_PAIR = 4, RANGE_BASE, LOCATION_BASE };
+enum { BASE_INDEX = 1, OFFSET_PAIR = 4, RANGE_BASE, LOCATION_BASE };
 
 symbol_ref start_list(struct dwarf_writer *writer, enum debug_section section, symbol_ref base) {
   symbol_ref label = debug_label(writer, section);
   struct piece *piece = writer->pieces[section];
   if (writer->dwarf->version >= 5)
-    buffer_byte(&piece->bytes, section == DEBUG_RANGES ? RANGE_BASE : LOCATION_BASE);
+    buffer_byte(&piece->bytes, writer->dwarf->is_split   ? BASE_INDEX
+                               : section == DEBUG_RANGES ? RANGE_BASE
+                                                         : LOCATION_BASE);
   else
     fragment_integer(writer->fragment, piece, UINT64_MAX, writer->dwarf->address_size);
-  write_address(writer, piece, base, 0);
+  write_address(writer, piece, REFERENCE_ABSOLUTE, base, 0);
   return label;
 }
 

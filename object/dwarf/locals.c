@@ -1,16 +1,25 @@
 /* A function's variables and labels, and where they are. */
-#include "base/sort.h"
 #include "object/dwarf/entities.h"
 #include "object/dwarf/expression.h"
 #include "object/dwarf/function.h"
 #include "object/dwarf/lists.h"
 
-/* A location list under construction. An entry waits, in case the next one continues it. */
+enum { MAX_ACTIVE = 2 * MAX_PARTS, MAX_TYPE_DEPTH = 6 };
+
+/* A location list under construction. An entry waits, in case the next one continues it. Code outside the variable's
+ * scope does not count. */
 struct location_list {
   struct dwarf_function *function;
+  const struct local *local;
   symbol_ref label;
   struct piece *waiting, *next; /* only their bytes are used */
   uint32_t start, end;
+};
+
+/* The ranges that hold at some point. */
+struct active {
+  const struct dwarf_range *items[MAX_ACTIVE];
+  uint32_t count;
 };
 
 static const struct dwarf_range *range_of(const struct dwarf_function *function, const struct local *local,
@@ -18,10 +27,24 @@ static const struct dwarf_range *range_of(const struct dwarf_function *function,
   return &function->code->ranges.items[function->sorted_ranges[local->first_range + index].value];
 }
 
-static struct located_part locate(struct dwarf_function *function, const struct dwarf_range *range) {
+/* False if it is only a later argument of another range's expression, or lacks one of its own. */
+static bool locate(struct dwarf_function *function, const struct dwarf_range *range, const struct active *active,
+                   struct located_part *located) {
   const struct ir_debug_record *record = &function->body->debug_records[range->record];
-  return (struct located_part){range->part, range->place, debug_node(&function->writer, record->expression),
-                               record->kind == IR_DEBUG_DECLARE};
+  if (record->argument) return false;
+  located->part = range->part;
+  located->place = range->place;
+  located->expression = debug_node(&function->writer, record->expression);
+  located->is_address = record->kind == IR_DEBUG_DECLARE;
+  located->more_count = record->later_arguments;
+  uint32_t found = 0;
+  for (uint32_t i = 0; i < active->count && located->more_count; i++) {
+    uint32_t index = active->items[i]->record - range->record - 1;
+    if (index >= located->more_count) continue;
+    located->more[index] = active->items[i]->place;
+    found |= 1U << index;
+  }
+  return found == low_mask(located->more_count);
 }
 
 static void flush(struct location_list *list) {
@@ -31,14 +54,21 @@ static void flush(struct location_list *list) {
   add_to_list(writer, DEBUG_LOCATIONS, list->start, list->end, buffer_span(&list->waiting->bytes));
 }
 
-static void add_entry(struct location_list *list, uint32_t start, uint32_t end, const struct dwarf_range *const *active,
-                      uint32_t count) {
+static void add_entry(struct location_list *list, uint32_t start, uint32_t end, const struct active *active) {
+  struct dwarf_function *function = list->function;
+  start = next_in_scope(function, list->local->scope, start);
+  if (start >= end) return;
   struct located_part parts[MAX_PARTS];
-  for (uint32_t i = 0; i < count; i++) parts[i] = locate(list->function, active[i]);
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < active->count && count < MAX_PARTS; i++)
+    count += locate(function, active->items[i], active, &parts[count]);
+  if (!count && list->local->fallback) count = locate(function, list->local->fallback, active, parts);
   struct piece *next = list->next;
   next->bytes.length = 0;
-  write_location(&list->function->writer, next, parts, count);
-  if (start != list->end || !span_equal(buffer_span(&next->bytes), buffer_span(&list->waiting->bytes))) {
+  write_location(&function->writer, next, parts, count);
+  if (!next->bytes.length) return;
+  if (!span_equal(buffer_span(&next->bytes), buffer_span(&list->waiting->bytes)) ||
+      (start != list->end && next_in_scope(function, list->local->scope, list->end) != start)) {
     flush(list);
     list->next = list->waiting;
     list->waiting = next;
@@ -47,45 +77,108 @@ static void add_entry(struct location_list *list, uint32_t start, uint32_t end, 
   list->end = end;
 }
 
-/* An entry for each stretch of code in which the same ranges hold. 0 if there is none. */
-static symbol_ref write_location_list(struct dwarf_function *function, const struct local *local) {
-  function->scratch[0].bytes.length = 0;
-  struct location_list list = {.function = function, .waiting = &function->scratch[0], .next = &function->scratch[1]};
-  const struct dwarf_range *active[MAX_PARTS];
-  uint32_t count = 0, taken = 0;
-  for (uint32_t at = 0; count || taken < local->range_count;) {
-    if (!count) at = range_of(function, local, taken)->start;
+/* An entry for each stretch of code in which the same ranges hold. The last is left waiting. */
+static void fill_list(struct location_list *list) {
+  const struct dwarf_function *function = list->function;
+  const struct local *local = list->local;
+  struct active active;
+  active.count = 0;
+  for (uint32_t at = 0, taken = 0; at < function->code->size;) {
     for (; taken < local->range_count && range_of(function, local, taken)->start <= at; taken++)
-      if (count < MAX_PARTS) active[count++] = range_of(function, local, taken);
-    uint32_t end = taken < local->range_count ? range_of(function, local, taken)->start : UINT32_MAX, kept = 0;
-    for (uint32_t i = 0; i < count; i++) end = min_u32(end, active[i]->end);
-    add_entry(&list, at, end, active, count);
-    for (uint32_t i = 0; i < count; i++)
-      if (active[i]->end > end) active[kept++] = active[i];
-    count = kept;
+      if (active.count < MAX_ACTIVE) active.items[active.count++] = range_of(function, local, taken);
+    uint32_t end = taken < local->range_count ? range_of(function, local, taken)->start : function->code->size,
+             kept = 0;
+    for (uint32_t i = 0; i < active.count; i++) end = min_u32(end, active.items[i]->end);
+    if (active.count || local->fallback) add_entry(list, at, end, &active);
+    for (uint32_t i = 0; i < active.count; i++)
+      if (active.items[i]->end > end) active.items[kept++] = active.items[i];
+    active.count = kept;
     at = end;
   }
-  flush(&list);
-  if (list.label) end_list(&function->writer, DEBUG_LOCATIONS);
-  return list.label;
 }
 
-static bool never_moves(const struct dwarf_function *function, const struct local *local) {
-  for (uint32_t i = 0; i < local->range_count; i++)
-    if (range_of(function, local, i)->start || range_of(function, local, i)->end != function->code->size) return false;
-  return local->range_count <= MAX_PARTS;
+/* A global's address needs a relocation, so it cannot go through a list's scratch. It never moves. */
+static void write_global_value(struct dwarf_function *function, const struct dwarf_range *range, struct entry *entry) {
+  struct located_part part;
+  bool has_place = has_address(&function->writer, (uint32_t)range->place.offset) &&
+                   locate(function, range, &(struct active){0}, &part);
+  set(entry, AT_LOCATION, has_place);
+  write_entry(&function->writer, entry);
+  if (has_place) write_location_attribute(&function->writer, &part, 1);
 }
 
 static void write_variable(struct dwarf_function *function, const struct local *local, struct entry *entry) {
   struct dwarf_writer *writer = &function->writer;
-  bool is_fixed = local->range_count && never_moves(function, local);
+  if (local->range_count && range_of(function, local, 0)->place.kind == DWARF_GLOBAL) {
+    write_global_value(function, range_of(function, local, 0), entry);
+    return;
+  }
+  function->scratch[0].bytes.length = 0;
+  struct location_list list = {function, local, .waiting = &function->scratch[0], .next = &function->scratch[1]};
+  fill_list(&list);
+  struct span last = buffer_span(&list.waiting->bytes);
+  bool is_fixed = last.length && !list.label && list.start == next_in_scope(function, local->scope, 0) &&
+                  next_in_scope(function, local->scope, list.end) == UINT32_MAX;
+  if (!is_fixed) flush(&list);
+  if (list.label) end_list(writer, DEBUG_LOCATIONS);
   set(entry, AT_LOCATION, is_fixed);
-  if (!is_fixed) set(entry, AT_LOCATION_LIST, write_location_list(function, local));
+  set(entry, AT_LOCATION_LIST, list.label);
   write_entry(writer, entry);
   if (!is_fixed) return;
-  struct located_part parts[MAX_PARTS];
-  for (uint32_t i = 0; i < local->range_count; i++) parts[i] = locate(function, range_of(function, local, i));
-  write_location_attribute(writer, parts, local->range_count);
+  write_unsigned(&writer->pieces[DEBUG_INFO]->bytes, last.length);
+  buffer_append(&writer->pieces[DEBUG_INFO]->bytes, last.data, last.length);
+}
+
+/* Variable-length arrays. A bound is a variable of one call, so each variable gets a copy of the type. */
+
+/* False if no bound is a variable with a place. */
+static bool find_bounds(struct dwarf_function *function, const struct local *local, const struct ir_di *subrange,
+                        symbol_ref variables[3]) {
+  const ir_metadata bounds[] = {subrange->count, subrange->lower_bound, subrange->upper_bound};
+  for (size_t i = 0; i < COUNT_OF(bounds); i++) {
+    uint32_t index = number_map_get(&function->local_indices, instance_key(bounds[i], local->inlined_at));
+    variables[i] = index == MAP_ABSENT ? 0 : function->locals.items[index].label;
+  }
+  return variables[0] || variables[1] || variables[2];
+}
+
+/* Returns the copy, or 0 if the type needs none. */
+static symbol_ref write_bounded_type(struct dwarf_function *function, const struct local *local, ir_metadata handle,
+                                     unsigned depth) {
+  struct dwarf_writer *writer = &function->writer;
+  const struct ir_di *type = debug_node(writer, handle);
+  bool is_array = type->kind == IR_DI_COMPOSITE_TYPE && type->tag == DW_TAG_array_type;
+  if (depth == MAX_TYPE_DEPTH || (!is_array && type->kind != IR_DI_DERIVED_TYPE)) return 0;
+  symbol_ref base = write_bounded_type(function, local, type->type, depth + 1), variables[3];
+  struct ir_node subranges = plain_node(writer, is_array ? type->elements : 0);
+  bool is_bounded = base;
+  for (uint32_t i = 0; i < subranges.count; i++)
+    is_bounded |= find_bounds(function, local, debug_node(writer, subranges.elements[i]), variables);
+  if (!is_bounded) return 0;
+
+  symbol_ref label = debug_label(writer, DEBUG_INFO);
+  struct entry entry;
+  start_entry(&entry, is_array ? DW_TAG_array_type : derived_tag(type));
+  set(&entry, AT_NAME, type->name);
+  set(&entry, AT_TYPE, base ? base : refer_to(writer, type->type));
+  set(&entry, AT_CHILDREN, subranges.count);
+  write_entry(writer, &entry);
+  for (uint32_t i = 0; i < subranges.count; i++) {
+    find_bounds(function, local, debug_node(writer, subranges.elements[i]), variables);
+    write_subrange(writer, debug_node(writer, subranges.elements[i]), variables);
+  }
+  end_children(writer, &entry);
+  return label;
+}
+
+static void write_label(struct dwarf_function *function, const struct local *local, const struct ir_di *node) {
+  struct entry entry;
+  start_entry(&entry, DW_TAG_label);
+  set(&entry, AT_SHORT_NAME, node->name);
+  set_source(&function->writer, &entry, node);
+  set(&entry, AT_LOW_PC, local->range_count ? function->start : 0);
+  entry.address_offset = local->range_count ? range_of(function, local, 0)->start : 0;
+  write_entry(&function->writer, &entry);
 }
 
 void write_local(struct dwarf_function *function, const struct local *local) {
@@ -95,19 +188,19 @@ void write_local(struct dwarf_function *function, const struct local *local) {
     write_import(writer, node);
     return;
   }
-  struct entry entry;
-  start_entry(&entry, node->kind == IR_DI_LABEL ? DW_TAG_label
-                      : node->index             ? DW_TAG_formal_parameter
-                                                : DW_TAG_variable);
-  set(&entry, AT_SHORT_NAME, node->name);
-  set_source(writer, &entry, node);
   if (node->kind == IR_DI_LABEL) {
-    set(&entry, AT_LOW_PC, local->range_count ? function->start : 0);
-    entry.address_offset = local->range_count ? range_of(function, local, 0)->start : 0;
-    write_entry(writer, &entry);
+    write_label(function, local, node);
     return;
   }
-  set(&entry, AT_TYPE, refer_to(writer, node->type));
-  set(&entry, AT_ARTIFICIAL, node->flags & IR_DI_ARTIFICIAL);
+  symbol_ref own_type = function->has_bounds ? write_bounded_type(function, local, node->type, 0) : 0;
+  if (local->label) define_here(writer, local->label, DEBUG_INFO);
+  struct entry entry;
+  if (local->origin) {
+    start_entry(&entry, node->index ? DW_TAG_formal_parameter : DW_TAG_variable);
+    set(&entry, AT_ORIGIN, local->origin);
+  } else {
+    start_local(writer, &entry, node);
+  }
+  set(&entry, AT_TYPE, own_type);
   write_variable(function, local, &entry);
 }

@@ -1,4 +1,6 @@
 library_sources += files(
+  'abbreviations.c',
+  'calls.c',
   'entities.c',
   'expression.c',
   'function.c',
@@ -6,6 +8,7 @@ library_sources += files(
   'lists.c',
   'locals.c',
   'module.c',
+  'scopes.c',
   'types.c',
   'unit.c',
   'writer.c',

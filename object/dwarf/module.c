@@ -2,6 +2,7 @@
  * through the metadata for the few nodes that it needs. */
 #include "object/dwarf/module.h"
 
+#include "object/dwarf/abbreviations.h"
 #include "object/packed.h"
 
 enum { GLOBALS_PER_ITEM = 128, NODES_PER_ITEM = 16384, NODES_PER_COST = 8, COST_PER_GLOBAL = 32 };
@@ -180,7 +181,7 @@ static void pair_variables(struct surveyor *surveyor) {
 }
 
 const struct dwarf_module *dwarf_prepare(struct arena *arena, const struct ir_module *module,
-                                         struct executor *executor) {
+                                         const struct options *options, uint64_t identity, struct executor *executor) {
   if (!module->has_debug_info) return NULL;
   struct dwarf_module *dwarf = arena_new(arena, struct dwarf_module, 1);
   struct ir_named_metadata units = ir_find_named_metadata(module, SPAN("llvm.dbg.cu"));
@@ -188,8 +189,16 @@ const struct dwarf_module *dwarf_prepare(struct arena *arena, const struct ir_mo
     ir_metadata_di(&module->metadata, units.nodes[i], &dwarf->unit, arena);
   if (dwarf->unit.kind != IR_DI_COMPILE_UNIT || dwarf->unit.index == IR_DI_NO_DEBUG) return NULL;
   dwarf->module = module;
-  dwarf->version = ir_node_bits(ir_module_flag(module, SPAN("Dwarf Version")), 4) >= 5 ? 5 : 4;
+  dwarf->options = options;
+  dwarf->identity = identity;
+  dwarf->is_split = *options->split_dwarf_file;
+  uint64_t version =
+      options->dwarf_version ? options->dwarf_version : ir_node_bits(ir_module_flag(module, SPAN("Dwarf Version")), 4);
+  dwarf->version = dwarf->is_split ? 5 : (unsigned)min_u64(max_u64(version, 2), 5);
+  if (3ULL * module->global_count + module->metadata.shared_count >= 1U << (SYMBOL_INDEX_BITS - 1))
+    fail(arena->failure, FAILURE_UNSUPPORTED, "the debug information has more than 2^29 nodes");
   dwarf->address_size = ir_layout_pointer(&module->layout, 0)->pointer_bits / 8;
+  choose_forms(dwarf);
   struct surveyor surveyor = {.dwarf = dwarf, .arena = arena};
   number_files(&surveyor, executor);
   pair_variables(&surveyor);

@@ -18,10 +18,14 @@ struct variable_link {
 
 struct dwarf_module {
   const struct ir_module *module;
+  const struct options *options;
   unsigned version, address_size;
+  bool is_split;
+  uint64_t identity;
   struct ir_di unit;
   struct span unit_directory;
-  uint8_t *kinds; /* enum ir_di_kind, by shared handle */
+  uint8_t forms[64]; /* by attribute */
+  uint8_t *kinds;    /* enum ir_di_kind, by shared handle */
 
   ARRAY(struct span) directories;
   ARRAY(struct source_file) files; /* the unit's own first */
@@ -35,6 +39,9 @@ struct dwarf_module {
 /* DWARF 4 counts from 1, and DWARF 5 from 0. A handle that is no file gives the unit's own. */
 uint32_t dwarf_file_number(const struct dwarf_module *dwarf, const struct ir_metadata_table *table, ir_metadata file,
                            struct arena *arena);
+
+/* Whether the unit lists it by FUNCTION_START and FUNCTION_END, as it lies outside .text. */
+bool has_own_range(const struct fragment *fragment, const struct dwarf_module *dwarf, const struct ir_global *function);
 
 /* The subprogram around a scope, or 0. */
 ir_metadata dwarf_enclosing_function(const struct ir_metadata_table *table, ir_metadata scope, struct arena *arena);

@@ -160,13 +160,21 @@ static void write_enumerator(struct dwarf_writer *writer, const struct ir_di *en
   write_entry(writer, &entry);
 }
 
-static void write_subrange(struct dwarf_writer *writer, const struct ir_di *subrange) {
+void write_subrange(struct dwarf_writer *writer, const struct ir_di *subrange, const symbol_ref *variables) {
+  const ir_metadata bounds[] = {subrange->count, subrange->lower_bound, subrange->upper_bound};
+  static const enum attribute attributes[] = {AT_COUNT_VARIABLE, AT_LOWER_VARIABLE, AT_UPPER_VARIABLE};
   struct entry entry;
   uint64_t count;
   start_entry(&entry, DW_TAG_subrange_type);
   if (read_integer(writer, subrange->count, true, &count) && count != UINT64_MAX) set_always(&entry, AT_COUNT, count);
   set_integer(writer, &entry, AT_LOWER_BOUND, subrange->lower_bound);
   set_integer(writer, &entry, AT_UPPER_BOUND, subrange->upper_bound);
+  for (size_t i = 0; i < COUNT_OF(bounds); i++) {
+    const struct ir_di *bound = debug_node(writer, bounds[i]);
+    bool is_global = bound->kind == IR_DI_GLOBAL_VARIABLE && bound->name &&
+                     !dwarf_enclosing_function(writer->table, bound->scope, writer->arena);
+    set(&entry, attributes[i], is_global ? refer_to(writer, bounds[i]) : variables ? variables[i] : 0);
+  }
   write_entry(writer, &entry);
 }
 
@@ -176,7 +184,7 @@ static void write_element(struct dwarf_writer *writer, ir_metadata owner, ir_met
   if (element->kind == IR_DI_ENUMERATOR)
     write_enumerator(writer, element);
   else if (element->kind == IR_DI_SUBRANGE)
-    write_subrange(writer, element);
+    write_subrange(writer, element, NULL);
   else if (element->kind == IR_DI_SUBPROGRAM && can_be_member(element))
     write_declaration(writer, element);
   else if (element->tag == DW_TAG_inheritance)
@@ -229,7 +237,7 @@ static void write_function_type(struct dwarf_writer *writer, const struct ir_di 
   end_children(writer, &entry);
 }
 
-static uint32_t derived_tag(const struct ir_di *type) {
+uint32_t derived_tag(const struct ir_di *type) {
   switch (type->tag) {
   case DW_TAG_pointer_type:
   case DW_TAG_reference_type:
@@ -265,6 +273,7 @@ void write_type(struct dwarf_writer *writer, ir_metadata handle, const struct ir
     set(&entry, AT_ENCODING, type->encoding);
     set_always(&entry, AT_BYTE_SIZE, (type->size + 7) / 8);
   }
+  if (type->address_space) set_always(&entry, AT_ADDRESS_CLASS, type->address_space - 1);
   if (type->tag == DW_TAG_ptr_to_member_type) set(&entry, AT_CONTAINING_TYPE, refer_to(writer, type->extra));
   write_entry(writer, &entry);
 }

@@ -1,76 +1,145 @@
 /* What goes before and after all else in each section. */
+#include "object/dwarf/abbreviations.h"
 #include "object/dwarf/lines.h"
 #include "object/dwarf/lists.h"
+#include "object/globals.h"
 
 static bool has_header(const struct dwarf_module *dwarf, enum debug_section section) {
+  if (section >= DEBUG_ADDRESSES) return dwarf->is_split && section != SKELETON_ABBREVIATIONS;
   return section == DEBUG_INFO || section == DEBUG_LINES || (section >= DEBUG_RANGES && dwarf->version >= 5);
 }
 
-static void define_bound(struct dwarf_writer *writer, enum debug_section section, bool is_end) {
-  struct piece *piece = debug_piece(writer, section);
-  fragment_define(writer->fragment, section_bound(writer, section, is_end), piece, piece->bytes.length, 0);
+static symbol_ref section_end(struct fragment *fragment, enum debug_section section) {
+  return fragment_format_name(fragment, OWN_LABEL "debug_end.%u", section);
 }
 
 static symbol_ref unit_ranges(struct fragment *fragment) {
   return fragment_name(fragment, SPAN(OWN_LABEL "debug_unit_ranges"));
 }
 
-static void write_header(struct dwarf_writer *writer, enum debug_section section) {
-  enum { COMPILE_UNIT = 1 };
+static void write_unit_header(struct dwarf_writer *writer, enum debug_section section) {
+  enum { COMPILE_UNIT = 1, SKELETON = 4, SPLIT_UNIT };
   const struct dwarf_module *dwarf = writer->dwarf;
+  struct piece *piece = writer->pieces[section];
+  uint8_t type = !dwarf->is_split ? COMPILE_UNIT : section == SKELETON_INFO ? SKELETON : SPLIT_UNIT;
+  if (dwarf->version >= 5) buffer_append(&piece->bytes, (uint8_t[]){type, (uint8_t)dwarf->address_size}, 2);
+  if (type == SPLIT_UNIT)
+    buffer_zeros(&piece->bytes, 4);
+  else
+    fragment_reference(writer->fragment, piece, REFERENCE_ABSOLUTE, 4,
+                       section_start(type == SKELETON ? SKELETON_ABBREVIATIONS : DEBUG_ABBREVIATIONS), 0);
+  if (dwarf->version < 5) buffer_byte(&piece->bytes, (uint8_t)dwarf->address_size);
+  if (dwarf->is_split) fragment_integer(writer->fragment, piece, dwarf->identity, 8);
+}
+
+static void write_header(struct dwarf_writer *writer, enum debug_section section) {
   struct fragment *fragment = writer->fragment;
   struct piece *piece = writer->pieces[section];
-  symbol_ref start = section_bound(writer, section, false), end = section_bound(writer, section, true);
-  fragment_difference(fragment, piece, 4, end, start, -4);
+  fragment_difference(fragment, piece, 4, section_end(fragment, section), section_start(section), -4);
   if (section == DEBUG_LINES) {
     write_line_header(writer);
     return;
   }
-  uint8_t address_size = (uint8_t)dwarf->address_size;
-  fragment_integer(fragment, piece, dwarf->version, 2);
-  if (section != DEBUG_INFO) {
-    buffer_byte(&piece->bytes, address_size);
-    buffer_zeros(&piece->bytes, 5); /* no segments, and no table of offsets */
+  fragment_integer(fragment, piece, writer->dwarf->version, 2);
+  if (section == DEBUG_INFO || section == SKELETON_INFO) {
+    write_unit_header(writer, section);
     return;
   }
-  if (dwarf->version >= 5) buffer_append(&piece->bytes, (uint8_t[]){COMPILE_UNIT, address_size}, 2);
-  fragment_reference(fragment, piece, REFERENCE_ABSOLUTE, 4, section_bound(writer, DEBUG_ABBREVIATIONS, false), 0);
-  if (dwarf->version < 5) buffer_byte(&piece->bytes, address_size);
+  buffer_byte(&piece->bytes, (uint8_t)writer->dwarf->address_size);
+  buffer_zeros(&piece->bytes, section == DEBUG_ADDRESSES ? 1 : 5); /* no segments, and no table of offsets */
+  if (section == DEBUG_ADDRESSES) define_here(writer, PLACE_OF_ADDRESSES, section);
+}
+
+/* All that a split unit leaves in the object: where its file, its lines, its addresses and its code are. */
+static void write_skeleton(struct dwarf_writer *writer, const struct ir_di *file) {
+  enum { DIRECTORY = 0x1b, SPLIT_NAME = 0x76, LINE_TABLE = 0x10, ADDRESS_BASE = 0x73, RANGES = 0x55, LOW_PC = 0x11 };
+  static const uint8_t head[] = {1, DW_TAG_skeleton_unit, false}, end[3] = {0};
+  static const uint8_t attributes[][2] = {{DIRECTORY, FORM_STRING},          {SPLIT_NAME, FORM_STRING},
+                                          {LINE_TABLE, FORM_SECTION_OFFSET}, {ADDRESS_BASE, FORM_SECTION_OFFSET},
+                                          {RANGES, FORM_SECTION_OFFSET},     {LOW_PC, FORM_ADDRESS}};
+  define_here(writer, section_start(SKELETON_ABBREVIATIONS), SKELETON_ABBREVIATIONS);
+  struct buffer *abbreviations = &writer->pieces[SKELETON_ABBREVIATIONS]->bytes;
+  buffer_append(abbreviations, head, sizeof head);
+  buffer_append(abbreviations, attributes, sizeof attributes);
+  buffer_append(abbreviations, end, sizeof end);
+
+  struct piece *info = writer->pieces[SKELETON_INFO];
+  const symbol_ref places[] = {section_start(DEBUG_LINES), PLACE_OF_ADDRESSES, unit_ranges(writer->fragment)};
+  buffer_byte(&info->bytes, head[0]);
+  write_string(&info->bytes, plain_node(writer, file->directory).string);
+  write_string(&info->bytes, span_of(writer->dwarf->options->split_dwarf_file));
+  for (size_t i = 0; i < COUNT_OF(places); i++)
+    fragment_reference(writer->fragment, info, REFERENCE_ABSOLUTE, 4, places[i], 0);
+  buffer_zeros(&info->bytes, writer->dwarf->address_size);
+}
+
+static struct piece *empty_text(struct fragment *fragment) {
+  return fragment_piece(fragment, standard_section(SECTION_TEXT), 1);
 }
 
 void dwarf_begin_unit(const struct dwarf_module *dwarf, struct fragment *fragment) {
   struct dwarf_writer writer;
   start_writer(&writer, dwarf, &dwarf->module->metadata, fragment);
+  fragment_define(fragment, PLACE_OF_TEXT, empty_text(fragment), 0, 0);
   for (enum debug_section section = 0; section < DEBUG_SECTIONS; section++) {
-    if (section == DEBUG_ABBREVIATIONS || has_header(dwarf, section)) define_bound(&writer, section, false);
+    if (section == DEBUG_ABBREVIATIONS || has_header(dwarf, section))
+      define_here(&writer, section_start(section), section);
     if (has_header(dwarf, section)) write_header(&writer, section);
   }
   const struct ir_di *file = debug_node(&writer, dwarf->unit.file);
   struct entry unit;
   start_entry(&unit, DW_TAG_compile_unit);
   set_always(&unit, AT_NAME, file->name);
-  set(&unit, AT_DIRECTORY, file->directory);
   set(&unit, AT_PRODUCER, dwarf->unit.name);
   set(&unit, AT_LANGUAGE, dwarf->unit.encoding);
-  set(&unit, AT_LINE_TABLE, section_bound(&writer, DEBUG_LINES, false));
+  set(&unit, AT_SPLIT_NAME, dwarf->is_split);
+  set(&unit, AT_CHILDREN, true);
+  if (dwarf->is_split) {
+    write_entry(&writer, &unit);
+    write_string(&writer.pieces[DEBUG_INFO]->bytes, span_of(dwarf->options->split_dwarf_file));
+    write_skeleton(&writer, file);
+    return;
+  }
+  set(&unit, AT_DIRECTORY, file->directory);
+  set(&unit, AT_LINE_TABLE, section_start(DEBUG_LINES));
   set_always(&unit, AT_LOW_PC, 0);
   set(&unit, AT_RANGES, unit_ranges(fragment));
-  set(&unit, AT_CHILDREN, true);
   write_entry(&writer, &unit);
 }
 
-static void write_unit_ranges(struct dwarf_writer *writer) {
+static void add_unit_range(struct dwarf_writer *writer, struct piece *piece, symbol_ref start, symbol_ref end) {
   enum { START_AND_END = 6 };
-  const struct ir_module *module = writer->dwarf->module;
-  struct piece *piece = debug_piece(writer, DEBUG_RANGES);
-  fragment_define(writer->fragment, unit_ranges(writer->fragment), piece, 0, 0);
-  for (uint32_t i = 0; i < module->global_count; i++) {
-    if (module->globals[i].kind != IR_FUNCTION || !ir_is_emitted(&module->globals[i])) continue;
-    if (writer->dwarf->version >= 5) buffer_byte(&piece->bytes, START_AND_END);
-    write_address(writer, piece, function_bound(writer->fragment, i, false), 0);
-    write_address(writer, piece, function_bound(writer->fragment, i, true), 0);
+  if (writer->dwarf->version >= 5) buffer_byte(&piece->bytes, START_AND_END);
+  write_plain_address(writer, piece, start);
+  write_plain_address(writer, piece, end);
+}
+
+/* One range covers all functions in .text. */
+static void write_unit_ranges(struct dwarf_writer *writer) {
+  const struct dwarf_module *dwarf = writer->dwarf;
+  struct fragment *fragment = writer->fragment;
+  enum debug_section section = dwarf->is_split ? SKELETON_RANGES : DEBUG_RANGES;
+  define_here(writer, unit_ranges(fragment), section);
+  bool has_text = false;
+  for (uint32_t i = 0; i < dwarf->module->global_count; i++) {
+    const struct ir_global *function = &dwarf->module->globals[i];
+    if (function->kind != IR_FUNCTION || !ir_is_emitted(function)) continue;
+    if (has_own_range(fragment, dwarf, function))
+      add_unit_range(writer, writer->pieces[section], function_place(i, FUNCTION_START),
+                     function_place(i, FUNCTION_END));
+    else
+      has_text = true;
   }
-  end_list(writer, DEBUG_RANGES);
+  if (has_text)
+    add_unit_range(writer, writer->pieces[section], PLACE_OF_TEXT,
+                   fragment_label_at(fragment, empty_text(fragment), 0));
+  end_list(writer, section);
+}
+
+bool has_own_range(const struct fragment *fragment, const struct dwarf_module *dwarf,
+                   const struct ir_global *function) {
+  return function->comdat || dwarf->options->function_sections ||
+         !span_is(section_of_global(fragment, dwarf->options, function, SECTION_TEXT).name, ".text");
 }
 
 void dwarf_end_unit(const struct dwarf_module *dwarf, struct fragment *fragment) {
@@ -80,5 +149,5 @@ void dwarf_end_unit(const struct dwarf_module *dwarf, struct fragment *fragment)
   buffer_byte(&debug_piece(&writer, DEBUG_INFO)->bytes, 0);
   buffer_byte(&debug_piece(&writer, DEBUG_ABBREVIATIONS)->bytes, 0);
   for (enum debug_section section = 0; section < DEBUG_SECTIONS; section++)
-    if (has_header(dwarf, section)) define_bound(&writer, section, true);
+    if (has_header(dwarf, section)) define_here(&writer, section_end(fragment, section), section);
 }

@@ -1,109 +1,23 @@
 #include "object/dwarf/writer.h"
 
-enum form {
-  FORM_ADDRESS = 0x01,
-  FORM_STRING = 0x08,
-  FORM_SIGNED = 0x0d,
-  FORM_STRING_OFFSET,
-  FORM_UNSIGNED,
-  FORM_REFERENCE = 0x13,
-  FORM_SECTION_OFFSET = 0x17,
-  FORM_EXPRESSION,
-  FORM_FLAG,
-};
-
-static const struct {
-  uint16_t number;
-  uint8_t form;
-} attributes[] = {
-#define X(name, number, form) {number, FORM_##form},
-    DWARF_ATTRIBUTES(X)
-#undef X
-};
-
-/* Tasks cannot agree on numbers for abbreviations as they go, so every subset of a shape's attributes has one: the
- * shape's base plus a bit for each attribute present. Some debuggers keep only 16 bits of it. */
-#define A(name) 1ULL << AT_##name
-#define SHAPE(tag, attributes) \
-  { DW_TAG_##tag, 1U << __builtin_popcountll(attributes), attributes }
-#define LOCAL (A(SHORT_NAME) | A(TYPE) | A(FILE) | A(ARTIFICIAL) | A(LOCATION) | A(LOCATION_LIST))
-#define CODE (A(CHILDREN) | A(LOW_PC) | A(LENGTH) | A(RANGES))
-#define NAMED (A(NAME) | A(FILE) | A(ACCESS))
-#define CLASS                                                                                                \
-  (NAMED | A(CHILDREN) | A(BYTE_SIZE) | A(ALIGNMENT) | A(DECLARATION) | A(CONTAINING_TYPE) | A(CONVENTION) | \
-   A(EXPORT_SYMBOLS))
-#define STATIC (A(SHORT_NAME) | A(TYPE) | A(FILE) | A(ACCESS) | A(EXTERNAL) | A(DECLARATION) | A(SIGNED_VALUE))
-#define FUNCTION                                                                                               \
-  (A(CHILDREN) | A(NAME) | A(LINKAGE_NAME) | A(FILE) | A(TYPE) | A(PROTOTYPED) | A(EXTERNAL) | A(ARTIFICIAL) | \
-   A(NO_RETURN))
-#define POINTER (A(NAME) | A(TYPE))
-
-/* An entry takes the first shape of its tag that has all its attributes, or else the last. */
-static const struct shape {
-  uint32_t tag, code_count;
-  uint64_t attributes;
-} shapes[] = {
-    SHAPE(formal_parameter, LOCAL),
-    SHAPE(lexical_block, CODE),
-    SHAPE(pointer_type, POINTER),
-    SHAPE(const_type, A(TYPE)),
-    SHAPE(variable, LOCAL),
-    SHAPE(inlined_subroutine, CODE | A(ORIGIN) | A(CALL_FILE) | A(CALL_LINE) | A(CALL_COLUMN)),
-    SHAPE(member, A(SHORT_NAME) | A(TYPE) | A(FILE) | A(ACCESS) | A(ARTIFICIAL) | A(MEMBER_OFFSET) | A(BIT_SIZE) |
-                      A(BIT_OFFSET)),
-    SHAPE(typedef, NAMED | A(TYPE) | A(ALIGNMENT)),
-    SHAPE(enumerator, A(SHORT_NAME) | A(SIGNED_VALUE) | A(UNSIGNED_VALUE)),
-    SHAPE(namespace, A(CHILDREN) | A(NAME) | A(EXPORT_SYMBOLS)),
-    SHAPE(reference_type, POINTER),
-    SHAPE(structure_type, CLASS),
-    SHAPE(class_type, CLASS),
-    SHAPE(union_type, CLASS),
-    SHAPE(template_type_parameter, A(SHORT_NAME) | A(TYPE)),
-    SHAPE(template_value_parameter, A(SHORT_NAME) | A(TYPE) | A(SIGNED_VALUE)),
-    SHAPE(GNU_template_parameter_pack, A(CHILDREN) | A(SHORT_NAME)),
-    SHAPE(subprogram, FUNCTION | A(DECLARATION) | A(ACCESS) | A(VIRTUALITY) | A(CONTAINING_TYPE) | A(VIRTUAL_SLOT)),
-    SHAPE(subprogram, FUNCTION | A(SPECIFICATION) | A(INLINE) | A(LOW_PC) | A(LENGTH) | A(MAIN)),
-    SHAPE(variable, STATIC),
-    SHAPE(variable, A(NAME) | A(LINKAGE_NAME) | A(TYPE) | A(FILE) | A(EXTERNAL) | A(DECLARATION) | A(SPECIFICATION) |
-                        A(ALIGNMENT) | A(LOCATION)),
-    SHAPE(member, STATIC),
-    SHAPE(inheritance, A(TYPE) | A(ACCESS) | A(MEMBER_OFFSET) | A(MEMBER_LOCATION) | A(VIRTUALITY)),
-    SHAPE(enumeration_type, NAMED | A(CHILDREN) | A(TYPE) | A(BYTE_SIZE) | A(DECLARATION) | A(ENUM_CLASS)),
-    SHAPE(array_type, A(CHILDREN) | A(TYPE) | A(VECTOR)),
-    SHAPE(subrange_type, A(COUNT) | A(LOWER_BOUND) | A(UPPER_BOUND)),
-    SHAPE(subroutine_type, A(CHILDREN) | A(TYPE) | A(PROTOTYPED)),
-    SHAPE(base_type, A(NAME) | A(ENCODING) | A(BYTE_SIZE)),
-    SHAPE(unspecified_type, A(NAME)),
-    SHAPE(unspecified_parameters, 0),
-    SHAPE(rvalue_reference_type, POINTER),
-    SHAPE(ptr_to_member_type, A(TYPE) | A(CONTAINING_TYPE)),
-    SHAPE(volatile_type, A(TYPE)),
-    SHAPE(restrict_type, A(TYPE)),
-    SHAPE(atomic_type, A(TYPE)),
-    SHAPE(immutable_type, A(TYPE)),
-    SHAPE(variant_part, A(CHILDREN) | A(DISCRIMINANT)),
-    SHAPE(variant, A(CHILDREN) | A(DISCRIMINANT_VALUE)),
-    SHAPE(imported_declaration, A(NAME) | A(FILE) | A(IMPORT)),
-    SHAPE(imported_module, A(FILE) | A(IMPORT)),
-    SHAPE(module, A(CHILDREN) | A(NAME)),
-    SHAPE(label, A(SHORT_NAME) | A(FILE) | A(LOW_PC)),
-    SHAPE(compile_unit,
-          A(CHILDREN) | A(NAME) | A(PRODUCER) | A(DIRECTORY) | A(LANGUAGE) | A(LINE_TABLE) | A(LOW_PC) | A(RANGES)),
-};
+#include "object/dwarf/abbreviations.h"
 
 void start_writer(struct dwarf_writer *writer, const struct dwarf_module *dwarf, const struct ir_metadata_table *table,
                   struct fragment *fragment) {
   *writer = (struct dwarf_writer){.dwarf = dwarf, .table = table, .fragment = fragment, .arena = fragment->arena};
-  writer->unit_start = section_bound(writer, DEBUG_INFO, false);
 }
 
-static struct piece *new_piece(const struct dwarf_writer *writer, enum debug_section which) {
+struct piece *new_debug_piece(const struct dwarf_writer *writer, enum debug_section which) {
   static const char *const names[][DEBUG_SECTIONS] = {
       {".debug_info", ".debug_abbrev", ".debug_str", ".debug_line", ".debug_ranges", ".debug_loc"},
-      {".debug_info", ".debug_abbrev", ".debug_str", ".debug_line", ".debug_rnglists", ".debug_loclists"}};
+      {".debug_info", ".debug_abbrev", ".debug_str", ".debug_line", ".debug_rnglists", ".debug_loclists"},
+      {".debug_info.dwo", ".debug_abbrev.dwo", NULL, ".debug_line", ".debug_rnglists.dwo", ".debug_loclists.dwo",
+       ".debug_addr", ".debug_info", ".debug_abbrev", ".debug_rnglists"}};
+  const struct dwarf_module *dwarf = writer->dwarf;
   uint32_t type = writer->fragment->context->format->debug_section_type;
-  struct section section = {.name = span_of(names[writer->dwarf->version >= 5][which]),
+  struct section section = {.name = span_of(names[(dwarf->version >= 5) + dwarf->is_split][which]),
                             .type = type ? type : SHT_PROGBITS};
+  if (dwarf->is_split && which < DEBUG_ADDRESSES && which != DEBUG_LINES) section.flags = SHF_EXCLUDE;
   if (which == DEBUG_STRINGS) {
     section.flags = SHF_MERGE | SHF_STRINGS;
     section.entry_size = 1;
@@ -112,29 +26,13 @@ static struct piece *new_piece(const struct dwarf_writer *writer, enum debug_sec
 }
 
 struct piece *debug_piece(struct dwarf_writer *writer, enum debug_section section) {
-  if (!writer->pieces[section]) writer->pieces[section] = new_piece(writer, section);
+  if (!writer->pieces[section]) writer->pieces[section] = new_debug_piece(writer, section);
   return writer->pieces[section];
 }
 
 symbol_ref debug_label(struct dwarf_writer *writer, enum debug_section section) {
   struct piece *piece = debug_piece(writer, section);
   return fragment_label_at(writer->fragment, piece, piece->bytes.length);
-}
-
-symbol_ref numbered_name(struct fragment *fragment, const char *prefix, uint32_t number) {
-  size_t length = strlen(prefix), digits = log2_floor(number) / 4 + 1;
-  char *name = arena_allocate(fragment->arena, length + digits);
-  for (size_t i = 0; i < length; i++) name[i] = prefix[i];
-  for (size_t i = digits; i--; number >>= 4) name[length + i] = "0123456789abcdef"[number & 15];
-  return fragment_name(fragment, (struct span){name, length + digits});
-}
-
-symbol_ref section_bound(struct dwarf_writer *writer, enum debug_section section, bool is_end) {
-  return numbered_name(writer->fragment, is_end ? OWN_LABEL "debug_end." : OWN_LABEL "debug_start.", section);
-}
-
-symbol_ref function_bound(struct fragment *fragment, uint32_t function, bool is_end) {
-  return numbered_name(fragment, is_end ? OWN_LABEL "code_end." : OWN_LABEL "code_start.", function);
 }
 
 const struct ir_di *debug_node(struct dwarf_writer *writer, ir_metadata handle) {
@@ -176,72 +74,76 @@ static symbol_ref string_label(struct dwarf_writer *writer, ir_metadata handle) 
   return *label;
 }
 
-static uint32_t choose_abbreviation(const struct dwarf_writer *writer, struct entry *entry) {
-  const struct shape *chosen = NULL;
-  uint64_t wanted = entry->present & ~(A(LINE));
-  uint32_t code = 0, base = 1;
-  for (const struct shape *shape = shapes; shape < shapes + COUNT_OF(shapes); base += shape++->code_count) {
-    if (shape->tag != entry->tag) continue;
-    chosen = shape;
-    code = base;
-    if (!(wanted & ~shape->attributes)) break;
+void write_address(struct dwarf_writer *writer, struct piece *piece, enum reference_kind kind, symbol_ref symbol,
+                   int64_t offset) {
+  unsigned size = writer->dwarf->address_size;
+  if (!writer->dwarf->is_split) {
+    fragment_reference(writer->fragment, piece, kind, size, symbol, offset);
+    return;
   }
-  ensure(writer->arena->failure, chosen);
-  wanted &= chosen->attributes;
-  entry->present = wanted | (wanted & A(FILE) ? A(LINE) : 0);
-  uint32_t bit = 1;
-  for (uint64_t rest = chosen->attributes; rest; rest &= rest - 1, bit *= 2) code += wanted & rest & -rest ? bit : 0;
-  return code;
+  /* Every list of a function starts from the same address. */
+  bool is_plain = kind == REFERENCE_ABSOLUTE && !offset;
+  symbol_ref entry = writer->last_address_entry;
+  if (!is_plain || symbol != writer->last_address) {
+    entry = debug_label(writer, DEBUG_ADDRESSES);
+    fragment_reference(writer->fragment, writer->pieces[DEBUG_ADDRESSES], kind, size, symbol, offset);
+  }
+  if (is_plain) {
+    writer->last_address = symbol;
+    writer->last_address_entry = entry;
+  }
+  fragment_index(writer->fragment, piece, entry, PLACE_OF_ADDRESSES, size);
 }
 
-/* The first fragment that uses an abbreviation defines it. */
-static void define_abbreviation(struct dwarf_writer *writer, const struct entry *entry, uint32_t code) {
-  uint32_t *known = number_map_at(writer->arena, &writer->abbreviations, code);
-  if (*known != MAP_ABSENT) return;
-  *known = 0;
-  struct piece *piece = new_piece(writer, DEBUG_ABBREVIATIONS);
-  piece->once = numbered_name(writer->fragment, OWN_LABEL "abbreviation.", code);
-  fragment_define(writer->fragment, piece->once, piece, 0, 0);
-  buffer_uleb(&piece->bytes, code);
-  buffer_uleb(&piece->bytes, entry->tag);
-  buffer_byte(&piece->bytes, entry_has(entry, AT_CHILDREN));
-  for (uint64_t rest = entry->present & ~(A(CHILDREN)); rest; rest &= rest - 1) {
-    buffer_uleb(&piece->bytes, attributes[trailing_zeros(rest)].number);
-    buffer_byte(&piece->bytes, attributes[trailing_zeros(rest)].form);
-  }
-  buffer_zeros(&piece->bytes, 2);
+static void write_section_offset(struct dwarf_writer *writer, enum attribute attribute, symbol_ref place) {
+  struct piece *info = writer->pieces[DEBUG_INFO];
+  if (writer->dwarf->is_split)
+    fragment_difference(writer->fragment, info, 4, place,
+                        section_start(attribute == AT_RANGES ? DEBUG_RANGES : DEBUG_LOCATIONS), 0);
+  else
+    fragment_reference(writer->fragment, info, REFERENCE_ABSOLUTE, 4, place, 0);
+}
+
+/* Before DWARF 4, code ends at an address, not after a length. */
+static void write_code_address(struct dwarf_writer *writer, const struct entry *entry, enum attribute attribute) {
+  struct piece *info = writer->pieces[DEBUG_INFO];
+  symbol_ref symbol = (symbol_ref)entry->values[attribute == AT_LENGTH ? AT_LOW_PC : attribute];
+  uint64_t offset = entry->address_offset + (attribute == AT_LENGTH ? entry->values[AT_LENGTH] : 0);
+  if (symbol)
+    write_address(writer, info, REFERENCE_ABSOLUTE, symbol, (int64_t)offset);
+  else
+    buffer_zeros(&info->bytes, writer->dwarf->address_size);
+}
+
+/* DWARF 2 has only an expression for it. */
+static void write_member_offset(struct buffer *bytes, uint64_t offset) {
+  buffer_byte(bytes, (uint8_t)(2 + log2_floor(offset) / 7));
+  write_operation(bytes, DW_OP_plus_uconst, offset);
 }
 
 void write_entry(struct dwarf_writer *writer, struct entry *entry) {
   struct fragment *fragment = writer->fragment;
   struct piece *info = debug_piece(writer, DEBUG_INFO);
-  struct recent_shape *recent =
-      &writer->recent_shapes[(mix_bits(entry->present + entry->tag) >> 32) % COUNT_OF(writer->recent_shapes)];
-  if (recent->tag != entry->tag || recent->given != entry->present) {
-    *recent = (struct recent_shape){.tag = entry->tag, .given = entry->present};
-    recent->code = choose_abbreviation(writer, entry);
-    recent->kept = entry->present;
-    define_abbreviation(writer, entry, recent->code);
-  }
-  entry->present = recent->kept;
-  write_unsigned(&info->bytes, recent->code);
-  for (uint64_t rest = entry->present & ~(A(CHILDREN)); rest; rest &= rest - 1) {
-    uint64_t value = entry->values[trailing_zeros(rest)];
+  write_unsigned(&info->bytes, abbreviate(writer, entry));
+  for (uint64_t rest = entry->present & low_mask(AT_CHILDREN); rest; rest &= rest - 1) {
+    enum attribute attribute = trailing_zeros(rest);
+    uint64_t value = entry->values[attribute];
     uint32_t name = (uint32_t)value;
-    switch (attributes[trailing_zeros(rest)].form) {
+    switch (writer->dwarf->forms[attribute]) {
     case FORM_UNSIGNED: write_unsigned(&info->bytes, value); break;
     case FORM_SIGNED: buffer_sleb(&info->bytes, (int64_t)value); break;
     case FORM_STRING: write_string(&info->bytes, plain_node(writer, name).string); break;
     case FORM_STRING_OFFSET:
       fragment_reference(fragment, info, REFERENCE_ABSOLUTE, 4, string_label(writer, name), 0);
       break;
-    case FORM_SECTION_OFFSET: fragment_reference(fragment, info, REFERENCE_ABSOLUTE, 4, name, 0); break;
-    case FORM_REFERENCE: fragment_difference(fragment, info, 4, name, writer->unit_start, 0); break;
+    case FORM_DATA_4:
+    case FORM_SECTION_OFFSET: write_section_offset(writer, attribute, name); break;
+    case FORM_REFERENCE: fragment_difference(fragment, info, 4, name, section_start(DEBUG_INFO), 0); break;
     case FORM_ADDRESS:
-      if (name)
-        write_address(writer, info, name, entry->address_offset);
-      else
-        buffer_zeros(&info->bytes, writer->dwarf->address_size);
+    case FORM_ADDRESS_INDEX: write_code_address(writer, entry, attribute); break;
+    case FORM_BYTE_FLAG: buffer_byte(&info->bytes, true); break;
+    case FORM_BLOCK:
+      if (attribute == AT_MEMBER_OFFSET) write_member_offset(&info->bytes, value);
       break;
     default: break;
     }

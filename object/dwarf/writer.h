@@ -10,6 +10,11 @@ enum debug_section {
   DEBUG_LINES,
   DEBUG_RANGES,
   DEBUG_LOCATIONS,
+  /* With split DWARF, those above but the lines are in the .dwo file, and these are in the object. */
+  DEBUG_ADDRESSES,
+  SKELETON_INFO,
+  SKELETON_ABBREVIATIONS,
+  SKELETON_RANGES,
   DEBUG_SECTIONS
 };
 
@@ -27,6 +32,14 @@ enum debug_section {
   X(CONTAINING_TYPE, 0x1d, REFERENCE)                                                                              \
   X(DISCRIMINANT, 0x15, REFERENCE)                                                                                 \
   X(DISCRIMINANT_VALUE, 0x16, UNSIGNED)                                                                            \
+  X(LOWER_VARIABLE, 0x22, REFERENCE)                                                                               \
+  X(UPPER_VARIABLE, 0x2f, REFERENCE)                                                                               \
+  X(COUNT_VARIABLE, 0x37, REFERENCE)                                                                               \
+  X(CALL_ORIGIN, 0x7f, REFERENCE)                                                                                  \
+  X(RETURN_PC, 0x7d, ADDRESS)                                                                                      \
+  X(ADDRESS_CLASS, 0x33, UNSIGNED)                                                                                 \
+  X(TAIL_CALL, 0x82, FLAG)                                                                                         \
+  X(ALL_CALLS, 0x7a, FLAG)                                                                                         \
   X(PRODUCER, 0x25, STRING_OFFSET)                                                                                 \
   X(DIRECTORY, 0x1b, STRING_OFFSET)                                                                                \
   X(LANGUAGE, 0x13, UNSIGNED)                                                                                      \
@@ -64,6 +77,9 @@ enum debug_section {
   X(LOCATION_LIST, 0x02, SECTION_OFFSET)                                                                           \
   /* The caller writes these itself, after the entry. */                                                           \
   X(LOCATION, 0x02, EXPRESSION)                                                                                    \
+  X(CALL_VALUE, 0x7e, EXPRESSION)                                                                                  \
+  X(OWN_NAME, 0x03, TEXT)                                                                                          \
+  X(SPLIT_NAME, 0x76, TEXT)                                                                                        \
   X(MEMBER_LOCATION, 0x38, EXPRESSION)                                                                             \
   X(VIRTUAL_SLOT, 0x4d, EXPRESSION)
 
@@ -78,7 +94,7 @@ enum attribute {
 struct entry {
   uint32_t tag;
   uint64_t present;
-  uint32_t address_offset; /* added to AT_LOW_PC */
+  uint32_t address_offset; /* added to an address */
   uint64_t values[AT_CHILDREN + 1];
 };
 
@@ -101,7 +117,8 @@ struct dwarf_writer {
   struct fragment *fragment;
   struct arena *arena;
   struct piece *pieces[DEBUG_SECTIONS];
-  symbol_ref unit_start;
+
+  symbol_ref last_address, last_address_entry; /* in DEBUG_ADDRESSES */
 
   struct number_map abbreviations, strings, file_numbers, symbols, node_indices;
   ARRAY(const struct ir_di *) nodes;
@@ -113,7 +130,7 @@ struct dwarf_writer {
   /* entities.c */
   index_array wanted; /* nodes that only this fragment can describe, and has referred to */
   struct number_map defined_members;
-  struct number_map listed;               /* pairs of a class and one of its elements, or 0 once those are in */
+  struct number_map listed; /* pairs of a class or subprogram and one of its elements, or 0 once those are in */
   ir_metadata context[MAX_CONTEXT_DEPTH]; /* the namespaces and classes that are open */
   uint32_t context_depth;
 };
@@ -121,15 +138,29 @@ struct dwarf_writer {
 void start_writer(struct dwarf_writer *writer, const struct dwarf_module *dwarf, const struct ir_metadata_table *table,
                   struct fragment *fragment);
 
+struct piece *new_debug_piece(const struct dwarf_writer *writer, enum debug_section which);
 struct piece *debug_piece(struct dwarf_writer *writer, enum debug_section section);
 symbol_ref debug_label(struct dwarf_writer *writer, enum debug_section section); /* of the piece's present end */
 
-/* The names that dwarf_begin_unit and dwarf_end_unit define in each section, and a function at its two ends. */
-symbol_ref section_bound(struct dwarf_writer *writer, enum debug_section section, bool is_end);
-symbol_ref function_bound(struct fragment *fragment, uint32_t function, bool is_end);
+/* The numbered places. The bounds of sections are dwarf_begin_unit's and dwarf_end_unit's to define. */
+enum function_place { FUNCTION_START, FUNCTION_END, FUNCTION_ENTRY, FUNCTION_PLACES };
+enum { PLACE_OF_ADDRESSES = 1 + DEBUG_SECTIONS, PLACE_OF_TEXT, PLACE_OF_ABBREVIATIONS, PLACE_OF_FUNCTIONS = 1 << 17 };
 
-/* A temporary name, made faster than printf would. */
-symbol_ref numbered_name(struct fragment *fragment, const char *prefix, uint32_t number);
+static inline symbol_ref section_start(enum debug_section section) { return 1U + section; }
+
+static inline symbol_ref function_place(uint32_t function, enum function_place which) {
+  return PLACE_OF_FUNCTIONS + FUNCTION_PLACES * function + which;
+}
+
+/* Of a shared node's entry, or of a shared string. */
+static inline symbol_ref node_place(const struct dwarf_module *dwarf, ir_metadata handle) {
+  return function_place(dwarf->module->global_count, FUNCTION_START) + handle;
+}
+
+static inline void define_here(struct dwarf_writer *writer, symbol_ref symbol, enum debug_section section) {
+  struct piece *piece = debug_piece(writer, section);
+  fragment_define(writer->fragment, symbol, piece, piece->bytes.length, 0);
+}
 
 /* Decodes a node once for each fragment. Never NULL. */
 const struct ir_di *debug_node(struct dwarf_writer *writer, ir_metadata handle);
@@ -157,8 +188,12 @@ static inline void write_operation(struct buffer *bytes, uint8_t operation, uint
   write_unsigned(bytes, operand);
 }
 
-static inline void write_address(struct dwarf_writer *writer, struct piece *piece, symbol_ref symbol, int64_t offset) {
-  fragment_reference(writer->fragment, piece, REFERENCE_ABSOLUTE, writer->dwarf->address_size, symbol, offset);
+/* A split unit has no relocations, so there this writes the index of a new entry in DEBUG_ADDRESSES. */
+void write_address(struct dwarf_writer *writer, struct piece *piece, enum reference_kind kind, symbol_ref symbol,
+                   int64_t offset);
+
+static inline void write_plain_address(struct dwarf_writer *writer, struct piece *piece, symbol_ref symbol) {
+  fragment_reference(writer->fragment, piece, REFERENCE_ABSOLUTE, writer->dwarf->address_size, symbol, 0);
 }
 
 static inline void start_entry(struct entry *entry, uint32_t tag) {

@@ -1,0 +1,188 @@
+/* A function's lines, its tree of scopes, and the code of each. */
+#include "object/dwarf/function.h"
+#include "object/dwarf/lines.h"
+#include "object/dwarf/lists.h"
+
+static uint32_t add_scope(struct dwarf_function *function, uint32_t parent, ir_metadata node, ir_metadata inlined_at) {
+  uint32_t index = function->scopes.count, depth = function->scopes.items[parent].depth + 1;
+  if (depth > IR_MAX_NESTING) return parent;
+  array_push(function->writer.arena, &function->scopes,
+             (struct scope){.node = node, .inlined_at = inlined_at, .parent = parent, .holder = index, .depth = depth});
+  struct scope *above = &function->scopes.items[parent];
+  *(above->last_child ? &function->scopes.items[above->last_child].next_sibling : &above->first_child) = index;
+  return above->last_child = index;
+}
+
+static uint32_t find_nested(struct dwarf_function *function, ir_metadata handle, ir_metadata inlined_at,
+                            unsigned steps) {
+  struct dwarf_writer *writer = &function->writer;
+  uint32_t index = number_map_get(&function->scope_indices, instance_key(handle, inlined_at));
+  if (index != MAP_ABSENT) return index;
+  if (steps > IR_MAX_NESTING) return 0;
+  const struct ir_di *node = debug_node(writer, handle);
+  index = 0;
+  if (node->kind == IR_DI_LEXICAL_BLOCK || node->kind == IR_DI_LEXICAL_BLOCK_FILE) {
+    index = find_nested(function, node->scope, inlined_at, steps + 1);
+    if (node->kind == IR_DI_LEXICAL_BLOCK) index = add_scope(function, index, handle, 0);
+  } else if (node->kind == IR_DI_SUBPROGRAM && inlined_at) {
+    const struct ir_di *call = debug_node(writer, inlined_at);
+    index = add_scope(function, find_nested(function, call->scope, call->inlined_at, steps + 1), handle, inlined_at);
+  }
+  return *number_map_at(writer->arena, &function->scope_indices, instance_key(handle, inlined_at)) = index;
+}
+
+uint32_t find_scope(struct dwarf_function *function, ir_metadata handle, ir_metadata inlined_at) {
+  return find_nested(function, handle, inlined_at, 0);
+}
+
+static uint32_t scope_at(struct dwarf_function *function, uint32_t index) {
+  const struct ir_location *location = &function->body->locations[index], *last = &function->last_location;
+  if (location->scope != last->scope || location->inlined_at != last->inlined_at) {
+    function->last_location = *location;
+    function->last_scope = find_scope(function, location->scope, location->inlined_at);
+  }
+  return function->last_scope;
+}
+
+const uint32_t *dwarf_scope_ends(struct dwarf_function *function, const uint32_t *numbers) {
+  for (uint32_t i = 1; i < function->body->location_count; i++) {
+    if (!numbers[i]) continue;
+    uint32_t index = scope_at(function, i);
+    function->scopes.items[index].end = max_u32(function->scopes.items[index].end, numbers[i]);
+  }
+  struct scope *scopes = function->scopes.items;
+  scopes[0].end = UINT32_MAX;
+  for (const struct scope *scope = scopes + function->scopes.count - 1; scope > scopes; scope--)
+    scopes[scope->parent].end = max_u32(scopes[scope->parent].end, scope->end);
+  uint32_t *ends = arena_raw(function->writer.arena, uint32_t, function->locals.count);
+  for (uint32_t i = 0; i < function->locals.count; i++) ends[i] = scopes[function->locals.items[i].scope].end;
+  return ends;
+}
+
+/* From `offset` on, the code is in this scope. */
+struct scope_change {
+  uint32_t offset, scope;
+};
+
+typedef ARRAY(struct scope_change) change_array;
+
+/* Code without a location continues the row before it. */
+static change_array write_lines(struct dwarf_function *function) {
+  struct dwarf_writer *writer = &function->writer;
+  const struct dwarf_code *code = function->code;
+  const struct ir_di *subprogram = debug_node(writer, function->subprogram);
+  struct line_program lines = start_lines(writer, function->start);
+  struct line_row row = {0, file_number(writer, subprogram->file),
+                         subprogram->scope_line ? subprogram->scope_line : subprogram->line, 0};
+  add_line(&lines, row, false);
+  struct ir_location last = {.scope = function->subprogram};
+  change_array changes = {0};
+  bool is_in_prologue = true;
+  for (uint32_t i = 0; i < code->rows.count; i++) {
+    uint32_t offset = code->rows.items[i].offset,
+             end = i + 1 < code->rows.count ? code->rows.items[i + 1].offset : code->size;
+    if (!code->rows.items[i].location || offset >= end) continue;
+    struct ir_location location = function->body->locations[code->rows.items[i].location];
+    if (location.scope != last.scope || location.inlined_at != last.inlined_at) {
+      uint32_t scope = scope_at(function, code->rows.items[i].location);
+      function->scopes.items[scope].has_own_code = true;
+      array_push(writer->arena, &changes, (struct scope_change){offset, scope});
+      row.file = file_number(writer, debug_node(writer, location.scope)->file);
+    }
+    last = location;
+    row = (struct line_row){offset, row.file, location.line, location.column};
+    if (is_in_prologue && !location.line) continue;
+    add_line(&lines, row, is_in_prologue);
+    is_in_prologue = false;
+  }
+  end_lines(&lines, code->size);
+  array_push(writer->arena, &changes, (struct scope_change){code->size, 0});
+  return changes;
+}
+
+static void choose_holders(struct dwarf_function *function) {
+  struct scope *scopes = function->scopes.items;
+  for (uint32_t i = function->scopes.count; --i;) {
+    struct scope *scope = &scopes[i];
+    if (scope->has_own_code || scope->children_with_code != 1) scope->holder = i;
+    if (!scope->has_own_code && !scope->children_with_code) continue;
+    scopes[scope->parent].children_with_code++;
+    scopes[scope->parent].holder = scope->holder;
+  }
+  scopes[0].holder = 0;
+  for (uint32_t i = 1; i < function->scopes.count; i++) {
+    uint32_t parent = scopes[i].parent;
+    scopes[i].outer_holder = scopes[parent].holder == parent ? parent : scopes[parent].outer_holder;
+  }
+}
+
+/* At each change, ends the code of the scopes that it leaves and starts that of those that it enters. Without room for
+ * the spans, it only counts them. */
+static void find_spans(struct dwarf_function *function, const change_array *changes) {
+  struct scope *scopes = function->scopes.items;
+  struct code_span *spans = function->spans;
+  uint32_t current = 0;
+  array_for_each (change, changes) {
+    for (uint32_t from = current, to = change->scope; from != to;) {
+      if (scopes[from].depth >= scopes[to].depth) {
+        if (spans) spans[scopes[from].first_span + scopes[from].span_count - 1].end = change->offset;
+        from = scopes[from].outer_holder;
+      } else {
+        if (spans) spans[scopes[to].first_span + scopes[to].span_count].start = change->offset;
+        scopes[to].span_count++;
+        to = scopes[to].outer_holder;
+      }
+    }
+    current = change->scope;
+  }
+}
+
+void follow_rows(struct dwarf_function *function) {
+  change_array changes = write_lines(function);
+  choose_holders(function);
+  find_spans(function, &changes);
+  uint64_t total = 1;
+  for (uint32_t i = 1; i < function->scopes.count; i++) {
+    struct scope *scope = &function->scopes.items[i];
+    scope->first_span = (uint32_t)total;
+    total += scope->span_count;
+    scope->span_count = 0;
+  }
+  if (total > UINT32_MAX) fail(function->writer.arena->failure, FAILURE_MEMORY, "out of memory");
+  function->spans = arena_raw(function->writer.arena, struct code_span, total);
+  function->spans[0] = (struct code_span){0, function->code->size};
+  function->scopes.items[0].span_count = 1;
+  find_spans(function, &changes);
+}
+
+uint32_t next_in_scope(const struct dwarf_function *function, uint32_t scope, uint32_t at) {
+  const struct scope *holder = holder_of(function, &function->scopes.items[scope]);
+  const struct code_span *spans = function->spans + holder->first_span;
+  uint32_t low = 0;
+  for (uint32_t high = holder->span_count; low < high;) {
+    uint32_t middle = (low + high) / 2;
+    if (spans[middle].end <= at)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low < holder->span_count ? max_u32(at, spans[low].start) : UINT32_MAX;
+}
+
+void set_code(struct dwarf_function *function, struct entry *entry, const struct scope *scope) {
+  struct scope *holder = holder_of(function, scope);
+  const struct code_span *spans = function->spans + holder->first_span;
+  if (holder->span_count == 1) {
+    set(entry, AT_LOW_PC, function->start);
+    entry->address_offset = spans->start;
+    set_always(entry, AT_LENGTH, spans->end - spans->start);
+    return;
+  }
+  if (!holder->list) {
+    holder->list = start_list(&function->writer, DEBUG_RANGES, function->start);
+    for (uint32_t i = 0; i < holder->span_count; i++)
+      add_to_list(&function->writer, DEBUG_RANGES, spans[i].start, spans[i].end, SPAN(""));
+    end_list(&function->writer, DEBUG_RANGES);
+  }
+  set(entry, AT_RANGES, holder->list);
+}
