@@ -37,6 +37,9 @@ struct pipeline {
   /* Optional: the registers of a set that hiding latencies is worth beyond the `needed` ones, even at a cost. */
   uint32_t (*slack)(const struct machine_code *code, unsigned set, uint32_t needed);
 
+  /* Optional: may change the code so that it needs fewer registers of the last set, and returns whether it did. */
+  bool (*economize)(struct machine_code *code, uint32_t needed);
+
   /* Blocks that run less often than this, for each run of the function, keep their order, and so do those of fewer
    * instructions than `shortest`. */
   float least_frequency;

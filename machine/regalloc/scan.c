@@ -13,6 +13,9 @@ struct scan {
   uint32_t calls;       /* after `position`, or at it too while its uses are scanned */
   unsigned specials;    /* that are read later */
   float frequency;
+
+  /* The block ends in a branch with so many arguments that its constants are better made on their own edge. */
+  bool has_wide_branch;
 };
 
 static void leave_block(struct scan *scan, struct live_value *value) {
@@ -213,13 +216,19 @@ static void scan_instruction(struct scan *scan, struct instruction *instruction)
     instruction->flags |= INSTRUCTION_CONSTRAINED;
   bool repeats =
       instruction->opcode == M_UNDEF || (instruction->flags & INSTRUCTION_REMAT && can_repeat(instruction, operands));
-  if (repeats && operand_value(alloc, operands)) alloc->values[operands[0].value].flags |= VALUE_REMAT;
+  struct live_value *value = repeats ? operand_value(alloc, operands) : NULL;
+  if (!value) return;
+  value->flags |= VALUE_REMAT;
+  if (scan->has_wide_branch && value->next_use == NO_POSITION) instruction->flags |= INSTRUCTION_DROPPED;
 }
 
 static void scan_arguments(struct scan *scan, const struct machine_block *block) {
+  enum { MANY_ARGUMENTS = 16 };
   struct allocation *alloc = scan->alloc;
+  scan->has_wide_branch = false;
   for (uint32_t edge = block->first_edge; edge < block->first_edge + block->edge_count; edge++) {
     const struct machine_block *to = code_block(alloc, alloc->code->edges.items[edge].to);
+    scan->has_wide_branch |= to->params.count >= MANY_ARGUMENTS && block->edge_count > 1;
     for (uint32_t i = 0; i < to->params.count; i++) {
       struct live_value *argument = edge_value(alloc, edge, i);
       if (!argument || !block_parameter(alloc, to, i)) continue;

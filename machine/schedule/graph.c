@@ -32,14 +32,12 @@ struct graph_builder {
 
 static inline void add_dependence(struct scheduler *scheduler, unsigned from, unsigned to, bool is_data) {
   struct schedule_node *source = &scheduler->nodes[from], *target = &scheduler->nodes[to];
+  uint16_t turn = source->timing.unit == target->timing.unit ? source->timing.busy : 0;
+  uint16_t latency = is_data ? source->timing.latency + target->timing.lead : turn;
   array_reserve(scheduler->arena, &scheduler->dependences, 1);
   uint32_t index = scheduler->dependences.count++;
-  scheduler->dependences.items[index] = (struct dependence){target->first_in,
-                                                            source->first_out,
-                                                            (uint16_t)from,
-                                                            (uint16_t)to,
-                                                            is_data ? source->timing.latency + target->timing.lead : 0,
-                                                            is_data};
+  scheduler->dependences.items[index] =
+      (struct dependence){target->first_in, source->first_out, (uint16_t)from, (uint16_t)to, latency, is_data};
   target->first_in = source->first_out = index;
   target->waiting++;
 }
@@ -227,6 +225,7 @@ static void add_node(struct graph_builder *builder) {
     states[0] |= (unsigned)timing.kind << KIND_SHIFT;
     if (timing.role == ROLE_BARRIER) states[1] |= (operands[0].value & 0xff) << KIND_SHIFT;
   }
+  scheduler->has_tuples |= instruction->opcode == M_COLLECT;
   scheduler->has_groups |= timing.role == ROLE_GROUP;
 
   if (builder->node + 1U == scheduler->count) {
@@ -246,7 +245,7 @@ void build_graph(struct scheduler *scheduler, const struct region *region) {
   scheduler->first_ending += scheduler->endings.count;
   scheduler->endings.count = scheduler->placed = 0;
   scheduler->dependences.count = scheduler->reads.count = scheduler->links.count = 1;
-  scheduler->has_groups = false;
+  scheduler->has_groups = scheduler->has_tuples = false;
   memcpy(scheduler->live, region->live_in, sizeof scheduler->live);
   memcpy(scheduler->peak, region->live_in, sizeof scheduler->peak);
 

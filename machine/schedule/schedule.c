@@ -5,6 +5,31 @@ static bool is_worth_ordering(const struct scheduler *scheduler, const struct re
   return region->end - region->first >= scheduler->pipeline->shortest;
 }
 
+/* Making a tuple costs nothing in itself, so the orders do that early. But it holds registers for the parts that are
+ * undefined or live on, and waits for those that need a copy. */
+static void delay_tuples(const struct scheduler *scheduler) {
+  bool *is_waiting = arena_new(scheduler->arena, bool, scheduler->count);
+  uint16_t *out = scheduler->order;
+  uint32_t waiting = 0;
+  for (uint32_t i = 0; i < scheduler->placed; i++) {
+    uint16_t id = scheduler->order[i];
+    for (uint32_t at = waiting ? scheduler->nodes[id].first_in : 0; at; at = scheduler->dependences.items[at].next_in) {
+      uint16_t from = scheduler->dependences.items[at].from;
+      if (!is_waiting[from]) continue;
+      is_waiting[from] = false;
+      waiting--;
+      *out++ = from;
+    }
+    is_waiting[id] = node_instruction(scheduler, id)->opcode == M_COLLECT;
+    if (is_waiting[id])
+      waiting++;
+    else
+      *out++ = id;
+  }
+  for (uint16_t id = 0; waiting; waiting -= is_waiting[id++])
+    if (is_waiting[id]) *out++ = id;
+}
+
 static void adopt_order(struct scheduler *scheduler, struct region *region) {
   struct machine_code *code = scheduler->code;
   struct instruction *instructions = code->instructions.items + region->first;
@@ -80,23 +105,35 @@ static void hide_latencies(struct scheduler *scheduler) {
       order_by_groups(scheduler);
     else
       order_for_latency(scheduler, budget);
+    if (scheduler->has_tuples) delay_tuples(scheduler);
     adopt_order(scheduler, region);
     arena_rewind(scheduler->arena, mark);
   }
 }
 
+/* Returns false if there is nothing to order. */
+static bool start_at_low_pressure(struct scheduler *scheduler, struct machine_code *code,
+                                  const struct pipeline *pipeline) {
+  *scheduler = (struct scheduler){code, pipeline, code->arena->scratch, .first_ending = 1};
+  find_regions(scheduler);
+  if (!scheduler->regions.count) return false;
+  size_t longest = scheduler->longest;
+  scheduler->nodes = arena_raw(scheduler->arena, struct schedule_node, longest + 1);
+  scheduler->order = arena_raw(scheduler->arena, uint16_t, longest);
+  array_reserve(scheduler->arena, &scheduler->dependences, 3 * longest);
+  array_reserve(scheduler->arena, &scheduler->endings, longest);
+  array_reserve(scheduler->arena, &scheduler->reads, 2 * longest);
+  array_reserve(scheduler->arena, &scheduler->links, longest);
+  lower_pressure(scheduler);
+  return true;
+}
+
 uint32_t schedule_code(struct machine_code *code, const struct pipeline *pipeline) {
-  struct scheduler scheduler = {code, pipeline, code->arena->scratch, .first_ending = 1};
-  find_regions(&scheduler);
-  if (!scheduler.regions.count) return 0;
-  uint32_t longest = scheduler.longest;
-  scheduler.nodes = arena_raw(scheduler.arena, struct schedule_node, longest + 1);
-  scheduler.order = arena_raw(scheduler.arena, uint16_t, longest);
-  array_reserve(scheduler.arena, &scheduler.dependences, 3 * (size_t)longest);
-  array_reserve(scheduler.arena, &scheduler.endings, longest);
-  array_reserve(scheduler.arena, &scheduler.reads, 2 * (size_t)longest);
-  array_reserve(scheduler.arena, &scheduler.links, longest);
-  lower_pressure(&scheduler);
+  enum { LAST_SET = PRESSURE_SETS - 1 };
+  struct scheduler scheduler;
+  if (!start_at_low_pressure(&scheduler, code, pipeline)) return 0;
+  if (pipeline->economize && pipeline->economize(code, (uint32_t)highest_peak(&scheduler, LAST_SET)))
+    start_at_low_pressure(&scheduler, code, pipeline);
   hide_latencies(&scheduler);
-  return (uint32_t)highest_peak(&scheduler, PRESSURE_SETS - 1);
+  return (uint32_t)highest_peak(&scheduler, LAST_SET);
 }

@@ -75,7 +75,7 @@ struct scheduler {
   ARRAY(struct read) reads;
   ARRAY(struct link) links;
   uint32_t first_ending;
-  bool has_groups;
+  bool has_groups, has_tuples;
 
   /* Its new order, so far. */
   uint16_t *order;

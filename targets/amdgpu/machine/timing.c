@@ -5,7 +5,7 @@
 #include "targets/amdgpu/machine/item.h"
 #include "targets/amdgpu/object/function.h"
 
-enum { UNIT_VECTOR = 1, UNIT_MATRIX, UNIT_LDS, UNIT_MEMORY, UNIT_SCALAR_MEMORY };
+enum { UNIT_VECTOR = 1, UNIT_MATRIX, UNIT_LDS, UNIT_MEMORY };
 enum { IN_GLOBAL = 1 << 0, IN_LDS = 1 << 1, IN_SCRATCH = 1 << 2, ANYWHERE = IN_GLOBAL | IN_LDS | IN_SCRATCH };
 
 enum timing_class { SCALAR, VECTOR, QUARTER_RATE, MATRIX, SCALAR_LOAD, LDS, MEMORY, TIMING_CLASS_COUNT };
@@ -28,7 +28,7 @@ static const struct class_timing four_cycle_issue[TIMING_CLASS_COUNT] = {
 /* A SIMD of 32 lanes issues in every cycle, and has a result five cycles later. It multiplies matrices itself. */
 static const struct class_timing one_cycle_issue[TIMING_CLASS_COUNT] = {
     [SCALAR] = {1, 0, 0, 2},           [VECTOR] = {1, UNIT_VECTOR, 1, 5}, [QUARTER_RATE] = {1, UNIT_VECTOR, 4, 9},
-    [MATRIX] = {1, UNIT_VECTOR, 4, 0}, [SCALAR_LOAD] = {1, 0, 0, 160},    [LDS] = {1, UNIT_LDS, 1, 120},
+    [MATRIX] = {1, UNIT_VECTOR, 4, 0}, [SCALAR_LOAD] = {1, 0, 0, 160},    [LDS] = {1, 0, 0, 120},
     [MEMORY] = {1, 0, 0, 700},
 };
 
@@ -146,13 +146,14 @@ static struct timing timing_of(const struct machine_code *code, const struct ins
   timing.kind = (uint8_t)kind_of(row, class);
   if (class == MATRIX) {
     timing.busy *= amdgpu_matrix_passes(chip, opcode);
-    timing.latency += timing.busy * 1;
+    timing.latency += timing.busy;
   } else if (class == LDS) {
     unsigned words = amdgpu_operand_units(chip, row->result ? row->result : row->sources[0]);
     timing.busy *= 2 * (row->info.properties & AMDGPU_IS_PAIRED && !row->result ? 2 * words : words);
-    timing.latency = timing.latency;
-  } else if (class == MEMORY)
-    timing.latency = timing.latency;
+  } else if (class == MEMORY && !instruction->def_count) {
+    timing.unit = UNIT_MEMORY;
+    timing.busy = (uint8_t)(4 * timing.issue * min_u32(amdgpu_operand_units(chip, row->sources[0]), 4));
+  }
   if (chip->has_wait_states && is_vector_alu(row)) allow_for_wait_states(chip, row, instruction, &timing);
   if (unlikely(row->info.properties & OPCODE_EFFECT)) return timing_of_effect(code, instruction, timing);
   return timing;
@@ -220,14 +221,18 @@ static bool is_cheap(const struct machine_code *code, const struct instruction *
   return true;
 }
 
+/* Where the VGPRs run out, a few more instructions cost less than spills, or than loads that cannot start early. */
+static bool economize(struct machine_code *code, uint32_t needed) {
+  enum { ROOM_TO_SCHEDULE = 24 };
+  uint32_t limit = amdgpu_function_of(code->function)->vgpr_limit;
+  uint32_t goal = room(code, AMDGPU_VECTOR, limit) - min_u32(ROOM_TO_SCHEDULE, limit / 8);
+  return needed > goal && !code->is_irreducible && rematerialize(code, AMDGPU_VECTOR, goal, is_cheap);
+}
+
 void amdgpu_schedule(struct machine_code *code) {
-  const struct pipeline pipeline = {timing_of, room, slack, .shortest = 3, .reserve = {0, 12}};
+  const struct pipeline pipeline = {timing_of, room, slack, economize, .shortest = 3, .reserve = {0, 12}};
   struct amdgpu_function *function = amdgpu_function_of(code->function);
   function->live_vectors = schedule_code(code, &pipeline);
-  uint32_t fitting = room(code, AMDGPU_VECTOR, function->vgpr_limit);
-  if (function->live_vectors > fitting && !code->is_irreducible &&
-      rematerialize(code, AMDGPU_VECTOR, fitting, is_cheap))
-    function->live_vectors = schedule_code(code, &pipeline);
   if (amdgpu_may_replay(amdgpu_subtarget_of(code->function))) keep_addresses(code);
 }
 
