@@ -16,6 +16,7 @@ void command_destroy(struct command *command) {
   output_close(&command->side_output);
   if (command->listing) closedir(command->listing);
   json_decref(command->manifest_tree);
+  json_decref(command->includes);
   arena_destroy(&command->arena);
 }
 

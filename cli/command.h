@@ -43,6 +43,7 @@ struct command {
   word_array flag_files; /* every output depends on these too */
   ARRAY(struct input) open_files;
   struct json_t *manifest_tree;
+  struct json_t *includes; /* by job: a list of the files that its assembly read, or null */
   DIR *listing;
   struct output side_output; /* a report or a depfile */
 };

@@ -99,18 +99,30 @@ void console_diagnostic(void *context, const struct dagmill_diagnostic *diagnost
   fflush(console->command->messages);
 }
 
+/* In an array of lists by job, which grows to hold it. */
+static json_t *list_of(const struct console *console, json_t **lists, const struct dagmill_job *job) {
+  size_t index = (size_t)(job - console->command->jobs.items);
+  if (!*lists) *lists = json_array();
+  while (json_array_size(*lists) <= index && !json_array_append_new(*lists, json_null())) continue;
+  if (json_is_null(json_array_get(*lists, index))) json_array_set_new(*lists, index, json_array());
+  return json_array_get(*lists, index);
+}
+
+/* A depfile without it would be wrong, so running out of memory fails the command. */
+void console_include(void *context, const struct dagmill_job *job, const char *path) {
+  struct console *console = context;
+  json_t *paths = list_of(console, &console->command->includes, job);
+  console->has_failed |= json_array_append_new(paths, json_string_nocheck(path)) != 0;
+}
+
 void console_kernel(void *context, const struct dagmill_kernel *kernel) {
   struct console *console = context;
   if (!console->command->report) return;
-  if (!console->kernels) console->kernels = json_array();
-  size_t job = (size_t)(kernel->job - console->command->jobs.items);
-  while (json_array_size(console->kernels) <= job) json_array_append_new(console->kernels, json_null());
-  if (json_is_null(json_array_get(console->kernels, job))) json_array_set_new(console->kernels, job, json_array());
   json_t *entry = json_pack("{s:o}", "name", text_as_json(kernel->name));
 #define X(figure) json_object_set_new(entry, #figure, json_integer(kernel->figure));
   KERNEL_FIGURES(X)
 #undef X
-  json_array_append_new(json_array_get(console->kernels, job), entry);
+  json_array_append_new(list_of(console, &console->kernels, kernel->job), entry);
 }
 
 void console_message(struct command *command, enum dagmill_severity severity, const char *message) {

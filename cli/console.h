@@ -19,6 +19,7 @@ void console_destroy(struct console *console);
 void console_diagnostic(void *context, const struct dagmill_diagnostic *diagnostic);
 bool console_progress(void *context, const struct dagmill_progress *progress);
 
+void console_include(void *context, const struct dagmill_job *job, const char *path);
 void console_kernel(void *context, const struct dagmill_kernel *kernel);
 
 /* A message about the command line rather than a module. */

@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include <jansson.h>
+
 #include "cli/command.h"
 
 /* Make takes a name for a pattern if that matches any file. */
@@ -66,6 +68,9 @@ void write_depfile(struct command *command, uint32_t job) {
   } else {
     append_prerequisite(&text, command->sources.items[job]);
   }
+  json_t *included = json_array_get(command->includes, job);
+  for (size_t i = 0; i < json_array_size(included); i++)
+    append_prerequisite(&text, json_string_value(json_array_get(included, i)));
   array_for_each (file, &command->flag_files) append_prerequisite(&text, *file);
   buffer_byte(&text, '\n');
   command_write(command, path, buffer_span(&text));

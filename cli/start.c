@@ -39,6 +39,7 @@ static int run_in_pool(struct command *command, struct jobserver *server) {
   }
   dagmill_pool_allow_remapping(pool);
   if (command->report || command->action == ACTION_SERVE) dagmill_pool_report_kernels(pool, console_kernel);
+  dagmill_pool_report_includes(pool, console_include);
   signals_watch(pool);
   int status = command->action == ACTION_SERVE ? serve_bazel(command, pool) : command_run(command, pool);
   signals_finish();

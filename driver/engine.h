@@ -55,7 +55,8 @@ struct dagmill_pool {
   bool *is_worker_ready;
   uint64_t modules_opened;
   bool moves_pages;
-  dagmill_kernel_callback *kernel_callback; /* or NULL */
+  dagmill_kernel_callback *kernel_callback;   /* or NULL */
+  dagmill_include_callback *include_callback; /* or NULL */
 
   uint64_t memory_limit; /* or 0 */
   uint64_t memory_used;  /* counted only with a limit, like the next */

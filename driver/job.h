@@ -5,6 +5,7 @@
 #include "driver/flags.h"
 #include "driver/plan.h"
 #include "io/cache.h"
+#include "io/included.h"
 #include "object/object.h"
 #include "sched/pipeline.h"
 
@@ -59,6 +60,7 @@ struct job {
   struct arena arena;
 
   struct input input, cached;
+  struct included_files included;
   struct span bytes;
   uint64_t released; /* the input's pages before this offset were given back */
   struct digest cache_key;
@@ -112,6 +114,15 @@ struct job_executor {
 };
 
 struct job_executor executor_of(struct job *job, struct worker *worker);
+
+/* included.c */
+
+/* After a miss with the module's own key. */
+bool find_with_included_files(struct job *job, struct span *contents);
+
+/* Returns the key for the output. */
+struct digest store_included_files(struct job *job);
+void report_included_files(struct job *job);
 
 /* survey.c */
 

@@ -5,6 +5,7 @@ library_sources += files(
   'engine.c',
   'flags.c',
   'function.c',
+  'included.c',
   'kernels.c',
   'messages.c',
   'module.c',

@@ -42,7 +42,9 @@ static bool uses_cache(const struct job *job) {
 
 static bool copy_from_cache(struct job *job) {
   struct span contents;
-  if (!cache_find(&job->arena, job->run->settings.cache_folder, job->cache_key, &job->cached, &job->kernels, &contents))
+  if (!cache_find(&job->arena, job->run->settings.cache_folder, job->cache_key, &job->cached, &job->kernels,
+                  &contents) &&
+      !find_with_included_files(job, &contents))
     return false;
   output_append(&job->output, contents.data, contents.length);
   return job->is_from_cache = true;
@@ -89,8 +91,8 @@ static void index_module(struct job *job, struct worker *worker) {
   if (own->read_module) own->read_module((void *)target->options.target, module);
   check_layout(job);
   seal_options(target, arena);
-  job->context =
-      (struct object_context){&target->format, module_symbols(arena, module, &target->format), module->global_count};
+  job->context = (struct object_context){&target->format, module_symbols(arena, module, &target->format),
+                                         module->global_count, &job->included};
   job->source_name = base_name(module->source_filename);
 
   const char *only = target->options.only_function;
@@ -136,8 +138,8 @@ static bool commit(struct pipeline *pipeline, struct pool_worker *scheduled, uin
 static void store_in_cache(struct job *job) {
   /* A cache that cannot be written costs only time. */
   if (setjmp(job->failure.jump)) return;
-  uint64_t size =
-      cache_store(job->run->settings.cache_folder, job->cache_key, job->kernels, &job->output, &job->cache_entry);
+  struct digest key = job->included.files.count ? store_included_files(job) : job->cache_key;
+  uint64_t size = cache_store(job->run->settings.cache_folder, key, job->kernels, &job->output, &job->cache_entry);
   fetch_add(&job->run->cache_added, (int64_t)size);
 }
 
@@ -179,6 +181,7 @@ static void prepare(struct job *job, struct worker *worker) {
   parse_flags(&job->target.settings, request->flags, &job->arena);
   struct buffer flags = {.arena = &job->arena};
   if (uses_cache(job) || request->shard_count) pack_settings(&flags, &job->target.settings);
+  included_files_init(&job->included, &job->run->pool->shared, job->target.options.include_folders);
   load_input(job);
   open_output(job);
   if (uses_cache(job)) {

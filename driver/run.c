@@ -76,6 +76,7 @@ bool job_commit(struct job *job, struct worker *worker, struct batch *batch,
 static void release_job(struct job *job) {
   input_close(&job->input);
   input_close(&job->cached);
+  included_files_close(&job->included);
   array_for_each (shard, &job->shards) input_close(shard);
   arena_destroy(&job->arena);
 }
@@ -130,6 +131,7 @@ void job_end(struct job *job) {
     return;
   }
   if (status && status != DAGMILL_CANCELLED) job_report_error(job);
+  if (!status) report_included_files(job);
   release_job(job);
   run->pool->hooks.release(run->pool->hooks.context, job, sizeof *job);
   admission_leave(run->pool, false);

@@ -168,7 +168,7 @@ static void recall_module(struct job *job, struct shard *first) {
         (struct symbol_attributes){(uint8_t)bits, bits >> 8 & STT_HIPROC, (uint8_t)(bits >> 16), false};
     require(job, symbols[i].attributes.binding <= BINDING_WEAK);
   }
-  job->context = (struct object_context){&job->target.format, symbols, (uint32_t)count};
+  job->context = (struct object_context){&job->target.format, symbols, (uint32_t)count, NULL};
 }
 
 static struct span *gather_batches(struct job *job, struct shard *shards, size_t count, uint64_t batch_count) {

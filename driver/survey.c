@@ -57,7 +57,7 @@ static void scan_functions(struct survey *survey, bool (*is_wanted)(const struct
 
 void survey_module(struct job *job, struct worker *worker) {
   if (!job->target.family->survey) return;
-  struct surveyor surveyor = {{job->module, &job->target.options, &job->arena, scan_functions},
+  struct surveyor surveyor = {{job->module, &job->target.options, &job->context, &job->arena, scan_functions},
                               executor_of(job, worker)};
   job->target.survey = job->target.family->survey(&surveyor.survey);
 }

@@ -160,6 +160,12 @@ DAGMILL_API enum dagmill_status dagmill_merge(struct dagmill_pool *pool, const c
 
 DAGMILL_API void dagmill_release_output(struct dagmill_pool *pool, struct dagmill_job *job);
 
+typedef void dagmill_include_callback(void *context, const struct dagmill_job *job, const char *path);
+
+/* Has it called for each file that a finished job's assembly read with .include or .incbin, as a depfile needs. It is
+ * one of a run's callbacks, and gets the run's context. Call this before the first job. */
+DAGMILL_API void dagmill_pool_report_includes(struct dagmill_pool *pool, dagmill_include_callback *callback);
+
 /* GPU kernels */
 
 /* What a kernel needs, so that an autotuner can drop a bad one without running it. Registers and scratch include those

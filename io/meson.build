@@ -2,6 +2,7 @@ library_sources += files(
   'archive.c',
   'cache.c',
   'checksummed.c',
+  'included.c',
   'input.c',
   'output.c',
   'publisher.c',

@@ -17,6 +17,7 @@ struct target {
 struct survey {
   const struct ir_module *module;
   const struct options *options;
+  const struct object_context *context;
   struct arena *arena; /* lives as long as the module */
 
   /* Decodes the wanted functions in parallel. A copy of each summary, aligned to 8 bytes, goes in `results`, which is

@@ -103,6 +103,7 @@ struct object_context {
   const struct object_format *format;
   const struct module_symbol *symbols; /* by global index */
   uint32_t symbol_count;
+  struct included_files *included; /* for assembly to read from; NULL in a merge */
 };
 
 /* Counts for --stats. */

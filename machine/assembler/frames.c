@@ -74,13 +74,26 @@ static void open_frame(struct assembler *assembler) {
       .start = start};
 }
 
+/* The pieces from `first` on describe code of which the object keeps one copy. */
+static void keep_once(struct fragment *fragment, uint32_t first, const struct asm_frame *frame) {
+  struct span code = fragment_symbol_name(fragment, frame->piece->once);
+  for (uint32_t i = first; i < fragment->pieces.count; i++) {
+    struct piece *piece = fragment->pieces.items[i];
+    piece->once =
+        fragment_format_name(fragment, OWN_LABEL "frame.%u.%u.%.*s", frame->start, i - first, SPAN_ARGUMENTS(code));
+    fragment_define(fragment, piece->once, piece, 0, 0);
+  }
+}
+
 static void close_frame(struct assembler *assembler) {
   struct asm_frame *frame = assembler->frame;
   struct fragment *fragment = assembler->fragment;
   frame->entry.start = fragment_label_at(fragment, frame->piece, frame->start);
   frame->entry.size = frame->piece->bytes.length - frame->start;
+  uint32_t first = fragment->pieces.count;
   if (!assembler->omits_eh_frame) unwind_emit_entry(&frame->unwind, fragment, &frame->entry);
   if (assembler->has_debug_frame) unwind_emit_debug_entry(&frame->unwind, fragment, &frame->entry);
+  if (frame->piece->once) keep_once(fragment, first, frame);
   assembler->frame = NULL;
 }
 

@@ -1,5 +1,5 @@
 /* Macros, repeats and conditions. Each takes its body from the statements that follow it. */
-#include "machine/assembler/assembler.h"
+#include "machine/assembler/files.h"
 
 enum { MAX_PARAMETERS = 32 };
 
@@ -242,7 +242,7 @@ bool asm_macro_directive(struct assembler *assembler, struct span name, struct s
     fragment_warn(assembler->fragment, assembler->details, "assembly '%.*s'", SPAN_ARGUMENTS(assembler->statement));
     assembler->rest = SPAN("");
   } else {
-    return span_is(name, ".noaltmacro");
+    return span_is(name, ".noaltmacro") || asm_file_directive(assembler, name);
   }
   return true;
 }

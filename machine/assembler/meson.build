@@ -1,2 +1,2 @@
-library_sources += files('data.c', 'expression.c', 'frames.c', 'inline.c', 'macros.c', 'rehearsal.c', 'sections.c',
-                         'symbols.c', 'syntax.c')
+library_sources += files('data.c', 'expression.c', 'files.c', 'frames.c', 'inline.c', 'macros.c', 'rehearsal.c',
+                         'sections.c', 'symbols.c', 'syntax.c')

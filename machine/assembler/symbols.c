@@ -1,5 +1,7 @@
 #include "machine/assembler/assembler.h"
 
+#include "ir/module.h"
+
 /* The places that `.` names count as labels of this number. */
 #define HERE_NUMBER UINT32_MAX
 
@@ -53,6 +55,8 @@ struct asm_value asm_value_of(struct assembler *assembler, uint32_t index) {
   if (symbol->piece || symbol_kind(symbol->ref) == SYMBOL_LABEL) return address;
   const struct asm_symbol *outer = in_module(assembler, symbol);
   if (outer && outer->is_assigned && !outer->value.symbol) return outer->value;
+  /* The commonest case needs no rehearsal: an operand that names a function or a variable. */
+  if (assembler->code && ir_find_global(assembler->code->function->module, symbol->name)) return address;
   symbol->is_awaited = true;
   return asm_foresee(assembler, address);
 }

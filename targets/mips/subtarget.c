@@ -58,7 +58,8 @@ enum feature {
   FEATURE_SYM32 = 1 << 13,
   FEATURE_HAZARD_JUMPS = 1 << 14,
   FEATURE_XGOT = 1 << 15,
-  FEATURE_STRICT_ALIGN = 1 << 16
+  FEATURE_STRICT_ALIGN = 1 << 16,
+  FEATURE_IMPLIED_MSA = 1 << 17 /* the CPU has it, so it gives way to another kind of floats */
 };
 
 static const struct {
@@ -157,7 +158,8 @@ static void set_features(struct mips_subtarget *cpu, uint32_t features) {
   cpu->has_odd_singles = cpu->abi != MIPS_O32 || !(features & FEATURE_NO_ODD_SINGLES);
   cpu->is_nan2008 = cpu->release == 6 || features & FEATURE_NAN2008;
   cpu->is_abs2008 = cpu->release == 6 || features & FEATURE_ABS2008;
-  cpu->has_msa = features & FEATURE_MSA;
+  bool lacks_doubles = cpu->is_soft_float || cpu->is_single_float || cpu->fp_mode != MIPS_FP64;
+  cpu->has_msa = features & FEATURE_MSA && !(features & FEATURE_IMPLIED_MSA && lacks_doubles);
   cpu->has_dspr2 = features & FEATURE_DSPR2;
   cpu->has_dsp = features & (FEATURE_DSP | FEATURE_DSPR2);
   cpu->has_madd4 = cpu->release < 6 && (cpu->release >= 2 || cpu->is_64_bit_cpu) && cpu->level != 3 &&
@@ -192,9 +194,11 @@ struct mips_subtarget mips_subtarget_for(const struct options *options, struct s
                                .is_big_endian = triple->is_big_endian,
                                .is_pic = options->is_pic};
   cpu.is_64_bit_cpu = cpu.has_64_bit_registers = cpu.abi != MIPS_O32;
-  choose_cpu(&cpu, cpu_name.length ? cpu_name : span_of(options->cpu), failure);
+  if (!cpu_name.length) cpu_name = span_of(options->cpu);
+  choose_cpu(&cpu, cpu_name, failure);
 
   uint32_t bits = options->float_abi == FLOAT_ABI_SOFT ? FEATURE_SOFT_FLOAT : 0;
+  if (span_is(cpu_name, "i6400") || span_is(cpu_name, "i6500")) bits |= FEATURE_MSA | FEATURE_IMPLIED_MSA;
   for (struct span rest = span_of(options->features); rest.length;)
     bits = apply_feature(&cpu, bits, span_split(&rest, ','), failure);
   while (features.length) bits = apply_feature(&cpu, bits, span_split(&features, ','), failure);

@@ -1,4 +1,6 @@
 /* The assembler's entry points, and the operands of inline asm. */
+#include <strings.h>
+
 #include "ir/module.h"
 #include "targets/mips/machine/object.h"
 #include "targets/mips/machine/parse.h"
@@ -93,6 +95,31 @@ static struct mips_writer scratch_writer(struct arena *arena, const struct objec
   return (struct mips_writer){.fragment = scratch, .piece = fragment_piece(scratch, standard_section(SECTION_TEXT), 4)};
 }
 
+/* Whether the text may have a directive that makes any number of bytes. */
+static bool may_grow(struct span text) {
+  static const char *const starts[] = {"al", "bal", "p2", "sk", "sp", "ze", "fi", "or", "rep", "ir", "ma", "inc"};
+  for (span_split(&text, '.'); text.length; span_split(&text, '.'))
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+      if ((text.data[0] | ' ') == starts[i][0] &&
+          strncasecmp(text.data, starts[i], min_u64(strlen(starts[i]), text.length)) == 0)
+        return true;
+  return false;
+}
+
+uint64_t mips_bound_inline(const struct machine_code *code) {
+  enum { MOST_PER_CHARACTER = 16 }; /* `ld $2,x` is seven instructions */
+  const struct assembler *module = mips_survey_of(code->function)->assembly;
+  if (module && module->macros.count) return UINT32_MAX;
+  uint64_t bound = 0;
+  array_for_each (instruction, &code->instructions) {
+    if (instruction->opcode != M_ASM) continue;
+    struct span text = instruction_site(code, instruction)->text;
+    if (may_grow(text)) return UINT32_MAX;
+    bound += MOST_PER_CHARACTER * text.length;
+  }
+  return bound;
+}
+
 struct mips_assembler *mips_new_measurer(const struct machine_code *code) {
   const struct fragment *real = code->function->fragment;
   return new_assembler(mips_subtarget_of(code->function), scratch_writer(code->arena, real->context, real->number));
@@ -141,15 +168,9 @@ void mips_assemble_module(const struct target *target, const struct options *opt
 
 const struct assembler *mips_survey_assembly(struct survey *survey) {
   if (!survey->module->assembly.length) return NULL;
-  struct setting {
-    struct mips_subtarget cpu;
-    struct object_format format;
-    struct object_context context;
-  } *setting = arena_new(survey->arena, struct setting, 1);
-  setting->cpu = mips_module_subtarget(survey->options, survey->arena->failure);
-  mips_object_format(survey->options, survey->arena, &setting->format);
-  setting->context.format = &setting->format;
-  struct mips_assembler *assembler = new_assembler(&setting->cpu, scratch_writer(survey->arena, &setting->context, 0));
+  struct mips_subtarget *cpu = arena_raw(survey->arena, struct mips_subtarget, 1);
+  *cpu = mips_module_subtarget(survey->options, survey->arena->failure);
+  struct mips_assembler *assembler = new_assembler(cpu, scratch_writer(survey->arena, survey->context, 0));
   assembler->base.text = survey->module->assembly;
   return asm_rehearse(&assembler->base);
 }

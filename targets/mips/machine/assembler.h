@@ -13,6 +13,10 @@ void mips_assemble_inline(struct mips_assembler *assembler, const struct machine
                           const struct instruction *instruction);
 void mips_finish_assembler(struct mips_assembler *assembler);
 
+/* At least the bytes of all the function's inline asm, from the length of its text alone; UINT32_MAX if that cannot
+ * tell. */
+uint64_t mips_bound_inline(const struct machine_code *code);
+
 /* An assembler whose output is thrown away. Given the same asm in the same order, it tells for each at least the bytes
  * that mips_assemble_inline will append. */
 struct mips_assembler *mips_new_measurer(const struct machine_code *code);

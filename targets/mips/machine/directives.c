@@ -215,7 +215,9 @@ void mips_place_relocation(struct assembler *base, const struct pending_relocati
   struct piece *piece = label->piece;
   uint64_t offset = (uint64_t)label->value.number + (uint64_t)pending->place.number;
   base->statement = pending->statement;
-  if (!piece || piece->section.type == SHT_NOBITS || offset > piece->bytes.length)
+  unsigned size = pending->type == R_MIPS_NONE ? 0 : pending->type == R_MIPS_16 ? 2 : 4;
+  if (!piece || piece->section.type == SHT_NOBITS || offset > piece->bytes.length ||
+      piece->bytes.length - offset < size)
     asm_fail(base, "expected a place in this assembly's code or data");
   symbol_ref symbol = base->symbols.items[pending->value.symbol].ref;
   piece_relocate(piece, offset, pending->type, symbol, pending->value.number);

@@ -36,7 +36,8 @@ enum { BRANCH_REACH = 1 << 17, LONGEST_JUMP = 9 * 4 };
 
 static void find_far_branches(struct mips_stream *stream) {
   static const struct branch_reach reach = {-BRANCH_REACH, BRANCH_REACH - 17, LONGEST_JUMP};
-  if (!stream->has_asm && 4 * (uint64_t)stream->items.count < BRANCH_REACH) return;
+  uint64_t asm_bytes = stream->has_asm ? mips_bound_inline(stream->code) : 0;
+  if (4 * (uint64_t)stream->items.count + asm_bytes < BRANCH_REACH) return;
   struct mips_assembler *measurer = stream->has_asm ? mips_new_measurer(stream->code) : NULL;
   struct relaxation relaxation = start_relaxation(stream->code, stream->code->blocks.count, reach);
   array_for_each (run, &stream->runs) {

@@ -1,6 +1,8 @@
 /* From a statement to the row of the instruction table that it matches. */
 #include "targets/mips/machine/parse.h"
 
+#include <pthread.h>
+
 register_id mips_take_register(struct mips_assembler *assembler) {
   struct assembler *base = &assembler->base;
   struct span before = base->rest;
@@ -192,20 +194,43 @@ static void write_in_mode(struct mips_assembler *assembler, const struct match *
   if (needs_mode) mips_end_text(&writer);
 }
 
-static const struct mips_row *next_row(struct span mnemonic, const struct mips_row *row) {
-  for (; row < mips_rows + COUNT_OF(mips_rows); row++)
-    if (row->info.name[0] == mnemonic.data[0] && span_is(mnemonic, row->info.name) &&
-        !(row->info.properties & MIPS_IS_PSEUDO))
-      return row;
-  return NULL;
+/* The rows by mnemonic. It is a function of the table alone, which C cannot hash as it compiles. */
+enum { BUCKET_COUNT = 2048, NO_ROW = COUNT_OF(mips_rows) };
+static uint16_t first_in_bucket[BUCKET_COUNT], next_in_bucket[NO_ROW];
+
+static uint16_t *bucket_of(struct span mnemonic) {
+  return &first_in_bucket[hash_bytes(mnemonic.data, mnemonic.length) % BUCKET_COUNT];
 }
 
-const struct mips_row *mips_find_mnemonic(struct span mnemonic) { return next_row(mnemonic, mips_rows); }
+static void index_mnemonics(void) {
+  for (unsigned i = 0; i < BUCKET_COUNT; i++) first_in_bucket[i] = NO_ROW;
+  for (uint16_t row = NO_ROW; row--;) {
+    if (mips_rows[row].info.properties & MIPS_IS_PSEUDO) continue;
+    uint16_t *first = bucket_of(span_of(mips_rows[row].info.name));
+    next_in_bucket[row] = *first;
+    *first = row;
+  }
+}
+
+static const struct mips_row *first_match(struct span mnemonic, unsigned row) {
+  while (row != NO_ROW && !span_is(mnemonic, mips_rows[row].info.name)) row = next_in_bucket[row];
+  return row == NO_ROW ? NULL : &mips_rows[row];
+}
+
+static const struct mips_row *next_row(struct span mnemonic, const struct mips_row *row) {
+  return first_match(mnemonic, next_in_bucket[row - mips_rows]);
+}
+
+const struct mips_row *mips_find_mnemonic(struct span mnemonic) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, index_mnemonics);
+  return first_match(mnemonic, *bucket_of(mnemonic));
+}
 
 bool mips_write_statement(struct mips_assembler *assembler, const struct statement *statement) {
   unsigned abilities = mips_abilities(&assembler->mode.cpu);
   for (const struct mips_row *row = mips_find_mnemonic(statement->mnemonic); row;
-       row = next_row(statement->mnemonic, row + 1)) {
+       row = next_row(statement->mnemonic, row)) {
     struct match match = {.opcode = M_FIRST_TARGET + (unsigned)(row - mips_rows)};
     if (row->needs & ~abilities || !bind_arguments(assembler, statement, &match)) continue;
     if ((row->info.properties & MIPS_HAS_FORMS && !choose_form(&match)) || !values_fit(&match, abilities)) continue;
@@ -218,7 +243,7 @@ bool mips_write_statement(struct mips_assembler *assembler, const struct stateme
 static const char *explain_refusal(const struct mips_assembler *assembler, struct span mnemonic) {
   const struct mips_row *row = mips_find_mnemonic(mnemonic);
   if (!row) return "unknown instruction, or wrong operands for a macro";
-  while (row && row->needs & ~mips_abilities(&assembler->mode.cpu)) row = next_row(mnemonic, row + 1);
+  while (row && row->needs & ~mips_abilities(&assembler->mode.cpu)) row = next_row(mnemonic, row);
   return row ? "the operands do not suit the instruction" : "the CPU does not have this instruction";
 }
 

@@ -13,8 +13,18 @@ extern "C" __attribute__((naked, noinline)) void through_naked(void (*)()) {
       "move $25, $4\njalr $25\nlw $ra, 28($sp)\naddiu $sp, 32\njr $ra");
 }
 
+extern "C" void through_shared(void (*)());
+static inline __attribute__((always_inline)) void define_shared() {
+  asm volatile(".ifndef through_shared\n.pushsection .text\n.globl through_shared\nthrough_shared: .cfi_startproc\n"
+               "addiu $sp, -24\n.cfi_def_cfa_offset 24\nsw $ra, 20($sp)\n.cfi_offset $ra, -4\n"
+               "move $25, $4\njalr $25\n.cfi_endproc\n.popsection\n.endif");
+}
+
+void defines_it_too() { define_shared(); }
+
 int main() {
-  for (auto *volatile through : {through_module, through_naked}) {
+  define_shared();
+  for (auto *volatile through : {through_module, through_naked, through_shared}) {
     try {
       through([] { throw 7; });
     } catch (int number) {
