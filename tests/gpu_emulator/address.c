@@ -13,9 +13,9 @@ static uint64_t last_source(struct wave *wave, const struct instruction *instruc
 /* Resources hold 48 bits of an address. */
 static uint64_t resource_base(uint64_t pointer) { return sign_extend(pointer, 48); }
 
-static struct place scalar_place(struct wave *wave, const struct instruction *instruction, int32_t immediate) {
+static struct place scalar_place(struct wave *wave, const struct instruction *instruction, uint32_t further) {
   uint64_t base = source(wave, instruction, 0, 0), size = instruction->access.size;
-  int64_t offset = (int64_t)source(wave, instruction, 1, 0) + immediate;
+  int64_t offset = (int64_t)source(wave, instruction, 1, 0) + (int32_t)instruction->modifiers[MOD_OFFSET] + further;
   /* LLVM's AMDGPUISelDAGToDAG: the immediate is signed, but the sum of the offsets is not. */
   if (offset < 0) refuse(wave, "negative-scalar-offset: the offsets add up to %" PRId64, offset);
   if (instruction->access.addressing == BY_SCALAR_BUFFER) {
@@ -26,6 +26,9 @@ static struct place scalar_place(struct wave *wave, const struct instruction *in
   /* The hardware would drop the low bits, and so load other bytes than were meant. */
   if (address % least((int64_t)size, 4))
     refuse(wave, "the address 0x%" PRIx64 " is not a multiple of %d", address, (int)least((int64_t)size, 4));
+  /* A load that is not aligned to its size can span two pages, and return a part before the other faults. */
+  if (wave->dispatch->object->replays && (address - further) % size && clobbers_source(instruction, instruction, 2))
+    refuse(wave, "hazard xnack-own-address: XNACK may repeat this load after a part of it has overwritten its address");
   return (struct place){SPACE_GLOBAL, address};
 }
 
@@ -105,7 +108,7 @@ struct place place_of(struct wave *wave, const struct instruction *instruction, 
   int32_t offset = instruction->modifiers[MOD_OFFSET] + (int32_t)further;
   switch (instruction->access.addressing) {
   case BY_SCALAR:
-  case BY_SCALAR_BUFFER: return scalar_place(wave, instruction, offset);
+  case BY_SCALAR_BUFFER: return scalar_place(wave, instruction, further);
   case BY_FLAT: return flat_place(wave, source(wave, instruction, 0, lane), offset);
   case BY_SCRATCH: return scratch_place(wave, instruction, lane, offset);
   case BY_BUFFER: return buffer_place(wave, instruction, lane, offset);

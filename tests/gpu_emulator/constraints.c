@@ -69,7 +69,7 @@ static bool straddles_addend(const struct instruction *instruction, UNUSED const
 
 /* These write a part of the result before they have read all sources. */
 static bool overwrites_source(const struct instruction *instruction, UNUSED const struct chip *chip) {
-  return matches("v_qsad_* v_mqsad_* v_cvt_scalef32_*pk32_* v_cvt_scalef32_2xpk16_*", instruction->name) &&
+  return matches("v_qsad_* v_mqsad_* v_cvt_scalef32_*pk32_*", instruction->name) &&
          clobbers_source(instruction, instruction, instruction->source_count);
 }
 

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-enum { REGISTER_MODE = 1, REGISTER_MEMORY_BASES = 15, REGISTER_FLAT_SCRATCH = 20 };
+enum { REGISTER_MODE = 1, REGISTER_EXCEPTIONS = 3, REGISTER_MEMORY_BASES = 15, REGISTER_FLAT_SCRATCH = 20 };
 enum { MESSAGE_INTERRUPT = 1, MESSAGE_DOORBELL = 128, MESSAGE_REALTIME = 131 };
 enum { TRAP_DEBUG = 3, WORKGROUP_BARRIER = -1, PC_BITS = 48 };
 
@@ -139,6 +139,7 @@ static void get_register(struct wave *wave, const struct instruction *instructio
 static void set_register(struct wave *wave, const struct instruction *instruction) {
   uint32_t word = instruction->word;
   unsigned number = field(word, 0, 6);
+  if (number == REGISTER_EXCEPTIONS) return; /* the emulator records none */
   bool is_flat_scratch = number / 2 == REGISTER_FLAT_SCRATCH / 2 && !chip_has(wave->chip, ARCHITECTED_SCRATCH);
   if (number != REGISTER_MODE && !is_flat_scratch) refuse(wave, "this hardware register cannot be written");
   uint32_t *target = is_flat_scratch ? &wave->scalars[FLAT_SCRATCH + number % 2] : &wave->mode;

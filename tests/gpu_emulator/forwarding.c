@@ -89,7 +89,8 @@ static void write_sgprs(struct wave *wave, const struct instruction *instruction
     state->by_salu &= ~VCC_SET;
     state->by_valu &= ~VCC_SET;
   }
-  if (instruction->unit == SALU) state->by_salu |= late;
+  /* A call's return address is there by the time it has jumped. */
+  if (instruction->unit == SALU && !is(instruction, LEAVES_FUNCTION)) state->by_salu |= late;
   if (is_valu(instruction)) state->by_valu |= late;
   if (!chip_has(wave->chip, SGPR_READ_HAZARD)) state->exposed &= ~written;
 }

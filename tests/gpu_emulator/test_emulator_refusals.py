@@ -113,6 +113,7 @@ WAIT_STATES = [
     (ONE, "v_dot4_u32_u8 v2, v1, v1, v2; WAIT 3; v_mov_b32 v2, 0", "dot-write"),
     (ONE, f"{SCALAR_LOAD}; WAIT 1; s_load_dword s2, s[0:1], 0", "xnack-clause"),
     (ONE, f"{LOAD}; WAIT 1; {STORE}", "xnack-store"),
+    (ONE, "s_load_dwordx2 s[2:3], s[2:3], <4|8>", "xnack-own-address"),
 ]
 
 

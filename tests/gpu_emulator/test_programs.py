@@ -16,7 +16,7 @@ KERNELS = Path(__file__).with_name("kernels")
 DEVICE_LIBRARIES = Path("/usr/lib/x86_64-linux-gnu/amdgcn/bitcode")
 
 
-@pytest.fixture(scope="module", params=["gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100"])
+@pytest.fixture(scope="module", params=["gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"])
 def chip(request):
     return request.param
 
