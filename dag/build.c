@@ -90,11 +90,15 @@ node_id dag_extract(struct dag *dag, node_id vector, uint32_t lane) {
 }
 
 node_id dag_load(struct dag *dag, dag_type type, node_id address, struct access access) {
+  if (unlikely(dag->target->own_spaces >> access.space & 1)) return dag->target->lower_load(dag, type, address, access);
   return dag_op(dag, OP_LOAD, type, address, pack_access(access), 0);
 }
 
 node_id dag_store(struct dag *dag, node_id address, node_id value, struct access access) {
-  return dag_op(dag, OP_STORE, TYPE_VOID, address, value, pack_access(access));
+  if (likely(!(dag->target->own_spaces >> access.space & 1)))
+    return dag_op(dag, OP_STORE, TYPE_VOID, address, value, pack_access(access));
+  dag->target->lower_store(dag, address, value, access);
+  return 0;
 }
 
 node_id dag_slot(struct dag *dag, struct slot slot) {

@@ -119,6 +119,11 @@ struct dag_target {
   /* Optional; without it a cast only resizes. */
   node_id (*lower_space_cast)(struct dag *dag, node_id pointer, uint32_t from, uint32_t to, dag_type type);
 
+  /* A bit for each address space whose loads and stores are made by the next two hooks. */
+  uint16_t own_spaces;
+  node_id (*lower_load)(struct dag *dag, dag_type type, node_id address, struct access access);
+  void (*lower_store)(struct dag *dag, node_id address, node_id value, struct access access);
+
   /* Optional; it stands in for dag_update_atomically, and may read the metadata of the body's `instruction`. */
   node_id (*lower_atomic)(struct dag *dag, const struct atomic_update *update, uint32_t instruction);
 

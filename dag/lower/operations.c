@@ -90,10 +90,9 @@ static node_id scale_index(struct dag *dag, node_id index, uint64_t scale, dag_t
 }
 
 /* The constant terms are added last, where a load or a store can take them as its offset. */
-static node_id lower_address(struct lowering *state, const struct ir_instruction *instruction) {
+static inline node_id add_indices(struct lowering *state, const struct ir_instruction *instruction, node_id address,
+                                  dag_type type) {
   struct dag *dag = state->dag;
-  dag_type type = lower_type(state, instruction->type);
-  node_id address = in_every_lane(dag, operand_of(state, instruction, 0), type);
   uint8_t flags = int_flags(instruction->flags) & (FLAG_NSW | FLAG_NUW);
   const struct ir_type *indexed = instruction->source_type;
   uint64_t offset = 0;
@@ -118,10 +117,29 @@ static node_id lower_address(struct lowering *state, const struct ir_instruction
     }
   }
   if (!offset) return address;
-  if (is_constant && flags & FLAG_NSW && sign_extend(offset, instruction->type->bits) > 0) flags |= FLAG_NUW;
+  if (is_constant && flags & FLAG_NSW && sign_extend(offset, min_u32(lane_bits(dag, type), 64)) > 0) flags |= FLAG_NUW;
   if (is_constant && instruction->flags & IR_INBOUNDS) flags |= FLAG_INBOUNDS;
   node_id term = dag_signed_const(dag, type, (int64_t)offset);
   return dag_make(dag, (struct node){OP_ADD, flags & (FLAG_NUW | FLAG_INBOUNDS), type, {address, term}});
+}
+
+/* Indices change only as many low bits of a pointer as the datalayout says, which matters for fat pointers. */
+static node_id lower_address(struct lowering *state, const struct ir_instruction *instruction) {
+  struct dag *dag = state->dag;
+  dag_type type = lower_type(state, instruction->type);
+  node_id address = in_every_lane(dag, operand_of(state, instruction, 0), type), whole = 0;
+  dag_type narrow = type;
+  if (unlikely(lane_bits(dag, type) > 64)) {
+    uint32_t bits = ir_layout_pointer(&dag->function->module->layout, instruction->type->address_space)->index_bits;
+    narrow = with_element(dag, type, int_type(dag, bits));
+    whole = address;
+    address = dag_resize(dag, whole, narrow, EXTEND_ANY);
+  }
+  address = add_indices(state, instruction, address, narrow);
+  if (likely(narrow == type)) return address;
+  node_id kept =
+      dag_with_const(dag, OP_SHL, dag_with_const(dag, OP_LSHR, whole, lane_bits(dag, narrow)), lane_bits(dag, narrow));
+  return dag_binary(dag, OP_OR, kept, dag_resize(dag, address, type, EXTEND_ZERO));
 }
 
 /* Others */

@@ -65,6 +65,9 @@ bool amdgpu_lower_intrinsic(struct dag *dag, struct intrinsic_call *call);
 bool amdgpu_lower_lane_intrinsic(struct dag *dag, struct intrinsic_call *call, struct span name);
 node_id amdgpu_multiply_matrices(struct dag *dag, const struct intrinsic_call *call, struct span name);
 bool amdgpu_lower_buffer_intrinsic(struct dag *dag, struct intrinsic_call *call, struct span name);
+bool amdgpu_lower_image_intrinsic(struct dag *dag, struct intrinsic_call *call, struct span name);
+bool amdgpu_lower_mode_intrinsic(struct dag *dag, struct intrinsic_call *call);
+node_id amdgpu_reduce_wave(struct dag *dag, const struct intrinsic_call *call, struct span name);
 bool amdgpu_lower_old_atomic(struct dag *dag, struct intrinsic_call *call, struct span name); /* up to LLVM 19 */
 
 node_id amdgpu_lower_atomic(struct dag *dag, const struct atomic_update *update, uint32_t instruction);
@@ -75,10 +78,45 @@ dag_type amdgpu_atomic_type(struct dag *dag, dag_type type);
 /* The FLAT_ row for an OP_ATOMIC, or 0. */
 unsigned amdgpu_atomic_row(unsigned operation, dag_type type);
 
+/* buffers.c */
+
+struct amdgpu_buffer_address {
+  node_id resource, index, offset, scalar_offset; /* the index may be 0 */
+  unsigned modifiers;
+};
+
+/* `data` is a tuple, or 0 for a load. */
+node_id amdgpu_access_buffer(struct dag *dag, unsigned opcode, dag_type type, const struct amdgpu_buffer_address *place,
+                             node_id data);
+
+/* Each gives 0 if there is no such row. */
+unsigned amdgpu_sized_buffer_row(uint32_t bytes, bool is_store);
+unsigned amdgpu_buffer_atomic_row(struct dag *dag, unsigned operation, bool compares, dag_type type);
+
+/* One value, or the new and the expected one of a compare-and-swap, as a tuple. */
+node_id amdgpu_atomic_data(struct dag *dag, const struct abi_value *data, uint32_t count);
+
+/* The modifiers for the last argument of a buffer's or an image's intrinsic. */
+unsigned amdgpu_auxiliary_bits(const struct dag *dag, uint32_t auxiliary, bool is_atomic);
+
+/* fat_pointers.c */
+struct amdgpu_buffer_address amdgpu_fat_place(struct dag *dag, node_id pointer, uint32_t space);
+node_id amdgpu_load_fat(struct dag *dag, dag_type type, node_id pointer, struct access access);
+void amdgpu_store_fat(struct dag *dag, node_id pointer, node_id value, struct access access);
+node_id amdgpu_update_fat(struct dag *dag, const struct atomic_update *update);
+node_id amdgpu_fat_pointer_to(struct dag *dag, node_id resource, dag_type type);
+
+enum { AMDGPU_FAT_SPACES = 1 << AMDGPU_SPACE_BUFFER | 1 << AMDGPU_SPACE_STRIDED_BUFFER };
+
 node_id amdgpu_is_in_aperture(struct dag *dag, node_id pointer, register_id aperture);
 
 /* Whether `name` is `wanted`, perhaps with type suffixes. */
 bool amdgpu_is_intrinsic(struct span name, const char *wanted);
+
+_Noreturn void amdgpu_refuse_arguments(struct dag *dag, const struct intrinsic_call *call);
+
+/* An argument that must have that type. */
+node_id amdgpu_argument(struct dag *dag, const struct intrinsic_call *call, uint32_t index, dag_type type);
 
 /* An argument that must be a constant. */
 uint32_t amdgpu_immediate(struct dag *dag, const struct intrinsic_call *call, uint32_t index);

@@ -13,7 +13,10 @@ enum amdgpu_space {
   AMDGPU_SPACE_LDS,
   AMDGPU_SPACE_CONSTANT,
   AMDGPU_SPACE_PRIVATE,
-  AMDGPU_SPACE_CONSTANT_32
+  AMDGPU_SPACE_CONSTANT_32,
+  AMDGPU_SPACE_BUFFER, /* a fat pointer */
+  AMDGPU_SPACE_RESOURCE,
+  AMDGPU_SPACE_STRIDED_BUFFER
 };
 
 enum amdgpu_setting { AMDGPU_ANY = 1, AMDGPU_OFF, AMDGPU_ON }; /* as in the ELF flags, where 0 is unsupported */

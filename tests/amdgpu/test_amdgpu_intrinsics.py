@@ -8,7 +8,8 @@ from gpu_emulator import gpu
 from gpu_emulator.gpu import Buffer, Launch
 from support import DAGMILL, run
 
-ALL, GFX9, GFX11 = gpu.CHIPS, ("gfx90a", "gfx942"), ("gfx1100",)
+GFX9, GFX11 = ("gfx90a", "gfx942"), ("gfx1100",)
+ALL = GFX9 + GFX11
 SLOT_WORDS, SLOTS = 32, 5
 GLOBAL = "ptr addrspace(1)"
 
@@ -49,7 +50,18 @@ CALLS = {
         i64 raw.ptr.buffer.atomic.cmpswap.i64(i64, i64 0, %buffer, %offset, i32 0, i32 0)
         float raw.ptr.buffer.atomic.fadd.f32(float, %buffer, %offset, i32 0, i32 0)
         i32 atomic.inc.i32.p1(%own, i32, i32 0, i32 0, i1 false); i64 atomic.dec.i64.p1(%own, i64, i32 0, i32 0, i1 0)
-        float global.atomic.fadd.f32.p1.f32(%own, float)""",
+        float global.atomic.fadd.f32.p1.f32(%own, float)
+        float cubeid(float, float, float); float cubema(float, float, float); float cubesc(float, float, float)
+        float cubetc(float, float, float); i64 qsad.pk.u16.u8(i64, i32, i64); i64 mqsad.pk.u16.u8(i64, i32, i64)
+        <4 x i32> mqsad.u32.u8(i64, i32, <4 x i32>); float fdiv.fast(float, float)
+        float div.fmas.f32(float, float, float, i1); double div.fmas.f64(double, double, double, i1)
+        i32 wave.reduce.add.i32(i32, i32 0); i32 wave.reduce.sub.i32(i32, i32 0); i32 wave.reduce.min.i32(i32, i32 0)
+        i32 wave.reduce.xor.i32(i32, i32 0); i32 wave.reduce.and.i32(i32 5, i32 0)
+        i64 wave.reduce.umax.i64(i64, i32 0); i64 wave.reduce.add.i64(i64, i32 0)
+        float wave.reduce.fmax.f32(float, i32 0); i1 wqm.vote(i1); i32 s.wqm.i32(i32 4097)
+        i32 s.quadmask.i32(i32 4097); i64 s.bitreplicate(i32 4097)
+        i32 s.buffer.load.i32(%words, i32 132, i32 0); <3 x i32> s.buffer.load.v3i32(%words, %offset, i32 0)
+        <8 x i32> s.buffer.load.v8i32(%words, i32 128, i32 0)""",
     GFX9: """
         i32 sdot2(<2 x i16>, <2 x i16>, i32, i1 true); i32 udot2(<2 x i16>, <2 x i16>, i32, i1 false)
         double raw.ptr.buffer.atomic.fmax.f64(double, %buffer, %offset, i32 0, i32 0)
@@ -59,29 +71,32 @@ CALLS = {
         <4 x float> mfma.f32.4x4x4f16(<4 x half>, <4 x half>, <4 x float>, i32 0, i32 0, i32 0)
         <16 x i32> mfma.i32.16x16x4i8(i32, i32, <16 x i32> zeroinitializer, i32 0, i32 0, i32 0)
         <16 x float> mfma.f32.32x32x8bf16.1k(<4 x i16>, <4 x i16>, <16 x float>, i32 0, i32 0, i32 0)
+        <4 x float> raw.ptr.tbuffer.load.v4f32(%buffer, %offset, i32 0, i32 10, i32 0)
+        void raw.ptr.tbuffer.store.v2i32(<2 x i32>, %buffer, %offset, i32 0, i32 75, i32 0)
         double mfma.f64.4x4x4f64(double, double, double, i32 0, i32 0, i32 0)""",
     GFX11: """
         i32 sudot4(i1 true, i32, i1 false, i32, i32, i1 false); i32 sudot8(i1 false, i32, i1 true, i32, i32, i1 true)
         float fma.legacy(float, float, float); half fdot2.f16.f16(<2 x half>, <2 x half>, half)
         i32 permlane16.i32(i32, i32, i32 305419896, i32 -19088744, i1 false, i1 false)
-        i32 mov.dpp8.i32(i32, i32 342391)
+        i32 mov.dpp8.i32(i32, i32 342391); i32 wave.shuffle.i32(i32, i32 3)
+        <4 x float> raw.ptr.tbuffer.load.v4f32(%buffer, %offset, i32 0, i32 42, i32 0)
+        <16 x half> wmma.f16.16x16x16.f16.tied.v16f16.v16f16(<16 x half> splat (half 2.0), \
+<16 x half> splat (half 3.0), <16 x half>, i1 true)
         i64 permlanex16.i64(i64, i64, i32 1985229328, i32 7, i1 true, i1 false)
         float raw.ptr.buffer.atomic.fmin.f32(float, %buffer, %offset, i32 0, i32 0)
         <8 x i32> wmma.i32.16x16x16.iu8.v8i32.v4i32(i1 true, <4 x i32> splat (i32 -7), i1 false, \
 <4 x i32> splat (i32 -3), <8 x i32>, i1 true)""",
 }
 
-# The emulator lacks their instructions, which must then be llc's.
+# These need a resource with a format, so only their instructions are compared.
 UNRUN = """
-    float cubeid(float, float, float); float cubema(float, float, float); float cubesc(float, float, float)
-    float cubetc(float, float, float); i64 qsad.pk.u16.u8(i64, i32, i64); i64 mqsad.pk.u16.u8(i64, i32, i64)
-    <4 x i32> mqsad.u32.u8(i64, i32, <4 x i32>)
     <4 x float> struct.ptr.buffer.load.format.v4f32(%buffer, i32, i32 0, i32 0, i32 0)
     <3 x half> raw.ptr.buffer.load.format.v3f16(%buffer, i32, i32 0, i32 0)
     void struct.ptr.buffer.store.format.v4f16(<4 x half>, %buffer, i32, i32 0, i32 0, i32 0)
     void raw.ptr.buffer.store.format.f32(float, %buffer, i32, i32 0, i32 0)"""
 
-NAMED = {"%buffer": "ptr addrspace(8) %buffer", "%offset": "i32 %offset", "%own": f"{GLOBAL} %own"}
+NAMED = {"%buffer": "ptr addrspace(8) %buffer", "%words": "<4 x i32> %words",
+         "%offset": "i32 %offset", "%own": f"{GLOBAL} %own"}
 
 
 def kernel(index, call):
@@ -107,6 +122,8 @@ def kernel(index, call):
         %own = getelementptr i8, {GLOBAL} %records, i32 %offset
         %buffer = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1({GLOBAL} %records, i16 0, i64 65536,
                                                                              i32 822243328)
+        %bits = ptrtoint ptr addrspace(8) %buffer to i128
+        %words = bitcast i128 %bits to <4 x i32>
         {loads}{"" if result == "void" else "%result = "}call {callee}({", ".join(passed)})
         {keep.get(result, f"store {result} %result, {GLOBAL} %record")}
         ret void
@@ -145,7 +162,7 @@ def test_results(chip, tmp_path):
 def test_instructions(chip, tmp_path):
     calls, module = write_module(UNRUN, chip, tmp_path)
     texts = [run("llvm-objdump-22", "-d", make(module, chip)).stdout for make in (gpu.dagmill_code, gpu.llc_code)]
-    ours, theirs = (re.findall(r"\b(?:v_cube|v_m?qsad|buffer_)\w+", text) for text in texts)
+    ours, theirs = (re.findall(r"\bbuffer_\w+", text) for text in texts)
     assert ours == theirs and len(ours) == len(calls)
 
 
@@ -171,10 +188,10 @@ def test_accumulators_in_assembly(chip, tmp_path):
 
 
 @pytest.mark.parametrize(("text", "problem"), [
-    ("define i32 @f(ptr addrspace(7) %p) {\n%x = load i32, ptr addrspace(7) %p\nret i32 %x\n}", "address space 7"),
+    ("define i32 @f(ptr addrspace(8) %p) {\n%x = load i32, ptr addrspace(8) %p\nret i32 %x\n}", "address space 8"),
     ("define amdgpu_gfx void @f() {\nret void\n}", "calling convention 100"),
-    ("declare i32 @llvm.amdgcn.strict.wwm.i32(i32)\ndefine i32 @f(i32 %a) {\n"
-     "%x = call i32 @llvm.amdgcn.strict.wwm.i32(i32 %a)\nret i32 %x\n}", "llvm.amdgcn.strict.wwm"),
+    ("declare i32 @llvm.amdgcn.strict.wqm.i32(i32)\ndefine i32 @f(i32 %a) {\n"
+     "%x = call i32 @llvm.amdgcn.strict.wqm.i32(i32 %a)\nret i32 %x\n}", "llvm.amdgcn.strict.wqm"),
 ])
 def test_refusals(text, problem, tmp_path):
     (tmp_path / "module.ll").write_text(text)

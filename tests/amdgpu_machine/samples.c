@@ -40,7 +40,10 @@ static struct item with_literal(struct item item, unsigned place) {
 static struct item plain_item(const struct amdgpu_chip *chip, unsigned opcode, bool has_result) {
   const struct amdgpu_row *row = amdgpu_row(opcode);
   struct item item = {.opcode = (uint16_t)opcode,
-                      .modifiers = row->encoding == ENCODING_MUBUF && row->result + row->sources[0] ? AMDGPU_OFFEN : 0};
+                      .modifiers =
+                          row->encoding == ENCODING_MUBUF && (row->result + row->sources[0] || has_lds_bit(chip, row))
+                              ? AMDGPU_OFFEN
+                              : 0};
   struct syntax syntax = amdgpu_syntax(chip, row, has_result);
   for (unsigned i = syntax.count; i--;) {
     struct syntax_operand operand = syntax.operands[i];

@@ -38,7 +38,8 @@ static void note_intrinsic(const struct dag *dag, struct clobbers *clobbers, nod
   unsigned opcode = node->in[2];
   if (opcode == AMDGPU_BARRIER)
     note_order(dag, clobbers, id, SCOPE_WORKGROUP);
-  else if (opcode == AMDGPU_BALLOT || !(amdgpu_row(opcode)->info.properties & OPCODE_STORES))
+  else if (opcode == AMDGPU_BALLOT ||
+           (amdgpu_row(opcode)->info.properties & (OPCODE_STORES | AMDGPU_LOADS_TO_LDS)) != OPCODE_STORES)
     return;
   else if (amdgpu_is_plain_buffer_access(dag, node))
     note_write(dag, clobbers, id, 0);

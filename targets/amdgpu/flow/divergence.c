@@ -116,7 +116,8 @@ static bool is_scalar_load(const struct analysis *analysis, node_id id) {
 
 static bool gives_scalar(unsigned opcode) {
   if (opcode == AMDGPU_BALLOT || opcode == AMDGPU_V_READFIRSTLANE_B32 || opcode == AMDGPU_V_READLANE_B32) return true;
-  return amdgpu_row(opcode)->encoding <= ENCODING_SOPP || amdgpu_row(opcode)->encoding == ENCODING_SMEM;
+  return opcode == AMDGPU_WAVE_REDUCE || amdgpu_row(opcode)->encoding <= ENCODING_SOPP ||
+         amdgpu_row(opcode)->encoding == ENCODING_SMEM;
 }
 
 static enum uniformity uniformity_of_node(const struct analysis *analysis, node_id id) {
@@ -127,7 +128,11 @@ static enum uniformity uniformity_of_node(const struct analysis *analysis, node_
     unsigned register_class = node_site(dag, node_at(dag, node->in[0]))->outputs[node->in[1]].register_class;
     return amdgpu_is_vector_class(register_class) ? DIVERGENT : UNIFORM_SCALAR;
   }
-  case OP_EFFECT_INTRINSIC: return gives_scalar(node->in[2]) ? UNIFORM_SCALAR : DIVERGENT;
+  case OP_EFFECT_INTRINSIC:
+    if (node->in[2] >= AMDGPU_S_BUFFER_LOAD_DWORD && node->in[2] <= AMDGPU_S_BUFFER_LOAD_DWORDX16)
+      for (uint32_t i = 0; i < input_count(dag, node); i++)
+        if (uniformity_in(analysis, node_inputs(dag, node)[i], dag->homes[id]) == DIVERGENT) return DIVERGENT;
+    return gives_scalar(node->in[2]) ? UNIFORM_SCALAR : DIVERGENT;
   case OP_ATOMIC:
   case OP_COMPARE_SWAP:
   case OP_GPU_PER_LANE: return DIVERGENT;

@@ -16,6 +16,9 @@ enum form {
   ON_WORDS, /* the instruction, on its arguments in dwords; a truth table follows them */
   BIT_FIELD,
   FLUSHING_MAD,
+  DIVIDE_SCALE, /* the F32 row of two */
+  DIVIDE_FMAS,
+  FAST_DIVIDE,
   CLAMPED_RSQ
 };
 
@@ -49,7 +52,10 @@ static const struct pure_intrinsic intrinsics[] = {
     {"dot4.f32.bf8.fp8", PLAIN, AMDGPU_V_DOT4_F32_BF8_FP8},
     {"dot4.f32.fp8.bf8", PLAIN, AMDGPU_V_DOT4_F32_FP8_BF8},
     {"dot4.f32.fp8.fp8", PLAIN, AMDGPU_V_DOT4_F32_FP8_FP8},
+    {"div.fmas", DIVIDE_FMAS, AMDGPU_V_DIV_FMAS_F32},
+    {"div.scale", DIVIDE_SCALE, AMDGPU_V_DIV_SCALE_F32},
     {"exp2", BY_SHORT, AMDGPU_V_EXP_F16},
+    {"fdiv.fast", FAST_DIVIDE, AMDGPU_V_RCP_F32},
     {"fdot2", DOT, AMDGPU_V_DOT2_F32_F16},
     {"fdot2.bf16.bf16", ON_WORDS, AMDGPU_V_DOT2_BF16_BF16},
     {"fdot2.f16.f16", PLAIN, AMDGPU_V_DOT2_F16_F16},
@@ -259,12 +265,40 @@ static node_id on_floats(const struct use *use, const struct pure_intrinsic *int
   return make(use, opcode, use->count, 0);
 }
 
+static unsigned division_row(const struct use *use, unsigned on_singles, uint32_t floats) {
+  expect(use, (use->type == TYPE_F32 || use->type == TYPE_F64) && use->count == floats + 1 &&
+                  node_type(use->dag, use->in[floats]) == TYPE_I1);
+  for (uint32_t i = 0; i < floats; i++) expect(use, node_type(use->dag, use->in[i]) == use->type);
+  return on_singles + (use->type == TYPE_F64);
+}
+
+/* The arguments are the dividend, the divisor, and whether to scale the first. Each result is a node of its own. */
+static void divide_scale(const struct use *use, unsigned on_singles, struct abi_value *results) {
+  unsigned opcode = division_row(use, on_singles, 2);
+  node_id sources[] = {use->in[!flag_of(use, 2)], use->in[1], use->in[0]};
+  results[0].value = dag_make_list(use->dag, OP_INTRINSIC, use->type, sources, 3, opcode);
+  results[1].value = dag_make_list(use->dag, OP_INTRINSIC, TYPE_I1, sources, 3, opcode);
+}
+
+/* A divisor above 2^96 is scaled by 2^-32, so that its reciprocal is not flushed. */
+static node_id fast_divide(struct use *use, unsigned reciprocal) {
+  enum { TWO_TO_96 = 0x6f800000, TWO_TO_MINUS_32 = 0x2f800000, ONE = 0x3f800000 };
+  struct dag *dag = use->dag;
+  expect(use, use->count == 2 && node_type(dag, use->in[0]) == TYPE_F32 && node_type(dag, use->in[1]) == TYPE_F32);
+  node_id dividend = use->in[0], divisor = use->in[1];
+  node_id is_large = dag_compare(dag, F_OGT, dag_unary(dag, OP_FABS, divisor), dag_const(dag, TYPE_F32, TWO_TO_96));
+  node_id scale = dag_select(dag, is_large, dag_const(dag, TYPE_F32, TWO_TO_MINUS_32), dag_const(dag, TYPE_F32, ONE));
+  use->in[0] = dag_binary(dag, OP_FMUL, divisor, scale);
+  return dag_binary(dag, OP_FMUL, scale, dag_binary(dag, OP_FMUL, dividend, make(use, reciprocal, 1, 0)));
+}
+
 bool amdgpu_lower_pure_intrinsic(struct dag *dag, struct intrinsic_call *call) {
   const struct pure_intrinsic *intrinsic = find_intrinsic(call->name);
   if (!intrinsic) return false;
   struct abi_signature *signature = &call->signature;
   struct use use = {.dag = dag, .name = call->name, .count = signature->argument_count};
-  expect(&use, signature->result_count == 1 && use.count && use.count <= COUNT_OF(use.in));
+  expect(&use, signature->result_count == 1U + (intrinsic->form == DIVIDE_SCALE) && use.count &&
+                   use.count <= COUNT_OF(use.in));
   use.type = signature->results[0].type;
   for (uint32_t i = 0; i < use.count; i++) expect(&use, (use.in[i] = signature->arguments[i].value) != 0);
   node_id *result = &signature->results[0].value;
@@ -272,6 +306,11 @@ bool amdgpu_lower_pure_intrinsic(struct dag *dag, struct intrinsic_call *call) {
   case PLAIN: *result = make(&use, intrinsic->opcode, use.count, 0); break;
   case DOT ... MIXED_DOT: *result = dot_product(&use, intrinsic); break;
   case ON_WORDS: *result = on_words(&use, intrinsic->opcode); break;
+  case DIVIDE_SCALE: divide_scale(&use, intrinsic->opcode, signature->results); break;
+  case DIVIDE_FMAS:
+    *result = dag_make_list(dag, OP_INTRINSIC, use.type, use.in, 4, division_row(&use, intrinsic->opcode, 3));
+    break;
+  case FAST_DIVIDE: *result = fast_divide(&use, intrinsic->opcode); break;
   case BIT_FIELD: *result = bit_field(&use, intrinsic->opcode); break;
   default: *result = on_floats(&use, intrinsic);
   }

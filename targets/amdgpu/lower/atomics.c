@@ -110,6 +110,7 @@ static node_id update_anywhere(struct dag *dag, struct atomic_update update, str
 }
 
 node_id amdgpu_lower_atomic(struct dag *dag, const struct atomic_update *update, uint32_t instruction) {
+  if (AMDGPU_FAT_SPACES >> update->access.space & 1) return amdgpu_update_fat(dag, update);
   /* Before LLVM 20 an attribute of the function made these promises. */
   bool is_trusted =
       is_float(dag, node_type(dag, update->value)) &&
@@ -128,11 +129,9 @@ static unsigned old_operation(struct span name) {
   static const struct {
     const char *name;
     uint8_t operation;
-  } operations[] = {{"inc", ATOMIC_UINC_WRAP},
-                    {"dec", ATOMIC_UDEC_WRAP},
-                    {"fadd", ATOMIC_FADD},
-                    {"fmin", ATOMIC_FMIN},
-                    {"fmax", ATOMIC_FMAX}};
+  } operations[] = {{"inc", ATOMIC_UINC_WRAP}, {"dec", ATOMIC_UDEC_WRAP}, {"fadd", ATOMIC_FADD},
+                    {"fmin", ATOMIC_FMIN},     {"fmax", ATOMIC_FMAX},     {"fmin.num", ATOMIC_FMIN},
+                    {"fmax.num", ATOMIC_FMAX}};
   if (!span_take(&name, "atomic.") && !span_take(&name, "ds.") && !span_take(&name, "global.atomic.") &&
       !span_take(&name, "flat.atomic."))
     return 0;

@@ -47,6 +47,8 @@ static bool has_aperture(uint32_t space) { return space == AMDGPU_SPACE_LDS || s
 
 /* In LDS and private memory, null is all ones. */
 static node_id lower_space_cast(struct dag *dag, node_id pointer, uint32_t from, uint32_t to, dag_type type) {
+  if (from == AMDGPU_SPACE_RESOURCE && to < 16 && AMDGPU_FAT_SPACES >> to & 1)
+    return amdgpu_fat_pointer_to(dag, pointer, type);
   if (!has_aperture(from) && !has_aperture(to)) return dag_resize(dag, pointer, type, EXTEND_ZERO);
   if (from != AMDGPU_SPACE_FLAT && to != AMDGPU_SPACE_FLAT) return dag_undef(dag, type);
   if (has_aperture(to)) {
@@ -142,6 +144,9 @@ void amdgpu_init_lowering(struct amdgpu_target *target) {
       .lower_return_address = lower_return_address,
       .lower_thread_pointer = lower_thread_pointer,
       .lower_space_cast = lower_space_cast,
+      .own_spaces = AMDGPU_FAT_SPACES,
+      .lower_load = amdgpu_load_fat,
+      .lower_store = amdgpu_store_fat,
       .lower_atomic = amdgpu_lower_atomic,
       .lower_intrinsic = amdgpu_lower_intrinsic,
       .asm_constraint = asm_constraint,

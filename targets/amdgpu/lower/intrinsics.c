@@ -15,6 +15,16 @@ bool amdgpu_is_intrinsic(struct span name, const char *wanted) {
   return true;
 }
 
+void amdgpu_refuse_arguments(struct dag *dag, const struct intrinsic_call *call) {
+  dag_fail(dag, FAILURE_INPUT, "'%.*s' is declared with the wrong arguments", SPAN_ARGUMENTS(call->name));
+}
+
+node_id amdgpu_argument(struct dag *dag, const struct intrinsic_call *call, uint32_t index, dag_type type) {
+  if (index >= call->signature.argument_count || call->signature.arguments[index].type != type)
+    amdgpu_refuse_arguments(dag, call);
+  return call->signature.arguments[index].value;
+}
+
 uint32_t amdgpu_immediate(struct dag *dag, const struct intrinsic_call *call, uint32_t index) {
   uint64_t value;
   if (index >= call->signature.argument_count || !match_const(dag, call->signature.arguments[index].value, &value))
@@ -46,6 +56,12 @@ static node_id workitem_id(struct dag *dag, unsigned dimension) {
   return dag_op(dag, OP_ASSUME_ZEXT, TYPE_I32, id, log2_ceil(size), 0);
 }
 
+static node_id wave_id(struct dag *dag) {
+  enum { FIELD_START = 25, FIELD_MASK = 31 };
+  node_id fields = dag_op(dag, OP_GPU_APERTURE, TYPE_I32, AMDGPU_TTMP(8), 0, 0);
+  return dag_with_const(dag, OP_AND, dag_with_const(dag, OP_LSHR, fields, FIELD_START), FIELD_MASK);
+}
+
 node_id amdgpu_is_in_aperture(struct dag *dag, node_id pointer, register_id aperture) {
   node_id base = dag_op(dag, OP_HALF, TYPE_I32, dag_op(dag, OP_GPU_APERTURE, TYPE_I64, aperture, 0, 0), 1, 0);
   return dag_compare(dag, EQ, dag_op(dag, OP_HALF, TYPE_I32, pointer, 1, 0), base);
@@ -62,7 +78,14 @@ static node_id ask_about_launch(struct dag *dag, const struct intrinsic_call *ca
     if (span_is(name, "is.private"))
       return amdgpu_is_in_aperture(dag, signature->arguments[0].value, AMDGPU_PRIVATE_BASE);
   }
+  if (signature->argument_count == 1 && amdgpu_is_intrinsic(name, "addrspacecast.nonnull")) {
+    uint32_t from = ir_value_type(dag->function->body, call->instruction->operands[0])->address_space;
+    return dag->target->lower_space_cast(dag, signature->arguments[0].value, from,
+                                         call->instruction->type->address_space, signature->results[0].type);
+  }
   if (signature->argument_count) return 0;
+  if (amdgpu_is_intrinsic(name, "dead")) return dag_undef(dag, signature->results[0].type);
+  if (span_is(name, "wave.id") && amdgpu_chip_of(dag->function)->has_architected_ids) return wave_id(dag);
   for (unsigned i = 0; i < COUNT_OF(inputs); i++)
     if (span_is(name, inputs[i])) return amdgpu_input(dag, i);
   for (unsigned i = 0; i < COUNT_OF(workitems); i++)
@@ -116,6 +139,22 @@ static bool control_wave(struct dag *dag, struct intrinsic_call *call, struct sp
       {"s.getpc", AMDGPU_S_GETPC_B64, 0, 0, TYPE_I64},
       {"s.dcache.inv", AMDGPU_S_DCACHE_INV, 0, 0, TYPE_VOID},
       {"s.dcache.wb", AMDGPU_S_DCACHE_WB, 0, 0, TYPE_VOID},
+      {"s.dcache.inv.vol", AMDGPU_S_DCACHE_INV_VOL, 0, 0, TYPE_VOID},
+      {"s.dcache.wb.vol", AMDGPU_S_DCACHE_WB_VOL, 0, 0, TYPE_VOID},
+      {"s.sleep.var", AMDGPU_S_SLEEP_VAR, 1, 0, TYPE_VOID},
+      {"s.ttracedata", AMDGPU_S_TTRACEDATA, 1, 0, TYPE_VOID},
+      {"s.ttracedata.imm", AMDGPU_S_TTRACEDATA_IMM, 1, 1, TYPE_VOID},
+      {"s.bitreplicate", AMDGPU_S_BITREPLICATE_B64_B32, 1, 0, TYPE_I64},
+      {"s.wqm.i32", AMDGPU_S_WQM_B32, 1, 0, TYPE_I32},
+      {"s.wqm.i64", AMDGPU_S_WQM_B64, 1, 0, TYPE_I64},
+      {"s.quadmask.i32", AMDGPU_S_QUADMASK_B32, 1, 0, TYPE_I32},
+      {"s.quadmask.i64", AMDGPU_S_QUADMASK_B64, 1, 0, TYPE_I64},
+      {"ds.append.p3", AMDGPU_DS_APPEND, 1, 0, TYPE_I32},
+      {"ds.consume.p3", AMDGPU_DS_CONSUME, 1, 0, TYPE_I32},
+      {"ds.gws.sema.br", AMDGPU_DS_GWS_SEMA_BR, 2, 0, TYPE_VOID},
+      {"ds.gws.sema.v", AMDGPU_DS_GWS_SEMA_V, 1, 0, TYPE_VOID},
+      {"ds.gws.sema.p", AMDGPU_DS_GWS_SEMA_P, 1, 0, TYPE_VOID},
+      {"ds.gws.sema.release.all", AMDGPU_DS_GWS_SEMA_RELEASE_ALL, 1, 0, TYPE_VOID},
       {"buffer.wbinvl1", AMDGPU_BUFFER_WBINVL1, 0, 0, TYPE_VOID},
       {"buffer.wbinvl1.vol", AMDGPU_BUFFER_WBINVL1_VOL, 0, 0, TYPE_VOID},
       {"endpgm", AMDGPU_S_ENDPGM, 0, 0, TYPE_VOID},
@@ -125,6 +164,7 @@ static bool control_wave(struct dag *dag, struct intrinsic_call *call, struct sp
   /* It asks for accesses and arithmetic in the shadows of matrix instructions, which is where the scheduler puts them.
    */
   if (span_is(name, "iglp.opt")) return true;
+  if (amdgpu_is_intrinsic(name, "s.prefetch.data") || span_is(name, "s.buffer.prefetch.data")) return true; /* hints */
   struct abi_signature *signature = &call->signature;
   for (unsigned i = 0; i < COUNT_OF(controls); i++) {
     if (!span_is(name, controls[i].name) || signature->argument_count < controls[i].used) continue;
@@ -160,13 +200,14 @@ static bool dispatch(struct dag *dag, struct intrinsic_call *call) {
   struct abi_value *result = call->signature.result_count == 1 ? call->signature.results : NULL;
   if (call->instruction->call->intrinsic == IR_INTRINSIC_READ_REGISTER)
     return (call->signature.results->value = read_register(dag, call));
-  if (!span_take(&name, "llvm.amdgcn.")) return false;
+  if (!span_take(&name, "llvm.amdgcn.")) return amdgpu_lower_mode_intrinsic(dag, call);
   for (uint32_t i = 0; i < call->signature.argument_count; i++)
     if (!call->signature.arguments[i].value) return false;
   return amdgpu_lower_pure_intrinsic(dag, call) || amdgpu_lower_conversion(dag, call, name) ||
          (result && (result->value = ask_about_launch(dag, call, name))) ||
          amdgpu_lower_lane_intrinsic(dag, call, name) || control_wave(dag, call, name) ||
-         amdgpu_lower_buffer_intrinsic(dag, call, name) || amdgpu_lower_old_atomic(dag, call, name);
+         amdgpu_lower_buffer_intrinsic(dag, call, name) || amdgpu_lower_image_intrinsic(dag, call, name) ||
+         amdgpu_lower_old_atomic(dag, call, name);
 }
 
 bool amdgpu_lower_intrinsic(struct dag *dag, struct intrinsic_call *call) {

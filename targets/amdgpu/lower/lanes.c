@@ -13,6 +13,7 @@ static const struct lane_move {
     {"readlane", "0b", AMDGPU_V_READLANE_B32},
     {"writelane", "0b2", AMDGPU_V_WRITELANE_B32},
     {"ds.bpermute", "a1", AMDGPU_DS_BPERMUTE_B32},
+    {"ds.bpermute.fi", "a1", AMDGPU_DS_BPERMUTE_FI_B32},
     {"ds.permute", "a1", AMDGPU_DS_PERMUTE_B32},
     {"ds.swizzle", "0B", AMDGPU_DS_SWIZZLE_B32},
     {"update.dpp", "1CDEF0", AMDGPU_V_MOV_B32},
@@ -25,12 +26,6 @@ static const struct lane_move {
     {"mbcnt.hi", "ab", AMDGPU_V_MBCNT_HI_U32_B32},
 };
 
-static node_id argument(struct dag *dag, const struct intrinsic_call *call, uint32_t index, dag_type type) {
-  if (index >= call->signature.argument_count || call->signature.arguments[index].type != type)
-    dag_fail(dag, FAILURE_INPUT, "'%.*s' is declared with the wrong arguments", SPAN_ARGUMENTS(call->name));
-  return call->signature.arguments[index].value;
-}
-
 static node_id move_words(struct dag *dag, const struct intrinsic_call *call, const struct lane_move *move) {
   dag_type type = call->signature.results[0].type;
   uint32_t words = amdgpu_units(dag, type), count = (uint32_t)strlen(move->operands);
@@ -39,10 +34,10 @@ static node_id move_words(struct dag *dag, const struct intrinsic_call *call, co
   for (uint32_t i = 0; i < count; i++) {
     char code = move->operands[i];
     if (code <= '9') {
-      amdgpu_split_words(dag, argument(dag, call, (uint32_t)(code - '0'), type), EXTEND_ANY, columns[i]);
+      amdgpu_split_words(dag, amdgpu_argument(dag, call, (uint32_t)(code - '0'), type), EXTEND_ANY, columns[i]);
       continue;
     }
-    node_id shared = code >= 'a' ? argument(dag, call, (uint32_t)(code - 'a'), TYPE_I32)
+    node_id shared = code >= 'a' ? amdgpu_argument(dag, call, (uint32_t)(code - 'a'), TYPE_I32)
                                  : dag_const(dag, TYPE_I32, amdgpu_immediate(dag, call, (uint32_t)(code - 'A')));
     for (uint32_t word = 0; word < words; word++) columns[i][word] = shared;
   }
@@ -62,13 +57,34 @@ static node_id ballot(struct dag *dag, const struct intrinsic_call *call, node_i
 }
 
 /* Each lane's own bit of a mask. */
-static node_id inverse_ballot(struct dag *dag, const struct intrinsic_call *call) {
+static node_id own_bit(struct dag *dag, node_id mask) {
   unsigned lanes = amdgpu_chip_of(dag->function)->wave_size;
-  node_id mask = argument(dag, call, 0, (dag_type)lanes), lane = dag_const(dag, TYPE_I32, 0);
+  node_id lane = dag_const(dag, TYPE_I32, 0);
   for (unsigned half = 0; half < lanes / 32; half++)
     lane = dag_make_list(dag, OP_INTRINSIC, TYPE_I32, (node_id[]){dag_const(dag, TYPE_I32, UINT32_MAX), lane}, 2,
                          AMDGPU_V_MBCNT_LO_U32_B32 + half);
   return dag_cast(dag, OP_TRUNC, TYPE_I1, dag_binary(dag, OP_LSHR, mask, lane));
+}
+
+/* Whether the condition holds in any lane of each lane's group of four. */
+static node_id vote_in_quads(struct dag *dag, const struct intrinsic_call *call) {
+  const struct amdgpu_chip *chip = amdgpu_chip_of(dag->function);
+  node_id condition = amdgpu_argument(dag, call, 0, TYPE_I1);
+  node_id lanes = amdgpu_effect(dag, call, AMDGPU_BALLOT, chip->wave_size, &condition, 1);
+  return own_bit(dag, amdgpu_effect(dag, call, amdgpu_for_mask(chip, AMDGPU_S_WQM_B32), chip->wave_size, &lanes, 1));
+}
+
+static node_id shuffle(struct dag *dag, const struct intrinsic_call *call) {
+  const struct amdgpu_chip *chip = amdgpu_chip_of(dag->function);
+  if (chip->wave_size == 64 && chip->has_wave32 && !amdgpu_has(chip, AMDGPU_DS_BPERMUTE_FI_B32))
+    dag_fail(dag, FAILURE_UNSUPPORTED, "'%.*s' needs a wave of 32 on %s", SPAN_ARGUMENTS(call->name), chip->name);
+  dag_type type = call->signature.results[0].type;
+  node_id address = dag_with_const(dag, OP_SHL, amdgpu_argument(dag, call, 1, TYPE_I32), 2), words[MAX_WORDS];
+  amdgpu_tuple_type(dag, amdgpu_units(dag, type));
+  amdgpu_split_words(dag, amdgpu_argument(dag, call, 0, type), EXTEND_ANY, words);
+  for (unsigned i = 0; i < amdgpu_units(dag, type); i++)
+    words[i] = amdgpu_effect(dag, call, AMDGPU_DS_BPERMUTE_B32, TYPE_I32, (node_id[]){address, words[i]}, 2);
+  return amdgpu_join_words(dag, type, words);
 }
 
 static node_id compare_lanes(struct dag *dag, const struct intrinsic_call *call, bool on_floats) {
@@ -79,7 +95,7 @@ static node_id compare_lanes(struct dag *dag, const struct intrinsic_call *call,
   if (number >= (on_floats ? F_TRUE + 1 : COUNT_OF(int_predicates)) || is_float(dag, type) != on_floats ||
       is_vector(dag, type))
     return dag_undef(dag, call->signature.results[0].type);
-  node_id left = argument(dag, call, 0, type), right = argument(dag, call, 1, type);
+  node_id left = amdgpu_argument(dag, call, 0, type), right = amdgpu_argument(dag, call, 1, type);
   return ballot(dag, call, dag_compare(dag, on_floats ? number : int_predicates[number], left, right));
 }
 
@@ -95,15 +111,15 @@ static node_id permute(struct dag *dag, const struct intrinsic_call *call, unsig
 
 static node_id permute_by_lane(struct dag *dag, const struct intrinsic_call *call, unsigned opcode) {
   node_id inputs[4];
-  for (uint32_t i = 0; i < 3; i++) inputs[i] = argument(dag, call, i, TYPE_I32);
+  for (uint32_t i = 0; i < 3; i++) inputs[i] = amdgpu_argument(dag, call, i, TYPE_I32);
   return permute(dag, call, opcode, TYPE_I32, inputs, 3);
 }
 
 static bool swap_lanes(struct dag *dag, struct intrinsic_call *call, struct span name) {
   if (!span_is(name, "permlane16.swap") && !span_is(name, "permlane32.swap")) return false;
   unsigned opcode = span_is(name, "permlane16.swap") ? AMDGPU_V_PERMLANE16_SWAP_B32 : AMDGPU_V_PERMLANE32_SWAP_B32;
-  node_id inputs[2] = {
-      dag_op(dag, OP_PAIR, TYPE_I64, argument(dag, call, 0, TYPE_I32), argument(dag, call, 1, TYPE_I32), 0)};
+  node_id inputs[2] = {dag_op(dag, OP_PAIR, TYPE_I64, amdgpu_argument(dag, call, 0, TYPE_I32),
+                              amdgpu_argument(dag, call, 1, TYPE_I32), 0)};
   node_id both = permute(dag, call, opcode, TYPE_I64, inputs, 1);
   for (uint32_t i = 0; i < 2; i++) call->signature.results[i].value = dag_op(dag, OP_HALF, TYPE_I32, both, i, 0);
   return true;
@@ -121,7 +137,7 @@ static node_id load_transposed(struct dag *dag, const struct intrinsic_call *cal
     if (!amdgpu_is_intrinsic(name, loads[i].name)) continue;
     const struct amdgpu_row *row = amdgpu_row(loads[i].opcode);
     unsigned units = amdgpu_operand_units(amdgpu_chip_of(dag->function), row->result);
-    node_id address = argument(dag, call, 0, row->encoding == ENCODING_DS ? TYPE_I32 : TYPE_I64);
+    node_id address = amdgpu_argument(dag, call, 0, row->encoding == ENCODING_DS ? TYPE_I32 : TYPE_I64);
     node_id tile = amdgpu_effect(dag, call, loads[i].opcode, amdgpu_tuple_type(dag, units), &address, 1);
     dag_type type = call->signature.results[0].type;
     return amdgpu_units(dag, type) == units ? amdgpu_from_tuple(dag, type, tile) : tile;
@@ -138,11 +154,16 @@ bool amdgpu_lower_lane_intrinsic(struct dag *dag, struct intrinsic_call *call, s
   for (const struct lane_move *move = moves; move != moves + COUNT_OF(moves); move++)
     if (amdgpu_is_intrinsic(name, move->name)) return (*result = move_words(dag, call, move));
   if (call->signature.results[0].type <= TYPE_I64) {
-    if (amdgpu_is_intrinsic(name, "ballot")) return (*result = ballot(dag, call, argument(dag, call, 0, TYPE_I1)));
-    if (amdgpu_is_intrinsic(name, "inverse.ballot")) return (*result = inverse_ballot(dag, call));
+    if (amdgpu_is_intrinsic(name, "ballot"))
+      return (*result = ballot(dag, call, amdgpu_argument(dag, call, 0, TYPE_I1)));
+    if (amdgpu_is_intrinsic(name, "inverse.ballot"))
+      return (*result = own_bit(dag, amdgpu_argument(dag, call, 0, amdgpu_chip_of(dag->function)->wave_size)));
     if (amdgpu_is_intrinsic(name, "icmp") || amdgpu_is_intrinsic(name, "fcmp"))
       return (*result = compare_lanes(dag, call, name.data[0] == 'f'));
   }
+  if (span_take(&name, "wave.reduce.")) return (*result = amdgpu_reduce_wave(dag, call, name));
+  if (amdgpu_is_intrinsic(name, "wave.shuffle")) return (*result = shuffle(dag, call));
+  if (span_is(name, "wqm.vote")) return (*result = vote_in_quads(dag, call));
   if (span_is(name, "permlane16.var")) return (*result = permute_by_lane(dag, call, AMDGPU_V_PERMLANE16_VAR_B32));
   if (span_is(name, "permlanex16.var")) return (*result = permute_by_lane(dag, call, AMDGPU_V_PERMLANEX16_VAR_B32));
   return (*result = load_transposed(dag, call, name));

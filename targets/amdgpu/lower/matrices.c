@@ -91,7 +91,25 @@ static unsigned find_matrix_row(struct dag *dag, struct span name) {
   return lowering->last_matrix_row;
 }
 
+/* A tied multiply keeps the half of each word of C that it does not use. */
+static node_id keep_other_halves(const struct multiply *multiply, node_id product) {
+  struct dag *dag = multiply->dag;
+  dag_type tuple = node_type(dag, product);
+  uint32_t used = multiply->modifiers & AMDGPU_HIGH(2) ? 0xffff0000 : 0xffff;
+  node_id words[8], old[8];
+  if (amdgpu_row(multiply->opcode)->sources[0] != AMDGPU_X8 || amdgpu_units(dag, tuple) > COUNT_OF(words))
+    refuse(multiply);
+  amdgpu_split_words(dag, product, EXTEND_ANY, words);
+  amdgpu_split_words(dag, multiply->inputs[2], EXTEND_ANY, old);
+  for (unsigned i = 0; i < amdgpu_units(dag, tuple); i++)
+    words[i] =
+        dag_binary(dag, OP_OR, dag_with_const(dag, OP_AND, words[i], used), dag_with_const(dag, OP_AND, old[i], ~used));
+  return amdgpu_join_words(dag, tuple, words);
+}
+
 node_id amdgpu_multiply_matrices(struct dag *dag, const struct intrinsic_call *call, struct span name) {
+  const char *tied = memmem(name.data, name.length, ".tied", strlen(".tied"));
+  if (tied) name.length = (size_t)(tied - name.data);
   struct multiply multiply = {dag, call, .opcode = find_matrix_row(dag, name)};
   if (!multiply.opcode) return 0;
   amdgpu_require(dag, call, multiply.opcode);
@@ -112,6 +130,6 @@ node_id amdgpu_multiply_matrices(struct dag *dag, const struct intrinsic_call *c
   if (index) add_value(&multiply, index, AMDGPU_B32, 2);
   if (row->controls == AMDGPU_SCALES) add_scales(&multiply);
   dag_type tuple = node_type(dag, multiply.inputs[2]);
-  return amdgpu_from_tuple(dag, type,
-                           amdgpu_effect(dag, call, multiply.opcode, tuple, multiply.inputs, multiply.count));
+  node_id product = amdgpu_effect(dag, call, multiply.opcode, tuple, multiply.inputs, multiply.count);
+  return amdgpu_from_tuple(dag, type, tied ? keep_other_halves(&multiply, product) : product);
 }

@@ -1,7 +1,7 @@
 /* From items to bytes. */
 #include <limits.h>
 
-#include "targets/amdgpu/machine/item.h"
+#include "targets/amdgpu/machine/images.h"
 
 bool item_set_constant(struct item *item, unsigned place, enum amdgpu_type type, struct operand constant) {
   if (!constant.reg) {
@@ -188,11 +188,6 @@ static struct words encode_scales(const struct amdgpu_chip *chip, const struct i
                    CODE(ITEM_D) | CODE(ITEM_E) << 9 | first_byte >> 1 << 27 | second_byte >> 1 << 28);
 }
 
-/* With temporal hints: the scope, and above it the hint. */
-static uint32_t cache_policy(const struct item *item) {
-  return (item->modifiers / AMDGPU_SCOPE(1U) & 3) | (item->modifiers & AMDGPU_TH(7U)) << 2;
-}
-
 static uint32_t code_or_null(const struct amdgpu_chip *chip, unsigned reg) {
   return code_of(chip, reg ? reg : AMDGPU_NULL);
 }
@@ -208,7 +203,7 @@ static struct words encode_scalar_memory(const struct amdgpu_chip *chip, const s
   case AMDGPU_GFX11_ENCODINGS:
     return two_words(0xf4000000 | code << 18 | glc << 14 | dlc << 13 | first, offset | index);
   case AMDGPU_GFX12_ENCODINGS:
-    return two_words(0xf4000000 | (cache_policy(item) & 15) << 21 | code << 13 | first, offset | index);
+    return two_words(0xf4000000 | (item_cache_policy(item) & 15) << 21 | code << 13 | first, offset | index);
   default: break;
   }
   first |= 0xc0000000 | code << 18 | glc << 16;
@@ -225,6 +220,7 @@ static struct words encode_flat(const struct amdgpu_chip *chip, const struct ite
   bool is_scratch = segment == ENCODING_SCRATCH - ENCODING_FLAT;
   uint32_t has_address = is_scratch && item->regs[ITEM_ADDRESS] && chip->has_flat_scratch;
   uint32_t first = 0xdc000000 | code << 18, dlc = has(item, AMDGPU_DLC), glc_and_slc = item->modifiers & 3U;
+  first |= (uint32_t)has_lds_bit(chip, amdgpu_row(item->opcode)) << 13;
   uint32_t second = BYTE(ITEM_ADDRESS) | BYTE(ITEM_DATA) << 8 | BYTE(ITEM_RESULT) << 24;
   uint32_t base = code_or_null(chip, item->regs[ITEM_BASE]);
   switch (chip->encodings) {
@@ -241,14 +237,30 @@ static struct words encode_flat(const struct amdgpu_chip *chip, const struct ite
                      second | base << 16 | has_address << 23);
   default:
     return (struct words){0xec000000 | segment << 24 | code << 14 | base,
-                          BYTE(ITEM_RESULT) | has_address << 17 | cache_policy(item) << 18 | BYTE(ITEM_DATA) << 23,
+                          BYTE(ITEM_RESULT) | has_address << 17 | item_cache_policy(item) << 18 | BYTE(ITEM_DATA) << 23,
                           BYTE(ITEM_ADDRESS) | item->value << 8, 3};
+  }
+}
+
+/* MTBUF has a format and a short opcode where MUBUF has its opcode, and before gfx11 its SLC is in the second word. */
+static struct words encode_typed_buffer(const struct amdgpu_chip *chip, const struct item *item, uint32_t code,
+                                        struct words plain) {
+  enum { OPCODE_AND_SLC = 0x1ff << 17 };
+  uint32_t first = (plain.first & ~(uint32_t)OPCODE_AND_SLC) | 1U << 27 | item->modifiers / AMDGPU_FORMAT(1U) << 19;
+  switch (chip->encodings) {
+  case AMDGPU_GFX9_ENCODINGS:
+    return two_words((first & ~(1U << 15)) | code << 15,
+                     plain.second | has(item, AMDGPU_DLC) << 21 | has(item, AMDGPU_SLC) << 22);
+  case AMDGPU_GFX10_ENCODINGS: return two_words(first | (code & 7) << 16, plain.second | code >> 3 << 21);
+  case AMDGPU_GFX11_ENCODINGS: return two_words(first | code << 15, plain.second);
+  default: plain.second = (plain.second & ~(1U << 23)) | item->modifiers / AMDGPU_FORMAT(1U) << 23; return plain;
   }
 }
 
 static struct words encode_buffer(const struct amdgpu_chip *chip, const struct item *item, uint32_t code) {
   uint32_t data = BYTE(item->regs[ITEM_DATA] ? ITEM_DATA : ITEM_RESULT);
-  uint32_t first = 0xe0000000 | code << 18 | has(item, AMDGPU_GLC) << 14 | (item->value & 0xfff);
+  uint32_t first = 0xe0000000 | code << 18 | (uint32_t)has_lds_bit(chip, amdgpu_row(item->opcode)) << 16 |
+                   has(item, AMDGPU_GLC) << 14 | (item->value & 0xfff);
   uint32_t second = BYTE(ITEM_ADDRESS) | data << 8 | CODE(ITEM_BASE) >> 2 << 16 | CODE(ITEM_SCALAR_OFFSET) << 24;
   uint32_t addressing = has(item, AMDGPU_OFFEN) | has(item, AMDGPU_IDXEN) << 1;
   uint32_t slc = has(item, AMDGPU_SLC), dlc = has(item, AMDGPU_DLC);
@@ -260,7 +272,8 @@ static struct words encode_buffer(const struct amdgpu_chip *chip, const struct i
   default: {
     enum { ANY_FORMAT = 1 }; /* unused, but tools take 0 for an error */
     return (struct words){0xc4000000 | code << 14 | CODE(ITEM_SCALAR_OFFSET),
-                          data | CODE(ITEM_BASE) << 9 | cache_policy(item) << 18 | ANY_FORMAT << 23 | addressing << 30,
+                          data | CODE(ITEM_BASE) << 9 | item_cache_policy(item) << 18 | ANY_FORMAT << 23 |
+                              addressing << 30,
                           BYTE(ITEM_ADDRESS) | item->value << 8, 3};
   }
   }
@@ -296,7 +309,9 @@ static inline struct words encode_fields(const struct amdgpu_chip *chip, const s
   case ENCODING_SOPP: return one_word(0xbf800000 | code << 16 | (item->extra & 0xffff));
   case ENCODING_SMEM: return encode_scalar_memory(chip, item, code);
   case ENCODING_DS: return encode_lds(chip, item, row, code);
-  case ENCODING_MUBUF: return encode_buffer(chip, item, code);
+  case ENCODING_MUBUF:
+    if (unlikely(row->controls)) return encode_typed_buffer(chip, item, code, encode_buffer(chip, item, code));
+    return encode_buffer(chip, item, code);
   default: return encode_flat(chip, item, row->encoding - ENCODING_FLAT, code);
   }
 }
@@ -315,6 +330,10 @@ static inline void put_literal(struct piece *piece, const struct item *item) {
 }
 
 void amdgpu_encode(const struct amdgpu_chip *chip, const struct item *item, struct piece *piece) {
+  if (unlikely(amdgpu_row(item->opcode)->encoding == ENCODING_IMAGE)) {
+    amdgpu_encode_image(chip, item, piece);
+    return;
+  }
   if (unlikely(amdgpu_row(item->opcode)->controls == AMDGPU_SCALES)) put_words(piece, encode_scales(chip, item));
   put_words(piece, encode_fields(chip, item));
   put_literal(piece, item);

@@ -1,5 +1,6 @@
 /* From allocated instructions to items: operands, calls, returns and branches. */
 #include "targets/amdgpu/machine/assembler.h"
+#include "targets/amdgpu/machine/images.h"
 #include "targets/amdgpu/machine/stream.h"
 #include "targets/amdgpu/machine/syntax.h"
 #include "targets/amdgpu/pipeline/pipeline.h"
@@ -157,7 +158,7 @@ static void expand_access(struct amdgpu_stream *stream, const struct instruction
   if (instruction->def_count && opcode >= AMDGPU_DS_WRXCHG_B32 && opcode < AMDGPU_DS_WRXCHG_RTN_B32)
     row = amdgpu_row(opcode += AMDGPU_DS_WRXCHG_RTN_B32 - AMDGPU_DS_WRXCHG_B32);
   struct item *item = amdgpu_add_item(stream, opcode);
-  item->modifiers = is_lds ? 0 : instruction->modifiers & ~(unsigned)AMDGPU_WAITS;
+  item->modifiers = is_lds ? 0 : instruction->modifiers & ~(unsigned)(AMDGPU_WAITS | AMDGPU_ONCE);
   if (instruction->def_count) set_register(item, ITEM_RESULT, operand++, amdgpu_operand_units(chip, row->result));
   if (operand == end) return;
   if (row->info.properties & OPCODE_TIES_LAST) item->flags |= ITEM_KEEPS_RESULT;
@@ -185,22 +186,49 @@ static void expand_access(struct amdgpu_stream *stream, const struct instruction
   if (!amdgpu_offset_fits(chip, opcode, (int32_t)item->value)) fail_to_encode(stream, opcode);
 }
 
-/* Repeats the last item, a buffer access with scalar operands in VGPRs, for each group of lanes that agree on them. */
+static void expand_image(struct amdgpu_stream *stream, const struct instruction *instruction,
+                         const struct operand *operand, const struct amdgpu_row *row) {
+  const struct operand *address = operand + instruction->operand_count - 4;
+  union amdgpu_image_controls controls = {.bits = address[2].value};
+  struct item *item = amdgpu_add_item(stream, instruction->opcode);
+  item->modifiers = instruction->modifiers & ~(unsigned)AMDGPU_WAITS;
+  item->extra = controls.bits;
+  if (instruction->def_count) set_register(item, ITEM_RESULT, operand, controls.data_units);
+  if (row->sources[0]) set_register(item, ITEM_DATA, address - 1, controls.data_units);
+  if (row->sources[0] && instruction->def_count) item->modifiers |= AMDGPU_GLC;
+  set_register(item, ITEM_ADDRESS, address, controls.address_units);
+  set_register(item, ITEM_BASE, address + 1, AMDGPU_IMAGE_UNITS);
+  set_register(item, ITEM_SCALAR_OFFSET, address + 3, AMDGPU_SAMPLER_UNITS);
+}
+
+/* Runs the last item in the lanes of a mask alone. */
+static void restrict_lanes(struct amdgpu_stream *stream, unsigned mask) {
+  struct item access = array_pop(&stream->items);
+  unsigned move = amdgpu_for_mask(stream->chip, AMDGPU_S_MOV_B32), all = amdgpu_scalar_temporary(stream, 0);
+  amdgpu_put(stream, move, all, AMDGPU_EXEC, 0);
+  amdgpu_put(stream, move, AMDGPU_EXEC, mask, 0);
+  *amdgpu_add_item(stream, access.opcode) = access;
+  amdgpu_put(stream, move, AMDGPU_EXEC, all, 0);
+}
+
+/* A waterfall loop: repeats the last item, which has scalar operands in VGPRs, for each group of lanes that agree. */
 static void serialize_buffer_access(struct amdgpu_stream *stream) {
   const struct amdgpu_chip *chip = stream->chip;
   struct item access = array_pop(&stream->items);
-  unsigned move = amdgpu_for_mask(chip, AMDGPU_S_MOV_B32), all = AMDGPU_BUFFER_TEMPORARIES + 6;
+  unsigned move = amdgpu_for_mask(chip, AMDGPU_S_MOV_B32),
+           all = AMDGPU_BUFFER_TEMPORARIES + stream->function->waterfall_sgprs - 2U;
   unsigned waiting = amdgpu_scalar_temporary(stream, 0), agreeing = amdgpu_scalar_temporary(stream, 1);
   amdgpu_put(stream, move, all, AMDGPU_EXEC, 0);
   uint32_t loop = put_new_label(stream);
   amdgpu_put(stream, move, waiting, AMDGPU_EXEC, 0);
   for (unsigned place = ITEM_BASE; place <= ITEM_SCALAR_OFFSET; place++) {
-    unsigned lanes = access.regs[place], first = AMDGPU_BUFFER_TEMPORARIES + 4 * (place - ITEM_BASE);
+    unsigned lanes = access.regs[place],
+             first = AMDGPU_BUFFER_TEMPORARIES + access.units[ITEM_BASE] * (place - ITEM_BASE);
     if (!amdgpu_is_vgpr(lanes)) continue;
     access.regs[place] = (register_id)first;
     amdgpu_copy(stream, first, lanes, access.units[place]);
     for (unsigned at = 0; at < access.units[place]; at += 2) {
-      amdgpu_put(stream, place == ITEM_BASE ? AMDGPU_V_CMP_EQ_U64 : AMDGPU_V_CMP_EQ_U32, agreeing, first + at,
+      amdgpu_put(stream, access.units[place] > 1 ? AMDGPU_V_CMP_EQ_U64 : AMDGPU_V_CMP_EQ_U32, agreeing, first + at,
                  lanes + at);
       amdgpu_put(stream, amdgpu_for_mask(chip, AMDGPU_S_AND_B32), AMDGPU_EXEC, AMDGPU_EXEC, agreeing);
     }
@@ -213,6 +241,11 @@ static void serialize_buffer_access(struct amdgpu_stream *stream) {
 
 /* Some chips read its value from an even register only, and nothing may follow it before it ends. */
 static void expand_wave_sync(struct amdgpu_stream *stream, unsigned opcode, const struct operand *operands) {
+  if (amdgpu_row(opcode)->controls == AMDGPU_AT_M0) {
+    amdgpu_add_item(stream, opcode);
+    amdgpu_put(stream, AMDGPU_S_WAITCNT, 0, CONSTANT(0), 0);
+    return;
+  }
   unsigned value = operands[0].reg;
   unsigned even = value - (stream->chip->has_even_tuples && (value - AMDGPU_VGPR(0)) % 2);
   amdgpu_swap(stream, value, even, value - even);
@@ -229,16 +262,23 @@ static void expand_asm(struct amdgpu_stream *stream, const struct instruction *i
   stream->has_asm |= has_statements;
 }
 
-/* Goes on to the first lane with a larger value, until there is none. */
-static void expand_wave_max(struct amdgpu_stream *stream, unsigned result, unsigned values) {
-  unsigned larger = amdgpu_scalar_temporary(stream, 0), lane = amdgpu_scalar_temporary(stream, 1);
-  unsigned find_first = amdgpu_for_mask(stream->chip, AMDGPU_S_FF1_I32_B32);
-  amdgpu_put(stream, find_first, lane, AMDGPU_EXEC, 0);
+static uint32_t identity_of(unsigned scalar_row) {
+  if (scalar_row == AMDGPU_S_MIN_I32) return INT32_MAX;
+  if (scalar_row == AMDGPU_S_MAX_I32) return (uint32_t)INT32_MIN;
+  return scalar_row == AMDGPU_S_AND_B32 || scalar_row == AMDGPU_S_MIN_U32 ? UINT32_MAX : 0;
+}
+
+static void expand_wave_reduce(struct amdgpu_stream *stream, unsigned total, unsigned values, unsigned scalar_row) {
+  const struct amdgpu_chip *chip = stream->chip;
+  unsigned left = amdgpu_scalar_temporary(stream, 0), lane = amdgpu_scalar_temporary(stream, 1), value = lane + 1;
+  amdgpu_put(stream, amdgpu_for_mask(chip, AMDGPU_S_MOV_B32), left, AMDGPU_EXEC, 0);
+  amdgpu_put(stream, AMDGPU_S_MOV_B32, total, CONSTANT(identity_of(scalar_row)), 0);
   uint32_t loop = put_new_label(stream);
-  amdgpu_put(stream, AMDGPU_V_READLANE_B32, result, values, lane);
-  amdgpu_put(stream, AMDGPU_V_CMP_LT_U32, larger, result, values);
-  amdgpu_put(stream, find_first, lane, larger, 0);
-  amdgpu_put(stream, AMDGPU_S_CMP_GE_I32, 0, lane, CONSTANT(0));
+  amdgpu_put(stream, amdgpu_for_mask(chip, AMDGPU_S_FF1_I32_B32), lane, left, 0);
+  amdgpu_put(stream, AMDGPU_V_READLANE_B32, value, values, lane);
+  amdgpu_put(stream, amdgpu_for_mask(chip, AMDGPU_S_BITSET0_B32), left, lane, 0);
+  amdgpu_put(stream, scalar_row, total, total, value);
+  amdgpu_put(stream, chip->wave_size == 64 ? AMDGPU_S_CMP_LG_U64 : AMDGPU_S_CMP_LG_U32, 0, left, CONSTANT(0));
   put_branch(stream, AMDGPU_S_CBRANCH_SCC1, loop);
 }
 
@@ -333,7 +373,7 @@ static void expand_pseudo(struct amdgpu_stream *stream, const struct instruction
   case AMDGPU_CALL: expand_call(stream, operands[instruction->def_count]); return;
   case AMDGPU_TAIL_CALL: expand_tail_call(stream, operands[0]); return;
   case AMDGPU_RETURN: expand_return(stream); return;
-  case AMDGPU_WAVE_MAX: expand_wave_max(stream, operands[0].reg, operands[1].reg); return;
+  case AMDGPU_WAVE_REDUCE: expand_wave_reduce(stream, operands[0].reg, operands[1].reg, operands[2].value); return;
   case AMDGPU_FENCE: amdgpu_expand_fence(stream, operands[0].value); return;
   case AMDGPU_BARRIER: expand_barrier(stream); return;
   case AMDGPU_TRAP: amdgpu_put_trap(stream); return;
@@ -362,12 +402,16 @@ static inline void expand_instruction(struct amdgpu_stream *stream, const struct
   }
   if (row->encoding == ENCODING_PRIVATE)
     expand_private(stream, instruction, operands);
+  else if (row->encoding == ENCODING_IMAGE)
+    expand_image(stream, instruction, operands, row);
   else if (is_wave_sync(row))
     expand_wave_sync(stream, opcode, operands);
   else
     expand_access(stream, instruction, operands, row);
   const struct item *last = &array_last(&stream->items);
-  if (row->encoding == ENCODING_MUBUF && amdgpu_is_vgpr(max_u32(last->regs[ITEM_BASE], last->regs[ITEM_SCALAR_OFFSET])))
+  if (instruction->modifiers & AMDGPU_ONCE) restrict_lanes(stream, operands[instruction->operand_count - 1].reg);
+  bool has_resource = row->encoding == ENCODING_MUBUF || row->encoding == ENCODING_IMAGE;
+  if (has_resource && amdgpu_is_vgpr(max_u32(last->regs[ITEM_BASE], last->regs[ITEM_SCALAR_OFFSET])))
     serialize_buffer_access(stream);
   if (instruction->modifiers & AMDGPU_WAITS && row->encoding != ENCODING_DS)
     amdgpu_put_wait(stream, instruction->def_count ? WAIT_LOADS : WAIT_STORES);

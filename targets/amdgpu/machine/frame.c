@@ -33,7 +33,7 @@ void amdgpu_reserve_registers(struct machine_code *code) {
     bitset_add(reserved, reg);
     if (preserved && amdgpu_chip_of(code->function)->wave_size == 32) bitset_add(reserved, reg - 1);
   }
-  for (unsigned i = 0; i < 8 && amdgpu_function_of(code->function)->has_divergent_buffers; i++) {
+  for (unsigned i = 0; i < amdgpu_function_of(code->function)->waterfall_sgprs; i++) {
     bitset_add(reserved, AMDGPU_BUFFER_TEMPORARIES + i);
     bitset_add(code->written.words, AMDGPU_BUFFER_TEMPORARIES + i);
   }

@@ -29,7 +29,9 @@ enum {
   DOT = AMDGPU_IS_DOT,
   MATRIX = AMDGPU_IS_MATRIX,
   PAIRED = AMDGPU_IS_PAIRED,
-  WRITES_PART = AMDGPU_WRITES_PART
+  WRITES_PART = AMDGPU_WRITES_PART,
+  FILLS_LDS = AMDGPU_LOADS_TO_LDS | OPCODE_LOADS | OPCODE_STORES,
+  SAMPLES = AMDGPU_SAMPLES
 };
 
 /* A fact holds for its generation and all that descend from it, until a later one overrides it. */

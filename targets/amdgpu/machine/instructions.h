@@ -39,6 +39,7 @@ enum amdgpu_encoding {
   ENCODING_SCRATCH,
   ENCODING_GLOBAL,
   ENCODING_MUBUF,
+  ENCODING_IMAGE, /* see images.h */
   ENCODING_PRIVATE,
   ENCODING_PSEUDO
 };
@@ -117,6 +118,8 @@ enum amdgpu_controls {
   AMDGPU_BYTE_TO_HALF,    /* a source byte and a result half */
   AMDGPU_TRUTH_TABLE,     /* see AMDGPU_TRUTH */
   AMDGPU_SWAP_OPTIONS,    /* AMDGPU_HIGH(0) fetches from inactive lanes, and (1) fills with zero */
+  AMDGPU_AT_M0,           /* it has no address operand */
+  AMDGPU_TYPED,           /* see AMDGPU_FORMAT */
   AMDGPU_SCALES           /* two more sources, a byte of each of which scales A and B */
 };
 
@@ -243,8 +246,11 @@ enum {
   AMDGPU_DLC = 1 << 2, /* sc1 */
   AMDGPU_OFFEN = 1 << 3,
   AMDGPU_IDXEN = 1 << 4,
-  AMDGPU_WAITS = 1 << 5 /* volatile: it completes before the next instruction */
+  AMDGPU_WAITS = 1 << 5, /* volatile: it completes before the next instruction */
+  AMDGPU_ONCE = 1 << 8   /* an atomic that ends with a mask of the one lane to do it */
 };
+
+#define AMDGPU_FORMAT(number) ((number) << 9)
 
 /* With has_temporal_hints, in place of the first three. An atomic with a result gets the lowest hint anyway. */
 #define AMDGPU_TH(hint) (hint)

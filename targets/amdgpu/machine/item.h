@@ -93,7 +93,17 @@ static inline bool is_vector_memory(const struct amdgpu_row *row) {
 }
 
 static inline bool is_wave_sync(const struct amdgpu_row *row) {
-  return row->encoding == ENCODING_DS && row->info.properties & AMDGPU_READS_M0;
+  return row->encoding == ENCODING_DS && row->info.properties & AMDGPU_READS_M0 && !row->result;
+}
+
+/* Whether it is a plain load's opcode with a bit that sends the data to LDS. */
+static inline bool has_lds_bit(const struct amdgpu_chip *chip, const struct amdgpu_row *row) {
+  return row->info.properties & AMDGPU_LOADS_TO_LDS && (row->encoding == ENCODING_MUBUF || !chip->has_flat_scratch);
+}
+
+/* With temporal hints: the scope, and above it the hint. */
+static inline uint32_t item_cache_policy(const struct item *item) {
+  return (item->modifiers / AMDGPU_SCOPE(1U) & 3) | (item->modifiers & AMDGPU_TH(7U)) << 2;
 }
 
 static inline bool amdgpu_is_constant(unsigned reg) {

@@ -5,6 +5,7 @@ library_sources += files(
   'encode.c',
   'expand.c',
   'frame.c',
+  'images.c',
   'instructions.c',
   'matrices.c',
   'memory_model.c',

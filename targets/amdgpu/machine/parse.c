@@ -18,6 +18,10 @@ static enum form take_suffix(struct span *mnemonic) {
   return ANY_FORM;
 }
 
+static bool mentions(struct span text, const char *word) {
+  return text.length && memmem(text.data, text.length, word, strlen(word));
+}
+
 /* Dual issue is "v_dual_NAME", and the accumulators' moves may leave out their type. */
 static unsigned find_opcode(const struct parser *parser, struct span mnemonic) {
   char full[64];
@@ -27,9 +31,12 @@ static unsigned find_opcode(const struct parser *parser, struct span mnemonic) {
     (void)snprintf(full, sizeof full, is_dual ? "v_%.*s" : "v_accvgpr_%.*s_b32", SPAN_ARGUMENTS(rest));
     mnemonic = span_of(full);
   }
+  bool fills_lds =
+      mentions(mnemonic, "_load_lds_") || (mentions(mnemonic, "_load_") && mentions(parser->text->rest, " lds"));
   for (unsigned opcode = M_FIRST_TARGET; opcode < AMDGPU_PRIVATE_LOAD_UBYTE; opcode++)
     if (amdgpu_row(opcode)->info.name[0] == mnemonic.data[0] && amdgpu_has(parser->chip, opcode) &&
-        amdgpu_is_spelled(parser->chip, opcode, mnemonic))
+        amdgpu_is_spelled(parser->chip, opcode, mnemonic) &&
+        (bool)(amdgpu_row(opcode)->info.properties & AMDGPU_LOADS_TO_LDS) == fills_lds)
       return opcode;
   asm_fail(parser->text, "the instruction is unknown, or is not supported on this chip");
 }
@@ -221,7 +228,7 @@ static void finish_access(struct parser *parser) {
   struct item *item = &parser->item;
   const struct amdgpu_row *row = parser->row;
   bool lacks_address = row->encoding == ENCODING_SMEM || row->encoding == ENCODING_SCRATCH ||
-                       !amdgpu_syntax(parser->chip, row, false).count;
+                       row->controls == AMDGPU_AT_M0 || !amdgpu_syntax(parser->chip, row, false).count;
   require(parser,
           amdgpu_offset_fits(parser->chip, item->opcode, (int32_t)item->value) ||
               (row->encoding == ENCODING_SCRATCH &&
@@ -306,9 +313,9 @@ static void finish_vector(struct parser *parser) {
 
 /* An atomic has a result if it has this modifier. */
 static bool asks_for_result(const struct parser *parser) {
-  struct span rest = parser->text->rest;
-  const char *word = parser->chip->has_temporal_hints ? "RETURN" : parser->chip->has_scope_bits ? "sc0" : "glc";
-  return rest.length && memmem(rest.data, rest.length, word, strlen(word));
+  return mentions(parser->text->rest, parser->chip->has_temporal_hints ? "RETURN"
+                                      : parser->chip->has_scope_bits   ? "sc0"
+                                                                       : "glc");
 }
 
 struct item amdgpu_parse_instruction(struct amdgpu_assembler *assembler, struct span mnemonic,

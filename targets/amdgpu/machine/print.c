@@ -1,4 +1,5 @@
 /* Items as text that llvm-mc assembles to the same bytes. */
+#include "targets/amdgpu/machine/images.h"
 #include "targets/amdgpu/machine/syntax.h"
 
 struct printer {
@@ -141,12 +142,16 @@ static void print_modifiers(const struct printer *printer) {
   struct syntax_modifier modifiers[MOST_SYNTAX_MODIFIERS];
   unsigned count = amdgpu_syntax_modifiers(printer->chip, printer->row, modifiers);
   unsigned early = printer->row->encoding == ENCODING_MUBUF ? 2 : 0, named_fields = 0;
+  if (printer->row->controls == AMDGPU_TYPED)
+    buffer_print(printer->text, " format:%u", printer->item->modifiers / AMDGPU_FORMAT(1U));
   for (unsigned i = 0; i < early; i++) print_modifier(printer, modifiers[i]);
   if (printer->row->encoding >= ENCODING_SMEM) print_offset(printer);
   for (unsigned i = early; i < count; i++) {
     unsigned field = 1U << trailing_zeros(modifiers[i].mask);
     if (!(named_fields & field) && print_modifier(printer, modifiers[i])) named_fields |= field;
   }
+  if (has_lds_bit(printer->chip, printer->row)) buffer_text(printer->text, " lds");
+  if (printer->row->encoding == ENCODING_IMAGE) amdgpu_print_image_sizes(printer->chip, printer->item, printer->text);
 }
 
 static void print_lanes(struct buffer *text, const char *name, uint32_t selectors, unsigned bits) {
@@ -198,6 +203,10 @@ static bool lacks_syntax(const struct printer *printer) {
 }
 
 static void print_operands(const struct printer *printer) {
+  if (printer->row->encoding == ENCODING_IMAGE) {
+    amdgpu_print_image(printer->chip, printer->item, printer->text);
+    return;
+  }
   struct syntax syntax = amdgpu_syntax(printer->chip, printer->row, printer->item->regs[ITEM_RESULT]);
   for (unsigned i = 0; i < syntax.count; i++) {
     buffer_text(printer->text, i ? ", " : " ");

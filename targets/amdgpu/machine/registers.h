@@ -16,7 +16,7 @@ enum {
   AMDGPU_SP = AMDGPU_SGPR(32), /* the stack grows up; without flat scratch these count bytes for the whole wave */
   AMDGPU_FP = AMDGPU_SGPR(33),
   AMDGPU_BP = AMDGPU_SGPR(34),
-  AMDGPU_BUFFER_TEMPORARIES = AMDGPU_SGPR(72), /* eight, in a function with divergent buffers */
+  AMDGPU_BUFFER_TEMPORARIES = AMDGPU_SGPR(72), /* for waterfall loops */
   AMDGPU_TEMPORARIES = AMDGPU_SGPR(92),        /* four, so that some are always free */
   AMDGPU_FLAT_SCRATCH = 1 + 102,               /* where waves share the SGPRs */
   AMDGPU_VCC = 1 + 106,
@@ -32,6 +32,9 @@ enum {
   AMDGPU_SCC = 1 + 253, /* as a source */
   AMDGPU_REGISTER_COUNT = AMDGPU_AGPR(256)
 };
+
+/* How many of them a loop takes: the resource, what goes with it, and a lane mask. */
+enum { AMDGPU_BUFFER_WATERFALL = 8, AMDGPU_IMAGE_WATERFALL = 14 };
 
 /* See SPECIAL_LIMIT. A row's follow from its encoding and properties. */
 enum amdgpu_special {

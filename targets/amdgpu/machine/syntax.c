@@ -42,7 +42,7 @@ static void add_access_operands(struct syntax *syntax, const struct amdgpu_row *
     syntax->count = 0;
     add_operand(syntax, ITEM_DATA, row->sources[0]);
   }
-  if (row->encoding != ENCODING_SMEM) add_operand(syntax, ITEM_ADDRESS, AMDGPU_NO);
+  if (row->encoding != ENCODING_SMEM && row->controls != AMDGPU_AT_M0) add_operand(syntax, ITEM_ADDRESS, AMDGPU_NO);
   for (unsigned i = 0; i < written_sources(row) && row->encoding != ENCODING_SMEM && row->encoding != ENCODING_MUBUF;
        i++)
     add_operand(syntax, ITEM_DATA + i, row->sources[i]);

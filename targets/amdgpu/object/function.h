@@ -54,7 +54,7 @@ struct amdgpu_function {
   struct amdgpu_argument *arguments; /* a kernel's, by the IR's index */
   uint32_t hidden_offset, argument_bytes, argument_alignment;
   uint32_t kernel_id;
-  bool has_divergent_buffers; /* set by selection: some buffer's resource or scalar offset is in VGPRs */
+  uint8_t waterfall_sgprs;    /* set by selection if a resource, or what goes with one, is in VGPRs */
   ARRAY(struct span) formats; /* set by lowering: the metadata's entry for each call of printf */
 
   /* The rest is not for lowering. */

@@ -10,7 +10,7 @@ static struct operand tied(struct operand operand) {
   return operand;
 }
 
-static void set_m0(struct selection *s, node_id value) {
+void amdgpu_set_m0(struct selection *s, node_id value) {
   emit_alu(s, (struct alu){AMDGPU_S_MOV_B32, .result = register_operand(AMDGPU_M0)}, SOURCE_LIST(whole(value)));
 }
 
@@ -101,35 +101,10 @@ static void permute_through_lds(struct selection *s, unsigned opcode, const node
   select_emit(s, opcode, 1, OPERAND_LIST(select_result(s), data, address, none, immediate_operand(0)));
 }
 
-static struct operand buffer_offset(struct selection *s, node_id offset) {
-  uint64_t constant;
-  bool is_zero = match_const(s->dag, offset, &constant) && !constant;
-  if (chip_of(s)->needs_offset_register && !is_zero) return scalar_register(s, whole(offset), 1);
-  return scalar_operand(s, whole(offset));
-}
-
-static void access_buffer(struct selection *s, unsigned opcode, const node_id *in, uint32_t count) {
-  bool resource_differs = uniformity_of(s->dag, in[0]) == DIVERGENT;
-  bool offset_differs = uniformity_of(s->dag, in[2]) == DIVERGENT;
-  amdgpu_function_of(s->dag->function)->has_divergent_buffers |= resource_differs || offset_differs;
-  struct operand operands[6];
-  unsigned has_result = count == 4 || use_count(s->dag, s->root) > 1, at = 0;
-  /* An atomic's result replaces its data, or the first half of that. */
-  bool is_half = has_result && count == 5 && units_of(s, in[4]) > units_of(s, s->root);
-  if (has_result) operands[at++] = is_half ? new_vector(s, units_of(s, in[4])) : select_result(s);
-  if (count == 5) operands[at++] = vector_register(s, whole(in[4]), units_of(s, in[4]));
-  if (count == 5 && has_result) operands[1] = tied(operands[1]);
-  struct base_offset place = amdgpu_buffer_place(s->dag, in[1]);
-  if (!amdgpu_offset_fits(chip_of(s), opcode, place.offset)) place = (struct base_offset){in[1], 0};
-  operands[at++] = vector_register(s, place.base ? whole(place.base) : number(0), units_of(s, in[1]));
-  operands[at++] = (resource_differs ? vector_register : scalar_register)(s, whole(in[0]), 4);
-  operands[at++] = immediate_operand(place.offset);
-  operands[at++] = offset_differs ? vector_register(s, whole(in[2]), 1) : buffer_offset(s, in[2]);
-  struct instruction *access = select_emit(s, opcode, has_result, operands, at);
-  access->modifiers = (uint16_t)immediate_at(s, in[3]);
-  if (access->modifiers & AMDGPU_WAITS) access->flags |= INSTRUCTION_ORDERED;
-  select_footprint(s, access, (struct footprint){.access.space = AMDGPU_SPACE_GLOBAL});
-  if (is_half) select_emit(s, M_EXTRACT, 1, OPERAND_LIST(select_result(s), operands[0], immediate_operand(0)));
+static void count_lanes(struct selection *s, unsigned opcode, node_id address) {
+  struct operand none = {0};
+  amdgpu_set_m0(s, address);
+  select_emit(s, opcode, 1, OPERAND_LIST(select_result(s), none, none, immediate_operand(0)));
 }
 
 static void control_wave(struct selection *s, const struct node *node, const node_id *in) {
@@ -138,7 +113,7 @@ static void control_wave(struct selection *s, const struct node *node, const nod
   struct operand operands[3];
   if (has_result) operands[count++] = select_result(s);
   if (node->in[1]) operands[count++] = immediate_operand(immediate_at(s, in[0]));
-  if (node->in[1] > 1 && reads_m0) set_m0(s, in[1]);
+  if (node->in[1] > 1 && reads_m0) amdgpu_set_m0(s, in[1]);
   if (node->in[1] > 1 && !reads_m0) operands[count++] = scalar_register(s, whole(in[1]), 1);
   select_emit(s, opcode, has_result, operands, count);
 }
@@ -154,9 +129,10 @@ static void guide_scheduler(struct selection *s, const node_id *in, uint32_t cou
 
 /* The resource's number goes in the high half of M0. */
 static void synchronize_groups(struct selection *s, unsigned opcode, const node_id *in) {
-  struct operand data = vector_register(s, whole(in[0]), 1), none = {0};
+  bool has_data = amdgpu_row(opcode)->controls != AMDGPU_AT_M0;
+  struct operand none = {0}, data = has_data ? vector_register(s, whole(in[0]), 1) : none;
   emit_alu(s, (struct alu){AMDGPU_S_LSHL_B32, .result = register_operand(AMDGPU_M0)},
-           SOURCE_LIST(whole(in[1]), number(16)));
+           SOURCE_LIST(whole(in[has_data]), number(16)));
   select_emit(s, opcode, 0, OPERAND_LIST(data, none, immediate_operand(0)));
 }
 
@@ -180,19 +156,33 @@ bool amdgpu_select_effect(struct selection *s, const struct node *node) {
   case AMDGPU_V_PERMLANE16_B32:
   case AMDGPU_V_PERMLANEX16_B32: permute_rows(s, opcode, in); break;
   case AMDGPU_V_PERMLANE64_B32: return finish(s, opcode, in_vector(vector_register(s, whole(in[0]), 1)));
-  case AMDGPU_DS_SWIZZLE_B32 ... AMDGPU_DS_BPERMUTE_B32: permute_through_lds(s, opcode, in); break;
+  case AMDGPU_DS_SWIZZLE_B32 ... AMDGPU_DS_BPERMUTE_FI_B32: permute_through_lds(s, opcode, in); break;
   case AMDGPU_V_PERMLANE16_VAR_B32 ... AMDGPU_V_PERMLANE32_SWAP_B32:
     amdgpu_select_permutation(s, opcode, in, node->in[1]);
     break;
   case AMDGPU_DS_READ_B64_TR_B4 ... AMDGPU_GLOBAL_LOAD_TR_B128: amdgpu_select_transposing_load(s, opcode, in[0]); break;
   case AMDGPU_S_BARRIER_SIGNAL_ISFIRST: return signal_first(s, in[0]);
-  case AMDGPU_DS_GWS_INIT:
-  case AMDGPU_DS_GWS_BARRIER: synchronize_groups(s, opcode, in); break;
+  case AMDGPU_DS_GWS_INIT ... AMDGPU_DS_GWS_SEMA_RELEASE_ALL: synchronize_groups(s, opcode, in); break;
+  case AMDGPU_DS_APPEND ... AMDGPU_DS_CONSUME: count_lanes(s, opcode, in[0]); break;
+  case AMDGPU_GLOBAL_LOAD_LDS_UBYTE ... AMDGPU_GLOBAL_LOAD_LDS_DWORDX4: amdgpu_select_lds_load(s, opcode, in); break;
+  case AMDGPU_S_BUFFER_LOAD_DWORD ... AMDGPU_S_BUFFER_LOAD_DWORDX4:
+    amdgpu_select_constant_buffer_load(s, opcode, in);
+    break;
+  case AMDGPU_WAVE_REDUCE: return finish_as(s, amdgpu_reduce_lanes(s, immediate_at(s, in[1]), in[0]));
+  case AMDGPU_S_BITREPLICATE_B64_B32:
+  case AMDGPU_S_WQM_B32 ... AMDGPU_S_QUADMASK_B64:
+  case AMDGPU_S_SLEEP_VAR: return finish(s, opcode, whole(in[0]));
+  case AMDGPU_S_TTRACEDATA:
+    amdgpu_set_m0(s, in[0]);
+    select_emit(s, opcode, 0, &(struct operand){0}, 0);
+    break;
   default:
     if (amdgpu_row(opcode)->info.properties & AMDGPU_IS_MATRIX)
       amdgpu_select_matrix(s, opcode, in);
     else if (amdgpu_is_buffer_access(node))
-      access_buffer(s, opcode, in, node->in[1]);
+      amdgpu_select_buffer_access(s, opcode, in, node->in[1]);
+    else if (amdgpu_row(opcode)->encoding == ENCODING_IMAGE)
+      amdgpu_select_image_access(s, opcode, in, node->in[1]);
     else
       control_wave(s, node, in);
   }
@@ -209,14 +199,7 @@ bool amdgpu_select_call(struct selection *s, const struct node *node) {
 }
 
 bool amdgpu_select_set_stack(struct selection *s, node_id top) {
-  struct operand highest;
-  if (uniformity_of(s->dag, top) == DIVERGENT) {
-    struct operand each = vector_register(s, whole(top), 1);
-    highest = new_scalar(s, 1);
-    select_emit(s, AMDGPU_WAVE_MAX, 1, OPERAND_LIST(highest, each));
-  } else {
-    highest = scalar_register(s, whole(top), 1);
-  }
+  struct operand highest = amdgpu_reduce_lanes(s, AMDGPU_S_MAX_U32, top).operand;
   select_emit(s, AMDGPU_WRITE_STACK, 0, &highest, 1);
   return true;
 }

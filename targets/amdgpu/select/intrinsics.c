@@ -30,8 +30,11 @@ bool amdgpu_select_intrinsic(struct selection *s, const struct node *node) {
     bool needs_vgprs = i < 3 && row->sources[i] >= (row->controls ? AMDGPU_B64 : AMDGPU_X3);
     sources[i] = needs_vgprs ? in_vector(in_own_vgprs(s, in[i])) : whole(in[i]);
   }
+  /* A truth value is the row's second result. */
+  struct source carry;
+  if (row->info.properties & AMDGPU_CARRIES && node->type == TYPE_I1) alu = (struct alu){alu.opcode, .carry = &carry};
   emit_alu(s, alu, sources, count);
-  return true;
+  return !alu.carry || finish_as(s, carry);
 }
 
 static void multiply_scaled(struct selection *s, unsigned opcode, const node_id *in) {

@@ -285,7 +285,34 @@ static unsigned atomic_row(const struct node *node) {
   return node->type == TYPE_I64 ? AMDGPU_FLAT_ATOMIC_CMPSWAP_X2 : AMDGPU_FLAT_ATOMIC_CMPSWAP;
 }
 
+/* The inputs are the source, the LDS address, an offset that counts in both memories, and the modifiers. */
+void amdgpu_select_lds_load(struct selection *s, unsigned opcode, const node_id *in) {
+  struct address address = {0};
+  address_global(s, in[0], &address);
+  amdgpu_set_m0(s, in[1]);
+  emit_access(s, opcode, 0, &address.lanes, 0, &address, (int32_t)node_in(s->dag, in[2], 0), node_in(s->dag, in[3], 0));
+}
+
+static bool update_once(struct selection *s, const struct node *node) {
+  struct access access = node_access(node);
+  struct address address = find_address(s, node->in[0], family_of(s->dag, access.space), 0);
+  struct wave_share share = amdgpu_share_update(s, node);
+  unsigned has_result = use_count(s->dag, s->root) > 1;
+  struct operand total = vector_register(s, share.total, 1), first = has_result ? new_vector(s, 1) : total;
+  struct operand operands[] = {
+      first, total, address.lanes, address.base, immediate_operand(address.offset), share.leader.operand};
+  amdgpu_select_fence(s, amdgpu_fence_before(access, AMDGPU_ATOMIC));
+  struct instruction *update = select_emit(s, row_in(&address, atomic_row(node)), has_result, operands + !has_result,
+                                           COUNT_OF(operands) - !has_result);
+  update->modifiers =
+      (uint16_t)(amdgpu_cache_bits(amdgpu_subtarget_of(s->dag->function), access, AMDGPU_ATOMIC) | AMDGPU_ONCE);
+  amdgpu_select_fence(s, amdgpu_fence_after(access, AMDGPU_ATOMIC));
+  if (has_result) amdgpu_finish_update(s, node, &share, first);
+  return true;
+}
+
 bool amdgpu_select_atomic(struct selection *s, const struct node *node) {
+  if (amdgpu_updates_once(s, node)) return update_once(s, node);
   struct access access = node_access(node);
   const node_id *inputs = node_inputs(s->dag, node);
   node_id pointer = inputs[0], expected = inputs[1], value = inputs[input_count(s->dag, node) - 1];

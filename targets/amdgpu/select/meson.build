@@ -7,6 +7,8 @@ library_sources += files(
   'intrinsics.c',
   'memory.c',
   'operands.c',
+  'reductions.c',
+  'resources.c',
   'wide.c',
 )
 library_sources += custom_target(input: ['alu.rules', generic_ops, amdgpu_ops], output: 'alu.rules.inc',

@@ -144,8 +144,31 @@ bool amdgpu_select_store_pair(struct selection *s, const struct node *node);
 bool amdgpu_select_store(struct selection *s, const struct node *node);
 bool amdgpu_select_atomic(struct selection *s, const struct node *node);
 bool amdgpu_select_fence(struct selection *s, unsigned fence);
+void amdgpu_select_lds_load(struct selection *s, unsigned opcode, const node_id *in);
+
+/* resources.c */
+void amdgpu_select_buffer_access(struct selection *s, unsigned opcode, const node_id *in, uint32_t count);
+void amdgpu_select_constant_buffer_load(struct selection *s, unsigned opcode, const node_id *in);
+void amdgpu_select_image_access(struct selection *s, unsigned opcode, const node_id *in, uint32_t count);
+
+/* reductions.c */
+
+/* A scalar row's operation over the low dword of a value in all active lanes. */
+struct source amdgpu_reduce_lanes(struct selection *s, unsigned scalar_row, node_id value);
+
+/* Where all lanes update one place, the first does it for all. */
+struct wave_share {
+  struct source rank, leader; /* how many active lanes are below each; and a mask of the first */
+  struct source total;
+};
+
+bool amdgpu_updates_once(const struct selection *s, const struct node *node);
+struct wave_share amdgpu_share_update(struct selection *s, const struct node *node);
+void amdgpu_finish_update(struct selection *s, const struct node *node, const struct wave_share *share,
+                          struct operand first);
 
 /* effects.c */
+void amdgpu_set_m0(struct selection *s, node_id value);
 bool amdgpu_select_effect(struct selection *s, const struct node *node);
 
 /* An operation whose operand `moved` comes from another lane, as one DPP instruction; false if it cannot be. */
