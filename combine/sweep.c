@@ -229,7 +229,13 @@ static void forget_altered_variables(struct sweep *sweep, node_id end) {
     if (is_altered) bitset_add(sweep->altered, id);
   }
   array_for_each (variable, &dag->debug_values) {
-    if (bitset_has(sweep->altered, variable->value)) variable->value = 0;
+    enum { MAX_STEPS = 8 };
+    struct debug_value source = *variable;
+    unsigned steps = 0;
+    /* One that nothing reads will be salvaged from another. */
+    for (; steps < MAX_STEPS && source.value && source.value < end && !sweep->demanded[source.value]; steps++)
+      salvage_debug_value(dag, &source);
+    if (steps == MAX_STEPS || (source.value < end && bitset_has(sweep->altered, source.value))) variable->value = 0;
   }
 }
 

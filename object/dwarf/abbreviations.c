@@ -10,10 +10,11 @@ static const struct {
 };
 
 /* Tasks cannot agree on numbers for abbreviations as they go, so every subset of a shape's optional attributes has one:
- * the shape's base plus a bit for each that is present. Some debuggers keep only 16 bits of it. */
+ * the shape's base plus a bit for each that is present, and one for indexed strings. Some debuggers keep only 16 bits
+ * of it. */
 #define A(name) 1ULL << AT_##name
 #define EXACT(tag, required, optional) \
-  { DW_TAG_##tag, 1U << __builtin_popcountll(optional), required, optional }
+  { DW_TAG_##tag, (((required) | (optional)) & NAMES ? 2U : 1U) << __builtin_popcountll(optional), required, optional }
 #define SHAPE(tag, optional) EXACT(tag, 0, optional)
 #define LOCAL (A(SHORT_NAME) | A(TYPE) | A(FILE) | A(ARTIFICIAL) | A(LOCATION) | A(LOCATION_LIST))
 #define NAMED (A(NAME) | A(FILE) | A(ACCESS))
@@ -44,9 +45,13 @@ static const struct shape {
     EXACT(lexical_block, A(RANGES), A(CHILDREN)),
     EXACT(call_site, A(RETURN_PC), A(CALL_ORIGIN) | A(TAIL_CALL) | A(CHILDREN)),
     EXACT(call_site_parameter, A(LOCATION) | A(CALL_VALUE), 0),
-    EXACT(formal_parameter, A(TYPE), A(ARTIFICIAL) | A(FILE) | A(SHORT_NAME)),
+    EXACT(formal_parameter, A(TYPE), A(ARTIFICIAL) | A(FILE)),
+    EXACT(template_type_parameter, A(SHORT_NAME) | A(TYPE), 0),
+    EXACT(namespace, A(CHILDREN) | A(NAME), 0),
+    EXACT(enumerator, A(SHORT_NAME) | A(UNSIGNED_VALUE), 0),
+    EXACT(variable, A(TYPE) | A(FILE) | A(LOCATION), 0),
     EXACT(formal_parameter, A(SHORT_NAME) | A(TYPE) | A(FILE), PLACED),
-    EXACT(formal_parameter, A(SHORT_NAME) | A(TYPE) | A(ARTIFICIAL), PLACED),
+    EXACT(formal_parameter, A(SHORT_NAME) | A(TYPE) | A(ARTIFICIAL), 0),
     EXACT(variable, A(SHORT_NAME) | A(TYPE) | A(FILE), PLACED),
     EXACT(member, A(SHORT_NAME) | A(TYPE) | A(FILE) | A(MEMBER_OFFSET), A(ACCESS)),
     EXACT(typedef, A(NAME) | A(FILE) | A(TYPE), A(ACCESS)),
@@ -105,12 +110,14 @@ static const struct shape {
     SHAPE(module, A(CHILDREN) | A(NAME)),
     SHAPE(label, A(SHORT_NAME) | A(FILE) | A(LOW_PC)),
     SHAPE(compile_unit, A(CHILDREN) | A(NAME) | A(PRODUCER) | A(DIRECTORY) | A(LANGUAGE) | A(LINE_TABLE) | A(LOW_PC) |
-                            A(RANGES) | A(SPLIT_NAME)),
+                            A(RANGES) | A(SPLIT_NAME) | A(STRING_BASE) | A(ADDRESS_BASE)),
     EXACT(subprogram, A(OWN_NAME) | A(DECLARATION), 0),
     EXACT(subprogram, A(ORIGIN) | SPAN_OF_CODE, A(CHILDREN) | A(ALL_CALLS) | A(MAIN)),
     EXACT(subprogram, A(INLINE), FUNCTION | A(SPECIFICATION)),
     EXACT(subprogram, A(DECLARATION), FUNCTION | A(ACCESS) | A(VIRTUALITY) | A(CONTAINING_TYPE) | A(VIRTUAL_SLOT)),
-    EXACT(subprogram, SPAN_OF_CODE, FUNCTION | A(SPECIFICATION) | A(ALL_CALLS) | A(MAIN)),
+    EXACT(subprogram, SPAN_OF_CODE | A(SPECIFICATION),
+          A(CHILDREN) | A(LINKAGE_NAME) | A(FILE) | A(TYPE) | A(ALL_CALLS)),
+    EXACT(subprogram, SPAN_OF_CODE, FUNCTION | A(ALL_CALLS) | A(MAIN)),
 };
 
 static uint8_t form_in(const struct dwarf_module *dwarf, enum attribute attribute) {
@@ -161,7 +168,7 @@ static uint32_t choose_number(const struct dwarf_writer *writer, struct entry *e
   entry->present = wanted | (wanted & A(FILE) ? A(LINE) : 0);
   uint32_t bit = 1;
   for (uint64_t rest = chosen->optional; rest; rest &= rest - 1, bit *= 2) code += wanted & rest & -rest ? bit : 0;
-  return code;
+  return code + (entry->indexes_strings && wanted & NAMES ? bit : 0);
 }
 
 /* The first fragment that uses an abbreviation defines it. */
@@ -177,16 +184,17 @@ static void define(struct dwarf_writer *writer, const struct entry *entry, uint3
   buffer_byte(&piece->bytes, entry_has(entry, AT_CHILDREN));
   for (uint64_t rest = entry->present & ~(A(CHILDREN)); rest; rest &= rest - 1) {
     write_unsigned(&piece->bytes, attribute_in(writer->dwarf, trailing_zeros(rest)));
-    buffer_byte(&piece->bytes, writer->dwarf->forms[trailing_zeros(rest)] & INT8_MAX);
+    buffer_byte(&piece->bytes, form_of(writer, entry, trailing_zeros(rest)) & INT8_MAX);
   }
   buffer_zeros(&piece->bytes, 2);
 }
 
 uint32_t abbreviate(struct dwarf_writer *writer, struct entry *entry) {
+  uint32_t tag = 2 * entry->tag + entry->indexes_strings;
   struct recent_shape *recent =
-      &writer->recent_shapes[(mix_bits(entry->present + entry->tag) >> 32) % COUNT_OF(writer->recent_shapes)];
-  if (recent->tag != entry->tag || recent->given != entry->present) {
-    *recent = (struct recent_shape){.tag = entry->tag, .given = entry->present};
+      &writer->recent_shapes[(mix_bits(entry->present + tag) >> 32) % COUNT_OF(writer->recent_shapes)];
+  if (recent->tag != tag || recent->given != entry->present) {
+    *recent = (struct recent_shape){.tag = tag, .given = entry->present};
     recent->code = choose_number(writer, entry);
     recent->kept = entry->present;
     define(writer, entry, recent->code);

@@ -1,8 +1,8 @@
 /* DWARF 2 to 5, written by many tasks at once. docs/debugging.md gives the design.
  *
  * A module becomes one unit. The fragment of dwarf_begin_unit must be committed first and that of dwarf_end_unit last;
- * between them, in any order, come one dwarf_describe_function for each emitted function, and dwarf_describe_nodes for
- * every shared metadata handle. */
+ * between them come one dwarf_describe_function for each emitted function, in any order, and dwarf_describe_nodes for
+ * every shared metadata handle, in the order of the handles. */
 #pragma once
 
 #include "base/parallel_for.h"

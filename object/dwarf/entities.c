@@ -11,8 +11,14 @@ static bool is_entity_kind(enum ir_di_kind kind) {
          (kind >= IR_DI_NAMESPACE && kind <= IR_DI_SUBROUTINE_TYPE);
 }
 
+/* Most function types belong only to subprograms, whose entries do without them. So each fragment that needs one
+ * writes its own. */
+static bool is_written_once(const struct dwarf_writer *writer, ir_metadata handle) {
+  return is_shared(writer, handle) && writer->dwarf->kinds[handle] != IR_DI_SUBROUTINE_TYPE;
+}
+
 static symbol_ref symbol_of(struct dwarf_writer *writer, ir_metadata handle) {
-  if (is_shared(writer, handle)) return node_place(writer->dwarf, handle);
+  if (is_written_once(writer, handle)) return node_place(writer->dwarf, handle);
   uint32_t *symbol = number_map_at(writer->arena, &writer->symbols, handle);
   if (*symbol != MAP_ABSENT) return *symbol;
   if (debug_node(writer, handle)->kind != IR_DI_LOCAL_VARIABLE) array_push(writer->arena, &writer->wanted, handle);
@@ -146,7 +152,7 @@ static void write_variable(struct dwarf_writer *writer, ir_metadata handle) {
     set(&entry, AT_SPECIFICATION, refer_to(writer, variable->declaration));
   } else {
     set(&entry, AT_NAME, variable->name);
-    set(&entry, AT_EXTERNAL, !(variable->subprogram_flags & IR_DI_IS_LOCAL));
+    set(&entry, AT_EXTERNAL, variable->name && !(variable->subprogram_flags & IR_DI_IS_LOCAL));
     set_source(writer, &entry, variable);
   }
   set(&entry, AT_TYPE, refer_to(writer, variable->type));
@@ -233,7 +239,7 @@ static bool is_only_a_child(struct dwarf_writer *writer, const struct ir_di *nod
     return (node->tag == DW_TAG_member && !can_be_member(node)) || node->tag == DW_TAG_inheritance ||
            node->tag == DW_TAG_friend;
   case IR_DI_COMPOSITE_TYPE: return node->tag == DW_TAG_variant_part;
-  case IR_DI_GLOBAL_VARIABLE: return !node->name || is_in_function(writer, node);
+  case IR_DI_GLOBAL_VARIABLE: return is_in_function(writer, node);
   case IR_DI_IMPORTED_ENTITY: return is_in_function(writer, node);
   default: return false;
   }
@@ -248,7 +254,10 @@ static void describe(struct dwarf_writer *writer, ir_metadata handle) {
   }
   bool is_named = node->name || node->kind == IR_DI_NAMESPACE || node->kind == IR_DI_IMPORTED_ENTITY ||
                   node->tag == DW_TAG_enumeration_type;
-  enter_context(writer, is_named && !node->declaration ? node->scope : 0);
+  /* A pointer or a qualifier means the same anywhere, so the namespaces that are open may stay so. */
+  if (is_named || node->kind != IR_DI_DERIVED_TYPE ||
+      (writer->context_depth && is_class(debug_node(writer, writer->context[writer->context_depth - 1]))))
+    enter_context(writer, is_named && !node->declaration ? node->scope : 0);
   define_entity(writer, handle);
   switch (node->kind) {
   case IR_DI_NAMESPACE:
@@ -274,7 +283,9 @@ void dwarf_describe_nodes(const struct dwarf_module *dwarf, struct fragment *fra
                           ir_metadata end) {
   struct dwarf_writer writer;
   start_writer(&writer, dwarf, &dwarf->module->metadata, fragment);
-  for (ir_metadata handle = first; handle < end; handle++)
-    if (is_entity_kind(dwarf->kinds[handle])) describe(&writer, handle);
+  for (ir_metadata handle = first; handle < end; handle++) {
+    if (handle <= dwarf->indexed_strings) write_indexed_string(&writer, handle);
+    if (is_entity_kind(dwarf->kinds[handle]) && is_written_once(&writer, handle)) describe(&writer, handle);
+  }
   finish_entities(&writer);
 }

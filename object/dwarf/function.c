@@ -109,6 +109,8 @@ static void sort_ranges(struct dwarf_function *function) {
     struct local *local = &function->locals.items[ranges[i].key >> 32];
     local->first_range = i;
     local->range_count++;
+    /* In an inlined call, the gaps are many and short, and each would cost an entry. */
+    if (local->inlined_at) local->fallback = NULL;
   }
   function->sorted_ranges = ranges;
 }
@@ -223,10 +225,10 @@ static void write_function(struct dwarf_function *function) {
 void dwarf_describe_function(struct dwarf_function *function, const struct dwarf_code *code) {
   struct fragment *fragment = function->writer.fragment;
   uint32_t index = function->body->function->index;
-  if (has_own_range(fragment, function->writer.dwarf, function->body->function)) {
+  bool is_listed = has_own_range(fragment, function->writer.dwarf, function->body->function);
+  if (is_listed || function->writer.dwarf->function_indices)
     fragment_define(fragment, function_place(index, FUNCTION_START), code->piece, 0, 0);
-    fragment_define(fragment, function_place(index, FUNCTION_END), code->piece, code->size, 0);
-  }
+  if (is_listed) fragment_define(fragment, function_place(index, FUNCTION_END), code->piece, code->size, 0);
   if (!function->subprogram) {
     if (function->writer.dwarf->unit.is_default) write_stand_in(function);
     return;

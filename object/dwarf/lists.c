@@ -1,18 +1,20 @@
 #include "object/dwarf/lists.h"
 
 /* Kinds of DWARF 5's entries. */
-enum { BASE_INDEX = 1, OFFSET_PAIR = 4, RANGE_BASE, LOCATION_BASE };
+enum { BASE_INDEX = 1, OFFSET_PAIR = 4 };
 
-symbol_ref start_list(struct dwarf_writer *writer, enum debug_section section, symbol_ref base) {
+symbol_ref start_list(struct dwarf_writer *writer, enum debug_section section, uint32_t function, symbol_ref base) {
+  const struct dwarf_module *dwarf = writer->dwarf;
   symbol_ref label = debug_label(writer, section);
   struct piece *piece = writer->pieces[section];
-  if (writer->dwarf->version >= 5)
-    buffer_byte(&piece->bytes, writer->dwarf->is_split   ? BASE_INDEX
-                               : section == DEBUG_RANGES ? RANGE_BASE
-                                                         : LOCATION_BASE);
+  if (dwarf->version >= 5)
+    buffer_byte(&piece->bytes, BASE_INDEX);
   else
-    fragment_integer(writer->fragment, piece, UINT64_MAX, writer->dwarf->address_size);
-  write_address(writer, piece, REFERENCE_ABSOLUTE, base, 0);
+    fragment_integer(writer->fragment, piece, UINT64_MAX, dwarf->address_size);
+  if (dwarf->function_indices)
+    write_unsigned(&piece->bytes, dwarf->function_indices[function]);
+  else
+    write_address(writer, piece, REFERENCE_ABSOLUTE, base, 0);
   return label;
 }
 

@@ -3,8 +3,9 @@
 
 #include "object/dwarf/writer.h"
 
-/* Starts a list in DEBUG_RANGES or DEBUG_LOCATIONS whose offsets count from `base`, and returns its label. */
-symbol_ref start_list(struct dwarf_writer *writer, enum debug_section section, symbol_ref base);
+/* Starts a list in DEBUG_RANGES or DEBUG_LOCATIONS whose offsets count from `base`, the function's start, and returns
+ * its label. */
+symbol_ref start_list(struct dwarf_writer *writer, enum debug_section section, uint32_t function, symbol_ref base);
 
 /* In DEBUG_LOCATIONS it takes an expression. */
 void add_to_list(struct dwarf_writer *writer, enum debug_section section, uint32_t start, uint32_t end,

@@ -50,7 +50,8 @@ static bool locate(struct dwarf_function *function, const struct dwarf_range *ra
 static void flush(struct location_list *list) {
   struct dwarf_writer *writer = &list->function->writer;
   if (!list->waiting->bytes.length) return;
-  if (!list->label) list->label = start_list(writer, DEBUG_LOCATIONS, list->function->start);
+  if (!list->label)
+    list->label = start_list(writer, DEBUG_LOCATIONS, list->function->body->function->index, list->function->start);
   add_to_list(writer, DEBUG_LOCATIONS, list->start, list->end, buffer_span(&list->waiting->bytes));
 }
 

@@ -147,7 +147,7 @@ static void add_variable(struct surveyor *surveyor, ir_metadata handle, uint32_t
   struct ir_di pair, variable;
   ir_metadata_di(table, handle, &pair, surveyor->arena);
   ir_metadata_di(table, pair.entity, &variable, surveyor->arena);
-  if (variable.kind != IR_DI_GLOBAL_VARIABLE || !variable.name) return;
+  if (variable.kind != IR_DI_GLOBAL_VARIABLE) return;
   struct variable_link link = {.variable = pair.entity, .expression = pair.expression, .global = global};
   if (!add_link(surveyor, &dwarf->parts_of_variable, pair.entity, link)) return;
   ir_metadata function = dwarf_enclosing_function(table, variable.scope, surveyor->arena);
@@ -180,6 +180,23 @@ static void pair_variables(struct surveyor *surveyor) {
     if (dwarf->kinds[handle] == IR_DI_GLOBAL_VARIABLE_EXPRESSION) add_variable(surveyor, handle, IR_NO_INDEX);
 }
 
+static void plan_indices(struct dwarf_module *dwarf, struct arena *arena) {
+  const struct ir_module *module = dwarf->module;
+  dwarf->function_indices = arena_raw(arena, uint32_t, module->global_count + 1);
+  for (uint32_t i = 0, count = 0; i < module->global_count; i++) {
+    dwarf->function_indices[i] = count;
+    count += module->globals[i].kind == IR_FUNCTION && ir_is_emitted(&module->globals[i]);
+  }
+  /* Bitcode numbers its strings first. */
+  for (uint32_t high = module->is_text ? 0 : module->metadata.shared_count; dwarf->indexed_strings < high;) {
+    uint32_t middle = high - (high - dwarf->indexed_strings) / 2;
+    if (ir_metadata_node(&module->metadata, middle, arena).kind == IR_NODE_STRING)
+      dwarf->indexed_strings = middle;
+    else
+      high = middle - 1;
+  }
+}
+
 const struct dwarf_module *dwarf_prepare(struct arena *arena, const struct ir_module *module,
                                          const struct options *options, uint64_t identity, struct executor *executor) {
   if (!module->has_debug_info) return NULL;
@@ -202,5 +219,6 @@ const struct dwarf_module *dwarf_prepare(struct arena *arena, const struct ir_mo
   struct surveyor surveyor = {.dwarf = dwarf, .arena = arena};
   number_files(&surveyor, executor);
   pair_variables(&surveyor);
+  if (dwarf->version >= 5 && !dwarf->is_split) plan_indices(dwarf, arena);
   return dwarf;
 }

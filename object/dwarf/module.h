@@ -21,6 +21,8 @@ struct dwarf_module {
   const struct options *options;
   unsigned version, address_size;
   bool is_split;
+  uint32_t indexed_strings;   /* the handles up to this one */
+  uint32_t *function_indices; /* by global, in .debug_addr; NULL unless this is unsplit DWARF 5 */
   uint64_t identity;
   struct ir_di unit;
   struct span unit_directory;

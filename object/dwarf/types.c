@@ -171,8 +171,8 @@ void write_subrange(struct dwarf_writer *writer, const struct ir_di *subrange, c
   set_integer(writer, &entry, AT_UPPER_BOUND, subrange->upper_bound);
   for (size_t i = 0; i < COUNT_OF(bounds); i++) {
     const struct ir_di *bound = debug_node(writer, bounds[i]);
-    bool is_global = bound->kind == IR_DI_GLOBAL_VARIABLE && bound->name &&
-                     !dwarf_enclosing_function(writer->table, bound->scope, writer->arena);
+    bool is_global =
+        bound->kind == IR_DI_GLOBAL_VARIABLE && !dwarf_enclosing_function(writer->table, bound->scope, writer->arena);
     set(&entry, attributes[i], is_global ? refer_to(writer, bounds[i]) : variables ? variables[i] : 0);
   }
   write_entry(writer, &entry);

@@ -5,7 +5,9 @@
 #include "object/globals.h"
 
 static bool has_header(const struct dwarf_module *dwarf, enum debug_section section) {
-  if (section >= DEBUG_ADDRESSES) return dwarf->is_split && section != SKELETON_ABBREVIATIONS;
+  if (section == DEBUG_STRING_OFFSETS) return dwarf->indexed_strings;
+  if (section == DEBUG_ADDRESSES) return dwarf->version >= 5;
+  if (section > DEBUG_ADDRESSES) return dwarf->is_split && section != SKELETON_ABBREVIATIONS;
   return section == DEBUG_INFO || section == DEBUG_LINES || (section >= DEBUG_RANGES && dwarf->version >= 5);
 }
 
@@ -43,6 +45,11 @@ static void write_header(struct dwarf_writer *writer, enum debug_section section
   fragment_integer(fragment, piece, writer->dwarf->version, 2);
   if (section == DEBUG_INFO || section == SKELETON_INFO) {
     write_unit_header(writer, section);
+    return;
+  }
+  if (section == DEBUG_STRING_OFFSETS) {
+    buffer_zeros(&piece->bytes, 2);
+    define_here(writer, PLACE_OF_STRINGS, section);
     return;
   }
   buffer_byte(&piece->bytes, (uint8_t)writer->dwarf->address_size);
@@ -90,7 +97,7 @@ void dwarf_begin_unit(const struct dwarf_module *dwarf, struct fragment *fragmen
   struct entry unit;
   start_entry(&unit, DW_TAG_compile_unit);
   set_always(&unit, AT_NAME, file->name);
-  set(&unit, AT_PRODUCER, dwarf->unit.name);
+  set_always(&unit, AT_PRODUCER, dwarf->unit.name);
   set(&unit, AT_LANGUAGE, dwarf->unit.encoding);
   set(&unit, AT_SPLIT_NAME, dwarf->is_split);
   set(&unit, AT_CHILDREN, true);
@@ -102,6 +109,8 @@ void dwarf_begin_unit(const struct dwarf_module *dwarf, struct fragment *fragmen
   }
   set(&unit, AT_DIRECTORY, file->directory);
   set(&unit, AT_LINE_TABLE, section_start(DEBUG_LINES));
+  if (dwarf->indexed_strings) set(&unit, AT_STRING_BASE, PLACE_OF_STRINGS);
+  if (dwarf->function_indices) set(&unit, AT_ADDRESS_BASE, PLACE_OF_ADDRESSES);
   set_always(&unit, AT_LOW_PC, 0);
   set(&unit, AT_RANGES, unit_ranges(fragment));
   write_entry(&writer, &unit);
@@ -114,7 +123,7 @@ static void add_unit_range(struct dwarf_writer *writer, struct piece *piece, sym
   write_plain_address(writer, piece, end);
 }
 
-/* One range covers all functions in .text. */
+/* One range covers all functions in .text. It also writes the functions' addresses. */
 static void write_unit_ranges(struct dwarf_writer *writer) {
   const struct dwarf_module *dwarf = writer->dwarf;
   struct fragment *fragment = writer->fragment;
@@ -124,6 +133,8 @@ static void write_unit_ranges(struct dwarf_writer *writer) {
   for (uint32_t i = 0; i < dwarf->module->global_count; i++) {
     const struct ir_global *function = &dwarf->module->globals[i];
     if (function->kind != IR_FUNCTION || !ir_is_emitted(function)) continue;
+    if (dwarf->function_indices)
+      write_plain_address(writer, debug_piece(writer, DEBUG_ADDRESSES), function_place(i, FUNCTION_START));
     if (has_own_range(fragment, dwarf, function))
       add_unit_range(writer, writer->pieces[section], function_place(i, FUNCTION_START),
                      function_place(i, FUNCTION_END));

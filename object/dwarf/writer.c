@@ -1,5 +1,7 @@
 #include "object/dwarf/writer.h"
 
+#include <ctype.h>
+
 #include "object/dwarf/abbreviations.h"
 
 void start_writer(struct dwarf_writer *writer, const struct dwarf_module *dwarf, const struct ir_metadata_table *table,
@@ -10,8 +12,9 @@ void start_writer(struct dwarf_writer *writer, const struct dwarf_module *dwarf,
 struct piece *new_debug_piece(const struct dwarf_writer *writer, enum debug_section which) {
   static const char *const names[][DEBUG_SECTIONS] = {
       {".debug_info", ".debug_abbrev", ".debug_str", ".debug_line", ".debug_ranges", ".debug_loc"},
-      {".debug_info", ".debug_abbrev", ".debug_str", ".debug_line", ".debug_rnglists", ".debug_loclists"},
-      {".debug_info.dwo", ".debug_abbrev.dwo", NULL, ".debug_line", ".debug_rnglists.dwo", ".debug_loclists.dwo",
+      {".debug_info", ".debug_abbrev", ".debug_str", ".debug_line", ".debug_rnglists", ".debug_loclists",
+       ".debug_str_offsets", ".debug_addr"},
+      {".debug_info.dwo", ".debug_abbrev.dwo", NULL, ".debug_line", ".debug_rnglists.dwo", ".debug_loclists.dwo", NULL,
        ".debug_addr", ".debug_info", ".debug_abbrev", ".debug_rnglists"}};
   const struct dwarf_module *dwarf = writer->dwarf;
   uint32_t type = writer->fragment->context->format->debug_section_type;
@@ -74,6 +77,33 @@ static symbol_ref string_label(struct dwarf_writer *writer, ir_metadata handle) 
   return *label;
 }
 
+bool is_indexed_string(const struct dwarf_writer *writer, ir_metadata handle) {
+  enum { HASH_DIGITS = 32 };
+  if (handle - 1 >= writer->dwarf->indexed_strings) return false;
+  struct span text = plain_node(writer, handle).string;
+  if (span_starts_with(text, SPAN("_ZTS")) || span_starts_with(text, SPAN("llvm."))) return false;
+  for (size_t i = 0; text.length == HASH_DIGITS && i < text.length; i++)
+    if (!isxdigit((unsigned char)text.data[i])) return true;
+  return text.length != HASH_DIGITS;
+}
+
+void write_indexed_string(struct dwarf_writer *writer, ir_metadata handle) {
+  struct piece *offsets = debug_piece(writer, DEBUG_STRING_OFFSETS);
+  if (!is_indexed_string(writer, handle)) {
+    buffer_zeros(&offsets->bytes, 4);
+    return;
+  }
+  fragment_reference(writer->fragment, offsets, REFERENCE_ABSOLUTE, 4, debug_label(writer, DEBUG_STRINGS), 0);
+  write_string(&writer->pieces[DEBUG_STRINGS]->bytes, plain_node(writer, handle).string);
+}
+
+static bool can_index_strings(const struct dwarf_writer *writer, const struct entry *entry) {
+  uint64_t strings = entry->present & NAMES;
+  for (uint64_t rest = strings; rest; rest &= rest - 1)
+    if (!is_indexed_string(writer, (ir_metadata)entry->values[trailing_zeros(rest)])) return false;
+  return strings;
+}
+
 void write_address(struct dwarf_writer *writer, struct piece *piece, enum reference_kind kind, symbol_ref symbol,
                    int64_t offset) {
   unsigned size = writer->dwarf->address_size;
@@ -124,12 +154,14 @@ static void write_member_offset(struct buffer *bytes, uint64_t offset) {
 void write_entry(struct dwarf_writer *writer, struct entry *entry) {
   struct fragment *fragment = writer->fragment;
   struct piece *info = debug_piece(writer, DEBUG_INFO);
+  entry->indexes_strings = writer->dwarf->indexed_strings && can_index_strings(writer, entry);
   write_unsigned(&info->bytes, abbreviate(writer, entry));
   for (uint64_t rest = entry->present & low_mask(AT_CHILDREN); rest; rest &= rest - 1) {
     enum attribute attribute = trailing_zeros(rest);
     uint64_t value = entry->values[attribute];
     uint32_t name = (uint32_t)value;
-    switch (writer->dwarf->forms[attribute]) {
+    switch (form_of(writer, entry, attribute)) {
+    case FORM_STRING_INDEX: write_unsigned(&info->bytes, name - 1); break;
     case FORM_UNSIGNED: write_unsigned(&info->bytes, value); break;
     case FORM_SIGNED: buffer_sleb(&info->bytes, (int64_t)value); break;
     case FORM_STRING: write_string(&info->bytes, plain_node(writer, name).string); break;

@@ -10,6 +10,7 @@ enum debug_section {
   DEBUG_LINES,
   DEBUG_RANGES,
   DEBUG_LOCATIONS,
+  DEBUG_STRING_OFFSETS,
   /* With split DWARF, those above but the lines are in the .dwo file, and these are in the object. */
   DEBUG_ADDRESSES,
   SKELETON_INFO,
@@ -44,6 +45,8 @@ enum debug_section {
   X(DIRECTORY, 0x1b, STRING_OFFSET)                                                                                \
   X(LANGUAGE, 0x13, UNSIGNED)                                                                                      \
   X(LINE_TABLE, 0x10, SECTION_OFFSET)                                                                              \
+  X(STRING_BASE, 0x72, SECTION_OFFSET)                                                                             \
+  X(ADDRESS_BASE, 0x73, SECTION_OFFSET)                                                                            \
   X(LOW_PC, 0x11, ADDRESS)                                                                                         \
   X(LENGTH, 0x12, UNSIGNED)                                                                                        \
   X(RANGES, 0x55, SECTION_OFFSET)                                                                                  \
@@ -94,6 +97,7 @@ enum attribute {
 struct entry {
   uint32_t tag;
   uint64_t present;
+  bool indexes_strings;    /* write_entry sets it */
   uint32_t address_offset; /* added to an address */
   uint64_t values[AT_CHILDREN + 1];
 };
@@ -144,7 +148,13 @@ symbol_ref debug_label(struct dwarf_writer *writer, enum debug_section section);
 
 /* The numbered places. The bounds of sections are dwarf_begin_unit's and dwarf_end_unit's to define. */
 enum function_place { FUNCTION_START, FUNCTION_END, FUNCTION_ENTRY, FUNCTION_PLACES };
-enum { PLACE_OF_ADDRESSES = 1 + DEBUG_SECTIONS, PLACE_OF_TEXT, PLACE_OF_ABBREVIATIONS, PLACE_OF_FUNCTIONS = 1 << 17 };
+enum {
+  PLACE_OF_ADDRESSES = 1 + DEBUG_SECTIONS,
+  PLACE_OF_STRINGS,
+  PLACE_OF_TEXT,
+  PLACE_OF_ABBREVIATIONS,
+  PLACE_OF_FUNCTIONS = 1 << 17
+};
 
 static inline symbol_ref section_start(enum debug_section section) { return 1U + section; }
 
@@ -152,7 +162,7 @@ static inline symbol_ref function_place(uint32_t function, enum function_place w
   return PLACE_OF_FUNCTIONS + FUNCTION_PLACES * function + which;
 }
 
-/* Of a shared node's entry, or of a shared string. */
+/* Of a shared node's entry. */
 static inline symbol_ref node_place(const struct dwarf_module *dwarf, ir_metadata handle) {
   return function_place(dwarf->module->global_count, FUNCTION_START) + handle;
 }
@@ -169,6 +179,11 @@ uint32_t file_number(struct dwarf_writer *writer, ir_metadata file);
 static inline struct ir_node plain_node(const struct dwarf_writer *writer, ir_metadata handle) {
   return ir_metadata_node(writer->table, handle, writer->arena);
 }
+
+/* In DWARF 5, each string that bitcode shares between functions is written once, and its handle less one is its index.
+ * Those that are surely no names are left out. */
+bool is_indexed_string(const struct dwarf_writer *writer, ir_metadata handle);
+void write_indexed_string(struct dwarf_writer *writer, ir_metadata handle);
 
 /* Text up to its first zero, and a zero. */
 void write_string(struct buffer *bytes, struct span text);

@@ -1,5 +1,5 @@
 amdgpu_ops = files('ops.def')
-library_sources += files('options.c', 'subtarget.c', 'target.c')
+library_sources += files('debug.c', 'options.c', 'subtarget.c', 'target.c')
 
 # Only assembly text needs their code, so the library carries it rather than ask every user for two more packages.
 library_dependencies += [dependency('msgpack-c', 'msgpack', static: true), dependency('yaml-0.1', static: true),

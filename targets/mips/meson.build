@@ -1,5 +1,5 @@
 mips_ops = files('ops.def')
-library_sources += files('legality.c', 'options.c', 'subtarget.c', 'survey.c', 'target.c', 'timing.c')
+library_sources += files('debug.c', 'legality.c', 'options.c', 'subtarget.c', 'survey.c', 'target.c', 'timing.c')
 
 subdir('lower')
 subdir('select')

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import BUILD, TARGETS, bitcode, compile_ir, execute, link, run
+from support import BUILD, DAGMILL, TARGETS, bitcode, compile_ir, execute, link, run
 
 HERE = Path(__file__).parent
 C, CXX = HERE / "program.c", HERE / "program.cpp"
@@ -74,7 +74,8 @@ def test_gdb_follows_cxx(name, flags, tmp_path):
     text = debug(program, target, "break outer::inner::Box<short>::convert<int>", "continue", "print *this", "up",
                  "print counter", "print box.id", "ptype box")
     assert_in_order(
-        text, r"outer::inner::Box<short>::convert<int> \(this=0x\w+, scale=2\)", f"cpp:{line_of(CXX, 'method')}\n",
+        text, r"outer::inner::Box<short>::convert<int> \(this=(this@entry=)?0x\w+, scale=2\)",
+        f"cpp:{line_of(CXX, 'method')}\n",
         r"<outer::inner::Base> = \{.*id = 11\}.*static made = 5, item = 21, state = outer::.*::State::full",
         "= 9\n", "= 11\n", r"struct outer::inner::Box<short> .*: public virtual outer::inner::Base",
         r"virtual int kind\(void\) const")
@@ -149,3 +150,84 @@ def test_rust_runs_and_gdb_follows_it(tmp_path):
                                         "Square(200) 40000\nDot 0\n")
     text = debug(program, target, "break program::area", *["continue", "print *shape"] * 3)
     assert_in_order(text, rf"Shape::Band\{{width: {2**64 - 1}, height: 2.5\}}", r"Shape::Square\(200\)", "Shape::Dot")
+
+
+VALUES = HERE / "values.c"
+
+
+@pytest.mark.parametrize(("name", "cflags", "flags"), [
+    ("o32", "-gdwarf-5", "-compress-debug-sections=zlib"), ("n64be", "-gdwarf-5 -S", "-dwarf-version=4"),
+    ("o32be", "-gdwarf-4", "-split-dwarf-file={dwo} -split-dwarf-output={dwo} -compress-debug-sections=zlib"),
+])
+def test_gdb_recovers_values(name, cflags, flags, tmp_path):
+    target = TARGETS[name]
+    module = bitcode(VALUES, tmp_path / "module", target, *cflags.split())
+    code = compile_ir(module, tmp_path / "code.o", target, *flags.format(dwo=tmp_path / "code.dwo").split())
+    text = debug(link([verified(code)], tmp_path / "program", target), target, "break observe", "continue", "up",
+                 "continue", "up", "print sum", "continue", "up", "print row", "print sizeof row", "print sink")
+    assert_in_order(text, r"forgets \(gone=(gone@entry=)?41\)", r"\$1 = 12\n", r"\$2 = \{0, 1, 4\}", r"\$3 = 12\n",
+                    r"\$4 = 3\n")
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_gdb_follows_old_versions(version, tmp_path):
+    target = TARGETS["o32"]
+    code = compile_ir(bitcode(C, tmp_path / "module", target, "-g"), tmp_path / "code.o", target,
+                      f"-dwarf-version={version}")
+    assert f"version = 0x000{version}," in run("llvm-dwarfdump-22", code).stdout
+    text = debug(link([verified(code)], tmp_path / "program", target), target, "break observe", "continue",
+                 "backtrace", "print origin")
+    assert_in_order(text, r"twice \(half=-8\)", r"x = 3, y = -4, wide = 5, tall = 300")
+
+
+def dump(code):
+    return run("llvm-dwarfdump-22", "--debug-info", "--debug-line", code).stdout.split("\n", 1)[1]
+
+
+@pytest.mark.parametrize(("name", "method"), [("o32be", "zlib"), ("n64", "zstd")])
+def test_compressed_sections_hold_the_same(name, method, tmp_path):
+    """The names are long enough for several slices."""
+    target = TARGETS[name]
+    (tmp_path / "many.c").write_text("".join(f"int v{i}_{'long' * 500} = {i};\n" for i in range(1200)))
+    module = bitcode(tmp_path / "many.c", tmp_path / "module", target, "-g")
+    plain = compile_ir(module, tmp_path / "plain.o", target)
+    packed = compile_ir(module, tmp_path / "packed.o", target, f"-compress-debug-sections={method}")
+    assert packed.stat().st_size < plain.stat().st_size - 2_000_000
+    assert dump(packed) == dump(plain)
+
+
+def test_a_split_unit_leaves_only_a_skeleton(tmp_path):
+    target = TARGETS["n64"]
+    module, split = bitcode(CXX, tmp_path / "module", target, "-std=c++17", "-g"), tmp_path / "code.dwo"
+    code = compile_ir(module, tmp_path / "code.o", target, "-split-dwarf-file=code.dwo", f"-split-dwarf-output={split}")
+    assert "convert<int>" in dump(split) and "DW_TAG_subprogram" not in dump(code)
+    assert ".rel" not in run("llvm-readelf-22", "-S", split).stdout
+    text = compile_ir(module, tmp_path / "code.s", target, "-split-dwarf-file=code.dwo", "-filetype=asm")
+    run("clang-22", f"--target={target.triple}", "-fPIC", "-c", text, "-o", tmp_path / "single.o")
+    assert "convert<int>" in run("llvm-dwarfdump-22", "--all", tmp_path / "single.o").stdout
+
+
+@pytest.mark.parametrize(("chip", "frame"), [("gfx90a", r"DW_OP_lit6, DW_OP_shr, "), ("gfx942", "")])
+def test_variables_of_a_gpu_are_in_private_memory(chip, frame, tmp_path):
+    (tmp_path / "kernel.cl").write_text("int twice(int half_of) { return 2 * half_of; }\n")
+    run("clang-22", "--target=amdgcn-amd-amdhsa", f"-mcpu={chip}", "-nogpulib", "-O0", "-g", "-c", "-emit-llvm",
+        tmp_path / "kernel.cl", "-o", tmp_path / "module")
+    run(DAGMILL, "-O0", tmp_path / "module", "-o", tmp_path / "code.o")
+    entry = run("llvm-dwarfdump-22", "--name=half_of", verified(tmp_path / "code.o")).stdout
+    assert re.search(rf"DW_OP_bregx SGPR3[23]\+\d+, {frame}.*DW_OP_lit5, DW_OP_swap, DW_OP_xderef", entry), entry
+
+
+def test_a_deep_scope_costs_no_more_than_a_shallow_one(tmp_path):
+    def size(depth):
+        nodes = [f"!{10 + k} = distinct !DILocation(line: 1, scope: !3{f', inlinedAt: !{9 + k}' if k else ''})"
+                 for k in range(depth + 1)]
+        stores = f"store volatile i32 0, ptr %p, !dbg !10\nstore volatile i32 1, ptr %p, !dbg !{10 + depth}\n" * 2000
+        (tmp_path / "deep.ll").write_text(
+            f"define void @f(ptr %p) !dbg !3 {{\n{stores}ret void\n}}\n!llvm.dbg.cu = !{{!0}}\n"
+            '!llvm.module.flags = !{!2}\n!0 = distinct !DICompileUnit(file: !1, emissionKind: FullDebug)\n'
+            '!1 = !DIFile(filename: "f.c", directory: "/")\n!2 = !{i32 2, !"Debug Info Version", i32 3}\n'
+            '!3 = distinct !DISubprogram(name: "f", file: !1, unit: !0, spFlags: DISPFlagDefinition)\n'
+            + "\n".join(nodes))
+        return compile_ir(tmp_path / "deep.ll", tmp_path / "deep.o", TARGETS["o32"]).stat().st_size
+
+    assert size(100) < size(1) + 100 * 30

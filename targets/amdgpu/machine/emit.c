@@ -5,6 +5,7 @@
 #include "machine/layout/entry.h"
 #include "machine/layout/labels.h"
 #include "machine/layout/relax.h"
+#include "targets/amdgpu/debug.h"
 #include "targets/amdgpu/machine/assembler.h"
 #include "targets/amdgpu/machine/stream.h"
 #include "targets/amdgpu/object/kernel.h"
@@ -227,6 +228,7 @@ void amdgpu_emit(struct machine_code *code) {
   struct amdgpu_stream *stream = amdgpu_stream_of(code);
   find_far_branches(stream);
   write_function(stream);
+  if (code->emitted) amdgpu_record_places(stream);
   amdgpu_emit_lds_tables(code->function);
   summarize(stream);
 }

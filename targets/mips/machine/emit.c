@@ -6,6 +6,7 @@
 #include "machine/layout/labels.h"
 #include "machine/layout/relax.h"
 #include "machine/unwind/unwind.h"
+#include "targets/mips/debug.h"
 #include "targets/mips/machine/assembler.h"
 #include "targets/mips/machine/stream.h"
 
@@ -202,6 +203,7 @@ static void write_special(struct emitter *emitter, const struct item *item) {
   const struct machine_code *code = emitter->stream->code;
   struct mips_writer *writer = &emitter->writer;
   mark_source(&emitter->labels, item->source);
+  if (code->emitted) mips_note_jump(emitter->stream, item, here(emitter));
   if (item->flags & ITEM_HINT) mips_write_call_hint(writer, code->symbols.items[item->extra].symbol);
   if (item->flags & ITEM_CALL && code->frame->exceptions.personality) describe_call(emitter, item);
   if (item->flags & ITEM_SYMBOL) {
@@ -280,22 +282,6 @@ static void write_jump_table(const struct emitter *emitter, const struct machine
   }
 }
 
-static unsigned dwarf_register(register_id reg) { return reg - 1U; }
-
-static void record_places(const struct emitter *emitter, struct emitted_code *emitted) {
-  const struct mips_stream *stream = emitter->stream;
-  const struct machine_code *code = stream->code;
-  emitted->dwarf_register = dwarf_register;
-  emitted->pairs_registers = mips_subtarget_of(code->function)->fp_mode != MIPS_FP64;
-  emitted->block_offsets = emitter->labels.offsets;
-  emitted->slots = arena_new(code->arena, struct frame_place, code->frame->slots.count);
-  for (uint32_t i = 0; i < code->frame->slots.count; i++) {
-    if (code->frame->slots.items[i].offset == SLOT_UNPLACED) continue;
-    struct frame_address address = stream_slot_address(stream, i);
-    emitted->slots[i] = (struct frame_place){address.base, address.offset};
-  }
-}
-
 /* A tracer finds the first no-op through a list, whose entry lives and dies with the function. */
 static void write_patchable_entry(struct emitter *emitter) {
   const struct function *function = emitter->stream->code->function;
@@ -341,7 +327,7 @@ static void write_function(struct mips_stream *stream) {
   arena_collect(function->arena->scratch);
   mips_pair_relocations(function->fragment, piece);
   if (emitter.has_unwind) finish_unwind(&emitter);
-  if (stream->code->emitted) record_places(&emitter, stream->code->emitted);
+  if (stream->code->emitted) mips_record_places(stream, emitter.labels.offsets);
 }
 
 void mips_emit(struct machine_code *code) {
