@@ -47,9 +47,31 @@ static node_id divide_magnitudes(struct dag *dag, unsigned op, node_id a, node_i
   return apply_sign(dag, size, op == OP_SREM ? a_sign : dag_binary(dag, OP_XOR, a_sign, b_sign));
 }
 
+/* The power of two that a constant of more than 64 bits is, or 0. */
+static uint32_t wide_power(const struct dag *dag, node_id divisor) {
+  if (node_op(dag, divisor) != OP_WIDE_CONST) return 0;
+  const uint32_t *words = number_items(dag, node_in(dag, divisor, 0));
+  uint32_t ones = 0, power = 0;
+  for (uint32_t i = 0; i < number_count(dag, node_in(dag, divisor, 0)); i++) {
+    ones += count_ones(words[i]);
+    if (words[i]) power = 32 * i + trailing_zeros(words[i]);
+  }
+  return ones == 1 ? power : 0;
+}
+
+/* A shift rounds down, so a negative dividend first gets the divisor less one. */
+static node_id divide_by_shifts(struct dag *dag, unsigned op, node_id a, uint32_t power) {
+  bool is_signed = is_signed_division(op);
+  node_id rounded = is_signed ? dag_binary(dag, OP_ADD, a, with_ones(dag, OP_AND, sign_mask(dag, a), 0, power)) : a;
+  if (!is_remainder(op)) return shift_by(dag, is_signed ? OP_ASHR : OP_LSHR, rounded, power);
+  return dag_binary(dag, OP_SUB, a, with_ones(dag, OP_AND, rounded, power, value_bits(dag, a)));
+}
+
 node_id expand_division(struct dag *dag, const struct node *node) {
   if (is_vector(dag, node->type)) return 0;
   uint32_t bits = lane_bits(dag, node->type), usual = 1U << log2_ceil(max_u32(bits, 32));
+  uint32_t power = wide_power(dag, node->in[1]);
+  if (power && power + is_signed_division(node->op) < bits) return divide_by_shifts(dag, node->op, node->in[0], power);
   if (bits > word_bits(dag) && fits_word(dag, node)) return divide_as(dag, node, word_bits(dag));
   uint32_t runtime_bits = legality_of(dag)->runtime_int_bits;
   if (usual != bits && usual <= max_u32(word_bits(dag), runtime_bits)) return divide_as(dag, node, usual);

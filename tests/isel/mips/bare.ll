@@ -39,6 +39,12 @@ define i64 @divides_by_shifts(i64 %a) {
   ret i64 %remainder
 }
 
+; reject: div|mod|^b
+define i128 @divides_wide_by_shifts(i128 %a) {
+  %quotient = sdiv i128 %a, 4096
+  ret i128 %quotient
+}
+
 ; expect: ^break
 define void @traps(i32 %a) {
   call void @near()
