@@ -79,6 +79,7 @@ static const struct pass graph_passes[] = {
     {"split-stack", PHASE_PREPARE, .on_graph = amdgpu_split_stack},
     {"mem2reg", PHASE_PREPARE, .is_optional = true, .on_graph = amdgpu_promote_slots},
     {"merge-accesses", PHASE_PREPARE, .is_optional = true, .on_graph = amdgpu_merge_accesses},
+    {"load-halves", PHASE_PREPARE, .is_optional = true, .on_graph = amdgpu_load_high_halves},
     {"pair-floats", PHASE_PREPARE, .is_optional = true, .on_graph = amdgpu_pair_floats},
     {"split-wide", PHASE_PREPARE, .on_graph = amdgpu_split_wide},
     {"uniformity", PHASE_PREPARE, .on_graph = amdgpu_find_divergence},

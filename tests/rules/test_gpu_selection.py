@@ -75,7 +75,8 @@ def test_results_are_the_native_ones(tmp_path):
         code = gpu.bitcode(program, CHIPS[0], tmp_path, *CFLAGS[program.suffix])
         run(DAGMILL, *firings.flags(), code, "-o", tmp_path / "program.o")
     for source in sorted((ROOT / "tests/isel/amdgpu").glob("*.ll")):
-        flags = source.read_text().partition("; flags:")[2].splitlines()[0].split()
-        run(DAGMILL, *firings.flags(), *flags, source, "-o", tmp_path / "program.o")
+        for line in source.read_text().splitlines():
+            if line.startswith("; flags:"):
+                run(DAGMILL, *firings.flags(), *line.split()[2:], source, "-o", tmp_path / "program.o")
     firings.require_all(rule_files("select", "targets/amdgpu"),
                         "Add an expression for each to tests/rules/gpu_cases.py, or a case to tests/amdgpu/kernels/.")

@@ -23,8 +23,8 @@ bool amdgpu_lower_conversion(struct dag *dag, struct intrinsic_call *call, struc
 /* Whether the function asks for subnormal floats to be flushed to zero. */
 bool amdgpu_flushes_f32(const struct dag *dag);
 
-/* Passes over a legal graph, in order. Each rebuilds it only if it finds something to do, but pairing leaves that to
- * the last. */
+/* Passes over a legal graph, in order. Each rebuilds it only if it finds something to do, but the two before the
+ * last leave that to it. */
 
 /* Gives each lane its own top of the dynamic stack. Afterwards OP_GET_STACK and OP_SET_STACK mean the wave's pointer,
  * which takes the highest value of the active lanes. */
@@ -33,6 +33,7 @@ void amdgpu_split_stack(struct dag *dag);
 /* mem2reg: keeps private arrays in registers. */
 void amdgpu_promote_slots(struct dag *dag);
 void amdgpu_merge_accesses(struct dag *dag);
+void amdgpu_load_high_halves(struct dag *dag);
 void amdgpu_pair_floats(struct dag *dag);
 
 /* Does on halves what needs no 64-bit instruction. Afterwards an i64 product is one of two i32 that are extended alike,

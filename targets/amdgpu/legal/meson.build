@@ -4,6 +4,7 @@ library_sources += files(
   'convert.c',
   'divide.c',
   'floats.c',
+  'halves.c',
   'intrinsics.c',
   'merge.c',
   'pairs.c',

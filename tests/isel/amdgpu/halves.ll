@@ -42,3 +42,15 @@ define i32 @bytes_gathered(i32 %a, i32 %b) {
   %r = or i32 %high, %low
   ret i32 %r
 }
+
+; With ECC a load into one half clears the other.
+; expect on gfx1100: ^ds_load_u16\s ... ^ds_load_u16_d16_hi
+; reject on gfx1100: ^v_(perm|lshl)
+; reject on gfx942: d16
+define <2 x half> @halves_loaded(ptr addrspace(3) %p, ptr addrspace(3) %q) {
+  %low = load half, ptr addrspace(3) %p
+  %high = load half, ptr addrspace(3) %q
+  %v = insertelement <2 x half> poison, half %low, i32 0
+  %w = insertelement <2 x half> %v, half %high, i32 1
+  ret <2 x half> %w
+}
