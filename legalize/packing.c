@@ -106,6 +106,8 @@ struct pieces pieces_bitcast(struct dag *dag, struct pieces a, dag_type whole) {
   dag_type piece = holds_truths(dag, whole) ? TYPE_I1 : usual_piece(dag, whole);
   if (piece_with_lanes(dag, a.whole, a.type, element_type(dag, whole)) == piece)
     return reinterpret_pieces(dag, a, whole, piece);
+  bool keeps_lanes = is_vector(dag, a.type) && type_lanes(dag, a.whole) == type_lanes(dag, whole);
+  if (keeps_lanes && !is_vector(dag, piece) && piece != TYPE_I1) return change_view(dag, a, whole, piece);
   dag_type from = integer_view(dag, a.whole, a.type, lane_bits(dag, whole));
   dag_type to = integer_view(dag, whole, piece, lane_bits(dag, a.whole));
   a = change_view(dag, a, from, element_type(dag, from));

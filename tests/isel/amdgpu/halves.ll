@@ -54,3 +54,16 @@ define <2 x half> @halves_loaded(ptr addrspace(3) %p, ptr addrspace(3) %q) {
   %w = insertelement <2 x half> %v, half %high, i32 1
   ret <2 x half> %w
 }
+
+; count 2: ^v_cndmask
+; count 1: ^v_perm_b32
+; reject: ^v_(lshr|and)
+define i32 @high_halves_chosen(<2 x i32> %words, <2 x float> %x) {
+  %high = lshr <2 x i32> %words, splat (i32 16)
+  %short = trunc <2 x i32> %high to <2 x i16>
+  %real = bitcast <2 x i16> %short to <2 x bfloat>
+  %is_nan = fcmp uno <2 x float> %x, zeroinitializer
+  %chosen = select <2 x i1> %is_nan, <2 x bfloat> splat (bfloat 0xR7FFF), <2 x bfloat> %real
+  %r = bitcast <2 x bfloat> %chosen to i32
+  ret i32 %r
+}
