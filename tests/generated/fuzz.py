@@ -21,8 +21,8 @@ from generated import csmith, reducer  # noqa: E402
 from generated.cases import generate_batch  # noqa: E402
 from generated.findings import first_failure, report  # noqa: E402
 from generated.machines import BIG, GPU, LITTLE, MACHINES  # noqa: E402
-from mips.mips_tools import STATIC  # noqa: E402
 from support import BUILD  # noqa: E402
+from targets.mips.mips_tools import STATIC  # noqa: E402
 
 DIALECTS = (LITTLE, GPU, BIG, LITTLE)
 CASES = 300  # in a module

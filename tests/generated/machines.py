@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from generated.program import Dialect
 from gpu_emulator import gpu
-from mips.mips_tools import STATIC, VARIANTS
 from support import ROOT, Target, compile_ir, link, run
+from targets.mips.mips_tools import STATIC, VARIANTS
 
 LITTLE, BIG, GPU = Dialect("little"), Dialect("big"), Dialect("little", is_gpu=True)
 

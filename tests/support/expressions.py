@@ -109,7 +109,7 @@ def statements(kind, text, pointer="ptr"):
 
 
 def module(cases):
-    """For (type, expression) pairs: the functions, and the table of them that tests/mips/expressions.c walks."""
+    """For (type, expression) pairs: the functions, and their table, which tests/targets/mips/expressions.c walks."""
     functions, rows = [], []
     for number, (kind, text) in enumerate(cases):
         body, result = statements(kind, text)

@@ -1,4 +1,4 @@
-// The builtins that tests/mips/test_intrinsics.py cannot compare with gcc's.
+// The builtins that tests/targets/mips/test_intrinsics.py cannot compare with gcc's.
 // targets: msa dsp
 #include <stdio.h>
 

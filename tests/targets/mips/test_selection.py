@@ -38,4 +38,4 @@ def test_results_are_the_native_ones(tmp_path, rules):
     for program, name in PROGRAMS[group]:
         code = bitcode(ROOT / "tests/run/selection" / program, tmp_path / "program.bc", VARIANTS[name])
         compile_ir(code, tmp_path / "program.o", VARIANTS[name], *firings.flags())
-    firings.require_all([rules], "Add an expression for each to tests/mips/selection_cases.py.")
+    firings.require_all([rules], "Add an expression for each to tests/targets/mips/selection_cases.py.")

@@ -44,7 +44,7 @@ VARIANTS = {
 
 def table_rows(triple, cpu, features):
     """Several samples of each row of the instruction table."""
-    listing = run(built("tests/mips/list-rows"), triple, cpu, features).stdout
+    listing = run(built("tests/targets/mips/list-rows"), triple, cpu, features).stdout
     lines = (line.split(" ", 2) for line in listing.splitlines())
     return [Row(*map(int, line[:2]), line[2]) for line in lines]
 
