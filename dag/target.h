@@ -55,6 +55,7 @@ struct intrinsic_call {
   struct span name;
   const struct ir_instruction *instruction;
   struct abi_signature signature; /* a metadata argument has no value */
+  const node_id *addresses;       /* for classify_access */
 };
 
 /* An atomicrmw, or with `expected` a cmpxchg. */

@@ -23,7 +23,8 @@ bool is_ignored_intrinsic(enum ir_intrinsic intrinsic) {
 
 static uint32_t lower_in_target(struct lowering *state, const struct ir_instruction *instruction) {
   struct dag *dag = state->dag;
-  struct intrinsic_call call = {.name = instruction->call->callee->name, .instruction = instruction};
+  struct intrinsic_call call = {
+      .name = instruction->call->callee->name, .instruction = instruction, .addresses = state->values};
   describe_call(state, instruction, &call.signature);
   if (dag->target->lower_intrinsic && dag->target->lower_intrinsic(dag, &call))
     return pack_results(state, instruction->type, &call.signature);

@@ -119,7 +119,8 @@ FORMS = {
     "flat_store": [(CHIPS, "flat_store_dword {a:v2}, {b:v1}", "FLAT_STORE_DWORD {a}, {b}, 0, 0, implicit $flat_scr")],
     "ds_read": [(CHIPS, "ds_read_b64 {d:v2}, {a:v1}", "{d} = DS_READ_B64_gfx9 {a}, 0, 0")],
     "ds_write": [(CHIPS, "ds_write_b32 {a:v1}, {b:v1}", "DS_WRITE_B32_gfx9 {a}, {b}, 0, 0")],
-    "load_to_lds": [((), "buffer_load_dword off, {a:s4}, 0 lds", "")],
+    "load_to_lds": [((*CDNA, RDNA2), "buffer_load_dword off, {a:s4}, {b:s1} lds",
+                     "BUFFER_LOAD_DWORD_LDS_OFFSET {a}, {b}, 0, 0, 0, implicit $m0")],
 }
 BANKS = {"v": "vgpr", "a": "agpr", "s": "sgpr"}
 

@@ -1,6 +1,8 @@
 /* Loads, stores and atomics through a buffer resource. */
 #include "targets/amdgpu/lower/buffers.h"
 
+#include "dag/alias/classify.h"
+
 unsigned amdgpu_sized_buffer_row(uint32_t bytes, bool is_store) {
   if (bytes == 1) return is_store ? AMDGPU_BUFFER_STORE_BYTE : AMDGPU_BUFFER_LOAD_UBYTE;
   if (bytes == 2) return is_store ? AMDGPU_BUFFER_STORE_SHORT : AMDGPU_BUFFER_LOAD_USHORT;
@@ -121,6 +123,14 @@ static struct amdgpu_buffer_address place_of(struct dag *dag, const struct intri
   return place;
 }
 
+static node_id lds_alias_class(struct dag *dag, const struct intrinsic_call *call) {
+  const struct function *function = dag->function;
+  unsigned alias_class = function->level ? classify_access(dag, function->body, call->addresses, call->instruction,
+                                                           call->instruction->operands[1])
+                                         : 0;
+  return dag_const(dag, TYPE_I32, alias_class);
+}
+
 /* Every load into LDS has the LDS address as its second argument and the size as its third, and ends with an offset
  * that counts in both memories, and the cache's bits. `place` is NULL for one from global memory. */
 static void load_into_lds(struct dag *dag, const struct intrinsic_call *call, struct amdgpu_buffer_address *place) {
@@ -134,7 +144,7 @@ static void load_into_lds(struct dag *dag, const struct intrinsic_call *call, st
   node_id target = offset_by(dag, amdgpu_argument(dag, call, 1, TYPE_I32), beyond);
   node_id immediate = dag_const(dag, TYPE_I32, (uint32_t)(offset - beyond));
   if (place) {
-    node_id inputs[6] = {[4] = target, immediate};
+    node_id inputs[7] = {[4] = target, immediate, lds_alias_class(dag, call)};
     place->offset = offset_by(dag, place->offset, beyond);
     place->modifiers = modifiers;
     describe_place(dag, place, inputs);
@@ -143,7 +153,8 @@ static void load_into_lds(struct dag *dag, const struct intrinsic_call *call, st
   }
   node_id source = offset_by(dag, amdgpu_argument(dag, call, 0, TYPE_I64), beyond);
   amdgpu_effect(dag, call, opcode, TYPE_VOID,
-                (node_id[]){source, target, immediate, dag_const(dag, TYPE_I32, modifiers)}, 4);
+                (node_id[]){source, target, immediate, dag_const(dag, TYPE_I32, modifiers), lds_alias_class(dag, call)},
+                5);
 }
 
 static void load_pointer_into_lds(struct dag *dag, const struct intrinsic_call *call) {

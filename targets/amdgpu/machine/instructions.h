@@ -5,9 +5,12 @@
  *             AMDGPU_NULL. A vector row may go on with an AMDGPU_DPP or AMDGPU_SDWA immediate, and any with an
  *             OPERAND_TIED use for what the result keeps. A scaled MFMA goes on with two VGPRs for its
  *             scales, and an immediate with the numbers of their bytes. A swap of lanes has one tied pair. SCC is
- * implicit. accesses: the result, the data, a VGPR address, a scalar base, an immediate offset; OPERAND_NONE for an
- * address or base that is not there, and nothing for a result or data that the row lacks. An atomic has a result only
- * if wanted. A load of half a register ends with the old value. SMEM     has the SGPR offset, if any, as its address.
+ *             implicit.
+ *   accesses: the result, the data, a VGPR address, a scalar base, an immediate offset; OPERAND_NONE for an address
+ *             or base that is not there, and nothing for a result or data that the row lacks. An atomic has a result
+ *             only if wanted. A load of half a register ends with the old value. A load into LDS touches two
+ *             memories, so it has no footprint, and ends with the alias class of what it writes.
+ *     SMEM     has the SGPR offset, if any, as its address.
  *     GLOBAL   has a 64-bit address, or a 32-bit one and a base.
  *     PRIVATE  becomes SCRATCH or BUFFER. Its base is a slot or an SGPR, and it takes any offset.
  *     BUFFER   has the resource as its base, and the scalar offset after the immediate one.

@@ -127,12 +127,12 @@ static bool overtakes_load_to_lds(const struct machine_code *code, const struct 
   const struct amdgpu_row *row = amdgpu_row(item->opcode);
   if (row->encoding != ENCODING_DS && row->encoding != ENCODING_FLAT) return false;
   if (!(row->info.properties & (OPCODE_LOADS | OPCODE_STORES)) || item->flags & ITEM_IN_ASM) return false;
-  const struct footprint *written = instruction_footprint(code, &code->instructions.items[load->access - 1]);
   const struct footprint *touched = instruction_footprint(code, &code->instructions.items[item->source]);
-  if (!written || !touched) return true;
-  struct footprint anywhere = *written;
-  anywhere.base = 0;
-  return may_alias(&code->aliases, &anywhere, touched);
+  if (!touched) return true;
+  const struct instruction *filler = &code->instructions.items[load->access - 1];
+  uint8_t alias_class = (uint8_t)instruction_operands(code, filler)[filler->operand_count - 1].value;
+  struct footprint written = {.access = {.space = AMDGPU_SPACE_LDS, .alias_class = alias_class}};
+  return may_alias(&code->aliases, &written, touched);
 }
 
 static void need_memory(struct waits *waits, const struct item *item) {

@@ -300,7 +300,10 @@ void amdgpu_select_lds_load(struct selection *s, unsigned opcode, const node_id 
   struct address address = {0};
   address_global(s, in[0], &address);
   amdgpu_set_m0(s, in[1]);
-  emit_access(s, opcode, 0, &address.lanes, 0, &address, (int32_t)node_in(s->dag, in[2], 0), node_in(s->dag, in[3], 0));
+  struct operand offset = immediate_operand((int32_t)node_in(s->dag, in[2], 0));
+  struct operand alias_class = immediate_operand(node_in(s->dag, in[4], 0));
+  select_emit(s, opcode, 0, OPERAND_LIST(address.lanes, address.base, offset, alias_class))->modifiers =
+      (uint16_t)node_in(s->dag, in[3], 0);
 }
 
 static bool update_once(struct selection *s, const struct node *node) {

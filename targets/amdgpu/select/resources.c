@@ -30,7 +30,8 @@ static struct operand buffer_offset(struct selection *s, node_id offset) {
   return shared_operand(s, offset, AMDGPU_BUFFER_WATERFALL);
 }
 
-/* `rest` is the four operands after any result and data. An atomic's result replaces its data, or the first half. */
+/* `rest` is the four operands after any result and data, or five for a load into LDS. An atomic's result replaces its
+ * data, or the first half. */
 static void emit_access(struct selection *s, unsigned opcode, node_id data, const struct operand *rest,
                         unsigned modifiers) {
   struct operand operands[6];
@@ -41,28 +42,31 @@ static void emit_access(struct selection *s, unsigned opcode, node_id data, cons
   if (has_result) operands[at++] = is_half ? new_vector(s, units_of(s, data)) : select_result(s);
   if (data) operands[at++] = vector_register(s, whole(data), units_of(s, data));
   if (data && has_result) operands[1].flags |= OPERAND_TIED;
-  memcpy(operands + at, rest, 4 * sizeof *rest);
-  struct instruction *access = select_emit(s, opcode, has_result, operands, at + 4);
+  bool fills_lds = amdgpu_row(opcode)->info.properties & AMDGPU_LOADS_TO_LDS;
+  memcpy(operands + at, rest, (4U + fills_lds) * sizeof *rest);
+  struct instruction *access = select_emit(s, opcode, has_result, operands, at + 4 + fills_lds);
   access->modifiers = (uint16_t)modifiers;
   if (modifiers & AMDGPU_WAITS) access->flags |= INSTRUCTION_ORDERED;
-  if (!(amdgpu_row(opcode)->info.properties & AMDGPU_LOADS_TO_LDS))
-    select_footprint(s, access, (struct footprint){.access.space = AMDGPU_SPACE_GLOBAL});
+  if (!fills_lds) select_footprint(s, access, (struct footprint){.access.space = AMDGPU_SPACE_GLOBAL});
   if (is_half) select_emit(s, M_EXTRACT, 1, OPERAND_LIST(select_result(s), operands[0], immediate_operand(0)));
 }
 
-/* A load into LDS has that address in place of data, and then an offset that counts in both memories. */
+/* A load into LDS has that address in place of data, an offset that counts in both memories, and its alias class. */
 void amdgpu_select_buffer_access(struct selection *s, unsigned opcode, const node_id *in, uint32_t count) {
   bool fills_lds = amdgpu_row(opcode)->info.properties & AMDGPU_LOADS_TO_LDS;
   node_id data = count > BUFFER_DATA && !fills_lds ? in[BUFFER_DATA] : 0;
   struct base_offset place = amdgpu_buffer_place(s->dag, in[ADDRESS]);
   if (!amdgpu_offset_fits(chip_of(s), opcode, place.offset)) place = (struct base_offset){in[ADDRESS], 0};
   if (fills_lds) place = (struct base_offset){in[ADDRESS], node_in(s->dag, in[BUFFER_DATA + 1], 0)};
-  struct operand rest[4];
+  struct operand rest[5];
   rest[0] = vector_register(s, place.base ? whole(place.base) : number(0), units_of(s, in[ADDRESS]));
   rest[1] = shared_operand(s, in[RESOURCE], AMDGPU_BUFFER_WATERFALL);
   rest[2] = immediate_operand(place.offset);
   rest[3] = buffer_offset(s, in[SCALAR_OFFSET]);
-  if (fills_lds) amdgpu_set_m0(s, in[BUFFER_DATA]);
+  if (fills_lds) {
+    rest[4] = immediate_operand(node_in(s->dag, in[BUFFER_DATA + 2], 0));
+    amdgpu_set_m0(s, in[BUFFER_DATA]);
+  }
   emit_access(s, opcode, data, rest, node_in(s->dag, in[MODIFIERS], 0));
 }
 

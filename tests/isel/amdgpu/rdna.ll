@@ -62,3 +62,16 @@ define amdgpu_kernel void @few_vgprs(ptr addrspace(1) %p) {
   store i32 0, ptr addrspace(1) %p
   ret void
 }
+
+; gfx12 counts samples apart from other loads.
+; expect on gfx11: ^image_sample ... ^global_load ... vmcnt\(1\) ... ^v_mul_f32
+; expect on gfx12: ^image_sample ... ^global_load ... ^s_wait_samplecnt 0 ... ^v_mul_f32 ... ^s_wait_loadcnt 0
+define float @sample(<8 x i32> inreg %image, <4 x i32> inreg %sampler, float %s, ptr addrspace(1) %p) {
+  %texel = call float @llvm.amdgcn.image.sample.lz.1d.f32.f32.v8i32.v4i32(i32 1, float %s, <8 x i32> %image, <4 x i32> %sampler, i1 false, i32 0, i32 0)
+  call void @llvm.amdgcn.sched.barrier(i32 0)
+  %x = load float, ptr addrspace(1) %p
+  call void @llvm.amdgcn.sched.barrier(i32 0)
+  %square = fmul float %texel, %texel
+  %sum = fadd float %square, %x
+  ret float %sum
+}
