@@ -86,6 +86,7 @@ static const struct pass graph_passes[] = {
 };
 
 static const struct pass code_passes[] = {
+    {"join-sums", PHASE_REFINE, .is_optional = true, .on_code = amdgpu_join_parameters},
     {"share-copies", PHASE_REFINE, .on_code = amdgpu_tidy_copies},
     {"bind-inputs", PHASE_REFINE, .on_code = amdgpu_prepare_allocation},
     {"tie-sums", PHASE_REFINE, .is_optional = true, .on_code = amdgpu_tie_sums},

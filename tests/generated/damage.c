@@ -7,6 +7,7 @@
 #include "dagmill.h"
 #include "ir/module.h"
 #include "machine/regalloc/check.h"
+#include "machine/schedule/check.h"
 
 static const char *spoiled_phase;
 
@@ -17,6 +18,7 @@ static bool is_due(const struct function *function, const char *phase) {
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
 __typeof__(dag_verify) __real_dag_verify, __wrap_dag_verify;
 __typeof__(check_allocation) __real_check_allocation, __wrap_check_allocation;
+__typeof__(check_schedule) __real_check_schedule, __wrap_check_schedule;
 
 void __wrap_dag_verify(struct dag *dag, const char *phase) {
   for (node_id id = 1; is_due(dag->function, phase) && id < dag->node_count; id++)
@@ -37,6 +39,22 @@ void __wrap_check_allocation(const struct machine_code *before, const struct mac
   for (uint32_t i = 0; is_due(after->function, "allocate") && i < after->instructions.count; i++)
     exchange_uses(after, &after->instructions.items[i]);
   __real_check_allocation(before, after, banks);
+}
+
+/* Exchanges the first two stores. */
+void __wrap_check_schedule(const struct machine_code *code, const struct pipeline *pipeline,
+                           const struct instruction *old, const uint16_t *order, uint32_t count, bool ends_block) {
+  uint16_t *spoiled = arena_copy(code->arena->scratch, order, count * sizeof *order), *earlier = NULL;
+  for (uint16_t *at = spoiled; is_due(code->function, "schedule") && at < spoiled + count; at++) {
+    if (!(opcode_info(code->target, old[*at].opcode)->properties & OPCODE_STORES)) continue;
+    if (earlier) {
+      *at = *earlier;
+      *earlier = order[at - spoiled];
+      break;
+    }
+    earlier = at;
+  }
+  __real_check_schedule(code, pipeline, old, spoiled, count, ends_block);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 

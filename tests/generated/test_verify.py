@@ -25,3 +25,16 @@ def test_damage_is_reported(tmp_path, target, phase):
     tool, *arguments = shlex.split(message.partition("To save a reproducer: ")[2].splitlines()[0])
     run(f"{tool}-22", *arguments, cwd=tmp_path)
     assert f"internal error in phase '{phase}'" in compile_damaged("bug.bc", "--verify", status=1)
+
+
+@pytest.mark.parametrize(("attribute", "status"), [("", 1), ("noalias", 0)])
+def test_stores_may_change_places_only_if_they_cannot_alias(tmp_path, attribute, status):
+    (tmp_path / "stores.ll").write_text(f"""
+define void @victim(ptr addrspace(3) {attribute} %p, ptr addrspace(3) %q) {{
+  store ptr addrspace(3) %q, ptr addrspace(3) %p
+  store ptr addrspace(3) %p, ptr addrspace(3) %q
+  ret void
+}}""")
+    message = run(built("tests/generated/damage"), "schedule", tmp_path / "stores.ll", *FLAGS["gpu"], "--verify",
+                  status=status).stderr
+    assert ("reorders two accesses" in message) == bool(status)

@@ -55,7 +55,8 @@ struct merger {
   struct recent_store stores[RECENT_STORES]; /* a ring */
   uint32_t store_count;
   ARRAY(struct access_run) runs;
-  uint32_t *run_of; /* by node: one more than an index into `runs`, or 0 */
+  uint32_t *run_of;  /* by node: one more than an index into `runs`, or 0 */
+  node_id *follower; /* by load: the one that is wanted in the next register, or 0. May be NULL. */
 };
 
 /* Accesses */
@@ -131,22 +132,40 @@ static bool can_pair(const struct access_run *first, const struct access_run *se
   return steps < 256 || (steps % 64 == 0 && steps / 64 < 256);
 }
 
-static void close_group(struct merger *merger, struct group *group) {
-  bool has_pairs = !group->key.resource && unpack_access(group->key.manner).space == AMDGPU_SPACE_LDS;
-  struct access_run waiting = {0};
-  for (uint32_t first = 0; group->count > 1 && first < group->count;) {
-    struct access_run run = longest_run(merger->dag, group, first);
-    first += run.count;
-    if (has_pairs && waiting.count && can_pair(&waiting, &run)) {
-      waiting.distance = (uint32_t)(run.members->offset - waiting.members->offset);
-      waiting.count += run.count;
-      waiting.bytes += run.bytes;
-      run.count = 0;
-    }
-    if (waiting.count > 1) add_run(merger, waiting);
+/* Leaves both runs empty. */
+static void add_pair(struct merger *merger, struct access_run *first, struct access_run *second) {
+  struct member members[MAX_MEMBERS];
+  memcpy(members, first->members, first->count * sizeof *members);
+  memcpy(members + first->count, second->members, second->count * sizeof *members);
+  first->distance = (uint32_t)(second->members->offset - first->members->offset);
+  first->members = members;
+  first->count += second->count;
+  first->bytes += second->bytes;
+  add_run(merger, *first);
+  *first = *second = (struct access_run){0};
+}
+
+/* Loads that go into one tuple come first, as any other pair must be copied apart. */
+static void pair_runs(struct merger *merger, struct access_run *runs, const struct access_run *end) {
+  for (struct access_run *run = runs; merger->follower && run < end; run++) {
+    node_id wanted = run->count ? merger->follower[run->members->id] : 0;
+    for (struct access_run *other = run + 1; wanted && other < end && run->count; other++)
+      if (other->count && other->members->id == wanted && can_pair(run, other)) add_pair(merger, run, other);
+  }
+  for (struct access_run *run = runs, *waiting = NULL; run < end; run++) {
+    if (!run->count) continue;
+    if (waiting && waiting->count && can_pair(waiting, run)) add_pair(merger, waiting, run);
     waiting = run;
   }
-  if (waiting.count > 1) add_run(merger, waiting);
+}
+
+static void close_group(struct merger *merger, struct group *group) {
+  struct access_run runs[MAX_MEMBERS], *end = runs;
+  for (uint32_t first = 0; group->count > 1 && first < group->count; first += end++->count)
+    *end = longest_run(merger->dag, group, first);
+  if (!group->key.resource && unpack_access(group->key.manner).space == AMDGPU_SPACE_LDS) pair_runs(merger, runs, end);
+  for (const struct access_run *run = runs; run < end; run++)
+    if (run->count > 1) add_run(merger, *run);
   group->count = 0;
 }
 
@@ -271,9 +290,29 @@ static bool leaves_memory_alone(const struct node *node) {
   return node->in[2] == AMDGPU_BALLOT || is_vector_alu(amdgpu_row(node->in[2]));
 }
 
+static node_id lds_load_behind(const struct dag *dag, node_id id) {
+  if (node_op(dag, id) == OP_BITCAST) id = node_in(dag, id, 0);
+  return node_op(dag, id) == OP_LOAD && node_access(node_at(dag, id)).space == AMDGPU_SPACE_LDS ? id : 0;
+}
+
+static void find_followers(struct merger *merger) {
+  const struct dag *dag = merger->dag;
+  for (node_id id = 1; id < dag->node_count; id++) {
+    const struct node *node = node_at(dag, id);
+    if (node->op != OP_BUILD_VECTOR || !dag->uses[id]) continue;
+    for (uint32_t lane = 0; lane + 1 < type_lanes(dag, node->type); lane += 2) {
+      node_id first = lds_load_behind(dag, node_inputs(dag, node)[lane]);
+      if (!first) continue;
+      if (!merger->follower) merger->follower = arena_new(dag->arena->scratch, node_id, dag->node_count);
+      merger->follower[first] = lds_load_behind(dag, node_inputs(dag, node)[lane + 1]);
+    }
+  }
+}
+
 static void find_runs(struct merger *merger) {
   struct dag *dag = merger->dag;
   dag_count_uses(dag);
+  find_followers(merger);
   for (node_id id = 1; id < dag->node_count; id++) {
     const struct node *node = node_at(dag, id);
     if (!op_is(dag, node->op, OP_PINNED) || !dag->uses[id]) continue;
@@ -288,6 +327,15 @@ static void find_runs(struct merger *merger) {
 
 /* The new graph */
 
+/* A pair's offsets reach only 255 steps, so pairs further out share bases at round distances. Returns 0 for others. */
+static int32_t nearer_base(const struct access_run *run) {
+  uint32_t unit = run->bytes / 2, steps = run->distance / unit, offset = (uint32_t)run->members->offset;
+  if (!run->distance || steps > UINT8_MAX || run->members->offset < 0 || offset % unit) return 0;
+  bool is_strided = offset / unit % 64 == 0 && steps % 64 == 0;
+  if (offset / unit + steps <= UINT8_MAX || is_strided) return 0;
+  return (int32_t)(offset - offset % (unit << log2_floor(256 - steps)));
+}
+
 static node_id run_address(struct rebuild *rebuild, const struct access_run *run) {
   if (!run->key.base) return dag_const(rebuild->dag, TYPE_I32, (uint32_t)run->members->offset);
   const struct node *first = node_at(&rebuild->old, run->members->id);
@@ -295,8 +343,11 @@ static node_id run_address(struct rebuild *rebuild, const struct access_run *run
   uint8_t flags = sum->op == OP_ADD && sum->in[0] == run->key.base ? sum->flags & FLAG_INBOUNDS : 0;
   node_id base = rebuild->values[run->key.base];
   dag_type type = node_type(rebuild->dag, base);
-  node_id offset = dag_signed_const(rebuild->dag, type, run->members->offset);
-  return dag_make(rebuild->dag, (struct node){OP_ADD, flags, type, {base, offset}});
+  int32_t step = nearer_base(run);
+  node_id offset = dag_signed_const(rebuild->dag, type, run->members->offset - step);
+  if (!step) return dag_make(rebuild->dag, (struct node){OP_ADD, flags, type, {base, offset}});
+  base = dag_binary(rebuild->dag, OP_ADD, base, dag_signed_const(rebuild->dag, type, step));
+  return dag_make_exactly(rebuild->dag, (struct node){OP_ADD, flags, type, {base, offset}});
 }
 
 /* `value` is 0 for a load. */
@@ -358,7 +409,7 @@ void amdgpu_merge_accesses(struct dag *dag) {
   merger->dag = dag;
   merger->aliases = dag_alias_context(dag);
   merger->group_count = merger->next_victim = merger->store_count = 0;
-  merger->run_of = NULL;
+  merger->run_of = merger->follower = NULL;
   memset(&merger->runs, 0, sizeof merger->runs);
   find_runs(merger);
   if (merger->run_of) dag_rebuild(dag, &hooks, merger);

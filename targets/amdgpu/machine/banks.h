@@ -3,6 +3,9 @@
 
 #include "targets/amdgpu/object/function.h"
 
+/* parameters.c */
+void amdgpu_join_parameters(struct machine_code *code);
+
 /* matrices.c */
 void amdgpu_tie_sums(struct machine_code *code);
 

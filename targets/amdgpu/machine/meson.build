@@ -8,6 +8,7 @@ library_sources += files(
   'images.c',
   'instructions.c',
   'matrices.c',
+  'parameters.c',
   'memory_model.c',
   'moves.c',
   'parse.c',

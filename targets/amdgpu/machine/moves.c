@@ -144,6 +144,11 @@ static void put_two_words(struct amdgpu_stream *stream, unsigned to, uint32_t lo
   }
 }
 
+static void put_splat(struct amdgpu_stream *stream, unsigned to, unsigned units, uint32_t bits) {
+  for (unsigned i = 0; i + 1 < units; i += 2) put_two_words(stream, to + i, bits, bits);
+  if (units % 2) put_word(stream, to + units - 1, bits);
+}
+
 static void add_symbol(struct amdgpu_stream *stream, unsigned opcode, unsigned reg, struct symbol_use use,
                        unsigned relocation) {
   struct item *item = amdgpu_put(stream, opcode, reg, reg, 0);
@@ -227,7 +232,7 @@ bool amdgpu_expand_move(struct amdgpu_stream *stream, const struct instruction *
   case M_SWAP: amdgpu_swap(stream, to, operands[1].reg, common_units(&operands[0], &operands[1])); break;
   case AMDGPU_CONSTANT:
     if (instruction->operand_count == 2)
-      put_word(stream, to, operands[1].value);
+      put_splat(stream, to, max_u32(amdgpu_class_units(operands[0].value), 1), operands[1].value);
     else
       put_two_words(stream, to, operands[1].value, operands[2].value);
     break;
