@@ -18,7 +18,7 @@ WAVE64 = "+wavefrontsize64"
 
 @pytest.mark.parametrize(("chip", "name", "lanes"), [
     ("gfx950", "rarities", 64), ("gfx1030", "calls", 32), ("gfx1030", "rarities", 64), ("gfx1100", "calls", 64),
-    ("gfx1150", "rarities", 32), ("gfx1201", "rarities", 64)])
+    ("gfx1150", "rarities", 32), ("gfx1201", "calls", 32), ("gfx1201", "rarities", 64)])
 def test_programs(chip, name, lanes, tmp_path):
     flags = [f"-mattr={WAVE64}"] if lanes != gpu.LANES[chip] else []
     check(KERNELS / f"{name}.c", chip, tmp_path, *flags, cflags=["-mwavefrontsize64"] if flags else [])

@@ -67,10 +67,11 @@ BY_HAND = """
 nine:
   s_load_dwordx2 s[0:1], s[0:1], 0
   v_mov_b32 v0, 0
-  v_mov_b32 v9, 9
+  v_mov_b32 v9, later - 1
   s_waitcnt lgkmcnt(0)
   global_store_dword v0, v9, s[0:1]
   s_endpgm
+.set later, 10
 .section .rodata,"a"
 .p2align 6
 .amdhsa_kernel nine

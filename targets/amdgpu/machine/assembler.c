@@ -195,6 +195,16 @@ void amdgpu_finish_assembler(struct amdgpu_assembler *assembler) {
   }
 }
 
+/* Only module-level assembly is rehearsed: in a function, waits are yet to be put between the statements. */
+static struct assembler *clone_assembler(const struct assembler *base, struct fragment *fragment, struct piece *piece) {
+  const struct amdgpu_assembler *original = (const struct amdgpu_assembler *)base;
+  struct amdgpu_assembler *copy = arena_raw(fragment->arena, struct amdgpu_assembler, 1);
+  amdgpu_start_assembler(copy, original->chip, fragment, piece, false);
+  copy->gpu = original->gpu;
+  copy->base.extras = base->extras;
+  return &copy->base;
+}
+
 void amdgpu_assemble_module(const struct target *target, const struct options *options, struct span text,
                             struct fragment *fragment) {
   struct amdgpu_assembler assembler;
@@ -202,6 +212,7 @@ void amdgpu_assemble_module(const struct target *target, const struct options *o
                          fragment_piece(fragment, standard_section(SECTION_TEXT), 4),
                          options->file_type == FILE_ASSEMBLY);
   assembler.gpu = &((const struct amdgpu_target *)target)->subtarget;
+  assembler.base.extras.clone = clone_assembler;
   assemble_text(&assembler.base, text);
   amdgpu_finish_assembler(&assembler);
 }
