@@ -95,6 +95,7 @@ void add_object_settings(Words &flags, const TargetOptions &options) {
   flags.add_if(options.MCOptions.Crel, "-crel");
   flags.add_if(options.MCOptions.MCSaveTempLabels, "-save-temp-labels");
   flags.add_if(options.MCOptions.EmitSFrameUnwind, "-gsframe");
+  for (const std::string &folder : options.MCOptions.IASSearchPaths) flags.add("-I=" + folder); // for .incbin
 }
 
 void add_debug_settings(Words &flags, const TargetOptions &options) {

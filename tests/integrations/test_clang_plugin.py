@@ -94,7 +94,7 @@ def test_a_setting_changes_the_code_as_it_changes_clangs(clang, tmp_path, flag, 
 
 @pytest.mark.parametrize("flag", [
     "-fbasic-block-address-map", "-fexperimental-call-graph-section", "-femulated-tls", "-fsjlj-exceptions",
-    "-falign-loops=64", "-G8 -mno-abicalls -fno-pic", "-g -gdwarf-aranges", "-g -gsplit-dwarf", "-g -gz",
+    "-falign-loops=64", "-G8 -mno-abicalls -fno-pic", "-g -gdwarf-aranges",
     "-g -gstrict-dwarf -gdwarf-3", "-mllvm -mips-tail-calls", "-mfix4300", "-mno-relax-pic-calls"])
 def test_no_setting_is_lost_without_a_word(clang, tmp_path, flag):
     source = PROGRAM + """_Thread_local int own;
@@ -140,6 +140,23 @@ def test_constructors_keep_their_order_in_ctors(clang, tmp_path):
         for letter, priority in zip(letters, (65535, 65535, 300, 200)))
     clang(source, "-fno-use-init-array", STRICT)
     assert execute(link([tmp_path / "out"], tmp_path / "program", TARGET), TARGET) == "abcdefgh"
+
+
+def test_assembly_searches_the_include_path(clang, tmp_path):
+    (tmp_path / "my data").mkdir()
+    (tmp_path / "my data/blob").write_text("a needle")
+    clang(r'asm(".data; .incbin \"blob\"");', "-Imy data", STRICT)
+    assert b"a needle" in (tmp_path / "out").read_bytes()
+
+
+@pytest.mark.parametrize("flag, sign", [
+    ("-gdwarf-3", "version = 0x0003"), ("-gz", r"\.debug_info .* C "), ("-gz=zstd", r"\.debug_info .* C "),
+    ("-gsplit-dwarf", r'DW_AT_dwo_name\s+\("out.dwo"'), ("-gsplit-dwarf=single", r"\.debug_info\.dwo ")])
+def test_debug_settings(clang, tmp_path, flag, sign):
+    clang(PROGRAM, "-g", flag, STRICT)
+    units = run("llvm-dwarfdump-22", "--debug-info", *tmp_path.glob("out*")).stdout
+    assert re.search(sign, units + described(tmp_path / "out")) and '"divide"' in units
+    assert (tmp_path / "out.dwo").exists() == (flag == "-gsplit-dwarf")
 
 
 def test_the_object_is_the_commands(clang, tmp_path):

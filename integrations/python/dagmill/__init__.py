@@ -129,7 +129,8 @@ def _run_job(job: _Job, run: _Run, threads: int, kernels: dict[str, dict[str, in
         raise MemoryError
     try:
         if kernels is not None:
-            on_kernel = _OnKernel(lambda _, kernel: kernels.update(
+            note = kernels.update
+            on_kernel = _OnKernel(lambda _, kernel: note(
                 {kernel[0].name.decode(errors="replace"): {name: getattr(kernel[0], name) for name in _FIGURES}}))
             _library.dagmill_pool_report_kernels(pool, on_kernel)
         _library.dagmill_compile(pool, job, 1, run)
