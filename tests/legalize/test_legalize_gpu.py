@@ -32,7 +32,9 @@ def test_kernels(tmp_path, family, chip):
 
     rows = [draw_rows(rng, case, "little") for case in cases]
     buffers = [gpu.Buffer("Q", memoryview(b"".join(row.record for row in some)).cast("Q")) for some in rows]
-    gpu.run(gpu.link(tmp_path / "cases.o"),
+    code = gpu.link(tmp_path / "cases.o")
+    assert not gpu.check(code)
+    gpu.run(code,
             *(gpu.Launch(f"case{index}", [buffers[index]], grid=len(some)) for index, some in enumerate(rows)))
     wrong = [complaint for index, (case, some, buffer) in enumerate(zip(cases, rows, buffers))
              for complaint in complaints(index, case, some, struct.pack(f"<{len(buffer.values)}Q", *buffer.values),
