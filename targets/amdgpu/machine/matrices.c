@@ -35,21 +35,10 @@ static struct value_facts *survey_values(const struct machine_code *code) {
   return facts;
 }
 
-static bool is_zero_part(const struct machine_code *code, const struct value_facts *facts, struct operand part) {
-  const struct instruction *constant = part.kind == OPERAND_VREG ? facts[part.value].definition : NULL;
-  if (!constant || constant->opcode != AMDGPU_CONSTANT) return false;
-  const struct operand *operands = instruction_operands(code, constant);
-  return !operands[1].value && !operands[constant->operand_count - 1].value;
-}
-
-static bool is_zero_tuple(const struct machine_code *code, const struct value_facts *facts, vreg_id id) {
-  const struct instruction *tuple = facts[id].definition;
-  if (tuple && tuple->opcode == M_COPY && instruction_operands(code, tuple)[1].kind == OPERAND_VREG)
-    tuple = facts[instruction_operands(code, tuple)[1].value].definition;
-  if (!tuple || tuple->opcode != M_COLLECT) return false;
-  for (unsigned i = 1; i < tuple->operand_count; i++)
-    if (!is_zero_part(code, facts, instruction_operands(code, tuple)[i])) return false;
-  return true;
+static bool is_zero(const struct machine_code *code, const struct instruction *definition) {
+  if (!definition || definition->opcode != AMDGPU_CONSTANT) return false;
+  const struct operand *operands = instruction_operands(code, definition);
+  return !operands[1].value && !operands[definition->operand_count - 1].value;
 }
 
 static void place_sum(struct machine_code *code, struct value_facts *facts, const struct instruction *multiply,
@@ -58,7 +47,7 @@ static void place_sum(struct machine_code *code, struct value_facts *facts, cons
   if (addend->kind != OPERAND_VREG || opcode_info(code->target, multiply->opcode)->properties & OPCODE_TIES_LAST)
     return;
   struct value_facts *value = &facts[addend->value];
-  if (is_zero_tuple(code, facts, addend->value)) {
+  if (is_zero(code, value->definition)) {
     *addend = immediate_operand(0);
     if (--value->uses) return;
     value->definition->opcode = M_UNDEF;

@@ -1,12 +1,13 @@
-/* Legalization passes a vector from block to block in its lanes. Where those are the lanes of a matrix product, this
- * makes the parameters one tuple again, so that allocation need not rediscover that they belong side by side. */
+/* Legalization passes a vector from block to block in its lanes. In a function with matrices, this makes the
+ * parameters that take the lanes of a product or a load one tuple again, so that allocation need not rediscover that
+ * they belong side by side. */
 #include "targets/amdgpu/machine/banks.h"
 #include "targets/amdgpu/machine/instructions.h"
 
-enum { FEWEST_LANES = 4, MOST_LANES = 32 };
+enum { MOST_LANES = 32 };
 
-/* A product, or a parameter that is made here. */
-struct sum {
+/* A product, a load, or a parameter that is made here. */
+struct tuple {
   vreg_id id;
   uint32_t units;
   uint32_t params[MOST_LANES]; /* the indices of those that it replaces */
@@ -17,8 +18,8 @@ struct sum {
 };
 
 struct lane {
-  struct sum *own;  /* if the value is a sum */
-  struct sum *from; /* if it is a lane of one */
+  struct tuple *own;  /* if the value is such a tuple */
+  struct tuple *from; /* if it is a lane of one */
   uint8_t unit;
 };
 
@@ -38,11 +39,11 @@ static vreg_id add_tuple(struct machine_code *code, unsigned units) {
   return code->classes.count - 1;
 }
 
-static struct sum *add_sum(const struct joiner *joiner, vreg_id id) {
-  struct sum *sum = arena_new(joiner->arena, struct sum, 1);
-  sum->id = id;
-  sum->units = amdgpu_class_units(joiner->code->classes.items[id]);
-  return sum;
+static struct tuple *describe_tuple(const struct joiner *joiner, vreg_id id) {
+  struct tuple *tuple = arena_new(joiner->arena, struct tuple, 1);
+  tuple->id = id;
+  tuple->units = amdgpu_class_units(joiner->code->classes.items[id]);
+  return tuple;
 }
 
 static bool is_matrix(const struct machine_code *code, const struct instruction *instruction) {
@@ -53,17 +54,19 @@ static void note_result(const struct joiner *joiner, const struct instruction *i
   const struct operand *operands = instruction_operands(joiner->code, instruction);
   struct lane *result = &joiner->lanes[operands->value];
   unsigned units = amdgpu_class_units(joiner->code->classes.items[operands->value]);
-  if (is_matrix(joiner->code, instruction) && units >= FEWEST_LANES)
-    result->own = add_sum(joiner, operands->value);
+  bool is_loaded = opcode_info(joiner->code->target, instruction->opcode)->properties & OPCODE_LOADS &&
+                   amdgpu_is_vector_class(joiner->code->classes.items[operands->value]);
+  if ((is_loaded || is_matrix(joiner->code, instruction)) && units > 1)
+    result->own = describe_tuple(joiner, operands->value);
   else if (instruction->opcode == M_EXTRACT && operands[1].kind == OPERAND_VREG && units == 1)
     *result = (struct lane){.from = joiner->lanes[operands[1].value].own, .unit = (uint8_t)operands[2].value};
 }
 
-static void join(struct joiner *joiner, const vreg_id *params, const struct sum *source) {
-  struct sum *sum = add_sum(joiner, add_tuple(joiner->code, source->units));
-  for (unsigned unit = 0; unit < sum->units; unit++) {
-    sum->params[unit] = source->receivers[unit];
-    joiner->lanes[params[sum->params[unit]]] = (struct lane){.from = sum, .unit = (uint8_t)unit};
+static void join(struct joiner *joiner, const vreg_id *params, const struct tuple *source) {
+  struct tuple *tuple = describe_tuple(joiner, add_tuple(joiner->code, source->units));
+  for (unsigned unit = 0; unit < tuple->units; unit++) {
+    tuple->params[unit] = source->receivers[unit];
+    joiner->lanes[params[tuple->params[unit]]] = (struct lane){.from = tuple, .unit = (uint8_t)unit};
   }
   joiner->has_joined = true;
 }
@@ -74,15 +77,15 @@ static void follow_edge(struct joiner *joiner, const struct machine_edge *edge) 
   const vreg_id *params = code->vregs.items + list.first;
   for (uint32_t i = 0; i < list.count; i++) {
     struct lane lane = joiner->lanes[code->vregs.items[edge->arguments + i]];
-    struct sum *sum = lane.from;
-    if (!sum || joiner->lanes[params[i]].from) continue;
-    if (sum->edge != edge) sum->passed = 0;
-    sum->edge = edge;
-    sum->passed |= 1U << lane.unit;
-    sum->receivers[lane.unit] = i;
-    if (sum->passed != low_mask(sum->units)) continue;
-    sum->edge = NULL;
-    join(joiner, params, sum);
+    struct tuple *tuple = lane.from;
+    if (!tuple || joiner->lanes[params[i]].from) continue;
+    if (tuple->edge != edge) tuple->passed = 0;
+    tuple->edge = edge;
+    tuple->passed |= 1U << lane.unit;
+    tuple->receivers[lane.unit] = i;
+    if (tuple->passed != low_mask(tuple->units)) continue;
+    tuple->edge = NULL;
+    join(joiner, params, tuple);
   }
 }
 
@@ -96,11 +99,11 @@ static void append(struct machine_code *code, unsigned opcode, const struct oper
   for (unsigned i = 0; i < count; i++) array_push(code->arena, &code->operands, operands[i]);
 }
 
-static vreg_id tuple_argument(const struct joiner *joiner, const struct sum *param, uint32_t arguments,
+static vreg_id tuple_argument(const struct joiner *joiner, const struct tuple *param, uint32_t arguments,
                               uint32_t location) {
   struct machine_code *code = joiner->code;
   struct operand operands[1 + MOST_LANES] = {0};
-  const struct sum *source = joiner->lanes[code->vregs.items[arguments + param->params[0]]].from;
+  const struct tuple *source = joiner->lanes[code->vregs.items[arguments + param->params[0]]].from;
   bool is_whole = source && source->units == param->units, is_defined = false;
   for (unsigned unit = 0; unit < param->units; unit++) {
     vreg_id id = code->vregs.items[arguments + param->params[unit]];
