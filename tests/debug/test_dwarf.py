@@ -157,12 +157,11 @@ VALUES = HERE / "values.c"
 
 @pytest.mark.parametrize(("name", "cflags", "flags"), [
     ("o32", "-gdwarf-5", "-compress-debug-sections=zlib"), ("n64be", "-gdwarf-5 -S", "-dwarf-version=4"),
-    ("o32be", "-gdwarf-4", "-split-dwarf-file={dwo} -split-dwarf-output={dwo} -compress-debug-sections=zlib"),
 ])
 def test_gdb_recovers_values(name, cflags, flags, tmp_path):
     target = TARGETS[name]
     module = bitcode(VALUES, tmp_path / "module", target, *cflags.split())
-    code = compile_ir(module, tmp_path / "code.o", target, *flags.format(dwo=tmp_path / "code.dwo").split())
+    code = compile_ir(module, tmp_path / "code.o", target, flags)
     text = debug(link([verified(code)], tmp_path / "program", target), target, "break observe", "continue", "up",
                  "continue", "up", "print sum", "continue", "up", "print row", "print sizeof row", "print sink")
     assert_in_order(text, r"forgets \(gone=(gone@entry=)?41\)", r"\$1 = 12\n", r"\$2 = \{0, 1, 4\}", r"\$3 = 12\n",
@@ -175,6 +174,16 @@ def test_gdb_follows_old_versions(version, tmp_path):
     code = compile_ir(bitcode(C, tmp_path / "module", target, "-g"), tmp_path / "code.o", target,
                       f"-dwarf-version={version}")
     assert f"version = 0x000{version}," in run("llvm-dwarfdump-22", code).stdout
+    text = debug(link([verified(code)], tmp_path / "program", target), target, "break observe", "continue",
+                 "backtrace", "print origin")
+    assert_in_order(text, r"twice \(half=-8\)", r"x = 3, y = -4, wide = 5, tall = 300")
+
+
+def test_gdb_follows_a_split_unit(tmp_path):
+    """At -O0, as gdb 13 ignores the base address of a location list in a .dwo file."""
+    target, split = TARGETS["o32be"], tmp_path / "code.dwo"
+    code = compile_ir(bitcode(C, tmp_path / "module", target, "-O0", "-g"), tmp_path / "code.o", target,
+                      f"-split-dwarf-file={split}", f"-split-dwarf-output={split}", "-compress-debug-sections=zlib")
     text = debug(link([verified(code)], tmp_path / "program", target), target, "break observe", "continue",
                  "backtrace", "print origin")
     assert_in_order(text, r"twice \(half=-8\)", r"x = 3, y = -4, wide = 5, tall = 300")
