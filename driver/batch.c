@@ -1,4 +1,5 @@
 /* A worker's unit of work: from a run of globals to packed fragments. */
+#include "base/bitset.h"
 #include "driver/function.h"
 #include "driver/job.h"
 #include "isel/target.h"
@@ -70,6 +71,7 @@ static void finish_group(struct job *job, struct worker *worker, struct function
 static void compile_functions(struct job *job, struct worker *worker, struct batch *batch, struct buffer *packed) {
   const struct options *options = &job->target.options;
   struct function_group group = {0};
+  uint64_t *shared_bits = job->target.dwarf ? bitset_new(&worker->results, FRAGMENT_SHARED_BITS) : NULL;
   batch->functions = 0;
   for (uint32_t i = batch->first; i < batch->end; i++) {
     const struct ir_global *function = &job->module->globals[i];
@@ -80,6 +82,7 @@ static void compile_functions(struct job *job, struct worker *worker, struct bat
     worker->global = function;
     struct fragment *fragment = arena_raw(&worker->arena, struct fragment, 1);
     begin_fragment(job, worker, fragment, i + 1);
+    fragment->shared_bits = shared_bits;
     if (ir_is_emitted(function)) {
       group.functions[group.count] = function;
       group.fragments[group.count++] = fragment;

@@ -127,12 +127,16 @@ static void print_bytes(const struct printer *printer, const struct piece *piece
   if (from < to) print_zeros(printer, to - from);
 }
 
+/* As one word, because LLVM's assembler leaves a late expression in a single byte zero. */
 static void print_index(const struct printer *printer, const struct relocation *field) {
-  for (unsigned i = 0; i < field->size; i++) {
-    print_symbol(printer, "\t.byte\t((((", field->symbol, "-");
+  bool is_big_endian = printer->fragment->context->format->is_big_endian;
+  buffer_text(printer->text, is_big_endian ? "\t.4byte\t0x80808000" : "\t.4byte\t0x808080");
+  for (unsigned i = 0; i < 4; i++) {
+    print_symbol(printer, "|(((((", field->symbol, "-");
     print_symbol(printer, "", field->minus, ")");
-    buffer_print(printer->text, "/%u)>>%u)&127)|%u\n", field->type, 7 * i, i + 1 < field->size ? 128 : 0);
+    buffer_print(printer->text, "/%u)>>%u)&127)<<%u)", field->type, 7 * i, 8 * (is_big_endian ? 3 - i : i));
   }
+  buffer_byte(printer->text, '\n');
 }
 
 void print_data_field(const struct fragment *fragment, struct buffer *text, const struct relocation *field) {

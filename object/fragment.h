@@ -111,10 +111,14 @@ struct event_counter {
   void (*count)(struct event_counter *counter, const char *event);
 };
 
+enum { FRAGMENT_SHARED_BITS = 1 << 16 };
+
 struct fragment {
   struct arena *arena;
   struct event_counter *counter; /* or NULL */
   const struct object_context *context;
+  /* If set, bits that it shares with the fragments that are committed beside it, for pieces that only one need make. */
+  uint64_t *shared_bits;
   uint32_t number; /* unique in the module, and the same in every run */
   ARRAY(struct piece *) pieces;
   ARRAY(struct span) names;

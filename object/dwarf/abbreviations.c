@@ -1,5 +1,7 @@
 #include "object/dwarf/abbreviations.h"
 
+#include "base/bitset.h"
+
 static const struct {
   uint16_t number;
   uint8_t form;
@@ -173,9 +175,11 @@ static uint32_t choose_number(const struct dwarf_writer *writer, struct entry *e
 
 /* The first fragment that uses an abbreviation defines it. */
 static void define(struct dwarf_writer *writer, const struct entry *entry, uint32_t code) {
-  uint32_t *known = number_map_at(writer->arena, &writer->abbreviations, code);
-  if (*known != MAP_ABSENT) return;
-  *known = 0;
+  struct fragment *fragment = writer->fragment;
+  if (!fragment->shared_bits) fragment->shared_bits = bitset_new(writer->arena, FRAGMENT_SHARED_BITS);
+  ensure(writer->arena->failure, code < FRAGMENT_SHARED_BITS);
+  if (bitset_has(fragment->shared_bits, code)) return;
+  bitset_add(fragment->shared_bits, code);
   struct piece *piece = new_debug_piece(writer, DEBUG_ABBREVIATIONS);
   piece->once = PLACE_OF_ABBREVIATIONS + code;
   fragment_define(writer->fragment, piece->once, piece, 0, 0);

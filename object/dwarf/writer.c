@@ -81,7 +81,9 @@ bool is_indexed_string(const struct dwarf_writer *writer, ir_metadata handle) {
   enum { HASH_DIGITS = 32 };
   if (handle - 1 >= writer->dwarf->indexed_strings) return false;
   struct span text = plain_node(writer, handle).string;
-  if (span_starts_with(text, SPAN("_ZTS")) || span_starts_with(text, SPAN("llvm."))) return false;
+  if (span_starts_with(text, SPAN("_ZTS")) || span_starts_with(text, SPAN("llvm.")) ||
+      span_starts_with(text, SPAN("/")))
+    return false;
   for (size_t i = 0; text.length == HASH_DIGITS && i < text.length; i++)
     if (!isxdigit((unsigned char)text.data[i])) return true;
   return text.length != HASH_DIGITS;

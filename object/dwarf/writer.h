@@ -124,7 +124,7 @@ struct dwarf_writer {
 
   symbol_ref last_address, last_address_entry; /* in DEBUG_ADDRESSES */
 
-  struct number_map abbreviations, strings, file_numbers, symbols, node_indices;
+  struct number_map strings, file_numbers, symbols, node_indices;
   ARRAY(const struct ir_di *) nodes;
   struct recent_node recent_nodes[128];
   struct recent_shape recent_shapes[32];

@@ -213,7 +213,7 @@ def test_a_split_unit_leaves_only_a_skeleton(tmp_path):
     assert ".rel" not in run("llvm-readelf-22", "-S", split).stdout
     text = compile_ir(module, tmp_path / "code.s", target, "-split-dwarf-file=code.dwo", "-filetype=asm")
     run("clang-22", f"--target={target.triple}", "-fPIC", "-c", text, "-o", tmp_path / "single.o")
-    assert "convert<int>" in run("llvm-dwarfdump-22", "--all", tmp_path / "single.o").stdout
+    assert dump(tmp_path / "single.o").count("DW_TAG_") == dump(split).count("DW_TAG_") + 1
 
 
 @pytest.mark.parametrize(("chip", "frame"), [("gfx90a", r"DW_OP_lit6, DW_OP_shr, "), ("gfx942", "")])

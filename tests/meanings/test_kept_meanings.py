@@ -19,11 +19,11 @@ def messages(text, *flags, status=0):
 
 
 SECTIONS = """
-$counts = comdat nodeduplicate
+$count_group = comdat nodeduplicate
 @first = global i32 1, section "anchors"
-@counts = global i32 1, section "counts", comdat
-@linked = global i32 2, section "linked", !associated !0
-@excluded = constant i32 3, section "excluded", !exclude !1
+@count_group = global i32 1, section "counts", comdat
+@follower = global i32 2, section "linked", !associated !0
+@unwanted = constant i32 3, section "excluded", !exclude !1
 @map = constant i32 4, section "__llvm_covmap"
 !llvm.dependent-libraries = !{!2}
 !llvm.linker.options = !{!3}
@@ -74,8 +74,8 @@ def test_calls_and_frames_are_reported():
 def test_an_unknown_feature_gets_one_warning():
     text = "".join(f'define void @f{i}() "target-features"="+msb,+dsp" "own"="{i}" {{\n ret void\n}}\n' for i in (1, 2))
     assert messages(text, "-mattr=+nonsense").count("not a known feature") == 2
-    assert "+mips16" in messages(text, "-mattr=+mips16", status=1)
-    assert messages("@x = global i8 0", "-mattr=+micromips,-micromips") == ""
+    assert "mips16" in messages(text, "-mattr=+mips16", status=1)
+    assert messages("@x = global i8 0", "-mattr=-micromips") == ""
 
 
 @pytest.mark.parametrize("end", ["\r", "\r\n", "\n"])

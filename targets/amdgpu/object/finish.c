@@ -20,13 +20,11 @@ _Static_assert(offsetof(struct summary, usage.calls_indirectly) == 60, "add fiel
 enum { UNKNOWN_CALLEE = UINT32_MAX, ASSEMBLED_METADATA = UINT32_MAX /* in place of a function */ };
 
 static uint32_t callee_index(const struct function *function, symbol_ref symbol) {
-  enum { LONGEST_CHAIN = 16 };
   const struct ir_global *global =
       symbol_kind(symbol) == SYMBOL_GLOBAL
           ? &function->module->globals[symbol_index(symbol)]
           : ir_find_global(function->module, fragment_symbol_name(function->fragment, symbol));
-  for (unsigned i = 0;
-       i < LONGEST_CHAIN && global && global->kind == IR_ALIAS && global->initializer->kind == IR_CONSTANT_GLOBAL; i++)
+  while (global && global->kind == IR_ALIAS && global->initializer->kind == IR_CONSTANT_GLOBAL)
     global = global->initializer->global;
   return global ? global->index : UNKNOWN_CALLEE;
 }

@@ -61,7 +61,9 @@ static void add_uses(struct uses *uses, const struct ir_constant *constant, unsi
     for (uint32_t i = 0; i < constant->operand_count; i++) add_uses(uses, constant->operands[i], aliases);
   if (constant->kind != IR_CONSTANT_GLOBAL) return;
   const struct ir_global *global = constant->global;
-  if (global->kind == IR_ALIAS && aliases < LONGEST_CHAIN)
+  if (global->kind == IR_ALIAS && aliases == LONGEST_CHAIN)
+    fail(uses->arena->failure, FAILURE_UNSUPPORTED, "a chain of more than %d aliases is not supported", LONGEST_CHAIN);
+  if (global->kind == IR_ALIAS)
     add_uses(uses, global->initializer, aliases + 1);
   else if (is_in_lds(global) || (global->kind == IR_FUNCTION && ir_is_emitted(global) && !amdgpu_is_kernel(global)))
     array_push(uses->arena, &uses->globals, global->index);
