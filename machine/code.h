@@ -41,8 +41,9 @@ struct instruction {
 };
 
 enum instruction_flag {
-  INSTRUCTION_REMAT = 1 << 0,  /* it has one definition and reads no virtual register, so may be repeated anywhere */
-  INSTRUCTION_ORDERED = 1 << 1 /* a volatile or atomic access */
+  INSTRUCTION_REMAT = 1 << 0,   /* it has one definition and reads no virtual register, so may be repeated anywhere */
+  INSTRUCTION_ORDERED = 1 << 1, /* a volatile or atomic access */
+  INSTRUCTION_IN_ALL_LANES = 1 << 2 /* on a GPU: the inactive lanes run it too */
 };
 
 /* The opcodes that every target has; its own follow. */

@@ -92,6 +92,7 @@ static const struct pass code_passes[] = {
     {"tie-sums", PHASE_REFINE, .is_optional = true, .on_code = amdgpu_tie_sums},
     {"schedule", PHASE_REFINE, .is_optional = true, .on_code = amdgpu_schedule},
     {"choose-banks", PHASE_REFINE, .on_code = amdgpu_choose_banks},
+    {"whole-wave", PHASE_REFINE, .on_code = amdgpu_enter_whole_wave},
     {"allocate-vectors", PHASE_ALLOCATE, .on_code = amdgpu_allocate_vectors},
     {"linearize", PHASE_ALLOCATE, .on_code = amdgpu_linearize},
     {"allocate", PHASE_ALLOCATE, .on_code = allocate_registers},

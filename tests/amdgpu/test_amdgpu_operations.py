@@ -31,6 +31,11 @@ body:
   store i32 %r, ptr addrspace(1) %slot
   br label %done
 done:
+  br i1 %takes_part, label %end, label %others
+others:
+  store volatile i32 %x, ptr addrspace(1) %own
+  br label %end
+end:
   ret void
 }}
 """
@@ -106,6 +111,40 @@ def test_one_atomic_for_a_wave(chip, tmp_path):
         steps = itertools.accumulate([2**32 - 77777] * len(lanes), function, initial=WORDS[-1])
         assert [*same[0], same[1][-1]] == [step % 2**32 for step in steps]
         assert different[1][-1] == functools.reduce(function, [WORDS[lane] for lane in lanes], WORDS[-1]) % 2**32
+
+
+# The running sum in each row of 16 lanes, to which an inactive lane gives its number.
+SCAN = """define internal i64 @sum(i32 %x) noinline convergent {
+  %low = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
+  %number = zext i32 %low to i64
+  %wide = zext i32 %x to i64
+  %s0 = call i64 @llvm.amdgcn.set.inactive.i64(i64 %wide, i64 %number)
+""" + "".join(f"""  %t{step} = call i64 @llvm.amdgcn.update.dpp.i64(i64 0, i64 %s{step}, i32 {0x110 + 2**step},
+                                                          i32 15, i32 15, i1 false)
+  %s{step + 1} = add i64 %s{step}, %t{step}
+""" for step in range(4)) + """  %r = call i64 @llvm.amdgcn.strict.wwm.i64(i64 %s4)
+  %both = add i64 %r, %number
+  ret i64 %both
+}
+"""
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("chip", CHIPS)
+def test_whole_wave(chip, level, tmp_path):
+    """The second body reads an inactive lane, which must still have its own %x afterwards."""
+    bodies = ["%sum = call i64 @sum(i32 %x)\n%high = lshr i64 %sum, 4\n%r = trunc i64 %high to i32",
+              """%all = call i32 @llvm.amdgcn.set.inactive.i32(i32 %x, i32 70)
+                 %is_small = icmp ult i32 %all, 100
+                 %chosen = select i1 %is_small, i32 %all, i32 5
+                 %other = call i32 @llvm.amdgcn.readlane.i32(i32 %chosen, i32 3)
+                 %sum = call i64 @sum(i32 %x)
+                 %mixed = add i32 %other, %chosen
+                 %r = call i32 @llvm.amdgcn.strict.wwm.i32(i32 %mixed)"""]
+    (scans, first), (reads, second) = run_bodies(chip, bodies, tmp_path, level, rest=SCAN)
+    values = [WORDS[lane] if lane % 3 else min(lane, 32) for lane in range(64)]
+    assert scans == [sum(values[lane & ~15:lane + 1], min(lane, 32)) >> 4 & 2**32 - 1 for lane in active(chip)]
+    assert set(reads) == {75} and first[::3] == second[::3] == WORDS[::3]
 
 
 @pytest.mark.parametrize("chip", CHIPS)

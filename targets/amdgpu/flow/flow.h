@@ -31,6 +31,9 @@ static inline bool is_truth_per_lane(const struct dag *dag, node_id id) {
 /* Selection ends a block with one of these and a mask, if the lanes whose bit is set or clear take edge 0. */
 enum { AMDGPU_BRANCH_IF_SET = AMDGPU_S_CBRANCH_VCCNZ, AMDGPU_BRANCH_IF_CLEAR = AMDGPU_S_CBRANCH_VCCZ };
 
+/* A pass for a function that uses whole-wave mode, before any allocation. */
+void amdgpu_enter_whole_wave(struct machine_code *code);
+
 /* Two passes for a function with a divergent branch: allocates the vector registers, and then makes the control flow
  * the wave's. */
 void amdgpu_allocate_vectors(struct machine_code *code);

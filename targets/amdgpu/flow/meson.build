@@ -5,4 +5,5 @@ library_sources += files(
   'linearize.c',
   'reducible.c',
   'wave_order.c',
+  'whole_wave.c',
 )

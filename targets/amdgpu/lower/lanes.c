@@ -22,6 +22,9 @@ static const struct lane_move {
     {"permlane16", "1cd0EF", AMDGPU_V_PERMLANE16_B32},
     {"permlanex16", "1cd0EF", AMDGPU_V_PERMLANEX16_B32},
     {"permlane64", "0", AMDGPU_V_PERMLANE64_B32},
+    {"set.inactive", "01", AMDGPU_SET_INACTIVE},
+    {"strict.wwm", "0", AMDGPU_WHOLE_WAVE},
+    {"wwm", "0", AMDGPU_WHOLE_WAVE},
     {"mbcnt.lo", "ab", AMDGPU_V_MBCNT_LO_U32_B32},
     {"mbcnt.hi", "ab", AMDGPU_V_MBCNT_HI_U32_B32},
 };
@@ -148,6 +151,7 @@ static node_id load_transposed(struct dag *dag, const struct intrinsic_call *cal
 bool amdgpu_lower_lane_intrinsic(struct dag *dag, struct intrinsic_call *call, struct span name) {
   if (call->signature.result_count != 1) return call->signature.result_count == 2 && swap_lanes(dag, call, name);
   node_id *result = &call->signature.results[0].value;
+  if (span_starts_with(name, SPAN("set.inactive.chain.arg"))) return false;
   if (span_starts_with(name, SPAN("mfma.")) || span_starts_with(name, SPAN("wmma.")) ||
       span_starts_with(name, SPAN("smfmac.")) || span_starts_with(name, SPAN("swmmac.")))
     return (*result = amdgpu_multiply_matrices(dag, call, name));

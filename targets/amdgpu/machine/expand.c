@@ -426,6 +426,7 @@ static block_id successor(const struct machine_code *code, const struct machine_
 /* Whether it may run with no lane active. */
 static bool is_harmless(const struct machine_code *code, const struct instruction *instruction) {
   unsigned opcode = instruction->opcode;
+  if (instruction->flags & INSTRUCTION_IN_ALL_LANES) return false;
   if (opcode == M_COPY) {
     const struct operand *operands = instruction_operands(code, instruction);
     return amdgpu_is_vgpr(operands[0].reg) || !amdgpu_is_vgpr(operands[1].reg);
@@ -473,6 +474,12 @@ static void leave_block(struct amdgpu_stream *stream, const struct machine_block
   if (to != next) put_branch(stream, AMDGPU_S_BRANCH, to);
 }
 
+static void switch_lanes(struct amdgpu_stream *stream, bool to_all) {
+  unsigned move = amdgpu_for_mask(stream->chip, AMDGPU_S_MOV_B32);
+  if (to_all) amdgpu_put(stream, move, AMDGPU_PLAIN_LANES, AMDGPU_EXEC, 0);
+  amdgpu_put(stream, move, AMDGPU_EXEC, to_all ? CONSTANT(-1) : AMDGPU_PLAIN_LANES, 0);
+}
+
 void amdgpu_expand(struct amdgpu_stream *stream) {
   struct machine_code *code = stream->code;
   array_expect(code->arena, &stream->items, 2 * (size_t)code->instructions.count + 16);
@@ -487,8 +494,11 @@ void amdgpu_expand(struct amdgpu_stream *stream) {
     amdgpu_add_item(stream, AMDGPU_LABEL)->value = id;
     stream->block_end = block->end;
     stream->next_scc_use = 0;
+    unsigned in_all_lanes = 0; /* never at the terminator */
     for (uint32_t i = block->first; i < block->end; i++) {
       stream->source = i;
+      if (unlikely((code->instructions.items[i].flags & INSTRUCTION_IN_ALL_LANES) != in_all_lanes))
+        switch_lanes(stream, in_all_lanes ^= INSTRUCTION_IN_ALL_LANES);
       expand_instruction(stream, &code->instructions.items[i]);
     }
     leave_block(stream, block, position);

@@ -212,6 +212,7 @@ void amdgpu_lay_out_frame(struct amdgpu_stream *stream) {
   if (!has_lanes_for(stream, frame->saved_sgprs.count))
     dag_fail(code, FAILURE_UNSUPPORTED, "no VGPR is left to save the callee-saved SGPRs in");
   if (has_spills) place_spills(stream);
+  array_for_each (reg, &stream->function->whole_wave_vgprs) array_push(code->arena, &frame->whole_vgprs, *reg);
 
   frame->save_offset = (uint32_t)start;
   if (!is_kernel) start += 4 * (uint64_t)(frame->whole_vgprs.count + frame->saved_vgprs.count);

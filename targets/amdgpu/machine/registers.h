@@ -17,6 +17,7 @@ enum {
   AMDGPU_FP = AMDGPU_SGPR(33),
   AMDGPU_BP = AMDGPU_SGPR(34),
   AMDGPU_BUFFER_TEMPORARIES = AMDGPU_SGPR(72), /* for waterfall loops */
+  AMDGPU_PLAIN_LANES = AMDGPU_SGPR(88),        /* keeps EXEC in whole-wave mode */
   AMDGPU_TEMPORARIES = AMDGPU_SGPR(92),        /* four, so that some are always free */
   AMDGPU_FLAT_SCRATCH = 1 + 102,               /* where waves share the SGPRs */
   AMDGPU_VCC = 1 + 106,

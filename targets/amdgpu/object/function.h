@@ -65,7 +65,8 @@ struct amdgpu_function {
   bool names_missing_lds; /* a variable that no kernel of the module reaches, so the function traps if it is called */
   uint32_t vgpr_limit, agpr_limit;
   uint32_t live_vectors; /* the most vector registers that are live at once, as the scheduler leaves the code */
-  bool has_matrices;
+  bool has_matrices, uses_whole_wave;
+  ARRAY(uint16_t) whole_wave_vgprs; /* the registers that it writes in all lanes */
 
   struct amdgpu_stream *stream; /* from expansion on */
   uint32_t code_bytes;          /* once it is encoded */

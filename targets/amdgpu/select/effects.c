@@ -107,6 +107,14 @@ static void count_lanes(struct selection *s, unsigned opcode, node_id address) {
   select_emit(s, opcode, 1, OPERAND_LIST(select_result(s), none, none, immediate_operand(0)));
 }
 
+static void switch_lanes(struct selection *s, unsigned opcode, const node_id *in, uint32_t count) {
+  if (!select_is_wanted(s)) return;
+  struct operand operands[3] = {select_result(s)};
+  for (uint32_t i = 0; i < count; i++) operands[1 + i] = vector_register(s, whole(in[i]), 1);
+  select_emit(s, opcode, 1, operands, 1 + count);
+  amdgpu_function_of(s->dag->function)->uses_whole_wave = true;
+}
+
 static void control_wave(struct selection *s, const struct node *node, const node_id *in) {
   unsigned opcode = node->in[2], count = 0, has_result = node->type != TYPE_VOID;
   bool reads_m0 = amdgpu_row(opcode)->info.properties & AMDGPU_READS_M0;
@@ -148,6 +156,8 @@ bool amdgpu_select_effect(struct selection *s, const struct node *node) {
   unsigned opcode = node->in[2];
   switch (opcode) {
   case AMDGPU_BALLOT: return amdgpu_select_ballot(s, in[0]);
+  case AMDGPU_SET_INACTIVE:
+  case AMDGPU_WHOLE_WAVE: switch_lanes(s, opcode, in, node->in[1]); break;
   case AMDGPU_SCHEDULING_BARRIER: guide_scheduler(s, in, node->in[1]); break;
   case AMDGPU_V_MOV_B32: move_across_lanes(s, in, node->in[1]); break;
   case AMDGPU_V_READFIRSTLANE_B32:
