@@ -86,6 +86,8 @@ static void index_module(struct job *job, struct worker *worker) {
   buffer_print(&layout, "%s%s%.*s", target->family->data_layout(&target->options, arena),
                module->data_layout.length ? "-" : "", SPAN_ARGUMENTS(module->data_layout));
   ir_freeze(module, buffer_span(&layout), arena);
+  struct span supplement = target->family->supplement ? target->family->supplement(module, arena) : (struct span){0};
+  if (supplement.length) ir_supplement(module, supplement, buffer_span(&layout), arena);
   resolve_options(&target->options, module, arena);
   const struct option_table *own = target->family->options;
   if (own->read_module) own->read_module((void *)target->options.target, module);

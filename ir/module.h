@@ -100,6 +100,8 @@ struct ir_taken_block {
   uint32_t function, block;
 };
 
+enum { IR_MOST_ADDED_GLOBALS = 6 }; /* the readers leave room for them */
+
 struct ir_module {
   struct span input;
   bool is_text;
@@ -108,9 +110,10 @@ struct ir_module {
   struct span assembly;                             /* the lines of `module asm` */
   struct ir_layout layout;
 
-  /* Variables, functions, aliases, then ifuncs, each in the order of the input. */
+  /* Variables, functions, aliases, then ifuncs, each in the order of the input; then any from ir_supplement. */
   struct ir_global *globals;
-  uint32_t global_count;
+  uint32_t global_count, added_count;
+  const struct ir_module *supplement;
   struct ir_comdat *comdats;
   uint32_t comdat_count;
   const struct ir_taken_block *taken_blocks; /* sorted and distinct */

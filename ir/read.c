@@ -1,7 +1,7 @@
 #include "ir/read.h"
 
 #include "ir/bitcode/bitcode.h"
-#include "ir/make/types.h"
+#include "ir/make/globals.h"
 #include "ir/text/lines.h"
 #include "ir/text/text.h"
 
@@ -98,7 +98,38 @@ void ir_freeze(struct ir_module *module, struct span data_layout, struct arena *
     read_naming_producer(freeze_bitcode, &(struct reading){.module = module, .arena = arena});
 }
 
+void ir_supplement(struct ir_module *module, struct span text, struct span data_layout, struct arena *arena) {
+  struct ir_module *supplement = ir_open(arena, text);
+  ir_freeze(supplement, data_layout, arena);
+  if (supplement->global_count > IR_MOST_ADDED_GLOBALS)
+    fail(arena->failure, FAILURE_INTERNAL, "too many added globals");
+  module->supplement = supplement;
+  for (struct ir_global *each = supplement->globals; each < supplement->globals + supplement->global_count; each++) {
+    if (!ir_find_global(module, each->name)) {
+      struct ir_global *added = &module->globals[module->global_count++];
+      module->added_count++;
+      *added = *each;
+      added->body_offset = 0;
+      ir_name_global(module, added, each->name, arena);
+    }
+    if (!each->is_defined) each->index = ir_find_global(module, each->name)->index;
+  }
+}
+
+static bool is_added(const struct ir_module *module, const struct ir_global *function) {
+  return function->index >= module->global_count - module->added_count;
+}
+
+static const struct ir_body *decode_added(const struct ir_module *supplement, const struct ir_global *function,
+                                          struct arena *arena) {
+  struct ir_body *body =
+      (struct ir_body *)text_read_body(supplement, ir_find_global(supplement, function->name), arena);
+  body->function = function;
+  return body;
+}
+
 const struct ir_body *ir_decode(const struct ir_module *module, const struct ir_global *function, struct arena *arena) {
+  if (unlikely(is_added(module, function))) return decode_added(module->supplement, function, arena);
   if (module->is_text) return text_read_body(module, function, arena);
   if (likely(has_known_producer(module))) return bitcode_read_body(module, function, arena);
   struct reading reading = {.module = (struct ir_module *)module, .function = function, .arena = arena};
@@ -132,7 +163,8 @@ enum ir_di_kind ir_metadata_di_kind(const struct ir_metadata_table *table, ir_me
 uint32_t ir_body_metadata(const struct ir_module *module, const struct ir_global *function,
                           struct ir_metadata_table *table, struct arena *arena) {
   *table = module->metadata;
-  return module->is_text ? table->shared_count : bitcode_read_body_metadata(module, function, table, arena);
+  return module->is_text || is_added(module, function) ? table->shared_count
+                                                       : bitcode_read_body_metadata(module, function, table, arena);
 }
 
 void ir_quote_line(struct span input, uint32_t line, uint32_t column, struct buffer *out) {

@@ -18,6 +18,10 @@ struct ir_module *ir_open(struct arena *arena, struct span bytes);
  * given. */
 void ir_freeze(struct ir_module *module, struct span data_layout, struct arena *arena);
 
+/* Adds those globals of a text module that a frozen one lacks: declarations, and functions that name only those.
+ * The text has no metadata, and must outlive the module. */
+void ir_supplement(struct ir_module *module, struct span text, struct span data_layout, struct arena *arena);
+
 /* Decodes and checks the body of a defined function into `arena`. */
 const struct ir_body *ir_decode(const struct ir_module *module, const struct ir_global *function, struct arena *arena);
 

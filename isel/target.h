@@ -46,6 +46,9 @@ struct target_family {
   const struct target *(*create)(const struct options *options, struct span cpu, struct span features,
                                  bool is_soft_float, struct arena *arena);
 
+  /* Optional: the text of a module with what this one must also define, or an empty span. See ir_supplement. */
+  struct span (*supplement)(const struct ir_module *module, struct arena *arena);
+
   /* Optional: runs once for a module, and in each shard. Every graph gets the result. */
   const void *(*survey)(struct survey *survey);
 

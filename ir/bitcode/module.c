@@ -250,7 +250,7 @@ static void survey(struct module_reader *reader) {
     module->comdat_count += block.code == COMDAT;
     module->global_count += layout_of(block.code) != NULL;
   }
-  module->globals = arena_new(reader->arena, struct ir_global, module->global_count);
+  module->globals = arena_new(reader->arena, struct ir_global, module->global_count + IR_MOST_ADDED_GLOBALS);
   name_map_reserve(reader->arena, &module->global_names, module->global_count);
   array_reserve(reader->arena, &reader->bitcode->constants.constants, 2 * (size_t)module->global_count);
   module->comdats = arena_new(reader->arena, struct ir_comdat, module->comdat_count);

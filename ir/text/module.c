@@ -300,7 +300,7 @@ static void parse_globals(struct module_parser *reader) {
   struct arena *arena = reader->parser.arena;
   size_t count = 0;
   for (enum ir_global_kind kind = IR_VARIABLE; kind <= IR_IFUNC; kind++) count += text->globals[kind].count;
-  module->globals = arena_new(arena, struct ir_global, count);
+  module->globals = arena_new(arena, struct ir_global, count + IR_MOST_ADDED_GLOBALS);
   name_map_reserve(arena, &module->global_names, (uint32_t)count);
   text->headers = arena_new(arena, struct function_header, count);
   reader->starts = arena_raw(arena, uint32_t, count);

@@ -48,20 +48,6 @@ static void object_format(const struct options *options, struct arena *arena, st
                            [REFERENCE_RELATIVE] = {{RELOCATE_REL32, NULL}, {RELOCATE_REL64, NULL}}}};
 }
 
-/* They run only through kernels, which LLVM makes in its pass amdgpu-lower-ctor-dtor. */
-static void check_constructors(const struct survey *survey, const char *list, const char *kernel) {
-  const struct ir_global *global = ir_find_global(survey->module, span_of(list));
-  if (global && global->type->count && !ir_find_global(survey->module, span_of(kernel)))
-    fail(survey->arena->failure, FAILURE_UNSUPPORTED, "'%s' needs the kernel '%s', which the module lacks", list,
-         kernel);
-}
-
-static const void *survey_module(struct survey *survey) {
-  check_constructors(survey, "llvm.global_ctors", "amdgcn.device.init");
-  check_constructors(survey, "llvm.global_dtors", "amdgcn.device.fini");
-  return amdgpu_survey(survey);
-}
-
 static const struct target *create(const struct options *options, struct span cpu, struct span features,
                                    bool is_soft_float, struct arena *arena) {
   (void)is_soft_float;
@@ -117,6 +103,7 @@ const struct target_family amdgpu_family = {.name = "amdgpu",
                                             .data_layout = data_layout,
                                             .object_format = object_format,
                                             .create = create,
-                                            .survey = survey_module,
+                                            .supplement = amdgpu_constructor_kernels,
+                                            .survey = amdgpu_survey,
                                             .assemble = amdgpu_assemble_module,
                                             .finish = amdgpu_finish_object};

@@ -73,15 +73,25 @@ def test_line_table(tmp_path):
     assert re.search(r"lines\.c:2\n(\s+s_waitcnt.*\n)?\s+flat_load_dword", run("llvm-objdump-22", "-dl", code).stdout)
 
 
-def test_constructors_need_their_kernel(tmp_path):
-    module = tmp_path / "module.ll"
-    module.write_text("@llvm.global_ctors = appending global [1 x {i32, ptr, ptr}] [{i32, ptr, ptr} "
-                      "{i32 1, ptr @f, ptr null}]\ndefine internal void @f() {\n ret void\n}\n")
-    result = run(DAGMILL, TRIPLE, "-mcpu=gfx90a", module, "-o", tmp_path / "out.o", status=1)
-    assert "amdgcn.device.init" in result.stderr
-    run("opt-22", TRIPLE, "-passes=amdgpu-lower-ctor-dtor", module, "-o", tmp_path / "lowered.bc")
-    code = gpu.dagmill_code(tmp_path / "lowered.bc", "gfx90a")
-    assert re.search(r"\.kind: +init", run("llvm-readelf-22", "--notes", code).stdout)
+CONSTRUCTORS = """
+extern int shared;
+__attribute__((constructor(102))) static void second(void) { shared += 2; }
+__attribute__((constructor(101))) static void first(void) { shared = 1; }
+__attribute__((destructor)) static void last(void) { if (shared == 7) __builtin_trap(); }
+__attribute__((constructor(103))) static void third(void) { if (shared == 3) __builtin_trap(); }
+int shared = 7;
+"""
+
+
+@pytest.mark.parametrize("flags", [[], ["-g"], ["-S"]])
+def test_constructors(flags, tmp_path):
+    """A kernel traps if it has called its functions in order."""
+    (tmp_path / "module.c").write_text(CONSTRUCTORS)
+    code = gpu.dagmill_code(gpu.bitcode(tmp_path / "module.c", "gfx90a", tmp_path, "-O0", *flags), "gfx90a")
+    assert re.findall(r"\.kind: +(\w+)", run("llvm-readelf-22", "--notes", code).stdout) == ["init", "fini"]
+    for kernel in "init", "fini":
+        with pytest.raises(gpu.RefusedError, match="s_trap"):
+            gpu.run(code, gpu.Launch(f"amdgcn.device.{kernel}", []))
 
 
 KERNEL = "define amdgpu_kernel void @k() {\n store volatile i8 0, ptr addrspace(3) @v\n ret void\n}\n"

@@ -37,6 +37,40 @@ static void number_formats(struct survey *survey, struct amdgpu_module *found) {
   }
 }
 
+/* The runtime launches this in one work-item. It calls what the linker has gathered, from the first or the last. */
+static void add_kernel(struct buffer *text, const struct ir_module *module, const char *list, const char *stem,
+                       const char *kernel, bool runs_backward) {
+  const struct ir_global *functions = ir_find_global(module, span_of(list));
+  if (!functions || !functions->type->count || ir_find_global(module, span_of(kernel))) return;
+  const char *from = runs_backward ? "end" : "start", *to = runs_backward ? "start" : "end";
+  buffer_print(text, "@__%s_array_start = external addrspace(1) constant [0 x ptr]\n", stem);
+  buffer_print(text, "@__%s_array_end = external addrspace(1) constant [0 x ptr]\n", stem);
+  buffer_print(text,
+               "define weak_odr amdgpu_kernel void @%s() \"amdgpu-flat-work-group-size\"=\"1,1\" \"device-%s\" {\n"
+               "entry:\n"
+               "  br label %%test\n"
+               "test:\n"
+               "  %%at = phi ptr addrspace(1) [@__%s_array_%s, %%entry], [%%next, %%step]\n"
+               "  %%ends = icmp eq ptr addrspace(1) %%at, @__%s_array_%s\n"
+               "  br i1 %%ends, label %%done, label %%step\n"
+               "step:\n"
+               "  %%next = getelementptr ptr, ptr addrspace(1) %%at, i64 %d\n"
+               "  %%function = load ptr, ptr addrspace(1) %%%s\n"
+               "  call void %%function()\n"
+               "  br label %%test\n"
+               "done:\n"
+               "  ret void\n"
+               "}\n",
+               kernel, stem, stem, from, stem, to, runs_backward ? -1 : 1, runs_backward ? "next" : "at");
+}
+
+struct span amdgpu_constructor_kernels(const struct ir_module *module, struct arena *arena) {
+  struct buffer text = {.arena = arena};
+  add_kernel(&text, module, "llvm.global_ctors", "init", "amdgcn.device.init", false);
+  add_kernel(&text, module, "llvm.global_dtors", "fini", "amdgcn.device.fini", true);
+  return buffer_span(&text);
+}
+
 const void *amdgpu_survey(struct survey *survey) {
   struct amdgpu_module *found = arena_new(survey->arena, struct amdgpu_module, 1);
   found->lds = amdgpu_survey_lds(survey);

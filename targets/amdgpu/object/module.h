@@ -12,3 +12,6 @@ struct amdgpu_module {
 const void *amdgpu_survey(struct survey *survey);
 
 static inline const struct amdgpu_module *amdgpu_module_of(const struct function *function) { return function->survey; }
+
+/* As LLVM text: the kernels that run the module's constructors and destructors, unless it has them. */
+struct span amdgpu_constructor_kernels(const struct ir_module *module, struct arena *arena);
