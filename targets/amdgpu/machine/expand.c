@@ -212,7 +212,7 @@ static void restrict_lanes(struct amdgpu_stream *stream, unsigned mask) {
 }
 
 /* A waterfall loop: repeats the last item, which has scalar operands in VGPRs, for each group of lanes that agree. */
-static void serialize_buffer_access(struct amdgpu_stream *stream) {
+static void wrap_in_waterfall(struct amdgpu_stream *stream) {
   const struct amdgpu_chip *chip = stream->chip;
   struct item access = array_pop(&stream->items);
   unsigned move = amdgpu_for_mask(chip, AMDGPU_S_MOV_B32),
@@ -412,7 +412,7 @@ static inline void expand_instruction(struct amdgpu_stream *stream, const struct
   if (instruction->modifiers & AMDGPU_ONCE) restrict_lanes(stream, operands[instruction->operand_count - 1].reg);
   bool has_resource = row->encoding == ENCODING_MUBUF || row->encoding == ENCODING_IMAGE;
   if (has_resource && amdgpu_is_vgpr(max_u32(last->regs[ITEM_BASE], last->regs[ITEM_SCALAR_OFFSET])))
-    serialize_buffer_access(stream);
+    wrap_in_waterfall(stream);
   if (instruction->modifiers & AMDGPU_WAITS && row->encoding != ENCODING_DS)
     amdgpu_put_wait(stream, instruction->def_count ? WAIT_LOADS : WAIT_STORES);
 }
@@ -461,10 +461,12 @@ static void leave_block(struct amdgpu_stream *stream, const struct machine_block
   if (is_conditional(opcode)) {
     block_id taken = to;
     to = successor(code, block, 1);
-    if (taken == next) {
+    /* If neither comes next, the likelier way gets by with one branch. */
+    bool is_likelier = code->blocks.items[to].frequency > code->blocks.items[taken].frequency;
+    if (taken == next || (to != next && is_likelier)) {
       opcode = AMDGPU_S_CBRANCH_SCC0 + ((opcode - AMDGPU_S_CBRANCH_SCC0) ^ 1);
       taken = to;
-      to = next;
+      to = successor(code, block, 0);
     }
     bool only_skips = opcode == AMDGPU_S_CBRANCH_EXECZ && to == next && is_worth_running(code, position + 1, taken);
     if (taken != to && !only_skips) put_branch(stream, opcode, taken);
