@@ -177,9 +177,12 @@ static void parse_attachments(struct body_parser *body, struct ir_instruction *i
     attachment.instruction = builder->instructions.count - 1;
     if (!span_is(attachment.name, "dbg")) {
       if (instruction) ir_attach(builder, ir_attachment_flag(attachment.name), attachment);
+    } else if (body->parser.module->has_debug_info && instruction) {
+      instruction->location = location_of(body, attachment.node);
     } else if (body->parser.module->has_debug_info) {
-      *(instruction ? &instruction->location : &array_last(&builder->debug_records).location) =
-          location_of(body, attachment.node);
+      struct ir_debug_record *last = &array_last(&builder->debug_records);
+      for (struct ir_debug_record *record = last - last->argument; record <= last; record++)
+        record->location = location_of(body, attachment.node);
     }
   }
 }

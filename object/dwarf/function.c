@@ -50,8 +50,7 @@ struct dwarf_function *dwarf_start_function(const struct dwarf_module *dwarf, st
     function->parts[i] = expression_part(debug_node(writer, record->expression));
     function->parts[i].is_computed =
         record->kind == IR_DEBUG_DECLARE || expression_computes(debug_node(writer, record->expression));
-    function->parts[i].variable =
-        find_local(function, record->variable, body->locations[record[record->later_arguments].location].inlined_at);
+    function->parts[i].variable = find_local(function, record->variable, body->locations[record->location].inlined_at);
   }
   find_steady_variables(function);
   return function;
