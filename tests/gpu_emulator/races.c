@@ -42,14 +42,18 @@ static void overtake(struct wave *loader, const struct instruction *store, uint6
     if (loads->in_flight >> number & 1 && loads->addresses[number] == address) loads->conflicts[number] = store;
 }
 
-/* Only whole words that change count, as a load of a word may be meant for the bytes beside a narrow store. */
+/* Only whole words count, as a load of a word may be meant for the bytes beside a narrow store. One that keeps its
+ * value counts only against another wave, whose load has stayed in flight across a barrier. */
 void note_global_store(struct wave *wave, struct region *region, uint64_t address, const void *data, unsigned size) {
   struct workgroup *group = wave->group;
   for (unsigned done = -address % 4; done + 4 <= size; done += 4) {
-    if (memcmp(region->bytes + (address + done - region->address), (const char *)data + done, 4) == 0) continue;
-    *writer_of(region, address + done) =
-        (struct writer){wave->current, wave->dispatch->executed, group->serial, wave->index, wave->barriers_passed};
-    for_each_lane (loader, group->scalar_loaders) overtake(&group->waves[loader], wave->current, address + done);
+    uint64_t loaders = group->scalar_loaders;
+    if (memcmp(region->bytes + (address + done - region->address), (const char *)data + done, 4) == 0)
+      loaders &= ~(UINT64_C(1) << wave->index);
+    else
+      *writer_of(region, address + done) =
+          (struct writer){wave->current, wave->dispatch->executed, group->serial, wave->index, wave->barriers_passed};
+    for_each_lane (loader, loaders) overtake(&group->waves[loader], wave->current, address + done);
   }
 }
 
