@@ -138,7 +138,7 @@ bool amdgpu_lower_image_intrinsic(struct dag *dag, struct intrinsic_call *call, 
   struct image_access access = {dag, call, "image", .next = signature->arguments};
   if (!span_take(&name, "image.") || !read_name(&access, name)) return false;
   unsigned opcode = find_image_row(&access), count = signature->argument_count;
-  if (!opcode) return false;
+  if (!opcode || memmem(name.data, name.length, ".nortn", strlen(".nortn"))) return false;
   const struct amdgpu_row *row = amdgpu_row(opcode);
   bool has_sampler = row->info.properties & AMDGPU_SAMPLES && opcode != AMDGPU_IMAGE_MSAA_LOAD;
   expect(&access, count >= 5U + 2 * has_sampler && signature->result_count >= !!row->result);

@@ -167,7 +167,7 @@ static bool control_wave(struct dag *dag, struct intrinsic_call *call, struct sp
   if (amdgpu_is_intrinsic(name, "s.prefetch.data") || span_is(name, "s.buffer.prefetch.data")) return true; /* hints */
   struct abi_signature *signature = &call->signature;
   for (unsigned i = 0; i < COUNT_OF(controls); i++) {
-    if (!span_is(name, controls[i].name) || signature->argument_count < controls[i].used) continue;
+    if (!amdgpu_is_intrinsic(name, controls[i].name) || signature->argument_count < controls[i].used) continue;
     node_id inputs[2] = {0};
     uint32_t mask = amdgpu_row(controls[i].opcode)->sources[0] == AMDGPU_B32 ? UINT32_MAX : 0xffff;
     for (unsigned at = 0; at < controls[i].used; at++) {
