@@ -126,8 +126,12 @@ static unsigned choose(struct lister *lister) {
 /* The last node before which there is no room for `growth` more registers, or NO_NODE. */
 static unsigned last_crowded(const struct lister *lister, unsigned id, unsigned set, int growth) {
   const struct scheduler *scheduler = lister->scheduler;
-  int32_t limit = lister->budget[set] - growth;
-  if (id - lister->cursor > SHORT_MOVE) limit -= scheduler->pipeline->reserve[set];
+  int32_t limit = lister->budget[set];
+  if (id - lister->cursor > SHORT_MOVE)
+    limit -= scheduler->pipeline->reserve[set];
+  else if (scheduler->region->peak[set] > limit)
+    limit = scheduler->region->peak[set]; /* what is spilled for the peak leaves room here too */
+  limit -= growth;
   if (scheduler->region->peak[set] + lister->borrowed[set] <= limit) return NO_NODE;
   int32_t live = scheduler->live[set];
   unsigned crowded = live > limit ? lister->cursor : NO_NODE;

@@ -1,5 +1,5 @@
-/* Loads a half from LDS straight into the high half of the register that has the low one. Global memory is left alone:
- * the second load must wait for the first. */
+/* Loads two halves from LDS straight into the register that is to hold both. Global memory is left alone: the
+ * second load must wait for the first. */
 #include "dag/edit.h"
 #include "dag/known.h"
 #include "targets/amdgpu/legal/internal.h"
@@ -22,26 +22,41 @@ static bool is_half_load(const struct dag *dag, node_id id) {
   return is_half && access.space == AMDGPU_SPACE_LDS && is_plain_access(access);
 }
 
-/* `wrapper` is what `pack` reads the load through. Both halves dominate the pack, so the earlier dominates the later.
- */
-static void try_loading_high(struct dag *dag, node_id pack, node_id low, node_id load, node_id wrapper) {
-  if (!low || low >= load || !is_half_load(dag, load) || !is_half_load(dag, low)) return;
-  if (!dag->is_edited && dag->counted != dag->node_count) dag_count_uses(dag);
-  for (node_id id = wrapper; id != load; id = node_in(dag, id, 0))
-    if (use_count(dag, id) != 1) return;
-  if (use_count(dag, load) != 1 || use_count(dag, low) != 1 || dag->homes[low] != dag->homes[load]) return;
-  dag_edit_at(dag, pack);
+/* A load, and what a pack reads it through. */
+struct half {
+  node_id load, wrapper;
+};
+
+static bool serves_one_pack(const struct dag *dag, struct half half) {
+  for (node_id id = half.wrapper; id != half.load; id = node_in(dag, id, 0))
+    if (use_count(dag, id) != 1) return false;
+  return use_count(dag, half.load) == 1;
+}
+
+static void load_into(struct dag *dag, node_id load, unsigned op, node_id word) {
   const struct node old = *node_at(dag, load);
-  dag->nodes[load] = (struct node){OP_GPU_LOAD_HIGH, 0, TYPE_I32, {old.in[0], low, old.in[1]}};
+  dag->nodes[load] = (struct node){(uint8_t)op, 0, TYPE_I32, {old.in[0], word, old.in[1]}};
   known_forget(dag, load);
-  dag_replace(dag, pack, reinterpret(dag, load, node_type(dag, pack)));
+}
+
+/* Both halves dominate the pack, so the earlier dominates the later. */
+static void try_loading_in_place(struct dag *dag, node_id pack, struct half low, struct half high) {
+  if (!low.load || !high.load || !is_half_load(dag, low.load) || !is_half_load(dag, high.load)) return;
+  if (!dag->is_edited && dag->counted != dag->node_count) dag_count_uses(dag);
+  if (low.load == high.load || dag->homes[low.load] != dag->homes[high.load]) return;
+  if (!serves_one_pack(dag, low) || !serves_one_pack(dag, high)) return;
+  dag_edit_at(dag, pack);
+  bool is_low_first = low.load < high.load;
+  load_into(dag, high.load, OP_GPU_LOAD_HIGH, is_low_first ? low.load : dag_undef(dag, TYPE_I32));
+  if (!is_low_first) load_into(dag, low.load, OP_GPU_LOAD_LOW, high.load);
+  dag_replace(dag, pack, reinterpret(dag, is_low_first ? high.load : low.load, node_type(dag, pack)));
 }
 
 static void visit_or(struct dag *dag, node_id id, node_id shifted, node_id low) {
   uint64_t amount;
   if (node_op(dag, shifted) != OP_SHL || !match_const(dag, node_in(dag, shifted, 1), &amount) || amount != 16) return;
   if (is_half_load(dag, low) && node_access(node_at(dag, low)).extension == EXTEND_ZERO)
-    try_loading_high(dag, id, low, node_in(dag, shifted, 0), shifted);
+    try_loading_in_place(dag, id, (struct half){low, low}, (struct half){node_in(dag, shifted, 0), shifted});
 }
 
 void amdgpu_load_high_halves(struct dag *dag) {
@@ -54,7 +69,8 @@ void amdgpu_load_high_halves(struct dag *dag) {
       visit_or(dag, id, node.in[!is_first], node.in[is_first]);
     } else if (node.op == OP_BUILD_VECTOR && node.type == TYPE_V2F16) {
       node_id low = node_inputs(dag, &node)[0], high = node_inputs(dag, &node)[1];
-      try_loading_high(dag, id, word_under(dag, low), word_under(dag, high), high);
+      try_loading_in_place(dag, id, (struct half){word_under(dag, low), low},
+                           (struct half){word_under(dag, high), high});
     }
   }
 }

@@ -218,11 +218,12 @@ bool amdgpu_select_load_pair(struct selection *s, const struct node *node) {
   return true;
 }
 
-bool amdgpu_select_load_high(struct selection *s, node_id pointer, node_id low, struct access access) {
+bool amdgpu_select_load_half(struct selection *s, unsigned opcode, node_id pointer, node_id word,
+                             struct access access) {
   struct address address = find_address(s, pointer, AMDGPU_DS_READ_U8, 0);
-  struct operand kept = vector_register(s, whole(low), 1);
+  struct operand kept = vector_register(s, whole(word), 1);
   struct instruction *load =
-      select_emit(s, AMDGPU_DS_READ_U16_D16_HI, 1,
+      select_emit(s, opcode, 1,
                   OPERAND_LIST(select_result(s), address.lanes, address.base, immediate_operand(address.offset), kept));
   select_footprint(s, load, footprint_at(s->dag, pointer, 2, access));
   return true;

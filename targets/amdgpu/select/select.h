@@ -140,7 +140,7 @@ void amdgpu_select_permutation(struct selection *s, unsigned opcode, const node_
 void amdgpu_select_transposing_load(struct selection *s, unsigned opcode, node_id pointer);
 bool amdgpu_select_load(struct selection *s, const struct node *node);
 bool amdgpu_select_load_pair(struct selection *s, const struct node *node);
-bool amdgpu_select_load_high(struct selection *s, node_id pointer, node_id low, struct access access);
+bool amdgpu_select_load_half(struct selection *s, unsigned opcode, node_id pointer, node_id word, struct access access);
 bool amdgpu_select_store_pair(struct selection *s, const struct node *node);
 bool amdgpu_select_store(struct selection *s, const struct node *node);
 bool amdgpu_select_atomic(struct selection *s, const struct node *node);

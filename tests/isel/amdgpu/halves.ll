@@ -55,6 +55,16 @@ define <2 x half> @halves_loaded(ptr addrspace(3) %p, ptr addrspace(3) %q) {
   ret <2 x half> %w
 }
 
+; expect on gfx1100: ^ds_load_u16_d16_hi ... ^ds_load_u16_d16\s
+; reject on gfx1100: ^v_(perm|lshl)
+define <2 x half> @high_half_first(ptr addrspace(3) %p, ptr addrspace(3) %q) {
+  %high = load half, ptr addrspace(3) %q
+  %low = load half, ptr addrspace(3) %p
+  %v = insertelement <2 x half> poison, half %low, i32 0
+  %w = insertelement <2 x half> %v, half %high, i32 1
+  ret <2 x half> %w
+}
+
 ; count 2: ^v_cndmask
 ; count 1: ^v_perm_b32
 ; reject: ^v_(lshr|and)
