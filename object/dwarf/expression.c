@@ -41,20 +41,35 @@ static uint32_t computing_length(const struct ir_di *expression) {
 
 bool expression_computes(const struct ir_di *expression) { return computing_length(expression); }
 
+/* LLVM writes a signed and an unsigned comparison alike, and leaves the bits above a narrow value to chance. Such an
+ * expression would show wrong values. */
+static bool is_ambiguous(uint64_t operation, bool has_loose_bits) {
+  if (operation >= DW_OP_ge && operation <= DW_OP_lt) return true;
+  return has_loose_bits && (operation == DW_OP_shr || operation == DW_OP_shra || operation == DW_OP_div ||
+                            operation == DW_OP_mod || operation == DW_OP_eq || operation == DW_OP_ne);
+}
+
 /* The index of the last operation that computes, or -1 if there is one that we cannot translate. DWARF's stack is as
  * wide as an address. */
 static int last_operation(const struct dwarf_writer *writer, const struct located_part *located) {
   const uint64_t *operations = located->expression->operations;
   uint32_t length = computing_length(located->expression), last = 0, address_bits = 8 * writer->dwarf->address_size;
   if (length > LONGEST_EXPRESSION || located->place.size > writer->dwarf->address_size) return -1;
-  for (unsigned i = 0; i < located->more_count; i++)
+  bool is_narrow = !located->is_address && located->place.size && located->place.size < writer->dwarf->address_size;
+  for (unsigned i = 0; i < located->more_count; i++) {
     if (located->more[i].size > writer->dwarf->address_size) return -1;
+    is_narrow |= located->more[i].size < writer->dwarf->address_size;
+  }
+  bool has_loose_bits = is_narrow;
   for (uint32_t i = 0; i < length; i += 1 + (uint32_t)operand_count(operations[i])) {
     int count = operand_count(operations[i]);
     if (count < 0 || i + (uint32_t)count >= length || operations[i] == IR_DI_OP_FRAGMENT) return -1;
     if (operations[i] == IR_DI_OP_CONVERT && operations[i + 1] - 1 >= address_bits) return -1;
     if (operations[i] == DW_OP_stack_value && i + 1 != length) return -1;
     if (operations[i] == IR_DI_OP_ARGUMENT && operations[i + 1] > located->more_count) return -1;
+    if (is_ambiguous(operations[i], has_loose_bits)) return -1;
+    /* A conversion of one argument says nothing of the others. */
+    if (operations[i] == IR_DI_OP_CONVERT) has_loose_bits = located->more_count && is_narrow;
     last = i;
   }
   return (int)last;

@@ -1,5 +1,6 @@
 """A debugger can follow our code, and debug information never changes it."""
 import os
+import random
 import re
 import subprocess
 import time
@@ -240,3 +241,44 @@ def test_a_deep_scope_costs_no_more_than_a_shallow_one(tmp_path):
         return compile_ir(tmp_path / "deep.ll", tmp_path / "deep.o", TARGETS["o32"]).stat().st_size
 
     assert size(100) < size(1) + 100 * 30
+
+
+def random_function(rng):
+    """Its variables are set once and in order, and `observe` tells how many are."""
+    names, lines = ["a", "b", "c"], []
+    for i in range(24):
+        x, y = rng.choice(names), rng.choice(names)
+        value = rng.choice([f"{x} + {rng.randrange(-99, 99)}", f"{x} + {y}", f"{x} - {y}", f"{x} * 3u", f"{x} & {y}",
+                            f"{x} >> 2", f"{x} < {y}", "sink", str(rng.randrange(-999, 999)), f"passed({x})"])
+        kind = rng.choice(["int", "unsigned", "unsigned", "short", "unsigned char", "long long"])
+        lines.append(f"{kind} v{i} = {value};")
+        names.append(f"v{i}")
+        if rng.random() < 0.3:
+            lines.append(f"if (sink) {{ observe({i}); sink = {rng.choice(names)}; sink = 77; }}")
+    return "(unsigned a, int b, short c) {\n" + "\n".join(lines) + f"\nreturn {' ^ '.join(rng.sample(names, 5))};\n}}\n"
+
+
+@pytest.mark.parametrize("name", ["o32", "n64be"])
+def test_optimized_variables_are_right_or_absent(name, tmp_path):
+    target, rng, count = TARGETS[name], random.Random(name), 12
+    (tmp_path / "random.c").write_text(
+        "volatile int sink = 5;\nstatic int passed(int x) { return x ^ 9; }\n"
+        "__attribute__((noinline)) void observe(int set) { __asm__ volatile(\"\" : : \"r\"(set) : \"memory\"); }\n"
+        + "".join(f"__attribute__((noinline)) int f{i}{random_function(rng)}" for i in range(count))
+        + "int main(void) {" + "".join(f"sink = f{i}({i} * 1001, sink, -{i}); sink = 5;" for i in range(count)) + "}\n")
+    (tmp_path / "script").write_text("set print entry-values no\nbreak observe\ncommands\nprint set\nup\ninfo args\n"
+                                     "info locals\ncontinue\nend\ncontinue\n")
+
+    def values(level):
+        folder = tmp_path / level
+        folder.mkdir()
+        module = bitcode(tmp_path / "random.c", folder / "module", target, "-g", "-fwrapv", level)
+        program = link([compile_ir(module, folder / "code.o", target, level)], folder / "program", target)
+        stops = re.split(r"(?m)^\$\d+ = (\d+)$", debug(program, target, f"source {tmp_path / 'script'}"))
+        return {(i, variable): value for i in range(1, len(stops), 2)
+                for variable, number, value in re.findall(r"(?m)^([abc]|v(\d+)) = (-?\d+)", stops[i + 1])
+                if int(number or 0) <= int(stops[i])}
+
+    truth, shown = values("-O0"), values("-O2")
+    assert len(shown) > len(truth) / 3 > 200
+    assert [(key, value, truth[key]) for key, value in shown.items() if value != truth[key]] == []
