@@ -19,7 +19,7 @@ static node_id update(struct dag *dag, unsigned operation, node_id address, node
   return dag_update_atomically(dag, &(struct atomic_update){(uint8_t)operation, address, 0, value, access});
 }
 
-static node_id updated_value(struct dag *dag, unsigned operation, node_id old, node_id value) {
+node_id updated_value(struct dag *dag, unsigned operation, node_id old, node_id value) {
   static const uint8_t ops[ATOMIC_OPERATION + 1] = {
       [ATOMIC_ADD] = OP_ADD,          [ATOMIC_SUB] = OP_SUB,
       [ATOMIC_AND] = OP_AND,          [ATOMIC_OR] = OP_OR,

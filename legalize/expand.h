@@ -123,3 +123,6 @@ const char *runtime_mode(dag_type type);
  * while the condition holds, and leaves a new block current. */
 block_id begin_loop(struct dag *dag, node_id *values, uint32_t count);
 void end_loop(struct dag *dag, block_id loop, node_id repeats, const node_id *next, uint32_t count);
+
+/* What an atomicrmw stores. */
+node_id updated_value(struct dag *dag, unsigned operation, node_id old, node_id value);

@@ -103,7 +103,9 @@ unsigned amdgpu_auxiliary_bits(const struct dag *dag, uint32_t auxiliary, bool i
 struct amdgpu_buffer_address amdgpu_fat_place(struct dag *dag, node_id pointer, uint32_t space);
 node_id amdgpu_load_fat(struct dag *dag, dag_type type, node_id pointer, struct access access);
 void amdgpu_store_fat(struct dag *dag, node_id pointer, node_id value, struct access access);
-node_id amdgpu_update_fat(struct dag *dag, const struct atomic_update *update);
+
+/* In a compare-and-swap loop, unless the chip has an instruction and that would reach the memory. */
+node_id amdgpu_update_fat(struct dag *dag, const struct atomic_update *update, bool reaches_memory);
 node_id amdgpu_fat_pointer_to(struct dag *dag, node_id resource, dag_type type);
 
 enum { AMDGPU_FAT_SPACES = 1 << AMDGPU_SPACE_BUFFER | 1 << AMDGPU_SPACE_STRIDED_BUFFER };

@@ -65,6 +65,7 @@ def run_bodies(chip, bodies, folder, *flags, rest="", words=WORDS):
 def test_fat_pointers(chip, tmp_path):
     start = """%base = addrspacecast ptr addrspace(8) %buffer to ptr addrspace(7)
                %p = getelementptr i32, ptr addrspace(7) %base, i32 %lane
+               %second = getelementptr i32, ptr addrspace(7) %base, i32 1
                %far = getelementptr i32, ptr addrspace(7) %p, i32 480\n"""
     bodies = ["%r = load i32, ptr addrspace(7) %far",
               """%wide = load <7 x i16>, ptr addrspace(7) %p, align 4
@@ -73,12 +74,16 @@ def test_fat_pointers(chip, tmp_path):
               "store i8 7, ptr addrspace(7) %p\n%r = load volatile i32, ptr addrspace(7) %p",
               "%r = atomicrmw add ptr addrspace(7) %p, i32 %lane seq_cst",
               """%pair = cmpxchg ptr addrspace(7) %p, i32 %x, i32 9 acquire monotonic
-                 %r = extractvalue {i32, i1} %pair, 0"""]
-    beyond, wide, stored, added, swapped = run_bodies(chip, [start + body for body in bodies], tmp_path)
+                 %r = extractvalue {i32, i1} %pair, 0""",
+              "%r = atomicrmw usub_sat ptr addrspace(7) %second, i32 %lane monotonic",
+              "%f = atomicrmw fsub ptr addrspace(7) %second, float 1.0 monotonic\n%r = bitcast float %f to i32"]
+    beyond, wide, stored, added, swapped, looped, floats = run_bodies(chip, [start + body for body in bodies], tmp_path)
     lanes = active(chip)
     assert beyond[0] == [WORDS[lane + 480] if lane < 32 else 0 for lane in lanes]
     assert wide[0] == [WORDS[lane + 3] & 0xFFFF for lane in lanes]
     assert stored[0] == [WORDS[lane] & ~255 | 7 for lane in lanes]
+    assert looped[1][1] == WORDS[1] - sum(lanes)
+    assert struct.pack("<I", floats[1][1]) == struct.pack("<f", -len(lanes))
     assert added[0] == swapped[0] == [WORDS[lane] for lane in lanes]
     assert [(added[1][lane], swapped[1][lane]) for lane in lanes] == [(WORDS[lane] + lane, 9) for lane in lanes]
 

@@ -110,7 +110,6 @@ static node_id update_anywhere(struct dag *dag, struct atomic_update update, str
 }
 
 node_id amdgpu_lower_atomic(struct dag *dag, const struct atomic_update *update, uint32_t instruction) {
-  if (AMDGPU_FAT_SPACES >> update->access.space & 1) return amdgpu_update_fat(dag, update);
   /* Before LLVM 20 an attribute of the function made these promises. */
   bool is_trusted =
       is_float(dag, node_type(dag, update->value)) &&
@@ -122,7 +121,9 @@ node_id amdgpu_lower_atomic(struct dag *dag, const struct atomic_update *update,
       is_trusted || ir_instruction_attachment(body, instruction, SPAN("amdgpu.no.remote.memory")),
       is_trusted || ir_instruction_attachment(body, instruction, SPAN("amdgpu.ignore.denormal.mode")),
       excludes_private(dag, ir_instruction_attachment(body, instruction, SPAN("noalias.addrspace")))};
-  return update_anywhere(dag, *update, promises);
+  if (!(AMDGPU_FAT_SPACES >> update->access.space & 1)) return update_anywhere(dag, *update, promises);
+  bool crosses_pcie = update->operation == ATOMIC_SWAP || update->operation == ATOMIC_ADD;
+  return amdgpu_update_fat(dag, update, crosses_pcie || reaches_memory(dag, update, promises));
 }
 
 static unsigned old_operation(struct span name) {

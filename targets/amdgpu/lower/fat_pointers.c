@@ -1,5 +1,6 @@
 /* Accesses through buffer fat pointers. From its lowest bits, such a pointer has a 32-bit offset; in the strided space
  * a 32-bit index; and then a buffer resource. */
+#include "legalize/expand.h"
 #include "targets/amdgpu/lower.h"
 #include "targets/amdgpu/machine/memory_model.h"
 
@@ -83,19 +84,36 @@ void amdgpu_store_fat(struct dag *dag, node_id pointer, node_id value, struct ac
   move_words(&fat, words, type_bytes(dag, type), true);
 }
 
-node_id amdgpu_update_fat(struct dag *dag, const struct atomic_update *update) {
+static node_id update_at_once(struct dag *dag, const struct atomic_update *update, unsigned opcode) {
   dag_type type = node_type(dag, update->value);
-  const struct amdgpu_chip *chip = amdgpu_chip_of(dag->function);
-  unsigned opcode = amdgpu_buffer_atomic_row(dag, update->operation, update->expected, type);
-  if (!opcode || !amdgpu_has(chip, opcode))
-    dag_fail(dag, FAILURE_UNSUPPORTED, "%s has no instruction for this atomic update through a buffer fat pointer",
-             chip->name);
   struct abi_value data[] = {{update->value, .type = type}, {update->expected, .type = type}};
   node_id tuple = amdgpu_atomic_data(dag, data, update->expected ? 2 : 1);
   struct fat_access fat = begin_access(dag, update->address, update->access, AMDGPU_ATOMIC);
   node_id old = amdgpu_access_buffer(dag, opcode, amdgpu_tuple_type(dag, amdgpu_units(dag, type)), &fat.place, tuple);
   end_access(&fat, AMDGPU_ATOMIC);
   return amdgpu_from_tuple(dag, type, old);
+}
+
+static node_id update_in_loop(struct dag *dag, const struct atomic_update *update) {
+  dag_type type = node_type(dag, update->value), integer = (dag_type)type_bits(dag, type);
+  if (integer != TYPE_I32 && integer != TYPE_I64)
+    dag_fail(dag, FAILURE_UNSUPPORTED, "an atomic update through a buffer fat pointer must have 32 or 64 bits");
+  struct access peek = update->access;
+  peek.ordering = ORDER_RELAXED;
+  node_id guess = amdgpu_load_fat(dag, integer, update->address, peek);
+  block_id loop = begin_loop(dag, &guess, 1);
+  node_id value = updated_value(dag, update->operation, reinterpret(dag, guess, type), update->value);
+  struct atomic_update swap = {ATOMIC_SWAP, update->address, guess, reinterpret(dag, value, integer), update->access};
+  node_id seen = update_at_once(dag, &swap, amdgpu_buffer_atomic_row(dag, ATOMIC_SWAP, true, integer));
+  node_id old = reinterpret(dag, seen, type);
+  end_loop(dag, loop, dag_compare(dag, NE, seen, guess), &seen, 1);
+  return old;
+}
+
+node_id amdgpu_update_fat(struct dag *dag, const struct atomic_update *update, bool reaches_memory) {
+  unsigned opcode = amdgpu_buffer_atomic_row(dag, update->operation, update->expected, node_type(dag, update->value));
+  bool is_direct = opcode && amdgpu_has(amdgpu_chip_of(dag->function), opcode) && (update->expected || reaches_memory);
+  return is_direct ? update_at_once(dag, update, opcode) : update_in_loop(dag, update);
 }
 
 /* A resource becomes a pointer to its first byte. */
