@@ -2,8 +2,9 @@
 #include "isel/place.h"
 #include "isel/selector.h"
 
-/* How far back a copy of a leaf may be and still serve, for each instruction that it saves. */
-enum { REUSE_DISTANCE = 48 };
+/* How far back a copy of a leaf may be and still serve, for each instruction that it saves. A GPU has
+ * scalar registers to spare. */
+enum { REUSE_DISTANCE = 48, LANES_REUSE_DISTANCE = 256 };
 
 enum { DELAY_LIMIT = 32 };
 
@@ -46,7 +47,8 @@ static void copy_leaf(struct gatherer *gatherer, const struct draft_group *group
 
 static bool latest_copy_serves(const struct gatherer *gatherer, const struct leaf *leaf) {
   const struct leaf_copy *copy = &leaf->latest;
-  if (!copy->block || gatherer->code->instructions.count - copy->position > REUSE_DISTANCE * leaf->cost) return false;
+  uint32_t distance = gatherer->dag->target->has_lanes ? LANES_REUSE_DISTANCE : REUSE_DISTANCE;
+  if (!copy->block || gatherer->code->instructions.count - copy->position > distance * leaf->cost) return false;
   if (copy->block == gatherer->block) return copy->calls == gatherer->calls || leaf->cost > 1;
   const struct dag *dag = gatherer->dag;
   block_id loop = block_at(dag, copy->block)->loop;
