@@ -68,10 +68,10 @@ def verdict(kind, name, value):
     return verdict_on(MIPS, kind, f"{name}={value}") or verdict_on(MIPS, kind, name)
 
 
-def objects(text):
+def objects(text, *flags):
     """llc's and ours; None for a refusal."""
-    results = [run(tool, "-O2", "-filetype=obj", "-relocation-model=pic", "-", "-o", "-", input=text.encode(),
-                   text=False, status=None) for tool in ("llc-22", DAGMILL)]
+    results = [run(tool, "-O2", "-filetype=obj", "-relocation-model=pic", *flags, "-", "-o", "-",
+                   input=text.encode(), text=False, status=None) for tool in ("llc-22", DAGMILL)]
     return [None if result.returncode else result.stdout for result in results]
 
 
@@ -123,3 +123,35 @@ def test_no_function_attribute_is_dropped(plain):
         text = re.sub(r"(?m)^(attributes #\d+ = \{)", rf"\1 {'noinline optnone' if name == 'optnone' else name}",
                       plain[0])
         assert dropped(plain, text) == []
+
+
+KERNEL = """
+define amdgpu_kernel void @k(ptr addrspace(1) %p, ptr addrspace(1) %q, <2 x float> %x) {
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %at = getelementptr <2 x float>, ptr addrspace(1) %p, i32 %id
+  %old = load <2 x float>, ptr addrspace(1) %at, align 1
+  %new = fmul <2 x float> %old, %x
+  store <2 x float> %new, ptr addrspace(1) %q
+  fence release
+  call void @llvm.trap()
+  ret void
+}
+"""
+
+
+@pytest.mark.outside
+@pytest.mark.parametrize(("triple", "cpu"), [("mipsel-linux-gnu", "mips32r2"), ("amdgcn-amd-amdhsa", "gfx942")])
+def test_no_feature_is_dropped(triple, cpu, plain):
+    known = AMDGPU if cpu.startswith("gfx") else MIPS
+    text = KERNEL if known is AMDGPU else re.sub(r'"target-features"="[^"]*"', "", plain[0])
+    flags = (f"-mtriple={triple}", f"-mcpu={cpu}")
+    usual = objects(text, *flags)
+    assert all(usual)
+    lost = []
+    for feature in (sign + name for name in features(triple) for sign in ("+-" if known is AMDGPU else "+")):
+        if feature_verdict(known, feature) == "SAFE":
+            continue
+        theirs, ours = objects(text, *flags, f"-mattr={feature}")
+        if ours == usual[1] and (theirs not in (None, usual[0]) or feature_verdict(known, feature) == "REFUSED"):
+            lost.append(feature)
+    assert lost == []
