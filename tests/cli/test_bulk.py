@@ -141,7 +141,7 @@ def test_a_wrong_set_of_shards_is_refused_by_name(tmp_path: Path) -> None:
 
 
 def test_stored_shards_of_the_first_format_still_merge(tmp_path: Path) -> None:
-    """They hold tests/run/data/constructors.c with debug information, and tests/amdgpu_machine/lds.ll."""
+    """They hold tests/run/data/constructors.c with debug information, and tests/targets/amdgpu/machine/lds.ll."""
     stored = Path(__file__).with_name("stored")
     run(DAGMILL, "merge", *stored.glob("version-1-program-*.shard"), "-o", tmp_path / "program.o")
     printed = execute(link([tmp_path / "program.o"], tmp_path / "program", TARGET), TARGET)

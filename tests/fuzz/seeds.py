@@ -39,7 +39,7 @@ def programs(form):
                                         itertools.cycle(VARIATIONS)):
         source = ROOT / f"tests/run/{program}.c"
         yield with_flags(variation, clang(source, form, f"--target={TARGETS[name].triple}", "-fPIC"))
-    for source, version in itertools.product(["debug/program.c", "debug/program.cpp"], [14, 22]):
+    for source, version in itertools.product(["object/program.c", "object/program.cpp"], [14, 22]):
         yield with_flags("", clang(ROOT / "tests" / source, form, "--target=mipsel-linux-gnu", "-g", version=version))
 
 
@@ -52,7 +52,7 @@ def kernels():
         for names in ("collatz|indexing", "calls|fibonacci|square", "spaces|triple", "reverse|atomics",
                       "exchanges|resources", "multiply"):
             yield "", run("llvm-extract-22", f"--rfunc=^({names})$", "-S", input=whole, text=False).stdout
-    yield GPUS[0], (ROOT / "tests/amdgpu_machine/lds.ll").read_bytes()
+    yield GPUS[0], (ROOT / "tests/targets/amdgpu/machine/lds.ll").read_bytes()
 
 
 def operations():
@@ -111,7 +111,7 @@ def assembly(_folder):
         rows = [row.text for row in table_rows("mips64el", cpu, "+msa,+dspr2") if row.is_available]
         yield from in_groups(f"{flags_of('n64')} -mcpu={cpu} -mattr=+msa,+dspr2 -relocation-model=static", rows)
     for chip, flags in zip(gpu.CHIPS, GPUS):
-        samples = run(built("tests/amdgpu_machine/samples"), chip).stdout.splitlines()
+        samples = run(built("tests/targets/amdgpu/machine/samples"), chip).stdout.splitlines()
         yield from in_groups(flags, [line.split("|", 1)[1] for line in samples])
 
 
@@ -121,7 +121,7 @@ def shards(folder):
                                     ("constructors", "o32be", "-filetype=asm")):
         cflags = f"--target={TARGETS[target].triple}", "-g", "-fexceptions"
         modules.append(with_flags(variation, clang(ROOT / f"tests/run/data/{name}.c", "-c", *cflags)))
-    modules.append(with_flags(GPUS[2], (ROOT / "tests/amdgpu_machine/lds.ll").read_bytes()))
+    modules.append(with_flags(GPUS[2], (ROOT / "tests/targets/amdgpu/machine/lds.ll").read_bytes()))
     for module, count in zip(modules, itertools.cycle([1, 2, 1])):
         flags, _, contents = module.partition(b"\n")
         (folder / "module").write_bytes(contents)

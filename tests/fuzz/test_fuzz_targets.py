@@ -38,7 +38,8 @@ def test_target(kind, tmp_path):
 
 def test_a_huge_count_anywhere_in_bitcode_allocates_nothing(tmp_path):
     """A run of ones turns whichever number it meets into one of up to 34 bits. A target has 64 MiB."""
-    whole = seeds.with_flags("", seeds.clang(ROOT / "tests/debug/program.cpp", "-c", "--target=mipsel-linux-gnu", "-g"))
+    program = ROOT / "tests/object/program.cpp"
+    whole = seeds.with_flags("", seeds.clang(program, "-c", "--target=mipsel-linux-gnu", "-g"))
     inputs = [whole[:at] + b"\xff" * (4 + at % 2) + b"\0" + whole[at + 5 + at % 2:] for at in range(0, len(whole), 3)]
     found, errors = verdicts("bitcode", inputs, tmp_path)
     assert {"accepted", "refused"} == set(found) and "out of memory" not in errors

@@ -14,7 +14,8 @@ POINTER = "ptr addrspace(1)"
 SPREADS = ("abc", "", "c")  # the inputs that differ by lane
 CHIPS = ("gfx942", "gfx1100")
 # These reach the rules for memory, control and intrinsics, and other tests run them.
-PROGRAMS = [*sorted((ROOT / "tests/amdgpu/kernels").glob("*.c")), ROOT / "tests/gpu_emulator/kernels/programs.cl"]
+PROGRAMS = [*sorted((ROOT / "tests/targets/amdgpu/kernels").glob("*.c")),
+            ROOT / "tests/gpu_emulator/kernels/programs.cl"]
 CFLAGS = {".c": ["-w", "-ffreestanding"], ".cl": ["-cl-std=CL2.0", "-cl-no-stdinc"]}
 
 
@@ -79,4 +80,4 @@ def test_results_are_the_native_ones(tmp_path):
             if line.startswith("; flags:"):
                 run(DAGMILL, *firings.flags(), *line.split()[2:], source, "-o", tmp_path / "program.o")
     firings.require_all(rule_files("select", "targets/amdgpu"),
-                        "Add an expression for each to tests/rules/gpu_cases.py, or a case to tests/amdgpu/kernels/.")
+                        "Add an expression for each to tests/rules/gpu_cases.py, or a case to tests/isel/amdgpu/.")

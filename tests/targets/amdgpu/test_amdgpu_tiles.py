@@ -5,11 +5,11 @@ import os
 import re
 
 import pytest
-from amdgpu import random_tiles
-from amdgpu.test_amdgpu_kernels import TABLE, bitcode, metadata, on_host
 from gpu_emulator import gpu
 from gpu_emulator.gpu import Buffer, Launch, Value
 from support import run
+from targets.amdgpu import random_tiles
+from targets.amdgpu.test_amdgpu_kernels import TABLE, bitcode, metadata, on_host
 
 CHIPS = ("gfx942", "gfx1100", "gfx90a", "gfx1201", "gfx950")
 FIRST = int(os.environ.get("DAGMILL_GPU_FIRST_BATCH", "0"))

@@ -36,7 +36,7 @@ def by_dagmill(text, chip, folder, *flags):
                          + [("gfx1100", 64), ("gfx1201", 64)])
 def test_rows(chip, lanes, assembler, tmp_path):
     feature = f"+wavefrontsize{lanes}"
-    lines = run(built("tests/amdgpu_machine/samples"), chip, feature).stdout.splitlines()
+    lines = run(built("tests/targets/amdgpu/machine/samples"), chip, feature).stdout.splitlines()
     samples = [line.split("|", 1) for line in lines]
     assert len(samples) > 1000
     code = assembler("".join(f"{text}\n" for _, text in samples), chip, tmp_path, f"-mattr={feature}").hex()

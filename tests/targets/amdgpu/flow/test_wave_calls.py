@@ -1,8 +1,8 @@
 from pathlib import Path
 
 import pytest
-from amdgpu.test_amdgpu_kernels import check
 from gpu_emulator import gpu
+from targets.amdgpu.test_amdgpu_kernels import check
 
 
 @pytest.mark.parametrize("chip", gpu.CHIPS)

@@ -49,7 +49,7 @@ def test_interface_is_llcs(flags, tmp_path):
 
 
 @pytest.mark.parametrize("chip", gpu.CHIPS)
-@pytest.mark.parametrize("source", ["amdgpu/kernels/calls.c", "gpu_emulator/kernels/programs.cl"])
+@pytest.mark.parametrize("source", ["targets/amdgpu/kernels/calls.c", "gpu_emulator/kernels/programs.cl"])
 def test_assembly_gives_the_same_code(source, chip, tmp_path):
     language = ["-cl-std=CL2.0", "-cl-no-stdinc"] if source.endswith(".cl") else ["-ffreestanding"]
     module = gpu.bitcode(ROOT / "tests" / source, chip, tmp_path, *language)

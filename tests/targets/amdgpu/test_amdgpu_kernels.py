@@ -7,10 +7,10 @@ import re
 from pathlib import Path
 
 import pytest
-from amdgpu import random_kernels
 from gpu_emulator import gpu
 from gpu_emulator.gpu import Buffer, Launch, Value
 from support import DAGMILL, run
+from targets.amdgpu import random_kernels
 
 KERNELS = Path(__file__).with_name("kernels")
 TABLE = random.Random(1).choices(range(2**32), k=256)

@@ -4,9 +4,9 @@ import os
 import re
 
 import pytest
-from amdgpu_pipeline import sequences
-from amdgpu_pipeline.sequences import CDNA, CHIPS, RDNA, Instruction, Target
 from support import DAGMILL, ROOT, built, run
+from targets.amdgpu.pipeline import sequences
+from targets.amdgpu.pipeline.sequences import CDNA, CHIPS, RDNA, Instruction, Target
 
 SEQUENCES = int(os.environ.get("DAGMILL_SEQUENCES", "120"))
 TARGETS = [*CHIPS, *(f"{chip}/64" for chip in RDNA)]
@@ -129,7 +129,7 @@ def test_examples(name, tmp_path):
 @pytest.mark.parametrize("chip", CDNA)
 def test_passes_of_each_multiply(chip, tmp_path):
     """llvm-mca's latency is four more than the passes, and any kind's wait states are two to four more."""
-    samples = run(built("tests/amdgpu_machine/samples"), chip, "+wavefrontsize64").stdout
+    samples = run(built("tests/targets/amdgpu/machine/samples"), chip, "+wavefrontsize64").stdout
     forms = re.findall(r"\|\t((v_s?mfma\w+) v\[(\d+):.*)", samples)
     # It does not look at the formats of f8f6f4.
     plain = {name: (text, first) for text, name, first in reversed(forms) if "f8f6f4" not in name}

@@ -5,12 +5,12 @@ import re
 import struct
 
 import pytest
-from amdgpu.test_amdgpu_intrinsics import SLOT_WORDS, SLOTS, random_words, write_module
-from amdgpu.test_amdgpu_kernels import KERNELS, check
 from gpu_emulator import gpu
 from gpu_emulator.gpu import Buffer, Launch, Value
 from gpu_emulator.numbers_model import formats
 from support import DAGMILL, ROOT, run
+from targets.amdgpu.test_amdgpu_intrinsics import SLOT_WORDS, SLOTS, random_words, write_module
+from targets.amdgpu.test_amdgpu_kernels import KERNELS, check
 
 EVERY_CHIP = re.findall(r'(?m)^CHIP\("(.*?)"', (ROOT / "targets/amdgpu/chips.def").read_text())
 WAVE64 = "+wavefrontsize64"
