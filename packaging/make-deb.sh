@@ -7,6 +7,12 @@ root=$work/root
 
 meson install -C "$1" --quiet --no-rebuild --strip --destdir "$root"
 install -D -m 644 "$(dirname "$0")/../LICENSE" "$root/usr/share/doc/dagmill/copyright"
+# The commands are linked statically, so the notices of their libraries go with them.
+for package in libc6-dev libck-dev libjansson-dev libjemalloc-dev libmsgpack-dev liburing-dev libxxhash-dev \
+  libyaml-dev libzstd-dev zlib1g-dev; do
+  notice=/usr/share/doc/$package/copyright
+  [ ! -f $notice ] || install -D -m 644 $notice "$root/usr/share/doc/dagmill/notices/$package"
+done
 gzip -9n "$root"/usr/share/man/man1/*
 mkdir "$root/DEBIAN" "$work/debian"
 touch "$work/debian/control"

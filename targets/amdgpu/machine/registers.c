@@ -55,7 +55,8 @@ void amdgpu_init_registers(struct amdgpu_target *target) {
   machine->class_count = amdgpu_class(AMDGPU_ACCUMULATOR, 1);
   machine->register_count = AMDGPU_AGPR(0);
   machine->specials = special_bits;
-  machine->reload_reaches[AMDGPU_VECTOR] = machine->reload_reaches[AMDGPU_ACCUMULATOR] = 40;
+  enum { RELOAD_REACH = 40 }; /* scratch is slow, but an earlier reload holds its register for longer */
+  machine->reload_reaches[AMDGPU_VECTOR] = machine->reload_reaches[AMDGPU_ACCUMULATOR] = RELOAD_REACH;
   machine->frame_pointer = AMDGPU_FP;
   machine->stack_align_log2 = 4;
   machine->print_register = amdgpu_print_register;
