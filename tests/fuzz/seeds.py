@@ -111,7 +111,7 @@ def assembly(_folder):
         rows = [row.text for row in table_rows("mips64el", cpu, "+msa,+dspr2") if row.is_available]
         yield from in_groups(f"{flags_of('n64')} -mcpu={cpu} -mattr=+msa,+dspr2 -relocation-model=static", rows)
     for chip, flags in zip(gpu.CHIPS, GPUS):
-        samples = run(built("tests/targets/amdgpu/machine/samples"), chip).stdout.splitlines()
+        samples = run(built("tests/targets/amdgpu/machine/samples"), chip, "").stdout.splitlines()
         yield from in_groups(flags, [line.split("|", 1)[1] for line in samples])
 
 
@@ -130,9 +130,9 @@ def shards(folder):
 
 
 def cache(_folder):
-    """The target supplies the identity, the key and the checksum, for which there is room here."""
+    """The target supplies the identity, the key and the checksum, for which there is room here. No notes."""
     for usage in (b"", b"dagmill-usage 1 00000000000000001000\n", b"dagmill-usage 1 18446744073709551615\n"):
-        yield b"dagmill-cache 1\0" + bytes(32) + b"an object" + bytes(16) + SEPARATOR + usage
+        yield b"dagmill-cache 1\0" + bytes(32 + 8) + b"an object" + bytes(16) + SEPARATOR + usage
 
 
 def archives(folder):

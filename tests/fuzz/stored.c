@@ -67,7 +67,9 @@ bool fuzz_cache(struct span input, struct arena *arena) {
 
   write_file(found.gl_pathv[0], mend_checksum(entry, (struct span){(char *)identity, sizeof identity}, arena));
   struct dagmill_job job = compile_cached(arena);
-  size_t start = FORMAT_TAG_SIZE + sizeof identity;
+  uint64_t notes_size = 0;
+  if (job.was_cached) memcpy(&notes_size, entry.data + FORMAT_TAG_SIZE + sizeof identity, sizeof notes_size);
+  size_t start = FORMAT_TAG_SIZE + sizeof identity + sizeof notes_size + notes_size;
   expect(job.was_cached ? gave(job, entry.data + start, entry.length - start - sizeof(struct digest))
                         : gave(job, object, object_size));
   return job.was_cached;
