@@ -111,4 +111,5 @@ def test_a_failed_training_step_does_not_fail_the_build(tmp_path, failing):
     result = run(tmp_path / "dev", "build", env={**os.environ, "PATH": f"{tmp_path}/bin:{os.environ['PATH']}"})
     *_, configuration, last = (tmp_path / "log").read_text().splitlines()
     assert f"-Db_pgo={'off' if failing else 'use'}" in configuration and last == "ninja -C build product"
+    assert re.search(r"-Dlibdir=lib/\S+-linux-", configuration)
     assert ("without a profile" in result.stderr) == bool(failing)
