@@ -250,7 +250,8 @@ void assign_registers(struct allocation *alloc) {
   for (struct class_state *state = alloc->classes; state < alloc->classes + alloc->target->class_count; state++)
     if (state->size == 1)
       state->quiet = state->starts[state->first_word] & alloc->tiers[TIER_QUIET].words[state->first_word];
-  alloc->loop_fuel = BASE_LOOP_FUEL + (uint64_t)alloc->position_count * LOOP_FUEL_PER_POSITION;
+  alloc->outer_loop_fuel = BASE_LOOP_FUEL + (uint64_t)alloc->position_count * LOOP_FUEL_PER_POSITION;
+  alloc->innermost_loop_fuel = alloc->outer_loop_fuel;
   array_expect(alloc->arena, &alloc->holdings, alloc->unit_count + 20 * (size_t)alloc->block_count);
   array_expect(alloc->arena, &alloc->edits, 8 + alloc->position_count / 4);
   rewind_debug_values(alloc);

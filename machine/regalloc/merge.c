@@ -184,8 +184,9 @@ static bool survey_loop(struct merge *merge) {
   if (merge->state->loop_height > HIGHEST_SURVEYED || !alloc->code->function->level) return false;
   uint32_t length = alloc->blocks[merge->state->loop_end].end - merge->state->start;
   if (length > SHORT_LOOP) {
-    if (length > alloc->loop_fuel) return false;
-    alloc->loop_fuel -= length;
+    uint64_t *fuel = merge->state->loop_height ? &alloc->outer_loop_fuel : &alloc->innermost_loop_fuel;
+    if (length > *fuel) return false;
+    *fuel -= length;
   }
   for (block_id id = alloc->block; id <= merge->state->loop_end; id++)
     if (is_in_loop(alloc, id)) survey_block(merge, id);

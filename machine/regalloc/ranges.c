@@ -1,7 +1,9 @@
 /* Liveness, for 64 values at a time: from their uses backward along the edges until their definitions.
  *
  * The whole answer can cost blocks times values. So all groups share a budget in proportion to the function, and each
- * has a small allowance of its own; a value that outruns both becomes resident in memory. */
+ * has a small allowance of its own; a value that outruns both becomes resident in memory. Those that a loop makes or
+ * reads then get a second budget, the hottest first. */
+#include "base/sort.h"
 #include "machine/regalloc/state.h"
 
 enum {
@@ -199,12 +201,50 @@ static void finish_group(struct search *search) {
   search->count = 0;
 }
 
+/* A group's first value has its lowest block. */
+static inline void add_to_group(struct search *search, struct live_value *value) {
+  if (search->count && (search->count == GROUP_SIZE || value->block - search->group[0]->block > GROUP_SPREAD))
+    finish_group(search);
+  search->group[search->count++] = value;
+}
+
+/* The frequency of the hottest block in a loop that makes or reads it, or 0. */
+static float loop_heat(const struct allocation *alloc, const struct live_value *value) {
+  const struct machine_block *block = code_block(alloc, value->block);
+  float heat = block->loop ? block->frequency : 0;
+  for (uint32_t i = value_range(alloc, value)->first_use; i; i = alloc->block_uses.items[i].next) {
+    block = code_block(alloc, alloc->block_uses.items[i].block);
+    if (block->loop && block->frequency > heat) heat = block->frequency;
+  }
+  return heat;
+}
+
+/* Giving up on a value leaves no trace but its flag. */
+static void retry_hot_values(struct search *search) {
+  enum { MANTISSA_BITS = 7 }; /* without them, values of like heat keep their order, and so form groups */
+  struct allocation *alloc = search->alloc;
+  ARRAY(struct keyed) hot = {0};
+  for (uint32_t i = alloc->ranges.count; --i;) {
+    vreg_id id = alloc->ranges.items[i].value;
+    float heat = alloc->values[id].flags & VALUE_RESIDENT ? loop_heat(alloc, &alloc->values[id]) : 0;
+    if (heat > 0) array_push(alloc->arena, &hot, (struct keyed){heaviest_first(heat) >> MANTISSA_BITS, id});
+  }
+  sort_keyed(alloc->arena, hot.items, hot.count);
+  array_for_each (item, &hot) {
+    struct live_value *value = &alloc->values[item->value];
+    value->flags = (value->flags & ~VALUE_RESIDENT) | VALUE_GLOBAL;
+    if (search->count && item->key != item[-1].key) finish_group(search);
+    add_to_group(search, value);
+  }
+  if (search->count) finish_group(search);
+}
+
 void find_ranges(struct allocation *alloc) {
   if (alloc->ranges.count == 1) return;
   struct search search;
   search.alloc = alloc;
   search.blocks = arena_new(alloc->arena, struct block_liveness, alloc->block_count + 1);
-  search.budget = alloc->liveness_budget + (int64_t)alloc->position_count * BUDGET_PER_POSITION;
+  int64_t budget = search.budget = alloc->liveness_budget + (int64_t)alloc->position_count * BUDGET_PER_POSITION;
   search.count = 0;
   for (block_id id = ENTRY_BLOCK; id < alloc->block_count; id++)
     search.blocks[id + 1].calls_before =
@@ -216,15 +256,17 @@ void find_ranges(struct allocation *alloc) {
   for (uint32_t i = alloc->ranges.count; --i;) {
     struct live_value *value = &alloc->values[alloc->ranges.items[i].value];
     if (value->flags & VALUE_GLOBAL) {
-      if (search.count && (search.count == GROUP_SIZE || value->block - search.group[0]->block > GROUP_SPREAD))
-        finish_group(&search);
-      search.group[search.count++] = value;
+      add_to_group(&search, value);
       continue;
     }
     if (make_bits(&search, value)) fill(value, value->def, value->last - 1);
     if (alloc->ranges.items[i].crossings > 0) value->flags |= VALUE_CROSSES;
   }
   if (search.count) finish_group(&search);
+  if (unlikely(alloc->is_crowded) && alloc->has_loops) {
+    search.budget = budget;
+    retry_hot_values(&search);
+  }
   arena_drop(alloc->arena, search.blocks);
   arena_drop(alloc->arena, alloc->block_uses.items);
   for (block_id id = ENTRY_BLOCK; alloc->has_loops && id < alloc->block_count; id++)

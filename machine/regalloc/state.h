@@ -207,7 +207,7 @@ struct allocation {
   uint32_t first_claimable, claimable;    /* the run of units that values can have */
   uint32_t marks;
   int64_t liveness_budget;
-  uint64_t loop_fuel;
+  uint64_t outer_loop_fuel, innermost_loop_fuel; /* apart, so that the loops around a hot one cannot use up its share */
   uint32_t next_debug_value, next_debug_position; /* the latter is an instruction, or NO_POSITION */
 
   /* The walk. */

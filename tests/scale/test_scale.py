@@ -76,6 +76,42 @@ def test_a_giant_function_gives_its_value(shape: Callable[[], tuple[list[str], i
     assert compile_and_run(source, tmp_path, TARGETS["o32"]) == str(value)
 
 
+def loop_among_values(count: int) -> str:
+    """The values live through the loop, and each is then tested in a block of its own. The loop's sum outlives all."""
+    lines = ["define i32 @giant(i32 %x) {\n%cell = alloca i32\nstore volatile i32 %x, ptr %cell"]
+    lines += [f"%v{i} = load volatile i32, ptr %cell" for i in range(count)]
+    lines.append("""%factor = load volatile i32, ptr %cell
+        br label %loop
+        loop:
+        %i = phi i32 [0, %0], [%next, %loop]
+        %sum = phi i32 [0, %0], [%more, %loop]
+        %mixed = xor i32 %sum, %i
+        %product = mul i32 %mixed, %factor
+        %more = add i32 %product, %x
+        %next = add i32 %i, 1
+        %again = icmp ne i32 %next, %x
+        br i1 %again, label %loop, label %test0""")
+    lines += [f"test{i}:\n%c{i} = icmp eq i32 %v{i}, %factor\nbr i1 %c{i}, label %then{i}, label %test{i + 1}\n"
+              f"then{i}:\nstore volatile i32 %v{i}, ptr %cell\nbr label %test{i + 1}" for i in range(count)]
+    return "\n".join([*lines, f"test{count}:\nret i32 %more\n}}\n"])
+
+
+def test_values_that_live_elsewhere_leave_a_hot_loop_alone(tmp_path: Path) -> None:
+    def loop_length(count: int) -> int:
+        source = tmp_path / f"{count}.ll"
+        source.write_text(loop_among_values(count))
+        text = compile_ir(source, tmp_path / f"{count}.s", TARGETS["o32"], "-filetype=asm").read_text()
+        loop = re.search(r"^(\S+):\n((?:\t.*\n)*?\tmul\t.*\n(?:\t.*\n)*?\tbne\t.*, \1\n)", text, re.M)
+        assert loop, "the loop is no longer one block"
+        return loop[2].count("\n")
+
+    assert loop_length(6000) == loop_length(4)
+    total = 0
+    for i in range(SEED):
+        total = (total ^ i) * SEED + SEED & MASK
+    assert compile_and_run(loop_among_values(6000) + MAIN, tmp_path, TARGETS["o32"]) == str(total)
+
+
 def test_a_giant_is_the_same_whether_or_not_its_pages_move(tmp_path: Path) -> None:
     """They stay where they are under a memory limit."""
     source = tmp_path / "m.ll"
