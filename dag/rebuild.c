@@ -288,8 +288,5 @@ void dag_skip_rebuild(struct dag *dag) {
   array_for_each (variable, &dag->debug_values)
     while (variable->value && !dag->uses[variable->value] && !op_is(dag, node_op(dag, variable->value), OP_LEAF))
       salvage_debug_value(dag, variable);
-  arena_drop(dag->arena, dag->uses);
-  dag->counted = 0;
-  dag->has_kept_uses = false;
   dag->known = NULL;
 }

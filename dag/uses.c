@@ -49,7 +49,8 @@ void dag_count_uses(struct dag *dag) {
   dag->has_kept_uses = false;
 }
 
+/* The counts of a graph without edits stay exact. */
 void dag_bound_uses(struct dag *dag) {
-  if (!dag->has_kept_uses || dag->counted != dag->node_count) dag_count_uses(dag);
+  if ((dag->is_edited && !dag->has_kept_uses) || dag->counted != dag->node_count) dag_count_uses(dag);
   dag->has_kept_uses = true;
 }

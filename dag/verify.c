@@ -147,8 +147,11 @@ void dag_verify(struct dag *dag, const char *phase) {
   struct arena_mark mark = arena_mark(dag->arena);
   struct verifier verifier = {*dag, phase};
   dag_count_uses(&verifier.dag);
-  for (node_id id = 1; id < dag->node_count; id++)
+  bool keeps_counts = !dag->is_edited && dag->counted == dag->node_count;
+  for (node_id id = 1; id < dag->node_count; id++) {
+    require(&verifier, !keeps_counts || dag->uses[id] == verifier.dag.uses[id], id, "its count of uses is stale");
     if (verifier.dag.uses[id]) check_node(&verifier, id);
+  }
   for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++) check_edges(&verifier, id);
   arena_rewind(dag->arena, mark);
 }

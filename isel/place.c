@@ -48,17 +48,24 @@ static inline bool can_sink(const struct dag *dag, const struct node *node) {
   return !(dag->ops[node->op].properties & (OP_LEAF | OP_PINNED | OP_FOLLOWS));
 }
 
+#define NOT_NEEDED_YET UINT32_MAX
+
+/* A node's home dominates all its uses, and so has the lowest number. */
 static inline void note_use(const struct dag *dag, block_id *needed, node_id id, block_id block) {
-  block_id before = needed[id], home = dag->homes[id];
-  bool stays = (before == home) | (block == home) | (id == 0) | !can_sink(dag, node_at(dag, id));
-  if (likely(stays | (before == 0) | (before == block)))
-    needed[id] = stays ? home : block;
+  block_id before = needed[id], highest = min_u32(before, block);
+  if (likely((highest == dag->homes[id]) | (before == NOT_NEEDED_YET) | (before == block)))
+    needed[id] = highest;
   else
     needed[id] = dag_common_dominator(dag, before, block);
 }
 
+/* What cannot sink is needed at home. */
 static block_id *first_needs(struct dag *dag) {
-  block_id *needed = arena_new(dag->arena, block_id, dag->node_count);
+  block_id *needed = arena_raw(dag->arena, block_id, dag->node_count);
+  const block_id *homes = dag->homes;
+  for (size_t id = 1, count = dag->node_count; id < count; id++)
+    needed[id] = can_sink(dag, &dag->nodes[id]) ? NOT_NEEDED_YET : homes[id];
+  needed[0] = homes[0];
   for (uint32_t edge = 1; edge < dag->edges.count; edge++) {
     block_id to = edge_at(dag, edge)->to;
     for (uint32_t i = 0; i < block_at(dag, to)->params.count; i++)
@@ -74,7 +81,7 @@ static void sink_to_uses(struct dag *dag) {
   for (node_id id = dag->node_count - 1; id; id--) {
     const struct node *node = node_at(dag, id);
     if (!dag->uses[id]) continue;
-    if (can_sink(dag, node) & (needed[id] != dag->homes[id]))
+    if (needed[id] != dag->homes[id] && can_sink(dag, node))
       dag->homes[id] = sunk_block(dag, node, dag->homes[id], needed[id]);
     block_id home = dag->homes[id];
     struct input_pair pair = input_pair(dag, node);
@@ -102,7 +109,7 @@ static void delay_compare(const struct dag *dag, struct placement *placement, bl
 }
 
 struct placement place_nodes(struct dag *dag) {
-  dag_count_uses(dag);
+  dag_bound_uses(dag);
   dag_analyze_flow(dag);
   if (dag->function->level && dag->blocks.count > ENTRY_BLOCK + 1 && !keeps_to_blocks(dag)) {
     for (block_id id = ENTRY_BLOCK; dag->has_loops && id < dag->blocks.count; id++)

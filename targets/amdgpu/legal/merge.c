@@ -311,7 +311,7 @@ static void find_followers(struct merger *merger) {
 
 static void find_runs(struct merger *merger) {
   struct dag *dag = merger->dag;
-  dag_count_uses(dag);
+  dag_bound_uses(dag);
   find_followers(merger);
   for (node_id id = 1; id < dag->node_count; id++) {
     const struct node *node = node_at(dag, id);

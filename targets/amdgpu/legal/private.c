@@ -292,7 +292,7 @@ static bool suits_registers(const struct candidate *candidate, uint64_t words, u
 void amdgpu_promote_slots(struct dag *dag) {
   if (!dag->function->frame.slots.count || dag->is_irreducible) return;
   dag_analyze_flow(dag);
-  dag_count_uses(dag);
+  dag_bound_uses(dag);
   struct promoter promoter = {dag, arena_new(dag->arena, struct candidate, dag->function->frame.slots.count),
                               arena_new(dag->arena, uint32_t, dag->node_count)};
   find_candidates(&promoter);

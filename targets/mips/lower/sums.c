@@ -184,7 +184,7 @@ static void argument(struct rebuild *rebuild, node_id param, node_id value) {
 void mips_keep_sums(struct dag *dag) {
   static const struct rebuild_hooks hooks = {translate, param_types, param_value, argument};
   if (likely(!mips_function_of(dag)->adds_products)) return;
-  dag_count_uses(dag);
+  dag_bound_uses(dag);
   dag_analyze_flow(dag);
   if (!dag->has_loops || dag->is_irreducible) return;
   struct keeper keeper = {.dag = dag,
