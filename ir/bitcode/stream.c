@@ -260,18 +260,26 @@ bool bit_next(struct bit_block *block) {
   return likely(block->position <= block->end) || overrun(block);
 }
 
-/* Steps over a record that is only an array of fixed-width fields, as strings and aggregates are. */
-static bool skim_array(struct bit_block *block, struct cursor cursor, uint32_t id, uint64_t wanted) {
+/* Steps over a record that has no array, as locations are, or only one of fixed-width fields, as strings and aggregates
+ * are. */
+static bool skim_abbreviated(struct bit_block *block, struct cursor cursor, uint32_t id, uint64_t wanted) {
   if (id - FIRST_ABBREVIATION >= block->abbreviations.count) return bit_next(block);
   const struct abbreviation *abbreviation = &block->abbreviations.items[id - FIRST_ABBREVIATION];
   const struct bit_field *code = abbreviation->fields;
-  if (abbreviation->scalar_count != 1 || abbreviation->tail == TAIL_NONE || abbreviation->tail >= TAIL_BLOB ||
-      code->width || code->literal >= 64 || wanted >> code->literal & 1 || code[1].more)
-    return bit_next(block);
-  uint64_t length = min_u64(read_number(&cursor), block->end);
+  if (code->width || code->literal >= 64 || wanted >> code->literal & 1) return bit_next(block);
+  if (abbreviation->tail == TAIL_NONE) {
+    for (const struct bit_field *field = code, *end = code + abbreviation->scalar_count; ++field != end;) {
+      do require(&cursor, (int)field->width);
+      while (consume(&cursor, field->width) & field->more);
+    }
+    block->position = position_of(&cursor);
+  } else {
+    if (abbreviation->scalar_count != 1 || abbreviation->tail >= TAIL_BLOB || code[1].more) return bit_next(block);
+    uint64_t length = min_u64(read_number(&cursor), block->end);
+    block->position = position_of(&cursor) + length * code[1].width;
+  }
   block->code = (uint32_t)code->literal;
   block->count = 0;
-  block->position = position_of(&cursor) + length * code[1].width;
   return likely(block->position <= block->end) || overrun(block);
 }
 
@@ -280,7 +288,7 @@ bool bit_skim(struct bit_block *block, uint64_t wanted) {
   const uint64_t lowest_bits = 0x1041041041041;
   struct cursor cursor = cursor_at(block->stream, block->position);
   uint32_t id = (uint32_t)consume(&cursor, block->width) & block->id_mask;
-  if (id != UNABBREVIATED) return skim_array(block, cursor, id, wanted);
+  if (id != UNABBREVIATED) return skim_abbreviated(block, cursor, id, wanted);
   uint64_t code = read_number(&cursor);
   if (code >= 64 || wanted >> code & 1) return bit_next(block);
   uint64_t left = read_number(&cursor), position = position_of(&cursor);

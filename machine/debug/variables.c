@@ -114,6 +114,16 @@ static void find_entry_values(struct description *description, const struct dwar
   }
 }
 
+/* Of the others, only a label's position matters. Unoptimized code seldom keeps any, and then needs no tracking. */
+static void keep_tracked_values(const struct description *description) {
+  struct machine_code *code = description->code;
+  uint32_t kept = 0;
+  array_for_each (value, &code->debug_values)
+    if (value->variable || record_of(description, value)->kind == IR_DEBUG_LABEL)
+      code->debug_values.items[kept++] = *value;
+  code->debug_values.count = kept;
+}
+
 struct description *prepare_description(struct machine_code *code, const struct dag *dag,
                                         const struct dwarf_module *dwarf) {
   struct description *description = arena_new(code->arena, struct description, 1);
@@ -142,5 +152,6 @@ struct description *prepare_description(struct machine_code *code, const struct 
     /* The later arguments of an expression count only together with the first, so nothing need replace them. */
     if (value->variable && record_of(description, value)->argument) value->variable = UINT32_MAX - value->record;
   }
+  keep_tracked_values(description);
   return description;
 }

@@ -17,8 +17,10 @@ struct fact {
 };
 
 struct flow {
-  struct list entry; /* in `stored` */
+  struct list entry;  /* in `stored` */
+  uint32_t end_value; /* the first debug value after the block */
   bool is_reached, is_done, closes_cycle;
+  bool is_current; /* its spans follow from its present entry, so later rounds skip it */
 };
 
 struct tracker {
@@ -39,7 +41,7 @@ static bool precedes(struct fact a, struct fact b) {
   return a.value != b.value ? a.value < b.value : a.place < b.place;
 }
 
-static void close_span(struct tracker *tracker, uint32_t index, uint32_t end) {
+static inline void close_span(struct tracker *tracker, uint32_t index, uint32_t end) {
   struct machine_code *code = tracker->code;
   struct fact fact = tracker->facts[index];
   if (tracker->shown_since[index] >= end) return;
@@ -157,7 +159,9 @@ static void flow_into(struct tracker *tracker, struct flow *flow) {
   if (!flow->is_reached) {
     flow->is_reached = true;
     flow->entry = (struct list){tracker->stored.count, tracker->count};
-    for (uint32_t i = 0; i < tracker->count; i++) array_push(tracker->code->arena, &tracker->stored, tracker->facts[i]);
+    array_reserve(tracker->code->arena, &tracker->stored, tracker->count);
+    memcpy(tracker->stored.items + flow->entry.first, tracker->facts, tracker->count * sizeof *tracker->facts);
+    tracker->stored.count += tracker->count;
     return;
   }
   uint32_t kept = 0;
@@ -169,7 +173,37 @@ static void flow_into(struct tracker *tracker, struct flow *flow) {
   }
   flow->closes_cycle |= flow->is_done;
   tracker->is_stale |= flow->is_done && kept < flow->entry.count;
+  flow->is_current &= kept == flow->entry.count;
   flow->entry.count = kept;
+}
+
+/* Starts with the block's facts that are still in scope. */
+static void enter_block(struct tracker *tracker, block_id id) {
+  const struct machine_code *code = tracker->code;
+  const struct machine_block *block = &code->blocks.items[id];
+  const struct fact *fact = tracker->stored.items + tracker->flows[id].entry.first;
+  uint32_t count = 0, previous = UINT32_MAX, first = block->first;
+  block_id needed = block->splits_edge ? 0 : id;
+  for (const struct fact *end = fact + tracker->flows[id].entry.count; fact != end; fact++) {
+    if (code->debug_values.items[fact->value].last_block < needed) continue;
+    tracker->facts[count] = *fact;
+    tracker->shown_since[count++] = fact->value == previous ? NOT_SHOWN : first;
+    previous = fact->value;
+    if (fact->place < FIRST_SLOT) bitset_add(tracker->registers.words, fact->place);
+  }
+  tracker->count = count;
+}
+
+/* The spans from `first` on are the block's. They take the place of an earlier round's if they fit. */
+static void give_spans(struct machine_code *code, struct machine_block *block, uint32_t first) {
+  uint32_t count = code->debug_spans.count - first;
+  if (count && count <= block->debug_spans.count) {
+    struct debug_span *spans = code->debug_spans.items;
+    memcpy(spans + block->debug_spans.first, spans + first, count * sizeof *spans);
+    code->debug_spans.count = first;
+    first = block->debug_spans.first;
+  }
+  block->debug_spans = (struct list){first, count};
 }
 
 /* `next_value` is the first debug value that is not in an earlier block. */
@@ -178,28 +212,29 @@ static void follow_block(struct tracker *tracker, block_id id, uint32_t *next_va
   struct machine_block *block = &code->blocks.items[id];
   struct flow *flow = &tracker->flows[id];
   flow->is_done = flow->is_reached = true;
-  block->debug_spans.first = code->debug_spans.count;
-  tracker->count = 0;
-  for (uint32_t i = 0; i < flow->entry.count; i++) {
-    struct fact fact = tracker->stored.items[flow->entry.first + i];
-    if (block->splits_edge || id <= code->debug_values.items[fact.value].last_block) learn(tracker, fact, block->first);
+  if (flow->is_current) {
+    *next_value = flow->end_value;
+    return;
   }
+  uint32_t first_span = code->debug_spans.count;
+  enter_block(tracker, id);
   for (uint32_t i = block->first; i < block->end; i++) {
     for (; !block->splits_edge && *next_value < code->debug_values.count &&
            code->debug_values.items[*next_value].position <= i;
          ++*next_value)
       assign(tracker, *next_value);
-    follow_instruction(tracker, i);
+    if (tracker->count) follow_instruction(tracker, i);
   }
+  flow->end_value = *next_value;
+  flow->is_current = true;
   for (uint32_t i = 0; i < tracker->count; i++) close_span(tracker, i, block->end);
-  block->debug_spans.count = code->debug_spans.count - block->debug_spans.first;
+  give_spans(code, block, first_span);
   for_each_edge (edge, block) flow_into(tracker, &tracker->flows[code->edges.items[edge].to]);
 }
 
 static void follow_all(struct tracker *tracker) {
   struct machine_code *code = tracker->code;
   uint32_t next_value = 0;
-  code->debug_spans.count = 0;
   tracker->is_stale = false;
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) tracker->flows[id].is_done = false;
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
@@ -223,7 +258,10 @@ void track_debug_values(struct machine_code *code) {
     follow_all(tracker);
     if (!tracker->is_stale) return;
   }
-  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++)
-    if (tracker->flows[id].closes_cycle) tracker->flows[id].entry.count = 0;
+  for (struct flow *flow = tracker->flows; flow < tracker->flows + code->blocks.count; flow++) {
+    if (!flow->closes_cycle) continue;
+    flow->entry.count = 0;
+    flow->is_current = false;
+  }
   follow_all(tracker);
 }

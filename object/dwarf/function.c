@@ -93,21 +93,27 @@ static void add_retained_nodes(struct dwarf_function *function) {
 
 /* By local and then by start. Those that miss their variable's scope are of no use. */
 static void sort_ranges(struct dwarf_function *function) {
-  uint32_t count = 0;
-  struct keyed *ranges = arena_raw(function->writer.arena, struct keyed, function->code->ranges.count);
+  struct arena *arena = function->writer.arena;
+  const struct dwarf_range *all = function->code->ranges.items;
+  uint32_t count = 0, end = 0, *useful = arena_raw(arena, uint32_t, function->code->ranges.count);
   for (uint32_t i = 0; i < function->code->ranges.count; i++) {
-    const struct dwarf_range *range = &function->code->ranges.items[i];
-    struct local *local = &function->locals.items[range->part.variable];
-    if (range->place.kind == DWARF_ENTRY)
-      local->fallback = range;
-    else if (next_in_scope(function, local->scope, range->start) < range->end)
-      ranges[count++] = (struct keyed){(uint64_t)range->part.variable << 32 | range->start, i};
+    struct local *local = &function->locals.items[all[i].part.variable];
+    if (all[i].place.kind == DWARF_ENTRY) {
+      local->fallback = &all[i];
+    } else if (next_in_scope(function, local->scope, all[i].start) < all[i].end) {
+      useful[count++] = i;
+      local->range_count++;
+    }
   }
-  sort_keyed(function->writer.arena, ranges, count);
-  for (uint32_t i = count; i--;) {
-    struct local *local = &function->locals.items[ranges[i].key >> 32];
-    local->first_range = i;
-    local->range_count++;
+  array_for_each (local, &function->locals) local->first_range = end += local->range_count;
+  struct keyed *ranges = arena_raw(arena, struct keyed, count);
+  while (count--) {
+    const struct dwarf_range *range = &all[useful[count]];
+    ranges[--function->locals.items[range->part.variable].first_range] = (struct keyed){range->start, useful[count]};
+  }
+  array_for_each (local, &function->locals) {
+    if (!local->range_count) continue;
+    sort_keyed(arena, ranges + local->first_range, local->range_count);
     /* In an inlined call, the gaps are many and short, and each would cost an entry. */
     if (local->inlined_at) local->fallback = NULL;
   }
