@@ -40,11 +40,23 @@ static node_id make_constant(struct dag *dag, struct value value) {
   return dag_make_list(dag, OP_BUILD_VECTOR, value.type, lanes, type_lanes(dag, value.type), 0);
 }
 
+/* Taking a constant vector apart would otherwise evaluate all its lanes for each one. */
+static node_id listed_lane(const struct dag *dag, const struct node *extract) {
+  const struct node *vector = node_at(dag, extract->in[0]);
+  uint64_t index;
+  if (vector->op != OP_BUILD_VECTOR || !match_const(dag, extract->in[1], &index) || index >= input_count(dag, vector))
+    return 0;
+  node_id lane = node_inputs(dag, vector)[index];
+  return node_type(dag, lane) == extract->type && extract->type == element_type(dag, vector->type) ? lane : 0;
+}
+
 node_id evaluate_constants(struct dag *dag, const struct node *node) {
   if (node->op == OP_SPLAT || !is_small(dag, node->type)) return 0;
   if (dag->has_legal_types && is_vector(dag, node->type)) return 0;
   for (uint32_t i = 0; i < dag->ops[node->op].inputs; i++)
     if (!is_constant(dag, node->in[i])) return 0;
+  node_id lane = node->op == OP_EXTRACT ? listed_lane(dag, node) : 0;
+  if (lane) return lane;
   struct evaluator evaluator = {.dag = dag, .arena = dag->arena};
   struct value result;
   if (!evaluate_tree(&evaluator, node, &result) || evaluator.is_undefined || evaluator.is_unportable) return 0;

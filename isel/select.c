@@ -104,7 +104,9 @@ static void describe_access(struct selection *s, struct instruction *draft) {
   const struct node *root = node_at(dag, s->root);
   if (root->op >= OP_LOAD && root->op <= OP_COMPARE_SWAP) {
     if (!is_plain_access(node_access(root))) draft->flags |= INSTRUCTION_ORDERED;
-    if (dag->function->level) select_footprint(s, draft, node_footprint(dag, root));
+    /* Without lanes, only loops are scheduled. */
+    if (dag->function->level && (dag->target->has_lanes || block_at(dag, s->block)->loop))
+      select_footprint(s, draft, node_footprint(dag, root));
   } else if (op_is(dag, root->op, OP_LEAF)) {
     select_footprint(s, draft, (struct footprint){.access.is_invariant = true});
   }

@@ -24,10 +24,22 @@ static inline bool is_unit_unclaimed(const struct allocation *alloc, const struc
   return true;
 }
 
+/* A word's units lie side by side, and most attempts fail in the first word. */
+static bool is_tuple_unclaimed(const struct allocation *alloc, const struct live_value *value, register_id reg) {
+  const uint64_t *claims = claims_at(alloc, first_word(value)) + reg;
+  const uint64_t *bits = value->bits, *end = bits + word_count(value);
+  for (size_t size = value->size; bits < end; bits++, claims += alloc->claimable)
+    for (size_t i = 0; *bits && i < size; i++)
+      if (claims[i] & *bits) return false;
+  return true;
+}
+
 static bool is_unclaimed(const struct allocation *alloc, const struct live_value *leader, register_id reg) {
-  for_each_member (member, alloc, leader)
-    for (unsigned i = 0; i < leader->size; i++)
-      if (!is_unit_unclaimed(alloc, &alloc->values[member->value], reg + i)) return false;
+  for_each_member (member, alloc, leader) {
+    const struct live_value *value = &alloc->values[member->value];
+    if (!(likely(leader->size == 1) ? is_unit_unclaimed(alloc, value, reg) : is_tuple_unclaimed(alloc, value, reg)))
+      return false;
+  }
   return true;
 }
 

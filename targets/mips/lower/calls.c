@@ -78,6 +78,11 @@ static node_id receive(struct convention *convention, const struct abi_value *va
 static void send(struct convention *convention, const struct abi_value *value, struct site_builder *site,
                  enum slot_kind area) {
   assign_value(convention, value);
+  const struct abi_part *first = convention->parts.items;
+  if (likely(convention->parts.count == 1 && first->type == value->type && first->reg)) {
+    site_input(site, value->value, first->reg);
+    return;
+  }
   node_id few[FEW_PARTS], *parts = nodes_for_parts(convention, few);
   split_value(convention, value, parts);
   for (uint32_t i = 0; i < convention->parts.count; i++) {

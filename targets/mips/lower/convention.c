@@ -145,6 +145,10 @@ void assign_value(struct convention *convention, const struct abi_value *value) 
   struct dag *dag = convention->dag;
   dag_type type = value->type;
   convention->parts.count = 0;
+  if (likely(type == convention->word)) {
+    add_word(convention, type);
+    return;
+  }
   if (has_float_register(convention, type) && add_float(convention, type, value->is_variadic)) return;
   if (type == TYPE_F128 ? add_quad(convention, value) : add_soft_field(convention, value)) return;
   bool is_vector_result = convention->role == FOR_RESULTS && is_vector(dag, type);
