@@ -187,20 +187,31 @@ static void visit_callees(struct call_graph *graph, uint32_t root) {
   }
 }
 
-/* Code outside the module may use what a function without attributes may. */
+/* Code outside the module may use what a function without attributes may: its registers as VGPRs, or half of them as
+ * AGPRs. The kernel gets as much of both as still lets its workgroup fit. */
+static void allow_for_outside(struct amdgpu_usage *usage, const struct summary *kernel,
+                              const struct amdgpu_chip *chip) {
+  enum { ACCUMULATOR_GRANULE = 4 };
+  uint32_t plain = chip->vgpr_file * chip->wave_size / 256U, room = kernel->vgpr_limit + kernel->usage.agprs;
+  uint32_t vgpr_room = (room - min_u32(usage->agprs, room)) / ACCUMULATOR_GRANULE * ACCUMULATOR_GRANULE;
+  usage->sgprs = chip->sgprs;
+  usage->vgprs = max_u32(usage->vgprs, min_u32(vgpr_room, plain));
+  uint32_t agpr_room = room - min_u32((uint32_t)align_up(usage->vgprs, ACCUMULATOR_GRANULE), room);
+  if (chip->has_accumulators) usage->agprs = max_u32(usage->agprs, min_u32(agpr_room, plain / 2));
+}
+
 static struct amdgpu_usage total_usage(const struct call_graph *graph, const struct call_node *kernel,
                                        const struct amdgpu_chip *chip) {
   struct amdgpu_usage usage = kernel->own.usage;
-  usage.sgprs = max_u32(kernel->sgprs, kernel->may_call_any ? graph->most_sgprs : 0);
-  usage.vgprs = max_u32(kernel->vgprs, kernel->may_call_any ? graph->most_vgprs : 0);
-  usage.agprs = max_u32(kernel->agprs, kernel->may_call_any ? graph->most_agprs : 0);
-  if (kernel->calls_outside || (kernel->may_call_any && graph->any_calls_outside)) {
-    usage.sgprs = chip->sgprs;
-    usage.vgprs = max_u32(usage.vgprs, min_u32(kernel->own.vgpr_limit, chip->vgpr_file * chip->wave_size / 256U));
-  }
+  bool reaches_any = kernel->may_call_any || kernel->calls_outside; /* which may call back */
+  usage.sgprs = max_u32(kernel->sgprs, reaches_any ? graph->most_sgprs : 0);
+  usage.vgprs = max_u32(kernel->vgprs, reaches_any ? graph->most_vgprs : 0);
+  usage.agprs = max_u32(kernel->agprs, reaches_any ? graph->most_agprs : 0);
+  if (kernel->calls_outside || (kernel->may_call_any && graph->any_calls_outside))
+    allow_for_outside(&usage, &kernel->own, chip);
   usage.sgprs += chip->extra_sgprs;
   usage.frame_bytes = stack_bytes(kernel);
-  usage.has_dynamic_stack = kernel->has_dynamic_stack || kernel->may_call_any || kernel->calls_outside;
+  usage.has_dynamic_stack = kernel->has_dynamic_stack || reaches_any;
   return usage;
 }
 
