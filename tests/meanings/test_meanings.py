@@ -149,9 +149,11 @@ def test_no_feature_is_dropped(triple, cpu, plain):
     assert all(usual)
     lost = []
     for feature in (sign + name for name in features(triple) for sign in ("+-" if known is AMDGPU else "+")):
-        if feature_verdict(known, feature) == "SAFE":
-            continue
-        theirs, ours = objects(text, *flags, f"-mattr={feature}")
-        if ours == usual[1] and (theirs not in (None, usual[0]) or feature_verdict(known, feature) == "REFUSED"):
-            lost.append(feature)
+        if feature_verdict(known, feature) == "REFUSED":
+            result = run(DAGMILL, *flags, f"-mattr={feature}", "-", "-o", "-", input=text.encode(), text=False,
+                         status=None)
+            lost += [feature] * (result.returncode != 1)
+        elif feature_verdict(known, feature) != "SAFE":
+            theirs, ours = objects(text, *flags, f"-mattr={feature}")
+            lost += [feature] * (ours == usual[1] and theirs not in (None, usual[0]))
     assert lost == []

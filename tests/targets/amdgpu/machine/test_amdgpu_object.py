@@ -73,6 +73,37 @@ def test_line_table(tmp_path):
     assert re.search(r"lines\.c:2\n(\s+s_waitcnt.*\n)?\s+flat_load_dword", run("llvm-objdump-22", "-dl", code).stdout)
 
 
+CALLS_OUTSIDE = """
+declare void @outside()
+define void @called_back() {{
+  call void asm sideeffect "", "{clobbers}"()
+  ret void
+}}
+define amdgpu_kernel void @k() "amdgpu-flat-work-group-size"="1,{size}" {{
+  call void @outside()
+  ret void
+}}
+"""
+
+
+@pytest.mark.parametrize(("size", "clobbers", "total", "agprs"),
+                         [(256, "", 192, 64), (1024, "", 128, 0), (1024, "~{a15}", 128, 16)])
+def test_registers_for_a_callee_outside(size, clobbers, total, agprs, tmp_path):
+    """It may use 128 VGPRs, or 64 of each kind, and may call back. A workgroup of 1024 leaves a wave 128 in all."""
+    (tmp_path / "module.ll").write_text(CALLS_OUTSIDE.format(size=size, clobbers=clobbers))
+    relocatable = compile_with(DAGMILL, tmp_path / "module.ll", tmp_path / "module.o", "-mcpu=gfx942")
+    counts = re.findall(r"\.([av])gpr_count: +(\d+)", run("llvm-readelf-22", "--notes", relocatable).stdout)
+    assert dict(counts) == {"a": str(agprs), "v": str(total)}
+
+
+@pytest.mark.parametrize(("features", "status"), [("-dot7-insts", 1), ("-sdwa", 1), ("-dot7-insts,+dot7-insts", 0)])
+def test_instruction_groups_stay_on(features, status, tmp_path):
+    (tmp_path / "module.ll").write_text("define void @f() {\n ret void\n}\n")
+    result = run(DAGMILL, TRIPLE, "-mcpu=gfx942", f"-mattr={features}", tmp_path / "module.ll", "-o",
+                 tmp_path / "module.o", status=status)
+    assert (features in result.stderr) == bool(status)
+
+
 CONSTRUCTORS = """
 extern int shared;
 __attribute__((constructor(102))) static void second(void) { shared += 2; }
