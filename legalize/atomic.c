@@ -15,11 +15,14 @@ static node_id compare_swap(struct dag *dag, node_id address, node_id expected, 
   return dag_update_atomically(dag, &(struct atomic_update){ATOMIC_SWAP, address, expected, value, access});
 }
 
+static const struct atomic_primitives in_graph = {dag_load, compare_swap};
+
 static node_id update(struct dag *dag, unsigned operation, node_id address, node_id value, struct access access) {
   return dag_update_atomically(dag, &(struct atomic_update){(uint8_t)operation, address, 0, value, access});
 }
 
-node_id updated_value(struct dag *dag, unsigned operation, node_id old, node_id value) {
+/* What an atomicrmw stores. */
+static node_id updated_value(struct dag *dag, unsigned operation, node_id old, node_id value) {
   static const uint8_t ops[ATOMIC_OPERATION + 1] = {
       [ATOMIC_ADD] = OP_ADD,          [ATOMIC_SUB] = OP_SUB,
       [ATOMIC_AND] = OP_AND,          [ATOMIC_OR] = OP_OR,
@@ -86,10 +89,11 @@ static node_id write_field(struct dag *dag, const struct cell *cell, node_id who
 }
 
 /* Guesses what the cell holds, and tries again with what it did hold until the guess is right. */
-static node_id update_in_loop(struct dag *dag, const struct atomic *atomic, const struct cell *cell) {
+static node_id update_in_loop(struct dag *dag, const struct atomic *atomic, const struct cell *cell,
+                              const struct atomic_primitives *primitives) {
   struct access peek = cell->access;
   peek.ordering = ORDER_RELAXED;
-  node_id guess = dag_load(dag, cell->type, cell->address, peek);
+  node_id guess = primitives->load(dag, cell->type, cell->address, peek);
   block_id loop = begin_loop(dag, &guess, 1);
   node_id expected = guess, value = atomic->value;
   if (atomic->op == OP_COMPARE_SWAP)
@@ -98,12 +102,27 @@ static node_id update_in_loop(struct dag *dag, const struct atomic *atomic, cons
     value = updated_value(dag, atomic->operation, read_field(dag, cell, guess, atomic->type), value);
   value = write_field(dag, cell, guess, value, atomic->integer);
 
-  node_id seen = compare_swap(dag, cell->address, expected, value, cell->access);
+  node_id seen = primitives->compare_swap(dag, cell->address, expected, value, cell->access);
   node_id old = read_field(dag, cell, seen, atomic->type), repeats = dag_compare(dag, NE, seen, expected);
   if (atomic->op == OP_COMPARE_SWAP)
     repeats = dag_binary(dag, OP_AND, repeats, dag_compare(dag, EQ, old, atomic->expected));
   end_loop(dag, loop, repeats, &seen, 1);
   return old;
+}
+
+node_id update_by_primitives(struct dag *dag, const struct atomic_update *update,
+                             const struct atomic_primitives *primitives) {
+  dag_type type = node_type(dag, update->value);
+  struct atomic atomic = {.op = update->expected ? OP_COMPARE_SWAP : OP_ATOMIC,
+                          .operation = update->operation,
+                          .type = type,
+                          .integer = int_type(dag, type_bits(dag, type)),
+                          .address = update->address,
+                          .value = update->value,
+                          .expected = update->expected,
+                          .access = update->access};
+  struct cell cell = find_cell(dag, &atomic);
+  return update_in_loop(dag, &atomic, &cell, primitives);
 }
 
 /* Logic can leave the rest of the word as it is. */
@@ -166,7 +185,7 @@ static node_id call_library(struct dag *dag, const struct atomic *atomic, bool i
   if (!dag->target->has_runtime_library) refuse_operation(dag, OP_ATOMIC, atomic->type);
   bool is_sized = is_aligned && bytes <= 8;
   if (atomic->op == OP_ATOMIC && (!is_sized || atomic->operation >= COUNT_OF(names)))
-    return update_in_loop(dag, atomic, &(struct cell){atomic->integer, atomic->address, 0, atomic->access});
+    return update_in_loop(dag, atomic, &(struct cell){atomic->integer, atomic->address, 0, atomic->access}, &in_graph);
   if (!is_sized || atomic->op == OP_COMPARE_SWAP) return call_for_any_size(dag, atomic);
 
   node_id order = c_order(dag, atomic->access.ordering), arguments[] = {atomic->address, atomic->value, order};
@@ -219,5 +238,5 @@ node_id expand_atomic(struct dag *dag, const struct node *node) {
   if (bits >= SMALLEST_BITS && (node->op == OP_COMPARE_SWAP || has_operation)) return 0;
   struct cell cell = find_cell(dag, &atomic);
   bool is_logic = atomic.operation == ATOMIC_AND || atomic.operation == ATOMIC_OR || atomic.operation == ATOMIC_XOR;
-  return is_logic && has_operation ? update_bits(dag, &atomic, &cell) : update_in_loop(dag, &atomic, &cell);
+  return is_logic && has_operation ? update_bits(dag, &atomic, &cell) : update_in_loop(dag, &atomic, &cell, &in_graph);
 }

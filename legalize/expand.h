@@ -124,5 +124,12 @@ const char *runtime_mode(dag_type type);
 block_id begin_loop(struct dag *dag, node_id *values, uint32_t count);
 void end_loop(struct dag *dag, block_id loop, node_id repeats, const node_id *next, uint32_t count);
 
-/* What an atomicrmw stores. */
-node_id updated_value(struct dag *dag, unsigned operation, node_id old, node_id value);
+/* How to reach a word or more of some kind of memory. */
+struct atomic_primitives {
+  node_id (*load)(struct dag *dag, dag_type type, node_id address, struct access access);
+  node_id (*compare_swap)(struct dag *dag, node_id address, node_id expected, node_id value, struct access access);
+};
+
+/* A compare-and-swap loop on the value, or on the word around a narrower one. */
+node_id update_by_primitives(struct dag *dag, const struct atomic_update *update,
+                             const struct atomic_primitives *primitives);

@@ -94,20 +94,17 @@ static node_id update_at_once(struct dag *dag, const struct atomic_update *updat
   return amdgpu_from_tuple(dag, type, old);
 }
 
+static node_id compare_swap(struct dag *dag, node_id pointer, node_id expected, node_id value, struct access access) {
+  struct atomic_update swap = {ATOMIC_SWAP, pointer, expected, value, access};
+  return update_at_once(dag, &swap, amdgpu_buffer_atomic_row(dag, ATOMIC_SWAP, true, node_type(dag, value)));
+}
+
 static node_id update_in_loop(struct dag *dag, const struct atomic_update *update) {
-  dag_type type = node_type(dag, update->value), integer = (dag_type)type_bits(dag, type);
-  if (integer != TYPE_I32 && integer != TYPE_I64)
-    dag_fail(dag, FAILURE_UNSUPPORTED, "an atomic update through a buffer fat pointer must have 32 or 64 bits");
-  struct access peek = update->access;
-  peek.ordering = ORDER_RELAXED;
-  node_id guess = amdgpu_load_fat(dag, integer, update->address, peek);
-  block_id loop = begin_loop(dag, &guess, 1);
-  node_id value = updated_value(dag, update->operation, reinterpret(dag, guess, type), update->value);
-  struct atomic_update swap = {ATOMIC_SWAP, update->address, guess, reinterpret(dag, value, integer), update->access};
-  node_id seen = update_at_once(dag, &swap, amdgpu_buffer_atomic_row(dag, ATOMIC_SWAP, true, integer));
-  node_id old = reinterpret(dag, seen, type);
-  end_loop(dag, loop, dag_compare(dag, NE, seen, guess), &seen, 1);
-  return old;
+  uint32_t bits = type_bits(dag, node_type(dag, update->value));
+  if (bits > 64 || !is_pow2(bits) || (bits == 16 && !update->access.align_log2))
+    dag_fail(dag, FAILURE_UNSUPPORTED,
+             "an atomic update through a buffer fat pointer must be aligned and have 8, 16, 32 or 64 bits");
+  return update_by_primitives(dag, update, &(struct atomic_primitives){amdgpu_load_fat, compare_swap});
 }
 
 node_id amdgpu_update_fat(struct dag *dag, const struct atomic_update *update, bool reaches_memory) {
