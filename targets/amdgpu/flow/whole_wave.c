@@ -1,6 +1,9 @@
 /* Whole-wave mode. All that an AMDGPU_WHOLE_WAVE depends on, back to any AMDGPU_SET_INACTIVE, runs in every lane.
  * Allocation would give the inactive lanes of a VGPR to other values, so those results get reserved VGPRs here, and
- * ordinary code reads copies of them. */
+ * ordinary code reads copies of them.
+ *
+ * A block's parameter keeps its ordinary register, which is right in the active lanes however they came. The other
+ * lanes take what the last predecessor left in the parameter's inbox, a reserved VGPR that it writes in all lanes. */
 #include "base/bitset.h"
 #include "targets/amdgpu/flow/flow.h"
 #include "targets/amdgpu/machine/instructions.h"
@@ -8,9 +11,16 @@
 struct whole_value {
   bool is_whole, has_plain_use;
   bool leaves_block; /* so it keeps its register for good */
-  register_id reg;
-  block_id block;
-  uint32_t uses; /* in whole-wave mode, and yet to be rewritten */
+  register_id reg, inbox;
+  block_id block;         /* the first that names it in whole-wave mode, which defines it */
+  uint32_t definition;    /* one more than its instruction's index, or 0 */
+  uint32_t last_argument; /* of a parameter, in `arguments`, or 0 */
+  uint32_t uses;          /* in whole-wave mode, and yet to be rewritten */
+};
+
+struct argument {
+  vreg_id value;
+  uint32_t previous; /* for the same parameter */
 };
 
 struct whole_wave {
@@ -18,6 +28,15 @@ struct whole_wave {
   struct whole_value *values; /* by virtual register */
   uint32_t value_count;
   struct register_set busy;
+
+  /* For marking */
+  ARRAY(struct argument) arguments;
+  uint32_t *scc_sources; /* by instruction: one more than the index of the one whose SCC it reads, or 0 */
+  index_array pending;   /* whole values whose own sources are yet to be marked */
+
+  /* For rewriting */
+  block_id block;
+  uint32_t instructions_left;
 };
 
 static struct whole_value *value_of(const struct whole_wave *wave, struct operand operand) {
@@ -33,17 +52,26 @@ static unsigned units_in(const struct whole_wave *wave, struct operand operand) 
   return has_class ? amdgpu_class_units(class_of(wave, operand)) : 1;
 }
 
-/* Arguments and the results of calls and atomics are taken as they are. */
-static bool runs_whole(const struct whole_wave *wave, const struct instruction *instruction) {
-  const struct operand *results = instruction_operands(wave->code, instruction);
-  unsigned opcode = instruction->opcode;
-  if (opcode == M_ENTRY || opcode == M_ASM ||
-      opcode_info(wave->code->target, opcode)->properties & (OPCODE_STORES | OPCODE_CALL))
-    return false;
-  for (unsigned i = 0; i < instruction->def_count; i++)
-    if (value_of(wave, results[i])->is_whole) return true;
-  return false;
+static vreg_id param_of(const struct machine_code *code, block_id id, uint32_t index) {
+  return code->vregs.items[code->blocks.items[id].params.first + index];
 }
+
+/* Calls `visit` for what a block passes to each parameter that has an inbox. */
+static void visit_arguments(struct whole_wave *wave, block_id id,
+                            void (*visit)(struct whole_wave *wave, struct operand argument, register_id inbox)) {
+  const struct machine_code *code = wave->code;
+  const struct machine_block *block = &code->blocks.items[id];
+  for (uint32_t at = block->first_edge; at < block->first_edge + block->edge_count; at++) {
+    const struct machine_edge *edge = &code->edges.items[at];
+    for (uint32_t i = 0; i < code->blocks.items[edge->to].params.count; i++) {
+      vreg_id argument = code->vregs.items[edge->arguments + i];
+      register_id inbox = wave->values[param_of(code, edge->to, i)].inbox;
+      if (argument && inbox) visit(wave, vreg_operand(argument), inbox);
+    }
+  }
+}
+
+/* Marking */
 
 /* A use in whole-wave mode. */
 static bool needs_all_lanes(const struct instruction *instruction, bool is_whole, unsigned index) {
@@ -51,41 +79,108 @@ static bool needs_all_lanes(const struct instruction *instruction, bool is_whole
   return is_whole || instruction->opcode == AMDGPU_WHOLE_WAVE;
 }
 
-/* Backward, as a definition comes before its uses. SCC links instructions without an operand. */
-static void mark_block(struct whole_wave *wave, block_id id) {
-  struct machine_code *code = wave->code;
-  const struct machine_block *block = &code->blocks.items[id];
-  unsigned wanted_specials = 0;
-  for (uint32_t at = block->end; at-- > block->first;) {
-    struct instruction *instruction = &code->instructions.items[at];
+static void mark_value(struct whole_wave *wave, vreg_id id) {
+  if (!id || wave->values[id].is_whole) return;
+  wave->values[id].is_whole = true;
+  array_push(wave->code->arena->scratch, &wave->pending, id);
+}
+
+static void mark_uses(struct whole_wave *wave, const struct instruction *instruction, bool is_whole) {
+  const struct operand *operands = instruction_operands(wave->code, instruction);
+  for (unsigned i = instruction->def_count; i < instruction->operand_count; i++)
+    if (operands[i].kind == OPERAND_VREG && needs_all_lanes(instruction, is_whole, i))
+      mark_value(wave, operands[i].value);
+}
+
+/* Arguments and the results of calls and atomics are taken as they are. */
+static bool may_run_whole(const struct machine_code *code, unsigned opcode) {
+  return opcode != M_ENTRY && opcode != M_ASM &&
+         !(opcode_info(code->target, opcode)->properties & (OPCODE_STORES | OPCODE_CALL));
+}
+
+/* SCC links instructions without an operand. */
+static void link_block(struct whole_wave *wave, const struct machine_block *block) {
+  const struct machine_code *code = wave->code;
+  for (uint32_t at = block->first, scc_source = 0; at < block->end; at++) {
+    const struct instruction *instruction = &code->instructions.items[at];
     const struct opcode_info *info = opcode_info(code->target, instruction->opcode);
+    if (info->reads & AMDGPU_SPECIAL_SCC) wave->scc_sources[at] = scc_source;
+    if (info->writes & AMDGPU_SPECIAL_SCC) scc_source = at + 1;
+    for (unsigned i = 0; i < instruction->def_count && may_run_whole(code, instruction->opcode); i++)
+      value_of(wave, instruction_operands(code, instruction)[i])->definition = at + 1;
+    mark_uses(wave, instruction, false);
+  }
+}
+
+static void link_edge(struct whole_wave *wave, const struct machine_edge *edge) {
+  const struct machine_code *code = wave->code;
+  for (uint32_t i = 0; i < code->blocks.items[edge->to].params.count; i++) {
+    struct whole_value *param = &wave->values[param_of(code, edge->to, i)];
+    struct argument argument = {code->vregs.items[edge->arguments + i], param->last_argument};
+    wave->values[argument.value].has_plain_use = true;
+    param->last_argument = wave->arguments.count;
+    array_push(code->arena->scratch, &wave->arguments, argument);
+  }
+}
+
+static void mark_sources(struct whole_wave *wave, const struct whole_value *value) {
+  for (uint32_t at = value->last_argument; at; at = wave->arguments.items[at].previous)
+    mark_value(wave, wave->arguments.items[at].value);
+  for (uint32_t at = value->definition; at; at = wave->scc_sources[at - 1]) {
+    struct instruction *instruction = &wave->code->instructions.items[at - 1];
+    if (instruction->flags & INSTRUCTION_IN_ALL_LANES) return;
+    instruction->flags = (uint8_t)((instruction->flags & ~INSTRUCTION_REMAT) | INSTRUCTION_IN_ALL_LANES);
+    mark_uses(wave, instruction, true);
+  }
+}
+
+static void mark_code(struct whole_wave *wave) {
+  const struct machine_code *code = wave->code;
+  wave->scc_sources = arena_new(code->arena->scratch, uint32_t, code->instructions.count);
+  array_push(code->arena->scratch, &wave->arguments, (struct argument){0});
+  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) link_block(wave, &code->blocks.items[id]);
+  array_for_each (edge, &code->edges) link_edge(wave, edge);
+  while (wave->pending.count) mark_sources(wave, &wave->values[wave->pending.items[--wave->pending.count]]);
+}
+
+static void note_mention(struct whole_wave *wave, struct whole_value *value) {
+  if (!value->block) value->block = wave->block;
+  value->leaves_block |= value->block != wave->block;
+}
+
+/* Later rounds overwrite the lanes that leave a loop early, so those must take their value back from its copy. */
+static bool may_be_overwritten(const struct whole_wave *wave, const struct whole_value *value) {
+  const struct machine_block *blocks = wave->code->blocks.items;
+  return blocks[value->block].loop && blocks[value->block].loop != blocks[wave->block].loop;
+}
+
+static void count_argument(struct whole_wave *wave, struct operand argument, register_id inbox) {
+  (void)inbox;
+  note_mention(wave, value_of(wave, argument));
+  value_of(wave, argument)->uses++;
+}
+
+static void count_uses(struct whole_wave *wave) {
+  const struct machine_code *code = wave->code;
+  const struct machine_block *block = &code->blocks.items[wave->block];
+  for (uint32_t i = 0; i < block->params.count; i++) note_mention(wave, &wave->values[param_of(code, wave->block, i)]);
+  for (uint32_t at = block->first; at < block->end; at++) {
+    const struct instruction *instruction = &code->instructions.items[at];
     const struct operand *operands = instruction_operands(code, instruction);
-    bool is_whole = runs_whole(wave, instruction) || info->writes & wanted_specials;
-    wanted_specials &= ~(unsigned)info->writes;
-    if (is_whole) {
-      wanted_specials |= info->reads & AMDGPU_SPECIAL_SCC;
-      instruction->flags = (uint8_t)((instruction->flags & ~INSTRUCTION_REMAT) | INSTRUCTION_IN_ALL_LANES);
-    }
     for (unsigned i = 0; i < instruction->operand_count; i++) {
       if (operands[i].kind != OPERAND_VREG) continue;
       struct whole_value *value = value_of(wave, operands[i]);
-      if (i >= instruction->def_count && !needs_all_lanes(instruction, is_whole, i)) {
+      bool is_use = i >= instruction->def_count;
+      if (is_use && !needs_all_lanes(instruction, instruction->flags & INSTRUCTION_IN_ALL_LANES, i)) {
         value->has_plain_use = true;
         continue;
       }
-      value->leaves_block |= value->block && value->block != id;
-      value->block = id;
-      value->is_whole |= i >= instruction->def_count;
-      value->uses += i >= instruction->def_count;
+      note_mention(wave, value);
+      value->uses += is_use;
+      value->has_plain_use |= may_be_overwritten(wave, value);
     }
   }
-  for (uint32_t i = 0; i < block->params.count; i++) {
-    vreg_id param = code->vregs.items[block->params.first + i];
-    if (wave->values[param].is_whole && amdgpu_is_vector_class(code->classes.items[param]))
-      dag_fail(code, FAILURE_UNSUPPORTED,
-               "whole-wave mode is not supported for a value that differs between lanes and passes through a phi; "
-               "apply llvm.amdgcn.set.inactive after the phi");
-  }
+  visit_arguments(wave, wave->block, count_argument);
 }
 
 /* Registers */
@@ -113,6 +208,14 @@ static register_id take_registers(struct whole_wave *wave, unsigned units) {
     bitset_add(code->written.words, reg);
   }
   return (register_id)first;
+}
+
+static void take_inboxes(struct whole_wave *wave, block_id id) {
+  for (uint32_t i = 0; i < wave->code->blocks.items[id].params.count; i++) {
+    struct operand param = vreg_operand(param_of(wave->code, id, i));
+    if (value_of(wave, param)->is_whole && amdgpu_is_vector_class(class_of(wave, param)))
+      value_of(wave, param)->inbox = take_registers(wave, units_in(wave, param));
+  }
 }
 
 static void release_if_dead(struct whole_wave *wave, struct operand operand) {
@@ -191,13 +294,47 @@ static void rewrite_in_place(struct whole_wave *wave, struct instruction instruc
   array_push(wave->code->arena, &wave->code->instructions, instruction);
 }
 
+static void receive_params(struct whole_wave *wave) {
+  for (uint32_t i = 0; i < wave->code->blocks.items[wave->block].params.count; i++) {
+    struct operand param = vreg_operand(param_of(wave->code, wave->block, i));
+    struct whole_value *value = value_of(wave, param);
+    if (!value->inbox) continue;
+    unsigned units = units_in(wave, param);
+    value->reg = take_registers(wave, units);
+    move_units(wave, value->reg, fixed_vgpr(value->inbox), 0, units, INSTRUCTION_IN_ALL_LANES);
+    move_units(wave, value->reg, param, 0, units, 0);
+  }
+}
+
+static void send_argument(struct whole_wave *wave, struct operand argument, register_id inbox) {
+  move_whole(wave, inbox, argument);
+  value_of(wave, argument)->uses--;
+  release_if_dead(wave, argument);
+}
+
+/* What goes before a block's first instruction, and before its terminator. */
+static void rewrite_edges(struct whole_wave *wave) {
+  while (!wave->instructions_left) {
+    const struct machine_block *block = &wave->code->blocks.items[++wave->block];
+    wave->instructions_left = block->end - block->first;
+    if (wave->instructions_left) receive_params(wave);
+  }
+  if (!--wave->instructions_left) visit_arguments(wave, wave->block, send_argument);
+}
+
 static void rewrite(void *context, struct instruction old, uint32_t block_start) {
   (void)block_start;
   struct whole_wave *wave = context;
   struct machine_code *code = wave->code;
+  rewrite_edges(wave);
   bool is_whole = old.flags & INSTRUCTION_IN_ALL_LANES;
   struct operand *operands = arena_raw(code->arena->scratch, struct operand, old.operand_count);
   for (unsigned i = 0; i < old.operand_count; i++) operands[i] = instruction_operands(code, &old)[i];
+  for (unsigned i = old.def_count; i < old.operand_count; i++) {
+    const struct whole_value *value = value_of(wave, operands[i]);
+    if (value->reg && needs_all_lanes(&old, is_whole, i) && may_be_overwritten(wave, value))
+      move_units(wave, value->reg, vreg_operand(operands[i].value), 0, units_in(wave, operands[i]), 0);
+  }
   for (unsigned i = 0; is_whole && i < old.def_count; i++)
     if (operands[i].kind == OPERAND_VREG && amdgpu_is_vector_class(class_of(wave, operands[i])))
       value_of(wave, operands[i])->reg = take_registers(wave, units_in(wave, operands[i]));
@@ -226,18 +363,20 @@ static void rewrite(void *context, struct instruction old, uint32_t block_start)
 
 void amdgpu_enter_whole_wave(struct machine_code *code) {
   if (!amdgpu_function_of(code->function)->uses_whole_wave) return;
-  struct whole_wave wave = {code, arena_new(code->arena->scratch, struct whole_value, code->classes.count),
-                            code->classes.count, code->reserved};
+  struct whole_wave wave = {.code = code,
+                            .values = arena_new(code->arena->scratch, struct whole_value, code->classes.count),
+                            .value_count = code->classes.count,
+                            .busy = code->reserved};
   array_for_each (operand, &code->operands)
     for (unsigned i = 0; operand->kind == OPERAND_VREG && operand->reg && i < units_in(&wave, *operand); i++)
       bitset_add(wave.busy.words, operand->reg + i);
-  array_for_each (edge, &code->edges)
-    for (uint32_t i = 0; i < code->blocks.items[edge->to].params.count; i++)
-      wave.values[code->vregs.items[edge->arguments + i]].has_plain_use = true;
   for (unsigned reg = AMDGPU_PLAIN_LANES; reg < AMDGPU_PLAIN_LANES + 2; reg++) {
     bitset_add(code->reserved.words, reg);
     bitset_add(code->written.words, reg);
   }
-  for (block_id id = code->blocks.count - 1; id >= ENTRY_BLOCK; id--) mark_block(&wave, id);
+  mark_code(&wave);
+  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) take_inboxes(&wave, id);
+  for (wave.block = ENTRY_BLOCK; wave.block < code->blocks.count; wave.block++) count_uses(&wave);
+  wave.block = ENTRY_BLOCK - 1;
   rewrite_instructions(code, rewrite, &wave);
 }
