@@ -59,14 +59,18 @@ static node_id ballot(struct dag *dag, const struct intrinsic_call *call, node_i
   return dag_resize(dag, lanes, call->signature.results[0].type, EXTEND_ZERO);
 }
 
-/* Each lane's own bit of a mask. */
-static node_id own_bit(struct dag *dag, node_id mask) {
+static node_id own_lane(struct dag *dag) {
   unsigned lanes = amdgpu_chip_of(dag->function)->wave_size;
   node_id lane = dag_const(dag, TYPE_I32, 0);
   for (unsigned half = 0; half < lanes / 32; half++)
     lane = dag_make_list(dag, OP_INTRINSIC, TYPE_I32, (node_id[]){dag_const(dag, TYPE_I32, UINT32_MAX), lane}, 2,
                          AMDGPU_V_MBCNT_LO_U32_B32 + half);
-  return dag_cast(dag, OP_TRUNC, TYPE_I1, dag_binary(dag, OP_LSHR, mask, lane));
+  return lane;
+}
+
+/* Each lane's own bit of a mask. */
+static node_id own_bit(struct dag *dag, node_id mask) {
+  return dag_cast(dag, OP_TRUNC, TYPE_I1, dag_binary(dag, OP_LSHR, mask, own_lane(dag)));
 }
 
 /* Whether the condition holds in any lane of each lane's group of four. */
@@ -77,16 +81,37 @@ static node_id vote_in_quads(struct dag *dag, const struct intrinsic_call *call)
   return own_bit(dag, amdgpu_effect(dag, call, amdgpu_for_mask(chip, AMDGPU_S_WQM_B32), chip->wave_size, &lanes, 1));
 }
 
+static node_id in_all_lanes(struct dag *dag, const struct intrinsic_call *call, node_id word) {
+  return amdgpu_effect(dag, call, AMDGPU_SET_INACTIVE, TYPE_I32, (node_id[]){word, dag_const(dag, TYPE_I32, 0)}, 2);
+}
+
+/* What the permutation gives once the wave's halves have changed places. The lanes on the way may be inactive. */
+static node_id from_other_half(struct dag *dag, const struct intrinsic_call *call, node_id address, node_id word) {
+  word = in_all_lanes(dag, call, word);
+  node_id swapped = amdgpu_effect(dag, call, AMDGPU_V_PERMLANE64_B32, TYPE_I32, &word, 1);
+  node_id inputs[] = {in_all_lanes(dag, call, address), swapped};
+  node_id pulled = amdgpu_effect(dag, call, AMDGPU_DS_BPERMUTE_B32, TYPE_I32, inputs, 2);
+  return amdgpu_effect(dag, call, AMDGPU_WHOLE_WAVE, TYPE_I32, &pulled, 1);
+}
+
+/* On RDNA 2 and 3, ds_bpermute_b32 stays within each half of a wave of 64 (supportsWaveWideBPermute in LLVM 22). */
 static node_id shuffle(struct dag *dag, const struct intrinsic_call *call) {
   const struct amdgpu_chip *chip = amdgpu_chip_of(dag->function);
-  if (chip->wave_size == 64 && chip->has_wave32 && !amdgpu_has(chip, AMDGPU_DS_BPERMUTE_FI_B32))
+  bool has_halves = chip->wave_size == 64 && chip->has_wave32 && !amdgpu_has(chip, AMDGPU_DS_BPERMUTE_FI_B32);
+  if (has_halves && !amdgpu_has(chip, AMDGPU_V_PERMLANE64_B32))
     dag_fail(dag, FAILURE_UNSUPPORTED, "'%.*s' needs a wave of 32 on %s", SPAN_ARGUMENTS(call->name), chip->name);
   dag_type type = call->signature.results[0].type;
-  node_id address = dag_with_const(dag, OP_SHL, amdgpu_argument(dag, call, 1, TYPE_I32), 2), words[MAX_WORDS];
+  node_id lane = amdgpu_argument(dag, call, 1, TYPE_I32), address = dag_with_const(dag, OP_SHL, lane, 2);
+  node_id words[MAX_WORDS], crosses = 0;
   amdgpu_tuple_type(dag, amdgpu_units(dag, type));
   amdgpu_split_words(dag, amdgpu_argument(dag, call, 0, type), EXTEND_ANY, words);
-  for (unsigned i = 0; i < amdgpu_units(dag, type); i++)
-    words[i] = amdgpu_effect(dag, call, AMDGPU_DS_BPERMUTE_B32, TYPE_I32, (node_id[]){address, words[i]}, 2);
+  if (has_halves)
+    crosses =
+        dag_compare_const(dag, NE, dag_with_const(dag, OP_AND, dag_binary(dag, OP_XOR, lane, own_lane(dag)), 32), 0);
+  for (unsigned i = 0; i < amdgpu_units(dag, type); i++) {
+    node_id pulled = amdgpu_effect(dag, call, AMDGPU_DS_BPERMUTE_B32, TYPE_I32, (node_id[]){address, words[i]}, 2);
+    words[i] = crosses ? dag_select(dag, crosses, from_other_half(dag, call, address, words[i]), pulled) : pulled;
+  }
   return amdgpu_join_words(dag, type, words);
 }
 
