@@ -64,7 +64,7 @@ static inline bool overlap(const struct operand *a, const struct operand *b) {
   X(CBSZ, "cbsz", 0) X(ABID, "abid", 0) X(BLGP, "blgp", 0) X(NEG, "neg", 1) X(INDEX_KEY, "index_key", 0) \
   X(BYTE_SEL, "byte_sel", 0) X(BITOP3, "bitop3", 0) X(VMCNT, "vmcnt", 0) X(LGKMCNT, "lgkmcnt", 0) \
   X(DMASK, "dmask", 0) X(DIM, "dim", 0) X(UNORM, "unorm", 0) X(DA, "da", 0) X(A16, "a16", 0) X(D16, "d16", 0) \
-  X(FORMAT, "format", 0)
+  X(TFE, "tfe", 0) X(LWE, "lwe", 0) X(FORMAT, "format", 0)
 /* clang-format on */
 
 #define MODIFIER_CONSTANT(name, text, bits) MOD_##name,

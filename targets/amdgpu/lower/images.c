@@ -1,12 +1,13 @@
 /* llvm.amdgcn.image.OPERATION.DIMENSIONS. Its arguments are any data; the components, unless it is atomic; the address;
  * the resource; any sampler, and whether it is unnormalized; whether to report missing pages; and the cache's bits.
- * The effect's inputs are the resource, the address, the sampler, the modifiers, the controls, and any data. */
+ * The effect's inputs are the resource, the address, the sampler, the modifiers, the controls, and any data,
+ * which for a load is what its result starts as. */
 #include <stdio.h>
 
 #include "targets/amdgpu/lower.h"
 #include "targets/amdgpu/machine/images.h"
 
-enum { MAX_ADDRESS_WORDS = 16 };
+enum { MAX_ADDRESS_WORDS = 16, MAX_DATA_WORDS = 8 };
 
 struct image_access {
   struct dag *dag;
@@ -104,7 +105,7 @@ static unsigned find_image_row(struct image_access *access) {
 
 /* The value's first words, and then undefined ones. */
 static node_id with_units(struct dag *dag, node_id value, dag_type type) {
-  node_id words[4];
+  node_id words[MAX_DATA_WORDS];
   amdgpu_split_words(dag, value, EXTEND_ANY, words);
   for (unsigned i = amdgpu_units(dag, node_type(dag, value)); i < COUNT_OF(words); i++)
     words[i] = dag_undef(dag, TYPE_I32);
@@ -133,18 +134,42 @@ static node_id take_data(struct image_access *access, unsigned opcode, dag_type 
   return count ? with_units(dag, data->value, amdgpu_tuple_type(dag, access->controls.data_units)) : 0;
 }
 
+/* A load may report, in one more register, that a page is missing or that the level is finer than the resource allows.
+ * It may then leave any register unwritten, so all start as zeros, which this returns. */
+static node_id ask_for_report(struct image_access *access, unsigned opcode, uint32_t request) {
+  enum { TFE = 1, LWE = 2 };
+  struct dag *dag = access->dag;
+  const struct amdgpu_chip *chip = amdgpu_chip_of(dag->function);
+  const struct amdgpu_row *row = amdgpu_row(opcode);
+  expect(access, request <= (TFE | LWE));
+  /* CDNA uses the bit of tfe to name AGPRs. */
+  if (row->sources[0] || (request & TFE && chip->has_accumulators))
+    dag_fail(dag, FAILURE_UNSUPPORTED, "'%.*s' cannot report missing pages on %s", SPAN_ARGUMENTS(access->call->name),
+             chip->name);
+  bool has_lwe = chip->encodings != AMDGPU_GFX12_ENCODINGS || row->info.properties & AMDGPU_SAMPLES;
+  access->controls.reports_missing = !!(request & TFE);
+  access->controls.reports_level = request & LWE && has_lwe;
+  if (!access->controls.components) access->controls.components = 1;
+  node_id zeros[MAX_DATA_WORDS];
+  for (unsigned i = 0; i < MAX_DATA_WORDS; i++) zeros[i] = dag_const(dag, TYPE_I32, 0);
+  dag_type tuple = amdgpu_tuple_type(dag, access->controls.data_units + 1U);
+  if (access->controls.reports_missing || access->controls.reports_level) access->controls.data_units++;
+  return amdgpu_join_words(dag, tuple, zeros);
+}
+
 bool amdgpu_lower_image_intrinsic(struct dag *dag, struct intrinsic_call *call, struct span name) {
   struct abi_signature *signature = &call->signature;
   struct image_access access = {dag, call, "image", .next = signature->arguments};
   if (!span_take(&name, "image.") || !read_name(&access, name)) return false;
   unsigned opcode = find_image_row(&access), count = signature->argument_count;
-  if (!opcode || memmem(name.data, name.length, ".nortn", strlen(".nortn"))) return false;
+  if (!opcode) return false;
+  /* A sample without a result only warms the cache. */
+  if (memmem(name.data, name.length, ".nortn", strlen(".nortn"))) return !signature->result_count;
   const struct amdgpu_row *row = amdgpu_row(opcode);
   bool has_sampler = row->info.properties & AMDGPU_SAMPLES && opcode != AMDGPU_IMAGE_MSAA_LOAD;
   expect(&access, count >= 5U + 2 * has_sampler && signature->result_count >= !!row->result);
-  if (amdgpu_immediate(dag, call, count - 2) || signature->result_count > 1)
-    dag_fail(dag, FAILURE_UNSUPPORTED, "'%.*s' asks about missing pages, which is for graphics",
-             SPAN_ARGUMENTS(call->name));
+  uint32_t request = amdgpu_immediate(dag, call, count - 2);
+  expect(&access, signature->result_count <= 1U + !!request);
   const struct abi_value *resource = &signature->arguments[count - 3 - 2 * has_sampler];
   expect(&access, type_bits(dag, resource->type) == 32 * AMDGPU_IMAGE_UNITS &&
                       (!has_sampler || type_bits(dag, resource[1].type) == 32 * AMDGPU_SAMPLER_UNITS));
@@ -154,17 +179,25 @@ bool amdgpu_lower_image_intrinsic(struct dag *dag, struct intrinsic_call *call, 
   bool counts_texels =
       amdgpu_chip_of(dag->function)->encodings != AMDGPU_GFX12_ENCODINGS || opcode == AMDGPU_IMAGE_MSAA_LOAD;
   access.controls.is_unnormalized = has_sampler ? amdgpu_immediate(dag, call, count - 3) != 0 : counts_texels;
+  bool is_atomic = data && row->result;
+  unsigned report_word = access.controls.data_units;
+  if (request) data = ask_for_report(&access, opcode, request);
   if (!access.controls.components && !data) return (signature->results[0].value = dag_undef(dag, type));
 
-  unsigned modifiers = amdgpu_auxiliary_bits(dag, amdgpu_immediate(dag, call, count - 1), data && row->result);
+  unsigned modifiers = amdgpu_auxiliary_bits(dag, amdgpu_immediate(dag, call, count - 1), is_atomic);
   node_id inputs[] = {amdgpu_to_tuple(dag, resource->value),
                       address,
                       has_sampler ? amdgpu_to_tuple(dag, resource[1].value) : dag_const(dag, TYPE_I32, 0),
                       dag_const(dag, TYPE_I32, modifiers),
                       dag_const(dag, TYPE_I32, access.controls.bits),
                       data};
-  dag_type tuple = amdgpu_tuple_type(dag, data ? amdgpu_units(dag, type) : access.controls.data_units);
+  dag_type tuple = amdgpu_tuple_type(dag, is_atomic ? amdgpu_units(dag, type) : report_word + !!request);
   node_id result = amdgpu_effect(dag, call, opcode, row->result ? tuple : TYPE_VOID, inputs, data ? 6 : 5);
   if (row->result) signature->results[0].value = with_units(dag, result, type);
+  if (signature->result_count > 1) {
+    node_id words[MAX_DATA_WORDS];
+    amdgpu_split_words(dag, result, EXTEND_ANY, words);
+    signature->results[1].value = words[report_word];
+  }
   return true;
 }

@@ -27,6 +27,8 @@ static void encode_gfx12(const struct item *item, uint32_t code, uint32_t *words
              (uint32_t)controls.has_short_data << 5 | controls.dimensions;
   words[1] = field_of(item, data_place(item)) | field_of(item, ITEM_BASE) << 9 | item_cache_policy(item) << 18 |
              field_of(item, ITEM_SCALAR_OFFSET) << 23 | addresses[4] << 24;
+  if (samples) words[0] |= (uint32_t)controls.reports_missing << 3;
+  words[1] |= samples ? (uint32_t)controls.reports_level << 8 : (uint32_t)controls.reports_missing << 23;
   words[2] = addresses[0] | addresses[1] << 8 | addresses[2] << 16 | addresses[3] << 24;
 }
 
@@ -36,11 +38,12 @@ void amdgpu_encode_image(const struct amdgpu_chip *chip, const struct item *item
   uint32_t glc = !!(item->modifiers & AMDGPU_GLC), slc = !!(item->modifiers & AMDGPU_SLC);
   uint32_t dlc = !!(item->modifiers & AMDGPU_DLC), dimensions = controls.dimensions;
   uint32_t unnormalized = controls.is_unnormalized, a16 = controls.has_short_address, d16 = controls.has_short_data;
+  uint32_t reports = (uint32_t)controls.reports_level << 1 | controls.reports_missing;
   uint32_t words[3] = {0xf0000000 | (uint32_t)controls.components << 8, field_of(item, ITEM_ADDRESS) |
                                                                             field_of(item, data_place(item)) << 8 |
                                                                             field_of(item, ITEM_BASE) >> 2 << 16};
   if (chip->encodings <= AMDGPU_GFX10_ENCODINGS) {
-    words[0] |= slc << 25 | (code & 127) << 18 | glc << 13 | unnormalized << 12 | code >> 7;
+    words[0] |= slc << 25 | (code & 127) << 18 | reports << 16 | glc << 13 | unnormalized << 12 | code >> 7;
     words[1] |= d16 << 31 | sampler << 21;
   }
   switch (chip->encodings) {
@@ -52,7 +55,7 @@ void amdgpu_encode_image(const struct amdgpu_chip *chip, const struct item *item
   case AMDGPU_GFX11_ENCODINGS:
     words[0] |=
         code << 18 | d16 << 17 | a16 << 16 | glc << 14 | dlc << 13 | slc << 12 | unnormalized << 7 | dimensions << 2;
-    words[1] |= sampler << 26;
+    words[1] |= sampler << 26 | reports << 21;
     break;
   default: encode_gfx12(item, code, words);
   }
@@ -79,7 +82,9 @@ void amdgpu_print_image(const struct amdgpu_chip *chip, const struct item *item,
   static const char *const names[] = {"1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"};
   union amdgpu_image_controls controls = {.bits = item->extra};
   buffer_byte(text, ' ');
-  amdgpu_print_tuple(text, item->regs[data_place(item)], controls.data_units, chip->sgprs);
+  /* llvm-mc counts the report's register only with tfe. */
+  unsigned units = controls.data_units - (controls.reports_level && !controls.reports_missing);
+  amdgpu_print_tuple(text, item->regs[data_place(item)], units, chip->sgprs);
   if (chip->encodings == AMDGPU_GFX12_ENCODINGS && controls.address_units > 1)
     print_address_list(item, text);
   else
@@ -94,6 +99,8 @@ void amdgpu_print_image(const struct amdgpu_chip *chip, const struct item *item,
 void amdgpu_print_image_sizes(const struct amdgpu_chip *chip, const struct item *item, struct buffer *text) {
   union amdgpu_image_controls controls = {.bits = item->extra};
   if (controls.has_short_address) buffer_text(text, " a16");
+  if (controls.reports_missing) buffer_text(text, " tfe");
+  if (controls.reports_level) buffer_text(text, " lwe");
   if (chip->encodings == AMDGPU_GFX9_ENCODINGS && is_layered(controls)) buffer_text(text, " da");
   if (controls.has_short_data) buffer_text(text, " d16");
 }

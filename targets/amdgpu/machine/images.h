@@ -23,6 +23,7 @@ union amdgpu_image_controls {
     uint32_t dimensions : 3;
     uint32_t is_unnormalized : 1, has_short_address : 1, has_short_data : 1;
     uint32_t address_units : 4, data_units : 3;
+    uint32_t reports_missing : 1, reports_level : 1; /* tfe and lwe, in a last register of the data */
   };
   uint32_t bits;
 };

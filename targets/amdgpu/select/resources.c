@@ -35,9 +35,10 @@ static struct operand buffer_offset(struct selection *s, node_id offset) {
 static void emit_access(struct selection *s, unsigned opcode, node_id data, const struct operand *rest,
                         unsigned modifiers) {
   struct operand operands[6];
-  bool must_return = opcode == AMDGPU_BUFFER_ATOMIC_SUB_CLAMP && !chip_of(s)->has_temporal_hints;
+  bool is_load = !amdgpu_row(opcode)->sources[0];
+  bool must_return = is_load || (opcode == AMDGPU_BUFFER_ATOMIC_SUB_CLAMP && !chip_of(s)->has_temporal_hints);
   bool is_used = use_count(s->dag, s->root) > 1;
-  unsigned has_result = node_type(s->dag, s->root) != TYPE_VOID && (!data || is_used || must_return), at = 0;
+  unsigned has_result = node_type(s->dag, s->root) != TYPE_VOID && (is_used || must_return), at = 0;
   bool is_half = has_result && data && units_of(s, data) > units_of(s, s->root);
   if (has_result) operands[at++] = is_half ? new_vector(s, units_of(s, data)) : select_result(s);
   if (data) operands[at++] = vector_register(s, whole(data), units_of(s, data));

@@ -14,11 +14,12 @@ REFUSED = {
     "graphics": """
         cs.chain call.whole.wave ds.*.gs.reg.rtn exp exp.* global.atomic.ordered.add.b64 implicit.buffer.ptr init.*
         interp.* kill lds.direct.load lds.param.load live.mask pops.exiting.wave.id ps.live reloc.constant
-        s.wait.event.export.ready set.inactive.chain.arg softwqm strict.wqm wqm wqm.demote *.nortn""",
+        s.wait.event.export.ready set.inactive.chain.arg softwqm strict.wqm wqm wqm.demote""",
     "ray tracing": "ds.bvh.* image.bvh*",
-    "GDS": "ds.ordered.*",
+    "GDS, which HSA lacks": "ds.ordered.*",
     "llc's own, for control flow": "if if.break else loop end.cf",
-    "named barriers": "s.barrier.init s.barrier.join s.barrier.leave s.barrier.*.var s.get.named.* s.wakeup.barrier",
+    "named barriers, from gfx12.5": """
+        s.barrier.init s.barrier.join s.barrier.leave s.barrier.*.var s.get.named.* s.wakeup.barrier""",
     "earlier chips": "buffer.wbinvl1.sc log.clamp rcp.legacy rsq.legacy s.get.waveid.in.workgroup",
     "later chips": """
         add.m* pk.add.m* *cluster.* cooperative.* *async* *tensor* *monitor* flat.prefetch global.prefetch tanh
