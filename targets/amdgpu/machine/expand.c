@@ -262,22 +262,26 @@ static void expand_asm(struct amdgpu_stream *stream, const struct instruction *i
   stream->has_asm |= has_statements;
 }
 
-static uint32_t identity_of(unsigned scalar_row) {
-  if (scalar_row == AMDGPU_S_MIN_I32) return INT32_MAX;
-  if (scalar_row == AMDGPU_S_MAX_I32) return (uint32_t)INT32_MIN;
-  return scalar_row == AMDGPU_S_AND_B32 || scalar_row == AMDGPU_S_MIN_U32 ? UINT32_MAX : 0;
+static uint32_t identity_of(unsigned row) {
+  if (row == AMDGPU_S_MIN_I32) return INT32_MAX;
+  if (row == AMDGPU_S_MAX_I32 || row == AMDGPU_V_ADD_F32) return (uint32_t)INT32_MIN; /* which is also -0.0 */
+  return row == AMDGPU_S_AND_B32 || row == AMDGPU_S_MIN_U32 ? UINT32_MAX : 0;
 }
 
-static void expand_wave_reduce(struct amdgpu_stream *stream, unsigned total, unsigned values, unsigned scalar_row) {
+static void expand_wave_reduce(struct amdgpu_stream *stream, struct operand total, unsigned values, unsigned row) {
   const struct amdgpu_chip *chip = stream->chip;
   unsigned left = amdgpu_scalar_temporary(stream, 0), lane = amdgpu_scalar_temporary(stream, 1), value = lane + 1;
+  unsigned units = amdgpu_class_units(total.value);
+  unsigned move = amdgpu_is_vgpr(total.reg) ? AMDGPU_V_MOV_B32 : AMDGPU_S_MOV_B32;
   amdgpu_put(stream, amdgpu_for_mask(chip, AMDGPU_S_MOV_B32), left, AMDGPU_EXEC, 0);
-  amdgpu_put(stream, AMDGPU_S_MOV_B32, total, CONSTANT(identity_of(scalar_row)), 0);
+  for (unsigned i = 0; i < units; i++) amdgpu_put(stream, move, total.reg + i, CONSTANT(identity_of(row)), 0);
   uint32_t loop = put_new_label(stream);
   amdgpu_put(stream, amdgpu_for_mask(chip, AMDGPU_S_FF1_I32_B32), lane, left, 0);
-  amdgpu_put(stream, AMDGPU_V_READLANE_B32, value, values, lane);
   amdgpu_put(stream, amdgpu_for_mask(chip, AMDGPU_S_BITSET0_B32), left, lane, 0);
-  amdgpu_put(stream, scalar_row, total, total, value);
+  for (unsigned i = 0; i < units; i++) {
+    amdgpu_put(stream, AMDGPU_V_READLANE_B32, value, values + i, lane);
+    amdgpu_put(stream, i && row == AMDGPU_S_ADD_U32 ? AMDGPU_S_ADDC_U32 : row, total.reg + i, value, total.reg + i);
+  }
   amdgpu_put(stream, chip->wave_size == 64 ? AMDGPU_S_CMP_LG_U64 : AMDGPU_S_CMP_LG_U32, 0, left, CONSTANT(0));
   put_branch(stream, AMDGPU_S_CBRANCH_SCC1, loop);
 }
@@ -373,7 +377,7 @@ static void expand_pseudo(struct amdgpu_stream *stream, const struct instruction
   case AMDGPU_CALL: expand_call(stream, operands[instruction->def_count]); return;
   case AMDGPU_TAIL_CALL: expand_tail_call(stream, operands[0]); return;
   case AMDGPU_RETURN: expand_return(stream); return;
-  case AMDGPU_WAVE_REDUCE: expand_wave_reduce(stream, operands[0].reg, operands[1].reg, operands[2].value); return;
+  case AMDGPU_WAVE_REDUCE: expand_wave_reduce(stream, operands[0], operands[1].reg, operands[2].value); return;
   case AMDGPU_FENCE: amdgpu_expand_fence(stream, operands[0].value); return;
   case AMDGPU_BARRIER: expand_barrier(stream); return;
   case AMDGPU_TRAP: amdgpu_put_trap(stream); return;

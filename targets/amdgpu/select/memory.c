@@ -312,7 +312,8 @@ static bool update_once(struct selection *s, const struct node *node) {
   struct address address = find_address(s, node->in[0], family_of(s->dag, access.space), 0);
   struct wave_share share = amdgpu_share_update(s, node);
   unsigned has_result = use_count(s->dag, s->root) > 1;
-  struct operand total = vector_register(s, share.total, 1), first = has_result ? new_vector(s, 1) : total;
+  struct operand total = vector_register(s, share.total, units_of(s, s->root));
+  struct operand first = has_result ? new_vector(s, units_of(s, s->root)) : total;
   struct operand operands[] = {
       first, total, address.lanes, address.base, immediate_operand(address.offset), share.leader.operand};
   amdgpu_select_fence(s, amdgpu_fence_before(access, AMDGPU_ATOMIC));

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import operator
 import struct
 
@@ -11,6 +12,7 @@ from gpu_emulator.gpu import Buffer, Launch
 from support import DAGMILL, run
 
 CHIPS = ("gfx90a", "gfx950", "gfx1030", "gfx1100", "gfx1201")
+WAVE64 = "-mattr=+wavefrontsize64"
 WORDS = [(index * 2654435761 + 12345) % 2**32 for index in range(512)]
 
 # The body sees the lane's word of the input as %x, and a resource for all of the input as %buffer.
@@ -48,17 +50,18 @@ def write_module(bodies, folder, rest=""):
     return module
 
 
-def active(chip):
-    return [lane for lane in range(gpu.LANES[chip]) if lane % 3]
+def active(chip, lanes=None):
+    return [lane for lane in range(lanes or gpu.LANES[chip]) if lane % 3]
 
 
 def run_bodies(chip, bodies, folder, *flags, rest="", words=WORDS):
     """For each body, %r in the lanes that ran it, and what became of the input."""
-    lanes = gpu.LANES[chip]
+    lanes = 64 if WAVE64 in flags else gpu.LANES[chip]
     launches = [Launch(f"k{index}", [Buffer("I", words), Buffer("I", [0] * lanes)], lanes)
                 for index in range(len(bodies))]
     gpu.run(gpu.dagmill_code(write_module(bodies, folder, rest), chip, *flags), *launches)
-    return [([each.arguments[1].values[lane] for lane in active(chip)], each.arguments[0].values) for each in launches]
+    return [([each.arguments[1].values[lane] for lane in active(chip, lanes)], each.arguments[0].values)
+            for each in launches]
 
 
 @pytest.mark.parametrize("chip", CHIPS)
@@ -86,6 +89,29 @@ def test_fat_pointers(chip, tmp_path):
     assert struct.pack("<I", floats[1][1]) == struct.pack("<f", -len(lanes))
     assert added[0] == swapped[0] == [WORDS[lane] for lane in lanes]
     assert [(added[1][lane], swapped[1][lane]) for lane in lanes] == [(WORDS[lane] + lane, 9) for lane in lanes]
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_narrow_atomics_through_fat_pointers(chip, tmp_path):
+    """Neighbouring lanes contend for one word."""
+    start = """%base = addrspacecast ptr addrspace(8) %buffer to ptr addrspace(7)
+               %upper = getelementptr i32, ptr addrspace(7) %base, i32 256
+               %p = getelementptr {0}, ptr addrspace(7) %upper, i32 %lane
+               {1}
+               %r = zext {0} %old to i32"""
+    data = struct.pack("<256I", *WORDS[256:])
+    cases = [("i8", "%old = atomicrmw add ptr addrspace(7) %p, i8 200 seq_cst", lambda old: (old + 200) % 256),
+             ("i16", "%old = atomicrmw umax ptr addrspace(7) %p, i16 30000 monotonic", lambda old: max(old, 30000)),
+             ("i16", "%old = atomicrmw xchg ptr addrspace(7) %p, i16 5 monotonic", lambda old: 5),
+             ("i8", f"""%pair = cmpxchg ptr addrspace(7) %p, i8 {data[5]}, i8 9 acquire monotonic
+                        %old = extractvalue {{i8, i1}} %pair, 0""", lambda old: 9 if old == data[5] else old)]
+    outcomes = run_bodies(chip, [start.format(*case[:2]) for case in cases], tmp_path)
+    for (kind, _, model), (results, words) in zip(cases, outcomes):
+        layout = {"i8": "<1024B", "i16": "<512H"}[kind]
+        before, after = struct.unpack(layout, data), struct.unpack(layout, struct.pack("<256I", *words[256:]))
+        lanes = active(chip)
+        assert results == [before[lane] for lane in lanes]
+        assert list(after) == [model(old) if index in lanes else old for index, old in enumerate(before)]
 
 
 @pytest.mark.parametrize(("chip", "words"), [("gfx90a", 1), ("gfx942", 1), ("gfx950", 4), ("gfx1030", 1)])
@@ -116,6 +142,76 @@ def test_one_atomic_for_a_wave(chip, tmp_path):
         steps = itertools.accumulate([2**32 - 77777] * len(lanes), function, initial=WORDS[-1])
         assert [*same[0], same[1][-1]] == [step % 2**32 for step in steps]
         assert different[1][-1] == functools.reduce(function, [WORDS[lane] for lane in lanes], WORDS[-1]) % 2**32
+
+
+def signed(number):
+    return (number + 2**63) % 2**64 - 2**63
+
+
+WIDE_UPDATES = UPDATES | {"or": operator.or_, "umin": min, "min": functools.partial(min, key=signed),
+                          "max": functools.partial(max, key=signed)}
+COARSE = "!amdgpu.no.fine.grained.memory !{}, !amdgpu.ignore.denormal.mode !{}"
+
+
+def count_reductions(chip, folder):
+    """The kernels of the last module that rank their lanes, as one that updates once does."""
+    text = run(DAGMILL, f"-mcpu={chip}", "-filetype=asm", folder / "module.ll", "-o", "-").stdout
+    return text.count("v_mbcnt_lo")
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_one_wide_atomic_for_a_wave(chip, tmp_path):
+    """The lanes' own operands have only four high halves, so that the low ones decide an order."""
+    start = """%last = getelementptr i64, ptr addrspace(1) %in, i32 255
+               %wide = zext i32 %x to i64
+               %top = shl i64 %wide, 62
+               %mine = or i64 %top, %wide
+               %old = atomicrmw {} ptr addrspace(1) %last, i64 {} monotonic, {}\n"""
+    fold = "%high = lshr i64 %old, 32\n%both = xor i64 %old, %high\n%r = trunc i64 %both to i32"
+    shared = [1, 0xFEDCBA98, 0x9234567FEDCBA987]
+    cases = list(itertools.product(WIDE_UPDATES, [*shared, "%mine"]))
+    bodies = [start.format(name, operand, COARSE) + (fold if operand in shared else "%r = add i32 0, 0")
+              for name, operand in cases]
+    for (name, operand), (results, words) in zip(cases, run_bodies(chip, bodies, tmp_path)):
+        operands = [operand if operand in shared else WORDS[lane] % 4 << 62 | WORDS[lane] for lane in active(chip)]
+        steps = itertools.accumulate(operands, WIDE_UPDATES[name], initial=WORDS[-1] << 32 | WORDS[-2])
+        *olds, final = (step % 2**64 for step in steps)
+        assert words[-1] << 32 | words[-2] == final, (name, operand)
+        assert operand not in shared or results == [(old ^ old >> 32) % 2**32 for old in olds], (name, operand)
+    assert count_reductions(chip, tmp_path) == len(bodies)
+
+
+def float_bits(number):
+    return struct.unpack("<I", struct.pack("<f", number))[0]
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_one_float_sum_for_a_wave(chip, tmp_path):
+    """All the sums are exact. RDNA 2 has the instruction only for LDS."""
+    place = "ptr addrspace(3) @lds" if chip == "gfx1030" else "ptr addrspace(1) %in"
+    update = f"""store atomic float 8.0, {place} syncscope("wavefront") monotonic, align 4
+                 %mine = uitofp i32 %lane to float
+                 %old = atomicrmw fadd {place}, float OPERAND seq_cst, {COARSE}\n"""
+    old, new = "%r = bitcast float %old to i32", f"%r = load atomic i32, {place} seq_cst, align 4"
+    cases = [("1.5", old), ("0x7FF0000000000000", old), ("1.5", new), ("%mine", new)]
+    bodies = [update.replace("OPERAND", operand) + end for operand, end in cases]
+    (olds, _), (infinite, _), (same, _), (different, _) = run_bodies(chip, bodies, tmp_path)
+    lanes = active(chip)
+    assert olds == [float_bits(8 + 1.5 * rank) for rank in range(len(lanes))]
+    assert infinite == [float_bits(math.inf if rank else 8) for rank in range(len(lanes))]
+    assert set(same) == {float_bits(8 + 1.5 * len(lanes))} and set(different) == {float_bits(8 + sum(lanes))}
+    assert count_reductions(chip, tmp_path) == len(bodies)
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("chip", ["gfx942", "gfx1100", "gfx1150", "gfx1201"])
+def test_shuffle_in_a_wave_of_64(chip, level, tmp_path):
+    """Each active lane reads an active one, whose like in the other half may be inactive."""
+    body = """%scaled = mul i32 %lane, 25
+              %from = urem i32 %scaled, 63
+              %r = call i32 @llvm.amdgcn.wave.shuffle.i32(i32 %x, i32 %from)"""
+    [(results, words)] = run_bodies(chip, [body], tmp_path, level, WAVE64)
+    assert results == [WORDS[lane * 25 % 63] for lane in active(chip, 64)] and words == WORDS
 
 
 # The running sum in each row of 16 lanes, to which an inactive lane gives its number.
@@ -152,6 +248,68 @@ def test_whole_wave(chip, level, tmp_path):
     assert set(reads) == {75} and first[::3] == second[::3] == WORDS[::3]
 
 
+# Two values change places in each round, and one takes in its neighbour's.
+ROUNDS = """%all = call i32 @llvm.amdgcn.set.inactive.i32(i32 %x, i32 70)
+            br label %loop
+          loop:
+            %round = phi i32 [0, %body], [%next, %loop]
+            %a = phi i32 [%all, %body], [%b, %loop]
+            %b = phi i32 [1, %body], [%sum, %loop]
+            %near = call i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 %a, i32 273, i32 15, i32 15, i1 false)
+            %sum = add i32 %a, {addend}
+            %next = add i32 %round, 1
+            %again = icmp ult i32 %next, {rounds}
+            br i1 %again, label %loop, label %after
+          after:
+            %both = xor i32 %sum, %b
+            %r = call i32 @llvm.amdgcn.strict.wwm.i32(i32 %both)"""
+BRANCHES = """%is_first = icmp eq i32 %third, 1
+              br i1 %is_first, label %first, label %second
+            first:
+              %triple = mul i32 %x, 3
+              store volatile i32 %x, ptr addrspace(1) %own
+              br label %join
+            second:
+              %less = sub i32 %x, 9
+              br label %join
+            join:
+              %either = phi i32 [%triple, %first], [%less, %second]
+              %r = call i32 @llvm.amdgcn.strict.wwm.i32(i32 %either)"""
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("chip", CHIPS)
+def test_phis_in_whole_wave_mode(chip, level, tmp_path):
+    """Where lanes part, each must still get what its own path gives."""
+    bodies = [ROUNDS.format(addend="%near", rounds=5), ROUNDS.format(addend=7, rounds="%lane"), BRANCHES]
+    (together, words), (parted, _), (joined, _) = run_bodies(chip, bodies, tmp_path, level)
+
+    def after(rounds, addend):
+        a, b = [WORDS[lane] if lane % 3 else 70 for lane in range(64)], [1] * 64
+        for _ in range(rounds):
+            a, b = b, [(a[lane] + addend(a, lane)) % 2**32 for lane in range(64)]
+        return list(map(operator.xor, a, b))
+
+    lanes = active(chip)
+    assert together == [after(5, lambda a, lane: a[lane - 1] if lane % 16 else 0)[lane] for lane in lanes]
+    assert parted == [after(lane, lambda *_: 7)[lane] for lane in lanes]
+    assert joined == [(WORDS[lane] * 3 if lane % 3 == 1 else WORDS[lane] - 9) % 2**32 for lane in lanes]
+    assert words == WORDS
+
+
+@pytest.mark.parametrize("make", [gpu.dagmill_code, gpu.llc_code])
+def test_return_from_a_leaf(make, tmp_path):
+    """On gfx12 a vector read of s30 delays later writes of it, but not a call's."""
+    leaf = "define internal i32 @leaf(i32 %x) noinline {\n%r = mul i32 %x, 3\nret i32 %r\n}\n"
+    body = """%read = call i32 asm sideeffect "v_mov_b32 $0, $1", "=v,{s30}"(i32 1)
+              %once = call i32 @leaf(i32 %x)
+              %twice = call i32 @leaf(i32 %once)
+              %r = add i32 %twice, %read"""
+    out = Buffer("I", [0] * 32)
+    gpu.run(make(write_module([body], tmp_path, leaf), "gfx1201"), Launch("k0", [Buffer("I", WORDS), out], 32))
+    assert out.values == [(WORDS[lane] * 9 + 1) % 2**32 if lane % 3 else 0 for lane in range(32)]
+
+
 @pytest.mark.parametrize("chip", CHIPS)
 def test_append(chip, tmp_path):
     body = """store i32 100, ptr addrspace(3) @lds
@@ -165,7 +323,7 @@ def test_append(chip, tmp_path):
 @pytest.mark.parametrize("chip", CHIPS)
 def test_rounding(chip, tmp_path):
     """The input lies between the halves 0x3c00 and 0x3c01, nearer to the first, and is negative in odd lanes."""
-    words = [struct.unpack("<I", struct.pack("<f", (-1)**lane * (1 + 2**-12)))[0] for lane in range(512)]
+    words = [float_bits((-1)**lane * (1 + 2**-12)) for lane in range(512)]
     modes = {"tonearest": (0, 0), "upward": (1, 0), "downward": (0, 1), "towardzero": (0, 0)}
     bodies = [f"""%f = bitcast i32 %x to float
                   %h = call half @llvm.fptrunc.round.f16.f32(float %f, metadata !"round.{mode}")
@@ -203,13 +361,30 @@ IMAGE_BODIES = [
                                                             <8 x i32> %image, i32 0, i32 0)
        %r = add i32 0, 0"""]
 
+# Each adds its report, which is zero for a page that is present, to the third component.
+REPORT = """%texel = extractvalue {<4 x float>, i32} %pair, 0
+            %component = extractelement <4 x float> %texel, i32 2
+            %bits = bitcast float %component to i32
+            %report = extractvalue {<4 x float>, i32} %pair, 1
+            %r = add i32 %bits, %report"""
+REPORTING_CALLS = [
+    "load.2d.sl_v4f32i32s.i32.v8i32(i32 15, i32 3, i32 %lane, <8 x i32> %image",
+    """sample.lz.2d.sl_v4f32i32s.f32.v8i32.v4i32(i32 7, float 3.5, float %row, <8 x i32> %image,
+                                                 <4 x i32> <i32 32786, i32 0, i32 0, i32 0>, i1 true"""]
+REPORTING_BODIES = [f"%pair = call {{<4 x float>, i32}} @llvm.amdgcn.image.{call}, i32 {request}, i32 0)\n{REPORT}"
+                    for request in (2, 1, 3) for call in REPORTING_CALLS]
+PREFETCH = """call void @llvm.amdgcn.image.sample.2d.nortn.f32.v8i32.v4i32(i32 15, float 0.5, float %row,
+                  <8 x i32> %image, <4 x i32> zeroinitializer, i1 true, i32 0, i32 0)\n"""
+
 
 @pytest.mark.parametrize("chip", IMAGE_FORMATS)
 def test_images(chip, tmp_path):
     image = IMAGE.format(format=(IMAGE_FORMATS[chip] | 3 << 30) << 32, shape=31 << 14 | (0o7654 | 9 << 28) << 32)
     words = struct.unpack("<512I", struct.pack("<512f", *range(512)))
-    loaded, sampled, stored = run_bodies(chip, [image + body for body in IMAGE_BODIES], tmp_path, words=words)
+    bodies = [image + PREFETCH + body for body in IMAGE_BODIES + REPORTING_BODIES]
+    loaded, sampled, stored, *reported = run_bodies(chip, bodies, tmp_path, words=words)
     lanes = active(chip)
+    assert [results for results, _ in reported] == [loaded[0]] * len(REPORTING_BODIES)
     assert loaded[0] == [words[16 * lane + 14] for lane in lanes]
     assert sampled[0] == [words[16 * lane + 9] for lane in lanes]
     assert [stored[1][16 * lane + 6] for lane in lanes] == [words[lane] for lane in lanes]
@@ -223,8 +398,8 @@ def test_text_of_images_and_typed_buffers(chip, tmp_path):
     atomic = """%r = call i32 @llvm.amdgcn.image.atomic.cmpswap.1darray.i32.i32.v8i32(i32 %x, i32 1, i32 %lane, i32 2,
                                                                                       <8 x i32> %image, i32 0, i32 0)"""
     image = IMAGE.format(format=0, shape=0)
-    module = write_module([typed] + [image + body for body in [atomic, *IMAGE_BODIES[::2 if chip == "gfx90a" else 1]]],
-                          tmp_path)
+    bodies = [*IMAGE_BODIES[::2], REPORTING_BODIES[0]] if chip == "gfx90a" else IMAGE_BODIES + REPORTING_BODIES
+    module = write_module([typed] + [image + body for body in [atomic, *bodies]], tmp_path)
     text = run(DAGMILL, f"-mcpu={chip}", "-filetype=asm", module, "-o", "-").stdout
     ours, theirs = (run("llvm-objdump-22", "-d", "--no-leading-addr", code).stdout.split("\n", 2)[2]
                     for code in (gpu.dagmill_code(module, chip), gpu.assemble(text, chip, tmp_path)))
