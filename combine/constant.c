@@ -14,8 +14,8 @@ static bool is_number(const struct dag *dag, node_id id) {
 
 static bool is_constant(const struct dag *dag, node_id id) {
   const struct node *node = node_at(dag, id);
+  if (node->op != OP_SPLAT && node->op != OP_BUILD_VECTOR) return is_number(dag, id) && is_small(dag, node->type);
   if (!is_small(dag, node->type)) return false;
-  if (node->op != OP_SPLAT && node->op != OP_BUILD_VECTOR) return is_number(dag, id);
   for (uint32_t i = 0; i < input_count(dag, node); i++)
     if (!is_number(dag, node_inputs(dag, node)[i])) return false;
   return true;
@@ -51,10 +51,10 @@ static node_id listed_lane(const struct dag *dag, const struct node *extract) {
 }
 
 node_id evaluate_constants(struct dag *dag, const struct node *node) {
-  if (node->op == OP_SPLAT || !is_small(dag, node->type)) return 0;
-  if (dag->has_legal_types && is_vector(dag, node->type)) return 0;
   for (uint32_t i = 0; i < dag->ops[node->op].inputs; i++)
     if (!is_constant(dag, node->in[i])) return 0;
+  if (node->op == OP_SPLAT || !is_small(dag, node->type)) return 0;
+  if (dag->has_legal_types && is_vector(dag, node->type)) return 0;
   node_id lane = node->op == OP_EXTRACT ? listed_lane(dag, node) : 0;
   if (lane) return lane;
   struct evaluator evaluator = {.dag = dag, .arena = dag->arena};
