@@ -45,6 +45,10 @@ struct pipeline {
   float least_frequency;
   uint8_t shortest;
 
+  /* An innermost loop need not count the values that it does not read, if those alone fill the room: the allocator
+   * stores them before it starts. */
+  bool spills_around_loops;
+
   /* The registers that a long move must leave to short ones. */
   uint8_t reserve[PRESSURE_SETS];
 };

@@ -35,9 +35,7 @@ static void cut_block(struct scheduler *scheduler, const struct machine_block *b
   }
 }
 
-static void count_live(struct scheduler *scheduler, struct lives lives) {
-  int32_t(*changes)[PRESSURE_SETS] =
-      arena_zeroed(scheduler->arena, sizeof *changes * scheduler->code->instructions.count);
+static void count_live(struct scheduler *scheduler, struct lives lives, int32_t (*changes)[PRESSURE_SETS]) {
   array_for_each (value, &lives) {
     if (!value->last) continue;
     changes[value->def][set_of(value)] += value->size;
@@ -59,6 +57,66 @@ static void count_live(struct scheduler *scheduler, struct lives lives) {
   }
 }
 
+/* The block after an innermost loop's run of blocks, or 0 if an inner loop comes first. */
+static block_id end_of_innermost(const struct machine_code *code, block_id header) {
+  block_id end = header;
+  while (end < code->blocks.count && code->blocks.items[end].loop == header) end++;
+  return end < code->blocks.count && code->blocks.items[end].outer_loop == header ? 0 : end;
+}
+
+/* Takes from `live`, which is at the loop's start, its parameters and the other values that it reads. */
+static void leave_bystanders(const struct scheduler *scheduler, block_id header, block_id end, block_id *read_by,
+                             int32_t live[PRESSURE_SETS]) {
+  const struct machine_code *code = scheduler->code;
+  const struct machine_block *first = &code->blocks.items[header];
+  for (uint32_t i = 0; i < first->params.count; i++) {
+    const struct life *param = &scheduler->values[code->vregs.items[first->params.first + i]];
+    if (param->last) live[set_of(param)] -= param->size;
+  }
+  for (uint32_t at = first->first; at < code->blocks.items[end - 1].end; at++) {
+    const struct instruction *instruction = &code->instructions.items[at];
+    const struct operand *operands = instruction_operands(code, instruction);
+    for (unsigned i = instruction->def_count; i < instruction->operand_count; i++) {
+      if (operands[i].kind != OPERAND_VREG) continue;
+      const struct life *value = &scheduler->values[operands[i].value];
+      if (value->block >= header || read_by[operands[i].value] == header) continue;
+      read_by[operands[i].value] = header;
+      live[set_of(value)] -= value->size;
+    }
+  }
+}
+
+static void discount_bystanders(struct scheduler *scheduler, int32_t (*changes)[PRESSURE_SETS]) {
+  const struct machine_code *code = scheduler->code;
+  int32_t room[PRESSURE_SETS], live[PRESSURE_SETS] = {0};
+  bool is_crowded = false;
+  for (unsigned set = 0; set < PRESSURE_SETS; set++) {
+    room[set] = (int32_t)scheduler->pipeline->room(code, set, 0);
+    array_for_each (region, &scheduler->regions) is_crowded |= region->live_in[set] >= room[set];
+  }
+  if (likely(!is_crowded)) return;
+  block_id *read_by = arena_new(scheduler->arena, block_id, code->classes.count);
+  struct region *region = scheduler->regions.items, *last = array_end(&scheduler->regions);
+  uint32_t at = 0;
+  for (block_id header = ENTRY_BLOCK; header < code->blocks.count; header++) {
+    block_id end = code->blocks.items[header].loop == header ? end_of_innermost(code, header) : 0;
+    if (!end) continue;
+    for (; at < code->blocks.items[header].first; at++)
+      for (unsigned set = 0; set < PRESSURE_SETS; set++) live[set] += changes[at][set];
+    while (region < last && region->first < at) region++;
+    int32_t bystanders[PRESSURE_SETS];
+    memcpy(bystanders, live, sizeof live);
+    leave_bystanders(scheduler, header, end, read_by, bystanders);
+    for (; region < last && region->first < code->blocks.items[end - 1].end; region++) {
+      for (unsigned set = 0; set < PRESSURE_SETS; set++) {
+        if (bystanders[set] < room[set]) continue;
+        region->live_in[set] -= bystanders[set];
+        region->peak[set] -= bystanders[set];
+      }
+    }
+  }
+}
+
 void find_regions(struct scheduler *scheduler) {
   const struct machine_code *code = scheduler->code;
   const struct pipeline *pipeline = scheduler->pipeline;
@@ -67,6 +125,8 @@ void find_regions(struct scheduler *scheduler) {
       cut_block(scheduler, block);
   if (!scheduler->regions.count) return;
   struct lives lives = find_lives(code);
-  count_live(scheduler, lives);
+  int32_t(*changes)[PRESSURE_SETS] = arena_zeroed(scheduler->arena, sizeof *changes * code->instructions.count);
+  count_live(scheduler, lives, changes);
   scheduler->values = lives.items;
+  if (pipeline->spills_around_loops) discount_bystanders(scheduler, changes);
 }

@@ -47,6 +47,7 @@ static uint32_t room(const struct machine_code *code, unsigned set, uint32_t nee
 }
 
 void mips_schedule(struct machine_code *code) {
-  static const struct pipeline pipeline = {timing_of, room, .least_frequency = 2, .shortest = 7};
+  static const struct pipeline pipeline = {timing_of, room, .least_frequency = 2, .shortest = 7,
+                                           .spills_around_loops = true};
   schedule_code(code, &pipeline);
 }

@@ -87,7 +87,11 @@ def loop_among_values(count: int) -> str:
         %sum = phi i32 [0, %0], [%more, %loop]
         %mixed = xor i32 %sum, %i
         %product = mul i32 %mixed, %factor
-        %more = add i32 %product, %x
+        %first = load i32, ptr %cell
+        %scaled = mul i32 %first, %x
+        %partial = add i32 %product, %scaled
+        %second = load i32, ptr @seed
+        %more = add i32 %partial, %second
         %next = add i32 %i, 1
         %again = icmp ne i32 %next, %x
         br i1 %again, label %loop, label %test0""")
@@ -97,18 +101,18 @@ def loop_among_values(count: int) -> str:
 
 
 def test_values_that_live_elsewhere_leave_a_hot_loop_alone(tmp_path: Path) -> None:
-    def loop_length(count: int) -> int:
+    def loop_opcodes(count: int) -> list[str]:
         source = tmp_path / f"{count}.ll"
-        source.write_text(loop_among_values(count))
+        source.write_text(loop_among_values(count) + MAIN)
         text = compile_ir(source, tmp_path / f"{count}.s", TARGETS["o32"], "-filetype=asm").read_text()
         loop = re.search(r"^(\S+):\n((?:\t.*\n)*?\tmul\t.*\n(?:\t.*\n)*?\tbne\t.*, \1\n)", text, re.M)
         assert loop, "the loop is no longer one block"
-        return loop[2].count("\n")
+        return [line.split()[0] for line in loop[2].splitlines()]
 
-    assert loop_length(6000) == loop_length(4)
+    assert loop_opcodes(6000) == loop_opcodes(40) == loop_opcodes(4)
     total = 0
     for i in range(SEED):
-        total = (total ^ i) * SEED + SEED & MASK
+        total = (total ^ i) * SEED + SEED * SEED + SEED & MASK
     assert compile_and_run(loop_among_values(6000) + MAIN, tmp_path, TARGETS["o32"]) == str(total)
 
 
