@@ -46,7 +46,7 @@ struct pipeline {
   uint8_t shortest;
 
   /* An innermost loop need not count the values that it does not read, if those alone fill the room: the allocator
-   * stores them before it starts. */
+   * stores them before it starts. A short region that still has far too many live keeps its order. */
   bool spills_around_loops;
 
   /* The registers that a long move must leave to short ones. */

@@ -117,6 +117,19 @@ static void discount_bystanders(struct scheduler *scheduler, int32_t (*changes)[
   }
 }
 
+/* Where twice the room is live from the start, as in an interpreter's loop, no order of a short region avoids spills or
+ * hides a latency.
+ */
+static void drop_crowded_regions(struct scheduler *scheduler) {
+  enum { SHORT_REGION = 64 };
+  int32_t room = (int32_t)scheduler->pipeline->room(scheduler->code, 0, 0);
+  uint32_t kept = 0;
+  array_for_each (region, &scheduler->regions)
+    if (region->live_in[0] <= 2 * room || region->end - region->first > SHORT_REGION)
+      scheduler->regions.items[kept++] = *region;
+  scheduler->regions.count = kept;
+}
+
 void find_regions(struct scheduler *scheduler) {
   const struct machine_code *code = scheduler->code;
   const struct pipeline *pipeline = scheduler->pipeline;
@@ -128,5 +141,7 @@ void find_regions(struct scheduler *scheduler) {
   int32_t(*changes)[PRESSURE_SETS] = arena_zeroed(scheduler->arena, sizeof *changes * code->instructions.count);
   count_live(scheduler, lives, changes);
   scheduler->values = lives.items;
-  if (pipeline->spills_around_loops) discount_bystanders(scheduler, changes);
+  if (!pipeline->spills_around_loops) return;
+  discount_bystanders(scheduler, changes);
+  drop_crowded_regions(scheduler);
 }
