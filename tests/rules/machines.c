@@ -1,5 +1,6 @@
 #include "driver/flags.h"
 #include "isel/target.h"
+#include "targets/mips/lower.h"
 #include "tests/rules/trial.h"
 
 static const struct op_info generic_ops[] = {
@@ -30,7 +31,7 @@ static struct machine made_up(struct arena *arena, const char *name, bool is_big
                               .stack_pointer_type = TYPE_I32,
                               .selects_constants_slowly = is_rich,
                               .max_multiply_steps = is_rich ? 3 : 12};
-  return (struct machine){name, arena_copy(arena, &target, sizeof target), NULL};
+  return (struct machine){name, arena_copy(arena, &target, sizeof target), NULL, 0};
 }
 
 struct value apply(struct evaluator *evaluator, unsigned op, dag_type type, struct value a, struct value b) {
@@ -47,11 +48,12 @@ struct value field(struct evaluator *evaluator, struct value whole, uint32_t fir
 static const struct {
   const char *ops, *triple, *cpu, *features;
   bool (*evaluate_other)(struct interpreter *, const struct node *, const struct value *, struct value *);
+  size_t state_size;
 } real_machines[] = {
-    {"targets/mips/ops.def", "mipsel-linux-gnu", "mips32r2", "", evaluate_mips},
-    {"targets/mips/ops.def", "mips-linux-gnu", "mips32r5", "+msa,+fp64", evaluate_mips},
-    {"targets/mips/ops.def", "mips64el-linux-gnuabi64", "mips64r2", "", evaluate_mips},
-    {"targets/amdgpu/ops.def", "amdgcn-amd-amdhsa", "gfx942", "", evaluate_amdgpu},
+    {"targets/mips/ops.def", "mipsel-linux-gnu", "mips32r2", "", evaluate_mips, sizeof(struct mips_function)},
+    {"targets/mips/ops.def", "mips-linux-gnu", "mips32r5", "+msa,+fp64", evaluate_mips, sizeof(struct mips_function)},
+    {"targets/mips/ops.def", "mips64el-linux-gnuabi64", "mips64r2", "", evaluate_mips, sizeof(struct mips_function)},
+    {"targets/amdgpu/ops.def", "amdgcn-amd-amdhsa", "gfx942", "", evaluate_amdgpu, 0},
 };
 
 machine_array test_machines(struct arena *arena, const char *ops) {
@@ -67,7 +69,8 @@ machine_array test_machines(struct arena *arena, const char *ops) {
     settings->options.cpu = cpu;
     settings->options.features = real_machines[i].features;
     const struct target *target = family->create(&settings->options, span_of(""), span_of(""), false, arena);
-    array_push(arena, &machines, (struct machine){cpu, &target->dag, real_machines[i].evaluate_other});
+    array_push(arena, &machines,
+               (struct machine){cpu, &target->dag, real_machines[i].evaluate_other, real_machines[i].state_size});
   }
   if (ops) return machines;
   array_push(arena, &machines, made_up(arena, "rich, little-endian", false, true));

@@ -43,6 +43,7 @@ void start_trial(struct trial *trial, struct arena *arena, const struct machine 
       .rules = trial->rules,
       .machine = machine,
       .random = trial->random};
+  if (machine->state_size) trial->function.target_state = arena_zeroed(arena, machine->state_size);
   dag_init(&trial->dag, 64, 0, false);
   trial->entry = site_finish(&(struct site_builder){.dag = &trial->dag}, OP_ENTRY);
   node_site(&trial->dag, node_at(&trial->dag, trial->entry))->outputs = trial->arguments;

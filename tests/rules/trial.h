@@ -13,6 +13,7 @@ struct machine {
   const char *name;
   const struct dag_target *target;
   bool (*evaluate_other)(struct interpreter *, const struct node *, const struct value *, struct value *);
+  size_t state_size; /* of the target_state in which its rules leave notes, or 0 */
 };
 
 typedef ARRAY(struct machine) machine_array;
