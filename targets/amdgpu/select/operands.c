@@ -189,13 +189,26 @@ static bool takes_literal(const struct reading *reading, unsigned index) {
          reading->sources[!index].kind == FROM_VECTOR;
 }
 
+/* The ISA does not say how wide an inline constant is in a mixed row's source that is a single: ACO takes it for a
+ * single, and LLVM for a half (its test mad-mix.ll). In a source that is a half it is a half. So a power of two is
+ * marked as one, and 1/(2 pi) and the integers, whose values depend on the width, are not inline. */
+static enum amdgpu_constant_cost place_mixed_constant(struct reading *reading, unsigned index, uint64_t bits) {
+  enum { FRACTION = 0x7fffff };
+  if (bits & FRACTION || amdgpu_constant(AMDGPU_F32, bits, &reading->operands[index]) != AMDGPU_INLINE)
+    return AMDGPU_NEEDS_REGISTER;
+  if (bits) reading->modifiers |= AMDGPU_MIX_IS_HALF(index);
+  return AMDGPU_INLINE;
+}
+
 static void place_constant(struct reading *reading, unsigned index) {
   enum amdgpu_type type = source_type(reading, index);
   uint64_t bits = reading->sources[index].bits;
   unsigned units = units_for(reading->s, type);
   if (units == 1) bits = (uint32_t)bits;
   enum amdgpu_constant_cost cost = AMDGPU_NEEDS_REGISTER;
-  if (type != AMDGPU_MASK && !(reading->row->info.properties & AMDGPU_IS_MATRIX))
+  if (reading->row->info.properties & AMDGPU_MIXES)
+    cost = place_mixed_constant(reading, index, bits);
+  else if (type != AMDGPU_MASK && !(reading->row->info.properties & AMDGPU_IS_MATRIX))
     cost = amdgpu_constant(type, bits, &reading->operands[index]);
   if (cost == AMDGPU_INLINE) return;
   if (cost == AMDGPU_LITERAL && takes_literal(reading, index)) {

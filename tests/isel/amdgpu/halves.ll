@@ -13,6 +13,23 @@ define float @high_half_added(i32 %word, float %x) {
   ret float %sum
 }
 
+; An inline constant of a mixed instruction is marked as a half.
+; count 1: ^v_
+; expect: ^v_fma_mix_f32 v\d+, v\d+, -4\.0, 0\.5 op_sel_hi:\[1,1,1\]
+define float @mixed_with_powers_of_two(half %half) {
+  %wide = fpext half %half to float
+  %r = call float @llvm.fma.f32(float %wide, float -4.0, float 0.5)
+  ret float %r
+}
+
+; 1/(2 pi) and the least subnormal number have other values as halves, so they come in registers.
+; expect: ^v_fma_mix_f32 v\d+, v\d+, [sv]\d+, [sv]\d+ op_sel_hi:\[1,0,0\]
+define float @mixed_with_singles(half %half) {
+  %wide = fpext half %half to float
+  %r = call float @llvm.fma.f32(float %wide, float 0x3FC45F3060000000, float 0x36A0000000000000)
+  ret float %r
+}
+
 ; expect: ^v_fma_mixlo_f16 ... ^v_fma_mixhi_f16
 ; reject: ^v_(cvt|perm|mul)
 define <2 x half> @products_rounded(float %a, float %b, float %c) {

@@ -341,6 +341,22 @@ def test_rounding(chip, tmp_path):
     assert [result[0] for result in results[len(modes):]] == [*settings, 1]
 
 
+@pytest.mark.parametrize("chip", CHIPS)
+def test_constants_in_mixed_precision(chip, tmp_path):
+    """Each has an inline form: the powers of two, 1/(2 pi) and a subnormal number. All the products are exact."""
+    constants = [0x3F000000, 0xBF800000, 0x40000000, 0xC0800000, 0x3E22F983, 64]
+    singles = struct.unpack("<6f", struct.pack("<6I", *constants))
+    halves = [(-2.0)**(lane % 8) for lane in range(512)]
+    words = struct.unpack("<512I", b"".join(struct.pack("<ee", half, 3) for half in halves))
+    bodies = [f"""%bits = trunc i32 %x to i16
+                  %half = bitcast i16 %bits to half
+                  %wide = fpext half %half to float
+                  %product = fmul float %wide, bitcast (i32 {constant} to float)
+                  %r = bitcast float %product to i32""" for constant in constants]
+    for (result, _), single in zip(run_bodies(chip, bodies, tmp_path, words=words), singles):
+        assert result == [struct.unpack("<I", struct.pack("<f", halves[lane] * single))[0] for lane in active(chip)]
+
+
 # The input is an image of 4 by 32 texels of four floats.
 IMAGE = """%address = ptrtoint ptr addrspace(1) %in to i64
            %shifted = lshr i64 %address, 8
