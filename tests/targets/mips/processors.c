@@ -24,6 +24,13 @@ __attribute__((noinline)) static void longs(u64 a, u64 b) {
   if (!(b >> 44 & 1)) mix(4);
 }
 
+/* The optimizer would give these other shapes. */
+__attribute__((noinline, optnone)) static void fields(u64 a, int b) {
+  mix((long long)(short)(a >> 9) + (signed char)(b >> 5));
+  mix((long long)(_BitInt(11))(a + b));
+  mix(((a & 0xfff) << 35) + ((b & 0x3f) << 7));
+}
+
 __attribute__((noinline)) static void floats(double a, float b, int c) {
   double chosen = a < b ? a * 0.5 : b + 1;
   float other = c & 1 ? b : -b;
@@ -36,6 +43,7 @@ static void compute(char *line) {
     for (unsigned k = 0; k < sizeof seeds / sizeof *seeds; k++) {
       words((int)seeds[i], (int)seeds[k], (int)(i & k));
       longs(seeds[i], seeds[k]);
+      fields(seeds[i], (int)seeds[k]);
 #ifndef NO_FLOATS
       floats((int)seeds[i], (float)(short)seeds[k], (int)k);
 #endif

@@ -32,7 +32,8 @@ FLOATS = [
     *(f"(select (fcmp.{order} a b) c b)" for order in FLOAT_ORDERS),
     *(f"(sext:I (fcmp.{order} a b))" for order in FLOAT_ORDERS),
     *(f"({op}.contract c (fmul.contract a 2.5))" for op in ("fadd", "fsub")),
-    "(fsub (fmul a b) c)", "(fneg a)", "(@sqrt (@fabs a))", "(@fma a b c)", "(@fma (fneg a) b c)", "(fadd a 0.0)",
+    "(fsub.contract (fmul.contract a 2.5) c)", "(fsub (fmul a b) c)",
+    "(fneg a)", "(@sqrt (@fabs a))", "(@fma a b c)", "(@fma (fneg a) b c)", "(fadd a 0.0)",
     "(fptosi:I a)", "(fptoui:I (@fabs a))", "(@fptosi.sat:I (fmul a 0x4200000000000000))", "(@fptoui.sat:I a)",
     "(sitofp:T (bitcast:I a))", "(uitofp:T (bitcast:I a))", "(bitcast:T (add (bitcast:I a) 1))",
 ]

@@ -2,18 +2,25 @@
 from pathlib import Path
 
 import pytest
-from mips_tools import VARIANTS
+from mips_tools import VARIANTS, variant
 from selection_cases import cases_for
 from support import CLANG, ROOT, bitcode, compile_ir, execute, link, run
 from support.expressions import module
 from support.rules import Firings, rule_files
 
 DRIVER = Path(__file__).with_name("expressions.c")
-# These reach the rules for control and the frame; tests/test_run.py runs them.
-PROGRAMS = {"scalar": [("control.c", "o32"), ("control.c", "n64"), ("unwinding.cpp", "o32")],
-            "msa": [("builtins.c", "msa")], "dsp": []}
+OCTEON = variant("n64", "-march=octeon", "-DNO_FLOATS", "-DSYSTEM_CALLS=5000", flags=["-mcpu=octeon"])
+# These reach the rules for control, the frame and named processors; test_run.py and test_processors.py run them.
+PROGRAMS = {
+    "scalar": [("run/selection/control.c", "o32"), ("run/selection/control.c", "n64"),
+               ("run/selection/control.c", "mips2"), ("run/selection/unwinding.cpp", "o32"),
+               ("run/mips/global_registers.c", "o32"), ("run/mips/handler_return.c", "o32"),
+               ("targets/mips/processors.c", "octeon")],
+    "msa": [("run/selection/builtins.c", "msa")],
+    "dsp": [],
+}
 GROUPS = {
-    "scalar": ("i32 i64 f32 f64", "o32 n64be o32r6 n64r6 release-1-fp32 n64-release-1"),
+    "scalar": ("i32 i64 f32 f64", "o32 n64be o32r6 n64r6 release-1-fp32 n64-release-1 mips2"),
     "msa": ("v16i8 v8i16 v4i32 v2i64 v4f32 v2f64", "msa msa-big-endian msa-o32"),
     "dsp": ("v4i8 v2i16", "dsp dsp-big-endian"),
 }
@@ -36,6 +43,7 @@ def test_results_are_the_native_ones(tmp_path, rules):
         found = execute(link([code, DRIVER], tmp_path / name, target), target).splitlines()
         assert [(name, *case) for case, one, other in zip(cases, expected, found) if one != other] == []
     for program, name in PROGRAMS[group]:
-        code = bitcode(ROOT / "tests/run/selection" / program, tmp_path / "program.bc", VARIANTS[name])
-        compile_ir(code, tmp_path / "program.o", VARIANTS[name], *firings.flags())
+        target = {**VARIANTS, "octeon": OCTEON}[name]
+        code = bitcode(ROOT / "tests" / program, tmp_path / "program.bc", target)
+        compile_ir(code, tmp_path / "program.o", target, *firings.flags())
     firings.require_all([rules], "Add an expression for each to tests/targets/mips/selection_cases.py.")
