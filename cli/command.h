@@ -59,7 +59,8 @@ int command_run(struct command *command, struct dagmill_pool *pool);
 
 #define command_fail(command, ...) fail(&(command)->failure, FAILURE_INPUT, __VA_ARGS__)
 
-const char *command_format(struct command *command, const char *format, ...) PRINTF_LIKE(2, 3) __attribute__((nonnull));
+const char *command_format(struct command *command, const char *format, ...) PRINTF_LIKE(2, 3)
+    __attribute__((nonnull(2)));
 
 /* The path as this process must spell it. */
 const char *command_path(struct command *command, const char *path);

@@ -383,7 +383,7 @@ static void finish_goto(struct assembly *assembly) {
 
 /* Such assembly may call out by itself, which the function's attributes do not know. */
 static bool describes_frame(struct span text) {
-  return text.length && memmem(text.data, text.length, ".cfi_", 5) &&
+  return text.data && memmem(text.data, text.length, ".cfi_", 5) &&
          !memmem(text.data, text.length, ".cfi_startproc", 14);
 }
 
