@@ -124,8 +124,9 @@ enum { RECENCY_PENALTY = 4 };
  * after that. */
 static void find_recent_uses(const struct allocation *alloc, uint32_t reach, uint8_t recency[REGISTER_LIMIT]) {
   memset(recency, 0, alloc->unit_count);
+  if (alloc->position >= alloc->block_end) return; /* or on an edge, where there is no block */
   uint32_t done = alloc->position - alloc->blocks[alloc->block].start - 1;
-  if (alloc->position >= alloc->block_end || done > alloc->position) return;
+  if (done > alloc->position) return;
   const struct instruction *current = &alloc->code->instructions.items[code_block(alloc, alloc->block)->first + done];
   for (uint32_t back = min_u32(done, reach); back; back--) {
     const struct operand *operands = instruction_operands(alloc->code, current - back);
