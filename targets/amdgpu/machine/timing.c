@@ -229,10 +229,23 @@ static bool economize(struct machine_code *code, uint32_t needed) {
   return needed > goal && !code->is_irreducible && rematerialize(code, AMDGPU_VECTOR, goal, is_cheap);
 }
 
+/* A workgroup with several waves on each SIMD loses half of its company to one tuple placed too high, so allocation
+ * must keep to the step that the schedule fits. */
+static void keep_occupancy(struct machine_code *code) {
+  enum { SPARE = 7 };
+  const struct amdgpu_chip *chip = amdgpu_chip_of(code->function);
+  struct amdgpu_function *function = amdgpu_function_of(code->function);
+  if (!function->has_matrices || code->has_calls || chip->has_wave32 || function->max_workgroup <= 4U * chip->wave_size)
+    return;
+  uint32_t half = function->vgpr_limit / 2;
+  if (half >= AMDGPU_FEWEST_VGPRS && function->live_vectors + SPARE <= half) function->vgpr_limit = half;
+}
+
 void amdgpu_schedule(struct machine_code *code) {
   const struct pipeline pipeline = {timing_of, room, slack, economize, .shortest = 3, .reserve = {0, 12}};
   struct amdgpu_function *function = amdgpu_function_of(code->function);
   function->live_vectors = schedule_code(code, &pipeline);
+  keep_occupancy(code);
   if (amdgpu_may_replay(amdgpu_subtarget_of(code->function))) keep_addresses(code);
 }
 
