@@ -1,5 +1,6 @@
 /* Inline assembly: its constraints, and the moves between its operands and its registers. The target says what each
  * letter means. */
+#include "base/search.h"
 #include "dag/lower/lowering.h"
 
 enum { MAX_ALTERNATIVES = 16, MAX_BINDINGS = UINT8_MAX };
@@ -382,10 +383,7 @@ static void finish_goto(struct assembly *assembly) {
 }
 
 /* Such assembly may call out by itself, which the function's attributes do not know. */
-static bool describes_frame(struct span text) {
-  return text.data && memmem(text.data, text.length, ".cfi_", 5) &&
-         !memmem(text.data, text.length, ".cfi_startproc", 14);
-}
+static bool describes_frame(struct span text) { return span_find(text, ".cfi_") && !span_find(text, ".cfi_startproc"); }
 
 uint32_t lower_asm(struct lowering *state, const struct ir_instruction *instruction) {
   const struct ir_inline_asm *source = called_asm(state, instruction);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
+#include "base/search.h"
 #include "ir/text/lines.h"
 
 #define OUT_OF_LINE __attribute__((noinline))
@@ -62,7 +63,7 @@ static const char *skip_comment(const char *at, const char *end) {
   const char *found = NULL;
   if (*at == ';') return find_line_end(at, end);
   if (*at == '/' && end - at >= 2 && at[1] == '*')
-    return (found = memmem(at + 2, (size_t)(end - at - 2), "*/", 2)) ? found + 2 : end;
+    return (found = span_find((struct span){at + 2, (size_t)(end - at - 2)}, "*/")) ? found + 2 : end;
   return at;
 }
 

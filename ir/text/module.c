@@ -1,5 +1,6 @@
 /* The top-level definitions. A global is parsed in two steps, because a constant needs the type of every global that
  * it names: first as far as its address space, then the rest. */
+#include "base/search.h"
 #include "base/sort.h"
 #include "ir/text/lines.h"
 #include "ir/text/parser.h"
@@ -250,13 +251,12 @@ static bool parse_property(struct parser *parser, struct ir_global *global, atta
 
 /* Steps over an array or a struct, unless it names a block: those must be known before any body is read. */
 static const struct ir_constant *parse_initializer(struct parser *parser, const struct ir_global *global) {
-  static const char word[] = "blockaddress";
   struct lexer *lexer = &parser->lexer, start = *lexer;
   const struct ir_type *type = global->kind == IR_VARIABLE ? global->type : parse_target_type(parser);
   if (!ir_may_read_later(global) || !ir_is_aggregate(type)) return parse_constant(parser, type);
   if ((!type->packed || accept_token(lexer, '<')) && (lexer->token.kind == '[' || lexer->token.kind == '{')) {
-    size_t length = (size_t)(skip_group(lexer) - start.token.start);
-    if ((!type->packed || accept_token(lexer, '>')) && !memmem(start.token.start, length, word, sizeof word - 1))
+    struct span text = {start.token.start, (size_t)(skip_group(lexer) - start.token.start)};
+    if ((!type->packed || accept_token(lexer, '>')) && !span_find(text, "blockaddress"))
       return ir_make_unread(parser->arena, type, token_offset(&start));
   }
   *lexer = start;
@@ -345,10 +345,10 @@ static void find_foreign_block_addresses(struct parser *parser, const struct ir_
   static const char word[] = "blockaddress";
   struct lexer *lexer = &parser->lexer;
   struct span body = {lexer->input.data + function->body_offset, function->body_size};
-  for (const char *at = body.data; (at = memmem(at, (size_t)(body.data + body.length - at), word, sizeof word - 1));
-       at++) {
+  for (struct span rest = body; span_take_until(&rest, word).data;) {
+    const char *at = rest.data - strlen(word);
     if (may_be_in_comment(body, at)) continue;
-    lexer->next = at + sizeof word - 1;
+    lexer->next = rest.data;
     if (next_character(lexer) != '(') continue;
     advance(lexer);
     advance(lexer);

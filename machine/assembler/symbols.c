@@ -1,5 +1,6 @@
 #include "machine/assembler/assembler.h"
 
+#include "base/search.h"
 #include "ir/module.h"
 
 /* The places that `.` names count as labels of this number. */
@@ -211,8 +212,7 @@ static void define_version(struct assembler *assembler) {
   uint32_t symbol = asm_take_symbol(assembler);
   asm_expect(assembler, ",");
   struct span name = asm_take_argument(assembler);
-  if (!name.length || memmem(name.data, name.length, "@@@", 3))
-    asm_fail(assembler, "expected name@version or name@@version");
+  if (!name.length || span_find(name, "@@@")) asm_fail(assembler, "expected name@version or name@@version");
   uint32_t version = asm_named_symbol(assembler, name);
   asm_assign(assembler, version, (struct asm_value){.symbol = symbol});
   assembler->symbols.items[version].attributes.binding = BINDING_GLOBAL;

@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/search.h"
+
 enum { MEMORY_LIMIT = 64 << 20, CACHE_LIMIT = 1 << 20 };
 
 static const struct kind {
@@ -24,11 +26,10 @@ void report_finding(const char *what) {
 }
 
 struct span take_file(struct span *files) {
-  struct span separator = SPAN(FILE_SEPARATOR), file = *files;
-  const char *end = memmem(file.data, file.length, separator.data, separator.length);
-  if (end) file.length = (size_t)(end - file.data);
-  size_t taken = end ? file.length + separator.length : file.length;
-  *files = (struct span){file.data + taken, files->length - taken};
+  struct span file = span_take_until(files, FILE_SEPARATOR);
+  if (file.data) return file;
+  file = *files;
+  *files = (struct span){file.data + file.length, 0};
   return file;
 }
 

@@ -4,6 +4,7 @@
  * which for a load is what its result starts as. */
 #include <stdio.h>
 
+#include "base/search.h"
 #include "targets/amdgpu/lower.h"
 #include "targets/amdgpu/machine/images.h"
 
@@ -164,7 +165,7 @@ bool amdgpu_lower_image_intrinsic(struct dag *dag, struct intrinsic_call *call, 
   unsigned opcode = find_image_row(&access), count = signature->argument_count;
   if (!opcode) return false;
   /* A sample without a result only warms the cache. */
-  if (memmem(name.data, name.length, ".nortn", strlen(".nortn"))) return !signature->result_count;
+  if (span_find(name, ".nortn")) return !signature->result_count;
   const struct amdgpu_row *row = amdgpu_row(opcode);
   bool has_sampler = row->info.properties & AMDGPU_SAMPLES && opcode != AMDGPU_IMAGE_MSAA_LOAD;
   expect(&access, count >= 5U + 2 * has_sampler && signature->result_count >= !!row->result);

@@ -1,5 +1,6 @@
 /* Matrix multiplies. The effect's inputs are A, B, C and the instruction's modifiers; then a sparse one has its index,
  * and a scaled one its two scales and the numbers of their bytes. */
+#include "base/search.h"
 #include "targets/amdgpu/lower.h"
 
 struct multiply {
@@ -108,7 +109,7 @@ static node_id keep_other_halves(const struct multiply *multiply, node_id produc
 }
 
 node_id amdgpu_multiply_matrices(struct dag *dag, const struct intrinsic_call *call, struct span name) {
-  const char *tied = memmem(name.data, name.length, ".tied", strlen(".tied"));
+  const char *tied = span_find(name, ".tied");
   if (tied) name.length = (size_t)(tied - name.data);
   struct multiply multiply = {dag, call, .opcode = find_matrix_row(dag, name)};
   if (!multiply.opcode) return 0;

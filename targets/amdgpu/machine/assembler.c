@@ -1,5 +1,6 @@
 #include "targets/amdgpu/machine/assembler.h"
 
+#include "base/search.h"
 #include "targets/amdgpu/object/directives.h"
 
 bool amdgpu_has_statements(struct span text) {
@@ -40,14 +41,12 @@ static void observe(struct amdgpu_assembler *assembler, const struct item *item)
 
 static void assemble_dual(struct amdgpu_assembler *assembler, struct span mnemonic) {
   struct assembler *base = &assembler->base;
-  struct span all = base->rest;
-  const char *joint = all.length ? memmem(all.data, all.length, "::", 2) : NULL;
-  if (!joint) asm_fail(base, "expected '::' and the other half of the pair");
-  base->rest.length = (size_t)(joint - all.data);
-  size_t taken = base->rest.length + 2;
+  struct span later = base->rest;
+  base->rest = span_take_until(&later, "::");
+  if (!base->rest.data) asm_fail(base, "expected '::' and the other half of the pair");
   struct asm_value unused = {0};
   struct item first = amdgpu_parse_instruction(assembler, mnemonic, &unused);
-  base->rest = (struct span){all.data + taken, all.length - taken};
+  base->rest = later;
   mnemonic = asm_take_name(base);
   if (!span_starts_with(mnemonic, SPAN("v_dual_"))) asm_fail(base, "expected the other half of the pair");
   struct item second = amdgpu_parse_instruction(assembler, mnemonic, &unused);
@@ -112,12 +111,8 @@ static void describe_kernel(struct amdgpu_assembler *assembler) {
 }
 
 static void add_metadata(struct assembler *base) {
-  static const char end_mark[] = ".end_amdgpu_metadata";
-  struct span *following = base->following;
-  const char *end = following->length ? memmem(following->data, following->length, end_mark, strlen(end_mark)) : NULL;
-  if (!end) asm_fail(base, "expected .end_amdgpu_metadata");
-  struct span text = {following->data, (size_t)(end - following->data)};
-  *following = (struct span){end + strlen(end_mark), following->length - text.length - strlen(end_mark)};
+  struct span text = span_take_until(base->following, ".end_amdgpu_metadata");
+  if (!text.data) asm_fail(base, "expected .end_amdgpu_metadata");
   while (text.length && strchr(" \t", text.data[text.length - 1])) text.length--;
   struct buffer packed = {.arena = base->fragment->arena}, message = packed;
   const char *problem = amdgpu_read_yaml(&packed, text);

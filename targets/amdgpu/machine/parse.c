@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/decimal.h"
+#include "base/search.h"
 #include "targets/amdgpu/machine/parser.h"
 
 /* Mnemonics */
@@ -18,10 +19,6 @@ static enum form take_suffix(struct span *mnemonic) {
   return ANY_FORM;
 }
 
-static bool mentions(struct span text, const char *word) {
-  return text.length && memmem(text.data, text.length, word, strlen(word));
-}
-
 /* Dual issue is "v_dual_NAME", and the accumulators' moves may leave out their type. */
 static unsigned find_opcode(const struct parser *parser, struct span mnemonic) {
   char full[64];
@@ -32,7 +29,7 @@ static unsigned find_opcode(const struct parser *parser, struct span mnemonic) {
     mnemonic = span_of(full);
   }
   bool fills_lds =
-      mentions(mnemonic, "_load_lds_") || (mentions(mnemonic, "_load_") && mentions(parser->text->rest, " lds"));
+      span_find(mnemonic, "_load_lds_") || (span_find(mnemonic, "_load_") && span_find(parser->text->rest, " lds"));
   for (unsigned opcode = M_FIRST_TARGET; opcode < AMDGPU_PRIVATE_LOAD_UBYTE; opcode++)
     if (amdgpu_row(opcode)->info.name[0] == mnemonic.data[0] && amdgpu_has(parser->chip, opcode) &&
         amdgpu_is_spelled(parser->chip, opcode, mnemonic) &&
@@ -313,9 +310,9 @@ static void finish_vector(struct parser *parser) {
 
 /* An atomic has a result if it has this modifier. */
 static bool asks_for_result(const struct parser *parser) {
-  return mentions(parser->text->rest, parser->chip->has_temporal_hints ? "RETURN"
-                                      : parser->chip->has_scope_bits   ? "sc0"
-                                                                       : "glc");
+  return span_find(parser->text->rest, parser->chip->has_temporal_hints ? "RETURN"
+                                       : parser->chip->has_scope_bits   ? "sc0"
+                                                                        : "glc");
 }
 
 struct item amdgpu_parse_instruction(struct amdgpu_assembler *assembler, struct span mnemonic,

@@ -1,5 +1,6 @@
 #include "targets/amdgpu/object/function.h"
 
+#include "base/search.h"
 #include "targets/amdgpu/object/kernel.h"
 #include "targets/amdgpu/object/lds.h"
 #include "targets/amdgpu/options.h"
@@ -64,8 +65,7 @@ static void read_modes(const struct function *function, struct amdgpu_function *
   struct span singles = denormal_mode(attributes, SPAN("denormal-fp-math-f32"), options->single_denormals);
   state->denormal_mode = (uint8_t)(denormal_bits(singles.data ? singles : all) | denormal_bits(all) << 2);
   state->flushes_f32 = !(state->denormal_mode & 2);
-  struct span f32 = singles.data ? singles : all;
-  state->has_dynamic_f32_mode = f32.length && memmem(f32.data, f32.length, "dynamic", strlen("dynamic"));
+  state->has_dynamic_f32_mode = span_find(singles.data ? singles : all, "dynamic");
   state->is_ieee = !span_is(ir_string_attribute(attributes, SPAN("amdgpu-ieee")), "false");
   state->has_dx10_clamp = !span_is(ir_string_attribute(attributes, SPAN("amdgpu-dx10-clamp")), "false");
 }
