@@ -42,7 +42,7 @@ static const struct target *create_target(struct target_cache *cache, const stru
   choose_target_options(settings, family);
   struct span cpu = unpack_span(&unpacker), features = unpack_span(&unpacker);
   array_push(arena, &cache->targets,
-             family->create(&settings->options, cpu, features, unpack_number(&unpacker), arena));
+             family->create(&settings->options, cpu, features, (unsigned)unpack_number(&unpacker), arena));
   *name_map_at(arena, &cache->by_key, (struct span){(const char *)copy, key.length}) = cache->targets.count - 1;
   return array_last(&cache->targets);
 }
@@ -54,7 +54,9 @@ const struct target *find_target(struct target_cache *cache, const struct module
   buffer_append(&key, module->packed_options.data, module->packed_options.length);
   pack_span(&key, ir_string_attribute(attributes, SPAN("target-cpu")));
   pack_span(&key, ir_string_attribute(attributes, SPAN("target-features")));
-  pack_number(&key, span_is(ir_string_attribute(attributes, SPAN("use-soft-float")), "true"));
+  bool is_soft = span_is(ir_string_attribute(attributes, SPAN("use-soft-float")), "true");
+  pack_number(&key,
+              (is_soft ? FLOATS_ARE_SOFT : 0) | (ir_has(attributes, IR_ATTRIBUTE_STRICTFP) ? FLOATS_ARE_STRICT : 0));
   uint32_t index = name_map_get(&cache->by_key, buffer_span(&key));
   const struct target *target =
       index == MAP_ABSENT ? create_target(cache, module->family, buffer_span(&key)) : cache->targets.items[index];

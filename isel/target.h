@@ -26,6 +26,9 @@ struct survey {
                struct span (*summarize)(const struct ir_body *body, struct arena *arena), struct span *results);
 };
 
+/* What a function's attributes say of its floats. */
+enum { FLOATS_ARE_SOFT = 1 << 0, FLOATS_ARE_STRICT = 1 << 1 };
+
 /* One architecture. Its functions fail with FAILURE_UNSUPPORTED on what they do not know. */
 struct target_family {
   const char *name;
@@ -43,8 +46,8 @@ struct target_family {
   void (*object_format)(const struct options *options, struct arena *arena, struct object_format *format);
 
   /* For functions with these attributes, either of which may be empty. Workers keep the results. */
-  const struct target *(*create)(const struct options *options, struct span cpu, struct span features,
-                                 bool is_soft_float, struct arena *arena);
+  const struct target *(*create)(const struct options *options, struct span cpu, struct span features, unsigned floats,
+                                 struct arena *arena);
 
   /* Optional: the text of a module with what this one must also define, or an empty span. See ir_supplement. */
   struct span (*supplement)(const struct ir_module *module, struct arena *arena);

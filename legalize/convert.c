@@ -21,16 +21,20 @@ static node_id to_bfloat(struct dag *dag, node_id a) {
   return reinterpret(dag, resize_to(dag, result, 16, EXTEND_ANY), TYPE_BF16);
 }
 
-static node_id between_floats(struct dag *dag, unsigned op, node_id a, dag_type to) {
-  dag_type from = node_type(dag, a);
+static node_id between_floats(struct dag *dag, const struct node *node) {
+  unsigned op = node->op;
+  node_id a = node->in[0];
+  dag_type from = node_type(dag, a), to = node->type;
   if (is_short_float(from) && to != TYPE_F32) return dag_cast(dag, op, to, dag_cast(dag, OP_FPEXT, TYPE_F32, a));
-  if (from == TYPE_BF16)
+  if (from == TYPE_BF16 && !raises_flags(dag))
     return reinterpret(dag, shift_by(dag, OP_SHL, resize_to(dag, as_integer(dag, a), 32, EXTEND_ANY), 16), to);
-  if (from == TYPE_F32 && to == TYPE_BF16) return to_bfloat(dag, a);
+  if (from == TYPE_F32 && to == TYPE_BF16 && !heeds_rounding(dag)) return to_bfloat(dag, a);
   if (has_float_runtime(dag, from) && has_float_runtime(dag, to))
     return call_named(dag, to, &a, 1, "__%s%s%s2", op == OP_FPEXT ? "extend" : "trunc", runtime_mode(from),
                       runtime_mode(to));
-  return soft_pack(dag, soft_unpack(dag, a), to, op == OP_FPEXT);
+  struct unpacked parts = soft_unpack(dag, a);
+  soft_signal(dag, node, parts);
+  return soft_pack(dag, parts, to, op == OP_FPEXT && from != TYPE_BF16);
 }
 
 static node_id to_unsigned_by_signed(struct dag *dag, node_id a, dag_type to) {
@@ -142,7 +146,7 @@ node_id expand_conversion(struct dag *dag, const struct node *node) {
   if (is_vector(dag, node->type)) return convert_lanes(dag, node);
   switch (node->op) {
   case OP_FPEXT:
-  case OP_FPTRUNC: return between_floats(dag, node->op, node->in[0], node->type);
+  case OP_FPTRUNC: return between_floats(dag, node);
   case OP_FPTOSI:
   case OP_FPTOUI: return to_integer(dag, node->op, node->in[0], node->type);
   case OP_FPTOSI_SAT:

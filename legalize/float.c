@@ -56,8 +56,18 @@ static node_id step_if(struct dag *dag, node_id condition, unsigned op, node_id 
   return dag_select(dag, condition, dag_binary(dag, op, a, power_of_two(dag, node_type(dag, a), 0)), a);
 }
 
+/* A tie has gone to an odd number if half of that is not whole. */
+static node_id round_to_even_in_any_mode(struct dag *dag, node_id a) {
+  node_id size = dag_unary(dag, OP_FABS, a), near = dag_unary(dag, OP_ROUND, size);
+  node_id half = power_of_two(dag, node_type(dag, a), -1), halved = dag_binary(dag, OP_FMUL, near, half);
+  node_id is_tie = dag_compare(dag, F_OEQ, dag_binary(dag, OP_FSUB, near, size), half);
+  node_id is_odd = dag_compare(dag, F_OLT, dag_unary(dag, OP_FLOOR, halved), halved);
+  return step_if(dag, dag_binary(dag, OP_AND, is_tie, is_odd), OP_FSUB, near);
+}
+
 /* The result may have the wrong sign. */
 static node_id round_in_line(struct dag *dag, unsigned op, node_id a) {
+  if (op == OP_ROUNDEVEN && heeds_rounding(dag)) return round_to_even_in_any_mode(dag, a);
   if (op == OP_FTRUNC || op == OP_ROUND) {
     node_id size = dag_unary(dag, OP_FABS, a), whole = dag_unary(dag, OP_FLOOR, size);
     if (op == OP_FTRUNC) return whole;
@@ -143,14 +153,19 @@ static node_id in_software(struct dag *dag, const struct node *node) {
   enum { MAX_SCALE = 1 << 16 }; /* takes any float out of range */
   struct unpacked a = soft_unpack(dag, node->in[0]);
   switch (node->op) {
-  case OP_FADD: a = soft_add(dag, a, soft_unpack(dag, node->in[1])); break;
-  case OP_FSUB: a = soft_add(dag, a, soft_unpack(dag, dag_unary(dag, OP_FNEG, node->in[1]))); break;
+  case OP_FADD: a = soft_add(dag, a, soft_unpack(dag, node->in[1]), node->type); break;
+  case OP_FSUB: a = soft_add(dag, a, soft_unpack(dag, dag_unary(dag, OP_FNEG, node->in[1])), node->type); break;
   case OP_FMUL: a = soft_multiply(dag, a, soft_unpack(dag, node->in[1])); break;
   case OP_FDIV: a = soft_divide(dag, a, soft_unpack(dag, node->in[1])); break;
-  case OP_FREM: return soft_remainder(dag, node->in[0], node->in[1]);
+  case OP_SQRT: a = soft_square_root(dag, a); break;
+  case OP_FREM: {
+    node_id rest = soft_remainder(dag, node->in[0], node->in[1]);
+    if (raises_flags(dag)) soft_signal(dag, node, soft_unpack(dag, rest));
+    return rest;
+  }
   case OP_FMA:
     a = soft_multiply(dag, a, soft_unpack(dag, node->in[1]));
-    a = soft_add(dag, a, soft_unpack(dag, node->in[2]));
+    a = soft_add(dag, a, soft_unpack(dag, node->in[2]), node->type);
     break;
   case OP_LDEXP: {
     node_id scale = dag_with_const(dag, OP_SMAX, dag_with_const(dag, OP_SMIN, node->in[1], MAX_SCALE), -MAX_SCALE);
@@ -161,6 +176,7 @@ static node_id in_software(struct dag *dag, const struct node *node) {
   case OP_MATH2: refuse_named(dag, math_names[node->in[dag->ops[node->op].inputs]], node->type);
   default: refuse_operation(dag, node->op, node->type);
   }
+  soft_signal(dag, node, a);
   return soft_pack(dag, a, node->type, false);
 }
 

@@ -18,6 +18,9 @@ enum action {
   ACTION_CUSTOM     /* ask `custom` */
 };
 
+/* As llvm.get.rounding numbers them. */
+enum rounding_mode { ROUND_TOWARD_ZERO, ROUND_TO_NEAREST, ROUND_UPWARD, ROUND_DOWNWARD };
+
 struct legality {
   /* By type and operation. A test goes by the type of its operand. A conversion from or to a float needs both of its
    * types. Loads and stores are looked up only if they are atomic. An expanded splat, shuffle, insert or extract
@@ -41,6 +44,10 @@ struct legality {
 
   /* Returns what stands for the node, or 0 to keep it. It may call legalize_generic. */
   node_id (*custom)(struct dag *dag, const struct node *node);
+
+  /* Only in the table of strict functions, which keeps no operation that ignores the mode. It reads, as an i32, the
+   * mode that results of this type are to be rounded in. */
+  node_id (*rounding_mode)(struct dag *dag, dag_type type);
 };
 
 /* Building a table: start it, add the types, then set the actions. */

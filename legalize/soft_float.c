@@ -81,33 +81,102 @@ struct unpacked soft_from_integer(struct dag *dag, node_id a, bool is_signed) {
   return result;
 }
 
-static node_id round_to_even(struct dag *dag, node_id a, uint32_t dropped) {
+/* How a magnitude is rounded: to the nearest, else away from zero, else toward it. */
+struct direction {
+  node_id is_nearest, is_outward;
+};
+
+static struct direction direction_for(struct dag *dag, dag_type type, node_id is_negative) {
+  if (!heeds_rounding(dag)) return (struct direction){dag_const(dag, TYPE_I1, 1), dag_const(dag, TYPE_I1, 0)};
+  node_id mode = legality_of(dag)->rounding_mode(dag, type);
+  node_id outward = select_const(dag, is_negative, ROUND_DOWNWARD, dag_const(dag, TYPE_I32, ROUND_UPWARD));
+  return (struct direction){dag_compare_const(dag, EQ, mode, ROUND_TO_NEAREST), dag_compare(dag, EQ, mode, outward)};
+}
+
+static node_id round_off(struct dag *dag, node_id a, uint32_t dropped, struct direction direction) {
+  dag_type type = node_type(dag, a);
   node_id kept = shift_by(dag, OP_LSHR, a, dropped);
-  node_id rest = with_ones(dag, OP_ADD, with_ones(dag, OP_AND, a, 0, dropped), 0, dropped - 1);
-  rest = dag_binary(dag, OP_ADD, rest, dag_with_const(dag, OP_AND, kept, 1));
+  node_id to_even = with_ones(dag, OP_ADD, dag_with_const(dag, OP_AND, kept, 1), 0, dropped - 1);
+  node_id directed =
+      dag_select(dag, direction.is_outward, ones_between(dag, type, 0, dropped), dag_const(dag, type, 0));
+  node_id rest = with_ones(dag, OP_AND, a, 0, dropped);
+  rest = dag_binary(dag, OP_ADD, rest, dag_select(dag, direction.is_nearest, to_even, directed));
   return dag_binary(dag, OP_ADD, kept, shift_by(dag, OP_LSHR, rest, dropped));
+}
+
+/* An operation on floats that is run only for the flags that it raises. */
+static void raise_by(struct dag *dag, unsigned op, node_id a, node_id b) {
+  dag_unary(dag, OP_BARRIER, dag_binary(dag, op, dag_unary(dag, OP_BARRIER, a), dag_unary(dag, OP_BARRIER, b)));
+}
+
+/* By squaring a number that is huge, tiny, just over one, or zero. */
+static void raise_rounding_flags(struct dag *dag, node_id overflows, node_id is_tiny, node_id is_inexact) {
+  enum { FAR_EXPONENT = 100, JUST_OVER_ONE = 0x3f800001 };
+  node_id root =
+      dag_select(dag, is_tiny, power_of_two(dag, TYPE_F32, -FAR_EXPONENT), dag_const(dag, TYPE_F32, JUST_OVER_ONE));
+  root = dag_select(dag, is_inexact, root, dag_const(dag, TYPE_F32, 0));
+  root = dag_select(dag, overflows, power_of_two(dag, TYPE_F32, FAR_EXPONENT), root);
+  raise_by(dag, OP_FMUL, root, root);
+}
+
+static node_id is_ordinary(struct dag *dag, struct unpacked a) {
+  return invert(dag, either(dag, either(dag, a.is_zero, a.is_infinite), a.is_nan));
+}
+
+/* By dividing zero by zero, one by zero, or one by one. */
+void soft_signal(struct dag *dag, const struct node *node, struct unpacked result) {
+  enum { SIGNALING_NAN = 1, ANY_NAN = 3 }; /* LLVM's classes */
+  if (!raises_flags(dag)) return;
+  node_id signals = dag_const(dag, TYPE_I1, 0), makes_nan = result.is_nan, has_pole = signals;
+  for (unsigned i = 0; i < dag->ops[node->op].inputs && is_scalar_float(node_type(dag, node->in[i])); i++) {
+    signals = either(dag, signals, soft_classify(dag, node->in[i], SIGNALING_NAN));
+    makes_nan = both(dag, makes_nan, invert(dag, soft_classify(dag, node->in[i], ANY_NAN)));
+  }
+  if (node->op == OP_FDIV)
+    has_pole = both(dag, is_ordinary(dag, soft_unpack(dag, node->in[0])), soft_unpack(dag, node->in[1]).is_zero);
+  node_id is_invalid = either(dag, signals, makes_nan), one = power_of_two(dag, TYPE_F32, 0);
+  node_id zero = dag_const(dag, TYPE_F32, 0);
+  raise_by(dag, OP_FDIV, dag_select(dag, is_invalid, zero, one),
+           dag_select(dag, either(dag, is_invalid, has_pole), zero, one));
+}
+
+static node_id join_fields(struct dag *dag, node_id field, node_id rounded, struct float_format format) {
+  field = resize_to(dag, field, value_bits(dag, rounded), EXTEND_ANY);
+  return dag_binary(dag, OP_ADD, shift_by(dag, OP_SHL, field, format.fraction_bits), rounded);
+}
+
+/* The magnitude's bits, for a finite number other than zero whose significand has the width to round in. */
+static node_id round_to_type(struct dag *dag, struct unpacked a, dag_type type, node_id field, node_id infinity) {
+  struct float_format format = float_format(dag, type);
+  uint32_t dropped = value_bits(dag, a.significand) - 1 - format.fraction_bits;
+  struct direction direction = direction_for(dag, type, a.is_negative);
+  node_id normal = dag_with_const(dag, OP_SMAX, field, 0);
+  node_id shortfall = dag_binary(dag, OP_SUB, normal, field);
+  node_id aligned = shift_right_sticky(dag, a.significand, shortfall);
+  node_id size = join_fields(dag, normal, round_off(dag, aligned, dropped, direction), format);
+  node_id is_vast = dag_compare_const(dag, SGT, a.exponent, format.bias);
+  if (raises_flags(dag)) {
+    node_id counts = is_ordinary(dag, a), overflows = either(dag, is_vast, dag_compare(dag, EQ, size, infinity));
+    node_id is_inexact = dag_compare_const(dag, NE, with_ones(dag, OP_AND, aligned, 0, dropped), 0);
+    raise_rounding_flags(dag, both(dag, counts, overflows), dag_compare_const(dag, SLT, field, 0),
+                         both(dag, counts, is_inexact));
+  }
+  node_id reaches_infinity = either(dag, direction.is_nearest, direction.is_outward);
+  node_id limit = dag_select(dag, reaches_infinity, infinity, dag_with_const(dag, OP_ADD, infinity, -1));
+  return dag_select(dag, is_vast, limit, size);
 }
 
 node_id soft_pack(struct dag *dag, struct unpacked a, dag_type type, bool is_exact) {
   struct float_format format = float_format(dag, type);
   uint32_t bits = max_u32(format.bits, 32), dropped = bits - 1 - format.fraction_bits;
-  node_id significand = resize_significand(dag, a.significand, bits);
-  node_id truncated = shift_by(dag, OP_LSHR, significand, dropped), rounded = truncated;
+  a.significand = resize_significand(dag, a.significand, bits);
+  node_id truncated = shift_by(dag, OP_LSHR, a.significand, dropped);
+  node_id infinity = ones_between(dag, node_type(dag, truncated), format.fraction_bits, format.bits - 1);
 
   /* One less than the field: adding the significand's top bit, and any carry from rounding, completes it. */
   node_id field = dag_with_const(dag, OP_ADD, a.exponent, format.bias - 1);
-  if (!is_exact) {
-    node_id normal = dag_with_const(dag, OP_SMAX, field, 0);
-    node_id shortfall = dag_binary(dag, OP_SUB, normal, field);
-    rounded = round_to_even(dag, shift_right_sticky(dag, significand, shortfall), dropped);
-    field = normal;
-    node_id overflows = dag_compare_const(dag, SGT, a.exponent, format.bias);
-    a.is_infinite = either(dag, a.is_infinite, both(dag, overflows, invert(dag, a.is_zero)));
-  }
-  field = shift_by(dag, OP_SHL, resize_to(dag, field, bits, EXTEND_ANY), format.fraction_bits);
-  node_id size = select_const(dag, a.is_zero, 0, dag_binary(dag, OP_ADD, field, rounded));
-  node_id infinity = ones_between(dag, node_type(dag, size), format.fraction_bits, format.bits - 1);
-  size = dag_select(dag, a.is_infinite, infinity, size);
+  node_id size = is_exact ? join_fields(dag, field, truncated, format) : round_to_type(dag, a, type, field, infinity);
+  size = dag_select(dag, a.is_infinite, infinity, select_const(dag, a.is_zero, 0, size));
   size = dag_select(dag, a.is_nan, with_ones(dag, OP_OR, truncated, format.fraction_bits - 1, format.bits - 1), size);
   node_id sign = shift_by(dag, OP_SHL, resize_to(dag, a.is_negative, bits, EXTEND_ZERO), format.bits - 1);
   return reinterpret(dag, resize_to(dag, either(dag, size, sign), format.bits, EXTEND_ANY), type);
@@ -129,7 +198,13 @@ static void prepare_addend(struct dag *dag, struct unpacked *a, uint32_t bits) {
   a->exponent = select_const(dag, a->is_infinite, EXTREME_EXPONENT, a->exponent);
 }
 
-struct unpacked soft_add(struct dag *dag, struct unpacked a, struct unpacked b) {
+/* That of an exact zero. Opposite numbers give a negative one only when rounding downward. */
+static node_id sign_of_zero_sum(struct dag *dag, node_id a, node_id b, dag_type type) {
+  node_id is_downward = direction_for(dag, type, dag_const(dag, TYPE_I1, 1)).is_outward;
+  return dag_select(dag, is_downward, either(dag, a, b), both(dag, a, b));
+}
+
+struct unpacked soft_add(struct dag *dag, struct unpacked a, struct unpacked b, dag_type type) {
   uint32_t bits = max_u32(value_bits(dag, a.significand), value_bits(dag, b.significand));
   prepare_addend(dag, &a, bits);
   prepare_addend(dag, &b, bits);
@@ -147,7 +222,7 @@ struct unpacked soft_add(struct dag *dag, struct unpacked a, struct unpacked b) 
   sum.exponent = dag_with_const(dag, OP_ADD, dag_select(dag, is_smaller, b.exponent, a.exponent), 1);
   sum.is_zero = dag_compare_const(dag, EQ, sum.significand, 0);
   node_id sign = dag_select(dag, is_smaller, b.is_negative, a.is_negative);
-  sum.is_negative = dag_select(dag, sum.is_zero, both(dag, a.is_negative, b.is_negative), sign);
+  sum.is_negative = dag_select(dag, sum.is_zero, sign_of_zero_sum(dag, a.is_negative, b.is_negative, type), sign);
   sum.is_infinite = either(dag, a.is_infinite, b.is_infinite);
   node_id is_invalid = both(dag, both(dag, a.is_infinite, b.is_infinite), opposes);
   sum.is_nan = either(dag, either(dag, a.is_nan, b.is_nan), is_invalid);
@@ -192,6 +267,29 @@ struct unpacked soft_divide(struct dag *dag, struct unpacked a, struct unpacked 
   quotient.exponent = dag_binary(dag, OP_SUB, a.exponent, b.exponent);
   normalize(dag, &quotient);
   return quotient;
+}
+
+/* A bit of the root for each step, in fixed point. REST is what the root's square lacks, over the bit on trial. */
+struct unpacked soft_square_root(struct dag *dag, struct unpacked a) {
+  enum { BIT, ROOT, REST, STATE_COUNT, HEADROOM = 3 };
+  uint32_t unit = value_bits(dag, a.significand) - 1 - HEADROOM;
+  dag_type type = node_type(dag, a.significand);
+  node_id shift = subtract_from(dag, HEADROOM, dag_with_const(dag, OP_AND, a.exponent, 1));
+  node_id state[STATE_COUNT] = {ones_between(dag, type, unit, unit + 1), dag_const(dag, type, 0),
+                                dag_binary(dag, OP_LSHR, a.significand, shift)};
+  block_id loop = begin_loop(dag, state, STATE_COUNT);
+  node_id growth = dag_binary(dag, OP_ADD, shift_by(dag, OP_SHL, state[ROOT], 1), state[BIT]);
+  node_id fits = dag_compare(dag, UGE, state[REST], growth);
+  node_id rest = dag_select(dag, fits, dag_binary(dag, OP_SUB, state[REST], growth), state[REST]);
+  node_id next[STATE_COUNT] = {shift_by(dag, OP_LSHR, state[BIT], 1),
+                               dag_select(dag, fits, either(dag, state[ROOT], state[BIT]), state[ROOT]),
+                               shift_by(dag, OP_SHL, rest, 1)};
+  end_loop(dag, loop, dag_compare_const(dag, NE, next[BIT], 0), next, STATE_COUNT);
+
+  a.significand = remember_lost(dag, shift_by(dag, OP_SHL, next[ROOT], HEADROOM), rest);
+  a.exponent = shift_by(dag, OP_ASHR, a.exponent, 1);
+  a.is_nan = either(dag, a.is_nan, both(dag, a.is_negative, invert(dag, a.is_zero)));
+  return a;
 }
 
 /* Long division, a bit for each step between the exponents. */

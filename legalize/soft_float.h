@@ -1,5 +1,5 @@
-/* IEEE arithmetic on integers, in line, for what neither the target nor its runtime library has. It rounds to
- * nearest even, and raises no flags. */
+/* IEEE arithmetic on integers, in line, for what neither the target nor its runtime library has. In a strict
+ * function it heeds the rounding mode and raises the FPU's flags. Elsewhere it rounds to nearest even. */
 #pragma once
 
 #include "legalize/expand.h"
@@ -20,6 +20,9 @@ static inline bool is_short_float(dag_type type) { return type == TYPE_F16 || ty
 static inline bool has_float_runtime(const struct dag *dag, dag_type type) {
   return !is_short_float(type) && lane_bits(dag, type) <= legality_of(dag)->runtime_float_bits;
 }
+
+static inline bool heeds_rounding(const struct dag *dag) { return legality_of(dag)->rounding_mode; }
+static inline bool raises_flags(const struct dag *dag) { return heeds_rounding(dag) && is_strict(dag); }
 
 /* The bits of a float without its sign, and those of an infinity. */
 node_id magnitude_bits(struct dag *dag, node_id a);
@@ -42,10 +45,14 @@ struct unpacked soft_from_integer(struct dag *dag, node_id a, bool is_signed);
 node_id soft_pack(struct dag *dag, struct unpacked a, dag_type type, bool is_exact);
 node_id soft_to_integer(struct dag *dag, struct unpacked a, dag_type type, bool is_signed);
 
-/* A product is exact, and so may be added before it is rounded. */
-struct unpacked soft_add(struct dag *dag, struct unpacked a, struct unpacked b);
+/* Raises "invalid" and "division by zero" as they apply to the node, whose unrounded result is given. */
+void soft_signal(struct dag *dag, const struct node *node, struct unpacked result);
+
+/* A product is exact, and so may be added before it is rounded. The sum will be packed as a `type`. */
+struct unpacked soft_add(struct dag *dag, struct unpacked a, struct unpacked b, dag_type type);
 struct unpacked soft_multiply(struct dag *dag, struct unpacked a, struct unpacked b);
 struct unpacked soft_divide(struct dag *dag, struct unpacked a, struct unpacked b);
+struct unpacked soft_square_root(struct dag *dag, struct unpacked a);
 
 node_id soft_remainder(struct dag *dag, node_id a, node_id b);
 node_id soft_compare(struct dag *dag, unsigned predicate, node_id a, node_id b);

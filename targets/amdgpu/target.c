@@ -49,8 +49,7 @@ static void object_format(const struct options *options, struct arena *arena, st
 }
 
 static const struct target *create(const struct options *options, struct span cpu, struct span features,
-                                   bool is_soft_float, struct arena *arena) {
-  (void)is_soft_float;
+                                   unsigned floats, struct arena *arena) {
   struct amdgpu_target *target = arena_new(arena, struct amdgpu_target, 1);
   target->subtarget = amdgpu_subtarget_for(options, cpu, features, arena->failure);
   target->base.machine.opcodes = amdgpu_rows;
@@ -58,6 +57,7 @@ static const struct target *create(const struct options *options, struct span cp
   target->hazards = amdgpu_index_hazards(&target->subtarget, arena);
   amdgpu_init_registers(target);
   amdgpu_init_lowering(target);
+  if (floats & FLOATS_ARE_STRICT) amdgpu_heed_rounding(&target->legality);
   return &target->base;
 }
 

@@ -54,6 +54,14 @@ static void add_msa(struct legality *table) {
   table->piece_types[TYPE_I1] = TYPE_V16I8;
 }
 
+void mips_keep_floats_scalar(struct legality *table) {
+  static const dag_type types[] = {TYPE_V4F32, TYPE_V2F64};
+  for (size_t i = 0; i < COUNT_OF(types); i++)
+    legality_set(table, types[i], ACTION_SCALARIZE, OP_FCMP, OP_FADD, OP_FSUB, OP_FMUL, OP_FDIV, OP_SQRT, OP_FMA,
+                 OP_FMULADD, OP_MINNUM, OP_MAXNUM, OP_RINT, OP_NEARBYINT, OP_ROUNDEVEN, OP_FPTOSI, OP_FPTOUI, OP_SITOFP,
+                 OP_UITOFP);
+}
+
 /* DSP shifts all lanes by one amount. */
 static node_id expand_packed_shift(struct dag *dag, const struct node *node) {
   return node_op(dag, node->in[1]) == OP_SPLAT ? 0 : legalize_generic(dag, node);

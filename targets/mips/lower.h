@@ -54,6 +54,7 @@ node_id mips_lower_va_arg(struct dag *dag, node_id list, dag_type type, unsigned
 node_id mips_lower_return_address(struct dag *dag);
 
 bool mips_lower_state(struct dag *dag, struct intrinsic_call *call); /* false for another intrinsic */
+node_id mips_rounding_mode(struct dag *dag, dag_type type);
 
 bool mips_asm_constraint(struct dag *dag, struct span code, dag_type type, node_id value, struct asm_constraint *out);
 bool mips_asm_clobber(struct dag *dag, struct span name, struct register_set *clobbers);

@@ -1,5 +1,6 @@
 #include "machine/layout.h"
 #include "machine/regalloc.h"
+#include "targets/mips/legality.h"
 #include "targets/mips/lower.h"
 #include "targets/mips/machine/assembler.h"
 #include "targets/mips/machine/emit.h"
@@ -20,9 +21,9 @@ static const char *data_layout(const struct options *options, struct arena *aren
 }
 
 static const struct target *create(const struct options *options, struct span cpu, struct span features,
-                                   bool is_soft_float, struct arena *arena) {
+                                   unsigned floats, struct arena *arena) {
   struct options with_float_abi = *options;
-  if (is_soft_float) with_float_abi.float_abi = FLOAT_ABI_SOFT;
+  if (floats & FLOATS_ARE_SOFT) with_float_abi.float_abi = FLOAT_ABI_SOFT;
 
   struct mips_target *target = arena_new(arena, struct mips_target, 1);
   target->subtarget = mips_subtarget_for(&with_float_abi, cpu, features, arena->failure);
@@ -39,6 +40,10 @@ static const struct target *create(const struct options *options, struct span cp
   mips_init_registers(target);
   mips_init_lowering(target);
   target->legality.splits_double_accesses = own->no_double_memory_access;
+  if (floats & FLOATS_ARE_STRICT && !target->subtarget.is_soft_float) {
+    mips_keep_floats_scalar(&target->legality);
+    target->legality.rounding_mode = mips_rounding_mode;
+  }
   return &target->base;
 }
 

@@ -4,6 +4,7 @@ from random import Random
 
 import legal_cases
 import pytest
+import strict_cases
 from support import DAGMILL, TARGETS, run
 from support.cases import check_on_qemu, draw_rows
 
@@ -30,6 +31,14 @@ def test_operations(tmp_path, family, name, flags):
     cases = list(getattr(legal_cases, family)(rng, order))
     runtime = [HERE / "soft_runtime.c"] if family == "soft_floats" else []
     check_on_qemu(tmp_path, [(case, draw_rows(rng, case, order)) for case in cases], order, target, flags, runtime)
+
+
+@pytest.mark.parametrize("name", ["o32r6", "msa"])
+def test_strict_floats(tmp_path, name):
+    """Before release 6, the FPU takes IEEE 754-2008's quiet NaNs for signaling ones."""
+    rng = Random(name)
+    cases = strict_cases.on_mips(has_vectors=name == "msa")
+    check_on_qemu(tmp_path, [(case, draw_rows(rng, case, "little")) for case in cases], "little", TARGETS[name])
 
 
 @pytest.mark.parametrize(("type", "operation", "message"), [

@@ -4,6 +4,7 @@ from random import Random
 
 import legal_gpu_cases
 import pytest
+import strict_cases
 from gpu_emulator import gpu
 from support import DAGMILL, run
 from support.cases import RECORD, ROWS, body, complaints, draw_rows, with_declarations
@@ -12,7 +13,7 @@ POINTER = "ptr addrspace(1)"
 
 
 def module(cases):
-    text = "".join(f"""define amdgpu_kernel void @case{index}({POINTER} %records) {{
+    text = "".join(f"""define amdgpu_kernel void @case{index}({POINTER} %records) {case.attributes} {{
                        %lane = call i32 @llvm.amdgcn.workitem.id.x()
                        %record = getelementptr [{RECORD} x i8], {POINTER} %records, i32 %lane
                        {body(case, POINTER)}
@@ -22,10 +23,11 @@ def module(cases):
 
 
 @pytest.mark.parametrize(("family", "chip"), [
-    ("integers", "gfx942"), ("floats", "gfx1100"), ("vectors", "gfx90a"), ("memory", "gfx942"), ("memory", "gfx90a")])
+    ("integers", "gfx942"), ("floats", "gfx1100"), ("vectors", "gfx90a"), ("memory", "gfx942"), ("memory", "gfx90a"),
+    ("strict_floats", "gfx950")])
 def test_kernels(tmp_path, family, chip):
     rng = Random(f"{family} {chip}")
-    cases = list(getattr(legal_gpu_cases, family)(rng))
+    cases = list(strict_cases.on_gpu() if family == "strict_floats" else getattr(legal_gpu_cases, family)(rng))
     source = tmp_path / "cases.ll"
     source.write_text(module(cases))
     run(DAGMILL, "--verify", f"-mtriple={gpu.TRIPLE}", f"-mcpu={chip}", source, "-o", tmp_path / "cases.o")

@@ -68,7 +68,7 @@ machine_array test_machines(struct arena *arena, const char *ops) {
     settings->options.triple = triple;
     settings->options.cpu = cpu;
     settings->options.features = real_machines[i].features;
-    const struct target *target = family->create(&settings->options, span_of(""), span_of(""), false, arena);
+    const struct target *target = family->create(&settings->options, span_of(""), span_of(""), 0, arena);
     array_push(arena, &machines,
                (struct machine){cpu, &target->dag, real_machines[i].evaluate_other, real_machines[i].state_size});
   }

@@ -21,6 +21,7 @@ class Case:
     result: object
     operands: tuple
     meaning: Callable
+    attributes: str = ""
 
 
 def stored(type):
@@ -44,7 +45,8 @@ def body(case, pointer):
 
 def with_declarations(text):
     calls = re.findall(r"call (?:nsz )?(.+ @llvm\.[\w.]+\(.*\))", text)
-    declarations = {"declare " + re.sub(r" (%[\w.]+|false|true|-?\d+)(?=[,)])", "", call) + "\n" for call in calls}
+    argument = r' (%[\w.]+|false|true|-?\d+|!"[\w.]+")(?=[,)])'
+    declarations = {"declare " + re.sub(argument, "", call) + "\n" for call in calls}
     return text + "".join(sorted(declarations))
 
 
@@ -80,7 +82,7 @@ def complaints(index, case, rows, records, order):
 
 
 def module(cases):
-    text = "".join(f"define void @case{index}(ptr %record) nounwind {{\n{body(case, 'ptr')}\n}}\n"
+    text = "".join(f"define void @case{index}(ptr %record) nounwind {case.attributes} {{\n{body(case, 'ptr')}\n}}\n"
                    for index, case in enumerate(cases))
     table = ", ".join(f"ptr @case{index}" for index in range(len(cases)))
     return with_declarations(text) + f"@cases = constant [{len(cases)} x ptr] [{table}]\n"

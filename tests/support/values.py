@@ -3,6 +3,9 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 
+TOWARD_ZERO, NEAREST, UPWARD, DOWNWARD = range(4)  # as llvm.get.rounding numbers them
+TO_WHOLE = (math.trunc, round, math.ceil, math.floor)
+
 
 def signed(bits, value):
     return value - (value >> (bits - 1) << bits)
@@ -72,7 +75,7 @@ class Float:
         whole = fraction + (bool(field) << self.fraction_bits)
         return sign * whole * Fraction(2) ** (max(field, 1) - self.bias - self.fraction_bits)
 
-    def round(self, value):
+    def round(self, value, mode=NEAREST):
         if isinstance(value, float):
             size = 0 if value == 0 else self.infinity + math.isnan(value)
             return size | (math.copysign(1, value) < 0) << (self.bits - 1)
@@ -81,8 +84,9 @@ class Float:
             return 0
         exponent = size.numerator.bit_length() - size.denominator.bit_length()
         exponent = max(exponent - (size < Fraction(2) ** exponent), 1 - self.bias)
-        whole = round(size / Fraction(2) ** (exponent - self.fraction_bits))
-        bits = min(((exponent + self.bias - 1) << self.fraction_bits) + whole, self.infinity)
+        is_inward = mode in (TOWARD_ZERO, UPWARD if value < 0 else DOWNWARD)
+        whole = abs(TO_WHOLE[mode](Fraction(value) / Fraction(2) ** (exponent - self.fraction_bits)))
+        bits = min(((exponent + self.bias - 1) << self.fraction_bits) + whole, self.infinity - is_inward)
         return bits | (value < 0) << (self.bits - 1)
 
     def is_nan(self, bits):
@@ -180,8 +184,9 @@ def remainder(a, b):
 def square_root(value):
     if isinstance(value, float) or value < 0:
         return math.nan if value < 0 else value
-    whole = math.isqrt(int(value * 4**1200))
-    return Fraction(2 * whole + (whole**2 != value * 4**1200), 2**1201)
+    places = value.denominator.bit_length() + 120
+    whole = math.isqrt(int(value * 4**places))
+    return Fraction(2 * whole + (whole**2 != value * 4**places), 2**(places + 1))
 
 
 def integral(function):

@@ -46,7 +46,10 @@ static node_id from_integer(struct dag *dag, const struct node *node) {
   if (to == TYPE_F16) return legalize_generic(dag, node);
   if (known_fits_unsigned(dag, a, 32)) return dag_cast(dag, OP_UITOFP, to, low_half(dag, a));
   if (is_signed && known_fits_signed(dag, a, 32)) return dag_cast(dag, OP_SITOFP, to, low_half(dag, a));
-  return to == TYPE_F64 ? long_to_double(dag, node->op, a) : long_to_float(dag, a, is_signed);
+  if (to == TYPE_F64) return long_to_double(dag, node->op, a);
+  /* Rounding a magnitude would swap upward and downward. */
+  if (is_signed && heeds_rounding(dag)) return soft_pack(dag, soft_from_integer(dag, a, true), to, false);
+  return long_to_float(dag, a, is_signed);
 }
 
 /* The low half comes out exact, except from a negative f32. */
@@ -104,7 +107,7 @@ node_id amdgpu_convert(struct dag *dag, const struct node *node) {
   case OP_FPEXT: return node->type == TYPE_F32 ? 0 : legalize_generic(dag, node);
   case OP_FPTRUNC:
     if (node->type == TYPE_BF16) return to_bfloat(dag, node);
-    if (from == TYPE_F64) return double_to_half(dag, node->in[0]);
+    if (from == TYPE_F64 && !heeds_rounding(dag)) return double_to_half(dag, node->in[0]);
     return from == TYPE_F32 ? 0 : legalize_generic(dag, node);
   case OP_FPTOSI:
   case OP_FPTOUI: return to_integer(dag, node);

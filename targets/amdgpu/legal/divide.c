@@ -34,9 +34,10 @@ static struct division divide_short(struct dag *dag, node_id a, node_id b) {
   return with_quotient(dag, a, b, dag_cast(dag, OP_FPTOSI, TYPE_I32, quotient));
 }
 
-/* Rodeheffer, "Software Integer Division" (2008): one Newton step on 2^32 / b leaves the quotient at most two short. */
+/* Rodeheffer, "Software Integer Division" (2008): one Newton step on 2^32 / b leaves the quotient at most two short.
+ * The estimate's bias outweighs its three roundings, in any mode. */
 static struct division divide_word(struct dag *dag, node_id a, node_id b) {
-  node_id estimate = with_number(dag, OP_FMUL, reciprocal_of(dag, OP_UITOFP, b), 0x1p32 - 0x1p9);
+  node_id estimate = with_number(dag, OP_FMUL, reciprocal_of(dag, OP_UITOFP, b), 0x1p32 - 0x1p11);
   node_id inverse = dag_cast(dag, OP_FPTOUI, TYPE_I32, estimate);
   node_id error = dag_binary(dag, OP_MUL, subtract_from(dag, 0, b), inverse);
   inverse = dag_binary(dag, OP_ADD, inverse, dag_binary(dag, OP_MULHU, inverse, error));

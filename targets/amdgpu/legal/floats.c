@@ -201,7 +201,15 @@ static node_id elementary(struct dag *dag, const struct node *node) {
   }
 }
 
+/* The refinements above hold only when rounding to nearest. Canonical numbers are flushed as the function asks. */
+static node_id in_any_rounding_mode(struct dag *dag, const struct node *node) {
+  struct node flushed = *node;
+  for (unsigned i = 0; i < dag->ops[node->op].inputs; i++) flushed.in[i] = dag_unary(dag, OP_CANONICALIZE, node->in[i]);
+  return dag_unary(dag, OP_CANONICALIZE, legalize_generic(dag, &flushed));
+}
+
 node_id amdgpu_expand_float(struct dag *dag, const struct node *node) {
+  if (heeds_rounding(dag) && (node->op == OP_FDIV || node->op == OP_SQRT)) return in_any_rounding_mode(dag, node);
   if (node->op == OP_FDIV) return divide(dag, node);
   return node->op == OP_SQRT ? square_root(dag, node) : elementary(dag, node);
 }

@@ -10,6 +10,10 @@ enum { AMDGPU_MODIFIER_SHIFT = 16 };
 
 void amdgpu_legality(const struct amdgpu_subtarget *gpu, struct legality *table);
 
+/* Adapts the table to strict functions, which may run in any rounding mode. */
+void amdgpu_heed_rounding(struct legality *table);
+node_id amdgpu_rounding_mode(struct dag *dag, dag_type type);
+
 /* Hooks of struct dag_target. */
 node_id amdgpu_fold(struct dag *dag, const struct node *node);
 node_id amdgpu_combine(struct dag *dag, const struct node *node);

@@ -115,3 +115,11 @@ void amdgpu_legality(const struct amdgpu_subtarget *gpu, struct legality *table)
   table->atomic_operations = 1U << ATOMIC_SWAP | 1U << ATOMIC_ADD; /* lowering knows where there are more */
   table->custom = custom;
 }
+
+/* v_rndne and v_cvt_pk_bf16_f32 round to nearest in any mode. */
+void amdgpu_heed_rounding(struct legality *table) {
+  static const dag_type types[] = {TYPE_F16, TYPE_F32, TYPE_F64};
+  for (size_t i = 0; i < COUNT_OF(types); i++) legality_set(table, types[i], ACTION_EXPAND, OP_RINT, OP_NEARBYINT);
+  legality_set(table, TYPE_BF16, ACTION_EXPAND, OP_FPTRUNC);
+  table->rounding_mode = amdgpu_rounding_mode;
+}

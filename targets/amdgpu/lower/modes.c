@@ -1,10 +1,13 @@
 /* The generic intrinsics that read and write the MODE register. */
+#include "targets/amdgpu/legal/legal.h"
 #include "targets/amdgpu/lower.h"
 
 /* Fields, as s_getreg_b32 and s_setreg_b32 name them. */
 #define HARDWARE_FIELD(number, offset, bits) ((number) | (offset) << 6 | ((bits)-1) << 11)
 enum {
   ROUNDING = HARDWARE_FIELD(1, 0, 4), /* two bits for f32, and two for f16 and f64 */
+  SINGLE_ROUNDING = HARDWARE_FIELD(1, 0, 2),
+  OTHER_ROUNDING = HARDWARE_FIELD(1, 2, 2),
   CONTROL_MODES = HARDWARE_FIELD(1, 0, 19),
   ENVIRONMENT = HARDWARE_FIELD(1, 0, 23),
   EXCEPTIONS = HARDWARE_FIELD(3, 0, 5)
@@ -13,8 +16,15 @@ enum {
 /* The hardware counts to nearest, up, down and toward zero, and C starts with the last. */
 enum { ROUNDINGS = 4 };
 
-static node_id read_field(struct dag *dag, const struct intrinsic_call *call, unsigned field) {
-  return amdgpu_effect(dag, call, AMDGPU_S_GETREG_B32, TYPE_I32, (node_id[]){dag_const(dag, TYPE_I32, field)}, 1);
+static node_id read_field(struct dag *dag, unsigned field) {
+  node_id name = dag_const(dag, TYPE_I32, field);
+  return dag_make_list(dag, OP_EFFECT_INTRINSIC, TYPE_I32, &name, 1, AMDGPU_S_GETREG_B32);
+}
+
+/* A bfloat is computed as a float. */
+node_id amdgpu_rounding_mode(struct dag *dag, dag_type type) {
+  node_id setting = read_field(dag, type == TYPE_F32 || type == TYPE_BF16 ? SINGLE_ROUNDING : OTHER_ROUNDING);
+  return dag_with_const(dag, OP_AND, offset_by(dag, setting, 1), ROUNDINGS - 1);
 }
 
 static void write_field(struct dag *dag, const struct intrinsic_call *call, unsigned field, node_id value) {
@@ -58,7 +68,7 @@ static node_id truncate_rounding(struct dag *dag, const struct intrinsic_call *c
   if (!(from == TYPE_F32 && to == TYPE_F16) && !(from == TYPE_F64 && to == TYPE_F32)) return 0;
   for (unsigned mode = 0; mode < ROUNDINGS; mode++) {
     if (!span_is(name, names[mode])) continue;
-    node_id before = read_field(dag, call, ROUNDING);
+    node_id before = read_field(dag, ROUNDING);
     write_field(dag, call, ROUNDING, dag_const(dag, TYPE_I32, mode | mode << 2));
     node_id narrow =
         dag_unary(dag, OP_BARRIER, dag_cast(dag, OP_FPTRUNC, type, dag_unary(dag, OP_BARRIER, value->value)));
@@ -83,12 +93,12 @@ bool amdgpu_lower_mode_intrinsic(struct dag *dag, struct intrinsic_call *call) {
     return true;
   case IR_INTRINSIC_FPTRUNC_ROUND: return (signature->results[0].value = truncate_rounding(dag, call));
   case IR_INTRINSIC_GET_ROUNDING:
-    result = skip_reserved(dag, look_up(dag, rounding_table(false), read_field(dag, call, ROUNDING)), 1);
+    result = skip_reserved(dag, look_up(dag, rounding_table(false), read_field(dag, ROUNDING)), 1);
     break;
-  case IR_INTRINSIC_GET_FPMODE: result = read_field(dag, call, CONTROL_MODES); break;
+  case IR_INTRINSIC_GET_FPMODE: result = read_field(dag, CONTROL_MODES); break;
   case IR_INTRINSIC_GET_FPENV:
-    result = read_field(dag, call, ENVIRONMENT);
-    result = dag_op(dag, OP_PAIR, TYPE_I64, result, read_field(dag, call, EXCEPTIONS), 0);
+    result = read_field(dag, ENVIRONMENT);
+    result = dag_op(dag, OP_PAIR, TYPE_I64, result, read_field(dag, EXCEPTIONS), 0);
     break;
   default: return false;
   }

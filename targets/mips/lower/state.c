@@ -41,6 +41,11 @@ static node_id renumber_mode(struct dag *dag, node_id mode) {
   return dag_binary(dag, OP_XOR, mode, dag_cast(dag, OP_ZEXT, TYPE_I32, dag_compare_const(dag, ULT, mode, 2)));
 }
 
+node_id mips_rounding_mode(struct dag *dag, dag_type type) {
+  (void)type;
+  return renumber_mode(dag, read_control(dag));
+}
+
 /* Only a register that holds nothing of the allocator's can be named. With abicalls, $gp is the global pointer, which
  * may be read; that is NO_REGISTER. */
 static register_id named_register(struct dag *dag, const struct intrinsic_call *call, bool is_written) {
@@ -80,7 +85,7 @@ bool mips_lower_state(struct dag *dag, struct intrinsic_call *call) {
   struct mips_function *function = mips_function_of(dag);
   node_id result = 0;
   switch (call->instruction->call->intrinsic) {
-  case IR_INTRINSIC_GET_ROUNDING: result = renumber_mode(dag, read_control(dag)); break;
+  case IR_INTRINSIC_GET_ROUNDING: result = mips_rounding_mode(dag, TYPE_F32); break;
   case IR_INTRINSIC_SET_ROUNDING: write_control(dag, renumber_mode(dag, arguments->value), ~ROUNDING_BITS); break;
   case IR_INTRINSIC_GET_FPENV:
   case IR_INTRINSIC_GET_FPMODE: result = read_control(dag); break;
