@@ -1,13 +1,15 @@
 /* A shard is a checksummed file of packed records: a header; in shard 0, what a merge needs in place of the module;
- * then the number and the fragments of each of its batches. A merge commits them as a local run would have.
+ * then the number and the fragments of each of its batches; and last the names and digests of any files that its
+ * assembly read. A merge commits the batches as a local run would have.
  *
  * Any later build must merge a stored set, so a change to what is packed needs a new tag and a reader for the old.
- * Version 1 differs in how it holds the options. */
+ * Version 1 differs in how it holds the options, and versions 1 and 2 list no files. */
 #include "driver/job.h"
 #include "object/packed.h"
 
-#define SHARD_TAG "dagmill-shard 2"
-#define FIRST_SHARD_TAG "dagmill-shard 1"
+static const char *const tags[] = {"dagmill-shard 1", "dagmill-shard 2", "dagmill-shard 3"};
+
+#define INCLUDED_FILE UINT64_MAX /* in place of a batch's number */
 
 struct shard_header {
   struct digest key;
@@ -30,7 +32,7 @@ void begin_shard(struct job *job, struct digest key) {
   struct buffer packed = {.arena = &job->arena};
   pack_span(&packed, (struct span){(const char *)&header, sizeof header});
   if (!header.index) describe_module(job, &packed);
-  checksummed_begin(&job->output, SHARD_TAG);
+  checksummed_begin(&job->output, tags[COUNT_OF(tags) - 1]);
   output_append(&job->output, packed.data, packed.length);
 }
 
@@ -40,13 +42,24 @@ void add_to_shard(struct job *job, const struct batch *batch) {
   output_append(&job->output, batch->packed, batch->packed_size);
 }
 
-void finish_shard(struct job *job) { checksummed_end(&job->output); }
+void finish_shard(struct job *job) {
+  struct buffer packed = {.arena = &job->arena};
+  sort_included_files(&job->included);
+  array_for_each (file, &job->included.files) {
+    struct digest contents = digest_of(file->input.bytes);
+    pack_number(&packed, INCLUDED_FILE);
+    pack_span(&packed, span_of(file->name));
+    buffer_append(&packed, &contents, sizeof contents);
+  }
+  if (packed.length) output_append(&job->output, packed.data, packed.length);
+  checksummed_end(&job->output);
+}
 
 struct shard {
   const char *path;
   struct shard_header header;
   struct unpacker rest;
-  bool is_first_version;
+  unsigned version;
 };
 
 static void require(struct job *job, bool condition) {
@@ -58,15 +71,15 @@ static struct shard open_shard(struct job *job, const char *path) {
   array_push(&job->arena, &job->shards, (struct input){0});
   input_open(&array_last(&job->shards), &job->arena, path);
   struct span contents = array_last(&job->shards).bytes;
-  enum checksummed_state state = checksummed_open(&contents, SHARD_TAG);
-  bool is_first_version = state == CHECKSUMMED_OTHER_FORMAT;
-  if (is_first_version) state = checksummed_open(&contents, FIRST_SHARD_TAG);
+  enum checksummed_state state = CHECKSUMMED_OTHER_FORMAT;
+  unsigned version = 0;
+  while (state == CHECKSUMMED_OTHER_FORMAT && version < COUNT_OF(tags))
+    state = checksummed_open(&contents, tags[version++]);
   if (state == CHECKSUMMED_OTHER_FORMAT)
     fail(&job->failure, FAILURE_INPUT, "not a shard of this version of dagmill; make shards with --shard");
   require(job, state != CHECKSUMMED_DAMAGED);
   uint8_t *start = (uint8_t *)contents.data;
-  struct shard shard = {
-      .path = path, .rest = {start, start + contents.length, &job->arena}, .is_first_version = is_first_version};
+  struct shard shard = {.path = path, .rest = {start, start + contents.length, &job->arena}, .version = version};
   struct span header = unpack_span(&shard.rest);
   require(job, header.length == sizeof shard.header);
   memcpy(&shard.header, header.data, sizeof shard.header);
@@ -154,7 +167,7 @@ static void unpack_first_settings(struct unpacker *rest, struct settings *settin
 static void recall_module(struct job *job, struct shard *first) {
   struct unpacker *rest = &first->rest;
   job->file = first->path;
-  (first->is_first_version ? unpack_first_settings : unpack_settings)(rest, &job->target.settings);
+  (first->version == 1 ? unpack_first_settings : unpack_settings)(rest, &job->target.settings);
   choose_family(&job->target, &job->arena);
   seal_options(&job->target, &job->arena);
   job->source_name = unpack_span(rest);
@@ -171,15 +184,47 @@ static void recall_module(struct job *job, struct shard *first) {
   job->context = (struct object_context){&job->target.format, symbols, (uint32_t)count, NULL};
 }
 
+struct file_version {
+  struct digest contents;
+  const struct shard *shard;
+};
+
+/* The first version of each included file that a shard has listed. */
+struct file_versions {
+  struct name_map by_name;
+  ARRAY(struct file_version) seen;
+};
+
+static void check_included_file(struct job *job, struct file_versions *files, struct shard *shard) {
+  struct span name = unpack_span(&shard->rest);
+  struct file_version own = {.shard = shard};
+  memcpy(&own.contents, unpack_raw(&shard->rest, sizeof own.contents), sizeof own.contents);
+  uint32_t *index = name_map_at(&job->arena, &files->by_name, name);
+  if (*index == MAP_ABSENT) {
+    *index = files->seen.count;
+    array_push(&job->arena, &files->seen, own);
+  }
+  const struct file_version *first = &files->seen.items[*index];
+  if (!digest_equal(own.contents, first->contents))
+    fail(&job->failure, FAILURE_INPUT, "this shard and '%s' were made from different versions of the file '%.*s'",
+         first->shard->path, SPAN_ARGUMENTS(name));
+}
+
 static struct span *gather_batches(struct job *job, struct shard *shards, size_t count, uint64_t batch_count) {
   uint64_t room = 0, found = 0;
   for (size_t i = 0; i < count; i++) room += (size_t)(shards[i].rest.end - shards[i].rest.next);
   require(job, batch_count <= room / sizeof(uint64_t));
   struct span *batches = arena_new(&job->arena, struct span, batch_count);
+  struct file_versions files = {0};
   for (struct shard *shard = shards; shard < shards + count; shard++) {
     job->file = shard->path;
-    for (; shard->rest.next < shard->rest.end; found++) {
+    while (shard->rest.next < shard->rest.end) {
       uint64_t number = unpack_number(&shard->rest);
+      if (number == INCLUDED_FILE) {
+        check_included_file(job, &files, shard);
+        continue;
+      }
+      found++;
       require(job, number < batch_count && !batches[number].data);
       batches[number] = unpack_span(&shard->rest);
     }

@@ -43,8 +43,7 @@ enum ir_attribute {
   IR_ATTRIBUTES(X)
 #undef X
       IR_ATTRIBUTE_COUNT,
-  IR_ATTRIBUTE_DONT_CALL = IR_ATTRIBUTE_COUNT, /* "dontcall-error" or "dontcall-warn" */
-  IR_ATTRIBUTE_NEWER                           /* any that LLVM 22 does not have */
+  IR_ATTRIBUTE_DONT_CALL = IR_ATTRIBUTE_COUNT /* "dontcall-error" or "dontcall-warn" */
 };
 
 struct ir_string_attribute {

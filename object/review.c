@@ -86,8 +86,6 @@ static void review_set(struct review *review, const struct ir_attribute_set *set
   *seen = 0;
   if (ir_has(set, IR_ATTRIBUTE_SAFESTACK)) refuse(review, "attribute", SPAN("safestack"));
   if (ir_has(set, IR_ATTRIBUTE_SHADOWCALLSTACK)) refuse(review, "attribute", SPAN("shadowcallstack"));
-  if (ir_has(set, IR_ATTRIBUTE_NEWER) && is_new(review, &review->keys, SPAN("\n")))
-    fragment_warn(review->fragment, NULL, "attributes that are newer than LLVM 22 are ignored");
   for (uint32_t i = 0; i < set->string_count; i++) review_string(review, &set->strings[i]);
   struct span features = ir_string_attribute(set, SPAN("target-features"));
   review_features(review, features.data ? features : SPAN(""));

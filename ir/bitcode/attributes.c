@@ -50,14 +50,16 @@ static void take_range(struct group_reader *reader, uint64_t bits, struct ir_att
   for (uint64_t words = (first & UINT32_MAX) + (first >> 32); words; words--) take(reader);
 }
 
-static void add_flag(struct ir_attribute_set *set, uint64_t key) {
+static void add_flag(struct arena *arena, struct ir_attribute_set *set, uint64_t key) {
   switch (key) {
 #define X(name, spelling, number) \
   case number: ir_add_attribute(set, IR_ATTRIBUTE_##name); break;
     IR_ATTRIBUTES(X)
 #undef X
   default:
-    if (key > LAST_KNOWN) ir_add_attribute(set, IR_ATTRIBUTE_NEWER);
+    /* It may change what code means, as denormal_fpenv does. */
+    if (key > LAST_KNOWN)
+      fail(arena->failure, FAILURE_UNSUPPORTED, "attribute %llu is newer than LLVM 22", (unsigned long long)key);
   }
 }
 
@@ -69,7 +71,7 @@ static void add_number(struct arena *arena, struct ir_attribute_set *set, uint64
   case NOFPCLASS: set->nofpclass = (uint32_t)value; break;
   /* Two bits for each kind of memory: read, written. */
   case MEMORY: ir_add_memory_effects(set, value & 0x55555555, value & 0xaaaaaaaa); break;
-  default: add_flag(set, key);
+  default: add_flag(arena, set, key);
   }
 }
 
@@ -86,10 +88,10 @@ static void read_attribute(struct group_reader *reader) {
   uint64_t key = take(reader);
   switch (form) {
   case FORM_FLAG:
-  case FORM_NO_TYPE: add_flag(set, key); break;
+  case FORM_NO_TYPE: add_flag(arena, set, key); break;
   case FORM_NUMBER: add_number(arena, set, key, take(reader)); break;
   case FORM_TYPE:
-    add_flag(set, key);
+    add_flag(arena, set, key);
     set->type = bitcode_type(reader->bitcode, take(reader), arena);
     break;
   case FORM_RANGE: take_range(reader, take(reader), set); break;

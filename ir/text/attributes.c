@@ -40,6 +40,7 @@ static uint32_t parse_float_class(struct lexer *lexer) {
 
 static void parse_other_attribute(struct parser *parser, struct ir_attribute_set *set) {
   struct lexer *lexer = &parser->lexer;
+  const char *place = lexer->token.start;
   switch (accept_keyword(lexer, KEYWORD_OTHER_ATTRIBUTE, 0)) {
   case ATTRIBUTE_ALIGN: set->alignment = ir_checked_alignment(parser->arena, parse_amount(lexer)); break;
   case ATTRIBUTE_ALIGNSTACK: set->stack_alignment = ir_checked_alignment(parser->arena, parse_amount(lexer)); break;
@@ -49,7 +50,7 @@ static void parse_other_attribute(struct parser *parser, struct ir_attribute_set
     expect(lexer, '(');
     while (!accept_token(lexer, ')')) set->nofpclass |= parse_float_class(lexer);
     break;
-  case ATTRIBUTE_NEWER: ir_add_attribute(set, IR_ATTRIBUTE_NEWER); __attribute__((fallthrough));
+  case ATTRIBUTE_NEWER: fail_at(lexer, place, FAILURE_UNSUPPORTED, "this attribute is newer than LLVM 22");
   default:
     if (lexer->token.kind == '(') skip_group(lexer);
   }

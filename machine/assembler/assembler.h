@@ -20,14 +20,14 @@ struct assembler_target {
   bool (*directive)(struct assembler *assembler, struct span name); /* false to leave it to the common ones */
 };
 
-/* What a target may add. Each is optional. */
+/* What a target adds. The first two are optional. */
 struct assembler_extras {
   void (*start_inline)(struct assembler *assembler);
 
   /* A fresh assembler for the same CPU. Without it, only addresses may refer forward. */
   struct assembler *(*clone)(const struct assembler *assembler, struct fragment *fragment, struct piece *piece);
 
-  /* Without these nothing unwinds the target's code, and the .cfi directives are passed over. */
+  /* For the .cfi directives. */
   const struct unwind_convention *unwind;
   int64_t (*dwarf_register)(struct assembler *assembler); /* -1 if no register is next */
 };
@@ -47,6 +47,7 @@ struct asm_symbol {
   struct asm_value value, first_value;
   bool is_assigned;
   bool is_awaited; /* an expression named it before it had a value */
+  bool was_missed; /* by .ifdef or .ifndef */
   struct symbol_attributes attributes;
   uint64_t size;
 };

@@ -172,11 +172,7 @@ static void describe_place(struct assembler *assembler, struct span name) {
   struct asm_frame *frame = assembler->frame;
   struct unwind *unwind = frame ? &frame->unwind : assembler->unwind;
   if (!frame && !assembler->code) asm_fail(assembler, "no .cfi_startproc comes before");
-  /* Nothing unwinds a function that has no table. */
-  if (!unwind) {
-    assembler->rest = SPAN("");
-    return;
-  }
+  if (!unwind) asm_fail(assembler, "no .cfi_startproc comes before, and the function has no unwind table");
   if (frame ? frame->piece != assembler->piece : assembler->section != 0)
     asm_fail(assembler, "the frame began in another section");
   if ((assembler->piece->bytes.length - unwind->offset) % unwind->convention->code_step)
@@ -187,9 +183,7 @@ static void describe_place(struct assembler *assembler, struct span name) {
 
 bool asm_frame_directive(struct assembler *assembler, struct span name) {
   if (!span_take(&name, ".cfi_")) return false;
-  if (!assembler->extras.unwind)
-    assembler->rest = SPAN("");
-  else if (span_is(name, "sections"))
+  if (span_is(name, "sections"))
     choose_sections(assembler);
   else if (span_is(name, "startproc"))
     open_frame(assembler);

@@ -191,8 +191,12 @@ static bool number_passes(struct assembler *assembler, struct span test) {
 static bool asks_if_undefined(struct span test) { return span_is(test, "ndef") || span_is(test, "notdef"); }
 
 static bool holds(struct assembler *assembler, struct span test) {
-  if (span_is(test, "def") || asks_if_undefined(test))
-    return asm_is_defined(assembler, asm_take_symbol(assembler)) == span_is(test, "def");
+  if (span_is(test, "def") || asks_if_undefined(test)) {
+    uint32_t symbol = asm_take_symbol(assembler);
+    bool is_defined = asm_is_defined(assembler, symbol);
+    assembler->symbols.items[symbol].was_missed |= !is_defined;
+    return is_defined == span_is(test, "def");
+  }
   if (span_is(test, "b") || span_is(test, "nb")) return !asm_peek(assembler) == span_is(test, "b");
   if (span_is(test, "c") || span_is(test, "nc")) {
     struct span first = asm_take_argument(assembler);

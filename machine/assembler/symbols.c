@@ -288,10 +288,23 @@ static void finish_name(const struct assembler *assembler, const struct asm_symb
     fragment_add_definition(assembler->fragment, definition);
 }
 
+/* Functions are compiled apart, so none can leave a value for another, as a counter would need. Such a constant is
+ * the module's, or is started under .ifndef. */
+static void check_is_not_shared(const struct assembler *assembler, const struct asm_symbol *symbol) {
+  const struct asm_symbol *outer = in_module(assembler, symbol);
+  bool is_inherited = outer && outer->is_assigned;
+  if (!is_inherited && !symbol->was_missed) return;
+  if (symbol->value.number != (is_inherited ? outer->value : symbol->first_value).number)
+    fail(assembler->fragment->arena->failure, FAILURE_UNSUPPORTED,
+         "assembly changes the constant '%.*s', and other functions would not see its new value",
+         SPAN_ARGUMENTS(symbol->name));
+}
+
 void assembler_finish(struct assembler *assembler) {
   asm_check_guesses(assembler);
   if (assembler->frame) fail(assembler->fragment->arena->failure, FAILURE_INPUT, "assembly lacks a .cfi_endproc");
   array_for_each (symbol, &assembler->symbols) {
+    if (assembler->code && symbol->is_assigned) check_is_not_shared(assembler, symbol);
     if (symbol_kind(symbol->ref) == SYMBOL_LABEL) finish_label(assembler, symbol);
     if (symbol_kind(symbol->ref) == SYMBOL_NAME) finish_name(assembler, symbol);
   }

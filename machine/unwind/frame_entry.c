@@ -51,7 +51,8 @@ void unwind_restore(struct unwind *unwind) {
 }
 
 void unwind_saved(struct unwind *unwind, unsigned reg, int64_t below_frame) {
-  if (below_frame < 0) {
+  int64_t slots = below_frame / unwind->convention->slot_bytes;
+  if (slots < 0) {
     unwind_rule(unwind, CFA_OFFSET_SIGNED, reg);
     add_slots(unwind, below_frame);
     return;
@@ -60,7 +61,7 @@ void unwind_saved(struct unwind *unwind, unsigned reg, int64_t below_frame) {
     buffer_byte(&unwind->rules, (uint8_t)(CFA_OFFSET | reg));
   else
     unwind_rule(unwind, CFA_OFFSET_EXTENDED, reg);
-  buffer_uleb(&unwind->rules, (uint64_t)below_frame / unwind->convention->slot_bytes);
+  buffer_uleb(&unwind->rules, (uint64_t)slots);
 }
 
 void unwind_points_at(struct unwind *unwind, unsigned reg, int64_t below_frame) {
@@ -104,7 +105,8 @@ static void end_entry(const struct fragment *fragment, struct piece *piece) {
 
 static symbol_ref end_common_entry(const struct unwind *unwind, struct fragment *fragment, struct piece *piece,
                                    const struct unwind_entry *entry) {
-  if (!entry->is_simple) buffer_append(&piece->bytes, (uint8_t[]){CFA_DEFINE, unwind->convention->stack_pointer, 0}, 3);
+  if (!entry->is_simple && unwind->convention->stack_pointer)
+    buffer_append(&piece->bytes, (uint8_t[]){CFA_DEFINE, unwind->convention->stack_pointer, 0}, 3);
   end_entry(fragment, piece);
   if (!entry->common) return fragment_label_at(fragment, piece, 0);
   piece->once = entry->common;

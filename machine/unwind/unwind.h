@@ -4,9 +4,10 @@
 
 #include "machine/code.h"
 
-/* The state on entry to any function: the frame's address is the stack pointer. */
+/* The state on entry to any function: the frame's address is the stack pointer, or without one is not stated. */
 struct unwind_convention {
-  uint8_t code_step, slot_bytes;
+  uint8_t code_step;
+  int8_t slot_bytes; /* negative if the stack grows upward */
   uint8_t stack_pointer, return_address;
 };
 

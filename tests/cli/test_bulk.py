@@ -140,13 +140,14 @@ def test_a_wrong_set_of_shards_is_refused_by_name(tmp_path: Path) -> None:
     assert not (tmp_path / "out.o").exists()
 
 
-def test_stored_shards_of_the_first_format_still_merge(tmp_path: Path) -> None:
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_shards_of_earlier_formats_still_merge(tmp_path: Path, version: int) -> None:
     """They hold tests/run/data/constructors.c with debug information, and tests/targets/amdgpu/machine/lds.ll."""
     stored = Path(__file__).with_name("stored")
-    run(DAGMILL, "merge", *stored.glob("version-1-program-*.shard"), "-o", tmp_path / "program.o")
+    run(DAGMILL, "merge", *stored.glob(f"version-{version}-program-*.shard"), "-o", tmp_path / "program.o")
     printed = execute(link([tmp_path / "program.o"], tmp_path / "program", TARGET), TARGET)
     assert printed == (stored / "program.out").read_text()
-    run(DAGMILL, "merge", stored / "version-1-kernels.shard", "-o", tmp_path / "kernels.o")
+    run(DAGMILL, "merge", stored / f"version-{version}-kernels.shard", "-o", tmp_path / "kernels.o")
     assert run("llvm-readelf-22", "--notes", tmp_path / "kernels.o").stdout == (stored / "kernels.notes").read_text()
 
 

@@ -54,3 +54,20 @@ def test_bad_files_are_named(tmp_path, build):
     assert "not a regular file" in build(1)
     (tmp_path / "inc/macros.inc").write_text('.include "macros.inc"')
     assert "expands too far" in build(1)
+
+
+def test_shards_must_have_read_the_same_files(tmp_path):
+    body = 'call void asm sideeffect ".incbin \\22word\\22", ""()\n' * 400
+    (tmp_path / "module.ll").write_text("".join(f"define void @f{n}() {{\n{body}ret void\n}}\n" for n in range(16)))
+    command = (DAGMILL, "-mtriple=mipsel", "module.ll")
+
+    def merge(*words, status=0):
+        for index, word in enumerate(words):
+            (tmp_path / "word").write_text(word)
+            run(*command, "--cache=cache", f"--shard={index}/2", "-o", index, cwd=tmp_path)
+        return run(DAGMILL, "merge", "0", "1", "-o", "merged.o", cwd=tmp_path, status=status).stderr
+
+    assert "and '0' were made from different versions of the file 'word'" in merge("old!", "new!", status=1)
+    merge("new!", "new!")
+    run(*command, cwd=tmp_path)
+    assert (tmp_path / "merged.o").read_bytes() == (tmp_path / "module.o").read_bytes()

@@ -157,3 +157,9 @@ def test_no_feature_is_dropped(triple, cpu, plain):
             theirs, ours = objects(text, *flags, f"-mattr={feature}")
             lost += [feature] * (ours == usual[1] and theirs not in (None, usual[0]))
     assert lost == []
+
+
+def test_an_attribute_of_a_later_llvm_is_refused():
+    module = "define void @f() denormal_fpenv(preservesign) {\nret void\n}\n"
+    result = run(DAGMILL, "-mtriple=mipsel", "-", "-filetype=null", input=module, status=1)
+    assert re.search(":1:18: .*this attribute is newer than LLVM 22", result.stderr)

@@ -16,8 +16,8 @@ Every name that LLVM 22 gives a meaning is *honoured*, *safe to ignore* or *refu
 come before those for all targets. The compiler reads the same rows, in `ir/meanings.def` and each target's file of that
 name; `python3 tests/support/meanings.py` makes this page from them.
 
-A name that is not listed means nothing to LLVM 22 either. Such a feature, an `amdgpu-` attribute and an attribute of a
-later LLVM get a warning. Other string attributes and metadata are a front end's own, and are ignored.
+A name that is not listed means nothing to LLVM 22 either. Such a feature or `amdgpu-` attribute gets a warning. Other
+string attributes and metadata are a front end's own, and are ignored. An attribute of a later LLVM is refused.
 """
 
 

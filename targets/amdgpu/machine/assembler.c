@@ -1,6 +1,7 @@
 #include "targets/amdgpu/machine/assembler.h"
 
 #include "base/search.h"
+#include "machine/unwind/unwind.h"
 #include "targets/amdgpu/object/directives.h"
 
 bool amdgpu_has_statements(struct span text) {
@@ -149,11 +150,44 @@ static bool run_directive(struct assembler *base, struct span name) {
   return true;
 }
 
+/* From LLVM's AMDGPUUsage, "Register Identifier". A vector register's number depends on the wave's size. */
+enum { DWARF_PC = 16 };
+
+static int64_t take_dwarf_register(struct assembler *base) {
+  enum {
+    EXEC_32 = 1,
+    EXEC_64 = 17,
+    LOW_SGPRS = 32,
+    HIGH_SGPRS = 1024,
+    VGPRS_32 = 1536,
+    VGPRS_64 = 2560,
+    TO_AGPRS = 512
+  };
+  const struct amdgpu_chip *chip = ((struct amdgpu_assembler *)base)->chip;
+  struct span rest = base->rest, name = asm_take_name(base);
+  if (span_is(name, "pc")) return DWARF_PC;
+  if (span_is(name, "exec")) return EXEC_64;
+  if (span_is(name, "exec_lo")) return EXEC_32;
+  unsigned units;
+  int reg = amdgpu_find_register(name, &units), vectors = chip->wave_size == 32 ? VGPRS_32 : VGPRS_64;
+  if (!reg) {
+    base->rest = rest;
+    return -1;
+  }
+  if (amdgpu_is_agpr(reg)) return vectors + TO_AGPRS + reg - AMDGPU_AGPR(0);
+  if (amdgpu_is_vgpr(reg)) return vectors + reg - AMDGPU_VGPR(0);
+  int number = reg - AMDGPU_SGPR(0);
+  if (number >= chip->sgprs || name.data[0] != 's') asm_fail(base, "DWARF has no number for the register");
+  return number + (number < 64 ? LOW_SGPRS : HIGH_SGPRS);
+}
+
 void amdgpu_start_assembler(struct amdgpu_assembler *assembler, const struct amdgpu_chip *chip,
                             struct fragment *fragment, struct piece *piece, bool has_text) {
   static const struct assembler_target target = {';', 0, assemble_instruction, run_directive};
+  static const struct unwind_convention convention = {.code_step = 4, .slot_bytes = -4, .return_address = DWARF_PC};
   *assembler = (struct amdgpu_assembler){.chip = chip};
   assembler_init(&assembler->base, &target, fragment, piece, has_text);
+  assembler->base.extras = (struct assembler_extras){.unwind = &convention, .dwarf_register = take_dwarf_register};
 }
 
 static bool print_operand(const struct machine_code *code, struct asm_reference reference, struct buffer *text) {

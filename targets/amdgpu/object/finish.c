@@ -1,6 +1,8 @@
 /* Carries the use of registers and stack up the call graph, and completes each kernel with it. */
 #include "targets/amdgpu/machine/instructions.h"
 #include "targets/amdgpu/object/directives.h"
+#include "targets/amdgpu/object/function.h"
+#include "targets/amdgpu/object/module.h"
 
 /* Then come the callees' global indices, for a kernel its descriptor and its metadata, and the printf formats.
  * Shards store it. It grows only at its end, and the fields that a stored one lacks are zero. */
@@ -37,15 +39,19 @@ void amdgpu_summarize(struct function *function, struct amdgpu_usage usage, cons
   if (state->is_kernel) {
     usage.max_workgroup = state->max_workgroup;
     usage.is_cu_mode = amdgpu_subtarget_of(function)->is_cu_mode;
+    uint32_t agprs =
+        amdgpu_attribute_number(function->global->attributes->function, SPAN("amdgpu-agpr-alloc"), 0, UINT32_MAX);
+    usage.outside_agprs = agprs > 256 ? UINT32_MAX : agprs + 1;
     entries = amdgpu_describe_kernel(function);
     const struct ir_global *handle = amdgpu_runtime_handle(function);
     usage.runtime_handle = handle ? handle->index + 1 : 0;
     usage.sgprs = max_u32(usage.sgprs, amdgpu_preloads(amdgpu_chip_of(function), state).sgprs);
     usage.vgprs = max_u32(usage.vgprs, amdgpu_chip_of(function)->has_packed_ids ? 1 : state->dimensions);
   }
+  bool may_point_outside = usage.calls_indirectly && amdgpu_module_of(function)->declares_functions;
   struct summary summary = {SIZED | sizeof summary,
                             function->global->index,
-                            callee_count,
+                            callee_count + may_point_outside,
                             state->is_kernel ? state->vgpr_limit : 0,
                             entries.count,
                             (uint32_t)entries.bytes.length,
@@ -54,6 +60,7 @@ void amdgpu_summarize(struct function *function, struct amdgpu_usage usage, cons
                             usage};
   buffer_append(out, &summary, sizeof summary);
   for (uint32_t i = 0; i < callee_count; i++) buffer_integer(out, callee_index(function, callees[i]), 4, false);
+  if (may_point_outside) buffer_integer(out, UNKNOWN_CALLEE, 4, false);
   if (state->is_kernel) amdgpu_start_descriptor(function, buffer_extend(out, AMDGPU_DESCRIPTOR_BYTES));
   buffer_append(out, entries.bytes.data, entries.bytes.length);
   buffer_append(out, formats.bytes.data, formats.bytes.length);
@@ -187,28 +194,42 @@ static void visit_callees(struct call_graph *graph, uint32_t root) {
   }
 }
 
-/* Code outside the module may use what a function without attributes may: its registers as VGPRs, or half of them as
- * AGPRs. The kernel gets as much of both as still lets its workgroup fit. */
-static void allow_for_outside(struct amdgpu_usage *usage, const struct summary *kernel,
-                              const struct amdgpu_chip *chip) {
-  enum { ACCUMULATOR_GRANULE = 4 };
-  uint32_t plain = chip->vgpr_file * chip->wave_size / 256U, room = kernel->vgpr_limit + kernel->usage.agprs;
-  uint32_t vgpr_room = (room - min_u32(usage->agprs, room)) / ACCUMULATOR_GRANULE * ACCUMULATOR_GRANULE;
+/* Code outside the module may use what a function without attributes may: all its registers as VGPRs, or half of them
+ * as AGPRs. A kernel fixes the border between the two kinds, so it needs room for both cases unless it states one.
+ * Returns false if a workgroup then does not fit. */
+static bool allow_for_outside(struct amdgpu_usage *usage, const struct amdgpu_chip *chip) {
+  uint32_t plain = amdgpu_register_room(chip, AMDGPU_LARGEST_WORKGROUP, usage->is_cu_mode, 1);
+  uint32_t room = amdgpu_register_room(chip, usage->max_workgroup, usage->is_cu_mode, 1);
+  uint32_t vgprs = min_u32(plain, 256), agprs = chip->has_accumulators ? plain / 2 : 0;
+  if (agprs && !usage->outside_agprs) {
+    agprs = usage->max_workgroup ? min_u32(agprs, room - plain) : 0; /* a stored summary must not be refused */
+  } else if (agprs && usage->outside_agprs != UINT32_MAX) {
+    agprs = (uint32_t)align_up(usage->outside_agprs - 1, 4);
+    vgprs = agprs < plain ? plain - agprs : plain;
+  }
   usage->sgprs = chip->sgprs;
-  usage->vgprs = max_u32(usage->vgprs, min_u32(vgpr_room, plain));
-  uint32_t agpr_room = room - min_u32((uint32_t)align_up(usage->vgprs, ACCUMULATOR_GRANULE), room);
-  if (chip->has_accumulators) usage->agprs = max_u32(usage->agprs, min_u32(agpr_room, plain / 2));
+  usage->vgprs = max_u32(usage->vgprs, vgprs);
+  usage->agprs = max_u32(usage->agprs, agprs);
+  return !usage->outside_agprs || amdgpu_total_vgprs(usage) <= room;
+}
+
+static _Noreturn void refuse_outside(const struct fragment *fragment, const struct summary *kernel) {
+  fail(fragment->arena->failure, FAILURE_UNSUPPORTED,
+       "the kernel '%.*s' calls a function outside the module, and a workgroup of %u leaves no room for the registers "
+       "that it may use; link the bitcode first, limit \"amdgpu-flat-work-group-size\" to 512, or give the kernel "
+       "\"amdgpu-agpr-alloc\"",
+       SPAN_ARGUMENTS(fragment->context->symbols[kernel->function].name), kernel->usage.max_workgroup);
 }
 
 static struct amdgpu_usage total_usage(const struct call_graph *graph, const struct call_node *kernel,
-                                       const struct amdgpu_chip *chip) {
+                                       const struct amdgpu_chip *chip, const struct fragment *fragment) {
   struct amdgpu_usage usage = kernel->own.usage;
   bool reaches_any = kernel->may_call_any || kernel->calls_outside; /* which may call back */
   usage.sgprs = max_u32(kernel->sgprs, reaches_any ? graph->most_sgprs : 0);
   usage.vgprs = max_u32(kernel->vgprs, reaches_any ? graph->most_vgprs : 0);
   usage.agprs = max_u32(kernel->agprs, reaches_any ? graph->most_agprs : 0);
-  if (kernel->calls_outside || (kernel->may_call_any && graph->any_calls_outside))
-    allow_for_outside(&usage, &kernel->own, chip);
+  bool reaches_outside = kernel->calls_outside || (kernel->may_call_any && graph->any_calls_outside);
+  if (reaches_outside && !allow_for_outside(&usage, chip)) refuse_outside(fragment, &kernel->own);
   usage.sgprs += chip->extra_sgprs;
   usage.frame_bytes = stack_bytes(kernel);
   usage.has_dynamic_stack = kernel->has_dynamic_stack || reaches_any;
@@ -283,7 +304,7 @@ void amdgpu_finish_object(const struct options *options, const struct span *summ
     const uint8_t *next = node->rest + 4 * (size_t)own->callee_count;
     struct amdgpu_chip chip = gpu.chip;
     amdgpu_set_wave_size(&chip, amdgpu_descriptor_wave_size(next));
-    struct amdgpu_usage usage = total_usage(&graph, node, &chip);
+    struct amdgpu_usage usage = total_usage(&graph, node, &chip, fragment);
     if (usage.frame_bytes > chip.max_scratch)
       fail(arena->failure, FAILURE_UNSUPPORTED, "the kernel '%.*s' needs %u bytes of stack, and %s allows %u",
            SPAN_ARGUMENTS(fragment->context->symbols[own->function].name), usage.frame_bytes, gpu.chip.name,

@@ -5,7 +5,7 @@
 #include "targets/amdgpu/object/lds.h"
 #include "targets/amdgpu/options.h"
 
-enum { LARGEST_WORKGROUP = 1024, HIDDEN_ARGUMENT_BYTES = 256 };
+enum { HIDDEN_ARGUMENT_BYTES = 256 };
 
 /* A bit for each input that the attributes disown, then for the workitem ids y and z. */
 enum { NO_WORKITEM_Y = 1 << AMDGPU_INPUT_COUNT, NO_WORKITEM_Z = NO_WORKITEM_Y << 1 };
@@ -70,15 +70,19 @@ static void read_modes(const struct function *function, struct amdgpu_function *
   state->has_dx10_clamp = !span_is(ir_string_attribute(attributes, SPAN("amdgpu-dx10-clamp")), "false");
 }
 
+uint32_t amdgpu_register_room(const struct amdgpu_chip *chip, uint32_t workgroup, bool is_cu_mode, uint32_t waves) {
+  uint32_t lanes = chip->wave_size * (chip->has_workgroup_processors && is_cu_mode ? 2U : 4U);
+  waves = max_u32((workgroup + lanes - 1) / lanes, max_u32(waves, 1));
+  return chip->vgpr_file / min_u32(waves, chip->max_waves) / chip->vgpr_granule * chip->vgpr_granule;
+}
+
 /* A whole workgroup must fit, and so must as many waves as the function asks for. */
 static void limit_registers(const struct function *function, struct amdgpu_function *state) {
   const struct amdgpu_subtarget *gpu = amdgpu_subtarget_of(function);
   const struct amdgpu_chip *chip = &gpu->chip;
   const struct ir_attribute_set *attributes = function->global->attributes->function;
-  uint32_t lanes = chip->wave_size * (chip->has_workgroup_processors && gpu->is_cu_mode ? 2U : 4U);
-  uint32_t waves = max_u32((state->max_workgroup + lanes - 1) / lanes,
-                           amdgpu_attribute_number(attributes, SPAN("amdgpu-waves-per-eu"), 0, 1));
-  uint32_t limit = chip->vgpr_file / min_u32(waves, chip->max_waves) / chip->vgpr_granule * chip->vgpr_granule;
+  uint32_t limit = amdgpu_register_room(chip, state->max_workgroup, gpu->is_cu_mode,
+                                        amdgpu_attribute_number(attributes, SPAN("amdgpu-waves-per-eu"), 0, 1));
   uint32_t asked = amdgpu_attribute_number(attributes, SPAN("amdgpu-num-vgpr"), 0, 0);
   if (asked) limit = min_u32(limit, asked);
   state->vgpr_limit = max_u32(min_u32(limit, 256), AMDGPU_FEWEST_VGPRS);
@@ -136,7 +140,8 @@ struct amdgpu_function *amdgpu_function_of(struct function *function) {
   state->is_kernel = amdgpu_is_kernel(function->global);
   state->dimensions = 3;
   state->max_workgroup = amdgpu_attribute_number(attributes, SPAN("amdgpu-flat-work-group-size"), 1, 0);
-  if (!state->max_workgroup || state->max_workgroup > LARGEST_WORKGROUP) state->max_workgroup = LARGEST_WORKGROUP;
+  if (!state->max_workgroup || state->max_workgroup > AMDGPU_LARGEST_WORKGROUP)
+    state->max_workgroup = AMDGPU_LARGEST_WORKGROUP;
   limit_registers(function, state);
   read_modes(function, state);
   if (!state->is_kernel) return state;

@@ -40,6 +40,7 @@ struct amdgpu_argument {
 /* Lowering binds preloaded arguments from the first SGPR after the inputs', and they are moved as those are. */
 enum { AMDGPU_USER_SGPRS = 16, AMDGPU_FIRST_PRELOAD = AMDGPU_SGPR(16) };
 
+enum { AMDGPU_LARGEST_WORKGROUP = 1024 };
 enum { AMDGPU_FEWEST_VGPRS = 64 }; /* calls need some of each kind beyond their arguments */
 
 struct amdgpu_function {
@@ -76,6 +77,10 @@ struct amdgpu_function {
 
 /* Made on first use, and kept in function->target_state. */
 struct amdgpu_function *amdgpu_function_of(struct function *function);
+
+/* The vector registers, of both kinds, that each wave of a whole workgroup can have while a SIMD holds at least
+ * `waves`. */
+uint32_t amdgpu_register_room(const struct amdgpu_chip *chip, uint32_t workgroup, bool is_cu_mode, uint32_t waves);
 
 /* Where a variable in LDS is. */
 struct amdgpu_lds_place {

@@ -41,6 +41,7 @@ struct amdgpu_usage {
   uint32_t scalar_loop_spills, vector_loop_spills; /* with the reloads */
   uint32_t max_workgroup, is_cu_mode;
   uint32_t runtime_handle; /* of an enqueued block: its global index plus one */
+  uint32_t outside_agprs;  /* of a kernel: what "amdgpu-agpr-alloc" states plus one, or UINT32_MAX */
 };
 
 /* The accumulation registers follow the others in one file, from a multiple of four. */

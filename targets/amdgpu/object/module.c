@@ -75,5 +75,9 @@ const void *amdgpu_survey(struct survey *survey) {
   struct amdgpu_module *found = arena_new(survey->arena, struct amdgpu_module, 1);
   found->lds = amdgpu_survey_lds(survey);
   number_formats(survey, found);
+  const struct ir_module *module = survey->module;
+  for (const struct ir_global *global = module->globals; global < module->globals + module->global_count; global++)
+    found->declares_functions |= global->kind == IR_FUNCTION && !ir_is_emitted(global) && global != found->printf &&
+                                 !span_starts_with(global->name, SPAN("llvm."));
   return found;
 }

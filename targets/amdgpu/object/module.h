@@ -7,6 +7,7 @@ struct amdgpu_module {
   const struct module_lds *lds;
   const struct ir_global *printf; /* OpenCL's, if the module still calls it; otherwise NULL */
   uint32_t *first_formats;        /* by global: the number for the first of the function's calls of that */
+  bool declares_functions;        /* so a pointer may lead to one outside the module */
 };
 
 const void *amdgpu_survey(struct survey *survey);

@@ -166,6 +166,8 @@ def test_strings_stay_lines_of_the_text():
     (module_asm(".reloc nowhere, R_MIPS_32, x"), "expected a place"),
     (module_asm("nop\n.org 2"), "backward"),
     (functions(".cfi_startproc"), "already has a frame"),
+    (module_asm("n = 0") + functions(r"n = n + 1\0A.word n"), "function 'f0': assembly changes the constant 'n'"),
+    (functions(r".ifndef id\0Aid = 0\0A.endif\0Aid = id + 1"), "changes the constant 'id'"),
 ], ids=lambda value: value[-16:])
 def test_refuses(module, message):
     assert message in run(DAGMILL, "-mtriple=mipsel", "-", "-filetype=null", input=module, status=1).stderr

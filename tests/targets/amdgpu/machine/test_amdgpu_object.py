@@ -75,25 +75,50 @@ def test_line_table(tmp_path):
 
 CALLS_OUTSIDE = """
 declare void @outside()
+@pointer = addrspace(1) global ptr @outside
 define void @called_back() {{
   call void asm sideeffect "", "{clobbers}"()
   ret void
 }}
-define amdgpu_kernel void @k() "amdgpu-flat-work-group-size"="1,{size}" {{
-  call void @outside()
+define amdgpu_kernel void @k() "amdgpu-flat-work-group-size"="1,{size}" {attributes} {{
+  %loaded = load ptr, ptr addrspace(1) @pointer
+  call void {callee}()
   ret void
 }}
 """
 
 
-@pytest.mark.parametrize(("size", "clobbers", "total", "agprs"),
-                         [(256, "", 192, 64), (1024, "", 128, 0), (1024, "~{a15}", 128, 16)])
-def test_registers_for_a_callee_outside(size, clobbers, total, agprs, tmp_path):
+@pytest.mark.parametrize("callee", ["@outside", "%loaded"])
+@pytest.mark.parametrize(("size", "attributes", "clobbers", "counts"), [
+    (512, "", "", (192, 64)), (256, '"amdgpu-waves-per-eu"="8"', "", (192, 64)), (256, "", "~{a99}", (228, 100)),
+    (1024, '"amdgpu-agpr-alloc"="0"', "", (128, 0)), (1024, '"amdgpu-agpr-alloc"="14,64"', "", (128, 16)),
+    (768, "", "", None), (1024, '"amdgpu-agpr-alloc"="0"', "~{a15}", None)])
+def test_registers_for_a_callee_outside(size, attributes, clobbers, counts, callee, tmp_path):
     """It may use 128 VGPRs, or 64 of each kind, and may call back. A workgroup of 1024 leaves a wave 128 in all."""
-    (tmp_path / "module.ll").write_text(CALLS_OUTSIDE.format(size=size, clobbers=clobbers))
-    relocatable = compile_with(DAGMILL, tmp_path / "module.ll", tmp_path / "module.o", "-mcpu=gfx942")
-    counts = re.findall(r"\.([av])gpr_count: +(\d+)", run("llvm-readelf-22", "--notes", relocatable).stdout)
-    assert dict(counts) == {"a": str(agprs), "v": str(total)}
+    module = CALLS_OUTSIDE.format(size=size, attributes=attributes, clobbers=clobbers, callee=callee)
+    result = run(DAGMILL, TRIPLE, "-mcpu=gfx942", "-", "-o", tmp_path / "k.o", input=module, status=int(not counts))
+    if not counts:
+        assert "the kernel 'k' calls a function outside the module" in result.stderr
+        return
+    found = dict(re.findall(r"\.([av])gpr_count: +(\d+)", run("llvm-readelf-22", "--notes", tmp_path / "k.o").stdout))
+    assert (int(found["v"]), int(found["a"])) == counts
+
+
+FRAME = (".text", ".cfi_sections .eh_frame, .debug_frame", "f: .cfi_startproc", ".cfi_def_cfa s32, 4", "s_nop 0",
+         ".cfi_offset v40, 8", ".cfi_rel_offset s70, -8", ".cfi_register pc, s30", "s_nop 0", ".cfi_undefined exec",
+         ".cfi_same_value exec_lo", ".cfi_undefined a3", ".cfi_restore 2600", "s_setpc_b64 s[30:31]", ".cfi_endproc")
+
+
+def test_assembly_describes_its_frames_as_with_llc(tmp_path):
+    (tmp_path / "m.ll").write_text("".join(f'module asm "{line}"\n' for line in FRAME))
+    dumps = [run("llvm-dwarfdump-22", "--debug-frame",
+                 compile_with(tool, tmp_path / "m.ll", tmp_path / "m.o", "-mcpu=gfx942")).stdout
+             for tool in (DAGMILL, "llc-22")]
+    ours, theirs = (re.findall(r"(?m)^ +(?:0x\w+: .*|.* factor: .*|Return .*)", dump) for dump in dumps)
+    assert ours == theirs and len(ours) == 12
+    module = 'define void @g() {\ncall void asm sideeffect ".cfi_undefined v1", ""()\nret void\n}\n'
+    result = run(DAGMILL, TRIPLE, "-mcpu=gfx942", "-", "-filetype=null", input=module, status=1)
+    assert re.search("function 'g'.*cfi_undefined.*no unwind table", result.stderr)
 
 
 @pytest.mark.parametrize(("features", "status"), [("-dot7-insts", 1), ("-sdwa", 1), ("-dot7-insts,+dot7-insts", 0)])
