@@ -22,8 +22,9 @@ llvm_half = static_library('dagmill-clang-llvm', 'plugin.cpp', include_directori
 
 # Lazy binding lets another version of clang load it, and hear what is wrong.
 exports = meson.current_source_dir() / 'exports.map'
+clang_plugin_sources = files('compile.c', '../../cli/jobserver.c')
 clang_plugin = {
-  'sources': files('compile.c', '../../cli/jobserver.c') + library_object,
+  'sources': clang_plugin_sources + library_object,
   'include_directories': root_include,
   'link_whole': llvm_half,
   'link_with': core,

@@ -8,3 +8,8 @@ executable('sweep', 'inject.c', 'sweep.c', dependencies: core_dependency, link_a
 executable('failing-dagmill', 'failing_command.c', 'inject.c', c_args: command_arguments,
   objects: dagmill.extract_objects(command_sources, 'cli/main.c'), dependencies: [core_dependency, command_dependencies],
   link_args: [wrapped, '-Wl,--wrap=main'], build_by_default: false)
+if clang_plugin != {}
+  shared_module('broken-clang', name_prefix: '', build_by_default: false, kwargs: clang_plugin + {
+    'sources': clang_plugin_sources + files('broken_pass.c'), 'dependencies': core_dependency,
+    'link_args': clang_plugin['link_args'] + '-Wl,--wrap=lay_out_blocks'})
+endif

@@ -288,3 +288,13 @@ def test_the_rest_builds_without_llvms_headers(tmp_path):
         env={**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"})
     commands = run("ninja", "-C", tmp_path / "build", "-t", "commands").stdout
     assert "libdagmill.so" in commands and "plugin" not in commands and "llvm-22" not in commands
+
+
+def test_an_internal_error_never_falls_back(clang, tmp_path):
+    flag = f"-fpass-plugin={built('tests/faults/broken-clang.so')}"
+    message = clang("void sound(void) {}\nvoid doomed(void) {}", "-Wno-backend-plugin", flag=flag, status=1)
+    for part in "error: dagmill", "internal error", "function 'doomed'", "broken_pass.c", "-emit-llvm":
+        assert part in message
+    assert "own back end" not in message and not (tmp_path / "out").exists()
+    clang("void sound(void) {}", flag=flag)
+    assert is_ours(tmp_path / "out")
