@@ -6,8 +6,9 @@
  *   enum dagmill_status status = dagmill_compile(pool, &job, 1, NULL);
  *   dagmill_pool_destroy(pool);
  *
- * Zero is the default of every field. The library has no global state, installs no signal handler, prints nothing and
- * never exits. Any number of threads may use one pool at once. */
+ * Zero is the default of every field. The library installs no signal handler, prints nothing and never exits. Pools
+ * share nothing but constant tables, one of which is filled on first use. Any number of threads may use one pool at
+ * once. */
 #ifndef DAGMILL_H
 #define DAGMILL_H
 

@@ -1,6 +1,7 @@
 library_sources += files('alias.c', 'code.c', 'frame.c', 'lives.c', 'rematerialize.c')
 subdir('schedule')
 subdir('layout')
+subdir('stream')
 subdir('regalloc')
 subdir('assembler')
 subdir('debug')

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "machine/alias.h"
+#include "machine/specials.h"
 
 /* In a long region, an access is compared with only this many of the accesses before it. */
 enum { COMPARED_ACCESSES = 512 };
@@ -49,29 +50,20 @@ static void check_values(const struct schedule_check *check) {
   }
 }
 
-static unsigned specials_of(const struct machine_code *code, const struct instruction *instruction, bool written) {
-  const struct opcode_info *info = opcode_info(code->target, instruction->opcode);
-  unsigned specials = written ? info->writes : info->reads;
-  for (unsigned i = 0; i < instruction->operand_count; i++)
-    if ((i < instruction->def_count) == written)
-      specials |= operand_specials(code, &instruction_operands(code, instruction)[i]);
-  return specials;
-}
-
 /* Each reader must see the same write as before, and so must the code after the region. */
 static void check_special(const struct schedule_check *check, unsigned special, uint32_t *sources) {
   uint32_t before = UINT32_MAX, after = UINT32_MAX;
   for (uint32_t index = 0; index < check->count; index++) {
     sources[index] = before;
-    if (specials_of(check->code, &check->old[index], true) & special) before = index;
+    if (specials_written_by(check->code, &check->old[index]) & special) before = index;
   }
   for (uint32_t place = 0; before != UINT32_MAX && place < check->count; place++) {
     uint32_t index = check->order[place];
-    if (specials_of(check->code, &check->old[index], false) & special && sources[index] != after)
+    if (specials_read_by(check->code, &check->old[index]) & special && sources[index] != after)
       report(check, index, "changes what a special register holds");
-    if (specials_of(check->code, &check->old[index], true) & special) after = index;
+    if (specials_written_by(check->code, &check->old[index]) & special) after = index;
   }
-  bool is_read = !check->ends_block || specials_of(check->code, &check->old[check->count], false) & special;
+  bool is_read = !check->ends_block || specials_read_by(check->code, &check->old[check->count]) & special;
   if (is_read && before != after) report(check, before, "changes what a special register is left with");
 }
 
@@ -142,7 +134,7 @@ void check_schedule(const struct machine_code *code, const struct pipeline *pipe
     unsigned role = is_effect(code, &old[index]) ? pipeline->timing(code, &old[index]).role : ROLE_PLAIN;
     if (role == ROLE_BOUNDARY) report(&check, index, "moves a boundary");
     if (role == ROLE_BARRIER) kinds |= instruction_operands(code, &old[index])->value & UINT8_MAX;
-    specials |= specials_of(code, &old[index], true);
+    specials |= specials_written_by(code, &old[index]);
   }
   for (; specials; specials &= specials - 1) check_special(&check, specials & -specials, scratch);
   for (; kinds; kinds &= kinds - 1) check_barriers(&check, kinds & -kinds);

@@ -1,5 +1,6 @@
 /* Cuts blocks into regions, and counts the registers that are live in each. */
 #include "machine/schedule/state.h"
+#include "machine/specials.h"
 
 static bool is_boundary(struct scheduler *scheduler, const struct instruction *instruction) {
   const struct machine_code *code = scheduler->code;
@@ -13,13 +14,6 @@ static bool is_boundary(struct scheduler *scheduler, const struct instruction *i
   unsigned role = scheduler->pipeline->timing(code, instruction).role;
   scheduler->has_barriers |= role == ROLE_BARRIER;
   return role == ROLE_BOUNDARY;
-}
-
-static unsigned specials_read_by(const struct machine_code *code, const struct instruction *instruction) {
-  unsigned specials = opcode_info(code->target, instruction->opcode)->reads;
-  for (unsigned i = instruction->def_count; i < instruction->operand_count; i++)
-    specials |= operand_specials(code, &instruction_operands(code, instruction)[i]);
-  return specials;
 }
 
 /* What outlives a block is written only by effects, which keep their order anyway. */

@@ -25,16 +25,6 @@ static bool find_sum(const struct machine_code *code, const struct instruction *
   }
 }
 
-void mips_note_jump(const struct mips_stream *stream, const struct item *item, uint32_t offset) {
-  struct machine_code *code = stream->code;
-  uint32_t properties = mips_properties(item->opcode);
-  if (!(properties & MIPS_JUMPS) || item->source >= code->instructions.count) return;
-  unsigned source = code->instructions.items[item->source].opcode;
-  if (source == MIPS_CALL || source == MIPS_CALL_DIRECT || source == MIPS_TAIL_CALL || source == MIPS_TAIL_CALL_DIRECT)
-    array_push(code->arena, &code->emitted->calls,
-               (struct code_mark){offset + (properties & MIPS_HAS_DELAY_SLOT ? 8 : 4), item->source});
-}
-
 void mips_record_places(const struct mips_stream *stream, uint32_t *block_offsets) {
   const struct machine_code *code = stream->code;
   struct emitted_code *emitted = code->emitted;
@@ -47,7 +37,7 @@ void mips_record_places(const struct mips_stream *stream, uint32_t *block_offset
   emitted->slots = arena_new(code->arena, struct frame_place, code->frame->slots.count);
   for (uint32_t i = 0; i < code->frame->slots.count; i++) {
     if (code->frame->slots.items[i].offset == SLOT_UNPLACED) continue;
-    struct frame_address address = stream_slot_address(stream, i);
+    struct frame_address address = stream_slot_address(stream, &code->frame->slots.items[i]);
     emitted->slots[i] = (struct frame_place){.base = address.base, .offset = address.offset};
   }
 }

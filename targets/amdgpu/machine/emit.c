@@ -1,10 +1,8 @@
 /* Encodes a function's items. */
 #include "targets/amdgpu/machine/emit.h"
 
-#include "ir/module.h"
-#include "machine/layout/entry.h"
-#include "machine/layout/labels.h"
-#include "machine/layout/relax.h"
+#include "machine/stream/entry.h"
+#include "machine/stream/writer.h"
 #include "targets/amdgpu/debug.h"
 #include "targets/amdgpu/machine/assembler.h"
 #include "targets/amdgpu/machine/stream.h"
@@ -13,50 +11,44 @@
 #include "targets/amdgpu/pipeline/walk.h"
 
 struct emitter {
+  struct code_writer writer;
   struct amdgpu_stream *stream;
-  struct fragment *fragment;
-  struct piece *piece;
-  bool has_text;
   uint32_t pc; /* the offset that the last s_getpc_b64 gave */
-  struct labels labels;
   struct amdgpu_assembler assembler;
 };
 
-static uint32_t here(const struct emitter *emitter) { return (uint32_t)emitter->piece->bytes.length; }
+#include "machine/stream/emit.h"
+
+static uint32_t here(const struct emitter *emitter) { return next_offset(&emitter->writer); }
 
 /* Far branches */
 
 enum { LONGEST_ITEM = 20, LONGEST_BRANCH = 44, BRANCH_REACH = 1 << 17 };
 
-static void find_far_branches(struct amdgpu_stream *stream) {
-  static const struct branch_reach reach = {LONGEST_BRANCH + 1 - BRANCH_REACH, BRANCH_REACH - 1, LONGEST_BRANCH};
-  const struct machine_code *code = stream->code;
-  if (code->order.count < 2 || (!stream->has_asm && stream->items.count < BRANCH_REACH / LONGEST_BRANCH)) return;
-  struct relaxation relaxation = start_relaxation(code, stream->labels.count, reach);
-  for (uint32_t i = 0; i < stream->items.count; i++) {
-    const struct item *item = &stream->items.items[i];
-    if (item->flags & ITEM_IN_ASM) continue;
-    if (item->opcode == AMDGPU_LABEL) list_label(&relaxation, item->value);
-    if (item->flags & ITEM_BRANCHES)
-      list_branch(&relaxation, item->value, i);
-    else
-      list_bytes(&relaxation, LONGEST_ITEM + (item->opcode == AMDGPU_ASM ? (uint64_t)item->extra : 0));
-  }
-  keep_far_branches(&relaxation);
-  array_for_each (far, &relaxation.branches) {
-    struct item *branch = &stream->items.items[far->handle];
-    branch->flags |= ITEM_IS_FAR;
-    item_set(branch, ITEM_RESULT, amdgpu_scalar_temporary(stream, 0), 2);
-  }
+static uint64_t most_bytes(struct emitter *emitter, const struct item *item) {
+  (void)emitter;
+  if (item->flags & ITEM_IN_ASM) return 0;
+  return LONGEST_ITEM + (item->opcode == AMDGPU_ASM ? (uint64_t)item->extra : 0);
+}
+
+static void lengthen_branch(struct emitter *emitter, struct item *branch) {
+  item_set(branch, ITEM_RESULT, amdgpu_scalar_temporary(emitter->stream, 0), 2);
+}
+
+static void find_far_branches(struct emitter *emitter) {
+  const struct amdgpu_stream *stream = emitter->stream;
+  if (stream->code->order.count < 2 || (!stream->has_asm && stream->items.count < BRANCH_REACH / LONGEST_BRANCH))
+    return;
+  relax_branches(emitter, (struct branch_reach){LONGEST_BRANCH + 1 - BRANCH_REACH, BRANCH_REACH - 1, LONGEST_BRANCH});
 }
 
 /* Items */
 
 static inline void put_bytes(struct emitter *emitter, const struct item *item, const char *operand) {
-  size_t offset = emitter->piece->bytes.length;
-  amdgpu_encode(emitter->stream->chip, item, emitter->piece);
-  if (unlikely(emitter->has_text))
-    amdgpu_print_item(emitter->stream->chip, emitter->fragment, item, emitter->piece, offset, operand);
+  size_t offset = emitter->writer.piece->bytes.length;
+  amdgpu_encode(emitter->stream->chip, item, emitter->writer.piece);
+  if (unlikely(emitter->writer.has_text))
+    amdgpu_print_item(emitter->stream->chip, emitter->writer.fragment, item, emitter->writer.piece, offset, operand);
 }
 
 /* A far branch's fixup is FIXUP_FAR plus the bytes from what its s_getpc_b64 gives. */
@@ -82,43 +74,43 @@ static void put_far_branch(struct emitter *emitter, const struct item *branch) {
     put_bytes(emitter, &(struct item){.opcode = (uint16_t)opposite, .extra = words}, NULL);
   put_bytes(emitter, &(struct item){.opcode = AMDGPU_S_GETPC_B64, .regs = {pair}}, NULL);
   uint32_t origin = here(emitter);
-  if (emitter->has_text) buffer_text(&emitter->piece->text, "1:");
+  if (emitter->writer.has_text) buffer_text(&emitter->writer.piece->text, "1:");
   wait_for_sgprs(emitter);
   if (chip->zero_extends_pc) {
     put_bytes(emitter, &(struct item){.opcode = AMDGPU_S_SEXT_I32_I16, .regs = {high, NO_REGISTER, high}}, NULL);
     wait_for_sgprs(emitter);
   }
-  await_label(&emitter->labels, branch->value, FIXUP_FAR + here(emitter) - origin, 0);
+  await_label(&emitter->writer, branch->value, FIXUP_FAR + here(emitter) - origin, 0);
   for (unsigned half = 0; half < 2; half++) {
     register_id reg = (register_id)(pair + half);
     struct item add = {.opcode = half ? AMDGPU_S_ADDC_U32 : AMDGPU_S_ADD_U32,
                        .regs = {reg, NO_REGISTER, reg, AMDGPU_LITERAL_SOURCE},
                        .flags = ITEM_HAS_LITERAL};
     put_bytes(emitter, &add,
-              label_text(&emitter->labels, "(", branch->value, half ? "-1b)>>32" : "-1b)&4294967295").data);
+              label_text(&emitter->writer, "(", branch->value, half ? "-1b)>>32" : "-1b)&4294967295").data);
   }
   wait_for_sgprs(emitter);
   put_bytes(emitter, &(struct item){.opcode = AMDGPU_S_SETPC_B64, .regs[ITEM_A] = pair}, NULL);
 }
 
-static void put_branch(struct emitter *emitter, const struct item *branch) {
+static const struct item *put_branch(struct emitter *emitter, const struct item *branch) {
   if (branch->flags & ITEM_IS_FAR) {
     put_far_branch(emitter, branch);
   } else {
-    await_label(&emitter->labels, branch->value, FIXUP_NEAR, 0);
-    put_bytes(emitter, branch, label_text(&emitter->labels, "", branch->value, "").data);
+    await_label(&emitter->writer, branch->value, FIXUP_NEAR, 0);
+    put_bytes(emitter, branch, label_text(&emitter->writer, "", branch->value, "").data);
   }
+  return branch + 1;
 }
 
-static void patch_branch(const void *context, const struct fixup *fixup, uint32_t to) {
-  const struct emitter *emitter = context;
+static void patch_branch(const struct emitter *emitter, const struct fixup *fixup, uint32_t to) {
   if (fixup->kind == FIXUP_NEAR) {
-    dag_ensure(emitter->stream->code, amdgpu_patch_branch(emitter->piece, fixup->offset, to));
+    dag_ensure(emitter->stream->code, amdgpu_patch_branch(emitter->writer.piece, fixup->offset, to));
     return;
   }
   uint64_t distance = (uint64_t)to - (fixup->offset - (fixup->kind - FIXUP_FAR));
-  store_integer(emitter->piece->bytes.data + fixup->offset + FAR_LOW, distance, 4, false);
-  store_integer(emitter->piece->bytes.data + fixup->offset + FAR_HIGH, distance >> 32, 4, false);
+  store_integer(emitter->writer.piece->bytes.data + fixup->offset + FAR_LOW, distance, 4, false);
+  store_integer(emitter->writer.piece->bytes.data + fixup->offset + FAR_HIGH, distance >> 32, 4, false);
 }
 
 static void put_asm(struct emitter *emitter, const struct item *item) {
@@ -126,13 +118,14 @@ static void put_asm(struct emitter *emitter, const struct item *item) {
   const struct instruction *instruction = &code->instructions.items[item->source];
   if (item->value)
     amdgpu_assemble_inline(&emitter->assembler, code, instruction);
-  else if (emitter->has_text)
-    buffer_print(&emitter->piece->text, "\t%.*s\n", SPAN_ARGUMENTS(amdgpu_inline_text(code, instruction)));
+  else if (emitter->writer.has_text)
+    buffer_print(&emitter->writer.piece->text, "\t%.*s\n", SPAN_ARGUMENTS(amdgpu_inline_text(code, instruction)));
 }
 
 static void put_dual(struct emitter *emitter, const struct item *first) {
-  amdgpu_encode_dual(emitter->stream->chip, first, first + 1, emitter->piece);
-  if (emitter->has_text) amdgpu_print_dual(emitter->stream->chip, emitter->fragment, first, first + 1, emitter->piece);
+  amdgpu_encode_dual(emitter->stream->chip, first, first + 1, emitter->writer.piece);
+  if (emitter->writer.has_text)
+    amdgpu_print_dual(emitter->stream->chip, emitter->writer.fragment, first, first + 1, emitter->writer.piece);
 }
 
 /* Its relocation counts from its literal, but it is added to what s_getpc_b64 gave. */
@@ -154,44 +147,29 @@ static inline void put_instruction(struct emitter *emitter, const struct item *i
   }
 }
 
-static inline void write_item(struct emitter *emitter, const struct item *item) {
-  if (item->opcode == AMDGPU_LABEL) {
-    place_code_label(&emitter->labels, item->value);
-    return;
-  }
-  mark_source(&emitter->labels, item->source);
-  if (item->flags & ITEM_BRANCHES)
-    put_branch(emitter, item);
-  else if (item->opcode < AMDGPU_CONSTANT && !(item->flags & ITEM_IN_ASM))
+static inline const struct item *put_items(struct emitter *emitter, const struct item *item) {
+  if (item->opcode < AMDGPU_CONSTANT && !(item->flags & ITEM_IN_ASM))
     put_instruction(emitter, item);
   else if (item->opcode == AMDGPU_ASM)
     put_asm(emitter, item);
+  return item + (item->flags & ITEM_IS_DUAL ? 2 : 1);
 }
 
 /* The function */
 
-static void write_function(struct amdgpu_stream *stream) {
-  struct machine_code *code = stream->code;
-  const struct function *function = code->function;
-  struct emitter emitter;
-  emitter.stream = stream;
-  emitter.fragment = function->fragment;
-  emitter.piece = start_function_piece(function, stream->function->is_kernel ? 256 : 4, 0);
-  amdgpu_write_preload_header(stream, emitter.piece);
-  emitter.has_text = function->options->file_type == FILE_ASSEMBLY;
-  emitter.labels = start_labels(code, emitter.piece, stream->labels.count);
-  buffer_grow(&emitter.piece->bytes, 8 * (size_t)stream->items.count + 16);
+static void write_function(struct emitter *emitter) {
+  const struct amdgpu_stream *stream = emitter->stream;
+  struct code_writer *writer = &emitter->writer;
+  struct piece *piece = start_function_piece(stream->code->function, stream->function->is_kernel ? 256 : 4, 0);
+  amdgpu_write_preload_header(stream, piece);
+  start_code_writer(writer, stream->code, piece, stream->labels.count, stream->branches.count);
+  buffer_grow(&piece->bytes, 8 * (size_t)stream->items.count + 16);
   if (stream->has_asm)
-    amdgpu_start_assembler(&emitter.assembler, stream->chip, emitter.fragment, emitter.piece, emitter.has_text);
-
-  emitter.pc = 0;
-  for (const struct item *item = stream->items.items; item < array_end(&stream->items); item++) {
-    write_item(&emitter, item);
-    if (item->flags & ITEM_IS_DUAL) item++;
-  }
-  if (stream->has_asm) amdgpu_finish_assembler(&emitter.assembler);
-  patch_labels(&emitter.labels, &emitter, patch_branch);
-  stream->function->code_bytes = here(&emitter);
+    amdgpu_start_assembler(&emitter->assembler, stream->chip, writer->fragment, piece, writer->has_text);
+  write_items(emitter);
+  if (stream->has_asm) amdgpu_finish_assembler(&emitter->assembler);
+  end_code(emitter);
+  stream->function->code_bytes = here(emitter);
 }
 
 /* One more than the highest number of a written register from `first`, before `end`. */
@@ -226,8 +204,11 @@ static void summarize(const struct amdgpu_stream *stream) {
 
 void amdgpu_emit(struct machine_code *code) {
   struct amdgpu_stream *stream = amdgpu_stream_of(code);
-  find_far_branches(stream);
-  write_function(stream);
+  struct emitter emitter; /* its assembler is large, and seldom needed */
+  emitter.stream = stream;
+  emitter.pc = 0;
+  find_far_branches(&emitter);
+  write_function(&emitter);
   if (code->emitted) amdgpu_record_places(stream);
   amdgpu_emit_lds_tables(code->function);
   summarize(stream);

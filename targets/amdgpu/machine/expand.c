@@ -58,15 +58,12 @@ void amdgpu_put_boundary_wait(struct amdgpu_stream *stream) {
 
 static void put_branch(struct amdgpu_stream *stream, unsigned opcode, block_id to) {
   struct item *item = amdgpu_add_item(stream, opcode);
-  item->flags = ITEM_BRANCHES;
-  item->value = to;
-  stream->branch_count++;
+  aim_branch(stream, stream->items.count - 1, to);
   if (opcode == AMDGPU_S_CBRANCH_VCCZ || opcode == AMDGPU_S_CBRANCH_VCCNZ) item_set(item, ITEM_D, AMDGPU_VCC, 2);
 }
 
-static uint32_t put_new_label(struct amdgpu_stream *stream) {
-  array_push(stream->code->arena, &stream->labels, stream->items.count);
-  return amdgpu_add_item(stream, AMDGPU_LABEL)->value = stream->labels.count - 1;
+static label_id put_new_label(struct amdgpu_stream *stream) {
+  return append_label(stream, AMDGPU_LABEL, new_label(stream))->value;
 }
 
 /* Real instructions */
@@ -219,7 +216,7 @@ static void wrap_in_waterfall(struct amdgpu_stream *stream) {
            all = AMDGPU_BUFFER_TEMPORARIES + stream->function->waterfall_sgprs - 2U;
   unsigned waiting = amdgpu_scalar_temporary(stream, 0), agreeing = amdgpu_scalar_temporary(stream, 1);
   amdgpu_put(stream, move, all, AMDGPU_EXEC, 0);
-  uint32_t loop = put_new_label(stream);
+  label_id loop = put_new_label(stream);
   amdgpu_put(stream, move, waiting, AMDGPU_EXEC, 0);
   for (unsigned place = ITEM_BASE; place <= ITEM_SCALAR_OFFSET; place++) {
     unsigned lanes = access.regs[place],
@@ -275,7 +272,7 @@ static void expand_wave_reduce(struct amdgpu_stream *stream, struct operand tota
   unsigned move = amdgpu_is_vgpr(total.reg) ? AMDGPU_V_MOV_B32 : AMDGPU_S_MOV_B32;
   amdgpu_put(stream, amdgpu_for_mask(chip, AMDGPU_S_MOV_B32), left, AMDGPU_EXEC, 0);
   for (unsigned i = 0; i < units; i++) amdgpu_put(stream, move, total.reg + i, CONSTANT(identity_of(row)), 0);
-  uint32_t loop = put_new_label(stream);
+  label_id loop = put_new_label(stream);
   amdgpu_put(stream, amdgpu_for_mask(chip, AMDGPU_S_FF1_I32_B32), lane, left, 0);
   amdgpu_put(stream, amdgpu_for_mask(chip, AMDGPU_S_BITSET0_B32), left, lane, 0);
   for (unsigned i = 0; i < units; i++) {
@@ -319,7 +316,7 @@ void amdgpu_put_trap(struct amdgpu_stream *stream) {
   amdgpu_put(stream, AMDGPU_S_AND_B32, doorbell, doorbell, CONSTANT(DOORBELL_MASK));
   amdgpu_put(stream, AMDGPU_S_OR_B32, AMDGPU_M0, doorbell, CONSTANT(WAVE_ABORT));
   amdgpu_put(stream, AMDGPU_S_SENDMSG, 0, CONSTANT(INTERRUPT), 0);
-  uint32_t halt = put_new_label(stream);
+  label_id halt = put_new_label(stream);
   amdgpu_put(stream, AMDGPU_S_SETHALT, 0, CONSTANT(HALT_FATALLY), 0);
   put_branch(stream, AMDGPU_S_BRANCH, halt);
 }
@@ -488,18 +485,15 @@ static void switch_lanes(struct amdgpu_stream *stream, bool to_all) {
 
 void amdgpu_expand(struct amdgpu_stream *stream) {
   struct machine_code *code = stream->code;
-  array_expect(code->arena, &stream->items, 2 * (size_t)code->instructions.count + 16);
-  array_reserve(code->arena, &stream->labels, code->blocks.count);
-  stream->labels.count = code->blocks.count;
+  start_stream(stream, 2 * (size_t)code->instructions.count + 16);
   stream->source = code->blocks.items[ENTRY_BLOCK].first;
   amdgpu_put_prologue(stream);
   for (uint32_t position = 0; position < code->order.count; position++) {
     block_id id = code->order.items[position];
     const struct machine_block *block = &code->blocks.items[id];
-    stream->labels.items[id] = stream->items.count;
-    amdgpu_add_item(stream, AMDGPU_LABEL)->value = id;
+    append_label(stream, AMDGPU_LABEL, id);
     stream->block_end = block->end;
-    stream->next_scc_use = 0;
+    stream->next_scc_access = 0;
     unsigned in_all_lanes = 0; /* never at the terminator */
     for (uint32_t i = block->first; i < block->end; i++) {
       stream->source = i;

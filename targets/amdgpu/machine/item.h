@@ -1,6 +1,7 @@
 /* One real instruction, as expansion and the assembler make it and the encoder and the printer take it. */
 #pragma once
 
+#include "machine/stream/item.h"
 #include "targets/amdgpu/machine/instructions.h"
 
 /* The places of operands. One that the encoding has no field for is implicit. */
@@ -39,30 +40,27 @@ enum amdgpu_relocation {
   RELOCATE_REL16 = 14
 };
 
-enum item_flag {
-  ITEM_IS_SHORT = 1 << 0,     /* VOP1, VOP2 or VOPC */
-  ITEM_HAS_LITERAL = 1 << 1,  /* in `value` */
-  ITEM_IS_EXTENDED = 1 << 2,  /* `extra` is an AMDGPU_DPP or AMDGPU_SDWA */
-  ITEM_KEEPS_RESULT = 1 << 3, /* it reads its result too */
-  ITEM_BRANCHES = 1 << 4,     /* to the block `value` */
-  ITEM_CALLS = 1 << 5,        /* or tail calls */
-  ITEM_RETURNS = 1 << 6,
-  ITEM_IS_FAR = 1 << 7,
-  ITEM_IN_ASM = 1 << 8,    /* see amdgpu_make_stream */
-  ITEM_IS_DUAL = 1 << 9,   /* it issues together with the next; both are short */
-  ITEM_IS_OPAQUE = 1 << 10 /* an asm that has branches or data, and its instructions, which may not run */
+/* Beyond enum item_flag. */
+enum {
+  ITEM_IS_SHORT = ITEM_FIRST_TARGET_FLAG, /* VOP1, VOP2 or VOPC */
+  ITEM_HAS_LITERAL = ITEM_IS_SHORT << 1,  /* in `value` */
+  ITEM_IS_EXTENDED = ITEM_IS_SHORT << 2,  /* `extra` is an AMDGPU_DPP or AMDGPU_SDWA */
+  ITEM_KEEPS_RESULT = ITEM_IS_SHORT << 3, /* it reads its result too */
+  ITEM_CALLS = ITEM_IS_SHORT << 4,        /* or tail calls */
+  ITEM_RETURNS = ITEM_IS_SHORT << 5,
+  ITEM_IN_ASM = ITEM_IS_SHORT << 6,   /* see amdgpu_make_stream */
+  ITEM_IS_DUAL = ITEM_IS_SHORT << 7,  /* it issues together with the next; both are short */
+  ITEM_IS_OPAQUE = ITEM_IS_SHORT << 8 /* an asm that has branches or data, and its instructions, which may not run */
 };
 
+/* `value` is a literal or an offset; whether an asm has statements; or an AMDGPU_WAIT's amdgpu_wait bits. */
 struct item {
-  uint16_t opcode, modifiers;
+  ITEM_HEAD;
+  uint16_t modifiers;
   register_id regs[ITEM_PLACES];
-  uint16_t flags;
   uint8_t units[ITEM_PLACES]; /* 0 for a constant */
   uint8_t relocation;         /* if set, the literal is the symbol `extra` plus `value` */
-  uint32_t value;  /* a literal or an offset; a label's block; whether an asm has statements; an AMDGPU_WAIT's
-                      amdgpu_wait bits */
-  uint32_t extra;  /* otherwise the source of type AMDGPU_IMM; or two bits for the byte of each scale, D and E */
-  uint32_t source; /* the machine instruction that it comes from */
+  uint32_t extra; /* otherwise the source of type AMDGPU_IMM; or two bits for the byte of each scale, D and E */
 };
 
 /* What an AMDGPU_WAIT lets finish, if any may be under way. */

@@ -1,27 +1,17 @@
 /* Expansions that move values: copies, constants, addresses, indexed tuples and private memory. All keep SCC. */
+#include "machine/specials.h"
 #include "targets/amdgpu/machine/stream.h"
 
 /* SCC */
 
-static bool reads_scc(const struct machine_code *code, const struct instruction *instruction) {
-  const struct operand *operands = instruction_operands(code, instruction);
-  for (unsigned i = instruction->def_count; i < instruction->operand_count; i++)
-    if (operands[i].kind == OPERAND_REGISTER && operands[i].reg == AMDGPU_SCC) return true;
-  return opcode_info(code->target, instruction->opcode)->properties & AMDGPU_READS_SCC;
-}
-
 /* Saves SCC if a later instruction reads it, and returns where. It never lives across the end of a block. */
 static unsigned save_scc(struct amdgpu_stream *stream) {
   const struct machine_code *code = stream->code;
-  if (stream->next_scc_use <= stream->source) {
-    stream->is_scc_live = false;
-    for (stream->next_scc_use = stream->source + 1; stream->next_scc_use < stream->block_end; stream->next_scc_use++) {
-      const struct instruction *instruction = &code->instructions.items[stream->next_scc_use];
-      stream->is_scc_live = reads_scc(code, instruction);
-      if (stream->is_scc_live || opcode_info(code->target, instruction->opcode)->properties & AMDGPU_SETS_SCC) break;
-    }
-  }
-  if (!stream->is_scc_live) return NO_REGISTER;
+  if (stream->next_scc_access <= stream->source)
+    stream->next_scc_access = next_special_access(code, stream->source + 1, stream->block_end, AMDGPU_SPECIAL_SCC);
+  if (stream->next_scc_access == stream->block_end ||
+      !(specials_read_by(code, &code->instructions.items[stream->next_scc_access]) & AMDGPU_SPECIAL_SCC))
+    return NO_REGISTER;
   unsigned saved = amdgpu_scalar_temporary(stream, 1);
   amdgpu_put(stream, AMDGPU_S_CSELECT_B32, saved, CONSTANT(1), CONSTANT(0));
   return saved;

@@ -5,42 +5,10 @@
 #include "targets/amdgpu/machine/assembler.h"
 
 struct item *amdgpu_insert(struct amdgpu_stream *stream, uint32_t position, unsigned opcode) {
-  array_reserve(stream->code->arena->scratch, &stream->insertions, 1);
-  struct insertion *insertion = &stream->insertions.items[stream->insertions.count++];
-  uint32_t source = stream->items.items[min_u32(position, stream->items.count - 1)].source;
-  *insertion = (struct insertion){position, {.opcode = (uint16_t)opcode, .source = source}};
-  return &insertion->item;
+  return insert_item(stream, position, opcode);
 }
 
-static uint32_t insertions_up_to(const struct amdgpu_stream *stream, uint32_t position) {
-  uint32_t low = 0, high = stream->insertions.count;
-  while (low < high) {
-    uint32_t middle = low + (high - low) / 2;
-    if (stream->insertions.items[middle].position <= position)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
-}
-
-void amdgpu_commit_insertions(struct amdgpu_stream *stream) {
-  uint32_t count = stream->insertions.count, end = stream->items.count;
-  const struct insertion *insertions = stream->insertions.items;
-  if (!insertions) return;
-  array_for_each (label, &stream->labels) *label += insertions_up_to(stream, *label);
-  array_reserve(stream->code->arena, &stream->items, count);
-  struct item *items = stream->items.items;
-  for (uint32_t left = count; left; left--) {
-    const struct insertion *insertion = &insertions[left - 1];
-    uint32_t first = insertion->position;
-    memmove(items + first + left, items + first, (end - first) * sizeof *items);
-    items[first + left - 1] = insertion->item;
-    end = first;
-  }
-  stream->items.count += count;
-  memset(&stream->insertions, 0, sizeof stream->insertions); /* its memory ends with the pass */
-}
+void amdgpu_commit_insertions(struct amdgpu_stream *stream) { commit_insertions(stream); }
 
 /* Inline assembly */
 
@@ -118,7 +86,8 @@ void amdgpu_make_stream(struct machine_code *code) {
   const struct amdgpu_subtarget *gpu = amdgpu_subtarget_of(code->function);
   struct amdgpu_function *function = amdgpu_function_of(code->function);
   struct amdgpu_stream *stream = function->stream = arena_raw(code->arena, struct amdgpu_stream, 1);
-  *stream = (struct amdgpu_stream){.code = code, .gpu = gpu, .chip = &gpu->chip, .function = function};
+  *stream =
+      (struct amdgpu_stream){.code = code, .arena = code->arena, .gpu = gpu, .chip = &gpu->chip, .function = function};
   amdgpu_lay_out_frame(stream);
   amdgpu_expand(stream);
   if (stream->has_asm) list_assembly(stream);

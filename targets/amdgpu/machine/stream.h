@@ -1,5 +1,5 @@
-/* A function after allocation, as one array of items in their final order. Expansion makes it, the passes of
- * pipeline/ insert into it, and it is encoded as it then stands. */
+/* AMDGPU's item stream. Expansion makes it, the passes of pipeline/ insert into it, and it is encoded as it then
+ * stands. */
 #pragma once
 
 #include "base/bitset.h"
@@ -23,33 +23,25 @@ struct amdgpu_frame {
   uint32_t scalar_spills, vector_spills;
 };
 
-struct insertion {
-  uint32_t position;
-  struct item item;
-};
-
-struct amdgpu_stream {
-  struct machine_code *code;
+typedef struct amdgpu_stream {
+  STREAM_HEAD;
   const struct amdgpu_subtarget *gpu;
   const struct amdgpu_chip *chip;
   struct amdgpu_function *function;
-  ARRAY(struct item) items;
-  index_array labels;                 /* by block, and then for those that expansion adds: its AMDGPU_LABEL */
-  ARRAY(struct insertion) insertions; /* of the pass that is running, by position */
   struct amdgpu_frame frame;
-  uint32_t branch_count;
   bool has_asm;
 
   /* Temporaries, chosen on first use from the registers that allocation left alone, and added to code->written. */
   register_id scalar_temporaries[2], vector_temporary;
 
-  uint32_t source, block_end; /* the instruction being expanded, and its block's end */
-  uint32_t next_scc_use;      /* the first instruction from there that reads or sets SCC */
-  bool is_scc_live;
+  uint32_t block_end;       /* of the instruction being expanded */
+  uint32_t next_scc_access; /* the first instruction after that one that reads or sets SCC, once it is asked for */
 
   ARRAY(symbol_ref) callees;
   bool calls_indirectly;
-};
+} item_stream;
+
+#include "machine/stream/stream.h"
 
 static inline struct amdgpu_stream *amdgpu_stream_of(const struct machine_code *code) {
   return ((const struct amdgpu_function *)code->function->target_state)->stream;
@@ -59,10 +51,7 @@ static inline struct amdgpu_stream *amdgpu_stream_of(const struct machine_code *
 #define CONSTANT(bits) (1ULL << 32 | (uint32_t)(bits))
 
 static inline struct item *amdgpu_add_item(struct amdgpu_stream *stream, unsigned opcode) {
-  array_reserve(stream->code->arena, &stream->items, 1);
-  struct item *item = &stream->items.items[stream->items.count++];
-  *item = (struct item){.opcode = (uint16_t)opcode, .source = stream->source};
-  return item;
+  return append_item(stream, opcode);
 }
 
 /* What the stack registers are multiplied by, as a shift. */
@@ -77,10 +66,8 @@ static inline unsigned amdgpu_stack_shift(const struct amdgpu_chip *chip) {
  * among them and do not encode them. */
 void amdgpu_make_stream(struct machine_code *code);
 
-/* A new item that will go before the one at `position`, which is not below that of the last call. */
+/* insert_item and commit_insertions, compiled once for all passes. */
 struct item *amdgpu_insert(struct amdgpu_stream *stream, uint32_t position, unsigned opcode);
-
-/* Moves them into the stream. */
 void amdgpu_commit_insertions(struct amdgpu_stream *stream);
 
 /* expand.c */

@@ -6,14 +6,13 @@ struct walk amdgpu_start_walk(struct amdgpu_stream *stream) {
   struct walk walk = {.stream = stream,
                       .last_jumps = arena_new(scratch, uint32_t, stream->labels.count),
                       .budget = ROUNDS * (uint64_t)stream->items.count + SMALL_FUNCTION};
-  if (!stream->branch_count) return walk;
-  array_reserve(scratch, &walk.jumps, stream->branch_count + 1);
+  if (!stream->branches.count) return walk;
+  array_reserve(scratch, &walk.jumps, stream->branches.count + 1);
   walk.jumps.count = 1;
-  for (uint32_t position = 0; walk.jumps.count <= stream->branch_count; position++) {
-    const struct item *item = &stream->items.items[position];
-    if (likely(!(item->flags & ITEM_BRANCHES))) continue;
-    walk.jumps.items[walk.jumps.count] = (struct jump){position, walk.last_jumps[item->value]};
-    walk.last_jumps[item->value] = walk.jumps.count++;
+  array_for_each (position, &stream->branches) {
+    label_id label = stream->items.items[*position].value;
+    walk.jumps.items[walk.jumps.count] = (struct jump){*position, walk.last_jumps[label]};
+    walk.last_jumps[label] = walk.jumps.count++;
   }
   return walk;
 }

@@ -9,22 +9,24 @@ enum { SEARCH_WINDOW = 8, LIVENESS_ROUNDS = 12 };
 
 #define ALWAYS_LIVE (RESOURCE_MEMORY | RESOURCE_ACCUMULATORS | RESOURCE_STATUS)
 
-/* What the block's successors need. */
-static resources live_after(const struct mips_stream *stream, const struct block_facts *facts) {
+static resources live_on_all_edges(const struct mips_stream *stream, const struct machine_block *block) {
   resources live = 0;
-  for (uint32_t edge = facts->first_edge; edge < facts->end_edge; edge++)
-    live |= stream->facts[stream->code->edges.items[edge].to].live;
+  for (uint32_t i = 0; i < block->edge_count; i++)
+    live |= stream->facts[stream->code->edges.items[block->first_edge + i].to].live;
   return live;
 }
 
 /* Returns whether another round is needed: a block grew after a later one had read it. */
 static bool spread_liveness(struct mips_stream *stream) {
-  const index_array *order = &stream->code->order;
+  const block_id *first = stream->code->order.items;
+  struct block_facts *all = stream->facts;
   bool is_stale = false;
-  for (uint32_t position = order->count; position--;) {
-    struct block_facts *facts = &stream->facts[order->items[position]];
-    resources gained = live_after(stream, facts) & ~(facts->defines | facts->live);
-    is_stale |= gained && facts->is_entered_from_below;
+  for (const block_id *id = first + stream->code->order.count; id-- > first;) {
+    struct block_facts *facts = &all[*id];
+    resources after = all[facts->successors[0]].live | all[facts->successors[1]].live;
+    if (unlikely(facts->has_more_successors)) after = live_on_all_edges(stream, &stream->code->blocks.items[*id]);
+    resources gained = after & ~(facts->defines | facts->live);
+    is_stale |= (gained != 0) & facts->is_entered_from_below;
     facts->live |= gained;
   }
   return is_stale;
@@ -36,17 +38,18 @@ static void find_liveness(struct mips_stream *stream) {
   array_for_each (id, &stream->code->order) stream->facts[*id].live = EVERY_RESOURCE;
 }
 
-/* Makes the run start with an item that has none of `flags` and writes none of `live`, if it can. */
-static bool bring_to_front(struct mips_stream *stream, struct item_run *run, unsigned flags, resources live) {
-  struct item *first = stream->items.items + run->first;
-  uint32_t reach = min_u32(run->end - run->first, run->has_fixed_first ? 1 : SEARCH_WINDOW);
+/* Makes the block start with an item that has none of `flags` and writes none of `live`, if it can. */
+static bool bring_to_front(struct mips_stream *stream, struct item *label, unsigned flags, resources live) {
+  struct block_facts *facts = &stream->facts[label->value];
+  struct item *first = label + 1;
+  unsigned reach = facts->has_fixed_first ? 1 : SEARCH_WINDOW;
   resources written = 0, touched = live;
-  for (struct item *item = first; item < first + reach && written != EVERY_RESOURCE; item++) {
+  for (struct item *item = first; reach-- && written != EVERY_RESOURCE; item++) {
     if (!(item->flags & flags) && !(item->writes & touched) && !(item->reads & written)) {
       struct item found = *item;
       for (; item > first; item--) item[0] = item[-1];
       *first = found;
-      run->has_fixed_first = true;
+      facts->has_fixed_first = true;
       return true;
     }
     if (item->flags & ITEM_FROM_START) break;
@@ -56,63 +59,58 @@ static bool bring_to_front(struct mips_stream *stream, struct item_run *run, uns
   return false;
 }
 
-static bool fill_from_target(struct mips_stream *stream, struct item_run *run, unsigned flags, resources live) {
-  const struct block_facts *facts = &stream->facts[run->target];
-  struct item_run *target = &stream->runs.items[facts->run];
-  if (!bring_to_front(stream, target, flags, live)) return false;
-  stream->items.items[run->branch + 1] = stream->items.items[target->first];
+static bool fill_from_target(struct mips_stream *stream, struct item *branch, unsigned flags, resources live) {
+  struct item *label = &stream->items.items[stream->labels.items[branch->value]];
+  if (!bring_to_front(stream, label, flags, live)) return false;
+  branch[1] = label[1];
   fragment_count(stream->code->function->fragment, "delay slots filled from the target");
-  if (facts->entries == 1)
-    target->first++;
+  if (stream->facts[branch->value].entries == 1)
+    label[1].flags |= ITEM_IS_DROPPED;
   else
-    run->skips_first = true;
+    branch->flags |= ITEM_SKIPS_FIRST;
   return true;
 }
 
-static bool fill_from_next(struct mips_stream *stream, struct item_run *run, unsigned flags) {
-  if (!bring_to_front(stream, run + 1, flags, stream->facts[run->target].live | ALWAYS_LIVE)) return false;
+/* A conditional branch and its slot are followed by the label of its other block, or by a jump there. */
+static bool fill_from_next(struct mips_stream *stream, struct item *branch, unsigned flags) {
+  resources live = stream->facts[branch->value].live | ALWAYS_LIVE;
+  if (!(branch[2].flags & ITEM_IS_LABEL) || !bring_to_front(stream, &branch[2], flags, live)) return false;
   fragment_count(stream->code->function->fragment, "delay slots filled from the fall-through");
-  run->end--;
+  branch[1].flags |= ITEM_IS_DROPPED;
   return true;
 }
 
-static bool is_likely_taken(const struct mips_stream *stream, const struct item_run *run) {
-  const struct machine_code *code = stream->code;
-  const struct machine_edge *edges = &code->edges.items[code->blocks.items[run->block].first_edge];
-  return edges[edges[0].to != run->target].probability > CERTAIN / 2;
-}
-
-static void fill_conditional(struct mips_stream *stream, struct item_run *run) {
+static void fill_conditional(struct mips_stream *stream, struct item *branch) {
   enum { REFUSED = ITEM_STAYS | ITEM_FRAME | ITEM_UNSAFE };
-  resources live = stream->facts[run[1].block ? run[1].block : run[1].target].live | ALWAYS_LIVE;
-  if (is_likely_taken(stream, run)) {
-    if (!fill_from_target(stream, run, REFUSED, live)) fill_from_next(stream, run, REFUSED);
-  } else if (!fill_from_next(stream, run, REFUSED)) {
-    fill_from_target(stream, run, REFUSED, live);
+  resources live = stream->facts[branch[2].value].live | ALWAYS_LIVE;
+  if (branch->flags & ITEM_IS_LIKELY) {
+    if (!fill_from_target(stream, branch, REFUSED, live)) fill_from_next(stream, branch, REFUSED);
+  } else if (!fill_from_next(stream, branch, REFUSED)) {
+    fill_from_target(stream, branch, REFUSED, live);
   }
 }
 
 /* A forbidden slot runs only on the fall-through, and may hold anything but a jump. */
-static void drop_guard(const struct mips_stream *stream, struct item_run *run) {
-  if (run[1].first == run[1].end) return;
-  const struct item *next = &stream->items.items[run[1].first];
-  if (!(next->flags & ITEM_ASM) && !(mips_properties(next->opcode) & MIPS_JUMPS)) run->end--;
+static void drop_guard(struct item *branch) {
+  if (!(branch[2].flags & ITEM_IS_LABEL)) return;
+  const struct item *next = &branch[3];
+  if (!(next->flags & (ITEM_IS_LABEL | ITEM_IS_DROPPED | ITEM_ASM)) && !(mips_properties(next->opcode) & MIPS_JUMPS))
+    branch[1].flags |= ITEM_IS_DROPPED;
 }
 
 void stream_fill_slots(struct mips_stream *stream) {
   bool has_liveness = false;
-  array_for_each (run, &stream->runs) {
-    if (!run->target || run->is_far || run->branch + 1 == run->end) continue;
-    const struct item *branch = &stream->items.items[run->branch];
-    if (branch[1].opcode != MIPS_NOP) continue;
+  array_for_each (position, &stream->branches) {
+    struct item *branch = &stream->items.items[*position];
+    if (branch[1].opcode != MIPS_NOP || branch->flags & ITEM_IS_FAR) continue;
     if (branch->opcode == MIPS_B) {
-      fill_from_target(stream, run, ITEM_STAYS | ITEM_FRAME, 0);
+      fill_from_target(stream, branch, ITEM_STAYS | ITEM_FRAME, 0);
     } else if (mips_properties(branch->opcode) & MIPS_HAS_FORBIDDEN_SLOT) {
-      drop_guard(stream, run);
+      drop_guard(branch);
     } else {
       if (!has_liveness) find_liveness(stream);
       has_liveness = true;
-      fill_conditional(stream, run);
+      fill_conditional(stream, branch);
     }
   }
 }

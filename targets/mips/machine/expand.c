@@ -97,8 +97,7 @@ static void add_branch_value(struct mips_stream *stream, const struct operand *o
 }
 
 static void add_asm(struct mips_stream *stream) {
-  array_push(stream->code->arena->scratch, &stream->items,
-             (struct item){.opcode = MIPS_NOP, .flags = ITEM_ASM, .source = stream->source});
+  append_item(stream, MIPS_NOP)->flags = ITEM_ASM;
   stream_pin(stream, stream->items.count - 1);
   stream_note(stream, EVERY_RESOURCE, 0);
   stream->has_asm = true;
@@ -113,8 +112,6 @@ static void add_pseudo(struct mips_stream *stream, const struct instruction *ins
   case M_JUMP:
   case M_UNREACHABLE: break;
   case M_SWAP: stream_add_swap(stream, operands[0], operands[1]); break;
-  case M_SPILL: stream_add_spill(stream, operands, false); break;
-  case M_RELOAD: stream_add_spill(stream, operands, true); break;
   case M_ASM: add_asm(stream); break;
   case MIPS_CALL:
   case MIPS_CALL_DIRECT: stream_add_call(stream, instruction); break;
@@ -138,24 +135,15 @@ static void add_pseudo(struct mips_stream *stream, const struct instruction *ins
   }
 }
 
-/* Whether it needs no expansion, by a quick test that most pass. */
-static inline bool is_ready_to_encode(unsigned opcode, const struct operand *operands) {
-  return mips_row(opcode)->layout && operands[1].kind == OPERAND_REGISTER &&
-         (operands[2].kind == OPERAND_SYMBOL || fits_signed((int32_t)operands[2].value, 16));
-}
-
-static inline __attribute__((always_inline)) void add_instruction(struct mips_stream *stream,
-                                                                  const struct instruction *instruction) {
+static __attribute__((noinline)) void
+expand_instruction(struct mips_stream *stream, const struct instruction *instruction, const struct operand *operands) {
   enum { ACCESSES = OPCODE_LOADS | OPCODE_STORES | MIPS_FORMS_ADDRESS };
-  const struct operand *operands = instruction_operands(stream->code, instruction);
   unsigned opcode = instruction->opcode;
   uint32_t properties = opcode < M_FIRST_TARGET ? MIPS_IS_PSEUDO : mips_properties(opcode);
   if (properties & ACCESSES) {
-    struct item *access = is_ready_to_encode(opcode, operands) ? stream_add(stream, opcode, operands)
-                                                               : stream_add_access(stream, opcode, operands);
-    if (unlikely(instruction->flags & INSTRUCTION_ORDERED)) access->writes |= RESOURCE_MEMORY;
-  } else if (opcode == M_COPY) {
-    stream_add_copy(stream, operands[0], operands[1]);
+    struct item *access = stream_add_access(stream, opcode, operands);
+    if (unlikely(instruction->flags & INSTRUCTION_ORDERED) && stream->tracks_resources)
+      access->writes |= RESOURCE_MEMORY;
   } else if (properties & MIPS_IS_PSEUDO) {
     add_pseudo(stream, instruction, operands);
   } else if (properties & MIPS_HAS_FORMS) {
@@ -169,64 +157,92 @@ static inline __attribute__((always_inline)) void add_instruction(struct mips_st
   }
 }
 
-/* If neither edge leads to the next block, the likelier one gets the branch and the other a jump. */
-static void add_two_way(struct mips_stream *stream, struct instruction branch, const struct machine_edge *edges,
-                        block_id next) {
-  bool inverts = edges[0].to == next || (edges[1].to != next && edges[1].probability > edges[0].probability);
-  if (inverts) branch.opcode = (uint16_t)mips_opposite_branch(branch.opcode);
-  stream_add_branch(stream, &branch, edges[inverts].to, edges[!inverts].to, next);
+static inline bool is_plain_copy(const struct operand *operands) {
+  return operands[0].reg != operands[1].reg && mips_is_gpr(operands[0].reg) && mips_is_gpr(operands[1].reg);
 }
 
-static void add_terminator(struct mips_stream *stream, const struct machine_block *block, block_id next) {
-  const struct instruction *last = &stream->code->instructions.items[block->end - 1];
+/* Most instructions are registers and a number that fits, and go straight to their template. */
+ALWAYS_INLINE void add_instruction(struct mips_stream *stream, const struct instruction *instruction,
+                                   const struct operand *operands) {
+  unsigned opcode = instruction->opcode;
+  const struct mips_template *template = &mips_templates[opcode];
+  if (likely(!(template->exceptions & stream->exceptions))) {
+    const struct operand *second = &operands[template->second], *last = &operands[template->last];
+    if (unlikely(second->kind == OPERAND_SLOT || last->kind == OPERAND_SYMBOL ||
+                 !template_holds(template, last->value) || instruction->flags & INSTRUCTION_ORDERED))
+      expand_instruction(stream, instruction, operands);
+    else
+      add_from_template(stream, opcode, operands[0].reg, second->reg, last->reg, last->value);
+  } else if (opcode == M_COPY) {
+    if (likely(is_plain_copy(operands)))
+      add_from_template(stream, MIPS_MOVE, operands[0].reg, operands[1].reg, NO_REGISTER, 0);
+    else
+      stream_add_copy(stream, operands[0], operands[1]);
+  } else if (opcode == M_SPILL || opcode == M_RELOAD) {
+    stream_add_spill(stream, operands, opcode == M_RELOAD);
+  } else {
+    expand_instruction(stream, instruction, operands);
+  }
+}
+
+static inline void add_terminator(struct mips_stream *stream, const struct machine_block *block,
+                                  const struct instruction *last, block_id next) {
   const struct machine_edge *edges = block->edge_count ? &stream->code->edges.items[block->first_edge] : NULL;
   if (edges && mips_is_conditional(last->opcode)) {
-    add_two_way(stream, *last, edges, next);
+    stream_add_branch(stream, last, edges, next);
   } else if (last->opcode >= M_FIRST_TARGET && mips_properties(last->opcode) & OPCODE_RETURN) {
     stream_add_exit(stream, last, !block->is_frameless);
   } else {
-    add_instruction(stream, last);
+    if (last->opcode != M_JUMP) expand_instruction(stream, last, instruction_operands(stream->code, last));
     if (edges && last->opcode != MIPS_JUMP_REGISTER) stream_add_jump(stream, edges[0].to, next);
   }
 }
 
-static void record_facts(struct mips_stream *stream, const struct machine_block *block, struct block_facts *facts) {
+static inline void record_facts(struct mips_stream *stream, block_id id, const struct machine_block *block) {
+  struct block_facts *facts = &stream->facts[id];
   facts->live = stream->uses;
   facts->defines = stream->defines;
   facts->is_added = true;
-  facts->entries += block->label || facts->run == 0;
-  facts->first_edge = block->first_edge;
-  facts->end_edge = block->first_edge + block->edge_count;
-  for (uint32_t edge = facts->first_edge; edge < facts->end_edge; edge++) {
-    struct block_facts *successor = &stream->facts[stream->code->edges.items[edge].to];
+  facts->entries += block->label || id == ENTRY_BLOCK;
+  facts->has_more_successors = block->edge_count > 2;
+  for (uint32_t i = 0; i < block->edge_count; i++) {
+    block_id to = facts->successors[i % 2] = stream->code->edges.items[block->first_edge + i].to;
+    struct block_facts *successor = &stream->facts[to];
     successor->entries += successor->entries < 2;
     successor->is_entered_from_below |= successor->is_added;
   }
+  stream->uses = stream->defines = 0;
 }
 
-static void add_block(struct mips_stream *stream, block_id id, block_id next) {
+static inline void add_block(struct mips_stream *stream, block_id id, block_id next) {
   const struct machine_code *code = stream->code;
   const struct machine_block *block = &code->blocks.items[id];
-  if (unlikely(code->function->options->verify)) verify_block(stream, block);
-  stream->facts[id].run = stream->runs.count;
-  stream_start_run(stream, id);
-  stream->uses = stream->defines = 0;
-  stream->source = UINT32_MAX;
-  if (block->opens_frame) stream_add_prologue(stream);
-  for (stream->source = block->first; stream->source + 1 < block->end; stream->source++)
-    add_instruction(stream, &code->instructions.items[stream->source]);
-  add_terminator(stream, block, next);
-  record_facts(stream, block, &stream->facts[id]);
+  pin_item(append_label(stream, MIPS_LABEL, id));
+  stream->first_movable = stream->items.count;
+  if (unlikely(block->opens_frame)) {
+    stream->source = NO_SOURCE;
+    stream_add_prologue(stream);
+  }
+  const struct operand *operands = code->operands.items;
+  const struct instruction *instruction = &code->instructions.items[block->first];
+  const struct instruction *last = &code->instructions.items[block->end - 1];
+  for (stream->source = block->first; instruction < last; instruction++, stream->source++)
+    add_instruction(stream, instruction, operands + instruction->first_operand);
+  add_terminator(stream, block, last, next);
+  if (stream->fills_slots) record_facts(stream, id, block);
 }
 
 void stream_expand(struct mips_stream *stream) {
   const struct machine_code *code = stream->code;
   const block_id *order = code->order.items;
   uint32_t count = code->order.count;
-  stream->facts = arena_new(code->arena->scratch, struct block_facts, code->blocks.count);
-  array_expect(code->arena->scratch, &stream->items, code->instructions.count + count + 32);
-  array_expect(code->arena->scratch, &stream->runs, count + count / 4 + 1);
+  if (unlikely(code->function->options->verify))
+    array_for_each (id, &code->order) verify_block(stream, &code->blocks.items[*id]);
+  if (stream->fills_slots) stream->facts = arena_new(stream->arena, struct block_facts, code->blocks.count);
+  start_stream(stream, code->instructions.count + 2 * (size_t)count + 32);
   for (uint32_t i = 0; i < count; i++) add_block(stream, order[i], i + 1 < count ? order[i + 1] : 0);
-  array_last(&stream->runs).end = stream->items.count;
+  struct item *end = append_item(stream, MIPS_LABEL);
+  end->flags = ITEM_IS_DROPPED;
+  pin_item(end);
   if (mips_has_exposed_delays(stream->cpu)) stream_separate_hazards(stream);
 }

@@ -73,25 +73,13 @@ void stream_lay_out_frame(struct mips_stream *stream) {
     dag_fail(code, FAILURE_UNSUPPORTED, "the stack frame is too large for a 32-bit address space");
 }
 
-struct frame_address stream_slot_address(const struct mips_stream *stream, uint32_t slot) {
-  const struct mips_frame *frame = &stream->frame;
-  const struct slot *place = &stream->code->frame->slots.items[slot];
-  switch (place->kind) {
-  case SLOT_OUTGOING: return (struct frame_address){MIPS_SP, place->offset};
-  case SLOT_INCOMING:
-    return (struct frame_address){frame->has_pointer ? MIPS_FP : MIPS_SP, place->offset + (int64_t)frame->size};
-  default: return (struct frame_address){frame->slot_base, place->offset};
-  }
-}
-
 static struct item *move_stack(struct mips_stream *stream, int64_t bytes) {
   return stream_add_access_at(stream, stream->add_immediate, REG(MIPS_SP), (struct frame_address){MIPS_SP, bytes});
 }
 
-static void mark_step(struct item *item, enum frame_step step, register_id reg) {
+static void mark_step(struct item *item, unsigned step) {
   item->flags |= ITEM_FRAME;
-  item->modifier = step;
-  item->extra = reg;
+  item->value = step;
 }
 
 static struct frame_address saved_address(const struct mips_frame *frame, register_id reg) {
@@ -108,22 +96,20 @@ void stream_add_prologue(struct mips_stream *stream) {
   const struct mips_frame *frame = &stream->frame;
   unsigned interrupt = mips_state_of(stream->code->function)->interrupt;
   uint32_t first = stream->items.count;
-  if (frame->opening) mark_step(move_stack(stream, -(int64_t)frame->opening), STEP_OPEN, NO_REGISTER);
+  if (frame->opening) mark_step(move_stack(stream, -(int64_t)frame->opening), STEP_OPEN);
   if (unlikely(interrupt)) stream_enter_interrupt(stream, interrupt);
   for (resources rest = frame->saved; rest; rest ^= resource_of(highest_register(rest))) {
     register_id reg = highest_register(rest);
     unsigned opcode = mips_is_gpr(reg) ? stream->store_word : stream->cpu->is_single_float ? MIPS_SWC1 : MIPS_SDC1;
-    struct item *save = stream_add_access_at(stream, opcode, REG(reg), saved_address(frame, reg));
-    mark_step(save, STEP_SAVE, reg);
+    struct item *save = add_access_at(stream, opcode, REG(reg), saved_address(frame, reg));
+    mark_step(save, reg);
   }
   if (unlikely(interrupt)) {
     stream_save_hi_lo(stream);
     stream_pin(stream, first);
   }
-  if (frame->size > frame->opening)
-    mark_step(move_stack(stream, -(int64_t)(frame->size - frame->opening)), STEP_GROW, NO_REGISTER);
-  if (frame->has_pointer)
-    mark_step(STREAM_ADD(stream, MIPS_MOVE, REG(MIPS_FP), REG(MIPS_SP)), STEP_SET_POINTER, NO_REGISTER);
+  if (frame->size > frame->opening) mark_step(move_stack(stream, -(int64_t)(frame->size - frame->opening)), STEP_GROW);
+  if (frame->has_pointer) mark_step(STREAM_ADD(stream, MIPS_MOVE, REG(MIPS_FP), REG(MIPS_SP)), STEP_SET_POINTER);
   if (frame->realign_log2) realign_stack(stream);
 }
 
@@ -138,7 +124,7 @@ static void close_frame(struct mips_stream *stream, resources skipped) {
   for (resources rest = frame->saved & ~skipped; rest; rest ^= resource_of(highest_register(rest))) {
     register_id reg = highest_register(rest);
     unsigned opcode = mips_is_gpr(reg) ? stream->load_word : stream->cpu->is_single_float ? MIPS_LWC1 : MIPS_LDC1;
-    struct item *restore = stream_add_access_at(stream, opcode, REG(reg), saved_address(frame, reg));
+    struct item *restore = add_access_at(stream, opcode, REG(reg), saved_address(frame, reg));
     /* The unwinder reads the frame pointer on every path, though no instruction may. */
     if (reg != MIPS_FP || !frame->has_pointer) restore->flags &= ~ITEM_UNSAFE;
   }

@@ -10,38 +10,32 @@ unsigned stream_delay_after(const struct mips_stream *stream, unsigned opcode) {
   return stream->cpu->spaces_products && multiplies_floats(opcode) ? 1 : mips_exposed_delay(stream->cpu, opcode);
 }
 
-/* What lies behind a jump, or in an asm, is not looked at. */
+/* What lies behind a jump or a label, or in an asm, is not looked at. */
 static bool comes_too_soon(const struct item *later, const struct item *item) {
-  if (later->flags & ITEM_ASM || mips_properties(later->opcode) & MIPS_JUMPS) return true;
+  if (later->flags & (ITEM_ASM | ITEM_IS_LABEL | ITEM_IS_DROPPED) || mips_properties(later->opcode) & MIPS_JUMPS)
+    return true;
   if (reads_hi_or_lo(item->opcode)) return uses_multiplier(later->opcode) && !reads_hi_or_lo(later->opcode);
   if (multiplies_floats(item->opcode)) return uses_multiplier(later->opcode) || multiplies_floats(later->opcode);
   return item->writes & (later->reads | later->writes);
 }
 
-static unsigned nops_after(const struct item *item, const struct item *end, unsigned delay) {
-  for (const struct item *later = item + 1; delay && later < end && !comes_too_soon(later, item); later++) delay--;
+static unsigned nops_after(const struct item *item, unsigned delay) {
+  for (const struct item *later = item + 1; delay && !comes_too_soon(later, item); later++) delay--;
   return delay;
 }
 
 void stream_separate_hazards(struct mips_stream *stream) {
-  struct arena *arena = stream->code->arena->scratch;
-  const struct item *old = stream->items.items;
-  stream->items.items = NULL;
-  stream->items.count = stream->items.capacity = 0;
-  array_for_each (run, &stream->runs) {
-    const struct item *first = old + run->first, *end = old + run->end, *branch = old + run->branch;
-    run->first = stream->items.count;
-    for (const struct item *item = first; item < end; item++) {
-      uint32_t index = stream->items.count;
-      if (item == branch) run->branch = index;
-      array_push(arena, &stream->items, *item);
-      unsigned delay = stream_delay_after(stream, item->opcode);
-      if (!delay) continue;
-      for (unsigned nops = nops_after(item, end, delay); nops; nops--)
-        array_push(arena, &stream->items, (struct item){.opcode = MIPS_NOP, .source = item->source});
-      /* Nothing moves up past it into a delay slot, so the instructions that separate stay too. */
-      stream_pin(stream, index);
+  for (uint32_t position = 0; position < stream->items.count; position++) {
+    struct item *item = &stream->items.items[position];
+    unsigned delay = stream_delay_after(stream, item->opcode);
+    if (!delay) continue;
+    for (unsigned nops = nops_after(item, delay); nops; nops--) {
+      struct item *nop = insert_item(stream, position + 1, MIPS_NOP);
+      nop->source = item->source;
+      pin_item(nop);
     }
-    run->end = stream->items.count;
+    /* Nothing moves up past it into a delay slot, so the instructions that separate stay too. */
+    pin_item(item);
   }
+  commit_insertions(stream);
 }

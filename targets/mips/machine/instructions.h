@@ -92,44 +92,22 @@ struct mips_field {
   uint8_t kind, shift, width, scale, bias;
 };
 
+#define FIELD_PLACE(shift, width, flags) (((width) ? (flags)&FIELD_REPEATED ? 33U : 1U : 0U) << (shift))
+
 enum { MIPS_MAX_OPERANDS = 5 };
-
-/* The fields of nine instructions in ten, for which the encoder has code of its own. */
-/* clang-format off */
-#define MIPS_COMMON_LAYOUTS(LAYOUT, with) \
-  LAYOUT(LOAD, RT_OUT, BASE, SIGNED16, with)      \
-  LAYOUT(STORE, RT, BASE, SIGNED16, with)         \
-  LAYOUT(REGISTERS, RD, RS, RT, with)             \
-  LAYOUT(SIGNED, RT_OUT, RS, SIGNED16, with)      \
-  LAYOUT(UNSIGNED, RT_OUT, RS, UNSIGNED16, with)  \
-  LAYOUT(SHIFT, RD, RT, SHIFT, with)              \
-  LAYOUT(MOVE, RD, RS, NONE, with)                \
-  LAYOUT(BRANCH, RS, RT, TARGET16, with)          \
-  LAYOUT(JUMP, TARGET16, NONE, NONE, with)        \
-  LAYOUT(CALL, RS, NONE, NONE, with)
-/* clang-format on */
-
-enum mips_layout {
-  LAYOUT_OTHER,
-#define LAYOUT(NAME, ...) LAYOUT_##NAME,
-  MIPS_COMMON_LAYOUTS(LAYOUT, )
-#undef LAYOUT
-};
 
 struct mips_row {
   struct opcode_info info;
   uint32_t encoding;
   uint32_t needs;
   uint8_t fields[MIPS_MAX_OPERANDS + 1]; /* ended by FIELD_NONE */
-  uint8_t layout;                        /* enum mips_layout */
   uint8_t timing;                        /* enum mips_timing_class */
 };
 
 /* In the header, so that code for a known field folds to a shift. */
 static const struct mips_field mips_fields[FIELD_COUNT] = {
 #define FIELD(NAME, kind, shift, width, scale, bias, flags) \
-  [FIELD_##NAME] = {                                        \
-      ((width) ? (flags)&FIELD_REPEATED ? 33U : 1U : 0U) << (shift), flags, KIND_##kind, shift, width, scale, bias},
+  [FIELD_##NAME] = {FIELD_PLACE(shift, width, flags), flags, KIND_##kind, shift, width, scale, bias},
 #include "targets/mips/machine/fields.def"
 #undef FIELD
 };
@@ -139,6 +117,7 @@ extern const struct mips_row mips_rows[MIPS_OPCODE_LIMIT - M_FIRST_TARGET];
 static inline const struct mips_row *mips_row(unsigned opcode) { return &mips_rows[opcode - M_FIRST_TARGET]; }
 static inline uint32_t mips_properties(unsigned opcode) { return mips_row(opcode)->info.properties; }
 static inline bool mips_is_conditional(unsigned opcode) { return opcode >= MIPS_BEQ && opcode < MIPS_B; }
+static inline bool mips_is_integer_branch(unsigned opcode) { return opcode >= MIPS_BEQ && opcode <= MIPS_BGEZ; }
 static inline unsigned mips_opposite_branch(unsigned opcode) { return MIPS_BEQ + ((opcode - MIPS_BEQ) ^ 1); }
 
 static inline bool mips_field_holds(const struct mips_field *field, int64_t value) {

@@ -73,23 +73,30 @@ static void make_compact(struct mips_stream *stream, const struct operand *opera
   }
 }
 
-/* Returns the jump's index. The operands past its own must be zero. */
+/* Gives the last item, a jump, what must follow it. Returns the jump's position. */
+static inline uint32_t end_transfer(struct mips_stream *stream, const struct operand operands[MIPS_MAX_OPERANDS]) {
+  uint32_t position = stream->items.count - 1;
+  if (stream->fills_slots && position > stream->first_movable &&
+      mips_properties(array_last(&stream->items).opcode) & MIPS_HAS_DELAY_SLOT && fill_from_before(stream)) {
+    fragment_count(stream->code->function->fragment, "delay slots filled from before");
+    position--;
+  } else if (likely(stream->cpu->release < 6)) {
+    add_nop(stream);
+  } else {
+    if (stream->cpu->has_compact_branches) make_compact(stream, operands);
+    if (mips_properties(array_last(&stream->items).opcode) & (MIPS_HAS_DELAY_SLOT | MIPS_HAS_FORBIDDEN_SLOT))
+      add_nop(stream);
+  }
+  if (stream->fills_slots && position > stream->first_movable + 1) stream_fill_stalls(stream, position + 1, true);
+  stream_pin(stream, position);
+  return position;
+}
+
+/* The operands past its own must be zero. */
 static uint32_t add_transfer(struct mips_stream *stream, unsigned opcode,
                              const struct operand operands[MIPS_MAX_OPERANDS]) {
   stream_add(stream, opcode, operands);
-  uint32_t index = stream->items.count - 1;
-  if (stream->fills_slots && mips_properties(opcode) & MIPS_HAS_DELAY_SLOT && fill_from_before(stream)) {
-    fragment_count(stream->code->function->fragment, "delay slots filled from before");
-    index--;
-  } else {
-    if (stream->cpu->has_compact_branches) make_compact(stream, operands);
-    if (mips_properties(stream->items.items[index].opcode) & (MIPS_HAS_DELAY_SLOT | MIPS_HAS_FORBIDDEN_SLOT))
-      array_push(stream->code->arena->scratch, &stream->items,
-                 (struct item){.opcode = MIPS_NOP, .source = stream->source});
-  }
-  if (stream->fills_slots) stream_fill_stalls(stream, index + 1, true);
-  stream_pin(stream, index);
-  return index;
+  return end_transfer(stream, operands);
 }
 
 #define ADD_TRANSFER(stream, opcode, ...) \
@@ -109,8 +116,13 @@ void stream_add_register_jump(struct mips_stream *stream, register_id reg) {
 static resources registers_among(const struct operand *first, const struct operand *end) {
   resources found = 0;
   for (; first < end; first++)
-    if (first->kind == OPERAND_REGISTER && first->reg < MIPS_ACC(0)) found |= resource_of(first->reg);
+    if (first->kind == OPERAND_REGISTER) found |= mips_register_uses[first->reg].read;
   return found;
+}
+
+static struct item *add_direct(struct mips_stream *stream, unsigned opcode, struct operand callee) {
+  uint32_t position = ADD_TRANSFER(stream, opcode, callee);
+  return &stream->items.items[position];
 }
 
 /* `uses` are the hint and the callee. */
@@ -119,7 +131,7 @@ static struct item *add_indirect(struct mips_stream *stream, unsigned opcode, co
   struct item *jump = &stream->items.items[index];
   if (uses[0].kind == OPERAND_SYMBOL && jump->opcode == opcode && stream->cpu->has_call_hints) {
     jump->flags |= ITEM_HINT;
-    jump->extra = uses[0].value;
+    jump->value = uses[0].value;
   }
   return jump;
 }
@@ -141,66 +153,75 @@ void stream_add_call(struct mips_stream *stream, const struct instruction *call)
   const struct operand *defs = instruction_operands(stream->code, call), *uses = defs + call->def_count;
   const struct operand *last = defs + call->operand_count - 1;
   const struct site *site = &stream->code->frame->sites.items[last->value];
-  stream_note(stream, registers_among(uses, last), 0);
+  if (stream->fills_slots) stream_note(stream, registers_among(uses, last), 0);
   struct item *jump;
   if (unlikely(last[-1].kind == OPERAND_REGISTER && last[-1].reg == MIPS_RA)) {
     jump = add_profiler_call(stream, call->opcode == MIPS_CALL_DIRECT, uses);
   } else if (call->opcode == MIPS_CALL) {
     jump = add_indirect(stream, stream->cpu->has_hazard_jumps ? MIPS_JALR_HB : MIPS_JALR, uses);
   } else {
-    uint32_t index = ADD_TRANSFER(stream, MIPS_JAL, uses[0]);
-    jump = &stream->items.items[index];
+    jump = add_direct(stream, MIPS_JAL, uses[0]);
   }
-  if (!site->never_throws) jump->flags |= ITEM_CALL;
-  if (site->clobbers) stream_note(stream, 0, resources_of(site->clobbers));
+  if (stream->code->emitted) jump->flags |= ITEM_CALLS;
+  if (stream->code->frame->exceptions.personality && !site->never_throws) jump->flags |= ITEM_THROWS;
+  if (stream->fills_slots && site->clobbers) stream_note(stream, 0, resources_of(site->clobbers));
 }
 
 void stream_add_exit(struct mips_stream *stream, const struct instruction *exit, bool has_frame) {
   const struct operand *operands = instruction_operands(stream->code, exit), *uses = operands + exit->def_count;
   if (has_frame) stream_add_epilogue(stream);
-  stream_note(stream,
-              registers_among(uses, operands + exit->operand_count) | resources_of(&stream->code->target->callee_saved),
-              0);
-  if (unlikely(mips_state_of(stream->code->function)->interrupt))
+  if (stream->fills_slots) {
+    resources results = registers_among(uses, operands + exit->operand_count);
+    stream_note(stream, results | resources_of(&stream->code->target->callee_saved), 0);
+  }
+  if (unlikely(mips_state_of(stream->code->function)->interrupt)) {
     stream_add(stream, MIPS_ERET, NULL);
-  else if (exit->opcode == MIPS_RETURN)
+  } else if (exit->opcode == MIPS_RETURN) {
     ADD_TRANSFER(stream, register_jump(stream->cpu, false), REG(MIPS_RA));
-  else if (exit->opcode == MIPS_TAIL_CALL)
-    add_indirect(stream, register_jump(stream->cpu, stream->cpu->has_hazard_jumps), uses);
-  else
-    ADD_TRANSFER(stream, MIPS_J, uses[0]);
+  } else {
+    struct item *jump = exit->opcode == MIPS_TAIL_CALL
+                            ? add_indirect(stream, register_jump(stream->cpu, stream->cpu->has_hazard_jumps), uses)
+                            : add_direct(stream, MIPS_J, uses[0]);
+    if (stream->code->emitted) jump->flags |= ITEM_CALLS;
+  }
 }
 
 /* Branches between blocks */
 
-void stream_start_run(struct mips_stream *stream, block_id block) {
-  if (stream->runs.count) array_last(&stream->runs).end = stream->items.count;
-  array_push(stream->code->arena->scratch, &stream->runs,
-             (struct item_run){.first = stream->items.count, .block = block});
-  stream->first_movable = stream->items.count;
-}
-
-static void end_run(struct mips_stream *stream, uint32_t branch, block_id target) {
-  array_last(&stream->runs).branch = branch;
-  array_last(&stream->runs).target = target;
+static void add_jump(struct mips_stream *stream, block_id target) {
+  static const struct operand none[MIPS_MAX_OPERANDS];
+  add_from_template(stream, MIPS_B, NO_REGISTER, NO_REGISTER, NO_REGISTER, 0);
+  aim_branch(stream, end_transfer(stream, none), target);
 }
 
 void stream_add_jump(struct mips_stream *stream, block_id target, block_id next) {
-  if (target == next) {
-    if (stream->fills_slots) stream_fill_stalls(stream, stream->items.count, false);
-    return;
-  }
-  if (array_last(&stream->runs).target) stream_start_run(stream, 0);
-  end_run(stream, ADD_TRANSFER(stream, MIPS_B, IMM(0)), target);
+  if (target != next)
+    add_jump(stream, target);
+  else if (stream->fills_slots && stream->items.count > stream->first_movable + 2)
+    stream_fill_stalls(stream, stream->items.count, false);
 }
 
-void stream_add_branch(struct mips_stream *stream, const struct instruction *branch, block_id taken, block_id other,
+/* If neither edge leads to the next block, the likelier one gets the branch and the other a jump. */
+void stream_add_branch(struct mips_stream *stream, const struct instruction *branch, const struct machine_edge edges[2],
                        block_id next) {
-  struct operand operands[MIPS_MAX_OPERANDS] = {0};
+  if (unlikely(edges[0].to == edges[1].to)) {
+    stream_add_jump(stream, edges[0].to, next);
+    return;
+  }
+  bool inverts = edges[0].to == next || (edges[1].to != next && edges[1].probability > edges[0].probability);
+  unsigned opcode = inverts ? mips_opposite_branch(branch->opcode) : branch->opcode;
   const struct operand *given = instruction_operands(stream->code, branch);
-  for (unsigned i = 0; i < branch->operand_count; i++) operands[i] = given[i];
-  unsigned opcode = branch->opcode;
-  if (mips_properties(opcode) & MIPS_HAS_FORMS) opcode = mips_choose_form(opcode, operands);
-  if (taken != other) end_run(stream, add_transfer(stream, opcode, operands), taken);
-  stream_add_jump(stream, other, next);
+  struct operand operands[MIPS_MAX_OPERANDS] = {given[0]};
+  if (branch->operand_count > 1) operands[1] = given[1];
+  uint32_t position;
+  if (likely(mips_is_integer_branch(opcode))) {
+    add_from_template(stream, opcode, operands[0].reg, operands[1].reg, NO_REGISTER, 0);
+    position = end_transfer(stream, operands);
+  } else {
+    if (mips_properties(opcode) & MIPS_HAS_FORMS) opcode = mips_choose_form(opcode, operands);
+    position = add_transfer(stream, opcode, operands);
+  }
+  aim_branch(stream, position, edges[inverts].to);
+  if (edges[inverts].probability > CERTAIN / 2) stream->items.items[position].flags |= ITEM_IS_LIKELY;
+  if (edges[!inverts].to != next) add_jump(stream, edges[!inverts].to);
 }

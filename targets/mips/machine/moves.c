@@ -1,6 +1,5 @@
 /* Copies, spills and memory accesses that may take several instructions. */
 #include "targets/mips/machine/stream.h"
-#include "targets/mips/options.h"
 
 static struct frame_address further(struct frame_address address, int64_t bytes) {
   return (struct frame_address){address.base, address.offset + bytes};
@@ -68,14 +67,16 @@ static struct item *add_split_double_at(struct mips_stream *stream, unsigned opc
 }
 
 static bool is_split(const struct mips_stream *stream, unsigned opcode) {
-  return unlikely(opcode == MIPS_LDC1 || opcode == MIPS_SDC1) &&
-         mips_options_of(stream->code->function->options)->no_double_memory_access;
+  return mips_templates[opcode].exceptions & stream->exceptions & EXCEPT_DOUBLE;
 }
 
 struct item *stream_add_access_at(struct mips_stream *stream, unsigned opcode, struct operand value,
                                   struct frame_address address) {
-  if (likely(mips_row(opcode)->layout && fits_signed(address.offset, 16)))
-    return add_with_offset(stream, opcode, value, address.base, address.offset);
+  return add_access_at(stream, opcode, value, address);
+}
+
+struct item *stream_add_unusual_access(struct mips_stream *stream, unsigned opcode, struct operand value,
+                                       struct frame_address address) {
   if (is_split(stream, opcode)) return add_split_double_at(stream, opcode, value.reg, address);
   if (unlikely(!mips_field_holds(&mips_fields[mips_row(opcode)->fields[2]], address.offset)))
     return add_far_access(stream, opcode, value, address);
@@ -92,12 +93,13 @@ static unsigned safe_alignment(unsigned opcode) {
 struct item *stream_add_access(struct mips_stream *stream, unsigned opcode, const struct operand *operands) {
   int32_t offset = (int32_t)operands[2].value;
   if (operands[1].kind == OPERAND_SLOT) {
-    struct frame_address address = further(stream_slot_address(stream, operands[1].value), offset);
-    struct item *item = stream_add_access_at(stream, opcode, operands[0], address);
+    const struct slot *slot = &stream->code->frame->slots.items[operands[1].value];
+    struct frame_address address = further(stream_slot_address(stream, slot), offset);
+    struct item *item = add_access_at(stream, opcode, operands[0], address);
+    if (!stream->fills_slots || !(item->flags & ITEM_UNSAFE)) return item;
     /* An open-ended slot may reach past the stack, and a load that never runs may claim any alignment. */
-    uint64_t size = stream->code->frame->slots.items[operands[1].value].size;
     bool is_aligned = !(address.offset & (safe_alignment(opcode) - 1));
-    if ((uint64_t)offset < size && size < INT32_MAX && is_aligned) item->flags &= ~ITEM_UNSAFE;
+    if ((uint64_t)offset < slot->size && slot->size < INT32_MAX && is_aligned) item->flags &= ~ITEM_UNSAFE;
     return item;
   }
   if (operands[2].kind == OPERAND_IMMEDIATE)
@@ -134,15 +136,15 @@ static void add_accumulator_reload(struct mips_stream *stream, register_id reg, 
   STREAM_ADD(stream, MIPS_MTHI, REG(reg), REG(MIPS_AT));
 }
 
-static void add_spill_at(struct mips_stream *stream, struct operand value, struct frame_address address,
-                         bool is_reload) {
+ALWAYS_INLINE void add_spill_at(struct mips_stream *stream, struct operand value, struct frame_address address,
+                                bool is_reload) {
   static const uint16_t opcodes[][2] = {[MIPS_CLASS_GPR32] = {MIPS_SW, MIPS_LW},
                                         [MIPS_CLASS_GPR64] = {MIPS_SD, MIPS_LD},
                                         [MIPS_CLASS_FPR32] = {MIPS_SWC1, MIPS_LWC1},
                                         [MIPS_CLASS_FPR64] = {MIPS_SDC1, MIPS_LDC1},
                                         [MIPS_CLASS_MSA] = {MIPS_ST_D, MIPS_LD_D}};
-  if (value.value < MIPS_CLASS_ACC)
-    stream_add_access_at(stream, opcodes[value.value][is_reload], value, address)->flags &= ~ITEM_UNSAFE;
+  if (likely(value.value < MIPS_CLASS_ACC))
+    add_access_at(stream, opcodes[value.value][is_reload], value, address)->flags &= ~ITEM_UNSAFE;
   else if (is_reload)
     add_accumulator_reload(stream, value.reg, address);
   else
@@ -150,8 +152,8 @@ static void add_spill_at(struct mips_stream *stream, struct operand value, struc
 }
 
 void stream_add_spill(struct mips_stream *stream, const struct operand *operands, bool is_reload) {
-  struct frame_address address = further(stream_slot_address(stream, operands[1].value), (int32_t)operands[2].value);
-  add_spill_at(stream, operands[0], address, is_reload);
+  const struct slot *slot = &stream->code->frame->slots.items[operands[1].value];
+  add_spill_at(stream, operands[0], further(stream_slot_address(stream, slot), (int32_t)operands[2].value), is_reload);
 }
 
 /* Room below the stack pointer, for the few moves that have no other way. */

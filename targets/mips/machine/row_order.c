@@ -31,6 +31,10 @@ OPPOSITES(BZ_W, BNZ_W);
 OPPOSITES(BZ_D, BNZ_D);
 TWO(BNZ_D, B);
 
+/* mips_is_integer_branch */
+TWO(BNE, BLEZ);
+TWO(BGTZ, BLTZ);
+
 /* The second adds 32 to an amount or a position. */
 TWO(DSLL, DSLL32);
 TWO(DSRL, DSRL32);

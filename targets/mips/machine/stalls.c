@@ -5,8 +5,8 @@
 
 enum { SEARCH_WINDOW = 5, FIXED = ITEM_STAYS | ITEM_FRAME | ITEM_FROM_START };
 
-static unsigned latency_of(const struct mips_stream *stream, const struct item *item) {
-  return stream->cpu->processor->latencies[mips_row(item->opcode)->timing];
+static inline unsigned latency_of(const struct mips_stream *stream, const struct item *item) {
+  return stream->cpu->processor->latencies[mips_templates[item->opcode].timing];
 }
 
 static resources late_results(const struct mips_stream *stream, const struct item *item) {
@@ -40,15 +40,21 @@ static void lift_producer(const struct mips_stream *stream, const struct item *f
   user[-1] = other;
 }
 
+static __attribute__((noinline)) void avoid_stall(const struct mips_stream *stream, struct item *user,
+                                                  const struct item *end, resources late) {
+  if (!bring_forward(user, end, late) && user->reads & late_results(stream, user - 1))
+    lift_producer(stream, stream->items.items + stream->first_movable, user);
+}
+
 void stream_fill_stalls(struct mips_stream *stream, uint32_t end, bool ends_in_jump) {
-  struct item *first = stream->items.items + stream->first_movable, *last = stream->items.items + end;
+  const uint8_t *latencies = stream->cpu->processor->latencies;
+  struct item *last = stream->items.items + end;
   resources late = 0, later = 0; /* in this cycle, and in the next as well */
-  for (struct item *item = first; item < last; item++) {
-    if (unlikely(item->reads & late) && !bring_forward(item, last - ends_in_jump, late) &&
-        item->reads & late_results(stream, item - 1))
-      lift_producer(stream, first, item);
-    unsigned latency = latency_of(stream, item);
-    late = later | (latency > 1 ? item->writes : 0);
-    later = latency > 2 ? item->writes : 0;
+  for (struct item *item = stream->items.items + stream->first_movable; item < last; item++) {
+    if (unlikely(item->reads & late)) avoid_stall(stream, item, last - ends_in_jump, late);
+    unsigned latency = latencies[mips_templates[item->opcode].timing];
+    resources written = latency > 1 ? item->writes : 0;
+    late = later | written;
+    later = latency > 2 ? written : 0;
   }
 }

@@ -1,4 +1,4 @@
-/* A function as encoded instructions in their final order, between allocation and the fragment:
+/* MIPS's item stream, whose items are encoded as they are added:
  *
  *   frame.c    lays out the frame, and adds prologues and epilogues; interrupt.c holds a handler's
  *   expand.c   adds each machine instruction; moves.c and atomics.c hold the longer expansions
@@ -9,64 +9,16 @@
  *   emit.c     writes it all out, with the unwind and jump tables */
 #pragma once
 
-#include "targets/mips/machine/instructions.h"
+#include "targets/mips/machine/item.h"
 
-/* What an instruction reads or writes: a bit for each general and floating-point register. Those of $zero, $k0 and $k1
- * stand for other things. */
-typedef uint64_t resources;
-
-#define RESOURCE_MEMORY ((resources)1)
-#define RESOURCE_ACCUMULATORS ((resources)1 << 26)
-#define RESOURCE_STATUS ((resources)1 << 27) /* condition codes and control registers */
-#define EVERY_RESOURCE UINT64_MAX
-
-static inline resources resource_of(register_id reg) { return (resources)1 << (reg - 1); }
-static inline resources resources_of(const struct register_set *set) {
-  return set->words[0] >> 1 | set->words[1] << 63;
-}
-
-enum item_flag {
-  ITEM_STAYS = 1 << 0,      /* never goes into a delay slot */
-  ITEM_UNSAFE = 1 << 1,     /* must not run on a path where it would not have */
-  ITEM_SYMBOL = 1 << 2,     /* relocated by symbols[extra] and `modifier` */
-  ITEM_FROM_START = 1 << 3, /* the offset of its lui and addiu pair in the function adds to the symbol */
-  ITEM_HINT = 1 << 4,       /* jumps to symbols[extra] */
-  ITEM_CALL = 1 << 5,       /* may throw */
-  ITEM_FRAME = 1 << 6, /* a step of the prologue: `modifier` is its enum frame_step, and `extra` a saved register */
-  ITEM_ASM = 1 << 7,   /* stands for a whole inline asm */
-  ITEM_IS_SPECIAL = 0xff & ~(ITEM_STAYS | ITEM_UNSAFE)
-};
-
-enum frame_step { STEP_OPEN, STEP_SAVE, STEP_GROW, STEP_SET_POINTER };
-
-struct item {
-  resources reads, writes;
-  uint32_t word;
-  uint16_t opcode;
-  uint8_t flags, modifier;
-  uint32_t extra;
-  uint32_t source; /* the machine instruction that it comes from, or UINT32_MAX in a prologue */
-};
-
-/* A machine block, or the jump that follows its conditional branch. */
-struct item_run {
-  uint32_t first, end;  /* items */
-  uint32_t branch;      /* the item that goes to `target`; only its slot may follow it */
-  block_id block;       /* 0 for such a jump */
-  block_id target;      /* or 0 */
-  bool skips_first;     /* the branch goes to its target's second instruction */
-  bool has_fixed_first; /* some delay slot relies on which instruction is first */
-  bool is_far;          /* the target may be out of the branch's reach */
-};
-
-/* By machine block. */
+/* By machine block, for the filling of delay slots. */
 struct block_facts {
   resources defines;
-  resources live; /* on entry; at first only what the block itself reads */
-  uint32_t first_edge, end_edge;
-  uint32_t run;
-  uint8_t entries; /* counted only as far as 2 */
-  bool is_added, is_entered_from_below;
+  resources live;         /* on entry; at first only what the block itself reads */
+  block_id successors[2]; /* or 0 */
+  uint8_t entries;        /* counted only as far as 2 */
+  bool has_more_successors, is_added, is_entered_from_below;
+  bool has_fixed_first; /* some delay slot relies on which instruction is first */
 };
 
 /* From the top: variadic arguments, saved registers, slots, outgoing arguments. The frame pointer is the stack pointer
@@ -81,22 +33,69 @@ struct mips_frame {
   bool has_pointer;
 };
 
-struct mips_stream {
-  struct machine_code *code;
+typedef struct mips_stream {
+  STREAM_HEAD;
   const struct mips_subtarget *cpu;
-  ARRAY(struct item) items;
-  ARRAY(struct item_run) runs;
-  struct block_facts *facts;
-  struct mips_frame frame;
+  struct block_facts *facts;                          /* only if it fills slots */
   uint16_t add_immediate, add, load_word, store_word; /* for pointers, and for whole registers */
-  uint32_t far_jumps;
-  bool is_strict, fills_slots, has_asm;
+  uint8_t exceptions;                                 /* those of enum mips_exception that hold for the function */
+  bool fills_slots, tracks_resources, has_asm;
 
-  /* Of the block being added. */
+  /* Of the block being added, if it tracks resources. */
   resources uses, defines;
-  uint32_t source;
   uint32_t first_movable; /* no item before this one may move later */
-};
+
+  struct mips_frame frame;
+} item_stream;
+
+#include "machine/stream/stream.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+static inline void stream_note(struct mips_stream *stream, resources reads, resources writes) {
+  stream->uses |= reads & ~stream->defines;
+  stream->defines |= writes;
+}
+
+static inline bool template_holds(const struct mips_template *template, uint32_t number) {
+  return number + template->number_bias <= template->number_mask;
+}
+
+/* The path of nearly every instruction, with no branch that depends on which it is. A register that the row has no
+ * field for is NO_REGISTER, or repeats one that is read. The result is valid until the next. */
+ALWAYS_INLINE struct item *add_from_template(struct mips_stream *stream, unsigned opcode, unsigned first,
+                                             unsigned second, unsigned third, uint32_t number) {
+  const struct mips_template *template = &mips_templates[opcode];
+  struct item *item = append_raw_item(stream);
+  item->opcode = (uint16_t)opcode;
+  item->flags = template->flags;
+  item->source = stream->source;
+  item->word = template->base + first * template->places[0] + second * template->places[1] +
+               third * template->places[2] + (number & template->number_mask) * template->number_place;
+  if (!stream->tracks_resources) return item;
+  const struct mips_register_use *uses = mips_register_uses;
+  resources reads = (uses[first].read & (resources) template->reads_first) | uses[second].read | uses[third].read;
+  item->reads = reads |= template->reads;
+  item->writes = (uses[first].written & (resources) template->writes_first) | template->writes;
+  stream_note(stream, reads, item->writes);
+  return item;
+}
+
+static inline void add_nop(struct mips_stream *stream) { append_item(stream, MIPS_NOP); }
+
+/* Nothing moves it, or moves past it. */
+static inline void pin_item(struct item *item) {
+  item->flags |= ITEM_STAYS;
+  item->reads = item->writes = EVERY_RESOURCE;
+}
+
+/* Keeps the items from `first` on together, in order, and out of delay slots. */
+static inline void stream_pin(struct mips_stream *stream, uint32_t first) {
+  if (!stream->tracks_resources) return;
+  struct item *item = stream->items.items + first, *end = stream->items.items + stream->items.count;
+  for (; item < end; item++) pin_item(item);
+  stream->first_movable = stream->items.count;
+}
 
 /* stream.c */
 
@@ -108,16 +107,8 @@ struct item *stream_add(struct mips_stream *stream, unsigned opcode, const struc
 #define REG(reg) register_operand(reg)
 #define IMM(value) immediate_operand(value)
 
-/* Keeps the items from `first` on together, in order, and out of delay slots. */
-void stream_pin(struct mips_stream *stream, uint32_t first);
-
 struct operand stream_symbol(struct mips_stream *stream, symbol_ref symbol, int32_t offset, unsigned modifier);
 void stream_constant(struct mips_stream *stream, register_id to, int64_t value);
-
-static inline void stream_note(struct mips_stream *stream, resources reads, resources writes) {
-  stream->uses |= reads & ~stream->defines;
-  stream->defines |= writes;
-}
 
 /* frame.c */
 
@@ -127,7 +118,14 @@ struct frame_address {
 };
 
 void stream_lay_out_frame(struct mips_stream *stream);
-struct frame_address stream_slot_address(const struct mips_stream *stream, uint32_t slot);
+
+static inline struct frame_address stream_slot_address(const struct mips_stream *stream, const struct slot *slot) {
+  const struct mips_frame *frame = &stream->frame;
+  if (likely(slot->kind < SLOT_INCOMING)) return (struct frame_address){frame->slot_base, slot->offset};
+  if (slot->kind == SLOT_OUTGOING) return (struct frame_address){MIPS_SP, slot->offset};
+  return (struct frame_address){frame->has_pointer ? MIPS_FP : MIPS_SP, slot->offset + (int64_t)frame->size};
+}
+
 void stream_add_prologue(struct mips_stream *stream);
 void stream_add_epilogue(struct mips_stream *stream);
 void stream_add_handler_return(struct mips_stream *stream); /* MIPS_EH_RETURN */
@@ -136,6 +134,19 @@ void stream_add_handler_return(struct mips_stream *stream); /* MIPS_EH_RETURN */
 
 /* A load, a store or an addiu, whose base may be a slot and whose offset may be of any size. */
 struct item *stream_add_access(struct mips_stream *stream, unsigned opcode, const struct operand *operands);
+struct item *stream_add_unusual_access(struct mips_stream *stream, unsigned opcode, struct operand value,
+                                       struct frame_address address);
+
+ALWAYS_INLINE struct item *add_access_at(struct mips_stream *stream, unsigned opcode, struct operand value,
+                                         struct frame_address address) {
+  const struct mips_template *template = &mips_templates[opcode];
+  if (unlikely(template->exceptions & stream->exceptions ||
+               (uint64_t)address.offset + template->number_bias > template->number_mask))
+    return stream_add_unusual_access(stream, opcode, value, address);
+  return add_from_template(stream, opcode, value.reg, address.base, NO_REGISTER, (uint32_t)address.offset);
+}
+
+/* The same, for paths that are seldom taken. */
 struct item *stream_add_access_at(struct mips_stream *stream, unsigned opcode, struct operand value,
                                   struct frame_address address);
 
@@ -157,14 +168,14 @@ void stream_add_exit(struct mips_stream *stream, const struct instruction *exit,
                      bool has_frame); /* a return or a tail call */
 void stream_add_register_jump(struct mips_stream *stream, register_id reg);
 
-/* These end the last run. `next` is the block that follows in memory, or 0. */
-void stream_add_branch(struct mips_stream *stream, const struct instruction *branch, block_id taken, block_id other,
+/* These end a block. `next` is the one that follows in memory, or 0. */
+void stream_add_branch(struct mips_stream *stream, const struct instruction *branch, const struct machine_edge edges[2],
                        block_id next);
 void stream_add_jump(struct mips_stream *stream, block_id target, block_id next);
-void stream_start_run(struct mips_stream *stream, block_id block);
 
 /* expand.c */
 
+/* The last item is a dropped one, which ends every search. */
 void stream_expand(struct mips_stream *stream);
 
 /* stalls.c */

@@ -1,4 +1,4 @@
-#include "machine/layout/entry.h"
+#include "machine/stream/entry.h"
 
 #include "object/globals.h"
 #include "object/initializer.h"

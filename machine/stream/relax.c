@@ -1,12 +1,12 @@
-#include "machine/layout/relax.h"
+#include "machine/stream/relax.h"
 
 struct relaxation start_relaxation(const struct machine_code *code, uint32_t label_count, struct branch_reach reach) {
   return (struct relaxation){code, reach, .label_offsets = arena_raw(code->arena->scratch, uint32_t, label_count)};
 }
 
-void list_branch(struct relaxation *relaxation, uint32_t label, uint32_t handle) {
+void list_branch(struct relaxation *relaxation, uint32_t label, uint32_t position) {
   array_push(relaxation->code->arena->scratch, &relaxation->branches,
-             (struct listed_branch){(uint32_t)relaxation->offset, label, handle});
+             (struct listed_branch){(uint32_t)relaxation->offset, label, position});
   relaxation->offset += relaxation->reach.far_bytes;
 }
 

@@ -1,6 +1,6 @@
-/* Branch relaxation: finds the branches whose labels may be out of their reach. A target lists its labels, its
- * branches and the most bytes between them, and later writes a longer sequence for each far one. It takes one pass,
- * as the offsets are those that the code would have if every branch were far. */
+/* Branch relaxation: finds the branches whose labels may be out of their reach. The stream lists its labels, its
+ * branches and the most bytes between them, and the target writes a longer sequence for each far one. It takes one
+ * pass, as the offsets are those that the code would have if every branch were far. */
 #pragma once
 
 #include "machine/code.h"
@@ -13,7 +13,7 @@ struct branch_reach {
 
 struct listed_branch {
   uint32_t offset, label;
-  uint32_t handle; /* the target's */
+  uint32_t position; /* in the stream */
 };
 
 struct relaxation {
@@ -33,7 +33,7 @@ static inline void list_label(struct relaxation *relaxation, uint32_t label) {
   relaxation->label_offsets[label] = (uint32_t)relaxation->offset;
 }
 
-void list_branch(struct relaxation *relaxation, uint32_t label, uint32_t handle);
+void list_branch(struct relaxation *relaxation, uint32_t label, uint32_t position);
 
 /* Leaves only the far ones in `branches`. */
 void keep_far_branches(struct relaxation *relaxation);

@@ -1,0 +1,1 @@
+library_sources += files('entry.c', 'frames.c', 'relax.c', 'tables.c', 'writer.c')

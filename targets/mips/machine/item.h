@@ -1,0 +1,74 @@
+/* One encoded instruction, and for each row the template that makes it without a look at the row's fields. */
+#pragma once
+
+#include "machine/stream/item.h"
+#include "targets/mips/machine/instructions.h"
+
+/* What an instruction reads or writes: a bit for each general and floating-point register. Those of $zero, $k0 and $k1
+ * stand for other things. */
+typedef uint64_t resources;
+
+#define RESOURCE_MEMORY ((resources)1)
+#define RESOURCE_ACCUMULATORS ((resources)1 << 26)
+#define RESOURCE_STATUS ((resources)1 << 27) /* condition codes and control registers */
+#define EVERY_RESOURCE UINT64_MAX
+#define RESOURCE_OF(reg) ((resources)1 << ((reg)-1) % 64U)
+
+static inline resources resource_of(register_id reg) { return RESOURCE_OF(reg); }
+static inline resources resources_of(const struct register_set *set) {
+  return set->words[0] >> 1 | set->words[1] << 63;
+}
+
+/* Beyond enum item_flag. */
+enum {
+  ITEM_STAYS = ITEM_FIRST_TARGET_FLAG, /* never goes into a delay slot */
+  ITEM_UNSAFE = ITEM_STAYS << 1,       /* must not run on a path where it would not have */
+  ITEM_SYMBOL = ITEM_STAYS << 2,       /* relocated by symbols[value]; meanwhile the field holds the modifier */
+  ITEM_FROM_START = ITEM_STAYS << 3,   /* the offset of its lui and addiu pair in the function adds to the symbol */
+  ITEM_HINT = ITEM_STAYS << 4,         /* jumps to symbols[value] */
+  ITEM_CALLS = ITEM_STAYS << 5,        /* or tail calls; set only for debug information */
+  ITEM_THROWS = ITEM_STAYS << 6,       /* a call that may; set only in a function with a personality */
+  ITEM_FRAME = ITEM_STAYS << 7,        /* `value` is a step of the prologue */
+  ITEM_ASM = ITEM_STAYS << 8,          /* stands for a whole inline asm */
+  ITEM_IS_LIKELY = ITEM_STAYS << 9,    /* a branch that is mostly taken */
+  ITEM_SKIPS_FIRST = ITEM_STAYS << 10, /* a branch to the second instruction from its label */
+  ITEM_IS_SPECIAL = UINT16_MAX & ~(ITEM_STAYS | ITEM_UNSAFE) /* it is more than its word */
+};
+
+enum { ITEM_MODIFIER_MASK = 0xff };
+
+/* A register stands for the step that saves it. */
+enum frame_step { STEP_OPEN = MIPS_REGISTER_COUNT, STEP_GROW, STEP_SET_POINTER };
+
+struct item {
+  ITEM_HEAD;
+  uint32_t word;
+  resources reads, writes; /* only if the stream tracks them */
+};
+
+/* Why a row may need more than its template. */
+enum mips_exception {
+  EXCEPT_FIELDS = 1 << 0, /* they do not fit a template */
+  EXCEPT_STATUS = 1 << 1, /* in strict code it writes the exception flags */
+  EXCEPT_TIED = 1 << 2,   /* it may be a conditional move, which old CPUs lack */
+  EXCEPT_DOUBLE = 1 << 3  /* an access that an option splits */
+};
+
+/* For up to three operands, of which only the first may be written and only the last may be a number. The word is
+ * `base` plus each register's id and the number, times their places. */
+struct mips_template {
+  uint32_t base, places[3];
+  uint32_t number_place, number_mask, number_bias; /* a number fits if it is within the mask once biased */
+  uint32_t reads, writes;                          /* resources that no operand names; these hold for every row */
+  uint16_t flags;                                  /* of its items; likewise */
+  int8_t reads_first, writes_first;                /* all ones or zero */
+  uint8_t second, last;                            /* indices of operands, which repeat where there are too few */
+  uint8_t exceptions;
+  uint8_t timing; /* the row's */
+};
+
+/* By opcode. */
+extern const struct mips_template mips_templates[MIPS_OPCODE_LIMIT];
+
+/* By register, or NO_REGISTER. */
+extern const struct mips_register_use { resources read, written; } mips_register_uses[MIPS_REGISTER_COUNT];
