@@ -71,7 +71,7 @@ static void read_constants(struct body_reader *reader, struct bit_place place) {
     const struct ir_constant *constant = *item;
     ir_note_block_address(builder, constant);
     array_push(reader->arena, &reader->values,
-               (struct typed_value){constant->type, ir_add_constant(builder, constant)});
+               (struct typed_value){constant->type, ir_add_constant(builder, constant), HOME_EVERYWHERE});
   }
 }
 
@@ -80,6 +80,12 @@ ir_value bitcode_use_unread(struct body_reader *reader, const struct ir_constant
   if (*value == MAP_ABSENT)
     *value = ir_add_constant(&reader->builder, bitcode_read_unread(reader->bitcode, unread, reader->arena));
   return *value;
+}
+
+void bitcode_refer_forward(struct body_reader *reader, ir_value *place, uint32_t local) {
+  *place = 0;
+  array_push(reader->arena, &reader->forward, (struct forward_reference){place, local});
+  ir_doubt(&reader->builder);
 }
 
 static void read_function_attachments(struct body_reader *reader, const struct bit_block *block) {
@@ -278,6 +284,8 @@ const struct ir_body *bitcode_read_body(const struct ir_module *module, const st
   ir_start_body(&reader.builder, module, function, expected, arena);
   struct ir_body *body = reader.builder.body;
   body->sync_scopes = bitcode->sync_scopes.items;
+  reader.builder.is_screened = true;
+  array_expect(arena, &reader.builder.far_uses, expected / 2 + 8);
   reader.shared_count = bitcode->constants.constants.count;
   reader.constants = empty_constants(bitcode, function);
   if (module->has_debug_info) {
@@ -286,7 +294,7 @@ const struct ir_body *bitcode_read_body(const struct ir_module *module, const st
   }
   array_expect(arena, &reader.values, (size_t)body->argument_count + expected);
   for (uint32_t i = 0; i < body->argument_count; i++)
-    array_push(arena, &reader.values, (struct typed_value){function->type->members[i], i});
+    array_push(arena, &reader.values, (struct typed_value){function->type->members[i], i, HOME_EVERYWHERE});
 
   struct bit_block block;
   for (bit_open(&block, &bitcode->stream, place_of_body(module, function), arena); bit_next(&block);) {
@@ -303,5 +311,7 @@ const struct ir_body *bitcode_read_body(const struct ir_module *module, const st
     body->metadata.index = bitcode_index_body_metadata(bitcode, &reader.constants, reader.metadata_place, arena);
   finish_debug_records(&reader);
   arena_drop(arena, reader.values.items);
-  return ir_finish_body(&reader.builder);
+  ir_finish_body(&reader.builder);
+  arena_drop(arena, reader.builder.far_uses.items);
+  return body;
 }

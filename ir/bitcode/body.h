@@ -3,9 +3,15 @@
 
 #include "ir/bitcode/tables.h"
 
+/* In place of a block: any block may use the value; or, as for an invoke's, it depends on edges that are not read yet.
+ */
+#define HOME_EVERYWHERE UINT32_MAX
+#define HOME_UNKNOWN ((uint32_t)INT32_MAX)
+
 struct typed_value {
-  const struct ir_type *type; /* NULL for a forward reference that states none */
+  const struct ir_type *type;
   ir_value value;
+  uint32_t home; /* the block that defines it */
 };
 
 struct forward_reference {
@@ -44,6 +50,9 @@ bool bitcode_read_instruction(struct body_reader *reader, uint32_t code);
 
 ir_value bitcode_use_unread(struct body_reader *reader, const struct ir_constant *unread);
 
+/* For an operand of the last instruction. */
+void bitcode_refer_forward(struct body_reader *reader, ir_value *place, uint32_t local);
+
 /* Takes a call's arguments. */
 void bitcode_read_debug_intrinsic(struct body_reader *reader, enum ir_intrinsic intrinsic);
 
@@ -77,7 +86,7 @@ static inline __attribute__((always_inline)) const struct ir_type *use_value(str
                                                           : bitcode_use_unread(reader, constant);
     return constant->type;
   }
-  array_push(reader->arena, &reader->forward, (struct forward_reference){place, local});
+  bitcode_refer_forward(reader, place, local);
   return NULL;
 }
 

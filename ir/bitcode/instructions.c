@@ -1,6 +1,8 @@
-/* Each instruction's record. Result types are derived without checks here; ir_finish_body checks everything. */
+/* Each instruction's record. The common ones are screened as they are read; see ir/make/builder.h. All others, and any
+ * that is wrong, are left in doubt, for ir_finish_body to check and to describe. */
 #include "ir/bitcode/body.h"
 #include "ir/make/constants.h"
+#include "ir/make/type_rules.h"
 
 enum instruction_code {
   BINARY = 2,
@@ -43,26 +45,58 @@ static inline const struct ir_type *take_type(struct body_reader *reader) {
   return bitcode_type(reader->bitcode, take(reader), reader->arena);
 }
 
-static inline void take_value(struct body_reader *reader, ir_value *place) {
-  use_value(reader, absolute(reader, take(reader)), place);
+/* use_value, for an operand that must be available in the current block. No branch could learn which are far. */
+static inline __attribute__((always_inline)) const struct ir_type *use_here(struct body_reader *reader, uint32_t number,
+                                                                            ir_value *place) {
+  struct ir_builder *builder = &reader->builder;
+  uint32_t local = number - reader->shared_count;
+  if (unlikely(local >= reader->values.count)) return use_value(reader, number, place);
+  struct typed_value used = reader->values.items[local];
+  uint32_t block = builder->blocks.count, count = builder->far_uses.count;
+  builder->far_uses.items[count] = (struct ir_far_use){used.home, block};
+  builder->far_uses.count = count + ((int32_t)(used.home ^ block) > 0);
+  *place = used.value;
+  return used.type;
+}
+
+/* NULL for a forward reference. */
+static inline __attribute__((always_inline)) const struct ir_type *take_value(struct body_reader *reader,
+                                                                              ir_value *place) {
+  return use_here(reader, absolute(reader, take(reader)), place);
 }
 
 /* A forward reference is followed by its type. */
 static inline __attribute__((always_inline)) const struct ir_type *take_typed(struct body_reader *reader,
                                                                               ir_value *place) {
-  const struct ir_type *type = use_value(reader, absolute(reader, take(reader)), place);
+  const struct ir_type *type = take_value(reader, place);
   return likely(type) ? type : take_type(reader);
+}
+
+static inline void doubt_unless(struct body_reader *reader, bool is_valid) {
+  if (unlikely(!is_valid)) ir_doubt(&reader->builder);
+}
+
+/* Of an operand that has been taken. NULL if it is no constant, or is a forward reference. */
+static inline const struct ir_constant *constant_at(const struct body_reader *reader, ir_value value) {
+  return ir_is_constant(value) ? reader->builder.constants.items[value - IR_CONSTANT_BIT] : NULL;
 }
 
 static inline uint32_t take_block(struct body_reader *reader) { return (uint32_t)min_u64(take(reader), UINT32_MAX); }
 
-static inline struct ir_instruction *add(struct body_reader *reader, enum ir_opcode opcode, uint32_t operand_count) {
+/* For a caller that screens it. */
+static inline struct ir_instruction *add_screened(struct body_reader *reader, enum ir_opcode opcode,
+                                                  uint32_t operand_count) {
+  array_reserve(reader->arena, &reader->builder.far_uses, operand_count);
   return ir_add_instruction(&reader->builder, opcode, operand_count);
 }
 
-static inline struct ir_instruction *add_void(struct body_reader *reader, enum ir_opcode opcode,
-                                              uint32_t operand_count) {
-  struct ir_instruction *instruction = add(reader, opcode, operand_count);
+static struct ir_instruction *add(struct body_reader *reader, enum ir_opcode opcode, uint32_t operand_count) {
+  struct ir_instruction *instruction = add_screened(reader, opcode, operand_count);
+  ir_doubt(&reader->builder);
+  return instruction;
+}
+
+static inline struct ir_instruction *as_void(const struct body_reader *reader, struct ir_instruction *instruction) {
   instruction->type = ir_simple_type(&reader->builder.types, IR_TYPE_VOID);
   return instruction;
 }
@@ -72,10 +106,11 @@ static inline void take_flags(struct body_reader *reader, struct ir_instruction 
 }
 
 static inline struct ir_instruction *read_binary(struct body_reader *reader) {
-  struct ir_instruction *instruction = add(reader, IR_ADD, 2);
+  struct ir_instruction *instruction = add_screened(reader, IR_ADD, 2);
   instruction->type = take_typed(reader, &instruction->operands[0]);
-  take_value(reader, &instruction->operands[1]);
+  const struct ir_type *second = take_value(reader, &instruction->operands[1]);
   instruction->opcode = bitcode_binary_opcode(take(reader), instruction->type, reader->arena);
+  doubt_unless(reader, ir_is_valid_binary(instruction->opcode, instruction->type, second));
   take_flags(reader, instruction);
   return instruction;
 }
@@ -89,21 +124,23 @@ static struct ir_instruction *read_unary(struct body_reader *reader, enum ir_opc
 }
 
 static inline struct ir_instruction *read_cast(struct body_reader *reader) {
-  struct ir_instruction *instruction = add(reader, IR_BITCAST, 1);
-  take_typed(reader, &instruction->operands[0]);
+  struct ir_instruction *instruction = add_screened(reader, IR_BITCAST, 1);
+  const struct ir_type *from = take_typed(reader, &instruction->operands[0]);
   instruction->type = take_type(reader);
   instruction->opcode = bitcode_cast_opcode(take(reader), reader->arena);
+  doubt_unless(reader, ir_is_valid_cast(instruction->opcode, from, instruction->type));
   take_flags(reader, instruction);
   return instruction;
 }
 
 static inline struct ir_instruction *read_compare(struct body_reader *reader) {
-  struct ir_instruction *instruction = add(reader, IR_ICMP, 2);
+  struct ir_instruction *instruction = add_screened(reader, IR_ICMP, 2);
   const struct ir_type *type = take_typed(reader, &instruction->operands[0]);
-  take_value(reader, &instruction->operands[1]);
+  const struct ir_type *second = take_value(reader, &instruction->operands[1]);
   instruction->type = ir_compare_type(&reader->builder.types, type);
   instruction->predicate = (enum ir_predicate)min_u64(take(reader), UINT8_MAX);
   if (instruction->predicate <= IR_FCMP_TRUE) instruction->opcode = IR_FCMP;
+  doubt_unless(reader, ir_is_valid_compare(instruction->opcode, instruction->predicate, type, second));
   take_flags(reader, instruction);
   return instruction;
 }
@@ -118,13 +155,22 @@ static struct ir_instruction *read_select(struct body_reader *reader) {
 }
 
 static inline struct ir_instruction *read_address(struct body_reader *reader) {
-  struct ir_instruction *instruction = add(reader, IR_GETELEMENTPTR, remaining(reader));
+  struct ir_instruction *instruction = add_screened(reader, IR_GETELEMENTPTR, remaining(reader));
   instruction->flags = bitcode_address_flags(take(reader));
   instruction->source_type = take_type(reader);
   const struct ir_type *type = take_typed(reader, &instruction->operands[0]);
   uint32_t count = 1;
-  for (; remaining(reader); count++)
-    type = ir_shaped_like(&reader->builder.types, type, take_typed(reader, &instruction->operands[count]));
+  const struct ir_type *indexed = type->kind == IR_TYPE_POINTER ? instruction->source_type : NULL;
+  for (; remaining(reader); count++) {
+    const struct ir_type *index = take_typed(reader, &instruction->operands[count]);
+    if (likely(indexed && index->kind == IR_TYPE_INTEGER)) {
+      indexed = ir_selected_type(indexed, count, constant_at(reader, instruction->operands[count]));
+    } else {
+      indexed = NULL;
+      type = ir_shaped_like(&reader->builder.types, type, index);
+    }
+  }
+  doubt_unless(reader, indexed);
   instruction->type = type;
   instruction->operand_count = count;
   return instruction;
@@ -133,7 +179,11 @@ static inline struct ir_instruction *read_address(struct body_reader *reader) {
 static struct ir_instruction *read_phi(struct body_reader *reader) {
   const struct ir_type *type = take_type(reader);
   uint32_t count = remaining(reader) / 2;
-  struct ir_instruction *instruction = add(reader, IR_PHI, 2 * count);
+  struct ir_builder *builder = &reader->builder;
+  struct ir_instruction *instruction = ir_add_instruction(builder, IR_PHI, 2 * count);
+  /* The phis that begin a block are always checked, and the entry can have none. */
+  doubt_unless(reader, builder->blocks.count && (builder->instructions.count - 1 == builder->block_start ||
+                                                 instruction[-1].opcode == IR_PHI));
   instruction->type = type;
   instruction->operand_count = count;
   for (uint32_t i = 0; i < count; i++) {
@@ -168,10 +218,13 @@ static struct ir_instruction *read_aggregate_operation(struct body_reader *reade
 }
 
 static struct ir_instruction *read_alloca(struct body_reader *reader) {
-  struct ir_instruction *instruction = add(reader, IR_ALLOCA, 1);
+  struct ir_instruction *instruction = add_screened(reader, IR_ALLOCA, 1);
   instruction->source_type = take_type(reader);
   take_type(reader);
   use_value(reader, (uint32_t)take(reader), &instruction->operands[0]);
+  const struct ir_constant *count = constant_at(reader, instruction->operands[0]);
+  bool is_static = !reader->builder.blocks.count && count && count->kind == IR_CONSTANT_INTEGER;
+  doubt_unless(reader, is_static && instruction->source_type->sized);
   uint64_t packed = take(reader), alignment = (packed & 31) | (packed >> 8 & 7) << 5;
   instruction->alignment_log2 =
       bitcode_alignment(alignment, instruction->source_type->preferred_alignment, reader->arena);
@@ -195,12 +248,14 @@ static void take_ordering_and_scope(struct body_reader *reader, struct ir_instru
 
 static inline __attribute__((always_inline)) struct ir_instruction *read_access(struct body_reader *reader,
                                                                                 bool is_store, bool is_atomic) {
-  struct ir_instruction *instruction = is_store ? add_void(reader, IR_STORE, 2) : add(reader, IR_LOAD, 1);
-  take_typed(reader, &instruction->operands[0]);
+  struct ir_instruction *instruction =
+      is_store ? as_void(reader, add_screened(reader, IR_STORE, 2)) : add_screened(reader, IR_LOAD, 1);
+  const struct ir_type *address = take_typed(reader, &instruction->operands[0]);
   const struct ir_type *type = is_store ? take_typed(reader, &instruction->operands[1]) : take_type(reader);
   if (!is_store) instruction->type = type;
   instruction->alignment_log2 = bitcode_alignment(take(reader), type->alignment, reader->arena);
   instruction->flags = take(reader) ? IR_VOLATILE : 0;
+  doubt_unless(reader, !is_atomic && ir_is_valid_access(address, type));
   if (is_atomic) take_ordering_and_scope(reader, instruction);
   return instruction;
 }
@@ -292,19 +347,28 @@ static struct ir_instruction *read_callee_and_arguments(struct body_reader *read
     take_type(reader);
   }
   if (type->count > remaining(reader)) bit_corrupt(reader->arena, "a call has too few arguments");
-  struct ir_instruction *instruction = add(reader, opcode, remaining(reader) + 1 + reader->bundle_records.count);
-  ir_value *operand = instruction->operands;
-  for (const struct ir_type *const *parameter = type->members, *const *end = parameter + type->count; parameter != end;
-       parameter++, operand++) {
-    if (unlikely((*parameter)->kind == IR_TYPE_METADATA))
-      *operand = take_metadata_argument(reader, *parameter);
+  struct ir_instruction *instruction =
+      add_screened(reader, opcode, remaining(reader) + 1 + reader->bundle_records.count);
+  ir_value *operands = instruction->operands;
+  bool is_valid = opcode == IR_CALL && ir_is_valid_result(type->element);
+  uint32_t count = 0;
+  for (; count < type->count; count++) {
+    const struct ir_type *parameter = type->members[count];
+    if (unlikely(parameter->kind == IR_TYPE_METADATA))
+      operands[count] = take_metadata_argument(reader, parameter);
     else
-      take_value(reader, operand);
+      is_valid &= take_value(reader, &operands[count]) == parameter;
+    is_valid &= ir_is_valid_argument(&call, count, parameter);
   }
-  while (remaining(reader)) take_typed(reader, operand++);
-  use_value(reader, callee, operand);
-  call.argument_count = (uint32_t)(operand - instruction->operands);
-  instruction->operand_count = call.argument_count + 1;
+  for (; remaining(reader); count++)
+    is_valid &= ir_is_valid_argument(&call, count, take_typed(reader, &operands[count])) && type->variadic;
+  const struct ir_type *pointer = use_here(reader, callee, &operands[count]);
+  const struct ir_constant *constant = constant_at(reader, operands[count]);
+  if (constant && constant->kind == IR_CONSTANT_GLOBAL) call.callee = constant->global;
+  is_valid &= constant ? call.callee && !call.callee->intrinsic : pointer && pointer->kind == IR_TYPE_POINTER;
+  doubt_unless(reader, is_valid);
+  call.argument_count = count;
+  instruction->operand_count = count + 1;
   instruction->type = type->element;
   instruction->call = arena_raw(reader->arena, struct ir_call, 1);
   *instruction->call = call;
@@ -339,20 +403,26 @@ static struct ir_instruction *read_branching_call(struct body_reader *reader, en
   return instruction;
 }
 
+/* Operands are taken before their block ends. */
 static inline void read_branch(struct body_reader *reader) {
   bool is_conditional = remaining(reader) > 1;
-  struct ir_instruction *instruction = add_void(reader, IR_BR, is_conditional);
-  struct ir_edge *successors = ir_end_block(&reader->builder, 1 + is_conditional);
-  successors[0].block = take_block(reader);
-  if (!is_conditional) return;
-  successors[1].block = take_block(reader);
-  take_value(reader, &instruction->operands[0]);
+  struct ir_instruction *instruction = as_void(reader, add_screened(reader, IR_BR, is_conditional));
+  uint32_t first = take_block(reader);
+  if (!is_conditional) {
+    ir_end_block(&reader->builder, 1)->block = first;
+    return;
+  }
+  uint32_t second = take_block(reader);
+  doubt_unless(reader, take_value(reader, instruction->operands) == reader->builder.types.common->integers[1]);
+  struct ir_edge *successors = ir_end_block(&reader->builder, 2);
+  successors[0].block = first;
+  successors[1].block = second;
 }
 
 static void read_switch(struct body_reader *reader) {
   take_type(reader);
   uint32_t count = max_u32(remaining(reader) / 2, 1);
-  struct ir_instruction *instruction = add_void(reader, IR_SWITCH, count);
+  struct ir_instruction *instruction = as_void(reader, add(reader, IR_SWITCH, count));
   struct ir_edge *successors = ir_end_block(&reader->builder, count);
   for (uint32_t i = 0; i < count; i++) {
     uint64_t value = take(reader);
@@ -363,15 +433,24 @@ static void read_switch(struct body_reader *reader) {
 
 static void read_indirect_branch(struct body_reader *reader) {
   take_type(reader);
-  take_value(reader, add_void(reader, IR_INDIRECTBR, 1)->operands);
+  take_value(reader, as_void(reader, add(reader, IR_INDIRECTBR, 1))->operands);
   struct ir_edge *successor = ir_end_block(&reader->builder, remaining(reader));
   while (remaining(reader)) successor++->block = take_block(reader);
 }
 
 static void read_exit(struct body_reader *reader, enum ir_opcode opcode) {
-  struct ir_instruction *instruction = add_void(reader, opcode, opcode != IR_UNREACHABLE && remaining(reader));
-  if (instruction->operand_count) take_typed(reader, instruction->operands);
+  struct ir_instruction *instruction =
+      as_void(reader, add_screened(reader, opcode, opcode != IR_UNREACHABLE && remaining(reader)));
+  const struct ir_type *type =
+      instruction->operand_count ? take_typed(reader, instruction->operands) : instruction->type;
+  doubt_unless(reader,
+               opcode == IR_UNREACHABLE || (opcode == IR_RET && type == reader->builder.body->function->type->element));
   ir_end_block(&reader->builder, 0);
+}
+
+/* Numbers the last instruction's result. */
+static inline void define(struct body_reader *reader, const struct ir_type *type, uint32_t home) {
+  array_push(reader->arena, &reader->values, (struct typed_value){type, reader->builder.instructions.count - 1, home});
 }
 
 bool bitcode_read_instruction(struct body_reader *reader, uint32_t code) {
@@ -391,21 +470,24 @@ bool bitcode_read_instruction(struct body_reader *reader, uint32_t code) {
   case EXTRACT_VALUE: result = read_aggregate_operation(reader, IR_EXTRACTVALUE); break;
   case INSERT_VALUE: result = read_aggregate_operation(reader, IR_INSERTVALUE); break;
   case ALLOCA: result = read_alloca(reader); break;
-  case LOAD:
-  case ATOMIC_LOAD: result = read_access(reader, false, code == ATOMIC_LOAD); break;
+  case LOAD: result = read_access(reader, false, false); break;
+  case ATOMIC_LOAD: result = read_access(reader, false, true); break;
   case READ_MODIFY_WRITE: result = read_atomic_update(reader, IR_ATOMICRMW); break;
   case COMPARE_EXCHANGE: result = read_atomic_update(reader, IR_CMPXCHG); break;
   case VA_ARG: result = read_va_arg(reader); break;
   case LANDING_PAD: result = read_landing_pad(reader); break;
   case CALL:
-  case INVOKE:
-  case CALL_BRANCH:
-    result = code == CALL ? read_call(reader) : read_branching_call(reader, code == INVOKE ? IR_INVOKE : IR_CALLBR);
+    result = read_call(reader);
     if (!result || result->type->kind == IR_TYPE_VOID) return true;
     break;
-  case STORE:
-  case ATOMIC_STORE: read_access(reader, true, code == ATOMIC_STORE); return true;
-  case FENCE: take_ordering_and_scope(reader, add_void(reader, IR_FENCE, 0)); return true;
+  case INVOKE:
+  case CALL_BRANCH:
+    result = read_branching_call(reader, code == INVOKE ? IR_INVOKE : IR_CALLBR);
+    if (result->type->kind != IR_TYPE_VOID) define(reader, result->type, HOME_UNKNOWN);
+    return true;
+  case STORE: read_access(reader, true, false); return true;
+  case ATOMIC_STORE: read_access(reader, true, true); return true;
+  case FENCE: take_ordering_and_scope(reader, as_void(reader, add(reader, IR_FENCE, 0))); return true;
   case BRANCH: read_branch(reader); return true;
   case SWITCH: read_switch(reader); return true;
   case INDIRECT_BRANCH: read_indirect_branch(reader); return true;
@@ -416,7 +498,6 @@ bool bitcode_read_instruction(struct body_reader *reader, uint32_t code) {
     unsupported(reader->arena, "Windows exception handling (catchswitch, catchpad, cleanuppad) is not supported");
   default: return false;
   }
-  array_push(reader->arena, &reader->values,
-             (struct typed_value){result->type, reader->builder.instructions.count - 1});
+  define(reader, result->type, reader->builder.blocks.count ? reader->builder.blocks.count : HOME_EVERYWHERE);
   return true;
 }

@@ -22,6 +22,12 @@ void ir_start_body(struct ir_builder *builder, const struct ir_module *module, c
   }
 }
 
+void ir_doubt(struct ir_builder *builder) {
+  uint32_t last = builder->instructions.count - 1;
+  if (builder->doubts.count && array_last(&builder->doubts).instruction == last) return;
+  array_push(builder->arena, &builder->doubts, (struct ir_doubt){last, builder->blocks.count});
+}
+
 /* The first of the module's taken blocks that is not in an earlier function. */
 static uint32_t first_taken(const struct ir_module *module, uint32_t function) {
   uint32_t low = 0;
@@ -83,7 +89,7 @@ const struct ir_body *ir_finish_body(struct ir_builder *builder) {
   if (builder->instructions.count >= IR_CONSTANT_BIT || builder->constants.count >= IR_CONSTANT_BIT ||
       builder->edge_count >= IR_CONSTANT_BIT)
     unsupported(builder->arena, "the function has more than 2^31 values or edges");
-  mark_taken_blocks(builder);
+  if (unlikely(builder->taken_blocks.count || body->module->taken_block_count)) mark_taken_blocks(builder);
   body->instructions = builder->instructions.items;
   body->instruction_count = builder->instructions.count;
   body->constants = builder->constants.items;

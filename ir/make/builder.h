@@ -1,10 +1,24 @@
 /* A body under construction. A reader appends instructions in order, resolves its forward references, and calls
- * ir_finish_body. It must give operands that exist and as many of them as ir/opcode.h lists; the rest is checked. */
+ * ir_finish_body. It must give operands that exist and as many of them as ir/opcode.h lists; the rest is checked.
+ *
+ * A reader that has each operand's type and block at hand can spare most instructions a second visit, by screening
+ * them: it applies ir/make/type_rules.h itself, and lists what it could not settle. */
 #pragma once
 
 #include "base/array.h"
 #include "ir/function.h"
 #include "ir/make/types.h"
+
+/* An instruction that a screening reader leaves to the full check. */
+struct ir_doubt {
+  uint32_t instruction, block;
+};
+
+/* An instruction in `block`, other than a phi, uses a value that was defined in another. */
+struct ir_far_use {
+  uint32_t home; /* or a number past all blocks, if it is not known yet */
+  uint32_t block;
+};
 
 struct ir_builder {
   struct arena *arena;
@@ -17,6 +31,9 @@ struct ir_builder {
   ARRAY(struct ir_debug_record) debug_records;
   ARRAY(struct ir_attachment) attachments, instruction_attachments;
   index_array taken_blocks;
+  bool is_screened;
+  ARRAY(struct ir_doubt) doubts;     /* in order, and distinct */
+  ARRAY(struct ir_far_use) far_uses; /* in order */
   uint32_t block_start;
   size_t edge_count;
   uint32_t checking; /* the instruction that a failure of ir_finish_body is about */
@@ -38,6 +55,9 @@ static inline struct ir_instruction *ir_add_instruction(struct ir_builder *build
   *instruction = (struct ir_instruction){.opcode = opcode, .operand_count = operand_count, .operands = operands};
   return instruction;
 }
+
+/* Leaves the last instruction to the full check. The first time, its block must not have ended yet. */
+void ir_doubt(struct ir_builder *builder);
 
 static inline ir_value ir_add_constant(struct ir_builder *builder, const struct ir_constant *constant) {
   array_push(builder->arena, &builder->constants, constant);

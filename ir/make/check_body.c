@@ -1,6 +1,5 @@
 /* Walks the reachable blocks: dominance, phis, terminators and calls. */
 #include "base/sort.h"
-#include "ir/make/attributes.h"
 #include "ir/make/check.h"
 
 struct incoming {
@@ -100,13 +99,10 @@ static bool has_valid_arguments(const struct ir_body *body, const struct ir_inst
   for (uint32_t i = 0; i < call->argument_count; i++) {
     const struct ir_type *type = ir_value_type(body, instruction->operands[i]);
     if (i < signature->count && type != signature->members[i]) return false;
-    if (!type->first_class && !(is_intrinsic && (type->kind == IR_TYPE_METADATA || type->kind == IR_TYPE_TOKEN)))
-      return false;
-    if (type->kind != IR_TYPE_POINTER && ir_passes_in_memory(ir_parameter_attributes(call->attributes, i)))
-      return false;
+    bool is_special = is_intrinsic && (type->kind == IR_TYPE_METADATA || type->kind == IR_TYPE_TOKEN);
+    if (!is_special && !ir_is_valid_argument(call, i, type)) return false;
   }
-  const struct ir_type *result = instruction->type;
-  return result->first_class || result->kind == IR_TYPE_VOID || (is_intrinsic && result->kind == IR_TYPE_TOKEN);
+  return ir_is_valid_result(instruction->type) || (is_intrinsic && instruction->type->kind == IR_TYPE_TOKEN);
 }
 
 static void check_call(const struct checker *checker, struct ir_instruction *instruction) {
@@ -206,23 +202,53 @@ static void check_phis(const struct checker *checker, struct ir_block *block) {
   block->phi_count = index - block->first;
 }
 
-static void check_block(const struct checker *checker, const struct ir_block *block) {
+static inline void check_instruction(const struct checker *checker, const struct ir_block *block, uint32_t index) {
   const struct ir_body *body = checker->body;
-  for (uint32_t index = block->first + block->phi_count; index < block->end; index++) {
-    struct ir_instruction *instruction = &body->instructions[index];
-    checker->builder->checking = index;
-    if (unlikely(instruction->opcode == IR_PHI)) invalid(checker->arena, "a phi comes after another instruction");
-    check_uses(checker, block, index, instruction);
-    if (instruction->opcode > IR_CALL) {
-      ir_check_operation(checker->arena, body, instruction);
-      if (unlikely(instruction->opcode == IR_LANDINGPAD)) check_landing_pad(checker, block, index);
-      if (unlikely(instruction->opcode == IR_ALLOCA) && !ir_is_static_alloca(body, instruction))
-        checker->builder->body->moves_stack = true;
-    } else if (instruction->opcode == IR_CALL) {
-      check_call(checker, instruction);
-    } else {
-      check_terminator(checker, instruction);
-      if (instruction->opcode == IR_INVOKE) check_unwind_target(checker, block);
+  struct ir_instruction *instruction = &body->instructions[index];
+  checker->builder->checking = index;
+  if (unlikely(instruction->opcode == IR_PHI)) invalid(checker->arena, "a phi comes after another instruction");
+  check_uses(checker, block, index, instruction);
+  if (instruction->opcode > IR_CALL) {
+    ir_check_operation(checker->arena, body, instruction);
+    if (unlikely(instruction->opcode == IR_LANDINGPAD)) check_landing_pad(checker, block, index);
+    if (unlikely(instruction->opcode == IR_ALLOCA) && !ir_is_static_alloca(body, instruction))
+      checker->builder->body->moves_stack = true;
+  } else if (instruction->opcode == IR_CALL) {
+    check_call(checker, instruction);
+  } else {
+    check_terminator(checker, instruction);
+    if (instruction->opcode == IR_INVOKE) check_unwind_target(checker, block);
+  }
+}
+
+static void check_all(const struct checker *checker) {
+  const struct ir_body *body = checker->body;
+  for (const struct ir_block *block = body->blocks; block != body->blocks + body->block_count; block++)
+    for (uint32_t i = block->first + block->phi_count; block->position != IR_NO_INDEX && i < block->end; i++)
+      check_instruction(checker, block, i);
+}
+
+static void check_doubts(const struct checker *checker) {
+  array_for_each (doubt, &checker->builder->doubts) {
+    const struct ir_block *block = &checker->body->blocks[doubt->block];
+    if (block->position != IR_NO_INDEX && doubt->instruction >= block->first + block->phi_count)
+      check_instruction(checker, block, doubt->instruction);
+  }
+}
+
+/* A use that is not plainly right has all of its block looked at, once. */
+static void check_far_uses(const struct checker *checker) {
+  const struct ir_body *body = checker->body;
+  const struct ir_block *blocks = body->blocks, *checked = NULL;
+  uint32_t block_count = body->block_count;
+  array_for_each (use, &checker->builder->far_uses) {
+    const struct ir_block *block = &blocks[use->block];
+    if (likely(use->home < block_count && ir_dominates(&blocks[use->home], block))) continue;
+    if (block == checked || block->position == IR_NO_INDEX) continue;
+    checked = block;
+    for (uint32_t i = block->first + block->phi_count; i < block->end; i++) {
+      checker->builder->checking = i;
+      if (body->instructions[i].opcode != IR_PHI) check_uses(checker, block, i, &body->instructions[i]);
     }
   }
 }
@@ -230,6 +256,7 @@ static void check_block(const struct checker *checker, const struct ir_block *bl
 void ir_check_body(struct ir_builder *builder) {
   struct ir_body *body = builder->body;
   struct arena *arena = builder->arena;
+  if (builder->is_screened && body->block_count == 1 && !builder->doubts.count) return;
   struct arena_mark mark = arena_mark(arena);
   struct checker checker = {.builder = builder, .arena = arena, .body = body};
   checker.homes = arena_raw(arena, const struct ir_block *, body->instruction_count);
@@ -237,7 +264,11 @@ void ir_check_body(struct ir_builder *builder) {
   memset(checker.incoming, 0xff, body->block_count * sizeof *checker.incoming);
   find_homes(&checker);
   for (uint32_t i = 0; i < body->block_count; i++) check_phis(&checker, &body->blocks[i]);
-  for (uint32_t i = 0; i < body->block_count; i++)
-    if (body->blocks[i].position != IR_NO_INDEX) check_block(&checker, &body->blocks[i]);
+  if (builder->is_screened) {
+    check_far_uses(&checker);
+    check_doubts(&checker);
+  } else {
+    check_all(&checker);
+  }
   arena_rewind(arena, mark);
 }

@@ -51,7 +51,7 @@ static inline bool is_valid_cast(enum ir_opcode opcode, const struct ir_type *fr
 }
 
 bool ir_is_valid_cast(enum ir_opcode opcode, const struct ir_type *from, const struct ir_type *to) {
-  return opcode == IR_BITCAST ? is_valid_bitcast(from, to) : is_valid_cast(opcode, from, to);
+  return to->sized && (opcode == IR_BITCAST ? is_valid_bitcast(from, to) : is_valid_cast(opcode, from, to));
 }
 
 static inline bool is_valid_address(const struct ir_body *body, const struct ir_instruction *instruction) {
@@ -66,18 +66,8 @@ static inline bool is_valid_address(const struct ir_body *body, const struct ir_
       if (!ir_holds_integers(index) || !same_shape(index, result)) return false;
       has_vector = true;
     }
-    if (i == 1) {
-      if (!indexed->sized) return false;
-    } else if (indexed->kind == IR_TYPE_STRUCT) {
-      const struct ir_constant *constant = ir_value_constant(body, instruction->operands[i]);
-      uint64_t field;
-      if (!constant || index->bits > 64 || !ir_constant_uniform_integer(constant, &field) || field >= indexed->count)
-        return false;
-      indexed = indexed->members[field];
-    } else {
-      if (indexed->kind != IR_TYPE_ARRAY && !ir_is_vector(indexed)) return false;
-      indexed = indexed->element;
-    }
+    indexed = ir_selected_type(indexed, i, ir_value_constant(body, instruction->operands[i]));
+    if (!indexed) return false;
   }
   return has_vector == ir_is_vector(result);
 }
@@ -134,18 +124,14 @@ static inline bool is_well_typed(struct arena *arena, const struct ir_body *body
                                  const struct ir_instruction *instruction) {
 #define OPERAND(index) ir_value_type(body, instruction->operands[index])
   const struct ir_type *type = instruction->type;
-  enum ir_predicate predicate = instruction->predicate;
   switch (instruction->opcode) {
-  case IR_ADD ... IR_XOR: return ir_holds_integers(type) && OPERAND(0) == type && OPERAND(1) == type;
-  case IR_FADD ... IR_FREM: return ir_holds_floats(type) && OPERAND(0) == type && OPERAND(1) == type;
+  case IR_ADD ... IR_FREM: return OPERAND(0) == type && ir_is_valid_binary(instruction->opcode, type, OPERAND(1));
   case IR_FNEG: return ir_holds_floats(type) && OPERAND(0) == type;
-  case IR_TRUNC ... IR_ADDRSPACECAST: return type->sized && ir_is_valid_cast(instruction->opcode, OPERAND(0), type);
+  case IR_TRUNC ... IR_ADDRSPACECAST: return ir_is_valid_cast(instruction->opcode, OPERAND(0), type);
   case IR_ICMP:
-    return OPERAND(0) == OPERAND(1) && (ir_holds_integers(OPERAND(0)) || ir_holds_pointers(OPERAND(0))) &&
-           is_condition_for(type, OPERAND(0)) && predicate >= IR_ICMP_EQ && predicate <= IR_ICMP_SLE;
   case IR_FCMP:
-    return OPERAND(0) == OPERAND(1) && ir_holds_floats(OPERAND(0)) && is_condition_for(type, OPERAND(0)) &&
-           predicate <= IR_FCMP_TRUE;
+    return ir_is_valid_compare(instruction->opcode, instruction->predicate, OPERAND(0), OPERAND(1)) &&
+           is_condition_for(type, OPERAND(0));
   case IR_SELECT:
     return type->first_class && OPERAND(1) == type && OPERAND(2) == type &&
            (ir_is_integer(OPERAND(0), 1) || is_condition_for(OPERAND(0), type));
@@ -153,10 +139,10 @@ static inline bool is_well_typed(struct arena *arena, const struct ir_body *body
   case IR_GETELEMENTPTR: return is_valid_address(body, instruction);
   case IR_ALLOCA: return instruction->source_type->sized && OPERAND(0)->kind == IR_TYPE_INTEGER;
   case IR_LOAD:
-    return type->first_class && OPERAND(0)->kind == IR_TYPE_POINTER &&
+    return ir_is_valid_access(OPERAND(0), type) &&
            (!instruction->atomic.ordering || is_valid_atomic(instruction, type));
   case IR_STORE:
-    return OPERAND(1)->first_class && OPERAND(0)->kind == IR_TYPE_POINTER &&
+    return ir_is_valid_access(OPERAND(0), OPERAND(1)) &&
            (!instruction->atomic.ordering || is_valid_atomic(instruction, OPERAND(1)));
   case IR_ATOMICRMW: return OPERAND(0)->kind == IR_TYPE_POINTER && is_valid_atomic(instruction, OPERAND(1));
   case IR_CMPXCHG:

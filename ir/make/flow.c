@@ -57,8 +57,15 @@ static void link_predecessors(struct ir_body *body) {
 void ir_analyze_flow(struct ir_builder *builder) {
   struct ir_body *body = builder->body;
   struct arena *arena = builder->arena;
-  struct ir_edge *edges = arena_raw(arena, struct ir_edge, builder->edge_count);
   body->order = arena_raw(arena, uint32_t, body->block_count);
+  if (body->block_count == 1 && !builder->edge_count) {
+    body->order[0] = 0;
+    body->reachable_count = 1;
+    body->blocks[0].dominator = NO_DOMINATOR;
+    number_dominator_tree(body);
+    return;
+  }
+  struct ir_edge *edges = arena_raw(arena, struct ir_edge, builder->edge_count);
   struct arena_mark mark = arena_mark(arena);
   uint32_t *dominators = arena_raw(arena, uint32_t, body->block_count);
   body->reachable_count = find_dominators(arena, list_edges(builder), body->order, dominators);
