@@ -1,6 +1,7 @@
 /* Blocks, edges and the dominator tree. In a reducible graph a block's dominator is known when it is started, as the
  * edges still to come start below it. */
 #include "base/dominators.h"
+#include "dag/add.h"
 #include "dag/edit.h"
 #include "ir/module.h"
 
@@ -59,31 +60,40 @@ block_id dag_new_block(struct dag *dag) {
   return dag->blocks.count++;
 }
 
-static block_id dominator_so_far(const struct dag *dag, block_id id) {
-  if (dag->is_irreducible) return id == ENTRY_BLOCK ? 0 : ENTRY_BLOCK;
-  block_id dominator = 0;
-  for_each_incoming (edge, dag, id) {
-    block_id from = edge_at(dag, edge)->from;
-    dominator = dominator ? dag_common_dominator(dag, dominator, from) : from;
+static block_id dominator_so_far(const struct dag *dag, const struct block *block) {
+  if (dag->is_irreducible) return ENTRY_BLOCK;
+  const struct edge *edge = edge_at(dag, block->first_incoming);
+  block_id dominator = edge->from;
+  while (edge->next_incoming) {
+    edge = edge_at(dag, edge->next_incoming);
+    dominator = dag_common_dominator(dag, dominator, edge->from);
   }
   return dominator;
 }
 
-static void add_param(struct dag *dag, block_id id, dag_type type) {
-  uint32_t index = block_at(dag, id)->params.count++;
-  array_push(dag->arena, &dag->words, dag_make_exactly(dag, (struct node){OP_PARAM, 0, type, {index}}));
+/* They go in the current block. */
+static void add_params(struct dag *dag, struct block *block, const dag_type *types, uint32_t count) {
+  array_reserve(dag->arena, &dag->words, count);
+  for (uint32_t i = 0; i < count; i++)
+    dag->words.items[dag->words.count++] =
+        add_unshared(dag, pack((struct node){OP_PARAM, 0, types[i], {block->params.count++}}));
 }
 
-void dag_start_block(struct dag *dag, block_id id, const dag_type *param_types, uint32_t param_count) {
+void dag_open_block(struct dag *dag, block_id id, const dag_type *param_types, uint32_t param_count) {
   struct block *block = block_at(dag, id);
-  dag_ensure(dag, id == ENTRY_BLOCK || (block_at(dag, dag->current)->end && block->incoming_count && !block->first));
-  dag->subtrees = NULL;
-  set_dominator(dag, id, dominator_so_far(dag, id));
   block->first = dag->node_count;
   block->params.first = dag->words.count;
   dag->current = id;
   array_push(dag->arena, &dag->started, id);
-  for (uint32_t i = 0; i < param_count; i++) add_param(dag, id, param_types[i]);
+  if (param_count) add_params(dag, block, param_types, param_count);
+}
+
+void dag_start_block(struct dag *dag, block_id id, const dag_type *param_types, uint32_t param_count) {
+  const struct block *block = block_at(dag, id);
+  dag_ensure(dag, block_at(dag, dag->current)->end && block->incoming_count && !block->first);
+  dag->subtrees = NULL;
+  set_dominator(dag, id, dominator_so_far(dag, block));
+  dag_open_block(dag, id, param_types, param_count);
 }
 
 void dag_add_params(struct dag *dag, block_id id, const dag_type *types, uint32_t count) {
@@ -95,19 +105,16 @@ void dag_add_params(struct dag *dag, block_id id, const dag_type *types, uint32_
     for (uint32_t i = 0; i < count; i++) array_push(dag->arena, &dag->words, 0);
   }
   block->params.first = dag_add_words(dag, dag->words.items + block->params.first, had);
-  /* The constructor takes pinned nodes only for an open block. */
-  node_id end = block->end;
-  block->end = 0;
   dag->current = id;
-  for (uint32_t i = 0; i < count; i++) add_param(dag, id, types[i]);
-  block->end = end;
+  add_params(dag, block, types, count);
 }
 
 uint32_t dag_add_edge(struct dag *dag, block_id to, const node_id *arguments, uint32_t count) {
   uint32_t edge = dag->edges.count;
   struct block *source = block_at(dag, dag->current), *target = block_at(dag, to);
   uint32_t first = count ? dag_add_words(dag, arguments, count) : 0;
-  array_push(dag->arena, &dag->edges, (struct edge){dag->current, to, first, 0, target->first_incoming});
+  array_reserve(dag->arena, &dag->edges, 1);
+  dag->edges.items[dag->edges.count++] = (struct edge){dag->current, to, first, 0, target->first_incoming};
   if (!source->edge_count++) source->first_edge = edge;
   target->first_incoming = edge;
   target->incoming_count++;
@@ -160,7 +167,7 @@ static void renumber_blocks(struct dag *dag) {
     edge->from = numbers[edge->from];
     edge->to = numbers[edge->to];
   }
-  for (node_id id = 1; id < dag->node_count; id++) dag->homes[id] = numbers[dag->homes[id]];
+  for (block_id *home = dag->homes, *end = home + dag->node_count; home != end; home++) *home = numbers[*home];
 }
 
 /* Blocks end in the order they start, so their edges are in that order too. */

@@ -1,27 +1,19 @@
 #include "dag/call.h"
 
-void site_input(struct site_builder *builder, node_id value, register_id reg) {
-  struct dag *dag = builder->dag;
-  array_push(dag->arena->scratch, &builder->values, value);
-  array_push(dag->arena->scratch, &builder->inputs, (struct site_binding){.type = node_type(dag, value), .reg = reg});
-}
-
-uint32_t site_output(struct site_builder *builder, dag_type type, register_id reg) {
-  array_push(builder->dag->arena->scratch, &builder->outputs, (struct site_binding){.type = type, .reg = reg});
-  return builder->outputs.count - 1;
-}
-
 node_id site_finish(struct site_builder *builder, unsigned op) {
   struct dag *dag = builder->dag;
-  struct site site = builder->site;
-  site.inputs = arena_copy(dag->arena, builder->inputs.items, builder->inputs.count * sizeof *site.inputs);
-  site.input_count = builder->inputs.count;
-  site.outputs = arena_copy(dag->arena, builder->outputs.items, builder->outputs.count * sizeof *site.outputs);
-  site.output_count = builder->outputs.count;
-  array_push(dag->arena, &dag->function->frame.sites, site);
-  uint32_t count = builder->values.count, first = dag_add_words(dag, builder->values.items, count);
-  return dag_make_exactly(
-      dag, (struct node){(uint8_t)op, 0, TYPE_VOID, {first, count, dag->function->frame.sites.count - 1}});
+  struct frame *frame = &dag->function->frame;
+  uint32_t count = builder->inputs.count;
+  array_reserve(dag->arena, &frame->sites, 1);
+  struct site *site = &frame->sites.items[frame->sites.count++];
+  *site = builder->site;
+  site->inputs = builder->inputs.items;
+  site->input_count = count;
+  site->outputs = builder->outputs.items;
+  site->output_count = builder->outputs.count;
+  dag->site_inputs.count -= count;
+  uint32_t first = dag_add_words(dag, array_end(&dag->site_inputs), count);
+  return dag_make_exactly(dag, (struct node){(uint8_t)op, 0, TYPE_VOID, {first, count, frame->sites.count - 1}});
 }
 
 node_id dag_result(struct dag *dag, node_id site, uint32_t output) {

@@ -3,18 +3,31 @@
 
 #include "dag/target.h"
 
-/* Gathers the inputs and outputs of one site. Start from {.dag = dag}. */
+/* Gathers the inputs and outputs of one site. Start from {.dag = dag}. Another site may be made meanwhile, as long as
+ * it is finished first. */
 struct site_builder {
   struct dag *dag;
   struct site site;
-  index_array values;
   ARRAY(struct site_binding) inputs, outputs;
 };
 
-void site_input(struct site_builder *builder, node_id value, register_id reg);
+/* Optional, before the first input or output: about how many there will be. */
+static inline void site_expect(struct site_builder *builder, uint32_t inputs, uint32_t outputs) {
+  array_expect(builder->dag->arena, &builder->inputs, inputs);
+  array_expect(builder->dag->arena, &builder->outputs, outputs);
+}
+
+static inline void site_input(struct site_builder *builder, node_id value, register_id reg) {
+  struct dag *dag = builder->dag;
+  array_push(dag->arena, &dag->site_inputs, value);
+  array_push(dag->arena, &builder->inputs, (struct site_binding){.type = node_type(dag, value), .reg = reg});
+}
 
 /* Returns the output's index, for dag_result. */
-uint32_t site_output(struct site_builder *builder, dag_type type, register_id reg);
+static inline uint32_t site_output(struct site_builder *builder, dag_type type, register_id reg) {
+  array_push(builder->dag->arena, &builder->outputs, (struct site_binding){.type = type, .reg = reg});
+  return builder->outputs.count - 1;
+}
 
 /* Makes the node. A terminator's edges come first. */
 node_id site_finish(struct site_builder *builder, unsigned op);

@@ -36,6 +36,8 @@ struct block {
   struct list params;
   uint32_t first_edge, edge_count;
   uint32_t first_incoming, incoming_count;
+
+  /* A rebuild starts with these as they were. */
   block_id dominator, skip; /* `skip` is a farther ancestor, for logarithmic queries */
   uint32_t depth;           /* in the dominator tree */
   symbol_ref label;         /* to be defined at its start, or 0 */
@@ -96,6 +98,7 @@ struct dag {
   uint32_t shared_mask, shared_room, fold_depth;
   struct number_map number_lists;
   index_array started;
+  index_array site_inputs; /* of the sites that are being gathered, the innermost last */
 };
 
 /* What higher folders do to a node as it is made. Each gets one that is not in the graph yet, in canonical form, and
@@ -177,9 +180,11 @@ struct input_pair {
 };
 
 static inline struct input_pair input_pair(const struct dag *dag, const struct node *node) {
-  uint32_t count = dag->ops[node->op].inputs;
-  return (struct input_pair){node->in[0] & -(uint32_t)(count > 0), node->in[1] & -(uint32_t)(count > 1),
-                             (count > 2) | op_is(dag, node->op, OP_LIST)};
+  static const uint32_t masks[4][2] = {{0, 0}, {~0U, 0}, {~0U, ~0U}, {~0U, ~0U}};
+  const struct op_info *info = &dag->ops[node->op];
+  const uint32_t *mask = masks[info->inputs];
+  return (struct input_pair){node->in[0] & mask[0], node->in[1] & mask[1],
+                             (info->inputs | (info->properties & OP_LIST)) > 2};
 }
 
 /* Of a load, a store or an atomic operation; all keep it in their last slot but the load and the fence. */
@@ -189,8 +194,8 @@ static inline struct access node_access(const struct node *node) {
 
 /* Whether it stays even if unused. */
 static inline bool has_effect(const struct dag *dag, const struct node *node) {
-  bool is_plain = is_plain_access(unpack_access(node->in[1]));
-  return op_is(dag, node->op, OP_EFFECT) | ((node->op == OP_LOAD) & !is_plain);
+  bool is_ordered_load = (node->op == OP_LOAD) & !is_plain_access(unpack_access(node->in[1]));
+  return is_ordered_load | !!(dag->ops[node->op].properties & (OP_EFFECT & ~OP_PINNED));
 }
 
 static inline struct site *node_site(const struct dag *dag, const struct node *node) {
@@ -259,6 +264,9 @@ void dag_end(struct dag *dag);
 
 /* Any node but a list: folds it, expands it if the target lacks it, and shares it if it is pure. */
 node_id dag_make(struct dag *dag, struct node node);
+
+/* The same, without folding or sharing: for a pure node that is unlikely to gain from either. */
+node_id dag_make_unfolded(struct dag *dag, struct node node);
 
 /* The same, without folding or expanding. */
 node_id dag_make_exactly(struct dag *dag, struct node node);

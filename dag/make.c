@@ -1,4 +1,5 @@
 /* The constructor: canonical form, the rules' hooks, and sharing, which is CSE. */
+#include "dag/add.h"
 #include "dag/target.h"
 
 enum {
@@ -50,31 +51,7 @@ static void grow_nodes(struct dag *dag) {
   reserve_nodes(dag, dag->locations);
 }
 
-/* A node as two words, which stay in registers and are hashed, compared and stored whole. */
-struct packed {
-  uint64_t head, tail;
-};
-
-static inline struct packed pack(struct node node) {
-  struct packed packed;
-  memcpy(&packed, &node, sizeof packed);
-  return packed;
-}
-
 static inline uint64_t flag_bits(void) { return pack((struct node){.flags = UINT8_MAX}).head; }
-
-/* There must be room. */
-static inline node_id append(struct dag *dag, struct packed node, block_id home) {
-  node_id id = dag->node_count++;
-  uint32_t *locations = dag->locations;
-  block_id *homes = dag->homes;
-  char *place = (char *)&dag->nodes[id];
-  memcpy(place, &node.head, sizeof node.head);
-  memcpy(place + sizeof node.head, &node.tail, sizeof node.tail);
-  homes[id] = home;
-  if (unlikely(locations)) locations[id] = dag->location;
-  return id;
-}
 
 static bool is_forgetful(const struct dag *dag) { return dag->expected_nodes > 2 * MAX_SHARED; }
 
@@ -95,11 +72,14 @@ static void start_graph(struct dag *dag, uint32_t expected_nodes, bool has_locat
   append(dag, pack((struct node){.op = OP_NOTHING}), 0);
   array_push(dag->arena, &dag->edges, (struct edge){0});
   array_push(dag->arena, &dag->blocks, (struct block){0});
-  dag_start_block(dag, dag_new_block(dag), NULL, 0);
+  dag->subtrees = NULL;
+  array_push(dag->arena, &dag->blocks, (struct block){.depth = 1});
+  dag_open_block(dag, ENTRY_BLOCK, NULL, 0);
 }
 
 void dag_init(struct dag *dag, uint32_t expected_nodes, uint32_t expected_edges, bool has_locations) {
   dag->ops = dag->target->ops;
+  array_expect(dag->arena, &dag->started, (size_t)expected_edges + 4);
   array_expect(dag->arena, &dag->words, expected_nodes / 2 + 16);
   array_push(dag->arena, &dag->words, 0);
   array_expect(dag->arena, &dag->blocks, (size_t)expected_edges + 4);
@@ -159,8 +139,7 @@ static void make_room_to_share(struct dag *dag) {
   dag->shared_room = shared_limit(dag) - kept;
 }
 
-/* Room is made after a node is added, in a tail call, so the common paths call nothing and save no registers. */
-static __attribute__((noinline, cold)) node_id make_room(struct dag *dag, node_id added) {
+__attribute__((noinline)) node_id dag_make_room(struct dag *dag, node_id added) {
   if (dag->node_count == dag->node_capacity) grow_nodes(dag);
   if (!dag->shared_room) make_room_to_share(dag);
   return added;
@@ -168,7 +147,7 @@ static __attribute__((noinline, cold)) node_id make_room(struct dag *dag, node_i
 
 static inline node_id add_shared(struct dag *dag, struct packed node, block_id home, node_id *slot) {
   node_id id = *slot = append(dag, node, home);
-  return unlikely(!--dag->shared_room || id + 1 == dag->node_capacity) ? make_room(dag, id) : id;
+  return unlikely(!--dag->shared_room || id + 1 == dag->node_capacity) ? dag_make_room(dag, id) : id;
 }
 
 static inline node_id reuse(struct dag *dag, struct packed node, node_id id) {
@@ -209,9 +188,8 @@ static inline __attribute__((always_inline)) node_id add(struct dag *dag, struct
   if (unlikely(!(properties & OP_PINNED))) return share_list(dag, node);
   struct block *block = block_at(dag, dag->current);
   dag_ensure(dag, dag->current && !block->end);
-  node_id id = append(dag, pack(node), dag->current);
-  if ((properties & OP_TERMINATOR) == OP_TERMINATOR) block->end = id + 1;
-  return unlikely(id + 1 == dag->node_capacity) ? make_room(dag, id) : id;
+  if ((properties & OP_TERMINATOR) == OP_TERMINATOR) block->end = dag->node_count + 1;
+  return add_unshared(dag, pack(node));
 }
 
 node_id dag_make_exactly(struct dag *dag, struct node node) { return add(dag, node, dag->ops[node.op].properties); }
@@ -250,6 +228,12 @@ node_id dag_make(struct dag *dag, struct node node) {
     if (unlikely(replacement)) return replacement;
   }
   return add(dag, node, properties);
+}
+
+node_id dag_make_unfolded(struct dag *dag, struct node node) {
+  put_constant_second(dag, &node, op_is(dag, node.op, OP_COMMUTES));
+  node_id replacement = dag->rules->expand(dag, &node);
+  return unlikely(replacement) ? replacement : add_unshared(dag, pack(node));
 }
 
 node_id dag_make_list(struct dag *dag, unsigned op, dag_type type, const node_id *inputs, uint32_t count,

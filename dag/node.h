@@ -22,8 +22,8 @@ enum op {
 
 enum op_property {
   OP_LEAF = 1 << 0,
-  OP_LIST = 1 << 1,
-  OP_COMMUTES = 1 << 2,           /* in its first two inputs; a constant goes second */
+  OP_COMMUTES = 1 << 1,           /* in its first two inputs; a constant goes second */
+  OP_LIST = 1 << 2,               /* above any count of inputs, for input_pair */
   OP_MAY_TRAP = 1 << 3,           /* pure, but never moved to where it would not have run */
   OP_PINNED = 1 << 4,             /* keeps its place among the block's pinned nodes, and is never shared */
   OP_EFFECT = 1 << 5 | OP_PINNED, /* and stays even if unused */
@@ -186,7 +186,9 @@ static inline struct access unpack_access(uint32_t packed) {
   return access;
 }
 
-static inline bool is_plain_access(struct access access) { return !(access.is_volatile | access.ordering); }
+static inline bool is_plain_access(struct access access) {
+  return !(pack_access(access) & pack_access((struct access){.ordering = 7, .is_volatile = 1}));
+}
 
 /* The same access, `offset` bytes further on. */
 static inline struct access access_at(struct access access, uint64_t offset) {

@@ -1,5 +1,12 @@
 #include "dag/rebuild.h"
 
+#include "dag/add.h"
+
+#define CHANGED UINT32_MAX
+
+/* Of several moves or'ed together. */
+static inline bool any_changed(uint32_t moves) { return moves >> 31; }
+
 node_id rebuild_parts(struct rebuild *rebuild, const node_id *parts, uint32_t count) {
   struct arena *arena = rebuild->dag->arena;
   uint32_t first = rebuild->parts.count;
@@ -38,12 +45,20 @@ node_id rebuild_copy(struct rebuild *rebuild, node_id id) {
   return has_changed && !(info->properties & OP_PINNED) ? dag_make(dag, node) : dag_make_exactly(dag, node);
 }
 
-static inline void translate(struct rebuild *rebuild, node_id id) {
+static inline void set_value(struct rebuild *rebuild, node_id id, node_id value) {
+  rebuild->values[id] = value;
+  if (value & VALUE_PARTS) return;
+  const struct node *old = node_at(&rebuild->old, id), *new = node_at(rebuild->dag, value);
+  if (new->op == old->op &&new->type == old->type) rebuild->moves[id] = id ^ value;
+}
+
+static void translate(struct rebuild *rebuild, node_id id) {
   const struct node *node = &rebuild->old.nodes[id];
   if (rebuild->old.locations) rebuild->dag->location = rebuild->old.locations[id];
-  rebuild->values[id] = node->op == OP_ALIAS ? rebuild->values[node->in[0]]
-                        : rebuild->hooks     ? rebuild->hooks->node(rebuild, id)
-                                             : rebuild_copy(rebuild, id);
+  set_value(rebuild, id,
+            node->op == OP_ALIAS ? rebuild->values[node->in[0]]
+            : rebuild->hooks     ? rebuild->hooks->node(rebuild, id)
+                                 : rebuild_copy(rebuild, id));
 }
 
 /* Translates a pure node that its user comes before, and whatever it needs in turn. */
@@ -76,59 +91,133 @@ static inline void require(struct rebuild *rebuild, node_id id) {
     translate_ahead(rebuild, id);
 }
 
-static __attribute__((noinline)) void require_each_input(struct rebuild *rebuild, const struct node *node) {
+static void require_inputs(struct rebuild *rebuild, const struct node *node) {
   const node_id *inputs = node_inputs(&rebuild->old, node);
   for (uint32_t i = 0, count = input_count(&rebuild->old, node); i < count; i++) require(rebuild, inputs[i]);
 }
 
-static inline void require_inputs(struct rebuild *rebuild, const struct node *node) {
-  struct input_pair inputs = input_pair(&rebuild->old, node);
-  const node_id *values = rebuild->values;
-  bool lacks_first = (inputs.first != 0) & (values[inputs.first] == 0);
-  bool lacks_second = (inputs.second != 0) & (values[inputs.second] == 0);
-  if (inputs.has_more | lacks_first | lacks_second) require_each_input(rebuild, node);
+static __attribute__((noinline)) void translate_here(struct rebuild *rebuild, node_id id) {
+  require_inputs(rebuild, node_at(&rebuild->old, id));
+  translate(rebuild, id);
 }
 
-static bool splits_params(const struct rebuild *rebuild) { return rebuild->hooks && rebuild->hooks->param_types; }
+/* For a node with a list or a third input. Returns the inputs' moves or'ed together. */
+static inline uint32_t move_further_inputs(struct rebuild *rebuild, struct node *node) {
+  struct dag *dag = rebuild->dag;
+  const uint32_t *moves = rebuild->moves;
+  if (!op_is(dag, node->op, OP_LIST)) {
+    uint32_t move = moves[node->in[2]];
+    node->in[2] ^= move;
+    return move;
+  }
+  /* Any other list goes through the constructor. */
+  if (!op_is(dag, node->op, OP_SITE)) return CHANGED;
+  uint32_t count = node->in[1], all = 0;
+  array_reserve(dag->arena, &dag->words, count);
+  const node_id *from = rebuild->old.words.items + node->in[0];
+  node_id *to = dag->words.items + dag->words.count;
+  for (uint32_t i = 0; i < count; i++) {
+    uint32_t move = moves[from[i]];
+    all |= move;
+    to[i] = from[i] ^ move;
+  }
+  node->in[0] = dag->words.count;
+  if (!any_changed(all)) dag->words.count += count;
+  return all;
+}
 
-static void start_block(struct rebuild *rebuild, block_id id) {
+/* Gives a node its new inputs, unless one has changed or has not been translated yet. */
+static inline __attribute__((always_inline)) bool move_inputs(struct rebuild *rebuild, struct node *node) {
+  struct input_pair inputs = input_pair(&rebuild->old, node);
+  uint32_t first = rebuild->moves[inputs.first], second = rebuild->moves[inputs.second];
+  node->in[0] ^= first;
+  node->in[1] ^= second;
+  return !any_changed(first | second | (inputs.has_more ? move_further_inputs(rebuild, node) : 0));
+}
+
+static bool keeps_all(const struct dag *old, const struct node *node) {
+  (void)old, (void)node;
+  return true;
+}
+
+static bool keeps_none(const struct dag *old, const struct node *node) {
+  (void)old, (void)node;
+  return false;
+}
+
+/* What was folded once need not be again. It is shared only so that new nodes can find it. */
+static inline void copy_node(struct rebuild *rebuild, node_id id) {
+  struct dag *dag = rebuild->dag;
+  const struct node *old = node_at(&rebuild->old, id);
+  struct node node = *old;
+  if (unlikely(node.op == OP_ALIAS || !rebuild->keeps(&rebuild->old, old) || !move_inputs(rebuild, &node))) {
+    translate_here(rebuild, id);
+    return;
+  }
+  if (unlikely(rebuild->old.locations)) dag->location = rebuild->old.locations[id];
+  unsigned properties = dag->ops[node.op].properties;
+  bool is_shared = properties & OP_LEAF || (!(properties & OP_PINNED) && dag->function->level);
+  node_id copy = is_shared ? dag_make_exactly(dag, node) : add_unshared(dag, pack(node));
+  rebuild->values[id] = copy;
+  rebuild->moves[id] = id ^ copy;
+}
+
+/* Whether the hooks have a say in what becomes of a parameter. */
+static bool may_split(const struct rebuild *rebuild, node_id param) {
+  return rebuild->hooks && rebuild->hooks->param_types && !rebuild->keeps(&rebuild->old, node_at(&rebuild->old, param));
+}
+
+/* While no block is added and no edge is lost, the old dominators and frequencies hold. */
+static bool has_same_flow(const struct rebuild *rebuild) {
+  return rebuild->dag->blocks.count == rebuild->old.blocks.count && !rebuild->has_lost_edges;
+}
+
+static inline void open_block(struct rebuild *rebuild, block_id id, uint32_t param_count) {
+  if (likely(has_same_flow(rebuild) && !rebuild->old.is_irreducible))
+    dag_open_block(rebuild->dag, id, rebuild->types.items, param_count);
+  else
+    dag_start_block(rebuild->dag, id, rebuild->types.items, param_count);
+}
+
+static void open_block_with_params(struct rebuild *rebuild, block_id id) {
   struct dag *dag = rebuild->dag;
   const struct dag *old = &rebuild->old;
+  const node_id *old_params = old->words.items + block_at(old, id)->params.first;
   uint32_t count = block_at(old, id)->params.count;
   rebuild->types.count = 0;
   for (uint32_t i = 0; i < count; i++) {
-    node_id param = block_param(old, id, i);
+    node_id param = old_params[i];
     if (!old->uses[param]) continue;
-    if (splits_params(rebuild))
+    if (may_split(rebuild, param))
       rebuild->hooks->param_types(rebuild, param);
     else
       array_push(dag->arena, &rebuild->types, node_type(old, param));
     rebuild->values[param] = rebuild->types.count; /* for now, where its new parameters end */
   }
-  dag_start_block(dag, rebuild->blocks[id], rebuild->types.items, rebuild->types.count);
-  const node_id *params = dag->words.items + block_at(dag, dag->current)->params.first;
+  open_block(rebuild, id, rebuild->types.count);
+  const node_id *params = dag->words.items + block_at(dag, id)->params.first;
   for (uint32_t i = 0, first = 0; i < count; i++) {
-    node_id param = block_param(old, id, i);
+    node_id param = old_params[i];
     if (!old->uses[param]) continue;
     uint32_t end = rebuild->values[param];
-    rebuild->values[param] = splits_params(rebuild)
-                                 ? rebuild->hooks->param_value(rebuild, param, params + first, end - first)
-                                 : params[first];
+    set_value(rebuild, param,
+              may_split(rebuild, param) ? rebuild->hooks->param_value(rebuild, param, params + first, end - first)
+                                        : params[first]);
     first = end;
   }
 }
 
 /* Appends the new arguments of an edge to `arguments`, after a word that counts them. */
-static void gather_arguments(struct rebuild *rebuild, uint32_t edge) {
+static void gather_arguments(struct rebuild *rebuild, const struct edge *edge) {
   const struct dag *old = &rebuild->old;
-  block_id to = edge_at(old, edge)->to;
+  struct list params = block_at(old, edge->to)->params;
   uint32_t head = rebuild->arguments.count;
   array_push(old->arena, &rebuild->arguments, 0);
-  for (uint32_t i = 0; i < block_at(old, to)->params.count; i++) {
-    node_id param = block_param(old, to, i), value = edge_argument(old, edge, i);
+  for (uint32_t i = 0; i < params.count; i++) {
+    node_id param = old->words.items[params.first + i], value = old->words.items[edge->arguments + i];
     if (!old->uses[param]) continue;
     require(rebuild, value);
-    if (splits_params(rebuild))
+    if (rebuild->moves[value] == CHANGED ? rebuild->hooks && rebuild->hooks->argument : may_split(rebuild, param))
       rebuild->hooks->argument(rebuild, param, value);
     else
       array_push(old->arena, &rebuild->arguments, rebuild->values[value]);
@@ -148,33 +237,41 @@ static int64_t decided_edge(const struct rebuild *rebuild, const struct node *te
   return value < number_count(dag, terminator->in[1]) ? number_items(dag, terminator->in[1])[value] : 0;
 }
 
-static bool has_params(const struct dag *dag, uint32_t edge) {
-  return block_at(dag, edge_at(dag, edge)->to)->params.count;
-}
+static bool has_params(const struct dag *dag, const struct edge *edge) { return block_at(dag, edge->to)->params.count; }
 
-static void end_block(struct rebuild *rebuild, block_id id) {
+static inline void copy_edges(struct rebuild *rebuild, const struct edge *first, const struct edge *end) {
   struct dag *dag = rebuild->dag;
-  const struct dag *old = &rebuild->old;
-  const struct block *block = block_at(old, id);
-  node_id terminator = block->end - 1;
-  require_inputs(rebuild, node_at(old, terminator));
-  int64_t decided = decided_edge(rebuild, node_at(old, terminator));
-  uint32_t first = block->first_edge + (decided < 0 ? 0 : (uint32_t)decided);
-  uint32_t end = first + (decided < 0 ? block->edge_count : 1);
-
   rebuild->arguments.count = 0;
-  for (uint32_t edge = first; edge < end; edge++)
-    if (has_params(old, edge)) gather_arguments(rebuild, edge);
+  for (const struct edge *edge = first; edge != end; edge++)
+    if (has_params(&rebuild->old, edge)) gather_arguments(rebuild, edge);
   const uint32_t *arguments = rebuild->arguments.items;
-  for (uint32_t edge = first; edge < end; edge++) {
-    uint32_t count = has_params(old, edge) ? *arguments++ : 0;
-    uint32_t copy = dag_add_edge(dag, rebuild->blocks[edge_at(old, edge)->to], arguments, count);
-    edge_at(dag, copy)->probability = edge_at(old, edge)->probability;
+  for (const struct edge *edge = first; edge != end; edge++) {
+    uint32_t count = has_params(&rebuild->old, edge) ? *arguments++ : 0;
+    uint32_t copy = dag_add_edge(dag, edge->to, arguments, count);
+    edge_at(dag, copy)->probability = edge->probability;
     if (count) arguments += count;
   }
+}
+
+static void end_block(struct rebuild *rebuild, const struct block *block) {
+  struct dag *dag = rebuild->dag;
+  const struct dag *old = &rebuild->old;
+  node_id terminator = block->end - 1;
+  struct node node = *node_at(old, terminator);
+  bool is_moved = move_inputs(rebuild, &node);
+  if (!is_moved) require_inputs(rebuild, node_at(old, terminator));
+  int64_t decided = decided_edge(rebuild, node_at(old, terminator));
+  const struct edge *first = edge_at(old, block->first_edge + (decided < 0 ? 0 : (uint32_t)decided));
+  copy_edges(rebuild, first, first + (decided < 0 ? block->edge_count : 1));
   if (old->locations) dag->location = old->locations[terminator];
-  rebuild->values[terminator] =
-      decided < 0 ? rebuild_copy(rebuild, terminator) : dag_make_exactly(dag, (struct node){.op = OP_JUMP});
+  if (unlikely(decided >= 0)) {
+    rebuild->has_lost_edges |= block->edge_count > 1;
+    rebuild->values[terminator] = dag_make_exactly(dag, (struct node){.op = OP_JUMP});
+    return;
+  }
+  node_id copy = rebuild->values[terminator] =
+      is_moved ? dag_make_exactly(dag, node) : rebuild_copy(rebuild, terminator);
+  rebuild->moves[terminator] = terminator ^ copy;
 }
 
 /* Gives the debug values up to an old position their new one. Those of a dropped block get 0. */
@@ -187,26 +284,30 @@ static uint32_t move_debug_values(struct dag *dag, uint32_t next, node_id positi
 static void copy_block(struct rebuild *rebuild, block_id id, uint32_t *next_debug) {
   struct dag *dag = rebuild->dag;
   const struct dag *old = &rebuild->old;
-  node_id terminator = block_terminator(old, id);
+  const struct block *block = block_at(old, id);
+  if (block->params.count)
+    open_block_with_params(rebuild, id);
+  else if (id != ENTRY_BLOCK)
+    open_block(rebuild, id, 0);
+  node_id terminator = block->end - 1;
   bool has_debug_values = dag->debug_values.count;
   const uint32_t *uses = old->uses, *values = rebuild->values;
-  for (node_id at = block_at(old, id)->first; at < terminator; at++) {
+  for (node_id at = block->first; at < terminator; at++) {
     if (unlikely(has_debug_values)) *next_debug = move_debug_values(dag, *next_debug, at, dag->node_count);
-    if (!uses[at] || values[at]) continue;
-    require_inputs(rebuild, node_at(old, at));
-    translate(rebuild, at);
+    if (uses[at] && !values[at]) copy_node(rebuild, at);
   }
-  for (node_id added = rebuild->first_added[id]; added; added = rebuild->next_added[added]) require(rebuild, added);
-  *next_debug = move_debug_values(dag, *next_debug, terminator, dag->node_count);
-  end_block(rebuild, id);
+  if (rebuild->first_added)
+    for (node_id added = rebuild->first_added[id]; added; added = rebuild->next_added[added]) require(rebuild, added);
+  if (unlikely(has_debug_values)) *next_debug = move_debug_values(dag, *next_debug, terminator, dag->node_count);
+  end_block(rebuild, block);
 }
 
 /* Lists the nodes that edits added, by block: other blocks may need them, so they cannot wait for a first use. */
 static void list_added_nodes(struct rebuild *rebuild) {
   const struct dag *old = &rebuild->old;
   node_id first = array_last(&old->blocks).end;
-  rebuild->first_added = arena_new(old->arena->scratch, node_id, old->blocks.count);
   if (first == old->node_count) return;
+  rebuild->first_added = arena_new(old->arena->scratch, node_id, old->blocks.count);
   rebuild->next_added = arena_raw(old->arena->scratch, node_id, old->node_count);
   for (node_id id = old->node_count; id-- > first;) {
     if (!old->uses[id] || op_is(old, node_op(old, id), OP_LEAF)) continue;
@@ -218,6 +319,7 @@ static void list_added_nodes(struct rebuild *rebuild) {
 static void translate_debug_values(struct rebuild *rebuild) {
   struct dag *dag = rebuild->dag;
   memset(&dag->debug_values, 0, sizeof dag->debug_values);
+  array_expect(dag->arena, &dag->debug_values, rebuild->old.debug_values.count);
   array_for_each (old, &rebuild->old.debug_values) {
     if (!old->position) continue;
     struct debug_value moved = *old;
@@ -239,18 +341,34 @@ static void translate_debug_values(struct rebuild *rebuild) {
   }
 }
 
-static void keep_flow_if_unchanged(struct rebuild *rebuild, bool has_new_blocks) {
+/* Each new block starts as the old one without its nodes and edges. */
+static void copy_blocks(struct rebuild *rebuild) {
   struct dag *dag = rebuild->dag;
   const struct dag *old = &rebuild->old;
-  dag->has_flow = old->has_flow && !has_new_blocks && dag->edges.count == old->edges.count;
-  for (block_id id = ENTRY_BLOCK; dag->has_flow && id < dag->blocks.count; id++) {
-    struct block *block = block_at(dag, id);
-    const struct block *before = block_at(old, id);
-    block->loop = before->loop;
-    block->outer_loop = before->outer_loop;
-    block->loop_depth = before->loop_depth;
-    block->frequency = before->frequency;
+  node_id first = block_at(dag, ENTRY_BLOCK)->first;
+  dag->blocks.count = old->blocks.count;
+  for (block_id id = ENTRY_BLOCK; id < old->blocks.count; id++) {
+    *block_at(dag, id) = *block_at(old, id);
+    memset(block_at(dag, id), 0, offsetof(struct block, dominator));
   }
+  block_at(dag, ENTRY_BLOCK)->first = first;
+}
+
+static void forget_flow(struct dag *dag) {
+  array_for_each (block, &dag->blocks) block->loop = block->outer_loop = block->loop_depth = 0;
+}
+
+static void start_rebuild(struct rebuild *rebuild) {
+  const struct rebuild_hooks *hooks = rebuild->hooks;
+  struct arena *scratch = rebuild->dag->arena->scratch;
+  uint32_t count = rebuild->old.node_count;
+  rebuild->keeps = !hooks ? keeps_all : hooks->keeps ? hooks->keeps : keeps_none;
+  rebuild->values = arena_new(scratch, node_id, count);
+  rebuild->moves = memset(arena_raw(scratch, uint32_t, count), 0xff, count * sizeof(uint32_t));
+  rebuild->moves[0] = 0; /* for the inputs that a node lacks */
+  list_added_nodes(rebuild);
+  dag_restart(rebuild->dag, count);
+  copy_blocks(rebuild);
 }
 
 void dag_rebuild(struct dag *dag, const struct rebuild_hooks *hooks, void *context) {
@@ -258,29 +376,18 @@ void dag_rebuild(struct dag *dag, const struct rebuild_hooks *hooks, void *conte
   dag->has_kept_uses = false;
   struct rebuild rebuild = {.dag = dag, .old = *dag, .hooks = hooks, .context = context};
   const struct dag *old = &rebuild.old;
-  rebuild.values = arena_new(dag->arena->scratch, node_id, old->node_count);
-  rebuild.blocks = arena_raw(dag->arena->scratch, block_id, old->blocks.count);
-  list_added_nodes(&rebuild);
-  dag_restart(dag, old->node_count + old->node_count / 8);
-  for (block_id id = ENTRY_BLOCK; id < old->blocks.count; id++) {
-    rebuild.blocks[id] = id == ENTRY_BLOCK ? id : dag_new_block(dag);
-    block_at(dag, id)->label = block_at(old, id)->label;
-    block_at(dag, id)->is_cold = block_at(old, id)->is_cold;
-  }
-
+  start_rebuild(&rebuild);
   uint32_t next_debug = 0;
   for (block_id id = ENTRY_BLOCK; id < old->blocks.count; id++) {
-    if (id != ENTRY_BLOCK && !block_at(dag, rebuild.blocks[id])->incoming_count) {
+    if (id == ENTRY_BLOCK || block_at(dag, id)->incoming_count)
+      copy_block(&rebuild, id, &next_debug);
+    else
       next_debug = move_debug_values(dag, next_debug, block_terminator(old, id), 0);
-      continue;
-    }
-    if (id != ENTRY_BLOCK) start_block(&rebuild, id);
-    copy_block(&rebuild, id, &next_debug);
   }
   move_debug_values(dag, next_debug, UINT32_MAX, 0);
-  bool has_new_blocks = dag->blocks.count != old->blocks.count;
+  dag->has_flow = old->has_flow && has_same_flow(&rebuild);
   dag_finish(dag);
-  keep_flow_if_unchanged(&rebuild, has_new_blocks);
+  if (old->has_flow && !dag->has_flow) forget_flow(dag);
   translate_debug_values(&rebuild);
 }
 

@@ -1,6 +1,6 @@
-/* Copies the live part of a graph into fresh arrays, in order and through the constructor. That drops dead nodes,
+/* Copies the live part of a graph into fresh arrays, in order, and folds what has changed. That drops dead nodes,
  * aliases, unused parameters, constant branches and the blocks behind them. A pass with hooks rewrites on the way,
- * and may turn one value into several. */
+ * and may turn one value into several. Edges lead to new blocks with the old numbers. */
 #pragma once
 
 #include "dag/dag.h"
@@ -9,12 +9,14 @@ struct rebuild {
   struct dag *dag;   /* the new graph, at the same address as before */
   struct dag old;    /* read only; its types, lists of numbers, sites and slots keep their indices in the new one */
   node_id *values;   /* by old node: the new one. With VALUE_PARTS, an index into `parts` instead. */
-  block_id *blocks;  /* by old block: the new block that its edges lead to */
   index_array parts; /* each run is a count and then as many new nodes */
   const struct rebuild_hooks *hooks;
   void *context;
 
   /* The copier's own. */
+  uint32_t *moves; /* by old node: its id xor the new one's, if that is of the same operation and type; else CHANGED */
+  bool (*keeps)(const struct dag *old, const struct node *node);
+  bool has_lost_edges;
   index_array pending, arguments;
   ARRAY(dag_type) types;
   node_id *next_added, *first_added;
@@ -32,6 +34,10 @@ struct rebuild_hooks {
   void (*param_types)(struct rebuild *rebuild, node_id param);
   node_id (*param_value)(struct rebuild *rebuild, node_id param, const node_id *new_params, uint32_t count);
   void (*argument)(struct rebuild *rebuild, node_id param, node_id value);
+
+  /* Optional: whether the other hooks would leave a node or a parameter as it is, should each of its inputs keep its
+   * operation and type. Such a node is copied without them, several times as fast. */
+  bool (*keeps)(const struct dag *old, const struct node *node);
 };
 
 /* `hooks` may be NULL for a plain copy. `rebuild->old.uses` is up to date when they run, but may be too high. */

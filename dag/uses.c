@@ -34,14 +34,13 @@ void dag_count_uses(struct dag *dag) {
   for (node_id id = dag->node_count - 1; id; id--, node--) {
     uint32_t count = uses[id] += has_effect(dag, node);
     struct input_pair inputs = input_pair(dag, node);
-    /* One comparison covers all that is rare: inputs that come later, and inputs of a dead node. */
-    uint32_t bound = (inputs.has_more | (node->op == OP_PARAM)) ? 0 : count ? id : 1;
-    if (likely(max_u32(inputs.first, inputs.second) < bound)) {
-      uses[inputs.first]++;
-      uses[inputs.second]++;
-    } else if (count) {
-      count_inputs(&counter, id);
+    if (unlikely(inputs.has_more || node->op == OP_PARAM || max_u32(inputs.first, inputs.second) >= id)) {
+      if (count) count_inputs(&counter, id);
+      continue;
     }
+    /* No branch could learn which nodes are dead. */
+    uses[inputs.first] += count != 0;
+    uses[inputs.second] += count != 0;
   }
   uses[0] = 0;
   dag->uses = uses;

@@ -3,7 +3,6 @@
 #include "legalize/limbs.h"
 
 struct pass {
-  const bool *is_legal;
   const uint8_t *extensions; /* by old node; worked out when first needed */
 };
 
@@ -13,8 +12,6 @@ static const bool mixes_types[OP_LIMIT] = {
     [OP_ICMP] = true,
     [OP_ZEXT... OP_HALF] = true,
     [OP_SPLAT... OP_INSERT] = true,
-    [OP_LOAD] = true,
-    [OP_STORE] = true,
     [OP_INTRINSIC... OP_EFFECT_INTRINSIC] = true,
 };
 
@@ -196,46 +193,57 @@ static __attribute__((noinline)) node_id rewrite(struct rebuild *rebuild, node_i
   return value_of(rebuild, compute_limbs(rebuild, id), node.type);
 }
 
-static inline bool is_legal(const struct pass *pass, dag_type type) {
-  return type < FIXED_TYPE_COUNT && pass->is_legal[type];
-}
-
-static inline bool is_legal_access(const struct dag *dag, dag_type type, struct access access) {
+static inline bool is_legal_access(const struct dag *dag, const struct node *node, dag_type type,
+                                   struct access access) {
+  if (unlikely(node_type(dag, node->in[0]) > TYPE_I64))
+    dag_fail(dag, FAILURE_UNSUPPORTED, "an access to address space %u", (unsigned)access.space);
+  if (!is_legal_type(dag, type)) return false;
   if (access.narrow) return is_pow2(access.narrow) && 1U << access.align_log2 >= access.narrow;
   if (type == TYPE_I1 || (type == TYPE_F64 && legality_of(dag)->splits_double_accesses)) return false;
   return is_aligned_for(dag, type, access);
 }
 
-static inline bool has_legal_inputs(const struct pass *pass, const struct dag *old, const struct node *node) {
-  if ((node->op == OP_LOAD || node->op == OP_STORE) && unlikely(node_type(old, node->in[0]) > TYPE_I64))
-    dag_fail(old, FAILURE_UNSUPPORTED, "an access to address space %u", (unsigned)node_access(node).space);
-  if (node->op == OP_LOAD) return is_legal_access(old, node->type, node_access(node));
-  if (node->op == OP_STORE) {
-    dag_type type = node_type(old, node->in[1]);
-    return is_legal(pass, type) && is_legal_access(old, type, node_access(node));
-  }
+static bool has_legal_inputs(const struct dag *old, const struct node *node) {
   const node_id *inputs = node_inputs(old, node);
   for (uint32_t i = 0, count = input_count(old, node); i < count; i++) {
     dag_type type = node_type(old, inputs[i]);
-    if (!is_legal(pass, type) || (i && type == TYPE_I1 && node->op < OP_INTRINSIC)) return false;
+    if (!is_legal_type(old, type) || (i && type == TYPE_I1 && node->op < OP_INTRINSIC)) return false;
   }
   return true;
 }
 
-static inline bool is_legal_node(const struct pass *pass, const struct dag *old, const struct node *node) {
-  return is_legal(pass, node->type) && (!mixes_types[node->op] || has_legal_inputs(pass, old, node));
+/* Whether a node is legal if its inputs' types are. */
+static bool keeps(const struct dag *old, const struct node *node) {
+  if (!is_legal_type(old, node->type)) return false;
+  switch (node->op) {
+  case OP_LOAD: return is_legal_access(old, node, node->type, node_access(node));
+  case OP_STORE: return is_legal_access(old, node, node_type(old, node->in[1]), node_access(node));
+  case OP_SHL ... OP_ROTR:
+  case OP_ICMP:
+  case OP_PAIR: return node_type(old, node->in[1]) != TYPE_I1;
+  case OP_BUILD_VECTOR ... OP_INSERT: return has_legal_inputs(old, node);
+  case OP_UNDEF: return node->type != TYPE_I1;
+  default: return true;
+  }
+}
+
+/* Not everything that a register may hold is a truth value. */
+static node_id defined_if_truth(struct dag *dag, node_id id) {
+  return node_op(dag, id) == OP_UNDEF && node_type(dag, id) == TYPE_I1 ? dag_const(dag, TYPE_I1, 0) : id;
 }
 
 static node_id translate(struct rebuild *rebuild, node_id id) {
-  if (likely(is_legal_node(rebuild->context, &rebuild->old, node_at(&rebuild->old, id))))
-    return rebuild_copy(rebuild, id);
-  return rewrite(rebuild, id);
+  const struct dag *old = &rebuild->old;
+  const struct node *node = node_at(old, id);
+  if (keeps(old, node) && (!mixes_types[node->op] || has_legal_inputs(old, node))) return rebuild_copy(rebuild, id);
+  node_id value = rewrite(rebuild, id);
+  return node->op == OP_UNDEF && node->type == TYPE_I1 ? defined_if_truth(rebuild->dag, value) : value;
 }
 
 static void param_types(struct rebuild *rebuild, node_id param) {
   struct dag *dag = rebuild->dag;
   struct limbs layout = {.type = node_type(&rebuild->old, param), .count = 1};
-  if (!is_legal(rebuild->context, layout.type)) layout = limb_layout(dag, lane_bits(dag, layout.type));
+  if (!is_legal_type(dag, layout.type)) layout = limb_layout(dag, lane_bits(dag, layout.type));
   for (uint32_t i = 0; i < layout.count; i++) array_push(dag->arena, &rebuild->types, layout.type);
 }
 
@@ -247,7 +255,7 @@ static enum extension param_extension(struct rebuild *rebuild, node_id param) {
 static node_id param_value(struct rebuild *rebuild, node_id param, const node_id *new_params, uint32_t count) {
   if (count > 1) return rebuild_parts(rebuild, new_params, count);
   dag_type type = node_type(&rebuild->old, param);
-  enum extension extension = is_legal(rebuild->context, type) ? EXTEND_ANY : param_extension(rebuild, param);
+  enum extension extension = is_legal_type(rebuild->dag, type) ? EXTEND_ANY : param_extension(rebuild, param);
   if (extension == EXTEND_ANY) return new_params[0];
   unsigned op = extension == EXTEND_SIGN ? OP_ASSUME_SEXT : OP_ASSUME_ZEXT;
   return dag_op(rebuild->dag, op, node_type(rebuild->dag, new_params[0]), new_params[0], type, 0);
@@ -256,33 +264,32 @@ static node_id param_value(struct rebuild *rebuild, node_id param, const node_id
 static void argument(struct rebuild *rebuild, node_id param, node_id value) {
   struct dag *dag = rebuild->dag;
   dag_type type = node_type(&rebuild->old, param);
-  node_id whole = rebuild->values[value];
-  /* Not everything that a register may hold is a truth value. */
-  if (type == TYPE_I1 && node_op(dag, whole) == OP_UNDEF) whole = dag_const(dag, type, 0);
-  struct limbs parts = {.count = 1, .at = &whole};
-  if (!is_legal(rebuild->context, type))
-    parts = extended(dag, limbs_of(rebuild, value), param_extension(rebuild, param));
+  if (is_legal_type(dag, type)) {
+    array_push(dag->arena, &rebuild->arguments, defined_if_truth(dag, rebuild->values[value]));
+    return;
+  }
+  struct limbs parts = extended(dag, limbs_of(rebuild, value), param_extension(rebuild, param));
   for (uint32_t i = 0; i < parts.count; i++) array_push(dag->arena, &rebuild->arguments, parts.at[i]);
 }
 
 /* Whether a rebuild would do no more than drop dead nodes, which later passes skip anyway. */
-static bool is_ready(const struct pass *pass, struct dag *dag) {
+static bool is_ready(struct dag *dag) {
   if (dag->is_edited || dag->node_count != array_last(&dag->blocks).end) return false;
   dag_bound_uses(dag);
-  for (node_id id = 1; id < dag->node_count; id++) {
-    const struct node *node = node_at(dag, id);
-    if (!dag->uses[id]) continue;
-    if (!is_legal_node(pass, dag, node) || (node->op == OP_UNDEF && node->type == TYPE_I1)) return false;
-    if ((node->op == OP_BRANCH || node->op == OP_TABLE_JUMP) && node_op(dag, node->in[0]) == OP_CONST) return false;
+  for (node_id id = 1; id < dag->node_count; id++)
+    if (dag->uses[id] && !keeps(dag, node_at(dag, id))) return false;
+  for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++) {
+    const struct node *end = node_at(dag, block_terminator(dag, id));
+    if ((end->op == OP_BRANCH || end->op == OP_TABLE_JUMP) && node_op(dag, end->in[0]) == OP_CONST) return false;
   }
   return true;
 }
 
 void legalize_scalars(struct dag *dag) {
-  static const struct rebuild_hooks hooks = {translate, param_types, param_value, argument};
-  struct pass pass = {.is_legal = legality_of(dag)->is_legal};
+  static const struct rebuild_hooks hooks = {translate, param_types, param_value, argument, keeps};
+  struct pass pass = {0};
   dag->has_legal_types = true;
-  if (is_ready(&pass, dag))
+  if (is_ready(dag))
     dag_skip_rebuild(dag);
   else
     dag_rebuild(dag, &hooks, &pass);

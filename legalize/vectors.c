@@ -111,6 +111,8 @@ static bool touches_illegal_vector(const struct rebuild *rebuild, const struct n
   return is_illegal_vector(rebuild->dag, node->type);
 }
 
+static bool keeps(const struct dag *old, const struct node *node) { return !is_vector(old, node->type); }
+
 static node_id translate(struct rebuild *rebuild, node_id id) {
   struct dag *dag = rebuild->dag;
   const struct node *node = node_at(&rebuild->old, id);
@@ -148,6 +150,6 @@ static void argument(struct rebuild *rebuild, node_id param, node_id value) {
 }
 
 void legalize_vectors(struct dag *dag) {
-  static const struct rebuild_hooks hooks = {translate, param_types, param_value, argument};
+  static const struct rebuild_hooks hooks = {translate, param_types, param_value, argument, keeps};
   dag_rebuild(dag, &hooks, NULL);
 }

@@ -234,7 +234,7 @@ uint32_t emit_call(struct lowering *state, const struct ir_instruction *instruct
   describe_call(state, instruction, &call->signature);
   struct arena_mark mark = arena_mark(dag->arena->scratch);
   dag->target->lower_call(dag, call);
-  arena_rewind_scratch(dag->arena, mark);
+  if (dag->arena->scratch->next != mark.next) arena_rewind_scratch(dag->arena, mark);
   state->has_left = node_op(dag, call->node) == OP_TAIL_CALL;
   if (state->has_left) return 0;
   state->has_calls = true;

@@ -65,45 +65,69 @@ static void expect_registers(struct site_builder *site, const struct convention 
     if (part->reg) site_output(site, part->type, part->reg);
 }
 
-/* Takes the value just assigned from the next outputs of a site, and from the stack. */
-static node_id receive(struct convention *convention, const struct abi_value *value, node_id site, uint32_t *output) {
-  node_id few[FEW_PARTS], *parts = nodes_for_parts(convention, few);
-  for (uint32_t i = 0; i < convention->parts.count; i++) {
-    struct abi_part part = convention->parts.items[i];
-    parts[i] = part.reg ? dag_result(convention->dag, site, (*output)++) : load_incoming(convention, part);
-  }
-  return join_value(convention, value, parts);
-}
-
-static void send(struct convention *convention, const struct abi_value *value, struct site_builder *site,
-                 enum slot_kind area) {
-  assign_value(convention, value);
-  const struct abi_part *first = convention->parts.items;
-  if (likely(convention->parts.count == 1 && first->type == value->type && first->reg)) {
-    site_input(site, value->value, first->reg);
-    return;
-  }
-  node_id few[FEW_PARTS], *parts = nodes_for_parts(convention, few);
-  split_value(convention, value, parts);
-  for (uint32_t i = 0; i < convention->parts.count; i++) {
-    struct abi_part part = convention->parts.items[i];
-    if (part.reg)
-      site_input(site, parts[i], part.reg);
-    else
-      store_word(convention, area, part.offset, parts[i]);
-  }
-}
-
 static int64_t assign_argument(struct convention *convention, const struct abi_value *argument) {
   if (argument->is_byval) return assign_byval(convention, argument);
   assign_value(convention, argument);
   return 0;
 }
 
+/* Gives a site an output for each register of the next value. */
+static void expect(struct convention *convention, const struct abi_value *value, struct site_builder *site) {
+  if (is_one_word(convention, value) && likely(!value->is_byval)) {
+    struct abi_part part = assign_word(convention, value->type);
+    if (part.reg) site_output(site, part.type, part.reg);
+    return;
+  }
+  assign_argument(convention, value);
+  expect_registers(site, convention);
+}
+
+static inline node_id receive_part(struct convention *convention, struct abi_part part, node_id site,
+                                   uint32_t *output) {
+  return part.reg ? dag_result(convention->dag, site, (*output)++) : load_incoming(convention, part);
+}
+
+/* Takes the next value from the next outputs of a site, and from the stack. */
+static node_id receive(struct convention *convention, const struct abi_value *value, node_id site, uint32_t *output) {
+  if (is_one_word(convention, value))
+    return receive_part(convention, assign_word(convention, value->type), site, output);
+  assign_value(convention, value);
+  node_id few[FEW_PARTS], *parts = nodes_for_parts(convention, few);
+  for (uint32_t i = 0; i < convention->parts.count; i++)
+    parts[i] = receive_part(convention, convention->parts.items[i], site, output);
+  return join_value(convention, value, parts);
+}
+
+static inline void send_part(struct convention *convention, struct abi_part part, node_id value,
+                             struct site_builder *site, enum slot_kind area) {
+  if (part.reg)
+    site_input(site, value, part.reg);
+  else
+    store_word(convention, area, part.offset, value);
+}
+
+static void send_parts(struct convention *convention, const struct abi_value *value, struct site_builder *site,
+                       enum slot_kind area) {
+  assign_value(convention, value);
+  node_id few[FEW_PARTS], *parts = nodes_for_parts(convention, few);
+  split_value(convention, value, parts);
+  for (uint32_t i = 0; i < convention->parts.count; i++)
+    send_part(convention, convention->parts.items[i], parts[i], site, area);
+}
+
+static inline void send(struct convention *convention, const struct abi_value *value, struct site_builder *site,
+                        enum slot_kind area) {
+  if (is_one_word(convention, value))
+    send_part(convention, assign_word(convention, value->type), value->value, site, area);
+  else
+    send_parts(convention, value, site, area);
+}
+
 static struct convention start_arguments(struct dag *dag, const struct abi_signature *signature, bool has_pointer) {
   struct convention convention = convention_for_arguments(dag, signature);
+  if (likely(!has_pointer)) return convention;
   struct abi_value pointer = pointer_value(dag, 0);
-  if (has_pointer) assign_value(&convention, &pointer);
+  assign_value(&convention, &pointer);
   return convention;
 }
 
@@ -111,11 +135,9 @@ static void make_entry(struct dag *dag, const struct abi_signature *signature, b
   struct mips_function *function = mips_function_of(dag);
   struct site_builder site = {.dag = dag};
   struct convention convention = start_arguments(dag, signature, has_pointer);
+  site_expect(&site, 0, signature->argument_count + 1);
   expect_registers(&site, &convention);
-  for (uint32_t i = 0; i < signature->argument_count; i++) {
-    assign_argument(&convention, &signature->arguments[i]);
-    expect_registers(&site, &convention);
-  }
+  for (uint32_t i = 0; i < signature->argument_count; i++) expect(&convention, &signature->arguments[i], &site);
   function->first_variadic = convention.offset;
   function->incoming_bytes = convention.offset > 0 ? (uint64_t)convention.offset : 0;
   if (signature->is_variadic) {
@@ -165,9 +187,8 @@ void mips_lower_entry(struct dag *dag, struct abi_signature *signature) {
   if (has_pointer) function->result_pointer = dag_result(dag, function->entry, output++);
   for (uint32_t i = 0; i < signature->argument_count; i++) {
     struct abi_value *argument = &signature->arguments[i];
-    int64_t offset = assign_argument(&convention, argument);
-    if (argument->is_byval) {
-      argument->value = area_slot(dag, SLOT_INCOMING, offset).address;
+    if (unlikely(argument->is_byval)) {
+      argument->value = area_slot(dag, SLOT_INCOMING, assign_byval(&convention, argument)).address;
       function->overwrites_arguments = true;
       save_registers(&convention, &output);
     } else {
@@ -198,6 +219,7 @@ void mips_lower_return(struct dag *dag, const struct abi_signature *signature) {
   struct site_builder site = {.dag = dag};
   struct convention convention = convention_for_results(dag);
   bool fits = results_fit_in_registers(dag, signature);
+  site_expect(&site, signature->result_count, 0);
   for (uint32_t i = 0; i < signature->result_count; i++) {
     const struct abi_value *result = &signature->results[i];
     if (fits) {
@@ -280,11 +302,16 @@ static void send_arguments(struct site_builder *site, const struct abi_signature
   enum slot_kind area = is_tail ? SLOT_INCOMING : SLOT_OUTGOING;
   struct convention convention = convention_for_arguments(dag, signature);
   uint64_t least = stack_bytes(&convention);
-  struct abi_value hidden = pointer_value(dag, pointer);
-  if (pointer) send(&convention, &hidden, site, area);
+  if (unlikely(pointer)) {
+    struct abi_value hidden = pointer_value(dag, pointer);
+    send_parts(&convention, &hidden, site, area);
+  }
   for (uint32_t i = 0; i < signature->argument_count; i++) {
     const struct abi_value *argument = &signature->arguments[i];
-    (argument->is_byval ? send_byval : send)(&convention, argument, site, area);
+    if (unlikely(argument->is_byval))
+      send_byval(&convention, argument, site, area);
+    else
+      send(&convention, argument, site, area);
   }
   uint64_t bytes = stack_bytes(&convention);
   if (bytes > INT32_MAX / 2) dag_fail(dag, FAILURE_UNSUPPORTED, "a call passes more than 1 GiB on the stack");
@@ -331,6 +358,7 @@ void mips_lower_call(struct dag *dag, struct abi_call *call) {
                 : dag_slot(dag, (struct slot){signature->result_bytes, 0, SLOT_LOCAL, (uint8_t)stack_align_log2(dag)});
   if (call->must_be_tail) protect_byval_sources(dag, signature);
   struct site_builder site = {.dag = dag};
+  site_expect(&site, 1 + signature->argument_count, signature->result_count + (call->unwind ? 2 : 0));
   site_input(&site, call->callee, MIPS_T9);
   send_arguments(&site, signature, pointer, is_tail);
   if (unlikely(is_profiler)) site_input(&site, mips_lower_return_address(dag), MIPS_RA);
@@ -339,11 +367,13 @@ void mips_lower_call(struct dag *dag, struct abi_call *call) {
     return;
   }
 
-  struct convention convention = convention_for_results(dag);
-  for (uint32_t i = 0; !has_pointer && i < signature->result_count; i++) {
-    assign_value(&convention, &signature->results[i]);
-    expect_registers(&site, &convention);
+  if (!signature->result_count) {
+    finish_call(&site, call);
+    return;
   }
+  struct convention convention = convention_for_results(dag);
+  for (uint32_t i = 0; !has_pointer && i < signature->result_count; i++)
+    expect(&convention, &signature->results[i], &site);
   finish_call(&site, call);
   convention.integers = convention.floats = 0;
   for (uint32_t i = 0, output = 0; i < signature->result_count; i++) {
@@ -352,7 +382,6 @@ void mips_lower_call(struct dag *dag, struct abi_call *call) {
       struct memory_block place = result_place(dag, pointer, result);
       result->value = dag_load(dag, result->type, place.address, place.access);
     } else {
-      assign_value(&convention, result);
       result->value = receive(&convention, result, call->node, &output);
     }
   }

@@ -28,8 +28,12 @@ struct convention convention_for_arguments(struct dag *dag, const struct abi_sig
   return convention;
 }
 
+static void add(struct convention *convention, struct abi_part part) {
+  array_push(convention->dag->arena->scratch, &convention->parts, part);
+}
+
 static void add_part(struct convention *convention, dag_type type, register_id reg, int64_t offset) {
-  array_push(convention->dag->arena->scratch, &convention->parts, (struct abi_part){type, reg, offset});
+  add(convention, (struct abi_part){type, reg, offset});
 }
 
 static void align_offset(struct convention *convention, uint64_t alignment) {
@@ -47,22 +51,23 @@ static void add_shadowed(struct convention *convention, dag_type type, register_
   convention->offset += max_u32(type_bytes(convention->dag, type), convention->word_bytes);
 }
 
-static void add_word(struct convention *convention, dag_type type) {
+struct abi_part assign_word(struct convention *convention, dag_type type) {
   static const uint8_t fast[] = {4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 24, 3}, results[] = {2, 3, 4, 5};
   unsigned index = convention->integers++;
   if (convention->role == FOR_RESULTS) {
     convention->has_overflowed |= index >= (is_o32(convention) ? 4U : 2U);
     convention->has_overflowed |= convention->cpu->is_soft_float && convention->floats;
-    add_part(convention, type, MIPS_GPR(results[index % 4]), 0);
-  } else if (convention->role == FOR_ARGUMENTS) {
-    int shadowed = shadowed_register(convention);
-    add_shadowed(convention, type, shadowed < 0 ? NO_REGISTER : MIPS_GPR(4 + shadowed));
-  } else if (index < COUNT_OF(fast)) {
-    add_part(convention, type, MIPS_GPR(fast[index]), 0);
-  } else {
-    add_shadowed(convention, type, NO_REGISTER);
+    return (struct abi_part){type, MIPS_GPR(results[index % 4]), 0};
   }
+  if (convention->role == FOR_FAST_ARGUMENTS && index < COUNT_OF(fast))
+    return (struct abi_part){type, MIPS_GPR(fast[index]), 0};
+  int shadowed = convention->role == FOR_ARGUMENTS ? shadowed_register(convention) : -1;
+  struct abi_part part = {type, shadowed < 0 ? NO_REGISTER : MIPS_GPR(4 + shadowed), convention->offset};
+  convention->offset += convention->word_bytes;
+  return part;
 }
+
+static void add_word(struct convention *convention, dag_type type) { add(convention, assign_word(convention, type)); }
 
 static void add_float_on_stack(struct convention *convention, dag_type type) {
   align_offset(convention, type_bytes(convention->dag, type));
@@ -133,8 +138,7 @@ static bool is_left_justified(const struct convention *convention, const struct 
   return value->is_inreg && convention->cpu->is_big_endian && value->type < convention->word;
 }
 
-/* Whether a 64-bit register is sure to hold it as a sign-extended i32. */
-static bool is_short_word(const struct convention *convention, const struct abi_value *value) {
+bool is_short_word(const struct convention *convention, const struct abi_value *value) {
   uint32_t bits = type_bits(convention->dag, value->type);
   if (bits > 32 || value->is_inreg) return false;
   if (value->extension == EXTEND_ZERO) return bits < 32;
@@ -145,7 +149,7 @@ void assign_value(struct convention *convention, const struct abi_value *value) 
   struct dag *dag = convention->dag;
   dag_type type = value->type;
   convention->parts.count = 0;
-  if (likely(type == convention->word)) {
+  if (is_one_word(convention, value)) {
     add_word(convention, type);
     return;
   }

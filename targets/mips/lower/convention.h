@@ -28,6 +28,16 @@ struct convention convention_for_arguments(struct dag *dag, const struct abi_sig
 struct convention convention_for_results(struct dag *dag);
 bool results_fit_in_registers(struct dag *dag, const struct abi_signature *signature);
 
+/* Whether a 64-bit register is sure to hold it as a sign-extended i32. */
+bool is_short_word(const struct convention *convention, const struct abi_value *value);
+
+/* Whether it travels as it is, in one integer register or stack word. Most values do, and need no list of parts. */
+static inline bool is_one_word(const struct convention *convention, const struct abi_value *value) {
+  return likely(value->type == convention->word) || (value->type == TYPE_I32 && is_short_word(convention, value));
+}
+
+struct abi_part assign_word(struct convention *convention, dag_type type);
+
 /* Assigns `parts` for the next value. */
 void assign_value(struct convention *convention, const struct abi_value *value);
 

@@ -182,7 +182,7 @@ static void argument(struct rebuild *rebuild, node_id param, node_id value) {
 }
 
 void mips_keep_sums(struct dag *dag) {
-  static const struct rebuild_hooks hooks = {translate, param_types, param_value, argument};
+  static const struct rebuild_hooks hooks = {translate, param_types, param_value, argument, NULL};
   if (likely(!mips_function_of(dag)->adds_products)) return;
   dag_bound_uses(dag);
   dag_analyze_flow(dag);

@@ -1,0 +1,40 @@
+/* The constructor's last step, for the files of this folder that make nodes and blocks in bulk. */
+#pragma once
+
+#include "dag/dag.h"
+
+/* A node as two words, which stay in registers and are hashed, compared and stored whole. */
+struct packed {
+  uint64_t head, tail;
+};
+
+static inline struct packed pack(struct node node) {
+  struct packed packed;
+  memcpy(&packed, &node, sizeof packed);
+  return packed;
+}
+
+/* There must be room. */
+static inline node_id append(struct dag *dag, struct packed node, block_id home) {
+  node_id id = dag->node_count++;
+  uint32_t *locations = dag->locations;
+  block_id *homes = dag->homes;
+  char *place = (char *)&dag->nodes[id];
+  memcpy(place, &node.head, sizeof node.head);
+  memcpy(place + sizeof node.head, &node.tail, sizeof node.tail);
+  homes[id] = home;
+  if (unlikely(locations)) locations[id] = dag->location;
+  return id;
+}
+
+/* Room is made after a node is added, in a tail call, so the common paths call nothing and save no registers. */
+node_id dag_make_room(struct dag *dag, node_id added) __attribute__((cold));
+
+/* Adds a node to the current block, which must be open, where no equal node will find it. */
+static inline node_id add_unshared(struct dag *dag, struct packed node) {
+  node_id id = append(dag, node, dag->current);
+  return unlikely(id + 1 == dag->node_capacity) ? dag_make_room(dag, id) : id;
+}
+
+/* dag_start_block, for a block whose place in the dominator tree is set already. */
+void dag_open_block(struct dag *dag, block_id id, const dag_type *param_types, uint32_t param_count);
