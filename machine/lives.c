@@ -18,46 +18,51 @@ static uint32_t *find_loop_ends(const struct machine_code *code, struct arena *a
   return ends;
 }
 
-/* Returns the units of all tuples. The allocator lets each unit die by itself unless the tuple is read whole. */
-static size_t find_whole_reads(const struct machine_code *code, struct life *values) {
-  size_t units = 0;
-  for (vreg_id id = 1; id < code->classes.count; id++) units += values[id].size > 2 ? values[id].size : 0;
-  if (!units) return 0;
+/* The allocator lets each unit of a tuple die by itself, unless the tuple is read whole. */
+static void find_whole_reads(const struct machine_code *code, struct life *values) {
   array_for_each (instruction, &code->instructions) {
-    const struct operand *operands = instruction_operands(code, instruction);
-    for (unsigned i = instruction->def_count; instruction->opcode != M_EXTRACT && i < instruction->operand_count; i++)
-      if (operands[i].kind == OPERAND_VREG) values[operands[i].value].is_read_whole = true;
+    if (instruction->opcode == M_EXTRACT) continue;
+    const struct operand *operands = instruction_operands(code, instruction),
+                         *end = operands + instruction->operand_count;
+    for (const struct operand *use = operands + instruction->def_count; use != end; use++)
+      if (use->kind == OPERAND_VREG) values[use->value].is_read_whole = true;
   }
   array_for_each (edge, &code->edges)
     for (uint32_t i = 0; i < code->blocks.items[edge->to].params.count; i++)
       values[code->vregs.items[edge->arguments + i]].is_read_whole = true;
-  return units;
 }
 
 static void start_values(struct life_survey *survey) {
   const struct machine_code *code = survey->code;
+  const struct register_class *classes = code->target->classes;
+  const uint8_t *class_of = code->classes.items;
+  uint32_t count = code->classes.count;
   struct arena *arena = code->arena->scratch;
-  array_reserve(arena, &survey->values, code->classes.count);
+  array_reserve(arena, &survey->values, count + count / 4);
   struct life *values = survey->values.items;
-  for (vreg_id id = 0; id < code->classes.count; id++) {
-    const struct register_class *class = &code->target->classes[code->classes.items[id]];
+  bool has_tuples = false;
+  for (vreg_id id = 0; id < count; id++) {
+    const struct register_class *class = &classes[class_of[id]];
     values[id] = (struct life){.first_holder = id, .holder_count = 1, .size = class->size, .bank = class->bank};
+    has_tuples |= class->size > 2;
   }
-  survey->values.count = code->classes.count;
-  size_t units = find_whole_reads(code, values);
-  array_reserve(arena, &survey->values, units);
+  survey->values.count = count;
+  if (has_tuples) find_whole_reads(code, values);
+}
+
+static void split_tuple(struct life_survey *survey, vreg_id id) {
+  struct life *value = &survey->values.items[id];
+  struct life unit = {.def = value->def, .block = value->block, .size = 1, .bank = value->bank};
+  value->first_holder = survey->values.count;
+  value->holder_count = value->size;
+  for (unsigned count = value->size; count--;) array_push(survey->code->arena->scratch, &survey->values, unit);
 }
 
 static inline void note_def(struct life_survey *survey, vreg_id id, uint32_t at, block_id block) {
   struct life *value = &survey->values.items[id];
   value->def = at;
   value->block = block;
-  if (likely(value->size <= 2 || value->is_read_whole)) return;
-  value->first_holder = survey->values.count;
-  value->holder_count = value->size;
-  for (unsigned i = 0; i < value->size; i++)
-    survey->values.items[survey->values.count++] =
-        (struct life){.def = at, .block = block, .size = 1, .bank = value->bank};
+  if (unlikely(value->size > 2 && !value->is_read_whole)) split_tuple(survey, id);
 }
 
 static void note_part(struct life *values, const struct operand *operands) {
@@ -77,10 +82,14 @@ static uint32_t end_of_entered_loop(const struct life_survey *survey, block_id l
 }
 
 static inline void note_use(struct life_survey *survey, vreg_id id, uint32_t last, block_id loop) {
-  struct life *holder = &survey->values.items[survey->values.items[id].first_holder];
+  const struct life *value = &survey->values.items[id];
+  struct life *holder = &survey->values.items[value->first_holder];
   if (loop > holder->block) last = end_of_entered_loop(survey, loop, holder->block);
-  for (unsigned count = survey->values.items[id].holder_count; count--; holder++)
+  unsigned count = value->holder_count;
+  do {
     holder->last = max_u32(holder->last, last);
+    holder++->reads++;
+  } while (unlikely(--count));
 }
 
 static void note_arguments(struct life_survey *survey, block_id id) {
@@ -93,7 +102,9 @@ static void note_arguments(struct life_survey *survey, block_id id) {
       vreg_id argument = code->vregs.items[edge->arguments + i];
       if (!argument) continue;
       note_use(survey, argument, 2 * block->end - 1, block->loop);
-      if (edge->to <= id) survey->values.items[argument].passed_to = code->vregs.items[params.first + i];
+      if (edge->to > id) continue;
+      vreg_id param = survey->values.items[argument].passed_to = code->vregs.items[params.first + i];
+      survey->values.items[param].reads++;
     }
   }
 }
@@ -103,21 +114,20 @@ static void survey_block(struct life_survey *survey, block_id id) {
   const struct machine_block *block = &code->blocks.items[id];
   for (uint32_t i = 0; i < block->params.count; i++)
     note_def(survey, code->vregs.items[block->params.first + i], block->first - 1, id);
-  for (uint32_t at = block->first; at < block->end; at++) {
+  block_id loop = block->loop;
+  for (uint32_t at = block->first, end = block->end; at < end; at++) {
     const struct instruction *instruction = &code->instructions.items[at];
-    const struct operand *operands = instruction_operands(code, instruction);
-    if (instruction->opcode == M_EXTRACT && operands[1].kind == OPERAND_VREG) {
-      survey->values.items[operands->value].def = at;
-      note_part(survey->values.items, operands);
-    } else {
-      for (unsigned i = 0; i < instruction->operand_count; i++) {
-        if (operands[i].kind != OPERAND_VREG) continue;
-        if (i < instruction->def_count)
-          note_def(survey, operands[i].value, at, id);
-        else
-          note_use(survey, operands[i].value, 2 * at, block->loop);
-      }
+    const struct operand *operand = instruction_operands(code, instruction);
+    const struct operand *uses = operand + instruction->def_count, *uses_end = operand + instruction->operand_count;
+    if (instruction->opcode == M_EXTRACT && uses->kind == OPERAND_VREG) {
+      survey->values.items[operand->value].def = at;
+      note_part(survey->values.items, operand);
+      continue;
     }
+    for (; operand != uses; operand++)
+      if (operand->kind == OPERAND_VREG) note_def(survey, operand->value, at, id);
+    for (; operand != uses_end; operand++)
+      if (operand->kind == OPERAND_VREG) note_use(survey, operand->value, 2 * at, loop);
   }
   note_arguments(survey, id);
 }

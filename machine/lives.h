@@ -9,8 +9,10 @@
 
 struct life {
   uint32_t def; /* the instruction; of a parameter, the one before its block */
-  uint32_t
-      last; /* twice the last instruction that reads it, plus one if it lives on after that; 0 if it holds nothing */
+
+  /* Twice the last instruction that reads it, plus one if it lives on after that; 0 if it holds nothing. */
+  uint32_t last;
+  uint32_t reads; /* of the registers that it holds; a loop's next turn counts as one of its parameters */
   block_id block;
 
   /* The lives whose registers it lies in: its own, its units', or those of the tuple that it is a part of. */

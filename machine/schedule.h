@@ -5,6 +5,9 @@
 
 enum { UNIT_LIMIT = 6, MEMORY_LIMIT = 3 };
 
+/* The scheduler's own. */
+enum { SPREAD_UNIT = UNIT_LIMIT - 1 };
+
 /* The scheduler counts live registers in two sets: those of bank 0, and those of all others. */
 enum { PRESSURE_SETS = 2 };
 
@@ -12,19 +15,25 @@ enum timing_role {
   ROLE_PLAIN,
   ROLE_BOUNDARY, /* nothing moves across it */
   ROLE_BARRIER,  /* its one operand is the set of kinds that may not move across it */
-  ROLE_GROUP     /* its operands are a set of kinds and a count: so many of the instructions before it go next */
+
+  /* Its operands are a set of kinds, a count and a sequence's number. So many of the instructions before it follow
+   * those of the sequence's earlier groups. */
+  ROLE_GROUP,
+
+  /* Its operands are two sets of kinds. The region's instructions of the second are spread among those of the first. */
+  ROLE_SPREAD
 };
 
 /* How an instruction runs. Times are in any unit that the processor's table keeps to. */
 struct timing {
-  uint16_t latency; /* until its result can be read */
-  uint8_t issue;    /* until the next instruction can start; 0 if it makes no code */
-  uint8_t lead;     /* how much sooner than others it needs its inputs */
-  uint8_t unit;     /* below UNIT_LIMIT; 0 is never busy */
-  uint8_t busy;     /* until that unit takes another */
-  uint8_t memories; /* a bit below MEMORY_LIMIT for each memory that it may touch or, as an effect, keeps in order */
-  uint8_t kind;     /* one bit or none, for the sets that ROLE_BARRIER and ROLE_GROUP name */
-  uint8_t role;     /* enum timing_role; only of an effect, or of a write to a reserved register */
+  uint16_t latency;                /* until its result can be read */
+  uint8_t issue;                   /* until the next instruction can start; 0 if it makes no code */
+  uint8_t lead;                    /* how much sooner than others it needs its inputs */
+  uint8_t unit;                    /* below SPREAD_UNIT; 0 is never busy */
+  uint8_t busy;                    /* until that unit takes another */
+  uint8_t kind;                    /* one bit or none, for the sets that roles name */
+  uint8_t memories : MEMORY_LIMIT; /* a bit for each memory that it may touch or, as an effect, keeps in order */
+  uint8_t role : 3;                /* enum timing_role; only of an effect, or of a write to a reserved register */
 };
 
 struct pipeline {
@@ -51,6 +60,10 @@ struct pipeline {
 
   /* The registers that a long move must leave to short ones. */
   uint8_t reserve[PRESSURE_SETS];
+
+  /* Where a region needs more than there are, the registers that short moves may add to that. Each spills one more
+   * value that lies idle, and may hide the latency of all the region's loads. */
+  uint8_t overdraft[PRESSURE_SETS];
 };
 
 /* Reorders each block of SSA code: for fewer live registers where they do not fit, and then to hide latencies.

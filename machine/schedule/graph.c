@@ -5,6 +5,8 @@
 /* Beyond the special registers, each kind of instruction is a state that it reads and that a barrier writes. */
 enum { KIND_SHIFT = SPECIAL_LIMIT, STATE_LIMIT = KIND_SHIFT + 8 };
 
+enum { ORDERED_PROPERTIES = OPCODE_LOADS | OPCODE_STORES | OPCODE_EFFECT };
+
 /* How many stores to one memory a load may pass, in either direction. */
 enum { PASSED_STORES = 12 };
 
@@ -24,22 +26,29 @@ struct memory_users {
 
 struct graph_builder {
   struct scheduler *scheduler;
+  uint32_t end;        /* as `last` in a life: what lives longer does not end in the region */
+  uint32_t sole_reads; /* a value with so many reads needs no ending */
   uint16_t node;
   uint16_t last_effect;
   struct state_users states[STATE_LIMIT];
   struct memory_users memories[MEMORY_LIMIT];
 };
 
-static inline void add_dependence(struct scheduler *scheduler, unsigned from, unsigned to, bool is_data) {
+/* There must be room for it. */
+static inline void link_nodes(struct scheduler *scheduler, unsigned from, unsigned to, unsigned latency, bool is_data) {
   struct schedule_node *source = &scheduler->nodes[from], *target = &scheduler->nodes[to];
-  uint16_t turn = source->timing.unit == target->timing.unit ? source->timing.busy : 0;
-  uint16_t latency = is_data ? source->timing.latency + target->timing.lead : turn;
-  array_reserve(scheduler->arena, &scheduler->dependences, 1);
   uint32_t index = scheduler->dependences.count++;
-  scheduler->dependences.items[index] =
-      (struct dependence){target->first_in, source->first_out, (uint16_t)from, (uint16_t)to, latency, is_data};
+  scheduler->dependences.items[index] = (struct dependence){target->first_in, source->first_out, (uint16_t)from,
+                                                            (uint16_t)to,     (uint16_t)latency, is_data};
   target->first_in = source->first_out = index;
   target->waiting++;
+}
+
+static void add_dependence(struct scheduler *scheduler, unsigned from, unsigned to, bool is_data) {
+  const struct timing *source = &scheduler->nodes[from].timing, *target = &scheduler->nodes[to].timing;
+  unsigned turn = source->unit == target->unit ? source->busy : 0;
+  array_reserve(scheduler->arena, &scheduler->dependences, 1);
+  link_nodes(scheduler, from, to, is_data ? source->latency + target->lead : turn, is_data);
 }
 
 /* Keeps the current node after another, if there is one. */
@@ -54,22 +63,20 @@ static void push_node(struct graph_builder *builder, uint32_t *list) {
 
 /* Values */
 
-static inline bool ends_here(const struct scheduler *scheduler, const struct life *holder) {
-  return holder->last < 2 * (scheduler->region->end - 1);
-}
-
 static inline uint16_t definer_of(const struct scheduler *scheduler, const struct life *value) {
   uint32_t node = value->def - scheduler->region->first;
   return node < scheduler->count ? (uint16_t)node : NO_NODE;
 }
 
-static inline void add_read(const struct graph_builder *builder, struct life *holder, uint16_t definer) {
+static inline void add_read(const struct graph_builder *builder, struct life *holder) {
   struct scheduler *scheduler = builder->scheduler;
   if (holder->mark < scheduler->first_ending) {
     holder->mark = scheduler->first_ending + scheduler->endings.count;
-    array_push(
-        scheduler->arena, &scheduler->endings,
-        (struct ending){.last_reader = NO_NODE, .definer = definer, .size = holder->size, .set = set_of(holder)});
+    array_push(scheduler->arena, &scheduler->endings,
+               (struct ending){.last_reader = NO_NODE,
+                               .definer = definer_of(scheduler, holder),
+                               .size = holder->size,
+                               .set = set_of(holder)});
   }
   uint32_t index = holder->mark - scheduler->first_ending;
   struct ending *ending = &scheduler->endings.items[index];
@@ -91,27 +98,51 @@ static void follow_readers(const struct graph_builder *builder, vreg_id id) {
     follow(builder, scheduler->reads.items[*latest].node);
 }
 
-static inline void add_use(const struct graph_builder *builder, const struct operand *use, bool only_renames) {
-  struct scheduler *scheduler = builder->scheduler;
-  const struct life *value = &scheduler->values[use->value];
-  uint16_t definer = definer_of(scheduler, value);
-  if (definer != NO_NODE) add_dependence(scheduler, definer, builder->node, true);
-  if (only_renames) return;
-  struct life *holder = &scheduler->values[value->first_holder];
-  for (unsigned count = value->holder_count; count--; holder++)
-    if (ends_here(scheduler, holder)) add_read(builder, holder, definer_of(scheduler, holder));
+static void add_reads(const struct graph_builder *builder, const struct operand *use) {
+  struct life *values = builder->scheduler->values, *holder = &values[values[use->value].first_holder];
+  for (unsigned count = values[use->value].holder_count; count--; holder++)
+    if (holder->last < builder->end) add_read(builder, holder);
   if (unlikely(use->flags & OPERAND_TIED)) follow_readers(builder, use->value);
 }
 
-static inline void add_def(const struct graph_builder *builder, vreg_id id, bool only_renames) {
+static inline void add_use(const struct graph_builder *builder, struct schedule_node *node, const struct operand *use) {
   struct scheduler *scheduler = builder->scheduler;
-  struct life *value = &scheduler->values[id], *holder = &scheduler->values[value->first_holder];
-  value->def = scheduler->region->first + builder->node;
-  for (unsigned count = only_renames ? 0 : value->holder_count; count--; holder++) {
-    holder->def = value->def;
-    if (holder->last) scheduler->nodes[builder->node].born[set_of(holder)] += holder->size;
+  const struct life *value = &scheduler->values[use->value];
+  uint32_t definer = value->def - scheduler->region->first;
+  if (definer < scheduler->count) {
+    array_reserve(scheduler->arena, &scheduler->dependences, 1);
+    link_nodes(scheduler, definer, builder->node, scheduler->nodes[definer].timing.latency + node->timing.lead, true);
   }
-  if (value->passed_to) follow_readers(builder, value->passed_to);
+  if (value->reads != builder->sole_reads)
+    add_reads(builder, use);
+  else if (value->last < builder->end)
+    node->growth[set_of(value)] -= value->size;
+}
+
+static inline void add_def(const struct graph_builder *builder, struct schedule_node *node, vreg_id id) {
+  struct scheduler *scheduler = builder->scheduler;
+  struct life *value = &scheduler->values[id];
+  value->def = scheduler->region->first + builder->node;
+  if (likely(value->first_holder == id)) {
+    if (value->last) node->growth[set_of(value)] += value->size;
+  } else {
+    for (struct life *unit = &scheduler->values[value->first_holder], *end = unit + value->holder_count; unit < end;
+         unit++) {
+      unit->def = value->def;
+      node->growth[set_of(unit)] += unit->last != 0;
+    }
+  }
+  if (unlikely(value->passed_to)) follow_readers(builder, value->passed_to);
+}
+
+/* A part of a tuple only gives its registers another name. */
+static void add_part(const struct graph_builder *builder, const struct operand *operands) {
+  struct scheduler *scheduler = builder->scheduler;
+  struct life *part = &scheduler->values[operands[0].value];
+  uint16_t definer = definer_of(scheduler, &scheduler->values[operands[1].value]);
+  if (definer != NO_NODE) add_dependence(scheduler, definer, builder->node, true);
+  part->def = scheduler->region->first + builder->node;
+  if (part->passed_to) follow_readers(builder, part->passed_to);
 }
 
 /* Special registers, and kinds */
@@ -200,57 +231,99 @@ static void add_access(struct graph_builder *builder, const struct instruction *
 
 /* Nodes */
 
-static void add_node(struct graph_builder *builder) {
-  struct scheduler *scheduler = builder->scheduler;
-  const struct machine_code *code = scheduler->code;
-  const struct instruction *instruction = node_instruction(scheduler, builder->node);
-  const struct operand *operands = instruction_operands(code, instruction);
-  const struct opcode_info *info = opcode_info(code->target, instruction->opcode);
-  struct timing timing = scheduler->pipeline->timing(code, instruction);
-  scheduler->nodes[builder->node] = (struct schedule_node){.first_read = scheduler->reads.count, .timing = timing};
+/* The special registers and kinds that a node reads and writes. */
+struct states {
+  unsigned read, written;
+};
 
-  bool only_renames = instruction->opcode == M_EXTRACT && operands[1].kind == OPERAND_VREG;
-  unsigned states[2] = {info->reads, info->writes};
-  for (unsigned i = instruction->operand_count; i--;) {
-    bool is_def = i < instruction->def_count;
-    states[is_def] |= operand_specials(code, &operands[i]);
-    if (operands[i].kind != OPERAND_VREG) continue;
-    if (is_def)
-      add_def(builder, operands[i].value, only_renames);
-    else
-      add_use(builder, &operands[i], only_renames);
-  }
-  states[0] &= scheduler->written_specials;
-  if (unlikely(scheduler->has_barriers)) {
-    states[0] |= (unsigned)timing.kind << KIND_SHIFT;
-    if (timing.role == ROLE_BARRIER) states[1] |= (operands[0].value & 0xff) << KIND_SHIFT;
-  }
-  scheduler->has_tuples |= instruction->opcode == M_COLLECT;
-  scheduler->has_groups |= timing.role == ROLE_GROUP;
-
-  if (builder->node + 1U == scheduler->count) {
-    for (unsigned i = 0; i < SPECIAL_LIMIT; i++)
-      if (builder->states[i].writers && scheduler->region->kept_specials >> i & 1)
-        read_state(builder, &builder->states[i]);
+static inline void add_operands(const struct graph_builder *builder, struct schedule_node *node,
+                                const struct instruction *instruction, struct states *states) {
+  const struct machine_code *code = builder->scheduler->code;
+  const struct operand *operands = instruction_operands(code, instruction), *uses = operands + instruction->def_count;
+  if (instruction->opcode == M_EXTRACT && uses->kind == OPERAND_VREG) {
+    add_part(builder, operands);
     return;
   }
-  if (states[0] | states[1]) add_states(builder, states[0], states[1]);
-  if (info->properties & (OPCODE_LOADS | OPCODE_STORES | OPCODE_EFFECT))
-    add_access(builder, instruction, info->properties);
+  for (const struct operand *use = operands + instruction->operand_count; use != uses;) {
+    if ((--use)->kind == OPERAND_VREG)
+      add_use(builder, node, use);
+    else
+      states->read |= operand_specials(code, use);
+  }
+  for (const struct operand *def = uses; def != operands;) {
+    if (likely((--def)->kind == OPERAND_VREG))
+      add_def(builder, node, def->value);
+    else
+      states->written |= operand_specials(code, def);
+  }
 }
 
-void build_graph(struct scheduler *scheduler, const struct region *region) {
+/* Its special registers, its place among barriers, and its accesses. */
+static void add_effects(struct graph_builder *builder, const struct instruction *instruction, struct states states,
+                        uint32_t properties) {
+  struct scheduler *scheduler = builder->scheduler;
+  struct timing timing = scheduler->nodes[builder->node].timing;
+  if (builder->node + 1U == scheduler->count) return;
+  if (unlikely(scheduler->has_barriers)) {
+    states.read |= (unsigned)timing.kind << KIND_SHIFT;
+    if (timing.role == ROLE_BARRIER)
+      states.written |= (instruction_operands(scheduler->code, instruction)->value & UINT8_MAX) << KIND_SHIFT;
+  }
+  if (timing.role == ROLE_SPREAD) scheduler->spread = builder->node;
+  add_states(builder, states.read, states.written);
+  if (properties & ORDERED_PROPERTIES) add_access(builder, instruction, properties);
+}
+
+static void add_nodes(struct graph_builder *builder) {
+  struct scheduler *scheduler = builder->scheduler;
+  const struct machine_code *code = scheduler->code;
+  const struct instruction *instruction = node_instruction(scheduler, 0);
+  unsigned written_specials = scheduler->written_specials, has_barriers = scheduler->has_barriers, units = 0;
+  struct schedule_node *node = scheduler->nodes, *end = node + scheduler->count;
+  for (; node < end; node++, instruction++, builder->node++) {
+    *node = (struct schedule_node){.first_read = scheduler->reads.count};
+    node->timing = scheduler->pipeline->timing(code, instruction);
+    units |= 1U << node->timing.unit;
+    if (instruction->opcode == M_COLLECT) scheduler->has_tuples = true;
+    const struct opcode_info *info = opcode_info(code->target, instruction->opcode);
+    struct states states = {info->reads, info->writes};
+    add_operands(builder, node, instruction, &states);
+    states.read &= written_specials;
+    if (states.read | states.written | has_barriers | (info->properties & ORDERED_PROPERTIES))
+      add_effects(builder, instruction, states, info->properties);
+  }
+  end->first_read = scheduler->reads.count;
+  scheduler->units = units;
+}
+
+/* The last node reads the special registers that outlive the others. */
+static void keep_specials(struct graph_builder *builder) {
+  const struct scheduler *scheduler = builder->scheduler;
+  builder->node = (uint16_t)(scheduler->count - 1);
+  for (unsigned kept = scheduler->region->kept_specials & scheduler->written_specials; kept; kept &= kept - 1) {
+    struct state_users *state = &builder->states[trailing_zeros(kept)];
+    if (state->writers) read_state(builder, state);
+  }
+}
+
+void build_graph(struct scheduler *scheduler, const struct region *region, enum listed_reads listed) {
   scheduler->region = region;
   scheduler->count = region->end - region->first;
   scheduler->first_ending += scheduler->endings.count;
   scheduler->endings.count = scheduler->placed = 0;
   scheduler->dependences.count = scheduler->reads.count = scheduler->links.count = 1;
-  scheduler->has_groups = scheduler->has_tuples = false;
+  scheduler->spread = NO_NODE;
+  scheduler->has_tuples = false;
   memcpy(scheduler->live, region->live_in, sizeof scheduler->live);
   memcpy(scheduler->peak, region->live_in, sizeof scheduler->peak);
 
-  struct graph_builder builder = {scheduler, .last_effect = NO_NODE};
-  for (unsigned i = 0; i < STATE_LIMIT; i++) builder.states[i].source = builder.states[i].gate = NO_NODE;
-  for (; builder.node < scheduler->count; builder.node++) add_node(&builder);
-  scheduler->nodes[scheduler->count].first_read = scheduler->reads.count;
+  struct graph_builder builder = {scheduler, 2 * (region->end - 1), listed == ALL_READS ? UINT32_MAX : 1,
+                                  .last_effect = NO_NODE,
+                                  .states = {[0 ... STATE_LIMIT - 1] = {.source = NO_NODE, .gate = NO_NODE}}};
+  add_nodes(&builder);
+  keep_specials(&builder);
+  for (uint32_t i = 0; i < region->requests.count; i++) {
+    struct request request = scheduler->requests.items[region->requests.first + i];
+    add_dependence(scheduler, request.from, request.to, false);
+  }
 }

@@ -2,30 +2,45 @@
 #include "machine/schedule/state.h"
 #include "machine/specials.h"
 
-static bool is_boundary(struct scheduler *scheduler, const struct instruction *instruction) {
+/* For an effect, or a write to a reserved register. */
+static unsigned role_of(struct scheduler *scheduler, const struct instruction *instruction) {
   const struct machine_code *code = scheduler->code;
-  bool writes_reserved = instruction->def_count && instruction_operands(code, instruction)->kind == OPERAND_REGISTER;
-  const struct opcode_info *info = opcode_info(code->target, instruction->opcode);
-  scheduler->written_specials |= info->writes;
-  if (instruction->def_count)
-    scheduler->written_specials |= operand_specials(code, instruction_operands(code, instruction));
-  if (likely(!(info->properties & OPCODE_EFFECT) && !writes_reserved)) return false;
-  if (instruction->opcode == M_ENTRY || instruction_site(code, instruction)) return true;
-  unsigned role = scheduler->pipeline->timing(code, instruction).role;
-  scheduler->has_barriers |= role == ROLE_BARRIER;
-  return role == ROLE_BOUNDARY;
+  scheduler->written_specials |= specials_written_by(code, instruction);
+  if (instruction->opcode == M_ENTRY || instruction_site(code, instruction)) return ROLE_BOUNDARY;
+  return scheduler->pipeline->timing(code, instruction).role;
+}
+
+/* Ends it with the first boundary, or at `limit`. */
+static void extend_region(struct scheduler *scheduler, struct region *region, uint32_t limit) {
+  const struct machine_code *code = scheduler->code;
+  const struct instruction *next = code->instructions.items + region->first, *end = code->instructions.items + limit;
+  unsigned written = 0;
+  while (next != end) {
+    const struct instruction *instruction = next++;
+    const struct opcode_info *info = opcode_info(code->target, instruction->opcode);
+    written |= info->writes;
+    bool writes_reserved = instruction->def_count && instruction_operands(code, instruction)->kind == OPERAND_REGISTER;
+    if (likely(!(info->properties & OPCODE_EFFECT) && !writes_reserved)) continue;
+    unsigned role = role_of(scheduler, instruction);
+    if (role == ROLE_BOUNDARY) break;
+    scheduler->has_barriers |= role == ROLE_BARRIER;
+    region->has_groups |= role == ROLE_GROUP;
+  }
+  scheduler->written_specials |= written;
+  region->end = (uint32_t)(next - code->instructions.items);
 }
 
 /* What outlives a block is written only by effects, which keep their order anyway. */
 static void cut_block(struct scheduler *scheduler, const struct machine_block *block) {
-  for (uint32_t first = block->first, end = first + 1; end <= block->end; end++) {
-    const struct instruction *last = &scheduler->code->instructions.items[end - 1];
-    if (!is_boundary(scheduler, last) && end < block->end && end - first < LONGEST_REGION) continue;
-    unsigned kept = end == block->end ? specials_read_by(scheduler->code, last) : UINT8_MAX;
-    array_push(scheduler->arena, &scheduler->regions,
-               (struct region){.first = first, .end = end, .kept_specials = (uint8_t)kept});
-    scheduler->longest = max_u32(scheduler->longest, end - first);
-    first = end;
+  const struct machine_code *code = scheduler->code;
+  for (uint32_t first = block->first; first < block->end;) {
+    struct region region = {.first = first, .kept_specials = UINT8_MAX};
+    extend_region(scheduler, &region, min_u32(block->end, first + LONGEST_REGION));
+    if (region.end == block->end)
+      region.kept_specials = (uint8_t)specials_read_by(code, &code->instructions.items[region.end - 1]);
+    array_push(scheduler->arena, &scheduler->regions, region);
+    scheduler->longest = max_u32(scheduler->longest, region.end - first);
+    first = region.end;
   }
 }
 
@@ -41,13 +56,15 @@ static void count_live(struct scheduler *scheduler, struct lives lives, int32_t 
     for (; at < region->first; at++)
       for (unsigned set = 0; set < PRESSURE_SETS; set++) live[set] += changes[at][set];
     memcpy(region->live_in, live, sizeof live);
-    memcpy(region->peak, live, sizeof live);
-    for (; at + 1 < region->end; at++) {
+    int32_t peak[PRESSURE_SETS];
+    memcpy(peak, live, sizeof live);
+    for (uint32_t last = region->end - 1; at < last; at++) {
       for (unsigned set = 0; set < PRESSURE_SETS; set++) {
         live[set] += changes[at][set];
-        if (live[set] > region->peak[set]) region->peak[set] = live[set];
+        if (live[set] > peak[set]) peak[set] = live[set];
       }
     }
+    memcpy(region->peak, peak, sizeof peak);
   }
 }
 

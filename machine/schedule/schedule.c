@@ -40,6 +40,7 @@ static void adopt_order(struct scheduler *scheduler, struct region *region) {
                    region->kept_specials != UINT8_MAX);
   for (uint32_t i = 0; i < scheduler->placed; i++) instructions[i] = old[scheduler->order[i]];
   memcpy(region->peak, scheduler->peak, sizeof region->peak);
+  if (unlikely(region->requests.count)) renumber_requests(scheduler, region);
 }
 
 static int32_t excess_over(const int32_t peak[PRESSURE_SETS], const int32_t goal[PRESSURE_SETS]) {
@@ -56,12 +57,11 @@ static int32_t room_for(const struct scheduler *scheduler, unsigned set, int32_t
 static void relieve(struct scheduler *scheduler, struct region *region, int32_t goal[PRESSURE_SETS]) {
   int32_t excess = excess_over(region->peak, goal);
   if (!excess) return;
-  if (is_worth_ordering(scheduler, region) && excess_over(region->live_in, goal) < excess) {
-    build_graph(scheduler, region);
+  if (is_worth_ordering(scheduler, region) && !region->has_groups && excess_over(region->live_in, goal) < excess) {
+    build_graph(scheduler, region, ALL_READS);
     struct arena_mark mark = arena_mark(scheduler->arena);
-    (scheduler->has_groups ? order_by_groups : order_for_pressure)(scheduler);
-    if (scheduler->has_groups || excess_over(scheduler->peak, goal) < excess) adopt_order(scheduler, region);
-    region->is_grouped = scheduler->has_groups;
+    order_for_pressure(scheduler);
+    if (excess_over(scheduler->peak, goal) < excess) adopt_order(scheduler, region);
     arena_rewind(scheduler->arena, mark);
   }
   for (unsigned set = 0; set < PRESSURE_SETS; set++)
@@ -98,13 +98,11 @@ static void hide_latencies(struct scheduler *scheduler) {
   int32_t budget[PRESSURE_SETS];
   for (unsigned set = 0; set < PRESSURE_SETS; set++) budget[set] = budget_of(scheduler, set);
   array_for_each (region, &scheduler->regions) {
-    if (!is_worth_ordering(scheduler, region) || region->is_grouped) continue;
-    build_graph(scheduler, region);
+    if (!is_worth_ordering(scheduler, region)) continue;
+    build_graph(scheduler, region, SHARED_READS);
+    if (unlikely(scheduler->spread != NO_NODE)) pace_spread(scheduler);
     struct arena_mark mark = arena_mark(scheduler->arena);
-    if (scheduler->has_groups)
-      order_by_groups(scheduler);
-    else
-      order_for_latency(scheduler, budget);
+    order_for_latency(scheduler, budget);
     if (scheduler->has_tuples) delay_tuples(scheduler);
     adopt_order(scheduler, region);
     arena_rewind(scheduler->arena, mark);
@@ -124,6 +122,11 @@ static bool start_at_low_pressure(struct scheduler *scheduler, struct machine_co
   array_reserve(scheduler->arena, &scheduler->endings, longest);
   array_reserve(scheduler->arena, &scheduler->reads, 2 * longest);
   array_reserve(scheduler->arena, &scheduler->links, longest);
+  array_for_each (region, &scheduler->regions) {
+    if (likely(!region->has_groups)) continue;
+    order_by_groups(scheduler, region);
+    adopt_order(scheduler, region);
+  }
   lower_pressure(scheduler);
   return true;
 }

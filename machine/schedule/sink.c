@@ -36,7 +36,7 @@ static struct sinker start_sinker(struct scheduler *scheduler, bool takes_free) 
 static int growth_of(const struct sinker *sinker, unsigned id) {
   const struct scheduler *scheduler = sinker->scheduler;
   const struct schedule_node *node = &scheduler->nodes[id];
-  int growth = node->born[0] + node->born[1];
+  int growth = node->growth[0] + node->growth[1];
   for_each_read (read, scheduler, node) {
     const struct ending *ending = &scheduler->endings.items[read->ending];
     bool is_present = ending->definer == NO_NODE || sinker->progress[ending->definer] == PLACED;
@@ -64,8 +64,9 @@ static void place_with_free_followers(struct sinker *sinker, unsigned first) {
     unsigned id = array_pop(&sinker->free);
     if (sinker->progress[id] == PLACED) continue;
     sinker->progress[id] = PLACED;
-    place_node(scheduler, id);
     const struct schedule_node *node = &scheduler->nodes[id];
+    for_each_read (read, scheduler, node) finish_read(scheduler, read);
+    append_node(scheduler, id);
     for_each_out (edge, scheduler, node)
       if (!--scheduler->nodes[edge->to].waiting) consider(sinker, edge->to);
     for_each_read (read, scheduler, node) {
@@ -171,18 +172,24 @@ static unsigned next_of_kinds(const struct sinker *sinker, uint16_t cursors[KIND
   return first;
 }
 
-void order_by_groups(struct scheduler *scheduler) {
+static void demand_all_before(struct sinker *sinker, unsigned end) {
+  for (unsigned id = 0; id < end; id++)
+    if (sinker->progress[id] != PLACED) demand(sinker, id);
+}
+
+void order_by_sequence(struct scheduler *scheduler, const struct sequence *sequence) {
   struct sinker sinker = start_sinker(scheduler, false);
-  uint16_t cursors[KIND_COUNT] = {0};
-  for (unsigned id = 0; id + 1 < scheduler->count; id++) {
-    if (scheduler->nodes[id].timing.role != ROLE_GROUP) continue;
-    const struct operand *operands = instruction_operands(scheduler->code, node_instruction(scheduler, id));
+  uint16_t cursors[KIND_COUNT] = {0}, previous = NO_NODE;
+  demand_all_before(&sinker, sequence->first);
+  array_for_each (group, &sequence->groups) {
+    const struct operand *operands = instruction_operands(scheduler->code, node_instruction(scheduler, *group));
     for (uint32_t left = operands[1].value; left; left--) {
-      unsigned member = next_of_kinds(&sinker, cursors, operands[0].value & low_mask(KIND_COUNT), id);
+      uint16_t member = (uint16_t)next_of_kinds(&sinker, cursors, operands[0].value & low_mask(KIND_COUNT), *group);
       if (member == NO_NODE) break;
       demand(&sinker, member);
+      if (previous != NO_NODE) array_push(scheduler->arena, &scheduler->requests, (struct request){previous, member});
+      previous = member;
     }
   }
-  for (unsigned id = 0; id + 1 < scheduler->count; id++)
-    if (sinker.progress[id] != PLACED) demand(&sinker, id);
+  demand_all_before(&sinker, scheduler->count - 1);
 }

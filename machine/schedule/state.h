@@ -13,7 +13,20 @@ struct region {
   uint32_t first, end;
   int32_t live_in[PRESSURE_SETS], peak[PRESSURE_SETS];
   uint8_t kept_specials; /* whose last writes may be read by the last instruction, or after it */
-  bool is_grouped;       /* it has the order that the program asked for */
+  bool has_groups;
+  struct list requests;
+};
+
+/* Two nodes whose order the program asked for. */
+struct request {
+  uint16_t from, to;
+};
+
+/* The groups that have one number, by their nodes. Their members come from the node `first` on. */
+struct sequence {
+  uint32_t id;
+  ARRAY(uint16_t) groups;
+  uint16_t first;
 };
 
 /* `to` must come after `from`. */
@@ -53,7 +66,7 @@ struct schedule_node {
   uint32_t first_read; /* they end where the next node's start */
   uint32_t waiting;    /* for this many dependences */
   struct timing timing;
-  int16_t born[PRESSURE_SETS]; /* registers that its results take */
+  int16_t growth[PRESSURE_SETS]; /* the registers that its results take, less those of inputs that have no read */
 };
 
 struct scheduler {
@@ -62,6 +75,7 @@ struct scheduler {
   struct arena *arena;
   struct life *values; /* a mark is an index in `endings`, counted through all regions */
   ARRAY(struct region) regions;
+  ARRAY(struct request) requests;
   uint32_t longest;         /* region */
   uint8_t written_specials; /* in any region */
   bool has_barriers;
@@ -75,7 +89,9 @@ struct scheduler {
   ARRAY(struct read) reads;
   ARRAY(struct link) links;
   uint32_t first_ending;
-  bool has_groups, has_tuples;
+  uint32_t units;  /* a bit for each that its nodes use */
+  uint16_t spread; /* its last node with ROLE_SPREAD, or NO_NODE */
+  bool has_tuples;
 
   /* Its new order, so far. */
   uint16_t *order;
@@ -83,13 +99,12 @@ struct scheduler {
   int32_t live[PRESSURE_SETS], peak[PRESSURE_SETS];
 };
 
-#define for_each_in(edge, scheduler, node)                                                \
-  for (const struct dependence *edge = (scheduler)->dependences.items + (node)->first_in; \
-       (edge) != (scheduler)->dependences.items; (edge) = (scheduler)->dependences.items + (edge)->next_in)
+#define for_each_edge(edge, scheduler, first, next)                                                          \
+  for (const struct dependence *edge##_none = (scheduler)->dependences.items, *edge = edge##_none + (first); \
+       (edge) != edge##_none; (edge) = edge##_none + (edge)->next)
 
-#define for_each_out(edge, scheduler, node)                                                \
-  for (const struct dependence *edge = (scheduler)->dependences.items + (node)->first_out; \
-       (edge) != (scheduler)->dependences.items; (edge) = (scheduler)->dependences.items + (edge)->next_out)
+#define for_each_in(edge, scheduler, node) for_each_edge (edge, scheduler, (node)->first_in, next_in)
+#define for_each_out(edge, scheduler, node) for_each_edge (edge, scheduler, (node)->first_out, next_out)
 
 #define for_each_read(item, scheduler, node)                                            \
   for (const struct read *item = (scheduler)->reads.items + (node)->first_read,         \
@@ -100,17 +115,19 @@ static inline const struct instruction *node_instruction(const struct scheduler 
   return &scheduler->code->instructions.items[scheduler->region->first + node];
 }
 
-/* Appends a node to the new order, and counts what is live after it. */
-static inline void place_node(struct scheduler *scheduler, unsigned id) {
-  const struct schedule_node *node = &scheduler->nodes[id];
+/* For each read of a node that is being placed. Returns the value. */
+static inline struct ending *finish_read(struct scheduler *scheduler, const struct read *read) {
+  struct ending *ending = &scheduler->endings.items[read->ending];
+  ending->readers ^= read->node;
+  if (!--ending->reader_count) scheduler->live[ending->set] -= ending->size;
+  return ending;
+}
+
+/* Then appends it to the new order, and counts what is live after it. */
+static inline void append_node(struct scheduler *scheduler, unsigned id) {
   scheduler->order[scheduler->placed++] = (uint16_t)id;
-  for_each_read (read, scheduler, node) {
-    struct ending *ending = &scheduler->endings.items[read->ending];
-    ending->readers ^= id;
-    if (!--ending->reader_count) scheduler->live[ending->set] -= ending->size;
-  }
   for (unsigned set = 0; set < PRESSURE_SETS; set++) {
-    scheduler->live[set] += node->born[set];
+    scheduler->live[set] += scheduler->nodes[id].growth[set];
     if (scheduler->live[set] > scheduler->peak[set]) scheduler->peak[set] = scheduler->live[set];
   }
 }
@@ -118,10 +135,20 @@ static inline void place_node(struct scheduler *scheduler, unsigned id) {
 /* regions.c: cuts the code into regions, and finds what is live in them. */
 void find_regions(struct scheduler *scheduler);
 
-/* graph.c: builds a region's graph, and starts an empty order. */
-void build_graph(struct scheduler *scheduler, const struct region *region);
+/* Most values have one reader. Such a value needs no ending and no read, unless its presence is of interest. */
+enum listed_reads { ALL_READS, SHARED_READS };
 
-/* Each of these places all nodes but the last. The first two are in sink.c, and the third in latency.c. */
+/* graph.c: builds a region's graph, and starts an empty order. */
+void build_graph(struct scheduler *scheduler, const struct region *region, enum listed_reads listed);
+
+/* Each of these places all nodes but the last. The first two are in sink.c, and need ALL_READS; the second adds to
+ * `requests`. The third is in latency.c. */
 void order_for_pressure(struct scheduler *scheduler);
-void order_by_groups(struct scheduler *scheduler);
+void order_by_sequence(struct scheduler *scheduler, const struct sequence *sequence);
 void order_for_latency(struct scheduler *scheduler, const int32_t budget[PRESSURE_SETS]);
+
+/* groups.c. The first builds the graph as well, and gives the region its requests, which the second carries over to
+ * the new order. The third changes the timings of a graph that has a `spread`. */
+void order_by_groups(struct scheduler *scheduler, struct region *region);
+void renumber_requests(const struct scheduler *scheduler, const struct region *region);
+void pace_spread(struct scheduler *scheduler);

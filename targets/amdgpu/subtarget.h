@@ -38,6 +38,7 @@ struct amdgpu_target {
   struct machine_target machine_with_agprs; /* base.machine leaves them out, which makes allocation faster */
   struct register_set call_clobbers;
   const struct hazard_index *hazards;
+  struct known_timing *timings; /* by opcode; a target belongs to one worker */
 };
 
 static inline const struct amdgpu_target *amdgpu_of(const struct function *function) {

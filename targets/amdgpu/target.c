@@ -55,6 +55,7 @@ static const struct target *create(const struct options *options, struct span cp
   target->base.machine.opcodes = amdgpu_rows;
   target->base.machine.opcode_stride = sizeof *amdgpu_rows;
   target->hazards = amdgpu_index_hazards(&target->subtarget, arena);
+  target->timings = amdgpu_start_timings(arena);
   amdgpu_init_registers(target);
   amdgpu_init_lowering(target);
   if (floats & FLOATS_ARE_STRICT) amdgpu_heed_rounding(&target->legality);

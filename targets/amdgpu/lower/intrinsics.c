@@ -97,6 +97,19 @@ static node_id ask_about_launch(struct dag *dag, const struct intrinsic_call *ca
   return span_is(name, "groupstaticsize") ? dag_const(dag, TYPE_I32, amdgpu_static_lds_bytes(dag->function)) : 0;
 }
 
+/* Each strategy of iglp.opt has some kinds of instruction interleaved with the matrix multiplies. The masks are those
+ * of sched.barrier; AMDGPUUsage has both lists. */
+static bool interleave(struct dag *dag, const struct intrinsic_call *call) {
+  enum { MATRIX = 0x8, MEMORY = 0x10, LDS = 0x80, LDS_READ = 0x100, TRANSCENDENTAL = 0x400 };
+  static const uint16_t strategies[] = {LDS, LDS | MEMORY, TRANSCENDENTAL | LDS_READ, TRANSCENDENTAL};
+  uint32_t strategy = amdgpu_immediate(dag, call, 0);
+  if (strategy >= COUNT_OF(strategies))
+    dag_fail(dag, FAILURE_INPUT, "'llvm.amdgcn.iglp.opt' has no strategy %u", strategy);
+  node_id masks[] = {dag_const(dag, TYPE_I32, MATRIX), dag_const(dag, TYPE_I32, strategies[strategy])};
+  amdgpu_effect(dag, call, AMDGPU_SCHEDULING_BARRIER, TYPE_VOID, masks, COUNT_OF(masks));
+  return true;
+}
+
 /* Those that are one instruction, whose operands are their first `used` arguments. */
 static bool control_wave(struct dag *dag, struct intrinsic_call *call, struct span name) {
   static const struct {
@@ -108,7 +121,7 @@ static bool control_wave(struct dag *dag, struct intrinsic_call *call, struct sp
       {"s.barrier", AMDGPU_BARRIER, 0, 0, TYPE_VOID},
       {"wave.barrier", AMDGPU_SCHEDULING_BARRIER, 0, 0, TYPE_VOID},
       {"sched.barrier", AMDGPU_SCHEDULING_BARRIER, 1, 1, TYPE_VOID},
-      {"sched.group.barrier", AMDGPU_SCHEDULING_BARRIER, 2, 2, TYPE_VOID},
+      {"sched.group.barrier", AMDGPU_SCHEDULING_BARRIER, 3, 3, TYPE_VOID},
       {"unreachable", AMDGPU_SCHEDULING_BARRIER, 0, 0, TYPE_VOID},
       {"s.waitcnt", AMDGPU_S_WAITCNT, 1, 1, TYPE_VOID},
       {"s.barrier.signal", AMDGPU_S_BARRIER_SIGNAL, 1, 1, TYPE_VOID},
@@ -161,15 +174,14 @@ static bool control_wave(struct dag *dag, struct intrinsic_call *call, struct sp
       {"ds.gws.init", AMDGPU_DS_GWS_INIT, 2, 0, TYPE_VOID},
       {"ds.gws.barrier", AMDGPU_DS_GWS_BARRIER, 2, 0, TYPE_VOID},
   };
-  /* It asks for accesses and arithmetic in the shadows of matrix instructions, which is where the scheduler puts them.
-   */
-  if (span_is(name, "iglp.opt")) return true;
   if (amdgpu_is_intrinsic(name, "s.prefetch.data") || span_is(name, "s.buffer.prefetch.data")) return true; /* hints */
+  if (span_is(name, "iglp.opt")) return interleave(dag, call);
   struct abi_signature *signature = &call->signature;
   for (unsigned i = 0; i < COUNT_OF(controls); i++) {
     if (!amdgpu_is_intrinsic(name, controls[i].name) || signature->argument_count < controls[i].used) continue;
-    node_id inputs[2] = {0};
-    uint32_t mask = amdgpu_row(controls[i].opcode)->sources[0] == AMDGPU_B32 ? UINT32_MAX : 0xffff;
+    node_id inputs[3] = {0};
+    bool is_wide = amdgpu_row(controls[i].opcode)->sources[0] == AMDGPU_B32;
+    uint32_t mask = is_wide || controls[i].opcode == AMDGPU_SCHEDULING_BARRIER ? UINT32_MAX : 0xffff;
     for (unsigned at = 0; at < controls[i].used; at++) {
       inputs[at] = at < controls[i].immediates ? dag_const(dag, TYPE_I32, amdgpu_immediate(dag, call, at) & mask)
                                                : amdgpu_to_tuple(dag, signature->arguments[at].value);

@@ -96,7 +96,8 @@ static struct timing timing_of_effect(const struct machine_code *code, const str
   switch (instruction->opcode) {
   case AMDGPU_SCHEDULING_BARRIER:
     if (!instruction->operand_count) return (struct timing){.memories = ANYWHERE};
-    if (instruction->operand_count == 2) return (struct timing){.role = ROLE_GROUP};
+    if (instruction->operand_count > 1)
+      return (struct timing){.role = instruction->operand_count == 2 ? ROLE_SPREAD : ROLE_GROUP};
     return (struct timing){.role = operands->value == AMDGPU_ALL_KINDS ? ROLE_BOUNDARY : ROLE_BARRIER};
   case AMDGPU_S_WAITCNT:
   case AMDGPU_FENCE:
@@ -132,7 +133,7 @@ static void allow_for_wait_states(const struct amdgpu_chip *chip, const struct a
   if (properties & AMDGPU_IS_TRANSCENDENTAL) timing->latency += 4;
 }
 
-static struct timing timing_of(const struct machine_code *code, const struct instruction *instruction) {
+static struct timing find_timing(const struct machine_code *code, const struct instruction *instruction) {
   const struct amdgpu_chip *chip = amdgpu_chip_of(code->function);
   const struct operand *operands = instruction_operands(code, instruction);
   unsigned opcode = instruction->opcode;
@@ -142,7 +143,7 @@ static struct timing timing_of(const struct machine_code *code, const struct ins
   const struct amdgpu_row *row = amdgpu_row(opcode);
   enum timing_class class = class_of(row, opcode);
   struct timing timing = timing_of_class(chip, class);
-  timing.memories = (uint8_t)memories_of(row);
+  timing.memories = memories_of(row);
   timing.kind = (uint8_t)kind_of(row, class);
   if (class == MATRIX) {
     timing.busy *= amdgpu_matrix_passes(chip, opcode);
@@ -157,6 +158,32 @@ static struct timing timing_of(const struct machine_code *code, const struct ins
   if (chip->has_wait_states && is_vector_alu(row)) allow_for_wait_states(chip, row, instruction, &timing);
   if (unlikely(row->info.properties & OPCODE_EFFECT)) return timing_of_effect(code, instruction, timing);
   return timing;
+}
+
+struct known_timing {
+  struct timing timing;
+  uint16_t shape; /* one more than the count of its operands, or 0 */
+};
+
+struct known_timing *amdgpu_start_timings(struct arena *arena) {
+  return arena_new(arena, struct known_timing, AMDGPU_OPCODE_LIMIT);
+}
+
+static __attribute__((noinline)) struct timing
+learn_timing(const struct machine_code *code, const struct instruction *instruction, struct known_timing *known) {
+  struct timing timing = find_timing(code, instruction);
+  bool is_effect = opcode_info(code->target, instruction->opcode)->properties & OPCODE_EFFECT;
+  if (!is_effect) *known = (struct known_timing){timing, instruction->operand_count + 1U};
+  return timing;
+}
+
+/* Beyond the opcode and the count of operands, only effects and real registers have a say. */
+static struct timing timing_of(const struct machine_code *code, const struct instruction *instruction) {
+  struct known_timing *known = &amdgpu_of(code->function)->timings[instruction->opcode];
+  if (unlikely(!instruction->def_count || instruction_operands(code, instruction)->kind != OPERAND_VREG))
+    return find_timing(code, instruction);
+  return likely(known->shape == instruction->operand_count + 1U) ? known->timing
+                                                                 : learn_timing(code, instruction, known);
 }
 
 /* Registers */
@@ -242,7 +269,8 @@ static void keep_occupancy(struct machine_code *code) {
 }
 
 void amdgpu_schedule(struct machine_code *code) {
-  const struct pipeline pipeline = {timing_of, room, slack, economize, .shortest = 3, .reserve = {0, 12}};
+  const struct pipeline pipeline = {timing_of,          room, slack, economize, .shortest = 3, .reserve = {0, 12},
+                                    .overdraft = {0, 8}};
   struct amdgpu_function *function = amdgpu_function_of(code->function);
   function->live_vectors = schedule_code(code, &pipeline);
   keep_occupancy(code);

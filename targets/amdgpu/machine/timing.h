@@ -19,5 +19,8 @@ enum amdgpu_kind {
 /* From the mask of llvm.amdgcn.sched.barrier or sched.group.barrier. */
 unsigned amdgpu_kinds_of_mask(uint32_t mask);
 
+/* For a target, which learns each opcode's timing when it first meets it. */
+struct known_timing *amdgpu_start_timings(struct arena *arena);
+
 void amdgpu_schedule(struct machine_code *code);
 void amdgpu_lift_reloads(struct machine_code *code);

@@ -126,12 +126,15 @@ static void control_wave(struct selection *s, const struct node *node, const nod
   select_emit(s, opcode, has_result, operands, count);
 }
 
+/* A barrier has a mask, a spread two masks, and a group a mask, a size and a sync id. */
 static void guide_scheduler(struct selection *s, const node_id *in, uint32_t count) {
-  struct operand operands[2];
-  unsigned kinds = count ? amdgpu_kinds_of_mask(immediate_at(s, in[0])) : 0;
+  struct operand operands[3];
+  for (uint32_t i = 0; i < count; i++) {
+    uint32_t value = immediate_at(s, in[i]);
+    operands[i] = immediate_operand(!i || count == 2 ? amdgpu_kinds_of_mask(value) : value);
+  }
   /* A barrier's mask says what may pass. */
-  operands[0] = immediate_operand(count == 1 ? AMDGPU_ALL_KINDS & ~kinds : kinds);
-  if (count == 2) operands[1] = immediate_operand(immediate_at(s, in[1]));
+  if (count == 1) operands->value ^= AMDGPU_ALL_KINDS;
   select_emit(s, AMDGPU_SCHEDULING_BARRIER, 0, operands, count);
 }
 

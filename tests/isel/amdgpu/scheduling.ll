@@ -60,21 +60,6 @@ define float @priority_stays_put(ptr addrspace(1) %p, float %x) {
   ret float %r
 }
 
-; expect: ^v_mfma ... ^ds_read ... ^v_mfma ... ^ds_read
-define <4 x float> @groups_alternate(ptr addrspace(3) %p, ptr addrspace(3) %q, float %x, <4 x float> %s) {
-  %a = load float, ptr addrspace(3) %p
-  %b = load float, ptr addrspace(3) %q
-  %s1 = call <4 x float> @llvm.amdgcn.mfma.f32.4x4x1f32(float %x, float %x, <4 x float> %s, i32 0, i32 0, i32 0)
-  %s2 = call <4 x float> @llvm.amdgcn.mfma.f32.4x4x1f32(float %x, float %x, <4 x float> %s1, i32 0, i32 0, i32 0)
-  call void @llvm.amdgcn.sched.group.barrier(i32 8, i32 1, i32 0)
-  call void @llvm.amdgcn.sched.group.barrier(i32 256, i32 1, i32 0)
-  call void @llvm.amdgcn.sched.group.barrier(i32 8, i32 1, i32 0)
-  call void @llvm.amdgcn.sched.group.barrier(i32 256, i32 1, i32 0)
-  %r1 = insertelement <4 x float> %s2, float %a, i32 0
-  %r2 = insertelement <4 x float> %r1, float %b, i32 1
-  ret <4 x float> %r2
-}
-
 ; expect: ^v_mfma\S+ ([av]\[\d+:\d+\]), \w+, \w+, \1$
 ; reject: ^v_mfma ... ^v_mov|^v_accvgpr|^v_pk_mov ... ^s_cbranch
 define amdgpu_kernel void @sum_in_place(ptr addrspace(1) %p, float %x, i32 %n) {

@@ -15,6 +15,7 @@ class Writer:
             self.widths.append(self.random.choice(widths))
         self.words = [f"b{i}" for i in range(self.random.choice([2, 8, 24, 60]))]
         self.has_hints = self.random.random() < 0.4
+        self.ids = (1, 3, 12)[seed % 3]
 
     def place(self, width=1):
         """`y` points into `x`, at a distance that only the run knows."""
@@ -57,8 +58,9 @@ class Writer:
 
     def hint(self):
         mask = self.random.choice(MASKS)
+        group = f"HINT(sched_group_barrier, {mask}, {self.random.randint(1, 4)}, {self.random.randrange(self.ids)});"
         return self.random.choice([f"HINT(sched_barrier, {mask});", f"HINT(s_setprio, {mask % 3});",
-                                   *[f"HINT(sched_group_barrier, {mask}, {self.random.randint(1, 4)}, 0);"] * 3])
+                                   f"HINT(iglp_opt, {self.random.randrange(4)});", *[group] * 5])
 
     def statement(self, depth):
         chance = self.random.random()
