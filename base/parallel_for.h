@@ -12,7 +12,7 @@ struct parallel_for {
    * items or `consume` read. */
   void (*produce)(const struct parallel_for *loop, uint32_t item, struct buffer *out, struct arena *arena);
 
-  /* Runs as if on the caller's thread. The bytes are aligned to 8, and last until it returns. */
+  /* Runs as if on the caller's thread. The bytes are aligned to 8, and last until it returns. May be NULL. */
   void (*consume)(struct parallel_for *loop, uint32_t item, struct span bytes);
 };
 

@@ -20,17 +20,14 @@ void convert_fragment(const struct options *options, struct fragment *fragment) 
     fragment->pieces.count = fragment->labels.count = fragment->definitions.count = 0;
 }
 
-static void add_fragment(const struct job *job, struct fragment *fragment, struct buffer *packed) {
+static void end_fragment(struct job *job, struct worker *worker, struct fragment *fragment, struct parcel *parcel) {
   convert_fragment(&job->target.options, fragment);
-  pack_fragment(packed, fragment);
-}
-
-static void end_fragment(struct job *job, struct worker *worker, struct fragment *fragment, struct buffer *packed) {
-  add_fragment(job, fragment, packed);
+  worker->global = NULL;
+  add_to_parcel(job, parcel, &fragment, 1);
   worker_end_fragment(worker);
 }
 
-static void compile_prologue(struct job *job, struct worker *worker, struct buffer *packed) {
+static void compile_prologue(struct job *job, struct worker *worker, struct parcel *parcel) {
   struct fragment fragment;
   begin_fragment(job, worker, &fragment, 0);
   worker->phase = "assemble";
@@ -43,10 +40,10 @@ static void compile_prologue(struct job *job, struct worker *worker, struct buff
   job->target.family->assemble(target, &job->target.options, job->module->assembly, &fragment);
   emit_module_strings(&fragment, job->module);
   if (job->target.dwarf) dwarf_begin_unit(job->target.dwarf, &fragment);
-  end_fragment(job, worker, &fragment, packed);
+  end_fragment(job, worker, &fragment, parcel);
 }
 
-static void compile_data(struct job *job, struct worker *worker, const struct batch *batch, struct buffer *packed) {
+static void compile_data(struct job *job, struct worker *worker, const struct batch *batch, struct parcel *parcel) {
   struct fragment fragment;
   begin_fragment(job, worker, &fragment, batch->first + 1);
   worker->phase = "data";
@@ -55,20 +52,22 @@ static void compile_data(struct job *job, struct worker *worker, const struct ba
     emit_global(&fragment, &job->target.options, job->module, worker->global);
     arena_collect(&worker->arena);
   }
-  end_fragment(job, worker, &fragment, packed);
+  end_fragment(job, worker, &fragment, parcel);
 }
 
-static void finish_group(struct job *job, struct worker *worker, struct function_group *group, struct buffer *packed) {
+static void finish_group(struct job *job, struct worker *worker, struct function_group *group, struct parcel *parcel) {
   compile_group(worker, &job->target, job->module, group);
   for (unsigned i = 0; i < group->count; i++) {
     worker->global = group->functions[i];
-    add_fragment(job, group->fragments[i], packed);
+    convert_fragment(&job->target.options, group->fragments[i]);
   }
+  worker->global = NULL;
+  add_to_parcel(job, parcel, group->fragments, group->count);
   group->count = 0;
   worker_end_fragment(worker);
 }
 
-static void compile_functions(struct job *job, struct worker *worker, struct batch *batch, struct buffer *packed) {
+static void compile_functions(struct job *job, struct worker *worker, struct batch *batch, struct parcel *parcel) {
   const struct options *options = &job->target.options;
   struct function_group group = {0};
   uint64_t *shared_bits = job->target.dwarf ? bitset_new(&worker->results, FRAGMENT_SHARED_BITS) : NULL;
@@ -78,7 +77,7 @@ static void compile_functions(struct job *job, struct worker *worker, struct bat
     if (!ir_is_emitted(function) && options->file_type != FILE_ASSEMBLY) continue;
     if (*options->only_function && !span_is(function->name, options->only_function)) continue;
     if (group.count == LARGEST_GROUP || (group.count && !ir_is_emitted(function)))
-      finish_group(job, worker, &group, packed);
+      finish_group(job, worker, &group, parcel);
     worker->global = function;
     struct fragment *fragment = arena_raw(&worker->arena, struct fragment, 1);
     begin_fragment(job, worker, fragment, i + 1);
@@ -89,14 +88,14 @@ static void compile_functions(struct job *job, struct worker *worker, struct bat
       batch->functions++;
     } else {
       emit_global(fragment, options, job->module, function);
-      end_fragment(job, worker, fragment, packed);
+      end_fragment(job, worker, fragment, parcel);
     }
   }
-  if (group.count) finish_group(job, worker, &group, packed);
+  if (group.count) finish_group(job, worker, &group, parcel);
 }
 
 static void compile_debug_info(struct job *job, struct worker *worker, const struct batch *batch,
-                               struct buffer *packed) {
+                               struct parcel *parcel) {
   struct fragment fragment;
   begin_fragment(job, worker, &fragment, job->module->global_count + 1 + batch->number);
   worker->phase = "dwarf";
@@ -104,28 +103,34 @@ static void compile_debug_info(struct job *job, struct worker *worker, const str
     dwarf_describe_nodes(job->target.dwarf, &fragment, batch->first, batch->end);
   else
     dwarf_end_unit(job->target.dwarf, &fragment);
-  end_fragment(job, worker, &fragment, packed);
+  end_fragment(job, worker, &fragment, parcel);
+}
+
+static void hand_over(struct job *job, struct worker *worker, const struct buffer *bytes, uint8_t **copy,
+                      size_t *size) {
+  if (!bytes->length) return;
+  const struct allocator *shared = &job->run->pool->shared;
+  *copy = shared->allocate(shared->context, bytes->length);
+  if (!*copy) fail(&worker->failure, FAILURE_MEMORY, "out of memory");
+  *size = bytes->length;
+  memcpy(*copy, bytes->data, bytes->length);
 }
 
 static void compile_batch(struct job *job, struct worker *worker, struct batch *batch) {
-  struct buffer packed = {.arena = &worker->results};
+  struct parcel parcel = {{.arena = &worker->results}, {.arena = &worker->results}};
   worker->global = NULL;
   worker->phase = NULL;
   switch (batch->kind) {
-  case BATCH_PROLOGUE: compile_prologue(job, worker, &packed); break;
-  case BATCH_FUNCTIONS: compile_functions(job, worker, batch, &packed); break;
-  case BATCH_PARALLEL_FOR: batch->loop->produce(batch->loop, batch->first, &packed, &worker->arena); break;
-  case BATCH_DATA: compile_data(job, worker, batch, &packed); break;
+  case BATCH_PROLOGUE: compile_prologue(job, worker, &parcel); break;
+  case BATCH_FUNCTIONS: compile_functions(job, worker, batch, &parcel); break;
+  case BATCH_PARALLEL_FOR: batch->loop->produce(batch->loop, batch->first, &parcel.packed, &worker->arena); break;
+  case BATCH_DATA: compile_data(job, worker, batch, &parcel); break;
   case BATCH_DEBUG:
-  case BATCH_DEBUG_END: compile_debug_info(job, worker, batch, &packed); break;
+  case BATCH_DEBUG_END: compile_debug_info(job, worker, batch, &parcel); break;
   }
-  if (!packed.length) return;
   page_pool_release(&worker->pages, &worker->arena.allocator);
-  const struct allocator *shared = &job->run->pool->shared;
-  batch->packed = shared->allocate(shared->context, packed.length);
-  if (!batch->packed) fail(&worker->failure, FAILURE_MEMORY, "out of memory");
-  batch->packed_size = packed.length;
-  memcpy(batch->packed, packed.data, packed.length);
+  hand_over(job, worker, &parcel.packed, &batch->packed, &batch->packed_size);
+  hand_over(job, worker, &parcel.payload, &batch->payload, &batch->payload_size);
 }
 
 static void attempt(struct job *job, struct worker *worker, struct batch *batch) {
@@ -139,6 +144,7 @@ static void attempt(struct job *job, struct worker *worker, struct batch *batch)
   } else if (worker->listing && worker->failure.kind != FAILURE_MEMORY) {
     job_report_unfinished_listing(job, worker->listing);
   }
+  if (batch->has_failed) release_batch(job, batch);
   worker_end_batch(worker);
 }
 
@@ -166,4 +172,10 @@ void release_batch(struct job *job, struct batch *batch) {
   const struct allocator *shared = &job->run->pool->shared;
   if (batch->packed) shared->release(shared->context, batch->packed, batch->packed_size);
   batch->packed = NULL;
+}
+
+void release_payload(struct job *job, struct batch *batch) {
+  const struct allocator *shared = &job->run->pool->shared;
+  if (batch->payload) shared->release(shared->context, batch->payload, batch->payload_size);
+  batch->payload = NULL;
 }

@@ -146,6 +146,7 @@ void compile_module(struct job *job, struct pool_worker *scheduled);
 /* Gives the batch its packed fragments, or records an error. */
 void produce_batch(struct job *job, struct worker *worker, struct batch *batch);
 void release_batch(struct job *job, struct batch *batch);
+void release_payload(struct job *job, struct batch *batch);
 
 /* Leaves in a finished fragment only what the kind of output needs. */
 void convert_fragment(const struct options *options, struct fragment *fragment);
@@ -154,7 +155,23 @@ void convert_fragment(const struct options *options, struct fragment *fragment);
 
 void open_output(struct job *job);
 void begin_object(struct job *job);
-void commit_fragments(struct job *job, struct worker *worker, uint8_t *packed, size_t size);
+
+/* Fragments on their way to the output, as two strings of bytes. */
+struct parcel {
+  struct buffer packed, payload;
+};
+
+/* Whether the job's fragments are joined, as an object's are unless they go to a shard. */
+bool joins_fragments(const struct job *job);
+
+/* Any worker may, with up to a group of them. */
+void add_to_parcel(const struct job *job, struct parcel *parcel, struct fragment *const *fragments, uint32_t count);
+
+/* Returns whether the payload must now stay where it is. */
+bool commit_parcel(struct job *job, struct worker *worker, struct span packed, struct span payload);
+
+/* Commits the fragments of a shard's batch. */
+void commit_stored(struct job *job, struct worker *worker, struct span packed);
 void finish_object(struct job *job, struct worker *worker);
 void publish_output(struct job *job);
 

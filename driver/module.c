@@ -125,8 +125,9 @@ static void commit_batch(struct job *job, struct worker *worker) {
   struct batch *batch = job->committing;
   if (job->request->shard_count)
     add_to_shard(job, batch);
-  else
-    commit_fragments(job, worker, batch->packed, batch->packed_size);
+  else if (!commit_parcel(job, worker, (struct span){(const char *)batch->packed, batch->packed_size},
+                          (struct span){(const char *)batch->payload, batch->payload_size}))
+    release_payload(job, batch);
   release_batch(job, batch);
   release_input(job, batch);
   job_count_functions(job, batch->functions);

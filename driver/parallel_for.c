@@ -27,6 +27,7 @@ static void consume(struct job *job, struct worker *worker) {
 
 static bool commit(struct pipeline *pipeline, struct pool_worker *scheduled, uint32_t item) {
   struct loop_run *run = (struct loop_run *)pipeline;
+  if (!run->loop->consume) return !run->batches[item].has_failed;
   return job_commit(run->job, worker_of(scheduled), &run->batches[item], consume);
 }
 
@@ -35,7 +36,7 @@ static void run_alone(struct worker *worker, struct parallel_for *loop) {
   for (uint32_t item = 0; item < loop->count; item++) {
     out.length = 0;
     loop->produce(loop, item, &out, &worker->arena);
-    loop->consume(loop, item, buffer_span(&out));
+    if (loop->consume) loop->consume(loop, item, buffer_span(&out));
     worker_end_fragment(worker);
   }
 }

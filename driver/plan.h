@@ -24,6 +24,8 @@ struct batch {
   /* From being compiled until being committed. */
   uint8_t *packed;
   size_t packed_size;
+  uint8_t *payload; /* of joined fragments, which the object may keep until it is finished */
+  size_t payload_size;
   uint32_t functions;
   bool has_failed;
 };

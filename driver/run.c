@@ -123,7 +123,10 @@ void job_end(struct job *job) {
   output_close(&job->split_output);
   output_close(&job->scratch);
   output_close(&job->cache_entry);
-  array_for_each (batch, &job->plan.batches) release_batch(job, batch);
+  array_for_each (batch, &job->plan.batches) {
+    release_batch(job, batch);
+    release_payload(job, batch);
+  }
   if (job->error.status && run_is_cancelled(run)) job->error.status = DAGMILL_CANCELLED;
   enum dagmill_status status = job->error.status;
   if (status == DAGMILL_NO_MEMORY && run->pool->memory_limit && run->pool->pool.size > 1 && !job->turn.is_alone) {

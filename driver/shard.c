@@ -247,7 +247,7 @@ void merge_shards(struct job *job, struct worker *worker) {
   open_output(job);
   begin_object(job);
   for (const struct span *batch = batches; batch < batches + first->header.batch_count; batch++) {
-    commit_fragments(job, worker, arena_copy(&worker->arena, batch->data, batch->length), batch->length);
+    commit_stored(job, worker, *batch);
     worker_end_fragment(worker);
   }
   finish_object(job, worker);

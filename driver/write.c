@@ -1,7 +1,10 @@
 /* From packed fragments to the job's output, for a compilation and a merge alike. */
+#include "driver/function.h"
 #include "driver/job.h"
 #include "isel/target.h"
 #include "object/packed.h"
+
+enum { ROOM_UNDER_LIMIT = 256 << 10, COST_PER_CODE_BYTE = 4 };
 
 static void refuse_overwriting(struct job *job, const struct output *output, const struct input *input) {
   const struct stat *in = &input->status, *out = &output->status;
@@ -52,30 +55,93 @@ void begin_object(struct job *job) {
   if (job->target.options.file_type != FILE_OBJECT) return;
   output_open_scratch(&job->scratch, &job->arena, &job->run->pool->guard);
   object_init(&job->object, &job->arena, &job->context, &job->output, &job->scratch);
+  if (job->run->pool->memory_limit) job->object.room = ROOM_UNDER_LIMIT;
+  output_expect(&job->output, job->plan.cost / COST_PER_CODE_BYTE);
   job->object.is_partial = *job->target.options.only_function;
   job->object.compression = job->target.options.debug_compression;
   if (*job->target.options.split_dwarf_output) open_split_output(job);
 }
 
-static void commit_fragment(struct job *job, struct fragment *fragment) {
-  job_report_texts(job, fragment);
-  if (job->target.options.file_type == FILE_OBJECT) object_commit(&job->object, fragment);
-  if (job->target.options.file_type == FILE_ASSEMBLY)
-    output_append(&job->output, fragment->preamble.data, fragment->preamble.length);
+bool joins_fragments(const struct job *job) {
+  return job->target.options.file_type == FILE_OBJECT && (!job->request->shard_count || job->shards.count);
 }
 
-void commit_fragments(struct job *job, struct worker *worker, uint8_t *packed, size_t size) {
-  if (!size) return;
-  for (struct unpacker unpacker = {packed, packed + size, &worker->arena}; unpacker.next < unpacker.end;) {
-    struct fragment fragment;
-    unpack_fragment(&unpacker, &job->context, &fragment);
-    if (job->shards.count)
-      check_unpacked(&unpacker, &fragment);
-    else if (job->target.options.verify)
-      ensure(worker->arena.failure, is_valid_fragment(&fragment));
-    commit_fragment(job, &fragment);
-    if (fragment.summary.length)
-      array_push(&job->arena, &job->summaries, arena_copy_span(&job->arena, buffer_span(&fragment.summary)));
+static bool has_texts(const struct fragment *fragment) {
+  return fragment->summary.length || fragment->log.length || fragment->warnings.length;
+}
+
+/* Joined fragments are packed as the number of those with texts, those without their contents, and the directory. */
+void add_to_parcel(const struct job *job, struct parcel *parcel, struct fragment *const *fragments, uint32_t count) {
+  for (uint32_t i = 0; job->target.options.verify && i < count; i++)
+    ensure(fragments[i]->arena->failure, is_valid_fragment(fragments[i]));
+  if (!joins_fragments(job)) {
+    for (uint32_t i = 0; i < count; i++) pack_fragment(&parcel->packed, fragments[i]);
+    return;
+  }
+  uint32_t with_texts = 0;
+  for (uint32_t i = 0; i < count; i++) with_texts += has_texts(fragments[i]);
+  pack_number(&parcel->packed, with_texts);
+  for (uint32_t i = 0; with_texts && i < count; i++) {
+    const struct fragment *whole = fragments[i];
+    if (has_texts(whole))
+      pack_fragment(&parcel->packed,
+                    &(struct fragment){.summary = whole->summary, .log = whole->log, .warnings = whole->warnings});
+  }
+  join_fragments(fragments, count, (struct join_target){&parcel->packed, &parcel->payload, job->object.global_uses});
+}
+
+static void commit_texts(struct job *job, struct unpacker *unpacker) {
+  struct fragment fragment;
+  unpack_fragment(unpacker, &job->context, &fragment);
+  job_report_texts(job, &fragment);
+  if (job->target.options.file_type == FILE_ASSEMBLY)
+    output_append(&job->output, fragment.preamble.data, fragment.preamble.length);
+  if (fragment.summary.length)
+    array_push(&job->arena, &job->summaries, arena_copy_span(&job->arena, buffer_span(&fragment.summary)));
+}
+
+static struct unpacker unpacker_of(struct span packed, struct worker *worker) {
+  return (struct unpacker){(uint8_t *)packed.data, (uint8_t *)packed.data + packed.length, &worker->arena};
+}
+
+static void commit_packed(struct job *job, struct worker *worker, struct span packed, struct stored payload) {
+  if (!packed.length) return;
+  for (struct unpacker unpacker = unpacker_of(packed, worker); unpacker.next < unpacker.end;) {
+    for (uint64_t texts = joins_fragments(job) ? unpack_number(&unpacker) : 1; texts; texts--)
+      commit_texts(job, &unpacker);
+    if (!joins_fragments(job)) continue;
+    struct directory directory = unpack_directory(&unpacker);
+    object_commit(&job->object, &directory, payload, &worker->arena);
+  }
+}
+
+bool commit_parcel(struct job *job, struct worker *worker, struct span packed, struct span payload) {
+  struct stored stored = payload.length ? object_store(&job->object, payload) : (struct stored){0};
+  commit_packed(job, worker, packed, stored);
+  return stored.data;
+}
+
+static void commit_group(struct job *job, struct worker *worker, struct fragment *const *fragments, uint32_t count) {
+  struct parcel parcel = {{.arena = &worker->arena}, {.arena = &worker->arena}};
+  add_to_parcel(job, &parcel, fragments, count);
+  struct span payload = buffer_span(&parcel.payload);
+  if (payload.length <= job->object.room) payload = arena_copy_span(&job->arena, payload);
+  commit_parcel(job, worker, buffer_span(&parcel.packed), payload);
+}
+
+/* In the groups of a local run, which decide the order of the symbols. */
+void commit_stored(struct job *job, struct worker *worker, struct span packed) {
+  if (!packed.length) return;
+  struct fragment *group[LARGEST_GROUP];
+  uint32_t count = 0;
+  packed = arena_copy_span(&worker->arena, packed);
+  for (struct unpacker unpacker = unpacker_of(packed, worker); unpacker.next < unpacker.end;) {
+    struct fragment *fragment = group[count++] = arena_raw(&worker->arena, struct fragment, 1);
+    unpack_fragment(&unpacker, &job->context, fragment);
+    check_unpacked(&unpacker, fragment);
+    if (count < LARGEST_GROUP && unpacker.next < unpacker.end) continue;
+    commit_group(job, worker, group, count);
+    count = 0;
   }
 }
 
@@ -88,7 +154,7 @@ void finish_object(struct job *job, struct worker *worker) {
     fragment_warn(&last, NULL, "%s", job->target.format.table_advice);
   job->kernels = arena_copy_span(&job->arena, buffer_span(&last.summary));
   convert_fragment(options, &last);
-  commit_fragment(job, &last);
+  commit_group(job, worker, &(struct fragment *){&last}, 1);
   struct job_executor executor = executor_of(job, worker);
   if (options->file_type == FILE_OBJECT) object_finish(&job->object, job->source_name, &executor.base);
 }

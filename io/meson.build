@@ -7,7 +7,6 @@ library_sources += files(
   'output.c',
   'publisher.c',
   'ring.c',
-  'stream.c',
   'system.c',
   'temporary.c',
 )

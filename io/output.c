@@ -18,12 +18,14 @@ enum {
 
 static struct arena *arena_of(const struct output *output) { return output->temporary.arena; }
 
-static void check(const struct output *output, int error) {
+static void check_through(const struct output *output, int error, struct failure *failure) {
   if (!error) return;
   bool is_scratch = output->kind != OUTPUT_FILE;
-  fail_system(arena_of(output)->failure, error, is_scratch ? "cannot write a scratch file" : "cannot write",
+  fail_system(failure, error, is_scratch ? "cannot write a scratch file" : "cannot write",
               is_scratch ? NULL : output->path);
 }
+
+static void check(const struct output *output, int error) { check_through(output, error, arena_of(output)->failure); }
 
 const char *follow_links(struct arena *arena, const char *path) {
   for (unsigned depth = 0; depth < LINKS_FOLLOWED; depth++) {
@@ -116,6 +118,23 @@ void output_zeros(struct output *output, uint64_t size) {
   }
 }
 
+void output_expect(struct output *output, uint64_t size) {
+  if (size > (uint64_t)BLOCKS_BEFORE_RING * BLOCK_SIZE && !output->blocks_written)
+    output->blocks_written = BLOCKS_BEFORE_RING;
+}
+
+void output_reserve(struct output *output, uint64_t size) {
+  if (output->kind == OUTPUT_MEMORY || (!output->flushed && output->used + size <= BLOCK_SIZE)) {
+    output_zeros(output, size);
+    return;
+  }
+  if (size > INT64_MAX - output_size(output)) check(output, EFBIG);
+  if (!output->ring) output->blocks_written = 0;
+  flush(output);
+  output->flushed += size;
+  output_settle(output);
+}
+
 void output_settle(struct output *output) {
   if (output->ring) check(output, ring_drain(output->ring));
 }
@@ -126,9 +145,14 @@ static size_t flushed_part(const struct output *output, uint64_t offset, size_t 
 }
 
 void output_patch(struct output *output, uint64_t offset, const void *data, size_t size) {
+  if (flushed_part(output, offset, size)) output_settle(output);
+  output_patch_settled(output, offset, data, size, arena_of(output)->failure);
+}
+
+void output_patch_settled(const struct output *output, uint64_t offset, const void *data, size_t size,
+                          struct failure *failure) {
   size_t early = flushed_part(output, offset, size);
-  if (early) output_settle(output);
-  check(output, write_fully(output->temporary.file, data, early, (off_t)offset));
+  check_through(output, write_fully(output->temporary.file, data, early, (off_t)offset), failure);
   if (early < size)
     memcpy(output->block + (offset + early - output->flushed), (const char *)data + early, size - early);
 }

@@ -34,14 +34,23 @@ static inline uint64_t output_size(const struct output *output) { return output-
 void output_append(struct output *output, const void *data, size_t size);
 void output_zeros(struct output *output, uint64_t size);
 
+/* Says that about so many bytes will be appended. */
+void output_expect(struct output *output, uint64_t size);
+
+/* Appends zeros that patches will replace, which must reach the last byte; and settles the output. */
+void output_reserve(struct output *output, uint64_t size);
+
 /* These two reach bytes appended earlier. */
 void output_patch(struct output *output, uint64_t offset, const void *data, size_t size);
 void output_read(struct output *output, uint64_t offset, void *data, size_t size);
 
-/* Waits for the writes in flight. Until the next change, any thread may then read. */
+/* Waits for the writes in flight. Until the next change, any thread may then read, or patch bytes of its own. */
 void output_settle(struct output *output);
 void output_read_settled(const struct output *output, uint64_t offset, void *data, size_t size,
                          struct failure *failure);
+
+void output_patch_settled(const struct output *output, uint64_t offset, const void *data, size_t size,
+                          struct failure *failure);
 
 /* Appends all of `source` to `output`. */
 void output_copy(struct output *output, struct output *source);

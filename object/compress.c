@@ -1,5 +1,5 @@
-/* SHF_COMPRESSED debug sections. The workers compress slices, which join into one stream: zstd's frames may follow one
- * another, and so may deflate's blocks once they are flushed to a whole byte. */
+/* SHF_COMPRESSED debug sections. The workers compress portions, which join into one stream: zstd's frames may follow
+ * one another, and so may deflate's blocks once they are flushed to a whole byte. */
 #include <zstd.h>
 
 #define ZLIB_CONST
@@ -7,11 +7,11 @@
 
 #include "object/object.h"
 
-enum { SLICE_SIZE = 1 << 20, LEVEL = 3, BYTES_PER_COST = 4, ELF_ZLIB = 1, ELF_ZSTD = 2 };
+enum { PORTION_SIZE = 1 << 20, LEVEL = 3, BYTES_PER_COST = 4, ELF_ZLIB = 1, ELF_ZSTD = 2 };
 
-struct slice {
+struct portion {
   struct object_section *section;
-  const struct stream_chunk *first, *end; /* `end` is NULL for a section's last slice */
+  const struct chunk *first, *end; /* `end` is NULL for a section's last portion */
   uint64_t start, size;
 };
 
@@ -19,10 +19,10 @@ struct compressor {
   struct parallel_for loop;
   struct object *object;
   enum debug_compression method;
-  ARRAY(struct slice) slices;
+  ARRAY(struct portion) portions;
 
   /* Of the section that is being joined. */
-  struct stream result;
+  struct stretch *first, *last;
   uint64_t size;
   uLong checksum;
 };
@@ -36,8 +36,8 @@ static void leave_to_arena(void *arena, void *memory) {
   (void)memory;
 }
 
-/* The slice's Adler-32 comes first. */
-static void deflate_slice(struct buffer *out, struct span bytes, bool is_last, struct arena *arena) {
+/* The portion's Adler-32 comes first. */
+static void deflate_portion(struct buffer *out, struct span bytes, bool is_last, struct arena *arena) {
   enum { MEMORY_LEVEL = 8, FLUSH_ROOM = 16 };
   z_stream stream = {.zalloc = allocate_for_zlib, .zfree = leave_to_arena, .opaque = arena};
   if (bytes.length > INT32_MAX) fail(arena->failure, FAILURE_UNSUPPORTED, "a debug section has a hole of 2 GiB");
@@ -53,17 +53,17 @@ static void deflate_slice(struct buffer *out, struct span bytes, bool is_last, s
   out->length -= stream.avail_out;
 }
 
-static void compress_slice(const struct parallel_for *loop, uint32_t item, struct buffer *out, struct arena *arena) {
+static void compress_portion(const struct parallel_for *loop, uint32_t item, struct buffer *out, struct arena *arena) {
   const struct compressor *compressor = (const struct compressor *)loop;
-  const struct slice *slice = &compressor->slices.items[item];
+  const struct portion *portion = &compressor->portions.items[item];
   struct buffer bytes = {.arena = arena};
-  buffer_grow(&bytes, slice->size);
-  for (const struct stream_chunk *chunk = slice->first; chunk != slice->end; chunk = chunk->next) {
-    object_read_chunk(compressor->object, slice->section, chunk, slice->start + bytes.length, &bytes);
-    buffer_zeros(&bytes, chunk->zeros);
-  }
+  buffer_grow(&bytes, portion->size);
+  struct chunk_reader reader = {compressor->object, .window.arena = arena};
+  buffer_zeros(&bytes, chunk_start(portion->first) - portion->start);
+  read_contents(&reader, portion->first, portion->end, &bytes);
+  buffer_zeros(&bytes, portion->size - bytes.length);
   if (compressor->method == COMPRESS_ZLIB) {
-    deflate_slice(out, buffer_span(&bytes), !slice->end, arena);
+    deflate_portion(out, buffer_span(&bytes), !portion->end, arena);
     return;
   }
   size_t room = ZSTD_compressBound(bytes.length);
@@ -75,11 +75,14 @@ static void compress_slice(const struct parallel_for *loop, uint32_t item, struc
 /* It stays in memory, as the workers are still reading the scratch output. */
 static void append(struct compressor *compressor, struct span bytes) {
   struct arena *arena = compressor->object->arena;
-  struct stream_chunk *chunk = arena_new(arena, struct stream_chunk, 1);
-  chunk->data = arena_copy(arena, bytes.data, bytes.length);
-  chunk->used = chunk->capacity = bytes.length;
-  *(compressor->result.last ? &compressor->result.last->next : &compressor->result.first) = chunk;
-  compressor->result.last = chunk;
+  struct chunk *chunk = arena_raw(arena, struct chunk, 1);
+  *chunk = (struct chunk){
+      .stored.data = arena_copy(arena, bytes.data, bytes.length), .offset = compressor->size, .size = bytes.length};
+  struct stretch *stretch = arena_raw(arena, struct stretch, 1);
+  *stretch = (struct stretch){.first = chunk};
+  if (compressor->last) compressor->last->first->next = chunk;
+  *(compressor->last ? &compressor->last->next : &compressor->first) = stretch;
+  compressor->last = stretch;
   compressor->size += bytes.length;
 }
 
@@ -91,7 +94,7 @@ static void start_section(struct compressor *compressor, const struct object_sec
   buffer_integer(&header, section->size, format_word_size(format), format->is_big_endian);
   buffer_integer(&header, section->alignment, format_word_size(format), format->is_big_endian);
   if (compressor->method == COMPRESS_ZLIB) buffer_text(&header, "\x78\x5e"); /* RFC 1950: deflate, 32 KiB, fast */
-  compressor->result = (struct stream){0};
+  compressor->last = NULL;
   compressor->size = 0;
   compressor->checksum = 1;
   append(compressor, buffer_span(&header));
@@ -103,45 +106,45 @@ static void finish_section(struct compressor *compressor, struct object_section 
   store_integer(checksum, compressor->checksum, sizeof checksum, true);
   if (compressor->method == COMPRESS_ZLIB) append(compressor, (struct span){(const char *)checksum, sizeof checksum});
   if (compressor->size >= section->size) return;
-  section->bytes = compressor->result;
+  section->compressed = compressor->first;
   section->size = compressor->size;
   section->alignment = format_word_size(compressor->object->context->format);
   section->spec.flags |= SHF_COMPRESSED;
-  section->fixups.count = section->links.count = 0;
 }
 
-static void join_slice(struct parallel_for *loop, uint32_t item, struct span bytes) {
+static void join_portion(struct parallel_for *loop, uint32_t item, struct span bytes) {
   struct compressor *compressor = (struct compressor *)loop;
-  const struct slice *slice = &compressor->slices.items[item];
-  if (!slice->start) start_section(compressor, slice->section);
+  const struct portion *portion = &compressor->portions.items[item];
+  if (!portion->start) start_section(compressor, portion->section);
   if (compressor->method == COMPRESS_ZLIB) {
     uLong own = load_integer((const uint8_t *)bytes.data, 4, false);
-    compressor->checksum = adler32_combine(compressor->checksum, own, (z_off_t)slice->size);
+    compressor->checksum = adler32_combine(compressor->checksum, own, (z_off_t)portion->size);
     bytes = (struct span){bytes.data + 4, bytes.length - 4};
   }
   append(compressor, bytes);
-  if (!slice->end) finish_section(compressor, slice->section);
+  if (!portion->end) finish_section(compressor, portion->section);
 }
 
-static void cut_slices(struct compressor *compressor, struct object_section *section) {
-  struct slice slice = {.section = section, .first = section->bytes.first};
-  for (const struct stream_chunk *chunk = slice.first; chunk; chunk = chunk->next) {
-    slice.size += chunk->used + chunk->zeros;
-    if (chunk->next && slice.size < SLICE_SIZE) continue;
-    slice.end = chunk->next;
-    array_push(compressor->object->arena, &compressor->slices, slice);
-    slice = (struct slice){.section = section, .first = slice.end, .start = slice.start + slice.size};
+static void cut_portions(struct compressor *compressor, struct object_section *section) {
+  if (!section->stretches) return;
+  struct portion portion = {.section = section, .first = section->stretches->first};
+  for (const struct stretch *stretch = section->stretches; stretch; stretch = stretch->next) {
+    portion.end = stretch_end(stretch);
+    portion.size = (portion.end ? chunk_start(portion.end) : section->size) - portion.start;
+    if (portion.end && portion.size < PORTION_SIZE) continue;
+    array_push(compressor->object->arena, &compressor->portions, portion);
+    portion = (struct portion){.section = section, .first = portion.end, .start = portion.start + portion.size};
   }
   compressor->loop.cost += section->size / BYTES_PER_COST;
 }
 
 void object_compress(struct object *object, struct executor *executor) {
   struct compressor compressor = {
-      .loop = {.produce = compress_slice, .consume = join_slice}, .object = object, .method = object->compression};
+      .loop = {.produce = compress_portion, .consume = join_portion}, .object = object, .method = object->compression};
   array_for_each (each, &object->sections) {
     const struct section *spec = &(*each)->spec;
-    if (span_starts_with(spec->name, SPAN(".debug_")) && !(spec->flags & SHF_ALLOC)) cut_slices(&compressor, *each);
+    if (span_starts_with(spec->name, SPAN(".debug_")) && !(spec->flags & SHF_ALLOC)) cut_portions(&compressor, *each);
   }
-  compressor.loop.count = compressor.slices.count;
+  compressor.loop.count = compressor.portions.count;
   if (compressor.loop.count) executor->run(executor, &compressor.loop);
 }

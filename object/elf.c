@@ -1,4 +1,4 @@
-/* Makes the bytes of an object's parts, and writes them in order. */
+/* Makes the bytes of an object's parts, and writes them, on the workers. */
 #include "object/elf.h"
 
 enum { BYTES_PER_COST = 64 };
@@ -8,7 +8,7 @@ struct writer {
   const struct object *object;
   struct object_format format;
   struct buffer *out;
-  struct arena *arena;
+  struct chunk_reader reader;
 };
 
 struct section_header {
@@ -28,30 +28,6 @@ static inline void put_word(struct writer *writer, uint64_t value) {
     put(writer, value, 8);
   else
     put(writer, value, 4);
-}
-
-static inline void put_relocation(struct writer *writer, struct object_relocation entry) {
-  const struct object *object = writer->object;
-  const struct object_symbol *symbol = &object->symbols.items[entry.symbol];
-  if (entry.may_fold && object_may_fold(object, symbol, entry.has_addend)) {
-    entry.addend = (int64_t)((uint64_t)entry.addend + symbol->value);
-    symbol = &object->symbols.items[object->sections.items[symbol->base]->symbol];
-  }
-  put_word(writer, entry.offset);
-  if (writer->format.packs_composed_types) {
-    put(writer, symbol->elf_index, 4);
-    buffer_integer(writer->out, entry.type, 4, true);
-  } else {
-    put_word(writer, (uint64_t)symbol->elf_index << (writer->format.is_64_bit ? 32 : 8) | entry.type);
-  }
-  if (writer->format.has_addends) put_word(writer, (uint64_t)entry.addend);
-}
-
-static void put_relocations(struct writer *writer, const struct stream_chunk *chunk) {
-  size_t each = stored_relocation_size(&writer->format);
-  uint8_t *stored = arena_allocate(writer->arena, chunk->used);
-  stream_read(chunk, writer->object->scratch, stored, writer->arena->failure);
-  for (size_t at = 0; at < chunk->used; at += each) put_relocation(writer, get_stored_relocation(stored + at, each));
 }
 
 static void put_group(struct writer *writer, const struct object_group *group) {
@@ -173,7 +149,7 @@ static void put_section_headers(struct writer *writer, const struct object_secti
                                      .link = layout->symbols_index,
                                      .info = section->elf_index,
                                      .alignment = layout->word,
-                                     .entry_size = relocation_size(layout)});
+                                     .entry_size = relocation_size(&layout->format)});
 }
 
 static void put_closing_headers(struct writer *writer) {
@@ -189,9 +165,13 @@ static void put_part(struct writer *writer, const struct elf_part *part) {
   const struct object *object = writer->object;
   switch (part->kind) {
   case PART_CONTENTS:
-    object_read_chunk(object, object->sections.items[part->first], part->chunk, part->start, writer->out);
+    read_contents(&writer->reader, part->stretch->first, stretch_end(part->stretch), writer->out);
     break;
-  case PART_RELOCATIONS: put_relocations(writer, part->chunk); break;
+  case PART_RELOCATIONS: read_relocations(&writer->reader, part->stretch, writer->out); break;
+  case PART_LATE_TEXT:
+    read_contents(&writer->reader, object->late_text.items[part->first], object->late_text.items[part->first]->next,
+                  writer->out);
+    break;
   case PART_GROUP: put_group(writer, &object->groups.items[part->first]); break;
   case PART_SYMBOLS: put_symbols(writer, part); break;
   case PART_EXTENDED_NUMBERS: put_extended_numbers(writer, part); break;
@@ -237,44 +217,30 @@ struct ending {
 };
 
 static struct writer writer_for(const struct elf_layout *layout, struct buffer *out, struct arena *arena) {
-  return (struct writer){layout, layout->object, layout->format, out, arena};
+  return (struct writer){layout, layout->object, layout->format, out, {layout->object, .window.arena = arena}};
 }
 
-static void make_run(const struct parallel_for *loop, uint32_t run, struct buffer *out, struct arena *arena) {
+static void write_run(const struct parallel_for *loop, uint32_t run, struct buffer *unused, struct arena *arena) {
+  (void)unused;
   const struct elf_layout *layout = &((const struct ending *)loop)->layout;
-  struct writer writer = writer_for(layout, out, arena);
+  struct buffer bytes = {.arena = arena};
+  struct writer writer = writer_for(layout, &bytes, arena);
   const struct elf_part *first = layout->parts.items + layout->runs.items[run];
+  buffer_grow(&bytes, min_u64(layout->size - first->offset, 3 * RUN_SIZE / 2));
   for (const struct elf_part *part = first; part < layout->parts.items + layout->runs.items[run + 1]; part++) {
-    ensure(arena->failure, part->offset - first->offset >= out->length);
-    buffer_zeros(out, part->offset - first->offset - out->length);
+    ensure(arena->failure, part->offset - first->offset >= bytes.length);
+    buffer_zeros(&bytes, part->offset - first->offset - bytes.length);
     put_part(&writer, part);
   }
-}
-
-static void write_run(struct parallel_for *loop, uint32_t run, struct span bytes) {
-  const struct elf_layout *layout = &((const struct ending *)loop)->layout;
-  struct output *output = layout->object->output;
-  uint64_t offset = layout->parts.items[layout->runs.items[run]].offset;
-  ensure(layout->object->arena->failure, offset >= output_size(output));
-  output_zeros(output, offset - output_size(output));
-  output_append(output, bytes.data, bytes.length);
-}
-
-static void patch_text(const struct object *object) {
-  const struct object_section *text = object->sections.items[OBJECT_TEXT];
-  array_for_each (fixup, &text->fixups) {
-    uint8_t field[8];
-    if (!fixup->size) continue;
-    store_integer(field, (uint64_t)fixup->addend, fixup->size, object->context->format->is_big_endian);
-    output_patch(object->output, text->file_offset + fixup->offset, field, fixup->size);
-  }
+  ensure(arena->failure, first->offset + bytes.length <= layout->size);
+  output_patch_settled(layout->object->output, first->offset, bytes.data, bytes.length, arena->failure);
 }
 
 static void write_object(struct object *object, struct span source_name, struct executor *executor) {
   struct ending ending = {.layout = lay_out_elf(object, source_name)};
-  patch_text(object);
-  uint64_t cost = (ending.layout.size - output_size(object->output)) / BYTES_PER_COST;
-  ending.loop = (struct parallel_for){ending.layout.runs.count - 1, cost, make_run, write_run};
+  uint64_t rest = ending.layout.size - output_size(object->output);
+  output_reserve(object->output, rest);
+  ending.loop = (struct parallel_for){ending.layout.runs.count - 1, rest / BYTES_PER_COST, write_run, NULL};
   executor->run(executor, &ending.loop);
 
   struct buffer header = {.arena = object->arena};
@@ -291,6 +257,7 @@ void object_finish(struct object *object, struct span source_name, struct execut
     struct object second;
     object_split(object, &second, object->split);
     write_object(&second, source_name, executor);
+    object_drop_split(object);
   }
   write_object(object, source_name, executor);
 }

@@ -5,15 +5,16 @@
 
 #include "object/object.h"
 
-enum { STRINGS_INDEX = 1, FIRST_GROUP_INDEX = 2 };
+enum { STRINGS_INDEX = 1, FIRST_GROUP_INDEX = 2, RUN_SIZE = 128 << 10 };
 
 /* The start of the string table. */
 #define FIXED_NAMES "\0.strtab\0.symtab\0.group\0.symtab_shndx"
 enum { STRINGS_NAME = 1, SYMBOLS_NAME = 9, GROUP_NAME = 17, EXTENDED_NAME = 24 };
 
 enum part_kind {
-  PART_CONTENTS,    /* a chunk of section `first`, `start` bytes into it */
-  PART_RELOCATIONS, /* a chunk */
+  PART_CONTENTS,    /* a stretch */
+  PART_RELOCATIONS, /* a stretch */
+  PART_LATE_TEXT,   /* chunk `first` of the late ones */
   PART_GROUP,       /* group `first` */
   PART_SYMBOLS,     /* of `listed`; their names begin at `start` in the string table */
   PART_EXTENDED_NUMBERS,
@@ -28,7 +29,7 @@ enum part_kind {
 struct elf_part {
   enum part_kind kind;
   uint32_t first, end;
-  const struct stream_chunk *chunk;
+  const struct stretch *stretch;
   uint64_t offset, start;
 };
 
@@ -55,10 +56,6 @@ struct elf_layout lay_out_elf(struct object *object, struct span source_name);
 static inline struct span relocation_prefix(const struct elf_layout *layout, const struct object_section *section) {
   if (!section->has_relocations) return SPAN("");
   return layout->format.has_addends ? SPAN(".rela") : SPAN(".rel");
-}
-
-static inline unsigned relocation_size(const struct elf_layout *layout) {
-  return layout->word * (2 + layout->format.has_addends);
 }
 
 static inline unsigned symbol_size(const struct elf_layout *layout) {

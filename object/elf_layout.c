@@ -1,7 +1,7 @@
 /* Numbers an object's sections and symbols, and gives everything after .text its offset. */
 #include "object/elf.h"
 
-enum { LARGEST_FILE_ALIGNMENT = 64, RECORDS_PER_PART = 2048, RUN_SIZE = 128 << 10 };
+enum { LARGEST_FILE_ALIGNMENT = 64, RECORDS_PER_PART = 2048 };
 
 static void add_part(struct elf_layout *layout, struct elf_part part, uint64_t size) {
   part.offset = layout->size;
@@ -57,19 +57,33 @@ static void number_symbols(struct elf_layout *layout, struct span source_name) {
     fail(object->arena->failure, FAILURE_UNSUPPORTED, "a 32-bit object cannot hold %u symbols", layout->listed.count);
 }
 
-static void place_contents(struct elf_layout *layout, uint32_t index) {
-  struct object_section *section = layout->object->sections.items[index];
+static void place_contents(struct elf_layout *layout, struct object_section *section) {
   section->file_offset = start_table(layout, min_u64(section->alignment, LARGEST_FILE_ALIGNMENT));
-  for (const struct stream_chunk *chunk = section->bytes.first; chunk; chunk = chunk->next)
-    add_part(layout, (struct elf_part){PART_CONTENTS, index, 0, chunk, 0, layout->size - section->file_offset},
-             chunk->used + chunk->zeros);
+  if (section->spec.type == SHT_NOBITS) return;
+  const struct stretch *first = section->compressed ? section->compressed : section->stretches;
+  for (const struct stretch *stretch = first; stretch; stretch = stretch->next) {
+    layout->size = section->file_offset + chunk_start(stretch->first);
+    add_part(layout, (struct elf_part){PART_CONTENTS, .stretch = stretch}, 0);
+  }
+  layout->size = section->file_offset + section->size;
+}
+
+/* They lie among bytes that are written already, so each is a run of its own. */
+static void place_late_text(struct elf_layout *layout) {
+  const struct object *object = layout->object;
+  for (uint32_t i = 0; i < object->late_text.count; i++) {
+    array_push(object->arena, &layout->runs, layout->parts.count);
+    array_push(object->arena, &layout->parts,
+               (struct elf_part){PART_LATE_TEXT, i, .offset = OBJECT_HEADER_SIZE + object->late_text.items[i]->offset});
+  }
 }
 
 static void place_relocations(struct elf_layout *layout, struct object_section *section) {
   section->relocations_offset = start_table(layout, layout->word);
-  for (const struct stream_chunk *chunk = section->relocations.first; chunk; chunk = chunk->next)
-    add_part(layout, (struct elf_part){PART_RELOCATIONS, .chunk = chunk},
-             chunk->used / stored_relocation_size(&layout->format) * relocation_size(layout));
+  for (const struct stretch *stretch = section->stretches; stretch; stretch = stretch->next)
+    if (stretch->entries)
+      add_part(layout, (struct elf_part){PART_RELOCATIONS, .stretch = stretch},
+               stretch->entries * relocation_size(&layout->format));
   section->relocations_size = layout->size - section->relocations_offset;
 }
 
@@ -161,7 +175,8 @@ struct elf_layout lay_out_elf(struct object *object, struct span source_name) {
   number_sections(&layout);
   number_symbols(&layout, source_name);
   object->sections.items[OBJECT_TEXT]->file_offset = OBJECT_HEADER_SIZE;
-  for (uint32_t i = OBJECT_TEXT + 1; i < object->sections.count; i++) place_contents(&layout, i);
+  for (uint32_t i = OBJECT_TEXT + 1; i < object->sections.count; i++)
+    place_contents(&layout, object->sections.items[i]);
   array_for_each (section, &object->sections)
     if ((*section)->has_relocations) place_relocations(&layout, *section);
   for (uint32_t i = 0; i < object->groups.count; i++) place_group(&layout, i);
@@ -169,6 +184,7 @@ struct elf_layout lay_out_elf(struct object *object, struct span source_name) {
   place_symbols(&layout);
   place_strings(&layout, symbols);
   place_section_table(&layout);
+  place_late_text(&layout);
   array_push(object->arena, &layout.runs, layout.parts.count);
   return layout;
 }

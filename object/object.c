@@ -1,6 +1,22 @@
 #include "object/object.h"
 
-#include "object/commit.h"
+enum {
+  KEPT_PAYLOADS = 16 << 20, /* bytes in memory */
+  STRETCH_WEIGHT = 32 << 10,
+};
+
+/* Where a slice went. */
+struct placement {
+  uint32_t section; /* MAP_ABSENT if it was dropped */
+  uint64_t offset;
+};
+
+struct commit {
+  struct object *object;
+  const struct directory *directory;
+  struct placement *slices;
+  uint32_t *sections, *names; /* one more than the object's section, and its symbol; or 0 until needed */
+};
 
 static uint32_t add_symbol(struct object *object, struct object_symbol symbol) {
   array_push(object->arena, &object->symbols, symbol);
@@ -55,18 +71,7 @@ static void join_group(struct object *object, struct object_section *section, ui
   object->groups.items[*group].first_section = index;
 }
 
-/* Sections of one name stay apart if the linker must treat them differently; other flags add up. */
-static bool is_same_section(const struct section *a, const struct section *b) {
-  return span_equal(a->name, b->name) && span_equal(a->group, b->group) && a->type == b->type &&
-         span_equal(a->linked, b->linked) && a->entry_size == b->entry_size &&
-         !((a->flags ^ b->flags) & (SHF_MERGE | SHF_STRINGS | SHF_TLS | SHF_LINK_ORDER));
-}
-
-static uint32_t find_section(struct object *object, const struct section *spec) {
-  if (object->sections.count && is_same_section(&object->sections.items[OBJECT_TEXT]->spec, spec)) return OBJECT_TEXT;
-  uint64_t hash = hash_bytes(spec->name.data, spec->name.length);
-  if (spec->group.length) hash ^= mix_bits(hash_bytes(spec->group.data, spec->group.length));
-  if (spec->linked.length) hash += hash_bytes(spec->linked.data, spec->linked.length);
+static uint32_t find_section(struct object *object, const struct section *spec, uint64_t hash) {
   uint32_t *head = number_map_at(object->arena, &object->sections_by_hash, hash);
   for (uint32_t i = *head; i != MAP_ABSENT; i = object->sections.items[i]->next_with_hash)
     if (is_same_section(&object->sections.items[i]->spec, spec)) return i;
@@ -89,6 +94,9 @@ void object_init(struct object *object, struct arena *arena, const struct object
                  struct output *output, struct output *scratch) {
   enum { USUAL_EXTRA_SYMBOLS = 16 };
   *object = (struct object){.arena = arena, .context = context, .output = output, .scratch = scratch};
+  object->room = KEPT_PAYLOADS;
+  object->home = object;
+  object->global_uses = arena_new(arena, uint8_t, context->symbol_count);
   array_reserve(arena, &object->symbols, (size_t)context->symbol_count * 5 / 4 + USUAL_EXTRA_SYMBOLS);
   array_reserve(arena, &object->uses, object->symbols.capacity);
   add_symbol(object, (struct object_symbol){0});
@@ -98,91 +106,152 @@ void object_init(struct object *object, struct arena *arena, const struct object
                                               .is_temporary = symbol->attributes.binding == BINDING_LOCAL &&
                                                               is_temporary_name(symbol->name)});
   struct section text = standard_section(SECTION_TEXT);
-  find_section(object, &text);
+  find_section(object, &text, section_hash(&text));
   output_zeros(output, OBJECT_HEADER_SIZE);
 }
 
-/* Of a label or a number. */
-static struct object_symbol nameless_symbol(const struct commit *commit, symbol_ref reference) {
-  struct object_symbol symbol = {.name = SPAN(".L"), .is_temporary = true};
-  struct placement place;
-  if (symbol_kind(reference) == SYMBOL_LABEL) {
-    place = place_of_label(commit, reference);
-  } else {
-    struct numbered_place numbered = object_numbered_place(commit->object, symbol_index(reference));
-    if (!numbered.section) return symbol;
-    place = (struct placement){numbered.section - 1, numbered.offset};
+struct stored object_store(struct object *object, struct span payload) {
+  if (payload.length <= object->room) {
+    object->room -= payload.length;
+    return (struct stored){(const uint8_t *)payload.data, 0};
   }
-  symbol.value = place.offset;
-  symbol.base = place.section;
-  symbol.place = PLACE_PIECE;
-  return symbol;
+  output_append(object->scratch, payload.data, payload.length);
+  return (struct stored){NULL, output_size(object->scratch) - payload.length};
 }
 
-uint32_t commit_symbol(struct commit *commit, symbol_ref reference) {
+/* Of a label or a number. The section is MAP_ABSENT for a number that is not defined. */
+static struct placement place_of(const struct commit *commit, symbol_ref reference) {
   uint32_t index = symbol_index(reference);
-  switch (symbol_kind(reference)) {
-  case SYMBOL_GLOBAL: return index + 1;
-  case SYMBOL_NAME:
-    if (!commit->names[index])
-      commit->names[index] = symbol_named(commit->object, commit->fragment->names.items[index]);
-    return commit->names[index];
-  case SYMBOL_LABEL:
-    if (!commit->labels[index]) commit->labels[index] = add_symbol(commit->object, nameless_symbol(commit, reference));
-    return commit->labels[index];
-  default: return index ? add_symbol(commit->object, nameless_symbol(commit, reference)) : 0;
+  if (symbol_kind(reference) == SYMBOL_NUMBER) {
+    struct numbered_place numbered = object_numbered_place(commit->object, index);
+    return (struct placement){numbered.section - 1, numbered.offset};
   }
+  ensure(commit->object->arena->failure, index != NO_SLICE && commit->slices[index].section != MAP_ABSENT);
+  return commit->slices[index];
 }
 
-struct object_symbol peek_symbol(struct commit *commit, symbol_ref reference) {
-  if (symbol_kind(reference) == SYMBOL_LABEL || (reference && symbol_kind(reference) == SYMBOL_NUMBER))
-    return nameless_symbol(commit, reference);
-  uint32_t index = commit_symbol(commit, reference);
-  return commit->object->symbols.items[index];
+static uint32_t add_nameless_symbol(struct object *object, struct placement place) {
+  struct object_symbol symbol = {.name = SPAN(".L"), .is_temporary = true};
+  if (place.section != MAP_ABSENT) {
+    symbol.value = place.offset;
+    symbol.base = place.section;
+    symbol.place = PLACE_PIECE;
+  }
+  return add_symbol(object, symbol);
 }
 
-static void append_bytes(struct object *object, uint32_t index, const uint8_t *data, size_t size) {
-  if (index == OBJECT_TEXT)
-    output_append(object->output, data, size);
-  else
-    stream_append(&object->sections.items[index]->bytes, object->scratch, data, size);
+static bool has_name(symbol_ref reference) {
+  return symbol_kind(reference) == SYMBOL_GLOBAL || symbol_kind(reference) == SYMBOL_NAME;
 }
 
-static void append_zeros(struct object *object, uint32_t index, uint64_t size) {
-  if (index == OBJECT_TEXT)
-    output_zeros(object->output, size);
-  else
-    stream_zeros(&object->sections.items[index]->bytes, object->scratch, size);
+/* The object's symbol, which it makes if need be. */
+static inline uint32_t symbol_for(struct commit *commit, symbol_ref reference) {
+  uint32_t index = symbol_index(reference);
+  if (symbol_kind(reference) == SYMBOL_GLOBAL) return index + 1;
+  if (!has_name(reference)) return reference ? add_nameless_symbol(commit->object, place_of(commit, reference)) : 0;
+  struct joined_name name = commit->directory->names.items[index];
+  if (!commit->names[index])
+    commit->names[index] =
+        symbol_named(commit->object, (struct span){commit->directory->strings.data + name.start, name.length});
+  return commit->names[index];
 }
 
-static void append_padding(struct object *object, uint32_t index, uint64_t size) {
-  enum { WORD = 4, MOST_FILLED = 1 << 16 };
+static bool is_placed(struct commit *commit, symbol_ref reference) {
+  if (!has_name(reference)) return place_of(commit, reference).section != MAP_ABSENT;
+  uint32_t symbol = symbol_for(commit, reference);
+  return commit->object->symbols.items[symbol].place != PLACE_NONE;
+}
+
+static uint32_t section_for(struct commit *commit, uint32_t index) {
+  if (commit->sections[index]) return commit->sections[index] - 1;
+  const struct joined_section *joined = &commit->directory->sections.items[index];
+  struct section spec = {.name = {commit->directory->strings.data + joined->start, joined->name_length},
+                         .type = joined->type,
+                         .flags = joined->flags,
+                         .entry_size = joined->entry_size,
+                         .is_plain_group = joined->is_plain_group};
+  spec.group = (struct span){spec.name.data + spec.name.length, joined->group_length};
+  spec.linked = (struct span){spec.group.data + spec.group.length, joined->linked_length};
+  commit->sections[index] = find_section(commit->object, &spec, joined->hash) + 1;
+  return commit->sections[index] - 1;
+}
+
+static void add_chunk(struct object *object, struct object_section *section, struct chunk *chunk, uint32_t entries) {
+  const struct chunk *last = section->last_chunk;
+  bool follows_hole = last && chunk->size && chunk_start(chunk) - last->offset - last->size >= SMALLEST_HOLE;
+  if (!last || follows_hole || section->last_stretch->weight >= STRETCH_WEIGHT) {
+    struct stretch *stretch = arena_raw(object->arena, struct stretch, 1);
+    *stretch = (struct stretch){.first = chunk};
+    *(last ? &section->last_stretch->next : &section->stretches) = stretch;
+    section->last_stretch = stretch;
+  }
+  if (last) section->last_chunk->next = chunk;
+  section->last_chunk = chunk;
+  section->last_stretch->entries += entries;
+  section->last_stretch->weight += chunk->size + chunk->field_count * sizeof(struct field);
+  section->has_relocations |= entries != 0;
+}
+
+/* `bytes` is NULL to leave room for them. */
+static void stream_text(struct object *object, const struct slice *slice, uint64_t gap, const char *bytes,
+                        struct arena *scratch) {
   const struct object_format *format = object->context->format;
-  bool is_filled =
-      format->code_padding && size <= MOST_FILLED && object->sections.items[index]->spec.flags & SHF_EXECINSTR;
-  append_zeros(object, index, is_filled ? size % WORD : size);
-  uint8_t word[WORD];
-  store_integer(word, format->code_padding, WORD, format->is_big_endian);
-  for (uint64_t i = 0; is_filled && i < size / WORD; i++) append_bytes(object, index, word, WORD);
+  if (gap && is_filled_gap(format, SHF_EXECINSTR, gap)) {
+    struct buffer filler = {.arena = scratch};
+    fill_gap(format, &filler, gap);
+    output_append(object->output, filler.data, gap);
+  } else {
+    output_zeros(object->output, gap);
+  }
+  if (bytes) output_append(object->output, bytes, slice->size);
+  output_zeros(object->output, slice->zeros + (bytes ? 0 : slice->size));
 }
 
-static void place_piece(struct commit *commit, const struct piece *piece) {
+/* Returns the gap before it. */
+static uint64_t place_slice(struct commit *commit, const struct slice *slice, struct placement *placement) {
   struct object *object = commit->object;
-  if (piece->once && peek_symbol(commit, piece->once).place != PLACE_NONE) {
-    commit->pieces[piece->index].section = MAP_ABSENT;
-    return;
-  }
-  uint32_t index = find_section(object, &piece->section);
+  uint32_t index = section_for(commit, slice->section);
   struct object_section *section = object->sections.items[index];
-  uint64_t limit = object->context->format->is_64_bit ? INT64_MAX / 4 : UINT32_MAX;
-  uint64_t offset = align_up(section->size, piece->alignment), end = offset + piece->bytes.length + piece->zeros;
-  if (piece->alignment > limit || piece->zeros > limit || end > limit)
-    fail(object->arena->failure, FAILURE_INPUT, "section '%.*s' is too large for the target's address space",
-         SPAN_ARGUMENTS(piece->section.name));
-  commit->pieces[piece->index] = (struct placement){index, offset};
-  section->spec.flags |= piece->section.flags;
-  section->alignment = max_u64(section->alignment, piece->alignment);
-  section->size = end;
+  uint64_t offset = align_up(section->size, slice->alignment), gap = offset - section->size;
+  section->size = offset + slice->size + slice->zeros;
+  if (section->size > section_size_limit(object->context->format))
+    refuse_large_section(object->arena, section->spec.name);
+  section->spec.flags |= slice->flags;
+  section->alignment = max_u64(section->alignment, slice->alignment);
+  *placement = (struct placement){index, offset};
+  return gap;
+}
+
+static void commit_slices(struct commit *commit, struct stored payload, const struct anchor *anchors,
+                          struct arena *scratch) {
+  struct object *object = commit->object;
+  const char *text = commit->directory->text.data;
+  struct placement *placement = commit->slices;
+  for (uint32_t i = 0; i < commit->directory->slices.count; i++, placement++) {
+    const struct slice *slice = &commit->directory->slices.items[i];
+    const char *bytes = slice->is_streamed ? text : NULL;
+    if (slice->is_streamed) text += slice->size;
+    placement->section = MAP_ABSENT;
+    if (slice->once && is_placed(commit, slice->once)) continue;
+    uint64_t gap = place_slice(commit, slice, placement);
+    struct object_section *section = object->sections.items[placement->section];
+    bool is_text = placement->section == OBJECT_TEXT;
+    if (is_text) stream_text(object, slice, gap, bytes, scratch);
+    bool is_filled = !is_text && section->spec.type != SHT_NOBITS &&
+                     is_filled_gap(object->context->format, section->spec.flags, gap);
+    uint64_t size = bytes ? 0 : slice->size, filler = is_filled ? gap : 0;
+    if (!size && !slice->field_count && !filler) continue;
+    struct chunk *chunk = arena_raw(object->arena, struct chunk, 1);
+    *chunk = (struct chunk){.anchors = anchors,
+                            .stored = {payload.data, payload.offset + slice->start},
+                            .offset = placement->offset,
+                            .size = size,
+                            .field_count = slice->field_count,
+                            .filler = (uint32_t)filler,
+                            .has_fills = slice->has_fills};
+    add_chunk(object, section, chunk, slice->entries);
+    if (is_text && size) array_push(object->arena, &object->late_text, chunk);
+  }
 }
 
 static void merge_attributes(struct symbol_attributes *into, struct symbol_attributes from) {
@@ -193,29 +262,29 @@ static void merge_attributes(struct symbol_attributes *into, struct symbol_attri
   into->is_kept |= from.is_kept;
 }
 
-static void define_number(struct object *object, const struct symbol_definition *definition) {
-  uint32_t number = symbol_index(definition->symbol), index = number / PLACES_PER_PAGE;
-  if (definition->value > UINT32_MAX)
+static void define_number(const struct commit *commit, const struct number_definition *definition) {
+  struct object *object = commit->object;
+  struct placement slice = commit->slices[definition->slice];
+  if (slice.section == MAP_ABSENT) return;
+  uint32_t index = definition->number / PLACES_PER_PAGE;
+  uint64_t offset = slice.offset + definition->offset;
+  if (offset > UINT32_MAX)
     fail(object->arena->failure, FAILURE_UNSUPPORTED, "32-bit DWARF cannot describe a section of more than 4 GiB");
   while (object->pages.count <= index) array_push(object->arena, &object->pages, NULL);
   struct numbered_place **page = &object->pages.items[index];
   if (!*page) *page = arena_new(object->arena, struct numbered_place, PLACES_PER_PAGE);
-  (*page)[number % PLACES_PER_PAGE] = (struct numbered_place){definition->base + 1, (uint32_t)definition->value};
+  (*page)[definition->number % PLACES_PER_PAGE] = (struct numbered_place){slice.section + 1, (uint32_t)offset};
 }
 
 static void define_symbol(struct commit *commit, struct symbol_definition definition) {
   if (definition.place == PLACE_PIECE) {
-    const struct placement *placement = &commit->pieces[definition.base];
+    const struct placement *placement = &commit->slices[definition.base];
     if (placement->section == MAP_ABSENT) return;
     definition.value += placement->offset;
     definition.base = placement->section;
   }
-  if (symbol_kind(definition.symbol) == SYMBOL_NUMBER) {
-    define_number(commit->object, &definition);
-    return;
-  }
-  if (definition.place == PLACE_ALIAS) definition.base = commit_symbol(commit, definition.base);
-  uint32_t index = commit_symbol(commit, definition.symbol);
+  if (definition.place == PLACE_ALIAS) definition.base = symbol_for(commit, definition.base);
+  uint32_t index = symbol_for(commit, definition.symbol);
   struct object_symbol *symbol = &commit->object->symbols.items[index];
   merge_attributes(&symbol->attributes, definition.attributes);
   if (symbol->attributes.binding > BINDING_LOCAL) symbol->is_temporary = false;
@@ -228,13 +297,6 @@ static void define_symbol(struct commit *commit, struct symbol_definition defini
   symbol->base = definition.base;
 }
 
-bool object_may_fold(const struct object *object, const struct object_symbol *symbol, bool has_addend) {
-  if (!symbol->is_temporary || symbol->place != PLACE_PIECE) return false;
-  /* In a merged section, only the symbol tells which entry an offset starts from. */
-  uint32_t flags = object->sections.items[symbol->base]->spec.flags;
-  return !(flags & SHF_TLS) && !(has_addend && flags & SHF_MERGE);
-}
-
 uint32_t object_section_symbol(struct object *object, uint32_t index) {
   struct object_section *section = object->sections.items[index];
   if (section->symbol) return section->symbol;
@@ -244,52 +306,35 @@ uint32_t object_section_symbol(struct object *object, uint32_t index) {
   return section->symbol;
 }
 
-int64_t object_difference(const struct object *object, const struct object_symbol *symbol,
-                          const struct object_symbol *minus, int64_t addend, unsigned size) {
-  if (symbol->place != PLACE_PIECE || minus->place != PLACE_PIECE || symbol->base != minus->base)
-    fail(object->arena->failure, FAILURE_UNSUPPORTED,
-         "the distance from '%.*s' to '%.*s' is not known: they are not defined in the same section",
-         SPAN_ARGUMENTS(minus->name), SPAN_ARGUMENTS(symbol->name));
-  int64_t value = (int64_t)(symbol->value - minus->value + (uint64_t)addend);
-  if (!fits_signed(value, 8 * size) && !fits_unsigned((uint64_t)value, 8 * size))
-    fail(object->arena->failure, FAILURE_UNSUPPORTED, "the distance from '%.*s' to '%.*s' does not fit in %u bytes",
-         SPAN_ARGUMENTS(minus->name), SPAN_ARGUMENTS(symbol->name), size);
-  return value;
-}
-
-static void require_zeros(struct object *object, const struct piece *piece) {
-  bool is_zero = !piece->relocations.count;
-  for (size_t i = 0; i < piece->bytes.length; i++) is_zero &= !piece->bytes.data[i];
-  if (!is_zero)
-    fail(object->arena->failure, FAILURE_INPUT, "section '%.*s' can hold only zeros",
-         SPAN_ARGUMENTS(piece->section.name));
-}
-
-static void write_piece(struct commit *commit, struct piece *piece) {
+static struct anchor make_anchor(struct commit *commit, const struct anchor_request *request) {
   struct object *object = commit->object;
-  const struct placement *placement = &commit->pieces[piece->index];
-  if (placement->section == MAP_ABSENT) return;
-  if (piece->section.type == SHT_NOBITS) {
-    require_zeros(object, piece);
-    return;
+  if (request->owner != NO_SLICE && commit->slices[request->owner].section == MAP_ABSENT) return (struct anchor){0};
+  uint32_t symbol;
+  if (has_name(request->target)) {
+    symbol = symbol_for(commit, request->target);
+  } else {
+    struct placement place = place_of(commit, request->target);
+    place.offset += request->offset;
+    if (!request->uses) return (struct anchor){place.offset, 0, place.section + 1};
+    if (place.section != MAP_ABSENT &&
+        may_name_section(request->uses, object->sections.items[place.section]->spec.flags))
+      return (struct anchor){place.offset, object_section_symbol(object, place.section), place.section + 1};
+    symbol = add_nameless_symbol(object, place);
   }
-  if (piece->relocations.count) commit_relocations(commit, piece);
-  struct object_section *section = object->sections.items[placement->section];
-  if (placement->offset != section->written)
-    append_padding(object, placement->section, placement->offset - section->written);
-  append_bytes(object, placement->section, piece->bytes.data, piece->bytes.length);
-  append_zeros(object, placement->section, piece->zeros);
-  section->written = placement->offset + piece->bytes.length + piece->zeros;
+  object->uses.items[symbol] |= request->uses;
+  return (struct anchor){.symbol = symbol};
 }
 
-void object_commit(struct object *object, struct fragment *fragment) {
-  struct commit commit = {.object = object, .fragment = fragment};
-  commit.pieces = arena_raw(fragment->arena, struct placement, fragment->pieces.count);
-  commit.names = arena_new(fragment->arena, uint32_t, fragment->names.count);
-  commit.labels = arena_new(fragment->arena, uint32_t, fragment->labels.count);
-  array_for_each (piece, &fragment->pieces) place_piece(&commit, *piece);
-  array_for_each (definition, &fragment->definitions) define_symbol(&commit, *definition);
-  array_for_each (piece, &fragment->pieces) write_piece(&commit, *piece);
+void object_commit(struct object *object, const struct directory *directory, struct stored payload,
+                   struct arena *scratch) {
+  struct commit commit = {object, directory, arena_raw(scratch, struct placement, directory->slices.count),
+                          arena_new(scratch, uint32_t, directory->sections.count),
+                          arena_new(scratch, uint32_t, directory->names.count)};
+  struct anchor *anchors = arena_raw(object->arena, struct anchor, directory->anchors.count);
+  commit_slices(&commit, payload, anchors, scratch);
+  array_for_each (number, &directory->numbers) define_number(&commit, number);
+  array_for_each (definition, &directory->definitions) define_symbol(&commit, *definition);
+  array_for_each (request, &directory->anchors) *anchors++ = make_anchor(&commit, request);
 }
 
 static bool is_split_section(const struct object_section *section) {
@@ -302,16 +347,17 @@ void object_split(struct object *object, struct object *split, struct output *ou
   struct object_context *context = arena_new(object->arena, struct object_context, 1);
   context->format = object->context->format;
   object_init(split, object->arena, context, output, object->scratch);
-  split->pages.items = object->pages.items;
-  split->pages.count = object->pages.count;
+  split->home = object;
+  array_for_each (section, &object->sections)
+    if (is_split_section(*section)) array_push(object->arena, &split->sections, *section);
+}
+
+void object_drop_split(struct object *object) {
   uint32_t *indices = arena_raw(object->arena, uint32_t, object->sections.count), kept = 0;
   for (uint32_t i = 0; i < object->sections.count; i++) {
     struct object_section *section = object->sections.items[i];
     indices[i] = is_split_section(section) ? MAP_ABSENT : kept;
-    if (indices[i] == MAP_ABSENT)
-      array_push(object->arena, &split->sections, section);
-    else
-      object->sections.items[kept++] = section;
+    if (indices[i] != MAP_ABSENT) object->sections.items[kept++] = section;
   }
   object->sections.count = kept;
   array_for_each (symbol, &object->symbols) {

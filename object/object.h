@@ -1,12 +1,11 @@
-/* An ELF relocatable object under construction. Fragments are committed in order, which gives each piece its offset;
- * .text streams straight to the output, and the other sections follow it when the object is finished. */
+/* An ELF relocatable object under construction. Joined fragments are committed in order, which gives each slice its
+ * offset. .text streams straight to the output. The workers make and write all else when the object is finished. */
 #pragma once
 
 #include "base/parallel_for.h"
-#include "io/stream.h"
-#include "object/fragment.h"
+#include "io/output.h"
+#include "object/joined.h"
 #include "object/options.h"
-#include "object/stored_relocation.h"
 
 struct object_symbol {
   struct span name;
@@ -19,20 +18,42 @@ struct object_symbol {
   bool is_group_name; /* stands for nothing but a COMDAT group, which is `base` */
 };
 
-enum symbol_use_flag { USED_BY_NAME = 1 << 0, USED_THROUGH_TABLE = 1 << 1 };
-
-/* A data field that waits for symbols of later fragments. */
-struct fixup {
+/* What a request became: a place and perhaps its section's symbol, or else just a symbol. */
+struct anchor {
   uint64_t offset;
-  int64_t addend; /* the field's value, once resolved */
-  uint32_t symbol, minus;
-  uint32_t size;
+  uint32_t symbol;
+  uint32_t section; /* its `number`, or 0 */
 };
 
-/* A field of 4 bytes that gets the offset of a numbered place of its own section. The workers fill these in. */
-struct link {
-  uint32_t offset, number, addend;
+/* Bytes that wait for the end: in memory, or else in the scratch output. */
+struct stored {
+  const uint8_t *data; /* or NULL */
+  uint64_t offset;
 };
+
+/* A slice in its section. */
+struct chunk {
+  struct chunk *next;
+  const struct anchor *anchors;
+  struct stored stored; /* its fields, then its bytes */
+  uint64_t offset, size;
+  uint32_t field_count;
+  uint32_t filler : 31; /* bytes of it before `offset` */
+  uint32_t has_fills : 1;
+};
+
+/* The chunks up to the next stretch's first, which have no holes between them and are read together. */
+struct stretch {
+  struct stretch *next;
+  struct chunk *first;
+  uint64_t entries, weight;
+};
+
+static inline const struct chunk *stretch_end(const struct stretch *stretch) {
+  return stretch->next ? stretch->next->first : NULL;
+}
+
+static inline uint64_t chunk_start(const struct chunk *chunk) { return chunk->offset - chunk->filler; }
 
 struct numbered_place {
   uint32_t section; /* its `number`, or 0 if the place is not defined */
@@ -45,11 +66,10 @@ struct object_section {
   struct section spec;
   uint32_t number; /* one more than its index while fragments are committed */
   uint64_t size, alignment;
-  uint64_t written; /* less than `size` only during a commit */
   bool has_relocations;
-  struct stream bytes, relocations;
-  ARRAY(struct fixup) fixups;
-  ARRAY(struct link) links;                      /* by offset */
+  struct chunk *last_chunk;
+  struct stretch *stretches, *last_stretch;
+  struct stretch *compressed;                    /* its contents instead, or NULL */
   uint32_t symbol, linked;                       /* its own, and that of `spec.linked`; or 0 */
   uint32_t group, next_in_group, next_with_hash; /* or MAP_ABSENT */
   uint32_t elf_index, name_offset;               /* assigned at the end, like the next three */
@@ -69,10 +89,14 @@ struct object {
   const struct object_context *context;
   struct output *output, *scratch;
   ARRAY(struct object_symbol) symbols; /* none, the module's globals, then the rest */
-  ARRAY(uint8_t) uses; /* by symbol: enum symbol_use_flag. Apart, so that relocations find it in the cache. */
+  ARRAY(uint8_t) uses;                 /* by symbol: enum symbol_use_flag */
+  uint8_t *global_uses;                /* more of them, for a join_target */
   ARRAY(struct object_section *) sections;
   ARRAY(struct object_group) groups;
-  ARRAY(struct numbered_place *) pages; /* NULL for one without places */
+  ARRAY(struct numbered_place *) pages;  /* NULL for one without places */
+  ARRAY(const struct chunk *) late_text; /* what could not stream, as it has fields to fill in */
+  uint64_t room;                         /* for more payloads in memory */
+  const struct object *home;             /* whose symbols its fields name: itself, unless it was split off */
   struct name_map symbols_by_name;
   struct number_map sections_by_hash, groups_by_signature;
   uint32_t searches; /* for a name among the globals, which enter symbols_by_name after a few */
@@ -84,8 +108,12 @@ struct object {
 void object_init(struct object *object, struct arena *arena, const struct object_context *context,
                  struct output *output, struct output *scratch);
 
-/* Stores addends in the fragment's bytes, and keeps no pointer into it. Uses the fragment's arena for scratch. */
-void object_commit(struct object *object, struct fragment *fragment);
+/* Keeps a payload until the object is finished. If the result has `data`, the caller must leave the bytes there. */
+struct stored object_store(struct object *object, struct span payload);
+
+/* Keeps no pointer into the directory. */
+void object_commit(struct object *object, const struct directory *directory, struct stored payload,
+                   struct arena *scratch);
 
 /* How many symbols need an entry of their own in the format's table of addresses. */
 uint32_t object_table_entries(const struct object *object);
@@ -100,19 +128,37 @@ static inline bool object_uses(const struct object *object, uint32_t symbol) {
   return object->uses.items[symbol] & USED_BY_NAME;
 }
 
-/* Whether a data field may name the symbol's section instead, which spares the symbol. */
-bool object_may_fold(const struct object *object, const struct object_symbol *symbol, bool has_addend);
+/* Whether such uses may name the symbol's section instead. */
+static inline bool object_may_fold(const struct object *object, const struct object_symbol *symbol, uint8_t uses) {
+  return symbol->is_temporary && symbol->place == PLACE_PIECE &&
+         may_name_section(uses, object->sections.items[symbol->base]->spec.flags);
+}
 
-/* Follows aliases, and sorts the fixups and gives each its value or a size of 0. */
+/* Follows aliases, and settles which symbols the relocations name. */
 void object_resolve(struct object *object);
 
-/* Moves the ".dwo" sections of a resolved object to a new one, which writes to `output`. */
+/* Gives the ".dwo" sections of a resolved object to a new one, which writes to `output`. That must be written before
+ * the first one drops them. */
 void object_split(struct object *object, struct object *split, struct output *output);
+void object_drop_split(struct object *object);
 
-/* Appends the final bytes of a chunk that lies `start` bytes into its section, without the zeros that follow it. Any
- * thread may, once the object is resolved and its scratch output is settled. */
-void object_read_chunk(const struct object *object, const struct object_section *section,
-                       const struct stream_chunk *chunk, uint64_t start, struct buffer *out);
+/* Makes final bytes, on any thread, once the object is resolved and its scratch output is settled. */
+struct chunk_reader {
+  const struct object *object;
+  struct buffer window; /* on the scratch output; give it an arena */
+  uint64_t window_start;
+};
+
+/* Appends a section's bytes from the start of `first` to the end of the chunk before `end`. */
+void read_contents(struct chunk_reader *reader, const struct chunk *first, const struct chunk *end, struct buffer *out);
+
+static inline unsigned relocation_size(const struct object_format *format) {
+  return format_word_size(format) * (2 + format->has_addends);
+}
+
+/* Appends the stretch's entries of the table of relocations. The symbols must have their numbers. */
+void read_relocations(struct chunk_reader *reader, const struct stretch *stretch, struct buffer *out);
+
 void object_compress(struct object *object, struct executor *executor);
 
 static inline struct numbered_place object_numbered_place(const struct object *object, uint32_t number) {
@@ -122,7 +168,3 @@ static inline struct numbered_place object_numbered_place(const struct object *o
 }
 
 uint32_t object_section_symbol(struct object *object, uint32_t section);
-
-/* The value of a field of `size` bytes that holds the distance between two symbols. */
-int64_t object_difference(const struct object *object, const struct object_symbol *symbol,
-                          const struct object_symbol *minus, int64_t addend, unsigned size);

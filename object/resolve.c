@@ -1,5 +1,4 @@
 /* What the object's symbols mean once every fragment is in. */
-#include "base/sort.h"
 #include "object/object.h"
 
 /* Walks the chain twice, to its end and then again to place every alias on it, so each is walked only once. */
@@ -26,33 +25,32 @@ static void resolve_alias(struct object *object, struct object_symbol *first) {
   }
 }
 
-static void resolve_fixup(struct object *object, struct fixup *fixup) {
-  struct object_symbol symbol = object->symbols.items[fixup->symbol];
-  if (fixup->minus) {
-    fixup->addend =
-        object_difference(object, &symbol, &object->symbols.items[fixup->minus], fixup->addend, fixup->size);
-    return;
-  }
-  bool folds = object_may_fold(object, &symbol, fixup->addend != 0);
-  if (folds) {
-    object_section_symbol(object, symbol.base);
-    fixup->addend = (int64_t)((uint64_t)fixup->addend + symbol.value);
-  } else {
-    object->uses.items[fixup->symbol] |= USED_BY_NAME;
-  }
-  if (!folds || object->context->format->has_addends) fixup->size = 0;
+static uint8_t all_uses(const struct object *object, uint32_t symbol) {
+  bool is_global = symbol - 1 < object->context->symbol_count;
+  return object->uses.items[symbol] | (is_global ? object->global_uses[symbol - 1] : 0);
 }
 
-static void sort_fixups(struct arena *arena, struct object_section *section) {
-  uint32_t count = section->fixups.count;
-  if (count < 2) return;
-  struct arena_mark mark = arena_mark(arena);
-  const struct fixup *old = arena_copy(arena, section->fixups.items, count * sizeof *old);
-  struct keyed *order = arena_raw(arena, struct keyed, count);
-  for (uint32_t i = 0; i < count; i++) order[i] = (struct keyed){old[i].offset, i};
-  sort_keyed(arena, order, count);
-  for (uint32_t i = 0; i < count; i++) section->fixups.items[i] = old[order[i].value];
-  arena_rewind(arena, mark);
+uint32_t object_table_entries(const struct object *object) {
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < object->uses.count; i++) {
+    const struct object_symbol *symbol = &object->symbols.items[i];
+    count += all_uses(object, i) & USED_THROUGH_TABLE && !symbol->is_temporary &&
+             symbol->attributes.binding != BINDING_LOCAL;
+  }
+  return count;
+}
+
+/* A data field names either the symbol or its section. */
+static void resolve_uses(struct object *object, uint32_t index) {
+  uint8_t uses = all_uses(object, index);
+  for (uint8_t use = USED_IN_FIELD; use <= USED_WITH_ADDEND && use <= uses; use <<= 1) {
+    if (!(uses & use)) continue;
+    if (object_may_fold(object, &object->symbols.items[index], use))
+      object_section_symbol(object, object->symbols.items[index].base);
+    else
+      uses |= USED_BY_NAME;
+  }
+  object->uses.items[index] = uses;
 }
 
 static void resolve_group(struct object *object, uint32_t group) {
@@ -82,10 +80,7 @@ static void resolve_binding(struct object *object, uint32_t index) {
 void object_resolve(struct object *object) {
   array_for_each (symbol, &object->symbols)
     if (symbol->place == PLACE_ALIAS) resolve_alias(object, symbol);
-  array_for_each (section, &object->sections) {
-    array_for_each (fixup, &(*section)->fixups) resolve_fixup(object, fixup);
-    sort_fixups(object->arena, *section);
-  }
+  for (uint32_t i = 1; i < object->symbols.count; i++) resolve_uses(object, i);
   for (uint32_t i = 0; i < object->groups.count; i++) resolve_group(object, i);
   for (uint32_t i = 1; i < object->symbols.count; i++) resolve_binding(object, i);
 }

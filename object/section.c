@@ -1,6 +1,7 @@
 #include "object/section.h"
 
 #include "base/buffer.h"
+#include "base/map.h"
 
 #define SECTION(text, kind, bits, each) \
   { .name = {text, sizeof(text) - 1}, .type = (kind), .flags = (bits), .entry_size = (each) }
@@ -41,6 +42,13 @@ const char *const section_type_names[] = {[SHT_PROGBITS] = "progbits",     [SHT_
 
 struct section standard_section(enum section_kind kind) {
   return known_sections[kind];
+}
+
+uint64_t section_hash(const struct section *section) {
+  uint64_t hash = hash_bytes(section->name.data, section->name.length);
+  if (section->group.length) hash ^= mix_bits(hash_bytes(section->group.data, section->group.length));
+  if (section->linked.length) hash += hash_bytes(section->linked.data, section->linked.length);
+  return hash;
 }
 
 static bool is_in_family(struct span name, struct span family) {

@@ -43,6 +43,19 @@ enum section_kind {
 
 struct section standard_section(enum section_kind kind);
 
+static inline bool is_same_text(struct span a, struct span b) {
+  return a.length == b.length && (a.data == b.data || span_starts_with(a, b));
+}
+
+/* Sections of one name stay apart if the linker must treat them differently; other flags add up. */
+static inline bool is_same_section(const struct section *a, const struct section *b) {
+  return is_same_text(a->name, b->name) && is_same_text(a->group, b->group) && a->type == b->type &&
+         is_same_text(a->linked, b->linked) && a->entry_size == b->entry_size &&
+         !((a->flags ^ b->flags) & (SHF_MERGE | SHF_STRINGS | SHF_TLS | SHF_LINK_ORDER));
+}
+
+uint64_t section_hash(const struct section *section);
+
 /* The type and flags that assemblers infer from a name such as ".bss.x" or ".note.y"; `fallback`'s for other names. */
 struct section section_by_name(struct span name, struct section fallback);
 

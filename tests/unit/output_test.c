@@ -1,4 +1,4 @@
-/* Outputs and streams against a plain array, across blocks, holes, io_uring and the scratch file. */
+/* Outputs against a plain array, across blocks, holes, io_uring and the scratch file. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -8,8 +8,9 @@
 #include <unistd.h>
 #undef fail /* cmocka's, which would hide ours */
 
+#include "base/buffer.h"
 #include "io/input.h"
-#include "io/stream.h"
+#include "io/output.h"
 
 struct fixture {
   struct failure failure;
@@ -92,37 +93,30 @@ static void a_scratch_output_copies_to_memory(void **state) {
   assert_true(span_equal((struct span){(const char *)memory.block, memory.used}, buffer_span(&fixture.model)));
 }
 
-static void a_stream_spills_and_comes_back(void **state) {
+static void reserved_room_takes_patches_in_any_order(void **state) {
   (void)state;
   if (setjmp(fixture.failure.jump)) assert_string_equal(fixture.failure.message, "no failure");
-  struct output scratch;
-  struct stream stream = {0};
-  output_open_scratch(&scratch, &fixture.arena, &fixture.guard);
-  for (unsigned step = 0; step < 500; step++) {
-    size_t size = random_size();
-    if (step % 7) {
-      stream_append(&stream, &scratch, randomize(buffer_extend(&fixture.model, size), size), size);
-    } else {
-      buffer_zeros(&fixture.model, size);
-      stream_zeros(&stream, &scratch, size);
-    }
+  for (size_t part = 100; part < 1 << 20; part *= 30) {
+    struct output scratch;
+    output_open_scratch(&scratch, &fixture.arena, &fixture.guard);
+    size_t size = 5 * part;
+    uint8_t *model = randomize(arena_allocate(&fixture.arena, size), size), *read = arena_zeroed(&fixture.arena, size);
+    output_append(&scratch, model, part);
+    output_reserve(&scratch, size - part);
+    for (size_t at = size - part; at; at -= part)
+      output_patch_settled(&scratch, at, model + at, part, &fixture.failure);
+    assert_int_equal(output_size(&scratch), size);
+    output_read(&scratch, 0, read, size);
+    output_close(&scratch);
+    assert_memory_equal(read, model, size);
   }
-  assert_true(output_size(&scratch) > fixture.model.length / 2);
-  struct buffer whole = {.arena = &fixture.arena};
-  for (const struct stream_chunk *chunk = stream.first; chunk; chunk = chunk->next) {
-    output_settle(&scratch);
-    stream_read(chunk, &scratch, buffer_extend(&whole, chunk->used), whole.arena->failure);
-    buffer_zeros(&whole, chunk->zeros);
-  }
-  output_close(&scratch);
-  assert_true(span_equal(buffer_span(&whole), buffer_span(&fixture.model)));
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test_setup_teardown(a_file_holds_what_was_written, set_up, tear_down),
       cmocka_unit_test_setup_teardown(a_scratch_output_copies_to_memory, set_up, tear_down),
-      cmocka_unit_test_setup_teardown(a_stream_spills_and_comes_back, set_up, tear_down),
+      cmocka_unit_test_setup_teardown(reserved_room_takes_patches_in_any_order, set_up, tear_down),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
