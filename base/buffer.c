@@ -4,8 +4,14 @@
 #include <stdio.h>
 
 void buffer_grow(struct buffer *buffer, size_t extra) {
+  enum { SHORTEST = 64 };
+  if (likely(!buffer->capacity && !buffer->length && extra < SHORTEST)) {
+    buffer->data = arena_allocate(buffer->arena, SHORTEST);
+    buffer->capacity = SHORTEST;
+    return;
+  }
   if (extra > SIZE_MAX / 4) fail(buffer->arena->failure, FAILURE_MEMORY, "out of memory");
-  struct growth growth = {buffer->length, buffer->length + extra + 1, max_u64(64, 2 * buffer->capacity)};
+  struct growth growth = {buffer->length, buffer->length + extra + 1, max_u64(SHORTEST, 2 * buffer->capacity)};
   struct room room = arena_grow(buffer->arena, buffer->data, growth);
   buffer->data = room.memory;
   buffer->capacity = room.size;

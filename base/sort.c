@@ -1,6 +1,6 @@
 #include "base/sort.h"
 
-enum { SHORT_RUN = 40 };
+enum { SHORT_RUN = 24, WIDEST_DIGIT = 8 };
 
 static void insertion_sort(struct keyed *items, size_t count) {
   for (size_t i = 1; i < count; i++) {
@@ -11,11 +11,16 @@ static void insertion_sort(struct keyed *items, size_t count) {
   }
 }
 
-static void distribute(const struct keyed *from, struct keyed *to, size_t count, unsigned shift) {
-  size_t starts[257] = {0};
-  for (size_t i = 0; i < count; i++) starts[(from[i].key >> shift & 255) + 1]++;
-  for (unsigned digit = 1; digit < 256; digit++) starts[digit] += starts[digit - 1];
-  for (size_t i = 0; i < count; i++) to[starts[from[i].key >> shift & 255]++] = from[i];
+static void distribute(const struct keyed *from, struct keyed *to, size_t count, unsigned shift, unsigned width) {
+  uint32_t starts[1 << WIDEST_DIGIT], mask = (1U << width) - 1;
+  memset(starts, 0, sizeof *starts << width);
+  for (const struct keyed *item = from; item < from + count; item++) starts[item->key >> shift & mask]++;
+  for (uint32_t digit = 0, sum = 0; digit <= mask; digit++) {
+    uint32_t members = starts[digit];
+    starts[digit] = sum;
+    sum += members;
+  }
+  for (const struct keyed *item = from; item < from + count; item++) to[starts[item->key >> shift & mask]++] = *item;
 }
 
 void sort_keyed(struct arena *scratch, struct keyed *items, size_t count) {
@@ -29,8 +34,11 @@ void sort_keyed(struct arena *scratch, struct keyed *items, size_t count) {
   struct keyed *from = items, *to = arena_raw(scratch, struct keyed, count);
   while (differing) {
     unsigned shift = trailing_zeros(differing);
-    distribute(from, to, count, shift);
-    differing &= ~low_mask(shift + 8);
+    /* Narrow digits have fewer counters, so the bits are spread evenly over the passes that they need. */
+    unsigned bits = log2_floor(differing) + 1 - shift, passes = (bits + WIDEST_DIGIT - 1) / WIDEST_DIGIT;
+    unsigned width = (bits + passes - 1) / passes;
+    distribute(from, to, count, shift, width);
+    differing &= ~low_mask(shift + width);
     struct keyed *sorted = to;
     to = from;
     from = sorted;

@@ -7,5 +7,5 @@ struct keyed {
   uint32_t value;
 };
 
-/* Sorts by key, stably and in linear time. */
+/* Sorts by key, stably and in linear time. There are fewer than 2^32 items. */
 void sort_keyed(struct arena *scratch, struct keyed *items, size_t count);

@@ -71,6 +71,7 @@ static void compile_functions(struct job *job, struct worker *worker, struct bat
   const struct options *options = &job->target.options;
   struct function_group group = {0};
   uint64_t *shared_bits = job->target.dwarf ? bitset_new(&worker->results, FRAGMENT_SHARED_BITS) : NULL;
+  struct made_entries made_entries = {0};
   batch->functions = 0;
   for (uint32_t i = batch->first; i < batch->end; i++) {
     const struct ir_global *function = &job->module->globals[i];
@@ -82,6 +83,7 @@ static void compile_functions(struct job *job, struct worker *worker, struct bat
     struct fragment *fragment = arena_raw(&worker->arena, struct fragment, 1);
     begin_fragment(job, worker, fragment, i + 1);
     fragment->shared_bits = shared_bits;
+    fragment->made_entries = &made_entries;
     if (ir_is_emitted(function)) {
       group.functions[group.count] = function;
       group.fragments[group.count++] = fragment;

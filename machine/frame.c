@@ -9,34 +9,35 @@ static bool is_placed_here(const struct slot *slot) {
   return slot->kind != SLOT_INCOMING && slot->kind != SLOT_OUTGOING;
 }
 
-/* It looks at three operands whoever's they are, which costs less than a loop that ends at a different count each time.
- */
-static inline bool may_name_slot(const struct machine_code *code, const struct instruction *instruction) {
-  if (instruction->operand_count > 3 || instruction->first_operand + 3 > code->operands.count) return true;
-  const struct operand *operands = instruction_operands(code, instruction);
-  return (operands[0].kind == OPERAND_SLOT) | (operands[1].kind == OPERAND_SLOT) | (operands[2].kind == OPERAND_SLOT);
-}
-
-/* By slot. An access counts once for the code's size, and again each time it runs. */
-static float *weigh_slots(const struct machine_code *code) {
-  float *weights = arena_new(code->arena, float, code->frame->slots.count);
-  if (!code->function->level) {
-    /* Only for size, and the operands of dropped instructions count too. */
-    array_for_each (operand, &code->operands)
-      if (operand->kind == OPERAND_SLOT) weights[operand->value]++;
-    return weights;
-  }
+/* An access counts once for the code's size, and again each time it runs. */
+static void weigh_slots(const struct machine_code *code, float *weights) {
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
     const struct machine_block *block = &code->blocks.items[id];
     for (uint32_t i = block->first; i < block->end; i++) {
       const struct instruction *instruction = &code->instructions.items[i];
-      if (!may_name_slot(code, instruction)) continue;
       const struct operand *operands = instruction_operands(code, instruction);
       for (unsigned j = instruction->def_count; j < instruction->operand_count; j++)
         if (operands[j].kind == OPERAND_SLOT) weights[operands[j].value] += 1 + block->frequency;
     }
   }
-  return weights;
+}
+
+/* Gives 1 to each slot that is named, and stops at the last that was in doubt. Spill slots are made on demand. */
+static void find_named_slots(const struct machine_code *code, float *weights) {
+  uint32_t doubtful = 0;
+  for (uint32_t i = 0; i < code->frame->slots.count; i++) {
+    const struct slot *slot = &code->frame->slots.items[i];
+    if (code->function->level && (slot->kind == SLOT_LOCAL || slot->kind == SLOT_PROTECTOR))
+      doubtful++;
+    else
+      weights[i] = 1;
+  }
+  if (!doubtful) return;
+  array_for_each (operand, &code->operands) {
+    if (likely(operand->kind != OPERAND_SLOT) || weights[operand->value] != 0) continue;
+    weights[operand->value] = 1;
+    if (!--doubtful) return;
+  }
 }
 
 /* Smaller for a slot that should be nearer. */
@@ -49,22 +50,32 @@ static uint64_t slot_rank(const struct slot *slot, float weight) {
   return (255 - (bits >> 23 & 255)) << 6 | (63 - slot->align_log2);
 }
 
-struct frame_extent lay_out_slots(struct machine_code *code, uint64_t start) {
+/* With any order and padding, or UINT64_MAX if that is far beyond any reach; `start` if there are no slots. */
+static uint64_t bound_slots(const struct machine_code *code, uint64_t start) {
+  array_for_each (slot, &code->frame->slots) {
+    if (!is_placed_here(slot)) continue;
+    if (slot->size > INT32_MAX || slot->align_log2 > 30) return UINT64_MAX;
+    start += slot->size + (1U << slot->align_log2);
+  }
+  return start;
+}
+
+struct frame_extent lay_out_slots(struct machine_code *code, uint64_t start, uint64_t reach) {
   struct frame_extent extent = {start, (uint8_t)forced_stack_align_log2(code)};
   struct slot *slots = code->frame->slots.items;
-  bool has_own = false;
-  array_for_each (slot, &code->frame->slots) has_own |= is_placed_here(slot);
-  if (!has_own) return extent;
+  uint64_t bound = bound_slots(code, start);
+  if (bound == start) return extent;
 
-  const float *weights = weigh_slots(code);
-  struct keyed *ranked = arena_raw(code->arena, struct keyed, code->frame->slots.count);
+  float *weights = arena_new(code->arena->scratch, float, code->frame->slots.count);
+  (bound <= reach ? find_named_slots : weigh_slots)(code, weights);
+  struct keyed *ranked = arena_raw(code->arena->scratch, struct keyed, code->frame->slots.count);
   uint32_t count = 0;
   for (uint32_t i = 0; i < code->frame->slots.count; i++) {
     if (!is_placed_here(&slots[i])) continue;
     slots[i].offset = SLOT_UNPLACED;
     if (weights[i] != 0) ranked[count++] = (struct keyed){slot_rank(&slots[i], weights[i]), i};
   }
-  sort_keyed(code->arena, ranked, count);
+  sort_keyed(code->arena->scratch, ranked, count);
 
   for (uint32_t i = 0; i < count; i++) {
     struct slot *slot = &slots[ranked[i].value];

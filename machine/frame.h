@@ -11,9 +11,10 @@ struct frame_extent {
   uint8_t align_log2; /* the largest of any slot: the address that offsets count from must be aligned to it */
 };
 
-/* Gives offsets, upward from `start`, to the local, protector and spill slots that allocated code names. Those with
- * the most accesses for their size come first, and the protector last. */
-struct frame_extent lay_out_slots(struct machine_code *code, uint64_t start);
+/* Gives offsets, upward from `start`, to the local, protector and spill slots. The protector comes last. If all of them
+ * end within `reach`, the offset up to which an access costs the same, the smallest come first. Otherwise those with
+ * the most accesses for their size do. Slots that the code does not name are left out, though not always at -O0. */
+struct frame_extent lay_out_slots(struct machine_code *code, uint64_t start, uint64_t reach);
 
 /* Notes the finished frame's size, and warns if it is larger than the function's "warn-stack-size". */
 void check_frame_size(const struct machine_code *code, uint64_t size);

@@ -33,13 +33,34 @@ struct piece *fragment_piece(struct fragment *fragment, struct section section, 
   return piece;
 }
 
-symbol_ref fragment_name(struct fragment *fragment, struct span name) {
-  uint32_t *index = name_map_at(fragment->arena, &fragment->name_indices, name);
-  if (*index == MAP_ABSENT) {
-    *index = fragment->names.count;
-    array_push(fragment->arena, &fragment->names, name);
+/* Most fragments have only a few names, and need no hash table. */
+enum { FEW_NAMES = 6 };
+
+static uint32_t find_name(struct fragment *fragment, struct span name) {
+  uint32_t count = fragment->names.count;
+  if (count < FEW_NAMES) {
+    uint32_t index = 0;
+    while (index < count && !span_equal(fragment->names.items[index], name)) index++;
+    return index;
   }
-  return make_symbol_ref(SYMBOL_NAME, *index);
+  for (uint32_t i = fragment->name_indices.count; i < count; i++)
+    *name_map_at(fragment->arena, &fragment->name_indices, fragment->names.items[i]) = i;
+  uint32_t *index = name_map_at(fragment->arena, &fragment->name_indices, name);
+  if (*index == MAP_ABSENT) *index = count;
+  return *index;
+}
+
+symbol_ref fragment_name(struct fragment *fragment, struct span name) {
+  uint32_t index = find_name(fragment, name);
+  if (index == fragment->names.count) array_push(fragment->arena, &fragment->names, name);
+  return make_symbol_ref(SYMBOL_NAME, index);
+}
+
+symbol_ref fragment_joined_name(struct fragment *fragment, struct span prefix, struct span rest) {
+  struct buffer name = {.arena = fragment->arena};
+  buffer_append(&name, prefix.data, prefix.length);
+  buffer_append(&name, rest.data, rest.length);
+  return fragment_name(fragment, buffer_span(&name));
 }
 
 symbol_ref fragment_format_name(struct fragment *fragment, const char *format, ...) {

@@ -111,6 +111,12 @@ struct event_counter {
   void (*count)(struct event_counter *counter, const char *event);
 };
 
+/* The common entries of unwind tables that an earlier fragment of the same batch has made. */
+struct made_entries {
+  bool has_plain, has_debug;
+  symbol_ref personality; /* of the last one that has a personality, if that is a global */
+};
+
 enum { FRAGMENT_SHARED_BITS = 1 << 16 };
 
 struct fragment {
@@ -119,7 +125,8 @@ struct fragment {
   const struct object_context *context;
   /* If set, bits that it shares with the fragments that are committed beside it, for pieces that only one need make. */
   uint64_t *shared_bits;
-  uint32_t number; /* unique in the module, and the same in every run */
+  struct made_entries *made_entries; /* likewise, or NULL */
+  uint32_t number;                   /* unique in the module, and the same in every run */
   ARRAY(struct piece *) pieces;
   ARRAY(struct span) names;
   ARRAY(struct label) labels;
@@ -146,6 +153,7 @@ void fragment_warn(struct fragment *fragment, const struct details *details, con
 struct piece *fragment_piece(struct fragment *fragment, struct section section, uint64_t alignment);
 
 symbol_ref fragment_name(struct fragment *fragment, struct span name);
+symbol_ref fragment_joined_name(struct fragment *fragment, struct span prefix, struct span rest);
 symbol_ref fragment_format_name(struct fragment *fragment, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* The name of a block whose address is taken, by its index in the IR. The function's fragment must define it. */

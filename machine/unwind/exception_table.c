@@ -4,8 +4,7 @@
 symbol_ref unwind_indirect_word(struct fragment *fragment, symbol_ref symbol) {
   unsigned size = format_word_size(fragment->context->format);
   struct piece *word = fragment_piece(fragment, standard_section(SECTION_RELOCATED_READ_ONLY), size);
-  word->once =
-      fragment_format_name(fragment, OWN_LABEL "pointer.%.*s", SPAN_ARGUMENTS(fragment_symbol_name(fragment, symbol)));
+  word->once = fragment_joined_name(fragment, SPAN(OWN_LABEL "pointer."), fragment_symbol_name(fragment, symbol));
   fragment_define(fragment, word->once, word, 0, 0);
   fragment_reference(fragment, word, REFERENCE_ABSOLUTE, size, symbol, 0);
   return word->once;

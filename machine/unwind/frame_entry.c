@@ -138,7 +138,7 @@ static symbol_ref emit_common_entry(const struct unwind *unwind, struct fragment
 }
 
 void unwind_emit_entry(const struct unwind *unwind, struct fragment *fragment, const struct unwind_entry *entry) {
-  symbol_ref common = emit_common_entry(unwind, fragment, entry);
+  symbol_ref common = entry->is_common_made ? entry->common : emit_common_entry(unwind, fragment, entry);
   struct piece *piece = start_entry(fragment, standard_section(SECTION_UNWIND));
   fragment_difference(fragment, piece, 4, fragment_label_at(fragment, piece, 4), common, 0);
   fragment_reference(fragment, piece, REFERENCE_RELATIVE, 4, entry->start, 0);
@@ -149,19 +149,24 @@ void unwind_emit_entry(const struct unwind *unwind, struct fragment *fragment, c
   end_entry(fragment, piece);
 }
 
+static symbol_ref emit_common_debug_entry(const struct unwind *unwind, struct fragment *fragment,
+                                          const struct unwind_entry *entry, struct section section) {
+  uint8_t address_size = (uint8_t)format_word_size(fragment->context->format);
+  struct piece *piece = start_entry(fragment, section);
+  fragment_integer(fragment, piece, UINT32_MAX, 4);
+  buffer_append(&piece->bytes, (uint8_t[]){4, 0, address_size, 0, unwind->convention->code_step}, 5);
+  buffer_sleb(&piece->bytes, -unwind->convention->slot_bytes);
+  buffer_uleb(&piece->bytes, entry->return_address);
+  return end_common_entry(unwind, fragment, piece, entry);
+}
+
 void unwind_emit_debug_entry(const struct unwind *unwind, struct fragment *fragment, const struct unwind_entry *entry) {
   const struct object_format *format = fragment->context->format;
   struct section section = {.name = SPAN(".debug_frame"),
                             .type = format->debug_section_type ? format->debug_section_type : SHT_PROGBITS};
   unsigned address_size = format_word_size(format);
+  symbol_ref common = entry->is_common_made ? entry->common : emit_common_debug_entry(unwind, fragment, entry, section);
   struct piece *piece = start_entry(fragment, section);
-  fragment_integer(fragment, piece, UINT32_MAX, 4);
-  buffer_append(&piece->bytes, (uint8_t[]){4, 0, (uint8_t)address_size, 0, unwind->convention->code_step}, 5);
-  buffer_sleb(&piece->bytes, -unwind->convention->slot_bytes);
-  buffer_uleb(&piece->bytes, entry->return_address);
-  symbol_ref common = end_common_entry(unwind, fragment, piece, entry);
-
-  piece = start_entry(fragment, section);
   fragment_reference(fragment, piece, REFERENCE_ABSOLUTE, 4, common, 0);
   fragment_reference(fragment, piece, REFERENCE_ABSOLUTE, address_size, entry->start, 0);
   fragment_integer(fragment, piece, entry->size, address_size);
@@ -179,9 +184,12 @@ void unwind_emit(const struct unwind *unwind, const struct machine_code *code, c
                  symbol_ref start, uint64_t size) {
   struct fragment *fragment = code->function->fragment;
   struct unwind_entry entry = {.start = start, .size = size, .return_address = unwind->convention->return_address};
+  struct made_entries none = {0}, *made = fragment->made_entries ? fragment->made_entries : &none;
   /* If only a debugger unwinds the function, debug information adds nothing to what is loaded. */
   if (!code->frame->needs_unwind_table) {
     entry.common = fragment_name(fragment, SPAN(OWN_LABEL "debug_cie"));
+    entry.is_common_made = made->has_debug;
+    made->has_debug = true;
     unwind_emit_debug_entry(unwind, fragment, &entry);
     return;
   }
@@ -189,10 +197,15 @@ void unwind_emit(const struct unwind *unwind, const struct machine_code *code, c
   if (personality) {
     struct span routine = fragment_symbol_name(fragment, personality);
     entry.table = (struct unwind_pointer){emit_exception_table(unwind, code, section), POINTER_RELATIVE};
-    entry.personality = (struct unwind_pointer){unwind_indirect_word(fragment, personality), POINTER_INDIRECT};
-    entry.common = fragment_format_name(fragment, OWN_LABEL "cie.%.*s", SPAN_ARGUMENTS(routine));
+    entry.is_common_made = made->personality == personality;
+    if (symbol_kind(personality) == SYMBOL_GLOBAL) made->personality = personality;
+    if (!entry.is_common_made)
+      entry.personality = (struct unwind_pointer){unwind_indirect_word(fragment, personality), POINTER_INDIRECT};
+    entry.common = fragment_joined_name(fragment, SPAN(OWN_LABEL "cie."), routine);
   } else {
     entry.common = fragment_name(fragment, SPAN(OWN_LABEL "cie"));
+    entry.is_common_made = made->has_plain;
+    made->has_plain = true;
   }
   unwind_emit_entry(unwind, fragment, &entry);
 }

@@ -86,7 +86,8 @@ struct unwind_entry {
   symbol_ref start;
   uint64_t size;
   struct unwind_pointer personality, table;
-  symbol_ref common; /* if set, names a CIE that all entries with this name share */
+  symbol_ref common;   /* if set, names a CIE that all entries with this name share */
+  bool is_common_made; /* by an earlier fragment */
   uint8_t return_address;
   bool is_signal_frame;
   bool is_simple; /* it starts without the convention's state */

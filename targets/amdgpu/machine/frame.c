@@ -218,7 +218,7 @@ void amdgpu_lay_out_frame(struct amdgpu_stream *stream) {
   if (!is_kernel) start += 4 * (uint64_t)(frame->whole_vgprs.count + frame->saved_vgprs.count);
   start += 4 * (uint64_t)frame->scalar_words;
   frame->save_end = (uint32_t)start;
-  struct frame_extent extent = lay_out_slots(code, frame->is_realigned ? 0 : start);
+  struct frame_extent extent = lay_out_slots(code, frame->is_realigned ? 0 : start, 0);
   if (frame->is_realigned) extent.end += start + max_u64(1ULL << extent.align_log2, STACK_ALIGNMENT);
   if (extent.end > stream->chip->max_scratch)
     dag_fail(code, FAILURE_UNSUPPORTED, "the stack frame of %llu bytes exceeds the %u that %s allows",

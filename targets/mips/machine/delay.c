@@ -26,7 +26,8 @@ static bool spread_liveness(struct mips_stream *stream) {
     resources after = all[facts->successors[0]].live | all[facts->successors[1]].live;
     if (unlikely(facts->has_more_successors)) after = live_on_all_edges(stream, &stream->code->blocks.items[*id]);
     resources gained = after & ~(facts->defines | facts->live);
-    is_stale |= (gained != 0) & facts->is_entered_from_below;
+    if (!gained) continue;
+    is_stale |= facts->is_entered_from_below;
     facts->live |= gained;
   }
   return is_stale;

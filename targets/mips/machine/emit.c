@@ -177,15 +177,26 @@ static void mark_call(struct emitter *emitter, const struct item *item) {
   if (item->flags & ITEM_THROWS) mark_throwing_call(writer, item->source, bytes);
 }
 
+static inline void put_relocated(struct emitter *emitter, const struct item *item) {
+  struct symbol_use use = emitter->writer.code->symbols.items[item->value];
+  unsigned modifier = item->word & ITEM_MODIFIER_MASK;
+  if (item->flags & ITEM_FROM_START) use.offset = (int32_t)here(emitter) - (modifier == MIPS_LO ? 4 : 0);
+  if (unlikely(use.offset || emitter->writer.has_text)) {
+    mips_write_relocated(&emitter->words, item->opcode, item->word - modifier, modifier, use.symbol, use.offset);
+    return;
+  }
+  /* Only j and jal take a bare symbol. */
+  piece_relocate(emitter->writer.piece, here(emitter), modifier ? mips_modifiers[modifier].type : R_MIPS_26, use.symbol,
+                 0);
+  put_word(emitter, item->word - modifier);
+}
+
 static void put_special(struct emitter *emitter, const struct item *item) {
   const struct machine_code *code = emitter->writer.code;
   if (item->flags & (ITEM_CALLS | ITEM_THROWS)) mark_call(emitter, item);
   if (item->flags & ITEM_HINT) mips_write_call_hint(&emitter->words, code->symbols.items[item->value].symbol);
   if (item->flags & ITEM_SYMBOL) {
-    struct symbol_use use = code->symbols.items[item->value];
-    unsigned modifier = item->word & ITEM_MODIFIER_MASK;
-    if (item->flags & ITEM_FROM_START) use.offset = (int32_t)here(emitter) - (modifier == MIPS_LO ? 4 : 0);
-    mips_write_relocated(&emitter->words, item->opcode, item->word - modifier, modifier, use.symbol, use.offset);
+    put_relocated(emitter, item);
   } else if (unlikely(item->flags & ITEM_ASM)) {
     mips_assemble_inline(emitter->assembler, code, source_of(emitter->stream, item));
     reserve_words(emitter, item);
@@ -312,6 +323,6 @@ void mips_emit(struct machine_code *code) {
   stream_lay_out_frame(&stream);
   stream_expand(&stream);
   find_far_branches(&emitter);
-  if (stream.fills_slots) stream_fill_slots(&stream);
+  if (stream.facts) stream_fill_slots(&stream);
   write_function(&emitter);
 }

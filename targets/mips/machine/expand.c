@@ -112,6 +112,9 @@ static void add_pseudo(struct mips_stream *stream, const struct instruction *ins
   case M_JUMP:
   case M_UNREACHABLE: break;
   case M_SWAP: stream_add_swap(stream, operands[0], operands[1]); break;
+  case M_COPY: stream_add_copy(stream, operands[0], operands[1]); break;
+  case M_SPILL: stream_add_spill(stream, operands, false); break;
+  case M_RELOAD: stream_add_spill(stream, operands, true); break;
   case M_ASM: add_asm(stream); break;
   case MIPS_CALL:
   case MIPS_CALL_DIRECT: stream_add_call(stream, instruction); break;
@@ -157,90 +160,155 @@ expand_instruction(struct mips_stream *stream, const struct instruction *instruc
   }
 }
 
-static inline bool is_plain_copy(const struct operand *operands) {
-  return operands[0].reg != operands[1].reg && mips_is_gpr(operands[0].reg) && mips_is_gpr(operands[1].reg);
+/* What one template can encode. Each of these fills `item`, or returns false and leaves it to expand_instruction. */
+
+ALWAYS_INLINE bool encode_slot_access(struct mips_stream *stream, bool tracks, struct item *item, unsigned opcode,
+                                      const struct operand *operands, bool is_spill) {
+  const struct mips_template *template = &mips_templates[opcode];
+  const struct slot *slot = &stream->code->frame->slots.items[operands[1].value];
+  struct frame_address address = stream_slot_address(stream, slot);
+  address.offset += (int32_t)operands[2].value;
+  if (unlikely(!template_reaches(template, address.offset))) return false;
+  fill_item(stream, tracks, item, template,
+            (struct template_operands){{operands[0].reg, address.base}, (uint32_t)address.offset});
+  if (tracks &&
+      (is_spill || (item->flags & ITEM_UNSAFE && mips_is_safe_load(opcode, slot, (int32_t)operands[2].value, address))))
+    item->flags &= ~ITEM_UNSAFE;
+  return true;
 }
 
-/* Most instructions are registers and a number that fits, and go straight to their template. */
-ALWAYS_INLINE void add_instruction(struct mips_stream *stream, const struct instruction *instruction,
-                                   const struct operand *operands) {
+ALWAYS_INLINE bool encode_generic(struct mips_stream *stream, bool tracks, struct item *item, unsigned opcode,
+                                  const struct operand *operands) {
+  if (opcode == M_COPY) {
+    register_id to = operands[0].reg, from = operands[1].reg;
+    if (unlikely(to == from || !mips_is_gpr(to) || !mips_is_gpr(from))) return false;
+    fill_item(stream, tracks, item, &mips_templates[MIPS_MOVE], (struct template_operands){.registers = {to, from}});
+    return true;
+  }
+  if ((opcode != M_SPILL && opcode != M_RELOAD) || operands[0].value >= MIPS_CLASS_ACC) return false;
+  unsigned access = mips_spill_opcodes[operands[0].value][opcode == M_RELOAD];
+  return !(mips_templates[access].exceptions & stream->exceptions) &&
+         encode_slot_access(stream, tracks, item, access, operands, true);
+}
+
+ALWAYS_INLINE bool encode_at_once(struct mips_stream *stream, bool tracks, struct item *item,
+                                  const struct instruction *instruction, const struct operand *operands) {
   unsigned opcode = instruction->opcode;
   const struct mips_template *template = &mips_templates[opcode];
-  if (likely(!(template->exceptions & stream->exceptions))) {
-    const struct operand *second = &operands[template->second], *last = &operands[template->last];
-    if (unlikely(second->kind == OPERAND_SLOT || last->kind == OPERAND_SYMBOL ||
-                 !template_holds(template, last->value) || instruction->flags & INSTRUCTION_ORDERED))
-      expand_instruction(stream, instruction, operands);
-    else
-      add_from_template(stream, opcode, operands[0].reg, second->reg, last->reg, last->value);
-  } else if (opcode == M_COPY) {
-    if (likely(is_plain_copy(operands)))
-      add_from_template(stream, MIPS_MOVE, operands[0].reg, operands[1].reg, NO_REGISTER, 0);
-    else
-      stream_add_copy(stream, operands[0], operands[1]);
-  } else if (opcode == M_SPILL || opcode == M_RELOAD) {
-    stream_add_spill(stream, operands, opcode == M_RELOAD);
-  } else {
-    expand_instruction(stream, instruction, operands);
+  if (unlikely(template->exceptions & stream->exceptions))
+    return encode_generic(stream, tracks, item, opcode, operands);
+  if (tracks && unlikely(instruction->flags & INSTRUCTION_ORDERED)) return false;
+  if (unlikely(operands[1].kind == OPERAND_SLOT))
+    return encode_slot_access(stream, tracks, item, opcode, operands, false);
+  const struct operand *last = &operands[template->last];
+  if (unlikely(last->kind == OPERAND_SYMBOL)) {
+    unsigned second = template->last > 1 ? operands[1].reg : NO_REGISTER;
+    fill_item(stream, tracks, item, template, (struct template_operands){.registers = {operands[0].reg, second}});
+    set_symbol(item, *last);
+    return true;
+  }
+  if (unlikely(!template_holds(template, last->value))) return false;
+  fill_item(stream, tracks, item, template,
+            (struct template_operands){{operands[0].reg, operands[1].reg, last->reg}, last->value});
+  return true;
+}
+
+/* Blocks */
+
+/* Adds the instructions from `source` to `end`. */
+ALWAYS_INLINE void add_instructions(struct mips_stream *stream, bool tracks, uint32_t source, uint32_t end) {
+  const struct operand *operands = stream->code->operands.items;
+  const struct instruction *instruction = &stream->code->instructions.items[source];
+  while (source < end) {
+    array_reserve(stream->arena, &stream->items, end - source);
+    struct item *item = stream->items.items + stream->items.count;
+    do {
+      if (!encode_at_once(stream, tracks, item, instruction, operands + instruction->first_operand)) break;
+      item++->source = source++;
+      instruction++;
+    } while (source < end);
+    stream->items.count = (uint32_t)(item - stream->items.items);
+    if (source == end) return;
+    stream->source = source++;
+    expand_instruction(stream, instruction, operands + instruction->first_operand);
+    instruction++;
   }
 }
 
-static inline void add_terminator(struct mips_stream *stream, const struct machine_block *block,
+ALWAYS_INLINE void add_terminator(struct mips_stream *stream, const struct machine_block *block,
                                   const struct instruction *last, block_id next) {
   const struct machine_edge *edges = block->edge_count ? &stream->code->edges.items[block->first_edge] : NULL;
-  if (edges && mips_is_conditional(last->opcode)) {
+  if (edges && last->opcode == M_JUMP) {
+    stream_add_jump(stream, edges[0].to, next);
+  } else if (edges && mips_is_conditional(last->opcode)) {
     stream_add_branch(stream, last, edges, next);
   } else if (last->opcode >= M_FIRST_TARGET && mips_properties(last->opcode) & OPCODE_RETURN) {
     stream_add_exit(stream, last, !block->is_frameless);
   } else {
-    if (last->opcode != M_JUMP) expand_instruction(stream, last, instruction_operands(stream->code, last));
+    expand_instruction(stream, last, instruction_operands(stream->code, last));
     if (edges && last->opcode != MIPS_JUMP_REGISTER) stream_add_jump(stream, edges[0].to, next);
   }
+}
+
+static inline block_id count_entry(struct mips_stream *stream, const struct machine_edge *edge) {
+  struct block_facts *successor = &stream->facts[edge->to];
+  successor->entries += successor->entries < 2;
+  successor->is_entered_from_below |= successor->is_added;
+  return edge->to;
 }
 
 static inline void record_facts(struct mips_stream *stream, block_id id, const struct machine_block *block) {
   struct block_facts *facts = &stream->facts[id];
   facts->live = stream->uses;
   facts->defines = stream->defines;
-  facts->is_added = true;
-  facts->entries += block->label || id == ENTRY_BLOCK;
-  facts->has_more_successors = block->edge_count > 2;
-  for (uint32_t i = 0; i < block->edge_count; i++) {
-    block_id to = facts->successors[i % 2] = stream->code->edges.items[block->first_edge + i].to;
-    struct block_facts *successor = &stream->facts[to];
-    successor->entries += successor->entries < 2;
-    successor->is_entered_from_below |= successor->is_added;
-  }
   stream->uses = stream->defines = 0;
+  facts->is_added = true;
+  if (unlikely(block->label)) facts->entries++;
+  if (!block->edge_count) return;
+  const struct machine_edge *edges = &stream->code->edges.items[block->first_edge];
+  facts->successors[0] = count_entry(stream, &edges[0]);
+  if (block->edge_count == 1) return;
+  facts->successors[1] = count_entry(stream, &edges[1]);
+  for (uint32_t i = 2; i < block->edge_count; i++) {
+    facts->has_more_successors = true;
+    count_entry(stream, &edges[i]);
+  }
 }
 
-static inline void add_block(struct mips_stream *stream, block_id id, block_id next) {
+/* Compiled twice, so that -O0 has no test for what it leaves out. */
+ALWAYS_INLINE void add_blocks(struct mips_stream *stream, bool tracks) {
   const struct machine_code *code = stream->code;
-  const struct machine_block *block = &code->blocks.items[id];
-  pin_item(append_label(stream, MIPS_LABEL, id));
-  stream->first_movable = stream->items.count;
-  if (unlikely(block->opens_frame)) {
-    stream->source = NO_SOURCE;
-    stream_add_prologue(stream);
+  array_for_each (id, &code->order) {
+    const struct machine_block *block = &code->blocks.items[*id];
+    struct item *label = append_label(stream, MIPS_LABEL, *id);
+    if (tracks) {
+      pin_item(label);
+      stream->first_movable = stream->items.count;
+    }
+    if (unlikely(block->opens_frame)) {
+      stream->source = NO_SOURCE;
+      stream_add_prologue(stream);
+    }
+    add_instructions(stream, tracks, block->first, block->end - 1);
+    stream->source = block->end - 1;
+    add_terminator(stream, block, &code->instructions.items[block->end - 1], id + 1 < id_end ? id[1] : 0);
+    if (tracks && stream->facts) record_facts(stream, *id, block);
   }
-  const struct operand *operands = code->operands.items;
-  const struct instruction *instruction = &code->instructions.items[block->first];
-  const struct instruction *last = &code->instructions.items[block->end - 1];
-  for (stream->source = block->first; instruction < last; instruction++, stream->source++)
-    add_instruction(stream, instruction, operands + instruction->first_operand);
-  add_terminator(stream, block, last, next);
-  if (stream->fills_slots) record_facts(stream, id, block);
 }
 
 void stream_expand(struct mips_stream *stream) {
   const struct machine_code *code = stream->code;
-  const block_id *order = code->order.items;
-  uint32_t count = code->order.count;
   if (unlikely(code->function->options->verify))
     array_for_each (id, &code->order) verify_block(stream, &code->blocks.items[*id]);
-  if (stream->fills_slots) stream->facts = arena_new(stream->arena, struct block_facts, code->blocks.count);
-  start_stream(stream, code->instructions.count + 2 * (size_t)count + 32);
-  for (uint32_t i = 0; i < count; i++) add_block(stream, order[i], i + 1 < count ? order[i + 1] : 0);
+  if (stream->fills_slots && code->blocks.count > ENTRY_BLOCK + 1) {
+    stream->facts = arena_new(stream->arena, struct block_facts, code->blocks.count);
+    stream->facts[ENTRY_BLOCK].entries = 1;
+  }
+  start_stream(stream, code->instructions.count + 2 * (size_t)code->order.count + 32);
+  if (stream->tracks_resources)
+    add_blocks(stream, true);
+  else
+    add_blocks(stream, false);
   struct item *end = append_item(stream, MIPS_LABEL);
   end->flags = ITEM_IS_DROPPED;
   pin_item(end);

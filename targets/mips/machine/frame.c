@@ -7,6 +7,8 @@
 /* The unwinder hands an exception to its landing pad in the first four argument registers. */
 #define EXCEPTION_DATA (15 * resource_of(MIPS_A0))
 
+enum { MSA_REACH = 511 }; /* of ld.b and st.b */
+
 static register_id highest_register(resources set) { return (register_id)(log2_floor(set) + 1); }
 
 static unsigned saved_bytes(const struct mips_subtarget *cpu, register_id reg) {
@@ -47,7 +49,8 @@ static resources registers_to_save(const struct machine_code *code, const struct
 void stream_lay_out_frame(struct mips_stream *stream) {
   struct machine_code *code = stream->code;
   struct mips_frame *frame = &stream->frame;
-  struct frame_extent slots = lay_out_slots(code, code->frame->outgoing_bytes);
+  struct frame_extent slots =
+      lay_out_slots(code, code->frame->outgoing_bytes, stream->cpu->has_msa ? MSA_REACH : INT16_MAX);
   frame->slot_base = MIPS_SP;
   if (code->frame->is_naked) return;
 

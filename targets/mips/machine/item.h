@@ -1,6 +1,8 @@
 /* One encoded instruction, and for each row the template that makes it without a look at the row's fields. */
 #pragma once
 
+#include <stddef.h>
+
 #include "machine/stream/item.h"
 #include "targets/mips/machine/instructions.h"
 
@@ -55,14 +57,14 @@ enum mips_exception {
 };
 
 /* For up to three operands, of which only the first may be written and only the last may be a number. The word is
- * `base` plus each register's id and the number, times their places. */
+ * `base` plus each register's id and the number, times their places. The flags and resources hold for every row. */
 struct mips_template {
+  uint16_t opcode, flags; /* as they start an item */
   uint32_t base, places[3];
   uint32_t number_place, number_mask, number_bias; /* a number fits if it is within the mask once biased */
-  uint32_t reads, writes;                          /* resources that no operand names; these hold for every row */
-  uint16_t flags;                                  /* of its items; likewise */
+  uint32_t reads, writes;                          /* resources that no operand names */
   int8_t reads_first, writes_first;                /* all ones or zero */
-  uint8_t second, last;                            /* indices of operands, which repeat where there are too few */
+  uint8_t last;                                    /* the last operand's index */
   uint8_t exceptions;
   uint8_t timing; /* the row's */
 };
@@ -71,4 +73,8 @@ struct mips_template {
 extern const struct mips_template mips_templates[MIPS_OPCODE_LIMIT];
 
 /* By register, or NO_REGISTER. */
-extern const struct mips_register_use { resources read, written; } mips_register_uses[MIPS_REGISTER_COUNT];
+extern const struct mips_register_uses {
+  resources read[MIPS_REGISTER_COUNT], written[MIPS_REGISTER_COUNT];
+} mips_register_uses;
+
+_Static_assert(offsetof(struct item, value) == offsetof(struct mips_template, base), "they start alike");

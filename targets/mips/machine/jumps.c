@@ -116,7 +116,7 @@ void stream_add_register_jump(struct mips_stream *stream, register_id reg) {
 static resources registers_among(const struct operand *first, const struct operand *end) {
   resources found = 0;
   for (; first < end; first++)
-    if (first->kind == OPERAND_REGISTER) found |= mips_register_uses[first->reg].read;
+    if (first->kind == OPERAND_REGISTER) found |= mips_register_uses.read[first->reg];
   return found;
 }
 

@@ -90,16 +90,18 @@ static unsigned safe_alignment(unsigned opcode) {
   return opcode == MIPS_LW || opcode == MIPS_LWU || opcode == MIPS_LWC1 ? 4 : 8;
 }
 
+/* An open-ended slot may reach past the stack, and a load that never runs may claim any alignment. */
+bool mips_is_safe_load(unsigned opcode, const struct slot *slot, int32_t offset, struct frame_address address) {
+  return (uint64_t)offset < slot->size && slot->size < INT32_MAX && !(address.offset & (safe_alignment(opcode) - 1));
+}
+
 struct item *stream_add_access(struct mips_stream *stream, unsigned opcode, const struct operand *operands) {
   int32_t offset = (int32_t)operands[2].value;
   if (operands[1].kind == OPERAND_SLOT) {
     const struct slot *slot = &stream->code->frame->slots.items[operands[1].value];
     struct frame_address address = further(stream_slot_address(stream, slot), offset);
-    struct item *item = add_access_at(stream, opcode, operands[0], address);
-    if (!stream->fills_slots || !(item->flags & ITEM_UNSAFE)) return item;
-    /* An open-ended slot may reach past the stack, and a load that never runs may claim any alignment. */
-    bool is_aligned = !(address.offset & (safe_alignment(opcode) - 1));
-    if ((uint64_t)offset < slot->size && slot->size < INT32_MAX && is_aligned) item->flags &= ~ITEM_UNSAFE;
+    struct item *item = stream_add_access_at(stream, opcode, operands[0], address);
+    if (mips_is_safe_load(opcode, slot, offset, address)) item->flags &= ~ITEM_UNSAFE;
     return item;
   }
   if (operands[2].kind == OPERAND_IMMEDIATE)
@@ -136,15 +138,16 @@ static void add_accumulator_reload(struct mips_stream *stream, register_id reg, 
   STREAM_ADD(stream, MIPS_MTHI, REG(reg), REG(MIPS_AT));
 }
 
-ALWAYS_INLINE void add_spill_at(struct mips_stream *stream, struct operand value, struct frame_address address,
-                                bool is_reload) {
-  static const uint16_t opcodes[][2] = {[MIPS_CLASS_GPR32] = {MIPS_SW, MIPS_LW},
-                                        [MIPS_CLASS_GPR64] = {MIPS_SD, MIPS_LD},
-                                        [MIPS_CLASS_FPR32] = {MIPS_SWC1, MIPS_LWC1},
-                                        [MIPS_CLASS_FPR64] = {MIPS_SDC1, MIPS_LDC1},
-                                        [MIPS_CLASS_MSA] = {MIPS_ST_D, MIPS_LD_D}};
-  if (likely(value.value < MIPS_CLASS_ACC))
-    add_access_at(stream, opcodes[value.value][is_reload], value, address)->flags &= ~ITEM_UNSAFE;
+const uint16_t mips_spill_opcodes[MIPS_CLASS_ACC][2] = {[MIPS_CLASS_GPR32] = {MIPS_SW, MIPS_LW},
+                                                        [MIPS_CLASS_GPR64] = {MIPS_SD, MIPS_LD},
+                                                        [MIPS_CLASS_FPR32] = {MIPS_SWC1, MIPS_LWC1},
+                                                        [MIPS_CLASS_FPR64] = {MIPS_SDC1, MIPS_LDC1},
+                                                        [MIPS_CLASS_MSA] = {MIPS_ST_D, MIPS_LD_D}};
+
+static void add_spill_at(struct mips_stream *stream, struct operand value, struct frame_address address,
+                         bool is_reload) {
+  if (value.value < MIPS_CLASS_ACC)
+    stream_add_access_at(stream, mips_spill_opcodes[value.value][is_reload], value, address)->flags &= ~ITEM_UNSAFE;
   else if (is_reload)
     add_accumulator_reload(stream, value.reg, address);
   else

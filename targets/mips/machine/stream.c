@@ -1,25 +1,7 @@
 #include "targets/mips/machine/stream.h"
 
-static bool reads_constant_table(unsigned modifier) {
-  enum {
-    ENTRIES = 1 << MIPS_GOT | 1 << MIPS_GOT_DISP | 1 << MIPS_GOT_PAGE | 1 << MIPS_CALL16 | 1 << MIPS_GOT_LO |
-              1 << MIPS_CALL_LO | 1 << MIPS_GOTTPREL
-  };
-  return ENTRIES >> modifier & 1;
-}
-
 static _Noreturn void refuse_number(const struct mips_stream *stream, unsigned opcode, int64_t value) {
   dag_fail(stream->code, FAILURE_INTERNAL, "'%s' cannot encode %d", mips_row(opcode)->info.name, (int)value);
-}
-
-/* The item that was just added takes a symbol in place of its number. */
-static inline void set_symbol(struct item *item, struct operand symbol) {
-  item->flags |= ITEM_SYMBOL;
-  item->word |= symbol.reg;
-  item->value = symbol.value;
-  if (!reads_constant_table(symbol.reg) || !(mips_properties(item->opcode) & OPCODE_LOADS)) return;
-  item->flags &= ~ITEM_UNSAFE;
-  item->reads &= ~RESOURCE_MEMORY;
 }
 
 static void encode_field(const struct mips_stream *stream, struct item *item, unsigned name,
@@ -29,9 +11,9 @@ static void encode_field(const struct mips_stream *stream, struct item *item, un
   if (field->kind <= KIND_HIDDEN) {
     item->word |= mips_register_number(operand->reg) * field->place;
     if (field->flags & FIELD_WRITTEN)
-      item->writes |= mips_register_uses[operand->reg].written;
+      item->writes |= mips_register_uses.written[operand->reg];
     else
-      item->reads |= mips_register_uses[operand->reg].read;
+      item->reads |= mips_register_uses.read[operand->reg];
   } else if (operand->kind == OPERAND_SYMBOL) {
     set_symbol(item, *operand);
   } else {
@@ -51,7 +33,7 @@ static __attribute__((noinline)) struct item *add_by_fields(struct mips_stream *
   item->flags = template->flags;
   item->reads = template->reads;
   item->writes = template->writes;
-  if (template->reads_first) item->reads |= mips_register_uses[operands[0].reg].read;
+  if (template->reads_first) item->reads |= mips_register_uses.read[operands[0].reg];
   /* Only strict code cares which arithmetic has run when it looks at the exception flags. */
   if (template->exceptions & stream->exceptions & EXCEPT_STATUS) item->writes |= RESOURCE_STATUS;
   for (const uint8_t *name = row->fields; *name; name++) encode_field(stream, item, *name, operands++);
@@ -71,7 +53,7 @@ struct item *stream_add(struct mips_stream *stream, unsigned opcode, const struc
     return item;
   }
   if (unlikely(!template_holds(template, last->value))) return add_by_fields(stream, opcode, operands);
-  return add_from_template(stream, opcode, operands[0].reg, operands[template->second].reg, last->reg, last->value);
+  return add_from_template(stream, opcode, operands[0].reg, operands[1].reg, last->reg, last->value);
 }
 
 struct operand stream_symbol(struct mips_stream *stream, symbol_ref symbol, int32_t offset, unsigned modifier) {

@@ -36,7 +36,7 @@ struct mips_frame {
 typedef struct mips_stream {
   STREAM_HEAD;
   const struct mips_subtarget *cpu;
-  struct block_facts *facts;                          /* only if it fills slots */
+  struct block_facts *facts;                          /* only if it fills slots, and has several blocks */
   uint16_t add_immediate, add, load_word, store_word; /* for pointers, and for whole registers */
   uint8_t exceptions;                                 /* those of enum mips_exception that hold for the function */
   bool fills_slots, tracks_resources, has_asm;
@@ -61,24 +61,57 @@ static inline bool template_holds(const struct mips_template *template, uint32_t
   return number + template->number_bias <= template->number_mask;
 }
 
-/* The path of nearly every instruction, with no branch that depends on which it is. A register that the row has no
- * field for is NO_REGISTER, or repeats one that is read. The result is valid until the next. */
+static inline bool template_reaches(const struct mips_template *template, int64_t offset) {
+  return (uint64_t)offset + template->number_bias <= template->number_mask;
+}
+
+struct template_operands {
+  unsigned registers[3];
+  uint32_t number;
+};
+
+/* The path of nearly every instruction, with no branch that depends on which it is. It sets all but the source. A
+ * register that the row has no field for is NO_REGISTER, or repeats one that is read. */
+ALWAYS_INLINE void fill_item(struct mips_stream *stream, bool tracks_resources, struct item *item,
+                             const struct mips_template *template, struct template_operands operands) {
+  size_t first = operands.registers[0], second = operands.registers[1], third = operands.registers[2];
+  uint32_t word = template->base + (uint32_t)first * template->places[0] + (uint32_t)second * template->places[1] +
+                  (uint32_t)third * template->places[2] +
+                  (operands.number & template->number_mask) * template->number_place;
+  if (tracks_resources) {
+    const resources *read = mips_register_uses.read, *written = mips_register_uses.written;
+    resources reads = (read[first] & (resources) template->reads_first) | read[second] | read[third] | template->reads;
+    resources writes = (written[first] & (resources) template->writes_first) | template->writes;
+    item->reads = reads;
+    item->writes = writes;
+    stream_note(stream, reads, writes);
+  }
+  item->word = word;
+  memcpy(item, template, offsetof(struct item, value));
+}
+
+/* The result is valid until the next. */
 ALWAYS_INLINE struct item *add_from_template(struct mips_stream *stream, unsigned opcode, unsigned first,
                                              unsigned second, unsigned third, uint32_t number) {
-  const struct mips_template *template = &mips_templates[opcode];
   struct item *item = append_raw_item(stream);
-  item->opcode = (uint16_t)opcode;
-  item->flags = template->flags;
   item->source = stream->source;
-  item->word = template->base + first * template->places[0] + second * template->places[1] +
-               third * template->places[2] + (number & template->number_mask) * template->number_place;
-  if (!stream->tracks_resources) return item;
-  const struct mips_register_use *uses = mips_register_uses;
-  resources reads = (uses[first].read & (resources) template->reads_first) | uses[second].read | uses[third].read;
-  item->reads = reads |= template->reads;
-  item->writes = (uses[first].written & (resources) template->writes_first) | template->writes;
-  stream_note(stream, reads, item->writes);
+  fill_item(stream, stream->tracks_resources, item, &mips_templates[opcode],
+            (struct template_operands){{first, second, third}, number});
   return item;
+}
+
+/* Gives an item whose number is zero a symbol in its place. Entries of the GOT never change, and are always there. */
+static inline void set_symbol(struct item *item, struct operand symbol) {
+  enum {
+    ENTRIES = 1 << MIPS_GOT | 1 << MIPS_GOT_DISP | 1 << MIPS_GOT_PAGE | 1 << MIPS_CALL16 | 1 << MIPS_GOT_LO |
+              1 << MIPS_CALL_LO | 1 << MIPS_GOTTPREL
+  };
+  item->flags |= ITEM_SYMBOL;
+  item->word |= symbol.reg;
+  item->value = symbol.value;
+  if (!(ENTRIES >> symbol.reg & 1)) return;
+  item->flags &= ~ITEM_UNSAFE;
+  item->reads &= ~RESOURCE_MEMORY;
 }
 
 static inline void add_nop(struct mips_stream *stream) { append_item(stream, MIPS_NOP); }
@@ -140,8 +173,7 @@ struct item *stream_add_unusual_access(struct mips_stream *stream, unsigned opco
 ALWAYS_INLINE struct item *add_access_at(struct mips_stream *stream, unsigned opcode, struct operand value,
                                          struct frame_address address) {
   const struct mips_template *template = &mips_templates[opcode];
-  if (unlikely(template->exceptions & stream->exceptions ||
-               (uint64_t)address.offset + template->number_bias > template->number_mask))
+  if (unlikely(template->exceptions & stream->exceptions || !template_reaches(template, address.offset)))
     return stream_add_unusual_access(stream, opcode, value, address);
   return add_from_template(stream, opcode, value.reg, address.base, NO_REGISTER, (uint32_t)address.offset);
 }
@@ -149,6 +181,12 @@ ALWAYS_INLINE struct item *add_access_at(struct mips_stream *stream, unsigned op
 /* The same, for paths that are seldom taken. */
 struct item *stream_add_access_at(struct mips_stream *stream, unsigned opcode, struct operand value,
                                   struct frame_address address);
+
+/* By register class, up to MIPS_CLASS_ACC: the store that spills it, and the load. */
+extern const uint16_t mips_spill_opcodes[MIPS_CLASS_ACC][2];
+
+/* Whether a load at `offset` in the slot, which is at `address`, may run on any path. */
+bool mips_is_safe_load(unsigned opcode, const struct slot *slot, int32_t offset, struct frame_address address);
 
 void stream_add_copy(struct mips_stream *stream, struct operand to, struct operand from);
 void stream_add_swap(struct mips_stream *stream, struct operand one, struct operand other);

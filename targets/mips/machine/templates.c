@@ -28,10 +28,11 @@ enum {
 #define ENDS_IN_NUMBER(a, b, c) OF_LAST(IS_NUMBER, a, b, c)
 #define IS_TIED(b, c, d, e) (IS(b, OLD) || IS(c, OLD) || IS(d, OLD) || IS(e, OLD))
 
-/* A number that is scaled holds only zero in a template, which serves a branch. */
-#define FITS_TEMPLATE(a, b, c, d, e)                                                                   \
-  (!IS(a, NONE) && (IS(d, NONE) || IS(d, OLD)) && IS(e, NONE) && !IS_WRITTEN_##b && !IS_WRITTEN_##c && \
-   !(IS(b, NONE) ? IS_WRITTEN_##a : IS_NUMBER_##a) && !(IS_NUMBER_##b && !IS(c, NONE)) &&              \
+/* A number that is scaled holds only zero in a template, which serves a branch. The second operand is always read, and
+ * only those who add jumps supply one for a row that has none. */
+#define FITS_TEMPLATE(properties, a, b, c, d, e)                                                              \
+  ((IS(b, NONE) ? (properties)&MIPS_JUMPS && !IS(a, NONE) : !IS_NUMBER_##a) && (IS(d, NONE) || IS(d, OLD)) && \
+   IS(e, NONE) && !IS_WRITTEN_##b && !IS_WRITTEN_##c && !(IS_NUMBER_##b && !IS(c, NONE)) &&                   \
    (OF_LAST(IS_PLAIN, a, b, c) || OF_LAST(FIELD, a, b, c) == FIELD_TARGET16 || IS(a, REGION26)))
 
 #define SPECIAL_RESOURCES(specials) \
@@ -40,29 +41,29 @@ enum {
 /* An effect that the resources do not describe is ordered like a store. */
 #define IS_OPAQUE(properties) (((properties) & (OPCODE_EFFECT | MIPS_JUMPS | MIPS_USES_STATUS)) == OPCODE_EFFECT)
 
-#define EXCEPTIONS(opcode, needs, properties, a, b, c, d, e)                     \
-  (((properties)&PSEUDO || !FITS_TEMPLATE(a, b, c, d, e) ? EXCEPT_FIELDS : 0) |  \
-   (READS(needs, properties, a, b, c) & MIPS_FLOAT_STATUS ? EXCEPT_STATUS : 0) | \
+#define EXCEPTIONS(opcode, needs, properties, a, b, c, d, e)                                \
+  (((properties)&PSEUDO || !FITS_TEMPLATE(properties, a, b, c, d, e) ? EXCEPT_FIELDS : 0) | \
+   (READS(needs, properties, a, b, c) & MIPS_FLOAT_STATUS ? EXCEPT_STATUS : 0) |            \
    ((properties)&TIED ? EXCEPT_TIED : 0) | ((opcode) == MIPS_LDC1 || (opcode) == MIPS_SDC1 ? EXCEPT_DOUBLE : 0))
 
-#define TEMPLATE(clobbers, opcode, name, encoding, needs, properties, a, b, c, d, e, ...)                            \
-  [opcode] = {.base = (encoding)-FIRST_BITS(a) - FIRST_BITS(b) - FIRST_BITS(c),                                      \
-              .places = {REGISTER_PLACE(a), REGISTER_PLACE(b), REGISTER_PLACE(c)},                                   \
-              .number_place = ENDS_IN_NUMBER(a, b, c) ? OF_LAST(BITS_AT, a, b, c) : 0,                               \
-              .number_mask = ENDS_IN_NUMBER(a, b, c) ? (uint32_t)OF_LAST(MASK, a, b, c) : UINT32_MAX,                \
-              .number_bias = OF_LAST(BIAS, a, b, c),                                                                 \
-              .reads = ((properties)&LOADS ? RESOURCE_MEMORY : 0) |                                                  \
-                       SPECIAL_RESOURCES(READS(needs, properties, a, b, c) & ~MIPS_FLOAT_STATUS),                    \
-              .writes = ((properties)&STORES || IS_OPAQUE(properties) ? RESOURCE_MEMORY : 0) |                       \
-                        ((properties)&LINKS ? RESOURCE_OF(MIPS_RA) : 0) |                                            \
-                        SPECIAL_RESOURCES(WRITES(clobbers, needs, properties, a)),                                   \
-              .flags = ((properties) & (LOADS | SLOW) ? ITEM_UNSAFE : 0) | (IS_OPAQUE(properties) ? ITEM_STAYS : 0), \
-              .reads_first = -(!IS(a, NONE) && !IS_NUMBER_##a && (!IS_WRITTEN_##a || IS_TIED(b, c, d, e))),          \
-              .writes_first = -IS_WRITTEN_##a,                                                                       \
-              .second = !IS(b, NONE),                                                                                \
-              .last = !IS(b, NONE) + !IS(c, NONE),                                                                   \
-              .exceptions = EXCEPTIONS(opcode, needs, properties, a, b, c, d, e),                                    \
-              .timing = TIMING(clobbers, needs, properties, a, b, c)},
+#define TEMPLATE(clobbers, id, name, encoding, needs, properties, a, b, c, d, e, ...)                            \
+  [id] = {.opcode = id,                                                                                          \
+          .base = (encoding)-FIRST_BITS(a) - FIRST_BITS(b) - FIRST_BITS(c),                                      \
+          .places = {REGISTER_PLACE(a), REGISTER_PLACE(b), REGISTER_PLACE(c)},                                   \
+          .number_place = ENDS_IN_NUMBER(a, b, c) ? OF_LAST(BITS_AT, a, b, c) : 0,                               \
+          .number_mask = ENDS_IN_NUMBER(a, b, c) ? (uint32_t)OF_LAST(MASK, a, b, c) : UINT32_MAX,                \
+          .number_bias = OF_LAST(BIAS, a, b, c),                                                                 \
+          .reads = ((properties)&LOADS ? RESOURCE_MEMORY : 0) |                                                  \
+                   SPECIAL_RESOURCES(READS(needs, properties, a, b, c) & ~MIPS_FLOAT_STATUS),                    \
+          .writes = ((properties)&STORES || IS_OPAQUE(properties) ? RESOURCE_MEMORY : 0) |                       \
+                    ((properties)&LINKS ? RESOURCE_OF(MIPS_RA) : 0) |                                            \
+                    SPECIAL_RESOURCES(WRITES(clobbers, needs, properties, a)),                                   \
+          .flags = ((properties) & (LOADS | SLOW) ? ITEM_UNSAFE : 0) | (IS_OPAQUE(properties) ? ITEM_STAYS : 0), \
+          .reads_first = -(!IS(a, NONE) && !IS_NUMBER_##a && (!IS_WRITTEN_##a || IS_TIED(b, c, d, e))),          \
+          .writes_first = -IS_WRITTEN_##a,                                                                       \
+          .last = !IS(b, NONE) + !IS(c, NONE),                                                                   \
+          .exceptions = EXCEPTIONS(id, needs, properties, a, b, c, d, e),                                        \
+          .timing = TIMING(clobbers, needs, properties, a, b, c)},
 
 const struct mips_template mips_templates[MIPS_OPCODE_LIMIT] = {
     [0 ... M_FIRST_TARGET - 1] = {.exceptions = EXCEPT_FIELDS},
@@ -72,10 +73,11 @@ const struct mips_template mips_templates[MIPS_OPCODE_LIMIT] = {
 };
 
 /* Moving the stack pointer makes and destroys memory. */
-#define READ(reg) ((reg) == MIPS_ZERO ? 0 : RESOURCE_OF(reg))
-#define USE(reg) [reg] = {READ(reg), READ(reg) | ((reg) == MIPS_SP ? RESOURCE_MEMORY : 0)}
-#define USE_4(reg) USE(reg), USE((reg) + 1), USE((reg) + 2), USE((reg) + 3)
-#define USE_16(reg) USE_4(reg), USE_4((reg) + 4), USE_4((reg) + 8), USE_4((reg) + 12)
+#define READ(reg) [reg] = (reg) == MIPS_ZERO ? 0 : RESOURCE_OF(reg)
+#define WRITTEN(reg) [reg] = (reg) == MIPS_ZERO ? 0 : RESOURCE_OF(reg) | ((reg) == MIPS_SP ? RESOURCE_MEMORY : 0)
+#define FOR_4(USE, reg) USE(reg), USE((reg) + 1), USE((reg) + 2), USE((reg) + 3)
+#define FOR_16(USE, reg) FOR_4(USE, reg), FOR_4(USE, (reg) + 4), FOR_4(USE, (reg) + 8), FOR_4(USE, (reg) + 12)
+#define FOR_ALL(USE) \
+  FOR_16(USE, MIPS_GPR(0)), FOR_16(USE, MIPS_GPR(16)), FOR_16(USE, MIPS_FPR(0)), FOR_16(USE, MIPS_FPR(16))
 
-const struct mips_register_use mips_register_uses[MIPS_REGISTER_COUNT] = {USE_16(MIPS_GPR(0)), USE_16(MIPS_GPR(16)),
-                                                                          USE_16(MIPS_FPR(0)), USE_16(MIPS_FPR(16))};
+const struct mips_register_uses mips_register_uses = {{FOR_ALL(READ)}, {FOR_ALL(WRITTEN)}};
