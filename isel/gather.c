@@ -146,9 +146,7 @@ static inline void gather_draft(struct gatherer *gatherer, const struct instruct
 }
 
 static void gather_group(struct gatherer *gatherer, const struct draft_group *group) {
-  const struct instruction *drafts = gatherer->selector->drafts.items;
-  for (const struct instruction *draft = drafts + group->first, *end = drafts + group->end; draft < end; draft++)
-    gather_draft(gatherer, draft);
+  for (uint32_t i = group->end; i-- > group->first;) gather_draft(gatherer, &gatherer->selector->drafts.items[i]);
 }
 
 static void copy_leaf(struct gatherer *gatherer, const struct draft_group *group) {
@@ -174,8 +172,7 @@ static void copy_leaf(struct gatherer *gatherer, const struct draft_group *group
 
 static bool delay(struct gatherer *gatherer, const struct draft_group *group) {
   const struct dag *dag = gatherer->dag;
-  if (!is_step(dag, node_at(dag, group->node)) || gatherer->delayed_count == DELAY_LIMIT || !dag->function->level)
-    return false;
+  if (!is_step(dag, node_at(dag, group->node)) || gatherer->delayed_count == DELAY_LIMIT) return false;
   gatherer->delayed[gatherer->delayed_count++] = *group;
   value_at(gatherer->selector, group->node)->delayed = (uint8_t)gatherer->delayed_count;
   return true;
@@ -189,7 +186,7 @@ static void stop_delaying(struct gatherer *gatherer, struct selected_value *valu
 
 /* They go before the whole group, whose instructions may hand on a condition in a reserved register. */
 static void gather_steps_for(struct gatherer *gatherer, const struct draft_group *group) {
-  for (uint32_t i = group->first; i < group->end; i++) {
+  for (uint32_t i = group->end; i-- > group->first;) {
     const struct instruction *draft = &gatherer->selector->drafts.items[i];
     for (unsigned j = draft->def_count; j < draft->operand_count; j++) {
       struct operand use = instruction_operands(gatherer->code, draft)[j];
@@ -204,11 +201,6 @@ static void gather_delayed(struct gatherer *gatherer) {
   gatherer->delayed_count = 0;
 }
 
-static unsigned class_of(const struct gatherer *gatherer, node_id id) {
-  struct selection *s = &gatherer->selector->selection;
-  return s->target->class_of(s, node_type(s->dag, id), id);
-}
-
 static void gather_params(struct gatherer *gatherer, struct machine_block *block) {
   const struct dag *dag = gatherer->dag;
   struct machine_code *code = gatherer->code;
@@ -216,7 +208,7 @@ static void gather_params(struct gatherer *gatherer, struct machine_block *block
   for (uint32_t i = 0; i < block_at(dag, gatherer->block)->params.count; i++) {
     node_id param = block_param(dag, gatherer->block, i);
     if (!dag->uses[param]) continue;
-    struct operand place = new_vreg(code, class_of(gatherer, param));
+    struct operand place = new_vreg(code, class_of_node(&gatherer->selector->selection, param));
     set_place(gatherer, value_at(gatherer->selector, param), place);
     array_push(code->arena, &code->vregs, place.value);
     block->params.count++;
@@ -226,7 +218,7 @@ static void gather_params(struct gatherer *gatherer, struct machine_block *block
 static vreg_id gather_argument(struct gatherer *gatherer, node_id argument, node_id param) {
   if (node_op(gatherer->dag, argument) == OP_UNDEF) return 0;
   struct operand place = place_of(gatherer, argument, true);
-  unsigned wanted = class_of(gatherer, param);
+  unsigned wanted = class_of_node(&gatherer->selector->selection, param);
   bool fits = place.kind == OPERAND_VREG && gatherer->code->classes.items[place.value] == wanted;
   return fits ? place.value : copy_into(gatherer, place, wanted).value;
 }
@@ -292,12 +284,22 @@ static void gather_debug_values(struct gatherer *gatherer, node_id up_to) {
   }
 }
 
-/* The group that ends at `end`, among drafts from `first` on. */
-static inline struct draft_group group_before(const struct selector *selector, uint32_t first, uint32_t end) {
-  const struct instruction *drafts = selector->drafts.items;
+static inline void enter_node(struct gatherer *gatherer, const struct block *block, node_id id) {
+  const struct dag *dag = gatherer->dag;
+  if (likely(!dag->locations) || id >= block->end) return;
+  gather_debug_values(gatherer, id);
+  /* Code from another block would make a debugger jump about. */
+  if (id >= block->first) gatherer->location = dag->locations[id];
+}
+
+/* Takes the whole group whose first draft lies just below `end`, and returns the end of the next. */
+static uint32_t gather_among_steps(struct gatherer *gatherer, uint32_t end) {
+  const struct instruction *drafts = gatherer->selector->drafts.items;
   struct draft_group group = {drafts[end - 1].location, end - 1, end};
-  while (group.first > first && drafts[group.first - 1].location == group.node) group.first--;
-  return group;
+  while (drafts[group.first - 1].location == group.node) group.first--;
+  if (gatherer->delayed_count) gather_steps_for(gatherer, &group);
+  if (!delay(gatherer, &group)) gather_group(gatherer, &group);
+  return group.first;
 }
 
 static void gather_block(struct gatherer *gatherer, block_id id) {
@@ -316,24 +318,22 @@ static void gather_block(struct gatherer *gatherer, block_id id) {
   block->is_cold = source->is_cold;
   gather_params(gatherer, block);
 
-  uint32_t terminator = selector->draft_ends[id + 1];
-  for (struct draft_group group = {.first = selector->draft_ends[id]}; group.first > terminator;) {
-    group = group_before(selector, terminator, group.first);
-    if (unlikely(dag->locations)) {
-      if (group.node < source->end) gather_debug_values(gatherer, group.node);
-      /* Code from another block would make a debugger jump about. */
-      if (group.node >= source->first && group.node < source->end) gatherer->location = dag->locations[group.node];
-    }
-    if (group.first == terminator) {
-      gather_delayed(gatherer);
-      gather_hoisted_leaves(gatherer);
-      gather_edges(gatherer, block);
-    } else if (block->loop) {
-      if (gatherer->delayed_count) gather_steps_for(gatherer, &group);
-      if (delay(gatherer, &group)) continue;
-    }
-    gather_group(gatherer, &group);
+  const struct instruction *drafts = selector->drafts.items;
+  bool has_steps = source->loop && dag->function->level;
+  uint32_t end = selector->draft_ends[id].block, terminator = selector->draft_ends[id].terminator;
+  while (end > terminator) {
+    node_id node = drafts[end - 1].location;
+    enter_node(gatherer, source, node);
+    if (has_steps && (gatherer->delayed_count || is_step(dag, node_at(dag, node))))
+      end = gather_among_steps(gatherer, end);
+    else
+      gather_draft(gatherer, &drafts[--end]);
   }
+  enter_node(gatherer, source, source->end - 1);
+  gather_delayed(gatherer);
+  gather_hoisted_leaves(gatherer);
+  gather_edges(gatherer, block);
+  gather_group(gatherer, &(struct draft_group){.first = selector->draft_ends[id + 1].block, .end = terminator});
   block->end = gatherer->code->instructions.count;
 }
 

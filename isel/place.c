@@ -53,7 +53,8 @@ static inline bool can_sink(const struct dag *dag, const struct node *node) {
 /* A node's home dominates all its uses, and so has the lowest number. */
 static inline void note_use(const struct dag *dag, block_id *needed, node_id id, block_id block) {
   block_id before = needed[id], highest = min_u32(before, block);
-  if (likely((highest == dag->homes[id]) | (before == NOT_NEEDED_YET) | (before == block)))
+  /* One test for: it is needed at home, or this is its first use, or one in the same block. */
+  if (likely(!min_u32(min_u32(highest ^ dag->homes[id], before ^ NOT_NEEDED_YET), before ^ block)))
     needed[id] = highest;
   else
     needed[id] = dag_common_dominator(dag, before, block);
@@ -64,7 +65,7 @@ static block_id *first_needs(struct dag *dag) {
   block_id *needed = arena_raw(dag->arena, block_id, dag->node_count);
   const block_id *homes = dag->homes;
   for (size_t id = 1, count = dag->node_count; id < count; id++)
-    needed[id] = can_sink(dag, &dag->nodes[id]) ? NOT_NEEDED_YET : homes[id];
+    needed[id] = homes[id] | (NOT_NEEDED_YET * can_sink(dag, &dag->nodes[id]));
   needed[0] = homes[0];
   for (uint32_t edge = 1; edge < dag->edges.count; edge++) {
     block_id to = edge_at(dag, edge)->to;
@@ -118,10 +119,10 @@ struct placement place_nodes(struct dag *dag) {
   }
   struct placement placement = {arena_new(dag->arena->scratch, node_id, dag->blocks.count),
                                 arena_raw(dag->arena->scratch, node_id, dag->node_count)};
-  for (node_id id = 1; id < dag->node_count; id++) {
-    unsigned op = node_op(dag, id);
-    bool is_leaf = op_is(dag, op, OP_LEAF), ends_block = op_is(dag, op, OP_TERMINATOR);
-    bool is_listed = (dag->uses[id] != 0) & (op != OP_PARAM) & !is_leaf & !ends_block;
+  placement.previous[0] = 0;
+  for (node_id id = 1, count = dag->node_count; id < count; id++) {
+    unsigned op = node_op(dag, id), unlisted = OP_LEAF | (OP_TERMINATOR & ~OP_EFFECT);
+    bool is_listed = (dag->uses[id] != 0) & (op != OP_PARAM) & !(dag->ops[op].properties & unlisted);
     node_id *last = &placement.last[dag->homes[id]];
     placement.previous[id] = *last;
     *last = max_u32(*last, id & -(uint32_t)is_listed);

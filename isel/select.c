@@ -16,7 +16,7 @@ static uint32_t value_of_leaf(struct selector *selector, node_id id) {
   return *value;
 }
 
-static struct operand use_leaf(struct selector *selector, node_id id, bool is_for_register) {
+__attribute__((noinline)) static struct operand use_leaf(struct selector *selector, node_id id, bool is_for_register) {
   struct arena *arena = selector->scratch;
   uint32_t index = value_of_leaf(selector, id);
   struct selected_value *value = value_at(selector, index);
@@ -52,10 +52,6 @@ struct operand select_anchor(struct selection *s, node_id leaf) {
   return operand;
 }
 
-static unsigned class_of_node(struct selection *s, node_id id) {
-  return s->target->class_of(s, node_type(s->dag, id), id);
-}
-
 bool select_is_wanted(const struct selection *s) { return value_at(s->selector, s->root)->is_wanted; }
 
 struct operand select_result(struct selection *s) {
@@ -77,12 +73,19 @@ struct operand select_symbol(struct selection *s, symbol_ref symbol, int32_t off
   return (struct operand){OPERAND_SYMBOL, 0, (uint16_t)modifier, s->code->symbols.count - 1};
 }
 
+__attribute__((noinline)) static void grow_drafts(struct selector *selector, unsigned operand_count) {
+  struct machine_code *code = selector->selection.code;
+  array_reserve(code->arena, &code->operands, operand_count);
+  array_reserve(selector->scratch, &selector->drafts, 1);
+}
+
 static inline struct instruction *add_draft(struct selection *s, unsigned opcode, unsigned def_count,
                                             const struct operand *operands, unsigned count) {
   struct machine_code *code = s->code;
   struct selector *selector = s->selector;
-  array_reserve(code->arena, &code->operands, count);
-  array_reserve(selector->scratch, &selector->drafts, 1);
+  if (unlikely(code->operands.capacity - code->operands.count < count ||
+               selector->drafts.count == selector->drafts.capacity))
+    grow_drafts(selector, count);
   uint32_t first = code->operands.count;
   code->operands.count = first + count;
   struct operand *copies = code->operands.items + first;
@@ -112,15 +115,21 @@ static void describe_access(struct selection *s, struct instruction *draft) {
   }
 }
 
+__attribute__((noinline)) static void apply_properties(struct selection *s, struct instruction *draft,
+                                                       uint32_t properties) {
+  struct operand *operands = instruction_operands(s->code, draft);
+  if (properties & OPCODE_TIES_LAST) operands[draft->operand_count - 1].flags |= OPERAND_TIED;
+  for (unsigned i = 0; properties & OPCODE_EARLY_DEFS && i < draft->def_count; i++) operands[i].flags |= OPERAND_EARLY;
+  if (properties & (OPCODE_LOADS | OPCODE_STORES)) describe_access(s, draft);
+}
+
+/* Short, so that the rules that run most can have it inline. */
 struct instruction *select_emit(struct selection *s, unsigned opcode, unsigned def_count,
                                 const struct operand *operands, unsigned count) {
   struct instruction *draft = add_draft(s, opcode, def_count, operands, count);
   uint32_t properties = opcode_info(s->code->target, opcode)->properties;
-  if (likely(!(properties & (OPCODE_TIES_LAST | OPCODE_EARLY_DEFS | OPCODE_LOADS | OPCODE_STORES)))) return draft;
-  struct operand *copies = s->code->operands.items + draft->first_operand;
-  if (properties & OPCODE_TIES_LAST) copies[count - 1].flags |= OPERAND_TIED;
-  for (unsigned i = 0; properties & OPCODE_EARLY_DEFS && i < def_count; i++) copies[i].flags |= OPERAND_EARLY;
-  if (properties & (OPCODE_LOADS | OPCODE_STORES)) describe_access(s, draft);
+  if (properties & (OPCODE_TIES_LAST | OPCODE_EARLY_DEFS | OPCODE_LOADS | OPCODE_STORES))
+    apply_properties(s, draft, properties);
   return draft;
 }
 
@@ -210,7 +219,7 @@ static void pass_on(struct selection *s, struct operand source, unsigned source_
 /* What nothing reads must still be computed, for its exception flags. Lanes have none that a program can read. */
 static void select_barrier(struct selection *s, node_id input) {
   struct operand source = select_use(s, input);
-  if (value_at(s->selector, s->root)->is_wanted || s->dag->target->has_lanes)
+  if (select_is_wanted(s) || s->dag->target->has_lanes)
     pass_on(s, source, class_of_node(s, input));
   else
     select_emit(s, M_COPY, 1, (struct operand[]){select_result(s), source}, 2)->flags |= INSTRUCTION_ORDERED;
@@ -319,21 +328,38 @@ static void want_arguments(struct selection *s, block_id id) {
   }
 }
 
+static void reverse_drafts(struct instruction *first, struct instruction *last) {
+  for (; first < last; first++, last--) {
+    struct instruction draft = *first;
+    *first = *last;
+    *last = draft;
+  }
+}
+
 static void select_block(struct selector *selector, const struct placement *placement, block_id id) {
   struct selection *s = &selector->selection;
   struct dag *dag = s->dag;
   block_id outside_loops = dag->function->level && !dag->function->prefers_size ? 0 : id; /* 0 until a leaf needs it */
   s->block = id;
   want_arguments(s, id);
-  node_id terminator = block_terminator(dag, id);
-  for (node_id at = terminator; at; at = at == terminator ? placement->last[id] : placement->previous[at]) {
-    if (!value_at(selector, at)->is_wanted && !has_effect(dag, node_at(dag, at))) continue;
+  uint32_t *end = &selector->draft_ends[id].terminator;
+  node_id at = block_terminator(dag, id), next = placement->last[id];
+  while (at) {
+    uint32_t first = selector->drafts.count;
     select_node(s, at);
-    if (!selector->requests.count) continue;
-    if (!outside_loops) outside_loops = hoisted_block(dag, id, ENTRY_BLOCK);
-    serve_requests(selector, outside_loops);
+    if (unlikely(selector->drafts.count - first > 1))
+      reverse_drafts(selector->drafts.items + first, &array_last(&selector->drafts));
+    *end = selector->drafts.count;
+    end = &selector->draft_ends[id].block;
+    if (selector->requests.count) {
+      if (!outside_loops) outside_loops = hoisted_block(dag, id, ENTRY_BLOCK);
+      serve_requests(selector, outside_loops);
+    }
+    at = next;
+    while (!value_at(selector, at)->is_wanted && !has_effect(dag, node_at(dag, at))) at = placement->previous[at];
+    next = placement->previous[at];
   }
-  selector->draft_ends[id] = selector->drafts.count;
+  selector->draft_ends[id].block = selector->drafts.count;
 }
 
 static void start_selector(struct selector *selector) {
@@ -344,6 +370,7 @@ static void start_selector(struct selector *selector) {
   array_reserve(arena, &selector->values, count);
   selector->values.count = count;
   memset(selector->values.items, 0, count * sizeof(struct selected_value));
+  value_at(selector, 0)->is_wanted = true; /* it ends each list of nodes */
   array_expect(arena, &selector->drafts, count + 16);
   array_expect(dag->arena, &selector->selection.code->operands, 4 * (size_t)count + 16);
   struct machine_code *code = selector->selection.code;
@@ -357,7 +384,9 @@ static void start_selector(struct selector *selector) {
   array_expect(arena, &selector->leaf_operands, (size_t)count + 16);
   array_push(arena, &selector->leaves, (struct leaf){0});
   array_push(arena, &selector->hoisted, (struct hoisted_leaf){0});
-  selector->draft_ends = arena_new(arena, uint32_t, dag->blocks.count + 1);
+  selector->draft_ends = arena_new(arena, struct draft_ends, dag->blocks.count + 1);
+  if (!dag->target->has_lanes)
+    selector->integer_class = (uint8_t)selector->selection.target->class_of(&selector->selection, TYPE_I32, 0);
   selector->first_hoisted = arena_new(arena, uint32_t, dag->blocks.count);
   selector->site_outputs = arena_new(arena, uint32_t, dag->function->frame.sites.count);
 }

@@ -59,11 +59,13 @@ struct selector {
   uint32_t node_count; /* when selection began */
   ARRAY(struct selected_value) values;
 
-  /* The last node's come first. Their `location` is that node; their operands are the code's, and name values until
+  /* The last comes first. Their `location` is their node; their operands are the code's, and name values until
    * they are gathered. */
   ARRAY(struct instruction) drafts;
-  uint32_t *draft_ends;   /* by block: the count of drafts once it was selected */
-  uint32_t *site_outputs; /* by site: the value of its first output, or 0 */
+  struct draft_ends {
+    uint32_t terminator, block; /* the count of drafts once each was selected */
+  } * draft_ends;               /* by block */
+  uint32_t *site_outputs;       /* by site: the value of its first output, or 0 */
 
   ARRAY(struct leaf) leaves;
   ARRAY(struct instruction) leaf_drafts;
@@ -74,10 +76,17 @@ struct selector {
   uint32_t *first_hoisted; /* by block */
   uint32_t anchor;         /* a leaf, or 0 */
   block_id anchor_block;
+  uint8_t integer_class; /* of every integer, or 0 where that depends on the node */
 };
 
 static inline struct selected_value *value_at(const struct selector *selector, uint32_t id) {
   return &selector->values.items[id];
+}
+
+static inline unsigned class_of_node(struct selection *s, node_id id) {
+  dag_type type = node_type(s->dag, id);
+  unsigned integer_class = s->selector->integer_class;
+  return likely(type <= TYPE_I64 && integer_class) ? integer_class : s->target->class_of(s, type, id);
 }
 
 void gather_code(struct selector *selector);

@@ -27,6 +27,7 @@ struct machine_target {
   uint8_t stack_align_log2;
   uint8_t reload_reaches[4]; /* by bank: how many instructions ahead a reload should start, where that is many */
   bool shrink_wraps;         /* the prologue may stand in other blocks than the entry */
+  bool spills_cheaply;       /* so at -O0 the allocator does without liveness */
   bool swaps_cheaply;        /* M_SWAP beats three copies through a free register */
   void (*print_register)(struct buffer *out, register_id reg);
 };

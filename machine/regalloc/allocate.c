@@ -58,7 +58,8 @@ static void number_blocks(struct allocation *alloc) {
     blocks[id].end = (uint32_t)position - 1;
     for (uint32_t i = 0; i < block->edge_count; i++) blocks[edges[block->first_edge + i].to].incoming.count++;
   }
-  if (position + alloc->code->edges.count >= NO_POSITION / PHASE_COUNT)
+  if (position + alloc->code->edges.count >= NO_POSITION / PHASE_COUNT ||
+      alloc->code->classes.count > UINT32_MAX / UNIT_LIMIT)
     dag_fail(alloc, FAILURE_UNSUPPORTED, "the function has too many instructions");
   alloc->position_count = (uint32_t)position;
 }
@@ -78,6 +79,7 @@ static void list_incoming(struct allocation *alloc) {
     for (uint32_t edge = block->first_edge; edge < block->first_edge + block->edge_count; edge++) {
       block_id to = alloc->code->edges.items[edge].to;
       alloc->incoming[blocks[to].incoming.first + blocks[to].incoming.count++] = (struct incoming){id, edge};
+      blocks[to].has_edge_back = to <= id;
       blocks[to].merges |= to <= id;
     }
   }
@@ -92,6 +94,8 @@ static void bound_claims(struct allocation *alloc, uint32_t used_banks) {
   }
   alloc->first_claimable = min_u32(first_unit, end_unit);
   alloc->claimable = end_unit - alloc->first_claimable;
+  alloc->first_held_word = alloc->first_claimable / 64;
+  alloc->end_held_word = (uint32_t)bitset_words(end_unit);
 }
 
 static void make_values(struct allocation *alloc) {
@@ -120,6 +124,18 @@ static void forget_allocated(const struct allocation *alloc) {
     if (alloc->classes[*class_id].end_word) *class_id = 0;
 }
 
+static void make_plan(struct allocation *alloc) {
+  find_ranges(alloc);
+  find_early_blocks(alloc);
+  arena_collect(alloc->arena);
+  struct arena_mark mark = arena_mark(alloc->arena);
+  form_webs(alloc);
+  arena_rewind(alloc->arena, mark);
+  plan_registers(alloc);
+  alloc->has_claims = true;
+  arena_rewind(alloc->arena, mark);
+}
+
 void allocate_on_budget(struct machine_code *code, uint32_t banks, int64_t liveness_budget) {
   struct allocation alloc = {
       .code = code,
@@ -130,6 +146,7 @@ void allocate_on_budget(struct machine_code *code, uint32_t banks, int64_t liven
       .set_words = (uint32_t)bitset_words(code->target->register_count),
       .unit_count = code->target->register_count,
       .block_count = code->blocks.count,
+      .uses_intervals = !code->function->level && code->target->spills_cheaply,
   };
   const struct machine_code *before = code->function->options->verify ? remember_code(code) : NULL;
   describe_classes(&alloc);
@@ -141,17 +158,14 @@ void allocate_on_budget(struct machine_code *code, uint32_t banks, int64_t liven
 
   scan_code(&alloc);
   delay_debug_values(&alloc);
-  find_ranges(&alloc);
-  find_early_blocks(&alloc);
-  arena_collect(alloc.arena);
-  struct arena_mark mark = arena_mark(alloc.arena);
-  form_webs(&alloc);
-  arena_rewind(alloc.arena, mark);
-  plan_registers(&alloc);
-  arena_rewind(alloc.arena, mark);
+  if (alloc.uses_intervals)
+    find_cycles(&alloc);
+  else
+    make_plan(&alloc);
   assign_registers(&alloc);
   resolve_edges(&alloc);
-  arena_drop(alloc.arena, alloc.holdings.items);
+  arena_drop(alloc.arena, alloc.held_words.items);
+  arena_drop(alloc.arena, alloc.old_holders.items);
   arena_drop(alloc.arena, alloc.next_uses);
   arena_drop(alloc.arena, alloc.claims);
   arena_drop(alloc.arena, alloc.live_out_units);

@@ -74,7 +74,7 @@ bool assign_demanded(struct allocation *alloc, struct instruction *instruction) 
   set_join(alloc, &reads, &lost);
   for (size_t i = 0; i < alloc->set_words; i++)
     for (uint64_t units = alloc->occupied.words[i] & lost.words[i]; units; units &= units - 1)
-      step_aside(alloc, &alloc->values[alloc->holders[i * 64 + trailing_zeros(units)]], is_call, &reads);
+      step_aside(alloc, holder_of(alloc, i * 64 + trailing_zeros(units)), is_call, &reads);
   if (alloc->moves.count) emit_moves(alloc, &reads);
 
   for (size_t i = 0; i < instruction->def_count; i++) {

@@ -149,7 +149,7 @@ register_id choose_victim(const struct allocation *alloc, const struct live_valu
     float cost = 0;
     for (size_t unit = reg; unit < reg + value->size; unit++) {
       if (!set_has(&alloc->occupied, unit)) continue;
-      const struct live_value *holder = &alloc->values[alloc->holders[unit]];
+      const struct live_value *holder = holder_of(alloc, unit);
       cost += eviction_cost(alloc, holder) * (float)holder->size;
       unit = holder->reg + holder->size - 1U;
     }

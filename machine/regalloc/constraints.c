@@ -90,7 +90,7 @@ static void place_use(struct problem *problem, struct placement *use, register_i
   use->reg = reg;
   set_add(&problem->reads, reg, use->value->size);
   for (unsigned i = 0; i < use->value->size; i++)
-    problem->alloc->unit_scratch[reg + i] = value_id(problem->alloc, use->value) * 32 + i;
+    problem->alloc->unit_scratch[reg + i] = value_id(problem->alloc, use->value) * UNIT_LIMIT + i;
 }
 
 static void forget_readers(const struct problem *problem) {
@@ -100,7 +100,7 @@ static void forget_readers(const struct problem *problem) {
 
 /* Whether the instruction already reads this very value there. */
 static bool is_read_at(const struct problem *problem, const struct live_value *value, register_id reg) {
-  return problem->alloc->unit_scratch[reg] == value_id(problem->alloc, value) * 32;
+  return problem->alloc->unit_scratch[reg] == value_id(problem->alloc, value) * UNIT_LIMIT;
 }
 
 static bool can_read_at(const struct problem *problem, const struct live_value *value, register_id reg) {
@@ -232,7 +232,6 @@ static bool place_outputs(struct problem *problem, unsigned smallest, unsigned l
 }
 
 static bool place_operands(struct problem *problem) {
-  enum { LARGEST = 32 };
   struct allocation *alloc = problem->alloc;
   if (problem->instruction->opcode == M_ASM) set_join(alloc, &problem->no_reads, &problem->clobbers);
   /* The epilogue runs first. */
@@ -242,11 +241,11 @@ static bool place_operands(struct problem *problem) {
   if (!problem->repacks) {
     for (struct placement *use = problem->uses; use < problem->end; use++)
       if (!use->reg && use->tie < 0) try_reading(problem, use, use->origin);
-    return place_inputs(problem, 1, LARGEST) && place_outputs(problem, 1, LARGEST);
+    return place_inputs(problem, 1, UNIT_LIMIT) && place_outputs(problem, 1, UNIT_LIMIT);
   }
-  for (unsigned size = LARGEST; size; size--)
+  for (unsigned size = UNIT_LIMIT; size; size--)
     if (!place_inputs(problem, size, size)) return false;
-  for (unsigned size = LARGEST; size; size--)
+  for (unsigned size = UNIT_LIMIT; size; size--)
     if (!place_outputs(problem, size, size)) return false;
   return true;
 }
@@ -292,7 +291,7 @@ static void displace_holders(struct problem *problem, const struct register_set 
     for (; units; units &= units - 1) {
       unsigned unit = i * 64 + trailing_zeros(units);
       if (!set_has(&alloc->occupied, unit)) continue;
-      struct live_value *value = &alloc->values[alloc->holders[unit]];
+      struct live_value *value = holder_of(alloc, unit);
       if (!outlasts(problem, value, value->reg, lost) || !can_read_at(problem, value, value->reg))
         displace(problem, value, lost, &avoid);
     }

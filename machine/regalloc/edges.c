@@ -1,5 +1,5 @@
 /* Makes each edge into a merging block turn what its source leaves into what its target expects. */
-#include "machine/regalloc/state.h"
+#include "machine/regalloc/snapshot.h"
 
 static void pass_parameters(struct allocation *alloc, const struct machine_block *to, uint32_t edge) {
   for (uint32_t i = 0; i < to->params.count; i++) {
@@ -19,24 +19,33 @@ static void pass_parameters(struct allocation *alloc, const struct machine_block
   }
 }
 
-static void pass_live_values(struct allocation *alloc, const struct block_state *to, struct list exit,
-                             struct register_set *busy) {
+/* The units whose holders the edge brings as its target expects them. */
+static uint64_t units_in_place(const struct allocation *alloc, const struct held_word *exit,
+                               const struct held_word *entry) {
+  uint64_t alike = exit->occupied & entry->occupied & (exit->saved | ~entry->saved);
+  return same_holders(old_holders(alloc, exit), old_holders(alloc, entry), alike);
+}
+
+static void pass_live_values(struct allocation *alloc, const struct block_state *to, const struct held_word *exit,
+                             const uint64_t *in_place) {
+  const struct held_word *entry = snapshot_words(alloc, to->entry);
   uint32_t mark = next_mark(alloc, 1);
-  for (uint32_t i = 0; i < to->entry.count; i++) {
-    struct holding wanted = alloc->holdings.items[to->entry.first + i];
-    struct live_value *value = &alloc->values[wanted.value];
-    set_add(busy, wanted.reg, value->size);
-    if (value->def == to->start) continue;
-    value->mark = mark;
-    if (value->reg != wanted.reg) add_move(alloc, value, wanted.reg, value->reg);
-    if (!value->reg || value->is_saved || !wanted.is_saved) continue;
-    value->is_read = true;
-    emit_save(alloc, value, value->reg);
+  for_each_held_word (i, alloc) {
+    for_each_bit (bit, entry[i].occupied & ~in_place[i]) {
+      struct live_value *value = first_unit_holder(alloc, &entry[i], bit);
+      if (!value) continue;
+      value->mark = mark;
+      if (value->reg != i * 64 + bit) add_move(alloc, value, (register_id)(i * 64 + bit), value->reg);
+      if (!value->reg || value->is_saved || !(entry[i].saved >> bit & 1)) continue;
+      value->is_read = true;
+      emit_save(alloc, value, value->reg);
+    }
   }
-  for (uint32_t i = 0; i < exit.count; i++) {
-    struct holding held = alloc->holdings.items[exit.first + i];
-    struct live_value *value = &alloc->values[held.value];
-    if (!held.is_saved && value->mark != mark && is_live_in(value, to)) emit_save(alloc, value, held.reg);
+  for_each_held_word (i, alloc) {
+    for_each_bit (bit, exit[i].occupied & ~exit[i].saved & ~in_place[i]) {
+      struct live_value *value = first_unit_holder(alloc, &exit[i], bit);
+      if (value && value->mark != mark && is_live_in(value, to)) emit_save(alloc, value, value->reg);
+    }
   }
 }
 
@@ -61,7 +70,7 @@ static void split_edge(struct allocation *alloc, struct incoming incoming) {
   array_push(code->arena, &code->blocks, middle);
 }
 
-static void resolve_edge(struct allocation *alloc, block_id id, struct incoming incoming) {
+static void resolve_edge(struct allocation *alloc, block_id id, struct incoming incoming, const uint64_t *in_place) {
   const struct block_state *from = &alloc->blocks[incoming.from], *to = &alloc->blocks[id];
   const struct machine_block *source = code_block(alloc, incoming.from);
   bool needs_block = false;
@@ -73,70 +82,63 @@ static void resolve_edge(struct allocation *alloc, block_id id, struct incoming 
     begin_edits(alloc, alloc->position_count + (alloc->code->blocks.count - alloc->block_count), PHASE_OPERANDS);
     needs_block = true;
   }
+  alloc->block = incoming.from;
   alloc->position = alloc->block_end = from->end;
   alloc->frequency = incoming_frequency(alloc, incoming);
   uint32_t first_edit = alloc->edits.count;
 
-  for (uint32_t i = 0; i < from->exit.count; i++) {
-    struct holding held = alloc->holdings.items[from->exit.first + i];
-    struct live_value *value = &alloc->values[held.value];
-    occupy(alloc, value, held.reg, held.is_saved);
-    if (unlikely(value->flags & VALUE_RESIDENT) && value->def == from->end) emit_store(alloc, value, held.reg);
-  }
-  struct register_set busy = {0};
-  pass_live_values(alloc, to, from->exit, &busy);
+  const struct held_word *exit = snapshot_words(alloc, alloc->arrivals[incoming.edge]);
+  restore_registers(alloc, exit);
+  if (!to->is_agreed) pass_live_values(alloc, to, exit, in_place);
   pass_parameters(alloc, code_block(alloc, id), incoming.edge);
-  if (alloc->moves.count) emit_moves(alloc, &busy);
-  for (uint32_t i = 0; i < from->exit.count; i++)
-    alloc->values[alloc->holdings.items[from->exit.first + i].value].reg = NO_REGISTER;
-  memset(alloc->occupied.words, 0, sizeof alloc->occupied.words);
+  if (alloc->moves.count) emit_moves(alloc, NULL);
   if (needs_block && alloc->edits.count > first_edit) split_edge(alloc, incoming);
 }
 
-/* Whether the edge needs nothing, as most do. alloc->agreements holds what the block expects. */
-static bool agrees(struct allocation *alloc, block_id id, struct incoming incoming) {
-  const struct block_state *to = &alloc->blocks[id];
-  struct list exit = alloc->blocks[incoming.from].exit;
-  const struct machine_block *block = code_block(alloc, id);
-  if (exit.first == to->entry.first && exit.count == to->entry.count && !block->params.count) return true;
-  const struct holding *holdings = alloc->holdings.items + exit.first;
-  uint32_t missing = to->entry.count;
-  for (uint32_t i = 0; i < exit.count; i++) {
-    const struct agreement *wanted = &alloc->agreements[holdings[i].reg];
-    const struct live_value *value = &alloc->values[holdings[i].value];
-    if (wanted->value == holdings[i].value && wanted->is_saved <= holdings[i].is_saved)
-      missing--;
-    else if (!holdings[i].is_saved && (is_live_in(value, to) || value->flags & VALUE_RESIDENT))
-      return false;
+/* Fills `in_place`, and tells whether the other units matter to nobody. */
+static bool live_values_agree(const struct allocation *alloc, const struct block_state *to, uint32_t edge,
+                              uint64_t *in_place) {
+  const struct held_word *exit = snapshot_words(alloc, alloc->arrivals[edge]);
+  const struct held_word *entry = snapshot_words(alloc, to->entry);
+  uint64_t missing = 0;
+  for_each_held_word (i, alloc) {
+    in_place[i] = units_in_place(alloc, &exit[i], &entry[i]);
+    missing |= entry[i].occupied & ~in_place[i];
   }
-  for (uint32_t i = 0; i < block->params.count; i++) {
-    struct live_value *parameter = block_parameter(alloc, block, i), *argument = edge_value(alloc, incoming.edge, i);
+  if (missing) return false;
+  for_each_held_word (i, alloc) {
+    for_each_bit (bit, exit[i].occupied & ~exit[i].saved & ~in_place[i]) {
+      const struct live_value *value = first_unit_holder(alloc, &exit[i], bit);
+      if (value && is_live_in(value, to)) return false;
+    }
+  }
+  return true;
+}
+
+static bool arguments_agree(struct allocation *alloc, const struct machine_block *to, uint32_t edge) {
+  for (uint32_t i = 0; i < to->params.count; i++) {
+    const struct live_value *parameter = block_parameter(alloc, to, i);
     if (!parameter) continue;
-    if (!argument || !parameter->def_reg ||
-        held_in(holdings, exit.count, value_id(alloc, argument)) != parameter->def_reg)
-      return false;
-    argument->is_read = true;
-    missing--;
+    if (!parameter->def_reg || argument_registers(alloc, edge)[i] != parameter->def_reg) return false;
+    edge_value(alloc, edge, i)->is_read = true;
   }
-  return !missing;
+  return true;
 }
 
 static void resolve_block(struct allocation *alloc, block_id id) {
   const struct block_state *state = &alloc->blocks[id];
-  const struct holding *entry = alloc->holdings.items + state->entry.first;
-  for (uint32_t i = 0; i < state->entry.count; i++)
-    if (alloc->values[entry[i].value].def != state->start)
-      alloc->agreements[entry[i].reg] = (struct agreement){entry[i].value, 0, entry[i].is_saved};
   for (uint32_t i = 0; i < state->incoming.count; i++) {
     struct incoming incoming = alloc->incoming[state->incoming.first + i];
-    if (!agrees(alloc, id, incoming)) resolve_edge(alloc, id, incoming);
+    uint64_t in_place[WORD_LIMIT];
+    if (!(state->is_agreed || live_values_agree(alloc, state, incoming.edge, in_place)) ||
+        !arguments_agree(alloc, code_block(alloc, id), incoming.edge))
+      resolve_edge(alloc, id, incoming, in_place);
   }
-  for (uint32_t i = 0; i < state->entry.count; i++) alloc->agreements[entry[i].reg].value = 0;
 }
 
 void resolve_edges(struct allocation *alloc) {
-  if (alloc->block_count == ENTRY_BLOCK + 1) return;
-  for (uint32_t i = 0; i < alloc->unit_count; i++) alloc->agreements[i].value = 0;
-  for (block_id id = ENTRY_BLOCK + 1; id < alloc->block_count; id++)
-    if (alloc->blocks[id].merges) resolve_block(alloc, id);
+  for (block_id id = ENTRY_BLOCK + 1; id < alloc->block_count; id++) {
+    const struct block_state *state = &alloc->blocks[id];
+    if (state->merges && (!state->is_agreed || code_block(alloc, id)->params.count)) resolve_block(alloc, id);
+  }
 }

@@ -1,7 +1,7 @@
 /* What the registers hold where paths meet. At a plain merge that is what most paths bring; at a loop's header, what
  * the loop needs most. The edges are made to agree afterwards. */
 #include "base/sort.h"
-#include "machine/regalloc/state.h"
+#include "machine/regalloc/snapshot.h"
 
 /* A value that may start the block in a register. */
 struct candidate {
@@ -16,8 +16,11 @@ struct merge {
   struct allocation *alloc;
   const struct machine_block *block;
   const struct block_state *state;
-  uint32_t first_mark; /* a value's mark less this is its candidate */
-  float arrivals;      /* how often the block is entered from earlier ones */
+  const struct incoming *incoming;
+  uint32_t forward_edges;              /* the first of `incoming` */
+  struct held_word agreed[WORD_LIMIT]; /* what they all bring in the same registers */
+  uint32_t first_mark;                 /* a value's mark less this is its candidate */
+  float arrivals;                      /* how often the block is entered from earlier ones */
   bool is_loop;
   bool is_inner_loop; /* entered too often to rearrange the registers for */
   float loop_calls;
@@ -40,14 +43,13 @@ static void note_arrival(struct candidate *candidate, register_id reg, float fre
   candidate->disagrees |= candidate->reg != reg;
 }
 
-static void gather_arguments(struct merge *merge, uint32_t edge, struct list exit, float frequency) {
+static void gather_arguments(struct merge *merge, uint32_t edge, float frequency) {
   struct allocation *alloc = merge->alloc;
-  const struct holding *holdings = alloc->holdings.items + exit.first;
   for (uint32_t i = 0; i < merge->block->params.count; i++) {
     struct live_value *parameter = block_parameter(alloc, merge->block, i), *argument = edge_value(alloc, edge, i);
     if (!parameter) continue;
     bool is_movable = !argument || argument->flags & VALUE_REMAT;
-    register_id reg = !is_movable ? held_in(holdings, exit.count, value_id(alloc, argument)) : NO_REGISTER;
+    register_id reg = !is_movable ? argument_registers(alloc, edge)[i] : NO_REGISTER;
     if (reg)
       note_arrival(candidate_of(merge, parameter), reg, frequency);
     else if (is_movable || web_leader(alloc, argument) != web_leader(alloc, parameter))
@@ -59,41 +61,40 @@ static void gather_edge(struct merge *merge, struct incoming incoming) {
   struct allocation *alloc = merge->alloc;
   float frequency = incoming_frequency(alloc, incoming) + SIZE_COST;
   merge->arrivals += frequency;
-  struct list exit = alloc->blocks[incoming.from].exit;
-  const struct holding *holdings = alloc->holdings.items + exit.first;
-  for (uint32_t i = 0; i < exit.count; i++) {
-    struct live_value *value = &alloc->values[holdings[i].value];
-    if (value->reg || !is_live_in(value, merge->state)) continue;
-    struct candidate *candidate = candidate_of(merge, value);
-    note_arrival(candidate, holdings[i].reg, frequency);
-    candidate->is_saved &= holdings[i].is_saved;
-  }
-  gather_arguments(merge, incoming.edge, exit, frequency);
-}
-
-/* What all edges bring in the same register stays there. */
-static void keep_agreed(struct merge *merge, const struct incoming *incoming, uint32_t count) {
-  struct allocation *alloc = merge->alloc;
-  struct list first = alloc->blocks[incoming->from].exit;
-  const struct holding *holdings = alloc->holdings.items;
-  struct agreement *agreements = alloc->agreements;
-  for (const struct holding *held = holdings + first.first, *end = held + first.count; held < end; held++)
-    agreements[held->reg] = (struct agreement){held->value, 1, held->is_saved};
-  for (uint32_t i = 1; i < count; i++) {
-    struct list exit = alloc->blocks[incoming[i].from].exit;
-    for (const struct holding *held = holdings + exit.first, *end = held + exit.count; held < end; held++) {
-      struct agreement *agreement = &agreements[held->reg];
-      if (agreement->value != held->value) continue;
-      agreement->edges++;
-      agreement->is_saved &= held->is_saved;
+  const struct held_word *words = snapshot_words(alloc, alloc->arrivals[incoming.edge]);
+  for_each_held_word (i, alloc) {
+    for_each_bit (bit, words[i].occupied & ~merge->agreed[i].occupied) {
+      struct live_value *value = first_unit_holder(alloc, &words[i], bit);
+      if (!value || !is_live_at(value, merge->state->start)) continue;
+      struct candidate *candidate = candidate_of(merge, value);
+      note_arrival(candidate, (register_id)(i * 64 + bit), frequency);
+      candidate->is_saved &= words[i].saved >> bit & 1;
     }
   }
-  for (const struct holding *held = holdings + first.first, *end = held + first.count; held < end; held++) {
-    struct agreement agreement = agreements[held->reg];
-    struct live_value *value = &alloc->values[agreement.value];
-    if (agreement.edges == count && !value->reg && is_live_in(value, merge->state))
-      occupy(alloc, value, held->reg, agreement.is_saved);
+  gather_arguments(merge, incoming.edge, frequency);
+}
+
+/* What all edges bring in the same register stays there. Returns whether they bring anything else. */
+static bool keep_agreed(struct merge *merge, bool keeps_any) {
+  struct allocation *alloc = merge->alloc;
+  uint64_t others = 0;
+  const struct held_word *first = snapshot_words(alloc, keeps_any ? alloc->arrivals[merge->incoming->edge] : 0);
+  for_each_held_word (i, alloc) {
+    struct held_word agreed = first[i];
+    uint64_t brought = agreed.occupied;
+    for (uint32_t j = 1; keeps_any && j < merge->forward_edges; j++) {
+      const struct held_word *word = snapshot_words(alloc, alloc->arrivals[merge->incoming[j].edge]) + i;
+      agreed.occupied =
+          same_holders(old_holders(alloc, &agreed), old_holders(alloc, word), agreed.occupied & word->occupied);
+      agreed.saved &= word->saved;
+      brought |= word->occupied;
+    }
+    others |= brought & ~agreed.occupied;
+    merge->agreed[i] = agreed;
   }
+  restore_registers(alloc, merge->agreed);
+  release_dead_values(alloc);
+  return others || !keeps_any;
 }
 
 static void gather_candidates(struct merge *merge) {
@@ -105,12 +106,11 @@ static void gather_candidates(struct merge *merge) {
     candidate->is_parameter = true;
     candidate->is_saved = false;
   }
-  const struct incoming *incoming = alloc->incoming + merge->state->incoming.first;
-  uint32_t count = 0, hottest = 0;
-  for (; count < merge->state->incoming.count && incoming[count].from < alloc->block; count++)
-    if (incoming_frequency(alloc, incoming[count]) > incoming_frequency(alloc, incoming[hottest])) hottest = count;
+  const struct incoming *incoming = merge->incoming;
+  uint32_t count = merge->forward_edges, hottest = 0;
   if (!count) return;
-  if (merge->block->loop != alloc->block) keep_agreed(merge, incoming, count);
+  for (uint32_t i = 1; i < count; i++)
+    if (incoming_frequency(alloc, incoming[i]) > incoming_frequency(alloc, incoming[hottest])) hottest = i;
   gather_edge(merge, incoming[hottest]);
   for (uint32_t i = 0; i < count; i++)
     if (i != hottest) gather_edge(merge, incoming[i]);
@@ -295,18 +295,55 @@ static void place_candidates(struct merge *merge) {
   }
 }
 
-void enter_merge(struct allocation *alloc) {
-  struct merge merge = {alloc, code_block(alloc, alloc->block), &alloc->blocks[alloc->block], alloc->marks + 1,
-                        .arrivals = 0};
+/* Returns whether any value but a parameter was in question. */
+static bool choose_candidates(struct merge *merge) {
+  struct allocation *alloc = merge->alloc;
+  merge->first_mark = alloc->marks + 1;
+  merge->arrivals = merge->loop_calls = 0;
+  memset(merge->pressure, 0, sizeof merge->pressure);
+  memset(merge->live_at_start, 0, sizeof merge->live_at_start);
   alloc->candidates.count = 0;
-  gather_candidates(&merge);
-  if (!alloc->candidates.count && merge.block->loop != alloc->block) return;
-  merge.is_loop = merge.block->loop == alloc->block && survey_loop(&merge);
-  merge.is_inner_loop = merge.is_loop && merge.block->outer_loop;
-  if (merge.is_loop) choose_for_loop(&merge);
+  gather_candidates(merge);
+  merge->is_loop = merge->block->loop == alloc->block && survey_loop(merge);
+  merge->is_inner_loop = merge->is_loop && merge->block->outer_loop;
+  if (!alloc->candidates.count) return false;
+  if (merge->is_loop) choose_for_loop(merge);
+  bool has_others = false;
   array_for_each (candidate, &alloc->candidates) {
-    if (!merge.is_loop) candidate->is_kept = is_worth_keeping(&merge, candidate);
+    if (!merge->is_loop) candidate->is_kept = is_worth_keeping(merge, candidate);
     if (candidate->value->flags & VALUE_RESIDENT) candidate->is_kept = false;
+    has_others |= !candidate->is_parameter;
   }
-  place_candidates(&merge);
+  place_candidates(merge);
+  return has_others;
+}
+
+static void record_entry(struct allocation *alloc, const struct machine_block *block, struct block_state *state) {
+  state->entry = take_snapshot(alloc);
+  for (uint32_t i = 0; i < block->params.count; i++) {
+    const struct live_value *parameter = block_parameter(alloc, block, i);
+    if (parameter && parameter->reg) omit_from_snapshot(alloc, state->entry, parameter);
+  }
+}
+
+void enter_merge(struct allocation *alloc) {
+  struct block_state *state = &alloc->blocks[alloc->block];
+  struct merge merge;
+  merge.alloc = alloc;
+  merge.block = code_block(alloc, alloc->block);
+  merge.state = state;
+  merge.incoming = alloc->incoming + state->incoming.first;
+  merge.forward_edges = state->incoming.count;
+  while (merge.forward_edges && merge.incoming[merge.forward_edges - 1].from >= alloc->block) merge.forward_edges--;
+
+  bool starts_empty = alloc->uses_intervals ? state->has_edge_back : merge.block->loop == alloc->block;
+  bool differs = keep_agreed(&merge, merge.forward_edges && !starts_empty);
+  if (alloc->uses_intervals) {
+    state->is_agreed = true;
+    if (merge.block->params.count) place_parameters(alloc, merge.forward_edges);
+    return;
+  }
+  bool has_choices = (differs || merge.block->params.count) && choose_candidates(&merge);
+  state->is_agreed = !has_choices && !state->has_edge_back;
+  if (!state->is_agreed) record_entry(alloc, merge.block, state);
 }

@@ -22,7 +22,8 @@ uint32_t spill_of(struct allocation *alloc, struct live_value *value) {
   struct live_value *leader = web_leader(alloc, value);
   if (leader->spill) return leader->spill;
   uint32_t first = leader->def, last = leader->last;
-  if (leader->flags & VALUE_RESIDENT) {
+  /* A result is stored in all successors. */
+  if (leader->flags & VALUE_RESIDENT && (leader->flags & (VALUE_GLOBAL | VALUE_OF_TERMINATOR)) != VALUE_GLOBAL) {
     first = 0;
     last = alloc->position_count;
   }
@@ -38,15 +39,31 @@ void emit_copy(struct allocation *alloc, struct live_value *value, register_id t
   add_edit(alloc, EDIT_COPY, value->class_id, value_id(alloc, value), to, from);
 }
 
+static void keep_resident(struct allocation *alloc, struct live_value *value, struct spill *spill) {
+  /* An interval falls short of the later turns of a cycle. */
+  if (alloc->blocks[alloc->block].cycle_start > value->def) spill->last = alloc->position_count;
+  if (!value->def_reg || value->flags & (VALUE_SPILLED_AT_DEF | VALUE_OF_TERMINATOR)) return;
+  value->flags |= VALUE_SPILLED_AT_DEF;
+  array_push(alloc->arena, &alloc->saved_values, value_id(alloc, value));
+}
+
 void emit_reload(struct allocation *alloc, struct live_value *value, register_id to) {
-  if (value->flags & VALUE_REMAT)
+  if (value->flags & VALUE_REMAT) {
     add_edit(alloc, EDIT_REMAT, value->class_id, value_id(alloc, value), to, NO_REGISTER);
-  else
-    add_edit(alloc, EDIT_LOAD, value->class_id, spill_of(alloc, value), to, NO_REGISTER);
+    return;
+  }
+  uint32_t spill = spill_of(alloc, value);
+  if (value->flags & VALUE_RESIDENT) keep_resident(alloc, value, &alloc->spills.items[spill]);
+  add_edit(alloc, EDIT_LOAD, value->class_id, spill, to, NO_REGISTER);
+}
+
+void emit_result_save(struct allocation *alloc, struct live_value *value) {
+  add_edit(alloc, EDIT_SAVE, value->class_id, value_id(alloc, value), NO_REGISTER, value->def_reg);
 }
 
 void emit_save(struct allocation *alloc, struct live_value *value, register_id from) {
-  if (value->flags & (VALUE_REMAT | VALUE_SPILLED_AT_DEF)) return;
+  if (value->flags & (VALUE_REMAT | VALUE_RESIDENT)) return;
+  if (value->spill_cost == 0) array_push(alloc->arena, &alloc->saved_values, value_id(alloc, value));
   value->spill_cost += alloc->frequency + SIZE_COST;
   spill_of(alloc, value);
   add_edit(alloc, EDIT_SAVE, value->class_id, value_id(alloc, value), NO_REGISTER, from);
@@ -59,7 +76,7 @@ void emit_store(struct allocation *alloc, struct live_value *value, register_id 
 void evict(struct allocation *alloc, register_id reg, unsigned size) {
   for (unsigned unit = reg; unit < reg + size; unit++) {
     if (!set_has(&alloc->occupied, unit)) continue;
-    struct live_value *value = &alloc->values[alloc->holders[unit]];
+    struct live_value *value = holder_of(alloc, unit);
     if (!value->is_saved) emit_save(alloc, value, value->reg);
     release(alloc, value);
   }
@@ -87,7 +104,7 @@ static register_id borrow(struct shuffle *shuffle, const struct live_value *valu
   ensure(alloc->arena->failure, reg);
   for (unsigned unit = reg; unit < reg + value->size; unit++) {
     if (!set_has(&alloc->occupied, unit)) continue;
-    struct live_value *holder = &alloc->values[alloc->holders[unit]];
+    struct live_value *holder = holder_of(alloc, unit);
     uint32_t spill = passing_spill(alloc, holder->class_id);
     add_edit(alloc, EDIT_STORE, holder->class_id, spill, NO_REGISTER, holder->reg);
     array_push(alloc->arena, &shuffle->afterwards,
@@ -267,7 +284,8 @@ static bool are_in_order(const struct allocation *alloc) {
 }
 
 static void shuffle_moves(struct allocation *alloc, const struct register_set *busy) {
-  struct shuffle shuffle = {.alloc = alloc, .busy = *busy, .mark = next_mark(alloc, 1)};
+  struct shuffle shuffle = {.alloc = alloc, .mark = next_mark(alloc, 1)};
+  if (busy) shuffle.busy = *busy;
   bool writes_memory = false;
   array_for_each (move, &alloc->moves) {
     struct live_value *value = moved(&shuffle, move);

@@ -33,10 +33,6 @@ struct search {
   uint64_t resident;
 };
 
-#define for_each_bit(bit, word)                                                                     \
-  for (uint64_t bit##_rest = (word), bit; bit##_rest && ((bit) = trailing_zeros(bit##_rest), true); \
-       bit##_rest &= bit##_rest - 1)
-
 /* Sets the positions from `first` to `last`. */
 static inline void fill(const struct live_value *value, uint32_t first, uint32_t last) {
   uint64_t *word = value->bits + (first / 64 - first_word(value));

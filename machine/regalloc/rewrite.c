@@ -4,15 +4,21 @@
 
 /* One store after the definition replaces all the others, if it runs less often. */
 static void settle_spills(struct allocation *alloc) {
-  for (vreg_id id = 1; id < alloc->code->classes.count; id++) {
-    struct live_value *value = &alloc->values[id];
-    if (value->flags & VALUE_REMAT && !value->is_read) defining_instruction(alloc, value)->flags |= INSTRUCTION_DROPPED;
-    if (value->spill_cost > 0 && value->def_reg && !(value->flags & VALUE_OF_TERMINATOR) &&
+  array_for_each (id, &alloc->saved_values) {
+    struct live_value *value = &alloc->values[*id];
+    if (value->def_reg && !(value->flags & VALUE_OF_TERMINATOR) &&
         value->spill_cost > (code_block(alloc, value->block)->frequency + SIZE_COST) * 1.001F)
       value->flags |= VALUE_SPILLED_AT_DEF;
     if (!(value->flags & VALUE_SPILLED_AT_DEF)) continue;
     begin_edits(alloc, value->def + 1, PHASE_DEF_SPILLS);
     emit_store(alloc, value, value->def_reg);
+  }
+}
+
+static void drop_unread_constants(struct allocation *alloc) {
+  array_for_each (id, &alloc->constants) {
+    const struct live_value *value = &alloc->values[*id];
+    defining_instruction(alloc, value)->flags |= value->is_read ? 0 : INSTRUCTION_DROPPED;
   }
 }
 
@@ -24,8 +30,8 @@ static void settle_edits(struct allocation *alloc) {
           (uint32_t)(defining_instruction(alloc, &alloc->values[edit->subject]) - alloc->code->instructions.items);
     } else if (edit->kind == EDIT_SAVE) {
       struct live_value *value = &alloc->values[edit->subject];
-      edit->kind = value->flags & VALUE_SPILLED_AT_DEF ? EDIT_NOTHING : EDIT_STORE;
-      edit->subject = spill_of(alloc, value);
+      edit->subject = web_leader(alloc, value)->spill;
+      edit->kind = edit->subject && !(value->flags & VALUE_SPILLED_AT_DEF) ? EDIT_STORE : EDIT_NOTHING;
     }
   }
 }
@@ -205,6 +211,7 @@ static const struct keyed *order_edits(struct allocation *alloc) {
 
 void rewrite_code(struct allocation *alloc) {
   struct machine_code *code = alloc->code;
+  drop_unread_constants(alloc);
   settle_spills(alloc);
   settle_edits(alloc);
   share_slots(alloc);

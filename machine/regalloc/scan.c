@@ -7,6 +7,8 @@
 
 struct scan {
   struct allocation *alloc;
+  struct live_value *values;
+  bool uses_intervals;
   block_id block;
   uint32_t position, block_end;
   uint32_t stretch_end; /* the next call in the block, or its end */
@@ -27,6 +29,10 @@ static void leave_block(struct scan *scan, struct live_value *value) {
 }
 
 static inline void sight(struct scan *scan, struct live_value *value, uint32_t position) {
+  if (scan->uses_intervals) {
+    value->last = max_u32(value->last, position);
+    return;
+  }
   if (value->block == scan->block) return;
   if (value->block) leave_block(scan, value);
   value->block = scan->block;
@@ -41,18 +47,14 @@ static void note_hint(struct scan *scan, struct live_value *value, register_id r
   sighting->hint_weight = scan->frequency;
 }
 
-static inline void scan_use(struct scan *scan, vreg_id id, uint32_t *next_use, float weight) {
-  struct live_value *value = &scan->alloc->values[id];
+static inline void weigh_use(const struct scan *scan, struct live_value *value, float weight) {
   struct sighting *sighting = &value->sighting;
-  sight(scan, value, scan->position);
   if (value->next_use > scan->stretch_end) {
     value->weight += sighting->stretch_weight;
     sighting->stretch_weight = weight;
   } else if (weight > sighting->stretch_weight) {
     sighting->stretch_weight = weight;
   }
-  *next_use = value->next_use;
-  value->next_use = scan->position;
 }
 
 static void add_range(struct scan *scan, vreg_id id, bool is_global) {
@@ -73,13 +75,23 @@ static void add_range(struct scan *scan, vreg_id id, bool is_global) {
   array_push(alloc->arena, &alloc->ranges, range);
 }
 
+static void mark_dead(const struct scan *scan, struct live_value *value) {
+  value->flags |= VALUE_DEAD;
+  value->last = scan->position;
+}
+
 /* With `needs_plan`, even a value that stays between two calls of its block gets a range. */
 static inline void scan_def(struct scan *scan, vreg_id id, bool needs_plan) {
-  struct live_value *value = &scan->alloc->values[id];
+  struct live_value *value = &scan->values[id];
   struct sighting *sighting = &value->sighting;
-  if (!value->block) value->flags |= VALUE_DEAD;
-  sight(scan, value, scan->position);
   value->def = scan->position;
+  if (scan->uses_intervals) {
+    value->flags |= value->last > scan->block_end ? VALUE_GLOBAL | VALUE_RESIDENT : 0;
+    value->block = scan->block;
+    value->bits = scan->alloc->everywhere;
+    return;
+  }
+  sight(scan, value, scan->position);
   bool is_global = sighting->earlier_blocks || value->last > scan->block_end;
   if (is_global || sighting->calls != scan->calls || (needs_plan && !(value->flags & VALUE_DEAD)))
     add_range(scan, id, is_global);
@@ -90,7 +102,7 @@ static bool is_dead(const struct allocation *alloc, const struct instruction *in
                     const struct operand *operands, uint32_t properties) {
   for (unsigned i = 0; i < instruction->def_count; i++) {
     const struct live_value *value = operand_value(alloc, &operands[i]);
-    if (!value || value->block) return false;
+    if (!value || value->last) return false;
   }
   return instruction->def_count && !(instruction->flags & INSTRUCTION_ORDERED) &&
          !(properties & (OPCODE_STORES | OPCODE_EFFECT | OPCODE_CALL | OPCODE_RETURN));
@@ -105,6 +117,7 @@ static bool can_repeat(const struct instruction *instruction, const struct opera
 }
 
 static void claim_position(struct scan *scan, unsigned unit) {
+  scan->alloc->has_claims = true;
   if (unit - scan->alloc->first_claimable < scan->alloc->claimable)
     claims_at(scan->alloc, scan->position / 64)[unit] |= 1ULL << scan->position % 64;
 }
@@ -142,7 +155,7 @@ static void scan_collect(struct allocation *alloc, const struct instruction *ins
 
 static void scan_constrained_use(struct scan *scan, const struct operand *operands, unsigned index) {
   const struct operand *use = &operands[index];
-  struct live_value *value = &scan->alloc->values[use->value];
+  struct live_value *value = &scan->values[use->value];
   if (use->flags & OPERAND_TIED) set_partner(scan->alloc, use, &operands[use->flags >> OPERAND_TIE_SHIFT], 0);
   if (!use->reg) return;
   note_hint(scan, value, use->reg);
@@ -169,47 +182,62 @@ static void scan_defs(struct scan *scan, struct instruction *instruction, const 
     if (unlikely(scan->position == scan->block_end)) {
       instruction->flags |= INSTRUCTION_CONSTRAINED;
       value->flags |= VALUE_OF_TERMINATOR;
+      /* It leaves the block in its register, even one that its class lacks. */
+      scan->alloc->first_held_word = 0;
+      scan->alloc->end_held_word = max_u32(scan->alloc->end_held_word, bitset_words(operands[i].reg + value->size));
     }
+    if (!value->last) mark_dead(scan, value);
     scan_def(scan, operands[i].value,
              unlikely(scan->alloc->has_tuples) && is_placed_with_others(scan->alloc, instruction, value));
   }
 }
 
-static void scan_instruction(struct scan *scan, struct instruction *instruction) {
-  struct allocation *alloc = scan->alloc;
-  const struct operand *operands = instruction_operands(alloc->code, instruction);
-  const struct opcode_info *info = opcode_info(alloc->target, instruction->opcode);
-  if (is_dead(alloc, instruction, operands, info->properties) && scan->position != scan->block_end &&
+/* False if the instruction is dead. */
+static bool scan_any_defs(struct scan *scan, struct instruction *instruction, const struct operand *operands,
+                          const struct opcode_info *info) {
+  if (is_dead(scan->alloc, instruction, operands, info->properties) && scan->position != scan->block_end &&
       !(info->writes & scan->specials)) {
     instruction->flags |= INSTRUCTION_DROPPED;
-    for (unsigned i = 0; i < instruction->def_count; i++) alloc->values[operands[i].value].flags |= VALUE_DEAD;
-    return;
+    for (unsigned i = 0; i < instruction->def_count; i++) scan->values[operands[i].value].flags |= VALUE_DEAD;
+    return false;
   }
-  scan->specials = (scan->specials & ~info->writes) | info->reads;
   scan_defs(scan, instruction, operands);
-  if (unlikely(info->clobbers)) {
-    instruction->flags |= INSTRUCTION_CLOBBERS;
-    claim_position(scan, info->clobbers);
-  }
-  if (unlikely(info->properties & OPCODE_RETURN)) instruction->flags |= INSTRUCTION_CONSTRAINED;
+  return true;
+}
 
-  uint32_t *next_uses = alloc->next_uses + instruction->first_operand;
-  for (unsigned i = instruction->operand_count; i-- > instruction->def_count;) {
+/* Whether its one result is a single unit that demands nothing, and is read. */
+static inline bool has_plain_def(const struct scan *scan, const struct instruction *instruction,
+                                 const struct operand *def) {
+  return instruction->def_count == 1 && def->kind == OPERAND_VREG && !def->flags && !def->reg &&
+         scan->values[def->value].last && scan->position != scan->block_end && !scan->alloc->has_tuples;
+}
+
+static inline void scan_uses(struct scan *scan, struct instruction *instruction, const struct operand *operands) {
+  uint32_t *next_uses = scan->alloc->next_uses + instruction->first_operand;
+  for (size_t i = instruction->operand_count, first = instruction->def_count; i-- > first;) {
     const struct operand *use = &operands[i];
     if (use->kind != OPERAND_VREG) {
       if (unlikely(use->kind == OPERAND_SITE))
-        scan_site(scan, instruction, &alloc->code->frame->sites.items[use->value]);
+        scan_site(scan, instruction, &scan->alloc->code->frame->sites.items[use->value]);
       continue;
     }
-    if (alloc->values[use->value].flags & VALUE_FOREIGN) continue;
-    if (unlikely(use->flags || use->reg || alloc->values[use->value].size > 2)) {
+    struct live_value *value = &scan->values[use->value];
+    if (unlikely(value->flags & VALUE_FOREIGN)) continue;
+    float weight = scan->frequency;
+    if (unlikely(use->flags || use->reg || value->size > 2)) {
       instruction->flags |= INSTRUCTION_CONSTRAINED;
-      scan_constrained_use(scan, operands, i);
+      scan_constrained_use(scan, operands, (unsigned)i);
+      if (use->reg) weight *= DEMANDED_USE_SHARE;
     }
-    scan_use(scan, use->value, &next_uses[i], use->reg ? scan->frequency * DEMANDED_USE_SHARE : scan->frequency);
+    sight(scan, value, scan->position);
+    if (!scan->uses_intervals) weigh_use(scan, value, weight);
+    next_uses[i] = value->next_use;
+    value->next_use = scan->position;
   }
+}
 
-  if (likely(instruction->opcode >= M_FIRST_TARGET && !(instruction->flags & INSTRUCTION_REMAT))) return;
+static void scan_generic(struct scan *scan, struct instruction *instruction, const struct operand *operands) {
+  struct allocation *alloc = scan->alloc;
   if (instruction->opcode == M_COPY) set_partner(alloc, &operands[1], &operands[0], 0);
   if (instruction->opcode == M_COLLECT) scan_collect(alloc, instruction, operands);
   if (instruction->opcode == M_COLLECT || instruction->opcode == M_EXTRACT || instruction->opcode == M_ENTRY)
@@ -219,7 +247,27 @@ static void scan_instruction(struct scan *scan, struct instruction *instruction)
   struct live_value *value = repeats ? operand_value(alloc, operands) : NULL;
   if (!value) return;
   value->flags |= VALUE_REMAT;
+  array_push(alloc->arena, &alloc->constants, operands->value);
   if (scan->has_wide_branch && value->next_use == NO_POSITION) instruction->flags |= INSTRUCTION_DROPPED;
+}
+
+static inline void scan_instruction(struct scan *scan, struct instruction *instruction) {
+  struct allocation *alloc = scan->alloc;
+  const struct operand *operands = instruction_operands(alloc->code, instruction);
+  const struct opcode_info *info = opcode_info(alloc->target, instruction->opcode);
+  if (has_plain_def(scan, instruction, operands))
+    scan_def(scan, operands->value, false);
+  else if (instruction->def_count && !scan_any_defs(scan, instruction, operands, info))
+    return;
+  scan->specials = (scan->specials & ~info->writes) | info->reads;
+  if (unlikely(info->clobbers)) {
+    instruction->flags |= INSTRUCTION_CLOBBERS;
+    claim_position(scan, info->clobbers);
+  }
+  if (unlikely(info->properties & OPCODE_RETURN)) instruction->flags |= INSTRUCTION_CONSTRAINED;
+  scan_uses(scan, instruction, operands);
+  if (unlikely(instruction->opcode < M_FIRST_TARGET || instruction->flags & INSTRUCTION_REMAT))
+    scan_generic(scan, instruction, operands);
 }
 
 static void scan_arguments(struct scan *scan, const struct machine_block *block) {
@@ -228,6 +276,8 @@ static void scan_arguments(struct scan *scan, const struct machine_block *block)
   scan->has_wide_branch = false;
   for (uint32_t edge = block->first_edge; edge < block->first_edge + block->edge_count; edge++) {
     const struct machine_block *to = code_block(alloc, alloc->code->edges.items[edge].to);
+    if (!to->params.count) continue;
+    alloc->blocks[scan->block].has_arguments = true;
     scan->has_wide_branch |= to->params.count >= MANY_ARGUMENTS && block->edge_count > 1;
     for (uint32_t i = 0; i < to->params.count; i++) {
       struct live_value *argument = edge_value(alloc, edge, i);
@@ -247,12 +297,17 @@ static void scan_block(struct scan *scan) {
   state->first_call = NO_POSITION;
   state->calls_at_end = scan->calls;
   scan_arguments(scan, block);
-  for (uint32_t i = block->end; i-- > block->first; scan->position--)
-    scan_instruction(scan, &alloc->code->instructions.items[i]);
+  struct instruction *instructions = alloc->code->instructions.items;
+  uint32_t jumps = instructions[block->end - 1].opcode == M_JUMP;
+  scan->position -= jumps;
+  for (uint32_t i = block->end - jumps, first = block->first; i-- > first; scan->position--)
+    scan_instruction(scan, &instructions[i]);
   state->calls_at_start = scan->calls;
   for (uint32_t i = 0; i < block->params.count; i++) {
-    const struct live_value *parameter = block_parameter(alloc, block, i);
-    if (parameter) scan_def(scan, value_id(alloc, parameter), true);
+    struct live_value *parameter = block_parameter(alloc, block, i);
+    if (!parameter) continue;
+    if (!parameter->last) mark_dead(scan, parameter);
+    scan_def(scan, value_id(alloc, parameter), true);
   }
 
   if (!block->loop) return;
@@ -266,12 +321,18 @@ static void scan_block(struct scan *scan) {
 }
 
 void scan_code(struct allocation *alloc) {
-  struct scan scan = {.alloc = alloc};
+  struct scan scan = {.alloc = alloc, .values = alloc->values, .uses_intervals = alloc->uses_intervals};
   alloc->next_uses = arena_raw(alloc->arena, uint32_t, alloc->code->operands.count);
   alloc->claims = arena_new(alloc->arena, uint64_t,
                             bitset_words(alloc->position_count + 1) * alloc->claimable + alloc->first_claimable);
-  array_expect(alloc->arena, &alloc->ranges, alloc->code->classes.count / 4 + 1);
-  array_expect(alloc->arena, &alloc->block_uses, alloc->code->classes.count / 2 + 1);
+  array_expect(alloc->arena, &alloc->constants, alloc->code->classes.count / 2);
+  if (alloc->uses_intervals) {
+    size_t words = bitset_words(alloc->position_count + 1);
+    alloc->everywhere = memset(arena_raw(alloc->arena, uint64_t, words), 0xff, words * sizeof(uint64_t));
+  } else {
+    array_expect(alloc->arena, &alloc->ranges, alloc->code->classes.count / 4 + 1);
+    array_expect(alloc->arena, &alloc->block_uses, alloc->code->classes.count / 2 + 1);
+  }
   array_push(alloc->arena, &alloc->ranges, (struct range){0});
   array_push(alloc->arena, &alloc->block_uses, (struct block_use){0});
   for (scan.block = alloc->block_count - 1; scan.block >= ENTRY_BLOCK; scan.block--) scan_block(&scan);

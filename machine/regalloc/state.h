@@ -8,7 +8,7 @@
 #include "base/bitset.h"
 #include "machine/target.h"
 
-enum { NO_POSITION = INT32_MAX, BANK_LIMIT = 4 };
+enum { NO_POSITION = INT32_MAX, BANK_LIMIT = 4, UNIT_LIMIT = 32 /* of one value */ };
 
 /* In instruction.flags, while the allocator runs. */
 enum {
@@ -20,8 +20,8 @@ enum {
 };
 
 enum value_flag {
-  VALUE_GLOBAL = 1 << 0,   /* live out of its block, with an exact range */
-  VALUE_RESIDENT = 1 << 1, /* its range was too costly to find, so between blocks it lives in memory */
+  VALUE_GLOBAL = 1 << 0,   /* live out of its block, with `bits`: an exact range, or else an interval */
+  VALUE_RESIDENT = 1 << 1, /* it has no exact range, so it is stored at its definition if it is ever loaded */
   VALUE_REMAT = 1 << 2,    /* its definition stands for a slot: repeating it is the reload */
   VALUE_FOREIGN = 1 << 3,  /* of a bank that this run leaves alone */
   VALUE_DEAD = 1 << 4,
@@ -61,7 +61,7 @@ struct live_value {
     struct {
       float spill_cost;
       uint32_t mark;  /* for one step's use; see next_mark */
-      uint64_t *bits; /* of one with a range: where it is live, from first_word on; NULL if that was too costly */
+      uint64_t *bits; /* where it is live, from first_word on; NULL without a range or an interval */
     };
   };
 };
@@ -94,19 +94,9 @@ struct block_use {
   uint32_t position, calls, next;
 };
 
-/* A value in a register, at a block's start or end. */
-struct holding {
-  vreg_id value;
-  register_id reg;
-  uint16_t is_saved; /* as wide as to leave no padding, so that lists can be compared as bytes */
-};
-
-/* What one register holds on the edges into the block at hand. */
-struct agreement {
-  vreg_id value;
-  uint32_t edges; /* how many bring it */
-  bool is_saved;
-};
+/* See snapshot.h. In snapshot 0, all registers are free. */
+typedef uint32_t snapshot_id;
+#define NO_SNAPSHOT UINT32_MAX
 
 struct incoming {
   block_id from;
@@ -118,12 +108,17 @@ struct block_state {
   uint32_t first_call;                   /* a position, or NO_POSITION */
   uint32_t calls_at_start, calls_at_end; /* how many calls have later positions */
   struct list incoming;                  /* in allocation.incoming, by block */
-  struct list entry, exit;               /* in allocation.holdings; `entry` only if it merges */
+  struct list results;                   /* in allocation.results: what its terminator defines */
+  snapshot_id entry;                     /* if it merges: what the edges must bring besides its parameters */
+  uint32_t cycle_start;                  /* with intervals: the latest start of a cycle that spans it, or 0 */
   uint32_t loop_end;                     /* of a header: its loop's last block */
 
   uint8_t loop_height; /* of a header: how deep loops are nested in its own, up to UINT8_MAX */
   bool is_early;       /* it lies on a likely path that needs no frame */
   bool merges;         /* it has parameters, or not just one predecessor */
+  bool has_edge_back;  /* into it, from itself or a later block */
+  bool has_arguments;  /* on the edges out of it */
+  bool is_agreed;      /* it starts with parameters, and with what all edges bring in place */
 };
 
 /* A slot to be. */
@@ -189,9 +184,10 @@ struct allocation {
   struct class_state *classes;
   struct register_set tiers[TIER_COUNT];
   struct register_set call_clobbers; /* what any call destroys */
-  bool has_calls, has_loops, has_tuples;
+  bool has_calls, has_loops, has_tuples, has_claims;
   bool has_fragile_values; /* of a class that dies in calls */
   bool is_crowded;         /* so many values live so long that some became resident */
+  bool uses_intervals;     /* instead of ranges, webs and a plan; see intervals.c */
   bool avoids_frame;       /* the current block is early */
 
   struct live_value *values;
@@ -205,6 +201,7 @@ struct allocation {
   uint32_t (*live_out_units)[BANK_LIMIT]; /* by block, if there are loops */
   uint64_t *claims;                       /* the positions that the plan gives away: word * claimable + unit */
   uint32_t first_claimable, claimable;    /* the run of units that values can have */
+  uint64_t *everywhere;                   /* the `bits` of all intervals */
   uint32_t marks;
   int64_t liveness_budget;
   uint64_t outer_loop_fuel, innermost_loop_fuel; /* apart, so that the loops around a hot one cannot use up its share */
@@ -215,22 +212,33 @@ struct allocation {
   uint32_t position, block_end;
   uint32_t when; /* of new edits */
   float frequency;
-  vreg_id *holders; /* by unit */
+  uint32_t *holders; /* by unit: its value * UNIT_LIMIT + which of the value's units it is */
   struct register_set occupied;
-  ARRAY(struct holding) holdings;
-  struct list latest_holdings;
+  struct register_set saved; /* the occupied units whose holders are saved */
+  ARRAY(struct held_word) held_words;
+  index_array old_holders;
+  uint32_t first_held_word, end_held_word; /* outside them, no unit is occupied between blocks */
+  snapshot_id *arrivals;                   /* by edge */
+  snapshot_id latest_exit;                 /* if the registers still hold just that; else NO_SNAPSHOT */
+  register_id *argument_registers;         /* as code->vregs: where the arguments are at the end of their block */
+  index_array results;
   ARRAY(struct candidate) candidates;
   ARRAY(struct placement) placements;
   ARRAY(struct move) moves;
-  struct agreement *agreements; /* by unit */
-  uint32_t *unit_scratch;       /* by unit; all zero between steps */
+  uint32_t *unit_scratch; /* by unit; all zero between steps */
 
   ARRAY(struct edit) edits;
   ARRAY(struct spill) spills;
+  index_array constants;    /* the values with VALUE_REMAT */
+  index_array saved_values; /* those that may be worth storing at their definitions */
 };
 
 /* What an instruction costs just by being there, in runs for each run of the function. */
 #define SIZE_COST 0.04F
+
+#define for_each_bit(bit, word)                                                                     \
+  for (uint64_t bit##_rest = (word), bit; bit##_rest && ((bit) = trailing_zeros(bit##_rest), true); \
+       bit##_rest &= bit##_rest - 1)
 
 /* Sets of registers */
 
@@ -345,6 +353,10 @@ static inline struct live_value *edge_value(const struct allocation *alloc, uint
   return id ? &alloc->values[id] : NULL;
 }
 
+static inline register_id *argument_registers(const struct allocation *alloc, uint32_t edge) {
+  return alloc->argument_registers + alloc->code->edges.items[edge].arguments;
+}
+
 /* NULL if it is dead or foreign. */
 static inline struct live_value *block_parameter(const struct allocation *alloc, const struct machine_block *block,
                                                  uint32_t index) {
@@ -354,10 +366,8 @@ static inline struct live_value *block_parameter(const struct allocation *alloc,
 
 /* The walk's registers */
 
-static inline register_id held_in(const struct holding *holdings, uint32_t count, vreg_id value) {
-  for (const struct holding *end = holdings + count; holdings < end; holdings++)
-    if (holdings->value == value) return holdings->reg;
-  return NO_REGISTER;
+static inline struct live_value *holder_of(const struct allocation *alloc, size_t unit) {
+  return &alloc->values[alloc->holders[unit] / UNIT_LIMIT];
 }
 
 static inline void open_register(struct allocation *alloc, register_id reg, unsigned size) {
@@ -366,21 +376,29 @@ static inline void open_register(struct allocation *alloc, register_id reg, unsi
   if (set_covers(&alloc->tiers[TIER_ALL], reg, size)) set_add(&alloc->tiers[TIER_OPEN], reg, size);
 }
 
+static inline void occupy_unit(struct allocation *alloc, size_t unit, uint32_t holder, bool is_saved) {
+  alloc->holders[unit] = holder;
+  bitset_add(alloc->occupied.words, unit);
+  alloc->saved.words[unit / 64] |= (uint64_t)is_saved << unit % 64;
+}
+
 static inline void occupy(struct allocation *alloc, struct live_value *value, register_id reg, bool is_saved) {
-  vreg_id id = value_id(alloc, value);
-  alloc->holders[reg] = id;
-  bitset_add(alloc->occupied.words, reg);
-  for (unsigned i = 1; unlikely(i < value->size); i++) {
-    alloc->holders[reg + i] = id;
-    bitset_add(alloc->occupied.words, reg + i);
-  }
+  uint32_t holder = value_id(alloc, value) * UNIT_LIMIT;
+  occupy_unit(alloc, reg, holder, is_saved);
+  for (unsigned i = 1; unlikely(i < value->size); i++) occupy_unit(alloc, reg + i, holder + i, is_saved);
   value->reg = reg;
   value->is_saved = is_saved;
 }
 
+static inline void release_units(struct allocation *alloc, size_t word, uint64_t units) {
+  alloc->occupied.words[word] &= ~units;
+  alloc->saved.words[word] &= ~units;
+}
+
 static inline void release(struct allocation *alloc, struct live_value *value) {
-  bitset_remove(alloc->occupied.words, value->reg);
-  for (unsigned i = 1; unlikely(i < value->size); i++) bitset_remove(alloc->occupied.words, value->reg + i);
+  unsigned unit = value->reg, end = unit + value->size;
+  do release_units(alloc, unit / 64, 1ULL << unit % 64);
+  while (unlikely(++unit < end));
   value->reg = NO_REGISTER;
 }
 
@@ -401,6 +419,7 @@ void allocate_on_budget(struct machine_code *code, uint32_t banks, int64_t liven
 
 void simplify_tuples(struct allocation *alloc);
 void scan_code(struct allocation *alloc);
+void find_cycles(struct allocation *alloc);
 void find_ranges(struct allocation *alloc);
 void find_early_blocks(struct allocation *alloc);
 void form_webs(struct allocation *alloc);
@@ -441,6 +460,11 @@ void assign_constrained(struct allocation *alloc, struct instruction *instructio
 
 void assign_scatter(struct allocation *alloc, struct instruction *instruction);
 
+/* intervals.c */
+
+/* Gives registers to the current block's parameters, as far as there are any free. */
+void place_parameters(struct allocation *alloc, uint32_t forward_edges);
+
 /* merge.c */
 
 /* Decides what the registers hold at the start of the current block, which merges. */
@@ -460,7 +484,10 @@ void emit_store(struct allocation *alloc, struct live_value *value, register_id 
 /* Sends the holders of these units to memory. */
 void evict(struct allocation *alloc, register_id reg, unsigned size);
 
-/* Emits and empties alloc->moves. Besides their own, the registers that are occupied or in `busy` are in use. */
+/* For a resident result of the terminator before the current block: stores it now, if it is ever loaded. */
+void emit_result_save(struct allocation *alloc, struct live_value *value);
+
+/* Emits and empties alloc->moves. In use are their registers, the occupied ones, and any in `busy`. */
 void emit_moves(struct allocation *alloc, const struct register_set *busy);
 
 uint32_t spill_of(struct allocation *alloc, struct live_value *value);

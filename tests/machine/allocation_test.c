@@ -78,6 +78,16 @@ static void programs_keep_their_meaning(void **state) {
   assert_true(totals.frameless_returns > 0);
 }
 
+static void allocate_by_intervals(struct trial *trial) {
+  trial->code->function->level = 0;
+  allocate_and_lay_out(trial);
+}
+
+static void intervals_may_stand_for_liveness(void **state) {
+  (void)state;
+  for_each_seed(allocate_by_intervals);
+}
+
 /* As in a giant function, some values or all of them stay in memory between blocks. */
 static void allocate_with_little_liveness(struct trial *trial) {
   int64_t allowance = 2048 + 6 * (int64_t)(trial->code->instructions.count + trial->code->blocks.count);
@@ -136,9 +146,8 @@ int main(int argc, char **argv) {
     seed_count = strtoull(argv[2], NULL, 0);
   }
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(programs_keep_their_meaning),
-      cmocka_unit_test(banks_are_allocated_apart),
-      cmocka_unit_test(liveness_may_run_out),
+      cmocka_unit_test(programs_keep_their_meaning),      cmocka_unit_test(banks_are_allocated_apart),
+      cmocka_unit_test(intervals_may_stand_for_liveness), cmocka_unit_test(liveness_may_run_out),
       cmocka_unit_test(checker_catches_faults),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -341,7 +341,7 @@ struct toy_program *toy_generate(struct arena *arena, uint64_t seed) {
       .function = &program->function, .frame = &program->function.frame, .target = &program->target, .arena = arena};
   array_push(arena, &code->frame->sites, (struct site){.clobbers = &program->call_clobbers});
   array_push(arena, &code->frame->sites, (struct site){.clobbers = &program->asm_clobbers});
-  program->target.shrink_wraps = true;
+  program->target.shrink_wraps = program->target.spills_cheaply = true;
   program->target.swaps_cheaply = below(&gen, 2);
   code->frame->needs_frame_pointer = !below(&gen, 4);
   code->frame->calls_returns_twice = !below(&gen, 16);

@@ -48,7 +48,7 @@ void mips_init_registers(struct mips_target *target) {
   machine->frame_pointer = MIPS_FP;
   machine->base_pointer = MIPS_GPR(23);
   machine->stack_align_log2 = cpu->abi == MIPS_O32 ? 3 : 4;
-  machine->shrink_wraps = true;
+  machine->shrink_wraps = machine->spills_cheaply = true;
   machine->print_register = mips_print_register;
 }
 
