@@ -13,7 +13,11 @@
 #define ALL_BITS UINT64_MAX
 
 /* Of a vector or a wide integer, all are. */
-static uint64_t wanted(const struct node *node) { return sweep_of(node)->wanted; }
+static uint64_t wanted(const struct node *node) {
+  sweep_of(node)->has_asked = true;
+  return sweep_of(node)->wanted;
+}
+
 static uint64_t all_bits_of(dag_type type) { return low_mask(type); }
 static bool is_partly_wanted(const struct node *node) { return wanted(node) != all_bits_of(node->type); }
 static uint64_t up_to_highest(uint64_t bits) { return low_mask(64 - leading_zeros(bits)); }
@@ -163,7 +167,7 @@ static __attribute__((noinline)) void replace(struct sweep *sweep, node_id with)
   count_new_nodes(sweep);
   add_use(dag, with);
   for (uint32_t i = 0; i < input_count(dag, &sweep->node); i++) drop_use(sweep, node_inputs(dag, &sweep->node)[i]);
-  if (is_partly_wanted(&sweep->node)) bitset_add(sweep->altered, id);
+  if (sweep->has_asked && is_partly_wanted(&sweep->node)) bitset_add(sweep->altered, id);
   sweep->has_edited = true;
 }
 
@@ -172,6 +176,7 @@ static inline void visit_pure(struct sweep *sweep, node_id id) {
   sweep->node = dag->nodes[id];
   uint64_t all = all_bits_of(sweep->node.type), bits = sweep->demanded[id] & all;
   sweep->wanted = bits = bits && sweep->node.type <= TYPE_I64 ? bits : all;
+  sweep->has_asked = false;
   dag_stand_at(dag, id);
   dag->nodes[id].op = OP_NOTHING; /* so that what replaces it cannot share it */
   node_id result = improve(dag, &sweep->node);
@@ -216,6 +221,34 @@ static inline void visit_pinned(struct sweep *sweep, node_id id) {
   }
 }
 
+/* Whether a node before `user` that is altered feeds this one, perhaps through a few of those that rules have made. */
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded */
+static bool has_altered_input(const struct sweep *sweep, node_id id, node_id user, unsigned depth) {
+  enum { MAX_DEPTH = 4 };
+  const struct dag *dag = sweep->dag;
+  const struct node *node = node_at(dag, id);
+  for (uint32_t i = 0; i < input_count(dag, node); i++) {
+    node_id input = node_inputs(dag, node)[i];
+    if (op_is(dag, node_op(dag, input), OP_LEAF)) continue;
+    if (input < user ? bitset_has(sweep->altered, input)
+                     : depth == MAX_DEPTH || op_is(dag, node_op(dag, input), OP_PINNED) ||
+                           node_op(dag, input) == OP_ALIAS || has_altered_input(sweep, input, user, depth + 1))
+      return true;
+  }
+  return false;
+}
+
+/* An edge that closes a cycle demands all bits. */
+static bool has_altered_argument(const struct sweep *sweep, node_id param) {
+  const struct dag *dag = sweep->dag;
+  block_id block = dag->homes[param];
+  for_each_incoming (edge, dag, block) {
+    node_id argument = edge_argument(dag, edge, node_at(dag, param)->in[0]);
+    if (edge_at(dag, edge)->from < block && (argument > param || bitset_has(sweep->altered, argument))) return true;
+  }
+  return false;
+}
+
 /* A variable must not show bits that have changed because the program does not read them. */
 static void forget_altered_variables(struct sweep *sweep, node_id end) {
   struct dag *dag = sweep->dag;
@@ -223,10 +256,8 @@ static void forget_altered_variables(struct sweep *sweep, node_id end) {
     const struct node *node = node_at(dag, id);
     uint64_t bits = sweep->demanded[id];
     if (node->type > TYPE_I64 || !bits || is_within(all_bits_of(node->type), bits)) continue;
-    bool is_altered = node->op == OP_PARAM || node->op == OP_ALIAS;
-    for (uint32_t i = 0; i < input_count(dag, node) && !is_altered; i++)
-      is_altered = node_inputs(dag, node)[i] >= end || bitset_has(sweep->altered, node_inputs(dag, node)[i]);
-    if (is_altered) bitset_add(sweep->altered, id);
+    if (node->op == OP_PARAM ? has_altered_argument(sweep, id) : has_altered_input(sweep, id, id, 0))
+      bitset_add(sweep->altered, id);
   }
   array_for_each (variable, &dag->debug_values) {
     enum { MAX_STEPS = 8 };

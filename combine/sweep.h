@@ -16,6 +16,7 @@ struct sweep {
   index_array dying;
   uint32_t uses_capacity;
   bool has_edited;
+  bool has_asked; /* a rule has looked at `wanted` */
 };
 
 static inline struct sweep *sweep_of(const struct node *node) { return (struct sweep *)node; }

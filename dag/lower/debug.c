@@ -48,6 +48,19 @@ void lower_debug_records(struct lowering *state, uint32_t instruction) {
     lower_debug_record(state, state->next_record);
 }
 
+/* The optimizer may move an instruction past the record that names it. The variable then has no place until that. */
+void complete_debug_values(struct lowering *state) {
+  struct dag *dag = state->dag;
+  array_for_each (debug, &dag->debug_values) {
+    const struct ir_debug_record *record = &state->body.debug_records[debug->record];
+    if (debug->value || ir_is_constant(record->value) || record->value < record->instruction) continue;
+    node_id id = ir_is_aggregate(state->body.instructions[record->value].type) ? 0 : state->values[record->value];
+    if (id >= debug->position && block_at(dag, dag->homes[id])->first <= debug->position &&
+        !op_is(dag, node_op(dag, id), OP_LEAF))
+      debug->value = id;
+  }
+}
+
 void note_argument_registers(struct lowering *state) {
   struct dag *dag = state->dag;
   register_id *registers = arena_new(state->arena, register_id, state->body.argument_count);

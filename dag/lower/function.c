@@ -121,6 +121,7 @@ void dag_lower(struct dag *dag, const struct ir_body *body) {
     enter_block(&state, id);
     lower_blocks(&state);
   }
+  if (dag->function->level) complete_debug_values(&state);
   finish_frame(&state);
   finish_labels(&state);
   dag_finish(dag);

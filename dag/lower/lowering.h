@@ -287,6 +287,7 @@ bool lower_masked_access(struct lowering *state, const struct ir_instruction *in
 /* debug.c */
 
 void note_argument_registers(struct lowering *state);
+void complete_debug_values(struct lowering *state); /* once all blocks are lowered */
 void seek_debug_records(struct lowering *state, uint32_t instruction);
 
 /* Those that are left, up to the instruction. */
