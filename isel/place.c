@@ -48,43 +48,42 @@ static inline bool can_sink(const struct dag *dag, const struct node *node) {
   return !(dag->ops[node->op].properties & (OP_LEAF | OP_PINNED | OP_FOLLOWS));
 }
 
-#define NOT_NEEDED_YET UINT32_MAX
+/* In `needed`, beside 0 for a node with no use so far: it stays at home. */
+enum { AT_HOME = ENTRY_BLOCK };
 
 /* A node's home dominates all its uses, and so has the lowest number. */
-static inline void note_use(const struct dag *dag, block_id *needed, node_id id, block_id block) {
-  block_id before = needed[id], highest = min_u32(before, block);
-  /* One test for: it is needed at home, or this is its first use, or one in the same block. */
-  if (likely(!min_u32(min_u32(highest ^ dag->homes[id], before ^ NOT_NEEDED_YET), before ^ block)))
-    needed[id] = highest;
-  else
-    needed[id] = dag_common_dominator(dag, before, block);
+static block_id join_needs(const struct dag *dag, node_id id, block_id a, block_id b) {
+  if (min_u32(a, b) == dag->homes[id] || !can_sink(dag, node_at(dag, id))) return AT_HOME;
+  return dag_common_dominator(dag, a, b);
 }
 
-/* What cannot sink is needed at home. */
-static block_id *first_needs(struct dag *dag) {
-  block_id *needed = arena_raw(dag->arena, block_id, dag->node_count);
-  const block_id *homes = dag->homes;
-  for (size_t id = 1, count = dag->node_count; id < count; id++)
-    needed[id] = homes[id] | (NOT_NEEDED_YET * can_sink(dag, &dag->nodes[id]));
-  needed[0] = homes[0];
-  for (uint32_t edge = 1; edge < dag->edges.count; edge++) {
-    block_id to = edge_at(dag, edge)->to;
-    for (uint32_t i = 0; i < block_at(dag, to)->params.count; i++)
-      if (dag->uses[block_param(dag, to, i)])
-        note_use(dag, needed, edge_argument(dag, edge, i), edge_at(dag, edge)->from);
+static inline void note_use(const struct dag *dag, block_id *needed, node_id id, block_id block) {
+  block_id before = needed[id], now = before | (block & -(uint32_t)!before);
+  /* One test, as either of its two would be hard to predict. */
+  if (unlikely(min_u32(now ^ block, now ^ AT_HOME))) now = join_needs(dag, id, before, block);
+  needed[id] = now;
+}
+
+static void note_arguments(const struct dag *dag, block_id *needed) {
+  for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++) {
+    for (uint32_t i = 0; i < block_at(dag, id)->params.count; i++) {
+      if (!dag->uses[block_param(dag, id, i)]) continue;
+      for_each_incoming (edge, dag, id) note_use(dag, needed, edge_argument(dag, edge, i), edge_at(dag, edge)->from);
+    }
   }
-  return needed;
 }
 
 static void sink_to_uses(struct dag *dag) {
   struct arena_mark mark = arena_mark(dag->arena);
-  block_id *needed = first_needs(dag);
-  for (node_id id = dag->node_count - 1; id; id--) {
-    const struct node *node = node_at(dag, id);
-    if (!dag->uses[id]) continue;
-    if (needed[id] != dag->homes[id] && can_sink(dag, node))
-      dag->homes[id] = sunk_block(dag, node, dag->homes[id], needed[id]);
-    block_id home = dag->homes[id];
+  block_id *needed = arena_new(dag->arena, block_id, dag->node_count), *homes = dag->homes;
+  const uint32_t *uses = dag->uses;
+  needed[0] = AT_HOME;
+  note_arguments(dag, needed);
+  for (size_t id = dag->node_count - 1; id; id--) {
+    const struct node *node = &dag->nodes[id];
+    if (!uses[id]) continue;
+    block_id home = homes[id];
+    if (unlikely(needed[id] > home) && can_sink(dag, node)) home = homes[id] = sunk_block(dag, node, home, needed[id]);
     struct input_pair pair = input_pair(dag, node);
     if (likely(!pair.has_more)) {
       note_use(dag, needed, pair.first, home);
@@ -95,6 +94,22 @@ static void sink_to_uses(struct dag *dag) {
     for (uint32_t i = 0, count = input_count(dag, node); i < count; i++) note_use(dag, needed, inputs[i], home);
   }
   arena_rewind(dag->arena, mark);
+}
+
+static struct placement list_nodes(const struct dag *dag) {
+  node_id *last = arena_new(dag->arena->scratch, node_id, dag->blocks.count);
+  node_id *previous = arena_raw(dag->arena->scratch, node_id, dag->node_count);
+  const uint32_t *uses = dag->uses;
+  const block_id *homes = dag->homes;
+  previous[0] = 0;
+  for (size_t id = 1, count = dag->node_count; id < count; id++) {
+    unsigned op = dag->nodes[id].op;
+    unsigned leaf_or_terminator = dag->ops[op].properties & (OP_LEAF | (OP_TERMINATOR & ~OP_EFFECT));
+    bool is_listed = !(leaf_or_terminator | (op == OP_PARAM) | !uses[id]);
+    node_id before = previous[id] = last[homes[id]];
+    last[homes[id]] = max_u32(before, (node_id)id & -(uint32_t)is_listed);
+  }
+  return (struct placement){last, previous};
 }
 
 /* Makes a loop's compare the last node of its block, so that a step that it reads can wait until then. */
@@ -117,16 +132,7 @@ struct placement place_nodes(struct dag *dag) {
       if (block_at(dag, id)->loop) hoist_invariants(dag, id);
     sink_to_uses(dag);
   }
-  struct placement placement = {arena_new(dag->arena->scratch, node_id, dag->blocks.count),
-                                arena_raw(dag->arena->scratch, node_id, dag->node_count)};
-  placement.previous[0] = 0;
-  for (node_id id = 1, count = dag->node_count; id < count; id++) {
-    unsigned op = node_op(dag, id), unlisted = OP_LEAF | (OP_TERMINATOR & ~OP_EFFECT);
-    bool is_listed = (dag->uses[id] != 0) & (op != OP_PARAM) & !(dag->ops[op].properties & unlisted);
-    node_id *last = &placement.last[dag->homes[id]];
-    placement.previous[id] = *last;
-    *last = max_u32(*last, id & -(uint32_t)is_listed);
-  }
+  struct placement placement = list_nodes(dag);
   if (!dag->function->level || !dag->has_loops) return placement;
 
   for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++)
