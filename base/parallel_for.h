@@ -14,9 +14,14 @@ struct parallel_for {
 
   /* Runs as if on the caller's thread. The bytes are aligned to 8, and last until it returns. May be NULL. */
   void (*consume)(struct parallel_for *loop, uint32_t item, struct span bytes);
+
+  /* The arena that `produce` gets lasts as long as the module's, and its `scratch` until the item ends. Each item runs
+   * once. */
+  bool keeps_memory;
 };
 
 struct executor {
   /* Returns once all items are consumed, or fails through the module's arena. */
   void (*run)(struct executor *executor, struct parallel_for *loop);
+  bool is_frugal; /* memory is limited, so keep none just to save time */
 };

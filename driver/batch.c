@@ -125,7 +125,7 @@ static void compile_batch(struct job *job, struct worker *worker, struct batch *
   switch (batch->kind) {
   case BATCH_PROLOGUE: compile_prologue(job, worker, &parcel); break;
   case BATCH_FUNCTIONS: compile_functions(job, worker, batch, &parcel); break;
-  case BATCH_PARALLEL_FOR: batch->loop->produce(batch->loop, batch->first, &parcel.packed, &worker->arena); break;
+  case BATCH_PARALLEL_FOR: produce_item(job, worker, batch, &parcel.packed); break;
   case BATCH_DATA: compile_data(job, worker, batch, &parcel); break;
   case BATCH_DEBUG:
   case BATCH_DEBUG_END: compile_debug_info(job, worker, batch, &parcel); break;

@@ -58,6 +58,7 @@ struct job {
   /* For the steps that run one at a time. */
   struct failure failure;
   struct arena arena;
+  struct arena *kept; /* by worker: what its items of parallel for loops keep; or NULL */
 
   struct input input, cached;
   struct included_files included;
@@ -114,6 +115,8 @@ struct job_executor {
 };
 
 struct job_executor executor_of(struct job *job, struct worker *worker);
+void produce_item(struct job *job, struct worker *worker, const struct batch *batch, struct buffer *out);
+void release_kept_arenas(struct job *job);
 
 /* included.c */
 

@@ -85,7 +85,8 @@ static void index_module(struct job *job, struct worker *worker) {
   struct buffer layout = {.arena = arena};
   buffer_print(&layout, "%s%s%.*s", target->family->data_layout(&target->options, arena),
                module->data_layout.length ? "-" : "", SPAN_ARGUMENTS(module->data_layout));
-  ir_freeze(module, buffer_span(&layout), arena);
+  struct job_executor executor = executor_of(job, worker);
+  ir_freeze(module, buffer_span(&layout), arena, &executor.base);
   struct span supplement = target->family->supplement ? target->family->supplement(module, arena) : (struct span){0};
   if (supplement.length) ir_supplement(module, supplement, buffer_span(&layout), arena);
   resolve_options(&target->options, module, arena);
@@ -98,7 +99,6 @@ static void index_module(struct job *job, struct worker *worker) {
   job->source_name = base_name(module->source_filename);
 
   const char *only = target->options.only_function;
-  struct job_executor executor = executor_of(job, worker);
   uint64_t identity =
       *target->options.split_dwarf_file ? digest_of(job->bytes).low ^ digest_of(target->packed_options).low : 0;
   if (!*only) target->dwarf = dwarf_prepare(arena, module, &target->options, identity, &executor.base);

@@ -13,6 +13,26 @@ struct loop_run {
   struct batch *batches;
 };
 
+void produce_item(struct job *job, struct worker *worker, const struct batch *batch, struct buffer *out) {
+  struct arena *arena = &worker->arena;
+  if (batch->loop->keeps_memory) {
+    arena = &job->kept[worker->account.worker];
+    arena->failure = worker->arena.failure;
+    arena->scratch = &worker->arena;
+  }
+  batch->loop->produce(batch->loop, batch->first, out, arena);
+}
+
+static void make_kept_arenas(struct job *job) {
+  struct dagmill_pool *pool = job->run->pool;
+  job->kept = arena_raw(&job->arena, struct arena, pool->pool.size);
+  for (unsigned i = 0; i < pool->pool.size; i++) arena_init(&job->kept[i], &pool->shared, NULL);
+}
+
+void release_kept_arenas(struct job *job) {
+  for (unsigned i = 0; job->kept && i < job->run->pool->pool.size; i++) arena_destroy(&job->kept[i]);
+}
+
 static void produce(struct pipeline *pipeline, struct pool_worker *scheduled, uint32_t item) {
   struct loop_run *run = (struct loop_run *)pipeline;
   produce_batch(run->job, worker_of(scheduled), &run->batches[item]);
@@ -31,11 +51,11 @@ static bool commit(struct pipeline *pipeline, struct pool_worker *scheduled, uin
   return job_commit(run->job, worker_of(scheduled), &run->batches[item], consume);
 }
 
-static void run_alone(struct worker *worker, struct parallel_for *loop) {
+static void run_alone(struct job *job, struct worker *worker, struct parallel_for *loop) {
   struct buffer out = {.arena = &worker->results};
   for (uint32_t item = 0; item < loop->count; item++) {
     out.length = 0;
-    loop->produce(loop, item, &out, &worker->arena);
+    produce_item(job, worker, &(struct batch){.loop = loop, .first = item}, &out);
     if (loop->consume) loop->consume(loop, item, buffer_span(&out));
     worker_end_fragment(worker);
   }
@@ -62,6 +82,13 @@ static void run_together(struct job *job, struct worker *worker, struct parallel
   memcpy(job->failure.jump, caller, sizeof caller);
 
   for (uint32_t i = 0; i < loop->count; i++) release_batch(job, &run->batches[i]);
+  /* The reader may have more to say of such a failure. */
+  if (job->error.status && loop->keeps_memory) {
+    memcpy(job->error.failure.jump, caller, sizeof caller);
+    job->failure = job->error.failure;
+    job->error = (struct job_error){0};
+    longjmp(job->failure.jump, 1);
+  }
   if (job->error.status) longjmp(job->failure.jump, ALREADY_RECORDED);
   worker->global = NULL;
   worker->phase = NULL;
@@ -70,13 +97,15 @@ static void run_together(struct job *job, struct worker *worker, struct parallel
 
 static void run_parallel_for(struct executor *executor, struct parallel_for *loop) {
   const struct job_executor *self = (struct job_executor *)executor;
-  /* By its cost and not by the threads at hand, so that a profile from one thread shows what could be shared. */
-  if (loop->count > 1 && width_for(loop->cost, 2) > 1)
+  if (loop->keeps_memory && !self->job->kept) make_kept_arenas(self->job);
+  /* By its cost and not by the threads at hand, so that a profile from one thread shows what could be shared. Under a
+   * memory limit, an item that runs beside others may need a second try. */
+  if (loop->count > 1 && width_for(loop->cost, 2) > 1 && !(loop->keeps_memory && executor->is_frugal))
     run_together(self->job, self->worker, loop);
   else
-    run_alone(self->worker, loop);
+    run_alone(self->job, self->worker, loop);
 }
 
 struct job_executor executor_of(struct job *job, struct worker *worker) {
-  return (struct job_executor){{run_parallel_for}, job, worker};
+  return (struct job_executor){{run_parallel_for, job->run->pool->memory_limit}, job, worker};
 }

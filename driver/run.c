@@ -78,6 +78,7 @@ static void release_job(struct job *job) {
   input_close(&job->cached);
   included_files_close(&job->included);
   array_for_each (shard, &job->shards) input_close(shard);
+  release_kept_arenas(job);
   arena_destroy(&job->arena);
 }
 

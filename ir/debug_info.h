@@ -117,7 +117,18 @@ void ir_metadata_di(const struct ir_metadata_table *table, ir_metadata handle, s
 /* Much quicker than decoding the node. */
 enum ir_di_kind ir_metadata_di_kind(const struct ir_metadata_table *table, ir_metadata handle, struct arena *arena);
 
-/* Gives the table that a defined function's body has, but for its constants, without decoding the body. Returns the
- * last handle of the nodes that only this body refers to, which follow the shared ones. */
-uint32_t ir_body_metadata(const struct ir_module *module, const struct ir_global *function,
-                          struct ir_metadata_table *table, struct arena *arena);
+/* The same for `count` handles from `first` on, which must all be shared or all be a body's own. */
+void ir_metadata_di_kinds(const struct ir_metadata_table *table, ir_metadata first, uint32_t count, uint8_t *kinds,
+                          struct arena *arena);
+
+/* How many handles after the shared ones are a body's own nodes and strings. Text numbers none that way. */
+uint32_t ir_own_metadata_count(const struct ir_metadata_table *table);
+
+/* The table that a defined function's body has, but for its constants, without decoding the body. */
+struct ir_metadata_table ir_body_metadata(const struct ir_module *module, const struct ir_global *function,
+                                          struct arena *arena);
+
+/* Moves such a table to `arena`, where decoding the body will find it. It may share memory with `previous`, which is
+ * the module's table or one that was kept before. Any thread may, for its own function, before bodies are decoded. */
+void ir_keep_body_metadata(const struct ir_global *function, struct ir_metadata_table *table,
+                           const struct ir_metadata_table *previous, struct arena *arena);

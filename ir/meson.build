@@ -4,6 +4,8 @@ library_sources += files(
   'bitcode/body.c',
   'bitcode/constants.c',
   'bitcode/debug_info.c',
+  'bitcode/globals.c',
+  'bitcode/index.c',
   'bitcode/instructions.c',
   'bitcode/metadata.c',
   'bitcode/module.c',

@@ -50,6 +50,7 @@ struct reading {
   const struct ir_global *function;
   const struct ir_body *body;
   struct arena *arena;
+  struct executor *executor;
 };
 
 /* Bitcode of another version is read as far as it goes. If that fails, the version is the likely cause. */
@@ -71,7 +72,7 @@ static void read_naming_producer(void (*step)(struct reading *), struct reading 
 }
 
 static void open_bitcode(struct reading *reading) { bitcode_open(reading->module, reading->arena); }
-static void freeze_bitcode(struct reading *reading) { bitcode_read_module(reading->module, reading->arena); }
+static void freeze_bitcode(struct reading *reading) { bitcode_read_module(reading->module, reading->arena, reading->executor); }
 static void decode_bitcode(struct reading *reading) {
   reading->body = bitcode_read_body(reading->module, reading->function, reading->arena);
 }
@@ -89,18 +90,18 @@ struct ir_module *ir_open(struct arena *arena, struct span bytes) {
   return module;
 }
 
-void ir_freeze(struct ir_module *module, struct span data_layout, struct arena *arena) {
+void ir_freeze(struct ir_module *module, struct span data_layout, struct arena *arena, struct executor *executor) {
   ir_layout_parse(&module->layout, data_layout, arena->failure);
   module->types = ir_new_types(arena, &module->layout);
   if (module->is_text)
     text_read_module(module, arena);
   else
-    read_naming_producer(freeze_bitcode, &(struct reading){.module = module, .arena = arena});
+    read_naming_producer(freeze_bitcode, &(struct reading){.module = module, .arena = arena, .executor = executor});
 }
 
 void ir_supplement(struct ir_module *module, struct span text, struct span data_layout, struct arena *arena) {
   struct ir_module *supplement = ir_open(arena, text);
-  ir_freeze(supplement, data_layout, arena);
+  ir_freeze(supplement, data_layout, arena, NULL);
   if (supplement->global_count > IR_MOST_ADDED_GLOBALS)
     fail(arena->failure, FAILURE_INTERNAL, "too many added globals");
   module->supplement = supplement;
@@ -160,11 +161,29 @@ enum ir_di_kind ir_metadata_di_kind(const struct ir_metadata_table *table, ir_me
   return handle ? (table->module->is_text ? text_di_kind : bitcode_di_kind)(table, handle, arena) : IR_DI_NONE;
 }
 
-uint32_t ir_body_metadata(const struct ir_module *module, const struct ir_global *function,
-                          struct ir_metadata_table *table, struct arena *arena) {
-  *table = module->metadata;
-  return module->is_text || is_added(module, function) ? table->shared_count
-                                                       : bitcode_read_body_metadata(module, function, table, arena);
+void ir_metadata_di_kinds(const struct ir_metadata_table *table, ir_metadata first, uint32_t count, uint8_t *kinds,
+                          struct arena *arena) {
+  if (!table->module->is_text) {
+    bitcode_di_kinds(table, first, count, kinds, arena);
+    return;
+  }
+  for (uint32_t i = 0; i < count; i++) kinds[i] = text_di_kind(table, first + i, arena);
+}
+
+uint32_t ir_own_metadata_count(const struct ir_metadata_table *table) {
+  return table->module->is_text ? 0 : bitcode_own_metadata_count(table);
+}
+
+struct ir_metadata_table ir_body_metadata(const struct ir_module *module, const struct ir_global *function,
+                                          struct arena *arena) {
+  struct ir_metadata_table table = module->metadata;
+  if (!module->is_text && !is_added(module, function)) bitcode_read_body_metadata(module, function, &table, arena);
+  return table;
+}
+
+void ir_keep_body_metadata(const struct ir_global *function, struct ir_metadata_table *table,
+                           const struct ir_metadata_table *previous, struct arena *arena) {
+  if (ir_own_metadata_count(table)) bitcode_keep_body_metadata(function, table, previous, arena);
 }
 
 void ir_quote_line(struct span input, uint32_t line, uint32_t column, struct buffer *out) {

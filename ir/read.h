@@ -3,11 +3,12 @@
  *
  *   struct ir_module *module = ir_open(arena, bytes);
  *   ... choose the target from module->triple ...
- *   ir_freeze(module, module->data_layout.length ? module->data_layout : the target's, arena);
+ *   ir_freeze(module, module->data_layout.length ? module->data_layout : the target's, arena, executor);
  *   ... then on any thread: ir_decode(module, function, worker_arena) ... */
 #pragma once
 
 #include "base/buffer.h"
+#include "base/parallel_for.h"
 #include "ir/function.h"
 
 /* Tells bitcode from text by content, and says what any other file is. The bytes must outlive the module; they need no
@@ -15,8 +16,8 @@
 struct ir_module *ir_open(struct arena *arena, struct span bytes);
 
 /* Reads everything but the bodies and most initializers, with sizes from `data_layout`, into the arena that ir_open was
- * given. */
-void ir_freeze(struct ir_module *module, struct span data_layout, struct arena *arena);
+ * given. Without an executor, it does all of that itself. */
+void ir_freeze(struct ir_module *module, struct span data_layout, struct arena *arena, struct executor *executor);
 
 /* Adds those globals of a text module that a frozen one lacks: declarations, and functions that name only those.
  * The text has no metadata, and must outlive the module. */

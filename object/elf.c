@@ -240,7 +240,7 @@ static void write_object(struct object *object, struct span source_name, struct 
   struct ending ending = {.layout = lay_out_elf(object, source_name)};
   uint64_t rest = ending.layout.size - output_size(object->output);
   output_reserve(object->output, rest);
-  ending.loop = (struct parallel_for){ending.layout.runs.count - 1, rest / BYTES_PER_COST, write_run, NULL};
+  ending.loop = (struct parallel_for){ending.layout.runs.count - 1, rest / BYTES_PER_COST, .produce = write_run};
   executor->run(executor, &ending.loop);
 
   struct buffer header = {.arena = object->arena};

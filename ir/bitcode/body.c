@@ -38,13 +38,11 @@ static struct bit_place find_leading_block(const struct ir_module *module, const
   return (struct bit_place){0};
 }
 
-uint32_t bitcode_read_body_metadata(const struct ir_module *module, const struct ir_global *function,
+void bitcode_read_body_metadata(const struct ir_module *module, const struct ir_global *function,
                                     struct ir_metadata_table *table, struct arena *arena) {
   struct bit_place place = find_leading_block(module, function, BLOCK_METADATA, arena);
   struct constant_table constants = empty_constants(module->bitcode, function);
-  if (!place.end) return table->shared_count;
-  table->index = bitcode_index_body_metadata(module->bitcode, &constants, place, arena);
-  return table->shared_count + table->index->string_count + table->index->positions.count;
+  if (place.end) table->index = bitcode_index_body_metadata(module->bitcode, function, &constants, place, arena);
 }
 
 /* The record lists the other functions whose constants hold addresses of this one's blocks. */
@@ -308,7 +306,7 @@ const struct ir_body *bitcode_read_body(const struct ir_module *module, const st
     *reference->place = reader.values.items[reference->number].value;
   }
   if (reader.metadata_place.end && (reader.needs_metadata || module->has_debug_info))
-    body->metadata.index = bitcode_index_body_metadata(bitcode, &reader.constants, reader.metadata_place, arena);
+    body->metadata.index = bitcode_index_body_metadata(bitcode, function, &reader.constants, reader.metadata_place, arena);
   finish_debug_records(&reader);
   arena_drop(arena, reader.values.items);
   ir_finish_body(&reader.builder);

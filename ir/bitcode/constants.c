@@ -245,7 +245,7 @@ const struct ir_constant *bitcode_read_unread(const struct bitcode_module *bitco
 /* The codes of the records of this type that can wait. */
 static uint64_t unread_codes(const struct ir_type *type) {
   if (!ir_is_aggregate(type) || !type->sized || !type->size) return 0;
-  return 1 << AGGREGATE | (type->size > IR_SMALL_INITIALIZER ? 1 << STRING | 1 << TERMINATED_STRING | 1 << DATA : 0);
+  return 1 << AGGREGATE | 1 << STRING | 1 << TERMINATED_STRING | 1 << DATA;
 }
 
 static void finish_table(struct constant_reader *reader, uint32_t first) {
@@ -283,10 +283,13 @@ void bitcode_read_constants(const struct bitcode_module *bitcode, struct ir_type
   finish_table(&reader, first);
 }
 
-void bitcode_index_constants(struct bitcode_module *bitcode, struct ir_types *types, struct bit_place place) {
-  struct constant_reader reader = {bitcode, types->arena, .table = &bitcode->constants};
-  uint32_t first = bitcode->constants.constants.count;
+void bitcode_index_constants(struct bitcode_module *bitcode, const struct ir_types *types, struct bit_place place,
+                             struct arena *arena) {
+  struct constant_reader reader = {bitcode, arena, .table = &bitcode->constants};
   bitcode->constants_place = place;
   bitcode->constant_abbreviations = read_block(&reader, types->common->integers[32], place, true);
-  finish_table(&reader, first);
+}
+
+void bitcode_finish_constants(struct bitcode_module *bitcode, uint32_t first, struct arena *arena) {
+  finish_table(&(struct constant_reader){bitcode, arena, .table = &bitcode->constants}, first);
 }

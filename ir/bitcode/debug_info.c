@@ -98,7 +98,20 @@ void bitcode_read_di(const struct ir_metadata_table *table, ir_metadata handle, 
   read_other_fields(table, &block, node);
 }
 
+static enum ir_di_kind kind_of(uint64_t code) { return code < COUNT_OF(layouts) ? layouts[code].kind : IR_DI_NONE; }
+
 enum ir_di_kind bitcode_di_kind(const struct ir_metadata_table *table, ir_metadata handle, struct arena *arena) {
-  uint32_t code = bitcode_metadata_code(table, handle, arena);
-  return code < COUNT_OF(layouts) ? layouts[code].kind : IR_DI_NONE;
+  return kind_of(bitcode_metadata_code(table, handle, arena));
+}
+
+void bitcode_di_kinds(const struct ir_metadata_table *table, ir_metadata first, uint32_t count, uint8_t *kinds,
+                      struct arena *arena) {
+  const struct ir_metadata_index *index = bitcode_index_of(table, first);
+  uint32_t before = first - 1 - index->first;
+  uint32_t strings = min_u32(count, index->string_count - min_u32(before, index->string_count));
+  memset(kinds, IR_DI_NONE, strings);
+  for (uint32_t i = strings; i < count; i++) {
+    uint64_t code = index->positions.items[before + i - index->string_count] >> METADATA_CODE_SHIFT;
+    kinds[i] = (uint8_t)kind_of(code ? code : bitcode_metadata_code(table, first + i, arena));
+  }
 }

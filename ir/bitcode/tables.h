@@ -45,6 +45,7 @@ struct bitcode_module {
   struct bit_place constants_place; /* with its abbreviations, for those that are unread */
   abbreviation_array constant_abbreviations;
   struct ir_metadata_index metadata;
+  const struct ir_metadata_index **kept_metadata; /* by global, of its body; NULL without debug information */
   ARRAY(struct metadata_kind) metadata_kinds;
   span_array bundle_tags, sync_scopes;
 };
@@ -135,15 +136,27 @@ void bitcode_read_types(struct ir_module *module, struct bit_place place, struct
 void bitcode_read_attributes(struct bitcode_module *bitcode, struct bit_place groups, struct bit_place lists,
                              struct arena *arena);
 
-/* Appends a block's constants to the table. */
-void bitcode_index_constants(struct bitcode_module *bitcode, struct ir_types *types, struct bit_place place);
+/* Appends the module's constants to its table in two steps, of which the first needs no global. */
+void bitcode_index_constants(struct bitcode_module *bitcode, const struct ir_types *types, struct bit_place place,
+                             struct arena *arena);
+void bitcode_finish_constants(struct bitcode_module *bitcode, uint32_t first, struct arena *arena);
+
+/* Appends a body's constants to the table. */
 void bitcode_read_constants(const struct bitcode_module *bitcode, struct ir_types *types, struct constant_table *table,
                             struct bit_place place);
 
+struct global_attachments {
+  uint64_t global;
+  struct ir_attachments attachments;
+};
+typedef ARRAY(struct global_attachments) global_attachment_array;
+
 /* Finds where each string and node of the module is, and reads named metadata and the attachments of globals. */
-void bitcode_index_module_metadata(struct ir_module *module, struct bit_place place, struct arena *arena);
+global_attachment_array bitcode_index_module_metadata(struct ir_module *module, struct bit_place place,
+                                                      struct arena *arena);
 
 const struct ir_metadata_index *bitcode_index_body_metadata(const struct bitcode_module *bitcode,
+                                                            const struct ir_global *function,
                                                             const struct constant_table *constants,
                                                             struct bit_place place, struct arena *arena);
 
@@ -151,6 +164,14 @@ enum metadata_code { METADATA_VALUE = 2, METADATA_LOCATION = 7, METADATA_ARGUMEN
 
 /* The code of a node's record, or 0. */
 uint32_t bitcode_metadata_code(const struct ir_metadata_table *table, ir_metadata handle, struct arena *arena);
+
+/* Above its position, a node may have its record's code. */
+enum { METADATA_CODE_SHIFT = 56 };
+
+static inline const struct ir_metadata_index *bitcode_index_of(const struct ir_metadata_table *table,
+                                                               ir_metadata handle) {
+  return handle <= table->index->first && table->index->shared ? table->index->shared : table->index;
+}
 
 /* Reads a node's record into `block`. False for a null handle or a string. */
 bool bitcode_metadata_record(const struct ir_metadata_table *table, ir_metadata handle, struct bit_block *block,

@@ -3,33 +3,46 @@
 #include <inttypes.h>
 
 #include "base/bitset.h"
-#include "base/buffer.h"
 #include "base/sort.h"
 #include "ir/make/attributes.h"
 #include "ir/make/constants.h"
 
-void ir_name_global(struct ir_module *module, struct ir_global *global, struct span name, struct arena *arena) {
+static struct span numbered_name(struct arena *arena, struct span prefix, uint32_t number) {
+  enum { MOST_DIGITS = 10 };
+  char *end = (char *)arena_allocate(arena, prefix.length + MOST_DIGITS) + prefix.length + MOST_DIGITS, *at = end;
+  do *--at = (char)('0' + number % 10);
+  while (number /= 10);
+  at = memcpy(at - prefix.length, prefix.data, prefix.length);
+  return (struct span){at, (size_t)(end - at)};
+}
+
+bool ir_start_global(const struct ir_module *module, struct ir_global *global, struct span name, struct arena *arena) {
   global->index = (uint32_t)(global - module->globals);
-  global->address = (struct ir_constant){.kind = IR_CONSTANT_GLOBAL, .global = global};
-  global->address.type = ir_pointer_type(module->types, global->address_space);
-  if (name.length) {
-    uint32_t *index = name_map_at(arena, &module->global_names, name);
-    if (*index != MAP_ABSENT) invalid(arena, "'%.*s' is defined twice", SPAN_ARGUMENTS(name));
-    if (memchr(name.data, 0, name.length)) invalid(arena, "the name of a global contains a zero byte");
-    *index = global->index;
-  }
+  global->address = (struct ir_constant){ir_simple_type(module->types, IR_TYPE_POINTER), IR_CONSTANT_GLOBAL, .global = global};
+  if (name.length && memchr(name.data, 0, name.length)) invalid(arena, "the name of a global contains a zero byte");
   if (global->kind == IR_FUNCTION) global->intrinsic = ir_intrinsic_named(name);
   span_take(&name, "\1");
-  if (!name.length) {
-    struct buffer made = {.arena = arena};
-    /* Functions count from 1 on their own, so that symbol lists read like llc's. */
-    if (global->kind == IR_FUNCTION)
-      buffer_print(&made, "__unnamed_%u", ++module->unnamed_functions);
-    else
-      buffer_print(&made, "__unnamed_data_%u", global->index);
-    name = buffer_span(&made);
-  }
+  if (!name.length && global->kind != IR_FUNCTION) name = numbered_name(arena, SPAN("__unnamed_data_"), global->index);
   global->name = name;
+  return name.length && !global->address_space;
+}
+
+void ir_complete_global(struct ir_module *module, struct ir_global *global, struct arena *arena) {
+  global->address.type = ir_pointer_type(module->types, global->address_space);
+  /* Functions count from 1 on their own, so that symbol lists read like llc's. */
+  if (!global->name.length) global->name = numbered_name(arena, SPAN("__unnamed_"), ++module->unnamed_functions);
+}
+
+void ir_register_global(struct ir_module *module, uint32_t global, struct span name, struct arena *arena) {
+  if (!name.length) return;
+  uint32_t *index = name_map_at(arena, &module->global_names, name);
+  if (*index != MAP_ABSENT) invalid(arena, "'%.*s' is defined twice", SPAN_ARGUMENTS(name));
+  *index = global;
+}
+
+void ir_name_global(struct ir_module *module, struct ir_global *global, struct span name, struct arena *arena) {
+  if (!ir_start_global(module, global, name, arena)) ir_complete_global(module, global, arena);
+  ir_register_global(module, global->index, name, arena);
 }
 
 _Noreturn static void reject(struct arena *arena, const struct ir_global *global, const char *reason) {

@@ -10,6 +10,12 @@ typedef ARRAY(struct ir_taken_block) taken_block_array;
 /* Gives a global in its final place its index, name and address. `name` is as in the input, and may be empty. */
 void ir_name_global(struct ir_module *module, struct ir_global *global, struct span name, struct arena *arena);
 
+/* The same in three steps. Any thread may take the first, which returns whether the global can do without the second.
+ * That one must be taken in the order of the globals. */
+bool ir_start_global(const struct ir_module *module, struct ir_global *global, struct span name, struct arena *arena);
+void ir_complete_global(struct ir_module *module, struct ir_global *global, struct arena *arena);
+void ir_register_global(struct ir_module *module, uint32_t global, struct span name, struct arena *arena);
+
 /* Whether its initializer may be left as IR_CONSTANT_UNREAD. */
 static inline bool ir_may_read_later(const struct ir_global *global) {
   return global->kind == IR_VARIABLE && global->linkage != IR_LINKAGE_COMMON &&

@@ -5,7 +5,10 @@
 #include "object/dwarf/abbreviations.h"
 #include "object/packed.h"
 
-enum { GLOBALS_PER_ITEM = 128, NODES_PER_ITEM = 16384, NODES_PER_COST = 8, COST_PER_GLOBAL = 32 };
+enum { GLOBALS_PER_ITEM = 256, NODES_PER_ITEM = 16384, NODES_PER_COST = 8, COST_PER_GLOBAL = 32 };
+
+/* Up to this size of input, what was found of each body's metadata is kept for its decoding. It takes a fifth as much. */
+enum { LARGEST_KEPT_INPUT = 64 << 20 };
 
 struct surveyor {
   struct parallel_for loop;
@@ -71,38 +74,52 @@ static void list_file(const struct dwarf_module *dwarf, const struct ir_metadata
   pack_span(out, path.key);
 }
 
+static void list_files_among(const struct dwarf_module *dwarf, const struct ir_metadata_table *table, ir_metadata first,
+                             uint32_t count, uint8_t *kinds, struct buffer *out, struct arena *arena) {
+  ir_metadata_di_kinds(table, first, count, kinds, arena);
+  for (const uint8_t *at = kinds; (at = memchr(at, IR_DI_FILE, (size_t)(kinds + count - at))); at++)
+    list_file(dwarf, table, first + (uint32_t)(at - kinds), out, arena);
+}
+
 /* Bitcode keeps a file that only one function mentions with that function. */
-static void list_files_of_body(const struct dwarf_module *dwarf, const struct ir_global *function, struct buffer *out,
-                               struct arena *arena) {
-  struct arena_mark mark = arena_mark(arena);
-  struct ir_metadata_table table;
-  uint32_t last = ir_body_metadata(dwarf->module, function, &table, arena);
-  for (ir_metadata handle = table.shared_count; handle++ < last;)
-    if (ir_metadata_di_kind(&table, handle, arena) == IR_DI_FILE) list_file(dwarf, &table, handle, out, arena);
-  arena_rewind(arena, mark);
+static void list_files_of_bodies(const struct surveyor *surveyor, uint32_t first, struct buffer *out,
+                                 struct arena *arena) {
+  const struct ir_module *module = surveyor->dwarf->module;
+  struct arena *scratch = surveyor->loop.keeps_memory ? arena->scratch : arena;
+  struct ir_metadata_table previous = module->metadata;
+  for (uint32_t i = first; i < min_u64((uint64_t)first + GLOBALS_PER_ITEM, module->global_count); i++) {
+    const struct ir_global *function = &module->globals[i];
+    if (function->kind != IR_FUNCTION || !ir_is_emitted(function)) continue;
+    struct arena_mark mark = arena_mark(scratch);
+    struct ir_metadata_table table = ir_body_metadata(module, function, scratch);
+    uint32_t count = ir_own_metadata_count(&table);
+    if (count)
+      list_files_among(surveyor->dwarf, &table, table.shared_count + 1, count, arena_raw(scratch, uint8_t, count), out,
+                       scratch);
+    if (count && surveyor->loop.keeps_memory) {
+      ir_keep_body_metadata(function, &table, &previous, arena);
+      previous = table;
+    }
+    arena_rewind(scratch, mark);
+  }
 }
 
 static void list_files(const struct parallel_for *loop, uint32_t item, struct buffer *out, struct arena *arena) {
   const struct surveyor *surveyor = (const struct surveyor *)loop;
   const struct dwarf_module *dwarf = surveyor->dwarf;
-  const struct ir_module *module = dwarf->module;
   if (item < surveyor->body_items) {
-    uint64_t first = (uint64_t)item * GLOBALS_PER_ITEM;
-    for (uint64_t i = first; i < min_u64(first + GLOBALS_PER_ITEM, module->global_count); i++)
-      if (module->globals[i].kind == IR_FUNCTION && ir_is_emitted(&module->globals[i]))
-        list_files_of_body(dwarf, &module->globals[i], out, arena);
+    list_files_of_bodies(surveyor, item * GLOBALS_PER_ITEM, out, arena);
     return;
   }
-  uint64_t first = (uint64_t)(item - surveyor->body_items) * NODES_PER_ITEM;
-  for (uint64_t i = first; i < min_u64(first + NODES_PER_ITEM, module->metadata.shared_count); i++) {
-    ir_metadata handle = (ir_metadata)i + 1;
-    dwarf->kinds[handle] = ir_metadata_di_kind(&module->metadata, handle, arena);
-    if (dwarf->kinds[handle] == IR_DI_FILE) list_file(dwarf, &module->metadata, handle, out, arena);
-  }
+  const struct ir_metadata_table *table = &dwarf->module->metadata;
+  uint32_t done = (item - surveyor->body_items) * NODES_PER_ITEM, count = min_u32(table->shared_count - done, NODES_PER_ITEM);
+  if (count)
+    list_files_among(dwarf, table, done + 1, count, dwarf->kinds + done + 1, out, loop->keeps_memory ? arena->scratch : arena);
 }
 
 static void add_files(struct parallel_for *loop, uint32_t item, struct span list) {
   (void)item;
+  if (!list.length) return;
   struct surveyor *surveyor = (struct surveyor *)loop;
   uint8_t *copy = arena_copy(surveyor->arena, list.data, list.length);
   for (struct unpacker unpacker = {copy, copy + list.length, surveyor->arena}; unpacker.next < unpacker.end;) {
@@ -165,7 +182,7 @@ static void number_files(struct surveyor *surveyor, struct executor *executor) {
   surveyor->body_items = module->global_count / GLOBALS_PER_ITEM + 1;
   surveyor->loop = (struct parallel_for){surveyor->body_items + (uint32_t)(nodes / NODES_PER_ITEM) + 1,
                                          nodes / NODES_PER_COST + (uint64_t)module->global_count * COST_PER_GLOBAL,
-                                         list_files, add_files};
+                                         list_files, add_files, !executor->is_frugal && module->input.length <= LARGEST_KEPT_INPUT};
   executor->run(executor, &surveyor->loop);
 }
 

@@ -45,7 +45,7 @@ int main(int argc, char **argv) {
     return 1;
   }
   struct ir_module *module = ir_open(&arena, input);
-  ir_freeze(module, module->data_layout, &arena);
+  ir_freeze(module, module->data_layout, &arena, NULL);
   struct buffer out = {.arena = &arena};
   if (argc > 2)
     buffer_print(&out, "%zu\n", count_instructions(module));
