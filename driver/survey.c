@@ -50,8 +50,12 @@ static void scan_functions(struct survey *survey, bool (*is_wanted)(const struct
                            struct span (*summarize)(const struct ir_body *, struct arena *), struct span *results) {
   struct job_executor *executor = &((struct surveyor *)survey)->executor;
   struct plan plan = plan_module(survey->arena, survey->module, false);
-  struct scan scan = {
-      {plan.batches.count, plan.cost, summarize_batch, .consume = collect}, executor->job, plan, is_wanted, summarize, results};
+  struct scan scan = {{plan.batches.count, plan.cost, summarize_batch, .consume = collect},
+                      executor->job,
+                      plan,
+                      is_wanted,
+                      summarize,
+                      results};
   executor->base.run(&executor->base, &scan.loop);
 }
 

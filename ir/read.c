@@ -72,7 +72,9 @@ static void read_naming_producer(void (*step)(struct reading *), struct reading 
 }
 
 static void open_bitcode(struct reading *reading) { bitcode_open(reading->module, reading->arena); }
-static void freeze_bitcode(struct reading *reading) { bitcode_read_module(reading->module, reading->arena, reading->executor); }
+static void freeze_bitcode(struct reading *reading) {
+  bitcode_read_module(reading->module, reading->arena, reading->executor);
+}
 static void decode_bitcode(struct reading *reading) {
   reading->body = bitcode_read_body(reading->module, reading->function, reading->arena);
 }

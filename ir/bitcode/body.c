@@ -39,7 +39,7 @@ static struct bit_place find_leading_block(const struct ir_module *module, const
 }
 
 void bitcode_read_body_metadata(const struct ir_module *module, const struct ir_global *function,
-                                    struct ir_metadata_table *table, struct arena *arena) {
+                                struct ir_metadata_table *table, struct arena *arena) {
   struct bit_place place = find_leading_block(module, function, BLOCK_METADATA, arena);
   struct constant_table constants = empty_constants(module->bitcode, function);
   if (place.end) table->index = bitcode_index_body_metadata(module->bitcode, function, &constants, place, arena);
@@ -306,7 +306,8 @@ const struct ir_body *bitcode_read_body(const struct ir_module *module, const st
     *reference->place = reader.values.items[reference->number].value;
   }
   if (reader.metadata_place.end && (reader.needs_metadata || module->has_debug_info))
-    body->metadata.index = bitcode_index_body_metadata(bitcode, function, &reader.constants, reader.metadata_place, arena);
+    body->metadata.index =
+        bitcode_index_body_metadata(bitcode, function, &reader.constants, reader.metadata_place, arena);
   finish_debug_records(&reader);
   arena_drop(arena, reader.values.items);
   ir_finish_body(&reader.builder);

@@ -68,8 +68,7 @@ static void read_common_fields(const struct module_reader *reader, const struct 
   global->address_space = (uint32_t)field(block, layout->address_space, IR_MAX_ADDRESS_SPACE);
   global->attributes = bitcode_attributes(reader->bitcode, field(block, layout->attributes, UINT32_MAX), block->arena);
   global->alignment = 1ULL << field(block, layout->alignment, IR_MAX_ALIGNMENT_LOG2 + 1) >> 1;
-  if (bit_optional(block, layout->partition_length))
-    unsupported(block->arena, "loadable partitions are not supported");
+  if (bit_optional(block, layout->partition_length)) unsupported(block->arena, "loadable partitions are not supported");
   uint64_t section = field(block, layout->section, reader->sections.count);
   if (section) global->section = reader->sections.items[section - 1];
   uint64_t comdat = field(block, layout->comdat, reader->module->comdat_count);
@@ -94,7 +93,8 @@ static bool read_global(const struct module_reader *reader, const struct bit_blo
   } else if (global->kind == IR_FUNCTION) {
     global->convention = (uint16_t)field(block, 3, 1023);
     global->is_defined = !operands[4];
-    *references = (struct references){{0}, 0, reference_at(block, 16), reference_at(block, 15), reference_at(block, 12)};
+    *references =
+        (struct references){{0}, 0, reference_at(block, 16), reference_at(block, 15), reference_at(block, 12)};
   } else {
     global->is_defined = true;
     references->initializer = (uint32_t)field(block, 4, UINT32_MAX - 1) + 1;

@@ -24,8 +24,7 @@ static void read_types_and_attributes(struct module_reader *reader, struct arena
 }
 
 static void note_block(struct module_reader *reader, struct bit_place place, struct arena *arena) {
-  bool is_leading =
-      place.id == BLOCK_TYPES || place.id == BLOCK_ATTRIBUTE_GROUPS || place.id == BLOCK_ATTRIBUTE_LISTS;
+  bool is_leading = place.id == BLOCK_TYPES || place.id == BLOCK_ATTRIBUTE_GROUPS || place.id == BLOCK_ATTRIBUTE_LISTS;
   if (place.id == BLOCK_FUNCTION)
     array_push(arena, &reader->bodies, place);
   else if (place.id < BLOCK_ID_COUNT && !is_leading && !reader->bodies.count)
@@ -68,7 +67,9 @@ static void index_constants(struct module_reader *reader, struct arena *arena) {
   const struct ir_module *module = reader->module;
   struct bit_place place = reader->places[BLOCK_CONSTANTS];
   constant_array *constants = &reader->bitcode->constants.constants;
-  array_reserve(arena, constants, module->global_count + min_u64((place.end - place.start) / BITS_PER_CONSTANT, 2ULL * module->global_count));
+  array_reserve(arena, constants,
+                module->global_count +
+                    min_u64((place.end - place.start) / BITS_PER_CONSTANT, 2ULL * module->global_count));
   for (; constants->count < module->global_count; constants->count++)
     constants->items[constants->count] = &module->globals[constants->count].address;
   if (place.end) bitcode_index_constants(reader->bitcode, module->types, place, arena);

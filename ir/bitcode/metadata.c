@@ -100,7 +100,8 @@ static void index_block(const struct bitcode_module *bitcode, struct ir_metadata
     case KIND:
     case INDEX:
     case CODE_SUBBLOCK: break;
-    default: array_push(arena, &index->positions, start | (uint64_t)min_u32(block.code, UINT8_MAX) << METADATA_CODE_SHIFT);
+    default:
+      array_push(arena, &index->positions, start | (uint64_t)min_u32(block.code, UINT8_MAX) << METADATA_CODE_SHIFT);
     }
   }
   index->abbreviations = block.abbreviations;
@@ -108,7 +109,8 @@ static void index_block(const struct bitcode_module *bitcode, struct ir_metadata
     unsupported(arena, "there are more than 2^32 metadata nodes");
 }
 
-global_attachment_array bitcode_index_module_metadata(struct ir_module *module, struct bit_place place, struct arena *arena) {
+global_attachment_array bitcode_index_module_metadata(struct ir_module *module, struct bit_place place,
+                                                      struct arena *arena) {
   struct ir_metadata_index *index = &module->bitcode->metadata;
   struct module_indexer indexer = {.module = module};
   *index = (struct ir_metadata_index){.constants = &module->bitcode->constants, .place = place};
@@ -119,7 +121,8 @@ global_attachment_array bitcode_index_module_metadata(struct ir_module *module, 
   return indexer.attachments;
 }
 
-const struct ir_metadata_index *bitcode_index_body_metadata(const struct bitcode_module *bitcode, const struct ir_global *function,
+const struct ir_metadata_index *bitcode_index_body_metadata(const struct bitcode_module *bitcode,
+                                                            const struct ir_global *function,
                                                             const struct constant_table *constants,
                                                             struct bit_place place, struct arena *arena) {
   const struct ir_metadata_index *shared = &bitcode->metadata;
@@ -182,13 +185,14 @@ void bitcode_keep_body_metadata(const struct ir_global *function, struct ir_meta
 static inline uint64_t find_node(const struct ir_metadata_index *index, ir_metadata handle, struct arena *arena) {
   if (handle - index->first <= index->string_count) return 0;
   uint32_t node = handle - index->first - index->string_count - 1;
-  if (node >= index->positions.count || (index->positions.items[node] & low_mask(METADATA_CODE_SHIFT)) - 1 >= index->place.end)
+  if (node >= index->positions.count ||
+      (index->positions.items[node] & low_mask(METADATA_CODE_SHIFT)) - 1 >= index->place.end)
     bit_corrupt(arena, "a metadata node is not defined");
   return index->positions.items[node];
 }
 
 static inline void open_at(struct bit_block *block, const struct ir_metadata_table *table,
-                    const struct ir_metadata_index *index, uint64_t node, struct arena *arena) {
+                           const struct ir_metadata_index *index, uint64_t node, struct arena *arena) {
   struct bit_place place = index->place;
   place.start = node & low_mask(METADATA_CODE_SHIFT);
   bit_open_with(block, &table->module->bitcode->stream, place, index->abbreviations, arena);
@@ -213,7 +217,9 @@ bool bitcode_metadata_record(const struct ir_metadata_table *table, ir_metadata 
   return true;
 }
 
-static __attribute__((noinline)) struct ir_node read_record(const struct ir_metadata_table *table, const struct ir_metadata_index *index, ir_metadata handle, struct arena *arena) {
+static __attribute__((noinline)) struct ir_node read_record(const struct ir_metadata_table *table,
+                                                            const struct ir_metadata_index *index, ir_metadata handle,
+                                                            struct arena *arena) {
   struct bit_block block;
   if (!bitcode_metadata_record(table, handle, &block, arena)) return (struct ir_node){0};
   if (block.code == METADATA_VALUE) {

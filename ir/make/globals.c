@@ -18,7 +18,8 @@ static struct span numbered_name(struct arena *arena, struct span prefix, uint32
 
 bool ir_start_global(const struct ir_module *module, struct ir_global *global, struct span name, struct arena *arena) {
   global->index = (uint32_t)(global - module->globals);
-  global->address = (struct ir_constant){ir_simple_type(module->types, IR_TYPE_POINTER), IR_CONSTANT_GLOBAL, .global = global};
+  global->address =
+      (struct ir_constant){ir_simple_type(module->types, IR_TYPE_POINTER), IR_CONSTANT_GLOBAL, .global = global};
   if (name.length && memchr(name.data, 0, name.length)) invalid(arena, "the name of a global contains a zero byte");
   if (global->kind == IR_FUNCTION) global->intrinsic = ir_intrinsic_named(name);
   span_take(&name, "\1");

@@ -172,7 +172,11 @@ static void describe_place(struct assembler *assembler, struct span name) {
   struct asm_frame *frame = assembler->frame;
   struct unwind *unwind = frame ? &frame->unwind : assembler->unwind;
   if (!frame && !assembler->code) asm_fail(assembler, "no .cfi_startproc comes before");
-  if (!unwind) asm_fail(assembler, "no .cfi_startproc comes before, and the function has no unwind table");
+  /* Nothing unwinds a function that has no table. Zig's entry point, a naked function, has such a directive. */
+  if (!unwind) {
+    assembler->rest = SPAN("");
+    return;
+  }
   if (frame ? frame->piece != assembler->piece : assembler->section != 0)
     asm_fail(assembler, "the frame began in another section");
   if ((assembler->piece->bytes.length - unwind->offset) % unwind->convention->code_step)

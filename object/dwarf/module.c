@@ -7,7 +7,8 @@
 
 enum { GLOBALS_PER_ITEM = 256, NODES_PER_ITEM = 16384, NODES_PER_COST = 8, COST_PER_GLOBAL = 32 };
 
-/* Up to this size of input, what was found of each body's metadata is kept for its decoding. It takes a fifth as much. */
+/* Up to this size of input, what was found of each body's metadata is kept for its decoding. It takes a fifth as much.
+ */
 enum { LARGEST_KEPT_INPUT = 64 << 20 };
 
 struct surveyor {
@@ -112,9 +113,11 @@ static void list_files(const struct parallel_for *loop, uint32_t item, struct bu
     return;
   }
   const struct ir_metadata_table *table = &dwarf->module->metadata;
-  uint32_t done = (item - surveyor->body_items) * NODES_PER_ITEM, count = min_u32(table->shared_count - done, NODES_PER_ITEM);
+  uint32_t done = (item - surveyor->body_items) * NODES_PER_ITEM,
+           count = min_u32(table->shared_count - done, NODES_PER_ITEM);
   if (count)
-    list_files_among(dwarf, table, done + 1, count, dwarf->kinds + done + 1, out, loop->keeps_memory ? arena->scratch : arena);
+    list_files_among(dwarf, table, done + 1, count, dwarf->kinds + done + 1, out,
+                     loop->keeps_memory ? arena->scratch : arena);
 }
 
 static void add_files(struct parallel_for *loop, uint32_t item, struct span list) {
@@ -180,9 +183,10 @@ static void number_files(struct surveyor *surveyor, struct executor *executor) {
   dwarf->unit_directory = own.directory;
   dwarf->kinds = arena_new(surveyor->arena, uint8_t, nodes + 1);
   surveyor->body_items = module->global_count / GLOBALS_PER_ITEM + 1;
-  surveyor->loop = (struct parallel_for){surveyor->body_items + (uint32_t)(nodes / NODES_PER_ITEM) + 1,
-                                         nodes / NODES_PER_COST + (uint64_t)module->global_count * COST_PER_GLOBAL,
-                                         list_files, add_files, !executor->is_frugal && module->input.length <= LARGEST_KEPT_INPUT};
+  surveyor->loop =
+      (struct parallel_for){surveyor->body_items + (uint32_t)(nodes / NODES_PER_ITEM) + 1,
+                            nodes / NODES_PER_COST + (uint64_t)module->global_count * COST_PER_GLOBAL, list_files,
+                            add_files, !executor->is_frugal && module->input.length <= LARGEST_KEPT_INPUT};
   executor->run(executor, &surveyor->loop);
 }
 
