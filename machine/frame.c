@@ -9,8 +9,15 @@ static bool is_placed_here(const struct slot *slot) {
   return slot->kind != SLOT_INCOMING && slot->kind != SLOT_OUTGOING;
 }
 
+/* Smaller for a slot that should be nearer. */
+static inline uint64_t slot_rank(const struct slot *slot, unsigned group) {
+  /* Within a group, the most aligned come first. */
+  return unlikely(slot->kind == SLOT_PROTECTOR) ? UINT16_MAX : group << 6 | (63U - slot->align_log2);
+}
+
 /* An access counts once for the code's size, and again each time it runs. */
-static void weigh_slots(const struct machine_code *code, float *weights) {
+static float *weigh_slots(const struct machine_code *code) {
+  float *weights = arena_new(code->arena->scratch, float, code->frame->slots.count);
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
     const struct machine_block *block = &code->blocks.items[id];
     for (uint32_t i = block->first; i < block->end; i++) {
@@ -20,61 +27,67 @@ static void weigh_slots(const struct machine_code *code, float *weights) {
         if (operands[j].kind == OPERAND_SLOT) weights[operands[j].value] += 1 + block->frequency;
     }
   }
+  return weights;
 }
 
-/* Gives 1 to each slot that is named, and stops at the last that was in doubt. Spill slots are made on demand. */
-static void find_named_slots(const struct machine_code *code, float *weights) {
-  uint32_t doubtful = 0;
+/* This and rank_by_size list the slots to place, and return how many there are. */
+static uint32_t rank_by_density(const struct machine_code *code, struct keyed *ranked) {
+  const float *weights = weigh_slots(code);
+  uint32_t count = 0;
   for (uint32_t i = 0; i < code->frame->slots.count; i++) {
     const struct slot *slot = &code->frame->slots.items[i];
-    if (code->function->level && (slot->kind == SLOT_LOCAL || slot->kind == SLOT_PROTECTOR))
-      doubtful++;
-    else
-      weights[i] = 1;
+    if (!is_placed_here(slot) || weights[i] == 0) continue;
+    float density = weights[i] / (float)(slot->size + 1);
+    uint32_t bits;
+    memcpy(&bits, &density, sizeof bits);
+    ranked[count++] = (struct keyed){slot_rank(slot, 255 - (bits >> 23 & 255)), i}; /* by its exponent */
   }
-  if (!doubtful) return;
+  return count;
+}
+
+static inline struct keyed sized_slot(struct slot *slots, uint32_t index) {
+  slots[index].offset = 0;
+  return (struct keyed){slot_rank(&slots[index], log2_floor(slots[index].size + 1)), index};
+}
+
+/* Spill slots are made on demand. The search for the others ends with the last one. */
+static uint32_t rank_by_size(const struct machine_code *code, struct keyed *ranked) {
+  struct slot *slots = code->frame->slots.items;
+  uint32_t count = 0, own = 0;
+  for (uint32_t i = 0; i < code->frame->slots.count; i++) {
+    if (!is_placed_here(&slots[i])) continue;
+    own++;
+    if (!code->function->level || slots[i].kind == SLOT_SPILL) ranked[count++] = sized_slot(slots, i);
+  }
+  if (count == own) return count;
   array_for_each (operand, &code->operands) {
-    if (likely(operand->kind != OPERAND_SLOT) || weights[operand->value] != 0) continue;
-    weights[operand->value] = 1;
-    if (!--doubtful) return;
+    if (likely(operand->kind != OPERAND_SLOT) || slots[operand->value].offset != SLOT_UNPLACED) continue;
+    ranked[count++] = sized_slot(slots, operand->value);
+    if (count == own) break;
   }
+  return count;
 }
 
-/* Smaller for a slot that should be nearer. */
-static uint64_t slot_rank(const struct slot *slot, float weight) {
-  if (slot->kind == SLOT_PROTECTOR) return UINT16_MAX;
-  float density = weight / (float)(slot->size + 1);
-  uint32_t bits;
-  memcpy(&bits, &density, sizeof bits);
-  /* The exponent alone, so that slots of like density can be grouped by alignment. */
-  return (255 - (bits >> 23 & 255)) << 6 | (63 - slot->align_log2);
-}
-
-/* With any order and padding, or UINT64_MAX if that is far beyond any reach; `start` if there are no slots. */
-static uint64_t bound_slots(const struct machine_code *code, uint64_t start) {
+/* Takes back their offsets. Returns where they may end with any order and padding, or UINT64_MAX if that is far. */
+static uint64_t unplace_slots(const struct machine_code *code, uint64_t start) {
+  bool is_far = false;
   array_for_each (slot, &code->frame->slots) {
     if (!is_placed_here(slot)) continue;
-    if (slot->size > INT32_MAX || slot->align_log2 > 30) return UINT64_MAX;
-    start += slot->size + (1U << slot->align_log2);
+    slot->offset = SLOT_UNPLACED;
+    is_far |= slot->size > INT32_MAX || slot->align_log2 > 30;
+    start += slot->size + (1U << slot->align_log2 % 32);
   }
-  return start;
+  return is_far ? UINT64_MAX : start;
 }
 
 struct frame_extent lay_out_slots(struct machine_code *code, uint64_t start, uint64_t reach) {
   struct frame_extent extent = {start, (uint8_t)forced_stack_align_log2(code)};
   struct slot *slots = code->frame->slots.items;
-  uint64_t bound = bound_slots(code, start);
+  uint64_t bound = unplace_slots(code, start);
   if (bound == start) return extent;
 
-  float *weights = arena_new(code->arena->scratch, float, code->frame->slots.count);
-  (bound <= reach ? find_named_slots : weigh_slots)(code, weights);
   struct keyed *ranked = arena_raw(code->arena->scratch, struct keyed, code->frame->slots.count);
-  uint32_t count = 0;
-  for (uint32_t i = 0; i < code->frame->slots.count; i++) {
-    if (!is_placed_here(&slots[i])) continue;
-    slots[i].offset = SLOT_UNPLACED;
-    if (weights[i] != 0) ranked[count++] = (struct keyed){slot_rank(&slots[i], weights[i]), i};
-  }
+  uint32_t count = bound <= reach ? rank_by_size(code, ranked) : rank_by_density(code, ranked);
   sort_keyed(code->arena->scratch, ranked, count);
 
   for (uint32_t i = 0; i < count; i++) {

@@ -67,7 +67,8 @@ struct section section_by_name(struct span name, struct section fallback) {
 }
 
 struct section section_with_suffix(struct arena *arena, struct section section, struct span suffix) {
-  struct buffer name = {.arena = arena};
+  size_t length = section.name.length + 1 + suffix.length;
+  struct buffer name = {arena_allocate(arena, length + 1), 0, length + 1, arena};
   buffer_append(&name, section.name.data, section.name.length);
   buffer_byte(&name, '.');
   buffer_append(&name, suffix.data, suffix.length);

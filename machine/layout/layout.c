@@ -22,6 +22,8 @@ struct layout {
   struct chain_link *places;
   block_id *reached;
   uint32_t reached_count;
+  uint32_t *jumps; /* the positions in the order where a chain ends in a jump */
+  uint32_t jump_count;
 };
 
 static inline bool is_empty(const struct machine_code *code, const struct machine_block *block) {
@@ -136,6 +138,7 @@ static inline void place_chain(struct layout *layout, block_id id) {
     *placed++ = id;
   }
   order->count = (uint32_t)(placed - order->items);
+  if (places[placed[-1]].exit == EXIT_JUMP) layout->jumps[layout->jump_count++] = order->count - 1;
 }
 
 /* Chains keep the order of their earliest blocks, which keeps loops together; cold ones go last. */
@@ -143,6 +146,7 @@ static void order_chains(struct layout *layout) {
   struct machine_code *code = layout->code;
   const struct machine_block *blocks = code->blocks.items;
   array_reserve(code->arena, &code->order, layout->reached_count);
+  layout->jumps = arena_raw(code->arena->scratch, uint32_t, layout->reached_count);
   place_chain(layout, ENTRY_BLOCK);
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
     if (blocks[id].is_cold) continue;
@@ -196,5 +200,5 @@ void lay_out_blocks(struct machine_code *code) {
   thread_edges(&layout);
   form_chains(&layout);
   order_chains(&layout);
-  copy_tails(code);
+  copy_tails(code, layout.jumps, layout.jump_count);
 }

@@ -9,8 +9,9 @@ void track_debug_values(struct machine_code *code);
 /* Sets opens_frame and is_frameless. It may add blocks. */
 void shrink_wrap(struct machine_code *code);
 
-/* Replaces jumps to short blocks by copies of them, where that saves enough jumps. Needs code->order. */
-void copy_tails(struct machine_code *code);
+/* Replaces jumps to short blocks by copies of them, where that saves enough jumps. The blocks that end in one
+ * are at `positions` in code->order. */
+void copy_tails(struct machine_code *code, const uint32_t *positions, uint32_t count);
 
 /* Replaces the block's terminator and edges by all of `tail`. */
 void append_copy(struct machine_code *code, struct machine_block *block, const struct machine_block *tail);

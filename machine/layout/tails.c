@@ -68,20 +68,19 @@ void append_copy(struct machine_code *code, struct machine_block *block, const s
     array_push(code->arena, &code->edges, code->edges.items[tail->first_edge + i]);
 }
 
-void copy_tails(struct machine_code *code) {
+void copy_tails(struct machine_code *code, const uint32_t *positions, uint32_t count) {
   /* A copied instruction must save this many jumps in each run of the function. */
   const float price = 0.2F;
-  unsigned epilogue = frame_length(code);
-  for (uint32_t i = 0; i < code->order.count; i++) {
-    block_id id = code->order.items[i], next = i + 1 < code->order.count ? code->order.items[i + 1] : 0;
+  for (const uint32_t *at = positions; at < positions + count; at++) {
+    block_id id = code->order.items[*at], next = *at + 1 < code->order.count ? code->order.items[*at + 1] : 0;
     struct machine_block *block = &code->blocks.items[id];
-    if (exit_of(code, block) != EXIT_JUMP) continue;
     block_id to = jump_target(code, id);
     const struct machine_block *tail = &code->blocks.items[to];
     if (to == next || to == id) continue;
     float gain = copy_gain(code, tail, next);
-    unsigned growth = tail->end - tail->first - 1 + (tail->edge_count || tail->is_frameless ? 0 : epilogue);
-    if (gain <= 0 || growth > LONGEST_COPY || (code->function->prefers_size && (growth || gain < 1))) continue;
+    if (gain <= 0) continue;
+    unsigned growth = tail->end - tail->first - 1 + (tail->edge_count || tail->is_frameless ? 0 : frame_length(code));
+    if (growth > LONGEST_COPY || (code->function->prefers_size && (growth || gain < 1))) continue;
     if (gain * block->frequency >= price * ((float)growth + (gain < 1 ? 2 : 0))) append_copy(code, block, tail);
   }
 }

@@ -11,7 +11,7 @@ void start_code_writer(struct code_writer *writer, struct machine_code *code, st
   array_expect(code->arena->scratch, &writer->fixups, branch_count);
   if (!code->emitted) return;
   memset(writer->offsets, 0, label_count * sizeof *writer->offsets);
-  array_expect(code->arena, &code->emitted->marks, code->instructions.count + code->order.count / 2 + 4);
+  array_expect(code->arena, &code->emitted->marks, code->instructions.count + code->order.count / 2 + 8);
 }
 
 struct span format_label(const struct code_writer *writer, const char *before, label_id label, const char *after) {

@@ -131,6 +131,14 @@ static struct convention start_arguments(struct dag *dag, const struct abi_signa
   return convention;
 }
 
+static void finish_entry(struct site_builder *site) {
+  struct dag *dag = site->dag;
+  struct mips_function *function = mips_function_of(dag);
+  if (mips_subtarget_of(dag->function)->is_pic)
+    function->own_address = site_output(site, dag->target->pointer_type, MIPS_T9);
+  function->entry = site_finish(site, OP_ENTRY);
+}
+
 static void make_entry(struct dag *dag, const struct abi_signature *signature, bool has_pointer) {
   struct mips_function *function = mips_function_of(dag);
   struct site_builder site = {.dag = dag};
@@ -144,8 +152,7 @@ static void make_entry(struct dag *dag, const struct abi_signature *signature, b
     assign_remaining_words(&convention);
     expect_registers(&site, &convention);
   }
-  if (convention.cpu->is_pic) function->own_address = site_output(&site, dag->target->pointer_type, MIPS_T9);
-  function->entry = site_finish(&site, OP_ENTRY);
+  finish_entry(&site);
 }
 
 static void save_registers(struct convention *convention, uint32_t *output) {
@@ -174,13 +181,25 @@ static void start_interrupt(struct dag *dag, const struct abi_signature *signatu
   dag->function->frame.needs_frame_pointer = true;
 }
 
-void mips_lower_entry(struct dag *dag, struct abi_signature *signature) {
-  struct mips_function *function = dag->function->target_state = arena_new(dag->arena, struct mips_function, 1);
+static void receive_plain_arguments(struct dag *dag, struct abi_signature *signature) {
+  struct mips_function *function = mips_function_of(dag);
+  struct site_builder site = {.dag = dag};
+  site_expect(&site, 0, signature->argument_count + 1);
+  for (uint32_t i = 0; i < signature->argument_count; i++)
+    site_output(&site, signature->arguments[i].type, (register_id)(MIPS_A0 + i));
+  finish_entry(&site);
+  for (uint32_t i = 0; i < signature->argument_count; i++) {
+    struct abi_value *argument = &signature->arguments[i];
+    argument->value = dag_result(dag, function->entry, i);
+    if (argument->is_sret) function->result_pointer = argument->value;
+  }
+}
+
+static void receive_arguments(struct dag *dag, struct abi_signature *signature) {
+  struct mips_function *function = mips_function_of(dag);
   bool has_pointer = !results_fit_in_registers(dag, signature);
   function->overwrites_arguments = function->is_variadic = signature->is_variadic;
   make_entry(dag, signature, has_pointer);
-  struct span interrupt = ir_string_attribute(dag->function->global->attributes->function, SPAN("interrupt"));
-  if (unlikely(interrupt.data) && !dag->function->frame.is_naked) start_interrupt(dag, signature, interrupt);
 
   uint32_t output = 0;
   struct convention convention = start_arguments(dag, signature, has_pointer);
@@ -201,6 +220,16 @@ void mips_lower_entry(struct dag *dag, struct abi_signature *signature) {
   save_registers(&convention, &output);
 }
 
+void mips_lower_entry(struct dag *dag, struct abi_signature *signature) {
+  dag->function->target_state = arena_new(dag->arena, struct mips_function, 1);
+  struct span interrupt = ir_string_attribute(dag->function->global->attributes->function, SPAN("interrupt"));
+  if (unlikely(interrupt.data) && !dag->function->frame.is_naked) start_interrupt(dag, signature, interrupt);
+  if (likely(!signature->is_variadic && is_plain_signature(dag, signature)))
+    receive_plain_arguments(dag, signature);
+  else
+    receive_arguments(dag, signature);
+}
+
 node_id mips_lower_return_address(struct dag *dag) {
   struct mips_function *function = mips_function_of(dag);
   if (!function->return_address) {
@@ -217,9 +246,14 @@ node_id mips_lower_return_address(struct dag *dag) {
 void mips_lower_return(struct dag *dag, const struct abi_signature *signature) {
   node_id pointer = mips_function_of(dag)->result_pointer;
   struct site_builder site = {.dag = dag};
+  site_expect(&site, signature->result_count, 0);
+  if (likely(!pointer && has_plain_results(dag, signature))) {
+    if (signature->result_count) site_input(&site, signature->results[0].value, MIPS_V0);
+    site_finish(&site, OP_RETURN);
+    return;
+  }
   struct convention convention = convention_for_results(dag);
   bool fits = results_fit_in_registers(dag, signature);
-  site_expect(&site, signature->result_count, 0);
   for (uint32_t i = 0; i < signature->result_count; i++) {
     const struct abi_value *result = &signature->results[i];
     if (fits) {
@@ -261,8 +295,14 @@ static void send_byval(struct convention *convention, const struct abi_value *ar
 }
 
 static uint64_t stack_bytes(const struct convention *convention) {
-  int64_t least = convention->cpu->abi == MIPS_O32 ? 16 : 0;
+  int64_t least = convention->cpu->abi == MIPS_O32 ? O32_HOME_BYTES : 0;
   return (uint64_t)(convention->offset > least ? convention->offset : least);
+}
+
+/* Whether an ordinary call may be a tail call, should it need no stack. */
+static bool allows_tail(struct dag *dag, const struct abi_call *call) {
+  const struct mips_function *function = mips_function_of(dag);
+  return call->may_be_tail && dag->function->level && !function->interrupt && !function->result_pointer;
 }
 
 static bool can_be_tail(struct dag *dag, const struct abi_call *call, bool has_pointer) {
@@ -270,9 +310,7 @@ static bool can_be_tail(struct dag *dag, const struct abi_call *call, bool has_p
   const struct abi_signature *signature = &call->signature;
   if (unlikely(function->interrupt) && call->must_be_tail)
     dag_fail(dag, FAILURE_UNSUPPORTED, "a musttail call in an interrupt handler");
-  if (!call->must_be_tail &&
-      (!call->may_be_tail || function->interrupt || has_pointer || function->result_pointer || !dag->function->level))
-    return false;
+  if (!call->must_be_tail && (has_pointer || !allows_tail(dag, call))) return false;
   struct convention convention = start_arguments(dag, signature, has_pointer);
   uint64_t least = stack_bytes(&convention);
   for (uint32_t i = 0; i < signature->argument_count; i++) assign_argument(&convention, &signature->arguments[i]);
@@ -294,6 +332,13 @@ static void protect_byval_sources(struct dag *dag, struct abi_signature *signatu
     dag_copy_memory(dag, (struct memory_block){copy, from.access}, from, size, false, false);
     argument->value = copy;
   }
+}
+
+static void reserve_outgoing(struct dag *dag, uint64_t bytes) {
+  struct frame *frame = &dag->function->frame;
+  if (bytes <= frame->outgoing_bytes) return;
+  frame->outgoing_bytes =
+      (uint32_t)align_up(bytes, 1U << max_u32(stack_align_log2(dag), dag->function->module_stack_align_log2));
 }
 
 static void send_arguments(struct site_builder *site, const struct abi_signature *signature, node_id pointer,
@@ -318,9 +363,7 @@ static void send_arguments(struct site_builder *site, const struct abi_signature
   if (is_tail)
     mips_function_of(dag)->overwrites_arguments |= bytes > least;
   else
-    dag->function->frame.outgoing_bytes = max_u32(
-        dag->function->frame.outgoing_bytes,
-        (uint32_t)align_up(bytes, 1U << max_u32(stack_align_log2(dag), dag->function->module_stack_align_log2)));
+    reserve_outgoing(dag, bytes);
 }
 
 static void finish_call(struct site_builder *site, struct abi_call *call) {
@@ -347,9 +390,26 @@ static bool calls_profiler(const struct dag *dag, const struct abi_call *call) {
   return span_equal(fragment_symbol_name(dag->function->fragment, node_in(dag, call->callee, 0)), SPAN("_mcount"));
 }
 
-void mips_lower_call(struct dag *dag, struct abi_call *call) {
+static void lower_plain_call(struct dag *dag, struct abi_call *call) {
+  const struct abi_signature *signature = &call->signature;
+  struct site_builder site = {.dag = dag};
+  site_expect(&site, 1 + signature->argument_count, signature->result_count + (call->unwind ? 2 : 0));
+  site_input(&site, call->callee, MIPS_T9);
+  for (uint32_t i = 0; i < signature->argument_count; i++)
+    site_input(&site, signature->arguments[i].value, (register_id)(MIPS_A0 + i));
+  if (allows_tail(dag, call)) {
+    call->node = site_finish(&site, OP_TAIL_CALL);
+    return;
+  }
+  if (mips_subtarget_of(dag->function)->abi == MIPS_O32) reserve_outgoing(dag, O32_HOME_BYTES);
+  if (signature->result_count) site_output(&site, signature->results[0].type, MIPS_V0);
+  finish_call(&site, call);
+  if (signature->result_count) signature->results[0].value = dag_result(dag, call->node, 0);
+}
+
+static __attribute__((noinline)) void lower_any_call(struct dag *dag, struct abi_call *call, bool is_profiler) {
   struct abi_signature *signature = &call->signature;
-  bool is_profiler = calls_profiler(dag, call), has_pointer = !results_fit_in_registers(dag, signature);
+  bool has_pointer = !results_fit_in_registers(dag, signature);
   bool is_tail = !is_profiler && can_be_tail(dag, call, has_pointer);
   node_id pointer = 0;
   if (has_pointer)
@@ -385,6 +445,14 @@ void mips_lower_call(struct dag *dag, struct abi_call *call) {
       result->value = receive(&convention, result, call->node, &output);
     }
   }
+}
+
+void mips_lower_call(struct dag *dag, struct abi_call *call) {
+  bool is_profiler = calls_profiler(dag, call);
+  if (likely(!is_profiler && !call->must_be_tail && is_plain_signature(dag, &call->signature)))
+    lower_plain_call(dag, call);
+  else
+    lower_any_call(dag, call, is_profiler);
 }
 
 static struct access pointer_access(const struct dag *dag) {

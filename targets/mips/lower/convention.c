@@ -2,10 +2,6 @@
 
 #include "ir/module.h"
 
-/* o32 callers reserve the stack words of the four argument registers. Under n32 and n64 those of the eight lie below
- * the stack pointer, where a callee may save them. */
-enum { O32_HOME_BYTES = 16, N64_HOME_BYTES = 64 };
-
 static bool is_o32(const struct convention *convention) { return convention->cpu->abi == MIPS_O32; }
 
 struct convention convention_for_results(struct dag *dag) {

@@ -3,6 +3,10 @@
 
 #include "targets/mips/lower.h"
 
+/* o32 callers reserve the stack words of the four argument registers. Under n32 and n64 those of the eight lie below
+ * the stack pointer, where a callee may save them. */
+enum { O32_HOME_BYTES = 16, N64_HOME_BYTES = 64 };
+
 /* A register's worth of a value. */
 struct abi_part {
   dag_type type;   /* legal: a word, an i32 that a 64-bit register holds sign-extended, or a float */
@@ -34,6 +38,25 @@ bool is_short_word(const struct convention *convention, const struct abi_value *
 /* Whether it travels as it is, in one integer register or stack word. Most values do, and need no list of parts. */
 static inline bool is_one_word(const struct convention *convention, const struct abi_value *value) {
   return likely(value->type == convention->word) || (value->type == TYPE_I32 && is_short_word(convention, value));
+}
+
+/* Most signatures need no struct convention: argument N is in $4 + N under any convention, and a result in $2. */
+static inline bool is_plain_value(dag_type word, const struct abi_value *value) {
+  bool is_short = value->type == TYPE_I32 && value->extension == EXTEND_SIGN && !value->is_inreg;
+  return (value->type == word || is_short) && !value->is_byval;
+}
+
+static inline bool has_plain_results(const struct dag *dag, const struct abi_signature *signature) {
+  return !signature->result_count ||
+         (signature->result_count == 1 && is_plain_value(dag->target->word_type, signature->results));
+}
+
+static inline bool is_plain_signature(const struct dag *dag, const struct abi_signature *signature) {
+  dag_type word = dag->target->word_type;
+  if (signature->argument_count > (word == TYPE_I32 ? 4U : 8U)) return false;
+  for (uint32_t i = 0; i < signature->argument_count; i++)
+    if (!is_plain_value(word, &signature->arguments[i])) return false;
+  return has_plain_results(dag, signature);
 }
 
 struct abi_part assign_word(struct convention *convention, dag_type type);

@@ -227,8 +227,7 @@ static inline const struct item *put_items(struct emitter *emitter, const struct
   struct buffer *bytes = &emitter->writer.piece->bytes;
   uint32_t offset = here(emitter);
   const struct item *end = emitter->is_big_endian ? put_words(bytes, item, true) : put_words(bytes, item, false);
-  if (unlikely(emitter->writer.emitted))
-    while (++item < end) mark_source(&emitter->writer, offset += 4, item->source);
+  if (unlikely(emitter->writer.emitted)) mark_sources(&emitter->writer, offset, 4, item, end);
   return end;
 }
 

@@ -103,8 +103,8 @@ static void add_asm(struct mips_stream *stream) {
   stream->has_asm = true;
 }
 
-static void add_pseudo(struct mips_stream *stream, const struct instruction *instruction,
-                       const struct operand *operands) {
+static __attribute__((noinline)) void add_pseudo(struct mips_stream *stream, const struct instruction *instruction,
+                                                 const struct operand *operands) {
   enum { THREAD_REGISTER = 29 };
   switch (instruction->opcode) {
   case M_ENTRY:
@@ -230,7 +230,10 @@ ALWAYS_INLINE void add_instructions(struct mips_stream *stream, bool tracks, uin
     stream->items.count = (uint32_t)(item - stream->items.items);
     if (source == end) return;
     stream->source = source++;
-    expand_instruction(stream, instruction, operands + instruction->first_operand);
+    if (instruction->opcode == MIPS_CALL || instruction->opcode == MIPS_CALL_DIRECT)
+      stream_add_call(stream, instruction);
+    else if (instruction->opcode != M_ENTRY)
+      expand_instruction(stream, instruction, operands + instruction->first_operand);
     instruction++;
   }
 }

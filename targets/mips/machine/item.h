@@ -72,6 +72,27 @@ struct mips_template {
 /* By opcode. */
 extern const struct mips_template mips_templates[MIPS_OPCODE_LIMIT];
 
+static inline bool template_holds(const struct mips_template *template, uint32_t number) {
+  return number + template->number_bias <= template->number_mask;
+}
+
+static inline bool template_reaches(const struct mips_template *template, int64_t offset) {
+  return (uint64_t)offset + template->number_bias <= template->number_mask;
+}
+
+struct template_operands {
+  unsigned registers[3];
+  uint32_t number;
+};
+
+static inline __attribute__((always_inline)) uint32_t template_word(const struct mips_template *template,
+                                                                    struct template_operands operands) {
+  uint32_t word = template->base + (operands.number & template->number_mask) * template->number_place;
+  word += operands.registers[0] * template->places[0];
+  word += operands.registers[1] * template->places[1];
+  return word + operands.registers[2] * template->places[2];
+}
+
 /* By register, or NO_REGISTER. */
 extern const struct mips_register_uses {
   resources read[MIPS_REGISTER_COUNT], written[MIPS_REGISTER_COUNT];

@@ -56,16 +56,15 @@ static bool fill_from_before(struct mips_stream *stream) {
   return false;
 }
 
-/* Replaces the last item with a form that has no delay slot, if there is one. */
-static void make_compact(struct mips_stream *stream, const struct operand *operands) {
+/* Replaces the last item with a form that has no delay slot, if there is one. These are its registers. */
+static void make_compact(struct mips_stream *stream, register_id first, register_id second) {
   static const uint16_t forms[][2] = {{MIPS_BEQ, MIPS_BEQC},   {MIPS_BNE, MIPS_BNEC},   {MIPS_BLEZ, MIPS_BLEZC},
                                       {MIPS_BGTZ, MIPS_BGTZC}, {MIPS_BLTZ, MIPS_BLTZC}, {MIPS_BGEZ, MIPS_BGEZC},
                                       {MIPS_B, MIPS_BC},       {MIPS_JR_R6, MIPS_JIC},  {MIPS_JALR, MIPS_JIALC}};
   for (size_t i = 0; i < COUNT_OF(forms); i++) {
     if (forms[i][0] != array_last(&stream->items).opcode) continue;
     unsigned opcode = forms[i][1];
-    struct operand changed[MIPS_MAX_OPERANDS];
-    memcpy(changed, operands, sizeof changed);
+    struct operand changed[MIPS_MAX_OPERANDS] = {REG(first), REG(second)};
     if (mips_is_conditional(opcode)) opcode = mips_choose_form(opcode, changed);
     stream->items.count--;
     stream_add(stream, opcode, changed);
@@ -74,7 +73,8 @@ static void make_compact(struct mips_stream *stream, const struct operand *opera
 }
 
 /* Gives the last item, a jump, what must follow it. Returns the jump's position. */
-static inline uint32_t end_transfer(struct mips_stream *stream, const struct operand operands[MIPS_MAX_OPERANDS]) {
+static __attribute__((noinline)) uint32_t end_transfer(struct mips_stream *stream, register_id first,
+                                                       register_id second) {
   uint32_t position = stream->items.count - 1;
   if (stream->fills_slots && position > stream->first_movable &&
       mips_properties(array_last(&stream->items).opcode) & MIPS_HAS_DELAY_SLOT && fill_from_before(stream)) {
@@ -83,7 +83,7 @@ static inline uint32_t end_transfer(struct mips_stream *stream, const struct ope
   } else if (likely(stream->cpu->release < 6)) {
     add_nop(stream);
   } else {
-    if (stream->cpu->has_compact_branches) make_compact(stream, operands);
+    if (stream->cpu->has_compact_branches) make_compact(stream, first, second);
     if (mips_properties(array_last(&stream->items).opcode) & (MIPS_HAS_DELAY_SLOT | MIPS_HAS_FORBIDDEN_SLOT))
       add_nop(stream);
   }
@@ -92,15 +92,19 @@ static inline uint32_t end_transfer(struct mips_stream *stream, const struct ope
   return position;
 }
 
-/* The operands past its own must be zero. */
-static uint32_t add_transfer(struct mips_stream *stream, unsigned opcode,
-                             const struct operand operands[MIPS_MAX_OPERANDS]) {
-  stream_add(stream, opcode, operands);
-  return end_transfer(stream, operands);
+/* A jump that names up to two registers. Any target is left zero. */
+ALWAYS_INLINE uint32_t add_transfer(struct mips_stream *stream, unsigned opcode, register_id first,
+                                    register_id second) {
+  add_from_template(stream, opcode, first, second, NO_REGISTER, 0);
+  if (stream->tracks_resources || unlikely(stream->cpu->release == 6)) return end_transfer(stream, first, second);
+  add_nop(stream);
+  return stream->items.count - 2;
 }
 
-#define ADD_TRANSFER(stream, opcode, ...) \
-  add_transfer(stream, opcode, (const struct operand[MIPS_MAX_OPERANDS]){__VA_ARGS__})
+static struct item *add_register_transfer(struct mips_stream *stream, unsigned opcode, register_id reg) {
+  uint32_t position = add_transfer(stream, opcode, reg, NO_REGISTER);
+  return &stream->items.items[position];
+}
 
 /* Calls and returns */
 
@@ -110,7 +114,7 @@ static unsigned register_jump(const struct mips_subtarget *cpu, bool has_hazard)
 }
 
 void stream_add_register_jump(struct mips_stream *stream, register_id reg) {
-  ADD_TRANSFER(stream, register_jump(stream->cpu, stream->cpu->has_hazard_jumps), REG(reg));
+  add_register_transfer(stream, register_jump(stream->cpu, stream->cpu->has_hazard_jumps), reg);
 }
 
 static resources registers_among(const struct operand *first, const struct operand *end) {
@@ -121,14 +125,14 @@ static resources registers_among(const struct operand *first, const struct opera
 }
 
 static struct item *add_direct(struct mips_stream *stream, unsigned opcode, struct operand callee) {
-  uint32_t position = ADD_TRANSFER(stream, opcode, callee);
-  return &stream->items.items[position];
+  struct item *jump = add_register_transfer(stream, opcode, NO_REGISTER);
+  set_symbol(jump, callee);
+  return jump;
 }
 
 /* `uses` are the hint and the callee. */
 static struct item *add_indirect(struct mips_stream *stream, unsigned opcode, const struct operand *uses) {
-  uint32_t index = ADD_TRANSFER(stream, opcode, uses[1]);
-  struct item *jump = &stream->items.items[index];
+  struct item *jump = add_register_transfer(stream, opcode, uses[1].reg);
   if (uses[0].kind == OPERAND_SYMBOL && jump->opcode == opcode && stream->cpu->has_call_hints) {
     jump->flags |= ITEM_HINT;
     jump->value = uses[0].value;
@@ -177,7 +181,7 @@ void stream_add_exit(struct mips_stream *stream, const struct instruction *exit,
   if (unlikely(mips_state_of(stream->code->function)->interrupt)) {
     stream_add(stream, MIPS_ERET, NULL);
   } else if (exit->opcode == MIPS_RETURN) {
-    ADD_TRANSFER(stream, register_jump(stream->cpu, false), REG(MIPS_RA));
+    add_register_transfer(stream, register_jump(stream->cpu, false), MIPS_RA);
   } else {
     struct item *jump = exit->opcode == MIPS_TAIL_CALL
                             ? add_indirect(stream, register_jump(stream->cpu, stream->cpu->has_hazard_jumps), uses)
@@ -189,9 +193,7 @@ void stream_add_exit(struct mips_stream *stream, const struct instruction *exit,
 /* Branches between blocks */
 
 static void add_jump(struct mips_stream *stream, block_id target) {
-  static const struct operand none[MIPS_MAX_OPERANDS];
-  add_from_template(stream, MIPS_B, NO_REGISTER, NO_REGISTER, NO_REGISTER, 0);
-  aim_branch(stream, end_transfer(stream, none), target);
+  aim_branch(stream, add_transfer(stream, MIPS_B, NO_REGISTER, NO_REGISTER), target);
 }
 
 void stream_add_jump(struct mips_stream *stream, block_id target, block_id next) {
@@ -199,6 +201,15 @@ void stream_add_jump(struct mips_stream *stream, block_id target, block_id next)
     add_jump(stream, target);
   else if (stream->fills_slots && stream->items.count > stream->first_movable + 2)
     stream_fill_stalls(stream, stream->items.count, false);
+}
+
+static uint32_t add_other_branch(struct mips_stream *stream, unsigned opcode, const struct operand *given,
+                                 unsigned count) {
+  struct operand operands[MIPS_MAX_OPERANDS] = {0};
+  for (unsigned i = 0; i < count; i++) operands[i] = given[i];
+  if (mips_properties(opcode) & MIPS_HAS_FORMS) opcode = mips_choose_form(opcode, operands);
+  stream_add(stream, opcode, operands);
+  return end_transfer(stream, operands[0].reg, operands[1].reg);
 }
 
 /* If neither edge leads to the next block, the likelier one gets the branch and the other a jump. */
@@ -211,17 +222,11 @@ void stream_add_branch(struct mips_stream *stream, const struct instruction *bra
   bool inverts = edges[0].to == next || (edges[1].to != next && edges[1].probability > edges[0].probability);
   unsigned opcode = inverts ? mips_opposite_branch(branch->opcode) : branch->opcode;
   const struct operand *given = instruction_operands(stream->code, branch);
-  struct operand operands[MIPS_MAX_OPERANDS] = {given[0]};
-  if (branch->operand_count > 1) operands[1] = given[1];
-  uint32_t position;
-  if (likely(mips_is_integer_branch(opcode))) {
-    add_from_template(stream, opcode, operands[0].reg, operands[1].reg, NO_REGISTER, 0);
-    position = end_transfer(stream, operands);
-  } else {
-    if (mips_properties(opcode) & MIPS_HAS_FORMS) opcode = mips_choose_form(opcode, operands);
-    position = add_transfer(stream, opcode, operands);
-  }
+  uint32_t position =
+      likely(mips_is_integer_branch(opcode))
+          ? add_transfer(stream, opcode, given[0].reg, branch->operand_count > 1 ? given[1].reg : NO_REGISTER)
+          : add_other_branch(stream, opcode, given, branch->operand_count);
   aim_branch(stream, position, edges[inverts].to);
-  if (edges[inverts].probability > CERTAIN / 2) stream->items.items[position].flags |= ITEM_IS_LIKELY;
+  stream->items.items[position].flags |= edges[inverts].probability > CERTAIN / 2 ? ITEM_IS_LIKELY : 0;
   if (edges[!inverts].to != next) add_jump(stream, edges[!inverts].to);
 }

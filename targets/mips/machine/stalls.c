@@ -53,8 +53,8 @@ void stream_fill_stalls(struct mips_stream *stream, uint32_t end, bool ends_in_j
   for (struct item *item = stream->items.items + stream->first_movable; item < last; item++) {
     if (unlikely(item->reads & late)) avoid_stall(stream, item, last - ends_in_jump, late);
     unsigned latency = latencies[mips_templates[item->opcode].timing];
-    resources written = latency > 1 ? item->writes : 0;
+    resources written = item->writes & -(resources)(latency > 1);
     late = later | written;
-    later = latency > 2 ? written : 0;
+    later = written & -(resources)(latency > 2);
   }
 }

@@ -57,27 +57,12 @@ static inline void stream_note(struct mips_stream *stream, resources reads, reso
   stream->defines |= writes;
 }
 
-static inline bool template_holds(const struct mips_template *template, uint32_t number) {
-  return number + template->number_bias <= template->number_mask;
-}
-
-static inline bool template_reaches(const struct mips_template *template, int64_t offset) {
-  return (uint64_t)offset + template->number_bias <= template->number_mask;
-}
-
-struct template_operands {
-  unsigned registers[3];
-  uint32_t number;
-};
-
 /* The path of nearly every instruction, with no branch that depends on which it is. It sets all but the source. A
  * register that the row has no field for is NO_REGISTER, or repeats one that is read. */
 ALWAYS_INLINE void fill_item(struct mips_stream *stream, bool tracks_resources, struct item *item,
                              const struct mips_template *template, struct template_operands operands) {
   size_t first = operands.registers[0], second = operands.registers[1], third = operands.registers[2];
-  uint32_t word = template->base + (uint32_t)first * template->places[0] + (uint32_t)second * template->places[1] +
-                  (uint32_t)third * template->places[2] +
-                  (operands.number & template->number_mask) * template->number_place;
+  uint32_t word = template_word(template, operands);
   if (tracks_resources) {
     const resources *read = mips_register_uses.read, *written = mips_register_uses.written;
     resources reads = (read[first] & (resources) template->reads_first) | read[second] | read[third] | template->reads;

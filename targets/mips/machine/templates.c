@@ -29,10 +29,11 @@ enum {
 #define IS_TIED(b, c, d, e) (IS(b, OLD) || IS(c, OLD) || IS(d, OLD) || IS(e, OLD))
 
 /* A number that is scaled holds only zero in a template, which serves a branch. The second operand is always read, and
- * only those who add jumps supply one for a row that has none. */
+ * only those who add jumps supply one for a row that has none. Two fields on the same bits cannot be added. */
 #define FITS_TEMPLATE(properties, a, b, c, d, e)                                                              \
   ((IS(b, NONE) ? (properties)&MIPS_JUMPS && !IS(a, NONE) : !IS_NUMBER_##a) && (IS(d, NONE) || IS(d, OLD)) && \
-   IS(e, NONE) && !IS_WRITTEN_##b && !IS_WRITTEN_##c && !(IS_NUMBER_##b && !IS(c, NONE)) &&                   \
+   IS(e, NONE) && !IS_WRITTEN_##b && !IS_WRITTEN_##c && !(REGISTER_PLACE(a) & REGISTER_PLACE(c)) &&           \
+   !(IS_NUMBER_##b && !IS(c, NONE)) &&                                                                        \
    (OF_LAST(IS_PLAIN, a, b, c) || OF_LAST(FIELD, a, b, c) == FIELD_TARGET16 || IS(a, REGION26)))
 
 #define SPECIAL_RESOURCES(specials) \

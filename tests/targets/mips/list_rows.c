@@ -1,7 +1,9 @@
 /* Prints samples of every row of the MIPS instruction table: whether the CPU has it, the encoding, and the text.
- * The arguments are a triple, a CPU and its features. */
+ * The arguments are a triple, a CPU and its features. It fails if a row's template encodes a sample differently. */
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "targets/mips/machine/item.h"
 #include "targets/mips/machine/writer.h"
 
 enum { SAMPLES = 6 };
@@ -40,6 +42,40 @@ static bool is_valid(unsigned opcode, const int64_t *values) {
   }
 }
 
+static bool has_range_of(const struct mips_template *template, const struct mips_field *field) {
+  for (int32_t power = 1; power < 1 << 30; power *= 2) {
+    const int32_t edges[] = {power - 1, power, -power, -power - 1};
+    for (size_t i = 0; i < COUNT_OF(edges); i++)
+      if (template_holds(template, (uint32_t)edges[i]) != mips_field_holds(field, edges[i])) return false;
+  }
+  return true;
+}
+
+static void check_template(unsigned opcode, const int64_t *values, uint32_t word) {
+  static const register_id firsts[KIND_HIDDEN + 1] = {[KIND_GPR] = MIPS_GPR(0),
+                                                      [KIND_FPR] = MIPS_FPR(0),
+                                                      [KIND_VECTOR] = MIPS_FPR(0),
+                                                      [KIND_ACC] = MIPS_ACC(0),
+                                                      [KIND_FCC] = MIPS_FCC(0)};
+  const struct mips_template *template = &mips_templates[opcode];
+  if (template->exceptions & EXCEPT_FIELDS) return;
+  struct template_operands operands = {0};
+  bool fits = true, has_same_range = true;
+  for (unsigned i = 0; i <= template->last; i++) {
+    const struct mips_field *field = &mips_fields[mips_row(opcode)->fields[i]];
+    if (field->kind <= KIND_HIDDEN)
+      operands.registers[i] = firsts[field->kind] + (unsigned)values[i];
+    else
+      operands.number = (uint32_t)values[i];
+    if (field->kind == KIND_TARGET) fits = !values[i];
+    if (field->kind == KIND_NUMBER) has_same_range = has_range_of(template, field);
+  }
+  bool has_same_word = !fits || template_word(template, operands) == word;
+  if (has_same_range && has_same_word && template_holds(template, operands.number) == fits) return;
+  fprintf(stderr, "the template of '%s' differs from its row\n", mips_row(opcode)->info.name);
+  exit(3);
+}
+
 static void print_sample(struct arena *arena, unsigned abilities, unsigned opcode, unsigned sample, uint64_t *seed) {
   const struct mips_row *row = mips_row(opcode);
   int64_t values[MIPS_MAX_OPERANDS] = {0};
@@ -60,6 +96,7 @@ static void print_sample(struct arena *arena, unsigned abilities, unsigned opcod
     if (kind == KIND_FPR && !(abilities & MIPS_NEEDS_WIDE)) values[i] &= ~1;
   }
   uint32_t word = mips_encode(opcode, values);
+  check_template(opcode, values, word);
   struct buffer text = {.arena = arena};
   mips_print_instruction(&text, opcode, word, (struct span){0});
   for (size_t i = 0; i < text.length; i++)
