@@ -33,6 +33,7 @@ enum type_code {
 struct type_record {
   uint32_t code, count;
   const uint64_t *operands;
+  const struct ir_type *known; /* of a target extension type, which goes by its name */
 };
 
 struct type_reader {
@@ -102,7 +103,7 @@ static const struct ir_type *make(struct type_reader *reader, const struct type_
   case TYPE_X86_MMX: return refuse(reader, "the type x86_mmx is not supported");
   case TYPE_X86_AMX: return refuse(reader, "the type x86_amx is not supported");
   case TYPE_PPC_FP128: return refuse(reader, "the type ppc_fp128 is not supported");
-  case TYPE_TARGET: return refuse(reader, "target extension types are not supported");
+  case TYPE_TARGET: return record->known ? record->known : refuse(reader, "target extension types are not supported");
   default: bit_corrupt(reader->arena, "a kind of type is unknown");
   }
 }
@@ -118,15 +119,25 @@ static const struct ir_type *resolve(struct type_reader *reader, uint64_t number
   return reader->made[number];
 }
 
+/* A name comes in a record of its own, before the type that has it. */
+static const struct ir_type *find_target_type(const struct ir_types *types, const struct bit_block *block) {
+  char name[24];
+  if (block->count > sizeof name) return NULL;
+  for (uint32_t i = 0; i < block->count; i++) name[i] = (char)block->operands[i];
+  return ir_target_type(types, (struct span){name, block->count});
+}
+
 void bitcode_read_types(struct ir_module *module, struct bit_place place, struct arena *arena) {
   struct bitcode_module *bitcode = module->bitcode;
   struct type_reader reader = {.arena = arena, .types = module->types};
   struct bit_block block;
   bit_open(&block, &bitcode->stream, place, arena);
+  const struct ir_type *known = NULL;
   while (bit_next(&block)) {
+    if (block.code == TYPE_NAME) known = find_target_type(module->types, &block);
     if (block.code == CODE_SUBBLOCK || block.code == TYPE_COUNT || block.code == TYPE_NAME) continue;
     const uint64_t *operands = arena_copy(arena, block.operands, block.count * sizeof *operands);
-    array_push(arena, &reader.records, (struct type_record){block.code, block.count, operands});
+    array_push(arena, &reader.records, (struct type_record){block.code, block.count, operands, known});
   }
   reader.made = arena_new(arena, const struct ir_type *, reader.records.count);
   bitcode->refused_types = reader.refusals = arena_new(arena, const char *, reader.records.count);

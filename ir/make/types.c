@@ -169,7 +169,13 @@ struct ir_types *ir_new_types(struct arena *arena, const struct ir_layout *layou
     if (kind != IR_TYPE_INTEGER && (kind < IR_TYPE_VECTOR || kind > IR_TYPE_FUNCTION))
       common->of_kind[kind] = intern(types, &(struct ir_type){.kind = kind});
   for (uint32_t bits = 1; bits <= 64; bits *= 2) common->integers[bits] = ir_integer_type(types, bits);
+  common->named_barrier =
+      create(types, &(struct ir_type){.kind = IR_TYPE_ARRAY, .element = common->integers[32], .count = 4});
   return types;
+}
+
+const struct ir_type *ir_target_type(const struct ir_types *types, struct span name) {
+  return span_is(name, "amdgcn.named.barrier") ? types->common->named_barrier : NULL;
 }
 
 const struct ir_type *ir_integer_type(struct ir_types *types, uint64_t bits) {

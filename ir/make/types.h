@@ -8,6 +8,7 @@
 struct ir_common_types {
   const struct ir_type *of_kind[IR_TYPE_OPAQUE + 1]; /* the kinds without parameters, and address space 0 */
   const struct ir_type *integers[65];                /* by width */
+  const struct ir_type *named_barrier;
 };
 
 struct ir_types {
@@ -33,6 +34,10 @@ const struct ir_type *ir_integer_type(struct ir_types *types, uint64_t bits);
 const struct ir_type *ir_pointer_type(struct ir_types *types, uint64_t address_space);
 const struct ir_type *ir_vector_type(struct ir_types *types, const struct ir_type *element, uint64_t count);
 const struct ir_type *ir_array_type(struct ir_types *types, const struct ir_type *element, uint64_t count);
+
+/* The one target extension type that is known has the layout of four words, but is not equal to that array. NULL for
+ * any other name. */
+const struct ir_type *ir_target_type(const struct ir_types *types, struct span name);
 
 /* These two copy the list. */
 const struct ir_type *ir_struct_type(struct ir_types *types, const struct ir_type *const *fields, uint32_t count,

@@ -318,8 +318,10 @@ uint64_t take_integer(struct lexer *lexer) {
 
 uint64_t take_count(struct lexer *lexer, uint64_t largest) {
   const struct token *token = &lexer->token;
-  if (token->kind == TOKEN_INTEGER &&
-      (token->text.length > 19 || token->text.data[0] == '-' || token->number > largest))
+  static const char most[] = "18446744073709551615";
+  size_t digits = token->text.length;
+  bool overflows = digits >= sizeof most || (digits == sizeof most - 1 && memcmp(token->text.data, most, digits) > 0);
+  if (token->kind == TOKEN_INTEGER && (overflows || token->text.data[0] == '-' || token->number > largest))
     syntax_error(lexer, "expected a number from 0 to %" PRIu64, largest);
   return take_integer(lexer);
 }

@@ -95,6 +95,17 @@ static const struct ir_type *parse_function_type(struct parser *parser, const st
   return ir_function_type(parser->types, result, parser->type_stack.items + first, count, variadic);
 }
 
+static const struct ir_type *parse_target_extension(struct parser *parser) {
+  struct lexer *lexer = &parser->lexer;
+  expect(lexer, '(');
+  struct span name = take_string(lexer);
+  const struct ir_type *type = ir_target_type(parser->types, name);
+  if (!type) unsupported(parser->arena, "the type target(\"%.*s\") is not supported", SPAN_ARGUMENTS(name));
+  while (accept_token(lexer, ',')) take_integer(lexer);
+  expect(lexer, ')');
+  return type;
+}
+
 static const struct ir_type *parse_base_type(struct parser *parser) {
   struct lexer *lexer = &parser->lexer;
   const struct ir_type *type;
@@ -109,6 +120,8 @@ static const struct ir_type *parse_base_type(struct parser *parser) {
   case '<': advance(lexer); return lexer->token.kind == '{' ? parse_struct(parser, true) : parse_sequence(parser, '>');
   default: break;
   }
+  if (lexer->token.keyword == KEYWORD_FOREIGN_TYPE && accept_word(lexer, "target"))
+    return parse_target_extension(parser);
   if (lexer->token.keyword == KEYWORD_FOREIGN_TYPE)
     unsupported(parser->arena, "the type %.*s is not supported", SPAN_ARGUMENTS(lexer->token.text));
   if (lexer->token.keyword != KEYWORD_TYPE) fail_expected(lexer, "a type");

@@ -158,8 +158,13 @@ void asm_add_bytes(struct assembler *assembler, struct span bytes);
 /* The number that the value comes to once all the source is read; the value itself if it stays an address. */
 struct asm_value asm_foresee(struct assembler *assembler, struct asm_value value);
 
-/* An assembler that has been through the same source, with its output thrown away and its errors ignored. */
-const struct assembler *asm_rehearse(const struct assembler *assembler);
+/* Somewhere to assemble what is then thrown away: a fragment, whose first piece is code. */
+struct fragment *asm_scratch(struct arena *arena, const struct object_context *context, uint32_t number,
+                             struct piece **piece);
+
+/* For assembler->module, from a fresh assembler in scratch. Its errors are left to the real pass. */
+const struct assembler *asm_survey_module(struct assembler *fresh, struct span text);
+
 void asm_check_guesses(struct assembler *assembler);
 
 /* expression.c */

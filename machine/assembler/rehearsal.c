@@ -19,12 +19,20 @@ static void replay(struct assembler *copy, const struct assembler *real) {
   }
 }
 
+struct fragment *asm_scratch(struct arena *arena, const struct object_context *context, uint32_t number,
+                             struct piece **piece) {
+  struct fragment *scratch = arena_raw(arena, struct fragment, 1);
+  fragment_init(scratch, arena, context, number);
+  *piece = fragment_piece(scratch, standard_section(SECTION_TEXT), 4);
+  return scratch;
+}
+
 static struct assembler *rehearse(const struct assembler *real, const struct assembler *earlier) {
   const struct fragment *fragment = real->fragment;
-  struct fragment *scratch = arena_raw(fragment->arena, struct fragment, 1);
-  fragment_init(scratch, fragment->arena, fragment->context, fragment->number);
-  struct assembler *copy =
-      real->extras.clone(real, scratch, fragment_piece(scratch, real->sections.items[0].piece->section, 4));
+  struct piece *piece;
+  struct fragment *scratch = asm_scratch(fragment->arena, fragment->context, fragment->number, &piece);
+  piece->section = real->sections.items[0].piece->section;
+  struct assembler *copy = real->extras.clone(real, scratch, piece);
   copy->module = real->module;
   copy->earlier = earlier;
   copy->is_rehearsal = true;
@@ -49,16 +57,22 @@ static bool has_settled(const struct assembler *pass) {
   return true;
 }
 
-const struct assembler *asm_rehearse(const struct assembler *assembler) {
+/* An assembler that has been through the same source, with its output thrown away and its errors ignored. */
+static const struct assembler *rehearse_until_settled(const struct assembler *assembler) {
   const struct assembler *pass = rehearse(assembler, NULL);
   for (unsigned count = 1; !has_settled(pass) && count < MOST_REHEARSALS; count++) pass = rehearse(assembler, pass);
   return pass;
 }
 
+const struct assembler *asm_survey_module(struct assembler *fresh, struct span text) {
+  fresh->text = text;
+  return rehearse_until_settled(fresh);
+}
+
 /* The symbol as the last rehearsal left it, or NULL. */
 static const struct asm_symbol *rehearsed_symbol(struct assembler *assembler, uint32_t index) {
   if (!assembler->earlier && !assembler->is_rehearsal && assembler->extras.clone)
-    assembler->earlier = asm_rehearse(assembler);
+    assembler->earlier = rehearse_until_settled(assembler);
   const struct assembler *earlier = assembler->earlier;
   const struct asm_symbol *symbol = &assembler->symbols.items[index];
   if (!earlier) return NULL;

@@ -142,18 +142,22 @@ struct span asm_next_statement(const struct assembler *assembler, struct span *t
   return statement;
 }
 
+/* Besides the target's own, LLVM takes C's two kinds, and lines that start with a '#'. */
 static struct span without_comments(const struct assembler *assembler, struct span text) {
   struct buffer kept = {.arena = assembler->fragment->arena};
-  while (text.length) {
+  for (bool starts_line = true; text.length;) {
     if (span_take(&text, "/*")) {
       while (text.length && !span_take(&text, "*/")) take_bytes(&text, 1);
       buffer_byte(&kept, ' ');
-    } else if (text.data[0] == assembler->target->comment) {
+    } else if (text.data[0] == assembler->target->comment || span_take(&text, "//") ||
+               (starts_line && text.data[0] == '#')) {
       span_split(&text, '\n');
       buffer_byte(&kept, '\n');
+      starts_line = true;
     } else {
       struct span token = take_bytes(&text, token_length(text, 0));
       buffer_append(&kept, token.data, token.length);
+      starts_line = token.data[0] == '\n' || (starts_line && is_blank(token.data[0]));
     }
   }
   return buffer_span(&kept);

@@ -127,6 +127,7 @@ struct amdgpu_chip {
   bool has_lds_cmpstore;         /* a compare-and-swap in LDS takes the new value first */
   bool needs_offset_register;    /* a buffer's scalar offset cannot be a constant */
   bool has_images;
+  bool has_gds; /* the global data share, which LDS instructions reach with AMDGPU_GDS */
 };
 
 bool amdgpu_is_named(const struct amdgpu_chip *chip, struct span name);

@@ -66,6 +66,9 @@ bool amdgpu_lower_lane_intrinsic(struct dag *dag, struct intrinsic_call *call, s
 node_id amdgpu_multiply_matrices(struct dag *dag, const struct intrinsic_call *call, struct span name);
 bool amdgpu_lower_buffer_intrinsic(struct dag *dag, struct intrinsic_call *call, struct span name);
 bool amdgpu_lower_image_intrinsic(struct dag *dag, struct intrinsic_call *call, struct span name);
+bool amdgpu_lower_barrier_intrinsic(struct dag *dag, struct intrinsic_call *call, struct span name);
+bool amdgpu_lower_counter_intrinsic(struct dag *dag, struct intrinsic_call *call, struct span name);
+bool amdgpu_lower_flow_annotation(struct dag *dag, struct intrinsic_call *call, struct span name);
 bool amdgpu_lower_mode_intrinsic(struct dag *dag, struct intrinsic_call *call);
 node_id amdgpu_reduce_wave(struct dag *dag, const struct intrinsic_call *call, struct span name);
 bool amdgpu_lower_old_atomic(struct dag *dag, struct intrinsic_call *call, struct span name); /* up to LLVM 19 */
@@ -95,6 +98,9 @@ unsigned amdgpu_buffer_atomic_row(struct dag *dag, unsigned operation, bool comp
 
 /* One value, or the new and the expected one of a compare-and-swap, as a tuple. */
 node_id amdgpu_atomic_data(struct dag *dag, const struct abi_value *data, uint32_t count);
+
+/* What the result of a load that may report a missing page starts as. */
+node_id amdgpu_zero_tuple(struct dag *dag, unsigned units);
 
 /* The modifiers for the last argument of a buffer's or an image's intrinsic. */
 unsigned amdgpu_auxiliary_bits(const struct dag *dag, uint32_t auxiliary, bool is_atomic);

@@ -32,12 +32,13 @@ static void fetch(struct wave *wave, const struct instruction *instruction, unsi
 static void load_lane(struct wave *wave, const struct instruction *instruction, unsigned lane) {
   const struct operand *result = &instruction->results[0];
   uint32_t words[MAX_WORDS] = {0};
+  if (reports_missing_page(wave, instruction, lane)) return;
   fetch(wave, instruction, lane, words);
   if (instruction->access.half) {
     uint32_t old = wave->dispatch->object->sram_ecc ? 0 : *word_of(wave, result, 0, lane);
     words[0] = with_field(old, instruction->access.half == HIGH_HALF ? 16 : 0, 16, words[0]);
   }
-  for (unsigned i = 0; i < result->count; i++) *word_of(wave, result, i, lane) = words[i];
+  for (unsigned i = 0; i + has(instruction, MOD_TFE) < result->count; i++) *word_of(wave, result, i, lane) = words[i];
 }
 
 static void load_scalar(struct wave *wave, const struct instruction *instruction) {
@@ -106,11 +107,28 @@ static void store(struct wave *wave, const struct instruction *instruction) {
 static void count_lanes(struct wave *wave, const struct instruction *instruction) {
   struct place place = {SPACE_LDS, field(wave->scalars[M0], 0, 16) + instruction->modifiers[MOD_OFFSET]};
   uint32_t old, count = __builtin_popcountll(active_lanes(wave));
+  if (has(instruction, MOD_GDS)) place = gds_place(wave, instruction->modifiers[MOD_OFFSET], sizeof old);
   if (!count) return;
   memory_read(wave, 0, place, &old, sizeof old);
   uint32_t value = matches("ds_append", instruction->name) ? old + count : old - count;
   memory_write(wave, 0, place, &value, sizeof value);
   for_each_lane (lane, active_lanes(wave)) write_operand(wave, &instruction->results[0], lane, old);
+}
+
+/* Each of the first few active lanes has a counter, from the one that the offset and the high half of M0 name. Waves
+ * are not made to take turns. */
+static void count_in_order(struct wave *wave, const struct instruction *instruction) {
+  uint32_t fields = instruction->modifiers[MOD_OFFSET], left = field(fields, 14, 2) + 1;
+  struct place place = {SPACE_GDS, field(wave->scalars[M0], 16, 16) + field(fields, 0, 8)};
+  for_each_lane (lane, active_lanes(wave)) {
+    if (!left--) return;
+    uint32_t old, value = read_operand(wave, &instruction->sources[0], lane);
+    memory_read(wave, lane, place, &old, sizeof old);
+    if (!bit(fields, 12)) value += old;
+    memory_write(wave, lane, place, &value, sizeof value);
+    write_operand(wave, &instruction->results[0], lane, old);
+    place.address += sizeof value;
+  }
 }
 
 static const char *find_size(struct instruction *instruction) {
@@ -168,6 +186,7 @@ const struct opcode memory_opcodes[] = {
     {"ds_read_b??_tr_b*", "any =", LDS, .execute = load_transposed, .prepare = prepare_transposed},
     {"global_load_tr_b*", "any =", VMEM, .execute = load_transposed, .prepare = prepare_transposed},
     {"ds_append ds_consume", "any = m0", LDS, STORES, .execute = count_lanes},
+    {"ds_ordered_count", "any = any m0", LDS, STORES, .execute = count_in_order},
     ACCESS("s_load_* s_buffer_load_*", "any =", SMEM, 0, load_scalar),
     ACCESS("*_load_lds_*", "=", VMEM, FILLS_LDS, load),
     ACCESS("global_load_* scratch_load_* buffer_load_*", "any =", VMEM, 0, load),

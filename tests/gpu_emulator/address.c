@@ -97,11 +97,19 @@ static struct place buffer_place(struct wave *wave, const struct instruction *in
   return (struct place){inside ? SPACE_GLOBAL : SPACE_NOWHERE, base + index * stride + offset};
 }
 
+struct place gds_place(const struct wave *wave, uint32_t offset, unsigned size) {
+  uint32_t segment = wave->scalars[M0];
+  if ((uint64_t)offset + size > field(segment, 0, 16))
+    refuse(wave, "out of bounds: offset %" PRIu32 " is past the size of GDS that M0 gives", offset);
+  return (struct place){SPACE_GDS, field(segment, 16, 16) + offset};
+}
+
 static struct place lds_place(struct wave *wave, const struct instruction *instruction, unsigned lane,
                               uint32_t offset) {
   uint32_t base =
       instruction->access.by_lane ? field(wave->scalars[M0], 0, 16) + 4 * lane : source(wave, instruction, 0, lane);
-  return (struct place){SPACE_LDS, (uint32_t)(base + offset)};
+  if (!has(instruction, MOD_GDS)) return (struct place){SPACE_LDS, (uint32_t)(base + offset)};
+  return gds_place(wave, base + offset, instruction->access.size);
 }
 
 struct place place_of(struct wave *wave, const struct instruction *instruction, unsigned lane, uint32_t further) {
@@ -118,4 +126,12 @@ struct place place_of(struct wave *wave, const struct instruction *instruction, 
     return (struct place){SPACE_GLOBAL, vector + last_source(wave, instruction) + offset};
   }
   }
+}
+
+bool reports_missing_page(struct wave *wave, const struct instruction *instruction, unsigned lane) {
+  if (!has(instruction, MOD_TFE)) return false;
+  struct place place = place_of(wave, instruction, lane, 0);
+  if (place.space != SPACE_GLOBAL || memory_find(&wave->dispatch->memory, place.address)) return false;
+  *word_of(wave, &instruction->results[0], instruction->results[0].count - 1, lane) = 1;
+  return true;
 }

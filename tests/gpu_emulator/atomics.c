@@ -14,6 +14,7 @@ enum operation {
   SUBTRACT_FROM,
   SUBTRACT_TO_ZERO,
   SUBTRACT_IF_ENOUGH,
+  ADD_IN_ORDER,
   WRAP,
   INCREMENT,
   DECREMENT,
@@ -53,6 +54,7 @@ static const struct atomic atomics[] = {
     {"rsub_u??", SUBTRACT_FROM},
     {"csub csub_u32 sub_clamp_u32", SUBTRACT_TO_ZERO},
     {"cond_sub_u32", SUBTRACT_IF_ENOUGH},
+    {"ordered_add_b64", ADD_IN_ORDER},
     {"wrap_b32", WRAP},
     {"inc*", INCREMENT},
     {"dec*", DECREMENT},
@@ -100,6 +102,8 @@ static uint64_t combine(enum operation operation, uint64_t old, uint64_t data, u
   case SUBTRACT_FROM: return data - old;
   case SUBTRACT_TO_ZERO: return old > data ? old - data : 0;
   case SUBTRACT_IF_ENOUGH: return old >= data ? old - data : old;
+  case ADD_IN_ORDER:
+    return (uint32_t)old == (uint32_t)data ? with_field(old + (data >> 32 << 32), 0, 32, old + 1) : old;
   case WRAP: return old >= data ? old - data : old + more;
   case INCREMENT: return old >= data ? 0 : old + 1;
   case DECREMENT: return old == 0 || old > data ? data : old - 1;

@@ -5,7 +5,7 @@
 
 enum { REGISTER_MODE = 1, REGISTER_EXCEPTIONS = 3, REGISTER_MEMORY_BASES = 15, REGISTER_FLAT_SCRATCH = 20 };
 enum { MESSAGE_INTERRUPT = 1, MESSAGE_DOORBELL = 128, MESSAGE_REALTIME = 131 };
-enum { TRAP_DEBUG = 3, WORKGROUP_BARRIER = -1, PC_BITS = 48 };
+enum { TRAP_DEBUG = 3, PC_BITS = 48 };
 
 static uint64_t source(struct wave *wave, const struct instruction *instruction, unsigned index) {
   return read_operand(wave, &instruction->sources[index], 0);
@@ -67,30 +67,6 @@ static void jump(struct wave *wave, const struct instruction *instruction) {
 }
 
 static void end(struct wave *wave, UNUSED const struct instruction *instruction) { wave->state = ENDED; }
-
-static void require_workgroup_barrier(const struct wave *wave, int64_t number) {
-  if (number != WORKGROUP_BARRIER) refuse(wave, "of the barriers, only the workgroup's is emulated");
-}
-
-static void signal_barrier(struct wave *wave, const struct instruction *instruction) {
-  require_workgroup_barrier(wave, sign_extend(source(wave, instruction, 0), 32));
-  if (wave->barriers_signalled > wave->barriers_passed) refuse(wave, "it signals a barrier twice without waiting");
-  bool is_first = true;
-  for (unsigned i = 0; i < wave->group->wave_count; i++)
-    is_first &= wave->group->waves[i].barriers_signalled <= wave->barriers_signalled;
-  write_operand(wave, &instruction->results[0], 0, is_first);
-  wave->barriers_signalled++;
-}
-
-static void await_barrier(struct wave *wave, const struct instruction *instruction) {
-  require_workgroup_barrier(wave, sign_extend(instruction->word, 16));
-  wave->state = AT_BARRIER;
-}
-
-static void barrier(struct wave *wave, UNUSED const struct instruction *instruction) {
-  wave->barriers_signalled++;
-  wave->state = AT_BARRIER;
-}
 
 static void halt(struct wave *wave, UNUSED const struct instruction *instruction) { refuse(wave, "the kernel traps"); }
 
@@ -176,6 +152,7 @@ static void await(struct instruction *instruction, enum counter counter, unsigne
 static const char *prepare_joint_wait(struct instruction *instruction, UNUSED const struct chip *chip) {
   if (has(instruction, MOD_VMCNT)) await(instruction, LOAD_COUNT, instruction->modifiers[MOD_VMCNT]);
   if (has(instruction, MOD_LGKMCNT)) await(instruction, LDS_COUNT, instruction->modifiers[MOD_LGKMCNT]);
+  if (has(instruction, MOD_EXPCNT)) await(instruction, EXPORT_COUNT, instruction->modifiers[MOD_EXPCNT]);
   return NULL;
 }
 
@@ -184,7 +161,7 @@ static const char *prepare_wait(struct instruction *instruction, UNUSED const st
   static const char *const names[COUNTER_COUNT] = {
       [LOAD_COUNT] = "*_vmcnt *_loadcnt*", [STORE_COUNT] = "*_vscnt *_storecnt*",
       [SAMPLE_COUNT] = "*_samplecnt",      [LDS_COUNT] = "*_lgkmcnt *_dscnt",
-      [SCALAR_COUNT] = "*_kmcnt",
+      [SCALAR_COUNT] = "*_kmcnt",          [EXPORT_COUNT] = "*_expcnt",
   };
   bool for_two = matches("*cnt_dscnt", instruction->name), for_all = matches("s_wait_idle", instruction->name);
   for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
@@ -206,10 +183,6 @@ const struct opcode control_opcodes[] = {
     {"s_swappc_b64", "T = T", SALU, ENDS_PATH | LEAVES_FUNCTION, .execute = call},
     {"s_call_b64", "T = label", SALU, ENDS_PATH | LEAVES_FUNCTION, .execute = call_relative},
     {"s_endpgm", "=", SALU, ENDS_PATH, .execute = end},
-    {"s_barrier", "=", SALU, .execute = barrier},
-    {"s_barrier_signal", "= i32", SALU, .execute = signal_barrier},
-    {"s_barrier_signal_isfirst", "scc = i32", SMEM, .execute = signal_barrier},
-    {"s_barrier_wait", "=", SALU, AWAITS_BARRIER, .execute = await_barrier},
     {"s_trap", "=", SALU, .execute = trap, .prepare = prepare_trap},
     {"s_sethalt s_code_end", "=", SALU, ENDS_PATH, .execute = halt},
     {"s_sendmsg", "=", SALU, SENDS_MESSAGE, .execute = send_message},

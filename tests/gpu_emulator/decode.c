@@ -35,9 +35,9 @@ static char *next_word(char **text) {
 }
 
 static const struct opcode *search_tables(const char *name) {
-  static const struct opcode *const tables[] = {control_opcodes, cross_lane_opcodes, matrix_opcodes, conversion_opcodes,
-                                                texel_opcodes,   image_opcodes,      memory_opcodes, scalar_opcodes,
-                                                integer_opcodes, float_opcodes};
+  static const struct opcode *const tables[] = {
+      control_opcodes, synchronizing_opcodes, cross_lane_opcodes, matrix_opcodes,  conversion_opcodes, texel_opcodes,
+      image_opcodes,   memory_opcodes,        scalar_opcodes,     integer_opcodes, float_opcodes};
   for (size_t i = 0; i < LENGTH(tables); i++)
     for (const struct opcode *opcode = tables[i]; opcode->names; opcode++)
       if (matches(opcode->names, name)) return opcode;
@@ -115,7 +115,7 @@ static bool parse_modifier(struct instruction *instruction, char *word) {
   bool is_register = word[1] == '[' || (isdigit((unsigned char)word[1]) && *word != 'd');
   bool is_flag_a16 = instruction->name[0] == 'i' && strcmp(word, "a16") == 0;
   if ((is_register && !is_flag_a16) || matches("neg(*", word)) return false;
-  if (matches("slc dlc scc sc1 nt nv scope:* expcnt(*", word)) return true; /* caches and exports are not emulated */
+  if (matches("slc dlc scc sc1 nt nv scope:*", word)) return true; /* caches are not emulated */
   size_t length = strcspn(word, ":(");
   for (unsigned i = 0; i < MODIFIER_COUNT; i++) {
     if (strncmp(word, syntax[i].name, length) != 0 || syntax[i].name[length]) continue;

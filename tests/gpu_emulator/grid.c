@@ -133,30 +133,6 @@ static void start_wave(struct wave *wave) {
   set_lanes(wave);
 }
 
-/* A barrier opens when every wave has signalled it or ended. */
-static bool barrier_is_open(const struct wave *waiter) {
-  const struct workgroup *group = waiter->group;
-  for (const struct wave *wave = group->waves; wave < group->waves + group->wave_count; wave++)
-    if (wave->state != ENDED && wave->barriers_signalled <= waiter->barriers_passed) return false;
-  return true;
-}
-
-/* Returns whether any wave can go on. */
-static bool open_barriers(struct workgroup *group) {
-  const struct wave *stuck = NULL;
-  bool running = false;
-  for (struct wave *wave = group->waves; wave < group->waves + group->wave_count; wave++) {
-    if (wave->state == AT_BARRIER && barrier_is_open(wave)) {
-      wave->state = RUNNING;
-      wave->barriers_passed++;
-    }
-    if (wave->state == AT_BARRIER) stuck = wave;
-    running |= wave->state == RUNNING;
-  }
-  if (stuck && !running) refuse(stuck, "it waits for a barrier that is never signalled");
-  return running;
-}
-
 static void run_workgroup(struct dispatch *dispatch, struct workgroup group) {
   const struct chip *chip = &dispatch->listing->chip;
   unsigned items = dispatch->workgroup[0] * dispatch->workgroup[1] * dispatch->workgroup[2];

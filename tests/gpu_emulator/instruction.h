@@ -63,8 +63,9 @@ static inline bool overlap(const struct operand *a, const struct operand *b) {
   X(ROW_MASK, "row_mask", 0) X(BANK_MASK, "bank_mask", 0) X(BOUND_CTRL, "bound_ctrl", 0) X(FI, "fi", 0) \
   X(CBSZ, "cbsz", 0) X(ABID, "abid", 0) X(BLGP, "blgp", 0) X(NEG, "neg", 1) X(INDEX_KEY, "index_key", 0) \
   X(BYTE_SEL, "byte_sel", 0) X(BITOP3, "bitop3", 0) X(VMCNT, "vmcnt", 0) X(LGKMCNT, "lgkmcnt", 0) \
+  X(EXPCNT, "expcnt", 0) \
   X(DMASK, "dmask", 0) X(DIM, "dim", 0) X(UNORM, "unorm", 0) X(DA, "da", 0) X(A16, "a16", 0) X(D16, "d16", 0) \
-  X(TFE, "tfe", 0) X(LWE, "lwe", 0) X(FORMAT, "format", 0)
+  X(TFE, "tfe", 0) X(LWE, "lwe", 0) X(FORMAT, "format", 0) X(GDS, "gds", 0)
 /* clang-format on */
 
 #define MODIFIER_CONSTANT(name, text, bits) MOD_##name,
@@ -109,7 +110,7 @@ enum opcode_flag {
   WRITES_BACK = 1 << 30,
 };
 
-enum counter { LOAD_COUNT, STORE_COUNT, SAMPLE_COUNT, LDS_COUNT, SCALAR_COUNT, COUNTER_COUNT };
+enum counter { LOAD_COUNT, STORE_COUNT, SAMPLE_COUNT, LDS_COUNT, SCALAR_COUNT, EXPORT_COUNT, COUNTER_COUNT };
 
 struct wave;
 struct instruction;
@@ -130,8 +131,9 @@ struct opcode {
 };
 
 /* Each ends with an empty entry. */
-extern const struct opcode scalar_opcodes[], control_opcodes[], integer_opcodes[], float_opcodes[],
-    cross_lane_opcodes[], matrix_opcodes[], conversion_opcodes[], texel_opcodes[], image_opcodes[], memory_opcodes[];
+extern const struct opcode scalar_opcodes[], control_opcodes[], synchronizing_opcodes[], integer_opcodes[],
+    float_opcodes[], cross_lane_opcodes[], matrix_opcodes[], conversion_opcodes[], texel_opcodes[], image_opcodes[],
+    memory_opcodes[];
 
 enum addressing { BY_SCALAR, BY_SCALAR_BUFFER, BY_GLOBAL, BY_FLAT, BY_SCRATCH, BY_BUFFER, BY_LDS, BY_IMAGE };
 

@@ -43,6 +43,8 @@ static struct region locate(struct wave *wave, unsigned lane, struct place place
   if (place.space == SPACE_LDS) {
     region = (struct region){"LDS", 0, dispatch->lds_size, wave->group->lds, .writable = true};
     if (wave->group->fills && !is(wave->current, FILLS_LDS)) check_lds_fills(wave, place.address, size, storing);
+  } else if (place.space == SPACE_GDS) {
+    region = (struct region){"GDS", 0, sizeof dispatch->gds, dispatch->gds, .writable = true};
   } else if (place.space == SPACE_SCRATCH) {
     region = (struct region){"scratch", 0, dispatch->scratch_size, wave->scratch + lane * dispatch->scratch_size,
                              .writable = true};

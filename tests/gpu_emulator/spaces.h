@@ -34,7 +34,7 @@ struct region *memory_find(struct memory *memory, uint64_t address);
 void memory_release(struct memory *memory);
 
 /* Nowhere is past a buffer resource's records, where loads give zero and stores do nothing. */
-enum space { SPACE_GLOBAL, SPACE_LDS, SPACE_SCRATCH, SPACE_NOWHERE };
+enum space { SPACE_GLOBAL, SPACE_LDS, SPACE_GDS, SPACE_SCRATCH, SPACE_NOWHERE };
 
 struct place {
   enum space space;

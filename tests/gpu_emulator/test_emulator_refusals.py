@@ -28,6 +28,8 @@ HALT = "s_cbranch_execnz 1f; s_trap 2; s_sethalt 5; 1:"
 
 # The chips, the code with <broken|mended> in it, and the reason. `WAIT N` stands for N - 1 wait states, or for N.
 WAITS = [
+    ("gfx1[01]", "s_mov_b32 m0, 4; v_mov_b32 v2, 1; ds_add_u32 v1, v2 gds; <|s_waitcnt expcnt(0)>; v_mov_b32 v2, 0",
+     r"expcnt\(0\): it writes v2"),
     ("gfx9|gfx1[01]", f"{LOAD}; <|{VM}>; v_mov_b32 v2, 0", "it writes v2 while"),
     ("gfx9|gfx1[01]", f"{LOAD}; {LOAD3}; s_waitcnt vmcnt(1); v_mov_b32 v4, <v3|v2>", "reads v3"),
     (ONE, f"{SCALAR_LOAD}; ds_read_b32 v2, v1; s_waitcnt lgkmcnt(<1|0>); s_mov_b32 s5, s4", "reads s4"),
@@ -57,6 +59,7 @@ RACES = [
     (ONE, f"{SECOND_WAVE}; s_barrier; ds_read_b32 v2, v1; s_endpgm; 1: {FILL}; <|{VM}>; s_barrier", "reads LDS while"),
 ]
 ADDRESSES = [
+    ("gfx1[01]", "s_mov_b32 m0, <4|8>; ds_add_u32 v1, v1 offset:4 gds", "past the size of GDS"),
     (ONE, "v_mov_b32 <v64|v63>, 0", "v64 is beyond the 64 registers"),
     ("gfx1100", "v_mov_b32 <v64|v63>, 0", "v64 is beyond the 64 registers"),
     (ONE, "v_accvgpr_write_b32 <a64|a63>, 0", "a64 is beyond the 64 registers"),
@@ -76,6 +79,7 @@ ADDRESSES = [
     ("gfx950", "<s_mov_b32 exec_lo, 1|>; ds_read_b64_tr_b16 v[2:3], v1", "every lane active"),
 ]
 CONTROL = [
+    ("gfx12", "<|s_barrier_join 1>; s_mov_b32 m0, 0x10001; s_barrier_signal m0; s_barrier_wait 1", "has not joined"),
     (ONE, "<v_screen_partition_4se_b32|v_not_b32> v2, v1", "v_screen_partition.*: unknown instruction"),
     (ONE, "<.long 0xffffffff|>", "unknown instruction"),
     ("gfx942|gfx1150|gfx12", "s_trap <2|3>", "traps"),

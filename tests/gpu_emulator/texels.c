@@ -113,7 +113,7 @@ static void access_buffer(struct wave *wave, const struct instruction *instructi
     struct place place = place_of(wave, instruction, lane, 0);
     if (is(instruction, STORES)) {
       store_texel(wave, instruction, lane, place, &format, mask);
-    } else {
+    } else if (!reports_missing_page(wave, instruction, lane)) {
       double components[4];
       read_texel(wave, lane, place, &format, components);
       put_components(wave, instruction, lane, format.type, mask, components);

@@ -14,8 +14,10 @@ static enum counter counter_on(const struct chip *chip, enum counter counter) {
 }
 
 static const char *wait_name(const struct chip *chip, enum counter counter) {
-  static const char *const joint[COUNTER_COUNT] = {
-      [LOAD_COUNT] = "s_waitcnt vmcnt", [STORE_COUNT] = "s_waitcnt_vscnt", [LDS_COUNT] = "s_waitcnt lgkmcnt"};
+  static const char *const joint[COUNTER_COUNT] = {[EXPORT_COUNT] = "s_waitcnt expcnt",
+                                                   [LOAD_COUNT] = "s_waitcnt vmcnt",
+                                                   [STORE_COUNT] = "s_waitcnt_vscnt",
+                                                   [LDS_COUNT] = "s_waitcnt lgkmcnt"};
   static const char *const split[COUNTER_COUNT] = {[LOAD_COUNT] = "s_wait_loadcnt",
                                                    [STORE_COUNT] = "s_wait_storecnt",
                                                    [SAMPLE_COUNT] = "s_wait_samplecnt",
@@ -56,7 +58,7 @@ void require_finished(const struct wave *wave, const struct wave *issuer, const 
 /* A load may overwrite the result of an earlier one that is sure to arrive first. */
 static bool arrives_later(const struct chip *chip, const struct instruction *later, const struct instruction *load) {
   if (later->unit != load->unit) return false;
-  if (later->unit != VMEM) return later->unit == LDS;
+  if (later->unit != VMEM) return later->unit == LDS && has(later, MOD_GDS) == has(load, MOD_GDS);
   if (is(later, SAMPLES) != is(load, SAMPLES)) return false;
   if (is(later, SAMPLES) && chip_has(chip, POINT_SAMPLES_OVERTAKE))
     return !matches("image_sample image_sample_l*", later->name);
@@ -85,14 +87,29 @@ static void wait_until(struct wave *wave, enum counter counter, uint64_t left) {
 static void issue(struct wave *wave, const struct instruction *instruction, unsigned counters) {
   struct waits *waits = &wave->waits;
   struct pending pending = {instruction->original, counters, .issued_at = ++waits->issued};
-  bool ordered = finishes_in_order(wave->chip, instruction->unit);
+  bool ordered = finishes_in_order(wave->chip, instruction->unit) && !has(instruction, MOD_GDS);
   for_each_lane (counter, counters) pending.number[counter] = ordered ? ++waits->counters[counter].issued : UNORDERED;
   const struct operand *result = &instruction->results[0];
   for (unsigned i = 0; i < result->count; i++) waits->registers[result->first + i] = pending;
   waits->last = pending;
+  if (has(instruction, MOD_GDS))
+    waits->last_gds =
+        (struct pending){instruction->original, 1 << EXPORT_COUNT, waits->issued, {[EXPORT_COUNT] = UNORDERED}};
   if (instruction->unit == VMEM && result->count) waits->last_load = pending;
   /* Scratch is accessed in order, so a reload that has arrived vouches for the spills before it. */
   if (instruction->access.addressing == BY_SCRATCH) waits->last_scratch = pending;
+}
+
+/* An access to GDS reads its VGPRs and EXEC only once it is granted. */
+static void check_after_gds(struct wave *wave, const struct instruction *instruction) {
+  const struct pending *access = &wave->waits.last_gds;
+  const struct operand exec = {.first = EXEC, .count = 2};
+  for (unsigned i = 0; i < instruction->result_count; i++) {
+    const struct operand *result = &instruction->results[i];
+    if (overlap(result, &exec) ||
+        (is_vector(result) && clobbers_source(instruction, access->instruction, access->instruction->source_count)))
+      require_finished(wave, wave, access, "writes", register_name(result->first));
+  }
 }
 
 void track_waits(struct wave *wave, const struct instruction *instruction) {
@@ -100,6 +117,7 @@ void track_waits(struct wave *wave, const struct instruction *instruction) {
   if (is(instruction, AWAITS_BARRIER)) wave->waits.registers[SCC].instruction = NULL; /* s_barrier_signal_isfirst's */
   if (is(instruction, INVALIDATES)) require_finished(wave, wave, &wave->waits.last_load, "invalidates", "the cache");
   if (frees_vgprs(instruction)) require_finished(wave, wave, &wave->waits.last_scratch, "frees", "the wave's scratch");
+  if (wave->waits.last_gds.instruction) check_after_gds(wave, instruction);
   for (unsigned i = 0; i < instruction->source_count; i++)
     check_operand(wave, instruction, &instruction->sources[i], false);
   for (unsigned i = 0; i < instruction->result_count; i++)

@@ -3,7 +3,7 @@
 
 #include "listing.h"
 
-enum { MAX_LANES = 64, TRACKED_CALLS = 256 };
+enum { MAX_LANES = 64, TRACKED_CALLS = 256, GDS_BYTES = 4096, SYNC_RESOURCES = 64, NAMED_BARRIERS = 16 };
 
 struct options {
   bool trace;
@@ -22,6 +22,8 @@ struct dispatch {
   uint64_t lds_size, scratch_size; /* for each workgroup, and each lane */
   unsigned sgprs, vgprs, agprs;    /* that the descriptor grants */
   uint64_t executed;
+  uint8_t gds[GDS_BYTES];
+  int32_t sync_counters[SYNC_RESOURCES];
 };
 
 /* Operations that finish in order are numbered from 1. The others are known to be done only when a counter is 0. */
@@ -37,6 +39,7 @@ struct waits {
     uint64_t issued, finished, emptied_at;
   } counters[COUNTER_COUNT];
   struct pending registers[REGISTER_COUNT], last, last_load, last_scratch;
+  struct pending last_gds; /* which has yet to read its VGPRs and EXEC */
 };
 
 typedef unsigned __int128 sgpr_set;
@@ -78,9 +81,12 @@ struct workgroup {
     const struct wave *issuer;
     struct pending load;
   } * fills; /* for each word of LDS, from the first load into it */
+  struct named_barrier {
+    unsigned members, signals;
+  } barriers[1 + NAMED_BARRIERS];
 };
 
-enum wave_state { RUNNING, AT_BARRIER, ENDED };
+enum wave_state { RUNNING, AT_BARRIER, AT_NAMED_BARRIER, AT_WAVE_SYNC, ENDED };
 
 /* Fields of the mode register. */
 enum { MODE_ROUND = 0, MODE_DENORMALS = 4, MODE_DX10_CLAMP = 8, MODE_IEEE = 9, MODE_SATURATE = 23, MODE_INDEXING = 27 };
@@ -91,6 +97,8 @@ struct wave {
   const struct chip *chip;
   struct workgroup *group;
   uint32_t index, barriers_signalled, barriers_passed;
+  unsigned joined_barrier, awaited_resource;
+  bool has_joined_barrier_opened;
   enum wave_state state;
   uint64_t pc; /* already past `current` while that runs */
   const struct instruction *current;
@@ -128,6 +136,9 @@ void track_errata(struct wave *wave, const struct instruction *instruction);
 /* Refuses `wave`'s instruction, which does `verb` to `subject`, unless `issuer` has waited for the operation. */
 void require_finished(const struct wave *wave, const struct wave *issuer, const struct pending *pending,
                       const char *verb, const char *subject);
+
+/* synchronize.c. Returns whether any wave can go on. */
+bool open_barriers(struct workgroup *group);
 
 /* races.c */
 void note_scalar_load(struct wave *wave, const struct operand *result, uint64_t address);

@@ -8,8 +8,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 LAYERS = "base perf sched ir io object dag rules legalize combine machine isel targets driver cli".split()
 TARGET_NAME = re.compile(r"(?i)mips|amdgpu|amdgcn|gfx\d")
-# Their words are the input's, not ours: LLVM's calling conventions and families of intrinsics, and DWARF's languages.
-VOCABULARIES = {"ir/meanings.def", "dag/lower/intrinsics.c", "ir/dwarf.def"}
+# Their words are the input's, not ours: LLVM's calling conventions, types and intrinsics, and DWARF's languages.
+VOCABULARIES = {"ir/meanings.def", "dag/lower/intrinsics.c", "ir/dwarf.def", "ir/make/types.c"}
 STRING = re.compile(r'"(?:\\.|[^"\\\n])*"')
 COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 # A table is indexed by a generation, or holds a set of them. Any other use of one, or a test of a chip's name, asks.

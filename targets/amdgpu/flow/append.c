@@ -6,7 +6,8 @@ void append_instruction(struct machine_code *code, unsigned opcode, unsigned def
                                     .operand_count = (uint16_t)count,
                                     .def_count = (uint8_t)def_count,
                                     .first_operand = code->operands.count,
-                                    .location = array_last(&code->instructions).location};
+                                    .location =
+                                        code->instructions.count ? array_last(&code->instructions).location : 0};
   array_push(code->arena, &code->instructions, instruction);
   for (unsigned i = 0; i < count; i++) array_push(code->arena, &code->operands, operands[i]);
 }

@@ -36,7 +36,7 @@ static void note_unknown(const struct dag *dag, struct clobbers *clobbers, node_
 static void note_intrinsic(const struct dag *dag, struct clobbers *clobbers, node_id id) {
   const struct node *node = node_at(dag, id);
   unsigned opcode = node->in[2];
-  if (opcode == AMDGPU_BARRIER)
+  if (opcode == AMDGPU_BARRIER || opcode == AMDGPU_S_BARRIER_WAIT)
     note_order(dag, clobbers, id, SCOPE_WORKGROUP);
   else if (opcode == AMDGPU_BALLOT ||
            (amdgpu_row(opcode)->info.properties & (OPCODE_STORES | AMDGPU_LOADS_TO_LDS)) != OPCODE_STORES)

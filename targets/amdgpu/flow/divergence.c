@@ -97,6 +97,7 @@ static bool has_scalar_form(const struct analysis *analysis, const struct node *
   case OP_SMIN ... OP_CTPOP:
   case OP_BITREVERSE:
   case OP_SEXT_IN: return node->type <= TYPE_I64;
+  case OP_INTRINSIC: return amdgpu_scalar_transcendental(amdgpu_chip_of(dag->function), node->in[2]);
   default: return amdgpu_chip_of(dag->function)->has_scalar_floats && has_scalar_float_form(dag, node);
   }
 }

@@ -15,6 +15,7 @@ enum form {
   CLASS,
   ON_WORDS, /* the instruction, on its arguments in dwords; a truth table follows them */
   BIT_FIELD,
+  SHORT_PRODUCT, /* PLAIN, or with the high half too */
   FLUSHING_MAD,
   DIVIDE_SCALE, /* the F32 row of two */
   DIVIDE_FMAS,
@@ -74,8 +75,8 @@ static const struct pure_intrinsic intrinsics[] = {
     {"mqsad.pk.u16.u8", PLAIN, AMDGPU_V_MQSAD_PK_U16_U8},
     {"mqsad.u32.u8", PLAIN, AMDGPU_V_MQSAD_U32_U8},
     {"msad.u8", PLAIN, AMDGPU_V_MSAD_U8},
-    {"mul.i24", PLAIN, AMDGPU_V_MUL_I32_I24},
-    {"mul.u24", PLAIN, AMDGPU_V_MUL_U32_U24},
+    {"mul.i24", SHORT_PRODUCT, AMDGPU_V_MUL_I32_I24},
+    {"mul.u24", SHORT_PRODUCT, AMDGPU_V_MUL_U32_U24},
     {"mulhi.i24", PLAIN, AMDGPU_V_MUL_HI_I32_I24},
     {"mulhi.u24", PLAIN, AMDGPU_V_MUL_HI_U32_U24},
     {"perm", PLAIN, AMDGPU_V_PERM_B32},
@@ -120,7 +121,7 @@ static const struct pure_intrinsic *find_intrinsic(struct span name) {
     if (found || !dot) return found;
     struct span type = {dot + 1, name.length - (size_t)(dot + 1 - name.data)};
     if (!span_is(type, "f16") && !span_is(type, "f32") && !span_is(type, "f64") && !span_is(type, "i16") &&
-        !span_is(type, "i32"))
+        !span_is(type, "i32") && !span_is(type, "i64"))
       return NULL;
     name.length -= type.length + 1;
   }
@@ -213,6 +214,15 @@ static node_id bit_field(const struct use *use, unsigned opcode) {
   if (!width) return dag_const(dag, TYPE_I32, 0);
   node_id raised = shift_by(dag, OP_SHL, use->in[0], (uint32_t)(32 - offset - width));
   return shift_by(dag, opcode == AMDGPU_V_BFE_I32 ? OP_ASHR : OP_LSHR, raised, (uint32_t)(32 - width));
+}
+
+static node_id short_product(struct use *use, unsigned opcode) {
+  if (use->type != TYPE_I64) return make(use, opcode, use->count, 0);
+  use->type = TYPE_I32;
+  node_id low = make(use, opcode, use->count, 0);
+  node_id high =
+      make(use, opcode == AMDGPU_V_MUL_I32_I24 ? AMDGPU_V_MUL_HI_I32_I24 : AMDGPU_V_MUL_HI_U32_U24, use->count, 0);
+  return dag_op(use->dag, OP_PAIR, TYPE_I64, low, high, 0);
 }
 
 /* Of a constant, the same with a subnormal number flushed to zero; of anything else, 0. */
@@ -312,6 +322,7 @@ bool amdgpu_lower_pure_intrinsic(struct dag *dag, struct intrinsic_call *call) {
     break;
   case FAST_DIVIDE: *result = fast_divide(&use, intrinsic->opcode); break;
   case BIT_FIELD: *result = bit_field(&use, intrinsic->opcode); break;
+  case SHORT_PRODUCT: *result = short_product(&use, intrinsic->opcode); break;
   default: *result = on_floats(&use, intrinsic);
   }
   return true;

@@ -87,6 +87,7 @@ static bool is_constant_space(unsigned space) {
 }
 
 static bool is_mergeable_size(struct access access, uint64_t bytes) {
+  if (access.space == AMDGPU_SPACE_REGION) return false;
   if (bytes % 4 || (access.space == AMDGPU_SPACE_LDS && access.align_log2 < 2)) return false;
   if (access.space == AMDGPU_SPACE_LDS)
     return bytes <= 8 || (bytes == 16 && access.align_log2 >= 3) || (bytes == 12 && access.align_log2 >= 4);

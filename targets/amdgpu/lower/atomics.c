@@ -62,6 +62,7 @@ static bool reaches_memory(struct dag *dag, const struct atomic_update *update, 
 static bool is_one_instruction(struct dag *dag, const struct atomic_update *update, struct promises promises) {
   static const uint16_t families[] = {[AMDGPU_SPACE_FLAT] = AMDGPU_FLAT_LOAD_UBYTE,
                                       [AMDGPU_SPACE_GLOBAL] = AMDGPU_GLOBAL_LOAD_UBYTE,
+                                      [AMDGPU_SPACE_REGION] = AMDGPU_DS_READ_U8,
                                       [AMDGPU_SPACE_LDS] = AMDGPU_DS_READ_U8};
   dag_type type = amdgpu_atomic_type(dag, node_type(dag, update->value));
   unsigned row = amdgpu_atomic_row(update->operation, type), space = update->access.space;
@@ -69,7 +70,7 @@ static bool is_one_instruction(struct dag *dag, const struct atomic_update *upda
       8U << update->access.align_log2 < type_bits(dag, type) ||
       !amdgpu_has(amdgpu_chip_of(dag->function), amdgpu_access_in(families[space], row)))
     return false;
-  return space == AMDGPU_SPACE_LDS || reaches_memory(dag, update, promises);
+  return families[space] == AMDGPU_DS_READ_U8 || reaches_memory(dag, update, promises);
 }
 
 /* The legality table has the operations that always work, and expands the others. */
@@ -132,7 +133,7 @@ static unsigned old_operation(struct span name) {
     uint8_t operation;
   } operations[] = {{"inc", ATOMIC_UINC_WRAP}, {"dec", ATOMIC_UDEC_WRAP}, {"fadd", ATOMIC_FADD},
                     {"fmin", ATOMIC_FMIN},     {"fmax", ATOMIC_FMAX},     {"fmin.num", ATOMIC_FMIN},
-                    {"fmax.num", ATOMIC_FMAX}};
+                    {"fmax.num", ATOMIC_FMAX}, {"csub", ATOMIC_USUB_SAT}, {"cond.sub.u32", ATOMIC_USUB_COND}};
   if (!span_take(&name, "atomic.") && !span_take(&name, "ds.") && !span_take(&name, "global.atomic.") &&
       !span_take(&name, "flat.atomic."))
     return 0;
@@ -151,9 +152,10 @@ bool amdgpu_lower_old_atomic(struct dag *dag, struct intrinsic_call *call, struc
   dag_type type = signature->arguments[1].type, real = type;
   if (type == TYPE_V2I16 && operation == ATOMIC_FADD) real = vector_type(dag, TYPE_BF16, 2);
   uint32_t space = ir_value_type(dag->function->body, call->instruction->operands[0])->address_space;
-  bool is_counter = operation == ATOMIC_UINC_WRAP || operation == ATOMIC_UDEC_WRAP;
+  bool subtracts = operation == ATOMIC_USUB_SAT || operation == ATOMIC_USUB_COND;
+  bool is_counter = subtracts || operation == ATOMIC_UINC_WRAP || operation == ATOMIC_UDEC_WRAP;
   if (space > AMDGPU_SPACE_PRIVATE || is_float(dag, real) == is_counter ||
-      !amdgpu_atomic_row(operation, amdgpu_atomic_type(dag, real)))
+      !amdgpu_atomic_row(subtracts ? ATOMIC_SUB : operation, amdgpu_atomic_type(dag, real)))
     return false;
   node_id value = signature->arguments[1].value;
   struct atomic_update update = {

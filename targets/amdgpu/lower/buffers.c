@@ -190,13 +190,37 @@ static node_id load_constant_buffer(struct dag *dag, const struct intrinsic_call
   return amdgpu_join_words(dag, type, words);
 }
 
+node_id amdgpu_zero_tuple(struct dag *dag, unsigned units) {
+  dag_type type = amdgpu_tuple_type(dag, units);
+  node_id *zeros = arena_raw(dag->arena, node_id, amdgpu_units(dag, type));
+  for (unsigned i = 0; i < amdgpu_units(dag, type); i++) zeros[i] = dag_const(dag, TYPE_I32, 0);
+  return amdgpu_join_words(dag, type, zeros);
+}
+
+/* The second result is not zero if a page is missing, and the load may then leave its registers unwritten. A chip that
+ * cannot say so faults instead. */
+static void load_with_report(struct dag *dag, unsigned opcode, struct amdgpu_buffer_address place,
+                             struct abi_value *results) {
+  enum { MOST_WORDS = 8 };
+  unsigned units = amdgpu_units(dag, results->type);
+  bool reports = amdgpu_takes_tfe(amdgpu_chip_of(dag->function), amdgpu_row(opcode));
+  if (reports) place.modifiers |= AMDGPU_TFE;
+  node_id start = reports ? amdgpu_zero_tuple(dag, units + 1) : 0, words[MOST_WORDS];
+  node_id tuple = amdgpu_access_buffer(dag, opcode, amdgpu_tuple_type(dag, units + reports), &place, start);
+  amdgpu_split_words(dag, tuple, EXTEND_ANY, words);
+  results[0].value = amdgpu_join_words(dag, results->type, words);
+  results[1].value = reports ? words[units] : dag_const(dag, TYPE_I32, 0);
+}
+
 /* `name` is what follows "buffer." or "tbuffer.". A typed access has its format before the last argument. */
 static bool access_by_name(struct dag *dag, struct intrinsic_call *call, struct span name, bool has_index,
                            bool is_typed, bool is_atomic_load) {
   struct abi_signature *signature = &call->signature;
   bool is_store = span_starts_with(name, SPAN("store"));
   uint32_t data_count = span_starts_with(name, SPAN("load")) ? 0 : 1U + span_starts_with(name, SPAN("atomic.cmpswap"));
-  if (signature->argument_count != 4U + has_index + is_typed + data_count || signature->result_count != !is_store)
+  bool reports = !data_count && !is_typed && signature->result_count == 2;
+  if (signature->argument_count != 4U + has_index + is_typed + data_count ||
+      signature->result_count != 0U + !is_store + reports)
     return false;
   dag_type type = is_store ? signature->arguments->type : signature->results[0].type;
   unsigned opcode = buffer_row(dag, name, type, is_typed);
@@ -205,6 +229,10 @@ static bool access_by_name(struct dag *dag, struct intrinsic_call *call, struct 
   for (unsigned i = 0; i < data_count; i++) amdgpu_argument(dag, call, i, type);
   struct amdgpu_buffer_address place = place_of(dag, call, data_count, data_count + 1, has_index);
   place.modifiers = last_modifiers(dag, call, data_count && !is_store);
+  if (reports) {
+    load_with_report(dag, opcode, place, signature->results);
+    return true;
+  }
   bool moves_dwords = type_bytes(dag, type) >= 4 && opcode == amdgpu_sized_buffer_row(type_bytes(dag, type), is_store);
   if (moves_dwords && !has_index && !is_atomic_load && !(place.modifiers & AMDGPU_WAITS) &&
       !is_swizzled(dag, amdgpu_immediate(dag, call, signature->argument_count - 1)))

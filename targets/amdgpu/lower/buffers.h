@@ -10,7 +10,7 @@ enum {
   AMDGPU_BUFFER_OFFSET,
   AMDGPU_BUFFER_SCALAR_OFFSET,
   AMDGPU_BUFFER_MODIFIERS, /* a constant: the instruction's, and perhaps AMDGPU_BUFFER_IS_PLAIN */
-  AMDGPU_BUFFER_DATA       /* unless it only loads */
+  AMDGPU_BUFFER_DATA       /* unless it only loads; with AMDGPU_TFE, what its result starts as */
 };
 
 /* It moves whole dwords, and is not indexed, swizzled, volatile or atomic. */

@@ -4,6 +4,8 @@
 #include "targets/amdgpu/legal/legal.h"
 #include "targets/amdgpu/lower/buffers.h"
 #include "targets/amdgpu/machine/emit.h"
+#include "targets/amdgpu/object/kernel.h"
+#include "targets/amdgpu/object/lds.h"
 #include "targets/amdgpu/select/select.h"
 
 static const struct op_info amdgpu_ops[] = {
@@ -30,6 +32,8 @@ static const uint8_t space_memories[16] = {[AMDGPU_SPACE_FLAT] = MEMORY_GLOBAL |
 
 static node_id lower_global(struct dag *dag, uint32_t index, dag_type type) {
   const struct ir_global *global = &dag->function->module->globals[index];
+  if (global->address_space == AMDGPU_SPACE_REGION && !global->tls_model)
+    return dag_const(dag, type, amdgpu_gds_address(dag->function, index));
   if (global->tls_model || (global->address_space != AMDGPU_SPACE_LDS && type != TYPE_I64))
     dag_fail(dag, FAILURE_UNSUPPORTED, "'%.*s' is thread-local, or in an address space that has no variables",
              SPAN_ARGUMENTS(global->name));
@@ -45,10 +49,31 @@ static node_id lower_global(struct dag *dag, uint32_t index, dag_type type) {
 
 static bool has_aperture(uint32_t space) { return space == AMDGPU_SPACE_LDS || space == AMDGPU_SPACE_PRIVATE; }
 
+/* Of a 32-bit constant address. */
+static node_id with_high_bits(struct dag *dag, node_id pointer) {
+  uint32_t high = amdgpu_attribute_number(dag->function->global->attributes->function,
+                                          SPAN("amdgpu-32bit-address-high-bits"), 0, 0);
+  return dag_op(dag, OP_PAIR, TYPE_I64, pointer, dag_const(dag, TYPE_I32, high), 0);
+}
+
+static node_id lower_load(struct dag *dag, dag_type type, node_id address, struct access access) {
+  if (access.space != AMDGPU_SPACE_CONSTANT_32) return amdgpu_load_fat(dag, type, address, access);
+  access.space = AMDGPU_SPACE_CONSTANT;
+  return dag_load(dag, type, with_high_bits(dag, dag_resize(dag, address, TYPE_I32, EXTEND_ZERO)), access);
+}
+
+static void lower_store(struct dag *dag, node_id address, node_id value, struct access access) {
+  if (access.space == AMDGPU_SPACE_CONSTANT_32)
+    dag_fail(dag, FAILURE_UNSUPPORTED, "a store to address space %u, which is constant", AMDGPU_SPACE_CONSTANT_32);
+  amdgpu_store_fat(dag, address, value, access);
+}
+
 /* In LDS and private memory, null is all ones. */
 static node_id lower_space_cast(struct dag *dag, node_id pointer, uint32_t from, uint32_t to, dag_type type) {
   if (from == AMDGPU_SPACE_RESOURCE && to < 16 && AMDGPU_FAT_SPACES >> to & 1)
     return amdgpu_fat_pointer_to(dag, pointer, type);
+  if (from == AMDGPU_SPACE_CONSTANT_32 && node_type(dag, pointer) == TYPE_I32 && type == TYPE_I64)
+    return with_high_bits(dag, pointer);
   if (!has_aperture(from) && !has_aperture(to)) return dag_resize(dag, pointer, type, EXTEND_ZERO);
   if (from != AMDGPU_SPACE_FLAT && to != AMDGPU_SPACE_FLAT) return dag_undef(dag, type);
   if (has_aperture(to)) {
@@ -94,6 +119,7 @@ static bool asm_constraint(struct dag *dag, struct span code, dag_type type, nod
                            struct asm_constraint *out) {
   unsigned units = type == TYPE_I1 ? 1 : amdgpu_units(dag, type), named_units = units;
   register_id reg = NO_REGISTER;
+  if (span_is(code, "VA") || span_is(code, "^VA")) code = SPAN("v"); /* either kind of vector register */
   if (span_take(&code, "{")) {
     reg = code.length ? amdgpu_find_register((struct span){code.data, code.length - 1}, &named_units) : NO_REGISTER;
     if (!reg || named_units != units) return false;
@@ -144,9 +170,9 @@ void amdgpu_init_lowering(struct amdgpu_target *target) {
       .lower_return_address = lower_return_address,
       .lower_thread_pointer = lower_thread_pointer,
       .lower_space_cast = lower_space_cast,
-      .own_spaces = AMDGPU_FAT_SPACES,
-      .lower_load = amdgpu_load_fat,
-      .lower_store = amdgpu_store_fat,
+      .own_spaces = AMDGPU_FAT_SPACES | 1 << AMDGPU_SPACE_CONSTANT_32,
+      .lower_load = lower_load,
+      .lower_store = lower_store,
       .lower_atomic = amdgpu_lower_atomic,
       .lower_intrinsic = amdgpu_lower_intrinsic,
       .asm_constraint = asm_constraint,

@@ -151,11 +151,9 @@ static node_id ask_for_report(struct image_access *access, unsigned opcode, uint
   access->controls.reports_missing = !!(request & TFE);
   access->controls.reports_level = request & LWE && has_lwe;
   if (!access->controls.components) access->controls.components = 1;
-  node_id zeros[MAX_DATA_WORDS];
-  for (unsigned i = 0; i < MAX_DATA_WORDS; i++) zeros[i] = dag_const(dag, TYPE_I32, 0);
-  dag_type tuple = amdgpu_tuple_type(dag, access->controls.data_units + 1U);
+  node_id zeros = amdgpu_zero_tuple(dag, access->controls.data_units + 1U);
   if (access->controls.reports_missing || access->controls.reports_level) access->controls.data_units++;
-  return amdgpu_join_words(dag, tuple, zeros);
+  return zeros;
 }
 
 bool amdgpu_lower_image_intrinsic(struct dag *dag, struct intrinsic_call *call, struct span name) {

@@ -7,7 +7,8 @@ bool amdgpu_is_intrinsic(struct span name, const char *wanted) {
   while (name.length) {
     if (!span_take(&name, ".")) return false;
     struct span suffix = span_split(&(struct span){name.data, name.length}, '.');
-    bool is_type = suffix.length > 1 && strchr("ifpvb", suffix.data[0]) && suffix.data[suffix.length - 1] >= '0' &&
+    if (span_starts_with(suffix, SPAN("s_")) || span_starts_with(suffix, SPAN("sl_"))) return true; /* a struct */
+    bool is_type = suffix.length > 1 && strchr("ifpvba", suffix.data[0]) && suffix.data[suffix.length - 1] >= '0' &&
                    suffix.data[suffix.length - 1] <= '9';
     if (!is_type) return false;
     name = (struct span){name.data + suffix.length, name.length - suffix.length};
@@ -67,6 +68,17 @@ node_id amdgpu_is_in_aperture(struct dag *dag, node_id pointer, register_id aper
   return dag_compare(dag, EQ, dag_op(dag, OP_HALF, TYPE_I32, pointer, 1, 0), base);
 }
 
+/* On these chips each workgroup is a cluster by itself. */
+static node_id ask_about_cluster(struct dag *dag, struct span name) {
+  static const char *const ids[] = {"id.x", "id.y", "id.z"};
+  bool is_within = span_take(&name, "workgroup.");
+  if (is_within) span_take(&name, "max.");
+  for (unsigned i = 0; i < COUNT_OF(ids); i++)
+    if (span_is(name, ids[i]))
+      return is_within ? dag_const(dag, TYPE_I32, 0) : amdgpu_input(dag, AMDGPU_WORKGROUP_X + i);
+  return is_within && span_is(name, "flat.id") ? dag_const(dag, TYPE_I32, 0) : 0;
+}
+
 static node_id ask_about_launch(struct dag *dag, const struct intrinsic_call *call, struct span name) {
   static const char *const inputs[] = {"dispatch.ptr",   "queue.ptr",      "implicitarg.ptr", "dispatch.id",
                                        "workgroup.id.x", "workgroup.id.y", "workgroup.id.z",  "lds.kernel.id"};
@@ -84,7 +96,7 @@ static node_id ask_about_launch(struct dag *dag, const struct intrinsic_call *ca
                                          call->instruction->type->address_space, signature->results[0].type);
   }
   if (signature->argument_count) return 0;
-  if (amdgpu_is_intrinsic(name, "dead")) return dag_undef(dag, signature->results[0].type);
+  if (span_take(&name, "cluster.")) return ask_about_cluster(dag, name);
   if (span_is(name, "wave.id") && amdgpu_chip_of(dag->function)->has_architected_ids) return wave_id(dag);
   for (unsigned i = 0; i < COUNT_OF(inputs); i++)
     if (span_is(name, inputs[i])) return amdgpu_input(dag, i);
@@ -124,10 +136,9 @@ static bool control_wave(struct dag *dag, struct intrinsic_call *call, struct sp
       {"sched.group.barrier", AMDGPU_SCHEDULING_BARRIER, 3, 3, TYPE_VOID},
       {"unreachable", AMDGPU_SCHEDULING_BARRIER, 0, 0, TYPE_VOID},
       {"s.waitcnt", AMDGPU_S_WAITCNT, 1, 1, TYPE_VOID},
-      {"s.barrier.signal", AMDGPU_S_BARRIER_SIGNAL, 1, 1, TYPE_VOID},
-      {"s.barrier.signal.isfirst", AMDGPU_S_BARRIER_SIGNAL_ISFIRST, 1, 1, TYPE_I1},
       {"s.barrier.wait", AMDGPU_S_BARRIER_WAIT, 1, 1, TYPE_VOID},
-      {"s.get.barrier.state", AMDGPU_S_GET_BARRIER_STATE, 1, 1, TYPE_I32},
+      {"s.barrier.leave", AMDGPU_S_BARRIER_LEAVE, 0, 0, TYPE_VOID},
+      {"s.cluster.barrier", AMDGPU_BARRIER, 0, 0, TYPE_VOID},
       {"s.wait.loadcnt", AMDGPU_S_WAIT_LOADCNT, 1, 1, TYPE_VOID},
       {"s.wait.storecnt", AMDGPU_S_WAIT_STORECNT, 1, 1, TYPE_VOID},
       {"s.wait.samplecnt", AMDGPU_S_WAIT_SAMPLECNT, 1, 1, TYPE_VOID},
@@ -162,8 +173,6 @@ static bool control_wave(struct dag *dag, struct intrinsic_call *call, struct sp
       {"s.wqm.i64", AMDGPU_S_WQM_B64, 1, 0, TYPE_I64},
       {"s.quadmask.i32", AMDGPU_S_QUADMASK_B32, 1, 0, TYPE_I32},
       {"s.quadmask.i64", AMDGPU_S_QUADMASK_B64, 1, 0, TYPE_I64},
-      {"ds.append.p3", AMDGPU_DS_APPEND, 1, 0, TYPE_I32},
-      {"ds.consume.p3", AMDGPU_DS_CONSUME, 1, 0, TYPE_I32},
       {"ds.gws.sema.br", AMDGPU_DS_GWS_SEMA_BR, 2, 0, TYPE_VOID},
       {"ds.gws.sema.v", AMDGPU_DS_GWS_SEMA_V, 1, 0, TYPE_VOID},
       {"ds.gws.sema.p", AMDGPU_DS_GWS_SEMA_P, 1, 0, TYPE_VOID},
@@ -180,8 +189,7 @@ static bool control_wave(struct dag *dag, struct intrinsic_call *call, struct sp
   for (unsigned i = 0; i < COUNT_OF(controls); i++) {
     if (!amdgpu_is_intrinsic(name, controls[i].name) || signature->argument_count < controls[i].used) continue;
     node_id inputs[3] = {0};
-    bool is_wide = amdgpu_row(controls[i].opcode)->sources[0] == AMDGPU_B32;
-    uint32_t mask = is_wide || controls[i].opcode == AMDGPU_SCHEDULING_BARRIER ? UINT32_MAX : 0xffff;
+    uint32_t mask = controls[i].opcode == AMDGPU_SCHEDULING_BARRIER ? UINT32_MAX : 0xffff;
     for (unsigned at = 0; at < controls[i].used; at++) {
       inputs[at] = at < controls[i].immediates ? dag_const(dag, TYPE_I32, amdgpu_immediate(dag, call, at) & mask)
                                                : amdgpu_to_tuple(dag, signature->arguments[at].value);
@@ -207,6 +215,12 @@ static node_id read_register(struct dag *dag, const struct intrinsic_call *call)
   return dag_resize(dag, lanes, call->signature.results[0].type, EXTEND_ZERO);
 }
 
+static bool leave_undefined(struct dag *dag, const struct abi_signature *signature) {
+  for (uint32_t i = 0; i < signature->result_count; i++)
+    signature->results[i].value = dag_undef(dag, signature->results[i].type);
+  return true;
+}
+
 static bool dispatch(struct dag *dag, struct intrinsic_call *call) {
   struct span name = call->name;
   struct abi_value *result = call->signature.result_count == 1 ? call->signature.results : NULL;
@@ -219,7 +233,9 @@ static bool dispatch(struct dag *dag, struct intrinsic_call *call) {
          (result && (result->value = ask_about_launch(dag, call, name))) ||
          amdgpu_lower_lane_intrinsic(dag, call, name) || control_wave(dag, call, name) ||
          amdgpu_lower_buffer_intrinsic(dag, call, name) || amdgpu_lower_image_intrinsic(dag, call, name) ||
-         amdgpu_lower_old_atomic(dag, call, name);
+         amdgpu_lower_old_atomic(dag, call, name) || amdgpu_lower_barrier_intrinsic(dag, call, name) ||
+         amdgpu_lower_counter_intrinsic(dag, call, name) || amdgpu_lower_flow_annotation(dag, call, name) ||
+         (amdgpu_is_intrinsic(name, "dead") && leave_undefined(dag, &call->signature));
 }
 
 bool amdgpu_lower_intrinsic(struct dag *dag, struct intrinsic_call *call) {

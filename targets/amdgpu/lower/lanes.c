@@ -29,6 +29,30 @@ static const struct lane_move {
     {"mbcnt.hi", "ab", AMDGPU_V_MBCNT_HI_U32_B32},
 };
 
+/* What v_permlane64_b32 does, and in a wave of 32 that is nothing. A chip without it moves one lane at a time. */
+static node_id swap_halves(struct dag *dag, const struct intrinsic_call *call, node_id word) {
+  const struct amdgpu_chip *chip = amdgpu_chip_of(dag->function);
+  if (chip->wave_size == 32) return word;
+  if (amdgpu_has(chip, AMDGPU_V_PERMLANE64_B32))
+    return amdgpu_effect(dag, call, AMDGPU_V_PERMLANE64_B32, TYPE_I32, &word, 1);
+  node_id swapped = word;
+  for (unsigned lane = 0; lane < 64; lane++) {
+    node_id source[] = {word, dag_const(dag, TYPE_I32, lane ^ 32)};
+    node_id value = amdgpu_effect(dag, call, AMDGPU_V_READLANE_B32, TYPE_I32, source, COUNT_OF(source));
+    node_id inputs[] = {value, dag_const(dag, TYPE_I32, lane), swapped};
+    swapped = amdgpu_effect(dag, call, AMDGPU_V_WRITELANE_B32, TYPE_I32, inputs, COUNT_OF(inputs));
+  }
+  return swapped;
+}
+
+static node_id move_word(struct dag *dag, const struct intrinsic_call *call, unsigned opcode, const node_id *inputs,
+                         uint32_t count) {
+  if (opcode == AMDGPU_V_MBCNT_LO_U32_B32 || opcode == AMDGPU_V_MBCNT_HI_U32_B32)
+    return dag_make_list(dag, OP_INTRINSIC, TYPE_I32, inputs, count, opcode);
+  if (opcode == AMDGPU_V_PERMLANE64_B32) return swap_halves(dag, call, inputs[0]);
+  return amdgpu_effect(dag, call, opcode, TYPE_I32, inputs, count);
+}
+
 static node_id move_words(struct dag *dag, const struct intrinsic_call *call, const struct lane_move *move) {
   dag_type type = call->signature.results[0].type;
   uint32_t words = amdgpu_units(dag, type), count = (uint32_t)strlen(move->operands);
@@ -44,12 +68,10 @@ static node_id move_words(struct dag *dag, const struct intrinsic_call *call, co
                                  : dag_const(dag, TYPE_I32, amdgpu_immediate(dag, call, (uint32_t)(code - 'A')));
     for (uint32_t word = 0; word < words; word++) columns[i][word] = shared;
   }
-  bool counts_lanes = move->opcode == AMDGPU_V_MBCNT_LO_U32_B32 || move->opcode == AMDGPU_V_MBCNT_HI_U32_B32;
   for (uint32_t word = 0; word < words; word++) {
-    node_id inputs[MAX_OPERANDS];
+    node_id inputs[MAX_OPERANDS] = {0};
     for (uint32_t i = 0; i < count; i++) inputs[i] = columns[i][word];
-    results[word] = counts_lanes ? dag_make_list(dag, OP_INTRINSIC, TYPE_I32, inputs, count, move->opcode)
-                                 : amdgpu_effect(dag, call, move->opcode, TYPE_I32, inputs, count);
+    results[word] = move_word(dag, call, move->opcode, inputs, count);
   }
   return amdgpu_join_words(dag, type, results);
 }
@@ -73,6 +95,13 @@ static node_id own_bit(struct dag *dag, node_id mask) {
   return dag_cast(dag, OP_TRUNC, TYPE_I1, dag_binary(dag, OP_LSHR, mask, own_lane(dag)));
 }
 
+/* The mask may be wider than the wave. */
+static node_id unpack_mask(struct dag *dag, const struct intrinsic_call *call) {
+  dag_type wave = amdgpu_chip_of(dag->function)->wave_size;
+  bool is_wide = call->signature.argument_count && call->signature.arguments[0].type == TYPE_I64;
+  return own_bit(dag, dag_resize(dag, amdgpu_argument(dag, call, 0, is_wide ? TYPE_I64 : wave), wave, EXTEND_ZERO));
+}
+
 /* Whether the condition holds in any lane of each lane's group of four. */
 static node_id vote_in_quads(struct dag *dag, const struct intrinsic_call *call) {
   const struct amdgpu_chip *chip = amdgpu_chip_of(dag->function);
@@ -87,8 +116,7 @@ static node_id in_all_lanes(struct dag *dag, const struct intrinsic_call *call, 
 
 /* What the permutation gives once the wave's halves have changed places. The lanes on the way may be inactive. */
 static node_id from_other_half(struct dag *dag, const struct intrinsic_call *call, node_id address, node_id word) {
-  word = in_all_lanes(dag, call, word);
-  node_id swapped = amdgpu_effect(dag, call, AMDGPU_V_PERMLANE64_B32, TYPE_I32, &word, 1);
+  node_id swapped = swap_halves(dag, call, in_all_lanes(dag, call, word));
   node_id inputs[] = {in_all_lanes(dag, call, address), swapped};
   node_id pulled = amdgpu_effect(dag, call, AMDGPU_DS_BPERMUTE_B32, TYPE_I32, inputs, 2);
   return amdgpu_effect(dag, call, AMDGPU_WHOLE_WAVE, TYPE_I32, &pulled, 1);
@@ -98,8 +126,6 @@ static node_id from_other_half(struct dag *dag, const struct intrinsic_call *cal
 static node_id shuffle(struct dag *dag, const struct intrinsic_call *call) {
   const struct amdgpu_chip *chip = amdgpu_chip_of(dag->function);
   bool has_halves = chip->wave_size == 64 && chip->has_wave32 && !amdgpu_has(chip, AMDGPU_DS_BPERMUTE_FI_B32);
-  if (has_halves && !amdgpu_has(chip, AMDGPU_V_PERMLANE64_B32))
-    dag_fail(dag, FAILURE_UNSUPPORTED, "'%.*s' needs a wave of 32 on %s", SPAN_ARGUMENTS(call->name), chip->name);
   dag_type type = call->signature.results[0].type;
   node_id lane = amdgpu_argument(dag, call, 1, TYPE_I32), address = dag_with_const(dag, OP_SHL, lane, 2);
   node_id words[MAX_WORDS], crosses = 0;
@@ -185,8 +211,7 @@ bool amdgpu_lower_lane_intrinsic(struct dag *dag, struct intrinsic_call *call, s
   if (call->signature.results[0].type <= TYPE_I64) {
     if (amdgpu_is_intrinsic(name, "ballot"))
       return (*result = ballot(dag, call, amdgpu_argument(dag, call, 0, TYPE_I1)));
-    if (amdgpu_is_intrinsic(name, "inverse.ballot"))
-      return (*result = own_bit(dag, amdgpu_argument(dag, call, 0, amdgpu_chip_of(dag->function)->wave_size)));
+    if (amdgpu_is_intrinsic(name, "inverse.ballot")) return (*result = unpack_mask(dag, call));
     if (amdgpu_is_intrinsic(name, "icmp") || amdgpu_is_intrinsic(name, "fcmp"))
       return (*result = compare_lanes(dag, call, name.data[0] == 'f'));
   }

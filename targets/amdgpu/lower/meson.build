@@ -1,7 +1,10 @@
 library_sources += files(
+  'annotations.c',
   'atomics.c',
+  'barriers.c',
   'buffers.c',
   'calls.c',
+  'counters.c',
   'fat_pointers.c',
   'hooks.c',
   'images.c',

@@ -3,12 +3,13 @@
 #include "base/search.h"
 #include "machine/unwind/unwind.h"
 #include "targets/amdgpu/object/directives.h"
+#include "targets/amdgpu/object/module.h"
 
 bool amdgpu_has_statements(struct span text) {
   while (text.length) {
     struct span line = span_split(&text, '\n');
     while (span_take(&line, " ") || span_take(&line, "\t")) continue;
-    if (line.length && !span_take(&line, ";") && !span_take(&line, "//")) return true;
+    if (line.length && !strchr(";#", line.data[0]) && !span_take(&line, "//")) return true;
   }
   return false;
 }
@@ -73,7 +74,7 @@ static void assemble_instruction(struct assembler *base, struct span mnemonic) {
   if (target.symbol)
     array_push(base->fragment->arena, &assembler->branches, (struct pending_branch){base->piece, offset, target});
   if (base->has_text)
-    amdgpu_print_item(assembler->chip, base->fragment, &item, base->piece, offset,
+    amdgpu_print_item(assembler->chip, base->fragment, &item, base->piece,
                       target.symbol ? describe_target(base, target) : NULL);
   observe(assembler, &item);
 }
@@ -181,13 +182,22 @@ static int64_t take_dwarf_register(struct assembler *base) {
   return number + (number < 64 ? LOW_SGPRS : HIGH_SGPRS);
 }
 
+static struct assembler *clone_assembler(const struct assembler *base, struct fragment *fragment, struct piece *piece) {
+  const struct amdgpu_assembler *original = (const struct amdgpu_assembler *)base;
+  struct amdgpu_assembler *copy = arena_raw(fragment->arena, struct amdgpu_assembler, 1);
+  amdgpu_start_assembler(copy, original->chip, fragment, piece, false);
+  copy->gpu = original->gpu;
+  return &copy->base;
+}
+
 void amdgpu_start_assembler(struct amdgpu_assembler *assembler, const struct amdgpu_chip *chip,
                             struct fragment *fragment, struct piece *piece, bool has_text) {
   static const struct assembler_target target = {';', 0, assemble_instruction, run_directive};
   static const struct unwind_convention convention = {.code_step = 4, .slot_bytes = -4, .return_address = DWARF_PC};
   *assembler = (struct amdgpu_assembler){.chip = chip};
   assembler_init(&assembler->base, &target, fragment, piece, has_text);
-  assembler->base.extras = (struct assembler_extras){.unwind = &convention, .dwarf_register = take_dwarf_register};
+  assembler->base.extras =
+      (struct assembler_extras){.clone = clone_assembler, .unwind = &convention, .dwarf_register = take_dwarf_register};
 }
 
 static bool print_operand(const struct machine_code *code, struct asm_reference reference, struct buffer *text) {
@@ -208,6 +218,7 @@ struct span amdgpu_inline_text(const struct machine_code *code, const struct ins
 
 void amdgpu_assemble_inline(struct amdgpu_assembler *assembler, const struct machine_code *code,
                             const struct instruction *instruction) {
+  assembler->base.module = amdgpu_module_of(code->function)->assembly;
   assemble_inline(&assembler->base, code, instruction, print_operand);
 }
 
@@ -224,16 +235,6 @@ void amdgpu_finish_assembler(struct amdgpu_assembler *assembler) {
   }
 }
 
-/* Only module-level assembly is rehearsed: in a function, waits are yet to be put between the statements. */
-static struct assembler *clone_assembler(const struct assembler *base, struct fragment *fragment, struct piece *piece) {
-  const struct amdgpu_assembler *original = (const struct amdgpu_assembler *)base;
-  struct amdgpu_assembler *copy = arena_raw(fragment->arena, struct amdgpu_assembler, 1);
-  amdgpu_start_assembler(copy, original->chip, fragment, piece, false);
-  copy->gpu = original->gpu;
-  copy->base.extras = base->extras;
-  return &copy->base;
-}
-
 void amdgpu_assemble_module(const struct target *target, const struct options *options, struct span text,
                             struct fragment *fragment) {
   struct amdgpu_assembler assembler;
@@ -241,7 +242,18 @@ void amdgpu_assemble_module(const struct target *target, const struct options *o
                          fragment_piece(fragment, standard_section(SECTION_TEXT), 4),
                          options->file_type == FILE_ASSEMBLY);
   assembler.gpu = &((const struct amdgpu_target *)target)->subtarget;
-  assembler.base.extras.clone = clone_assembler;
   assemble_text(&assembler.base, text);
   amdgpu_finish_assembler(&assembler);
+}
+
+const struct assembler *amdgpu_survey_assembly(struct survey *survey) {
+  if (!survey->module->assembly.length) return NULL;
+  struct amdgpu_subtarget *gpu = arena_raw(survey->arena, struct amdgpu_subtarget, 1);
+  *gpu = amdgpu_module_subtarget(survey->options, survey->arena->failure);
+  struct piece *piece;
+  struct fragment *scratch = asm_scratch(survey->arena, survey->context, 0, &piece);
+  struct amdgpu_assembler fresh;
+  amdgpu_start_assembler(&fresh, &gpu->chip, scratch, piece, false);
+  fresh.gpu = gpu;
+  return asm_survey_module(&fresh.base, survey->module->assembly);
 }

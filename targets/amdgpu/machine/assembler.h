@@ -38,6 +38,9 @@ struct span amdgpu_inline_text(const struct machine_code *code, const struct ins
 void amdgpu_assemble_module(const struct target *target, const struct options *options, struct span text,
                             struct fragment *fragment);
 
+/* The module's assembly, with its macros and constants; NULL if it has none. */
+const struct assembler *amdgpu_survey_assembly(struct survey *survey);
+
 /* Points the branch at `offset` to `target`, in the same piece. False if that is out of reach. */
 bool amdgpu_patch_branch(struct piece *piece, uint64_t offset, uint64_t target);
 

@@ -45,10 +45,9 @@ static void find_far_branches(struct emitter *emitter) {
 /* Items */
 
 static inline void put_bytes(struct emitter *emitter, const struct item *item, const char *operand) {
-  size_t offset = emitter->writer.piece->bytes.length;
   amdgpu_encode(emitter->stream->chip, item, emitter->writer.piece);
   if (unlikely(emitter->writer.has_text))
-    amdgpu_print_item(emitter->stream->chip, emitter->writer.fragment, item, emitter->writer.piece, offset, operand);
+    amdgpu_print_item(emitter->stream->chip, emitter->writer.fragment, item, emitter->writer.piece, operand);
 }
 
 /* A far branch's fixup is FIXUP_FAR plus the bytes from what its s_getpc_b64 gives. */

@@ -264,14 +264,15 @@ static struct words encode_buffer(const struct amdgpu_chip *chip, const struct i
   uint32_t second = BYTE(ITEM_ADDRESS) | data << 8 | CODE(ITEM_BASE) >> 2 << 16 | CODE(ITEM_SCALAR_OFFSET) << 24;
   uint32_t addressing = has(item, AMDGPU_OFFEN) | has(item, AMDGPU_IDXEN) << 1;
   uint32_t slc = has(item, AMDGPU_SLC), dlc = has(item, AMDGPU_DLC);
+  uint32_t tfe = amdgpu_report_units(amdgpu_row(item->opcode), item->modifiers);
   switch (chip->encodings) {
   case AMDGPU_GFX9_ENCODINGS:
     return two_words(first | addressing << 12 | dlc << 15 | slc << 17, second | moves_agprs(item) << 23);
-  case AMDGPU_GFX10_ENCODINGS: return two_words(first | addressing << 12 | dlc << 15, second | slc << 22);
-  case AMDGPU_GFX11_ENCODINGS: return two_words(first | slc << 12 | dlc << 13, second | addressing << 22);
+  case AMDGPU_GFX10_ENCODINGS: return two_words(first | addressing << 12 | dlc << 15, second | slc << 22 | tfe << 23);
+  case AMDGPU_GFX11_ENCODINGS: return two_words(first | slc << 12 | dlc << 13, second | tfe << 21 | addressing << 22);
   default: {
     enum { ANY_FORMAT = 1 }; /* unused, but tools take 0 for an error */
-    return (struct words){0xc4000000 | code << 14 | CODE(ITEM_SCALAR_OFFSET),
+    return (struct words){0xc4000000 | tfe << 22 | code << 14 | CODE(ITEM_SCALAR_OFFSET),
                           data | CODE(ITEM_BASE) << 9 | item_cache_policy(item) << 18 | ANY_FORMAT << 23 |
                               addressing << 30,
                           BYTE(ITEM_ADDRESS) | item->value << 8, 3};
@@ -279,10 +280,9 @@ static struct words encode_buffer(const struct amdgpu_chip *chip, const struct i
   }
 }
 
-static struct words encode_lds(const struct amdgpu_chip *chip, const struct item *item, const struct amdgpu_row *row,
-                               uint32_t code) {
+static struct words encode_lds(const struct amdgpu_chip *chip, const struct item *item, uint32_t code) {
   unsigned shift = chip->encodings == AMDGPU_GFX9_ENCODINGS ? 16 : 17;
-  return two_words(0xd8000000 | moves_agprs(item) << 25 | (code << 1 | is_wave_sync(row)) << shift |
+  return two_words(0xd8000000 | moves_agprs(item) << 25 | (code << 1 | has(item, AMDGPU_GDS)) << shift |
                        (item->value & 0xffff),
                    BYTE(ITEM_ADDRESS) | BYTE(ITEM_DATA) << 8 | BYTE(ITEM_SECOND_DATA) << 16 | BYTE(ITEM_RESULT) << 24);
 }
@@ -308,7 +308,7 @@ static inline struct words encode_fields(const struct amdgpu_chip *chip, const s
   }
   case ENCODING_SOPP: return one_word(0xbf800000 | code << 16 | (item->extra & 0xffff));
   case ENCODING_SMEM: return encode_scalar_memory(chip, item, code);
-  case ENCODING_DS: return encode_lds(chip, item, row, code);
+  case ENCODING_DS: return encode_lds(chip, item, code);
   case ENCODING_MUBUF:
     if (unlikely(row->controls)) return encode_typed_buffer(chip, item, code, encode_buffer(chip, item, code));
     return encode_buffer(chip, item, code);

@@ -155,7 +155,7 @@ static void expand_access(struct amdgpu_stream *stream, const struct instruction
   if (instruction->def_count && opcode >= AMDGPU_DS_WRXCHG_B32 && opcode < AMDGPU_DS_WRXCHG_RTN_B32)
     row = amdgpu_row(opcode += AMDGPU_DS_WRXCHG_RTN_B32 - AMDGPU_DS_WRXCHG_B32);
   struct item *item = amdgpu_add_item(stream, opcode);
-  item->modifiers = is_lds ? 0 : instruction->modifiers & ~(unsigned)(AMDGPU_WAITS | AMDGPU_ONCE);
+  item->modifiers = instruction->modifiers & (is_lds ? AMDGPU_GDS : ~(unsigned)(AMDGPU_WAITS | AMDGPU_ONCE));
   if (instruction->def_count) set_register(item, ITEM_RESULT, operand++, amdgpu_operand_units(chip, row->result));
   if (operand == end) return;
   if (row->info.properties & OPCODE_TIES_LAST) item->flags |= ITEM_KEEPS_RESULT;
@@ -169,6 +169,10 @@ static void expand_access(struct amdgpu_stream *stream, const struct instruction
     operand += 2;
   } else if (data_units && row->encoding != ENCODING_SMEM) {
     set_register(item, ITEM_DATA, operand++, data_units);
+  } else if (unlikely(amdgpu_report_units(row, item->modifiers))) {
+    item->units[ITEM_RESULT]++;
+    item->flags |= ITEM_KEEPS_RESULT;
+    operand++;
   }
   if (!is_lds) set_register(item, ITEM_BASE, &operand[1], amdgpu_base_units(row));
   set_register(item, ITEM_ADDRESS, &operand[0], item_address_units(item));
@@ -236,21 +240,17 @@ static void wrap_in_waterfall(struct amdgpu_stream *stream) {
   amdgpu_put(stream, move, AMDGPU_EXEC, all, 0);
 }
 
-/* Some chips read its value from an even register only, and nothing may follow it before it ends. */
-static void expand_wave_sync(struct amdgpu_stream *stream, unsigned opcode, const struct operand *operands) {
-  if (amdgpu_row(opcode)->controls == AMDGPU_AT_M0) {
-    amdgpu_add_item(stream, opcode);
-    amdgpu_put(stream, AMDGPU_S_WAITCNT, 0, CONSTANT(0), 0);
-    return;
-  }
-  unsigned value = operands[0].reg;
-  unsigned even = value - (stream->chip->has_even_tuples && (value - AMDGPU_VGPR(0)) % 2);
-  amdgpu_swap(stream, value, even, value - even);
-  struct item *item = amdgpu_add_item(stream, opcode);
-  item_set(item, ITEM_ADDRESS, even, 1);
-  item->value = operands[2].value;
+/* GDS reads VGPRs and EXEC late, and its answers are in no order with those of LDS. Nothing may follow a wave sync
+ * before it ends, and some chips read that one's value from an even register only. */
+static void expand_gds_access(struct amdgpu_stream *stream, const struct instruction *instruction,
+                              const struct operand *operands, const struct amdgpu_row *row) {
+  unsigned value = stream->chip->has_even_tuples && operands->kind == OPERAND_REGISTER ? operands->reg : AMDGPU_VGPR(0);
+  unsigned odd = (value - AMDGPU_VGPR(0)) % 2;
+  amdgpu_swap(stream, value, value - odd, odd);
+  expand_access(stream, instruction, operands, row);
+  array_last(&stream->items).regs[ITEM_ADDRESS] -= (register_id)odd;
   amdgpu_put(stream, AMDGPU_S_WAITCNT, 0, CONSTANT(0), 0);
-  amdgpu_swap(stream, value, even, value - even);
+  amdgpu_swap(stream, value, value - odd, odd);
 }
 
 static void expand_asm(struct amdgpu_stream *stream, const struct instruction *instruction) {
@@ -405,8 +405,8 @@ static inline void expand_instruction(struct amdgpu_stream *stream, const struct
     expand_private(stream, instruction, operands);
   else if (row->encoding == ENCODING_IMAGE)
     expand_image(stream, instruction, operands, row);
-  else if (is_wave_sync(row))
-    expand_wave_sync(stream, opcode, operands);
+  else if (row->encoding == ENCODING_DS && instruction->modifiers & AMDGPU_GDS)
+    expand_gds_access(stream, instruction, operands, row);
   else
     expand_access(stream, instruction, operands, row);
   const struct item *last = &array_last(&stream->items);

@@ -31,7 +31,8 @@ enum {
   PAIRED = AMDGPU_IS_PAIRED,
   WRITES_PART = AMDGPU_WRITES_PART,
   FILLS_LDS = AMDGPU_LOADS_TO_LDS | OPCODE_LOADS | OPCODE_STORES,
-  SAMPLES = AMDGPU_SAMPLES
+  SAMPLES = AMDGPU_SAMPLES,
+  ON_SCALARS = AMDGPU_ON_SCALARS
 };
 
 /* A fact holds for its generation and all that descend from it, until a later one overrides it. */
@@ -166,6 +167,17 @@ unsigned amdgpu_swapped(const struct amdgpu_chip *chip, unsigned opcode) {
   if (opcode < AMDGPU_V_CMP_EQ_U16 || opcode >= AMDGPU_V_CMP_CLASS_F16) return 0;
   if (opcode < AMDGPU_V_CMP_EQ_F16) return swapped_compare(opcode, AMDGPU_V_CMP_EQ_U16, AMDGPU_INTEGER_PREDICATES);
   return swapped_compare(opcode, AMDGPU_V_CMP_EQ_F16, AMDGPU_FLOAT_PREDICATES);
+}
+
+unsigned amdgpu_scalar_transcendental(const struct amdgpu_chip *chip, unsigned opcode) {
+  static const uint16_t on_halves[] = {AMDGPU_V_RCP_F16, AMDGPU_V_RSQ_F16, AMDGPU_V_SQRT_F16, AMDGPU_V_EXP_F16,
+                                       AMDGPU_V_LOG_F16};
+  if (!chip->has_scalar_floats || !amdgpu_has(chip, AMDGPU_V_S_RCP_F32)) return 0;
+  if (opcode == AMDGPU_V_RCP_IFLAG_F32)
+    return AMDGPU_V_S_RCP_F32; /* they differ only in the exception that they raise */
+  for (unsigned i = 0; i < COUNT_OF(on_halves); i++)
+    if (opcode - on_halves[i] < 2) return AMDGPU_V_S_RCP_F16 + 2 * i + opcode - on_halves[i];
+  return 0;
 }
 
 /* The inline floats in the order of their codes: 0.5, 1, 2 and 4 with either sign, and 1 / 2pi. */

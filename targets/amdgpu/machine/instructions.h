@@ -13,9 +13,10 @@
  *     SMEM     has the SGPR offset, if any, as its address.
  *     GLOBAL   has a 64-bit address, or a 32-bit one and a base.
  *     PRIVATE  becomes SCRATCH or BUFFER. Its base is a slot or an SGPR, and it takes any offset.
- *     BUFFER   has the resource as its base, and the scalar offset after the immediate one.
+ *     BUFFER   has the resource as its base, and the scalar offset after the immediate one. With AMDGPU_TFE, a load has
+ *              what its result starts as in the place of data.
  *     DS       may have two data; those of a compare-and-swap are the new value and then the expected one, as they
- *              are in the one tuple of the other encodings. */
+ *              are in the one tuple of the other encodings. With AMDGPU_GDS it ends with M0. */
 #pragma once
 
 #include "targets/amdgpu/subtarget.h"
@@ -102,7 +103,8 @@ enum amdgpu_property {
   AMDGPU_IS_PAIRED = AMDGPU_SETS_SCC << 15,
   AMDGPU_WRITES_PART = AMDGPU_SETS_SCC << 16,  /* of its result, and keeps the rest */
   AMDGPU_LOADS_TO_LDS = AMDGPU_SETS_SCC << 17, /* at M0, and has no result */
-  AMDGPU_SAMPLES = AMDGPU_SETS_SCC << 18       /* an image, through a sampler */
+  AMDGPU_SAMPLES = AMDGPU_SETS_SCC << 18,      /* an image, through a sampler */
+  AMDGPU_ON_SCALARS = AMDGPU_SETS_SCC << 19    /* of the vector unit: it works once, on SGPRs, whatever EXEC is */
 };
 
 enum amdgpu_matrix_kind {
@@ -218,6 +220,9 @@ static inline unsigned amdgpu_scalar_compare(unsigned predicate) {
  * AMDGPU_DS_READ_U8. */
 static inline unsigned amdgpu_access_in(unsigned first, unsigned flat) { return first + flat - AMDGPU_FLAT_LOAD_UBYTE; }
 
+/* The AMDGPU_ON_SCALARS row that does what a transcendental one does, or 0. */
+unsigned amdgpu_scalar_transcendental(const struct amdgpu_chip *chip, unsigned opcode);
+
 /* The row that does the same with its first two sources swapped, or 0. */
 unsigned amdgpu_swapped(const struct amdgpu_chip *chip, unsigned opcode);
 
@@ -252,6 +257,27 @@ enum {
   AMDGPU_WAITS = 1 << 5, /* volatile: it completes before the next instruction */
   AMDGPU_ONCE = 1 << 8   /* an atomic that ends with a mask of the one lane to do it */
 };
+
+/* These share their bits with modifiers that their rows lack. */
+enum {
+  AMDGPU_GDS = AMDGPU_OFFEN, /* of an LDS row */
+  AMDGPU_TFE = 1 << 9        /* of a buffer load that is not typed: one more register says whether a page is missing */
+};
+
+static inline bool amdgpu_takes_tfe(const struct amdgpu_chip *chip, const struct amdgpu_row *row) {
+  bool is_load = row->encoding == ENCODING_MUBUF && row->result && !row->sources[0];
+  return is_load && row->controls != AMDGPU_TYPED && !chip->has_accumulators; /* whose bit it is on CDNA */
+}
+
+/* The registers that an access has beyond its row's result. */
+static inline unsigned amdgpu_report_units(const struct amdgpu_row *row, unsigned modifiers) {
+  return modifiers & AMDGPU_TFE && row->encoding == ENCODING_MUBUF && row->controls != AMDGPU_TYPED;
+}
+
+/* Those of the global wave sync and the ordered counters. */
+static inline bool amdgpu_is_always_gds(unsigned opcode) {
+  return opcode >= AMDGPU_DS_GWS_INIT && opcode <= AMDGPU_DS_ORDERED_COUNT;
+}
 
 #define AMDGPU_FORMAT(number) ((number) << 9)
 

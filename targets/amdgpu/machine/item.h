@@ -90,10 +90,6 @@ static inline bool is_vector_memory(const struct amdgpu_row *row) {
   return row->encoding >= ENCODING_FLAT && row->encoding <= ENCODING_PRIVATE;
 }
 
-static inline bool is_wave_sync(const struct amdgpu_row *row) {
-  return row->encoding == ENCODING_DS && row->info.properties & AMDGPU_READS_M0 && !row->result;
-}
-
 /* Whether it is a plain load's opcode with a bit that sends the data to LDS. */
 static inline bool has_lds_bit(const struct amdgpu_chip *chip, const struct amdgpu_row *row) {
   return row->info.properties & AMDGPU_LOADS_TO_LDS && (row->encoding == ENCODING_MUBUF || !chip->has_flat_scratch);
@@ -157,10 +153,9 @@ struct amdgpu_counts amdgpu_decode_counts(const struct amdgpu_chip *chip, unsign
 
 /* print.c */
 
-/* Appends a line to the piece's text, for the item that was just encoded at `offset`. `operand`, if not NULL, stands
- * for its immediate or literal. */
+/* Appends a line to the piece's text. `operand`, if not NULL, stands for its immediate or literal. */
 void amdgpu_print_item(const struct amdgpu_chip *chip, const struct fragment *fragment, const struct item *item,
-                       struct piece *piece, size_t offset, const char *operand);
+                       struct piece *piece, const char *operand);
 
 void amdgpu_print_dual(const struct amdgpu_chip *chip, const struct fragment *fragment, const struct item *first,
                        const struct item *second, struct piece *piece);

@@ -30,7 +30,9 @@ static unsigned find_opcode(const struct parser *parser, struct span mnemonic) {
   }
   bool fills_lds =
       span_find(mnemonic, "_load_lds_") || (span_find(mnemonic, "_load_") && span_find(parser->text->rest, " lds"));
-  for (unsigned opcode = M_FIRST_TARGET; opcode < AMDGPU_PRIVATE_LOAD_UBYTE; opcode++)
+  /* Its successor takes its data the other way round, and so does not answer to this name. */
+  bool is_gone = parser->chip->has_lds_cmpstore && span_starts_with(mnemonic, SPAN("ds_cmpst_"));
+  for (unsigned opcode = M_FIRST_TARGET; opcode < AMDGPU_PRIVATE_LOAD_UBYTE && !is_gone; opcode++)
     if (amdgpu_row(opcode)->info.name[0] == mnemonic.data[0] && amdgpu_has(parser->chip, opcode) &&
         amdgpu_is_spelled(parser->chip, opcode, mnemonic) &&
         (bool)(amdgpu_row(opcode)->info.properties & AMDGPU_LOADS_TO_LDS) == fills_lds)
@@ -97,6 +99,17 @@ static bool take_float(struct parser *parser, enum amdgpu_type type, uint64_t *b
   return true;
 }
 
+static void relocate(struct parser *parser, unsigned place, unsigned type, struct asm_value value) {
+  struct item *item = &parser->item;
+  require(parser, type && value.symbol && !value.minus && !(item->flags & ITEM_HAS_LITERAL),
+          "the relocation is not supported here");
+  item->relocation = (uint8_t)type;
+  item->value = (uint32_t)value.number;
+  item->extra = parser->text->symbols.items[value.symbol].ref;
+  item->regs[place] = AMDGPU_LITERAL_SOURCE;
+  item->flags |= ITEM_HAS_LITERAL;
+}
+
 /* symbol@rel32@lo+4 and the like. */
 static bool take_relocated(struct parser *parser, unsigned place) {
   struct assembler *text = parser->text;
@@ -105,17 +118,11 @@ static bool take_relocated(struct parser *parser, unsigned place) {
   text->rest = name;
   struct asm_value symbol = asm_expression(text);
   text->rest = (struct span){operand.data, all.length - name.length - 1};
-  struct item *item = &parser->item;
-  for (unsigned type = COUNT_OF(amdgpu_relocation_names) - 1; type && !item->relocation; type--)
-    if (amdgpu_relocation_names[type] && asm_take(text, amdgpu_relocation_names[type]))
-      item->relocation = (uint8_t)type;
-  require(parser, item->relocation && symbol.symbol && !symbol.minus && !(item->flags & ITEM_HAS_LITERAL),
-          "the relocation is not supported here");
-  item->value = (uint32_t)symbol.number +
-                (asm_peek(text) == '+' || asm_peek(text) == '-' ? take_number(parser, INT32_MIN, INT32_MAX) : 0);
-  item->extra = text->symbols.items[symbol.symbol].ref;
-  item->regs[place] = AMDGPU_LITERAL_SOURCE;
-  item->flags |= ITEM_HAS_LITERAL;
+  unsigned type = COUNT_OF(amdgpu_relocation_names) - 1;
+  while (type && !(amdgpu_relocation_names[type] && asm_take(text, amdgpu_relocation_names[type]))) type--;
+  if (asm_peek(text) == '+' || asm_peek(text) == '-')
+    symbol.number = (uint32_t)symbol.number + take_number(parser, INT32_MIN, INT32_MAX);
+  relocate(parser, place, type, symbol);
   return true;
 }
 
@@ -123,7 +130,12 @@ static void take_constant(struct parser *parser, struct syntax_operand operand) 
   if (take_relocated(parser, operand.place)) return;
   uint64_t bits;
   if (!take_float(parser, operand.type, &bits)) {
-    bits = (uint64_t)asm_number(parser->text);
+    struct asm_value value = asm_foresee(parser->text, asm_expression(parser->text));
+    if (value.symbol || value.minus) {
+      relocate(parser, operand.place, RELOCATE_ABS32, value);
+      return;
+    }
+    bits = (uint64_t)value.number;
     unsigned width = operand.type <= AMDGPU_F16                                 ? 16
                      : operand.type == AMDGPU_B64 || operand.type == AMDGPU_F64 ? 64
                                                                                 : 32;
@@ -141,6 +153,7 @@ static void take_constant(struct parser *parser, struct syntax_operand operand) 
 
 static bool wants_vgpr(const struct amdgpu_row *row, struct syntax_operand operand) {
   if (row->encoding > ENCODING_SMEM) return operand.place <= ITEM_DATA || row->encoding == ENCODING_DS;
+  if (row->info.properties & AMDGPU_ON_SCALARS) return false;
   bool gives_scalar = row->info.properties & AMDGPU_ONE_LANE && !(row->info.properties & OPCODE_TIES_LAST);
   return is_vector_alu(row) && operand.type != AMDGPU_MASK && (operand.place == ITEM_RESULT) != gives_scalar;
 }
@@ -152,7 +165,9 @@ static void take_value(struct parser *parser, struct syntax_operand operand) {
   unsigned units = 0, reg = take_register_half(parser, &units, &half);
   unsigned wanted = operand.type == AMDGPU_XF ? 0 : amdgpu_operand_units(parser->chip, operand.type);
   bool is_source = operand.place >= ITEM_A;
-  bool is_vector_source = is_vector_alu(row) && is_source && operand.type != AMDGPU_MASK;
+  bool is_vector_source =
+      is_vector_alu(row) && is_source && operand.type != AMDGPU_MASK && !(row->info.properties & AMDGPU_ON_SCALARS);
+  if (!is_source && amdgpu_takes_tfe(parser->chip, row)) wanted += span_find(parser->text->rest, "tfe") != NULL;
   if (!reg) {
     bool takes_offset = operand.place == ITEM_SCALAR_OFFSET && !parser->chip->needs_offset_register;
     require(parser, is_source && (row->encoding < ENCODING_SMEM || takes_offset), "expected a register");
@@ -237,6 +252,8 @@ static void finish_access(struct parser *parser) {
           row->encoding == ENCODING_DS || !item->regs[ITEM_BASE] || item->units[ITEM_BASE] == amdgpu_base_units(row),
           "the base has the wrong size");
   require(parser, !(item->flags & ITEM_HAS_LITERAL), "the constant cannot be encoded");
+  require(parser, !amdgpu_is_always_gds(item->opcode) || item->modifiers & AMDGPU_GDS, "expected 'gds'");
+  if (amdgpu_report_units(row, item->modifiers)) item->flags |= ITEM_KEEPS_RESULT;
   if (row->encoding == ENCODING_MUBUF && row->result && row->sources[0] && item->modifiers & AMDGPU_GLC)
     item_set(item, ITEM_RESULT, item->regs[ITEM_DATA], amdgpu_operand_units(parser->chip, row->result));
 }

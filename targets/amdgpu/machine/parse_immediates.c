@@ -99,6 +99,15 @@ static uint32_t take_hardware_register(struct parser *parser) {
   return id | first << 6 | (size - 1) << 11;
 }
 
+/* Before gfx11 a message may have an operation and a stream. */
+static uint32_t take_message(struct parser *parser) {
+  bool has_fields = parser->chip->encodings < AMDGPU_GFX11_ENCODINGS;
+  uint32_t message = take_named_number(parser, 255);
+  if (asm_take(parser->text, ",")) message |= take_number(parser, 0, has_fields ? 7 : 0) << 4;
+  if (asm_take(parser->text, ",")) message |= take_number(parser, 0, has_fields ? 3 : 0) << 8;
+  return message;
+}
+
 uint32_t amdgpu_parse_immediate(struct parser *parser) {
   struct assembler *text = parser->text;
   unsigned opcode = parser->item.opcode;
@@ -115,9 +124,11 @@ uint32_t amdgpu_parse_immediate(struct parser *parser) {
   uint32_t number = 0;
   if (asm_take(text, "hwreg(")) {
     number = take_hardware_register(parser);
-  } else if (asm_take(text, "sendmsg(") || asm_take(text, "gpr_idx(")) {
-    do number |= take_named_number(parser, 255);
-    while (opcode == AMDGPU_S_SET_GPR_IDX_ON && asm_take(text, ","));
+  } else if (asm_take(text, "sendmsg(")) {
+    number = take_message(parser);
+  } else if (asm_take(text, "gpr_idx(")) {
+    do number |= take_named_number(parser, 15);
+    while (asm_take(text, ","));
   } else {
     return take_number(parser, INT16_MIN, UINT16_MAX) & 0xffff;
   }

@@ -111,8 +111,7 @@ static bool take_offset(struct parser *parser) {
   else if (is_paired && take_key(parser, "offset1"))
     parser->item.value |= take_number(parser, 0, 255) << 8;
   else
-    return (is_wave_sync(parser->row) && take_word(parser, "gds")) ||
-           (has_lds_bit(parser->chip, parser->row) && take_word(parser, "lds"));
+    return has_lds_bit(parser->chip, parser->row) && take_word(parser, "lds");
   return true;
 }
 

@@ -7,10 +7,9 @@ enum { HEADER_BYTES = 256 };
 
 static void put(const struct amdgpu_stream *stream, struct piece *piece, struct item item) {
   const struct function *function = stream->code->function;
-  size_t offset = piece->bytes.length;
   amdgpu_encode(stream->chip, &item, piece);
   if (function->options->file_type == FILE_ASSEMBLY)
-    amdgpu_print_item(stream->chip, function->fragment, &item, piece, offset, NULL);
+    amdgpu_print_item(stream->chip, function->fragment, &item, piece, NULL);
 }
 
 /* The most that one load can put there: a tuple of four or more starts at a multiple of four. */

@@ -9,6 +9,7 @@ struct printer {
   const struct amdgpu_row *row;
   struct buffer *text;
   const char *operand;
+  bool names_halves;
 };
 
 static void print_literal(const struct printer *printer) {
@@ -17,7 +18,8 @@ static void print_literal(const struct printer *printer) {
     buffer_text(printer->text, printer->operand);
   } else if (item->relocation) {
     fragment_print_symbol(printer->fragment, printer->text, item->extra);
-    buffer_print(printer->text, "@%s", amdgpu_relocation_names[item->relocation]);
+    if (item->relocation != RELOCATE_ABS32)
+      buffer_print(printer->text, "@%s", amdgpu_relocation_names[item->relocation]);
     if (item->value) buffer_print(printer->text, "%+d", (int32_t)item->value);
   } else {
     buffer_print(printer->text, "0x%x", item->value);
@@ -42,7 +44,7 @@ static void print_source(const struct printer *printer, unsigned reg, unsigned u
 
 static void print_value(const struct printer *printer, struct syntax_operand operand) {
   const struct item *item = printer->item;
-  bool has_own_size = !operand.type || operand.type == AMDGPU_XF;
+  bool has_own_size = !operand.type || operand.type == AMDGPU_XF || amdgpu_report_units(printer->row, item->modifiers);
   print_source(printer, item->regs[operand.place],
                has_own_size ? item->units[operand.place] : amdgpu_operand_units(printer->chip, operand.type));
 }
@@ -80,6 +82,13 @@ static void print_immediate(const struct printer *printer) {
     buffer_print(printer->text, (item->extra & 0xffff) < 64 ? "%u" : "0x%x", item->extra & 0xffff);
 }
 
+static void print_half(const struct printer *printer, struct syntax_operand operand) {
+  const struct item *item = printer->item;
+  if ((operand.type != AMDGPU_B16 && operand.type != AMDGPU_F16) || !amdgpu_is_vgpr(item->regs[operand.place])) return;
+  unsigned high = AMDGPU_HIGH(operand.place == ITEM_RESULT ? 3 : operand.place - ITEM_A);
+  buffer_text(printer->text, item->modifiers & high ? ".h" : ".l");
+}
+
 static void print_operand(const struct printer *printer, struct syntax_operand operand) {
   const struct item *item = printer->item;
   if (operand.type == AMDGPU_IMM) {
@@ -100,6 +109,7 @@ static void print_operand(const struct printer *printer, struct syntax_operand o
                              : "",
                is_absolute ? "|" : "");
   print_value(printer, operand);
+  if (printer->names_halves) print_half(printer, operand);
   buffer_print(printer->text, "%s%s", is_absolute ? "|" : "", extends || spells_sign ? ")" : "");
 }
 
@@ -117,12 +127,19 @@ static void print_offset(const struct printer *printer) {
     buffer_print(printer->text, " offset0:%u offset1:%u", item->value & 255, item->value >> 8);
   else if (item->value)
     buffer_print(printer->text, " offset:%d", (int32_t)item->value);
-  if (is_wave_sync(printer->row)) buffer_text(printer->text, " gds");
+}
+
+/* Such a half has no name. */
+static bool reads_high_scalar(const struct item *item) {
+  for (unsigned i = 0; i < 3; i++)
+    if (item->modifiers & AMDGPU_HIGH(i) && !amdgpu_is_vgpr(item->regs[ITEM_A + i])) return true;
+  return false;
 }
 
 /* Returns whether it printed a word. */
 static bool print_modifier(const struct printer *printer, struct syntax_modifier modifier) {
   unsigned bits = printer->item->modifiers & modifier.mask, number = 0, count = 0;
+  if (printer->names_halves && modifier.mask & AMDGPU_HIGH(3) && !reads_high_scalar(printer->item)) return false;
   if (!bits || (modifier.kind == MODIFIER_WORD && bits != modifier.bits)) return false;
   buffer_print(printer->text, " %s", modifier.name);
   if (modifier.kind == MODIFIER_WORD) return true;
@@ -194,12 +211,13 @@ static const char *suffix_of(const struct printer *printer) {
   return item->flags & ITEM_IS_SHORT ? "_e32" : "_e64";
 }
 
-/* Whether llvm-mc would refuse it: it takes op_sel only on rows without a short form, and whether it wants the
- * halves of registers named depends on its version. */
-static bool lacks_syntax(const struct printer *printer) {
-  if (printer->item->opcode == AMDGPU_V_MOV_B16) return true;
-  return printer->item->modifiers & 15 * AMDGPU_HIGH(0) && !printer->row->controls &&
-         amdgpu_has_short_form(printer->chip, printer->row);
+/* Where it can, llvm-mc takes op_sel alone. */
+static bool needs_half_names(const struct amdgpu_chip *chip, const struct item *item) {
+  const struct amdgpu_row *row = amdgpu_row(item->opcode);
+  if (item->opcode == AMDGPU_V_MOV_B16) return true;
+  if (!chip->has_half_registers || !(item->modifiers & 15 * AMDGPU_HIGH(0)) || row->controls) return false;
+  bool is_logic = item->opcode >= AMDGPU_V_AND_B16 && item->opcode <= AMDGPU_V_CNDMASK_B16;
+  return is_logic || amdgpu_has_short_form(chip, row);
 }
 
 static void print_operands(const struct printer *printer) {
@@ -215,11 +233,9 @@ static void print_operands(const struct printer *printer) {
 }
 
 void amdgpu_print_item(const struct amdgpu_chip *chip, const struct fragment *fragment, const struct item *item,
-                       struct piece *piece, size_t offset, const char *operand) {
-  struct printer printer = {chip, fragment, item, amdgpu_row(item->opcode), &piece->text, operand};
-  for (size_t at = offset; lacks_syntax(&printer) && at < piece->bytes.length; at += 4)
-    buffer_print(printer.text, "%s0x%08x%s", at == offset ? "\t.long " : ", ",
-                 (uint32_t)load_integer(piece->bytes.data + at, 4, false), at + 4 == piece->bytes.length ? " ;" : "");
+                       struct piece *piece, const char *operand) {
+  struct printer printer = {
+      chip, fragment, item, amdgpu_row(item->opcode), &piece->text, operand, needs_half_names(chip, item)};
   buffer_print(printer.text, "\t%s%s", amdgpu_spelling(chip, item->opcode), suffix_of(&printer));
   print_operands(&printer);
   if (printer.row->controls == AMDGPU_SCALES) print_scales(&printer);
@@ -233,7 +249,7 @@ void amdgpu_print_dual(const struct amdgpu_chip *chip, const struct fragment *fr
                        const struct item *second, struct piece *piece) {
   for (unsigned half = 0; half < 2; half++) {
     const struct item *item = half ? second : first;
-    struct printer printer = {chip, fragment, item, amdgpu_row(item->opcode), &piece->text, NULL};
+    struct printer printer = {chip, fragment, item, amdgpu_row(item->opcode), &piece->text, NULL, false};
     buffer_print(printer.text, "%sv_dual%s", half ? " :: " : "\t", amdgpu_spelling(chip, item->opcode) + 1);
     print_operands(&printer);
     if (printer.row->sources[2] == AMDGPU_MASK) printer.text->length -= strlen(", vcc_lo");

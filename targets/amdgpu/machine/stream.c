@@ -67,12 +67,12 @@ static void list_asm(struct listing *listing, struct amdgpu_assembler *assembler
 
 static void list_assembly(struct amdgpu_stream *stream) {
   const struct machine_code *code = stream->code;
-  struct fragment scratch;
-  fragment_init(&scratch, code->arena, code->function->fragment->context, code->function->fragment->number);
-  struct piece *piece = fragment_piece(&scratch, standard_section(SECTION_TEXT), 4);
+  const struct fragment *real = code->function->fragment;
+  struct piece *piece;
+  struct fragment *scratch = asm_scratch(code->arena, real->context, real->number, &piece);
   struct listing listing = {.stream = stream, .encoded = *piece};
   struct amdgpu_assembler assembler;
-  amdgpu_start_assembler(&assembler, stream->chip, &scratch, piece, false);
+  amdgpu_start_assembler(&assembler, stream->chip, scratch, piece, false);
   assembler.observe = list_instruction;
   assembler.context = &listing;
   for (; listing.position < stream->items.count; listing.position++) {

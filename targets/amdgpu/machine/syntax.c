@@ -163,6 +163,12 @@ static struct syntax_modifier *add_access_modifiers(const struct amdgpu_chip *ch
   return next;
 }
 
+static bool takes_gds(const struct amdgpu_chip *chip, const struct amdgpu_row *row) {
+  unsigned opcode = (unsigned)(row - amdgpu_row(M_FIRST_TARGET)) + M_FIRST_TARGET;
+  bool is_in_memory = row->encoding == ENCODING_DS && row->info.properties & (OPCODE_LOADS | OPCODE_STORES);
+  return amdgpu_is_always_gds(opcode) || (is_in_memory && chip->has_gds);
+}
+
 unsigned amdgpu_syntax_modifiers(const struct amdgpu_chip *chip, const struct amdgpu_row *row,
                                  struct syntax_modifier modifiers[MOST_SYNTAX_MODIFIERS]) {
   struct syntax_modifier *end = modifiers;
@@ -172,5 +178,7 @@ unsigned amdgpu_syntax_modifiers(const struct amdgpu_chip *chip, const struct am
     end = add_vector_modifiers(chip, row, modifiers);
   else if (row->encoding > ENCODING_VOP3P && row->encoding != ENCODING_DS)
     end = add_access_modifiers(chip, row, modifiers);
+  if (amdgpu_takes_tfe(chip, row)) *end++ = flag("tfe", AMDGPU_TFE);
+  if (takes_gds(chip, row)) *end++ = flag("gds", AMDGPU_GDS);
   return (unsigned)(end - modifiers);
 }

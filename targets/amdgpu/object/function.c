@@ -1,5 +1,7 @@
 #include "targets/amdgpu/object/function.h"
 
+#include <ctype.h>
+
 #include "base/search.h"
 #include "targets/amdgpu/object/kernel.h"
 #include "targets/amdgpu/object/lds.h"
@@ -36,10 +38,11 @@ uint32_t amdgpu_attribute_number(const struct ir_attribute_set *attributes, stru
                                  uint32_t otherwise) {
   struct span rest = ir_string_attribute(attributes, key), text = span_split(&rest, ',');
   while (index--) text = span_split(&rest, ',');
-  uint64_t number = 0;
+  uint64_t number = 0, base = span_take(&text, "0x") ? 16 : 10;
   for (size_t i = 0; i < text.length; i++) {
-    if (text.data[i] < '0' || text.data[i] > '9') return otherwise;
-    number = min_u64(10 * number + (text.data[i] & 15U), UINT32_MAX);
+    uint8_t letter = (uint8_t)text.data[i];
+    if (!(base == 16 ? isxdigit(letter) : isdigit(letter))) return otherwise;
+    number = min_u64(base * number + (letter & 15U) + (letter > '9' ? 9 : 0), UINT32_MAX);
   }
   return text.length ? (uint32_t)number : otherwise;
 }

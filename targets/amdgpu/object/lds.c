@@ -1,10 +1,14 @@
 #include "targets/amdgpu/object/lds.h"
 
 #include "base/sort.h"
+#include "ir/make/types.h"
 #include "targets/amdgpu/object/kernel.h"
 #include "targets/amdgpu/object/module.h"
 
-enum { LARGEST_ALIGNMENT_LOG2 = 16 };
+enum { LARGEST_ALIGNMENT_LOG2 = 16, MOST_GDS_BYTES = UINT16_MAX };
+
+/* As LLVM 22's AMDGPULowerExecSync numbers them, from 1. */
+enum { FIRST_BARRIER_ADDRESS = 0x802010, MOST_BARRIERS = 16 };
 
 struct amdgpu_lds_layout {
   struct number_map addresses; /* by global index */
@@ -29,6 +33,9 @@ struct module_lds {
   index_array kernels;                      /* by kernel id */
   ARRAY(struct shared_variable) shared;
   struct number_map shared_indices;
+
+  struct number_map gds_addresses; /* by global index */
+  uint32_t gds_bytes;
 };
 
 static bool is_in_lds(const struct ir_global *global) {
@@ -102,11 +109,18 @@ struct placer {
   struct amdgpu_lds_layout *layout;
   ARRAY(struct keyed) waiting;
   index_array dynamic;
-  uint64_t end, dynamic_alignment;
+  uint64_t end, dynamic_alignment, barriers;
 };
 
 static uint64_t size_of(const struct ir_global *variable) { return variable->type->sized ? variable->type->size : 0; }
 static bool is_dynamic(const struct ir_global *variable) { return !variable->is_defined && !size_of(variable); }
+
+/* One, or any nest of arrays and structs that starts with one. */
+static bool holds_barriers(const struct ir_module *module, const struct ir_type *type) {
+  const struct ir_type *barrier = module->types->common->named_barrier;
+  while (type != barrier && ir_is_aggregate(type) && type->count) type = ir_member_type(type, 0);
+  return type == barrier;
+}
 
 /* Raised with the size, so that wide accesses can reach it. */
 static unsigned alignment_log2(const struct ir_global *variable) {
@@ -122,7 +136,11 @@ static void add_variable(struct placer *placer, uint32_t index) {
   uint64_t size = min_u64(size_of(variable), UINT32_MAX);
   *address = absolute == MAP_ABSENT ? 0 : absolute;
   placer->layout->has_dynamic |= is_dynamic(variable);
-  if (absolute != MAP_ABSENT) {
+  if (holds_barriers(placer->module, variable->type)) {
+    if (absolute != MAP_ABSENT) return;
+    *address = FIRST_BARRIER_ADDRESS + (uint32_t)(placer->barriers << AMDGPU_BARRIER_SHIFT);
+    placer->barriers += size >> AMDGPU_BARRIER_SHIFT;
+  } else if (absolute != MAP_ABSENT) {
     placer->end = max_u64(placer->end, absolute + size);
   } else if (is_dynamic(variable)) {
     placer->dynamic_alignment = max_u64(placer->dynamic_alignment, 1ULL << alignment_log2(variable));
@@ -175,6 +193,10 @@ static struct amdgpu_lds_layout *lay_out_kernel(const struct ir_module *module, 
   if (placer.end > capacity)
     fail(arena->failure, FAILURE_UNSUPPORTED, "the kernel '%.*s' needs %llu bytes of LDS, and a workgroup may have %u",
          SPAN_ARGUMENTS(kernel->name), (unsigned long long)placer.end, capacity);
+  if (placer.barriers > MOST_BARRIERS)
+    fail(arena->failure, FAILURE_UNSUPPORTED,
+         "the kernel '%.*s' needs %llu named barriers, and a workgroup may have %d", SPAN_ARGUMENTS(kernel->name),
+         (unsigned long long)placer.barriers, MOST_BARRIERS);
   placer.layout->bytes = (uint32_t)placer.end;
   array_for_each (index, &placer.dynamic)
     *number_map_at(arena, &placer.layout->addresses, *index) = placer.layout->bytes;
@@ -291,16 +313,45 @@ static bool is_emitted_kernel(const struct ir_global *global) {
   return global->kind == IR_FUNCTION && ir_is_emitted(global) && amdgpu_is_kernel(global);
 }
 
+static uint32_t reserved_gds(const struct ir_global *function) {
+  return amdgpu_attribute_number(function->attributes->function, SPAN("amdgpu-gds-size"), 0, 0);
+}
+
+static bool is_in_gds(const struct ir_global *global) {
+  return global->kind == IR_VARIABLE && global->address_space == AMDGPU_SPACE_REGION;
+}
+
+/* The variables follow what any function reserves for itself. */
+static void lay_out_gds(const struct ir_module *module, struct module_lds *lds, struct arena *arena) {
+  const struct ir_global *last = module->globals + module->global_count;
+  uint64_t end = 0;
+  for (const struct ir_global *global = module->globals; global < last; global++)
+    if (global->kind == IR_FUNCTION) end = max_u64(end, reserved_gds(global));
+  for (const struct ir_global *global = module->globals; global < last; global++) {
+    if (!is_in_gds(global)) continue;
+    end = align_up(end, global->alignment ? global->alignment : max_u32(global->type->alignment, 1));
+    *number_map_at(arena, &lds->gds_addresses, global->index) = (uint32_t)end;
+    end += min_u64(size_of(global), UINT32_MAX);
+    if (end > MOST_GDS_BYTES)
+      fail(arena->failure, FAILURE_UNSUPPORTED, "the variable '%.*s' ends past the %d bytes of GDS",
+           SPAN_ARGUMENTS(global->name), MOST_GDS_BYTES);
+  }
+  lds->gds_bytes = (uint32_t)end;
+}
+
 const struct module_lds *amdgpu_survey_lds(struct survey *survey) {
   const struct ir_module *module = survey->module;
   struct arena *arena = survey->arena;
   struct module_lds *lds = arena_new(arena, struct module_lds, 1);
   lds->first_kernel = IR_NO_INDEX;
   lds->capacity = amdgpu_module_subtarget(survey->options, arena->failure).chip.lds_bytes;
+  bool has_gds = false;
   for (const struct ir_global *global = module->globals; global < module->globals + module->global_count; global++) {
     lds->has_variables |= is_in_lds(global);
+    has_gds |= is_in_gds(global);
     if (is_emitted_kernel(global)) lds->first_kernel = min_u32(lds->first_kernel, global->index);
   }
+  if (has_gds) lay_out_gds(module, lds, arena);
   if (!lds->has_variables || lds->first_kernel == IR_NO_INDEX) return lds;
 
   struct surveyor surveyor = {
@@ -342,13 +393,27 @@ static symbol_ref table_symbol(struct fragment *fragment, uint32_t global) {
   return fragment_format_name(fragment, OWN_LABEL "lds%u", global);
 }
 
-struct amdgpu_lds_place amdgpu_lds_place(struct function *function, uint32_t global) {
+static const struct ir_global *plain_variable(const struct function *function, uint32_t global, const char *memory) {
   const struct ir_global *variable = &function->module->globals[global];
   if (variable->kind != IR_VARIABLE)
-    dag_fail(function, FAILURE_UNSUPPORTED, "'%.*s' is an alias in LDS", SPAN_ARGUMENTS(variable->name));
+    dag_fail(function, FAILURE_UNSUPPORTED, "'%.*s' is an alias in %s", SPAN_ARGUMENTS(variable->name), memory);
   if (variable->initializer && !ir_constant_is_undefined(variable->initializer))
-    dag_fail(function, FAILURE_UNSUPPORTED, "the LDS variable '%.*s' has an initializer",
+    dag_fail(function, FAILURE_UNSUPPORTED, "the %s variable '%.*s' has an initializer", memory,
              SPAN_ARGUMENTS(variable->name));
+  return variable;
+}
+
+uint32_t amdgpu_gds_address(const struct function *function, uint32_t global) {
+  return number_map_get(&lds_of(function)->gds_addresses, plain_variable(function, global, "GDS")->index);
+}
+
+uint32_t amdgpu_gds_bytes(const struct function *function) {
+  uint32_t bytes = max_u32(lds_of(function)->gds_bytes, reserved_gds(function->global));
+  return bytes ? min_u32(bytes, MOST_GDS_BYTES) : MOST_GDS_BYTES;
+}
+
+struct amdgpu_lds_place amdgpu_lds_place(struct function *function, uint32_t global) {
+  const struct ir_global *variable = plain_variable(function, global, "LDS");
   const struct amdgpu_function *state = amdgpu_function_of(function);
   uint32_t address = state->is_kernel ? number_map_get(&state->lds->addresses, global)
                                       : absolute_address(function->module, variable, function->arena);

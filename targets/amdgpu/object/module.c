@@ -1,5 +1,6 @@
 #include "targets/amdgpu/object/module.h"
 
+#include "targets/amdgpu/machine/assembler.h"
 #include "targets/amdgpu/object/lds.h"
 
 /* A C library's takes its format by a flat pointer, and is called like any function. */
@@ -74,6 +75,7 @@ struct span amdgpu_constructor_kernels(const struct ir_module *module, struct ar
 const void *amdgpu_survey(struct survey *survey) {
   struct amdgpu_module *found = arena_new(survey->arena, struct amdgpu_module, 1);
   found->lds = amdgpu_survey_lds(survey);
+  found->assembly = amdgpu_survey_assembly(survey);
   number_formats(survey, found);
   const struct ir_module *module = survey->module;
   for (const struct ir_global *global = module->globals; global < module->globals + module->global_count; global++)

@@ -5,9 +5,10 @@
 
 struct amdgpu_module {
   const struct module_lds *lds;
-  const struct ir_global *printf; /* OpenCL's, if the module still calls it; otherwise NULL */
-  uint32_t *first_formats;        /* by global: the number for the first of the function's calls of that */
-  bool declares_functions;        /* so a pointer may lead to one outside the module */
+  const struct assembler *assembly; /* the module-level assembly, or NULL */
+  const struct ir_global *printf;   /* OpenCL's, if the module still calls it; otherwise NULL */
+  uint32_t *first_formats;          /* by global: the number for the first of the function's calls of that */
+  bool declares_functions;          /* so a pointer may lead to one outside the module */
 };
 
 const void *amdgpu_survey(struct survey *survey);

@@ -28,7 +28,7 @@ enum event amdgpu_event_of(const struct item *item, const struct amdgpu_row *row
   uint32_t properties = row->info.properties;
   bool has_result = item->units[ITEM_RESULT];
   if (row->encoding == ENCODING_SMEM) return EVENT_SCALAR;
-  if (row->encoding == ENCODING_DS) return EVENT_LDS;
+  if (row->encoding == ENCODING_DS) return item->modifiers & AMDGPU_GDS ? EVENT_GDS : EVENT_LDS;
   if (row->encoding == ENCODING_FLAT) return has_result ? EVENT_FLAT_LOAD : EVENT_FLAT_STORE;
   if (is_vector_memory(row) && properties & (OPCODE_LOADS | OPCODE_STORES)) {
     if (properties & AMDGPU_LOADS_TO_LDS) return EVENT_LOAD_TO_LDS;
@@ -37,6 +37,7 @@ enum event amdgpu_event_of(const struct item *item, const struct amdgpu_row *row
   }
   switch (item->opcode) {
   case AMDGPU_S_BARRIER_SIGNAL_ISFIRST:
+  case AMDGPU_S_BARRIER_LEAVE:
   case AMDGPU_S_GET_BARRIER_STATE:
   case AMDGPU_S_SENDMSG:
   case AMDGPU_S_SENDMSGHALT:

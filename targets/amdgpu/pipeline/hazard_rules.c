@@ -37,7 +37,7 @@ static uint32_t memory_kinds(const struct item *item, const struct amdgpu_row *r
   /* LLVM counts on cache controls to wait too, but they read no VGPR. */
   uint32_t kinds = properties & (OPCODE_LOADS | OPCODE_STORES) || item->units[ITEM_RESULT] ? WAITS_FOR_VALU : 0;
   if (properties & (AMDGPU_READS_M0 | AMDGPU_LOADS_TO_LDS)) kinds |= READS_M0;
-  if (row->encoding == ENCODING_DS) return kinds | LDS | (is_wave_sync(row) ? WAVE_SYNC : 0);
+  if (row->encoding == ENCODING_DS) return kinds | LDS | (amdgpu_is_always_gds(item->opcode) ? WAVE_SYNC : 0);
   /* A buffer access with its offset in an SGPR takes longer to issue, which is enough. */
   if (item->units[ITEM_DATA] > 2 && !item->units[ITEM_SCALAR_OFFSET]) kinds |= WIDE_STORE;
   if (properties & OPCODE_LOADS && properties & OPCODE_STORES) kinds |= ATOMIC;

@@ -210,7 +210,7 @@ static void note_event(struct waits *waits, const struct item *item, enum event 
   const struct event_row *row = &waits->events[event];
   bool is_ordered = row->is_ordered && !(item->flags & ITEM_IS_OPAQUE);
   bool is_exposed = can_be_overtaken(waits->stream->code, item, event);
-  bool answers_in_scc = item->opcode == AMDGPU_S_BARRIER_SIGNAL_ISFIRST;
+  bool answers_in_scc = item->opcode == AMDGPU_S_BARRIER_SIGNAL_ISFIRST || item->opcode == AMDGPU_S_BARRIER_LEAVE;
   uint8_t units = answers_in_scc ? 1 : item->units[ITEM_RESULT];
   waits->now.under_way |= row->starts;
   for (activity rest = row->starts; rest; rest &= ~counter_activity(first_counter(rest))) {

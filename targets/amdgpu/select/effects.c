@@ -101,10 +101,12 @@ static void permute_through_lds(struct selection *s, unsigned opcode, const node
   select_emit(s, opcode, 1, OPERAND_LIST(select_result(s), data, address, none, immediate_operand(0)));
 }
 
-static void count_lanes(struct selection *s, unsigned opcode, node_id address) {
-  struct operand none = {0};
-  amdgpu_set_m0(s, address);
-  select_emit(s, opcode, 1, OPERAND_LIST(select_result(s), none, none, immediate_operand(0)));
+static void step_counter(struct selection *s, unsigned opcode, const node_id *in, uint32_t count) {
+  enum { PLACE, MODIFIERS, OFFSET, VALUE };
+  struct operand none = {0}, value = count > VALUE ? vector_register(s, whole(in[VALUE]), 1) : none;
+  amdgpu_set_m0(s, in[PLACE]);
+  select_emit(s, opcode, 1, OPERAND_LIST(select_result(s), value, none, immediate_operand(immediate_at(s, in[OFFSET]))))
+      ->modifiers = (uint16_t)immediate_at(s, in[MODIFIERS]);
 }
 
 static void switch_lanes(struct selection *s, unsigned opcode, const node_id *in, uint32_t count) {
@@ -144,13 +146,23 @@ static void synchronize_groups(struct selection *s, unsigned opcode, const node_
   struct operand none = {0}, data = has_data ? vector_register(s, whole(in[0]), 1) : none;
   emit_alu(s, (struct alu){AMDGPU_S_LSHL_B32, .result = register_operand(AMDGPU_M0)},
            SOURCE_LIST(whole(in[has_data]), number(16)));
-  select_emit(s, opcode, 0, OPERAND_LIST(data, none, immediate_operand(0)));
+  select_emit(s, opcode, 0, OPERAND_LIST(data, none, immediate_operand(0)))->modifiers = AMDGPU_GDS;
+}
+
+/* A small number is in the instruction, but a count of members only ever in M0. */
+static struct source barrier_name(struct selection *s, unsigned opcode, node_id barrier) {
+  uint64_t bits;
+  if (opcode != AMDGPU_S_BARRIER_INIT && match_const(s->dag, barrier, &bits) && fits_signed(sign_extend(bits, 32), 5))
+    return whole(barrier);
+  amdgpu_set_m0(s, barrier);
+  return in_scalar(register_operand(AMDGPU_M0));
 }
 
 /* In a workgroup of one wave the instruction does nothing, and that wave is the first. */
 static bool signal_first(struct selection *s, node_id barrier) {
+  struct source name = barrier_name(s, AMDGPU_S_BARRIER_SIGNAL_ISFIRST, barrier);
   compute(s, AMDGPU_S_CMP_EQ_U32, number(0), number(0));
-  compute(s, AMDGPU_S_BARRIER_SIGNAL_ISFIRST, whole(barrier));
+  compute(s, AMDGPU_S_BARRIER_SIGNAL_ISFIRST, name);
   return finish(s, on_masks(s, AMDGPU_S_CSELECT_B32), number(UINT64_MAX), number(0));
 }
 
@@ -175,8 +187,12 @@ bool amdgpu_select_effect(struct selection *s, const struct node *node) {
     break;
   case AMDGPU_DS_READ_B64_TR_B4 ... AMDGPU_GLOBAL_LOAD_TR_B128: amdgpu_select_transposing_load(s, opcode, in[0]); break;
   case AMDGPU_S_BARRIER_SIGNAL_ISFIRST: return signal_first(s, in[0]);
+  case AMDGPU_S_BARRIER_SIGNAL:
+  case AMDGPU_S_GET_BARRIER_STATE ... AMDGPU_S_BARRIER_JOIN: return finish(s, opcode, barrier_name(s, opcode, in[0]));
+  case AMDGPU_GLOBAL_ATOMIC_ORDERED_ADD: amdgpu_select_ordered_add(s, in); break;
   case AMDGPU_DS_GWS_INIT ... AMDGPU_DS_GWS_SEMA_RELEASE_ALL: synchronize_groups(s, opcode, in); break;
-  case AMDGPU_DS_APPEND ... AMDGPU_DS_CONSUME: count_lanes(s, opcode, in[0]); break;
+  case AMDGPU_DS_APPEND ... AMDGPU_DS_CONSUME:
+  case AMDGPU_DS_ORDERED_COUNT: step_counter(s, opcode, in, node->in[1]); break;
   case AMDGPU_GLOBAL_LOAD_LDS_UBYTE ... AMDGPU_GLOBAL_LOAD_LDS_DWORDX4: amdgpu_select_lds_load(s, opcode, in); break;
   case AMDGPU_S_BUFFER_LOAD_DWORD ... AMDGPU_S_BUFFER_LOAD_DWORDX4:
     amdgpu_select_constant_buffer_load(s, opcode, in);

@@ -21,6 +21,7 @@ bool amdgpu_select_intrinsic(struct selection *s, const struct node *node) {
   uint32_t count = node->in[1];
   struct alu alu = {node->in[2] & low_mask(AMDGPU_MODIFIER_SHIFT), node->in[2] >> AMDGPU_MODIFIER_SHIFT,
                     .result = TO_ROOT};
+  if (node->type != TYPE_I1 && is_scalar(s, s->root)) alu.opcode = amdgpu_scalar_transcendental(chip_of(s), alu.opcode);
   const struct amdgpu_row *row = amdgpu_row(alu.opcode);
   if (row->controls && count == 1 && convert_part(s, alu.opcode, alu.modifiers, in[0])) return true;
   if (row->info.properties & AMDGPU_WRITES_PART && row->info.properties & OPCODE_TIES_LAST)

@@ -1,6 +1,7 @@
 /* Loads, stores and atomics in every address space. */
 #include "dag/known.h"
 #include "targets/amdgpu/machine/memory_model.h"
+#include "targets/amdgpu/object/lds.h"
 #include "targets/amdgpu/select/select.h"
 
 enum { MAX_PIECES = 32 };
@@ -10,6 +11,7 @@ struct address {
   unsigned family; /* its row for loading a byte, or AMDGPU_S_LOAD_DWORD */
   struct operand lanes, base;
   int64_t offset;
+  bool is_in_gds;
 };
 
 static unsigned family_of(const struct dag *dag, unsigned space) {
@@ -19,6 +21,10 @@ static unsigned family_of(const struct dag *dag, unsigned space) {
   case AMDGPU_SPACE_CONSTANT: return AMDGPU_GLOBAL_LOAD_UBYTE;
   case AMDGPU_SPACE_LDS: return AMDGPU_DS_READ_U8;
   case AMDGPU_SPACE_PRIVATE: return AMDGPU_PRIVATE_LOAD_UBYTE;
+  case AMDGPU_SPACE_REGION:
+    if (amdgpu_chip_of(dag->function)->has_gds) return AMDGPU_DS_READ_U8;
+    dag_fail(dag, FAILURE_UNSUPPORTED, "%s has no GDS, which is address space %u", amdgpu_chip_of(dag->function)->name,
+             space);
   default: dag_fail(dag, FAILURE_UNSUPPORTED, "an access to address space %u", space);
   }
 }
@@ -84,11 +90,16 @@ static struct address find_address(struct selection *s, node_id id, unsigned fam
 static struct instruction *emit_access(struct selection *s, unsigned opcode, unsigned def_count,
                                        const struct operand *lead, unsigned count, const struct address *address,
                                        int64_t offset, unsigned modifiers) {
-  struct operand operands[6];
+  struct operand operands[7];
   memcpy(operands, lead, count * sizeof *lead);
   operands[count++] = address->lanes;
   operands[count++] = address->base;
   operands[count++] = immediate_operand(offset);
+  if (unlikely(address->is_in_gds)) {
+    struct alu bound = {AMDGPU_S_MOV_B32, .result = register_operand(AMDGPU_M0)}; /* the size, above a base of 0 */
+    operands[count++] = emit_alu(s, bound, SOURCE_LIST(number(amdgpu_gds_bytes(s->dag->function)))).operand;
+    modifiers = AMDGPU_GDS;
+  }
   struct instruction *instruction = select_emit(s, opcode, def_count, operands, count);
   instruction->modifiers = (uint16_t)modifiers;
   return instruction;
@@ -104,6 +115,7 @@ static unsigned piece_units(const struct selection *s, unsigned family, unsigned
   if (family == AMDGPU_S_LOAD_DWORD)
     return left == 3 && amdgpu_has(chip_of(s), AMDGPU_S_LOAD_B96) ? 3 : min_u32(1U << log2_floor(left), 16);
   unsigned units = min_u32(left, 4), aligned = max_u32(1U << min_u32(access.align_log2, 4), 4) / 4;
+  if (unlikely(access.space == AMDGPU_SPACE_REGION)) return min_u32(units, min_u32(aligned, 2));
   if (family != AMDGPU_DS_READ_U8 || aligned >= units) return units;
   return left >= 2 * aligned ? 2 * aligned : aligned;
 }
@@ -184,6 +196,7 @@ bool amdgpu_select_load(struct selection *s, const struct node *node) {
   struct address address = find_address(s, node->in[0], family, 4LL * (units - piece_units(s, family, units, access)));
   if (by_scalars && access.narrow && !amdgpu_has(chip_of(s), AMDGPU_S_LOAD_U8))
     return load_narrow_scalar(s, address, access);
+  address.is_in_gds = access.space == AMDGPU_SPACE_REGION;
   struct operand operands[1 + MAX_PIECES] = {select_result(s)};
   amdgpu_select_fence(s, amdgpu_fence_before(access, AMDGPU_LOAD));
   for (unsigned done = 0, step; done < units; done += step, address.offset += 4LL * step) {
@@ -283,6 +296,7 @@ bool amdgpu_select_store(struct selection *s, const struct node *node) {
   struct access access = node_access(node);
   unsigned units = access.narrow ? 1 : units_of(s, node->in[1]), family = family_of(s->dag, access.space);
   struct address address = find_address(s, node->in[0], family, 4LL * (units - piece_units(s, family, units, access)));
+  address.is_in_gds = access.space == AMDGPU_SPACE_REGION;
   amdgpu_select_fence(s, amdgpu_fence_before(access, AMDGPU_STORE));
   for (unsigned done = 0, step; done < units; done += step, address.offset += 4LL * step) {
     step = piece_units(s, family, units - done, access_at(access, 4ULL * done));
@@ -305,6 +319,15 @@ void amdgpu_select_lds_load(struct selection *s, unsigned opcode, const node_id 
   struct operand alias_class = immediate_operand(node_in(s->dag, in[4], 0));
   select_emit(s, opcode, 0, OPERAND_LIST(address.lanes, address.base, offset, alias_class))->modifiers =
       (uint16_t)node_in(s->dag, in[3], 0);
+}
+
+/* The inputs are the address and the value. */
+void amdgpu_select_ordered_add(struct selection *s, const node_id *in) {
+  struct address address = find_address(s, in[0], AMDGPU_GLOBAL_LOAD_UBYTE, 0);
+  struct operand lead[] = {select_result(s), vector_register(s, whole(in[1]), 2)};
+  struct instruction *update =
+      emit_access(s, AMDGPU_GLOBAL_ATOMIC_ORDERED_ADD, 1, lead, COUNT_OF(lead), &address, address.offset, 0);
+  select_footprint(s, update, (struct footprint){.access.space = AMDGPU_SPACE_GLOBAL});
 }
 
 static bool update_once(struct selection *s, const struct node *node) {
@@ -334,10 +357,11 @@ bool amdgpu_select_atomic(struct selection *s, const struct node *node) {
   unsigned row = atomic_row(node), units = units_of(s, s->root), count = 0;
   if (!row) return false;
   struct address address = find_address(s, pointer, family_of(s->dag, access.space), 0);
+  address.is_in_gds = access.space == AMDGPU_SPACE_REGION;
   struct operand lead[3];
   bool has_result = use_count(s->dag, s->root) > 1;
   if (has_result) lead[count++] = select_result(s);
-  if (node->op == OP_ATOMIC || access.space == AMDGPU_SPACE_LDS) {
+  if (node->op == OP_ATOMIC || address.family == AMDGPU_DS_READ_U8) {
     lead[count++] = vector_register(s, whole(value), units);
     if (node->op != OP_ATOMIC) lead[count++] = vector_register(s, whole(expected), units);
   } else {

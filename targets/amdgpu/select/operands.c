@@ -251,7 +251,8 @@ struct source emit_alu(struct selection *s, struct alu alu, const struct source 
   struct operand operands[2 + MAX_SOURCES] = {0};
   struct reading reading = {s, row, alu.opcode, alu.modifiers, count, .operands = operands + defs};
   read_sources(&reading, sources);
-  bool gives_scalar = row->encoding < ENCODING_VALU || row->result == AMDGPU_MASK;
+  bool gives_scalar =
+      row->encoding < ENCODING_VALU || row->result == AMDGPU_MASK || row->info.properties & AMDGPU_ON_SCALARS;
   if (defs) {
     unsigned register_class = amdgpu_class(gives_scalar ? AMDGPU_SCALAR : AMDGPU_VECTOR, units_for(s, row->result));
     operands[0] = alu.result.kind    ? alu.result

@@ -145,6 +145,7 @@ bool amdgpu_select_store_pair(struct selection *s, const struct node *node);
 bool amdgpu_select_store(struct selection *s, const struct node *node);
 bool amdgpu_select_atomic(struct selection *s, const struct node *node);
 bool amdgpu_select_fence(struct selection *s, unsigned fence);
+void amdgpu_select_ordered_add(struct selection *s, const node_id *in);
 void amdgpu_select_lds_load(struct selection *s, unsigned opcode, const node_id *in);
 
 /* resources.c */

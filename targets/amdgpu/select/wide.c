@@ -39,12 +39,16 @@ bool amdgpu_select_wide_sum(struct selection *s, node_id a, node_id b, bool subt
   return finish_tuple(s, halves, 2);
 }
 
-/* Adds the low half of one factor times the high half of the other. */
-static struct source add_cross_term(struct selection *s, struct source high, node_id a, node_id b) {
+/* Adds the low half of each factor times the high half of the other. */
+static struct source add_cross_terms(struct selection *s, struct source high, node_id a, node_id b) {
   bool on_scalars = is_scalar(s, s->root);
-  if (known_fits_unsigned(s->dag, b, 32)) return high;
-  struct source term = compute(s, on_scalars ? AMDGPU_S_MUL_I32 : AMDGPU_V_MUL_LO_U32, dword(a, 0), dword(b, 1));
-  return compute(s, on_scalars ? AMDGPU_S_ADD_I32 : AMDGPU_V_ADD_U32, high, term);
+  unsigned multiply = on_scalars ? AMDGPU_S_MUL_I32 : AMDGPU_V_MUL_LO_U32, count = 0;
+  struct source terms[2];
+  if (!known_fits_unsigned(s->dag, b, 32)) terms[count++] = compute(s, multiply, dword(a, 0), dword(b, 1));
+  if (!known_fits_unsigned(s->dag, a, 32)) terms[count++] = compute(s, multiply, dword(b, 0), dword(a, 1));
+  if (count == 2 && !on_scalars) return compute(s, AMDGPU_V_ADD3_U32, high, terms[0], terms[1]);
+  while (count--) high = compute(s, on_scalars ? AMDGPU_S_ADD_I32 : AMDGPU_V_ADD_U32, high, terms[count]);
+  return high;
 }
 
 bool amdgpu_select_wide_product(struct selection *s, node_id a, node_id b, struct source addend) {
@@ -52,6 +56,9 @@ bool amdgpu_select_wide_product(struct selection *s, node_id a, node_id b, struc
   bool is_unsigned = known_fits_unsigned(dag, a, 32) && known_fits_unsigned(dag, b, 32);
   bool is_signed = !is_unsigned && known_fits_signed(dag, a, 32) && known_fits_signed(dag, b, 32);
   struct source halves[2];
+  bool takes_two = is_unsigned || is_signed; /* and no pair need be made for that */
+  if (is_scalar(s, s->root) && amdgpu_has(chip_of(s), AMDGPU_S_MUL_U64) && !takes_two)
+    return finish(s, AMDGPU_S_MUL_U64, whole(a), whole(b));
   if (is_scalar(s, s->root)) {
     halves[0] = compute(s, AMDGPU_S_MUL_I32, dword(a, 0), dword(b, 0));
     halves[1] = compute(s, is_signed ? AMDGPU_S_MUL_HI_I32 : AMDGPU_S_MUL_HI_U32, dword(a, 0), dword(b, 0));
@@ -62,7 +69,7 @@ bool amdgpu_select_wide_product(struct selection *s, node_id a, node_id b, struc
     halves[0].part = 1;
     halves[1].part = 2;
   }
-  if (!is_signed) halves[1] = add_cross_term(s, add_cross_term(s, halves[1], a, b), b, a);
+  if (!is_signed) halves[1] = add_cross_terms(s, halves[1], a, b);
   return finish_tuple(s, halves, 2);
 }
 

@@ -90,9 +90,9 @@ void mips_assemble_inline(struct mips_assembler *assembler, const struct machine
 }
 
 static struct mips_writer scratch_writer(struct arena *arena, const struct object_context *context, uint32_t number) {
-  struct fragment *scratch = arena_raw(arena, struct fragment, 1);
-  fragment_init(scratch, arena, context, number);
-  return (struct mips_writer){.fragment = scratch, .piece = fragment_piece(scratch, standard_section(SECTION_TEXT), 4)};
+  struct mips_writer writer = {0};
+  writer.fragment = asm_scratch(arena, context, number, &writer.piece);
+  return writer;
 }
 
 /* Whether the text may have a directive that makes any number of bytes. */
@@ -171,6 +171,5 @@ const struct assembler *mips_survey_assembly(struct survey *survey) {
   struct mips_subtarget *cpu = arena_raw(survey->arena, struct mips_subtarget, 1);
   *cpu = mips_module_subtarget(survey->options, survey->arena->failure);
   struct mips_assembler *assembler = new_assembler(cpu, scratch_writer(survey->arena, survey->context, 0));
-  assembler->base.text = survey->module->assembly;
-  return asm_rehearse(&assembler->base);
+  return asm_survey_module(&assembler->base, survey->module->assembly);
 }

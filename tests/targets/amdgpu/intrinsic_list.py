@@ -27,6 +27,7 @@ OVERLOADS = {
     r"wmma\.f16.*tied": ["<16 x half>", "<16 x half>"],
     r"wmma\.bf16.*tied": ["<16 x i16>", "<16 x i16>"],
     r"wave\.reduce\.f": ["float"],
+    r"(if|else|loop|end\.cf)\b": ["MASK", "MASK"],
     r"fcmp|icmp|ballot|inverse\.ballot": ["MASK"],
 }
 # The values of immediate arguments that cannot be zero, by position.
@@ -36,8 +37,9 @@ IMMEDIATES = {
     r".*load\.(to\.)?lds": {2: 4},
     r"icmp": {2: 32},
     r"fcmp": {2: 1},
-    r"s\.barrier\.|s\.get\.barrier": {0: -1},
+    r"s\.barrier\.": {0: -1},
     r"s\.sendmsg": {0: 1},
+    r"ds\.ordered": {5: 1 << 24},
 }
 
 
@@ -95,7 +97,6 @@ def caller(records, intrinsic, name):
     results, parameters, suffix = signature(records, intrinsic, name)
     properties = [records[each["def"]] for each in intrinsic["IntrProperties"]]
     immediates = {each["ArgNo"] - 1 for each in properties if "ImmArg" in each["!superclasses"]}
-    immediates |= {0} if name == "s.get.barrier.state" else set()
     values = first_match(IMMEDIATES, name, {})
     arguments = [f"{kind} {values.get(index, 0)}" if index in immediates else f"{kind} %a{index}"
                  for index, kind in enumerate(parameters)]

@@ -204,7 +204,7 @@ def test_one_float_sum_for_a_wave(chip, tmp_path):
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
-@pytest.mark.parametrize("chip", ["gfx942", "gfx1100", "gfx1150", "gfx1201"])
+@pytest.mark.parametrize("chip", ["gfx942", "gfx1030", "gfx1100", "gfx1150", "gfx1201"])
 def test_shuffle_in_a_wave_of_64(chip, level, tmp_path):
     """Each active lane reads an active one, whose like in the other half may be inactive."""
     body = """%scaled = mul i32 %lane, 25
@@ -420,3 +420,108 @@ def test_text_of_images_and_typed_buffers(chip, tmp_path):
     ours, theirs = (run("llvm-objdump-22", "-d", "--no-leading-addr", code).stdout.split("\n", 2)[2]
                     for code in (gpu.dagmill_code(module, chip), gpu.assemble(text, chip, tmp_path)))
     assert ours == theirs
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_buffer_loads_that_report_missing_pages(chip, tmp_path):
+    """Odd lanes read from outside all memory, but for CDNA, which cannot report that."""
+    far = 0 if chip.startswith("gfx9") else 1 << 24
+    start = f"""%wide = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(ptr addrspace(1) %in, i16 0, i64 -1,
+                                                                                 i32 822243328)
+                %odd = and i32 %lane, 1
+                %jump = mul i32 %odd, {far}
+                %near = shl i32 %lane, 2
+                %at = add i32 %near, %jump
+             """
+    load = "@llvm.amdgcn.raw.ptr.buffer.load.sl_{}i32s(ptr addrspace(8) %wide, i32 %at, i32 0, i32 0)"
+    kinds = [("i8", "i8", "zext i8 %value to i32"), ("i32", "i32", "add i32 %value, 0"),
+             ("<4 x i32>", "v4i32", "extractelement <4 x i32> %value, i32 3")]
+    bodies = [f"""{start}%both = call {{{kind}, i32}} {load.format(name)}
+                  %value = extractvalue {{{kind}, i32}} %both, 0
+                  %status = extractvalue {{{kind}, i32}} %both, 1
+                  %word = {to_word}
+                  %r = sub i32 %word, %status""" for kind, name, to_word in kinds]
+    models = [lambda lane: WORDS[lane] % 256, lambda lane: WORDS[lane], lambda lane: WORDS[lane + 3]]
+    for (got, _), model in zip(run_bodies(chip, bodies, tmp_path), models, strict=True):
+        assert got == [2**32 - 1 if far and lane % 2 else model(lane) for lane in active(chip)]
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_llcs_marks_of_control_flow(level, tmp_path):
+    body = """br label %loop
+      loop:
+        %left = phi i32 [0, %body], [%leaving, %loop]
+        %turn = phi i32 [0, %body], [%next, %loop]
+        %next = add i32 %turn, 1
+        %enough = icmp uge i32 %next, %lane
+        %leaving = call i32 @llvm.amdgcn.if.break.i32(i1 %enough, i32 %left)
+        %all_left = call i1 @llvm.amdgcn.loop.i32(i32 %leaving)
+        br i1 %all_left, label %after, label %loop
+      after:
+        call void @llvm.amdgcn.end.cf.i32(i32 %leaving)
+        %is_odd = trunc i32 %lane to i1
+        %if = call {i1, i32} @llvm.amdgcn.if.i32(i1 %is_odd)
+        %takes_then = extractvalue {i1, i32} %if, 0
+        %others_wait = extractvalue {i1, i32} %if, 1
+        br i1 %takes_then, label %then, label %flow
+      then:
+        %doubled = shl i32 %next, 1
+        br label %flow
+      flow:
+        %so_far = phi i32 [%doubled, %then], [poison, %after]
+        %else = call {i1, i32} @llvm.amdgcn.else.i32.i32(i32 %others_wait)
+        %takes_else = extractvalue {i1, i32} %else, 0
+        %saved = extractvalue {i1, i32} %else, 1
+        br i1 %takes_else, label %otherwise, label %join
+      otherwise:
+        %raised = add i32 %next, 1000
+        br label %join
+      join:
+        %r = phi i32 [%so_far, %flow], [%raised, %otherwise]
+        call void @llvm.amdgcn.end.cf.i32(i32 %saved)"""
+    [(got, _)] = run_bodies("gfx1100", [body], tmp_path, level)
+    assert got == [2 * lane if lane % 2 else lane + 1000 for lane in active("gfx1100")]
+
+
+@pytest.mark.parametrize("chip", ["gfx950", "gfx1030", "gfx1100"])
+def test_halves_change_places(chip, tmp_path):
+    body = """%all = call i32 @llvm.amdgcn.set.inactive.i32(i32 %x, i32 9)
+              %swapped = call i32 @llvm.amdgcn.permlane64.i32(i32 %all)
+              %r = call i32 @llvm.amdgcn.strict.wwm.i32(i32 %swapped)"""
+    [(got, _)] = run_bodies(chip, [body], tmp_path, WAVE64)
+    assert got == [WORDS[lane ^ 32] if (lane ^ 32) % 3 else 9 for lane in active(chip, 64)]
+
+
+def test_uniform_arithmetic_stays_in_sgprs(tmp_path):
+    start = "%same = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %x)\n"
+    floats = {"rcp": 1 / 4, "rsq": 1 / 2, "sqrt": 2, "exp2": 16, "log": 2}
+    bodies = [f"""{start}%one = call i32 @llvm.umin.i32(i32 %same, i32 1)
+                  %four = shl i32 %one, 2
+                  %real = uitofp i32 %four to {kind}
+                  %value = call {kind} @llvm.amdgcn.{name}.{suffix}({kind} %real)
+                  %scaled = fmul {kind} %value, 16.0
+                  %r = fptoui {kind} %scaled to i32"""
+              for name in floats for kind, suffix in (("float", "f32"), ("half", "f16"))]
+    bodies += [f"{start}%r = udiv i32 4000000000, %same",
+               f"""{start}%short = sext i32 %same to i64
+                   %long = shl i64 %short, 7
+                   %square = mul i64 %long, %short
+                   %high = lshr i64 %square, 32
+                   %r = trunc i64 %high to i32"""]
+    signed = WORDS[1] - (WORDS[1] >> 31 << 32)
+    expected = [int(16 * value) for value in floats.values() for _ in range(2)]
+    expected += [4000000000 // WORDS[1], signed * signed << 7 >> 32 & 0xffffffff]
+    assert [got[0] for got, _ in run_bodies("gfx1201", bodies, tmp_path)] == expected
+    text = run(DAGMILL, "-mcpu=gfx1201", "-filetype=asm", tmp_path / "module.ll", "-o", "-").stdout
+    names = [f"v_s_{name}_f{bits}" for name in ("rcp", "rsq", "sqrt", "exp", "log") for bits in (16, 32)]
+    assert not [name for name in names if name not in text]
+
+
+def test_wide_products_of_24_bits(tmp_path):
+    bodies = [f"""%product = call i64 @llvm.amdgcn.mul.{sign}24.i64(i32 %x, i32 -3)
+                  %middle = lshr i64 %product, 20
+                  %r = trunc i64 %middle to i32""" for sign in "ui"]
+    unsigned, signed = (got for got, _ in run_bodies("gfx1030", bodies, tmp_path))
+    factors = [WORDS[lane] % 2**24 for lane in active("gfx1030")]
+    assert unsigned == [factor * (2**24 - 3) >> 20 for factor in factors]
+    assert signed == [((factor - (factor >> 23 << 24)) * -3 >> 20) % 2**32 for factor in factors]

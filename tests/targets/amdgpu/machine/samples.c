@@ -17,12 +17,13 @@ static void show_piece(const struct piece *piece) {
 static void show(struct sampler *sampler, struct item item) {
   struct piece piece = {.bytes.arena = &sampler->arena, .text.arena = &sampler->arena};
   amdgpu_encode(&sampler->chip, &item, &piece);
-  amdgpu_print_item(&sampler->chip, NULL, &item, &piece, 0, NULL);
+  amdgpu_print_item(&sampler->chip, NULL, &item, &piece, NULL);
   show_piece(&piece);
 }
 
 static bool is_scalar(const struct amdgpu_row *row, struct syntax_operand operand) {
   if (row->encoding < ENCODING_VALU || row->encoding == ENCODING_SMEM || operand.type == AMDGPU_MASK) return true;
+  if (row->info.properties & AMDGPU_ON_SCALARS) return true;
   if (row->encoding > ENCODING_SMEM) return operand.place >= ITEM_BASE && row->encoding != ENCODING_DS;
   if (row->info.properties & AMDGPU_PERMUTES) return operand.place > ITEM_A && row->sources[2];
   if (!(row->info.properties & AMDGPU_ONE_LANE)) return false;
@@ -70,7 +71,9 @@ static struct item plain_item(const struct amdgpu_chip *chip, unsigned opcode, b
       (opcode == AMDGPU_S_GET_BARRIER_STATE || (opcode >= AMDGPU_S_BARRIER_SIGNAL && opcode < AMDGPU_S_BARRIER_WAIT)))
     item.regs[ITEM_A] = AMDGPU_M0;
   if (opcode == AMDGPU_V_WRITELANE_B32) item_set(&item, ITEM_B, AMDGPU_M0, 1);
-  if (opcode == AMDGPU_S_WAITCNT_VSCNT) item_set(&item, ITEM_A, AMDGPU_NULL, 1);
+  if (amdgpu_is_always_gds(opcode)) item.modifiers = AMDGPU_GDS;
+  if (opcode == AMDGPU_S_WAITCNT_VSCNT || (opcode >= AMDGPU_S_WAITCNT_VMCNT && opcode <= AMDGPU_S_WAITCNT_LGKMCNT))
+    item_set(&item, ITEM_A, AMDGPU_NULL, 1);
   if (row->encoding == ENCODING_SCRATCH && !chip->has_flat_scratch) item_set(&item, ITEM_BASE, NO_REGISTER, 0);
   if (row->encoding >= ENCODING_SMEM && syntax.count > (row->encoding == ENCODING_SMEM)) item.value = 0x124;
   return item;
@@ -161,6 +164,8 @@ static void show_vector(struct sampler *sampler, struct item item, const struct 
   if (opcode == AMDGPU_V_FMA_F32)
     show(sampler, with_modifiers(item, AMDGPU_NEG(2) | AMDGPU_ABS(1) | AMDGPU_CLAMP | AMDGPU_TIMES_4));
   if (opcode == AMDGPU_V_FMA_F16) show(sampler, with_modifiers(item, AMDGPU_HIGH(1) | AMDGPU_HIGH(3)));
+  if (chip->has_half_registers && (opcode == AMDGPU_V_ADD_F16 || opcode == AMDGPU_V_AND_B16))
+    show(sampler, with_modifiers(item, AMDGPU_HIGH(1) | AMDGPU_HIGH(3)));
   if (opcode == AMDGPU_V_PK_FMA_F16 || properties & AMDGPU_MIXES)
     show(sampler,
          with_modifiers(item, AMDGPU_HIGH(0) | AMDGPU_LOW_TWICE(2) | AMDGPU_NEG(1) | AMDGPU_ABS(2) | AMDGPU_CLAMP));
@@ -195,6 +200,12 @@ static void show_row(struct sampler *sampler, unsigned opcode) {
   if (is_atomic) show(sampler, with_modifiers(plain_item(chip, opcode, true), AMDGPU_GLC));
   if (is_vector_memory(row) && row->result && !is_atomic)
     show(sampler, with_modifiers(item, chip->has_scope_bits || chip->has_wave32 ? AMDGPU_DLC : AMDGPU_SLC));
+  if (chip->has_gds && opcode == AMDGPU_DS_ADD_RTN_U32) show(sampler, with_modifiers(item, AMDGPU_GDS));
+  if (amdgpu_takes_tfe(chip, row) && !(row->info.properties & OPCODE_TIES_LAST)) {
+    struct item reporting = with_modifiers(item, AMDGPU_TFE);
+    reporting.units[ITEM_RESULT]++;
+    show(sampler, reporting);
+  }
   if (chip->has_temporal_hints) show_hints(sampler, item);
   if (chip->has_accumulators && row->encoding > ENCODING_SMEM && row->result + row->sources[0])
     show(sampler, in_accumulators(item, 1 << ITEM_RESULT | 1 << ITEM_DATA | 1 << ITEM_SECOND_DATA));

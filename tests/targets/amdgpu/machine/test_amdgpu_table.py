@@ -15,7 +15,8 @@ def text_section(relocatable):
 
 
 def by_llvm_mc(text, chip, folder, *flags):
-    run("llvm-mc-22", f"-triple={gpu.TRIPLE}", f"-mcpu={chip}", *flags, "-filetype=obj", "-o", folder / "mc.o",
+    halves = ["-mattr=+real-true16"] * chip.startswith("gfx12")
+    run("llvm-mc-22", f"-triple={gpu.TRIPLE}", f"-mcpu={chip}", *halves, *flags, "-filetype=obj", "-o", folder / "mc.o",
         input=text)
     return text_section(folder / "mc.o")
 
@@ -62,7 +63,9 @@ start: v_add_f32 v0, -|v1|, abs(v2) clamp
   s_cbranch_scc1 1f
   s_branch start
 1:
-  s_add_u32 s0, s0, elsewhere@rel32@lo+4
+  s_add_u32 s0, s0, elsewhere@rel32@lo+4 // another comment
+  # and a third
+  s_mov_b32 s0, elsewhere+8
 """
 
 
@@ -87,6 +90,7 @@ ON_ONE_CHIP = {
     """,
     "gfx1201": """
       s_mov_b32 s0, ttmp9
+      v_add_f16 v0.h, v1.l, v2.h
       s_add_u32 s0, s0, 1
       global_load_b32 v0, v1, s[0:1] offset:-4000000 th:TH_LOAD_NT_RT scope:SCOPE_CU
     """}
@@ -98,7 +102,8 @@ def test_what_people_write(chip, tmp_path):
     expected = by_llvm_mc(text, chip, tmp_path)
     assert by_dagmill(text, chip, tmp_path) == expected
     assemble(text, chip, tmp_path, "-filetype=asm")
-    assert by_llvm_mc((tmp_path / "ours").read_text(), chip, tmp_path) == expected
+    printed = (tmp_path / "ours").read_text()
+    assert ".long" not in printed and by_llvm_mc(printed, chip, tmp_path) == expected
 
 
 @pytest.mark.parametrize(("text", "problem"), [
