@@ -54,7 +54,11 @@ __attribute__((noinline)) static void reload(struct allocation *alloc, const str
                                              unsigned index, struct live_value *value) {
   struct register_set read;
   find_reads(alloc, instruction, index, &read);
-  register_id reg = make_room(alloc, value, NO_REGISTER, &read);
+  register_id reg = choose_rested(alloc, value, &read);
+  if (reg)
+    evict(alloc, reg, value->size);
+  else
+    reg = make_room(alloc, value, NO_REGISTER, &read);
   emit_reload(alloc, value, reg);
   occupy(alloc, value, reg, true);
 }

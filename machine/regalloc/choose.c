@@ -162,3 +162,26 @@ register_id choose_victim(const struct allocation *alloc, const struct live_valu
   }
   return best;
 }
+
+static bool is_idle_until(const struct allocation *alloc, register_id reg, unsigned size, uint32_t until) {
+  for (unsigned unit = reg; unit < reg + size; unit++)
+    if (set_has(&alloc->occupied, unit) && holder_of(alloc, unit)->next_use < until) return false;
+  return true;
+}
+
+/* A free register that is not written yet would cost occupancy. Victims make room only until there are enough for the
+ * reloads within one reach to take turns. */
+register_id choose_rested(struct allocation *alloc, struct live_value *value, const struct register_set *avoid) {
+  enum { IDLE_REACHES = 4 };
+  uint32_t reach = alloc->target->reload_reaches[alloc->classes[value->class_id].bank];
+  if (likely(!reach) || value->flags & VALUE_REMAT || !alloc->code->function->level) return NO_REGISTER;
+  uint8_t recency[REGISTER_LIMIT];
+  find_recent_uses(alloc, reach, recency);
+  struct register_set busy = *avoid;
+  for (unsigned unit = 0; unit < alloc->unit_count; unit++)
+    if (recency[unit]) bitset_add(busy.words, unit);
+  register_id reg = choose_free(alloc, value, NO_REGISTER, &busy);
+  if (reg) return set_covers(&alloc->code->written, reg, value->size) ? reg : NO_REGISTER;
+  reg = choose_victim(alloc, value, &busy);
+  return reg && is_idle_until(alloc, reg, value->size, alloc->position + IDLE_REACHES * reach) ? reg : NO_REGISTER;
+}

@@ -206,7 +206,8 @@ static bool place_plain_use(struct problem *problem, struct placement *use) {
     if (other->value == use->value && try_reading(problem, use, other->reg)) return true;
   struct register_set avoid;
   join_sets(problem, &avoid, &problem->reads, &problem->no_reads);
-  register_id reg = pick(problem, use->value, NO_REGISTER, &avoid);
+  register_id reg = use->origin || problem->repacks ? NO_REGISTER : choose_rested(problem->alloc, use->value, &avoid);
+  if (!reg) reg = pick(problem, use->value, NO_REGISTER, &avoid);
   if (reg) place_use(problem, use, reg);
   return reg;
 }

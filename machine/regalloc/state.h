@@ -440,6 +440,10 @@ register_id find_free(const struct allocation *alloc, const struct live_value *v
 register_id choose_free(struct allocation *alloc, struct live_value *value, register_id preferred,
                         const struct register_set *avoid);
 
+/* Where memory is slow, a register for a reload that nothing has named lately, so that the reload can start early; or
+ * none. Its holders, if any, are not needed soon. */
+register_id choose_rested(struct allocation *alloc, struct live_value *value, const struct register_set *avoid);
+
 /* The register outside `avoid` whose holders are cheapest to lose; none if `avoid` leaves no room. */
 register_id choose_victim(const struct allocation *alloc, const struct live_value *value,
                           const struct register_set *avoid);
