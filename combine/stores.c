@@ -8,12 +8,14 @@ struct span_of_memory {
   node_id id; /* the load or the store */
   node_id base;
   int64_t start, end;
+  struct footprint footprint;
   bool is_read; /* a later load may have seen the store, so it stays where it is */
 };
 
 /* Its stores overlap neither each other nor any later one, so memory still holds what they wrote. */
 struct window {
   struct dag *dag;
+  struct alias_context aliases;
   index_array *used;
   struct span_of_memory stores[WINDOW + 1];
   uint32_t count;
@@ -23,16 +25,14 @@ struct window {
 static struct span_of_memory span_at(const struct dag *dag, node_id id) {
   const struct node *node = node_at(dag, id);
   struct base_offset place = address_of(dag, node->in[0]);
-  dag_type type = node->op == OP_LOAD ? node->type : node_type(dag, node->in[1]);
-  return (struct span_of_memory){id, place.base, place.offset,
-                                 place.offset + access_bytes(dag, node_access(node), type), false};
+  struct footprint footprint = node_footprint(dag, node);
+  return (struct span_of_memory){id, place.base, place.offset, place.offset + footprint.bytes, footprint, false};
 }
 
-static bool may_overlap(const struct dag *dag, const struct span_of_memory *a, const struct span_of_memory *b) {
+static inline bool may_overlap(const struct window *window, const struct span_of_memory *a,
+                               const struct span_of_memory *b) {
   if (a->base == b->base) return a->start < b->end && b->start < a->end;
-  struct alias_context context = dag_alias_context(dag);
-  struct footprint first = node_footprint(dag, node_at(dag, a->id)), second = node_footprint(dag, node_at(dag, b->id));
-  return may_alias(&context, &first, &second);
+  return may_alias(&window->aliases, &a->footprint, &b->footprint);
 }
 
 static bool covers(const struct span_of_memory *outer, const struct span_of_memory *inner) {
@@ -78,7 +78,8 @@ static void visit_load(struct window *window, node_id id) {
     note_edit(window, value);
     return;
   }
-  for (uint32_t i = 0; i < window->count; i++) window->stores[i].is_read |= may_overlap(dag, &window->stores[i], &load);
+  for (struct span_of_memory *store = window->stores; store != window->stores + window->count; store++)
+    store->is_read = store->is_read || may_overlap(window, store, &load);
 }
 
 /* Fills `bytes`, lowest first, from the stores within `whole`. Returns the one at its start if they fill it, or 0. */
@@ -141,6 +142,7 @@ static bool merge(struct window *window, struct span_of_memory whole) {
     dag_delete_effect(dag, part);
   }
   dag->nodes[whole.id] = (struct node){OP_STORE, 0, TYPE_VOID, {address, value, pack_access(access)}};
+  whole.footprint = node_footprint(dag, node_at(dag, whole.id));
   window->stores[kept] = whole;
   window->count = kept + 1;
   note_edit(window, value);
@@ -151,8 +153,8 @@ static bool merge(struct window *window, struct span_of_memory whole) {
 static void merge_newest(struct window *window) {
   struct span_of_memory newest = window->stores[window->count - 1];
   for (uint32_t size = window->dag->target->legality->word_type / 8; size > size_of(&newest); size /= 2) {
-    if (merge(window, (struct span_of_memory){newest.id, newest.base, newest.end - size, newest.end, false}) ||
-        merge(window, (struct span_of_memory){newest.id, newest.base, newest.start, newest.start + size, false}))
+    if (merge(window, (struct span_of_memory){newest.id, newest.base, newest.end - size, .end = newest.end}) ||
+        merge(window, (struct span_of_memory){newest.id, newest.base, newest.start, .end = newest.start + size}))
       return;
   }
 }
@@ -164,9 +166,9 @@ static void visit_store(struct window *window, node_id id) {
   bool has_neighbour = false;
   for (uint32_t i = window->count == WINDOW; i < window->count; i++) {
     const struct span_of_memory *earlier = &window->stores[i];
-    if (!may_overlap(dag, earlier, &store)) {
+    if (!may_overlap(window, earlier, &store)) {
       has_neighbour |= earlier->end == store.start || earlier->start == store.end;
-      window->stores[kept++] = *earlier;
+      if (kept++ != i) window->stores[kept - 1] = *earlier;
     } else if (covers(&store, earlier) && !earlier->is_read && has_same_space(dag, id, earlier->id)) {
       dag_delete_effect(dag, earlier->id);
       window->has_edited = true;
@@ -180,6 +182,7 @@ static void visit_store(struct window *window, node_id id) {
 bool combine_stores(struct dag *dag, index_array *used) {
   struct window window;
   window.dag = dag;
+  window.aliases = dag_alias_context(dag);
   window.used = used;
   window.count = 0;
   window.has_edited = false;

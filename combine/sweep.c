@@ -82,7 +82,10 @@ static inline void pass_bits_on(struct sweep *sweep, const struct node *node, ui
   case OP_ANYEXT: demand_inputs(sweep, node, bits); break;
   case OP_ADD:
   case OP_SUB:
-  case OP_MUL: demand_inputs(sweep, node, up_to_highest(bits)); break;
+  case OP_MUL:
+    demand(sweep, node->in[0], up_to_highest(bits));
+    demand(sweep, node->in[1], up_to_highest(bits));
+    break;
   case OP_SELECT:
     demand(sweep, node->in[0], ALL_BITS);
     demand(sweep, node->in[1], bits);
@@ -209,16 +212,15 @@ static void demand_arguments(struct sweep *sweep, block_id from) {
 static inline void visit_pinned(struct sweep *sweep, node_id id) {
   const struct dag *dag = sweep->dag;
   const struct node *node = node_at(dag, id);
-  if (node->op == OP_LOAD || node->op == OP_STORE)
-    mark_address(sweep, node->in[0]);
-  else if (op_is(dag, node->op, OP_TERMINATOR))
-    demand_arguments(sweep, dag->homes[id]);
-  if (node->op == OP_STORE && node_access(node).narrow) {
-    demand(sweep, node->in[0], ALL_BITS);
-    demand(sweep, node->in[1], low_mask(8 * node_access(node).narrow));
-  } else {
+  if (node->op != OP_LOAD && node->op != OP_STORE) {
+    if (op_is(dag, node->op, OP_TERMINATOR)) demand_arguments(sweep, dag->homes[id]);
     demand_inputs(sweep, node, ALL_BITS);
+    return;
   }
+  mark_address(sweep, node->in[0]);
+  demand(sweep, node->in[0], ALL_BITS);
+  if (node->op == OP_STORE)
+    demand(sweep, node->in[1], node_access(node).narrow ? low_mask(8 * node_access(node).narrow) : ALL_BITS);
 }
 
 /* Whether a node before `user` that is altered feeds this one, perhaps through a few of those that rules have made. */

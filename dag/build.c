@@ -89,19 +89,21 @@ node_id dag_extract(struct dag *dag, node_id vector, uint32_t lane) {
   return dag_op(dag, OP_EXTRACT, lane_holder(dag, node_type(dag, vector)), vector, dag_const(dag, TYPE_I32, lane), 0);
 }
 
-/* Only an atomic one can be expanded. */
-static node_id make_access(struct dag *dag, struct node node, struct access access) {
-  return unlikely(access.ordering) ? dag_make(dag, node) : dag_make_exactly(dag, node);
+/* Only an atomic one can be expanded, and a word is seldom split. */
+static node_id make_access(struct dag *dag, struct node node, dag_type type, struct access access) {
+  bool may_change = access.ordering || (dag->splits_early && type != dag->target->word_type);
+  return unlikely(may_change) ? dag_make(dag, node) : dag_make_exactly(dag, node);
 }
 
 node_id dag_load(struct dag *dag, dag_type type, node_id address, struct access access) {
   if (unlikely(dag->target->own_spaces >> access.space & 1)) return dag->target->lower_load(dag, type, address, access);
-  return make_access(dag, (struct node){OP_LOAD, 0, type, {address, pack_access(access)}}, access);
+  return make_access(dag, (struct node){OP_LOAD, 0, type, {address, pack_access(access)}}, type, access);
 }
 
 node_id dag_store(struct dag *dag, node_id address, node_id value, struct access access) {
   if (likely(!(dag->target->own_spaces >> access.space & 1)))
-    return make_access(dag, (struct node){OP_STORE, 0, TYPE_VOID, {address, value, pack_access(access)}}, access);
+    return make_access(dag, (struct node){OP_STORE, 0, TYPE_VOID, {address, value, pack_access(access)}},
+                       node_type(dag, value), access);
   dag->target->lower_store(dag, address, value, access);
   return 0;
 }

@@ -76,6 +76,7 @@ struct dag {
   uint32_t counted;  /* the length of `uses` */
   bool is_irreducible, has_loops, has_flow, is_edited;
   bool has_kept_uses;   /* the last edits kept `uses` at or above the truth, so a rebuild need not count */
+  bool splits_early;    /* illegal integers are taken apart as they are made; see legalize/early.c */
   bool has_legal_types; /* set by legalization; from then on no rule may make an illegal type */
 
   const struct op_info *ops;

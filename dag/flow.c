@@ -84,7 +84,7 @@ static bool leaves_loop(const struct dag *dag, const struct edge *edge) {
 static void guess_probabilities(struct dag *dag, block_id id, const bool *ends_cold) {
   const struct block *block = block_at(dag, id);
   struct edge *edges = edge_at(dag, block->first_edge);
-  int unlikely_edge = dag->function->level ? unlikely_side(dag, block->end - 1) : -1;
+  int unlikely_edge = unlikely_side(dag, block->end - 1);
   uint64_t total = 0;
   for (uint32_t i = 0; i < block->edge_count; i++) {
     edges[i].probability = leaves_loop(dag, &edges[i]) && !block_at(dag, edges[i].to)->is_cold ? WEIGHT_LOOP_EXIT
@@ -153,14 +153,34 @@ static float *balance_loops(struct dag *dag) {
   return trips;
 }
 
+/* Without optimization, all that counts is how deep in loops a block is. */
+static void guess_by_depth(struct dag *dag) {
+  static const float frequencies[] = {1, 0x1p4F, 0x1p8F, 0x1p12F, 0x1p16F, 0x1p20F};
+  static const float cold_share = (float)WEIGHT_COLD / WEIGHT_PLAIN;
+  for (struct block *block = block_at(dag, ENTRY_BLOCK), *end = array_end(&dag->blocks); block != end; block++) {
+    block->frequency = frequencies[min_u32(block->loop_depth, COUNT_OF(frequencies) - 1)];
+    if (block->is_cold) block->frequency *= cold_share;
+    uint32_t count = block->edge_count, share = count <= 2 ? 2U * CERTAIN >> count : max_u32(CERTAIN / count, 1);
+    for (struct edge *edge = edge_at(dag, block->first_edge); count--; edge++) edge->probability = share;
+  }
+}
+
 void dag_analyze_flow(struct dag *dag) {
   if (!dag->subtrees) dag_number_subtrees(dag);
   if (dag->has_flow) return;
   dag->has_flow = true;
+  if (dag->edges.count == 1) {
+    block_at(dag, ENTRY_BLOCK)->frequency = 1;
+    return;
+  }
   struct arena_mark mark = arena_mark(dag->arena);
   if (dag->has_loops) find_loops(dag);
-  find_probabilities(dag);
-  propagate_frequencies(dag, NULL);
-  if (dag->has_loops && dag->function->level) propagate_frequencies(dag, balance_loops(dag));
+  if (dag->function->level) {
+    find_probabilities(dag);
+    propagate_frequencies(dag, NULL);
+    if (dag->has_loops) propagate_frequencies(dag, balance_loops(dag));
+  } else {
+    guess_by_depth(dag);
+  }
   arena_rewind(dag->arena, mark);
 }

@@ -6,12 +6,12 @@
 #include <stdio.h>
 
 #include "dag/call.h"
+#include "legalize/split.h"
 
 /* The ranges follow the groups of dag/ops.def. */
 const uint8_t op_keys[OP_LIMIT] = {
     [OP_ADD... OP_DIV_FIX] = KEY_RESULT,
-    [OP_ICMP] = KEY_OPERAND,
-    [OP_FCMP] = KEY_PREDICATE,
+    [OP_ICMP... OP_FCMP] = KEY_OPERAND,
     [OP_SELECT] = KEY_RESULT,
     [OP_SADD_OVERFLOWS... OP_IS_FPCLASS] = KEY_OPERAND,
     [OP_ZEXT... OP_TRUNC] = KEY_RESULT,
@@ -151,21 +151,26 @@ static enum action atomic_action(const struct dag *dag, const struct node *node)
   return is_custom ? ACTION_CUSTOM : ACTION_EXPAND;
 }
 
-node_id legalize_expand(struct dag *dag, const struct node *node) {
-  enum action action;
+static inline enum action action_of(const struct dag *dag, const struct node *node) {
   switch (op_keys[node->op]) {
-  case KEY_RESULT: action = action_on(dag, node, node->type); break;
-  case KEY_OPERAND: action = action_on(dag, node, node_type(dag, node->in[0])); break;
-  case KEY_PREDICATE:
-    if (node->in[2] == F_FALSE || node->in[2] == F_TRUE) return dag_const(dag, node->type, node->in[2] == F_TRUE);
-    action = action_on(dag, node, node_type(dag, node->in[0]));
-    break;
-  case KEY_BOTH: action = conversion_action(dag, node); break;
-  case KEY_LANES: action = lanes_action(dag, node); break;
-  case KEY_ATOMIC: action = node_access(node).ordering ? atomic_action(dag, node) : ACTION_KEEP; break;
-  default: return 0;
+  case KEY_RESULT: return action_on(dag, node, node->type);
+  case KEY_OPERAND: return action_on(dag, node, node_type(dag, node->in[0]));
+  case KEY_BOTH: return conversion_action(dag, node);
+  case KEY_LANES: return lanes_action(dag, node);
+  case KEY_ATOMIC: return node_access(node).ordering ? atomic_action(dag, node) : ACTION_KEEP;
+  default: return ACTION_KEEP;
   }
-  if (likely(action == ACTION_KEEP)) return 0;
+}
+
+static node_id carry_out(struct dag *dag, const struct node *node, enum action action) {
   if (action == ACTION_CUSTOM) return legality_of(dag)->custom(dag, node);
   return action == ACTION_EXPAND ? legalize_generic(dag, node) : legalize_by_lanes(dag, node);
+}
+
+node_id legalize_expand(struct dag *dag, const struct node *node) {
+  if (unlikely(node->op == OP_FCMP) && (node->in[2] == F_FALSE || node->in[2] == F_TRUE))
+    return dag_const(dag, node->type, node->in[2] == F_TRUE);
+  enum action action = action_of(dag, node);
+  node_id result = likely(action == ACTION_KEEP) ? 0 : carry_out(dag, node, action);
+  return dag->splits_early && !result ? split_early(dag, node) : result;
 }

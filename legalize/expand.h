@@ -8,7 +8,7 @@
 enum { MAX_INTEGER_BITS = 1 << 16, MAX_PRODUCT_LIMBS = 512, MAX_LANES = 1 << 12 };
 
 /* Which of a node's types finds its action. */
-enum op_key { KEY_NONE, KEY_RESULT, KEY_OPERAND, KEY_PREDICATE, KEY_BOTH, KEY_LANES, KEY_ATOMIC };
+enum op_key { KEY_NONE, KEY_RESULT, KEY_OPERAND, KEY_BOTH, KEY_LANES, KEY_ATOMIC };
 extern const uint8_t op_keys[OP_LIMIT];
 
 /* Each expands its family of operations, or returns 0 if there is nothing to do. */

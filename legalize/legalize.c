@@ -1,4 +1,4 @@
-#include "legalize/expand.h"
+#include "legalize/split.h"
 
 static bool has_illegal_vectors(const struct dag *dag) {
   for (node_id id = 1; id < dag->node_count; id++)
@@ -26,6 +26,7 @@ static void verify_types(struct dag *dag) {
 void legalize(struct dag *dag, bool (*improve)(struct dag *dag)) {
   /* Folding what step 2 makes can bring back a vector of truth values, rarely. */
   enum { MAX_ROUNDS = 4 };
+  if (dag->splits_early) finish_early_splits(dag);
   for (unsigned round = 0; has_illegal_vectors(dag); round++) {
     dag_ensure(dag, round < MAX_ROUNDS);
     legalize_vectors(dag);

@@ -10,14 +10,7 @@ struct exit prepare_exit(struct lowering *state, uint32_t successor) {
   if (!state->blocks[edge.block]) state->blocks[edge.block] = dag_new_block(state->dag);
   struct exit exit = {.to = state->blocks[edge.block], .first = state->arguments.count};
   if (!to->phi_count || !phis_are_params(to)) return exit;
-  for (const struct ir_instruction *phi = &state->body.instructions[to->first]; phi->opcode == IR_PHI; phi++) {
-    if (likely(!ir_is_aggregate(phi->type))) {
-      array_push(state->arena, &state->arguments, operand_of(state, phi, edge.index));
-      continue;
-    }
-    const node_id *leaves = leaves_of(state, phi->operands[edge.index]);
-    for (uint32_t i = 0; i < leaf_count(phi->type); i++) array_push(state->arena, &state->arguments, leaves[i]);
-  }
+  add_arguments(state, to, edge.index);
   exit.count = state->arguments.count - exit.first;
   return exit;
 }

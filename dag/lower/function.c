@@ -1,57 +1,18 @@
 /* The walk over a body's blocks. */
 #include "dag/lower/lowering.h"
 
-static void add_param_types(struct lowering *state, const struct ir_type *type) {
-  if (likely(!ir_is_aggregate(type))) {
-    array_push(state->arena, &state->param_types, lower_type(state, type));
-    return;
-  }
-  const struct leaf *leaves = type_leaves(state, type);
-  for (uint32_t i = 0; i < leaf_count(type); i++)
-    array_push(state->arena, &state->param_types, lower_type(state, leaves[i].type));
-}
-
-static void bind_phis_to_params(struct lowering *state, block_id id) {
-  const struct ir_block *block = state->block;
-  uint32_t param = 0;
-  for (uint32_t i = block->first; i < block->first + block->phi_count; i++) {
-    const struct ir_type *type = state->body.instructions[i].type;
-    if (likely(!ir_is_aggregate(type))) {
-      state->values[i] = block_param(state->dag, id, param++);
-      continue;
-    }
-    node_id *leaves = arena_raw(state->arena, node_id, leaf_count(type));
-    for (uint32_t k = 0; k < leaf_count(type); k++) leaves[k] = block_param(state->dag, id, param++);
-    state->values[i] = pack_leaves(state, type, leaves);
-  }
-}
-
-static void bind_phis_to_operands(struct lowering *state) {
-  const struct ir_block *block = state->block;
-  for (uint32_t i = block->first; i < block->first + block->phi_count; i++) {
-    const struct ir_instruction *phi = &state->body.instructions[i];
-    state->values[i] = ir_is_aggregate(phi->type)
-                           ? pack_leaves(state, phi->type, (node_id *)leaves_of(state, phi->operands[0]))
-                           : operand_of(state, phi, 0);
-  }
-}
-
 /* The parameters are the leaves of the phis, then for a landing pad the exception and its selector. */
 static void enter_block(struct lowering *state, block_id id) {
   const struct ir_block *block = state->block;
   const struct ir_instruction *phis = &state->body.instructions[block->first];
   state->param_types.count = 0;
-  if (phis_are_params(block))
-    for (uint32_t i = 0; i < block->phi_count; i++) add_param_types(state, phis[i].type);
+  if (block->phi_count && phis_are_params(block)) add_param_types(state);
   if (unlikely(phis[block->phi_count].opcode == IR_LANDINGPAD)) {
     array_push(state->arena, &state->param_types, state->dag->target->pointer_type);
     array_push(state->arena, &state->param_types, TYPE_I32);
   }
   dag_start_block(state->dag, id, state->param_types.items, state->param_types.count);
-  if (phis_are_params(block))
-    bind_phis_to_params(state, id);
-  else
-    bind_phis_to_operands(state);
+  if (block->phi_count) (phis_are_params(block) ? bind_phis_to_params : bind_phis_to_operands)(state);
   if (unlikely(block->address_taken)) place_label(state);
 }
 
@@ -70,17 +31,18 @@ static const struct ir_block *lower_block(struct lowering *state) {
   state->arguments.count = 0;
   state->has_left = false;
   if (state->body.debug_record_count) seek_debug_records(state, block->first);
-  for (uint32_t i = block->first + block->phi_count; !state->has_left; i++, instruction++) {
+  struct dag *dag = state->dag;
+  uint32_t *values = state->values;
+  for (uint32_t i = block->first + block->phi_count, last = block->end - 1;; i++, instruction++) {
     if (unlikely(i >= state->next_recorded_instruction)) lower_debug_records(state, i);
-    state->dag->location = instruction->location;
-    if (i == block->end - 1) {
-      const struct ir_block *next = continuation(state, instruction);
-      if (!next) lower_terminator(state, instruction);
-      return next;
-    }
-    state->values[i] = lower_instruction(state, instruction);
+    dag->location = instruction->location;
+    if (i == last) break;
+    values[i] = lower_instruction(state, instruction);
+    if (unlikely(state->has_left)) return NULL;
   }
-  return NULL;
+  const struct ir_block *next = continuation(state, instruction);
+  if (!next) lower_terminator(state, instruction);
+  return next;
 }
 
 static void lower_blocks(struct lowering *state) {
@@ -93,6 +55,8 @@ static void lower_blocks(struct lowering *state) {
 void dag_lower(struct dag *dag, const struct ir_body *body) {
   struct arena *arena = dag->arena;
   dag->is_irreducible = body->is_irreducible;
+  /* A GPU's graph is copied in any case. */
+  dag->splits_early = !dag->function->level && !dag->target->has_lanes;
   dag->function->has_locations = body->location_count != 0;
   dag_init(dag, body->instruction_count + body->constant_count, body->edge_count, dag->function->has_locations);
 

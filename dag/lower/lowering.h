@@ -186,12 +186,22 @@ bool is_static_alloca(struct lowering *state, const struct ir_instruction *instr
 /* lifetimes.c: gives values to the allocas that can share a slot. */
 void share_slots(struct lowering *state);
 
-/* control.c */
-
-static inline struct exit exit_to(block_id id) { return (struct exit){.to = id}; }
+/* phis.c */
 
 /* Phis with one predecessor need no parameters. */
 static inline bool phis_are_params(const struct ir_block *block) { return block->predecessor_count > 1; }
+
+/* For the phis of the block being lowered. */
+void add_param_types(struct lowering *state);
+void bind_phis_to_params(struct lowering *state);
+void bind_phis_to_operands(struct lowering *state);
+
+/* Appends to `arguments` what the phis of `to` get from one of its predecessors. */
+void add_arguments(struct lowering *state, const struct ir_block *to, uint32_t predecessor);
+
+/* control.c */
+
+static inline struct exit exit_to(block_id id) { return (struct exit){.to = id}; }
 
 static inline const struct ir_block *successor_block(const struct lowering *state, uint32_t successor) {
   return &state->body.blocks[state->block->successors[successor].block];

@@ -18,6 +18,7 @@ library_sources += files(
   'lifetimes.c',
   'masked.c',
   'operations.c',
+  'phis.c',
   'switch.c',
   'values.c',
   'vectors.c',

@@ -37,6 +37,15 @@ uint8_t float_flags(struct lowering *state, const struct ir_instruction *instruc
   return flags;
 }
 
+/* For a sum or a comparison of integers. Without optimization, rules are tried only where they often pay. */
+static inline node_id make_common(struct dag *dag, struct node node) {
+  if (dag->function->level) return dag_make(dag, node);
+  const struct node *first = node_at(dag, node.in[0]);
+  bool is_loose = node.op == OP_ICMP && node.in[2] & IF_EQUAL && node.in[2] != EQ;
+  bool may_fold = first->op == OP_CONST || first->op == node.op || first->type > TYPE_I64 || is_loose;
+  return may_fold ? dag_make(dag, node) : dag_make_unfolded(dag, node);
+}
+
 static node_id cast_space(struct lowering *state, const struct ir_instruction *instruction, node_id a, dag_type type) {
   struct dag *dag = state->dag;
   uint32_t from = operand_type(state, instruction, 0)->address_space, to = instruction->type->address_space;
@@ -54,7 +63,9 @@ node_id lower_operation(struct lowering *state, const struct ir_instruction *ins
   struct dag *dag = state->dag;
   dag_type type = lower_type(state, instruction->type);
   switch (opcode) {
-  case IR_ICMP: return dag_op(dag, OP_ICMP, type, a, b, int_predicates[instruction->predicate - IR_ICMP_EQ]);
+  case IR_ICMP:
+    return make_common(dag,
+                       (struct node){OP_ICMP, 0, type, {a, b, int_predicates[instruction->predicate - IR_ICMP_EQ]}});
   case IR_FCMP:
     if (instruction->predicate == IR_FCMP_FALSE || instruction->predicate == IR_FCMP_TRUE)
       return dag_const(dag, type, instruction->predicate == IR_FCMP_TRUE);
@@ -112,7 +123,7 @@ static inline node_id add_indices(struct lowering *state, const struct ir_instru
       offset += (uint64_t)sign_extend(index, constant->type->bits) * scale;
     } else if (scale) {
       node_id term = scale_index(dag, operand_of(state, instruction, i), scale, type, flags);
-      address = dag_make(dag, (struct node){OP_ADD, flags & FLAG_NUW, type, {address, term}});
+      address = make_common(dag, (struct node){OP_ADD, flags & FLAG_NUW, type, {address, term}});
       is_constant = false;
     }
   }
@@ -120,7 +131,7 @@ static inline node_id add_indices(struct lowering *state, const struct ir_instru
   if (is_constant && flags & FLAG_NSW && sign_extend(offset, min_u32(lane_bits(dag, type), 64)) > 0) flags |= FLAG_NUW;
   if (is_constant && instruction->flags & IR_INBOUNDS) flags |= FLAG_INBOUNDS;
   node_id term = dag_signed_const(dag, type, (int64_t)offset);
-  return dag_make(dag, (struct node){OP_ADD, flags & (FLAG_NUW | FLAG_INBOUNDS), type, {address, term}});
+  return make_common(dag, (struct node){OP_ADD, flags & (FLAG_NUW | FLAG_INBOUNDS), type, {address, term}});
 }
 
 /* Indices change only as many low bits of a pointer as the datalayout says, which matters for fat pointers. */

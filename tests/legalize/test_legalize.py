@@ -15,6 +15,8 @@ PLANS = [
       for target, flags in (("o32", ()), ("n64be", ()))),
     ("integers", "o32be", ("-mcpu=mips32", "-O0")),
     ("integers", "n64r6", ()),
+    ("integers", "n64", ("-O0",)),
+    ("memory", "o32", ("-O0",)),
     ("memory", "o32be", ()),
     ("vectors", "o32be", ("-O0",)),
     ("vectors", "msa", ()),
