@@ -80,24 +80,36 @@ static uint64_t unplace_slots(const struct machine_code *code, uint64_t start) {
   return is_far ? UINT64_MAX : start;
 }
 
+static inline void place_slot(const struct machine_code *code, struct slot *slot, struct frame_extent *extent) {
+  if (slot->size >> 60 || extent->end >> 60 || slot->align_log2 > 60)
+    dag_fail(code, FAILURE_UNSUPPORTED, "the stack frame is too large");
+  slot->offset = (int64_t)align_up(extent->end, 1ULL << slot->align_log2);
+  extent->end = (uint64_t)slot->offset + slot->size;
+  if (slot->align_log2 > extent->align_log2) extent->align_log2 = slot->align_log2;
+}
+
+/* For -O0: the slots as they were made. False, with some placed, if there is a protector to put the arrays next to. */
+static bool place_in_order(const struct machine_code *code, struct frame_extent *extent) {
+  struct frame_extent grown = *extent;
+  array_for_each (slot, &code->frame->slots) {
+    if (slot->kind == SLOT_PROTECTOR) return false;
+    if (is_placed_here(slot)) place_slot(code, slot, &grown);
+  }
+  *extent = grown;
+  return true;
+}
+
 struct frame_extent lay_out_slots(struct machine_code *code, uint64_t start, uint64_t reach) {
   struct frame_extent extent = {start, (uint8_t)forced_stack_align_log2(code)};
   struct slot *slots = code->frame->slots.items;
   uint64_t bound = unplace_slots(code, start);
-  if (bound == start) return extent;
+  if (bound == start || (bound <= reach && !code->function->level && place_in_order(code, &extent))) return extent;
 
   struct keyed *ranked = arena_raw(code->arena->scratch, struct keyed, code->frame->slots.count);
   uint32_t count = bound <= reach ? rank_by_size(code, ranked) : rank_by_density(code, ranked);
   sort_keyed(code->arena->scratch, ranked, count);
 
-  for (uint32_t i = 0; i < count; i++) {
-    struct slot *slot = &slots[ranked[i].value];
-    if (slot->size >> 60 || extent.end >> 60 || slot->align_log2 > 60)
-      dag_fail(code, FAILURE_UNSUPPORTED, "the stack frame is too large");
-    slot->offset = (int64_t)align_up(extent.end, 1ULL << slot->align_log2);
-    extent.end = (uint64_t)slot->offset + slot->size;
-    if (slot->align_log2 > extent.align_log2) extent.align_log2 = slot->align_log2;
-  }
+  for (uint32_t i = 0; i < count; i++) place_slot(code, &slots[ranked[i].value], &extent);
   return extent;
 }
 

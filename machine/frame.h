@@ -13,7 +13,8 @@ struct frame_extent {
 
 /* Gives offsets, upward from `start`, to the local, protector and spill slots. The protector comes last. If all of them
  * end within `reach`, the offset up to which an access costs the same, the smallest come first. Otherwise those with
- * the most accesses for their size do. Slots that the code does not name are left out, though not always at -O0. */
+ * the most accesses for their size do. Slots that the code does not name are left out. At -O0, slots within reach are
+ * all kept, and are sorted only for a protector. */
 struct frame_extent lay_out_slots(struct machine_code *code, uint64_t start, uint64_t reach);
 
 /* Notes the finished frame's size, and warns if it is larger than the function's "warn-stack-size". */

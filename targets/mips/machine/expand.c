@@ -160,55 +160,64 @@ expand_instruction(struct mips_stream *stream, const struct instruction *instruc
   }
 }
 
+/* What the loop over instructions reads, in a local that the stores to items cannot alias. */
+struct encoder {
+  struct mips_stream *stream;
+  const struct operand *operands;
+  const struct slot *slots;
+  uint8_t exceptions;
+  bool tracks; /* a constant */
+};
+
 /* What one template can encode. Each of these fills `item`, or returns false and leaves it to expand_instruction. */
 
-ALWAYS_INLINE bool encode_slot_access(struct mips_stream *stream, bool tracks, struct item *item, unsigned opcode,
+ALWAYS_INLINE bool encode_slot_access(const struct encoder *encoder, struct item *item, size_t opcode,
                                       const struct operand *operands, bool is_spill) {
   const struct mips_template *template = &mips_templates[opcode];
-  const struct slot *slot = &stream->code->frame->slots.items[operands[1].value];
-  struct frame_address address = stream_slot_address(stream, slot);
+  const struct slot *slot = &encoder->slots[operands[1].value];
+  struct frame_address address = stream_slot_address(encoder->stream, slot);
   address.offset += (int32_t)operands[2].value;
   if (unlikely(!template_reaches(template, address.offset))) return false;
-  fill_item(stream, tracks, item, template,
+  fill_item(encoder->stream, encoder->tracks, item, template,
             (struct template_operands){{operands[0].reg, address.base}, (uint32_t)address.offset});
-  if (tracks &&
-      (is_spill || (item->flags & ITEM_UNSAFE && mips_is_safe_load(opcode, slot, (int32_t)operands[2].value, address))))
+  if (encoder->tracks && (is_spill || (item->flags & ITEM_UNSAFE &&
+                                       mips_is_safe_load((unsigned)opcode, slot, (int32_t)operands[2].value, address))))
     item->flags &= ~ITEM_UNSAFE;
   return true;
 }
 
-ALWAYS_INLINE bool encode_generic(struct mips_stream *stream, bool tracks, struct item *item, unsigned opcode,
+ALWAYS_INLINE bool encode_generic(const struct encoder *encoder, struct item *item, size_t opcode,
                                   const struct operand *operands) {
   if (opcode == M_COPY) {
     register_id to = operands[0].reg, from = operands[1].reg;
     if (unlikely(to == from || !mips_is_gpr(to) || !mips_is_gpr(from))) return false;
-    fill_item(stream, tracks, item, &mips_templates[MIPS_MOVE], (struct template_operands){.registers = {to, from}});
+    fill_item(encoder->stream, encoder->tracks, item, &mips_templates[MIPS_MOVE],
+              (struct template_operands){.registers = {to, from}});
     return true;
   }
   if ((opcode != M_SPILL && opcode != M_RELOAD) || operands[0].value >= MIPS_CLASS_ACC) return false;
-  unsigned access = mips_spill_opcodes[operands[0].value][opcode == M_RELOAD];
-  return !(mips_templates[access].exceptions & stream->exceptions) &&
-         encode_slot_access(stream, tracks, item, access, operands, true);
+  size_t access = mips_spill_opcodes[operands[0].value][opcode == M_RELOAD];
+  return !(mips_templates[access].exceptions & encoder->exceptions) &&
+         encode_slot_access(encoder, item, access, operands, true);
 }
 
-ALWAYS_INLINE bool encode_at_once(struct mips_stream *stream, bool tracks, struct item *item,
+ALWAYS_INLINE bool encode_at_once(const struct encoder *encoder, struct item *item,
                                   const struct instruction *instruction, const struct operand *operands) {
-  unsigned opcode = instruction->opcode;
+  size_t opcode = instruction->opcode;
   const struct mips_template *template = &mips_templates[opcode];
-  if (unlikely(template->exceptions & stream->exceptions))
-    return encode_generic(stream, tracks, item, opcode, operands);
-  if (tracks && unlikely(instruction->flags & INSTRUCTION_ORDERED)) return false;
-  if (unlikely(operands[1].kind == OPERAND_SLOT))
-    return encode_slot_access(stream, tracks, item, opcode, operands, false);
+  if (unlikely(template->exceptions & encoder->exceptions)) return encode_generic(encoder, item, opcode, operands);
+  if (encoder->tracks && unlikely(instruction->flags & INSTRUCTION_ORDERED)) return false;
+  if (unlikely(operands[1].kind == OPERAND_SLOT)) return encode_slot_access(encoder, item, opcode, operands, false);
   const struct operand *last = &operands[template->last];
   if (unlikely(last->kind == OPERAND_SYMBOL)) {
     unsigned second = template->last > 1 ? operands[1].reg : NO_REGISTER;
-    fill_item(stream, tracks, item, template, (struct template_operands){.registers = {operands[0].reg, second}});
+    fill_item(encoder->stream, encoder->tracks, item, template,
+              (struct template_operands){.registers = {operands[0].reg, second}});
     set_symbol(item, *last);
     return true;
   }
   if (unlikely(!template_holds(template, last->value))) return false;
-  fill_item(stream, tracks, item, template,
+  fill_item(encoder->stream, encoder->tracks, item, template,
             (struct template_operands){{operands[0].reg, operands[1].reg, last->reg}, last->value});
   return true;
 }
@@ -216,14 +225,15 @@ ALWAYS_INLINE bool encode_at_once(struct mips_stream *stream, bool tracks, struc
 /* Blocks */
 
 /* Adds the instructions from `source` to `end`. */
-ALWAYS_INLINE void add_instructions(struct mips_stream *stream, bool tracks, uint32_t source, uint32_t end) {
-  const struct operand *operands = stream->code->operands.items;
+ALWAYS_INLINE void add_instructions(const struct encoder *encoder, uint32_t source, uint32_t end) {
+  struct mips_stream *stream = encoder->stream;
+  const struct operand *operands = encoder->operands;
   const struct instruction *instruction = &stream->code->instructions.items[source];
   while (source < end) {
     array_reserve(stream->arena, &stream->items, end - source);
     struct item *item = stream->items.items + stream->items.count;
     do {
-      if (!encode_at_once(stream, tracks, item, instruction, operands + instruction->first_operand)) break;
+      if (!encode_at_once(encoder, item, instruction, operands + instruction->first_operand)) break;
       item++->source = source++;
       instruction++;
     } while (source < end);
@@ -281,6 +291,7 @@ static inline void record_facts(struct mips_stream *stream, block_id id, const s
 /* Compiled twice, so that -O0 has no test for what it leaves out. */
 ALWAYS_INLINE void add_blocks(struct mips_stream *stream, bool tracks) {
   const struct machine_code *code = stream->code;
+  const struct encoder encoder = {stream, code->operands.items, code->frame->slots.items, stream->exceptions, tracks};
   array_for_each (id, &code->order) {
     const struct machine_block *block = &code->blocks.items[*id];
     struct item *label = append_label(stream, MIPS_LABEL, *id);
@@ -292,7 +303,7 @@ ALWAYS_INLINE void add_blocks(struct mips_stream *stream, bool tracks) {
       stream->source = NO_SOURCE;
       stream_add_prologue(stream);
     }
-    add_instructions(stream, tracks, block->first, block->end - 1);
+    add_instructions(&encoder, block->first, block->end - 1);
     stream->source = block->end - 1;
     add_terminator(stream, block, &code->instructions.items[block->end - 1], id + 1 < id_end ? id[1] : 0);
     if (tracks && stream->facts) record_facts(stream, *id, block);
@@ -307,6 +318,7 @@ void stream_expand(struct mips_stream *stream) {
     stream->facts = arena_new(stream->arena, struct block_facts, code->blocks.count);
     stream->facts[ENTRY_BLOCK].entries = 1;
   }
+  if (stream->fills_slots) stream_learn_latencies(stream);
   start_stream(stream, code->instructions.count + 2 * (size_t)code->order.count + 32);
   if (stream->tracks_resources)
     add_blocks(stream, true);

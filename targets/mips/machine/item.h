@@ -66,11 +66,11 @@ struct mips_template {
   int8_t reads_first, writes_first;                /* all ones or zero */
   uint8_t last;                                    /* the last operand's index */
   uint8_t exceptions;
-  uint8_t timing; /* the row's */
 };
 
 /* By opcode. */
 extern const struct mips_template mips_templates[MIPS_OPCODE_LIMIT];
+extern const uint8_t mips_timings[MIPS_OPCODE_LIMIT]; /* the rows', close together */
 
 static inline bool template_holds(const struct mips_template *template, uint32_t number) {
   return number + template->number_bias <= template->number_mask;

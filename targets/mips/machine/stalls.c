@@ -5,25 +5,23 @@
 
 enum { SEARCH_WINDOW = 5, FIXED = ITEM_STAYS | ITEM_FRAME | ITEM_FROM_START };
 
-static inline unsigned latency_of(const struct mips_stream *stream, const struct item *item) {
-  return stream->cpu->processor->latencies[mips_templates[item->opcode].timing];
+static inline resources late_results(const struct mips_stream *stream, const struct item *item) {
+  return item->writes & (resources)stream->is_late[mips_timings[item->opcode]][0];
 }
 
-static resources late_results(const struct mips_stream *stream, const struct item *item) {
-  return latency_of(stream, item) > 1 ? item->writes : 0;
-}
-
-/* Moves a later item to `place`, if there is one that does not read what is `late`. */
-static bool bring_forward(struct item *place, const struct item *end, resources late) {
-  resources written = 0, touched = 0;
-  for (struct item *item = place; item < end && item <= place + SEARCH_WINDOW && !(item->flags & FIXED); item++) {
-    if (!(item->reads & (late | written)) && !(item->writes & touched)) {
+/* Moves a later item to `place`, if there is one that does not read what is `late`, as the one there does. */
+static inline bool bring_forward(struct item *place, const struct item *end, resources late) {
+  if (place->flags & FIXED) return false;
+  if (end - place > SEARCH_WINDOW) end = place + SEARCH_WINDOW + 1;
+  resources unready = late | place->writes, touched = place->reads | place->writes;
+  for (struct item *item = place + 1; item < end && !(item->flags & FIXED); item++) {
+    if (!(item->reads & unready) && !(item->writes & touched)) {
       struct item found = *item;
       for (; item > place; item--) item[0] = item[-1];
       *place = found;
       return true;
     }
-    written |= item->writes;
+    unready |= item->writes;
     touched |= item->reads | item->writes;
   }
   return false;
@@ -40,21 +38,26 @@ static void lift_producer(const struct mips_stream *stream, const struct item *f
   user[-1] = other;
 }
 
-static __attribute__((noinline)) void avoid_stall(const struct mips_stream *stream, struct item *user,
-                                                  const struct item *end, resources late) {
+static inline void avoid_stall(const struct mips_stream *stream, struct item *user, const struct item *end,
+                               resources late) {
   if (!bring_forward(user, end, late) && user->reads & late_results(stream, user - 1))
     lift_producer(stream, stream->items.items + stream->first_movable, user);
 }
 
+void stream_learn_latencies(struct mips_stream *stream) {
+  for (unsigned timing = 0; timing < MIPS_TIMING_COUNT; timing++) {
+    stream->is_late[timing][0] = stream->cpu->processor->latencies[timing] > 1 ? -1 : 0;
+    stream->is_late[timing][1] = stream->cpu->processor->latencies[timing] > 2 ? -1 : 0;
+  }
+}
+
 void stream_fill_stalls(struct mips_stream *stream, uint32_t end, bool ends_in_jump) {
-  const uint8_t *latencies = stream->cpu->processor->latencies;
   struct item *last = stream->items.items + end;
   resources late = 0, later = 0; /* in this cycle, and in the next as well */
   for (struct item *item = stream->items.items + stream->first_movable; item < last; item++) {
     if (unlikely(item->reads & late)) avoid_stall(stream, item, last - ends_in_jump, late);
-    unsigned latency = latencies[mips_templates[item->opcode].timing];
-    resources written = item->writes & -(resources)(latency > 1);
-    late = later | written;
-    later = written & -(resources)(latency > 2);
+    const int8_t *is_late = stream->is_late[mips_timings[item->opcode]];
+    late = later | (item->writes & (resources)is_late[0]);
+    later = item->writes & (resources)is_late[1];
   }
 }

@@ -45,6 +45,10 @@ typedef struct mips_stream {
   resources uses, defines;
   uint32_t first_movable; /* no item before this one may move later */
 
+  /* If it fills slots, by timing class: all ones if a result is not ready for the next instruction, and the one after.
+   */
+  int8_t is_late[MIPS_TIMING_COUNT][2];
+
   struct mips_frame frame;
 } item_stream;
 
@@ -202,6 +206,8 @@ void stream_add_jump(struct mips_stream *stream, block_id target, block_id next)
 void stream_expand(struct mips_stream *stream);
 
 /* stalls.c */
+
+void stream_learn_latencies(struct mips_stream *stream);
 
 /* Reorders the movable items before `end`, but for a last one that is a jump. */
 void stream_fill_stalls(struct mips_stream *stream, uint32_t end, bool ends_in_jump);

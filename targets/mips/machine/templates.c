@@ -63,12 +63,20 @@ enum {
           .reads_first = -(!IS(a, NONE) && !IS_NUMBER_##a && (!IS_WRITTEN_##a || IS_TIED(b, c, d, e))),          \
           .writes_first = -IS_WRITTEN_##a,                                                                       \
           .last = !IS(b, NONE) + !IS(c, NONE),                                                                   \
-          .exceptions = EXCEPTIONS(id, needs, properties, a, b, c, d, e),                                        \
-          .timing = TIMING(clobbers, needs, properties, a, b, c)},
+          .exceptions = EXCEPTIONS(id, needs, properties, a, b, c, d, e)},
 
 const struct mips_template mips_templates[MIPS_OPCODE_LIMIT] = {
     [0 ... M_FIRST_TARGET - 1] = {.exceptions = EXCEPT_FIELDS},
 #define CLOBBERING_ROW(clobbers, NAME, ...) TEMPLATE(clobbers, MIPS_##NAME, __VA_ARGS__, NONE, NONE, NONE, NONE, NONE)
+#include "targets/mips/machine/instructions.def"
+#undef CLOBBERING_ROW
+};
+
+#define ROW_TIMING(clobbers, name, encoding, needs, properties, a, b, c, ...) \
+  TIMING(clobbers, needs, properties, a, b, c)
+
+const uint8_t mips_timings[MIPS_OPCODE_LIMIT] = {
+#define CLOBBERING_ROW(clobbers, NAME, ...) [MIPS_##NAME] = ROW_TIMING(clobbers, __VA_ARGS__, NONE, NONE, NONE),
 #include "targets/mips/machine/instructions.def"
 #undef CLOBBERING_ROW
 };
