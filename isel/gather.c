@@ -284,6 +284,15 @@ static void gather_debug_values(struct gatherer *gatherer, node_id up_to) {
   }
 }
 
+/* A value that is computed after its record, or has sunk to its uses, has a register only now. */
+static void place_late_values(const struct gatherer *gatherer) {
+  struct machine_code *code = gatherer->code;
+  for (uint32_t i = 0; i < code->debug_values.count; i++) {
+    node_id id = gatherer->dag->debug_values.items[i].value;
+    if (id && !code->debug_values.items[i].place.kind) code->debug_values.items[i].place = debug_place(gatherer, id);
+  }
+}
+
 static inline void enter_node(struct gatherer *gatherer, const struct block *block, node_id id) {
   const struct dag *dag = gatherer->dag;
   if (likely(!dag->locations) || id >= block->end) return;
@@ -346,4 +355,5 @@ void gather_code(struct selector *selector) {
   array_reserve(code->arena, &code->edges, gatherer.dag->edges.count);
   array_push(code->arena, &code->classes, 0);
   for (block_id id = ENTRY_BLOCK; id < gatherer.dag->blocks.count; id++) gather_block(&gatherer, id);
+  place_late_values(&gatherer);
 }

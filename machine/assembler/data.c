@@ -130,30 +130,37 @@ static uint64_t next_number(struct assembler *assembler, uint64_t if_absent) {
   return (uint64_t)asm_number(assembler);
 }
 
-/* With `byte`, unless that is UINT64_MAX, and only if it takes at most `most`. */
-static void pad(struct assembler *assembler, uint64_t alignment, uint64_t byte, uint64_t most) {
+/* With a pattern of `size` bytes, unless that is UINT64_MAX, and only if it takes at most `most`. */
+static void pad(struct assembler *assembler, uint64_t alignment, uint64_t pattern, unsigned size, uint64_t most) {
   struct piece *piece = assembler->piece;
   uint64_t gap = -asm_offset(assembler) & (alignment - 1);
   piece->alignment = max_u64(piece->alignment, alignment);
   assembler->most_padding += alignment;
   if (gap > most) return;
-  if (byte != UINT64_MAX || !(piece->section.flags & SHF_EXECINSTR)) {
-    fill(assembler, gap, 1, byte == UINT64_MAX ? 0 : byte);
-    return;
+  if (pattern == UINT64_MAX) {
+    pattern = piece->section.flags & SHF_EXECINSTR ? assembler->fragment->context->format->code_padding : 0;
+    size = 4;
   }
-  fill(assembler, gap % 4, 1, 0);
-  fill(assembler, gap / 4, 4, assembler->fragment->context->format->code_padding);
+  fill(assembler, gap % size, 1, 0);
+  fill(assembler, gap / size, size, pattern);
 }
 
-void asm_align(struct assembler *assembler, unsigned alignment) { pad(assembler, alignment, UINT64_MAX, UINT64_MAX); }
+void asm_align(struct assembler *assembler, unsigned alignment) {
+  pad(assembler, alignment, UINT64_MAX, 1, UINT64_MAX);
+}
 
-static void add_padding(struct assembler *assembler, unsigned is_shift) {
+static void add_padding(struct assembler *assembler, bool is_shift, unsigned size) {
   uint64_t amount = (uint64_t)asm_number(assembler), alignment = is_shift ? 1ULL << (amount & 63) : max_u64(amount, 1);
   if (amount > (is_shift ? MAX_ALIGN_SHIFT : 1U << MAX_ALIGN_SHIFT) || !is_pow2(alignment))
     asm_fail(assembler, "an alignment must be a power of two, and at most 16 MiB");
-  uint64_t byte = next_number(assembler, UINT64_MAX), most = next_number(assembler, UINT64_MAX);
-  pad(assembler, alignment, byte, most);
+  uint64_t pattern = UINT64_MAX;
+  if (asm_take(assembler, ",") && asm_peek(assembler) != ',')
+    pattern = (uint64_t)asm_number(assembler) & low_mask(8 * size);
+  pad(assembler, alignment, pattern, size, next_number(assembler, UINT64_MAX));
 }
+
+static void align_to_power(struct assembler *assembler, unsigned size) { add_padding(assembler, true, size); }
+static void align_to_bytes(struct assembler *assembler, unsigned size) { add_padding(assembler, false, size); }
 
 /* A plain number counts from the section's start, which only the module's assembly is at. */
 static void move_origin(struct assembler *assembler, unsigned unused) {
@@ -175,7 +182,7 @@ static void add_space(struct assembler *assembler, unsigned has_size) {
 }
 
 static void add_integers(struct assembler *assembler, unsigned size) {
-  asm_fields(assembler, REFERENCE_ABSOLUTE, size);
+  asm_fields(assembler, REFERENCE_ABSOLUTE, size ? size : format_word_size(assembler->fragment->context->format));
 }
 
 bool asm_data_directive(struct assembler *assembler, struct span name) {
@@ -191,9 +198,11 @@ bool asm_data_directive(struct assembler *assembler, struct span name) {
       {".ascii", add_strings, 0}, {".asciz", add_strings, 1}, {".asciiz", add_strings, 1}, {".string", add_strings, 1},
       {".float", add_floats, 4}, {".single", add_floats, 4}, {".double", add_floats, 8},
       {".uleb128", add_varying_numbers, false}, {".sleb128", add_varying_numbers, true},
-      {".align", add_padding, true}, {".p2align", add_padding, true}, {".balign", add_padding, false},
+      {".align", align_to_power, 1}, {".p2align", align_to_power, 1}, {".balign", align_to_bytes, 1},
       {".space", add_space, false}, {".skip", add_space, false}, {".zero", add_space, false}, {".fill", add_space, true},
-      {".org", move_origin, 0}
+      {".org", move_origin, 0}, {".p2alignw", align_to_power, 2}, {".p2alignl", align_to_power, 4},
+      {".balignw", align_to_bytes, 2}, {".balignl", align_to_bytes, 4},
+      {".dc.b", add_integers, 1}, {".dc.w", add_integers, 2}, {".dc.l", add_integers, 4}, {".dc.a", add_integers, 0}
       /* clang-format on */
   };
   for (size_t i = 0; i < COUNT_OF(directives); i++) {

@@ -172,8 +172,10 @@ static void describe_place(struct assembler *assembler, struct span name) {
   struct asm_frame *frame = assembler->frame;
   struct unwind *unwind = frame ? &frame->unwind : assembler->unwind;
   if (!frame && !assembler->code) asm_fail(assembler, "no .cfi_startproc comes before");
-  /* Nothing unwinds a function that has no table. Zig's entry point, a naked function, has such a directive. */
   if (!unwind) {
+    /* A trial run, which only measures or lists the code, keeps no rules. */
+    if (assembler->fragment == assembler->code->function->fragment)
+      asm_fail(assembler, "no .cfi_startproc comes before, and the function has no unwind table");
     assembler->rest = SPAN("");
     return;
   }

@@ -1,62 +1,5 @@
 /* After emission: turns what the tracker found into ranges of addresses. */
-#include "base/bitset.h"
 #include "machine/debug/description.h"
-
-static uint32_t block_end(const struct description *description, uint32_t position) {
-  const index_array *order = &description->code->order;
-  return position + 1 < order->count ? description->emitted.block_offsets[order->items[position + 1]]
-                                     : description->emitted.size;
-}
-
-static void add_row(struct description *description, struct code_mark mark) {
-  const struct machine_code *code = description->code;
-  uint32_t location =
-      mark.instruction < code->instructions.count ? code->instructions.items[mark.instruction].location : 0;
-  if (location && (!description->result.rows.count || array_last(&description->result.rows).location != location))
-    array_push(code->arena, &description->result.rows, (struct dwarf_row){mark.offset, location});
-}
-
-/* The instructions that have bytes in two places. */
-static const uint64_t *find_repeated(const struct description *description) {
-  const struct machine_code *code = description->code;
-  uint64_t *seen = bitset_new(code->arena, code->instructions.count),
-           *repeated = bitset_new(code->arena, code->instructions.count);
-  array_for_each (mark, &description->emitted.marks) {
-    if (mark->instruction < code->instructions.count)
-      bitset_add(bitset_has(seen, mark->instruction) ? repeated : seen, mark->instruction);
-  }
-  return repeated;
-}
-
-/* An instruction out of its order is in a delay slot. A debugger sees it as part of the branch, and takes a return
- * address less one to be inside the call: so it starts no row, and counts as done from its own start. */
-static void follow_marks(struct description *description) {
-  enum { SLOT_BYTES = 4 };
-  const uint64_t *repeated = find_repeated(description);
-  const struct machine_code *code = description->code;
-  const struct code_mark *mark = description->emitted.marks.items, *last = array_end(&description->emitted.marks);
-  uint32_t *boundaries = description->boundaries = arena_new(code->arena, uint32_t, code->instructions.count + 1);
-  for (uint32_t position = 0; position < code->order.count; position++) {
-    const struct machine_block *block = &code->blocks.items[code->order.items[position]];
-    uint32_t start = description->emitted.block_offsets[code->order.items[position]];
-    uint32_t end = block_end(description, position), latest = block->first;
-    for (; mark != last && mark->offset < end; mark++) {
-      if (mark->instruction < block->first || mark->instruction >= block->end) continue;
-      bool is_in_order = mark->instruction >= latest;
-      if (!is_in_order && bitset_has(repeated, mark->instruction)) continue;
-      /* A branch may run its target's first instruction in its slot and jump past it. A breakpoint must not be there.
-       */
-      bool is_skipped = mark->offset == start && bitset_has(repeated, mark->instruction);
-      if (is_in_order)
-        add_row(description, (struct code_mark){mark->offset + (is_skipped ? SLOT_BYTES : 0), mark->instruction});
-      latest = max_u32(latest, mark->instruction);
-      if (mark->instruction + 1 < block->end)
-        boundaries[mark->instruction + 1] = !is_in_order ? mark->offset : mark + 1 != last ? mark[1].offset : end;
-    }
-    if (block->first < block->end) boundaries[block->first] = start;
-    for (uint32_t i = block->first + 1; i < block->end; i++) boundaries[i] = max_u32(boundaries[i], boundaries[i - 1]);
-  }
-}
 
 struct dwarf_place slot_place(const struct description *description, uint32_t slot, enum dwarf_place_kind kind) {
   struct frame_place place = description->emitted.slots[slot];
@@ -155,7 +98,7 @@ static void add_span(struct description *description, const struct debug_span *s
 
 static void add_tracked_ranges(struct description *description) {
   const struct machine_code *code = description->code;
-  const uint32_t *boundaries = description->boundaries;
+  const struct progress *progress = description->progress;
   array_expect(code->arena, &description->result.ranges, code->debug_spans.count / 2 + code->debug_values.count);
   struct latest_range *latest = arena_new(code->arena, struct latest_range, code->debug_values.count);
   for (uint32_t position = 0; position < code->order.count; position++) {
@@ -164,11 +107,12 @@ static void add_tracked_ranges(struct description *description) {
     if (!block->debug_spans.count) continue;
     /* An epilogue overwrites registers behind the tracker's back. */
     if (opcode_info(code->target, code->instructions.items[block->end - 1].opcode)->properties & OPCODE_RETURN)
-      end = min_u32(end, boundaries[block->end - 1] + 1);
+      end = min_u32(end, progress[block->end - 1].start + 1);
     for (uint32_t i = 0; i < block->debug_spans.count; i++) {
       const struct debug_span *span = &code->debug_spans.items[block->debug_spans.first + i];
-      add_span(description, span, boundaries[span->first], span->end < block->end ? boundaries[span->end] : end,
-               latest);
+      uint32_t until = span->end < block->end ? progress[span->end].start : end;
+      if (unlikely(progress[span->end - 1].first_done < until)) until = cut_short(description, block, span, until);
+      add_span(description, span, progress[span->first].start, until, &latest[span->value]);
     }
   }
 }
@@ -193,7 +137,7 @@ static void add_fixed_ranges(struct description *description) {
   }
   array_for_each (value, &code->debug_values) {
     struct dwarf_range range = {
-        description->boundaries[value->position], size, value->record, description->parts[value->record], {0}};
+        description->progress[value->position].start, size, value->record, description->parts[value->record], {0}};
     if (record_of(description, value)->kind == IR_DEBUG_LABEL && range.part.end && range.start && range.start < size)
       array_push(code->arena, &description->result.ranges, range);
   }

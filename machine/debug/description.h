@@ -12,6 +12,13 @@ struct record_facts {
   register_id entry; /* the register that it entered the function in, or NO_REGISTER */
 };
 
+/* The offsets of the code from which an instruction's neighbours in its block, and itself, have run. */
+struct progress {
+  uint32_t start;      /* all before it */
+  uint32_t done;       /* itself; 0 if it has no bytes */
+  uint32_t first_done; /* itself or any after it */
+};
+
 struct description {
   struct machine_code *code;
   struct dwarf_function *function;
@@ -20,8 +27,26 @@ struct description {
   struct emitted_code emitted;
   struct dwarf_code result;
   ARRAY(struct machine_debug_value) residents; /* what has one place throughout, and so needs no tracking */
-  uint32_t *boundaries; /* by instruction: the offset from which all before it in its block has run */
+  struct progress *progress;                   /* by instruction */
 };
+
+/* addresses.c */
+
+/* Of the block at this position in the code's order. */
+static inline uint32_t block_end(const struct description *description, uint32_t position) {
+  const index_array *order = &description->code->order;
+  return position + 1 < order->count ? description->emitted.block_offsets[order->items[position + 1]]
+                                     : description->emitted.size;
+}
+
+void add_row(struct description *description, struct code_mark mark);
+
+/* Adds the rows of the line table, and fills `progress`. */
+void follow_marks(struct description *description);
+
+/* Where a span really ends, as the instruction that overwrites its place may run before its turn. */
+uint32_t cut_short(const struct description *description, const struct machine_block *block,
+                   const struct debug_span *span, uint32_t end);
 
 static inline const struct ir_debug_record *record_of(const struct description *description,
                                                       const struct machine_debug_value *value) {

@@ -1,1 +1,1 @@
-library_sources += files('calls.c', 'describe.c', 'variables.c')
+library_sources += files('addresses.c', 'calls.c', 'describe.c', 'variables.c')

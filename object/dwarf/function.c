@@ -239,7 +239,7 @@ void dwarf_describe_function(struct dwarf_function *function, const struct dwarf
     return;
   }
   function->code = code;
-  function->scratch[0].bytes.arena = function->scratch[1].bytes.arena = fragment->arena;
+  function->scratch[0].bytes.arena = function->scratch[1].bytes.arena = function->list.arena = fragment->arena;
   function->start = fragment_label_at(fragment, code->piece, 0);
   follow_rows(function);
   add_retained_nodes(function);

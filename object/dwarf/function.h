@@ -53,7 +53,9 @@ struct dwarf_function {
   struct number_map scope_indices, local_indices; /* by node and inlined call */
   struct dwarf_part *parts;                       /* by debug record */
   const struct keyed *sorted_locals, *sorted_ranges;
-  struct piece scratch[2]; /* for the expressions of location lists */
+  struct piece scratch[2];  /* for the expressions of location lists */
+  struct buffer list;       /* the entries of the list that is being built */
+  struct name_map lists[2]; /* those written, of ranges and of locations, to their labels */
 };
 
 static inline uint64_t instance_key(ir_metadata node, ir_metadata inlined_at) {

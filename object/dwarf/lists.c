@@ -3,7 +3,8 @@
 /* Kinds of DWARF 5's entries. */
 enum { BASE_INDEX = 1, OFFSET_PAIR = 4 };
 
-symbol_ref start_list(struct dwarf_writer *writer, enum debug_section section, uint32_t function, symbol_ref base) {
+static symbol_ref start_list(struct dwarf_writer *writer, enum debug_section section, uint32_t function,
+                             symbol_ref base) {
   const struct dwarf_module *dwarf = writer->dwarf;
   symbol_ref label = debug_label(writer, section);
   struct piece *piece = writer->pieces[section];
@@ -18,21 +19,37 @@ symbol_ref start_list(struct dwarf_writer *writer, enum debug_section section, u
   return label;
 }
 
-void add_to_list(struct dwarf_writer *writer, enum debug_section section, uint32_t start, uint32_t end,
+void add_to_list(struct dwarf_function *function, enum debug_section section, uint32_t start, uint32_t end,
                  struct span expression) {
-  struct piece *piece = writer->pieces[section];
+  const struct dwarf_writer *writer = &function->writer;
+  struct buffer *list = &function->list;
   if (expression.length > UINT16_MAX) return;
   if (writer->dwarf->version >= 5) {
-    buffer_byte(&piece->bytes, OFFSET_PAIR);
-    write_unsigned(&piece->bytes, start);
-    write_unsigned(&piece->bytes, end);
-    if (section == DEBUG_LOCATIONS) write_unsigned(&piece->bytes, expression.length);
+    buffer_byte(list, OFFSET_PAIR);
+    write_unsigned(list, start);
+    write_unsigned(list, end);
+    if (section == DEBUG_LOCATIONS) write_unsigned(list, expression.length);
   } else {
-    fragment_integer(writer->fragment, piece, start, writer->dwarf->address_size);
-    fragment_integer(writer->fragment, piece, end, writer->dwarf->address_size);
-    if (section == DEBUG_LOCATIONS) fragment_integer(writer->fragment, piece, expression.length, 2);
+    bool is_big_endian = writer->fragment->context->format->is_big_endian;
+    buffer_integer(list, start, writer->dwarf->address_size, is_big_endian);
+    buffer_integer(list, end, writer->dwarf->address_size, is_big_endian);
+    if (section == DEBUG_LOCATIONS) buffer_integer(list, expression.length, 2, is_big_endian);
   }
-  buffer_append(&piece->bytes, expression.data, expression.length);
+  buffer_append(list, expression.data, expression.length);
+}
+
+symbol_ref finish_list(struct dwarf_function *function, enum debug_section section) {
+  struct dwarf_writer *writer = &function->writer;
+  size_t length = function->list.length;
+  if (!length) return 0;
+  function->list.length = 0;
+  struct span entries = {arena_copy(writer->arena, function->list.data, length), length};
+  uint32_t *label = name_map_at(writer->arena, &function->lists[section == DEBUG_LOCATIONS], entries);
+  if (*label != MAP_ABSENT) return *label;
+  *label = start_list(writer, section, function->body->function->index, function->start);
+  buffer_append(&writer->pieces[section]->bytes, entries.data, length);
+  end_list(writer, section);
+  return *label;
 }
 
 void end_list(struct dwarf_writer *writer, enum debug_section section) {

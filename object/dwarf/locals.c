@@ -11,7 +11,6 @@ enum { MAX_ACTIVE = 2 * MAX_PARTS, MAX_TYPE_DEPTH = 6 };
 struct location_list {
   struct dwarf_function *function;
   const struct local *local;
-  symbol_ref label;
   struct piece *waiting, *next; /* only their bytes are used */
   uint32_t start, end;
 };
@@ -48,11 +47,8 @@ static bool locate(struct dwarf_function *function, const struct dwarf_range *ra
 }
 
 static void flush(struct location_list *list) {
-  struct dwarf_writer *writer = &list->function->writer;
   if (!list->waiting->bytes.length) return;
-  if (!list->label)
-    list->label = start_list(writer, DEBUG_LOCATIONS, list->function->body->function->index, list->function->start);
-  add_to_list(writer, DEBUG_LOCATIONS, list->start, list->end, buffer_span(&list->waiting->bytes));
+  add_to_list(list->function, DEBUG_LOCATIONS, list->start, list->end, buffer_span(&list->waiting->bytes));
 }
 
 static void add_entry(struct location_list *list, uint32_t start, uint32_t end, const struct active *active) {
@@ -118,12 +114,11 @@ static void write_variable(struct dwarf_function *function, const struct local *
   struct location_list list = {function, local, .waiting = &function->scratch[0], .next = &function->scratch[1]};
   fill_list(&list);
   struct span last = buffer_span(&list.waiting->bytes);
-  bool is_fixed = last.length && !list.label && list.start == next_in_scope(function, local->scope, 0) &&
+  bool is_fixed = last.length && !function->list.length && list.start == next_in_scope(function, local->scope, 0) &&
                   next_in_scope(function, local->scope, list.end) == UINT32_MAX;
   if (!is_fixed) flush(&list);
-  if (list.label) end_list(writer, DEBUG_LOCATIONS);
   set(entry, AT_LOCATION, is_fixed);
-  set(entry, AT_LOCATION_LIST, list.label);
+  set(entry, AT_LOCATION_LIST, finish_list(function, DEBUG_LOCATIONS));
   write_entry(writer, entry);
   if (!is_fixed) return;
   write_unsigned(&writer->pieces[DEBUG_INFO]->bytes, last.length);

@@ -179,10 +179,9 @@ void set_code(struct dwarf_function *function, struct entry *entry, const struct
     return;
   }
   if (!holder->list) {
-    holder->list = start_list(&function->writer, DEBUG_RANGES, function->body->function->index, function->start);
     for (uint32_t i = 0; i < holder->span_count; i++)
-      add_to_list(&function->writer, DEBUG_RANGES, spans[i].start, spans[i].end, SPAN(""));
-    end_list(&function->writer, DEBUG_RANGES);
+      add_to_list(function, DEBUG_RANGES, spans[i].start, spans[i].end, SPAN(""));
+    holder->list = finish_list(function, DEBUG_RANGES);
   }
   set(entry, AT_RANGES, holder->list);
 }

@@ -1,4 +1,5 @@
 """A debugger can follow our code, and debug information never changes it."""
+import json
 import os
 import random
 import re
@@ -227,20 +228,51 @@ def test_variables_of_a_gpu_are_in_private_memory(chip, frame, tmp_path):
     assert re.search(rf"DW_OP_bregx SGPR3[23]\+\d+, {frame}.*DW_OP_lit5, DW_OP_swap, DW_OP_xderef", entry), entry
 
 
-def test_a_deep_scope_costs_no_more_than_a_shallow_one(tmp_path):
+def debug_bytes(code):
+    return sum(map(int, re.findall(r"(?m)^\.debug_\w+ +(\d+)", run("llvm-size-22", "-A", code).stdout)))
+
+
+def test_a_deep_scope_costs_no_more_than_a_shallow_one_or_than_with_llc(tmp_path):
     def size(depth):
         nodes = [f"!{10 + k} = distinct !DILocation(line: 1, scope: !3{f', inlinedAt: !{9 + k}' if k else ''})"
                  for k in range(depth + 1)]
         stores = f"store volatile i32 0, ptr %p, !dbg !10\nstore volatile i32 1, ptr %p, !dbg !{10 + depth}\n" * 2000
         (tmp_path / "deep.ll").write_text(
             f"define void @f(ptr %p) !dbg !3 {{\n{stores}ret void\n}}\n!llvm.dbg.cu = !{{!0}}\n"
-            '!llvm.module.flags = !{!2}\n!0 = distinct !DICompileUnit(file: !1, emissionKind: FullDebug)\n'
+            '!llvm.module.flags = !{!2}\n!4 = !DISubroutineType(types: !{null})\n'
+            '!0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: FullDebug)\n'
             '!1 = !DIFile(filename: "f.c", directory: "/")\n!2 = !{i32 2, !"Debug Info Version", i32 3}\n'
-            '!3 = distinct !DISubprogram(name: "f", file: !1, unit: !0, spFlags: DISPFlagDefinition)\n'
+            '!3 = distinct !DISubprogram(name: "f", file: !1, type: !4, unit: !0, spFlags: DISPFlagDefinition)\n'
             + "\n".join(nodes))
-        return compile_ir(tmp_path / "deep.ll", tmp_path / "deep.o", TARGETS["o32"]).stat().st_size
+        return debug_bytes(compile_ir(tmp_path / "deep.ll", tmp_path / "deep.o", TARGETS["o32"]))
 
-    assert size(100) < size(1) + 100 * 30
+    shallow, deep = size(1), size(100)
+    run("llc-22", "-mtriple=mipsel-linux-gnu", "-filetype=obj", tmp_path / "deep.ll", "-o", tmp_path / "llc.o")
+    assert deep < shallow + 100 * 30 and deep < 1.01 * debug_bytes(tmp_path / "llc.o")
+
+
+@pytest.mark.parametrize("name", ["o32", "n64be"])
+def test_as_many_variables_have_places_as_with_llc_at_no_more_bytes_each(name, tmp_path):
+    """Its inlined helpers work on narrow integers, in loops that are scheduled, with values that sink."""
+    target = TARGETS[name]
+    (tmp_path / "dxt.c").write_text("#include <string.h>\n#define STB_DXT_IMPLEMENTATION\n#include <stb/stb_dxt.h>\n")
+    module = bitcode(tmp_path / "dxt.c", tmp_path / "module", target, "-O2", "-g", "-idirafter", "/usr/include")
+    run("llc-22", "-relocation-model=pic", "-filetype=obj", module, "-o", tmp_path / "llc.o")
+    codes = verified(compile_ir(module, tmp_path / "code.o", target)), tmp_path / "llc.o"
+    ours, theirs = (json.loads(run("llvm-dwarfdump-22", "--statistics", code).stdout)["#source variables with location"]
+                    for code in codes)
+    assert ours >= 0.98 * theirs and debug_bytes(codes[0]) / ours <= debug_bytes(codes[1]) / theirs
+
+
+def test_an_emulated_thread_local_variable_can_be_printed_by_a_call(tmp_path):
+    target = TARGETS["o32"]
+    (tmp_path / "tls.c").write_text("_Thread_local int count = 5;\nvoid stop(void) {}\n"
+                                    "int main(void) { count += 2; stop(); return 0; }\n")
+    module = bitcode(tmp_path / "tls.c", tmp_path / "module", target, "-O0", "-g")
+    code = compile_ir(module, tmp_path / "code.o", target, "-emulated-tls")
+    text = debug(link([verified(code)], tmp_path / "program", target), target, "break stop", "continue",
+                 "print *(int *)__emutls_get_address(&'__emutls_v.count')")
+    assert "= 7\n" in text
 
 
 def random_function(rng):
@@ -282,3 +314,23 @@ def test_optimized_variables_are_right_or_absent(name, tmp_path):
     truth, shown = values("-O0"), values("-O2")
     assert len(shown) > len(truth) / 3 > 200
     assert [(key, value, truth[key]) for key, value in shown.items() if value != truth[key]] == []
+
+
+def test_a_variable_is_right_at_every_instruction(tmp_path):
+    """Instructions that fill stalls and delay slots run out of their order. Each variable has one value, or none."""
+    target, rng = TARGETS["o32"], random.Random(1)
+    given, values, lines = {f"in[{i}]": 3 + 7 * i for i in range(8)}, {}, []
+    for i in range(60):
+        x, y = (rng.choice([*values][-4:] if i and rng.random() < 0.6 else [*given]) for _ in "xy")
+        operation = rng.choice("+*^-")
+        lines.append(f"unsigned v{i} = {x} {operation} {y};" + f" out[{i}] = v{i};" * (rng.random() < 0.5))
+        values[f"v{i}"] = eval(f"{(given | values)[x]} {operation} {(given | values)[y]}") % 2**32
+    (tmp_path / "steps.c").write_text(
+        "unsigned in[] = {3, 10, 17, 24, 31, 38, 45, 52}, out[60];\n__attribute__((noinline)) void f(void) {\n"
+        + "\n".join(lines) + "\n}\nint main(void) { f(); }\n")
+    (tmp_path / "script").write_text("break *f\ncontinue\nwhile $pc >= f && $pc < main\ninfo locals\nstepi\nend\n")
+    module = bitcode(tmp_path / "steps.c", tmp_path / "module", target, "-O2", "-g")
+    program = link([compile_ir(module, tmp_path / "code.o", target)], tmp_path / "program", target)
+    shown = re.findall(r"(?m)^(v\d+) = (\d+)$", debug(program, target, f"source {tmp_path / 'script'}"))
+    assert len({name for name, _ in shown}) > 30
+    assert {(name, value) for name, value in shown if int(value) != values[name]} == set()

@@ -31,6 +31,15 @@ moved:  .word moved - begin
         .word 8
         .org 64, 9
 """,
+    "patterns": """
+        .dc.w 10
+        .balignw 8, 0x1122
+        .dc.a 11
+        .p2alignl 4, 0x33445566
+        .dc.b 12
+        .balign 4, -1
+        .dc.l 13
+""",
     "macros": r"""
         .macro pair a b=2 rest:vararg
         .byte \a, \b
@@ -65,6 +74,10 @@ moved:  .word moved - begin
         .set arch=r4000
         beqzl $2, .+8
         .set pop
+        bgel $2, $3, 1f
+        bleul $2, $3, 1f
+        divu $2, $3, 7
+        rem $2, $3, 70000
         .set at=$26
         sgt $2, $3, 70000
         .set mt
@@ -171,3 +184,12 @@ def test_strings_stay_lines_of_the_text():
 ], ids=lambda value: value[-16:])
 def test_refuses(module, message):
     assert message in run(DAGMILL, "-mtriple=mipsel", "-", "-filetype=null", input=module, status=1).stderr
+
+
+def test_a_rule_reaches_the_table_of_a_function_with_branches(tmp_path):
+    """Its assembly is also measured, on the side. Zig's entry point is such a function."""
+    (tmp_path / "m.ll").write_text(
+        'define void @f(i1 %c) nounwind {\ncall void asm sideeffect ".cfi_undefined $$ra", ""()\n'
+        'br i1 %c, label %a, label %b\na:\ncall void asm sideeffect "nop", ""()\nbr label %b\nb:\nret void\n}\n')
+    run(DAGMILL, "-mtriple=mipsel", tmp_path / "m.ll")
+    assert "DW_CFA_undefined: r31" in run("readelf", "--debug-dump=frames", tmp_path / "m.o").stdout

@@ -117,7 +117,8 @@ def test_assembly_describes_its_frames_as_with_llc(tmp_path):
     ours, theirs = (re.findall(r"(?m)^ +(?:0x\w+: .*|.* factor: .*|Return .*)", dump) for dump in dumps)
     assert ours == theirs and len(ours) == 12
     module = 'define void @g() {\ncall void asm sideeffect ".cfi_undefined v1", ""()\nret void\n}\n'
-    assert not run(DAGMILL, TRIPLE, "-mcpu=gfx942", "-", "-filetype=null", input=module).stderr
+    result = run(DAGMILL, TRIPLE, "-mcpu=gfx942", "-", "-filetype=null", input=module, status=1)
+    assert re.search("function 'g'.*cfi_undefined.*no unwind table", result.stderr)
 
 
 @pytest.mark.parametrize(("features", "status"), [("-dot7-insts", 1), ("-sdwa", 1), ("-dot7-insts,+dot7-insts", 0)])

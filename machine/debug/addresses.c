@@ -1,0 +1,97 @@
+/* After emission: where each instruction ended up. Those that fill stalls and delay slots are out of their order. */
+#include "base/bitset.h"
+#include "machine/debug/description.h"
+
+void add_row(struct description *description, struct code_mark mark) {
+  const struct machine_code *code = description->code;
+  uint32_t location =
+      mark.instruction < code->instructions.count ? code->instructions.items[mark.instruction].location : 0;
+  if (location && (!description->result.rows.count || array_last(&description->result.rows).location != location))
+    array_push(code->arena, &description->result.rows, (struct dwarf_row){mark.offset, location});
+}
+
+/* The instructions that have bytes in two places. */
+static const uint64_t *find_repeated(const struct description *description) {
+  const struct machine_code *code = description->code;
+  uint64_t *seen = bitset_new(code->arena, code->instructions.count),
+           *repeated = bitset_new(code->arena, code->instructions.count);
+  array_for_each (mark, &description->emitted.marks) {
+    if (mark->instruction < code->instructions.count)
+      bitset_add(bitset_has(seen, mark->instruction) ? repeated : seen, mark->instruction);
+  }
+  return repeated;
+}
+
+static bool has_delay_slot(const struct machine_code *code, const struct machine_block *block, uint32_t index) {
+  return index + 1 == block->end || instruction_site(code, &code->instructions.items[index]);
+}
+
+/* Whether it has run ahead of the next one, and cannot fault. Its own row would only make a debugger jump about. */
+static bool is_quietly_early(const struct description *description, const struct machine_block *block,
+                             const struct code_mark *mark) {
+  const struct machine_code *code = description->code;
+  if (mark + 1 == array_end(&description->emitted.marks) || mark[1].instruction >= mark->instruction ||
+      mark[1].instruction < block->first || has_delay_slot(code, block, mark->instruction))
+    return false;
+  const struct instruction *instruction = &code->instructions.items[mark->instruction];
+  return instruction->flags & INSTRUCTION_REMAT || instruction->opcode == M_RELOAD || instruction->opcode == M_SPILL ||
+         !(opcode_info(code->target, instruction->opcode)->properties & (OPCODE_LOADS | OPCODE_STORES | OPCODE_EFFECT));
+}
+
+static void find_boundaries(struct progress *progress, const struct machine_block *block, uint32_t start) {
+  uint32_t earliest = UINT32_MAX;
+  for (uint32_t i = block->first; i < block->end; i++) {
+    progress[i].start = start;
+    start = max_u32(start, progress[i].done);
+  }
+  for (uint32_t i = block->end; i-- > block->first;) {
+    if (progress[i].done) earliest = min_u32(earliest, progress[i].done);
+    progress[i].first_done = earliest;
+  }
+}
+
+/* A debugger sees a delay slot as part of its branch, and takes a return address less one to be inside the call. So
+ * the instruction there starts no row, and counts as done from its own start. */
+void follow_marks(struct description *description) {
+  enum { SLOT_BYTES = 4 };
+  const uint64_t *repeated = find_repeated(description);
+  const struct machine_code *code = description->code;
+  const struct code_mark *mark = description->emitted.marks.items, *last = array_end(&description->emitted.marks);
+  struct progress *progress = description->progress =
+      arena_new(code->arena, struct progress, code->instructions.count + 1);
+  for (uint32_t position = 0; position < code->order.count; position++) {
+    const struct machine_block *block = &code->blocks.items[code->order.items[position]];
+    uint32_t start = description->emitted.block_offsets[code->order.items[position]];
+    uint32_t end = block_end(description, position), latest = block->first;
+    for (; mark != last && mark->offset < end; mark++) {
+      if (mark->instruction < block->first || mark->instruction >= block->end) continue;
+      bool is_in_slot = mark->instruction < latest && has_delay_slot(code, block, latest);
+      if (is_in_slot && bitset_has(repeated, mark->instruction)) continue;
+      /* A branch may run its target's first instruction in its slot and jump past it. A breakpoint must not be there.
+       */
+      bool is_skipped = mark->offset == start && bitset_has(repeated, mark->instruction);
+      if (!is_in_slot && !is_quietly_early(description, block, mark))
+        add_row(description, (struct code_mark){mark->offset + (is_skipped ? SLOT_BYTES : 0), mark->instruction});
+      latest = max_u32(latest, mark->instruction);
+      progress[mark->instruction].done = is_in_slot ? mark->offset : mark + 1 != last ? mark[1].offset : end;
+    }
+    find_boundaries(progress, block, start);
+  }
+}
+
+static bool overwrites(const struct machine_code *code, uint32_t index, const struct debug_span *span) {
+  const struct instruction *instruction = &code->instructions.items[index];
+  const struct operand *operands = instruction_operands(code, instruction);
+  if (span->is_in_memory) return instruction->opcode == M_SPILL;
+  for (unsigned i = 0; i < instruction->def_count && span->place.kind == OPERAND_REGISTER; i++)
+    if (operands[i].kind == OPERAND_REGISTER && operands[i].reg == span->place.reg) return true;
+  return false;
+}
+
+uint32_t cut_short(const struct description *description, const struct machine_block *block,
+                   const struct debug_span *span, uint32_t end) {
+  const struct progress *progress = description->progress;
+  for (uint32_t i = span->end - 1; i < block->end && progress[i].first_done < end; i++)
+    if (progress[i].done && overwrites(description->code, i, span)) end = min_u32(end, progress[i].done);
+  return end;
+}
