@@ -41,6 +41,11 @@ static struct access with_ordering(const struct lowering *state, const struct ir
   return access;
 }
 
+/* Without lanes only loops are scheduled. Elsewhere a load is compared only with the stores shortly before it. */
+static inline bool may_be_queried(const struct lowering *state) {
+  return state->has_stored || state->block->position < state->loops_end || state->dag->target->has_lanes;
+}
+
 static inline struct access access_of(const struct lowering *state, const struct ir_instruction *instruction) {
   struct access access = plain_access(operand_type(state, instruction, 0), instruction->alignment_log2);
   if (unlikely(instruction->flags)) {
@@ -48,7 +53,7 @@ static inline struct access access_of(const struct lowering *state, const struct
     access.is_nontemporal = !!(instruction->flags & IR_NONTEMPORAL);
     access.is_invariant = !!(instruction->flags & IR_INVARIANT_LOAD);
   }
-  if (state->dag->function->level)
+  if (state->dag->function->level && may_be_queried(state))
     access.alias_class =
         classify_access(state->dag, &state->body, state->values, instruction, instruction->operands[0]);
   return unlikely(instruction->atomic.ordering) ? with_ordering(state, instruction, access) : access;
@@ -104,6 +109,7 @@ static void store_aggregate(struct lowering *state, struct memory_block to, ir_v
 }
 
 void lower_store(struct lowering *state, const struct ir_instruction *instruction) {
+  state->has_stored = true;
   struct memory_block to = {operand_of(state, instruction, 0), access_of(state, instruction)};
   if (unlikely(ir_is_aggregate(operand_type(state, instruction, 1))))
     store_aggregate(state, to, instruction->operands[1]);

@@ -236,6 +236,7 @@ uint32_t emit_call(struct lowering *state, const struct ir_instruction *instruct
   dag->target->lower_call(dag, call);
   if (dag->arena->scratch->next != mark.next) arena_rewind_scratch(dag->arena, mark);
   state->has_left = node_op(dag, call->node) == OP_TAIL_CALL;
+  state->has_stored = false;
   if (state->has_left) return 0;
   state->has_calls = true;
   return assume_range(state, pack_results(state, instruction->type, &call->signature), instruction->type,

@@ -192,7 +192,7 @@ void lower_terminator(struct lowering *state, const struct ir_instruction *instr
   case IR_RET: lower_return(state, instruction); break;
   case IR_SWITCH: lower_switch(state, instruction); break;
   case IR_INDIRECTBR: lower_indirect_branch(state, instruction); break;
-  case IR_INVOKE: lower_invoke(state, instruction); break;
+  case IR_INVOKE: jump_to(state, prepare_exit(state, 0)); break;
   case IR_CALLBR: lower_asm(state, instruction); break;
   case IR_RESUME:
     if (!leaf_count(operand_type(state, instruction, 0))) refuse(state, "'resume' without an exception");

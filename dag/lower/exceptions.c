@@ -67,20 +67,31 @@ static void set_personality(struct lowering *state) {
   tables->actions.arena = tables->filters.arena = state->arena;
 }
 
-/* The unwinder enters a block of the invoke's own, which takes the exception from its registers to the shared pad. */
-static void land(struct lowering *state, const struct abi_call *call) {
+/* Takes the exception and its selector from their registers, at the start of the block that an invoke unwinds to. */
+static void catch_values(struct dag *dag, node_id values[2]) {
+  const struct edge *edge = edge_at(dag, block_at(dag, dag->current)->first_incoming);
+  node_id call = block_terminator(dag, edge->from);
+  uint32_t outputs = node_site(dag, node_at(dag, call))->output_count;
+  node_id exception = dag_result(dag, call, outputs - 2), selector = dag_result(dag, call, outputs - 1);
+  values[0] = dag_resize(dag, exception, dag->target->pointer_type, EXTEND_ZERO);
+  values[1] = dag_resize(dag, selector, TYPE_I32, EXTEND_SIGN);
+}
+
+void lower_landings(struct lowering *state) {
   struct dag *dag = state->dag;
-  start_block(state, call->unwind);
-  block_at(dag, call->unwind)->is_cold = true;
-  uint32_t outputs = node_site(dag, node_at(dag, call->node))->output_count;
-  node_id exception = dag_result(dag, call->node, outputs - 2), selector = dag_result(dag, call->node, outputs - 1);
-  exception = dag_resize(dag, exception, dag->target->pointer_type, EXTEND_ZERO);
-  selector = dag_resize(dag, selector, TYPE_I32, EXTEND_SIGN);
-  struct exit exit = prepare_exit(state, 1);
-  array_push(state->arena, &state->arguments, exception);
-  array_push(state->arena, &state->arguments, selector);
-  exit.count += 2;
-  jump_to(state, exit);
+  array_for_each (landing, &state->landings) {
+    state->block = landing->invoker;
+    state->arguments.count = 0;
+    dag->location = ir_terminator(&state->body, landing->invoker)->location;
+    start_block(state, landing->block);
+    node_id caught[2];
+    catch_values(dag, caught);
+    struct exit exit = prepare_exit(state, 1);
+    for (unsigned i = 0; i < COUNT_OF(caught); i++) array_push(state->arena, &state->arguments, caught[i]);
+    exit.count += COUNT_OF(caught);
+    jump_to(state, exit);
+  }
+  state->landings.count = 0;
 }
 
 void lower_invoke(struct lowering *state, const struct ir_instruction *instruction) {
@@ -91,7 +102,6 @@ void lower_invoke(struct lowering *state, const struct ir_instruction *instructi
     if (state->dag->is_irreducible && successor_block(state, 1)->predecessor_count > 1)
       refuse(state, "an invoke of an intrinsic or of assembly is not supported in irreducible control flow");
     *value = lower_call(state, instruction);
-    jump_to(state, prepare_exit(state, 0));
     return;
   }
   set_personality(state);
@@ -99,22 +109,31 @@ void lower_invoke(struct lowering *state, const struct ir_instruction *instructi
   call.normal = dag_new_block(state->dag);
   call.unwind = dag_new_block(state->dag);
   *value = emit_call(state, instruction, &call);
-  jump_to(state, prepare_exit(state, 0));
-  land(state, &call);
+  block_at(state->dag, call.unwind)->is_cold = true;
+  if (is_shared_pad(successor_block(state, 1)))
+    array_push(state->arena, &state->landings, (struct landing){state->block, call.unwind});
+  else
+    state->blocks[state->block->successors[1].block] = call.unwind;
 }
 
 uint32_t lower_landing_pad(struct lowering *state, const struct ir_instruction *instruction) {
   struct dag *dag = state->dag;
   const struct ir_type *type = instruction->type;
   block_id id = state->blocks[state->block - state->body.blocks];
-  uint32_t count = leaf_count(type), first = block_at(dag, id)->params.count - 2;
+  node_id caught[2];
+  if (is_shared_pad(state->block))
+    for (uint32_t i = 0; i < COUNT_OF(caught); i++)
+      caught[i] = block_param(dag, id, block_at(dag, id)->params.count - 2 + i);
+  else
+    catch_values(dag, caught);
   block_at(dag, id)->is_cold = true;
+  uint32_t count = leaf_count(type);
   const struct leaf *layout = type_leaves(state, type);
   node_id *leaves = arena_raw(state->arena, node_id, count);
   for (uint32_t i = 0; i < count; i++) {
     if (i >= 2 || (layout[i].type->kind != IR_TYPE_POINTER && layout[i].type->kind != IR_TYPE_INTEGER))
       refuse(state, "a landingpad of type %s is not supported", ir_type_name(type).text);
-    leaves[i] = dag_resize(dag, block_param(dag, id, first + i), lower_type(state, layout[i].type), EXTEND_SIGN);
+    leaves[i] = dag_resize(dag, caught[i], lower_type(state, layout[i].type), EXTEND_SIGN);
   }
   return pack_leaves(state, type, leaves);
 }

@@ -1,13 +1,16 @@
 /* The walk over a body's blocks. */
 #include "dag/lower/lowering.h"
 
-/* The parameters are the leaves of the phis, then for a landing pad the exception and its selector. */
+/* The parameters are the leaves of the phis, then for a shared landing pad the exception and its selector. */
 static void enter_block(struct lowering *state, block_id id) {
   const struct ir_block *block = state->block;
   const struct ir_instruction *phis = &state->body.instructions[block->first];
+  uint32_t latest = state->body.blocks[block->predecessors[block->predecessor_count - 1].block].position;
+  if (latest >= block->position) state->loops_end = max_u32(state->loops_end, latest + 1);
+  state->has_stored = false;
   state->param_types.count = 0;
   if (block->phi_count && phis_are_params(block)) add_param_types(state);
-  if (unlikely(phis[block->phi_count].opcode == IR_LANDINGPAD)) {
+  if (unlikely(phis[block->phi_count].opcode == IR_LANDINGPAD) && is_shared_pad(block)) {
     array_push(state->arena, &state->param_types, state->dag->target->pointer_type);
     array_push(state->arena, &state->param_types, TYPE_I32);
   }
@@ -16,10 +19,11 @@ static void enter_block(struct lowering *state, block_id id) {
   if (unlikely(block->address_taken)) place_label(state);
 }
 
-/* The block's only successor, if it can go on in the same block of the graph. Without optimization the jump stays, as
- * a debugger may want to stop at it. */
+/* The block's only successor, or the one that its invoke returns to, if it can go on in the current block of the graph.
+ * Without optimization a jump stays, as a debugger may want to stop at it. */
 static const struct ir_block *continuation(const struct lowering *state, const struct ir_instruction *terminator) {
-  if (terminator->opcode != IR_BR || terminator->operand_count || !state->dag->function->level) return NULL;
+  bool is_jump = terminator->opcode == IR_BR && !terminator->operand_count && state->dag->function->level;
+  if (!is_jump && terminator->opcode != IR_INVOKE) return NULL;
   const struct ir_block *next = successor_block(state, 0);
   return next->predecessor_count == 1 && !next->address_taken ? next : NULL;
 }
@@ -40,6 +44,7 @@ static const struct ir_block *lower_block(struct lowering *state) {
     values[i] = lower_instruction(state, instruction);
     if (unlikely(state->has_left)) return NULL;
   }
+  if (instruction->opcode == IR_INVOKE) lower_invoke(state, instruction);
   const struct ir_block *next = continuation(state, instruction);
   if (!next) lower_terminator(state, instruction);
   return next;
@@ -50,6 +55,7 @@ static void lower_blocks(struct lowering *state) {
     state->block = next;
     bind_phis_to_operands(state);
   }
+  if (state->landings.count) lower_landings(state);
 }
 
 void dag_lower(struct dag *dag, const struct ir_body *body) {

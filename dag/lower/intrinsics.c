@@ -58,6 +58,7 @@ static struct memory_block block_operand(struct lowering *state, const struct ir
 static void lower_block_operation(struct lowering *state, const struct ir_instruction *instruction, const node_id *in) {
   enum ir_intrinsic intrinsic = instruction->call->intrinsic;
   struct memory_block to = block_operand(state, instruction, in, 0);
+  state->has_stored = true;
   if (intrinsic == ID(MEMSET) || intrinsic == ID(MEMSET_INLINE))
     dag_fill_memory(state->dag, to, in[1], in[2], intrinsic == ID(MEMSET_INLINE));
   else

@@ -17,6 +17,12 @@ struct exit {
   uint32_t first, count; /* its arguments, in lowering.arguments */
 };
 
+/* The unwinder enters a block of the invoke's own, which takes the exception from its registers to a shared pad. */
+struct landing {
+  const struct ir_block *invoker;
+  block_id block;
+};
+
 struct lowering {
   struct dag *dag;
   struct arena *arena;
@@ -24,6 +30,8 @@ struct lowering {
   const struct ir_block *block; /* being lowered */
   block_id *blocks;             /* by IR block */
   bool has_left;                /* a tail call has ended the block early */
+  bool has_stored;              /* since the graph's block began, or since its last call */
+  uint32_t loops_end;           /* a block at this position or later is in none of the loops so far */
 
   /* By instruction: a node, or for an aggregate an index into `aggregates`. 0 if the value is kept in memory. */
   uint32_t *values;
@@ -54,6 +62,7 @@ struct lowering {
   uint32_t *label_numbers; /* by IR block, in a function with several indirect branches */
   symbol_ref first_label;
 
+  ARRAY(struct landing) landings; /* that wait for the current block to end */
   struct number_map type_ids, actions, pad_actions;
   uint32_t next_record, next_recorded_instruction;
 };
@@ -219,6 +228,8 @@ void branch_to(struct lowering *state, node_id condition, struct exit if_true, s
                uint32_t probability);
 uint32_t probability_of(uint64_t weight, uint64_t total);
 void start_block(struct lowering *state, block_id id);
+
+/* An invoke's call has been made already. */
 void lower_terminator(struct lowering *state, const struct ir_instruction *instruction);
 
 /* Code that runs only if the condition holds. `end_if` gives `value` if it ran, or else `otherwise`; both may be 0. */
@@ -261,7 +272,14 @@ node_id lower_library_call(struct lowering *state, const struct ir_instruction *
 
 /* exceptions.c */
 
+/* Any other pad is itself the block that its one invoke unwinds to. */
+static inline bool is_shared_pad(const struct ir_block *pad) {
+  return pad->predecessor_count > 1 || pad->phi_count || pad->address_taken;
+}
+
+/* Makes the call, and leaves the block that it returns to current. */
 void lower_invoke(struct lowering *state, const struct ir_instruction *instruction);
+void lower_landings(struct lowering *state);
 uint32_t lower_landing_pad(struct lowering *state, const struct ir_instruction *instruction);
 uint32_t exception_type_id(struct lowering *state, const struct ir_constant *type);
 
