@@ -36,5 +36,18 @@ static inline node_id add_unshared(struct dag *dag, struct packed node) {
   return unlikely(id + 1 == dag->node_capacity) ? dag_make_room(dag, id) : id;
 }
 
+/* dag_add_edge, for arguments that are in dag.words already. */
+static inline void link_edge(struct dag *dag, block_id to, uint32_t arguments, uint32_t probability) {
+  array_reserve(dag->arena, &dag->edges, 1);
+  uint32_t edge = dag->edges.count++;
+  block_id from = dag->current;
+  struct block *source = block_at(dag, from), *target = block_at(dag, to);
+  *edge_at(dag, edge) = (struct edge){from, to, arguments, probability, target->first_incoming};
+  source->first_edge = edge - source->edge_count++;
+  target->first_incoming = edge;
+  target->incoming_count++;
+  if (target->first) dag->has_loops = true;
+}
+
 /* dag_start_block, for a block whose place in the dominator tree is set already. */
 void dag_open_block(struct dag *dag, block_id id, const dag_type *param_types, uint32_t param_count);

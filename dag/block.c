@@ -110,16 +110,8 @@ void dag_add_params(struct dag *dag, block_id id, const dag_type *types, uint32_
 }
 
 uint32_t dag_add_edge(struct dag *dag, block_id to, const node_id *arguments, uint32_t count) {
-  uint32_t edge = dag->edges.count;
-  struct block *source = block_at(dag, dag->current), *target = block_at(dag, to);
-  uint32_t first = count ? dag_add_words(dag, arguments, count) : 0;
-  array_reserve(dag->arena, &dag->edges, 1);
-  dag->edges.items[dag->edges.count++] = (struct edge){dag->current, to, first, 0, target->first_incoming};
-  if (!source->edge_count++) source->first_edge = edge;
-  target->first_incoming = edge;
-  target->incoming_count++;
-  dag->has_loops |= target->first != 0;
-  return edge;
+  link_edge(dag, to, count ? dag_add_words(dag, arguments, count) : 0, 0);
+  return dag->edges.count - 1;
 }
 
 void dag_jump(struct dag *dag, block_id to, const node_id *arguments, uint32_t count) {

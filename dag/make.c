@@ -29,7 +29,9 @@ void dag_end(struct dag *dag) {
 
 /* Returns the array, and lowers `*capacity` to its room. */
 static void *grow_by_node(const struct dag *dag, void *old, size_t each, uint32_t *capacity) {
+  enum { FEW = 4096 };
   size_t used = dag->node_count * each;
+  if (likely(!old && dag->expected_nodes <= FEW)) return arena_allocate(dag->arena, dag->expected_nodes * each);
   struct room room =
       arena_grow(dag->arena, used ? old : NULL, (struct growth){used, used + 2 * each, dag->expected_nodes * each});
   if (room.memory != old) arena_retire(dag->arena, old);

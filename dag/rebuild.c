@@ -156,8 +156,10 @@ static inline void copy_node(struct rebuild *rebuild, node_id id) {
   }
   if (unlikely(rebuild->old.locations)) dag->location = rebuild->old.locations[id];
   unsigned properties = dag->ops[node.op].properties;
-  bool is_shared = properties & OP_LEAF || (!(properties & OP_PINNED) && dag->function->level);
-  node_id copy = is_shared ? dag_make_exactly(dag, node) : add_unshared(dag, pack(node));
+  bool is_shared = !(properties & OP_PINNED) && dag->function->level;
+  node_id copy = properties & OP_LEAF ? dag_make_leaf(dag, node)
+                 : is_shared          ? dag_make_exactly(dag, node)
+                                      : add_unshared(dag, pack(node));
   rebuild->values[id] = copy;
   rebuild->moves[id] = id ^ copy;
 }
@@ -239,18 +241,28 @@ static int64_t decided_edge(const struct rebuild *rebuild, const struct node *te
 
 static bool has_params(const struct dag *dag, const struct edge *edge) { return block_at(dag, edge->to)->params.count; }
 
-static inline void copy_edges(struct rebuild *rebuild, const struct edge *first, const struct edge *end) {
+/* Every argument is made before the first edge, as making one may end the block. */
+static void copy_edges_with_arguments(struct rebuild *rebuild, const struct edge *first, const struct edge *end) {
   struct dag *dag = rebuild->dag;
   rebuild->arguments.count = 0;
   for (const struct edge *edge = first; edge != end; edge++)
     if (has_params(&rebuild->old, edge)) gather_arguments(rebuild, edge);
-  const uint32_t *arguments = rebuild->arguments.items;
+  uint32_t at = dag_add_words(dag, rebuild->arguments.items, rebuild->arguments.count);
   for (const struct edge *edge = first; edge != end; edge++) {
-    uint32_t count = has_params(&rebuild->old, edge) ? *arguments++ : 0;
-    uint32_t copy = dag_add_edge(dag, edge->to, arguments, count);
-    edge_at(dag, copy)->probability = edge->probability;
-    if (count) arguments += count;
+    uint32_t count = has_params(&rebuild->old, edge) ? dag->words.items[at++] : 0;
+    link_edge(dag, edge->to, at, edge->probability);
+    at += count;
   }
+}
+
+static inline void copy_edges(struct rebuild *rebuild, const struct edge *first, const struct edge *end) {
+  uint32_t arguments = 0;
+  for (const struct edge *edge = first; edge != end; edge++) arguments |= has_params(&rebuild->old, edge);
+  if (arguments) {
+    copy_edges_with_arguments(rebuild, first, end);
+    return;
+  }
+  for (const struct edge *edge = first; edge != end; edge++) link_edge(rebuild->dag, edge->to, 0, edge->probability);
 }
 
 static void end_block(struct rebuild *rebuild, const struct block *block) {

@@ -90,25 +90,8 @@ static void argument(struct rebuild *rebuild, node_id param, node_id value) {
   for (uint32_t i = 0; i < parts.count; i++) array_push(dag->arena, &rebuild->arguments, parts.at[i]);
 }
 
-/* Whether a rebuild would do no more than drop dead nodes, which later passes skip anyway. */
-static bool is_ready(struct dag *dag) {
-  if (dag->is_edited || dag->node_count != array_last(&dag->blocks).end) return false;
-  dag_bound_uses(dag);
-  for (node_id id = 1; id < dag->node_count; id++)
-    if (dag->uses[id] && !stays_whole(dag, node_at(dag, id))) return false;
-  for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++) {
-    const struct node *end = node_at(dag, block_terminator(dag, id));
-    if ((end->op == OP_BRANCH || end->op == OP_TABLE_JUMP) && node_op(dag, end->in[0]) == OP_CONST) return false;
-  }
-  return true;
-}
-
 void legalize_scalars(struct dag *dag) {
   static const struct rebuild_hooks hooks = {translate, param_types, param_value, argument, stays_whole};
   struct pass pass = {.splitter = {dag, NULL, legal_input, integer_input, illegal_result, extension_of_result}};
-  dag->has_legal_types = true;
-  if (is_ready(dag))
-    dag_skip_rebuild(dag);
-  else
-    dag_rebuild(dag, &hooks, &pass);
+  dag_rebuild(dag, &hooks, &pass);
 }

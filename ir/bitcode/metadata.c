@@ -101,6 +101,8 @@ static void index_block(const struct bitcode_module *bitcode, struct ir_metadata
     case INDEX:
     case CODE_SUBBLOCK: break;
     default:
+      /* Whoever reads the node must not define an abbreviation again. */
+      start = max_u64(start, block.defined_until);
       array_push(arena, &index->positions, start | (uint64_t)min_u32(block.code, UINT8_MAX) << METADATA_CODE_SHIFT);
     }
   }

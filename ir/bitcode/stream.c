@@ -77,11 +77,13 @@ INLINE uint32_t skip(struct cursor *cursor, unsigned width, uint32_t result) {
 
 /* In 6-bit chunks, like nearly all operands. Up to four of them need no loop. */
 INLINE uint64_t read_number(struct cursor *cursor) {
-  require(cursor, 24);
+  require(cursor, 12);
   uint32_t bits = (uint32_t)cursor->window;
   if (!(bits & 1 << 5)) return consume(cursor, 6) & 31;
   uint32_t value = (bits & 31) | (bits >> 1 & 31 << 5);
   if (!(bits & 1 << 11)) return skip(cursor, 12, value);
+  require(cursor, 24);
+  bits = (uint32_t)cursor->window;
   value |= bits >> 2 & 31 << 10;
   if (!(bits & 1 << 17)) return skip(cursor, 18, value);
   if (!(bits & 1 << 23)) return skip(cursor, 24, value | (bits >> 3 & 31 << 15));
@@ -152,7 +154,7 @@ static void define_abbreviation(struct bit_block *block) {
   /* Zig defines one with an array in the middle, and LLVM objects only when a record uses it. */
   static const struct bit_field no_code = {0};
   if (!is_usable) abbreviation = (struct abbreviation){&no_code, 1, TAIL_UNUSABLE};
-  block->position = position_of(&cursor);
+  block->defined_until = block->position = position_of(&cursor);
   array_push(block->arena, &block->abbreviations, abbreviation);
 }
 

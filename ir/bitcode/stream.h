@@ -57,6 +57,7 @@ struct bit_block {
   const struct bit_stream *stream;
   struct arena *arena;
   uint64_t position, end;
+  uint64_t defined_until; /* where the last definition of an abbreviation ends, or 0 */
   uint32_t width, id_mask;
   abbreviation_array abbreviations;
 
@@ -74,6 +75,7 @@ static inline void bit_open_with(struct bit_block *block, const struct bit_strea
   block->arena = arena;
   block->position = place.start;
   block->end = place.end;
+  block->defined_until = 0;
   block->width = place.width;
   block->id_mask = (uint32_t)((1ULL << place.width) - 1);
   block->abbreviations = abbreviations;
