@@ -132,6 +132,9 @@ uint32_t amdgpu_immediate(struct dag *dag, const struct intrinsic_call *call, ui
 /* Fails, naming the intrinsic, if the chip lacks the row. */
 void amdgpu_require(struct dag *dag, const struct intrinsic_call *call, unsigned opcode);
 
+/* For an instruction that the chip lacks: whether the function says that it is for another chip, and now traps. */
+bool amdgpu_trap_if_foreign(struct dag *dag);
+
 /* An instruction with effects, which it requires. */
 node_id amdgpu_effect(struct dag *dag, const struct intrinsic_call *call, unsigned opcode, dag_type type,
                       const node_id *inputs, uint32_t count);

@@ -208,7 +208,41 @@ static node_id in_any_rounding_mode(struct dag *dag, const struct node *node) {
   return dag_unary(dag, OP_CANONICALIZE, legalize_generic(dag, &flushed));
 }
 
+/* Integer powers, by squaring. A negative one is the reciprocal of the other, as in the runtime libraries. */
+
+static node_id constant_power(struct dag *dag, node_id base, uint32_t exponent) {
+  node_id product = exponent ? 0 : number(dag, node_type(dag, base), 1);
+  for (; exponent; exponent >>= 1) {
+    if (exponent & 1) product = product ? dag_binary(dag, OP_FMUL, product, base) : base;
+    if (exponent > 1) base = dag_binary(dag, OP_FMUL, base, base);
+  }
+  return product;
+}
+
+static node_id power_in_loop(struct dag *dag, node_id base, node_id exponent) {
+  enum { PRODUCT, SQUARE, BITS, STATE_COUNT };
+  node_id state[STATE_COUNT] = {number(dag, node_type(dag, base), 1), base, exponent}, next[STATE_COUNT];
+  block_id loop = begin_loop(dag, state, STATE_COUNT);
+  node_id is_odd = dag_compare_const(dag, NE, dag_with_const(dag, OP_AND, state[BITS], 1), 0);
+  next[PRODUCT] = dag_select(dag, is_odd, dag_binary(dag, OP_FMUL, state[PRODUCT], state[SQUARE]), state[PRODUCT]);
+  next[SQUARE] = dag_binary(dag, OP_FMUL, state[SQUARE], state[SQUARE]);
+  next[BITS] = shift_by(dag, OP_LSHR, state[BITS], 1);
+  end_loop(dag, loop, dag_compare_const(dag, NE, next[BITS], 0), next, STATE_COUNT);
+  return next[PRODUCT];
+}
+
+static node_id integer_power(struct dag *dag, const struct node *node) {
+  node_id is_negative = dag_compare_const(dag, SLT, node->in[1], 0), size = dag_unary(dag, OP_ABS, node->in[1]);
+  uint64_t constant;
+  node_id power = match_const(dag, size, &constant) ? constant_power(dag, node->in[0], (uint32_t)constant)
+                                                    : power_in_loop(dag, node->in[0], size);
+  if (match_const(dag, is_negative, &constant) && !constant) return power;
+  node_id inverse = dag_make(dag, (struct node){OP_FDIV, node->flags, node->type, {number(dag, node->type, 1), power}});
+  return dag_select(dag, is_negative, inverse, power);
+}
+
 node_id amdgpu_expand_float(struct dag *dag, const struct node *node) {
+  if (node->op == OP_POWI) return integer_power(dag, node);
   if (heeds_rounding(dag) && (node->op == OP_FDIV || node->op == OP_SQRT)) return in_any_rounding_mode(dag, node);
   if (node->op == OP_FDIV) return divide(dag, node);
   return node->op == OP_SQRT ? square_root(dag, node) : elementary(dag, node);

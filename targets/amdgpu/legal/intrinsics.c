@@ -158,7 +158,10 @@ static uint32_t bits_of_operand(unsigned type) {
 /* The first `count` arguments are the sources. */
 static node_id make(const struct use *use, unsigned opcode, uint32_t count, unsigned modifiers) {
   struct dag *dag = use->dag;
-  if (!amdgpu_has(amdgpu_chip_of(dag->function), opcode)) refuse(use, "is not available");
+  if (!amdgpu_has(amdgpu_chip_of(dag->function), opcode)) {
+    if (amdgpu_trap_if_foreign(dag)) return dag_undef(dag, use->type);
+    refuse(use, "is not available");
+  }
   const struct amdgpu_row *row = amdgpu_row(opcode);
   expect(use, count <= COUNT_OF(row->sources) && (count == COUNT_OF(row->sources) || !row->sources[count]));
   expect(use, row->result == AMDGPU_MASK

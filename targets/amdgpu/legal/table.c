@@ -68,6 +68,8 @@ static void add_floats(struct legality *table) {
   }
   legality_set(table, TYPE_F16, ACTION_CUSTOM, OP_FPEXT, OP_FPTRUNC, CONVERSIONS);
   legality_set(table, TYPE_F64, ACTION_KEEP, OP_PAIR, OP_HALF);
+  legality_set(table, TYPE_F32, ACTION_CUSTOM, OP_POWI);
+  legality_set(table, TYPE_F64, ACTION_CUSTOM, OP_POWI);
 }
 
 static void add_packed(struct legality *table, dag_type type) {

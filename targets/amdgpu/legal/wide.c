@@ -44,15 +44,21 @@ static node_id add_high_halves(struct dag *dag, const struct node *node) {
   return 0;
 }
 
+static bool is_wide_product(const struct dag *dag, const struct node *product) {
+  const struct node *a = node_at(dag, product->in[0]), *b = node_at(dag, product->in[1]);
+  if (a->op != b->op || (a->op != OP_ZEXT && a->op != OP_SEXT)) return false;
+  return node_type(dag, a->in[0]) == TYPE_I32 && node_type(dag, b->in[0]) == TYPE_I32;
+}
+
 /* One half of a value that nothing else reads, without the other. */
 static node_id only_half(struct dag *dag, node_id whole, bool is_high) {
   struct node node = *node_at(dag, whole);
   uint64_t amount;
-  if (node.op == OP_MUL) {
+  if (node.op == OP_MUL && is_wide_product(dag, &node)) {
     unsigned op = !is_high ? OP_MUL : node_op(dag, node.in[0]) == OP_SEXT ? OP_MULHS : OP_MULHU;
     return dag_binary(dag, op, node_in(dag, node.in[0], 0), node_in(dag, node.in[1], 0));
   }
-  if ((node.op >= OP_AND && node.op <= OP_XOR) || (!is_high && (node.op == OP_ADD || node.op == OP_SUB))) {
+  if ((node.op >= OP_AND && node.op <= OP_XOR) || (!is_high && node.op >= OP_ADD && node.op <= OP_MUL)) {
     node_id a = dag_op(dag, OP_HALF, TYPE_I32, node.in[0], is_high, 0);
     return dag_binary(dag, node.op, a, dag_op(dag, OP_HALF, TYPE_I32, node.in[1], is_high, 0));
   }
@@ -98,6 +104,9 @@ static node_id multiply(struct dag *dag, node_id left, node_id right) {
   bool is_unsigned = is_zero(dag, a.high) && is_zero(dag, b.high);
   if (!is_unsigned && known_fits_signed(dag, left, 32) && known_fits_signed(dag, right, 32))
     return wide_product(dag, OP_SEXT, a.low, b.low);
+  /* It may turn out to be uniform, and so one instruction. Otherwise it takes no more than its parts would. */
+  if (amdgpu_has(amdgpu_chip_of(dag->function), AMDGPU_S_MUL_U64) && !is_zero(dag, a.high) && !is_zero(dag, b.high))
+    return 0;
   node_id product = wide_product(dag, OP_ZEXT, a.low, b.low);
   if (is_unsigned) return product;
   node_id cross = dag_binary(dag, OP_MUL, a.low, b.high);

@@ -162,6 +162,10 @@ bool amdgpu_lower_image_intrinsic(struct dag *dag, struct intrinsic_call *call, 
   if (!span_take(&name, "image.") || !read_name(&access, name)) return false;
   unsigned opcode = find_image_row(&access), count = signature->argument_count;
   if (!opcode) return false;
+  /* Up to gfx10 it loads components of one sample, and from gfx11 one component of four. */
+  const struct amdgpu_chip *chip = amdgpu_chip_of(dag->function);
+  if (opcode == AMDGPU_IMAGE_MSAA_LOAD && access.gives_four != (chip->encodings >= AMDGPU_GFX11_ENCODINGS))
+    return false;
   /* A sample without a result only warms the cache. */
   if (span_find(name, ".nortn")) return !signature->result_count;
   const struct amdgpu_row *row = amdgpu_row(opcode);
@@ -175,8 +179,7 @@ bool amdgpu_lower_image_intrinsic(struct dag *dag, struct intrinsic_call *call, 
   dag_type type = row->result ? signature->results[0].type : signature->arguments[0].type;
   node_id data = take_data(&access, opcode, type), address = make_address(&access, resource);
   /* Before gfx12, an access without a sampler must say that it counts in texels. */
-  bool counts_texels =
-      amdgpu_chip_of(dag->function)->encodings != AMDGPU_GFX12_ENCODINGS || opcode == AMDGPU_IMAGE_MSAA_LOAD;
+  bool counts_texels = chip->encodings != AMDGPU_GFX12_ENCODINGS || opcode == AMDGPU_IMAGE_MSAA_LOAD;
   access.controls.is_unnormalized = has_sampler ? amdgpu_immediate(dag, call, count - 3) != 0 : counts_texels;
   bool is_atomic = data && row->result;
   unsigned report_word = access.controls.data_units;

@@ -41,7 +41,10 @@ void amdgpu_require(struct dag *dag, const struct intrinsic_call *call, unsigned
 
 node_id amdgpu_effect(struct dag *dag, const struct intrinsic_call *call, unsigned opcode, dag_type type,
                       const node_id *inputs, uint32_t count) {
-  if (opcode != AMDGPU_BALLOT) amdgpu_require(dag, call, opcode);
+  if (opcode != AMDGPU_BALLOT && !amdgpu_has(amdgpu_chip_of(dag->function), opcode)) {
+    if (amdgpu_trap_if_foreign(dag)) return type == TYPE_VOID ? 0 : dag_undef(dag, type);
+    amdgpu_require(dag, call, opcode);
+  }
   return dag_make_list(dag, OP_EFFECT_INTRINSIC, type, inputs, count, opcode);
 }
 

@@ -1,5 +1,6 @@
 /* The intrinsics that look across lanes. Which lanes are active matters to them, so they stay where they are. */
 #include "targets/amdgpu/lower.h"
+#include "targets/amdgpu/machine/syntax.h"
 
 enum { MAX_WORDS = 32, MAX_OPERANDS = 6 };
 
@@ -45,11 +46,28 @@ static node_id swap_halves(struct dag *dag, const struct intrinsic_call *call, n
   return swapped;
 }
 
+/* The second input is the pattern; a move with no more has one of dpp8. */
+static bool has_pattern(const struct dag *dag, const node_id *inputs, uint32_t count) {
+  enum { QUAD_PATTERNS = 0x100 };
+  const struct amdgpu_chip *chip = amdgpu_chip_of(dag->function);
+  uint32_t pattern = node_in(dag, inputs[1], 0);
+  if (count == 2) return chip->has_dpp8;
+  for (const struct dpp_control *kind = amdgpu_dpp_controls; kind->name; kind++)
+    if (pattern - kind->base - kind->first <= 0U + kind->last - kind->first && kind->chips >> chip->generation & 1)
+      return true;
+  return pattern < QUAD_PATTERNS;
+}
+
 static node_id move_word(struct dag *dag, const struct intrinsic_call *call, unsigned opcode, const node_id *inputs,
                          uint32_t count) {
   if (opcode == AMDGPU_V_MBCNT_LO_U32_B32 || opcode == AMDGPU_V_MBCNT_HI_U32_B32)
     return dag_make_list(dag, OP_INTRINSIC, TYPE_I32, inputs, count, opcode);
   if (opcode == AMDGPU_V_PERMLANE64_B32) return swap_halves(dag, call, inputs[0]);
+  if (opcode == AMDGPU_V_MOV_B32 && !has_pattern(dag, inputs, count)) {
+    if (amdgpu_trap_if_foreign(dag)) return inputs[0];
+    dag_fail(dag, FAILURE_UNSUPPORTED, "%s does not have the pattern 0x%x of '%.*s'",
+             amdgpu_chip_of(dag->function)->name, node_in(dag, inputs[1], 0), SPAN_ARGUMENTS(call->name));
+  }
   return amdgpu_effect(dag, call, opcode, TYPE_I32, inputs, count);
 }
 

@@ -6,6 +6,7 @@ library_sources += files(
   'calls.c',
   'counters.c',
   'fat_pointers.c',
+  'foreign.c',
   'hooks.c',
   'images.c',
   'intrinsics.c',

@@ -75,7 +75,11 @@ static uint64_t able_operands(const struct machine_code *code, const struct inst
   }
   bool is_access = row->encoding >= ENCODING_DS && row->encoding <= ENCODING_PRIVATE;
   if (!is_access || properties & (OPCODE_EFFECT | OPCODE_TIES_LAST | AMDGPU_LOADS_TO_LDS)) return 0;
-  if ((properties & (OPCODE_LOADS | OPCODE_STORES)) == OPCODE_LOADS) return instruction->def_count ? RESULT : 0;
+  if ((properties & (OPCODE_LOADS | OPCODE_STORES)) == OPCODE_LOADS) {
+    bool starts_as_zeros =
+        instruction->operand_count > 1 && instruction_operands(code, instruction)[1].flags & OPERAND_TIED;
+    return instruction->def_count && !starts_as_zeros ? RESULT : 0;
+  }
   if ((properties & (OPCODE_LOADS | OPCODE_STORES)) != OPCODE_STORES) return 0;
   return *together = properties & AMDGPU_IS_PAIRED ? 3 : 1;
 }

@@ -1,6 +1,9 @@
 /* The encodings and the text of instructions on images: MIMG, and from gfx12 VIMAGE and VSAMPLE. */
 #include "targets/amdgpu/machine/images.h"
 
+const char *const amdgpu_dimension_names[] = {"1D",       "2D",       "3D",      "CUBE",
+                                              "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"};
+
 static uint32_t field_of(const struct item *item, unsigned place) {
   return item->regs[place] ? (item->regs[place] - 1U) & 255 : 0;
 }
@@ -47,7 +50,10 @@ void amdgpu_encode_image(const struct amdgpu_chip *chip, const struct item *item
     words[1] |= d16 << 31 | sampler << 21;
   }
   switch (chip->encodings) {
-  case AMDGPU_GFX9_ENCODINGS: words[0] |= a16 << 15 | (uint32_t)is_layered(controls) << 14; break;
+  case AMDGPU_GFX9_ENCODINGS:
+    words[0] |=
+        (uint32_t)amdgpu_is_agpr(item->regs[data_place(item)]) << 16 | a16 << 15 | (uint32_t)is_layered(controls) << 14;
+    break;
   case AMDGPU_GFX10_ENCODINGS:
     words[0] |= dlc << 7 | dimensions << 3;
     words[1] |= a16 << 30;
@@ -79,7 +85,6 @@ static void print_address_list(const struct item *item, struct buffer *text) {
 }
 
 void amdgpu_print_image(const struct amdgpu_chip *chip, const struct item *item, struct buffer *text) {
-  static const char *const names[] = {"1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"};
   union amdgpu_image_controls controls = {.bits = item->extra};
   buffer_byte(text, ' ');
   /* llvm-mc counts the report's register only with tfe. */
@@ -92,7 +97,8 @@ void amdgpu_print_image(const struct amdgpu_chip *chip, const struct item *item,
   print_place(chip, item, ITEM_BASE, text);
   print_place(chip, item, ITEM_SCALAR_OFFSET, text);
   buffer_print(text, " dmask:0x%x", controls.components);
-  if (chip->encodings != AMDGPU_GFX9_ENCODINGS) buffer_print(text, " dim:SQ_RSRC_IMG_%s", names[controls.dimensions]);
+  if (chip->encodings != AMDGPU_GFX9_ENCODINGS)
+    buffer_print(text, " dim:SQ_RSRC_IMG_%s", amdgpu_dimension_names[controls.dimensions]);
   if (controls.is_unnormalized) buffer_text(text, " unorm");
 }
 

@@ -17,6 +17,8 @@ enum amdgpu_dimensions {
   AMDGPU_2D_MSAA_ARRAY
 };
 
+extern const char *const amdgpu_dimension_names[AMDGPU_2D_MSAA_ARRAY + 1];
+
 union amdgpu_image_controls {
   struct {
     uint32_t components : 4; /* dmask */

@@ -12,6 +12,7 @@ library_sources += files(
   'memory_model.c',
   'moves.c',
   'parse.c',
+  'parse_images.c',
   'parse_immediates.c',
   'parse_modifiers.c',
   'preload.c',

@@ -32,9 +32,9 @@ static unsigned find_opcode(const struct parser *parser, struct span mnemonic) {
       span_find(mnemonic, "_load_lds_") || (span_find(mnemonic, "_load_") && span_find(parser->text->rest, " lds"));
   /* Its successor takes its data the other way round, and so does not answer to this name. */
   bool is_gone = parser->chip->has_lds_cmpstore && span_starts_with(mnemonic, SPAN("ds_cmpst_"));
-  for (unsigned opcode = M_FIRST_TARGET; opcode < AMDGPU_PRIVATE_LOAD_UBYTE && !is_gone; opcode++)
+  for (unsigned opcode = M_FIRST_TARGET; opcode < AMDGPU_CONSTANT && !is_gone; opcode++)
     if (amdgpu_row(opcode)->info.name[0] == mnemonic.data[0] && amdgpu_has(parser->chip, opcode) &&
-        amdgpu_is_spelled(parser->chip, opcode, mnemonic) &&
+        amdgpu_is_spelled(parser->chip, opcode, mnemonic) && amdgpu_row(opcode)->encoding != ENCODING_PRIVATE &&
         (bool)(amdgpu_row(opcode)->info.properties & AMDGPU_LOADS_TO_LDS) == fills_lds)
       return opcode;
   asm_fail(parser->text, "the instruction is unknown, or is not supported on this chip");
@@ -70,6 +70,19 @@ static register_id take_register_half(struct parser *parser, unsigned *units, ch
 static register_id take_register(struct parser *parser, unsigned *units) {
   char half;
   return take_register_half(parser, units, &half);
+}
+
+static void require_aligned(const struct parser *parser, unsigned reg, unsigned units) {
+  unsigned step = units < 2 ? 1 : amdgpu_is_vgpr(reg) ? 1U + parser->chip->has_even_tuples : units == 2 ? 2 : 4;
+  require(parser, (reg - 1) % step == 0, "a register tuple is not aligned");
+}
+
+unsigned amdgpu_parse_tuple(struct parser *parser, bool is_vector, register_id *first) {
+  unsigned units = 0;
+  *first = take_register(parser, &units);
+  require(parser, *first && amdgpu_is_vgpr(*first) == is_vector, "a register is of the wrong kind");
+  require_aligned(parser, *first, units);
+  return units;
 }
 
 static uint16_t half_of(float value) {
@@ -128,13 +141,15 @@ static bool take_relocated(struct parser *parser, unsigned place) {
 
 static void take_constant(struct parser *parser, struct syntax_operand operand) {
   if (take_relocated(parser, operand.place)) return;
+  bool is_literal = asm_take(parser->text, "lit(");
   uint64_t bits;
   if (!take_float(parser, operand.type, &bits)) {
     struct asm_value value = asm_foresee(parser->text, asm_expression(parser->text));
-    if (value.symbol || value.minus) {
+    if ((value.symbol || value.minus) && !is_literal) {
       relocate(parser, operand.place, RELOCATE_ABS32, value);
       return;
     }
+    require(parser, !value.symbol && !value.minus, "expected a constant");
     bits = (uint64_t)value.number;
     unsigned width = operand.type <= AMDGPU_F16                                 ? 16
                      : operand.type == AMDGPU_B64 || operand.type == AMDGPU_F64 ? 64
@@ -146,7 +161,9 @@ static void take_constant(struct parser *parser, struct syntax_operand operand) 
   struct operand constant;
   bool fits = amdgpu_constant(operand.type, bits, &constant) != AMDGPU_NEEDS_REGISTER ||
               (operand.type == AMDGPU_B64 && (fits_unsigned(bits, 32) || fits_signed((int64_t)bits, 32)));
-  if (parser->row->literal && operand.place == ITEM_A + parser->row->literal) constant.reg = AMDGPU_LITERAL_SOURCE;
+  if (is_literal) asm_expect(parser->text, ")");
+  if (is_literal || (parser->row->literal && operand.place == ITEM_A + parser->row->literal))
+    constant.reg = AMDGPU_LITERAL_SOURCE;
   require(parser, fits && item_set_constant(&parser->item, operand.place, operand.type, constant),
           "the constant cannot be encoded");
 }
@@ -177,8 +194,7 @@ static void take_value(struct parser *parser, struct syntax_operand operand) {
   require(parser, is_vector_source || amdgpu_is_vgpr(reg) == wants_vgpr(row, operand),
           "a register is of the wrong kind");
   require(parser, !units || !wanted || units == wanted, "a register has the wrong size");
-  unsigned step = units < 2 ? 1 : amdgpu_is_vgpr(reg) ? 1U + parser->chip->has_even_tuples : units == 2 ? 2 : 4;
-  require(parser, (reg - 1) % step == 0, "a register tuple is not aligned");
+  require_aligned(parser, reg, units);
   item_set(&parser->item, operand.place, reg, units ? units : wanted);
   bool is_short = operand.type == AMDGPU_B16 || operand.type == AMDGPU_F16 ||
                   (row->controls && row->controls <= AMDGPU_BYTE_TO_HALF);
@@ -332,6 +348,22 @@ static bool asks_for_result(const struct parser *parser) {
                                                                         : "glc");
 }
 
+static void take_operands(struct parser *parser, bool is_dual) {
+  const struct amdgpu_row *row = parser->row;
+  struct syntax syntax = amdgpu_syntax(parser->chip, row, asks_for_result(parser));
+  if (is_dual && row->sources[2] == AMDGPU_MASK) {
+    item_set(&parser->item, ITEM_C, AMDGPU_VCC, 1);
+    syntax.count--;
+  }
+  for (unsigned i = 0; i < syntax.count; i++) {
+    if (i) asm_take(parser->text, ",");
+    require(parser, asm_peek(parser->text), "too few operands");
+    take_operand(parser, syntax.operands[i]);
+  }
+  if (row->encoding == ENCODING_SMEM && row->sources[0] && asm_take(parser->text, ",")) take_scalar_offset(parser);
+  if (row->controls == AMDGPU_SCALES) take_scales(parser);
+}
+
 struct item amdgpu_parse_instruction(struct amdgpu_assembler *assembler, struct span mnemonic,
                                      struct asm_value *target) {
   struct parser parser = {.text = &assembler->base,
@@ -343,23 +375,18 @@ struct item amdgpu_parse_instruction(struct amdgpu_assembler *assembler, struct 
   parser.item.opcode = (uint16_t)find_opcode(&parser, mnemonic);
   const struct amdgpu_row *row = parser.row = amdgpu_row(parser.item.opcode);
   if (row->info.properties & OPCODE_TIES_LAST) parser.item.flags |= ITEM_KEEPS_RESULT;
-  struct syntax syntax = amdgpu_syntax(parser.chip, row, asks_for_result(&parser));
-  if (span_starts_with(mnemonic, SPAN("v_dual_")) && row->sources[2] == AMDGPU_MASK) {
-    item_set(&parser.item, ITEM_C, AMDGPU_VCC, 1);
-    syntax.count--;
-  }
-  for (unsigned i = 0; i < syntax.count; i++) {
-    if (i) asm_take(parser.text, ",");
-    require(&parser, asm_peek(parser.text), "too few operands");
-    take_operand(&parser, syntax.operands[i]);
-  }
-  if (row->encoding == ENCODING_SMEM && row->sources[0] && asm_take(parser.text, ",")) take_scalar_offset(&parser);
-  if (row->controls == AMDGPU_SCALES) take_scales(&parser);
+  if (row->encoding == ENCODING_IMAGE)
+    amdgpu_parse_image_operands(&parser);
+  else
+    take_operands(&parser, span_starts_with(mnemonic, SPAN("v_dual_")));
   amdgpu_parse_modifiers(&parser);
   check_accumulators(&parser);
   add_hidden_results(&parser);
   require(&parser, is_vector_alu(row) || parser.form < DPP_FORM, "the operands do not suit the encoding");
-  if (row->encoding >= ENCODING_SMEM) finish_access(&parser);
+  if (row->encoding == ENCODING_IMAGE)
+    amdgpu_finish_image(&parser);
+  else if (row->encoding >= ENCODING_SMEM)
+    finish_access(&parser);
   if (is_vector_alu(row)) finish_vector(&parser);
   return parser.item;
 }

@@ -11,12 +11,6 @@ static uint32_t take_list(struct parser *parser, unsigned most, unsigned bits) {
   return packed;
 }
 
-static bool take_key(struct parser *parser, const char *key) {
-  if (!take_word(parser, key)) return false;
-  asm_expect(parser->text, ":");
-  return true;
-}
-
 /* A word may have a colon in it, and may be the start of another. */
 static bool take_modifier_word(struct parser *parser, const char *name) {
   struct span before = parser->text->rest;
@@ -104,9 +98,13 @@ static bool take_sdwa(struct parser *parser) {
   return true;
 }
 
-static bool take_offset(struct parser *parser) {
+static bool take_access_modifier(struct parser *parser) {
   bool is_paired = parser->row->info.properties & AMDGPU_IS_PAIRED;
-  if (take_key(parser, is_paired ? "offset0" : "offset"))
+  if (parser->row->encoding == ENCODING_IMAGE) return amdgpu_parse_image_modifier(parser);
+  if (parser->row->controls == AMDGPU_TYPED && take_key(parser, "format"))
+    parser->item.modifiers =
+        (uint16_t)(parser->item.modifiers % AMDGPU_FORMAT(1) | AMDGPU_FORMAT(take_number(parser, 0, 127)));
+  else if (take_key(parser, is_paired ? "offset0" : "offset"))
     parser->item.value |= is_paired ? take_number(parser, 0, 255) : take_number(parser, INT32_MIN, INT32_MAX);
   else if (is_paired && take_key(parser, "offset1"))
     parser->item.value |= take_number(parser, 0, 255) << 8;
@@ -118,11 +116,13 @@ static bool take_offset(struct parser *parser) {
 void amdgpu_parse_modifiers(struct parser *parser) {
   struct syntax_modifier modifiers[MOST_SYNTAX_MODIFIERS];
   unsigned count = amdgpu_syntax_modifiers(parser->chip, parser->row, modifiers);
+  if (parser->row->controls == AMDGPU_TYPED) parser->item.modifiers |= AMDGPU_FORMAT(1);
   for (asm_take(parser->text, ","); asm_peek(parser->text); asm_take(parser->text, ",")) {
     bool is_known = parser->row->controls == AMDGPU_SCALES && take_scale_bytes(parser);
     for (unsigned i = 0; i < count && !is_known; i++) is_known = take_plain_modifier(parser, modifiers[i]);
     if (!is_known)
-      is_known = parser->row->encoding >= ENCODING_SMEM ? take_offset(parser) : take_dpp(parser) || take_sdwa(parser);
+      is_known =
+          parser->row->encoding >= ENCODING_SMEM ? take_access_modifier(parser) : take_dpp(parser) || take_sdwa(parser);
     require(parser, is_known, "unknown operand or modifier");
   }
 }

@@ -40,6 +40,20 @@ static inline unsigned take_choice(struct parser *parser, const char *const *nam
   asm_fail(parser->text, "unknown name");
 }
 
+static inline bool take_key(struct parser *parser, const char *key) {
+  if (!take_word(parser, key)) return false;
+  asm_expect(parser->text, ":");
+  return true;
+}
+
+/* parse.c: a tuple of that kind of register, whose units it returns. */
+unsigned amdgpu_parse_tuple(struct parser *parser, bool is_vector, register_id *first);
+
+/* parse_images.c */
+void amdgpu_parse_image_operands(struct parser *parser);
+bool amdgpu_parse_image_modifier(struct parser *parser);
+void amdgpu_finish_image(struct parser *parser);
+
 /* parse_immediates.c: an operand of type AMDGPU_IMM. */
 uint32_t amdgpu_parse_immediate(struct parser *parser);
 

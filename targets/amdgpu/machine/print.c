@@ -42,8 +42,22 @@ static void print_source(const struct printer *printer, unsigned reg, unsigned u
     buffer_print(printer->text, "%d", code <= 192 ? (int)code - 128 : 192 - (int)code);
 }
 
+/* Whether llvm-mc would make an inline constant of the literal. For packed sources it makes more than we do. */
+static bool looks_inline(const struct printer *printer, struct syntax_operand operand) {
+  const struct item *item = printer->item;
+  if (printer->operand || item->relocation || printer->row->literal || operand.type >= AMDGPU_MASK) return false;
+  enum amdgpu_type type = operand.type == AMDGPU_PB16 ? AMDGPU_B32 : operand.type;
+  if (type == AMDGPU_PF16 && item->value <= UINT16_MAX) type = AMDGPU_F16;
+  struct operand constant;
+  return amdgpu_constant(type, item->value, &constant) == AMDGPU_INLINE;
+}
+
 static void print_value(const struct printer *printer, struct syntax_operand operand) {
   const struct item *item = printer->item;
+  if (item->regs[operand.place] == AMDGPU_LITERAL_SOURCE && looks_inline(printer, operand)) {
+    buffer_print(printer->text, "lit(0x%x)", item->value);
+    return;
+  }
   bool has_own_size = !operand.type || operand.type == AMDGPU_XF || amdgpu_report_units(printer->row, item->modifiers);
   print_source(printer, item->regs[operand.place],
                has_own_size ? item->units[operand.place] : amdgpu_operand_units(printer->chip, operand.type));

@@ -415,6 +415,10 @@ def test_text_of_images_and_typed_buffers(chip, tmp_path):
                                                                                       <8 x i32> %image, i32 0, i32 0)"""
     image = IMAGE.format(format=0, shape=0)
     bodies = [*IMAGE_BODIES[::2], REPORTING_BODIES[0]] if chip == "gfx90a" else IMAGE_BODIES + REPORTING_BODIES
+    if chip == "gfx90a":
+        bodies.append("""%texel = call i32 @llvm.amdgcn.image.load.1d.i32.i32.v8i32(i32 1, i32 %lane, <8 x i32> %image,
+                                                                                    i32 0, i32 0)
+                         %r = call i32 asm "v_accvgpr_read_b32 $0, $1", "=v,a"(i32 %texel)""")
     module = write_module([typed] + [image + body for body in [atomic, *bodies]], tmp_path)
     text = run(DAGMILL, f"-mcpu={chip}", "-filetype=asm", module, "-o", "-").stdout
     ours, theirs = (run("llvm-objdump-22", "-d", "--no-leading-addr", code).stdout.split("\n", 2)[2]
@@ -514,7 +518,7 @@ def test_uniform_arithmetic_stays_in_sgprs(tmp_path):
     assert [got[0] for got, _ in run_bodies("gfx1201", bodies, tmp_path)] == expected
     text = run(DAGMILL, "-mcpu=gfx1201", "-filetype=asm", tmp_path / "module.ll", "-o", "-").stdout
     names = [f"v_s_{name}_f{bits}" for name in ("rcp", "rsq", "sqrt", "exp", "log") for bits in (16, 32)]
-    assert not [name for name in names if name not in text]
+    assert not [name for name in [*names, "s_mul_u64"] if name not in text]
 
 
 def test_wide_products_of_24_bits(tmp_path):
@@ -525,3 +529,50 @@ def test_wide_products_of_24_bits(tmp_path):
     factors = [WORDS[lane] % 2**24 for lane in active("gfx1030")]
     assert unsigned == [factor * (2**24 - 3) >> 20 for factor in factors]
     assert signed == [((factor - (factor >> 23 << 24)) * -3 >> 20) % 2**32 for factor in factors]
+
+
+@pytest.mark.parametrize("chip", ["gfx90a", "gfx1201"])
+def test_integer_powers(chip, tmp_path):
+    exponents = {"%varying": None, "0": 0, "1": 1, "5": 5, "-3": -3}
+    bodies = [f"""%eighth = and i32 %lane, 7
+                  %varying = sub i32 %third, %eighth
+                  %loaded = call {kind} asm "", "=v,0"({kind} -2.0)
+                  %power = call {kind} @llvm.powi.{name}.i32({kind} %loaded, i32 {exponent})
+                  %wide = {"fadd double %power, 0.0" if name == "f64" else f"fpext {kind} %power to double"}
+                  %scaled = fmul double %wide, 65536.0
+                  %r = fptosi double %scaled to i32"""
+              for kind, name in (("half", "f16"), ("float", "f32"), ("double", "f64")) for exponent in exponents]
+    results = run_bodies(chip, bodies, tmp_path)
+    for (got, _), exponent in zip(results, itertools.cycle(exponents.values())):
+        powers = [lane % 3 - lane % 8 if exponent is None else exponent for lane in active(chip)]
+        assert got == [int((-2.0)**power * 65536) % 2**32 for power in powers]
+
+
+@pytest.mark.parametrize(("chip", "feature", "call"), [
+    ("gfx950", "gfx10-insts", "permlanex16.i32(i32 0, i32 %x, i32 0, i32 0, i1 0, i1 0)"),
+    ("gfx90a", "gfx10-insts", "mov.dpp8.i32(i32 %x, i32 5)"),
+    ("gfx1100", "dot2-insts", "udot2(<2 x i16> zeroinitializer, <2 x i16> zeroinitializer, i32 %x, i1 0)")])
+def test_functions_for_other_chips_trap(chip, feature, call, tmp_path):
+    rest = f"""define internal i32 @other(i32 %x) noinline "target-features"="+{feature}" {{
+                 %r = call i32 @llvm.amdgcn.{call}
+                 ret i32 %r
+               }}\n"""
+    guarded = """%never = icmp eq i32 %x, 1
+                 br i1 %never, label %call, label %join
+               call:
+                 %got = call i32 @other(i32 %x)
+                 br label %join
+               join:
+                 %r = phi i32 [%got, %call], [7, %body]"""
+    assert run_bodies(chip, [guarded], tmp_path, "-O0", rest=rest)[0][0] == [7] * len(active(chip))
+    with pytest.raises(gpu.RefusedError, match="traps"):
+        run_bodies(chip, ["%r = call i32 @other(i32 %x)"], tmp_path, rest=rest)
+    module = write_module([guarded], tmp_path, rest.replace(feature, "dpp"))
+    assert "function 'other'" in run(DAGMILL, f"-mcpu={chip}", module, "-o", "-", status=1).stderr
+
+
+@pytest.mark.parametrize(("chip", "pattern"), [("gfx1030", 0x130), ("gfx942", 0x160), ("gfx1100", 0x100)])
+def test_patterns_that_the_chip_lacks_are_refused(chip, pattern, tmp_path):
+    module = write_module([f"%r = call i32 @llvm.amdgcn.mov.dpp.i32(i32 %x, i32 {pattern}, i32 15, i32 15, i1 1)"],
+                          tmp_path)
+    assert f"pattern {pattern:#x}" in run(DAGMILL, f"-mcpu={chip}", module, "-o", "-", status=1).stderr

@@ -38,7 +38,7 @@ LLC_LACKS = [
         smfmac.*x64.*f16 smfmac.*32x32x32.*f16 smfmac.*32x32x64.*"""),
     (all_but("gfx1030"), """
         image.sample*.cd.* image.gather4.[bl].o.* image.gather4.*cl.o.* image.gather4.c.o.*
-        image.gather4.c.[bl].o.*"""),
+        image.gather4.c.[bl].o.* image.msaa.load.x.*"""),
     (all_but("gfx1201"), """
         *.cond.sub.* dot4.* ds.bpermute.fi.b32 global.atomic.ordered.* global.load.tr.* image.atomic.*.flt.*
         image.atomic.pk.* permlane*.var s.barrier.* s.get.*barrier.state s.sleep.var s.wait.*cnt swmmac.* wave.id
@@ -47,8 +47,9 @@ LLC_LACKS = [
     (all_but("gfx1030", *RDNA3), "ds.ordered.*"),
     (all_but("gfx1030", "gfx1201"), "image.atomic.fm*"),
     (CDNA, """
-        *.nortn *.sub.clamp.* *buffer.atomic.fm?? fma.legacy image.gather4.* image.msaa.* image.sample.[bdlo].*
-        image.sample.c.* image.sample.cl.* image.sample.lz.* image.getlod.* permlane16 permlanex16 s.ttracedata.imm"""),
+        *.nortn *.sub.clamp.* *buffer.atomic.fm?? fma.legacy mov.dpp8 image.gather4.* image.msaa.*
+        image.sample.[bcdlo].* image.sample.cl.* image.sample.lz.* image.getlod.* permlane16 permlanex16
+        s.ttracedata.imm"""),
     ((*CDNA, "gfx1030"), "fdot2.*f16.*f16 s.sendmsg.rtn sudot? wmma.*"),
     (("gfx942", "gfx950"), "image.*"),
     (("gfx90a", "gfx942", "gfx1030"), "fdot2*.f32.bf16"),
@@ -56,7 +57,7 @@ LLC_LACKS = [
     (("gfx90a", *RDNA), "mfma.*.??8.??8 mfma.*.i8 smfmac.*"),
     (RDNA, "mfma.* s.dcache.inv.vol s.dcache.wb*"),
     ((*RDNA3, "gfx1201"), "*.load.lds load.to.lds s.memrealtime s.memtime [su]dot2"),
-    (("gfx1030",), "*buffer.atomic.fadd"),
+    (("gfx1030",), "*buffer.atomic.fadd image.msaa.load.2*"),
     (("gfx1201",), "ds.gws.*"),
 ]
 
@@ -83,11 +84,14 @@ def compile_for(tool, chip, names, *flags):
                           env=os.environ | {"LLVM_DISABLE_SYMBOLIZATION": "1"})
 
 
-def llc_compiles(chip, name):
-    assembly = compile_for("llc-22", chip, [name])
+def objections(chip, assembly):
     command = ["llvm-mc-22", f"-triple={gpu.TRIPLE}", f"-mcpu={chip}", "-filetype=null"]
-    return not (assembly.returncode
-                or subprocess.run(command, input=assembly.stdout, capture_output=True, check=False).returncode)
+    return subprocess.run(command, input=assembly, capture_output=True, check=False).stderr
+
+
+def llc_compiles(chip, name):
+    result = compile_for("llc-22", chip, [name])
+    return not result.returncode and not objections(chip, result.stdout)
 
 
 @pytest.mark.outside
@@ -95,8 +99,9 @@ def test_every_intrinsic():
     refused = matching(documented_refusals())
     for chip in CDNA + RDNA:
         lacking = matching(pattern for chips, patterns in LLC_LACKS if chip in chips for pattern in patterns.split())
-        result = compile_for(DAGMILL, chip, callers().keys() - refused - lacking, "--verify")
+        result = compile_for(DAGMILL, chip, callers().keys() - refused - lacking, "--verify", "-filetype=asm")
         assert not result.returncode, (chip, result.stderr)
+        assert not objections(chip, result.stdout)
     for pattern in documented_refusals():
         name = min(matching([pattern]))
         result = compile_for(DAGMILL, "gfx1201", [name])

@@ -70,6 +70,19 @@ start: v_add_f32 v0, -|v1|, abs(v2) clamp
 
 
 ON_ONE_CHIP = {
+    "gfx90a": """
+      image_load a[0:1], v[2:3], s[8:15] dmask:0x5 unorm glc da
+      image_atomic_cmpswap v[4:5], v2, s[8:15] dmask:0x3 unorm glc
+      tbuffer_load_format_xy v[0:1], v2, s[4:7], 0 format:75 offen offset:8
+    """,
+    "gfx1030": """
+      image_gather4_lz v[0:1], v[4:5], s[8:15], s[0:3] dmask:0x2 dim:2D d16
+      image_load v[0:2], v4, s[8:15] dmask:0x3 dim:1D unorm tfe
+      image_store v0, v4, s[8:15] dmask:0x8 dim:SQ_RSRC_IMG_2D unorm slc a16
+      tbuffer_store_format_x v0, off, s[4:7], s1
+      v_pk_max_f16 v0, lit(0x3c00), v1
+      v_mov_b32 v0, lit(1)
+    """,
     "gfx942": """
       v_cmpx_lt_u32 exec, 0, v1
       v_accvgpr_write a1, 5
@@ -90,6 +103,8 @@ ON_ONE_CHIP = {
     """,
     "gfx1201": """
       s_mov_b32 s0, ttmp9
+      image_sample_d v[0:3], [v4, v5, v6, v[7:9]], s[8:15], s[0:3] dmask:0xf dim:SQ_RSRC_IMG_2D
+      image_atomic_add_uint v0, [v2, v3], s[8:15] dmask:0x1 dim:SQ_RSRC_IMG_2D th:TH_ATOMIC_RETURN
       v_add_f16 v0.h, v1.l, v2.h
       s_add_u32 s0, s0, 1
       global_load_b32 v0, v1, s[0:1] offset:-4000000 th:TH_LOAD_NT_RT scope:SCOPE_CU
@@ -122,6 +137,9 @@ def test_what_people_write(chip, tmp_path):
     ("v_mfma_f32_4x4x1f32 a[0:3], v0, v1, v[4:7]", "accumulation registers, or none"),
     ("v_dual_mov_b32 v0, v1 :: v_dual_mov_b32 v3, v2", "cannot issue together"),
     ("s_nop 0 glc", "modifier"),
+    ("ds_gws_init v0", "expected 'gds'"),
+    ("image_load v0, v2, s[8:15] dmask:0x3", "wrong size"),
+    ("image_load v0, [v2, v4], s[8:15] dmask:0x1", "not consecutive"),
 ])
 def test_refusals(text, problem, tmp_path):
     assert problem in assemble(text, "gfx90a", tmp_path, status=1).stderr
