@@ -48,8 +48,8 @@ node_id rebuild_copy(struct rebuild *rebuild, node_id id) {
 static inline void set_value(struct rebuild *rebuild, node_id id, node_id value) {
   rebuild->values[id] = value;
   if (value & VALUE_PARTS) return;
-  const struct node *old = node_at(&rebuild->old, id), *new = node_at(rebuild->dag, value);
-  if (new->op == old->op &&new->type == old->type) rebuild->moves[id] = id ^ value;
+  const struct node *old = node_at(&rebuild->old, id), *made = node_at(rebuild->dag, value);
+  if (made->op == old->op && made->type == old->type) rebuild->moves[id] = id ^ value;
 }
 
 static void translate(struct rebuild *rebuild, node_id id) {

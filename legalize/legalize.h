@@ -80,5 +80,5 @@ node_id legalize_expand(struct dag *dag, const struct node *node);
 node_id legalize_generic(struct dag *dag, const struct node *node);
 node_id legalize_by_lanes(struct dag *dag, const struct node *node);
 
-/* Steps 2 and 3. The graph may have been edited, and is always rebuilt. `improve` may edit what step 2 has made. */
+/* Steps 2 and 3. The graph is rebuilt unless it is legal and unedited. `improve` may edit what step 2 has made. */
 void legalize(struct dag *dag, bool (*improve)(struct dag *dag));
