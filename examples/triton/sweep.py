@@ -1,7 +1,8 @@
 """Compiles a matrix product at several tile sizes, as an autotuner would. It needs no GPU.
 
-    python sweep.py            # with LLVM's back end
+    python sweep.py               # with LLVM's back end
     python sweep.py dagmill
+    python sweep.py dagmill 64    # only tiles of that side
 """
 import sys
 
@@ -10,7 +11,7 @@ import triton.language as tl
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
-if sys.argv[1:] == ["dagmill"]:
+if "dagmill" in sys.argv:
     import dagmill_triton  # noqa: F401
 
 
@@ -28,7 +29,7 @@ def product(a, b, out, depth, SIDE: tl.constexpr, STEP: tl.constexpr):  # type: 
 SIGNATURE = {"a": "*fp16", "b": "*fp16", "out": "*fp32", "depth": "i32", "SIDE": "constexpr", "STEP": "constexpr"}
 ALIGNED = {(index,): [["tt.divisibility", 16]] for index in range(4)}
 
-for tile in (32, 64, 128, 256):
+for tile in [int(word) for word in sys.argv if word.isdigit()] or (32, 64, 128, 256):
     for warps in (4, 8):
         source = ASTSource(product, SIGNATURE, {"SIDE": tile, "STEP": 32}, ALIGNED)
         kernel = triton.compile(source, GPUTarget("hip", "gfx942", 64), {"num_warps": warps})

@@ -1,25 +1,24 @@
 """Times each interface that users call beside its peer, or beside copying its bytes: wall time, best of several turns.
 dagmill was tuned to neither input. An interface that this build or machine lacks is named, and left out."""
-import argparse
 import ctypes
 import importlib
 import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import clang
-from front_ends import TRIPLE, triton_row
+from front_ends import with_triton
+from inputs import PIC, ROOT, TRIPLES, clang
+from measure import Bench, Missing
 
-CLUSTER = Path(__file__).resolve().parents[2] / "integrations/dask/dagmill_cluster.py"
-HEADERS = f"/usr/{TRIPLE}/include/c++/12"
-LLC = ("llc-22", "-O2", "-relocation-model=pic")
+CLUSTER = ROOT / "integrations/dask/dagmill_cluster.py"
+TRIPLE = TRIPLES["o32"]
+LLC = ("llc-22", "-O2", PIC)
 SHARDS, MODULES = 4, 40
 
 # Each has a language and a source.
@@ -45,10 +44,6 @@ class Row:
     theirs: Step
 
 
-class Missing(Exception):
-    """What an interface needs."""
-
-
 def command(*words: str | Path) -> Step:
     return lambda: subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
 
@@ -66,12 +61,11 @@ def built(path: Path) -> Path:
 class Interfaces:
     """Each public method gives the rows of one interface, for the input in the working folder."""
 
-    def __init__(self, build: Path, size: str, cleanup: ExitStack) -> None:
+    def __init__(self, bench: Bench, size: str, cleanup: ExitStack) -> None:
         language, source = INPUTS[size]
-        compiler, *common = clang(TRIPLE)
-        headers = ["-isystem", HEADERS, "-isystem", f"{HEADERS}/{TRIPLE}"] if language == "c++" else []
-        self._build, self._cleanup, self._dagmill = build, cleanup, build / "dagmill"
-        self._clang = [compiler, *headers, *common, "-O2", "-x", language, "source"]
+        self._bench, self._size, self._cleanup = bench, size, cleanup
+        self._build, self._dagmill = bench.build, bench.dagmill
+        self._clang = [*clang(is_cxx=language == "c++"), "-O2", "-x", language, "source"]
         Path("source").write_text(source)
         command(*self._clang, "-emit-llvm", "-o", "m.bc")()
         self._compile = command(self._dagmill, "m.bc", "-o", "m.o")
@@ -101,6 +95,12 @@ class Interfaces:
     def plugin(self) -> Iterator[Row]:
         plugin = f"-fpass-plugin={built(self._build / 'dagmill-clang.so')}"
         yield Row("clang plugin", command(*self._clang, plugin), "clang", command(*self._clang))
+
+    def triton(self) -> Iterator[Row]:
+        """Its inputs are its own: the example's smallest tiles, or all of them."""
+        tiles = " 32" if self._size == "small" else ""
+        theirs, ours = (command("sh", "-c", script + tiles) for script in with_triton(self._bench))
+        yield Row("Triton, with its start", ours, "LLVM", theirs)
 
     def linker(self) -> Iterator[Row]:
         for kind in ("full", "thin"):
@@ -182,34 +182,16 @@ def show(row: Row, size: str, turns: int) -> None:
     print(f"{row.name:26}{size:7}{ours * 1e3:10.1f}{theirs * 1e3:10.1f}{theirs / ours:11.3g}  {row.peer}", flush=True)
 
 
-def main() -> None:
-    names = [name for name in vars(Interfaces) if not name.startswith("_")]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path)
-    parser.add_argument("--only", choices=names, action="append", help="time just this interface")
-    parser.add_argument("--size", choices=INPUTS, action="append", help="use just this input")
-    parser.add_argument("--triton", metavar="PYTHON", type=Path, help="a Python that has Triton 3.6")
-    parser.add_argument("--turns", type=int, default=3)
-    options = parser.parse_args()
-    build = options.build.resolve()
-    print(f"{'':33}{'ms':>10}{'peer ms':>10}{'peer/ours':>11}  peer")
-    for size in options.size or INPUTS:
-        with tempfile.TemporaryDirectory() as folder, chdir(folder), ExitStack() as cleanup:
-            interfaces = Interfaces(build, size, cleanup)
-            for name in options.only or names:
+def measure(bench: Bench) -> None:
+    """Each way of calling dagmill, on a small and a large input, beside its peer."""
+    print(f"\n{'Wall time':33}{'ms':>10}{'peer ms':>10}{'peer/ours':>11}  peer")
+    for size in bench.chosen(INPUTS):
+        Path(size).mkdir()
+        with chdir(size), ExitStack() as cleanup:
+            interfaces = Interfaces(bench, size, cleanup)
+            for name in bench.chosen(name for name in vars(Interfaces) if not name.startswith("_")):
                 try:
                     for row in getattr(interfaces, name)():
-                        show(row, size, options.turns)
+                        show(row, size, bench.options.turns + 1)
                 except Missing as missing:
                     print(f"{name:26}{size:7}needs {missing}")
-    if options.triton:
-        os.environ["PYTHONPATH"] = str(build)
-        name, theirs, ours = triton_row(str(options.triton.absolute()))
-        with tempfile.TemporaryDirectory() as folder, chdir(folder):
-            show(Row(name, command("sh", "-c", ours), "LLVM", command("sh", "-c", theirs)), "", options.turns)
-    elif not options.only:
-        print(f"{'Triton':33}needs --triton")
-
-
-if __name__ == "__main__":
-    main()

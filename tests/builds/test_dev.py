@@ -89,14 +89,31 @@ def test_training_works_with_only_the_packages_of_the_build(tmp_path):
     assert (BUILD / "default.profdata").exists()
 
 
+def own_folder(tmp_path):
+    """A build folder that has kept no inputs of the benchmark."""
+    (tmp_path / "dagmill").symlink_to(DAGMILL)
+    return tmp_path
+
+
 @pytest.mark.parametrize("command", ["deb", "demo", "bench"])
 def test_a_command_needs_only_its_packages(tmp_path, command):
     built("product")
     words = {"deb": [ROOT / "packaging/make-deb.sh", BUILD, tmp_path / "dagmill.deb"],
              "demo": [ROOT / "examples/demo/run.sh", DAGMILL, BUILD / "dagmill-clang.so"],
-             "bench": ["python3", ROOT / "perf/bench/bench.py", DAGMILL, "--turns=1", "--only=stb_truetype",
-                       "--triple=mips64el-linux-gnuabi64"]}
+             "bench": ["python3", ROOT / "perf/bench/bench.py", f"--build={own_folder(tmp_path)}", "quality",
+                       "--only=kernels", "--only=n64"]}
     assert not strangers(command, files_used(tmp_path, *words[command]))
+
+
+@pytest.mark.parametrize(("words", "figure"), [
+    ("speed --only=debug --only=image", r"debug build +[\d.]+ +[\d.]+\n"), ("start", r"[\d,]+ host instructions"),
+    ("debug --only=dxt", r"all +\d+ +\d+ +[\d.]+"), ("huge --only=dxt --scale=0.001", r"and the merge [\d.]+"),
+    ("bulk --only=dxt --scale=0.004", r"6 small modules"),
+    ("growth --only=o32 --scale=0.002", r"huge_initializer +\d")])
+def test_a_suite_of_the_benchmark_gives_its_figures(tmp_path, words, figure):
+    report = run("python3", "-B", ROOT / "perf/bench/bench.py", f"--build={own_folder(tmp_path)}", "--turns=1",
+                 *words.split())
+    assert re.search(figure, report.stdout)
 
 
 @pytest.mark.parametrize("failing", ["", "train.sh", "llvm-profdata-22"])

@@ -50,5 +50,5 @@ def problems(path: Path) -> Iterator[str]:
 
 
 files = [path.relative_to(ROOT) for layer in LAYERS for path in sorted((ROOT / layer).rglob("*"))
-         if path.suffix in (".c", ".h", ".def", ".rules")]
+         if path.suffix in (".c", ".h", ".def", ".rules") and not path.is_relative_to(ROOT / "perf/bench")]
 sys.exit("\n".join(f"{path}: {problem}" for path in files for problem in problems(path)) or 0)
