@@ -167,6 +167,19 @@ static bool would_hog(const struct allocation *alloc, const struct live_value *l
   return alloc->is_crowded && word_count(leader) > LONG_WORDS;
 }
 
+/* A tuple that is written early must lie apart from the sources that die there, so it claims the position before too.
+ */
+static void start_early_tuples_sooner(const struct allocation *alloc) {
+  for (uint32_t i = 1; i < alloc->ranges.count; i++) {
+    const struct live_value *value = &alloc->values[alloc->ranges.items[i].value];
+    if (value->size == 1 || !value->bits || value->def == alloc->blocks[value->block].start) continue;
+    const struct instruction *instruction = defining_instruction(alloc, value);
+    const struct operand *operands = instruction_operands(alloc->code, instruction);
+    if (operands->flags & OPERAND_EARLY && !(operands[instruction->operand_count - 1].flags & OPERAND_TIED))
+      value->bits[0] |= 1ULL << value->def % 64 >> 1;
+  }
+}
+
 void plan_registers(struct allocation *alloc) {
   enum { SECOND_ROUND = 1 << 7 };
   if (alloc->ranges.count == 1) return;
@@ -191,7 +204,10 @@ void plan_registers(struct allocation *alloc) {
   }
   sort_keyed(alloc->arena, turns.items, turns.count);
   struct affinities groups = {.alloc = alloc};
-  if (alloc->has_tuples) find_affinities(&groups);
+  if (alloc->has_tuples) {
+    start_early_tuples_sooner(alloc);
+    find_affinities(&groups);
+  }
   array_for_each (turn, &turns) {
     const struct web *web = &webs.items[turn->value];
     if (!(turn->key & SECOND_ROUND)) {

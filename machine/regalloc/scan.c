@@ -271,19 +271,21 @@ static inline void scan_instruction(struct scan *scan, struct instruction *instr
 }
 
 static void scan_arguments(struct scan *scan, const struct machine_block *block) {
-  enum { MANY_ARGUMENTS = 16 };
+  enum { MANY_UNITS = 16 };
   struct allocation *alloc = scan->alloc;
   scan->has_wide_branch = false;
   for (uint32_t edge = block->first_edge; edge < block->first_edge + block->edge_count; edge++) {
     const struct machine_block *to = code_block(alloc, alloc->code->edges.items[edge].to);
     if (!to->params.count) continue;
     alloc->blocks[scan->block].has_arguments = true;
-    scan->has_wide_branch |= to->params.count >= MANY_ARGUMENTS && block->edge_count > 1;
+    uint32_t units = to->params.count;
     for (uint32_t i = 0; i < to->params.count; i++) {
       struct live_value *argument = edge_value(alloc, edge, i);
       if (!argument || !block_parameter(alloc, to, i)) continue;
       sight(scan, argument, scan->block_end + 1);
+      if (argument->size > 2) units += argument->size - 1U;
     }
+    scan->has_wide_branch |= units >= MANY_UNITS && block->edge_count > 1;
   }
 }
 
