@@ -33,6 +33,7 @@ struct timing {
   uint8_t busy;                    /* until that unit takes another */
   uint8_t kind;                    /* one bit or none, for the sets that roles name */
   uint8_t memories : MEMORY_LIMIT; /* a bit for each memory that it may touch or, as an effect, keeps in order */
+  uint8_t awaits : 2;              /* of those, the ones whose earlier accesses an effect waits for */
   uint8_t role : 3;                /* enum timing_role; only of an effect, or of a write to a reserved register */
 };
 

@@ -51,6 +51,11 @@ static void add_dependence(struct scheduler *scheduler, unsigned from, unsigned 
   link_nodes(scheduler, from, to, is_data ? source->latency + target->lead : turn, is_data);
 }
 
+static void await(struct scheduler *scheduler, unsigned from, unsigned to) {
+  array_reserve(scheduler->arena, &scheduler->dependences, 1);
+  link_nodes(scheduler, from, to, scheduler->nodes[from].timing.latency, false);
+}
+
 /* Keeps the current node after another, if there is one. */
 static void follow(const struct graph_builder *builder, unsigned from) {
   if (from != NO_NODE && from != builder->node) add_dependence(builder->scheduler, from, builder->node, false);
@@ -214,6 +219,14 @@ static void add_store(struct graph_builder *builder, struct memory_users *memory
   push_node(builder, &memory->stores);
 }
 
+/* A wait is as late as the accesses before it, so they are worth starting early and other work fills the time. */
+static void add_wait(const struct graph_builder *builder, const struct memory_users *memory) {
+  struct scheduler *scheduler = builder->scheduler;
+  const struct link *links = scheduler->links.items;
+  for (uint32_t at = memory->loads; at; at = links[at].next) await(scheduler, links[at].node, builder->node);
+  if (memory->stores) await(scheduler, links[memory->stores].node, builder->node);
+}
+
 static void add_access(struct graph_builder *builder, const struct instruction *instruction, uint32_t properties) {
   struct scheduler *scheduler = builder->scheduler;
   unsigned memories = scheduler->nodes[builder->node].timing.memories;
@@ -224,6 +237,8 @@ static void add_access(struct graph_builder *builder, const struct instruction *
     follow(builder, builder->last_effect);
     builder->last_effect = builder->node;
   }
+  for (unsigned awaits = scheduler->nodes[builder->node].timing.awaits; awaits; awaits &= awaits - 1)
+    add_wait(builder, &builder->memories[trailing_zeros(awaits)]);
   if (is_ordered) memories = low_mask(MEMORY_LIMIT);
   for (; memories; memories &= memories - 1)
     (is_plain_load ? add_load : add_store)(builder, &builder->memories[trailing_zeros(memories)]);

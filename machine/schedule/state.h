@@ -4,7 +4,7 @@
 #include "machine/lives.h"
 #include "machine/schedule.h"
 
-enum { LONGEST_REGION = 1 << 14, NO_NODE = UINT16_MAX };
+enum { LONGEST_REGION = 1 << 15, NO_NODE = UINT16_MAX };
 
 static inline uint8_t set_of(const struct life *life) { return life->bank != 0; }
 

@@ -130,6 +130,13 @@ static unsigned fence_waits(const struct memory_model *model, enum reach reach, 
   return waits | WAIT_LOADS | WAIT_INVALIDATIONS | (fence & AMDGPU_FENCE_FOLLOWS_LOAD ? 0 : WAIT_STORES);
 }
 
+unsigned amdgpu_awaited_spaces(const struct amdgpu_subtarget *gpu, unsigned fence) {
+  unsigned scope = fence & AMDGPU_FENCE_SCOPE;
+  if (scope > SCOPE_WORKGROUP) return 0;
+  unsigned waits = fence_waits(&models[gpu->chip.memory_model], reach_of(gpu, scope), fence);
+  return (waits & WAIT_LOADS ? AMDGPU_FENCE_GLOBAL : 0) | (waits & WAIT_LDS ? AMDGPU_FENCE_LDS : 0);
+}
+
 void amdgpu_expand_fence(struct amdgpu_stream *stream, unsigned fence) {
   const struct memory_model *model = &models[stream->chip->memory_model];
   unsigned scope = fence & AMDGPU_FENCE_SCOPE;

@@ -24,3 +24,6 @@ enum amdgpu_fence {
 unsigned amdgpu_fence_before(struct access access, enum amdgpu_access_kind kind);
 unsigned amdgpu_fence_after(struct access access, enum amdgpu_access_kind kind);
 unsigned amdgpu_fence(struct access access);
+
+/* AMDGPU_FENCE_GLOBAL and AMDGPU_FENCE_LDS, if the fence waits for the earlier loads from there. */
+unsigned amdgpu_awaited_spaces(const struct amdgpu_subtarget *gpu, unsigned fence);

@@ -3,6 +3,7 @@
 #include "machine/rematerialize.h"
 #include "machine/schedule.h"
 #include "targets/amdgpu/machine/item.h"
+#include "targets/amdgpu/machine/memory_model.h"
 #include "targets/amdgpu/object/function.h"
 
 enum { UNIT_VECTOR = 1, UNIT_MATRIX, UNIT_LDS, UNIT_MEMORY };
@@ -99,8 +100,13 @@ static struct timing timing_of_effect(const struct machine_code *code, const str
     if (instruction->operand_count > 1)
       return (struct timing){.role = instruction->operand_count == 2 ? ROLE_SPREAD : ROLE_GROUP};
     return (struct timing){.role = operands->value == AMDGPU_ALL_KINDS ? ROLE_BOUNDARY : ROLE_BARRIER};
+  case AMDGPU_FENCE: {
+    unsigned spaces = amdgpu_awaited_spaces(amdgpu_subtarget_of(code->function), operands->value);
+    timing.awaits = (spaces & AMDGPU_FENCE_GLOBAL ? IN_GLOBAL : 0) | (spaces & AMDGPU_FENCE_LDS ? IN_LDS : 0);
+    timing.memories = IN_GLOBAL | IN_LDS;
+    return timing;
+  }
   case AMDGPU_S_WAITCNT:
-  case AMDGPU_FENCE:
   case AMDGPU_BARRIER: timing.memories = IN_GLOBAL | IN_LDS; return timing;
   case AMDGPU_S_SETREG_IMM32_B32:
     timing.role = (operands->value & HARDWARE_REGISTER_BITS) == MODE_REGISTER ? ROLE_PLAIN : ROLE_BOUNDARY;
@@ -188,27 +194,48 @@ static struct timing timing_of(const struct machine_code *code, const struct ins
 
 /* Registers */
 
+enum { LEAST_MARGIN = 3 };
+
 /* For what allocation cannot pack, and for the temporaries of expansions. */
-static uint32_t margin_of(uint32_t registers) { return 3 + registers / 32; }
+static uint32_t margin_of(uint32_t registers) { return LEAST_MARGIN + registers / 32; }
+
+/* The waves that come to a SIMD together. Only a kernel with matrices is taken to be launched at its largest. */
+static unsigned company_of(const struct machine_code *code) {
+  const struct amdgpu_function *function = amdgpu_function_of(code->function);
+  unsigned lanes = 4U * amdgpu_chip_of(code->function)->wave_size;
+  return function->has_matrices ? max_u32((function->max_workgroup + lanes - 1) / lanes, 1) : 1;
+}
+
+/* The most VGPRs that keep as many waves resident as `needed` do. The step from two workgroups to one is worth a tight
+ * fit, which keep_occupancy enforces. */
+static uint32_t occupancy_step(const struct machine_code *code, uint32_t needed, uint32_t limit) {
+  const struct amdgpu_chip *chip = amdgpu_chip_of(code->function);
+  unsigned company = company_of(code);
+  for (unsigned waves = chip->max_waves / company * company; waves > company; waves -= company) {
+    uint32_t registers = chip->vgpr_file / waves / chip->vgpr_granule * chip->vgpr_granule;
+    if (registers >= limit) break;
+    bool halves = company > 1 && waves == 2 * company;
+    if (registers - (halves ? LEAST_MARGIN : margin_of(registers)) >= needed) return registers;
+  }
+  return limit;
+}
 
 static uint32_t room(const struct machine_code *code, unsigned set, uint32_t needed) {
   enum { SCALAR_ROOM = 72 };
   if (set == AMDGPU_SCALAR) return SCALAR_ROOM;
-  const struct amdgpu_chip *chip = amdgpu_chip_of(code->function);
   const struct amdgpu_function *function = amdgpu_function_of(code->function);
   uint32_t limit = function->vgpr_limit + (needed > function->vgpr_limit ? function->agpr_limit : 0);
-  for (unsigned waves = chip->max_waves;; waves--) {
-    uint32_t registers = chip->vgpr_file / waves / chip->vgpr_granule * chip->vgpr_granule;
-    if (registers >= limit || waves == 1) return limit - margin_of(limit);
-    if (registers - margin_of(registers) >= needed) return registers - margin_of(registers);
-  }
+  uint32_t registers = occupancy_step(code, needed, limit);
+  uint32_t usual = registers - margin_of(registers);
+  return registers < limit ? max_u32(usual, needed) : usual;
 }
 
 /* A wave that keeps the matrix unit busy by itself gains more from registers than from other waves beside it. That
- * does not hold for the last but one. */
+ * does not hold where a step would cost several waves. */
 static uint32_t slack(const struct machine_code *code, unsigned set, uint32_t needed) {
   const struct amdgpu_function *function = amdgpu_function_of(code->function);
   if (set == AMDGPU_SCALAR || !function->has_matrices || needed >= function->vgpr_limit) return 0;
+  if (company_of(code) > 1) return 0;
   return min_u32(8 + needed / 8, function->vgpr_limit - needed);
 }
 
@@ -248,24 +275,26 @@ static bool is_cheap(const struct machine_code *code, const struct instruction *
   return true;
 }
 
-/* Where the VGPRs run out, a few more instructions cost less than spills, or than loads that cannot start early. */
+/* Where the VGPRs run out, a few more instructions cost less than spills, or than loads that cannot start early.
+ * So they do where a large workgroup is just short of room for another. */
 static bool economize(struct machine_code *code, uint32_t needed) {
-  enum { ROOM_TO_SCHEDULE = 24 };
+  enum { ROOM_TO_SCHEDULE = 24, NEAR_STEP = 20, ROOM_BELOW_STEP = 4 };
   uint32_t limit = amdgpu_function_of(code->function)->vgpr_limit;
   uint32_t goal = room(code, AMDGPU_VECTOR, limit) - min_u32(ROOM_TO_SCHEDULE, limit / 8);
+  if (company_of(code) > 1 && needed > NEAR_STEP) {
+    uint32_t lower = room(code, AMDGPU_VECTOR, needed - NEAR_STEP);
+    if (lower < needed) goal = min_u32(goal, lower - ROOM_BELOW_STEP);
+  }
   return needed > goal && !code->is_irreducible && rematerialize(code, AMDGPU_VECTOR, goal, is_cheap);
 }
 
-/* A workgroup with several waves on each SIMD loses half of its company to one tuple placed too high, so allocation
- * must keep to the step that the schedule fits. */
+/* Half of the waves are lost to one tuple placed too high, so allocation must keep to the step that the schedule fits.
+ */
 static void keep_occupancy(struct machine_code *code) {
-  enum { SPARE = 7 };
-  const struct amdgpu_chip *chip = amdgpu_chip_of(code->function);
   struct amdgpu_function *function = amdgpu_function_of(code->function);
-  if (!function->has_matrices || code->has_calls || chip->has_wave32 || function->max_workgroup <= 4U * chip->wave_size)
-    return;
+  if (company_of(code) == 1 || code->has_calls || amdgpu_chip_of(code->function)->has_wave32) return;
   uint32_t half = function->vgpr_limit / 2;
-  if (half >= AMDGPU_FEWEST_VGPRS && function->live_vectors + SPARE <= half) function->vgpr_limit = half;
+  if (half >= AMDGPU_FEWEST_VGPRS && function->live_vectors + LEAST_MARGIN <= half) function->vgpr_limit = half;
 }
 
 void amdgpu_schedule(struct machine_code *code) {

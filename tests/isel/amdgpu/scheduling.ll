@@ -78,3 +78,15 @@ done:
   store <16 x float> %t, ptr addrspace(1) %at
   ret void
 }
+
+; The fence waits for the read, and the products fill that time.
+; expect: ^ds_read ... ^v_mul_f32 ... ^v_mul_f32 ... ^s_waitcnt lgkmcnt\(0\) ... ^s_barrier
+define float @work_goes_before_a_barrier(ptr addrspace(3) %p, float %x) {
+  %v = load float, ptr addrspace(3) %p
+  fence syncscope("workgroup") release
+  call void @llvm.amdgcn.s.barrier()
+  %square = fmul float %x, %x
+  %cube = fmul float %square, %x
+  %r = fsub float %v, %cube
+  ret float %r
+}

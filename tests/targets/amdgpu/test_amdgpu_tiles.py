@@ -59,3 +59,34 @@ def test_sums_fill_both_banks(chip, tmp_path):
     assert metadata(code, "agpr_count")[0] >= 192
     text = run("llvm-objdump-22", "-d", code).stdout
     assert not re.search(r"accvgpr|v_mov_b64|v_pk_mov", text[text.index("v_mfma"):text.rindex("v_mfma")])
+
+
+def test_sums_that_start_at_zero_stay_in_place(tmp_path):
+    """The first multiplies may not write over their factors, which die there."""
+    factors = "const volatile GLOBAL v4 *f = (const GLOBAL v4 *)table + ITEM;"
+    step = "{{ v4 a = *f, b = *f; s{0} = __builtin_amdgcn_mfma_i32_32x32x32_i8(a, b, s{0}, 0, 0, 0); }}"
+    steps = "".join(step.format(i) for i in range(3))
+    (tmp_path / "zero.c").write_text(f"""#include "tile.h"
+        typedef int i16 __attribute__((ext_vector_type(16)));
+        TILE(zero, 256) {{
+          {factors} i16 s0 = {{0}}, s1 = {{0}}, s2 = {{0}};
+          if (n & 1) {{ {steps} for (u32 i = 0; i < n; i += 2) {{ {steps} }} }}
+          {"".join(f"((GLOBAL i16 *)out)[ITEM * 4 + {i}] = s{i};" for i in range(3))}
+        }}""")
+    code = gpu.dagmill_code(bitcode(tmp_path / "zero.c", "gfx950", tmp_path), "gfx950")
+    assert metadata(code, "vgpr_count")[0] <= 3 * 16 + 6 * 4 + 8
+
+
+def test_reloads_overlap(tmp_path):
+    words = range(320)
+    (tmp_path / "spills.c").write_text(f"""#include "tile.h"
+        TILE(spills, 256) {{
+          volatile GLOBAL u32 *own = out + ITEM;
+          {"".join(f"u32 w{i} = *own;" for i in words)}
+          {"".join(f"*x = w{i} * n; __builtin_amdgcn_wave_barrier();" for i in words)}
+        }}""")
+    code = gpu.dagmill_code(bitcode(tmp_path / "spills.c", "gfx1100", tmp_path), "gfx1100")
+    text = run("llvm-objdump-22", "-d", code).stdout
+    reloads = re.findall(r"scratch_load_b32 (v\d+)", text)
+    assert len(reloads) > 50
+    assert len(set(reloads[:12])) > 8
