@@ -25,3 +25,18 @@ struct executor {
   void (*run)(struct executor *executor, struct parallel_for *loop);
   bool is_frugal; /* memory is limited, so keep none just to save time */
 };
+
+/* Work of one task that idle workers may take while the task goes on. An item allocates from `arena`, which lasts as
+ * long as the task's, and fails through it. */
+struct side_loop {
+  uint32_t count;
+  void (*run)(const struct side_loop *loop, uint32_t item, struct arena *arena);
+};
+
+struct helpers {
+  void (*start)(struct helpers *helpers, const struct side_loop *loop);
+
+  /* Runs the items that nobody has taken, even of a loop that was never started, and waits for the rest. It fails
+   * through the task's arena. */
+  void (*finish)(struct helpers *helpers, const struct side_loop *loop);
+};

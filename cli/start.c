@@ -38,6 +38,10 @@ static int run_in_pool(struct command *command, struct jobserver *server) {
     return 1;
   }
   dagmill_pool_allow_remapping(pool);
+  /* Without our allocator, a sanitizer may be looking for leaks. */
+  if (settings.allocator.allocate && command->action != ACTION_SERVE && command->jobs.count == 1 &&
+      !command->max_memory)
+    dagmill_pool_leave_memory(pool);
   if (command->report || command->action == ACTION_SERVE) dagmill_pool_report_kernels(pool, console_kernel);
   dagmill_pool_report_includes(pool, console_include);
   signals_watch(pool);

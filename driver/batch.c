@@ -12,6 +12,7 @@
 static void begin_fragment(struct job *job, struct worker *worker, struct fragment *fragment, uint32_t number) {
   if (run_is_cancelled(job->run)) fail(&worker->failure, FAILURE_SYSTEM, "cancelled");
   fragment_init(fragment, &worker->arena, &job->context, number);
+  fragment->shared_bits = worker->shared_bits;
 }
 
 void convert_fragment(const struct options *options, struct fragment *fragment) {
@@ -27,6 +28,17 @@ static void end_fragment(struct job *job, struct worker *worker, struct fragment
   worker_end_fragment(worker);
 }
 
+/* What a worker has made once, it need not make again for a batch that is committed later. But the fragments of a shard
+ * and of assembly must not depend on the worker. */
+static void prepare_for_dwarf(const struct job *job, struct worker *worker, const struct batch *batch) {
+  if (!worker->dwarf_cache) worker->dwarf_cache = dwarf_new_cache(&worker->module_arena, &worker->helpers);
+  if (!worker->shared_bits)
+    worker->shared_bits = bitset_new(&worker->module_arena, FRAGMENT_SHARED_BITS);
+  else if (!joins_fragments(job) || batch->number < worker->next_batch)
+    memset(worker->shared_bits, 0, FRAGMENT_SHARED_BITS / 8);
+  worker->next_batch = batch->number + 1;
+}
+
 static void compile_prologue(struct job *job, struct worker *worker, struct parcel *parcel) {
   struct fragment fragment;
   begin_fragment(job, worker, &fragment, 0);
@@ -39,7 +51,7 @@ static void compile_prologue(struct job *job, struct worker *worker, struct parc
       find_target(&worker->targets, &job->target, module_attributes(job->module), &worker->arena);
   job->target.family->assemble(target, &job->target.options, job->module->assembly, &fragment);
   emit_module_strings(&fragment, job->module);
-  if (job->target.dwarf) dwarf_begin_unit(job->target.dwarf, &fragment);
+  if (job->target.dwarf) dwarf_begin_unit(job->target.dwarf, worker->dwarf_cache, &fragment);
   end_fragment(job, worker, &fragment, parcel);
 }
 
@@ -70,7 +82,6 @@ static void finish_group(struct job *job, struct worker *worker, struct function
 static void compile_functions(struct job *job, struct worker *worker, struct batch *batch, struct parcel *parcel) {
   const struct options *options = &job->target.options;
   struct function_group group = {0};
-  uint64_t *shared_bits = job->target.dwarf ? bitset_new(&worker->results, FRAGMENT_SHARED_BITS) : NULL;
   struct made_entries made_entries = {0};
   batch->functions = 0;
   for (uint32_t i = batch->first; i < batch->end; i++) {
@@ -82,7 +93,6 @@ static void compile_functions(struct job *job, struct worker *worker, struct bat
     worker->global = function;
     struct fragment *fragment = arena_raw(&worker->arena, struct fragment, 1);
     begin_fragment(job, worker, fragment, i + 1);
-    fragment->shared_bits = shared_bits;
     fragment->made_entries = &made_entries;
     if (ir_is_emitted(function)) {
       group.functions[group.count] = function;
@@ -102,9 +112,9 @@ static void compile_debug_info(struct job *job, struct worker *worker, const str
   begin_fragment(job, worker, &fragment, job->module->global_count + 1 + batch->number);
   worker->phase = "dwarf";
   if (batch->kind == BATCH_DEBUG)
-    dwarf_describe_nodes(job->target.dwarf, &fragment, batch->first, batch->end);
+    dwarf_describe_nodes(job->target.dwarf, worker->dwarf_cache, &fragment, batch->first, batch->end);
   else
-    dwarf_end_unit(job->target.dwarf, &fragment);
+    dwarf_end_unit(job->target.dwarf, worker->dwarf_cache, &fragment);
   end_fragment(job, worker, &fragment, parcel);
 }
 
@@ -122,6 +132,10 @@ static void compile_batch(struct job *job, struct worker *worker, struct batch *
   struct parcel parcel = {{.arena = &worker->results}, {.arena = &worker->results}};
   worker->global = NULL;
   worker->phase = NULL;
+  if (batch->kind != BATCH_PARALLEL_FOR) {
+    worker_enter_module(worker, job->target.serial);
+    if (job->target.dwarf) prepare_for_dwarf(job, worker, batch);
+  }
   switch (batch->kind) {
   case BATCH_PROLOGUE: compile_prologue(job, worker, &parcel); break;
   case BATCH_FUNCTIONS: compile_functions(job, worker, batch, &parcel); break;

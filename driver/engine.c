@@ -80,6 +80,7 @@ struct dagmill_pool *dagmill_pool_create(const struct dagmill_pool_settings *giv
 void dagmill_pool_destroy(struct dagmill_pool *pool) {
   if (!pool) return;
   pool_destroy(&pool->pool);
+  if (pool->ends_process) return;
   for (unsigned i = 0; i < pool->pool.size; i++) {
     if (!pool->is_worker_ready[i]) continue;
     arena_destroy(&pool->workers[i].arena);
@@ -97,6 +98,8 @@ void dagmill_pool_destroy(struct dagmill_pool *pool) {
 
 /* Under a limit, what one worker has dropped must be free for the others at once. */
 void dagmill_pool_allow_remapping(struct dagmill_pool *pool) { pool->moves_pages = !pool->memory_limit; }
+
+void dagmill_pool_leave_memory(struct dagmill_pool *pool) { pool->ends_process = true; }
 
 unsigned dagmill_pool_threads(const struct dagmill_pool *pool) { return pool->pool.size; }
 
@@ -128,7 +131,7 @@ struct worker *worker_of(struct pool_worker *scheduled) {
   struct worker *worker = &pool->workers[scheduled->index];
   if (likely(pool->is_worker_ready[scheduled->index])) return worker;
   pool->is_worker_ready[scheduled->index] = true;
-  *worker = (struct worker){.account = {pool, (int)scheduled->index}, .scheduled = scheduled};
+  *worker = (struct worker){.account = {pool, (int)scheduled->index}, .helpers = pool_helpers, .scheduled = scheduled};
   struct allocator allocator = {counted_allocate, counted_release, &worker->account};
   arena_init(&worker->arena, &allocator, &worker->failure);
   arena_init(&worker->scratch, &allocator, &worker->failure);
@@ -144,7 +147,18 @@ static size_t kept_memory(const struct worker *worker) {
   return worker->account.pool->memory_limit ? KEPT_UNDER_LIMIT : KEPT_MEMORY;
 }
 
+void worker_enter_module(struct worker *worker, uint64_t serial) {
+  enum { KEPT = 256 << 10 };
+  if (worker->module_serial == serial) return;
+  arena_reset(&worker->module_arena, KEPT);
+  worker->module_serial = serial;
+  worker->tbaa_cache = (struct tbaa_cache){.arena = &worker->module_arena};
+  worker->dwarf_cache = NULL;
+  worker->shared_bits = NULL;
+}
+
 void worker_end_fragment(struct worker *worker) {
+  if (unlikely(worker->side_runs)) end_side_runs(worker);
   arena_reset(&worker->arena, kept_memory(worker));
   arena_reset(&worker->scratch, kept_memory(worker));
 }

@@ -29,6 +29,12 @@ struct worker {
   struct arena module_arena; /* for what it has read of one module */
   uint64_t module_serial;
   struct tbaa_cache tbaa_cache;
+  struct dwarf_cache *dwarf_cache; /* or NULL, like the next */
+  uint64_t *shared_bits;           /* for its fragments */
+  uint32_t next_batch;             /* one more than the number of the last that used them */
+  struct helpers helpers;
+  struct side_run *side_runs; /* of its fragment, the latest first */
+  struct job *job;            /* of the current task */
   struct pool_worker *scheduled;
   struct recorder *recorder; /* of the current task, or NULL */
   enum task_kind task_kind;
@@ -55,6 +61,7 @@ struct dagmill_pool {
   bool *is_worker_ready;
   uint64_t modules_opened;
   bool moves_pages;
+  bool ends_process;                          /* after one job, so giving memory back would only take time */
   dagmill_kernel_callback *kernel_callback;   /* or NULL */
   dagmill_include_callback *include_callback; /* or NULL */
 
@@ -74,6 +81,16 @@ static inline void worker_fail_to(struct worker *worker, struct failure *failure
 static inline struct worker *worker_with_arena(struct arena *arena) {
   return (struct worker *)((char *)arena - offsetof(struct worker, arena));
 }
+
+/* helpers.c */
+extern const struct helpers pool_helpers;
+void end_side_runs(struct worker *worker);
+
+/* Fails as another failure did, wherever that was caught. */
+_Noreturn void fail_as(struct failure *failure, const struct failure *other);
+
+/* Forgets what the worker knows of any other module. */
+void worker_enter_module(struct worker *worker, uint64_t serial);
 
 /* Empties the arenas of a fragment, or all, keeping a usual amount of memory. */
 void worker_end_fragment(struct worker *worker);

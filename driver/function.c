@@ -16,8 +16,9 @@ struct compilation {
   const struct target_family *family;
   const struct dwarf_module *dwarf;
   const struct target *target;
-  struct machine_code *code;       /* from selection on */
-  struct description *description; /* with debug information */
+  struct machine_code *code;        /* from selection on */
+  struct dwarf_function *described; /* with debug information, like the next */
+  struct description *description;
 };
 
 static bool is_described(const struct ir_module *module, const struct ir_global *function) {
@@ -45,7 +46,8 @@ static void legalize_graph(struct dag *dag) { legalize(dag, combine); }
 static void select_code(struct dag *dag) {
   struct compilation *compilation = (struct compilation *)dag;
   compilation->code = select_function(dag, &compilation->target->select, &compilation->target->machine);
-  if (compilation->dwarf) compilation->description = prepare_description(compilation->code, dag, compilation->dwarf);
+  if (compilation->dwarf)
+    compilation->description = prepare_description(compilation->code, dag, compilation->described);
 }
 
 static void finish_code(const struct compilation *compilation) {
@@ -195,22 +197,17 @@ static void start(struct compilation *compilation, struct worker *worker, const 
   if (is_watching(worker->recorder || module_target->options.explain)) watch(worker, &compilation->dag);
 }
 
-static void change_module(struct worker *worker, uint64_t serial) {
-  enum { KEPT = 64 << 10 };
-  arena_reset(&worker->module_arena, KEPT);
-  worker->module_serial = serial;
-  worker->tbaa_cache = (struct tbaa_cache){.arena = &worker->module_arena};
-}
-
 void compile_group(struct worker *worker, const struct module_target *module_target, const struct ir_module *module,
                    const struct function_group *group) {
   struct compilation *compilations = arena_raw(&worker->arena, struct compilation, group->count);
   if (is_watching(worker->recorder)) record_group_start(worker->recorder, group->count, &worker->arena);
   trim_targets(&worker->targets);
-  if (worker->module_serial != module_target->serial) change_module(worker, module_target->serial);
   for (unsigned i = 0; i < group->count; i++) {
     start(&compilations[i], worker, module_target, module, group->functions[i], group->fragments[i]);
     run_pass(worker, &compilations[i], i, &decode_pass);
+    if (module_target->dwarf)
+      compilations[i].described = dwarf_start_function(module_target->dwarf, worker->dwarf_cache, group->fragments[i],
+                                                       compilations[i].function.body);
     run_pass(worker, &compilations[i], i, &lower_pass);
   }
   const struct pass *pass;

@@ -5,6 +5,7 @@ library_sources += files(
   'engine.c',
   'flags.c',
   'function.c',
+  'helpers.c',
   'included.c',
   'kernels.c',
   'messages.c',

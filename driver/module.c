@@ -7,8 +7,10 @@
 #include "object/packed.h"
 
 enum {
-  WINDOW_PER_WORKER = 64, /* batches */
-  RELEASE_STEP = 2 << 20, /* bytes of input */
+  WINDOW_PER_WORKER = 64,  /* batches */
+  COMMIT_BURST = 96 << 10, /* in costs */
+  RELEASE_STEP = 2 << 20,  /* bytes of input */
+  SMALLEST_RELEASED = 16 << 20,
 };
 
 static void load_input(struct job *job) {
@@ -74,6 +76,25 @@ static struct span base_name(struct span path) {
   return name;
 }
 
+/* Three tables that need only the module. */
+struct table_loop {
+  struct parallel_for loop;
+  struct job *job;
+};
+
+static void make_table(const struct parallel_for *loop, uint32_t item, struct buffer *out, struct arena *arena) {
+  (void)out;
+  struct job *job = ((const struct table_loop *)loop)->job;
+  const struct object_format *format = &job->target.format;
+  if (item == 0)
+    job->context = (struct object_context){format, module_symbols(arena, job->module, format),
+                                           job->module->global_count, &job->included};
+  else if (item == 1)
+    job->plan = plan_module(arena, job->module, job->target.dwarf);
+  else if (job->target.dwarf)
+    dwarf_pair_variables((struct dwarf_module *)job->target.dwarf, arena);
+}
+
 static void index_module(struct job *job, struct worker *worker) {
   struct arena *arena = &job->arena;
   struct module_target *target = &job->target;
@@ -94,14 +115,15 @@ static void index_module(struct job *job, struct worker *worker) {
   if (own->read_module) own->read_module((void *)target->options.target, module);
   check_layout(job);
   seal_options(target, arena);
-  job->context = (struct object_context){&target->format, module_symbols(arena, module, &target->format),
-                                         module->global_count, &job->included};
   job->source_name = base_name(module->source_filename);
 
   const char *only = target->options.only_function;
   uint64_t identity =
       *target->options.split_dwarf_file ? digest_of(job->bytes).low ^ digest_of(target->packed_options).low : 0;
   if (!*only) target->dwarf = dwarf_prepare(arena, module, &target->options, identity, &executor.base);
+  /* The workers are awake by now, if there was this much to index. */
+  struct table_loop tables = {{3, 4ULL * module->global_count, make_table, .keeps_memory = true}, job};
+  executor.base.run(&executor.base, &tables.loop);
   const struct ir_global *function = *only ? ir_find_global(module, span_of(only)) : NULL;
   if (*only && !(function && function->kind == IR_FUNCTION && ir_is_emitted(function)))
     fail(&job->failure, FAILURE_INPUT, "the module defines no function '%s'", only);
@@ -112,8 +134,13 @@ static void produce(struct pipeline *pipeline, struct pool_worker *scheduled, ui
   produce_batch(job, worker_of(scheduled), &job->plan.batches.items[item]);
 }
 
+static bool releases_input(const struct job *job) {
+  return job->bytes.length > (job->run->pool->memory_limit ? RELEASE_STEP : SMALLEST_RELEASED);
+}
+
 /* The pages of a large input are given back as its functions are committed. */
 static void release_input(struct job *job, const struct batch *batch) {
+  if (!releases_input(job)) return;
   uint64_t done = batch->kind == BATCH_FUNCTIONS ? job->module->globals[batch->first].body_offset : 0;
   if (!job->released) job->released = done;
   if (done < job->released + RELEASE_STEP) return;
@@ -167,13 +194,13 @@ static void finish(struct pipeline *pipeline, struct pool_worker *scheduled) {
 static void plan_work(struct job *job) {
   static const struct pipeline_steps steps = {produce, commit, finish};
   const struct dagmill_job *request = job->request;
-  job->plan = plan_module(&job->arena, job->module, job->target.dwarf);
   if (request->shard_count) plan_keep_shard(&job->plan, &job->arena, request->shard_index, request->shard_count);
   uint32_t count = job->plan.batches.count;
   uint64_t *costs = arena_raw(&job->arena, uint64_t, count);
   for (uint32_t i = 0; i < count; i++) costs[i] = job->plan.batches.items[i].cost;
   unsigned width = width_for(job->plan.cost, job->width);
   pipeline_init(&job->pipeline, &job->arena, &steps, count, costs, width, (uint64_t)WINDOW_PER_WORKER * width);
+  if (!job->run->pool->memory_limit) job->pipeline.burst = COMMIT_BURST;
 }
 
 static void prepare(struct job *job, struct worker *worker) {
@@ -194,7 +221,7 @@ static void prepare(struct job *job, struct worker *worker) {
   index_module(job, worker);
   survey_module(job, worker);
   /* Skipping the bodies has mapped nearly all their pages. */
-  if (job->bytes.length > RELEASE_STEP) input_release(&job->input, job->bytes);
+  if (releases_input(job)) input_release(&job->input, job->bytes);
   plan_work(job);
   if (request->shard_count)
     begin_shard(job, key_of(job, buffer_span(&flags), false));

@@ -84,10 +84,8 @@ static void run_together(struct job *job, struct worker *worker, struct parallel
   for (uint32_t i = 0; i < loop->count; i++) release_batch(job, &run->batches[i]);
   /* The reader may have more to say of such a failure. */
   if (job->error.status && loop->keeps_memory) {
-    memcpy(job->error.failure.jump, caller, sizeof caller);
-    job->failure = job->error.failure;
-    job->error = (struct job_error){0};
-    longjmp(job->failure.jump, 1);
+    job->error.status = DAGMILL_OK;
+    fail_as(&job->failure, &job->error.failure);
   }
   if (job->error.status) longjmp(job->failure.jump, ALREADY_RECORDED);
   worker->global = NULL;

@@ -22,6 +22,7 @@ void begin_task(struct job *job, struct worker *worker, enum task_kind kind, uin
                       steals != worker->steals_seen);
   worker->steals_seen = steals;
   worker->task_kind = kind;
+  worker->job = job;
   worker->thread = pthread_self();
   worker->file = job->file;
 }

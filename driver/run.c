@@ -74,6 +74,10 @@ bool job_commit(struct job *job, struct worker *worker, struct batch *batch,
 }
 
 static void release_job(struct job *job) {
+  array_for_each (batch, &job->plan.batches) {
+    release_batch(job, batch);
+    release_payload(job, batch);
+  }
   input_close(&job->input);
   input_close(&job->cached);
   included_files_close(&job->included);
@@ -124,10 +128,6 @@ void job_end(struct job *job) {
   output_close(&job->split_output);
   output_close(&job->scratch);
   output_close(&job->cache_entry);
-  array_for_each (batch, &job->plan.batches) {
-    release_batch(job, batch);
-    release_payload(job, batch);
-  }
   if (job->error.status && run_is_cancelled(run)) job->error.status = DAGMILL_CANCELLED;
   enum dagmill_status status = job->error.status;
   if (status == DAGMILL_NO_MEMORY && run->pool->memory_limit && run->pool->pool.size > 1 && !job->turn.is_alone) {
@@ -136,7 +136,7 @@ void job_end(struct job *job) {
   }
   if (status && status != DAGMILL_CANCELLED) job_report_error(job);
   if (!status) report_included_files(job);
-  release_job(job);
+  if (!run->pool->ends_process) release_job(job);
   run->pool->hooks.release(run->pool->hooks.context, job, sizeof *job);
   admission_leave(run->pool, false);
   record_result(run, request, status);

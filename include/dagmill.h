@@ -69,6 +69,9 @@ DAGMILL_API unsigned dagmill_pool_threads(const struct dagmill_pool *pool);
  * mremap. Giant functions then compile faster. Call it before the first job. */
 DAGMILL_API void dagmill_pool_allow_remapping(struct dagmill_pool *pool);
 
+/* For a process that ends after one job: neither the job nor the pool gives its memory back, which saves time. */
+DAGMILL_API void dagmill_pool_leave_memory(struct dagmill_pool *pool);
+
 /* Cancels all of the pool's work for good. Returns true if the process could now die without leaving a temporary
  * file; if not, that will be so in a moment. Safe in a signal handler. */
 DAGMILL_API bool dagmill_pool_abandon(struct dagmill_pool *pool);

@@ -157,6 +157,11 @@ void output_patch_settled(const struct output *output, uint64_t offset, const vo
     memcpy(output->block + (offset + early - output->flushed), (const char *)data + early, size - early);
 }
 
+void output_start_storing(const struct output *output, uint64_t end) {
+  if (output->kind == OUTPUT_FILE && output->exists && output->flushed && end)
+    sync_file_range(output->temporary.file, 0, (off_t)end, SYNC_FILE_RANGE_WRITE);
+}
+
 void output_read(struct output *output, uint64_t offset, void *data, size_t size) {
   output_settle(output);
   output_read_settled(output, offset, data, size, arena_of(output)->failure);

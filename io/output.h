@@ -52,6 +52,10 @@ void output_read_settled(const struct output *output, uint64_t offset, void *dat
 void output_patch_settled(const struct output *output, uint64_t offset, const void *data, size_t size,
                           struct failure *failure);
 
+/* Starts to store the bytes before `end`, if the rename would otherwise do that for all of them: ext4 does when it
+ * replaces a file. Any thread may. */
+void output_start_storing(const struct output *output, uint64_t end);
+
 /* Appends all of `source` to `output`. */
 void output_copy(struct output *output, struct output *source);
 

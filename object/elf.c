@@ -1,7 +1,7 @@
 /* Makes the bytes of an object's parts, and writes them, on the workers. */
 #include "object/elf.h"
 
-enum { BYTES_PER_COST = 64 };
+enum { BYTES_PER_COST = 64, STORING_STEP = 2 << 20 };
 
 struct writer {
   const struct elf_layout *layout;
@@ -234,6 +234,8 @@ static void write_run(const struct parallel_for *loop, uint32_t run, struct buff
   }
   ensure(arena->failure, first->offset + bytes.length <= layout->size);
   output_patch_settled(layout->object->output, first->offset, bytes.data, bytes.length, arena->failure);
+  uint64_t stored = (first->offset + bytes.length) / STORING_STEP * STORING_STEP;
+  if (stored > first->offset) output_start_storing(layout->object->output, stored);
 }
 
 static void write_object(struct object *object, struct span source_name, struct executor *executor) {

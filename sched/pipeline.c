@@ -53,11 +53,19 @@ static void commit_ready(struct pipeline *pipeline, struct pool_worker *worker) 
 
 static void run(struct task *task, struct pool_worker *worker) {
   struct pipeline *pipeline = (struct pipeline *)task;
-  for (uint32_t item; claim(pipeline, &item);) {
-    recruit(pipeline, worker);
-    pipeline->steps->produce(pipeline, worker, item);
-    store_release(&pipeline->is_ready[item], true);
+  for (uint64_t waiting = 0;;) {
+    uint32_t item;
+    bool has_item = claim(pipeline, &item);
+    if (!has_item && !waiting) break;
+    if (has_item) {
+      recruit(pipeline, worker);
+      pipeline->steps->produce(pipeline, worker, item);
+      store_release(&pipeline->is_ready[item], true);
+      waiting += 1 + (pipeline->costs ? pipeline->costs[item] : 0);
+    }
+    if (has_item && waiting < pipeline->burst) continue;
     commit_ready(pipeline, worker);
+    waiting = 0;
   }
   if (fetch_add(&pipeline->runners, -1) > 1) return;
   if (pipeline->steps->finish)
@@ -91,6 +99,7 @@ void pipeline_init(struct pipeline *pipeline, struct arena *arena, const struct 
                    const uint64_t *costs, unsigned width, uint64_t window) {
   *pipeline =
       (struct pipeline){.task = {run}, .steps = steps, .count = count, .width = width, .window = window, .runners = 1};
+  pipeline->costs = costs;
   pipeline->order = arena_raw(arena, uint32_t, count);
   pipeline->is_ready = arena_new(arena, uint64_t, count);
   uint64_t *is_early = bitset_new(arena, count);

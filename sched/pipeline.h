@@ -2,7 +2,7 @@
  *
  * The loop is a single task. A worker that runs it claims item after item, and queues the task again while there is
  * more to claim, so idle workers join by stealing. Nobody waits: a worker that finds the window full leaves, and
- * whoever finishes the next item in order commits it and all that are ready behind it. */
+ * whoever has finished items commits all that are ready in order. */
 #pragma once
 
 #include "sched/pool.h"
@@ -22,6 +22,9 @@ struct pipeline {
   const struct pipeline_steps *steps;
   uint32_t count, early_count, width;
   uint64_t window;
+  const uint64_t *costs;
+  uint64_t
+      burst; /* may be set: a worker makes items of this cost before it commits, so that the commit's code is warm */
   uint32_t *order; /* in which items start: the largest, then the rest in turn */
   uint64_t *is_ready;
   uint64_t claimed, committed, is_committing, is_stopped, runners;

@@ -2,12 +2,18 @@
 #include "base/bitset.h"
 #include "machine/debug/description.h"
 
-void add_row(struct description *description, struct code_mark mark) {
+/* There is room for a row for each mark. */
+static inline void add_row(struct dwarf_code *result, uint32_t offset, uint32_t location) {
+  if (location && (!result->rows.count || array_last(&result->rows).location != location))
+    result->rows.items[result->rows.count++] = (struct dwarf_row){offset, location};
+}
+
+void add_plain_rows(struct description *description) {
   const struct machine_code *code = description->code;
-  uint32_t location =
-      mark.instruction < code->instructions.count ? code->instructions.items[mark.instruction].location : 0;
-  if (location && (!description->result.rows.count || array_last(&description->result.rows).location != location))
-    array_push(code->arena, &description->result.rows, (struct dwarf_row){mark.offset, location});
+  array_reserve(code->arena, &description->result.rows, description->emitted.marks.count);
+  array_for_each (mark, &description->emitted.marks)
+    if (mark->instruction < code->instructions.count)
+      add_row(&description->result, mark->offset, code->instructions.items[mark->instruction].location);
 }
 
 /* The instructions that have bytes in two places. */
@@ -58,7 +64,8 @@ void follow_marks(struct description *description) {
   const struct machine_code *code = description->code;
   const struct code_mark *mark = description->emitted.marks.items, *last = array_end(&description->emitted.marks);
   struct progress *progress = description->progress =
-      arena_new(code->arena, struct progress, code->instructions.count + 1);
+      code->debug_values.count ? arena_new(code->arena, struct progress, code->instructions.count + 1) : NULL;
+  array_reserve(code->arena, &description->result.rows, description->emitted.marks.count);
   for (uint32_t position = 0; position < code->order.count; position++) {
     const struct machine_block *block = &code->blocks.items[code->order.items[position]];
     uint32_t start = description->emitted.block_offsets[code->order.items[position]];
@@ -71,11 +78,13 @@ void follow_marks(struct description *description) {
        */
       bool is_skipped = mark->offset == start && bitset_has(repeated, mark->instruction);
       if (!is_in_slot && !is_quietly_early(description, block, mark))
-        add_row(description, (struct code_mark){mark->offset + (is_skipped ? SLOT_BYTES : 0), mark->instruction});
+        add_row(&description->result, mark->offset + (is_skipped ? SLOT_BYTES : 0),
+                code->instructions.items[mark->instruction].location);
       latest = max_u32(latest, mark->instruction);
-      progress[mark->instruction].done = is_in_slot ? mark->offset : mark + 1 != last ? mark[1].offset : end;
+      if (progress)
+        progress[mark->instruction].done = is_in_slot ? mark->offset : mark + 1 != last ? mark[1].offset : end;
     }
-    find_boundaries(progress, block, start);
+    if (progress) find_boundaries(progress, block, start);
   }
 }
 

@@ -120,6 +120,7 @@ static void add_tracked_ranges(struct description *description) {
 static void add_fixed_ranges(struct description *description) {
   const struct machine_code *code = description->code;
   uint32_t size = description->emitted.size;
+  array_reserve(code->arena, &description->result.ranges, description->residents.count);
   array_for_each (value, &description->residents) {
     struct dwarf_place place = fixed_place(description, value);
     if (place.kind)
@@ -149,10 +150,10 @@ void describe_code(struct description *description) {
   description->result.piece = emitted->piece;
   description->result.size = emitted->size;
   if (!emitted->block_offsets) {
-    array_for_each (mark, &emitted->marks) add_row(description, *mark);
+    add_plain_rows(description);
   } else if (description->parts) {
     follow_marks(description);
-    add_tracked_ranges(description);
+    if (description->progress) add_tracked_ranges(description);
     if (emitted->find_sum && dwarf_has_call_sites(description->function)) describe_calls(description);
   }
   if (emitted->slots) add_fixed_ranges(description);

@@ -7,7 +7,7 @@
 /* Before allocation, while the graph lives: says which variable each debug value belongs to, and asks the target to
  * fill code->emitted. */
 struct description *prepare_description(struct machine_code *code, const struct dag *dag,
-                                        const struct dwarf_module *dwarf);
+                                        struct dwarf_function *function);
 
 /* After emission. */
 void describe_code(struct description *description);

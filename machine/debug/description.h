@@ -39,9 +39,10 @@ static inline uint32_t block_end(const struct description *description, uint32_t
                                      : description->emitted.size;
 }
 
-void add_row(struct description *description, struct code_mark mark);
+/* The rows of the line table, for a target that keeps its instructions in order. */
+void add_plain_rows(struct description *description);
 
-/* Adds the rows of the line table, and fills `progress`. */
+/* Adds the rows of the line table, and fills `progress` if any value is tracked. */
 void follow_marks(struct description *description);
 
 /* Where a span really ends, as the instruction that overwrites its place may run before its turn. */

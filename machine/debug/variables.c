@@ -81,6 +81,7 @@ static bool is_resident(const struct description *description, const struct mach
 static const struct dwarf_part *find_residents(struct description *description) {
   struct machine_code *code = description->code;
   struct dwarf_part *covered = arena_new(code->arena, struct dwarf_part, code->function->body->debug_record_count);
+  array_expect(code->arena, &description->residents, code->function->level ? 0 : code->debug_values.count);
   array_for_each (value, &code->debug_values) {
     struct dwarf_part part = description->parts[value->record], *all = &covered[part.variable];
     if (!is_resident(description, value)) continue;
@@ -125,15 +126,14 @@ static void keep_tracked_values(const struct description *description) {
 }
 
 struct description *prepare_description(struct machine_code *code, const struct dag *dag,
-                                        const struct dwarf_module *dwarf) {
+                                        struct dwarf_function *function) {
   struct description *description = arena_new(code->arena, struct description, 1);
   description->code = code;
-  description->function = dwarf_start_function(dwarf, code->function->fragment, code->function->body);
-  description->parts = dwarf_record_parts(description->function);
+  description->function = function;
+  description->parts = dwarf_read_variables(function);
   code->emitted = &description->emitted;
   if (!description->parts) code->debug_values.count = 0;
   if (!code->debug_values.count) return description;
-  const uint32_t *last_blocks = find_last_blocks(description);
   description->facts = arena_new(code->arena, struct record_facts, code->function->body->debug_record_count);
   /* Selection makes one debug value of each of the graph's. */
   for (uint32_t i = 0; i < code->debug_values.count && code->debug_values.count == dag->debug_values.count; i++)
@@ -143,10 +143,14 @@ struct description *prepare_description(struct machine_code *code, const struct 
   /* Divergent control flow and tuples reorder the code under the tracker. */
   if (dag->target->has_lanes) code->debug_values.count = 0;
   if (!dag->target->has_lanes && dwarf_has_call_sites(description->function)) find_entry_values(description, covered);
+  const uint32_t *last_blocks = NULL;
   array_for_each (value, &code->debug_values) {
+    struct dwarf_part whole = description->parts[value->record], resident = covered[whole.variable];
+    if (resident.start <= whole.start && whole.end <= resident.end) continue;
     struct dwarf_part part = narrow_part(description, value);
     bool is_label = record_of(description, value)->kind == IR_DEBUG_LABEL;
     if (part.start == part.end || is_label || meets(part, covered[part.variable])) continue;
+    if (!last_blocks) last_blocks = find_last_blocks(description);
     value->last_block = last_blocks[part.variable];
     if (value->last_block) set_part(value, part);
     /* The later arguments of an expression count only together with the first, so nothing need replace them. */

@@ -176,9 +176,6 @@ static uint32_t choose_number(const struct dwarf_writer *writer, struct entry *e
 /* The first fragment that uses an abbreviation defines it. */
 static void define(struct dwarf_writer *writer, const struct entry *entry, uint32_t code) {
   struct fragment *fragment = writer->fragment;
-  if (!fragment->shared_bits) fragment->shared_bits = bitset_new(writer->arena, FRAGMENT_SHARED_BITS);
-  ensure(writer->arena->failure, code < FRAGMENT_SHARED_BITS);
-  if (bitset_has(fragment->shared_bits, code)) return;
   bitset_add(fragment->shared_bits, code);
   struct piece *piece = new_debug_piece(writer, DEBUG_ABBREVIATIONS);
   piece->once = PLACE_OF_ABBREVIATIONS + code;
@@ -195,14 +192,14 @@ static void define(struct dwarf_writer *writer, const struct entry *entry, uint3
 
 uint32_t abbreviate(struct dwarf_writer *writer, struct entry *entry) {
   uint32_t tag = 2 * entry->tag + entry->indexes_strings;
-  struct recent_shape *recent =
-      &writer->recent_shapes[(mix_bits(entry->present + tag) >> 32) % COUNT_OF(writer->recent_shapes)];
-  if (recent->tag != tag || recent->given != entry->present) {
-    *recent = (struct recent_shape){.tag = tag, .given = entry->present};
-    recent->code = choose_number(writer, entry);
-    recent->kept = entry->present;
-    define(writer, entry, recent->code);
+  struct recent_shape *recent = &writer->cache->shapes[(mix_bits(entry->present + tag) >> 32) % CACHED_SHAPES];
+  if (unlikely(recent->tag != tag || recent->given != entry->present)) {
+    uint64_t given = entry->present;
+    uint32_t code = choose_number(writer, entry);
+    ensure(writer->arena->failure, code < FRAGMENT_SHARED_BITS);
+    *recent = (struct recent_shape){given, entry->present, tag, code};
   }
   entry->present = recent->kept;
+  if (unlikely(!bitset_has(writer->fragment->shared_bits, recent->code))) define(writer, entry, recent->code);
   return recent->code;
 }

@@ -17,12 +17,18 @@ struct dwarf_module;
 const struct dwarf_module *dwarf_prepare(struct arena *arena, const struct ir_module *module,
                                          const struct options *options, uint64_t identity, struct executor *executor);
 
-void dwarf_begin_unit(const struct dwarf_module *dwarf, struct fragment *fragment);
-void dwarf_end_unit(const struct dwarf_module *dwarf, struct fragment *fragment);
+/* Completes the result, on any thread. */
+void dwarf_pair_variables(struct dwarf_module *dwarf, struct arena *arena);
+
+/* What one thread remembers of a module from task to task. It changes no output. */
+struct dwarf_cache *dwarf_new_cache(struct arena *arena, struct helpers *helpers);
+
+void dwarf_begin_unit(const struct dwarf_module *dwarf, struct dwarf_cache *cache, struct fragment *fragment);
+void dwarf_end_unit(const struct dwarf_module *dwarf, struct dwarf_cache *cache, struct fragment *fragment);
 
 /* The types, variables and declarations among the handles from `first` up to `end`. */
-void dwarf_describe_nodes(const struct dwarf_module *dwarf, struct fragment *fragment, ir_metadata first,
-                          ir_metadata end);
+void dwarf_describe_nodes(const struct dwarf_module *dwarf, struct dwarf_cache *cache, struct fragment *fragment,
+                          ir_metadata first, ir_metadata end);
 
 /* The code from `offset` on is at this index of the body's locations. */
 struct dwarf_row {
@@ -90,12 +96,13 @@ struct dwarf_code {
   ARRAY(struct dwarf_argument) arguments;
 };
 
-/* Describing a function has two steps, so that the caller can follow variables through its code between them. */
-struct dwarf_function *dwarf_start_function(const struct dwarf_module *dwarf, struct fragment *fragment,
-                                            const struct ir_body *body);
+/* Describing a function has three steps. Other workers may read a giant's variables and scopes between the first two,
+ * and the caller can follow variables through its code between the last two. */
+struct dwarf_function *dwarf_start_function(const struct dwarf_module *dwarf, struct dwarf_cache *cache,
+                                            struct fragment *fragment, const struct ir_body *body);
 
 /* By debug record. A record that is of no use has an empty part. NULL if the function has no debug information. */
-const struct dwarf_part *dwarf_record_parts(const struct dwarf_function *function);
+const struct dwarf_part *dwarf_read_variables(struct dwarf_function *function);
 
 /* Whether its calls are to be listed, and the values that it was entered with may be named. */
 bool dwarf_has_call_sites(const struct dwarf_function *function);

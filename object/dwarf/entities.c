@@ -279,10 +279,10 @@ void finish_entities(struct dwarf_writer *writer) {
   enter_context(writer, 0);
 }
 
-void dwarf_describe_nodes(const struct dwarf_module *dwarf, struct fragment *fragment, ir_metadata first,
-                          ir_metadata end) {
+void dwarf_describe_nodes(const struct dwarf_module *dwarf, struct dwarf_cache *cache, struct fragment *fragment,
+                          ir_metadata first, ir_metadata end) {
   struct dwarf_writer writer;
-  start_writer(&writer, dwarf, &dwarf->module->metadata, fragment);
+  start_writer(&writer, dwarf, cache, &dwarf->module->metadata, fragment);
   for (ir_metadata handle = first; handle < end; handle++) {
     if (handle <= dwarf->indexed_strings) write_indexed_string(&writer, handle);
     if (is_entity_kind(dwarf->kinds[handle]) && is_written_once(&writer, handle)) describe(&writer, handle);

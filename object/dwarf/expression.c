@@ -184,6 +184,10 @@ static void write_part(struct dwarf_writer *writer, struct piece *out, const str
     write_plain_value(writer, out, located->place);
     return;
   }
+  if (!length && located->place.size <= writer->dwarf->address_size && !located->more_count) {
+    push_value(writer, out, located->place);
+    return;
+  }
   int last = last_operation(writer, located);
   if (last < 0) return;
   /* A value that is loaded last is simply in memory. */

@@ -4,11 +4,20 @@
 #include "object/dwarf/entities.h"
 #include "object/dwarf/expression.h"
 
+/* From so many debug records and locations on, or ranges, other workers are worth calling. */
+enum { GIANT = 4096 };
+
 static uint32_t find_local(struct dwarf_function *function, ir_metadata handle, ir_metadata inlined_at) {
   struct dwarf_writer *writer = &function->writer;
-  uint32_t *index = number_map_at(writer->arena, &function->local_indices, instance_key(handle, inlined_at));
-  if (*index != MAP_ABSENT) return *index;
-  *index = function->locals.count;
+  struct own_instance *own = own_instance(function, handle, inlined_at);
+  if (own && own->local) return own->local - 1;
+  if (own) {
+    own->local = function->locals.count + 1;
+  } else {
+    uint32_t *index = number_map_at(writer->arena, &function->local_indices, instance_key(handle, inlined_at));
+    if (*index != MAP_ABSENT) return *index;
+    *index = function->locals.count;
+  }
   uint32_t scope = find_scope(function, debug_node(writer, handle)->scope, inlined_at);
   array_push(writer->arena, &function->locals,
              (struct local){.node = handle, .inlined_at = inlined_at, .scope = scope});
@@ -31,32 +40,57 @@ static void find_steady_variables(struct dwarf_function *function) {
     function->parts[i].is_steady = states[function->parts[i].variable] >= FIRST_RECORD;
 }
 
-struct dwarf_function *dwarf_start_function(const struct dwarf_module *dwarf, struct fragment *fragment,
-                                            const struct ir_body *body) {
-  struct dwarf_function *function = arena_new(fragment->arena, struct dwarf_function, 1);
+static bool is_giant(const struct ir_body *body) { return body->debug_record_count + body->location_count >= GIANT; }
+
+/* It needs only the body, so it may run on any thread while the function is compiled. */
+static void read_variables(const struct side_loop *loop, uint32_t item, struct arena *arena) {
+  (void)item;
+  struct dwarf_function *function = (void *)((char *)loop - offsetof(struct dwarf_function, reading));
   struct dwarf_writer *writer = &function->writer;
-  start_writer(writer, dwarf, &body->metadata, fragment);
-  function->body = body;
+  const struct ir_body *body = function->body;
+  writer->arena = arena;
   ir_metadata subprogram = ir_attachment(body->attachments, SPAN("dbg"));
-  if (debug_node(writer, subprogram)->kind != IR_DI_SUBPROGRAM) return function;
+  if (debug_node(writer, subprogram)->kind != IR_DI_SUBPROGRAM) return;
   function->subprogram = subprogram;
-  array_push(writer->arena, &function->scopes, (struct scope){.node = subprogram});
-  array_reserve(writer->arena, &function->locals, body->debug_record_count);
-  function->parts = arena_new(writer->arena, struct dwarf_part, body->debug_record_count);
+  function->own_instances = arena_new(arena, struct own_instance, writer->own_count);
+  array_expect(arena, &function->scopes, writer->own_count / 4 + 1);
+  array_push(arena, &function->scopes, (struct scope){.node = subprogram});
+  array_expect(arena, &function->locals, min_u32(body->debug_record_count, GIANT));
+  function->parts = arena_new(arena, struct dwarf_part, body->debug_record_count);
+  function->expressions = arena_raw(arena, const struct ir_di *, body->debug_record_count);
   for (uint32_t i = 0; i < body->debug_record_count; i++) {
     const struct ir_debug_record *record = &body->debug_records[i];
+    bool repeats = i && record->expression == record[-1].expression;
+    const struct ir_di *expression = function->expressions[i] =
+        repeats ? function->expressions[i - 1] : debug_node(writer, record->expression);
     enum ir_di_kind wanted = record->kind == IR_DEBUG_LABEL ? IR_DI_LABEL : IR_DI_LOCAL_VARIABLE;
     if (debug_node(writer, record->variable)->kind != wanted) continue;
-    function->parts[i] = expression_part(debug_node(writer, record->expression));
-    function->parts[i].is_computed =
-        record->kind == IR_DEBUG_DECLARE || expression_computes(debug_node(writer, record->expression));
+    function->parts[i] = expression_part(expression);
+    function->parts[i].is_computed = record->kind == IR_DEBUG_DECLARE || expression_computes(expression);
     function->parts[i].variable = find_local(function, record->variable, body->locations[record->location].inlined_at);
   }
   find_steady_variables(function);
+  if (is_giant(body)) find_all_scopes(function);
+}
+
+struct dwarf_function *dwarf_start_function(const struct dwarf_module *dwarf, struct dwarf_cache *cache,
+                                            struct fragment *fragment, const struct ir_body *body) {
+  struct dwarf_function *function = arena_raw(fragment->arena, struct dwarf_function, 1);
+  memset((char *)function + sizeof function->writer, 0, sizeof *function - sizeof function->writer);
+  start_writer(&function->writer, dwarf, is_giant(body) ? NULL : cache, &body->metadata, fragment);
+  function->body = body;
+  function->cache = cache;
+  function->reading = (struct side_loop){1, read_variables};
+  if (is_giant(body)) cache->helpers->start(cache->helpers, &function->reading);
   return function;
 }
 
-const struct dwarf_part *dwarf_record_parts(const struct dwarf_function *function) { return function->parts; }
+const struct dwarf_part *dwarf_read_variables(struct dwarf_function *function) {
+  function->cache->helpers->finish(function->cache->helpers, &function->reading);
+  function->writer.arena = function->writer.fragment->arena;
+  function->writer.cache = function->cache;
+  return function->parts;
+}
 
 bool dwarf_has_call_sites(const struct dwarf_function *function) {
   struct dwarf_writer *writer = (struct dwarf_writer *)&function->writer;
@@ -91,7 +125,7 @@ static void add_retained_nodes(struct dwarf_function *function) {
   }
 }
 
-/* By local and then by start. Those that miss their variable's scope are of no use. */
+/* By local. Those that miss their variable's scope are of no use. */
 static void sort_ranges(struct dwarf_function *function) {
   struct arena *arena = function->writer.arena;
   const struct dwarf_range *all = function->code->ranges.items;
@@ -111,12 +145,9 @@ static void sort_ranges(struct dwarf_function *function) {
     const struct dwarf_range *range = &all[useful[count]];
     ranges[--function->locals.items[range->part.variable].first_range] = (struct keyed){range->start, useful[count]};
   }
-  array_for_each (local, &function->locals) {
-    if (!local->range_count) continue;
-    sort_keyed(arena, ranges + local->first_range, local->range_count);
-    /* In an inlined call, the gaps are many and short, and each would cost an entry. */
-    if (local->inlined_at) local->fallback = NULL;
-  }
+  /* In an inlined call, the gaps are many and short, and each would cost an entry. */
+  array_for_each (local, &function->locals)
+    if (local->range_count && local->inlined_at) local->fallback = NULL;
   function->sorted_ranges = ranges;
 }
 
@@ -227,6 +258,16 @@ static void write_function(struct dwarf_function *function) {
   end_children(writer, &entry);
 }
 
+/* For the usual size of its entries, so that they are seldom copied. */
+static void make_room(struct dwarf_function *function) {
+  enum { ENTRY_BYTES = 20, OTHER_ENTRIES = 4 };
+  size_t entries =
+      (size_t)function->locals.count + function->scopes.count + function->code->calls.count + OTHER_ENTRIES;
+  struct piece *info = debug_piece(&function->writer, DEBUG_INFO);
+  buffer_grow(&info->bytes, entries * ENTRY_BYTES);
+  array_reserve(function->writer.arena, &info->relocations, entries + OTHER_ENTRIES);
+}
+
 void dwarf_describe_function(struct dwarf_function *function, const struct dwarf_code *code) {
   struct fragment *fragment = function->writer.fragment;
   uint32_t index = function->body->function->index;
@@ -239,12 +280,14 @@ void dwarf_describe_function(struct dwarf_function *function, const struct dwarf
     return;
   }
   function->code = code;
-  function->scratch[0].bytes.arena = function->scratch[1].bytes.arena = function->list.arena = fragment->arena;
+  start_locator(&function->locator, fragment->arena);
   function->start = fragment_label_at(fragment, code->piece, 0);
   follow_rows(function);
   add_retained_nodes(function);
   sort_ranges(function);
   sort_locals(function);
+  if (code->ranges.count >= GIANT) locate_all_locals(function);
+  make_room(function);
   write_function(function);
   finish_entities(&function->writer);
 }

@@ -35,6 +35,19 @@ struct local {
   const struct dwarf_range *fallback; /* its value on entry, or NULL */
   symbol_ref origin;                  /* its abstract entry, or 0 */
   symbol_ref label;                   /* of its entry, if an array's bound may refer to it */
+  bool is_fixed;                      /* `places` is one expression rather than the entries of a list */
+  struct span places;                 /* from locate_local */
+};
+
+/* One thread's room for building lists. */
+struct locator {
+  struct piece expressions[2]; /* only their bytes are used */
+  struct buffer list;
+};
+
+/* One more than the index of each in the function itself, or 0. */
+struct own_instance {
+  uint32_t scope, local;
 };
 
 struct dwarf_function {
@@ -50,11 +63,17 @@ struct dwarf_function {
   ARRAY(struct scope) scopes;
   struct code_span *spans;
   ARRAY(struct local) locals;
-  struct number_map scope_indices, local_indices; /* by node and inlined call */
-  struct dwarf_part *parts;                       /* by debug record */
-  const struct keyed *sorted_locals, *sorted_ranges;
-  struct piece scratch[2];  /* for the expressions of location lists */
-  struct buffer list;       /* the entries of the list that is being built */
+  struct own_instance *own_instances;             /* by the body's own handle */
+  struct number_map scope_indices, local_indices; /* the rest, by node and inlined call */
+  uint32_t *location_scopes;                      /* by location; NULL unless it is a giant */
+  struct dwarf_part *parts;                       /* by debug record, like the next */
+  const struct ir_di **expressions;
+  const struct keyed *sorted_locals;
+  struct keyed *sorted_ranges;
+  bool is_located; /* every local has its `places` already */
+  struct locator locator;
+  struct dwarf_cache *cache;
+  struct side_loop reading;
   struct name_map lists[2]; /* those written, of ranges and of locations, to their labels */
 };
 
@@ -62,9 +81,19 @@ static inline uint64_t instance_key(ir_metadata node, ir_metadata inlined_at) {
   return (uint64_t)inlined_at << 32 | node;
 }
 
+/* NULL for a shared node, or one of an inlined call. */
+static inline struct own_instance *own_instance(const struct dwarf_function *function, ir_metadata node,
+                                                ir_metadata inlined_at) {
+  uint32_t own = node - function->writer.first_own;
+  return !inlined_at && own < function->writer.own_count ? &function->own_instances[own] : NULL;
+}
+
 /* scopes.c */
 
 uint32_t find_scope(struct dwarf_function *function, ir_metadata handle, ir_metadata inlined_at);
+
+/* Fills `location_scopes`. */
+void find_all_scopes(struct dwarf_function *function);
 
 /* Writes the line program, and finds the code of each scope. */
 void follow_rows(struct dwarf_function *function);
@@ -81,7 +110,11 @@ void set_code(struct dwarf_function *function, struct entry *entry, const struct
 
 /* locals.c */
 
-void write_local(struct dwarf_function *function, const struct local *local);
+void start_locator(struct locator *locator, struct arena *arena);
+
+/* Lets other workers find where the locals are. */
+void locate_all_locals(struct dwarf_function *function);
+void write_local(struct dwarf_function *function, struct local *local);
 
 /* calls.c */
 

@@ -70,31 +70,39 @@ struct line_program start_lines(struct dwarf_writer *writer, symbol_ref start) {
   return (struct line_program){.bytes = &piece->bytes, .last = {.file = 1, .line = 1}, .is_statement = true};
 }
 
+static inline uint8_t *put_operation(uint8_t *to, uint8_t operation, uint32_t operand) {
+  for (*to++ = operation; operand >= 0x80; operand >>= 7) *to++ = (uint8_t)(operand | 0x80);
+  *to++ = (uint8_t)operand;
+  return to;
+}
+
 void add_line(struct line_program *program, struct line_row row, bool ends_prologue) {
-  struct buffer *bytes = program->bytes;
+  enum { LONGEST_ROW = 4 * 6 + 3 };
   struct line_row last = program->last;
   bool is_new_line = row.line != last.line || row.file != last.file || !row.offset || ends_prologue;
   if (!is_new_line && row.column == last.column) return;
-  if (row.file != last.file) write_operation(bytes, SET_FILE, row.file);
-  if (row.column != last.column) write_operation(bytes, SET_COLUMN, row.column);
+  uint8_t *to = buffer_extend(program->bytes, LONGEST_ROW);
+  if (row.file != last.file) to = put_operation(to, SET_FILE, row.file);
+  if (row.column != last.column) to = put_operation(to, SET_COLUMN, row.column);
   /* Debuggers stop once for each statement, so only the first row of a line is one. */
   bool is_statement = is_new_line && row.line;
-  if (is_statement != program->is_statement) buffer_byte(bytes, NEGATE_STATEMENT);
-  if (ends_prologue) buffer_byte(bytes, SET_PROLOGUE_END);
+  if (is_statement != program->is_statement) *to++ = NEGATE_STATEMENT;
+  if (ends_prologue) *to++ = SET_PROLOGUE_END;
 
   int64_t lines = (int64_t)row.line - last.line;
   uint32_t steps = row.offset / CODE_STEP - last.offset / CODE_STEP;
   if (lines < LINE_BASE || lines >= LINE_BASE + LINE_RANGE) {
-    buffer_byte(bytes, ADVANCE_LINE);
-    buffer_sleb(bytes, lines);
+    for (*to++ = ADVANCE_LINE; !fits_signed(lines, 7); lines >>= 7) *to++ = (uint8_t)(lines | 0x80);
+    *to++ = lines & 0x7f;
     lines = 0;
   }
   uint32_t special = (uint32_t)(FIRST_SPECIAL + lines - LINE_BASE);
-  if (steps > (UINT8_MAX - special) / LINE_RANGE) {
-    write_operation(bytes, ADVANCE_ADDRESS, steps);
+  if (special + (uint64_t)steps * LINE_RANGE > UINT8_MAX) {
+    to = put_operation(to, ADVANCE_ADDRESS, steps);
     steps = 0;
   }
-  buffer_byte(bytes, (uint8_t)(special + steps * LINE_RANGE));
+  *to++ = (uint8_t)(special + steps * LINE_RANGE);
+  program->bytes->length = (size_t)(to - program->bytes->data);
   program->last = row;
   program->is_statement = is_statement;
 }

@@ -19,35 +19,31 @@ static symbol_ref start_list(struct dwarf_writer *writer, enum debug_section sec
   return label;
 }
 
-void add_to_list(struct dwarf_function *function, enum debug_section section, uint32_t start, uint32_t end,
-                 struct span expression) {
-  const struct dwarf_writer *writer = &function->writer;
-  struct buffer *list = &function->list;
+void add_to_list(const struct dwarf_writer *writer, struct buffer *list, enum debug_section section,
+                 struct code_span code, struct span expression) {
   if (expression.length > UINT16_MAX) return;
   if (writer->dwarf->version >= 5) {
     buffer_byte(list, OFFSET_PAIR);
-    write_unsigned(list, start);
-    write_unsigned(list, end);
+    write_unsigned(list, code.start);
+    write_unsigned(list, code.end);
     if (section == DEBUG_LOCATIONS) write_unsigned(list, expression.length);
   } else {
     bool is_big_endian = writer->fragment->context->format->is_big_endian;
-    buffer_integer(list, start, writer->dwarf->address_size, is_big_endian);
-    buffer_integer(list, end, writer->dwarf->address_size, is_big_endian);
+    buffer_integer(list, code.start, writer->dwarf->address_size, is_big_endian);
+    buffer_integer(list, code.end, writer->dwarf->address_size, is_big_endian);
     if (section == DEBUG_LOCATIONS) buffer_integer(list, expression.length, 2, is_big_endian);
   }
   buffer_append(list, expression.data, expression.length);
 }
 
-symbol_ref finish_list(struct dwarf_function *function, enum debug_section section) {
+symbol_ref write_list(struct dwarf_function *function, enum debug_section section, struct span entries) {
   struct dwarf_writer *writer = &function->writer;
-  size_t length = function->list.length;
-  if (!length) return 0;
-  function->list.length = 0;
-  struct span entries = {arena_copy(writer->arena, function->list.data, length), length};
+  if (!entries.length) return 0;
+  entries = arena_copy_span(writer->arena, entries);
   uint32_t *label = name_map_at(writer->arena, &function->lists[section == DEBUG_LOCATIONS], entries);
   if (*label != MAP_ABSENT) return *label;
   *label = start_list(writer, section, function->body->function->index, function->start);
-  buffer_append(&writer->pieces[section]->bytes, entries.data, length);
+  buffer_append(&writer->pieces[section]->bytes, entries.data, entries.length);
   end_list(writer, section);
   return *label;
 }

@@ -1,13 +1,13 @@
-/* Lists of ranges of a function's code: the ranges of a scope, and the places of a variable. One is built at a time. */
+/* Lists of ranges of a function's code: the ranges of a scope, and the places of a variable. */
 #pragma once
 
 #include "object/dwarf/function.h"
 
 /* Offsets count from the function's start. In DEBUG_LOCATIONS it takes an expression. */
-void add_to_list(struct dwarf_function *function, enum debug_section section, uint32_t start, uint32_t end,
-                 struct span expression);
+void add_to_list(const struct dwarf_writer *writer, struct buffer *list, enum debug_section section,
+                 struct code_span code, struct span expression);
 
-/* Returns the label of what was added, or 0 if nothing was. Equal lists are written once. */
-symbol_ref finish_list(struct dwarf_function *function, enum debug_section section);
+/* Returns its label, or 0 if it has no entries. Equal lists are written once. */
+symbol_ref write_list(struct dwarf_function *function, enum debug_section section, struct span entries);
 
 void end_list(struct dwarf_writer *writer, enum debug_section section);

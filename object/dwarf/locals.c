@@ -11,7 +11,8 @@ enum { MAX_ACTIVE = 2 * MAX_PARTS, MAX_TYPE_DEPTH = 6 };
 struct location_list {
   struct dwarf_function *function;
   const struct local *local;
-  struct piece *waiting, *next; /* only their bytes are used */
+  struct buffer *entries;
+  struct piece *waiting, *next;
   uint32_t start, end;
 };
 
@@ -33,7 +34,7 @@ static bool locate(struct dwarf_function *function, const struct dwarf_range *ra
   if (record->argument) return false;
   located->part = range->part;
   located->place = range->place;
-  located->expression = debug_node(&function->writer, record->expression);
+  located->expression = function->expressions[range->record];
   located->is_address = record->kind == IR_DEBUG_DECLARE;
   located->more_count = record->later_arguments;
   uint32_t found = 0;
@@ -48,7 +49,8 @@ static bool locate(struct dwarf_function *function, const struct dwarf_range *ra
 
 static void flush(struct location_list *list) {
   if (!list->waiting->bytes.length) return;
-  add_to_list(list->function, DEBUG_LOCATIONS, list->start, list->end, buffer_span(&list->waiting->bytes));
+  add_to_list(&list->function->writer, list->entries, DEBUG_LOCATIONS, (struct code_span){list->start, list->end},
+              buffer_span(&list->waiting->bytes));
 }
 
 static void add_entry(struct location_list *list, uint32_t start, uint32_t end, const struct active *active) {
@@ -58,7 +60,7 @@ static void add_entry(struct location_list *list, uint32_t start, uint32_t end, 
   struct located_part parts[MAX_PARTS];
   uint32_t count = 0;
   for (uint32_t i = 0; i < active->count && count < MAX_PARTS; i++)
-    count += locate(function, active->items[i], active, &parts[count]);
+    count += active->items[i]->place.kind != DWARF_GLOBAL && locate(function, active->items[i], active, &parts[count]);
   if (!count && list->local->fallback) count = locate(function, list->local->fallback, active, parts);
   struct piece *next = list->next;
   next->bytes.length = 0;
@@ -104,25 +106,87 @@ static void write_global_value(struct dwarf_function *function, const struct dwa
   if (has_place) write_location_attribute(&function->writer, &part, 1);
 }
 
+static bool is_global_value(const struct dwarf_function *function, const struct local *local) {
+  return local->range_count && range_of(function, local, 0)->place.kind == DWARF_GLOBAL;
+}
+
+void start_locator(struct locator *locator, struct arena *arena) {
+  locator->expressions[0] = locator->expressions[1] = (struct piece){.bytes.arena = arena};
+  locator->list = (struct buffer){.arena = arena};
+}
+
+/* Sorts its ranges by their starts, and leaves its places in the locator. It changes nothing else. */
+static void locate_local(struct dwarf_function *function, struct local *local, struct locator *locator) {
+  if (local->range_count > 1)
+    sort_keyed(locator->list.arena, function->sorted_ranges + local->first_range, local->range_count);
+  if ((!local->range_count && !local->fallback) || is_global_value(function, local)) return;
+  struct piece *only = locator->expressions;
+  only->bytes.length = locator->list.length = 0;
+  const struct dwarf_range *first = local->range_count == 1 ? range_of(function, local, 0) : NULL;
+  if (first && !first->start && first->end == function->code->size && !local->fallback) {
+    struct located_part part;
+    static const struct active none;
+    if (locate(function, first, &none, &part)) write_location(&function->writer, only, &part, 1);
+    local->places = buffer_span(&only->bytes);
+    local->is_fixed = local->places.length;
+    return;
+  }
+  struct location_list list = {function, local, &locator->list, .waiting = only, .next = only + 1};
+  fill_list(&list);
+  local->is_fixed = list.waiting->bytes.length && !locator->list.length &&
+                    list.start == next_in_scope(function, local->scope, 0) &&
+                    next_in_scope(function, local->scope, list.end) == UINT32_MAX;
+  if (!local->is_fixed) flush(&list);
+  local->places = buffer_span(local->is_fixed ? &list.waiting->bytes : &locator->list);
+}
+
+struct location_loop {
+  struct side_loop loop;
+  struct dwarf_function *function;
+  index_array firsts; /* each item's first local, and the count of all */
+};
+
+static void locate_some(const struct side_loop *loop, uint32_t item, struct arena *arena) {
+  const struct location_loop *self = (const struct location_loop *)loop;
+  struct locator locator;
+  start_locator(&locator, arena);
+  for (uint32_t i = self->firsts.items[item]; i < self->firsts.items[item + 1]; i++) {
+    struct local *local = &self->function->locals.items[i];
+    locate_local(self->function, local, &locator);
+    local->places = arena_copy_span(arena, local->places);
+  }
+}
+
+void locate_all_locals(struct dwarf_function *function) {
+  enum { RANGES_PER_ITEM = 1024 };
+  struct arena *arena = function->writer.arena;
+  struct location_loop *self = arena_new(arena, struct location_loop, 1);
+  for (uint32_t i = 0, next = 0; i < function->locals.count; i++) {
+    if (function->locals.items[i].first_range < next) continue;
+    array_push(arena, &self->firsts, i);
+    next = function->locals.items[i].first_range + RANGES_PER_ITEM;
+  }
+  self->loop = (struct side_loop){self->firsts.count, locate_some};
+  self->function = function;
+  array_push(arena, &self->firsts, function->locals.count);
+  struct helpers *helpers = function->cache->helpers;
+  helpers->start(helpers, &self->loop);
+  helpers->finish(helpers, &self->loop);
+  function->is_located = true;
+}
+
 static void write_variable(struct dwarf_function *function, const struct local *local, struct entry *entry) {
   struct dwarf_writer *writer = &function->writer;
-  if (local->range_count && range_of(function, local, 0)->place.kind == DWARF_GLOBAL) {
+  if (is_global_value(function, local)) {
     write_global_value(function, range_of(function, local, 0), entry);
     return;
   }
-  function->scratch[0].bytes.length = 0;
-  struct location_list list = {function, local, .waiting = &function->scratch[0], .next = &function->scratch[1]};
-  fill_list(&list);
-  struct span last = buffer_span(&list.waiting->bytes);
-  bool is_fixed = last.length && !function->list.length && list.start == next_in_scope(function, local->scope, 0) &&
-                  next_in_scope(function, local->scope, list.end) == UINT32_MAX;
-  if (!is_fixed) flush(&list);
-  set(entry, AT_LOCATION, is_fixed);
-  set(entry, AT_LOCATION_LIST, finish_list(function, DEBUG_LOCATIONS));
+  set(entry, AT_LOCATION, local->is_fixed);
+  if (!local->is_fixed) set(entry, AT_LOCATION_LIST, write_list(function, DEBUG_LOCATIONS, local->places));
   write_entry(writer, entry);
-  if (!is_fixed) return;
-  write_unsigned(&writer->pieces[DEBUG_INFO]->bytes, last.length);
-  buffer_append(&writer->pieces[DEBUG_INFO]->bytes, last.data, last.length);
+  if (!local->is_fixed) return;
+  write_unsigned(&writer->pieces[DEBUG_INFO]->bytes, local->places.length);
+  buffer_append(&writer->pieces[DEBUG_INFO]->bytes, local->places.data, local->places.length);
 }
 
 /* Variable-length arrays. A bound is a variable of one call, so each variable gets a copy of the type. */
@@ -132,7 +196,9 @@ static bool find_bounds(struct dwarf_function *function, const struct local *loc
                         symbol_ref variables[3]) {
   const ir_metadata bounds[] = {subrange->count, subrange->lower_bound, subrange->upper_bound};
   for (size_t i = 0; i < COUNT_OF(bounds); i++) {
-    uint32_t index = number_map_get(&function->local_indices, instance_key(bounds[i], local->inlined_at));
+    const struct own_instance *own = own_instance(function, bounds[i], local->inlined_at);
+    uint32_t index =
+        own ? own->local - 1 : number_map_get(&function->local_indices, instance_key(bounds[i], local->inlined_at));
     variables[i] = index == MAP_ABSENT ? 0 : function->locals.items[index].label;
   }
   return variables[0] || variables[1] || variables[2];
@@ -177,7 +243,8 @@ static void write_label(struct dwarf_function *function, const struct local *loc
   write_entry(&function->writer, &entry);
 }
 
-void write_local(struct dwarf_function *function, const struct local *local) {
+void write_local(struct dwarf_function *function, struct local *local) {
+  if (!function->is_located) locate_local(function, local, &function->locator);
   struct dwarf_writer *writer = &function->writer;
   const struct ir_di *node = debug_node(writer, local->node);
   if (node->kind == IR_DI_IMPORTED_ENTITY) {

@@ -2,6 +2,8 @@
  * through the metadata for the few nodes that it needs. */
 #include "object/dwarf/module.h"
 
+#include <ctype.h>
+
 #include "object/dwarf/abbreviations.h"
 #include "object/packed.h"
 
@@ -54,6 +56,13 @@ static uint32_t add_file(struct surveyor *surveyor, struct file_path path) {
   uint32_t *index = name_map_at(surveyor->arena, &dwarf->file_indices, path.key);
   if (*index != MAP_ABSENT) return *index;
   *index = dwarf->files.count;
+  /* Headers share a few folders. The first file is named as its unit is. */
+  const char *slash =
+      *index && span_starts_with(path.name, SPAN("/")) ? memrchr(path.name.data, '/', path.name.length) : NULL;
+  if (slash && slash != path.name.data && slash != path.name.data + path.name.length - 1) {
+    path.directory = (struct span){path.name.data, (size_t)(slash - path.name.data)};
+    path.name = (struct span){slash + 1, path.name.length - path.directory.length - 1};
+  }
   uint32_t *directory = name_map_at(surveyor->arena, &surveyor->directory_numbers, path.directory);
   if (*directory == MAP_ABSENT) {
     *directory = dwarf->directories.count;
@@ -105,6 +114,20 @@ static void list_files_of_bodies(const struct surveyor *surveyor, uint32_t first
   }
 }
 
+static bool may_be_name(struct span text) {
+  enum { HASH_DIGITS = 32, TAIL_BYTES = 16 };
+  if (span_starts_with(text, SPAN("_ZTS")) || span_starts_with(text, SPAN("llvm.")) ||
+      span_starts_with(text, SPAN("/")))
+    return false;
+  /* Inlining names an alias scope "FUNCTION: argument 0". */
+  const char *tail = text.length > HASH_DIGITS ? text.data + text.length - TAIL_BYTES : NULL;
+  const char *colon = tail ? memrchr(tail, ':', TAIL_BYTES - 1) : NULL;
+  if (colon && colon[1] == ' ') return false;
+  for (size_t i = 0; text.length == HASH_DIGITS && i < text.length; i++)
+    if (!isxdigit((unsigned char)text.data[i])) return true;
+  return text.length != HASH_DIGITS;
+}
+
 static void list_files(const struct parallel_for *loop, uint32_t item, struct buffer *out, struct arena *arena) {
   const struct surveyor *surveyor = (const struct surveyor *)loop;
   const struct dwarf_module *dwarf = surveyor->dwarf;
@@ -115,9 +138,10 @@ static void list_files(const struct parallel_for *loop, uint32_t item, struct bu
   const struct ir_metadata_table *table = &dwarf->module->metadata;
   uint32_t done = (item - surveyor->body_items) * NODES_PER_ITEM,
            count = min_u32(table->shared_count - done, NODES_PER_ITEM);
-  if (count)
-    list_files_among(dwarf, table, done + 1, count, dwarf->kinds + done + 1, out,
-                     loop->keeps_memory ? arena->scratch : arena);
+  struct arena *scratch = loop->keeps_memory ? arena->scratch : arena;
+  if (count) list_files_among(dwarf, table, done + 1, count, dwarf->kinds + done + 1, out, scratch);
+  for (ir_metadata handle = done + 1; handle <= min_u32(done + count, dwarf->indexed_strings); handle++)
+    if (may_be_name(ir_metadata_node(table, handle, scratch).string)) dwarf->kinds[handle] = INDEXED_STRING;
 }
 
 static void add_files(struct parallel_for *loop, uint32_t item, struct span list) {
@@ -190,9 +214,21 @@ static void number_files(struct surveyor *surveyor, struct executor *executor) {
   executor->run(executor, &surveyor->loop);
 }
 
-static void pair_variables(struct surveyor *surveyor) {
-  const struct dwarf_module *dwarf = surveyor->dwarf;
+static bool has_indices(const struct dwarf_module *dwarf) { return dwarf->version >= 5 && !dwarf->is_split; }
+
+static void number_functions(struct dwarf_module *dwarf, struct arena *arena) {
   const struct ir_module *module = dwarf->module;
+  dwarf->function_indices = arena_raw(arena, uint32_t, module->global_count + 1);
+  for (uint32_t i = 0, count = 0; i < module->global_count; i++) {
+    dwarf->function_indices[i] = count;
+    count += module->globals[i].kind == IR_FUNCTION && ir_is_emitted(&module->globals[i]);
+  }
+}
+
+void dwarf_pair_variables(struct dwarf_module *dwarf, struct arena *arena) {
+  const struct ir_module *module = dwarf->module;
+  struct surveyor *surveyor = &(struct surveyor){.dwarf = dwarf, .arena = arena};
+  if (has_indices(dwarf)) number_functions(dwarf, arena);
   for (const struct ir_global *global = module->globals; global < module->globals + module->global_count; global++)
     for (uint32_t i = 0; global->kind == IR_VARIABLE && i < global->attachments.count; i++)
       if (span_is(global->attachments.items[i].name, "dbg"))
@@ -201,14 +237,9 @@ static void pair_variables(struct surveyor *surveyor) {
     if (dwarf->kinds[handle] == IR_DI_GLOBAL_VARIABLE_EXPRESSION) add_variable(surveyor, handle, IR_NO_INDEX);
 }
 
-static void plan_indices(struct dwarf_module *dwarf, struct arena *arena) {
+/* Bitcode numbers its strings first. */
+static void count_strings(struct dwarf_module *dwarf, struct arena *arena) {
   const struct ir_module *module = dwarf->module;
-  dwarf->function_indices = arena_raw(arena, uint32_t, module->global_count + 1);
-  for (uint32_t i = 0, count = 0; i < module->global_count; i++) {
-    dwarf->function_indices[i] = count;
-    count += module->globals[i].kind == IR_FUNCTION && ir_is_emitted(&module->globals[i]);
-  }
-  /* Bitcode numbers its strings first. */
   for (uint32_t high = module->is_text ? 0 : module->metadata.shared_count; dwarf->indexed_strings < high;) {
     uint32_t middle = high - (high - dwarf->indexed_strings) / 2;
     if (ir_metadata_node(&module->metadata, middle, arena).kind == IR_NODE_STRING)
@@ -238,8 +269,7 @@ const struct dwarf_module *dwarf_prepare(struct arena *arena, const struct ir_mo
   dwarf->address_size = ir_layout_pointer(&module->layout, 0)->pointer_bits / 8;
   choose_forms(dwarf);
   struct surveyor surveyor = {.dwarf = dwarf, .arena = arena};
+  if (has_indices(dwarf)) count_strings(dwarf, arena);
   number_files(&surveyor, executor);
-  pair_variables(&surveyor);
-  if (dwarf->version >= 5 && !dwarf->is_split) plan_indices(dwarf, arena);
   return dwarf;
 }

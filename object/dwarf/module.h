@@ -16,6 +16,8 @@ struct variable_link {
   uint32_t next;   /* or MAP_ABSENT */
 };
 
+enum { INDEXED_STRING = IR_DI_KIND_COUNT };
+
 struct dwarf_module {
   const struct ir_module *module;
   const struct options *options;
@@ -27,7 +29,7 @@ struct dwarf_module {
   struct ir_di unit;
   struct span unit_directory;
   uint8_t forms[64]; /* by attribute */
-  uint8_t *kinds;    /* enum ir_di_kind, by shared handle */
+  uint8_t *kinds;    /* enum ir_di_kind or INDEXED_STRING, by shared handle */
 
   ARRAY(struct span) directories;
   ARRAY(struct source_file) files; /* the unit's own first */

@@ -16,7 +16,8 @@ static uint32_t add_scope(struct dwarf_function *function, uint32_t parent, ir_m
 static uint32_t find_nested(struct dwarf_function *function, ir_metadata handle, ir_metadata inlined_at,
                             unsigned steps) {
   struct dwarf_writer *writer = &function->writer;
-  uint32_t index = number_map_get(&function->scope_indices, instance_key(handle, inlined_at));
+  struct own_instance *own = own_instance(function, handle, inlined_at);
+  uint32_t index = own ? own->scope - 1 : number_map_get(&function->scope_indices, instance_key(handle, inlined_at));
   if (index != MAP_ABSENT) return index;
   if (steps > IR_MAX_NESTING) return 0;
   const struct ir_di *node = debug_node(writer, handle);
@@ -28,20 +29,32 @@ static uint32_t find_nested(struct dwarf_function *function, ir_metadata handle,
     const struct ir_di *call = debug_node(writer, inlined_at);
     index = add_scope(function, find_nested(function, call->scope, call->inlined_at, steps + 1), handle, inlined_at);
   }
-  return *number_map_at(writer->arena, &function->scope_indices, instance_key(handle, inlined_at)) = index;
+  if (own)
+    own->scope = index + 1;
+  else
+    *number_map_at(writer->arena, &function->scope_indices, instance_key(handle, inlined_at)) = index;
+  return index;
 }
 
 uint32_t find_scope(struct dwarf_function *function, ir_metadata handle, ir_metadata inlined_at) {
-  return find_nested(function, handle, inlined_at, 0);
+  const struct own_instance *own = own_instance(function, handle, inlined_at);
+  return own && own->scope ? own->scope - 1 : find_nested(function, handle, inlined_at, 0);
 }
 
-static uint32_t scope_at(struct dwarf_function *function, uint32_t index) {
+static inline uint32_t scope_at(struct dwarf_function *function, uint32_t index) {
+  if (function->location_scopes) return function->location_scopes[index];
   const struct ir_location *location = &function->body->locations[index], *last = &function->last_location;
   if (location->scope != last->scope || location->inlined_at != last->inlined_at) {
     function->last_location = *location;
     function->last_scope = find_scope(function, location->scope, location->inlined_at);
   }
   return function->last_scope;
+}
+
+void find_all_scopes(struct dwarf_function *function) {
+  uint32_t *scopes = arena_raw(function->writer.arena, uint32_t, function->body->location_count);
+  for (uint32_t i = 1; i < function->body->location_count; i++) scopes[i] = scope_at(function, i);
+  function->location_scopes = scopes;
 }
 
 const uint32_t *dwarf_scope_ends(struct dwarf_function *function, const uint32_t *numbers) {
@@ -71,12 +84,15 @@ static change_array write_lines(struct dwarf_function *function) {
   struct dwarf_writer *writer = &function->writer;
   const struct dwarf_code *code = function->code;
   const struct ir_di *subprogram = debug_node(writer, function->subprogram);
+  enum { USUAL_ROW_BYTES = 4, OTHER_BYTES = 64 };
+  buffer_grow(&debug_piece(writer, DEBUG_LINES)->bytes, (size_t)code->rows.count * USUAL_ROW_BYTES + OTHER_BYTES);
   struct line_program lines = start_lines(writer, function->start);
   struct line_row row = {0, file_number(writer, subprogram->file),
                          subprogram->scope_line ? subprogram->scope_line : subprogram->line, 0};
   add_line(&lines, row, false);
   struct ir_location last = {.scope = function->subprogram};
   change_array changes = {0};
+  array_expect(writer->arena, &changes, code->rows.count / 2 + 2);
   bool is_in_prologue = true;
   for (uint32_t i = 0; i < code->rows.count; i++) {
     uint32_t offset = code->rows.items[i].offset,
@@ -179,9 +195,11 @@ void set_code(struct dwarf_function *function, struct entry *entry, const struct
     return;
   }
   if (!holder->list) {
+    struct buffer *list = &function->locator.list;
+    list->length = 0;
     for (uint32_t i = 0; i < holder->span_count; i++)
-      add_to_list(function, DEBUG_RANGES, spans[i].start, spans[i].end, SPAN(""));
-    holder->list = finish_list(function, DEBUG_RANGES);
+      add_to_list(&function->writer, list, DEBUG_RANGES, spans[i], SPAN(""));
+    holder->list = write_list(function, DEBUG_RANGES, buffer_span(list));
   }
   set(entry, AT_RANGES, holder->list);
 }

@@ -84,9 +84,9 @@ static struct piece *empty_text(struct fragment *fragment) {
   return fragment_piece(fragment, standard_section(SECTION_TEXT), 1);
 }
 
-void dwarf_begin_unit(const struct dwarf_module *dwarf, struct fragment *fragment) {
+void dwarf_begin_unit(const struct dwarf_module *dwarf, struct dwarf_cache *cache, struct fragment *fragment) {
   struct dwarf_writer writer;
-  start_writer(&writer, dwarf, &dwarf->module->metadata, fragment);
+  start_writer(&writer, dwarf, cache, &dwarf->module->metadata, fragment);
   fragment_define(fragment, PLACE_OF_TEXT, empty_text(fragment), 0, 0);
   for (enum debug_section section = 0; section < DEBUG_SECTIONS; section++) {
     if (section == DEBUG_ABBREVIATIONS || has_header(dwarf, section))
@@ -153,9 +153,9 @@ bool has_own_range(const struct fragment *fragment, const struct dwarf_module *d
          !span_is(section_of_global(fragment, dwarf->options, function, SECTION_TEXT).name, ".text");
 }
 
-void dwarf_end_unit(const struct dwarf_module *dwarf, struct fragment *fragment) {
+void dwarf_end_unit(const struct dwarf_module *dwarf, struct dwarf_cache *cache, struct fragment *fragment) {
   struct dwarf_writer writer;
-  start_writer(&writer, dwarf, &dwarf->module->metadata, fragment);
+  start_writer(&writer, dwarf, cache, &dwarf->module->metadata, fragment);
   write_unit_ranges(&writer);
   buffer_byte(&debug_piece(&writer, DEBUG_INFO)->bytes, 0);
   buffer_byte(&debug_piece(&writer, DEBUG_ABBREVIATIONS)->bytes, 0);

@@ -1,12 +1,21 @@
 #include "object/dwarf/writer.h"
 
-#include <ctype.h>
-
 #include "object/dwarf/abbreviations.h"
 
-void start_writer(struct dwarf_writer *writer, const struct dwarf_module *dwarf, const struct ir_metadata_table *table,
-                  struct fragment *fragment) {
-  *writer = (struct dwarf_writer){.dwarf = dwarf, .table = table, .fragment = fragment, .arena = fragment->arena};
+struct dwarf_cache *dwarf_new_cache(struct arena *arena, struct helpers *helpers) {
+  struct dwarf_cache *cache = arena_raw(arena, struct dwarf_cache, 1);
+  memset(cache, 0, offsetof(struct dwarf_cache, nodes));
+  cache->helpers = helpers;
+  return cache;
+}
+
+void start_writer(struct dwarf_writer *writer, const struct dwarf_module *dwarf, struct dwarf_cache *cache,
+                  const struct ir_metadata_table *table, struct fragment *fragment) {
+  *writer = (struct dwarf_writer){
+      .dwarf = dwarf, .cache = cache, .table = table, .fragment = fragment, .arena = fragment->arena};
+  writer->first_own = table->shared_count + 1;
+  writer->own_count = ir_own_metadata_count(table);
+  writer->own_nodes = arena_new(writer->arena, const struct ir_di *, writer->own_count);
 }
 
 struct piece *new_debug_piece(const struct dwarf_writer *writer, enum debug_section which) {
@@ -28,27 +37,39 @@ struct piece *new_debug_piece(const struct dwarf_writer *writer, enum debug_sect
   return fragment_piece(writer->fragment, section, 1);
 }
 
-struct piece *debug_piece(struct dwarf_writer *writer, enum debug_section section) {
-  if (!writer->pieces[section]) writer->pieces[section] = new_debug_piece(writer, section);
-  return writer->pieces[section];
-}
-
 symbol_ref debug_label(struct dwarf_writer *writer, enum debug_section section) {
   struct piece *piece = debug_piece(writer, section);
   return fragment_label_at(writer->fragment, piece, piece->bytes.length);
 }
 
-const struct ir_di *debug_node(struct dwarf_writer *writer, ir_metadata handle) {
+/* Neighbouring functions name the same classes, namespaces and types. */
+static const struct ir_di *decode_node(struct dwarf_writer *writer, ir_metadata handle) {
+  struct ir_di *node = arena_raw(writer->arena, struct ir_di, 1);
+  struct dwarf_cache *cache = handle < writer->first_own ? writer->cache : NULL;
+  uint32_t slot = handle % CACHED_NODES;
+  if (cache && cache->handles[slot] == handle) {
+    *node = cache->nodes[slot];
+    return node;
+  }
+  ir_metadata_di(writer->table, handle, node, writer->arena);
+  if (cache && !node->operation_count) {
+    cache->handles[slot] = handle;
+    cache->nodes[slot] = *node;
+  }
+  return node;
+}
+
+const struct ir_di *find_debug_node(struct dwarf_writer *writer, ir_metadata handle) {
   static const struct ir_di none;
   if (!handle) return &none;
+  if (handle - writer->first_own < writer->own_count)
+    return writer->own_nodes[handle - writer->first_own] = decode_node(writer, handle);
   struct recent_node *recent = &writer->recent_nodes[handle % COUNT_OF(writer->recent_nodes)];
   if (recent->handle == handle) return writer->nodes.items[recent->index];
   uint32_t *index = number_map_at(writer->arena, &writer->node_indices, handle);
   if (*index == MAP_ABSENT) {
     *index = writer->nodes.count;
-    struct ir_di *node = arena_raw(writer->arena, struct ir_di, 1);
-    ir_metadata_di(writer->table, handle, node, writer->arena);
-    array_push(writer->arena, &writer->nodes, node);
+    array_push(writer->arena, &writer->nodes, decode_node(writer, handle));
   }
   *recent = (struct recent_node){handle, *index};
   return writer->nodes.items[*index];
@@ -65,8 +86,10 @@ uint32_t file_number(struct dwarf_writer *writer, ir_metadata file) {
 }
 
 void write_string(struct buffer *bytes, struct span text) {
-  buffer_append(bytes, text.data, text.length ? strnlen(text.data, text.length) : 0);
-  buffer_byte(bytes, 0);
+  size_t length = text.length ? strnlen(text.data, text.length) : 0;
+  uint8_t *to = buffer_extend(bytes, length + 1);
+  if (length) memcpy(to, text.data, length);
+  to[length] = 0;
 }
 
 static symbol_ref string_label(struct dwarf_writer *writer, ir_metadata handle) {
@@ -75,18 +98,6 @@ static symbol_ref string_label(struct dwarf_writer *writer, ir_metadata handle) 
   *label = debug_label(writer, DEBUG_STRINGS);
   write_string(&writer->pieces[DEBUG_STRINGS]->bytes, plain_node(writer, handle).string);
   return *label;
-}
-
-bool is_indexed_string(const struct dwarf_writer *writer, ir_metadata handle) {
-  enum { HASH_DIGITS = 32 };
-  if (handle - 1 >= writer->dwarf->indexed_strings) return false;
-  struct span text = plain_node(writer, handle).string;
-  if (span_starts_with(text, SPAN("_ZTS")) || span_starts_with(text, SPAN("llvm.")) ||
-      span_starts_with(text, SPAN("/")))
-    return false;
-  for (size_t i = 0; text.length == HASH_DIGITS && i < text.length; i++)
-    if (!isxdigit((unsigned char)text.data[i])) return true;
-  return text.length != HASH_DIGITS;
 }
 
 void write_indexed_string(struct dwarf_writer *writer, ir_metadata handle) {
@@ -153,6 +164,13 @@ static void write_member_offset(struct buffer *bytes, uint64_t offset) {
   write_operation(bytes, DW_OP_plus_uconst, offset);
 }
 
+/* As fragment_difference would; these are most of all fields. */
+static inline void write_reference(const struct dwarf_writer *writer, struct piece *info, symbol_ref entry) {
+  array_push(writer->fragment->arena, &info->relocations,
+             (struct relocation){info->bytes.length, 0, entry, section_start(DEBUG_INFO), 0, REFERENCE_DIFFERENCE, 4});
+  buffer_zeros(&info->bytes, 4);
+}
+
 void write_entry(struct dwarf_writer *writer, struct entry *entry) {
   struct fragment *fragment = writer->fragment;
   struct piece *info = debug_piece(writer, DEBUG_INFO);
@@ -172,7 +190,7 @@ void write_entry(struct dwarf_writer *writer, struct entry *entry) {
       break;
     case FORM_DATA_4:
     case FORM_SECTION_OFFSET: write_section_offset(writer, attribute, name); break;
-    case FORM_REFERENCE: fragment_difference(fragment, info, 4, name, section_start(DEBUG_INFO), 0); break;
+    case FORM_REFERENCE: write_reference(writer, info, name); break;
     case FORM_ADDRESS:
     case FORM_ADDRESS_INDEX: write_code_address(writer, entry, attribute); break;
     case FORM_BYTE_FLAG: buffer_byte(&info->bytes, true); break;

@@ -104,7 +104,7 @@ struct entry {
 
 enum { MAX_CONTEXT_DEPTH = 32 };
 
-/* Small caches in front of the writer's tables. */
+/* In front of the writer's table. */
 struct recent_node {
   ir_metadata handle;
   uint32_t index;
@@ -115,8 +115,18 @@ struct recent_shape {
   uint32_t tag, code;
 };
 
+enum { CACHED_NODES = 512, CACHED_SHAPES = 256 };
+
+struct dwarf_cache {
+  struct helpers *helpers;
+  struct recent_shape shapes[CACHED_SHAPES];
+  ir_metadata handles[CACHED_NODES]; /* shared ones */
+  struct ir_di nodes[CACHED_NODES];
+};
+
 struct dwarf_writer {
   const struct dwarf_module *dwarf;
+  struct dwarf_cache *cache; /* NULL while another thread has the writer */
   const struct ir_metadata_table *table;
   struct fragment *fragment;
   struct arena *arena;
@@ -126,8 +136,10 @@ struct dwarf_writer {
 
   struct number_map strings, file_numbers, symbols, node_indices;
   ARRAY(const struct ir_di *) nodes;
-  struct recent_node recent_nodes[128];
-  struct recent_shape recent_shapes[32];
+  struct recent_node recent_nodes[32];
+  const struct ir_di **own_nodes; /* a body's, by handle; NULL until decoded */
+  ir_metadata first_own;
+  uint32_t own_count;
   ir_metadata last_file;
   uint32_t last_file_number;
 
@@ -139,11 +151,16 @@ struct dwarf_writer {
   uint32_t context_depth;
 };
 
-void start_writer(struct dwarf_writer *writer, const struct dwarf_module *dwarf, const struct ir_metadata_table *table,
-                  struct fragment *fragment);
+void start_writer(struct dwarf_writer *writer, const struct dwarf_module *dwarf, struct dwarf_cache *cache,
+                  const struct ir_metadata_table *table, struct fragment *fragment);
 
 struct piece *new_debug_piece(const struct dwarf_writer *writer, enum debug_section which);
-struct piece *debug_piece(struct dwarf_writer *writer, enum debug_section section);
+
+static inline struct piece *debug_piece(struct dwarf_writer *writer, enum debug_section section) {
+  if (unlikely(!writer->pieces[section])) writer->pieces[section] = new_debug_piece(writer, section);
+  return writer->pieces[section];
+}
+
 symbol_ref debug_label(struct dwarf_writer *writer, enum debug_section section); /* of the piece's present end */
 
 /* The numbered places. The bounds of sections are dwarf_begin_unit's and dwarf_end_unit's to define. */
@@ -172,8 +189,14 @@ static inline void define_here(struct dwarf_writer *writer, symbol_ref symbol, e
   fragment_define(writer->fragment, symbol, piece, piece->bytes.length, 0);
 }
 
+const struct ir_di *find_debug_node(struct dwarf_writer *writer, ir_metadata handle);
+
 /* Decodes a node once for each fragment. Never NULL. */
-const struct ir_di *debug_node(struct dwarf_writer *writer, ir_metadata handle);
+static inline const struct ir_di *debug_node(struct dwarf_writer *writer, ir_metadata handle) {
+  uint32_t own = handle - writer->first_own;
+  return own < writer->own_count && writer->own_nodes[own] ? writer->own_nodes[own] : find_debug_node(writer, handle);
+}
+
 uint32_t file_number(struct dwarf_writer *writer, ir_metadata file);
 
 static inline struct ir_node plain_node(const struct dwarf_writer *writer, ir_metadata handle) {
@@ -182,7 +205,10 @@ static inline struct ir_node plain_node(const struct dwarf_writer *writer, ir_me
 
 /* In DWARF 5, each string that bitcode shares between functions is written once, and its handle less one is its index.
  * Those that are surely no names are left out. */
-bool is_indexed_string(const struct dwarf_writer *writer, ir_metadata handle);
+static inline bool is_indexed_string(const struct dwarf_writer *writer, ir_metadata handle) {
+  return handle <= writer->dwarf->indexed_strings && writer->dwarf->kinds[handle] == INDEXED_STRING;
+}
+
 void write_indexed_string(struct dwarf_writer *writer, ir_metadata handle);
 
 /* Text up to its first zero, and a zero. */
