@@ -201,12 +201,12 @@ static void put_arguments(struct function *function, struct packed_list *kernel)
 
 /* Kernels */
 
-static void put_tuple(const struct function *function, struct packed_list *map, const char *key, struct ir_node tuple,
-                      unsigned count) {
+static void put_tuple(const struct ir_metadata_table *table, struct packed_list *map, const char *key,
+                      struct ir_node tuple, unsigned count) {
   uint32_t numbers[3];
   if (tuple.count < count) return;
   for (unsigned i = 0; i < count; i++)
-    numbers[i] = (uint32_t)ir_node_bits(ir_node_element(&function->body->metadata, tuple, i, function->arena), 0);
+    numbers[i] = (uint32_t)ir_node_bits(ir_node_element(table, tuple, i, map->bytes.arena), 0);
   put_numbers(map, key, numbers, count);
 }
 
@@ -232,7 +232,7 @@ static void put_language(const struct function *function, struct packed_list *ma
   struct ir_named_metadata versions = ir_find_named_metadata(function->module, SPAN("opencl.ocl.version"));
   if (!versions.count) return;
   put_text(map, ".language", SPAN("OpenCL C"));
-  put_tuple(function, map, ".language_version",
+  put_tuple(&function->module->metadata, map, ".language_version",
             ir_metadata_node(&function->module->metadata, versions.nodes[0], function->arena), 2);
 }
 
@@ -267,8 +267,8 @@ struct packed_list amdgpu_describe_kernel(struct function *function) {
   put_number(&map, ".group_segment_fixed_size", amdgpu_static_lds_bytes(function));
   put_number(&map, ".wavefront_size", gpu->chip.wave_size);
   put_number(&map, ".max_flat_workgroup_size", state->max_workgroup);
-  put_tuple(function, &map, ".reqd_workgroup_size", attached(function, "reqd_work_group_size"), 3);
-  put_tuple(function, &map, ".workgroup_size_hint", attached(function, "work_group_size_hint"), 3);
+  put_tuple(&function->body->metadata, &map, ".reqd_workgroup_size", attached(function, "reqd_work_group_size"), 3);
+  put_tuple(&function->body->metadata, &map, ".workgroup_size_hint", attached(function, "work_group_size_hint"), 3);
   put_type_hint(function, &map);
   put_grid_limits(attributes, &map);
   const struct ir_global *handle = amdgpu_runtime_handle(function);

@@ -140,3 +140,14 @@ def test_a_kernel_in_assembly(chip, own, tmp_path):
 def test_refusals(old, new, problem, tmp_path):
     text = BY_HAND.format(chip="gfx942", lanes=64, own=".amdhsa_accum_offset 4").replace(old, new)
     assert problem in assemble(text, "gfx942", tmp_path, status=1).stderr
+
+
+def test_the_kernel_for_constructors_has_the_modules_language():
+    module = """@llvm.global_ctors = appending global [1 x {i32, ptr, ptr}] [{i32, ptr, ptr} {i32 1, ptr @f, ptr null}]
+                define void @f() {
+                  ret void
+                }
+                !opencl.ocl.version = !{!0}
+                !0 = !{i32 2, i32 0}"""
+    text = run(DAGMILL, f"-mtriple={gpu.TRIPLE}", "-mcpu=gfx1103", "-filetype=asm", "-", "-o", "-", input=module).stdout
+    assert ".language_version: [2, 0]" in text
