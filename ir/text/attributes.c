@@ -91,16 +91,11 @@ static const struct ir_attribute_set *parse_group_name(struct parser *parser) {
 
 static bool at_group(const struct token *token) { return token->kind == TOKEN_ATTRIBUTES && token->is_number; }
 
-static bool at_attribute(const struct token *token) {
-  return token->keyword == KEYWORD_ATTRIBUTE || token->keyword == KEYWORD_OTHER_ATTRIBUTE ||
-         token->kind == TOKEN_STRING || at_group(token);
-}
-
 static const struct ir_attribute_set *parse_more(struct parser *parser, const struct ir_attribute_set *group) {
   struct lexer *lexer = &parser->lexer;
   if (!at_attribute(&lexer->token)) return group;
   struct set_builder builder = {0};
-  merge_group(parser->arena, &builder, group);
+  if (group != &ir_empty_attribute_set) merge_group(parser->arena, &builder, group);
   while (at_attribute(&lexer->token)) {
     if (lexer->token.keyword == KEYWORD_ATTRIBUTE) {
       parse_known_attribute(parser, &builder.set);
@@ -119,7 +114,7 @@ static const struct ir_attribute_set *parse_more(struct parser *parser, const st
   return arena_copy(parser->arena, &builder.set, sizeof builder.set);
 }
 
-const struct ir_attribute_set *parse_attributes(struct parser *parser) {
+const struct ir_attribute_set *parse_some_attributes(struct parser *parser) {
   return parse_more(parser, at_group(&parser->lexer.token) ? parse_group_name(parser) : &ir_empty_attribute_set);
 }
 

@@ -1,7 +1,7 @@
 /* A body's blocks, names, attachments and debug records. */
 #include "ir/text/body.h"
 
-static const struct local *find_local(const struct body_parser *body, const struct token *name) {
+static inline const struct local *find_local(const struct body_parser *body, const struct token *name) {
   if (name->is_number && name->number < body->numbered.count) {
     const struct local *local = &body->numbered.items[name->number];
     return local->type ? local : NULL;
@@ -11,7 +11,7 @@ static const struct local *find_local(const struct body_parser *body, const stru
 }
 
 /* Without a name, it takes the next number. */
-static void define_local(struct body_parser *body, const struct token *name, struct local local) {
+static void define_any_local(struct body_parser *body, const struct token *name, struct local local) {
   enum { LARGEST_GAP = 16 };
   struct lexer *lexer = &body->parser.lexer;
   struct token unnamed = {.is_number = true, .number = body->next_number, .start = lexer->token.start};
@@ -32,30 +32,53 @@ static void define_local(struct body_parser *body, const struct token *name, str
   array_push(lexer->arena, &body->locals, local);
 }
 
-ir_value parse_value(struct body_parser *body, const struct ir_type *type) {
+static inline void define_local(struct body_parser *body, const struct token *name, struct local local) {
+  uint32_t next = body->numbered.count;
+  if (!name || !name->is_number || name->number != next || body->next_number != next) {
+    define_any_local(body, name, local);
+    return;
+  }
+  body->next_number++;
+  array_push(body->parser.arena, &body->numbered, local);
+}
+
+static inline ir_value use_local(struct body_parser *body, const struct ir_type *type) {
   struct lexer *lexer = &body->parser.lexer;
-  if (lexer->token.kind != TOKEN_LOCAL) return ir_add_constant(&body->builder, parse_constant(&body->parser, type));
   const struct local *local = find_local(body, &lexer->token);
   ir_value value = local ? local->value : FORWARD_BIT | body->forward.count;
   if (!local) array_push(lexer->arena, &body->forward, (struct forward_use){lexer->token, type, NULL});
   if (unlikely(local && local->type != type)) fail_type_mismatch(lexer, &lexer->token, local->type, type);
-  if (unlikely(type->kind == IR_TYPE_LABEL && !body->wants_block))
-    syntax_error(lexer, "a block cannot be used as a value");
   advance(lexer);
+  return value;
+}
+
+ir_value parse_any_value(struct body_parser *body, const struct ir_type *type) {
+  struct lexer *lexer = &body->parser.lexer;
+  if (lexer->token.kind != TOKEN_LOCAL) return ir_add_constant(&body->builder, parse_constant(&body->parser, type));
+  const char *place = lexer->token.start;
+  ir_value value = use_local(body, type);
+  if (unlikely(type->kind == IR_TYPE_LABEL)) fail_at(lexer, place, FAILURE_INPUT, "a block cannot be used as a value");
   return value;
 }
 
 ir_value parse_block_name(struct body_parser *body) {
   if (body->parser.lexer.token.kind != TOKEN_LOCAL) fail_expected(&body->parser.lexer, "a block");
-  body->wants_block = true;
-  ir_value block = parse_value(body, ir_simple_type(body->parser.types, IR_TYPE_LABEL));
-  body->wants_block = false;
-  return block;
+  return use_local(body, ir_simple_type(body->parser.types, IR_TYPE_LABEL));
 }
 
 void add_successor(struct body_parser *body) {
   if (!accept_word(&body->parser.lexer, "label")) fail_expected(&body->parser.lexer, "'label'");
   array_push(body->parser.arena, &body->successors, parse_block_name(body));
+}
+
+void add_next_successor(struct body_parser *body) {
+  struct lexer *lexer = &body->parser.lexer;
+  if (lexer->token.kind == ',' && accept_following(lexer, " label ")) {
+    array_push(body->parser.arena, &body->successors, parse_block_name(body));
+    return;
+  }
+  expect(lexer, ',');
+  add_successor(body);
 }
 
 void add_successor_list(struct body_parser *body) {
@@ -172,7 +195,14 @@ static void parse_hash_record(struct body_parser *body) {
 /* Without an instruction, they belong to the last debug record. */
 static void parse_attachments(struct body_parser *body, struct ir_instruction *instruction) {
   struct ir_builder *builder = &body->builder;
-  while (accept_token(&body->parser.lexer, ',')) {
+  struct lexer *lexer = &body->parser.lexer;
+  while (lexer->token.kind == ',') {
+    if (instruction && accept_following(lexer, " !tbaa ")) {
+      ir_attach(builder, IR_HAS_TYPE_TAG,
+                (struct ir_attachment){SPAN("tbaa"), parse_metadata(&body->parser), builder->instructions.count - 1});
+      continue;
+    }
+    advance(lexer);
     struct ir_attachment attachment = parse_attachment(&body->parser);
     attachment.instruction = builder->instructions.count - 1;
     if (!span_is(attachment.name, "dbg")) {
@@ -193,7 +223,10 @@ static bool parse_statement(struct body_parser *body) {
   while (lexer->token.kind == TOKEN_ATTRIBUTES) parse_hash_record(body);
   body->statement = lexer->token.start;
   struct token name = lexer->token;
-  if (accept_token(lexer, TOKEN_LOCAL)) expect(lexer, '=');
+  if (name.kind == TOKEN_LOCAL && !accept_following(lexer, " =")) {
+    advance(lexer);
+    expect(lexer, '=');
+  }
   struct ir_instruction *instruction = parse_instruction(body);
   bool has_value = instruction && instruction->type->kind != IR_TYPE_VOID;
   if (has_value && instruction->type->kind == IR_TYPE_LABEL)
@@ -295,6 +328,7 @@ static void start_body(struct body_parser *body, const struct ir_module *module,
   start_parser(&body->parser, module, &body->builder.types);
   array_reserve(arena, &body->offsets, expected);
   array_reserve(arena, &body->numbered, expected);
+  array_expect(arena, &body->forward, expected / 2);
   array_push(arena, &body->sync_scopes, SPAN("singlethread"));
   array_push(arena, &body->sync_scopes, SPAN(""));
 }

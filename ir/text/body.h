@@ -31,10 +31,23 @@ struct body_parser {
   ARRAY(struct span) sync_scopes;
   ir_metadata last_location_node;
   uint32_t last_location;
-  bool wants_block, is_finishing;
+  bool is_finishing;
 };
 
-ir_value parse_value(struct body_parser *body, const struct ir_type *type);
+ir_value parse_any_value(struct body_parser *body, const struct ir_type *type);
+
+/* Most are numbered, and defined before their use. */
+static inline ir_value parse_value(struct body_parser *body, const struct ir_type *type) {
+  struct lexer *lexer = &body->parser.lexer;
+  const struct token *name = &lexer->token;
+  if (name->kind != TOKEN_LOCAL || !name->is_number || name->number >= body->numbered.count ||
+      body->numbered.items[name->number].type != type || type->kind == IR_TYPE_LABEL)
+    return parse_any_value(body, type);
+  ir_value value = body->numbered.items[name->number].value;
+  advance(lexer);
+  return value;
+}
+
 uint32_t parse_block_name(struct body_parser *body);
 
 /* Parses from the opcode up to the attachments. NULL if it became a debug record. */
@@ -55,6 +68,7 @@ static inline const struct ir_type *add_typed_operand(struct body_parser *body) 
 
 /* `label %name` */
 void add_successor(struct body_parser *body);
+void add_next_successor(struct body_parser *body); /* after a comma */
 void add_successor_list(struct body_parser *body);
 
 /* Adds an instruction with the operands so far, and ends the block with the successors if it is a terminator.

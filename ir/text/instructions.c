@@ -8,13 +8,13 @@ static const struct ir_type *add_next_operand(struct body_parser *body) {
 
 static struct ir_instruction *parse_branch(struct body_parser *body) {
   struct lexer *lexer = &body->parser.lexer;
-  if (!at_word(lexer, "label")) {
-    add_typed_operand(body);
-    expect(lexer, ',');
+  if (at_word(lexer, "label")) {
     add_successor(body);
-    expect(lexer, ',');
+  } else {
+    add_typed_operand(body);
+    add_next_successor(body);
+    add_next_successor(body);
   }
-  add_successor(body);
   return emit(body, IR_BR, NULL);
 }
 
@@ -22,8 +22,7 @@ static struct ir_instruction *parse_switch(struct body_parser *body) {
   struct lexer *lexer = &body->parser.lexer;
   for (bool is_default = true; is_default || !accept_token(lexer, ']'); is_default = false) {
     add_typed_operand(body);
-    expect(lexer, ',');
-    add_successor(body);
+    add_next_successor(body);
     if (is_default) expect(lexer, '[');
   }
   return emit(body, IR_SWITCH, NULL);
@@ -65,10 +64,19 @@ static struct ir_instruction *parse_address(struct body_parser *body) {
   return instruction;
 }
 
+static inline uint8_t take_alignment(struct lexer *lexer) {
+  uint64_t bytes = lexer->token.number;
+  if (lexer->token.kind == TOKEN_INTEGER) ir_checked_alignment(lexer->arena, bytes);
+  if (lexer->token.kind != TOKEN_INTEGER || lexer->token.text.length != 1)
+    bytes = take_count(lexer, UINT64_MAX);
+  else
+    advance(lexer);
+  return (uint8_t)log2_floor(bytes);
+}
+
 static uint8_t parse_alignment(struct lexer *lexer) {
   if (!accept_word(lexer, "align")) fail_expected(lexer, "'align'");
-  if (lexer->token.kind == TOKEN_INTEGER) ir_checked_alignment(lexer->arena, lexer->token.number);
-  return (uint8_t)log2_floor(take_count(lexer, UINT64_MAX));
+  return take_alignment(lexer);
 }
 
 static struct ir_instruction *parse_alloca(struct body_parser *body) {
@@ -145,8 +153,12 @@ static struct ir_instruction *parse_access(struct body_parser *body, enum ir_opc
   instruction->atomic.operation = operation;
   if (is_atomic) parse_scope_and_ordering(body, instruction);
   if (opcode == IR_CMPXCHG) instruction->atomic.failure_ordering = parse_ordering(lexer);
-  instruction->alignment_log2 =
-      accept_comma(lexer) ? parse_alignment(lexer) : (uint8_t)log2_floor(updates ? type->store_size : type->alignment);
+  if (lexer->token.kind == ',' && accept_following(lexer, " align "))
+    instruction->alignment_log2 = take_alignment(lexer);
+  else if (accept_comma(lexer))
+    instruction->alignment_log2 = parse_alignment(lexer);
+  else
+    instruction->alignment_log2 = (uint8_t)log2_floor(updates ? type->store_size : type->alignment);
   return instruction;
 }
 
@@ -263,8 +275,10 @@ struct ir_instruction *parse_instruction(struct body_parser *body) {
     fail_expected(lexer, lexer->token.kind == TOKEN_WORD ? "an instruction"
                                                          : "an instruction; a block ends only with a terminator");
   const char *place = lexer->token.start;
-  enum ir_opcode opcode = accept_keyword(lexer, KEYWORD_OPCODE, 0);
-  uint32_t flags = take_flags(lexer);
+  enum ir_opcode opcode = (enum ir_opcode)lexer->token.number;
+  uint32_t flags = opcode == IR_GETELEMENTPTR && accept_following(lexer, " inbounds ") ? IR_INBOUNDS | IR_NSW : 0;
+  if (!flags) advance(lexer);
+  flags |= take_flags(lexer);
   struct ir_instruction *instruction = parse_operands(body, opcode, tail);
   if (!instruction) return NULL;
   instruction->flags |= flags;

@@ -96,8 +96,10 @@ static const struct {
 
 static void add(struct keywords *keywords, struct span word, enum keyword_kind kind, uint32_t value) {
   const char *end = word.data + word.length;
-  keywords->slots[find_keyword(keywords, word, end) - keywords->slots] =
-      (struct keyword){head_of_word(word, end), word.data, value, (uint8_t)word.length, kind};
+  size_t slot = (size_t)(find_keyword(keywords, word, end) - keywords->slots);
+  keywords->slots[slot] = (struct keyword){head_of_word(word, end), word.data, value, (uint8_t)word.length, kind};
+  if (word.length < 8 && kind < KEYWORD_DI_KIND)
+    keywords->short_slots[short_slot_of(keywords->slots[slot].head)] = (uint16_t)slot;
 }
 
 static void add_all(struct keywords *keywords, struct span words, enum keyword_kind kind) {
@@ -116,6 +118,8 @@ static void add_meanings(struct keywords *keywords, const struct ir_meaning *row
 
 const struct keywords *text_make_keywords(struct arena *arena) {
   struct keywords *keywords = arena_new(arena, struct keywords, 1);
+  /* These are only here to be found quickly. */
+  add_all(keywords, SPAN("eq ne ugt uge ult ule sgt sge slt sle to x null false unwind"), KEYWORD_NONE);
   for (const struct ir_meaning *row = ir_meanings; row->verdict; row++) add_meanings(keywords, row);
   for (enum ir_opcode opcode = IR_RET; opcode < IR_OPCODE_COUNT; opcode++)
     add(keywords, span_of(ir_opcode_name(opcode)), KEYWORD_OPCODE, opcode);

@@ -43,10 +43,11 @@ struct keyword {
   enum keyword_kind kind : 8;
 };
 
-enum { KEYWORD_SLOT_BITS = 10 };
+enum { KEYWORD_SLOT_BITS = 10, SHORT_SLOT_BITS = 11 };
 
 struct keywords {
   struct keyword slots[1 << KEYWORD_SLOT_BITS];
+  uint16_t short_slots[1 << SHORT_SLOT_BITS]; /* the slots of some words of less than 8 bytes, by `head` alone */
 };
 
 const struct keywords *text_make_keywords(struct arena *arena);
@@ -56,6 +57,14 @@ static inline uint64_t head_of_word(struct span word, const char *end) {
   if (unlikely(end - word.data < 8)) return load_integer((const uint8_t *)word.data, (unsigned)word.length, false);
   uint64_t head = load_integer((const uint8_t *)word.data, 8, false);
   return word.length < 8 ? head & ((1ULL << 8 * word.length) - 1) : head;
+}
+
+static inline unsigned short_slot_of(uint64_t head) { return head * 0x9e3779b97f4a7c15ULL >> (64 - SHORT_SLOT_BITS); }
+
+/* NULL if the word is none, or lost its place to a commoner one. `head` is all of it, and not 0. */
+static inline const struct keyword *find_short_keyword(const struct keywords *keywords, uint64_t head) {
+  const struct keyword *slot = &keywords->slots[keywords->short_slots[short_slot_of(head)]];
+  return slot->head == head && slot->kind < KEYWORD_DI_FIELD ? slot : NULL;
 }
 
 /* An empty slot, of KEYWORD_NONE, if the word is none. The word is not empty. */

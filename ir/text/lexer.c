@@ -10,14 +10,37 @@
 
 #define OUT_OF_LINE __attribute__((noinline))
 
-enum { NAME = 1, SPACE = 2, MARK = 4 };
+enum { NAME = 1, SPACE = 2 };
 
 static const uint8_t classes[256] = {
-    ['0' ... '9'] = NAME, ['a' ... 'z'] = NAME, ['A' ... 'Z'] = NAME, ['_'] = NAME,   ['.'] = NAME,   ['$'] = NAME,
-    ['-'] = NAME,         [' '] = SPACE,        ['\t'] = SPACE,       ['\n'] = SPACE, ['\r'] = SPACE, ['\f'] = SPACE,
-    ['\v'] = SPACE,       [','] = MARK,         ['='] = MARK,         ['*'] = MARK,   ['|'] = MARK,   ['('] = MARK,
-    [')'] = MARK,         ['['] = MARK,         [']'] = MARK,         ['{'] = MARK,   ['}'] = MARK,   ['<'] = MARK,
-    ['>'] = MARK,         [':'] = MARK};
+    ['0' ... '9'] = NAME, ['a' ... 'z'] = NAME, ['A' ... 'Z'] = NAME, ['_'] = NAME,   ['.'] = NAME,
+    ['$'] = NAME,         ['-'] = NAME,         [' '] = SPACE,        ['\t'] = SPACE, ['\n'] = SPACE,
+    ['\r'] = SPACE,       ['\f'] = SPACE,       ['\v'] = SPACE};
+
+/* What a token's first character says. */
+enum start {
+  START_OTHER,
+  START_MARK,
+  START_WORD,
+  START_I,
+  START_DIGIT,
+  START_SIGN,
+  START_LOCAL,
+  START_METADATA,
+  START_SIGIL,
+  START_DOLLAR,
+  START_QUOTE
+};
+
+static const uint8_t starts[256] = {
+    ['a' ... 'h'] = START_WORD, ['i'] = START_I,     ['j' ... 'z'] = START_WORD,  ['A' ... 'Z'] = START_WORD,
+    ['_'] = START_WORD,         ['.'] = START_WORD,  ['0' ... '9'] = START_DIGIT, ['-'] = START_SIGN,
+    ['+'] = START_SIGN,         ['%'] = START_LOCAL, ['!'] = START_METADATA,      ['@'] = START_SIGIL,
+    ['#'] = START_SIGIL,        ['^'] = START_SIGIL, ['$'] = START_DOLLAR,        ['"'] = START_QUOTE,
+    [','] = START_MARK,         ['='] = START_MARK,  ['*'] = START_MARK,          ['|'] = START_MARK,
+    ['('] = START_MARK,         [')'] = START_MARK,  ['['] = START_MARK,          [']'] = START_MARK,
+    ['{'] = START_MARK,         ['}'] = START_MARK,  ['<'] = START_MARK,          ['>'] = START_MARK,
+    [':'] = START_MARK};
 
 static inline bool is_at(const char *at, unsigned class) { return classes[(uint8_t)*at] & class; }
 
@@ -175,7 +198,7 @@ static inline void read_number(struct lexer *lexer, const char *first, bool has_
   if (ends_label(lexer, at) && has_sign) token->is_number = false;
 }
 
-static OUT_OF_LINE void read_word(struct lexer *lexer, const char *first) {
+static OUT_OF_LINE void read_any_word(struct lexer *lexer, const char *first) {
   struct token *token = &lexer->token;
   const char *at = first + 1;
   while (is_at(at, NAME)) at++;
@@ -187,14 +210,34 @@ static OUT_OF_LINE void read_word(struct lexer *lexer, const char *first) {
   token->number = keyword->value;
 }
 
-static inline void read_integer_type_or_word(struct lexer *lexer, const char *first) {
+/* Most words are short keywords before a space or a mark, all of which come before '-' in ASCII. Finding the word in
+ * the table also shows that it has only the letters of a name. */
+static inline void read_word(struct lexer *lexer, const char *first) {
+  const uint64_t ones = 0x0101010101010101;
+  uint64_t bytes = load_integer((const uint8_t *)first, 8, false), ends = (bytes - '-' * ones) & ~bytes & 0x80 * ones;
+  if (likely(ends)) {
+    unsigned length = trailing_zeros(ends) / 8;
+    const struct keyword *keyword = find_short_keyword(lexer->keywords, bytes & (ends ^ (ends - 1)) >> 8);
+    if (likely(keyword && first[length] != '$')) {
+      lexer->token.kind = TOKEN_WORD;
+      lexer->token.keyword = keyword->kind;
+      lexer->token.number = keyword->value;
+      lexer->token.text = (struct span){first, length};
+      lexer->next = first + length;
+      return;
+    }
+  }
+  read_any_word(lexer, first);
+}
+
+static inline void read_integer_type(struct lexer *lexer, const char *first) {
   struct token *token = &lexer->token;
   const char *at = read_digits(token, first + 1);
   if (!token->is_number) token->number = UINT64_MAX;
   token->is_number = false;
   token->kind = TOKEN_INTEGER_TYPE;
   lexer->next = at;
-  if (at == first + 1 || is_at(at, NAME) || *at == ':') read_word(lexer, first);
+  if (unlikely(is_at(at, NAME) || *at == ':')) read_any_word(lexer, first);
 }
 
 static OUT_OF_LINE void read_string(struct lexer *lexer, const char *quote) {
@@ -204,69 +247,103 @@ static OUT_OF_LINE void read_string(struct lexer *lexer, const char *quote) {
 }
 
 static OUT_OF_LINE void read_dollar(struct lexer *lexer, const char *at) {
-  read_word(lexer, at);
-  if (lexer->token.kind != TOKEN_LABEL) read_name(lexer, TOKEN_COMDAT, at + 1);
+  read_name(lexer, TOKEN_COMDAT, at + 1);
+  if (at[1] != '"' && *lexer->next == ':') {
+    lexer->token.is_number = false;
+    read_any_word(lexer, at);
+  }
 }
 
-static OUT_OF_LINE void advance_past_comments(struct lexer *lexer, const char *at) {
-  lexer->next = skip_space(at, lexer->end);
-  if (lexer->next != at) {
-    advance(lexer);
-    return;
-  }
-  lexer->token.kind = TOKEN_INVALID;
-  lexer->next++;
+static OUT_OF_LINE void read_signed_number(struct lexer *lexer, const char *at) { read_number(lexer, at, true); }
+
+static OUT_OF_LINE void read_other_name(struct lexer *lexer, const char *at) {
+  read_name(lexer, *at == '@' ? TOKEN_GLOBAL : *at == '#' ? TOKEN_ATTRIBUTES : TOKEN_SUMMARY, at + 1);
 }
+
+static inline bool is_digit(char letter) { return (uint8_t)letter - (unsigned)'0' < 10; }
+
+static OUT_OF_LINE void read_after_space(struct lexer *lexer, const char *at);
 
 /* It only ever ends in a call, so it has no registers to save. */
-void advance(struct lexer *lexer) {
+static inline __attribute__((always_inline)) void read_at(struct lexer *lexer, const char *at, bool has_room) {
   struct token *token = &lexer->token;
-  const char *at = lexer->next, *end = lexer->end;
-  while (at != end && is_at(at, SPACE)) at++;
   token->start = at;
   token->keyword = KEYWORD_NONE;
   token->is_number = false;
-  if (unlikely(at == end)) {
-    token->kind = TOKEN_END;
-    lexer->next = at;
-    return;
-  }
-  if (is_at(at, MARK)) {
+  switch ((enum start)starts[(uint8_t)*at]) {
+  case START_LOCAL: read_name(lexer, TOKEN_LOCAL, at + 1); return;
+  case START_I:
+    if (is_digit(at[1])) {
+      read_integer_type(lexer, at);
+      return;
+    }
+    __attribute__((fallthrough));
+  case START_WORD: (has_room ? read_word : read_any_word)(lexer, at); return;
+  case START_DIGIT: read_number(lexer, at, false); return;
+  case START_SIGN: read_signed_number(lexer, at); return;
+  case START_METADATA: read_name(lexer, TOKEN_METADATA, at + 1); return;
+  case START_SIGIL: read_other_name(lexer, at); return;
+  case START_DOLLAR: read_dollar(lexer, at); return;
+  case START_QUOTE: read_string(lexer, at); return;
+  case START_MARK:
     token->kind = (uint8_t)*at;
     lexer->next = at + 1;
     return;
+  case START_OTHER:
+    if (has_room) {
+      read_after_space(lexer, at);
+      return;
+    }
+    token->kind = TOKEN_INVALID;
+    lexer->next = at + 1;
+    return;
   }
-  switch (*at) {
-  case 'a' ... 'h':
-  case 'j' ... 'z':
-  case 'A' ... 'Z':
-  case '_':
-  case '.': read_word(lexer, at); break;
-  case 'i': read_integer_type_or_word(lexer, at); break;
-  case '0' ... '9': read_number(lexer, at, false); break;
-  case '-':
-  case '+': read_number(lexer, at, true); break;
-  case '%': read_name(lexer, TOKEN_LOCAL, at + 1); break;
-  case '!': read_name(lexer, TOKEN_METADATA, at + 1); break;
-  case '@':
-  case '#':
-  case '^': read_name(lexer, *at == '@' ? TOKEN_GLOBAL : *at == '#' ? TOKEN_ATTRIBUTES : TOKEN_SUMMARY, at + 1); break;
-  case '$': read_dollar(lexer, at); break;
-  case '"': read_string(lexer, at); break;
-  default: advance_past_comments(lexer, at);
+  __builtin_unreachable();
+}
+
+/* A block's label is followed by a long run of spaces. */
+static OUT_OF_LINE void read_after_space(struct lexer *lexer, const char *at) {
+  while (lexer->end - at >= 8 && memcmp(at, "        ", 8) == 0) at += 8;
+  at = skip_space(at, lexer->end);
+  if (likely(at != lexer->end)) {
+    read_at(lexer, at, false);
+    return;
   }
+  lexer->token = (struct token){.kind = TOKEN_END, .start = at, .text = lexer->token.text};
+  lexer->next = at;
+}
+
+void read_token(struct lexer *lexer) {
+  const char *at = lexer->next;
+  if (unlikely(!has_margin(lexer))) {
+    read_after_space(lexer, at);
+    return;
+  }
+  if (*at == ' ')
+    at++;
+  else if (memcmp(at, "\n  ", 3) == 0)
+    at += 3;
+  read_at(lexer, at, true);
+}
+
+static inline unsigned first_set_byte(uint64_t word) {
+  return trailing_zeros(load_integer((const uint8_t *)&word, 8, false)) / 8;
 }
 
 /* The next bracket of these two, quote or start of a comment; or `end`. */
 static inline const char *find_special(const char *at, const char *end, char open, char close) {
   typedef char bytes __attribute__((vector_size(16)));
-  for (; end - at >= 16; at += 16) {
-    bytes chunk;
-    memcpy(&chunk, at, sizeof chunk);
-    bytes found = (bytes)((chunk == open) | (chunk == close) | (chunk == '"') | (chunk == ';') | (chunk == '/'));
-    uint64_t low = load_integer((const uint8_t *)&found, 8, false),
-             high = load_integer((const uint8_t *)&found + 8, 8, false);
-    if (low | high) return at + (low ? trailing_zeros(low) : 64 + trailing_zeros(high)) / 8;
+  typedef uint64_t words __attribute__((vector_size(16)));
+  for (; end - at >= 32; at += 32) {
+    bytes first, second;
+    memcpy(&first, at, sizeof first);
+    memcpy(&second, at + sizeof first, sizeof second);
+    words low = (words)((first == open) | (first == close) | (first == '"') | (first == ';') | (first == '/'));
+    words high = (words)((second == open) | (second == close) | (second == '"') | (second == ';') | (second == '/'));
+    words any = low | high;
+    if (likely(!(any[0] | any[1]))) continue;
+    if (low[0] | low[1]) return at + (low[0] ? first_set_byte(low[0]) : 8 + first_set_byte(low[1]));
+    return at + sizeof first + (high[0] ? first_set_byte(high[0]) : 8 + first_set_byte(high[1]));
   }
   while (at < end && *at != open && *at != close && *at != '"' && *at != ';' && *at != '/') at++;
   return at;

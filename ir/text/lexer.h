@@ -43,7 +43,38 @@ struct lexer {
  * an input that does not end so. */
 struct span make_lexable(struct arena *arena, struct span input);
 
-void advance(struct lexer *lexer);
+/* With at least this many bytes left, the commonest texts are matched without looking for the end. */
+enum { LEXER_MARGIN = 24 };
+
+static inline bool has_margin(const struct lexer *lexer) { return lexer->end - lexer->next >= LEXER_MARGIN; }
+
+void read_token(struct lexer *lexer);
+
+/* A quarter of all tokens are commas. */
+static inline void advance(struct lexer *lexer) {
+  if (lexer->next == lexer->end || *lexer->next != ',') {
+    read_token(lexer);
+    return;
+  }
+  lexer->token.kind = ',';
+  lexer->token.keyword = KEYWORD_NONE;
+  lexer->token.is_number = false;
+  lexer->token.start = lexer->next++;
+}
+
+/* Whether exactly this text, of at most LEXER_MARGIN bytes, follows the token. With these two, the parser steps over
+ * what LLVM always prints alike; any other spelling takes the way through tokens. */
+static inline bool is_before(const struct lexer *lexer, const char *text) {
+  return has_margin(lexer) && memcmp(lexer->next, text, strlen(text)) == 0;
+}
+
+/* If so, goes on to the token after that text. */
+static inline bool accept_following(struct lexer *lexer, const char *text) {
+  if (!is_before(lexer, text)) return false;
+  lexer->next += strlen(text);
+  read_token(lexer);
+  return true;
+}
 
 static inline void lexer_seek(struct lexer *lexer, uint64_t offset) {
   lexer->next = lexer->input.data + offset;
@@ -83,7 +114,7 @@ static inline bool accept_token(struct lexer *lexer, uint8_t kind) {
 
 static inline void expect(struct lexer *lexer, char mark) {
   if (unlikely(lexer->token.kind != (uint8_t)mark)) fail_expected(lexer, (const char[]){'\'', mark, '\'', 0});
-  advance(lexer);
+  (mark == ',' || mark == '(' || mark == '[' ? read_token : advance)(lexer);
 }
 
 static inline bool at_word(const struct lexer *lexer, const char *word) {

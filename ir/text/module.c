@@ -1,6 +1,5 @@
 /* The top-level definitions. A global is parsed in two steps, because a constant needs the type of every global that
  * it names: first as far as its address space, then the rest. */
-#include "base/search.h"
 #include "base/sort.h"
 #include "ir/text/lines.h"
 #include "ir/text/parser.h"
@@ -249,6 +248,19 @@ static bool parse_property(struct parser *parser, struct ir_global *global, atta
   return true;
 }
 
+/* The word, or NULL. IR has few of its letter 'k', so this is several times as fast as memmem. */
+static const char *find_block_address(const char *at, const char *end) {
+  const struct span word = SPAN("blockaddress");
+  enum { PLACE_OF_K = 4 };
+  for (; (size_t)(end - at) >= word.length; at++) {
+    const char *letter = memchr(at + PLACE_OF_K, 'k', (size_t)(end - at) - word.length + 1);
+    if (!letter) break;
+    at = letter - PLACE_OF_K;
+    if (memcmp(at, word.data, word.length) == 0) return at;
+  }
+  return NULL;
+}
+
 /* Steps over an array or a struct, unless it names a block: those must be known before any body is read. */
 static const struct ir_constant *parse_initializer(struct parser *parser, const struct ir_global *global) {
   struct lexer *lexer = &parser->lexer, start = *lexer;
@@ -256,7 +268,7 @@ static const struct ir_constant *parse_initializer(struct parser *parser, const 
   if (!ir_may_read_later(global) || !ir_is_aggregate(type)) return parse_constant(parser, type);
   if ((!type->packed || accept_token(lexer, '<')) && (lexer->token.kind == '[' || lexer->token.kind == '{')) {
     struct span text = {start.token.start, (size_t)(skip_group(lexer) - start.token.start)};
-    if ((!type->packed || accept_token(lexer, '>')) && !span_find(text, "blockaddress"))
+    if ((!type->packed || accept_token(lexer, '>')) && !find_block_address(text.data, text.data + text.length))
       return ir_make_unread(parser->arena, type, token_offset(&start));
   }
   *lexer = start;
@@ -342,13 +354,11 @@ static bool may_be_in_comment(struct span body, const char *place) {
 
 /* A body must know that its block's address is taken, even if only another body takes it. */
 static void find_foreign_block_addresses(struct parser *parser, const struct ir_global *function) {
-  static const char word[] = "blockaddress";
   struct lexer *lexer = &parser->lexer;
   struct span body = {lexer->input.data + function->body_offset, function->body_size};
-  for (struct span rest = body; span_take_until(&rest, word).data;) {
-    const char *at = rest.data - strlen(word);
+  for (const char *at = body.data; (at = find_block_address(at, body.data + body.length)); at++) {
     if (may_be_in_comment(body, at)) continue;
-    lexer->next = rest.data;
+    lexer->next = at + strlen("blockaddress");
     if (next_character(lexer) != '(') continue;
     advance(lexer);
     advance(lexer);

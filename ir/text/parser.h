@@ -100,7 +100,11 @@ static inline void enter_nesting(struct parser *parser) {
 
 /* Takes a comma, unless an attachment follows it. */
 static inline bool accept_comma(struct lexer *lexer) {
-  return lexer->token.kind == ',' && next_character(lexer) != '!' && accept_token(lexer, ',');
+  if (lexer->token.kind != ',') return false;
+  bool is_plain = has_margin(lexer) && lexer->next[0] == ' ' && (lexer->next[1] == '!' || lexer->next[1] >= 'A');
+  if ((is_plain ? lexer->next[1] : next_character(lexer)) == '!') return false;
+  read_token(lexer);
+  return true;
 }
 
 static inline uint32_t take_flags(struct lexer *lexer) {
@@ -129,7 +133,17 @@ _Noreturn void fail_type_mismatch(const struct lexer *lexer, const struct token 
 const struct ir_constant *parse_number(struct parser *parser, const struct ir_type *type);
 
 /* attributes.c */
-const struct ir_attribute_set *parse_attributes(struct parser *parser);
+const struct ir_attribute_set *parse_some_attributes(struct parser *parser);
+
+static inline bool at_attribute(const struct token *token) {
+  return token->keyword == KEYWORD_ATTRIBUTE || token->keyword == KEYWORD_OTHER_ATTRIBUTE ||
+         token->kind == TOKEN_STRING || (token->kind == TOKEN_ATTRIBUTES && token->is_number);
+}
+
+static inline const struct ir_attribute_set *parse_attributes(struct parser *parser) {
+  return at_attribute(&parser->lexer.token) ? parse_some_attributes(parser) : &ir_empty_attribute_set;
+}
+
 uint16_t parse_convention(struct lexer *lexer);
 
 /* Takes the parameters' sets from the parser. */
@@ -144,6 +158,14 @@ struct ir_attachment parse_attachment(struct parser *parser);
 void resolve_block_references(const struct ir_module *module, const struct block_reference *references, uint32_t count,
                               struct arena *arena);
 
+/* Whether no '*', list of parameters or address space can follow the token. */
+static inline bool ends_type(const struct lexer *lexer) {
+  if (!has_margin(lexer)) return false;
+  if (lexer->next[0] != ' ') return lexer->next[0] == ',';
+  char first = lexer->next[1];
+  return first == '%' || first > 'a' || (first >= '0' && first <= '9') || first == '@' || first == '[';
+}
+
 /* Nearly every type in a body is a short integer or a plain pointer. */
 static inline const struct ir_type *parse_type(struct parser *parser) {
   struct lexer *lexer = &parser->lexer;
@@ -152,8 +174,7 @@ static inline const struct ir_type *parse_type(struct parser *parser) {
     type = parser->types->common->integers[lexer->token.number];
   else if (lexer->token.keyword == KEYWORD_TYPE)
     type = ir_simple_type(parser->types, (enum ir_type_kind)lexer->token.number);
-  if (!type || lexer->end - lexer->next < 2 || lexer->next[0] != ' ' || lexer->next[1] != '%')
-    return parse_any_type(parser);
+  if (!type || !ends_type(lexer)) return parse_any_type(parser);
   advance(lexer);
   return type;
 }
