@@ -38,7 +38,8 @@ def running(bench: Bench) -> None:
 
 
 def described(code: str) -> tuple[int, int]:
-    statistics = json.loads(output("llvm-dwarfdump-22", "--statistics", code))
+    """Warnings follow the statistics, as llvm-dwarfdump does not know the relocations of .eh_frame."""
+    statistics, _ = json.JSONDecoder().raw_decode(output("llvm-dwarfdump-22", "--statistics", code))
     return statistics["#source variables with location"], section_bytes(code, ".debug")
 
 

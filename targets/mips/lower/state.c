@@ -46,6 +46,14 @@ node_id mips_rounding_mode(struct dag *dag, dag_type type) {
   return renumber_mode(dag, read_control(dag));
 }
 
+/* A mode that is not a constant may be the one that get.rounding gave. */
+static void set_rounding(struct dag *dag, node_id mode) {
+  if (mips_subtarget_of(dag->function)->is_soft_float && node_op(dag, mode) == OP_CONST &&
+      constant_bits(node_at(dag, mode)) != ROUND_TO_NEAREST)
+    dag_fail(dag, FAILURE_UNSUPPORTED, "'llvm.set.rounding' cannot change how software floats round");
+  write_control(dag, renumber_mode(dag, mode), ~ROUNDING_BITS);
+}
+
 /* Only a register that holds nothing of the allocator's can be named. With abicalls, $gp is the global pointer, which
  * may be read; that is NO_REGISTER. */
 static register_id named_register(struct dag *dag, const struct intrinsic_call *call, bool is_written) {
@@ -86,7 +94,7 @@ bool mips_lower_state(struct dag *dag, struct intrinsic_call *call) {
   node_id result = 0;
   switch (call->instruction->call->intrinsic) {
   case IR_INTRINSIC_GET_ROUNDING: result = mips_rounding_mode(dag, TYPE_F32); break;
-  case IR_INTRINSIC_SET_ROUNDING: write_control(dag, renumber_mode(dag, arguments->value), ~ROUNDING_BITS); break;
+  case IR_INTRINSIC_SET_ROUNDING: set_rounding(dag, arguments->value); break;
   case IR_INTRINSIC_GET_FPENV:
   case IR_INTRINSIC_GET_FPMODE: result = read_control(dag); break;
   case IR_INTRINSIC_SET_FPENV: write_control(dag, arguments->value, 0); break;
