@@ -25,6 +25,8 @@ struct amdgpu_lowering {
   const char *last_matrix_name;
   unsigned last_matrix_row;
 
+  bool is_split; /* merging accesses has done the work of amdgpu_split_wide */
+
   /* From amdgpu_find_divergence. */
   uint8_t *uniformities;
   uint32_t uniformity_count;

@@ -1,12 +1,11 @@
 /* Which values differ between lanes: forward sweeps along the wave order, until no back edge brings news. */
 #include "dag/edit.h"
-#include "dag/rebuild.h"
 #include "targets/amdgpu/flow/clobbers.h"
 #include "targets/amdgpu/flow/flow.h"
 #include "targets/amdgpu/flow/wave_order.h"
 
 /* After this many sweeps every loop is taken to be divergent, which the next one settles. */
-enum { HOPEFUL_SWEEPS = 4, MAX_LOOP_WALK = 16, MAX_REBUILDS = 4 };
+enum { HOPEFUL_SWEEPS = 4, MAX_LOOP_WALK = 16 };
 
 struct analysis {
   struct dag *dag;
@@ -192,12 +191,20 @@ static bool update_params(struct analysis *analysis, block_id id) {
   return has_changed;
 }
 
+/* Most nodes have a divergent input. Only a site's result can be uniform all the same, or an effect's, whose
+ * inputs are a list. */
 static void sweep_block(struct analysis *analysis, block_id id) {
   const struct dag *dag = analysis->dag;
   const struct block *block = block_at(dag, id);
-  update_params(analysis, id);
-  for (node_id at = block->first + block->params.count; at < block->end; at++)
-    analysis->uniformities[at] = (uint8_t)uniformity_of_node(analysis, at);
+  uint8_t *uniformities = analysis->uniformities;
+  if (block->params.count) update_params(analysis, id);
+  for (size_t at = block->first + block->params.count, end = block->end; at < end; at++) {
+    if (uniformities[at] == DIVERGENT) continue;
+    const struct node *node = &dag->nodes[at];
+    struct input_pair inputs = input_pair(dag, node);
+    bool is_divergent = (uniformities[inputs.first] | uniformities[inputs.second]) & DIVERGENT && node->op != OP_RESULT;
+    uniformities[at] = is_divergent ? DIVERGENT : (uint8_t)uniformity_of_node(analysis, (node_id)at);
+  }
 }
 
 static bool sweep(struct analysis *analysis) {
@@ -258,8 +265,11 @@ static node_id carried(struct analysis *analysis, node_id id, block_id to) {
 static void carry_inputs(struct analysis *analysis, node_id id) {
   struct dag *dag = analysis->dag;
   const struct node node = *node_at(dag, id);
-  for (uint32_t i = 0; node.op != OP_RESULT && i < input_count(dag, &node); i++) {
-    node_id input = carried(analysis, node_inputs(dag, &node)[i], dag->homes[id]);
+  block_id home = dag->homes[id];
+  for (uint32_t i = 0, count = node.op == OP_RESULT ? 0 : input_count(dag, &node); i < count; i++) {
+    node_id input = node_inputs(dag, &node)[i];
+    if (likely(dag->homes[input] == home)) continue;
+    input = carried(analysis, input, home);
     *(op_is(dag, node.op, OP_LIST) ? &dag->words.items[node.in[0] + i] : &dag->nodes[id].in[i]) = input;
   }
 }
@@ -277,15 +287,16 @@ static void carry_arguments(struct analysis *analysis, uint32_t edge) {
   }
 }
 
-static bool carry_per_lane(struct analysis *analysis) {
+/* The new nodes go at the ends of their blocks, and only later blocks and edges read them, so selection needs no
+ * rebuild. What reads them was divergent already. */
+static void carry_per_lane(struct analysis *analysis) {
   struct dag *dag = analysis->dag;
-  if (analysis->has_leaks) {
-    dag_count_uses(dag);
-    for (node_id id = 1; id < dag->counted; id++)
-      if (dag->uses[id]) carry_inputs(analysis, id);
-  }
+  uint32_t count = dag->node_count;
+  for (node_id id = 1; analysis->has_leaks && id < count; id++) carry_inputs(analysis, id);
   for (uint32_t edge = 1; edge < dag->edges.count; edge++) carry_arguments(analysis, edge);
-  return dag->is_edited;
+  if (dag->node_count == count) return;
+  uint8_t *all = memset(arena_raw(dag->arena, uint8_t, dag->node_count), DIVERGENT, dag->node_count);
+  analysis->uniformities = memcpy(all, analysis->uniformities, count);
 }
 
 static void mark_truths_per_lane(const struct dag *dag, uint8_t *uniformities) {
@@ -300,14 +311,9 @@ static void mark_truths_per_lane(const struct dag *dag, uint8_t *uniformities) {
 }
 
 void amdgpu_find_divergence(struct dag *dag) {
-  struct analysis analysis;
-  for (unsigned round = 0;; round++) {
-    analysis = (struct analysis){.dag = dag};
-    analyze(&analysis);
-    if (!carry_per_lane(&analysis)) break;
-    dag_ensure(dag, round < MAX_REBUILDS);
-    dag_rebuild(dag, NULL, NULL);
-  }
+  struct analysis analysis = {.dag = dag};
+  analyze(&analysis);
+  carry_per_lane(&analysis);
   struct amdgpu_lowering *lowering = amdgpu_lowering_of(dag);
   mark_truths_per_lane(dag, analysis.uniformities);
   lowering->uniformities = analysis.uniformities;

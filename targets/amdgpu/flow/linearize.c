@@ -418,8 +418,11 @@ static void build_block(struct linearizer *wave) {
     if (wave->at != 1) admit(wave, wave->states[wave->at].at_block, source->params.count);
   }
   array_last(&code->blocks).label = source->label;
-  for (uint32_t i = source->first; i + 1 < source->end; i++)
-    array_push(code->arena, &code->instructions, wave->source.instructions.items[i]);
+  uint32_t count = source->end - source->first - 1;
+  array_reserve(code->arena, &code->instructions, count + 1);
+  memcpy(code->instructions.items + code->instructions.count, wave->source.instructions.items + source->first,
+         count * sizeof(struct instruction));
+  code->instructions.count += count;
   if (wave->at == 1) {
     wave->no_lanes =
         mask_operation(wave, AMDGPU_S_MOV_B32, OPERAND_LIST(new_lane_mask(code), immediate_operand(0))).value;

@@ -10,6 +10,11 @@ node_id amdgpu_divide_integers(struct dag *dag, const struct node *node);
 node_id amdgpu_expand_float(struct dag *dag, const struct node *node);
 node_id amdgpu_convert(struct dag *dag, const struct node *node);
 
+/* The hooks of amdgpu_split_wide, for a pass that does its work on the way. */
+struct rebuild;
+node_id amdgpu_split_node(struct rebuild *rebuild, node_id id);
+bool amdgpu_stays_whole(const struct dag *dag, const struct node *node);
+
 /* A value of up to MAX_WORDS dwords, as i32 and back. The high half of an f16's is unspecified. */
 enum { MAX_WORDS = 32 };
 void amdgpu_to_words(struct dag *dag, node_id value, node_id *words);

@@ -388,7 +388,7 @@ static node_id store_run(struct rebuild *rebuild, const struct access_run *run) 
 static node_id translate(struct rebuild *rebuild, node_id id) {
   struct dag *dag = rebuild->dag;
   const struct merger *merger = rebuild->context;
-  if (!merger->run_of[id]) return rebuild_copy(rebuild, id);
+  if (!merger->run_of[id]) return amdgpu_split_node(rebuild, id);
   const struct node *node = node_at(&rebuild->old, id);
   struct access_run *run = &merger->runs.items[merger->run_of[id] - 1];
   if (!run->words) {
@@ -404,8 +404,14 @@ static node_id translate(struct rebuild *rebuild, node_id id) {
   return id == run->last ? store_run(rebuild, run) : *words;
 }
 
+static bool keeps(const struct dag *dag, const struct node *node) {
+  return node->op != OP_LOAD && node->op != OP_STORE && node->op != OP_EFFECT_INTRINSIC &&
+         amdgpu_stays_whole(dag, node);
+}
+
+/* Its copy of the graph also splits 64-bit operations, which saves another. */
 void amdgpu_merge_accesses(struct dag *dag) {
-  static const struct rebuild_hooks hooks = {.node = translate};
+  static const struct rebuild_hooks hooks = {.node = translate, .keeps = keeps};
   struct merger *merger = arena_raw(dag->arena->scratch, struct merger, 1);
   merger->dag = dag;
   merger->aliases = dag_alias_context(dag);
@@ -413,5 +419,7 @@ void amdgpu_merge_accesses(struct dag *dag) {
   merger->run_of = merger->follower = NULL;
   memset(&merger->runs, 0, sizeof merger->runs);
   find_runs(merger);
-  if (merger->run_of) dag_rebuild(dag, &hooks, merger);
+  if (!merger->run_of) return;
+  dag_rebuild(dag, &hooks, merger);
+  amdgpu_lowering_of(dag)->is_split = true;
 }

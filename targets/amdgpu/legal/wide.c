@@ -1,8 +1,9 @@
-/* Does 64-bit integer operations on halves wherever that is no more work. It comes last, so that all passes before it
- * see whole values. Sums, and shifts that cross the halves, keep their 64-bit instructions. */
+/* Does 64-bit integer operations on halves wherever that is no more work. It comes once accesses are merged, so that
+ * the passes before see whole values. Sums, and shifts that cross the halves, keep their 64-bit instructions. */
 #include "dag/known.h"
 #include "dag/rebuild.h"
 #include "targets/amdgpu/legal/internal.h"
+#include "targets/amdgpu/lower.h"
 
 struct halves {
   node_id low, high;
@@ -136,18 +137,31 @@ static node_id load_and_extend(struct dag *dag, node_id address, struct access a
   return dag_resize(dag, dag_load(dag, TYPE_I32, address, access), TYPE_I64, extension);
 }
 
-static bool is_candidate(const struct dag *dag, const struct node *node) {
+static bool may_add_to_zeros(const struct dag *dag, node_id a) {
+  return node_op(dag, a) == OP_PAIR || (node_op(dag, a) == OP_CONST && !node_in(dag, a, 0));
+}
+
+/* Whether it is worth a rebuild, or needs one. */
+static inline bool is_candidate(const struct dag *dag, const struct node *node) {
+  if (node->op == OP_ICMP || node->op == OP_TRUNC) return node_type(dag, node->in[0]) == TYPE_I64;
+  if (likely(node->type != TYPE_I64)) return false;
   switch (node->op) {
   case OP_ADD:
-  case OP_SUB: return node->type == TYPE_I64 && node_op(dag, node->in[1]) == OP_CONST && !node_in(dag, node->in[1], 0);
+  case OP_SUB: return node_op(dag, node->in[1]) == OP_CONST && !node_in(dag, node->in[1], 0);
+  case OP_AND ... OP_XOR: return is_in_halves(dag, node->in[0]) || is_in_halves(dag, node->in[1]);
+  case OP_SELECT: return is_in_halves(dag, node->in[1]) || is_in_halves(dag, node->in[2]);
   case OP_MUL:
-  case OP_AND ... OP_ASHR:
-  case OP_SELECT: return node->type == TYPE_I64;
-  case OP_LOAD: return node->type == TYPE_I64 && node_access(node).narrow;
-  case OP_ICMP:
-  case OP_TRUNC: return node_type(dag, node->in[0]) == TYPE_I64;
+  case OP_SHL ... OP_ASHR: return true;
+  case OP_LOAD: return node_access(node).narrow;
   default: return false;
   }
+}
+
+bool amdgpu_stays_whole(const struct dag *dag, const struct node *node) {
+  if (node->op == OP_HALF) return node_type(dag, node->in[0]) != TYPE_I64;
+  if (node->type == TYPE_I64 && (node->op == OP_ADD || node->op == OP_SUB))
+    return !may_add_to_zeros(dag, node->in[0]) && !may_add_to_zeros(dag, node->in[1]);
+  return !is_candidate(dag, node);
 }
 
 /* `node` has new inputs, and `old` is what it was. */
@@ -169,7 +183,7 @@ static node_id rewrite(struct rebuild *rebuild, const struct node *node, const s
   }
 }
 
-static node_id translate(struct rebuild *rebuild, node_id id) {
+node_id amdgpu_split_node(struct rebuild *rebuild, node_id id) {
   static const bool ops[OP_LIMIT] = {
       [OP_ADD... OP_MUL] = true, [OP_AND... OP_ASHR] = true, [OP_ICMP] = true, [OP_SELECT] = true,
       [OP_TRUNC] = true,         [OP_HALF] = true,           [OP_LOAD] = true};
@@ -186,11 +200,13 @@ static node_id translate(struct rebuild *rebuild, node_id id) {
   return dag_make_exactly(rebuild->dag, node);
 }
 
+static bool has_candidate(const struct dag *dag) {
+  for (const struct node *node = dag->nodes + 1, *end = dag->nodes + dag->node_count; node < end; node++)
+    if (is_candidate(dag, node)) return true;
+  return false;
+}
+
 void amdgpu_split_wide(struct dag *dag) {
-  static const struct rebuild_hooks hooks = {.node = translate};
-  for (node_id id = 1; id < dag->node_count; id++) {
-    if (!dag->is_edited && !is_candidate(dag, node_at(dag, id))) continue;
-    dag_rebuild(dag, &hooks, NULL);
-    return;
-  }
+  static const struct rebuild_hooks hooks = {.node = amdgpu_split_node, .keeps = amdgpu_stays_whole};
+  if (dag->is_edited || (!amdgpu_lowering_of(dag)->is_split && has_candidate(dag))) dag_rebuild(dag, &hooks, NULL);
 }

@@ -58,15 +58,14 @@ static void place_sum(struct machine_code *code, struct value_facts *facts, cons
 }
 
 void amdgpu_tie_sums(struct machine_code *code) {
-  struct value_facts *facts = NULL;
+  if (!amdgpu_function_of(code->function)->has_matrices) return;
+  struct value_facts *facts = survey_values(code);
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
     const struct machine_block *block = &code->blocks.items[id];
     for (uint32_t at = block->first; at < block->end; at++) {
       const struct instruction *instruction = &code->instructions.items[at];
-      if (likely(!(opcode_info(code->target, instruction->opcode)->properties & AMDGPU_IS_MATRIX))) continue;
-      if (!facts) facts = survey_values(code);
-      place_sum(code, facts, instruction, block->loop);
+      if (opcode_info(code->target, instruction->opcode)->properties & AMDGPU_IS_MATRIX)
+        place_sum(code, facts, instruction, block->loop);
     }
   }
-  amdgpu_function_of(code->function)->has_matrices = facts;
 }

@@ -3,6 +3,7 @@
  * they belong side by side. */
 #include "targets/amdgpu/machine/banks.h"
 #include "targets/amdgpu/machine/instructions.h"
+#include "targets/amdgpu/object/function.h"
 
 enum { MOST_LANES = 32 };
 
@@ -160,9 +161,7 @@ static void rewrite_params(const struct joiner *joiner, struct list *list) {
 }
 
 void amdgpu_join_parameters(struct machine_code *code) {
-  bool has_matrices = false;
-  array_for_each (instruction, &code->instructions) has_matrices |= is_matrix(code, instruction);
-  if (!has_matrices) return;
+  if (!amdgpu_function_of(code->function)->has_matrices) return;
   struct arena *arena = code->arena->scratch;
   struct joiner joiner = {code, arena, arena_new(arena, struct lane, code->classes.count), .block = ENTRY_BLOCK - 1};
   array_for_each (instruction, &code->instructions)

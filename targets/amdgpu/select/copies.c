@@ -39,22 +39,25 @@ static uint32_t constant_of_splat(const struct machine_code *code, const struct 
   return constant;
 }
 
-static void tidy_copy(struct machine_code *code, struct origin *origins, uint32_t at, uint32_t block_start) {
+/* Returns whether an earlier copy can stand for it. */
+static bool tidy_copy(struct machine_code *code, struct origin *origins, uint32_t at, uint32_t block_start) {
   struct instruction *copy = &code->instructions.items[at];
   struct operand *operands = instruction_operands(code, copy);
-  if (operands[0].kind != OPERAND_VREG || operands[1].kind != OPERAND_VREG) return;
+  if (operands[0].kind != OPERAND_VREG || operands[1].kind != OPERAND_VREG) return false;
   unsigned to = code->classes.items[operands[0].value];
-  if (!amdgpu_is_vector_class(to) || amdgpu_is_vector_class(code->classes.items[operands[1].value])) return;
+  if (!amdgpu_is_vector_class(to) || amdgpu_is_vector_class(code->classes.items[operands[1].value])) return false;
   struct origin *origin = &origins[operands[1].value];
   if (origin->constant) {
     remake_constant(code, copy, &code->instructions.items[origin->constant - 1]);
   } else if (origin->copy && origin->copied_at >= block_start && at - origin->copied_at <= SHARING_DISTANCE &&
              code->classes.items[origin->copy] == to) {
     origins[operands[0].value].same_as = origin->copy;
+    return true;
   } else {
     origin->copy = operands[0].value;
     origin->copied_at = at;
   }
+  return false;
 }
 
 static void note_result(struct machine_code *code, struct origin *origins, uint32_t at) {
@@ -95,23 +98,35 @@ static void share_arguments(struct machine_code *code, const struct origin *orig
   }
 }
 
+static void use_shared_copies(const struct machine_code *code, const struct origin *origins,
+                              const struct instruction *instruction) {
+  struct operand *operands = instruction_operands(code, instruction);
+  for (unsigned i = instruction->def_count; instruction->opcode != M_COLLECT && i < instruction->operand_count; i++)
+    if (operands[i].kind == OPERAND_VREG && !operands[i].reg && !operands[i].flags &&
+        origins[operands[i].value].same_as)
+      operands[i].value = origins[operands[i].value].same_as;
+}
+
+/* Most copies are made for one use, which soon follows. A later use keeps its own. */
+static void tidy_block(struct machine_code *code, struct origin *origins, const struct machine_block *block) {
+  uint32_t shared_until = 0;
+  const struct instruction *instruction = &code->instructions.items[block->first];
+  for (uint32_t at = block->first, end = block->end; at < end; at++, instruction++) {
+    if (unlikely(at < shared_until)) use_shared_copies(code, origins, instruction);
+    if (instruction->opcode == M_COPY && tidy_copy(code, origins, at, block->first))
+      shared_until = at + SHARING_DISTANCE;
+    unsigned opcode = instruction->opcode;
+    if ((opcode == AMDGPU_CONSTANT || opcode == AMDGPU_SLOT_ADDRESS || opcode == M_COLLECT) &&
+        instruction_operands(code, instruction)->kind == OPERAND_VREG)
+      note_result(code, origins, at);
+  }
+}
+
 void amdgpu_tidy_copies(struct machine_code *code) {
-  struct origin *origins = arena_new(code->arena, struct origin, code->classes.count);
+  struct origin *origins = arena_new(code->arena->scratch, struct origin, code->classes.count);
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
     const struct machine_block *block = &code->blocks.items[id];
-    for (uint32_t at = block->first; at < block->end; at++) {
-      const struct instruction *instruction = &code->instructions.items[at];
-      struct operand *operands = instruction_operands(code, instruction);
-      for (unsigned i = instruction->def_count; i < instruction->operand_count; i++)
-        if (operands[i].kind == OPERAND_VREG && !operands[i].reg && !operands[i].flags &&
-            instruction->opcode != M_COLLECT && origins[operands[i].value].same_as)
-          operands[i].value = origins[operands[i].value].same_as;
-      if (instruction->opcode == M_COPY) tidy_copy(code, origins, at, block->first);
-      unsigned opcode = instruction->opcode;
-      if ((opcode == AMDGPU_CONSTANT || opcode == AMDGPU_SLOT_ADDRESS || opcode == M_COLLECT) &&
-          instruction_operands(code, instruction)->kind == OPERAND_VREG)
-        note_result(code, origins, at);
-    }
+    tidy_block(code, origins, block);
     if (block->edge_count == 2) share_arguments(code, origins, &code->edges.items[block->first_edge]);
   }
 }

@@ -49,6 +49,7 @@ static void multiply_scaled(struct selection *s, unsigned opcode, const node_id 
 
 void amdgpu_select_matrix(struct selection *s, unsigned opcode, const node_id *in) {
   const struct amdgpu_row *row = amdgpu_row(opcode);
+  amdgpu_function_of(s->dag->function)->has_matrices = true;
   if (row->controls == AMDGPU_SCALES) {
     multiply_scaled(s, opcode, in);
     return;

@@ -13,95 +13,108 @@ static bool packed_constant(const struct dag *dag, const struct node *node, uint
   return true;
 }
 
-static struct source with_node(struct source source, node_id node, uint8_t part) {
-  source.node = node;
-  source.part = part;
-  return source;
+/* These work in place, as a source is slow to pass. Each returns whether there may be more to look through. */
+
+static inline bool go_to(struct source *source, node_id node, uint8_t part) {
+  source->node = node;
+  source->part = part;
+  return true;
 }
 
-static struct source as_constant(struct source source, uint64_t bits) {
-  source.kind = FROM_CONSTANT;
-  source.bits = source.part ? (uint32_t)(bits >> 32 * (source.part - 1)) : bits;
-  source.part = 0;
-  return source;
+static inline bool make_constant(struct source *source, uint64_t bits) {
+  source->kind = FROM_CONSTANT;
+  source->bits = source->part ? (uint32_t)(bits >> 32 * (source->part - 1)) : bits;
+  source->part = 0;
+  return false;
 }
 
-/* Returns it unchanged if there is nothing to look through. */
-static inline struct source simplify_once(const struct dag *dag, struct source source) {
-  const struct node *node = node_at(dag, source.node);
+static bool look_through(const struct dag *dag, struct source *source) {
+  const struct node *node = node_at(dag, source->node);
+  uint8_t part = source->part;
   uint64_t bits;
   switch (node->op) {
-  case OP_CONST: return as_constant(source, node->type == TYPE_I1 ? 0 - constant_bits(node) : constant_bits(node));
-  case OP_FCONST: return as_constant(source, constant_bits(node));
-  case OP_UNDEF:
-    return type_bits(dag, node->type) <= 64 || source.part ? as_constant(with_node(source, 0, 0), 0) : source;
+  case OP_CONST: return make_constant(source, node->type == TYPE_I1 ? 0 - constant_bits(node) : constant_bits(node));
+  case OP_FCONST: return make_constant(source, constant_bits(node));
+  case OP_UNDEF: return (type_bits(dag, node->type) <= 64 || part) && make_constant(source, 0);
   case OP_ASSUME_ZEXT:
   case OP_ASSUME_SEXT:
   case OP_BITCAST:
-  case OP_GPU_REINTERPRET: return with_node(source, node->in[0], source.part);
-  case OP_PAIR: return source.part ? with_node(source, node->in[source.part - 1], 0) : source;
+  case OP_GPU_REINTERPRET: return go_to(source, node->in[0], part);
+  case OP_PAIR: return part && go_to(source, node->in[part - 1], 0);
   case OP_ZEXT:
   case OP_SEXT:
   case OP_ANYEXT:
-    if (!source.part || node->type != TYPE_I64 || node_type(dag, node->in[0]) != TYPE_I32) return source;
-    return source.part == 1 ? with_node(source, node->in[0], 0) : node->op == OP_SEXT ? source : as_constant(source, 0);
+    if (!part || node->type != TYPE_I64 || node_type(dag, node->in[0]) != TYPE_I32) return false;
+    return part == 1 ? go_to(source, node->in[0], 0) : node->op != OP_SEXT && make_constant(source, 0);
   case OP_SPLAT:
   case OP_BUILD_VECTOR:
-    if (lane_bits(dag, node->type) == 16) return packed_constant(dag, node, &bits) ? as_constant(source, bits) : source;
-    if (!source.part || node->op == OP_SPLAT) return source;
-    return with_node(source, node_inputs(dag, node)[source.part - 1], 0);
-  default: return source;
+    if (lane_bits(dag, node->type) == 16) return packed_constant(dag, node, &bits) && make_constant(source, bits);
+    return part && node->op != OP_SPLAT && go_to(source, node_inputs(dag, node)[part - 1], 0);
+  default: return false;
   }
 }
 
+static inline void simplify_node(const struct dag *dag, struct source *source) {
+  if (unlikely(source->part == 1) && type_bits(dag, node_type(dag, source->node)) <= 32) source->part = 0;
+  for (unsigned step = 0; step < MAX_STEPS && look_through(dag, source);) step++;
+}
+
 struct source simplify(const struct selection *s, struct source source) {
-  if (source.kind != FROM_NODE) return source;
-  if (source.part == 1 && type_bits(s->dag, node_type(s->dag, source.node)) <= 32) source.part = 0;
-  for (unsigned step = 0; step < MAX_STEPS && source.kind == FROM_NODE; step++) {
-    node_id before = source.node;
-    source = simplify_once(s->dag, source);
-    if (source.node == before) break;
-  }
+  if (source.kind == FROM_NODE) simplify_node(s->dag, &source);
   return source;
 }
 
 /* The sign of a double is in its high dword, which an instruction on singles can modify. */
-static struct source fold_modifiers(const struct selection *s, struct source source, enum amdgpu_type type) {
-  while (source.kind == FROM_NODE) {
-    const struct node *node = node_at(s->dag, source.node);
-    if (node->op != OP_FNEG && node->op != OP_FABS) break;
-    bool is_low_half = node->type == TYPE_F64 && source.part == 1;
+static void fold_modifiers(const struct selection *s, struct source *source, enum amdgpu_type type) {
+  for (;;) {
+    const struct node *node = node_at(s->dag, source->node);
+    if (node->op != OP_FNEG && node->op != OP_FABS) return;
+    bool is_low_half = node->type == TYPE_F64 && source->part == 1;
     dag_type wanted = type == AMDGPU_F16                           ? TYPE_F16
-                      : type == AMDGPU_F32                         ? (source.part ? TYPE_F64 : TYPE_F32)
+                      : type == AMDGPU_F32                         ? (source->part ? TYPE_F64 : TYPE_F32)
                       : type == AMDGPU_F64                         ? TYPE_F64
                       : type == AMDGPU_PF16 && node->op == OP_FNEG ? TYPE_V2F16
                                                                    : TYPE_VOID;
-    if (!is_low_half && node->type != wanted) break;
-    if (!is_low_half && !source.takes_magnitude) {
-      source.negates ^= node->op == OP_FNEG;
-      source.takes_magnitude = node->op == OP_FABS;
+    if (!is_low_half && node->type != wanted) return;
+    if (!is_low_half && !source->takes_magnitude) {
+      source->negates ^= node->op == OP_FNEG;
+      source->takes_magnitude = node->op == OP_FABS;
     }
-    source.node = node->in[0];
+    source->node = node->in[0];
   }
-  return source;
+}
+
+static inline void use_node(struct selection *s, struct source *source) {
+  node_id id = source->node;
+  bool is_mask = node_type(s->dag, id) == TYPE_I1;
+  if (is_mask && is_truth_per_lane(s->dag, id)) {
+    *source = compute(s, amdgpu_integer_compare(32, NE), number(0), in_vector(select_use(s, id)));
+    return;
+  }
+  source->kind = is_mask || is_scalar(s, id) ? FROM_SCALAR : FROM_VECTOR;
+  source->operand = select_use(s, id);
 }
 
 /* Leaves a constant or a register. */
-static struct source fetch(struct selection *s, struct source source) {
-  source = simplify(s, source);
-  if (source.kind == FROM_NODE) {
-    bool is_mask = node_type(s->dag, source.node) == TYPE_I1;
-    if (is_mask && is_truth_per_lane(s->dag, source.node))
-      return compute(s, amdgpu_integer_compare(32, NE), number(0), in_vector(select_use(s, source.node)));
-    source.kind = is_mask || is_scalar(s, source.node) ? FROM_SCALAR : FROM_VECTOR;
-    source.operand = select_use(s, source.node);
-  }
-  if (!source.part) return source;
-  struct operand part = source.kind == FROM_SCALAR ? new_scalar(s, 1) : new_vector(s, 1);
-  select_emit(s, M_EXTRACT, 1, OPERAND_LIST(part, source.operand, immediate_operand(source.part - 1)));
-  source.operand = part;
-  source.part = 0;
-  return source;
+static void fetch(struct selection *s, struct source *source) {
+  if (source->kind == FROM_NODE) simplify_node(s->dag, source);
+  if (source->kind == FROM_NODE) use_node(s, source);
+  if (likely(!source->part)) return;
+  struct operand part = source->kind == FROM_SCALAR ? new_scalar(s, 1) : new_vector(s, 1);
+  select_emit(s, M_EXTRACT, 1, OPERAND_LIST(part, source->operand, immediate_operand(source->part - 1)));
+  source->operand = part;
+  source->part = 0;
+}
+
+/* Whether it is all of a value in VGPRs that nothing above would look through, as most sources are. */
+static inline bool is_plain_vector(const struct selection *s, const struct source *source) {
+  static const bool has_inside[OP_LIMIT] = {[OP_CONST] = true,           [OP_FCONST] = true,  [OP_UNDEF] = true,
+                                            [OP_ASSUME_ZEXT] = true,     [OP_BITCAST] = true, [OP_ASSUME_SEXT] = true,
+                                            [OP_GPU_REINTERPRET] = true, [OP_SPLAT] = true,   [OP_FNEG] = true,
+                                            [OP_BUILD_VECTOR] = true,    [OP_FABS] = true};
+  if (source->kind != FROM_NODE || source->part || source->negates || source->takes_magnitude) return false;
+  const struct node *node = node_at(s->dag, source->node);
+  return !has_inside[node->op] && node->type != TYPE_I1 && !is_scalar(s, source->node);
 }
 
 static struct operand constant_in(struct selection *s, enum amdgpu_bank bank, uint64_t bits, unsigned units) {
@@ -112,7 +125,7 @@ static struct operand constant_in(struct selection *s, enum amdgpu_bank bank, ui
 }
 
 static struct operand in_bank(struct selection *s, struct source source, enum amdgpu_bank bank, unsigned units) {
-  source = fetch(s, source);
+  fetch(s, &source);
   if (source.kind == FROM_CONSTANT) return constant_in(s, bank, source.bits, units);
   if ((source.kind == FROM_VECTOR) == (bank == AMDGPU_VECTOR)) return source.operand;
   struct operand copy = select_temporary_in(s, amdgpu_class(bank, units));
@@ -219,29 +232,57 @@ static void place_constant(struct reading *reading, unsigned index) {
   }
 }
 
-static void read_sources(struct reading *reading, const struct source *sources) {
+/* Sources that are not in place yet, a bit for each. */
+struct leftovers {
+  unsigned registers, constants;
+};
+
+static void read_source(struct reading *reading, unsigned index, struct leftovers *leftovers) {
+  struct selection *s = reading->s;
+  struct source *source = &reading->sources[index];
+  enum amdgpu_type type = source_type(reading, index);
+  bool takes_modifiers = reading->row->encoding >= ENCODING_VALU && !(reading->row->info.properties & AMDGPU_CARRIES);
+  if (takes_modifiers && source->kind == FROM_NODE) fold_modifiers(s, source, type);
+  fetch(s, source);
+  if (index < 3) note_modifiers(reading, index);
+  if (type == AMDGPU_MASK) {
+    reading->operands[index] =
+        source->kind == FROM_SCALAR ? source->operand : scalar_register(s, *source, mask_units(s));
+    reading->bus -= index < 3;
+  } else if (source->kind == FROM_CONSTANT) {
+    leftovers->constants |= 1U << index;
+  } else {
+    leftovers->registers |= 1U << index;
+  }
+}
+
+static void place_register(struct reading *reading, unsigned index) {
+  const struct source *source = &reading->sources[index];
+  if (source->kind == FROM_SCALAR)
+    place_scalar(reading, index, source->operand);
+  else if (reading->row->encoding >= ENCODING_VALU)
+    reading->operands[index] = source->operand;
+  else
+    reading->operands[index] = scalar_register(reading->s, *source, units_for(reading->s, source_type(reading, index)));
+}
+
+/* Masks have the first claim on the constant bus, and constants the last. */
+static inline void read_sources(struct reading *reading, const struct source *sources) {
   struct selection *s = reading->s;
   bool is_vector_unit = reading->row->encoding >= ENCODING_VALU;
-  bool takes_modifiers = is_vector_unit && !(reading->row->info.properties & AMDGPU_CARRIES);
+  struct leftovers leftovers = {0};
   reading->bus = is_vector_unit ? (int)amdgpu_constant_bus(chip_of(s), reading->opcode) : MAX_SOURCES;
-  for (unsigned i = 0; i < reading->count; i++) {
-    reading->sources[i] =
-        fetch(s, takes_modifiers ? fold_modifiers(s, sources[i], source_type(reading, i)) : sources[i]);
-    if (i < 3) note_modifiers(reading, i);
-    if (source_type(reading, i) != AMDGPU_MASK) continue;
-    reading->operands[i] = scalar_register(s, reading->sources[i], mask_units(s));
-    reading->bus -= i < 3;
+  for (unsigned i = 0, count = reading->count; i < count; i++) {
+    if (is_vector_unit && is_plain_vector(s, &sources[i]) && source_type(reading, i) != AMDGPU_MASK) {
+      reading->sources[i].kind = FROM_VECTOR;
+      reading->operands[i] = select_use(s, sources[i].node);
+    } else {
+      reading->sources[i] = sources[i];
+      read_source(reading, i, &leftovers);
+    }
   }
-  for (unsigned i = 0; i < reading->count; i++) {
-    const struct source *source = &reading->sources[i];
-    if (source_type(reading, i) == AMDGPU_MASK) continue;
-    if (source->kind == FROM_SCALAR) place_scalar(reading, i, source->operand);
-    if (source->kind == FROM_VECTOR)
-      reading->operands[i] =
-          is_vector_unit ? source->operand : scalar_register(s, *source, units_for(s, source_type(reading, i)));
-  }
-  for (unsigned i = 0; i < reading->count; i++)
-    if (reading->sources[i].kind == FROM_CONSTANT && source_type(reading, i) != AMDGPU_MASK) place_constant(reading, i);
+  for (unsigned rest = leftovers.registers; rest; rest &= rest - 1) place_register(reading, trailing_zeros(rest));
+  for (unsigned rest = leftovers.constants; rest; rest &= rest - 1) place_constant(reading, trailing_zeros(rest));
 }
 
 struct source emit_alu(struct selection *s, struct alu alu, const struct source *sources, unsigned count) {
@@ -254,10 +295,10 @@ struct source emit_alu(struct selection *s, struct alu alu, const struct source 
   bool gives_scalar =
       row->encoding < ENCODING_VALU || row->result == AMDGPU_MASK || row->info.properties & AMDGPU_ON_SCALARS;
   if (defs) {
-    unsigned register_class = amdgpu_class(gives_scalar ? AMDGPU_SCALAR : AMDGPU_VECTOR, units_for(s, row->result));
+    enum amdgpu_bank bank = gives_scalar ? AMDGPU_SCALAR : AMDGPU_VECTOR;
     operands[0] = alu.result.kind    ? alu.result
                   : alu.result.value ? select_result(s)
-                                     : select_temporary_in(s, register_class);
+                                     : select_temporary_in(s, amdgpu_class(bank, units_for(s, row->result)));
   }
   if (carries)
     operands[1] =
