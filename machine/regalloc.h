@@ -22,6 +22,7 @@ void allocate_registers(struct machine_code *code);
  * Each call asks this of the blocks and edges that it is given, for the values of its banks:
  * - Every block but the entry has a predecessor with a lower number, or else none at all; a definition dominates its
  *   uses. `frequency` and `loop` guide choices but never correctness, though a header must not follow its loop.
+ * - Each edge belongs to one block, and they lie in the order of their blocks.
  * - A tuple and its parts, two tied operands, and a parameter and its arguments are of one bank; M_COPY joins banks.
  * - A tuple has at most 32 units. An M_COPY of one may overlap its source, which may be misaligned.
  * - No value lives in inactive lanes, and the expansions of M_COPY, M_SWAP, M_SPILL and M_RELOAD keep any condition

@@ -47,41 +47,45 @@ static void find_usable_registers(struct allocation *alloc) {
   alloc->tiers[TIER_QUIET] = alloc->tiers[TIER_OPEN];
 }
 
-static void number_blocks(struct allocation *alloc) {
-  const struct machine_edge *edges = alloc->code->edges.items;
+/* Returns each edge's source. Flat loops over that have no lengths to mispredict. */
+static const block_id *number_blocks(struct allocation *alloc) {
   struct block_state *blocks = alloc->blocks = arena_new(alloc->arena, struct block_state, alloc->block_count);
+  block_id *sources = arena_raw(alloc->arena, block_id, alloc->code->edges.count);
   uint64_t position = 0;
   for (block_id id = ENTRY_BLOCK; id < alloc->block_count; id++) {
     const struct machine_block *block = code_block(alloc, id);
     blocks[id].start = (uint32_t)position;
     position += 1 + block->end - block->first;
     blocks[id].end = (uint32_t)position - 1;
-    for (uint32_t i = 0; i < block->edge_count; i++) blocks[edges[block->first_edge + i].to].incoming.count++;
+    fill_edges(block, sources, id);
   }
   if (position + alloc->code->edges.count >= NO_POSITION / PHASE_COUNT ||
       alloc->code->classes.count > UINT32_MAX / UNIT_LIMIT)
     dag_fail(alloc, FAILURE_UNSUPPORTED, "the function has too many instructions");
   alloc->position_count = (uint32_t)position;
+  return sources;
 }
 
-static void list_incoming(struct allocation *alloc) {
+static void list_incoming(struct allocation *alloc, const block_id *sources) {
   struct block_state *blocks = alloc->blocks;
-  uint32_t total = 0;
+  const struct machine_edge *edges = alloc->code->edges.items;
+  uint32_t edge_count = alloc->code->edges.count, total = 0;
+  for (uint32_t edge = 0; edge < edge_count; edge++) blocks[edges[edge].to].incoming.count++;
   for (block_id id = ENTRY_BLOCK; id < alloc->block_count; id++) {
     uint32_t count = blocks[id].incoming.count;
-    blocks[id].merges = count != 1 || code_block(alloc, id)->params.count;
+    blocks[id].merges = (count ^ 1) | code_block(alloc, id)->params.count;
     blocks[id].incoming = (struct list){total, 0};
     total += count;
   }
   alloc->incoming = arena_raw(alloc->arena, struct incoming, total);
-  for (block_id id = ENTRY_BLOCK; id < alloc->block_count; id++) {
-    const struct machine_block *block = code_block(alloc, id);
-    for (uint32_t edge = block->first_edge; edge < block->first_edge + block->edge_count; edge++) {
-      block_id to = alloc->code->edges.items[edge].to;
-      alloc->incoming[blocks[to].incoming.first + blocks[to].incoming.count++] = (struct incoming){id, edge};
-      blocks[to].has_edge_back = to <= id;
-      blocks[to].merges |= to <= id;
-    }
+  for (uint32_t edge = 0, latest = 0; edge < edge_count; edge++) {
+    block_id from = sources[edge], to = edges[edge].to;
+    ensure(alloc->arena->failure, from >= latest);
+    latest = from;
+    alloc->incoming[blocks[to].incoming.first + blocks[to].incoming.count++] = (struct incoming){from, edge};
+    blocks[to].has_edge_back = to <= from;
+    blocks[to].merges |= to <= from;
+    blocks[from].has_arguments |= code_block(alloc, to)->params.count != 0;
   }
 }
 
@@ -153,8 +157,7 @@ void allocate_on_budget(struct machine_code *code, uint32_t banks, int64_t liven
   find_usable_registers(&alloc);
   make_values(&alloc);
   simplify_tuples(&alloc);
-  number_blocks(&alloc);
-  list_incoming(&alloc);
+  list_incoming(&alloc, number_blocks(&alloc));
 
   scan_code(&alloc);
   delay_debug_values(&alloc);

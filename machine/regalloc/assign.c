@@ -204,8 +204,8 @@ static void leave_block(struct allocation *alloc, const struct machine_block *bl
   if (unlikely(state->results.count)) {
     for (uint32_t edge = first; edge < end; edge++) leave_with_results(alloc, edge, state->results);
   } else if (first < end) {
-    snapshot_id exit = alloc->latest_exit = take_snapshot(alloc);
-    for (uint32_t edge = first; edge < end; edge++) alloc->arrivals[edge] = exit;
+    alloc->latest_exit = take_snapshot(alloc);
+    fill_edges(block, alloc->arrivals, alloc->latest_exit);
     for (uint32_t edge = first; state->has_arguments && edge < end; edge++) note_arguments(alloc, edge);
   }
 }

@@ -137,8 +137,5 @@ static void resolve_block(struct allocation *alloc, block_id id) {
 }
 
 void resolve_edges(struct allocation *alloc) {
-  for (block_id id = ENTRY_BLOCK + 1; id < alloc->block_count; id++) {
-    const struct block_state *state = &alloc->blocks[id];
-    if (state->merges && (!state->is_agreed || code_block(alloc, id)->params.count)) resolve_block(alloc, id);
-  }
+  array_for_each (id, &alloc->unsettled) resolve_block(alloc, *id);
 }

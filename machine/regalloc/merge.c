@@ -74,27 +74,58 @@ static void gather_edge(struct merge *merge, struct incoming incoming) {
   gather_arguments(merge, incoming.edge, frequency);
 }
 
-/* What all edges bring in the same register stays there. Returns whether they bring anything else. */
-static bool keep_agreed(struct merge *merge, bool keeps_any) {
+/* What all edges bring in the same register stays there. */
+static void keep_agreed(struct merge *merge, bool keeps_any) {
   struct allocation *alloc = merge->alloc;
-  uint64_t others = 0;
   const struct held_word *first = snapshot_words(alloc, keeps_any ? alloc->arrivals[merge->incoming->edge] : 0);
   for_each_held_word (i, alloc) {
     struct held_word agreed = first[i];
-    uint64_t brought = agreed.occupied;
-    for (uint32_t j = 1; keeps_any && j < merge->forward_edges; j++) {
+    for (uint32_t j = 1; agreed.occupied && j < merge->forward_edges; j++) {
       const struct held_word *word = snapshot_words(alloc, alloc->arrivals[merge->incoming[j].edge]) + i;
       agreed.occupied =
           same_holders(old_holders(alloc, &agreed), old_holders(alloc, word), agreed.occupied & word->occupied);
       agreed.saved &= word->saved;
-      brought |= word->occupied;
     }
-    others |= brought & ~agreed.occupied;
     merge->agreed[i] = agreed;
   }
   restore_registers(alloc, merge->agreed);
   release_dead_values(alloc);
-  return others || !keeps_any;
+}
+
+/* Whether the edge leaves nothing to choose: it brings each argument where the plan wants its parameter, and nothing
+ * else that is live but what all agree on. */
+static bool is_as_planned(const struct merge *merge, uint32_t edge) {
+  const struct allocation *alloc = merge->alloc;
+  for (uint32_t i = 0; i < merge->block->params.count; i++) {
+    const struct live_value *parameter = block_parameter(alloc, merge->block, i);
+    register_id reg = argument_registers(alloc, edge)[i];
+    if (parameter && (!reg || reg != parameter->planned || parameter->size > 1)) return false;
+  }
+  const struct held_word *words = snapshot_words(alloc, alloc->arrivals[edge]);
+  for_each_held_word (i, alloc)
+    for_each_bit (bit, words[i].occupied & ~merge->agreed[i].occupied)
+      if (is_live_at(&alloc->values[old_holders(alloc, &words[i])[bit] / UNIT_LIMIT], merge->state->start))
+        return false;
+  return true;
+}
+
+/* Most merges are so. */
+static bool follow_plan(const struct merge *merge) {
+  struct allocation *alloc = merge->alloc;
+  if (merge->state->has_edge_back || alloc->avoids_frame || alloc->is_crowded || !merge->forward_edges) return false;
+  for (uint32_t i = 0; i < merge->forward_edges; i++)
+    if (!is_as_planned(merge, merge->incoming[i].edge)) return false;
+  for (uint32_t i = 0; i < merge->block->params.count; i++) {
+    const struct live_value *parameter = block_parameter(alloc, merge->block, i);
+    if (parameter && set_has(&alloc->occupied, parameter->planned)) return false;
+  }
+  for (uint32_t i = 0; i < merge->block->params.count; i++) {
+    struct live_value *parameter = block_parameter(alloc, merge->block, i);
+    if (!parameter) continue;
+    occupy(alloc, parameter, parameter->def_reg = parameter->planned, false);
+    for (uint32_t j = 0; j < merge->forward_edges; j++) edge_value(alloc, merge->incoming[j].edge, i)->is_read = true;
+  }
+  return true;
 }
 
 static void gather_candidates(struct merge *merge) {
@@ -337,13 +368,15 @@ void enter_merge(struct allocation *alloc) {
   while (merge.forward_edges && merge.incoming[merge.forward_edges - 1].from >= alloc->block) merge.forward_edges--;
 
   bool starts_empty = alloc->uses_intervals ? state->has_edge_back : merge.block->loop == alloc->block;
-  bool differs = keep_agreed(&merge, merge.forward_edges && !starts_empty);
+  keep_agreed(&merge, merge.forward_edges && !starts_empty);
   if (alloc->uses_intervals) {
     state->is_agreed = true;
-    if (merge.block->params.count) place_parameters(alloc, merge.forward_edges);
-    return;
+    if (!merge.block->params.count) return;
+    place_parameters(alloc, merge.forward_edges);
+  } else {
+    if (!starts_empty && follow_plan(&merge)) return;
+    state->is_agreed = !choose_candidates(&merge) && !state->has_edge_back;
+    if (!state->is_agreed) record_entry(alloc, merge.block, state);
   }
-  bool has_choices = (differs || merge.block->params.count) && choose_candidates(&merge);
-  state->is_agreed = !has_choices && !state->has_edge_back;
-  if (!state->is_agreed) record_entry(alloc, merge.block, state);
+  array_push(alloc->arena, &alloc->unsettled, alloc->block);
 }

@@ -22,17 +22,29 @@ static void drop_unread_constants(struct allocation *alloc) {
   }
 }
 
-/* Leaves no edit that needs its value. */
-static void settle_edits(struct allocation *alloc) {
+/* The room in front of one position. */
+struct gap {
+  uint32_t edits[PHASE_COUNT - 1]; /* by phase: at first how many there are, and then where the next one goes */
+  uint32_t location;
+};
+
+static inline uint32_t *gap_for(struct gap *gaps, const struct edit *edit) {
+  return &gaps[edit->when / PHASE_COUNT].edits[edit->when % PHASE_COUNT];
+}
+
+/* Leaves no edit that needs its value, and counts them. */
+static void settle_edits(struct allocation *alloc, struct gap *gaps) {
   array_for_each (edit, &alloc->edits) {
     if (edit->kind == EDIT_REMAT) {
-      edit->subject =
-          (uint32_t)(defining_instruction(alloc, &alloc->values[edit->subject]) - alloc->code->instructions.items);
+      const struct instruction *def = defining_instruction(alloc, &alloc->values[edit->subject]);
+      edit->subject = (uint32_t)(def - alloc->code->instructions.items);
+      if (def->opcode == M_UNDEF) edit->kind = EDIT_NOTHING;
     } else if (edit->kind == EDIT_SAVE) {
       struct live_value *value = &alloc->values[edit->subject];
       edit->subject = web_leader(alloc, value)->spill;
       edit->kind = edit->subject && !(value->flags & VALUE_SPILLED_AT_DEF) ? EDIT_STORE : EDIT_NOTHING;
     }
+    *gap_for(gaps, edit) += edit->kind != EDIT_NOTHING;
   }
 }
 
@@ -74,68 +86,59 @@ static void share_slots(struct allocation *alloc) {
   arena_rewind(alloc->arena, mark);
 }
 
-struct rewriter {
-  struct allocation *alloc;
-  const struct keyed *next; /* the edits, in order */
-  struct instruction *out;
-  uint32_t count;
-  uint32_t location;
-};
-
-static struct operand *append(struct rewriter *rewriter, unsigned opcode, unsigned def_count, unsigned operand_count) {
-  struct machine_code *code = rewriter->alloc->code;
-  rewriter->out[rewriter->count++] = (struct instruction){.opcode = (uint16_t)opcode,
-                                                          .operand_count = (uint16_t)operand_count,
-                                                          .def_count = (uint8_t)def_count,
-                                                          .first_operand = code->operands.count,
-                                                          .location = rewriter->location};
-  array_reserve(code->arena, &code->operands, operand_count);
-  code->operands.count += operand_count;
-  return code->operands.items + code->operands.count - operand_count;
-}
-
 static struct operand edit_operand(const struct edit *edit, register_id reg) {
   return (struct operand){OPERAND_REGISTER, 0, reg, edit->class_id};
 }
 
-static void write_memory_edit(struct rewriter *rewriter, const struct edit *edit) {
-  bool loads = edit->kind == EDIT_LOAD;
-  fragment_count(rewriter->alloc->code->function->fragment, loads ? "reloads" : "spills");
-  struct operand *operands = append(rewriter, loads ? M_RELOAD : M_SPILL, loads, 3);
-  operands[0] = edit_operand(edit, loads ? edit->to : edit->from);
-  operands[1] = slot_operand(rewriter->alloc->spills.items[edit->subject].slot);
-  operands[2] = immediate_operand(0);
-}
-
-static void write_remat(struct rewriter *rewriter, const struct edit *edit) {
-  struct allocation *alloc = rewriter->alloc;
-  const struct instruction *def = &alloc->code->instructions.items[edit->subject];
-  if (def->opcode == M_UNDEF) return;
-  struct operand *operands = append(rewriter, def->opcode, 1, def->operand_count);
-  memcpy(operands, instruction_operands(alloc->code, def), def->operand_count * sizeof *operands);
+static void write_remat(struct machine_code *code, const struct edit *edit, struct instruction *out) {
+  const struct instruction *def = &code->instructions.items[edit->subject];
+  array_reserve(code->arena, &code->operands, def->operand_count);
+  struct operand *operands = instruction_operands(code, out);
+  for (unsigned i = 1; i < def->operand_count; i++) operands[i] = instruction_operands(code, def)[i];
   operands[0] = edit_operand(edit, edit->to);
-  rewriter->out[rewriter->count - 1].flags = def->flags & ~INSTRUCTION_PASSING_FLAGS;
-  rewriter->out[rewriter->count - 1].modifiers = def->modifiers;
+  out->opcode = def->opcode;
+  out->operand_count = def->operand_count;
+  out->def_count = 1;
+  out->flags = def->flags & ~INSTRUCTION_PASSING_FLAGS;
+  out->modifiers = def->modifiers;
 }
 
-static void write_edit(struct rewriter *rewriter, const struct edit *edit) {
-  switch (edit->kind) {
-  case EDIT_NOTHING: break;
-  case EDIT_STORE:
-  case EDIT_LOAD: write_memory_edit(rewriter, edit); break;
-  case EDIT_REMAT: write_remat(rewriter, edit); break;
-  default: {
-    bool swaps = edit->kind == EDIT_SWAP;
-    struct operand *operands = append(rewriter, swaps ? M_SWAP : M_COPY, 1U + swaps, 2);
-    operands[0] = edit_operand(edit, edit->to);
-    operands[1] = edit_operand(edit, edit->from);
-  }
-  }
+/* Copies, stores and loads come in no order that a branch could learn, so a table tells them apart. */
+static void write_move(const struct allocation *alloc, const struct edit *edit, struct instruction *out) {
+  static const struct {
+    uint8_t opcode, operand_count, def_count;
+  } forms[] = {[EDIT_COPY] = {M_COPY, 2, 1},
+               [EDIT_SWAP] = {M_SWAP, 2, 2},
+               [EDIT_STORE] = {M_SPILL, 3, 0},
+               [EDIT_LOAD] = {M_RELOAD, 3, 1}};
+  out->opcode = forms[edit->kind].opcode;
+  out->operand_count = forms[edit->kind].operand_count;
+  out->def_count = forms[edit->kind].def_count;
+  bool names_slot = out->operand_count == 3;
+  array_reserve(alloc->code->arena, &alloc->code->operands, 3);
+  struct operand *operands = instruction_operands(alloc->code, out);
+  const struct operand sources[] = {edit_operand(edit, edit->from),
+                                    slot_operand(alloc->spills.items[edit->subject * names_slot].slot)};
+  operands[0] = edit_operand(edit, edit->to | edit->from * !edit->to);
+  operands[1] = sources[names_slot];
+  operands[2] = immediate_operand(0);
+  if (unlikely(alloc->code->function->fragment->counter) && names_slot)
+    fragment_count(alloc->code->function->fragment, edit->kind == EDIT_LOAD ? "reloads" : "spills");
 }
 
-static inline void write_edits(struct rewriter *rewriter, uint32_t position, enum edit_phase phase) {
-  for (; unlikely(rewriter->next->key <= position * PHASE_COUNT + phase); rewriter->next++)
-    write_edit(rewriter, &rewriter->alloc->edits.items[rewriter->next->value]);
+static void write_edits(const struct allocation *alloc, struct gap *gaps, struct instruction *rewritten) {
+  struct machine_code *code = alloc->code;
+  array_for_each (edit, &alloc->edits) {
+    if (edit->kind == EDIT_NOTHING) continue;
+    struct instruction *out = &rewritten[(*gap_for(gaps, edit))++];
+    *out = (struct instruction){.first_operand = code->operands.count,
+                                .location = gaps[edit->when / PHASE_COUNT].location};
+    if (edit->kind == EDIT_REMAT)
+      write_remat(code, edit, out);
+    else
+      write_move(alloc, edit, out);
+    code->operands.count += out->operand_count;
+  }
 }
 
 /* Leaves the parameters of other banks, and their arguments. */
@@ -143,7 +146,7 @@ static void drop_parameters(struct allocation *alloc, block_id id) {
   struct machine_block *block = code_block(alloc, id);
   const struct list incoming = alloc->blocks[id].incoming;
   uint32_t *vregs = alloc->code->vregs.items, kept = 0;
-  for (uint32_t i = 0; alloc->banks != UINT32_MAX && i < block->params.count; i++) {
+  for (uint32_t i = 0; i < block->params.count; i++) {
     if (alloc->classes[alloc->code->classes.items[vregs[block->params.first + i]]].end_word) continue;
     for (uint32_t j = 0; j < incoming.count; j++) {
       uint32_t *arguments = vregs + alloc->code->edges.items[alloc->incoming[incoming.first + j].edge].arguments;
@@ -154,66 +157,48 @@ static void drop_parameters(struct allocation *alloc, block_id id) {
   block->params.count = kept;
 }
 
-static void write_split_block(struct rewriter *rewriter, block_id id) {
-  struct allocation *alloc = rewriter->alloc;
-  rewriter->location = rewriter->out[code_block(alloc, code_block(alloc, id)->dominator)->end - 1].location;
-  write_edits(rewriter, alloc->position_count + (id - alloc->block_count), PHASE_OPERANDS);
-  append(rewriter, M_JUMP, 0, 0);
+/* Leaves room for the edits of a gap from `count` on, and returns its end. */
+static inline uint32_t open_gap(struct gap *gap, uint32_t count, uint32_t location) {
+  uint32_t spills = count + gap->edits[PHASE_ARRIVAL], operands = spills + gap->edits[PHASE_DEF_SPILLS];
+  uint32_t end = operands + gap->edits[PHASE_OPERANDS];
+  *gap = (struct gap){{count, spills, operands}, location};
+  return end;
 }
 
-/* Writes what goes before an old instruction, and returns the next one that has anything before it. */
-static uint32_t write_insertions(struct rewriter *rewriter, uint32_t index, uint32_t position) {
-  struct allocation *alloc = rewriter->alloc;
-  rewriter->location = alloc->code->instructions.items[index].location;
-  if (unlikely(index >= alloc->next_debug_position)) {
-    write_edits(rewriter, position, PHASE_DEF_SPILLS);
-    move_debug_values(alloc, index, rewriter->count);
-  }
-  write_edits(rewriter, position, PHASE_OPERANDS);
-  return (uint32_t)min_u64(rewriter->next->key / PHASE_COUNT - position + index, alloc->next_debug_position);
-}
-
-static void write_block(struct rewriter *rewriter, block_id id) {
-  struct allocation *alloc = rewriter->alloc;
+static uint32_t spread_block(struct allocation *alloc, block_id id, struct gap *gaps, struct instruction *out,
+                             uint32_t count) {
   const struct machine_block *block = code_block(alloc, id);
   const struct instruction *old = alloc->code->instructions.items;
-  uint32_t to_position = alloc->blocks[id].start + 1 - block->first;
-  for (uint32_t i = block->first; i < block->end;) {
-    uint32_t end = min_u32(write_insertions(rewriter, i, i + to_position), block->end);
-    struct instruction *out = rewriter->out + rewriter->count;
-    for (const struct instruction *from = old + i; from < old + end; from++) {
-      *out = *from;
-      out->flags &= ~INSTRUCTION_PASSING_FLAGS;
-      out += !(from->flags & INSTRUCTION_DROPPED);
-    }
-    rewriter->count = (uint32_t)(out - rewriter->out);
-    i = end;
+  struct gap *first_gap = gaps + alloc->blocks[id].start + 1, *gap = first_gap;
+  for (const struct instruction *from = old + block->first, *end = old + block->end; from < end; from++) {
+    count = open_gap(gap++, count, from->location);
+    out[count] = *from;
+    out[count].flags &= ~INSTRUCTION_PASSING_FLAGS;
+    count += !(from->flags & INSTRUCTION_DROPPED);
   }
-  if (block->params.count) drop_parameters(alloc, id);
+  while (unlikely(alloc->next_debug_position < block->end)) {
+    uint32_t index = max_u32(alloc->next_debug_position, block->first);
+    move_debug_values(alloc, index, first_gap[index - block->first].edits[PHASE_OPERANDS]);
+  }
+  if (unlikely(alloc->banks != UINT32_MAX)) drop_parameters(alloc, id);
+  return count;
 }
 
-/* The walk's edits are in order already, and the few that came later are merged in. The list ends with a key that
- * is never reached. */
-static const struct keyed *order_edits(struct allocation *alloc) {
-  const struct edit *edits = alloc->edits.items;
-  uint32_t count = alloc->edits.count, ordered = min_u32(count, 1);
-  while (ordered < count && edits[ordered - 1].when <= edits[ordered].when) ordered++;
-  struct keyed *order = arena_raw(alloc->arena, struct keyed, count + 1), *late = order + ordered, *out = order;
-  for (uint32_t i = ordered; i < count; i++) order[i] = (struct keyed){edits[i].when, i};
-  sort_keyed(alloc->arena, late, count - ordered);
-  order[count].key = UINT64_MAX;
-  for (uint32_t i = 0; i < ordered; i++) {
-    while (late->key < edits[i].when) *out++ = *late++;
-    *out++ = (struct keyed){edits[i].when, i};
-  }
-  return order;
+static uint32_t spread_split_block(struct allocation *alloc, block_id id, struct gap *gaps, struct instruction *out,
+                                   uint32_t count) {
+  uint32_t location = out[code_block(alloc, code_block(alloc, id)->dominator)->end - 1].location;
+  count = open_gap(&gaps[alloc->position_count + (id - alloc->block_count)], count, location);
+  out[count] = (struct instruction){.opcode = M_JUMP, .location = location};
+  return count + 1;
 }
 
 void rewrite_code(struct allocation *alloc) {
   struct machine_code *code = alloc->code;
+  uint32_t split_blocks = code->blocks.count - alloc->block_count;
+  struct gap *gaps = arena_new(alloc->arena, struct gap, alloc->position_count + split_blocks);
   drop_unread_constants(alloc);
   settle_spills(alloc);
-  settle_edits(alloc);
+  settle_edits(alloc, gaps);
   share_slots(alloc);
   /* From here on, only debug values ask about values. */
   if (!code->debug_values.count) {
@@ -223,25 +208,22 @@ void rewrite_code(struct allocation *alloc) {
   }
   rewind_debug_values(alloc);
 
-  uint32_t edit_count = alloc->edits.count;
-  const struct keyed *order = order_edits(alloc);
-
   /* Layout will add a few more. */
-  size_t most = (size_t)code->instructions.count + edit_count + (code->blocks.count - alloc->block_count);
+  size_t most = (size_t)code->instructions.count + alloc->edits.count + split_blocks;
   ARRAY(struct instruction) rewritten = {0};
   array_expect(code->arena, &rewritten, most + 2 * (size_t)code->blocks.count);
   array_reserve(code->arena, &rewritten, most);
-  struct rewriter rewriter = {alloc, order, rewritten.items, 0, 0};
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
-    uint32_t first = rewriter.count;
-    if (id < alloc->block_count)
-      write_block(&rewriter, id);
-    else
-      write_split_block(&rewriter, id);
-    code_block(alloc, id)->first = first;
-    code_block(alloc, id)->end = rewriter.count;
+    uint32_t first = rewritten.count;
+    rewritten.count = id < alloc->block_count ? spread_block(alloc, id, gaps, rewritten.items, first)
+                                              : spread_split_block(alloc, id, gaps, rewritten.items, first);
+    struct machine_block *block = code_block(alloc, id);
+    block->first = first;
+    block->end = rewritten.count;
+    if (alloc->banks == UINT32_MAX) block->params.count = 0;
   }
-  code->instructions.items = rewriter.out;
-  code->instructions.count = rewriter.count;
+  write_edits(alloc, gaps, rewritten.items);
+  code->instructions.items = rewritten.items;
+  code->instructions.count = rewritten.count;
   code->instructions.capacity = rewritten.capacity;
 }

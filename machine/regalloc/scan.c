@@ -273,11 +273,8 @@ static inline void scan_instruction(struct scan *scan, struct instruction *instr
 static void scan_arguments(struct scan *scan, const struct machine_block *block) {
   enum { MANY_UNITS = 16 };
   struct allocation *alloc = scan->alloc;
-  scan->has_wide_branch = false;
   for (uint32_t edge = block->first_edge; edge < block->first_edge + block->edge_count; edge++) {
     const struct machine_block *to = code_block(alloc, alloc->code->edges.items[edge].to);
-    if (!to->params.count) continue;
-    alloc->blocks[scan->block].has_arguments = true;
     uint32_t units = to->params.count;
     for (uint32_t i = 0; i < to->params.count; i++) {
       struct live_value *argument = edge_value(alloc, edge, i);
@@ -298,7 +295,8 @@ static void scan_block(struct scan *scan) {
   scan->specials = 0;
   state->first_call = NO_POSITION;
   state->calls_at_end = scan->calls;
-  scan_arguments(scan, block);
+  scan->has_wide_branch = false;
+  if (state->has_arguments) scan_arguments(scan, block);
   struct instruction *instructions = alloc->code->instructions.items;
   uint32_t jumps = instructions[block->end - 1].opcode == M_JUMP;
   scan->position -= jumps;

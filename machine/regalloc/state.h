@@ -222,6 +222,7 @@ struct allocation {
   snapshot_id latest_exit;                 /* if the registers still hold just that; else NO_SNAPSHOT */
   register_id *argument_registers;         /* as code->vregs: where the arguments are at the end of their block */
   index_array results;
+  index_array unsettled; /* the blocks whose incoming edges may need moves */
   ARRAY(struct candidate) candidates;
   ARRAY(struct placement) placements;
   ARRAY(struct move) moves;
@@ -341,6 +342,14 @@ static inline struct machine_block *code_block(const struct allocation *alloc, b
 static inline struct instruction *defining_instruction(const struct allocation *alloc, const struct live_value *value) {
   uint32_t index = value->def - alloc->blocks[value->block].start - 1;
   return &alloc->code->instructions.items[code_block(alloc, value->block)->first + index];
+}
+
+/* Sets the block's part of an array by edge, with no branch that tells one edge from two. */
+static inline void fill_edges(const struct machine_block *block, uint32_t *by_edge, uint32_t number) {
+  if (unlikely(!block->edge_count)) return;
+  uint32_t first = block->first_edge, last = first + block->edge_count - 1;
+  by_edge[first] = by_edge[last] = number;
+  for (uint32_t edge = first + 1; unlikely(edge < last); edge++) by_edge[edge] = number;
 }
 
 static inline float incoming_frequency(const struct allocation *alloc, struct incoming incoming) {
