@@ -275,14 +275,25 @@ static bool is_cheap(const struct machine_code *code, const struct instruction *
   return true;
 }
 
+/* The most VGPRs that are worth saving for a step of occupancy. Without matrices it is LICM that leaves cheap values
+ * with long lives. */
+static uint32_t reach_for_step(const struct machine_code *code) {
+  enum { FOR_A_WAVE = 12, FOR_A_WORKGROUP = 20 };
+  if (amdgpu_function_of(code->function)->has_matrices) return company_of(code) > 1 ? FOR_A_WORKGROUP : 0;
+  array_for_each (block, &code->blocks)
+    if (block->loop) return FOR_A_WAVE;
+  return 0;
+}
+
 /* Where the VGPRs run out, a few more instructions cost less than spills, or than loads that cannot start early.
- * So they do where a large workgroup is just short of room for another. */
+ * So they do where a SIMD is just short of room for another wave, or another large workgroup. */
 static bool economize(struct machine_code *code, uint32_t needed) {
-  enum { ROOM_TO_SCHEDULE = 24, NEAR_STEP = 20, ROOM_BELOW_STEP = 4 };
+  enum { ROOM_TO_SCHEDULE = 24, ROOM_BELOW_STEP = 4 };
   uint32_t limit = amdgpu_function_of(code->function)->vgpr_limit;
   uint32_t goal = room(code, AMDGPU_VECTOR, limit) - min_u32(ROOM_TO_SCHEDULE, limit / 8);
-  if (company_of(code) > 1 && needed > NEAR_STEP) {
-    uint32_t lower = room(code, AMDGPU_VECTOR, needed - NEAR_STEP);
+  uint32_t reach = reach_for_step(code);
+  if (reach && needed > reach) {
+    uint32_t lower = room(code, AMDGPU_VECTOR, needed - reach);
     if (lower < needed) goal = min_u32(goal, lower - ROOM_BELOW_STEP);
   }
   return needed > goal && !code->is_irreducible && rematerialize(code, AMDGPU_VECTOR, goal, is_cheap);
