@@ -20,15 +20,19 @@ static void fill(struct assembler *assembler, uint64_t count, unsigned size, uin
     piece->zeros += count * size;
     return;
   }
-  size_t start = piece->bytes.length;
   for (uint64_t i = 0; i < count; i++) fragment_integer(assembler->fragment, piece, value, size);
   if (!assembler->has_text || !count) return;
   if (!value) {
     buffer_print(&piece->text, "\t.zero\t%" PRIu64 "\n", count * size);
     return;
   }
-  for (size_t at = start; at < piece->bytes.length; at++)
-    buffer_print(&piece->text, "\t.byte\t%u\n", piece->bytes.data[at]);
+  const uint8_t *last = piece->bytes.data + piece->bytes.length - size;
+  if (count > 1) buffer_print(&piece->text, "\t.rept\t%" PRIu64 "\n", count);
+  if (size > 1 && is_pow2(size))
+    buffer_print(&piece->text, "\t.%ubyte\t0x%" PRIx64 "\n", size, value & low_mask(8 * size));
+  else
+    for (unsigned i = 0; i < size; i++) buffer_print(&piece->text, "\t.byte\t%u\n", last[i]);
+  if (count > 1) buffer_text(&piece->text, "\t.endr\n");
 }
 
 /* The object's writer can subtract two labels of any one section, and knows the compiler's code between them. A later

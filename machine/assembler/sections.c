@@ -100,8 +100,9 @@ static int64_t take_subsection(struct assembler *assembler) { return asm_peek(as
 
 bool asm_section_directive(struct assembler *assembler, struct span name) {
   struct arena *arena = assembler->fragment->arena;
-  if (span_is(name, ".text") || span_is(name, ".data") || span_is(name, ".bss") || span_is(name, ".rodata") ||
-      span_is(name, ".sdata") || span_is(name, ".sbss")) {
+  if (span_is(name, ".text") || span_is(name, ".rodata")) {
+    enter(assembler, section_by_name(name, standard_section(SECTION_READ_ONLY)), take_subsection(assembler));
+  } else if (span_is(name, ".data") || span_is(name, ".bss") || span_is(name, ".sdata") || span_is(name, ".sbss")) {
     enter(assembler, section_by_name(name, standard_section(SECTION_DATA)), take_subsection(assembler));
   } else if (span_is(name, ".rdata")) {
     enter(assembler, standard_section(SECTION_READ_ONLY), 0);

@@ -93,6 +93,20 @@ static void put_descriptor(struct assembler *base, uint32_t kernel, const uint8_
   asm_run(base, buffer_span(&text));
 }
 
+/* Whoever assembles the text defines the descriptor's symbol. */
+static void print_kernel(struct amdgpu_assembler *assembler, uint32_t kernel) {
+  struct assembler *base = &assembler->base;
+  struct piece *piece = base->piece;
+  uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES];
+  buffer_text(&piece->text, "\t.amdhsa_kernel ");
+  fragment_print_symbol(base->fragment, &piece->text, base->symbols.items[kernel].ref);
+  buffer_byte(&piece->text, '\n');
+  amdgpu_read_descriptor(base, assembler->gpu, &assembler->named, descriptor);
+  buffer_text(&piece->text, "\t.end_amdhsa_kernel\n");
+  buffer_append(&piece->bytes, descriptor, sizeof descriptor);
+  base->sections.items[base->section].has_instructions = true; /* so that it keeps its text */
+}
+
 /* The descriptor's symbol is as visible as the kernel's, which must not be preempted. */
 static void describe_kernel(struct amdgpu_assembler *assembler) {
   struct assembler *base = &assembler->base;
@@ -102,6 +116,10 @@ static void describe_kernel(struct amdgpu_assembler *assembler) {
   buffer_print(&name, "%.*s.kd", SPAN_ARGUMENTS(own));
   uint32_t kernel = asm_named_symbol(base, own), symbol = asm_named_symbol(base, buffer_span(&name));
   uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES];
+  if (base->has_text) {
+    print_kernel(assembler, kernel);
+    return;
+  }
   amdgpu_read_descriptor(base, assembler->gpu, &assembler->named, descriptor);
   asm_define_label(base, symbol);
   struct symbol_attributes *attributes = &base->symbols.items[kernel].attributes;

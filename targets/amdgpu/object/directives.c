@@ -135,6 +135,14 @@ static uint32_t take_value(const struct reading *reading, uint64_t highest) {
   return (uint32_t)value;
 }
 
+/* Its value, which the piece's text gets as a plain number. */
+static uint32_t take_line(struct reading *reading, struct span name, uint64_t highest) {
+  uint32_t value = take_value(reading, highest);
+  if (reading->text->has_text)
+    buffer_print(&reading->text->piece->text, "\t\t.amdhsa_%.*s %u\n", SPAN_ARGUMENTS(name), value);
+  return value;
+}
+
 static void read_line(struct reading *reading, struct span name) {
   static const char *const counts[COUNTS] = {"next_free_vgpr", "next_free_sgpr",       "accum_offset",
                                              "reserve_vcc",    "reserve_flat_scratch", "reserve_xnack_mask"};
@@ -143,12 +151,12 @@ static void read_line(struct reading *reading, struct span name) {
   if (!span_take(&name, ".amdhsa_")) asm_fail(reading->text, "expected an .amdhsa_ directive or .end_amdhsa_kernel");
   for (unsigned i = 0; i < COUNTS; i++) {
     if (!span_is(name, counts[i])) continue;
-    reading->counts[i] = take_value(reading, highest[i]);
+    reading->counts[i] = take_line(reading, name, highest[i]);
     return;
   }
   const struct field *field = find_field(chip, name);
   if (!field) asm_fail(reading->text, "this chip's descriptor has no such field");
-  set_field(reading->descriptor, field, take_value(reading, low_mask(field->width)));
+  set_field(reading->descriptor, field, take_line(reading, name, low_mask(field->width)));
 }
 
 static void count_user_sgprs(const struct reading *reading) {

@@ -10,7 +10,8 @@
 void amdgpu_print_descriptor(struct buffer *text, const struct amdgpu_chip *chip, const struct amdgpu_usage *usage,
                              const uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]);
 
-/* `named` has the registers that the text has named so far, which a line may ask for. */
+/* `named` has the registers that the text has named so far, which a line may ask for. An assembler with
+ * text prints the lines again. */
 void amdgpu_read_descriptor(struct assembler *assembler, const struct amdgpu_subtarget *gpu,
                             const struct amdgpu_usage *named, uint8_t descriptor[AMDGPU_DESCRIPTOR_BYTES]);
 

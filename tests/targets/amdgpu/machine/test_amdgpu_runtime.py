@@ -125,6 +125,11 @@ def test_a_kernel_in_assembly(chip, own, tmp_path):
     out = Buffer("I", [0])
     gpu.run(gpu.link(tmp_path / "ours.o"), Launch("nine", [out]))
     assert out.values == [9]
+    assert re.search(r" \.rodata .* A ", run("llvm-readelf-22", "-S", tmp_path / "ours.o").stdout)
+    text = run(DAGMILL, f"-mtriple={gpu.TRIPLE}", f"-mcpu={chip}", "-filetype=asm", tmp_path / "module.ll", "-o", "-")
+    out = Buffer("I", [0])
+    gpu.run(gpu.assemble(text.stdout, chip, tmp_path), Launch("nine", [out]))
+    assert out.values == [9] and ".amdhsa_kernel nine" in text.stdout
 
 
 @pytest.mark.parametrize(("old", "new", "problem"), [
