@@ -34,18 +34,18 @@ static void *map_huge(size_t size, size_t alignment, bool *is_zero, bool *is_com
 }
 
 /* jemalloc's first extents are no multiples of a huge page, and mapped one by one they would end in small pages. */
-enum { FIRST_EXTENTS = 32 << 20 };
+enum { FIRST_EXTENTS = 32 << 20, EARLY_SIZE = 2 * HUGE_PAGE };
 static char *first_extents;
-static uint64_t first_extents_taken = HUGE_PAGE;
+static uint64_t first_extents_taken = EARLY_SIZE;
 
-/* Setting up arenas takes a sixth of a small module's time. So the first blocks are cut from the first huge page, and
- * never reused. */
-static uint64_t first_page_taken;
+/* Setting up arenas takes a sixth of a small module's time. So the first blocks are cut from the first two huge pages,
+ * and never reused. */
+static uint64_t early_taken;
 
-static void *cut_from_first_page(size_t size) {
-  if (!first_extents || load_relaxed(&first_page_taken) + size > HUGE_PAGE) return NULL;
-  uint64_t offset = fetch_add(&first_page_taken, (int64_t)align_up(size, CACHE_LINE));
-  return offset + size <= HUGE_PAGE ? first_extents + offset : NULL;
+static void *cut_early(size_t size) {
+  if (!first_extents || load_relaxed(&early_taken) + size > EARLY_SIZE) return NULL;
+  uint64_t offset = fetch_add(&early_taken, (int64_t)align_up(size, CACHE_LINE));
+  return offset + size <= EARLY_SIZE ? first_extents + offset : NULL;
 }
 
 /* Huge pages spare most page faults, which would take a sixth of a small compilation. But jemalloc's own tables, which
@@ -92,7 +92,7 @@ static void *allocate(void *context, size_t size, int worker) {
   /* Only rare functions need very large blocks, which the workers therefore pass around instead of each keeping some.
    */
   enum { VERY_LARGE = 1 << 20 };
-  void *early = size < VERY_LARGE ? cut_from_first_page(size) : NULL;
+  void *early = size < VERY_LARGE ? cut_early(size) : NULL;
   if (early) return early;
   pthread_once(&once, prepare_arenas);
   if (!arenas[0]) return mallocx(size, 0);
@@ -102,7 +102,7 @@ static void *allocate(void *context, size_t size, int worker) {
 
 static void release(void *context, void *memory, size_t size) {
   (void)context, (void)size;
-  if (!first_extents || (uintptr_t)memory - (uintptr_t)first_extents >= HUGE_PAGE) dallocx(memory, 0);
+  if (!first_extents || (uintptr_t)memory - (uintptr_t)first_extents >= EARLY_SIZE) dallocx(memory, 0);
 }
 
 struct dagmill_allocator command_allocator(void) {

@@ -6,7 +6,6 @@ enum {
   BATCH_COST = 12 << 10,      /* about a millisecond */
   COST_PER_WORKER = 16 << 10, /* less work than this does not pay for waking a thread */
   COST_PER_GLOBAL = 16,
-  COST_PER_NODE = 4,
   TEXT_BYTES_PER_COST = 6,
   DATA_BYTES_PER_COST = 16,
   SMALLEST_GIANT = 512 << 10,
@@ -38,18 +37,17 @@ static void move_giants_last(struct plan *plan, struct arena *arena) {
   array_for_each (giant, &giants) plan->batches.items[count++] = *giant;
 }
 
-static void plan_debug_info(struct plan *plan, struct arena *arena, const struct ir_module *module) {
-  uint32_t count = module->metadata.shared_count;
-  for (uint32_t done = 0, step; done < count; done += step) {
-    step = min_u32(count - done, BATCH_COST / COST_PER_NODE);
-    array_push(
-        arena, &plan->batches,
-        (struct batch){.kind = BATCH_DEBUG, .first = done + 1, .end = done + step + 1, .cost = step * COST_PER_NODE});
-    plan->cost += step * COST_PER_NODE;
+static void plan_debug_info(struct plan *plan, struct arena *arena, const struct ir_module *module,
+                            const struct dwarf_module *dwarf) {
+  for (ir_metadata next = 1; next <= module->metadata.shared_count;) {
+    struct batch batch = {.kind = BATCH_DEBUG, .first = next};
+    batch.end = next = dwarf_take_nodes(dwarf, next, BATCH_COST, &batch.cost);
+    array_push(arena, &plan->batches, batch);
+    plan->cost += batch.cost;
   }
 }
 
-struct plan plan_module(struct arena *arena, const struct ir_module *module, bool has_dwarf) {
+struct plan plan_module(struct arena *arena, const struct ir_module *module, const struct dwarf_module *dwarf) {
   struct plan plan = {0};
   array_push(arena, &plan.batches, (struct batch){.kind = BATCH_PROLOGUE, .cost = module->assembly.length});
   for (uint32_t i = 0; i < module->global_count; i++) {
@@ -62,9 +60,9 @@ struct plan plan_module(struct arena *arena, const struct ir_module *module, boo
     array_last(&plan.batches).cost += cost;
     plan.cost += cost;
   }
-  if (has_dwarf) plan_debug_info(&plan, arena, module);
+  if (dwarf) plan_debug_info(&plan, arena, module, dwarf);
   move_giants_last(&plan, arena);
-  if (has_dwarf) array_push(arena, &plan.batches, (struct batch){.kind = BATCH_DEBUG_END});
+  if (dwarf) array_push(arena, &plan.batches, (struct batch){.kind = BATCH_DEBUG_END});
   plan.whole_count = plan.batches.count;
   for (uint32_t i = 0; i < plan.whole_count; i++) plan.batches.items[i].number = i;
   return plan;

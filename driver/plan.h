@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/parallel_for.h"
 #include "ir/module.h"
+#include "object/dwarf/dwarf.h"
 
 enum batch_kind {
   BATCH_PROLOGUE,  /* module-level assembly */
@@ -36,7 +37,8 @@ struct plan {
   uint64_t cost;
 };
 
-struct plan plan_module(struct arena *arena, const struct ir_module *module, bool has_dwarf);
+/* `dwarf` may be NULL. */
+struct plan plan_module(struct arena *arena, const struct ir_module *module, const struct dwarf_module *dwarf);
 
 /* How many of a pool's workers so much work can keep busy. */
 unsigned width_for(uint64_t cost, unsigned workers);

@@ -49,7 +49,7 @@ static void collect(struct parallel_for *loop, uint32_t item, struct span bytes)
 static void scan_functions(struct survey *survey, bool (*is_wanted)(const struct ir_global *),
                            struct span (*summarize)(const struct ir_body *, struct arena *), struct span *results) {
   struct job_executor *executor = &((struct surveyor *)survey)->executor;
-  struct plan plan = plan_module(survey->arena, survey->module, false);
+  struct plan plan = plan_module(survey->arena, survey->module, NULL);
   struct scan scan = {{plan.batches.count, plan.cost, summarize_batch, .consume = collect},
                       executor->job,
                       plan,

@@ -13,6 +13,7 @@ enum {
   FIRST_CAPACITY = 16 << 10,
   BLOCK_SIZE = 256 << 10,
   BLOCKS_BEFORE_RING = 4, /* setting a ring up costs more than writing this much directly */
+  BRIEF_SIZE = 2 << 20,   /* is written in a millisecond or two */
   LINKS_FOLLOWED = 40,
 };
 
@@ -129,6 +130,7 @@ void output_reserve(struct output *output, uint64_t size) {
     return;
   }
   if (size > INT64_MAX - output_size(output)) check(output, EFBIG);
+  if (!output->temporary.is_open) temporary_open(&output->temporary, size <= BRIEF_SIZE);
   if (!output->ring) output->blocks_written = 0;
   flush(output);
   output->flushed += size;

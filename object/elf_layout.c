@@ -1,7 +1,7 @@
 /* Numbers an object's sections and symbols, and gives everything after .text its offset. */
 #include "object/elf.h"
 
-enum { LARGEST_FILE_ALIGNMENT = 64, RECORDS_PER_PART = 2048 };
+enum { LARGEST_FILE_ALIGNMENT = 64, RECORDS_PER_PART = 2048, USUAL_PARTS = 16 };
 
 static void add_part(struct elf_layout *layout, struct elf_part part, uint64_t size) {
   part.offset = layout->size;
@@ -172,6 +172,7 @@ struct elf_layout lay_out_elf(struct object *object, struct span source_name) {
                               .strings.size = sizeof FIXED_NAMES,
                               .size = output_size(object->output)};
   if (!layout.format.os_abi && uses_gnu_extensions(object)) layout.format.os_abi = ELFOSABI_GNU;
+  array_expect(object->arena, &layout.parts, 2ULL * object->sections.count + object->groups.count + USUAL_PARTS);
   number_sections(&layout);
   number_symbols(&layout, source_name);
   object->sections.items[OBJECT_TEXT]->file_offset = OBJECT_HEADER_SIZE;

@@ -65,7 +65,7 @@ static uint32_t add_section(struct joiner *joiner, const struct section *spec, u
   array_push(joiner->arena, &joiner->directory.sections,
              (struct joined_section){hash, joiner->strings.length, (uint32_t)spec->name.length,
                                      (uint32_t)spec->group.length, (uint32_t)spec->linked.length, spec->type,
-                                     spec->flags, spec->entry_size, spec->is_plain_group});
+                                     spec->flags, spec->entry_size, 0, spec->is_plain_group});
   buffer_append(&joiner->strings, spec->name.data, spec->name.length);
   buffer_append(&joiner->strings, spec->group.data, spec->group.length);
   buffer_append(&joiner->strings, spec->linked.data, spec->linked.length);
@@ -153,6 +153,12 @@ static const struct member *find_label(const struct joiner *joiner, const struct
   return &source->members[label->piece];
 }
 
+/* That spares the commit a search by name for each function of C++. */
+static void note_signature(struct joiner *joiner, const struct member *member, symbol_ref global) {
+  if (is_same_text(member->piece->section.group, fragment_symbol_name(member->source->fragment, global)))
+    joiner->directory.sections.items[joiner->directory.slices.items[member->slice].section].signature = global;
+}
+
 static void add_definition(struct joiner *joiner, const struct source *source, struct symbol_definition definition) {
   ensure(joiner->arena->failure, symbol_kind(definition.symbol) != SYMBOL_LABEL);
   definition.symbol = joined_symbol(joiner, source, definition.symbol);
@@ -161,6 +167,8 @@ static void add_definition(struct joiner *joiner, const struct source *source, s
     const struct member *member = &source->members[definition.base];
     if (member->slice == NO_SLICE) return;
     may_drop |= member->piece->once;
+    if (member->piece->section.group.length && symbol_kind(definition.symbol) == SYMBOL_GLOBAL)
+      note_signature(joiner, member, definition.symbol);
     definition.value += member->offset;
     definition.base = member->slice;
   } else if (definition.place == PLACE_ALIAS && symbol_kind(definition.base) == SYMBOL_LABEL) {
@@ -255,27 +263,63 @@ static inline void write_field(struct buffer *payload, const struct relocation *
                      (uint32_t)type | (uint32_t)field->kind << FIELD_KIND_SHIFT | size << FIELD_SIZE_SHIFT};
 }
 
-static void write_fields(struct joiner *joiner, struct slice *slice, const struct member *member) {
+static void write_any_field(struct joiner *joiner, struct slice *slice, const struct member *member,
+                            const struct relocation *relocation) {
   const struct object_format *format = joiner->format;
-  array_for_each (relocation, &member->piece->relocations) {
-    struct relocation field = *relocation;
-    uint64_t addend = (uint64_t)field.addend;
-    uint8_t uses = 0;
-    if (field.kind == REFERENCE_DIFFERENCE) {
-      uint64_t taken = 0;
-      field.minus = field_symbol(joiner, member, field.minus, 0, &taken);
-      addend -= taken;
+  struct relocation field = *relocation;
+  uint64_t addend = (uint64_t)field.addend;
+  uint8_t uses = 0;
+  if (field.kind == REFERENCE_DIFFERENCE) {
+    uint64_t taken = 0;
+    field.minus = field_symbol(joiner, member, field.minus, 0, &taken);
+    addend -= taken;
+    slice->has_fills = true;
+  } else {
+    uses = field.kind == REFERENCE_NONE ? USED_BY_NAME : addend ? USED_WITH_ADDEND : USED_IN_FIELD;
+    if (field.type < 64 && format->table_relocations >> field.type & 1) uses |= USED_THROUGH_TABLE;
+    slice->has_fills |= field.kind != REFERENCE_NONE && !format->has_addends;
+    slice->entries += relocation_entries(format, field.type);
+  }
+  field.symbol = field_symbol(joiner, member, field.symbol, uses, &addend);
+  field.offset += member->offset;
+  field.addend = (int64_t)addend;
+  write_field(joiner->target.payload, &field);
+}
+
+/* Most relocations are an instruction's use of a global, or lead from one entry of debug information to another. They
+ * are nearly fields already. Returns the first that is neither. */
+static const struct relocation *write_plain_fields(const struct joiner *joiner, struct slice *slice, uint32_t start,
+                                                   const struct relocation *next, const struct relocation *end) {
+  enum { LINK = REFERENCE_DIFFERENCE << FIELD_KIND_SHIFT | 4 << FIELD_SIZE_SHIFT, SMALL_NUMBER = 1 << 16 };
+  struct buffer *payload = joiner->target.payload;
+  struct field *out = (struct field *)buffer_extend(payload, (size_t)(end - next) * sizeof *out);
+  uint64_t table_relocations = joiner->format->table_relocations;
+  uint8_t *global_uses = joiner->target.global_uses;
+  for (; next < end && next->addend == (int32_t)next->addend; next++) {
+    uint32_t bits = next->type;
+    if (next->kind == REFERENCE_NONE && symbol_kind(next->symbol) == SYMBOL_GLOBAL && bits < 64) {
+      use_global(global_uses, next->symbol, USED_BY_NAME | (table_relocations >> bits & 1) * USED_THROUGH_TABLE);
+      slice->entries++;
+    } else if (next->kind == REFERENCE_DIFFERENCE && symbol_kind(next->symbol) == SYMBOL_NUMBER &&
+               next->minus < SMALL_NUMBER && next->size == 4 && !bits) {
+      bits = LINK | next->minus << 2;
       slice->has_fills = true;
     } else {
-      uses = field.kind == REFERENCE_NONE ? USED_BY_NAME : addend ? USED_WITH_ADDEND : USED_IN_FIELD;
-      if (field.type < 64 && format->table_relocations >> field.type & 1) uses |= USED_THROUGH_TABLE;
-      slice->has_fills |= field.kind != REFERENCE_NONE && !format->has_addends;
-      slice->entries += relocation_entries(format, field.type);
+      break;
     }
-    field.symbol = field_symbol(joiner, member, field.symbol, uses, &addend);
-    field.offset += member->offset;
-    field.addend = (int64_t)addend;
-    write_field(joiner->target.payload, &field);
+    *out++ = (struct field){start + (uint32_t)next->offset, next->symbol, (int32_t)next->addend, bits};
+  }
+  payload->length = (size_t)((uint8_t *)out - payload->data);
+  return next;
+}
+
+static void write_fields(struct joiner *joiner, struct slice *slice, const struct member *member) {
+  const struct piece *piece = member->piece;
+  bool may_be_plain = !piece->once && slice->size <= UINT32_MAX;
+  for (const struct relocation *next = piece->relocations.items, *end = array_end(&piece->relocations); next < end;) {
+    if (may_be_plain && symbol_kind(next->symbol) <= SYMBOL_GLOBAL)
+      next = write_plain_fields(joiner, slice, (uint32_t)member->offset, next, end);
+    if (next < end) write_any_field(joiner, slice, member, next++);
   }
 }
 

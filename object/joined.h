@@ -29,6 +29,7 @@ struct joined_section {
   uint64_t hash, start; /* of its name, which the other two follow */
   uint32_t name_length, group_length, linked_length;
   uint32_t type, flags, entry_size;
+  uint32_t signature; /* the global that its group is named after, if it defines that; or 0 */
   bool is_plain_group;
 };
 

@@ -57,8 +57,14 @@ static uint32_t symbol_named(struct object *object, struct span name) {
   return *name_map_at(object->arena, &object->symbols_by_name, object->symbols.items[symbol].name) = symbol;
 }
 
-static void join_group(struct object *object, struct object_section *section, uint32_t index) {
-  uint32_t signature = symbol_named(object, section->spec.group);
+/* A group's sections come together, so its signature is usually known or the latest. */
+static uint32_t signature_for(struct object *object, struct span name, symbol_ref known) {
+  if (known) return symbol_index(known) + 1;
+  uint32_t latest = object->groups.count ? array_last(&object->groups).signature : 0;
+  return span_equal(object->symbols.items[latest].name, name) ? latest : symbol_named(object, name);
+}
+
+static void join_group(struct object *object, struct object_section *section, uint32_t index, uint32_t signature) {
   uint32_t *group = number_map_at(object->arena, &object->groups_by_signature, signature);
   if (*group == MAP_ABSENT) {
     *group = object->groups.count;
@@ -71,7 +77,7 @@ static void join_group(struct object *object, struct object_section *section, ui
   object->groups.items[*group].first_section = index;
 }
 
-static uint32_t find_section(struct object *object, const struct section *spec, uint64_t hash) {
+static uint32_t find_section(struct object *object, const struct section *spec, uint64_t hash, symbol_ref signature) {
   uint32_t *head = number_map_at(object->arena, &object->sections_by_hash, hash);
   for (uint32_t i = *head; i != MAP_ABSENT; i = object->sections.items[i]->next_with_hash)
     if (is_same_section(&object->sections.items[i]->spec, spec)) return i;
@@ -82,7 +88,7 @@ static uint32_t find_section(struct object *object, const struct section *spec, 
   uint32_t index = *head = object->sections.count;
   section->number = index + 1;
   array_push(object->arena, &object->sections, section);
-  if (spec->group.length) join_group(object, section, index);
+  if (spec->group.length) join_group(object, section, index, signature_for(object, spec->group, signature));
   if (spec->linked.length) {
     section->linked = symbol_named(object, spec->linked);
     section->spec.linked = object->symbols.items[section->linked].name;
@@ -106,7 +112,7 @@ void object_init(struct object *object, struct arena *arena, const struct object
                                               .is_temporary = symbol->attributes.binding == BINDING_LOCAL &&
                                                               is_temporary_name(symbol->name)});
   struct section text = standard_section(SECTION_TEXT);
-  find_section(object, &text, section_hash(&text));
+  find_section(object, &text, section_hash(&text), 0);
   output_zeros(output, OBJECT_HEADER_SIZE);
 }
 
@@ -172,7 +178,7 @@ static uint32_t section_for(struct commit *commit, uint32_t index) {
                          .is_plain_group = joined->is_plain_group};
   spec.group = (struct span){spec.name.data + spec.name.length, joined->group_length};
   spec.linked = (struct span){spec.group.data + spec.group.length, joined->linked_length};
-  commit->sections[index] = find_section(commit->object, &spec, joined->hash) + 1;
+  commit->sections[index] = find_section(commit->object, &spec, joined->hash, joined->signature) + 1;
   return commit->sections[index] - 1;
 }
 

@@ -26,6 +26,10 @@ struct dwarf_cache *dwarf_new_cache(struct arena *arena, struct helpers *helpers
 void dwarf_begin_unit(const struct dwarf_module *dwarf, struct dwarf_cache *cache, struct fragment *fragment);
 void dwarf_end_unit(const struct dwarf_module *dwarf, struct dwarf_cache *cache, struct fragment *fragment);
 
+/* The end of the run of shared handles from `first` on that costs about `budget`, in the time that compiling so many
+ * bytes of bitcode takes. */
+ir_metadata dwarf_take_nodes(const struct dwarf_module *dwarf, ir_metadata first, uint64_t budget, uint64_t *cost);
+
 /* The types, variables and declarations among the handles from `first` up to `end`. */
 void dwarf_describe_nodes(const struct dwarf_module *dwarf, struct dwarf_cache *cache, struct fragment *fragment,
                           ir_metadata first, ir_metadata end);

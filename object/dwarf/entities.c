@@ -186,7 +186,7 @@ void write_import(struct dwarf_writer *writer, const struct ir_di *import) {
 
 void start_subprogram(struct dwarf_writer *writer, struct entry *entry, const struct ir_di *subprogram) {
   const struct ir_di *declaration = debug_node(writer, subprogram->declaration);
-  struct ir_node types = plain_node(writer, debug_node(writer, subprogram->type)->type);
+  struct ir_node types = types_of(writer, subprogram);
   start_entry(entry, DW_TAG_subprogram);
   bool is_declared = declaration->kind == IR_DI_SUBPROGRAM && can_be_member(declaration) && !can_be_member(subprogram);
   if (!is_declared || declaration->line != subprogram->line || declaration->file != subprogram->file)
@@ -279,10 +279,22 @@ void finish_entities(struct dwarf_writer *writer) {
   enter_context(writer, 0);
 }
 
+/* A class's entry holds those of its members, and bitcode may number all classes in a row. */
+ir_metadata dwarf_take_nodes(const struct dwarf_module *dwarf, ir_metadata first, uint64_t budget, uint64_t *cost) {
+  enum { CLASS_COST = 160, ENTITY_COST = 8 };
+  ir_metadata end = first;
+  for (*cost = 0; end <= dwarf->module->metadata.shared_count && *cost < budget; end++)
+    *cost += dwarf->kinds[end] == IR_DI_COMPOSITE_TYPE ? CLASS_COST
+             : is_entity_kind(dwarf->kinds[end])       ? ENTITY_COST
+                                                       : 1;
+  return end;
+}
+
 void dwarf_describe_nodes(const struct dwarf_module *dwarf, struct dwarf_cache *cache, struct fragment *fragment,
                           ir_metadata first, ir_metadata end) {
   struct dwarf_writer writer;
   start_writer(&writer, dwarf, cache, &dwarf->module->metadata, fragment);
+  own_handles(&writer, first, end - first);
   for (ir_metadata handle = first; handle < end; handle++) {
     if (handle <= dwarf->indexed_strings) write_indexed_string(&writer, handle);
     if (is_entity_kind(dwarf->kinds[handle]) && is_written_once(&writer, handle)) describe(&writer, handle);

@@ -38,6 +38,9 @@ void write_declaration(struct dwarf_writer *writer, const struct ir_di *subprogr
 void write_subrange(struct dwarf_writer *writer, const struct ir_di *subrange, const symbol_ref *variables);
 uint32_t derived_tag(const struct ir_di *type);
 uint32_t composite_tag(const struct ir_di *type);
+
+/* A tuple of its result and its parameters. */
+struct ir_node types_of(struct dwarf_writer *writer, const struct ir_di *subprogram);
 bool is_variadic(struct dwarf_writer *writer, const struct ir_di *subprogram);
 
 /* Whether a class's entry holds that of this node, if its elements list it. */

@@ -78,6 +78,7 @@ struct dwarf_function *dwarf_start_function(const struct dwarf_module *dwarf, st
   struct dwarf_function *function = arena_raw(fragment->arena, struct dwarf_function, 1);
   memset((char *)function + sizeof function->writer, 0, sizeof *function - sizeof function->writer);
   start_writer(&function->writer, dwarf, is_giant(body) ? NULL : cache, &body->metadata, fragment);
+  own_handles(&function->writer, body->metadata.shared_count + 1, ir_own_metadata_count(&body->metadata));
   function->body = body;
   function->cache = cache;
   function->reading = (struct side_loop){1, read_variables};

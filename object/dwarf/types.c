@@ -44,8 +44,11 @@ static void write_parameter_types(struct dwarf_writer *writer, struct ir_node ty
   }
 }
 
-static struct ir_node types_of(struct dwarf_writer *writer, const struct ir_di *subprogram) {
-  return plain_node(writer, debug_node(writer, subprogram->type)->type);
+struct ir_node types_of(struct dwarf_writer *writer, const struct ir_di *subprogram) {
+  if (subprogram->type != writer->last_signature)
+    writer->last_types = plain_node(writer, debug_node(writer, subprogram->type)->type);
+  writer->last_signature = subprogram->type;
+  return writer->last_types;
 }
 
 bool is_variadic(struct dwarf_writer *writer, const struct ir_di *subprogram) {

@@ -13,8 +13,11 @@ void start_writer(struct dwarf_writer *writer, const struct dwarf_module *dwarf,
                   const struct ir_metadata_table *table, struct fragment *fragment) {
   *writer = (struct dwarf_writer){
       .dwarf = dwarf, .cache = cache, .table = table, .fragment = fragment, .arena = fragment->arena};
-  writer->first_own = table->shared_count + 1;
-  writer->own_count = ir_own_metadata_count(table);
+}
+
+void own_handles(struct dwarf_writer *writer, ir_metadata first, uint32_t count) {
+  writer->first_own = first;
+  writer->own_count = count;
   writer->own_nodes = arena_new(writer->arena, const struct ir_di *, writer->own_count);
 }
 
@@ -45,7 +48,7 @@ symbol_ref debug_label(struct dwarf_writer *writer, enum debug_section section) 
 /* Neighbouring functions name the same classes, namespaces and types. */
 static const struct ir_di *decode_node(struct dwarf_writer *writer, ir_metadata handle) {
   struct ir_di *node = arena_raw(writer->arena, struct ir_di, 1);
-  struct dwarf_cache *cache = handle < writer->first_own ? writer->cache : NULL;
+  struct dwarf_cache *cache = handle <= writer->table->shared_count ? writer->cache : NULL;
   uint32_t slot = handle % CACHED_NODES;
   if (cache && cache->handles[slot] == handle) {
     *node = cache->nodes[slot];

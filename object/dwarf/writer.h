@@ -137,9 +137,11 @@ struct dwarf_writer {
   struct number_map strings, file_numbers, symbols, node_indices;
   ARRAY(const struct ir_di *) nodes;
   struct recent_node recent_nodes[32];
-  const struct ir_di **own_nodes; /* a body's, by handle; NULL until decoded */
+  const struct ir_di **own_nodes; /* by handle; NULL until decoded */
   ir_metadata first_own;
   uint32_t own_count;
+  ir_metadata last_signature; /* a subroutine type */
+  struct ir_node last_types;
   ir_metadata last_file;
   uint32_t last_file_number;
 
@@ -153,6 +155,9 @@ struct dwarf_writer {
 
 void start_writer(struct dwarf_writer *writer, const struct dwarf_module *dwarf, struct dwarf_cache *cache,
                   const struct ir_metadata_table *table, struct fragment *fragment);
+
+/* Names the run of handles that most of its nodes have: a body's own, or those that it is to describe. */
+void own_handles(struct dwarf_writer *writer, ir_metadata first, uint32_t count);
 
 struct piece *new_debug_piece(const struct dwarf_writer *writer, enum debug_section which);
 

@@ -126,3 +126,30 @@ def test_a_jump_table_does_not_span_wide_gaps(tmp_path: Path) -> None:
         "]\nnone:\nret i32 0\n" + "".join(f"c{key}:\nret i32 {key * 7}\n" for key in keys) + "}\n")
     compiled = compile_ir(tmp_path / "m.ll", tmp_path / "m.o", TARGETS["o32"])
     assert re.search(r"\.rodata +4000 ", run("llvm-size-22", "-A", compiled).stdout)
+
+
+@pytest.mark.parametrize("name", ["o32be", "n64"])
+def test_fields_are_filled_in_wherever_their_bytes_waited(name: str, tmp_path: Path) -> None:
+    """Under a limit they wait in a scratch file. Code with a field cannot stream, and leaves a gap in the output."""
+    count, target = 12000, TARGETS[name]
+    lines = [f"@v{i} = private global [2 x ptr] [ptr @v{(i + 1) % count}, ptr inttoptr (i32 {i} to ptr)]"
+             for i in range(count)]
+    lines.append("@first = global ptr @v0")
+    for i in range(40):
+        field = f"ptrtoint (ptr @f{(i + 1) % 40} to i32), i32 ptrtoint (ptr @f{i} to i32)"
+        prefix = f"prefix i32 sub (i32 {field})" if i % 20 == 19 else ""
+        lines.append(f'define void @f{i}() {prefix} {{\ncall void asm sideeffect ".space 9000", ""()\nret void\n}}')
+        lines.append(f"@pad{i} = global i8 {i + 1}, align {1 << i % 14}")
+    (tmp_path / "main.c").write_text(f"""
+        extern struct link {{ struct link *next; long number; }} *first;
+        extern const char f0[], f19[], f20[], f39[], pad13[];
+        int main(void) {{
+          struct link *link = first;
+          for (long i = 0; i < {count}; i++, link = link->next) if (link->number != i) return 1;
+          if (link != first || (long)pad13 % 8192 || *pad13 != 14) return 2;
+          return ((int *)f19)[-1] != f20 - f19 || ((int *)f39)[-1] != f0 - f39;
+        }}""")
+    kept = compiled("\n".join(lines), tmp_path, target, "-j4")
+    spilled = compile_ir(tmp_path / "m.ll", tmp_path / "spilled.o", target, "-j1", "--max-memory=64M")
+    assert kept.read_bytes() == spilled.read_bytes()
+    execute(link([kept, tmp_path / "main.c"], tmp_path / "program", target), target)

@@ -4,7 +4,7 @@ import struct
 from pathlib import Path
 
 import pytest
-from support import TARGETS, bitcode, built, run
+from support import DAGMILL, TARGETS, bitcode, built, run
 
 HERE = Path(__file__).parent
 N64 = TARGETS["n64"]
@@ -59,6 +59,8 @@ SAVED = {
     "tabs": lambda text: text.replace(b"\n  ", b"\n\t"),
     "comments": lambda text: text.replace(b"\n}\n", '\n  ; } café { "\n /* } " */\n}\n'.encode()),
     "one line": lambda text: b" ".join(text.split(b"\n")[1:]),
+    "wide": lambda text: re.sub(rb"(?m)^  .*", lambda line: re.sub(rb"(,| =|\b(?:ptr|label)) ", rb"\1  ", line[0])
+                                if b'"' not in line[0] else line[0], text),
     "many lines": lambda text: text.split(b"\n", 1)[1].replace(b", ", b"\n,\n").replace(b" = ", b"\n=\n"),
 }
 
@@ -112,6 +114,15 @@ def test_a_newer_producer_is_named_only_if_reading_fails(binary, tmp_path):
     run("llvm-as-22", tmp_path / "odd.ll", "-o", tmp_path / "odd.bc")
     (tmp_path / "m").write_bytes(with_producer((tmp_path / "odd.bc").read_bytes(), b"LLVM31.0.0"))
     assert re.search("LLVM31.0.0.*14 to 22", refusal(tmp_path / "m"))
+
+
+@pytest.mark.threads
+def test_a_fault_that_a_worker_finds_among_many_globals_names_the_producer_too(tmp_path):
+    lines = [f"@g{i} = external global {'x86_fp80' if i == 7000 else 'i32'}" for i in range(9000)]
+    run("llvm-as-22", "-o", tmp_path / "m.bc", input="\n".join(lines))
+    (tmp_path / "m").write_bytes(with_producer((tmp_path / "m.bc").read_bytes(), b"LLVM31.0.0"))
+    result = run(DAGMILL, "-mtriple=mipsel", "-j4", "-filetype=null", tmp_path / "m", status=1)
+    assert re.search("LLVM31.0.0.*14 to 22.*x86_fp80", result.stderr)
 
 
 def test_unnamed_functions_count_from_one(tmp_path):

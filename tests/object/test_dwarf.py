@@ -334,3 +334,14 @@ def test_a_variable_is_right_at_every_instruction(tmp_path):
     shown = re.findall(r"(?m)^(v\d+) = (\d+)$", debug(program, target, f"source {tmp_path / 'script'}"))
     assert len({name for name, _ in shown}) > 30
     assert {(name, value) for name, value in shown if int(value) != values[name]} == set()
+
+
+def test_a_giant_is_described_alike_by_any_number_of_workers(tmp_path):
+    count, target = 2200, TARGETS["o32"]
+    body = "".join(f"{{ int a{i} = next(x), b{i} = next(a{i}); x = next(a{i} + b{i}); }}\n" for i in range(count))
+    (tmp_path / "giant.c").write_text(f"int next(int);\nint giant(int x) {{\n{body}return x;\n}}\n")
+    module = bitcode(tmp_path / "giant.c", tmp_path / "module", target, "-O1", "-g")
+    alone, shared = (compile_ir(module, tmp_path / f"{jobs}.o", target, f"-j{jobs}") for jobs in (1, 4))
+    assert alone.read_bytes() == shared.read_bytes()
+    figures = json.loads(run("llvm-dwarfdump-22", "--statistics", verified(shared)).stdout)
+    assert figures["#source variables with location"] == 2 * count + 1

@@ -20,24 +20,33 @@ inline commit_ready() {
 #ifndef RECHECK
     break
 #endif
-  od
+  od;
+  next = 0
 }
 
 active [WIDTH] proctype worker() {
   byte item, next;
+  bool is_waiting; /* it has made items since it last tried to commit */
 end:
   do
   :: atomic { queued > 0 -> queued-- };
     assert(finishes == 0);
     do
     :: item = claimed;
-      if :: item < ITEMS && item < committed + WINDOW :: else -> break fi;
+      if
+      :: item < ITEMS && item < committed + WINDOW
+      :: else ->
+        if :: is_waiting :: else -> break fi;
+        commit_ready();
+        is_waiting = false;
+        item = ITEMS + 1
+      fi;
       if
       :: atomic { claimed == item -> claimed++ };
         if :: runners < WIDTH -> runners++; queued++ :: skip fi;
         assert(!is_ready[item] && item < committed + WINDOW);
-        is_ready[item] = true;
-        commit_ready()
+        atomic { is_ready[item] = true; item = 0 };
+        if :: is_waiting = true :: commit_ready(); is_waiting = false fi
       :: else
       fi
     od;

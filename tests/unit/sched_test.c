@@ -90,6 +90,7 @@ static void *run_loop(void *argument) {
   for (uint32_t i = 0; i < LOOP_ITEMS; i++) loop->costs[i] = i % 1000 == 700 ? i : 1;
   pipeline_init(&loop->pipeline, &arena, &steps, LOOP_ITEMS, loop->costs, loop->pool->size, WINDOW);
   if (loop->pool->size > 1 && (loop->pipeline.order[0] != 2700 || loop->pipeline.order[1] != 1700)) loop->mistakes++;
+  loop->pipeline.burst = loop->pool->size % 2 ? 0 : WINDOW;
   loop->start.run = start;
   loop->request.task = &loop->start;
   pool_run(loop->pool, &loop->request);
