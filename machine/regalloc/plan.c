@@ -14,31 +14,36 @@ struct web {
   register_id hint;
 };
 
-static inline bool is_unit_unclaimed(const struct allocation *alloc, const struct live_value *value, unsigned unit) {
-  const uint64_t *claims = claims_at(alloc, first_word(value)) + unit;
-  const uint64_t *bits = value->bits, *end = bits + word_count(value);
-  do {
-    if (*claims & *bits) return false;
-    claims += alloc->claimable;
-  } while (++bits < end);
-  return true;
+/* 64 positions of a value that met a claim. The next register mostly has one there too, as that is where it is crowded.
+ */
+struct obstacle {
+  const uint64_t *claims; /* by unit */
+  uint64_t bits;
+};
+
+static inline struct obstacle first_obstacle(const struct allocation *alloc, const struct live_value *value) {
+  return (struct obstacle){claims_at(alloc, first_word(value)), value->bits[0]};
 }
 
-/* A word's units lie side by side, and most attempts fail in the first word. */
-static bool is_tuple_unclaimed(const struct allocation *alloc, const struct live_value *value, register_id reg) {
-  const uint64_t *claims = claims_at(alloc, first_word(value)) + reg;
-  const uint64_t *bits = value->bits, *end = bits + word_count(value);
-  for (size_t size = value->size; bits < end; bits++, claims += alloc->claimable)
-    for (size_t i = 0; *bits && i < size; i++)
-      if (claims[i] & *bits) return false;
-  return true;
+static inline bool is_in_the_way(struct obstacle obstacle, size_t reg, size_t size) {
+  do
+    if (obstacle.claims[reg++] & obstacle.bits) return true;
+  while (--size);
+  return false;
 }
 
-static bool is_unclaimed(const struct allocation *alloc, const struct live_value *leader, register_id reg) {
+/* If it is claimed, says where. */
+static bool is_unclaimed(const struct allocation *alloc, const struct live_value *leader, register_id reg,
+                         struct obstacle *found) {
+  size_t size = leader->size, stride = alloc->claimable;
   for_each_member (member, alloc, leader) {
     const struct live_value *value = &alloc->values[member->value];
-    if (!(likely(leader->size == 1) ? is_unit_unclaimed(alloc, value, reg) : is_tuple_unclaimed(alloc, value, reg)))
+    const uint64_t *claims = claims_at(alloc, first_word(value));
+    for (const uint64_t *bits = value->bits, *end = bits + word_count(value); bits < end; bits++, claims += stride) {
+      if (!is_in_the_way((struct obstacle){claims, *bits}, reg, size)) continue;
+      *found = (struct obstacle){claims, *bits};
       return false;
+    }
   }
   return true;
 }
@@ -61,18 +66,18 @@ static void claim(struct allocation *alloc, const struct live_value *leader, reg
 static bool claim_first(struct allocation *alloc, const struct live_value *leader, enum tier tier,
                         const struct register_set *tried, const struct register_set *avoid) {
   const struct class_state *state = &alloc->classes[leader->class_id];
-  const uint64_t *first_claims = claims_at(alloc, first_word(leader));
+  struct obstacle obstacle = first_obstacle(alloc, leader);
   for (unsigned i = state->first_word; i < state->end_word; i++) {
     uint64_t options = state->starts[i] & alloc->tiers[tier].words[i];
     if (avoid) options &= ~avoid->words[i];
     if (tried && leader->size == 1) options &= ~tried->words[i];
     for (; options; options &= options - 1) {
       register_id reg = (register_id)(i * 64 + trailing_zeros(options));
-      if (first_claims[reg] & leader->bits[0]) continue;
+      if (obstacle.claims[reg] & obstacle.bits) continue;
       if (leader->size > 1 &&
           (!set_covers(&alloc->tiers[tier], reg, leader->size) || (avoid && set_meets(avoid, reg, leader->size))))
         continue;
-      if (!is_unclaimed(alloc, leader, reg)) continue;
+      if (!is_unclaimed(alloc, leader, reg, &obstacle)) continue;
       claim(alloc, leader, reg);
       return true;
     }
@@ -113,14 +118,31 @@ static void plan_across_calls(struct allocation *alloc, const struct web *web) {
     claim_first(alloc, web->leader, TIER_ALL, &alloc->tiers[TIER_OPEN], &alloc->call_clobbers);
 }
 
-static bool claim_group_at(struct affinities *groups, int base, enum tier tier) {
+/* Where a member of a group last failed. */
+struct setback {
+  struct obstacle obstacle;
+  const struct group_member *member;
+};
+
+static inline bool may_lie_at(const struct allocation *alloc, const struct group_member *member, int reg) {
+  return reg > 0 && reg < (int)alloc->unit_count && may_hold(alloc, member->leader, (register_id)reg);
+}
+
+static inline bool fails_again(const struct allocation *alloc, const struct setback *last, int base) {
+  int reg = base + last->member->offset;
+  return !may_lie_at(alloc, last->member, reg) ||
+         is_in_the_way(last->obstacle, (size_t)reg, last->member->leader->size);
+}
+
+static bool claim_group_at(struct affinities *groups, int base, enum tier tier, struct setback *last) {
   struct allocation *alloc = groups->alloc;
   array_for_each (member, &groups->members) {
     int reg = base + member->offset;
-    if (reg <= 0 || reg >= (int)alloc->unit_count || !may_hold(alloc, member->leader, (register_id)reg) ||
-        !set_covers(&alloc->tiers[tier], (unsigned)reg, member->leader->size) ||
-        !is_unclaimed(alloc, member->leader, (register_id)reg))
+    if (!may_lie_at(alloc, member, reg) || !set_covers(&alloc->tiers[tier], (unsigned)reg, member->leader->size))
       return false;
+    if (is_unclaimed(alloc, member->leader, (register_id)reg, &last->obstacle)) continue;
+    last->member = member;
+    return false;
   }
   array_for_each (member, &groups->members) claim(alloc, member->leader, (register_id)(base + member->offset));
   return true;
@@ -130,19 +152,20 @@ static void plan_group(struct affinities *groups, struct live_value *seed) {
   const struct allocation *alloc = groups->alloc;
   gather_group(groups, seed);
   if (groups->members.count == 1) return;
+  struct setback last = {first_obstacle(alloc, seed), groups->members.items};
   array_for_each (member, &groups->members) {
     register_id hint = member->leader->hint;
-    if (hint && claim_group_at(groups, hint - member->offset, TIER_ALL)) return;
+    if (hint && claim_group_at(groups, hint - member->offset, TIER_ALL, &last)) return;
   }
-  const uint64_t *first_claims = claims_at(alloc, first_word(seed));
   for (enum tier tier = TIER_OPEN; tier < TIER_COUNT; tier++)
     bitset_for_each (base, alloc->classes[seed->class_id].starts, alloc->unit_count)
-      if (!(first_claims[base] & seed->bits[0]) && claim_group_at(groups, (int)base, tier)) return;
+      if (!fails_again(alloc, &last, (int)base) && claim_group_at(groups, (int)base, tier, &last)) return;
 }
 
 static void plan_anywhere(struct allocation *alloc, const struct web *web) {
   const struct live_value *leader = web->leader;
-  if (web->hint && may_hold(alloc, leader, web->hint) && is_unclaimed(alloc, leader, web->hint)) {
+  if (web->hint && may_hold(alloc, leader, web->hint) &&
+      is_unclaimed(alloc, leader, web->hint, &(struct obstacle){0})) {
     claim(alloc, leader, web->hint);
     return;
   }

@@ -3,7 +3,9 @@
 #include "targets/amdgpu/lower.h"
 
 bool amdgpu_is_intrinsic(struct span name, const char *wanted) {
-  if (!span_take(&name, wanted)) return false;
+  /* A name is tried against long lists, and most of their entries differ at once. */
+  for (; *wanted; wanted++, name.data++, name.length--)
+    if (!name.length || *name.data != *wanted) return false;
   while (name.length) {
     if (!span_take(&name, ".")) return false;
     struct span suffix = span_split(&(struct span){name.data, name.length}, '.');
