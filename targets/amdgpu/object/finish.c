@@ -194,30 +194,30 @@ static void visit_callees(struct call_graph *graph, uint32_t root) {
   }
 }
 
-/* Code outside the module may use what a function without attributes may: all its registers as VGPRs, or half of them
- * as AGPRs. A kernel fixes the border between the two kinds, so it needs room for both cases unless it states one.
- * Returns false if a workgroup then does not fit. */
+/* Code outside the module has the registers of a function without attributes. A kernel fixes the border between VGPRs
+ * and AGPRs. Unless it states one, they are all VGPRs, and half as many AGPRs follow as far as there is room. Returns
+ * false if a workgroup does not fit. */
 static bool allow_for_outside(struct amdgpu_usage *usage, const struct amdgpu_chip *chip) {
   uint32_t plain = amdgpu_register_room(chip, AMDGPU_LARGEST_WORKGROUP, usage->is_cu_mode, 1);
   uint32_t room = amdgpu_register_room(chip, usage->max_workgroup, usage->is_cu_mode, 1);
   uint32_t vgprs = min_u32(plain, 256), agprs = chip->has_accumulators ? plain / 2 : 0;
-  if (agprs && !usage->outside_agprs) {
-    agprs = usage->max_workgroup ? min_u32(agprs, room - plain) : 0; /* a stored summary must not be refused */
-  } else if (agprs && usage->outside_agprs != UINT32_MAX) {
+  if (agprs && (!usage->outside_agprs || usage->outside_agprs == UINT32_MAX)) {
+    agprs = usage->max_workgroup ? min_u32(agprs, room - plain) : 0;
+  } else if (agprs) {
     agprs = (uint32_t)align_up(usage->outside_agprs - 1, 4);
     vgprs = agprs < plain ? plain - agprs : plain;
   }
   usage->sgprs = chip->sgprs;
   usage->vgprs = max_u32(usage->vgprs, vgprs);
   usage->agprs = max_u32(usage->agprs, agprs);
+  /* A stored summary, which lacks the field, must not be refused. */
   return !usage->outside_agprs || amdgpu_total_vgprs(usage) <= room;
 }
 
 static _Noreturn void refuse_outside(const struct fragment *fragment, const struct summary *kernel) {
   fail(fragment->arena->failure, FAILURE_UNSUPPORTED,
        "the kernel '%.*s' calls a function outside the module, and a workgroup of %u leaves no room for the registers "
-       "that it may use; link the bitcode first, limit \"amdgpu-flat-work-group-size\" to 512, or give the kernel "
-       "\"amdgpu-agpr-alloc\"",
+       "that it may use; link the bitcode first, or limit \"amdgpu-flat-work-group-size\" to 512",
        SPAN_ARGUMENTS(fragment->context->symbols[kernel->function].name), kernel->usage.max_workgroup);
 }
 

@@ -91,7 +91,7 @@ def test_unoptimized(chip, tmp_path):
 def test_calls_to_and_from_llc(chip, tmp_path):
     source, linked = KERNELS / "calls.c", tmp_path / "both.o"
     ours, theirs = tmp_path / "ours.bc", tmp_path / "theirs.bc"
-    module = bitcode(source, chip, tmp_path, "-Xclang", "-default-function-attr", "-Xclang", "amdgpu-agpr-alloc=0")
+    module = bitcode(source, chip, tmp_path)
     chosen = [f"--func={name}" for name in ("many_again", "shuffle", "aligned_array", "twice", "odd")]
     run("llvm-extract-22", *chosen, module, "-o", theirs)
     run("llvm-extract-22", "--delete", *chosen, module, "-o", ours)

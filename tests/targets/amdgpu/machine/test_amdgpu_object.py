@@ -92,7 +92,7 @@ define amdgpu_kernel void @k() "amdgpu-flat-work-group-size"="1,{size}" {attribu
 @pytest.mark.parametrize(("size", "attributes", "clobbers", "counts"), [
     (512, "", "", (192, 64)), (256, '"amdgpu-waves-per-eu"="8"', "", (192, 64)), (256, "", "~{a99}", (228, 100)),
     (1024, '"amdgpu-agpr-alloc"="0"', "", (128, 0)), (1024, '"amdgpu-agpr-alloc"="14,64"', "", (128, 16)),
-    (768, "", "", None), (1024, '"amdgpu-agpr-alloc"="0"', "~{a15}", None)])
+    (1024, "", "", (128, 0)), (768, "", "", (168, 40)), (1024, '"amdgpu-agpr-alloc"="0"', "~{a15}", None)])
 def test_registers_for_a_callee_outside(size, attributes, clobbers, counts, callee, tmp_path):
     """It may use 128 VGPRs, or 64 of each kind, and may call back. A workgroup of 1024 leaves a wave 128 in all."""
     module = CALLS_OUTSIDE.format(size=size, attributes=attributes, clobbers=clobbers, callee=callee)
