@@ -4,7 +4,7 @@
 #include "isel/target.h"
 #include "object/packed.h"
 
-enum { ROOM_UNDER_LIMIT = 256 << 10, COST_PER_CODE_BYTE = 4 };
+enum { ROOM_UNDER_LIMIT = 256 << 10, COST_PER_CODE_BYTE = 4, LITTLE_CODE = 128 << 10, MUCH_CODE = 4 << 20 };
 
 static void refuse_overwriting(struct job *job, const struct output *output, const struct input *input) {
   const struct stat *in = &input->status, *out = &output->status;
@@ -56,7 +56,10 @@ void begin_object(struct job *job) {
   output_open_scratch(&job->scratch, &job->arena, &job->run->pool->guard);
   object_init(&job->object, &job->arena, &job->context, &job->output, &job->scratch);
   if (job->run->pool->memory_limit) job->object.room = ROOM_UNDER_LIMIT;
-  output_expect(&job->output, job->plan.cost / COST_PER_CODE_BYTE);
+  /* A little code streams into memory. For a middling amount, a ring would cost the commit more than it saves. */
+  uint64_t code = job->plan.cost / COST_PER_CODE_BYTE;
+  job->object.streams_text = code < LITTLE_CODE || code > MUCH_CODE || job->run->pool->memory_limit;
+  if (job->object.streams_text) output_expect(&job->output, code);
   job->object.is_partial = *job->target.options.only_function;
   job->object.compression = job->target.options.debug_compression;
   if (*job->target.options.split_dwarf_output) open_split_output(job);
@@ -87,7 +90,9 @@ void add_to_parcel(const struct job *job, struct parcel *parcel, struct fragment
       pack_fragment(&parcel->packed,
                     &(struct fragment){.summary = whole->summary, .log = whole->log, .warnings = whole->warnings});
   }
-  join_fragments(fragments, count, (struct join_target){&parcel->packed, &parcel->payload, job->object.global_uses});
+  join_fragments(
+      fragments, count,
+      (struct join_target){&parcel->packed, &parcel->payload, job->object.global_uses, job->object.streams_text});
 }
 
 static void commit_texts(struct job *job, struct unpacker *unpacker) {

@@ -159,6 +159,16 @@ void output_patch_settled(const struct output *output, uint64_t offset, const vo
     memcpy(output->block + (offset + early - output->flushed), (const char *)data + early, size - early);
 }
 
+void output_forget_replaced(const struct output *output) {
+  if (output->kind != OUTPUT_FILE || !output->exists || output->status.st_nlink != 1 ||
+      output->status.st_size <= BRIEF_SIZE)
+    return;
+  int file = open_file(output->temporary.destination, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+  if (file < 0) return;
+  posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+  close(file);
+}
+
 void output_start_storing(const struct output *output, uint64_t end) {
   if (output->kind == OUTPUT_FILE && output->exists && output->flushed && end)
     sync_file_range(output->temporary.file, 0, (off_t)end, SYNC_FILE_RANGE_WRITE);

@@ -52,6 +52,9 @@ void output_read_settled(const struct output *output, uint64_t offset, void *dat
 void output_patch_settled(const struct output *output, uint64_t offset, const void *data, size_t size,
                           struct failure *failure);
 
+/* Frees the cached pages of a large file that the output will replace, so that the rename need not. Any thread may. */
+void output_forget_replaced(const struct output *output);
+
 /* Starts to store the bytes before `end`, if the rename would otherwise do that for all of them: ext4 does when it
  * replaces a file. Any thread may. */
 void output_start_storing(const struct output *output, uint64_t end);

@@ -1,7 +1,7 @@
 /* Makes the bytes of an object's parts, and writes them, on the workers. */
 #include "object/elf.h"
 
-enum { BYTES_PER_COST = 64, STORING_STEP = 2 << 20 };
+enum { BYTES_PER_COST = 64, STORING_STEP = 1 << 20 };
 
 struct writer {
   const struct elf_layout *layout;
@@ -226,6 +226,7 @@ static void write_run(const struct parallel_for *loop, uint32_t run, struct buff
   struct buffer bytes = {.arena = arena};
   struct writer writer = writer_for(layout, &bytes, arena);
   const struct elf_part *first = layout->parts.items + layout->runs.items[run];
+  if (!run) output_forget_replaced(layout->object->output);
   buffer_grow(&bytes, min_u64(layout->size - first->offset, 3 * RUN_SIZE / 2));
   for (const struct elf_part *part = first; part < layout->parts.items + layout->runs.items[run + 1]; part++) {
     ensure(arena->failure, part->offset - first->offset >= bytes.length);

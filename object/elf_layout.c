@@ -176,7 +176,7 @@ struct elf_layout lay_out_elf(struct object *object, struct span source_name) {
   number_sections(&layout);
   number_symbols(&layout, source_name);
   object->sections.items[OBJECT_TEXT]->file_offset = OBJECT_HEADER_SIZE;
-  for (uint32_t i = OBJECT_TEXT + 1; i < object->sections.count; i++)
+  for (uint32_t i = OBJECT_TEXT + object->streams_text; i < object->sections.count; i++)
     place_contents(&layout, object->sections.items[i]);
   array_for_each (section, &object->sections)
     if ((*section)->has_relocations) place_relocations(&layout, *section);

@@ -24,7 +24,7 @@ struct open_section {
   const struct section *spec; /* its first piece's */
   uint32_t slice;             /* the one that can still grow, or NO_SLICE */
   uint32_t next_with_hash;
-  bool is_text;
+  bool may_stream;
 };
 
 struct open_slice {
@@ -61,7 +61,7 @@ void fill_gap(const struct object_format *format, struct buffer *out, uint64_t s
 static uint32_t add_section(struct joiner *joiner, const struct section *spec, uint64_t hash, uint32_t next) {
   struct section text = standard_section(SECTION_TEXT);
   array_push(joiner->arena, &joiner->sections,
-             (struct open_section){spec, NO_SLICE, next, is_same_section(spec, &text)});
+             (struct open_section){spec, NO_SLICE, next, joiner->target.streams_text && is_same_section(spec, &text)});
   array_push(joiner->arena, &joiner->directory.sections,
              (struct joined_section){hash, joiner->strings.length, (uint32_t)spec->name.length,
                                      (uint32_t)spec->group.length, (uint32_t)spec->linked.length, spec->type,
@@ -354,7 +354,7 @@ static void write_slice(struct joiner *joiner, uint32_t index) {
   uint64_t records = (payload->length - slice->start) / sizeof(struct field);
   if (records > UINT32_MAX) refuse_large_section(joiner->arena, section->spec->name);
   slice->field_count = (uint32_t)records;
-  slice->is_streamed = section->is_text && !slice->has_fills;
+  slice->is_streamed = section->may_stream && !slice->has_fills;
   write_bytes(joiner, slice, first, slice->is_streamed ? joiner->target.directory : payload);
   if (payload->length % 4) buffer_zeros(payload, -payload->length % 4);
 }
@@ -410,7 +410,7 @@ void join_fragments(struct fragment *const *fragments, uint32_t count, struct jo
 
   uint64_t text_size = 0;
   array_for_each (slice, &joiner.directory.slices)
-    if (joiner.sections.items[slice->section].is_text) text_size += slice->size;
+    if (joiner.sections.items[slice->section].may_stream) text_size += slice->size;
   make_room(target.directory, text_size + USUAL_TABLES);
   make_room(target.payload, joiner.size - min_u64(joiner.size, text_size) + USUAL_TABLES);
   pack_number(target.directory, 0);

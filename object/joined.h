@@ -100,6 +100,7 @@ static inline const struct field *read_field(const struct field *field, struct r
 struct join_target {
   struct buffer *directory, *payload;
   uint8_t *global_uses; /* by global: enum symbol_use_flag. All threads add to it. */
+  bool streams_text;
 };
 
 /* Allocates from the fragments' arena. */

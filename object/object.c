@@ -241,7 +241,7 @@ static void commit_slices(struct commit *commit, struct stored payload, const st
     if (slice->once && is_placed(commit, slice->once)) continue;
     uint64_t gap = place_slice(commit, slice, placement);
     struct object_section *section = object->sections.items[placement->section];
-    bool is_text = placement->section == OBJECT_TEXT;
+    bool is_text = placement->section == OBJECT_TEXT && object->streams_text;
     if (is_text) stream_text(object, slice, gap, bytes, scratch);
     bool is_filled = !is_text && section->spec.type != SHT_NOBITS &&
                      is_filled_gap(object->context->format, section->spec.flags, gap);

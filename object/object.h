@@ -1,5 +1,5 @@
 /* An ELF relocatable object under construction. Joined fragments are committed in order, which gives each slice its
- * offset. .text streams straight to the output. The workers make and write all else when the object is finished. */
+ * offset. .text may stream straight to the output. The workers make and write all else when the object is finished. */
 #pragma once
 
 #include "base/parallel_for.h"
@@ -102,7 +102,8 @@ struct object {
   uint32_t searches; /* for a name among the globals, which enter symbols_by_name after a few */
   enum debug_compression compression;
   struct output *split; /* if set, it gets the sections whose names end in ".dwo", as an object of their own */
-  bool is_partial;      /* most of the module is left out, so even temporary names may stay undefined */
+  bool streams_text;
+  bool is_partial; /* most of the module is left out, so even temporary names may stay undefined */
 };
 
 void object_init(struct object *object, struct arena *arena, const struct object_context *context,

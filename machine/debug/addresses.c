@@ -21,9 +21,12 @@ static const uint64_t *find_repeated(const struct description *description) {
   const struct machine_code *code = description->code;
   uint64_t *seen = bitset_new(code->arena, code->instructions.count),
            *repeated = bitset_new(code->arena, code->instructions.count);
+  uint32_t count = code->instructions.count;
   array_for_each (mark, &description->emitted.marks) {
-    if (mark->instruction < code->instructions.count)
-      bitset_add(bitset_has(seen, mark->instruction) ? repeated : seen, mark->instruction);
+    uint32_t index = mark->instruction;
+    if (index >= count) continue;
+    repeated[index / 64] |= seen[index / 64] & 1ULL << index % 64;
+    seen[index / 64] |= 1ULL << index % 64;
   }
   return repeated;
 }
@@ -56,6 +59,31 @@ static void find_boundaries(struct progress *progress, const struct machine_bloc
   }
 }
 
+/* Takes the marks that are in their order, as most are, up to the first that may not be. `progress` may be NULL. */
+static inline const struct code_mark *follow_plain_marks(struct description *description, const struct code_mark *mark,
+                                                         uint32_t end, uint32_t end_instruction,
+                                                         struct progress *progress) {
+  const struct instruction *instructions = description->code->instructions.items;
+  const struct code_mark *last = &array_last(&description->emitted.marks);
+  struct dwarf_row *rows = description->result.rows.items, *row = rows + description->result.rows.count;
+  uint32_t location = row == rows ? 0 : row[-1].location;
+  for (; mark < last && mark[1].offset < end && mark->instruction < mark[1].instruction &&
+         mark[1].instruction < end_instruction;
+       mark++) {
+    uint32_t own = instructions[mark->instruction].location;
+    if (own != location && own) *row++ = (struct dwarf_row){mark->offset, location = own};
+    if (progress) progress[mark->instruction].done = mark[1].offset;
+  }
+  description->result.rows.count = (uint32_t)(row - rows);
+  return mark;
+}
+
+static bool has_labels(const struct description *description) {
+  array_for_each (value, &description->code->debug_values)
+    if (record_of(description, value)->kind == IR_DEBUG_LABEL) return true;
+  return false;
+}
+
 /* A debugger sees a delay slot as part of its branch, and takes a return address less one to be inside the call. So
  * the instruction there starts no row, and counts as done from its own start. */
 void follow_marks(struct description *description) {
@@ -63,20 +91,24 @@ void follow_marks(struct description *description) {
   const uint64_t *repeated = find_repeated(description);
   const struct machine_code *code = description->code;
   const struct code_mark *mark = description->emitted.marks.items, *last = array_end(&description->emitted.marks);
-  struct progress *progress = description->progress =
-      code->debug_values.count ? arena_new(code->arena, struct progress, code->instructions.count + 1) : NULL;
+  if (code->debug_values.count)
+    description->progress = arena_new(code->arena, struct progress, code->instructions.count + 1);
+  bool needs_all = has_labels(description);
   array_reserve(code->arena, &description->result.rows, description->emitted.marks.count);
   for (uint32_t position = 0; position < code->order.count; position++) {
     const struct machine_block *block = &code->blocks.items[code->order.items[position]];
+    struct progress *progress = needs_all || block->debug_spans.count ? description->progress : NULL;
     uint32_t start = description->emitted.block_offsets[code->order.items[position]];
     uint32_t end = block_end(description, position), latest = block->first;
     for (; mark != last && mark->offset < end; mark++) {
       if (mark->instruction < block->first || mark->instruction >= block->end) continue;
-      bool is_in_slot = mark->instruction < latest && has_delay_slot(code, block, latest);
-      if (is_in_slot && bitset_has(repeated, mark->instruction)) continue;
       /* A branch may run its target's first instruction in its slot and jump past it. A breakpoint must not be there.
        */
       bool is_skipped = mark->offset == start && bitset_has(repeated, mark->instruction);
+      if (mark->instruction >= latest && !is_skipped && mark + 1 != last && mark[1].offset != start)
+        mark = follow_plain_marks(description, mark, end, block->end, progress);
+      bool is_in_slot = mark->instruction < latest && has_delay_slot(code, block, latest);
+      if (is_in_slot && bitset_has(repeated, mark->instruction)) continue;
       if (!is_in_slot && !is_quietly_early(description, block, mark))
         add_row(&description->result, mark->offset + (is_skipped ? SLOT_BYTES : 0),
                 code->instructions.items[mark->instruction].location);

@@ -130,11 +130,13 @@ def test_a_jump_table_does_not_span_wide_gaps(tmp_path: Path) -> None:
 
 @pytest.mark.parametrize("name", ["o32be", "n64"])
 def test_fields_are_filled_in_wherever_their_bytes_waited(name: str, tmp_path: Path) -> None:
-    """Under a limit they wait in a scratch file. Code with a field cannot stream, and leaves a gap in the output."""
+    """A module of this size keeps them all in memory. Under a limit they wait in a scratch file, and the code streams,
+    with a gap where it has a field."""
     count, target = 12000, TARGETS[name]
     lines = [f"@v{i} = private global [2 x ptr] [ptr @v{(i + 1) % count}, ptr inttoptr (i32 {i} to ptr)]"
              for i in range(count)]
     lines.append("@first = global ptr @v0")
+    lines.append("@ballast = global {i8, [9000000 x i8]} {i8 1, [9000000 x i8] zeroinitializer}")
     for i in range(40):
         field = f"ptrtoint (ptr @f{(i + 1) % 40} to i32), i32 ptrtoint (ptr @f{i} to i32)"
         prefix = f"prefix i32 sub (i32 {field})" if i % 20 == 19 else ""
