@@ -40,8 +40,14 @@ struct waiter {
 
 /* The changes of STRETCH nodes: their sum, and the highest that it gets on the way. */
 struct stretch {
-  int32_t sum[PRESSURE_SETS], highest[PRESSURE_SETS];
+  int32_t sum, highest;
   bool is_known;
+};
+
+/* More than `limit` registers were found to be live at the node `at`. */
+struct crowd {
+  uint32_t at;
+  int32_t limit;
 };
 
 struct lister {
@@ -49,13 +55,14 @@ struct lister {
   const int32_t *budget;
   struct waiter *waiters;
   int16_t (*changes)[PRESSURE_SETS]; /* by node: to what is live, if the rest is placed in its given order */
-  struct stretch *stretches;
+  struct stretch (*stretches)[PRESSURE_SETS];
   struct queue pending;               /* by the time at which their inputs arrive */
   struct queue available[UNIT_LIMIT]; /* by deadline */
   uint32_t free_at[UNIT_LIMIT];
   uint32_t now;
   uint32_t cursor; /* the first node that is not placed */
   uint32_t refusals;
+  struct crowd crowds[PRESSURE_SETS]; /* the last that stopped a long move */
   int32_t borrowed[PRESSURE_SETS];
 };
 
@@ -174,21 +181,18 @@ static unsigned choose(struct lister *lister) {
 
 static inline void add_change(const struct lister *lister, unsigned id, unsigned set, int change) {
   lister->changes[id][set] = (int16_t)(lister->changes[id][set] + change);
-  lister->stretches[id / STRETCH].is_known = false;
+  lister->stretches[id / STRETCH][set].is_known = false;
 }
 
-static const struct stretch *stretch_from(const struct lister *lister, unsigned first) {
-  struct stretch *stretch = &lister->stretches[first / STRETCH];
-  for (unsigned set = 0; !stretch->is_known && set < PRESSURE_SETS; set++) {
-    int32_t sum = 0, highest = INT32_MIN;
-    for (unsigned at = first; at < first + STRETCH; at++) {
-      sum += lister->changes[at][set];
-      if (sum > highest) highest = sum;
-    }
-    stretch->sum[set] = sum;
-    stretch->highest[set] = highest;
+static inline const struct stretch *stretch_from(const struct lister *lister, unsigned first, unsigned set) {
+  struct stretch *stretch = &lister->stretches[first / STRETCH][set];
+  if (likely(stretch->is_known)) return stretch;
+  int32_t sum = 0, highest = INT32_MIN;
+  for (size_t at = first, end = at + STRETCH; at < end; at++) {
+    sum += lister->changes[at][set];
+    if (sum > highest) highest = sum;
   }
-  stretch->is_known = true;
+  *stretch = (struct stretch){sum, highest, true};
   return stretch;
 }
 
@@ -214,14 +218,24 @@ static unsigned last_crowded(const struct lister *lister, unsigned id, unsigned 
   unsigned crowded = ahead.excess > 0 ? ahead.at : NO_NODE;
   crowded = walk_to(lister, &ahead, min_u32((uint32_t)align_up(ahead.at, STRETCH), id), set, crowded);
   for (; ahead.at + STRETCH <= id; ahead.at += STRETCH) {
-    const struct stretch *stretch = stretch_from(lister, ahead.at);
-    if (ahead.excess + stretch->highest[set] > 0) crowded_stretch = ahead;
-    ahead.excess += stretch->sum[set];
+    const struct stretch *stretch = stretch_from(lister, ahead.at, set);
+    if (ahead.excess + stretch->highest > 0) crowded_stretch = ahead;
+    ahead.excess += stretch->sum;
   }
   unsigned in_rest = walk_to(lister, &ahead, id, set, NO_NODE);
   if (in_rest != NO_NODE) return in_rest;
   if (crowded_stretch.at == NO_NODE) return crowded;
   return walk_to(lister, &crowded_stretch, crowded_stretch.at + STRETCH, set, crowded);
+}
+
+/* The same, or some such node: many long moves in a row meet the same one. */
+static inline unsigned find_crowded(struct lister *lister, unsigned id, unsigned set, int32_t limit) {
+  if (id - lister->cursor <= SHORT_MOVE) return last_crowded(lister, id, set, limit);
+  struct crowd *known = &lister->crowds[set];
+  if (known->at > lister->cursor && known->at < id && limit <= known->limit) return known->at;
+  unsigned crowded = last_crowded(lister, id, set, limit);
+  if (crowded != NO_NODE) *known = (struct crowd){crowded, limit};
+  return crowded;
 }
 
 /* The most registers that may be live on a node's way up. */
@@ -253,7 +267,7 @@ static bool try_borrowing(struct lister *lister, unsigned id) {
     if (growths[set] <= 0) continue;
     int32_t limit = limit_for(lister, id, set) - growths[set];
     if (scheduler->region->peak[set] + lister->borrowed[set] <= limit) continue;
-    unsigned crowded = last_crowded(lister, id, set, limit);
+    unsigned crowded = find_crowded(lister, id, set, limit);
     if (crowded == NO_NODE) continue;
     refuse(lister, id, crowded);
     return false;
@@ -261,7 +275,7 @@ static bool try_borrowing(struct lister *lister, unsigned id) {
   for (unsigned set = 0; set < PRESSURE_SETS; set++) {
     lister->waiters[id].borrowed[set] = (int16_t)(growths[set] > 0 ? growths[set] : 0);
     lister->borrowed[set] += lister->waiters[id].borrowed[set];
-    add_change(lister, id, set, -node->growth[set]);
+    if (node->growth[set]) add_change(lister, id, set, -node->growth[set]);
   }
   return true;
 }
@@ -301,7 +315,7 @@ static void issue(struct lister *lister, unsigned id) {
 
 static void start_lists(struct lister *lister) {
   const struct scheduler *scheduler = lister->scheduler;
-  lister->stretches = arena_new(scheduler->arena, struct stretch, scheduler->count / STRETCH + 1);
+  lister->stretches = arena_zeroed(scheduler->arena, (scheduler->count / STRETCH + 1) * sizeof *lister->stretches);
   array_for_each (ending, &scheduler->endings) lister->changes[ending->last_reader][ending->set] -= ending->size;
   lister->pending = start_queue(scheduler);
   for (unsigned units = scheduler->units | 1; units; units &= units - 1)
