@@ -4,7 +4,7 @@
 #include "isel/target.h"
 #include "object/packed.h"
 
-enum { ROOM_UNDER_LIMIT = 256 << 10, COST_PER_CODE_BYTE = 4, LITTLE_CODE = 128 << 10, MUCH_CODE = 4 << 20 };
+enum { SMALL_ROOM = 256 << 10, COST_PER_CODE_BYTE = 4, LITTLE_CODE = 128 << 10, MUCH_CODE = 4 << 20 };
 
 static void refuse_overwriting(struct job *job, const struct output *output, const struct input *input) {
   const struct stat *in = &input->status, *out = &output->status;
@@ -49,17 +49,24 @@ static void open_split_output(struct job *job) {
   job->object.split = &job->split_output;
 }
 
+/* A middling object waits in memory, as a ring would cost the commit more than it saves. The code of a small one
+ * streams into the output's block, and a large one keeps next to nothing. */
+static void choose_waiting_places(struct job *job) {
+  uint64_t code = job->plan.cost / COST_PER_CODE_BYTE;
+  bool is_frugal = code > MUCH_CODE || job->run->pool->memory_limit;
+  job->object.streams_text = is_frugal || code < LITTLE_CODE;
+  if (!is_frugal) return;
+  job->object.room = SMALL_ROOM;
+  output_expect(&job->output, code);
+}
+
 void begin_object(struct job *job) {
   const char *header = job->target.format.assembly_header;
   if (job->target.options.file_type == FILE_ASSEMBLY && header) output_append(&job->output, header, strlen(header));
   if (job->target.options.file_type != FILE_OBJECT) return;
   output_open_scratch(&job->scratch, &job->arena, &job->run->pool->guard);
   object_init(&job->object, &job->arena, &job->context, &job->output, &job->scratch);
-  if (job->run->pool->memory_limit) job->object.room = ROOM_UNDER_LIMIT;
-  /* A little code streams into memory. For a middling amount, a ring would cost the commit more than it saves. */
-  uint64_t code = job->plan.cost / COST_PER_CODE_BYTE;
-  job->object.streams_text = code < LITTLE_CODE || code > MUCH_CODE || job->run->pool->memory_limit;
-  if (job->object.streams_text) output_expect(&job->output, code);
+  choose_waiting_places(job);
   job->object.is_partial = *job->target.options.only_function;
   job->object.compression = job->target.options.debug_compression;
   if (*job->target.options.split_dwarf_output) open_split_output(job);
