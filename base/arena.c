@@ -84,6 +84,13 @@ void arena_empty(struct arena *arena) {
 }
 
 void arena_reset(struct arena *arena, size_t keep) {
+#ifndef ARENA_POISONS
+  /* This runs after every pass, and most use only the first chunk. */
+  if (likely(arena->used && !arena->used->older && !arena->large && arena->reserved <= keep)) {
+    arena->next = (char *)(arena->used + 1);
+    return;
+  }
+#endif
   arena_empty(arena);
   if (arena->reserved <= keep) return;
   arena_rewind(arena, (struct arena_mark){0});

@@ -25,19 +25,6 @@ static const struct item *put_branch(struct emitter *emitter, const struct item 
 /* Completes a branch, now that its label is known to be at the offset `to`. */
 static void patch_branch(const struct emitter *emitter, const struct fixup *fixup, uint32_t to);
 
-/* For put_items, with debug information: items of `size` bytes each start at `offset`, and the first is marked. */
-static inline void mark_sources(const struct code_writer *writer, uint32_t offset, uint32_t size,
-                                const struct item *item, const struct item *end) {
-  struct emitted_code *emitted = writer->emitted;
-  array_reserve(writer->code->arena, &emitted->marks, end - item);
-  struct code_mark *mark = emitted->marks.items + emitted->marks.count;
-  while (++item < end) {
-    *mark = (struct code_mark){offset += size, item->source};
-    mark += item->source != item[-1].source;
-  }
-  emitted->marks.count = (uint32_t)(mark - emitted->marks.items);
-}
-
 /* Walks */
 
 /* A function that is too small for a far branch can do without. */

@@ -177,7 +177,13 @@ static void mark_call(struct emitter *emitter, const struct item *item) {
   if (item->flags & ITEM_THROWS) mark_throwing_call(writer, item->source, bytes);
 }
 
-static inline void put_relocated(struct emitter *emitter, const struct item *item) {
+/* For a symbol with no addend. Only j and jal take one with no modifier. */
+static inline uint32_t bare_relocation(unsigned modifier) {
+  _Static_assert(R_MIPS_NONE == 0, "it is the type of no modifier");
+  return mips_modifiers[modifier].type | !modifier * R_MIPS_26;
+}
+
+static void put_relocated(struct emitter *emitter, const struct item *item) {
   struct symbol_use use = emitter->writer.code->symbols.items[item->value];
   unsigned modifier = item->word & ITEM_MODIFIER_MASK;
   if (item->flags & ITEM_FROM_START) use.offset = (int32_t)here(emitter) - (modifier == MIPS_LO ? 4 : 0);
@@ -185,13 +191,11 @@ static inline void put_relocated(struct emitter *emitter, const struct item *ite
     mips_write_relocated(&emitter->words, item->opcode, item->word - modifier, modifier, use.symbol, use.offset);
     return;
   }
-  /* Only j and jal take a bare symbol. */
-  piece_relocate(emitter->writer.piece, here(emitter), modifier ? mips_modifiers[modifier].type : R_MIPS_26, use.symbol,
-                 0);
+  piece_relocate(emitter->writer.piece, here(emitter), bare_relocation(modifier), use.symbol, 0);
   put_word(emitter, item->word - modifier);
 }
 
-static void put_special(struct emitter *emitter, const struct item *item) {
+static const struct item *put_items(struct emitter *emitter, const struct item *item) {
   const struct machine_code *code = emitter->writer.code;
   if (item->flags & (ITEM_CALLS | ITEM_THROWS)) mark_call(emitter, item);
   if (item->flags & ITEM_HINT) mips_write_call_hint(&emitter->words, code->symbols.items[item->value].symbol);
@@ -206,36 +210,14 @@ static void put_special(struct emitter *emitter, const struct item *item) {
     put_word(emitter, item->word);
   }
   if (item->flags & ITEM_FRAME && has_unwind(&emitter->writer)) describe_step(emitter, item->value);
-}
-
-/* Up to the first item that is more than its word. */
-ALWAYS_INLINE const struct item *put_words(struct buffer *bytes, const struct item *item, bool is_big_endian) {
-  uint8_t *next = bytes->data + bytes->length;
-  do {
-    store_integer(next, item->word, 4, is_big_endian);
-    next += 4;
-  } while (!((++item)->flags & ITEM_IS_SPECIAL));
-  bytes->length = (size_t)(next - bytes->data);
-  return item;
-}
-
-static inline const struct item *put_items(struct emitter *emitter, const struct item *item) {
-  if (item->flags & ITEM_IS_SPECIAL || unlikely(emitter->writer.has_text)) {
-    put_special(emitter, item);
-    return item + 1;
-  }
-  struct buffer *bytes = &emitter->writer.piece->bytes;
-  uint32_t offset = here(emitter);
-  const struct item *end = emitter->is_big_endian ? put_words(bytes, item, true) : put_words(bytes, item, false);
-  if (unlikely(emitter->writer.emitted)) mark_sources(&emitter->writer, offset, 4, item, end);
-  return end;
+  return item + 1;
 }
 
 /* A far branch always has a slot. */
 static __attribute__((noinline)) const struct item *put_far_branch(struct emitter *emitter, const struct item *branch) {
   if (branch->opcode != MIPS_B) write_skip(emitter, branch);
   mark_source(&emitter->writer, here(emitter), branch[1].source);
-  put_special(emitter, &branch[1]);
+  put_items(emitter, &branch[1]);
   write_far_jump(emitter, branch->value);
   return branch + 2;
 }
@@ -250,6 +232,107 @@ static inline const struct item *put_branch(struct emitter *emitter, const struc
   else
     put_word(emitter, branch->word);
   return branch + 1;
+}
+
+/* Code of single words
+ *
+ * Without text, asm or far branches, each item is one word or none. One loop then stores them all with no branch on
+ * what they are, and lists the few that need more. */
+
+enum { HAS_NO_WORD = ITEM_IS_LABEL | ITEM_IS_DROPPED };
+
+struct listed_items {
+  index_array relocated, marked; /* their positions */
+};
+
+/* Returns the size. The last item is a dropped one, so there is room for a word too many. */
+ALWAYS_INLINE uint32_t store_words(const struct emitter *emitter, struct listed_items *lists, bool is_big_endian) {
+  unsigned marks = has_unwind(&emitter->writer) ? ITEM_FRAME : 0;
+  marks |= ITEM_IS_ANNOUNCED | ITEM_CALLS | ITEM_THROWS;
+  uint8_t *bytes = emitter->writer.piece->bytes.data;
+  uint32_t *relocated = lists->relocated.items, *marked = lists->marked.items, offset = here(emitter);
+  struct item *item = emitter->stream->items.items;
+  for (uint32_t position = 0, count = emitter->stream->items.count; position < count; position++, item++) {
+    unsigned flags = item->flags;
+    store_integer(bytes + offset, item->word, 4, is_big_endian);
+    item->offset = offset;
+    offset += 4 * !(flags & HAS_NO_WORD);
+    *relocated = *marked = position;
+    relocated += (flags & (ITEM_SYMBOL | ITEM_HINT)) != 0;
+    marked += (flags & marks) != 0;
+  }
+  lists->relocated.count = (uint32_t)(relocated - lists->relocated.items);
+  lists->marked.count = (uint32_t)(marked - lists->marked.items);
+  return offset;
+}
+
+/* This and the next move the end of the code back to each item, as if it were being written. */
+static void relocate_words(struct emitter *emitter, index_array positions) {
+  struct piece *piece = emitter->writer.piece;
+  const struct symbol_use *symbols = emitter->writer.code->symbols.items;
+  const struct item *items = emitter->stream->items.items;
+  array_for_each (position, &positions) {
+    const struct item *item = &items[*position];
+    const struct symbol_use *use = &symbols[item->value];
+    uint32_t if_hint = -(uint32_t) !(item->flags & ITEM_SYMBOL), modifier = item->word & ITEM_MODIFIER_MASK & ~if_hint;
+    piece->bytes.length = item->offset;
+    if (unlikely((item->flags & (ITEM_FROM_START | ITEM_IS_DROPPED)) | ((uint32_t)use->offset & ~if_hint))) {
+      if (!(item->flags & ITEM_IS_DROPPED)) put_relocated(emitter, item);
+      continue;
+    }
+    uint32_t type = bare_relocation(modifier) ^ (if_hint & (R_MIPS_26 ^ R_MIPS_JALR));
+    piece_relocate(piece, item->offset, type, use->symbol, 0);
+    piece->bytes.data[item->offset + 3U * emitter->is_big_endian] -= (uint8_t)modifier;
+  }
+}
+
+static void mark_words(struct emitter *emitter, index_array positions) {
+  struct code_writer *writer = &emitter->writer;
+  array_for_each (position, &positions) {
+    const struct item *item = &emitter->stream->items.items[*position];
+    writer->piece->bytes.length = item->offset;
+    if (item->flags & ITEM_FRAME) {
+      writer->piece->bytes.length += 4;
+      describe_step(emitter, item->value);
+    } else if (item->flags & ITEM_IS_LABEL) {
+      place_code_label(writer, item->value);
+    } else {
+      mark_call(emitter, item);
+    }
+  }
+}
+
+static void mark_sources(const struct emitter *emitter) {
+  struct emitted_code *emitted = emitter->writer.emitted;
+  array_reserve(emitter->writer.code->arena, &emitted->marks, emitter->stream->items.count);
+  struct code_mark *mark = emitted->marks.items;
+  uint32_t source = NO_SOURCE - 1;
+  array_for_each (item, &emitter->stream->items) {
+    uint32_t change = (item->source ^ source) & -(uint32_t) !(item->flags & HAS_NO_WORD);
+    *mark = (struct code_mark){item->offset, item->source};
+    mark += change != 0;
+    source ^= change;
+  }
+  emitted->marks.count = (uint32_t)(mark - emitted->marks.items);
+}
+
+static void write_words(struct emitter *emitter) {
+  const struct mips_stream *stream = emitter->stream;
+  const struct item *items = stream->items.items;
+  uint32_t *offsets = emitter->writer.offsets;
+  struct listed_items lists = {.relocated.items = arena_raw(stream->arena, uint32_t, stream->items.count),
+                               .marked.items = arena_raw(stream->arena, uint32_t, stream->items.count)};
+  uint32_t size = emitter->is_big_endian ? store_words(emitter, &lists, true) : store_words(emitter, &lists, false);
+  array_for_each (id, &stream->code->order) offsets[*id] = items[stream->labels.items[*id]].offset;
+  array_for_each (position, &stream->branches) {
+    const struct item *branch = &items[*position];
+    uint32_t to = offsets[branch->value] + 4 * ((branch->flags & ITEM_SKIPS_FIRST) != 0);
+    patch_branch(emitter, &(struct fixup){.offset = branch->offset, .kind = branch->opcode}, to);
+  }
+  relocate_words(emitter, lists.relocated);
+  mark_words(emitter, lists.marked);
+  if (unlikely(emitter->writer.emitted)) mark_sources(emitter);
+  emitter->writer.piece->bytes.length = size;
 }
 
 /* The function */
@@ -278,7 +361,10 @@ static void write_function(struct emitter *emitter) {
   struct mips_stream *stream = emitter->stream;
   struct code_writer *writer = &emitter->writer;
   start_function(emitter);
-  write_items(emitter);
+  if (unlikely(writer->has_text || stream->has_asm || emitter->far_jumps))
+    write_items(emitter);
+  else
+    write_words(emitter);
   /* Distinct functions have distinct addresses. */
   if (!here(emitter)) mips_write(&emitter->words, MIPS_BREAK, mips_row(MIPS_BREAK)->encoding);
   end_code(emitter);

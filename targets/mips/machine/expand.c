@@ -258,6 +258,8 @@ ALWAYS_INLINE void add_terminator(struct mips_stream *stream, const struct machi
   } else if (last->opcode >= M_FIRST_TARGET && mips_properties(last->opcode) & OPCODE_RETURN) {
     stream_add_exit(stream, last, !block->is_frameless);
   } else {
+    /* The landing pad of a call is found from its block. */
+    if (edges) stream->items.items[stream->labels.items[block - stream->code->blocks.items]].flags |= ITEM_IS_ANNOUNCED;
     expand_instruction(stream, last, instruction_operands(stream->code, last));
     if (edges && last->opcode != MIPS_JUMP_REGISTER) stream_add_jump(stream, edges[0].to, next);
   }
@@ -292,9 +294,13 @@ static inline void record_facts(struct mips_stream *stream, block_id id, const s
 ALWAYS_INLINE void add_blocks(struct mips_stream *stream, bool tracks) {
   const struct machine_code *code = stream->code;
   const struct encoder encoder = {stream, code->operands.items, code->frame->slots.items, stream->exceptions, tracks};
+  bool was_frameless = true;
   array_for_each (id, &code->order) {
     const struct machine_block *block = &code->blocks.items[*id];
     struct item *label = append_label(stream, MIPS_LABEL, *id);
+    uint32_t needs = block->label | block->table_label | block->opens_frame | (block->is_frameless ^ was_frameless);
+    label->flags |= (needs != 0) * ITEM_IS_ANNOUNCED;
+    was_frameless = block->is_frameless;
     if (tracks) {
       pin_item(label);
       stream->first_movable = stream->items.count;

@@ -34,6 +34,7 @@ enum {
   ITEM_ASM = ITEM_STAYS << 8,          /* stands for a whole inline asm */
   ITEM_IS_LIKELY = ITEM_STAYS << 9,    /* a branch that is mostly taken */
   ITEM_SKIPS_FIRST = ITEM_STAYS << 10, /* a branch to the second instruction from its label */
+  ITEM_IS_ANNOUNCED = ITEM_STAYS << 11, /* a label that a symbol, a jump table or the unwind tables depend on */
   ITEM_IS_SPECIAL = UINT16_MAX & ~(ITEM_STAYS | ITEM_UNSAFE) /* it is more than its word */
 };
 
@@ -45,7 +46,11 @@ enum frame_step { STEP_OPEN = MIPS_REGISTER_COUNT, STEP_GROW, STEP_SET_POINTER }
 struct item {
   ITEM_HEAD;
   uint32_t word;
-  resources reads, writes; /* only if the stream tracks them */
+  union {
+    resources reads; /* only if the stream tracks them, like `writes` */
+    uint32_t offset; /* once it is written */
+  };
+  resources writes;
 };
 
 /* Why a row may need more than its template. */
