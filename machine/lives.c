@@ -6,6 +6,7 @@ struct life_survey {
   const struct machine_code *code;
   ARRAY(struct life) values;
   uint32_t *loop_ends; /* by header: the last instruction of its loop */
+  vreg_id newest;      /* of those whose definitions were seen */
 };
 
 static uint32_t *find_loop_ends(const struct machine_code *code, struct arena *arena) {
@@ -32,7 +33,8 @@ static void find_whole_reads(const struct machine_code *code, struct life *value
       values[code->vregs.items[edge->arguments + i]].is_read_whole = true;
 }
 
-static void start_values(struct life_survey *survey) {
+/* Returns whether there are tuples. */
+static bool start_values(struct life_survey *survey) {
   const struct machine_code *code = survey->code;
   const struct register_class *classes = code->target->classes;
   const uint8_t *class_of = code->classes.items;
@@ -48,6 +50,7 @@ static void start_values(struct life_survey *survey) {
   }
   survey->values.count = count;
   if (has_tuples) find_whole_reads(code, values);
+  return has_tuples;
 }
 
 static void split_tuple(struct life_survey *survey, vreg_id id) {
@@ -62,6 +65,7 @@ static inline void note_def(struct life_survey *survey, vreg_id id, uint32_t at,
   struct life *value = &survey->values.items[id];
   value->def = at;
   value->block = block;
+  survey->newest = id;
   if (unlikely(value->size > 2 && !value->is_read_whole)) split_tuple(survey, id);
 }
 
@@ -132,11 +136,78 @@ static void survey_block(struct life_survey *survey, block_id id) {
   note_arguments(survey, id);
 }
 
+static struct lives survey_all(struct life_survey *survey) {
+  for (block_id id = ENTRY_BLOCK; id < survey->code->blocks.count; id++) survey_block(survey, id);
+  return (struct lives){survey->values.items, survey->values.count};
+}
+
 struct lives find_lives(const struct machine_code *code) {
   struct life_survey survey = {code, .loop_ends = find_loop_ends(code, code->arena->scratch)};
   start_values(&survey);
-  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) survey_block(&survey, id);
-  return (struct lives){survey.values.items, survey.values.count};
+  return survey_all(&survey);
+}
+
+/* Some parts of the code */
+
+/* Register 0 takes what is absent or no register, which saves a branch. */
+static inline void note_mention(struct life *values, const struct operand *operands, size_t index, size_t end,
+                                uint32_t last) {
+  size_t if_present = -(size_t)(index < end);
+  const struct operand *operand = &operands[index & if_present];
+  values[operand->value & if_present & -(size_t)(operand->kind == OPERAND_VREG)].last = last;
+}
+
+/* Whatever the blocks from `first` to `end` name lives until they start. */
+static void skim_blocks(struct life_survey *survey, block_id first, block_id end) {
+  const struct machine_code *code = survey->code;
+  const struct machine_block *blocks = code->blocks.items;
+  const struct operand *operands = code->operands.items;
+  struct life *values = survey->values.items;
+  uint32_t last = 2 * blocks[first].first;
+  const struct instruction *next = code->instructions.items + blocks[first].first;
+  for (const struct instruction *stop = code->instructions.items + blocks[end - 1].end; next < stop; next++) {
+    size_t use = next->first_operand + next->def_count, uses_end = next->first_operand + next->operand_count;
+    note_mention(values, operands, use, uses_end, last);
+    note_mention(values, operands, use + 1, uses_end, last);
+    /* A third is mostly the offset of a store. */
+    uses_end -= operands[uses_end - (uses_end > 0)].kind != OPERAND_VREG && uses_end;
+    for (use += 2; unlikely(use < uses_end); use++) note_mention(values, operands, use, uses_end, last);
+  }
+  uint32_t vregs_end = end < code->blocks.count ? blocks[end].params.first : code->vregs.count;
+  for (uint32_t i = blocks[first].params.first; i < vregs_end; i++) values[code->vregs.items[i]].last = last;
+}
+
+/* The blocks of the outermost loop around a block, or that block alone. `first` is where to stop looking. */
+static struct list nest_around(const struct life_survey *survey, block_id id, block_id first) {
+  const struct machine_block *blocks = survey->code->blocks.items;
+  block_id start = id, end = id + 1;
+  uint32_t last = 0;
+  for (block_id loop = blocks[id].loop; loop >= first; loop = blocks[loop].outer_loop) {
+    start = loop;
+    last = survey->loop_ends[loop];
+  }
+  while (blocks[end - 1].end <= last) end++;
+  return (struct list){start, end - start};
+}
+
+struct lives find_lives_around(const struct machine_code *code, index_array wanted) {
+  struct life_survey survey = {code, .loop_ends = find_loop_ends(code, code->arena->scratch)};
+  if (start_values(&survey) || !code->operands.count) return survey_all(&survey);
+  struct life *values = survey.values.items;
+  block_id done = ENTRY_BLOCK;
+  array_for_each (id, &wanted) {
+    if (*id < done) continue;
+    struct list nest = nest_around(&survey, *id, done);
+    bool has_gap = done > ENTRY_BLOCK && done < nest.first;
+    uint32_t gap = has_gap ? code->blocks.items[done].first : 0;
+    vreg_id skipped = survey.newest + 1;
+    if (has_gap) skim_blocks(&survey, done, nest.first);
+    for (done = nest.first; done < nest.first + nest.count; done++) survey_block(&survey, done);
+    for (; has_gap && skipped <= survey.newest; skipped++) values[skipped].def = max_u32(values[skipped].def, gap);
+  }
+  if (done < code->blocks.count) skim_blocks(&survey, done, code->blocks.count);
+  values[0].last = 0;
+  return (struct lives){values, survey.newest + 1};
 }
 
 struct peak find_peak(const struct machine_code *code, struct lives lives, unsigned bank) {

@@ -34,6 +34,10 @@ struct lives {
 /* In scratch memory. The blocks' instructions must lie in the order of the blocks, as selection leaves them. */
 struct lives find_lives(const struct machine_code *code);
 
+/* The same, but right only within the `wanted` blocks, which are in order, and the loops around them. The code must be
+ * as selection leaves it, and take no value apart with M_EXTRACT. */
+struct lives find_lives_around(const struct machine_code *code, index_array wanted);
+
 /* The first instruction after which the most registers of a bank are live. */
 struct peak {
   uint32_t at, live;

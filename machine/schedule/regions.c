@@ -144,11 +144,15 @@ static void drop_crowded_regions(struct scheduler *scheduler) {
 void find_regions(struct scheduler *scheduler) {
   const struct machine_code *code = scheduler->code;
   const struct pipeline *pipeline = scheduler->pipeline;
-  for (const struct machine_block *block = code->blocks.items + ENTRY_BLOCK; block < array_end(&code->blocks); block++)
-    if (block->frequency >= pipeline->least_frequency && block->end - block->first >= pipeline->shortest)
-      cut_block(scheduler, block);
-  if (!scheduler->regions.count) return;
-  struct lives lives = find_lives(code);
+  index_array chosen = {.items = arena_raw(scheduler->arena, block_id, code->blocks.count)};
+  for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
+    const struct machine_block *block = &code->blocks.items[id];
+    chosen.items[chosen.count] = id;
+    chosen.count += (block->frequency >= pipeline->least_frequency) & (block->end - block->first >= pipeline->shortest);
+  }
+  if (!chosen.count) return;
+  array_for_each (id, &chosen) cut_block(scheduler, &code->blocks.items[*id]);
+  struct lives lives = pipeline->least_frequency > 0 ? find_lives_around(code, chosen) : find_lives(code);
   int32_t(*changes)[PRESSURE_SETS] = arena_zeroed(scheduler->arena, sizeof *changes * code->instructions.count);
   count_live(scheduler, lives, changes);
   scheduler->values = lives.items;
