@@ -11,10 +11,11 @@
 struct chain_link {
   block_id next, previous; /* in its chain */
   block_id other_end;      /* of a chain's first or last block */
-  block_id shortcut;       /* where its edges may lead instead; 0 until known */
-  uint8_t exit;            /* enum exit_kind, once it is reached */
+  block_id shortcut;       /* where its edges may lead instead; at first 0 if it is empty */
+  uint8_t exit;            /* enum exit_kind; a site is known once it is reached */
   bool is_reached;         /* until it is placed */
-  bool may_split;          /* an edge of it may lead to a block of copies */
+  bool is_cold;
+  bool may_split; /* an edge of it may lead to a block of copies */
 };
 
 struct layout {
@@ -26,18 +27,16 @@ struct layout {
   uint32_t jump_count;
 };
 
-static inline bool is_empty(const struct machine_code *code, const struct machine_block *block) {
-  return block->end - block->first == 1 && code->instructions.items[block->first].opcode == M_JUMP && !block->label &&
-         !block->opens_frame;
-}
+/* Blocks are short and of every kind, so the walks over them choose by masks where they can, and not by branches. Block
+ * 0 takes the stores that are not wanted. */
+static inline uint32_t only_if(bool condition, uint32_t value) { return value & -(uint32_t)condition; }
 
-static block_id skip_empty_blocks(struct layout *layout, block_id start) {
+static void skip_empty_blocks(struct layout *layout, block_id start) {
   block_id end = start;
   /* Marking the way ends the search on a cycle of empty blocks. */
   for (; !layout->places[end].shortcut; end = jump_target(layout->code, end)) layout->places[end].shortcut = end;
   block_id target = layout->places[end].shortcut;
   for (block_id id = start; id != end; id = jump_target(layout->code, id)) layout->places[id].shortcut = target;
-  return target;
 }
 
 static inline void reach(struct layout *layout, block_id id) {
@@ -50,80 +49,108 @@ static inline void reach(struct layout *layout, block_id id) {
 static void start_places(struct layout *layout) {
   const struct machine_code *code = layout->code;
   const struct machine_block *block = &code->blocks.items[ENTRY_BLOCK];
+  struct chain_link *places = layout->places;
+  block_id *empty = arena_raw(code->arena->scratch, block_id, code->blocks.count), *end = empty;
+  places[0] = (struct chain_link){0};
   for (block_id id = ENTRY_BLOCK, count = code->blocks.count; id < count; id++, block++) {
-    layout->places[id] =
-        (struct chain_link){.other_end = id, .may_split = true, .shortcut = is_empty(code, block) ? 0 : id};
+    bool jumps = code->instructions.items[block->end - 1].opcode == M_JUMP;
+    bool is_empty = jumps & !((block->end - block->first - 1) | block->label | block->opens_frame);
+    bool branches = (block->edge_count == 2) & !block->table.count;
+    places[id] =
+        (struct chain_link){.other_end = id,
+                            .shortcut = only_if(!is_empty, id),
+                            .exit = (uint8_t)only_if(!jumps, EXIT_OTHER - only_if(branches, EXIT_OTHER - EXIT_BRANCH)),
+                            .is_cold = block->is_cold,
+                            .may_split = true};
+    *end = id;
+    end += is_empty;
     if (unlikely(block->label || id == ENTRY_BLOCK)) reach(layout, id);
+  }
+  for (; empty < end; empty++) {
+    block_id target = places[jump_target(code, *empty)].shortcut;
+    if (likely(target))
+      places[*empty].shortcut = target;
+    else
+      skip_empty_blocks(layout, *empty);
   }
 }
 
+/* Returns whether it then leads to a block of copies. */
+static inline bool thread_edge(struct layout *layout, struct machine_edge *edge, bool may_skip) {
+  block_id to = edge->to ^= only_if(may_skip, edge->to ^ layout->places[edge->to].shortcut);
+  reach(layout, to);
+  return layout->code->blocks.items[to].splits_edge;
+}
+
 static void thread_edges(struct layout *layout) {
-  struct machine_code *code = layout->code;
-  struct chain_link *places = layout->places;
-  const struct machine_block *blocks = code->blocks.items;
+  const struct machine_code *code = layout->code;
   for (uint32_t i = 0; i < layout->reached_count; i++) {
-    const struct machine_block *block = &blocks[layout->reached[i]];
-    struct chain_link *place = &places[layout->reached[i]];
-    enum exit_kind exit = exit_of(code, block);
-    place->exit = (uint8_t)exit;
+    const struct machine_block *block = &code->blocks.items[layout->reached[i]];
+    struct chain_link *place = &layout->places[layout->reached[i]];
+    uint32_t count = block->edge_count;
     place->may_split = false;
-    if (!block->edge_count) continue;
-    struct machine_edge *edge = &code->edges.items[block->first_edge], *end = edge + block->edge_count;
-    do {
-      block_id to = exit == EXIT_SITE ? edge->to : places[edge->to].shortcut;
-      if (!to) to = skip_empty_blocks(layout, edge->to);
-      edge->to = to;
-      place->may_split |= blocks[to].splits_edge;
-      reach(layout, to);
-    } while (++edge < end);
+    if (!count) continue;
+    struct machine_edge *edges = &code->edges.items[block->first_edge];
+    bool is_site = ends_in_site(code, block);
+    place->exit ^= only_if(is_site, place->exit ^ EXIT_SITE);
+    bool may_split = thread_edge(layout, &edges[0], !is_site);
+    may_split |= thread_edge(layout, &edges[count - 1], !is_site);
+    for (uint32_t index = 1; unlikely(index < count - 1); index++)
+      may_split |= thread_edge(layout, &edges[index], !is_site);
+    place->may_split = may_split;
   }
 }
 
 /* For each run of the block. A branch needs no jump as long as either edge falls through. */
 static inline float branch_gain(const struct machine_code *code, block_id id, const struct machine_edge *edge) {
-  float share = (float)edge->probability / CERTAIN, rarer = share < 0.5F ? share : 1 - share;
-  bool closes_loop = edge->to <= id && code->blocks.items[edge->to].loop == edge->to;
-  return closes_loop ? rarer * 0.5F : rarer + share * TAKEN_COST + 1e-6F;
+  float share = (float)edge->probability / CERTAIN, rest = 1 - share, rarer = share < rest ? share : rest;
+  bool closes_loop = (edge->to <= id) & (code->blocks.items[edge->to].loop == edge->to);
+  const float gains[] = {rarer + share * TAKEN_COST + 1e-6F, rarer * 0.5F};
+  return gains[closes_loop];
 }
 
 /* Appends the edge to the candidates if it may fall through, and returns their new end. */
-static inline struct keyed *offer_edge(const struct machine_code *code, struct keyed *link, block_id id,
-                                       const struct machine_block *block, unsigned index, float gain) {
-  block_id to = code->edges.items[block->first_edge + index].to;
-  if (gain == 0 || to == ENTRY_BLOCK) return link;
+static inline struct keyed *offer_edge(const struct layout *layout, struct keyed *link, block_id id, unsigned index,
+                                       float gain) {
+  const struct machine_block *block = &layout->code->blocks.items[id];
+  block_id to = layout->code->edges.items[block->first_edge + index].to;
   /* Cold code stays out of the way, unless nothing hot is there to take the place. */
-  if (block->is_cold != code->blocks.items[to].is_cold && (block->is_cold || block->edge_count > 1)) return link;
+  bool crosses = (block->is_cold != layout->places[to].is_cold) & (block->is_cold | (block->edge_count > 1));
   *link = (struct keyed){heaviest_first(gain * block->frequency), id * 2 + index};
-  return link + 1;
+  return link + ((gain > 0) & (to != ENTRY_BLOCK) & !crosses);
+}
+
+static struct keyed *offer_edges(const struct layout *layout, struct keyed *end) {
+  const struct machine_code *code = layout->code;
+  const struct chain_link *places = layout->places;
+  for (block_id id = ENTRY_BLOCK, count = code->blocks.count; id < count; id++) {
+    if (!places[id].is_reached | (places[id].exit == EXIT_OTHER)) continue;
+    const struct machine_edge *edges = &code->edges.items[code->blocks.items[id].first_edge];
+    if (places[id].exit == EXIT_BRANCH) {
+      end = offer_edge(layout, end, id, 0, branch_gain(code, id, &edges[0]));
+      end = offer_edge(layout, end, id, 1, branch_gain(code, id, &edges[1]));
+    } else {
+      end = offer_edge(layout, end, id, 0, 1 + TAKEN_COST);
+    }
+  }
+  return end;
 }
 
 static void form_chains(struct layout *layout) {
   const struct machine_code *code = layout->code;
   struct chain_link *places = layout->places;
-  struct keyed *links = arena_raw(code->arena->scratch, struct keyed, 2 * (size_t)layout->reached_count), *end = links;
-  const struct machine_block *block = &code->blocks.items[ENTRY_BLOCK];
-  for (block_id id = ENTRY_BLOCK, count = code->blocks.count; id < count; id++, block++) {
-    if (!places[id].is_reached || places[id].exit == EXIT_OTHER) continue;
-    const struct machine_edge *edges = &code->edges.items[block->first_edge];
-    if (places[id].exit == EXIT_BRANCH) {
-      end = offer_edge(code, end, id, block, 0, branch_gain(code, id, &edges[0]));
-      end = offer_edge(code, end, id, block, 1, branch_gain(code, id, &edges[1]));
-    } else {
-      end = offer_edge(code, end, id, block, 0, 1 + TAKEN_COST);
-    }
-  }
+  struct keyed *links = arena_raw(code->arena->scratch, struct keyed, 2 * (size_t)layout->reached_count);
+  const struct keyed *end = offer_edges(layout, links);
   sort_keyed(code->arena->scratch, links, (size_t)(end - links));
-
   for (const struct keyed *link = links; link < end; link++) {
     block_id from = link->value / 2;
-    if (places[from].next) continue;
     block_id to = code->edges.items[code->blocks.items[from].first_edge + link->value % 2].to;
-    if (places[to].previous || places[from].other_end == to) continue;
     block_id head = places[from].other_end, tail = places[to].other_end;
-    places[from].next = to;
-    places[to].previous = from;
-    places[head].other_end = tail;
-    places[tail].other_end = head;
+    bool joins = !(places[from].next | places[to].previous) & (head != to);
+    places[only_if(joins, from)].next = to;
+    places[only_if(joins, to)].previous = from;
+    places[only_if(joins, head)].other_end = tail;
+    places[only_if(joins, tail)].other_end = head;
   }
 }
 
@@ -138,20 +165,23 @@ static inline void place_chain(struct layout *layout, block_id id) {
     *placed++ = id;
   }
   order->count = (uint32_t)(placed - order->items);
-  if (places[placed[-1]].exit == EXIT_JUMP) layout->jumps[layout->jump_count++] = order->count - 1;
+  layout->jumps[layout->jump_count] = order->count - 1;
+  layout->jump_count += places[placed[-1]].exit == EXIT_JUMP;
 }
 
 /* Chains keep the order of their earliest blocks, which keeps loops together; cold ones go last. */
 static void order_chains(struct layout *layout) {
   struct machine_code *code = layout->code;
   const struct machine_block *blocks = code->blocks.items;
-  array_reserve(code->arena, &code->order, layout->reached_count);
+  code->order.items = arena_raw(code->arena, block_id, layout->reached_count);
+  code->order.capacity = layout->reached_count;
   layout->jumps = arena_raw(code->arena->scratch, uint32_t, layout->reached_count);
   place_chain(layout, ENTRY_BLOCK);
   for (block_id id = ENTRY_BLOCK; id < code->blocks.count; id++) {
-    if (blocks[id].is_cold) continue;
+    const struct chain_link *place = &layout->places[id];
+    if (place->is_cold | !(place->is_reached | place->may_split)) continue;
     place_chain(layout, id);
-    if (!layout->places[id].may_split) continue;
+    if (!place->may_split) continue;
     for_each_edge (edge, &blocks[id]) {
       block_id to = code->edges.items[edge].to;
       if (blocks[to].splits_edge && !blocks[to].is_cold) place_chain(layout, to);

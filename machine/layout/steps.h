@@ -24,10 +24,18 @@ unsigned frame_length(const struct machine_code *code);
 
 enum exit_kind { EXIT_JUMP, EXIT_BRANCH, EXIT_SITE, EXIT_OTHER };
 
+static inline bool ends_in_site(const struct machine_code *code, const struct machine_block *block) {
+  static const struct operand none;
+  const struct instruction *last = &code->instructions.items[block->end - 1];
+  /* Jumps and branches come in no order that could be predicted, so this has no test for the ones with no operand. */
+  const struct operand *ends[] = {&none + 1, code->operands.items + last->first_operand + last->operand_count};
+  return ends[last->operand_count > 0][-1].kind == OPERAND_SITE;
+}
+
 static inline enum exit_kind exit_of(const struct machine_code *code, const struct machine_block *block) {
   const struct instruction *last = &code->instructions.items[block->end - 1];
   if (last->opcode == M_JUMP) return EXIT_JUMP;
-  if (block->edge_count && instruction_site(code, last)) return EXIT_SITE;
+  if (block->edge_count && ends_in_site(code, block)) return EXIT_SITE;
   return block->edge_count == 2 && !block->table.count ? EXIT_BRANCH : EXIT_OTHER;
 }
 

@@ -23,17 +23,17 @@ static inline resources resources_of(const struct register_set *set) {
 
 /* Beyond enum item_flag. */
 enum {
-  ITEM_STAYS = ITEM_FIRST_TARGET_FLAG, /* never goes into a delay slot */
-  ITEM_UNSAFE = ITEM_STAYS << 1,       /* must not run on a path where it would not have */
-  ITEM_SYMBOL = ITEM_STAYS << 2,       /* relocated by symbols[value]; meanwhile the field holds the modifier */
-  ITEM_FROM_START = ITEM_STAYS << 3,   /* the offset of its lui and addiu pair in the function adds to the symbol */
-  ITEM_HINT = ITEM_STAYS << 4,         /* jumps to symbols[value] */
-  ITEM_CALLS = ITEM_STAYS << 5,        /* or tail calls; set only for debug information */
-  ITEM_THROWS = ITEM_STAYS << 6,       /* a call that may; set only in a function with a personality */
-  ITEM_FRAME = ITEM_STAYS << 7,        /* `value` is a step of the prologue */
-  ITEM_ASM = ITEM_STAYS << 8,          /* stands for a whole inline asm */
-  ITEM_IS_LIKELY = ITEM_STAYS << 9,    /* a branch that is mostly taken */
-  ITEM_SKIPS_FIRST = ITEM_STAYS << 10, /* a branch to the second instruction from its label */
+  ITEM_STAYS = ITEM_FIRST_TARGET_FLAG,  /* never goes into a delay slot */
+  ITEM_UNSAFE = ITEM_STAYS << 1,        /* must not run on a path where it would not have */
+  ITEM_SYMBOL = ITEM_STAYS << 2,        /* relocated by symbols[value]; meanwhile the field holds the modifier */
+  ITEM_FROM_START = ITEM_STAYS << 3,    /* the offset of its lui and addiu pair in the function adds to the symbol */
+  ITEM_HINT = ITEM_STAYS << 4,          /* jumps to symbols[value] */
+  ITEM_CALLS = ITEM_STAYS << 5,         /* or tail calls; set only for debug information */
+  ITEM_THROWS = ITEM_STAYS << 6,        /* a call that may; set only in a function with a personality */
+  ITEM_FRAME = ITEM_STAYS << 7,         /* `value` is a step of the prologue */
+  ITEM_ASM = ITEM_STAYS << 8,           /* stands for a whole inline asm */
+  ITEM_IS_LIKELY = ITEM_STAYS << 9,     /* a branch that is mostly taken */
+  ITEM_SKIPS_FIRST = ITEM_STAYS << 10,  /* a branch to the second instruction from its label */
   ITEM_IS_ANNOUNCED = ITEM_STAYS << 11, /* a label that a symbol, a jump table or the unwind tables depend on */
   ITEM_IS_SPECIAL = UINT16_MAX & ~(ITEM_STAYS | ITEM_UNSAFE) /* it is more than its word */
 };
