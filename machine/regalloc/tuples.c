@@ -177,24 +177,31 @@ static bool changes_bank(const struct allocation *alloc, const struct instructio
   return alloc->classes[to->class_id].bank != alloc->classes[from->class_id].bank;
 }
 
-static void rewrite_uses(struct splitter *splitter, const struct instruction *instruction) {
+static void rewrite_use(struct splitter *splitter, const struct instruction *instruction, struct operand *use) {
   struct allocation *alloc = splitter->alloc;
-  struct operand *operands = instruction_operands(alloc->code, instruction);
+  const struct operand *operands = instruction_operands(alloc->code, instruction);
+  vreg_id id = use->value = final_name(splitter, use->value);
+  const struct tuple_facts *facts = &splitter->facts[id];
+  bool is_paired = facts->paired_in == ENTRY_BLOCK || facts->paired_in == splitter->block;
+  struct part part = is_paired ? facts->paired : alloc->parts[id];
+  if (!part.whole || facts->is_piece || use->reg || use->flags || instruction->opcode == M_ASM) return;
   bool only_moves = instruction->opcode < M_ASM && instruction->def_count && operand_value(alloc, operands) &&
                     !changes_bank(alloc, instruction);
-  for (unsigned i = instruction->def_count; i < instruction->operand_count; i++) {
-    if (operands[i].kind != OPERAND_VREG) continue;
-    vreg_id id = operands[i].value = final_name(splitter, operands[i].value);
-    const struct tuple_facts *facts = &splitter->facts[id];
-    bool is_paired = facts->paired_in == ENTRY_BLOCK || facts->paired_in == splitter->block;
-    struct part part = is_paired ? facts->paired : alloc->parts[id];
-    if (!part.whole || facts->is_piece || only_moves || operands[i].reg || operands[i].flags ||
-        instruction->opcode == M_ASM || !fits_in_place(alloc, id, part))
-      continue;
-    operands[i].value = part.whole;
-    array_push(alloc->arena, &alloc->part_reads,
-               (struct part_read){instruction->first_operand + i, (uint8_t)part.offset, alloc->values[id].class_id});
-  }
+  if (only_moves || !fits_in_place(alloc, id, part)) return;
+  use->value = part.whole;
+  array_push(alloc->arena, &alloc->part_reads,
+             (struct part_read){(uint32_t)(use - alloc->code->operands.items), (uint8_t)part.offset,
+                                alloc->values[id].class_id});
+}
+
+/* Only a part has another name. */
+static inline void rewrite_uses(struct splitter *splitter, const struct instruction *instruction) {
+  const struct part *parts = splitter->alloc->parts;
+  struct operand *operands = instruction_operands(splitter->alloc->code, instruction);
+  for (struct operand *use = operands + instruction->def_count, *end = operands + instruction->operand_count; use < end;
+       use++)
+    if (use->kind == OPERAND_VREG && (parts[use->value].whole || splitter->facts[use->value].paired_in))
+      rewrite_use(splitter, instruction, use);
 }
 
 static void add_scatter(struct splitter *splitter, vreg_id whole, uint32_t location) {
@@ -227,26 +234,28 @@ static void note_pairing(struct splitter *splitter, const struct instruction *co
   }
 }
 
-static void rewrite_instruction(struct splitter *splitter, struct instruction instruction) {
+static inline void rewrite_instruction(struct splitter *splitter, const struct instruction *old) {
   struct allocation *alloc = splitter->alloc;
   struct machine_code *code = alloc->code;
-  struct operand *operands = instruction_operands(code, &instruction);
-  if ((instruction.opcode == M_EXTRACT || instruction.opcode == M_COLLECT) && operands->kind == OPERAND_VREG &&
-      alloc->parts[operands->value].whole) {
-    const struct tuple_facts *facts = &splitter->facts[operands->value];
-    if (!is_live_part(splitter, operands->value) || facts->is_piece) return;
+  struct operand *operands = instruction_operands(code, old);
+  bool is_part = (old->opcode == M_EXTRACT || old->opcode == M_COLLECT) && operands->kind == OPERAND_VREG &&
+                 alloc->parts[operands->value].whole;
+  if (is_part && (!is_live_part(splitter, operands->value) || splitter->facts[operands->value].is_piece)) return;
+  array_reserve(alloc->arena, &code->instructions, 1);
+  struct instruction *copy = memcpy(&code->instructions.items[code->instructions.count++], old, sizeof *old);
+  if (is_part) {
     operands[1] = vreg_operand(alloc->parts[operands->value].whole);
     operands[2] = immediate_operand(alloc->parts[operands->value].offset);
-    instruction.opcode = M_EXTRACT;
-    instruction.operand_count = 3;
+    copy->opcode = M_EXTRACT;
+    copy->operand_count = 3;
   } else {
-    rewrite_uses(splitter, &instruction);
-    if (instruction.opcode == M_COLLECT) note_pairing(splitter, &instruction);
+    rewrite_uses(splitter, old);
+    if (old->opcode == M_COLLECT) note_pairing(splitter, old);
   }
-  array_push(splitter->alloc->arena, &code->instructions, instruction);
-  for (unsigned i = 0; i < instruction.def_count; i++) {
-    const struct operand *def = &instruction_operands(code, &instruction)[i];
-    if (def->kind == OPERAND_VREG) add_scatter(splitter, def->value, instruction.location);
+  for (unsigned i = 0; i < old->def_count; i++) {
+    const struct operand *def = &instruction_operands(code, old)[i];
+    if (def->kind == OPERAND_VREG && splitter->facts[def->value].pieces)
+      add_scatter(splitter, def->value, old->location);
   }
 }
 
@@ -263,7 +272,7 @@ static void rewrite_blocks(struct splitter *splitter) {
     splitter->block = id;
     for (uint32_t i = 0; i < block->params.count; i++)
       add_scatter(splitter, code->vregs.items[block->params.first + i], old[block->first].location);
-    for (uint32_t i = block->first; i < block->end; i++) rewrite_instruction(splitter, old[i]);
+    for (uint32_t i = block->first; i < block->end; i++) rewrite_instruction(splitter, &old[i]);
     block->first = first;
     block->end = code->instructions.count;
   }

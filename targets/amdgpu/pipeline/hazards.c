@@ -24,6 +24,10 @@ struct hazards {
   rule_set possible;    /* in this function */
   uint32_t first_kinds; /* of those rows */
 
+  /* The rows that reach furthest start only at the operands of matrix multiplies, which few others touch. */
+  rule_set matrix_rules;
+  uint64_t matrix_signature;
+
   /* In the order of the items. */
   struct clocks {
     uint32_t states, valus;
@@ -213,10 +217,11 @@ static void look_back(const struct hazards *hazards, uint32_t position, uint32_t
   struct search search;
   search.second = position;
   search.head = head;
+  search.signature = second_signature(item, note->kinds);
+  if (!(search.signature & hazards->matrix_signature)) rules &= ~hazards->matrix_rules;
   search.first_kinds = UNSEEN;
   for (rule_set rest = rules; rest; rest &= rest - 1)
     search.first_kinds |= amdgpu_hazard_rules[trailing_zeros(rest)].first_kinds;
-  search.signature = second_signature(item, note->kinds);
   search.nops = search.remedies = search.fork_count = 0;
   search.steps_left = MOST_STEPS;
 
@@ -366,6 +371,15 @@ static void find_remedies(struct hazards *hazards) {
   }
 }
 
+static void survey_matrices(struct hazards *hazards, uint32_t present) {
+  const struct hazard_index *index = hazards->index;
+  hazards->matrix_rules =
+      starts_of(index, present & MFMA) & ~starts_of(index, present & ~MFMA) & ~index->without_operands;
+  for (uint32_t position = 0; position < hazards->stream->items.count; position++)
+    if (hazards->notes[position].kinds & MFMA)
+      hazards->matrix_signature |= first_signature(&hazards->items[position], hazards->notes[position].kinds);
+}
+
 void amdgpu_resolve_hazards(struct machine_code *code) {
   struct amdgpu_stream *stream = amdgpu_stream_of(code);
   const struct hazard_index *index = amdgpu_of(code->function)->hazards;
@@ -380,6 +394,7 @@ void amdgpu_resolve_hazards(struct machine_code *code) {
                             .items = stream->items.items,
                             .notes = notes,
                             .possible = possible};
+  if (present & MFMA) survey_matrices(&hazards, present);
   for (; present; present &= present - 1)
     if (index->by_kind[trailing_zeros(present)].starts & possible) hazards.first_kinds |= present & -present;
   find_remedies(&hazards);

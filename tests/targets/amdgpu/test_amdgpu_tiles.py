@@ -90,3 +90,19 @@ def test_reloads_overlap(tmp_path):
     reloads = re.findall(r"scratch_load_b32 (v\d+)", text)
     assert len(reloads) > 50
     assert len(set(reloads[:12])) > 8
+
+
+def test_a_large_workgroup_leaves_room_for_another(tmp_path):
+    """The loads could use any number of registers to start early."""
+    sums = range(6)
+    steps = "".join(f"{{ v4 f = ((const GLOBAL v4 *)table)[ITEM + i + {512 * k}]; s{k % 6} = MULTIPLY16(f[0] ^ f[1], "
+                    f"f[2] ^ f[3], s{k % 6}); }}" for k in range(24))
+    (tmp_path / "large.c").write_text(f"""#include "tile.h"
+        TILE(large, 512) {{
+          {"".join(f"v16 s{i} = {{0}};" for i in sums)}
+          for (u32 i = 0; i < n; i++) {{ {steps} }}
+          {"".join(f"((GLOBAL v16 *)out)[ITEM * 8 + {i}] = s{i};" for i in sums)}
+        }}""")
+    code = gpu.dagmill_code(bitcode(tmp_path / "large.c", "gfx942", tmp_path), "gfx942")
+    assert metadata(code, "vgpr_count")[0] <= 128
+    assert metadata(code, "private_segment_fixed_size") == [0]
