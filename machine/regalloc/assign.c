@@ -255,7 +255,9 @@ static void assign_block(struct allocation *alloc) {
     if (unlikely(i == settles_at)) settle(alloc);
     if (likely(!(instruction->flags & (INSTRUCTION_CONSTRAINED | INSTRUCTION_DROPPED))))
       assign_plain(alloc, instruction);
-    else if (!(instruction->flags & INSTRUCTION_DROPPED) && !assign_demanded(alloc, instruction))
+    else if (instruction->flags & INSTRUCTION_DEMANDS)
+      assign_demanded(alloc, instruction);
+    else if (!(instruction->flags & INSTRUCTION_DROPPED))
       (instruction->flags & INSTRUCTION_SCATTERS ? assign_scatter : assign_constrained)(alloc, instruction);
   }
   state->results.count = alloc->results.count - state->results.first;

@@ -1,4 +1,5 @@
-/* Making way for an instruction, and a short cut for calls and returns, whose operands all name their registers. */
+/* Making way for an instruction, and a short cut for the entry, calls and returns, whose operands all name their
+ * registers. */
 #include "machine/regalloc/state.h"
 
 /* A register for a displaced value to wait in, if that is cheaper than memory. */
@@ -25,20 +26,6 @@ void step_aside(struct allocation *alloc, struct live_value *value, bool is_call
   }
 }
 
-static bool is_all_demanded(const struct allocation *alloc, const struct instruction *instruction) {
-  if (alloc->has_tuples || alloc->has_fragile_values || alloc->banks != UINT32_MAX ||
-      instruction->opcode < M_FIRST_TARGET || instruction->flags & INSTRUCTION_CLOBBERS)
-    return false;
-  const struct operand *operands = instruction_operands(alloc->code, instruction);
-  for (size_t i = 0; i < instruction->operand_count; i++) {
-    if (operands[i].kind != OPERAND_VREG) continue;
-    if (!operands[i].reg || operands[i].flags) return false;
-    if (i < instruction->def_count && !may_hold(alloc, &alloc->values[operands[i].value], operands[i].reg))
-      return false;
-  }
-  return true;
-}
-
 /* Adds the registers that it reads to `reads`, and those whose holders it replaces to `lost`. */
 static void move_uses(struct allocation *alloc, const struct instruction *instruction, struct register_set *reads,
                       struct register_set *lost) {
@@ -61,8 +48,7 @@ static void move_uses(struct allocation *alloc, const struct instruction *instru
   }
 }
 
-bool assign_demanded(struct allocation *alloc, struct instruction *instruction) {
-  if (!is_all_demanded(alloc, instruction)) return false;
+void assign_demanded(struct allocation *alloc, struct instruction *instruction) {
   struct operand *operands = instruction_operands(alloc->code, instruction);
   const struct site *site = instruction_site(alloc->code, instruction);
   bool is_call = site && site->clobbers;
@@ -83,5 +69,5 @@ bool assign_demanded(struct allocation *alloc, struct instruction *instruction) 
     assign_operand(&operands[i], value, operands[i].reg);
     define(alloc, value, operands[i].reg);
   }
-  return true;
+  if (instruction->opcode == M_ENTRY) instruction->flags |= INSTRUCTION_DROPPED;
 }

@@ -9,6 +9,8 @@ struct scan {
   struct allocation *alloc;
   struct live_value *values;
   bool uses_intervals;
+  bool has_simple_sites; /* all values are single units that this run allocates, and that callees may preserve */
+  bool has_free_operand; /* the instruction at hand has one that names no register, or wants more than that */
   block_id block;
   uint32_t position, block_end;
   uint32_t stretch_end; /* the next call in the block, or its end */
@@ -186,6 +188,7 @@ static void scan_defs(struct scan *scan, struct instruction *instruction, const 
       scan->alloc->first_held_word = 0;
       scan->alloc->end_held_word = max_u32(scan->alloc->end_held_word, bitset_words(operands[i].reg + value->size));
     }
+    scan->has_free_operand |= !operands[i].reg || operands[i].flags || !may_hold(scan->alloc, value, operands[i].reg);
     if (!value->last) mark_dead(scan, value);
     scan_def(scan, operands[i].value,
              unlikely(scan->alloc->has_tuples) && is_placed_with_others(scan->alloc, instruction, value));
@@ -228,6 +231,9 @@ static inline void scan_uses(struct scan *scan, struct instruction *instruction,
       instruction->flags |= INSTRUCTION_CONSTRAINED;
       scan_constrained_use(scan, operands, (unsigned)i);
       if (use->reg) weight *= DEMANDED_USE_SHARE;
+      scan->has_free_operand |= use->flags != 0;
+    } else {
+      scan->has_free_operand = true;
     }
     sight(scan, value, scan->position);
     if (!scan->uses_intervals) weigh_use(scan, value, weight);
@@ -255,7 +261,7 @@ static inline void scan_instruction(struct scan *scan, struct instruction *instr
   struct allocation *alloc = scan->alloc;
   const struct operand *operands = instruction_operands(alloc->code, instruction);
   const struct opcode_info *info = opcode_info(alloc->target, instruction->opcode);
-  if (has_plain_def(scan, instruction, operands))
+  if ((scan->has_free_operand = has_plain_def(scan, instruction, operands)))
     scan_def(scan, operands->value, false);
   else if (instruction->def_count && !scan_any_defs(scan, instruction, operands, info))
     return;
@@ -268,6 +274,10 @@ static inline void scan_instruction(struct scan *scan, struct instruction *instr
   scan_uses(scan, instruction, operands);
   if (unlikely(instruction->opcode < M_FIRST_TARGET || instruction->flags & INSTRUCTION_REMAT))
     scan_generic(scan, instruction, operands);
+  if ((instruction->flags & (INSTRUCTION_CONSTRAINED | INSTRUCTION_CLOBBERS)) == INSTRUCTION_CONSTRAINED &&
+      scan->has_simple_sites && !scan->has_free_operand &&
+      (instruction->opcode >= M_FIRST_TARGET || instruction->opcode == M_ENTRY))
+    instruction->flags |= INSTRUCTION_DEMANDS;
 }
 
 static void scan_arguments(struct scan *scan, const struct machine_block *block) {
@@ -322,6 +332,7 @@ static void scan_block(struct scan *scan) {
 
 void scan_code(struct allocation *alloc) {
   struct scan scan = {.alloc = alloc, .values = alloc->values, .uses_intervals = alloc->uses_intervals};
+  scan.has_simple_sites = !alloc->has_tuples && !alloc->has_fragile_values && alloc->banks == UINT32_MAX;
   alloc->next_uses = arena_raw(alloc->arena, uint32_t, alloc->code->operands.count);
   alloc->claims = arena_new(alloc->arena, uint64_t,
                             bitset_words(alloc->position_count + 1) * alloc->claimable + alloc->first_claimable);

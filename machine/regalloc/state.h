@@ -12,11 +12,12 @@ enum { NO_POSITION = INT32_MAX, BANK_LIMIT = 4, UNIT_LIMIT = 32 /* of one value 
 
 /* In instruction.flags, while the allocator runs. */
 enum {
+  INSTRUCTION_DEMANDS = 1 << 3,     /* it is constrained, and each operand names its register; see calls.c */
   INSTRUCTION_SCATTERS = 1 << 4,    /* an M_EXTRACT that defines several parts, and is the tuple's only use */
   INSTRUCTION_CLOBBERS = 1 << 5,    /* its opcode does */
   INSTRUCTION_CONSTRAINED = 1 << 6, /* its operands cannot be placed one by one */
   INSTRUCTION_DROPPED = 1 << 7,
-  INSTRUCTION_PASSING_FLAGS = INSTRUCTION_CLOBBERS | INSTRUCTION_CONSTRAINED | INSTRUCTION_DROPPED
+  INSTRUCTION_PASSING_FLAGS = INSTRUCTION_DEMANDS | INSTRUCTION_CLOBBERS | INSTRUCTION_CONSTRAINED | INSTRUCTION_DROPPED
 };
 
 enum value_flag {
@@ -464,8 +465,7 @@ bool is_claimed(const struct allocation *alloc, register_id reg, unsigned size, 
 /* Takes a value out of its register: by a pending move to one outside `avoid`, or to memory. */
 void step_aside(struct allocation *alloc, struct live_value *value, bool is_call, const struct register_set *avoid);
 
-/* False, having done nothing, unless every operand demands its register. */
-bool assign_demanded(struct allocation *alloc, struct instruction *instruction);
+void assign_demanded(struct allocation *alloc, struct instruction *instruction);
 
 /* constraints.c */
 
