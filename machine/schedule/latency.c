@@ -330,7 +330,7 @@ void order_for_latency(struct scheduler *scheduler, const int32_t budget[PRESSUR
                           .changes = arena_allocate(scheduler->arena, scheduler->count * sizeof *lister.changes)};
   uint32_t count = scheduler->count - 1;
   if (!find_deadlines(&lister)) {
-    for (uint16_t id = 0; id < count; id++) scheduler->order[id] = id;
+    for (uint32_t id = 0; id < count; id++) scheduler->order[id] = (uint16_t)id;
     scheduler->placed = count;
     memcpy(scheduler->peak, scheduler->region->peak, sizeof scheduler->peak);
     return;

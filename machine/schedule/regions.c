@@ -24,7 +24,7 @@ static void extend_region(struct scheduler *scheduler, struct region *region, ui
     unsigned role = role_of(scheduler, instruction);
     if (role == ROLE_BOUNDARY) break;
     scheduler->has_barriers |= role == ROLE_BARRIER;
-    region->has_groups |= role == ROLE_GROUP;
+    region->has_groups |= role == ROLE_GROUP && next != end; /* the last one stays, and asks for nothing */
   }
   scheduler->written_specials |= written;
   region->end = (uint32_t)(next - code->instructions.items);
