@@ -2,11 +2,19 @@
 
 enum { SHORTEST = 8 };
 
+/* In bytes. Up to here an array grows fourfold, as a move costs more than the idle room. */
+enum { SMALL = 1024 };
+
 void *array_grow(struct arena *arena, void *items, uint32_t count, uint32_t *capacity, size_t extra, size_t each) {
   if (likely(!*capacity && extra <= SHORTEST)) {
     void *first = arena_allocate(arena, SHORTEST * each);
     *capacity = SHORTEST;
     return first;
+  }
+  if (likely(*capacity * each <= SMALL && count + extra <= 4 * (size_t)*capacity && extra <= SMALL)) {
+    void *moved = arena_allocate(arena, 4 * each * *capacity);
+    *capacity *= 4;
+    return count ? memcpy(moved, items, count * each) : moved;
   }
   if (extra > UINT32_MAX - count) fail(arena->failure, FAILURE_MEMORY, "out of memory: a table passes 2^32 entries");
   size_t doubled = min_u64(max_u64(SHORTEST, 2ULL * *capacity), UINT32_MAX);

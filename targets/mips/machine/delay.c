@@ -26,8 +26,7 @@ static bool spread_liveness(struct mips_stream *stream) {
     resources after = all[facts->successors[0]].live | all[facts->successors[1]].live;
     if (unlikely(facts->has_more_successors)) after = live_on_all_edges(stream, &stream->code->blocks.items[*id]);
     resources gained = after & ~(facts->defines | facts->live);
-    if (!gained) continue;
-    is_stale |= facts->is_entered_from_below;
+    is_stale |= facts->is_entered_from_below & (gained != 0);
     facts->live |= gained;
   }
   return is_stale;

@@ -119,8 +119,7 @@ void stream_add_register_jump(struct mips_stream *stream, register_id reg) {
 
 static resources registers_among(const struct operand *first, const struct operand *end) {
   resources found = 0;
-  for (; first < end; first++)
-    if (first->kind == OPERAND_REGISTER) found |= mips_register_uses.read[first->reg];
+  for (; first < end; first++) found |= mips_register_uses.read[first->reg & -(first->kind == OPERAND_REGISTER)];
   return found;
 }
 
@@ -167,7 +166,7 @@ void stream_add_call(struct mips_stream *stream, const struct instruction *call)
     jump = add_direct(stream, MIPS_JAL, uses[0]);
   }
   if (stream->code->emitted) jump->flags |= ITEM_CALLS;
-  if (stream->code->frame->exceptions.personality && !site->never_throws) jump->flags |= ITEM_THROWS;
+  if (stream->code->frame->exceptions.personality) jump->flags |= !site->never_throws * ITEM_THROWS;
   if (stream->fills_slots && site->clobbers) stream_note(stream, 0, resources_of(site->clobbers));
 }
 
@@ -219,7 +218,7 @@ void stream_add_branch(struct mips_stream *stream, const struct instruction *bra
     stream_add_jump(stream, edges[0].to, next);
     return;
   }
-  bool inverts = edges[0].to == next || (edges[1].to != next && edges[1].probability > edges[0].probability);
+  bool inverts = (edges[0].to == next) | ((edges[1].to != next) & (edges[1].probability > edges[0].probability));
   unsigned opcode = inverts ? mips_opposite_branch(branch->opcode) : branch->opcode;
   const struct operand *given = instruction_operands(stream->code, branch);
   uint32_t position =

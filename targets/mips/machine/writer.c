@@ -179,13 +179,20 @@ static uint32_t take_list(struct arena *arena, struct part *parts, uint32_t firs
   return count;
 }
 
-/* Whether each high part has its low part right behind it, as in most small functions. */
-static bool is_paired(const struct fragment *fragment, const struct piece *piece) {
-  array_for_each (entry, &piece->relocations) {
+/* Moves each high part to just before its low part. Returns false if one has none close behind it, which is rare. */
+static bool pair_neighbours(const struct fragment *fragment, struct piece *piece) {
+  enum { REACH = 32 };
+  struct relocation *first = piece->relocations.items, *end = first + piece->relocations.count;
+  for (struct relocation *entry = end; entry-- > first;) {
     if (!is_high_part(entry) || !needs_pairing(fragment, entry)) continue;
-    const struct relocation *low = entry + 1;
-    if (low == entry_end || low->type != R_MIPS_LO16 || low->symbol != entry->symbol || low->addend != entry->addend)
-      return false;
+    struct relocation high = *entry, *place = entry, *last = entry + min_u64(REACH, (uint64_t)(end - 1 - entry));
+    for (; place < last; place++) {
+      const struct relocation *next = place + 1;
+      if ((next->type == R_MIPS_LO16) & (next->symbol == high.symbol) & (next->addend == high.addend)) break;
+      *place = *next;
+    }
+    *place = high;
+    if (place == last) return false;
   }
   return true;
 }
@@ -193,7 +200,7 @@ static bool is_paired(const struct fragment *fragment, const struct piece *piece
 void mips_pair_relocations(const struct fragment *fragment, struct piece *piece) {
   struct arena *arena = fragment->arena;
   uint32_t total = piece->relocations.count, count = 0;
-  if (fragment->context->format->has_addends || total < 2 || is_paired(fragment, piece)) return;
+  if (fragment->context->format->has_addends || total < 2 || pair_neighbours(fragment, piece)) return;
   struct arena_mark mark = arena_mark(arena);
   struct relocation *out = piece->relocations.items;
   struct part *parts = arena_raw(arena, struct part, total);
