@@ -199,11 +199,13 @@ enum { LEAST_MARGIN = 3 };
 /* For what allocation cannot pack, and for the temporaries of expansions. */
 static uint32_t margin_of(uint32_t registers) { return LEAST_MARGIN + registers / 32; }
 
-/* The waves that come to a SIMD together. Only a kernel with matrices is taken to be launched at its largest. */
+/* The waves that a SIMD gains or loses together. Only a kernel with matrices is taken to be launched at its largest. An
+ * RDNA SIMD holds more waves, so there a lost workgroup matters less than loads that start late. */
 static unsigned company_of(const struct machine_code *code) {
   const struct amdgpu_function *function = amdgpu_function_of(code->function);
-  unsigned lanes = 4U * amdgpu_chip_of(code->function)->wave_size;
-  return function->has_matrices ? max_u32((function->max_workgroup + lanes - 1) / lanes, 1) : 1;
+  const struct amdgpu_chip *chip = amdgpu_chip_of(code->function);
+  unsigned lanes = 4U * chip->wave_size;
+  return function->has_matrices && !chip->has_wave32 ? max_u32((function->max_workgroup + lanes - 1) / lanes, 1) : 1;
 }
 
 /* The most VGPRs that keep as many waves resident as `needed` do. The step from two workgroups to one is worth a tight
@@ -303,7 +305,7 @@ static bool economize(struct machine_code *code, uint32_t needed) {
  */
 static void keep_occupancy(struct machine_code *code) {
   struct amdgpu_function *function = amdgpu_function_of(code->function);
-  if (company_of(code) == 1 || code->has_calls || amdgpu_chip_of(code->function)->has_wave32) return;
+  if (company_of(code) == 1 || code->has_calls) return;
   uint32_t half = function->vgpr_limit / 2;
   if (half >= AMDGPU_FEWEST_VGPRS && function->live_vectors + LEAST_MARGIN <= half) function->vgpr_limit = half;
 }
