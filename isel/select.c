@@ -379,6 +379,8 @@ static void start_selector(struct selector *selector) {
   code->blocks.count = dag->blocks.count;
   memset(code->blocks.items, 0, dag->blocks.count * sizeof(struct machine_block));
   if (dag->function->level) array_expect(dag->arena, &code->footprints, count / 2);
+  array_expect(dag->arena, &code->symbols, count / 4 + 4);
+  array_expect(dag->arena, &code->vregs, count / 4 + 4);
   array_expect(arena, &selector->leaves, count / 4 + 4);
   array_expect(arena, &selector->leaf_drafts, count / 2 + 8);
   array_expect(arena, &selector->leaf_operands, (size_t)count + 16);

@@ -65,6 +65,7 @@ void dag_lower(struct dag *dag, const struct ir_body *body) {
   dag->splits_early = !dag->function->level && !dag->target->has_lanes;
   dag->function->has_locations = body->location_count != 0;
   dag_init(dag, body->instruction_count + body->constant_count, body->edge_count, dag->function->has_locations);
+  array_expect(arena, &dag->function->frame.sites, body->instruction_count / 8 + 4);
 
   struct lowering state = {.dag = dag, .arena = arena, .body = *body, .next_recorded_instruction = UINT32_MAX};
   state.values = arena_new(arena->scratch, uint32_t, body->instruction_count);

@@ -76,10 +76,12 @@ void copy_tails(struct machine_code *code, const uint32_t *positions, uint32_t c
     struct machine_block *block = &code->blocks.items[id];
     block_id to = jump_target(code, id);
     const struct machine_block *tail = &code->blocks.items[to];
-    if (to == next || to == id) continue;
+    unsigned growth = tail->end - tail->first - 1;
+    /* No copy gains more than 1, so most are turned down unread. */
+    if (to == next || to == id || block->frequency < price * (float)growth) continue;
     float gain = copy_gain(code, tail, next);
     if (gain <= 0) continue;
-    unsigned growth = tail->end - tail->first - 1 + (tail->edge_count || tail->is_frameless ? 0 : frame_length(code));
+    if (!tail->edge_count && !tail->is_frameless) growth += frame_length(code);
     if (growth > LONGEST_COPY || (code->function->prefers_size && (growth || gain < 1))) continue;
     if (gain * block->frequency >= price * ((float)growth + (gain < 1 ? 2 : 0))) append_copy(code, block, tail);
   }
