@@ -115,6 +115,7 @@ static void discount_bystanders(struct scheduler *scheduler, int32_t (*changes)[
     for (; at < code->blocks.items[header].first; at++)
       for (unsigned set = 0; set < PRESSURE_SETS; set++) live[set] += changes[at][set];
     while (region < last && region->first < at) region++;
+    if (region == last || region->first >= code->blocks.items[end - 1].end) continue;
     int32_t bystanders[PRESSURE_SETS];
     memcpy(bystanders, live, sizeof live);
     leave_bystanders(scheduler, header, end, read_by, bystanders);

@@ -316,6 +316,7 @@ static void mark_sources(const struct emitter *emitter) {
   emitted->marks.count = (uint32_t)(mark - emitted->marks.items);
 }
 
+/* The labels get their offsets first, so that branches need no fixups. */
 static void write_words(struct emitter *emitter) {
   const struct mips_stream *stream = emitter->stream;
   const struct item *items = stream->items.items;

@@ -72,6 +72,19 @@ def test_objects_state_their_abi(tmp_path, flags, facts):
     assert [fact for fact in facts if fact not in report] == []
 
 
+@pytest.mark.parametrize("between", [0, 5, 40])
+def test_high_parts_stand_before_their_low_parts(tmp_path, between):
+    """An o32 linker takes a high part's addend from the low part that follows it in the table."""
+    lines = ["lui $2, %hi(a+4)", "lui $3, %hi(b)", "lui $4, %hi(a+4)", *["jal c"] * between, "lw $2, %lo(b)($3)",
+             "lw $2, %lo(a+4)($2)", "lw $2, %lo(b)($3)"]
+    run(DAGMILL, "-mtriple=mipsel", "-mattr=+noabicalls", "-", "-o", tmp_path / "pairs.o",
+        input=module_asm("\n".join(lines)))
+    entries = re.findall(r"R_MIPS_(\w+) +\w+ +(\w+)", run("readelf", "-r", tmp_path / "pairs.o").stdout)
+    assert len(entries) == len(lines)
+    for (kind, symbol), following in zip(entries, [*entries[1:], None]):
+        assert kind != "HI16" or following in [("HI16", symbol), ("LO16", symbol)]
+
+
 def test_soft_float_attribute_reaches_the_flags(tmp_path):
     module = 'define void @f() "use-soft-float"="true" {\n ret void\n}'
     run(DAGMILL, "-mtriple=mips", "-", "-o", tmp_path / "soft.o", input=module)
