@@ -191,36 +191,55 @@ static inline void visit_pure(struct sweep *sweep, node_id id) {
   pass_demand(sweep, id, bits);
 }
 
-static void mark_address(struct sweep *sweep, node_id address) {
-  node_id base = address_of(sweep->dag, address).base;
-  if (base < sweep->cursor) bitset_add(sweep->addresses, base);
+/* The edges that close a cycle are done beforehand. */
+static void visit_param(struct sweep *sweep, node_id id) {
+  const struct dag *dag = sweep->dag;
+  uint32_t index = node_in(dag, id, 0);
+  for_each_incoming (edge, dag, dag->homes[id]) sweep->demanded[edge_argument(dag, edge, index)] |= sweep->demanded[id];
 }
 
 /* An edge that closes a cycle leads to parameters whose users are not all known yet. */
-static void demand_arguments(struct sweep *sweep, block_id from) {
+static void demand_cyclic_arguments(struct sweep *sweep) {
   const struct dag *dag = sweep->dag;
-  const struct block *block = block_at(dag, from);
-  for (uint32_t edge = block->first_edge; edge < block->first_edge + block->edge_count; edge++) {
+  for (uint32_t edge = 1; edge < dag->edges.count; edge++) {
     block_id to = edge_at(dag, edge)->to;
-    for (uint32_t i = 0; i < block_at(dag, to)->params.count; i++) {
-      node_id param = block_param(dag, to, i);
-      if (dag->uses[param]) demand(sweep, edge_argument(dag, edge, i), to > from ? sweep->demanded[param] : ALL_BITS);
-    }
+    if (likely(to > edge_at(dag, edge)->from)) continue;
+    for (uint32_t i = 0; i < block_at(dag, to)->params.count; i++)
+      if (dag->uses[block_param(dag, to, i)]) demand(sweep, edge_argument(dag, edge, i), ALL_BITS);
   }
 }
 
-static inline void visit_pinned(struct sweep *sweep, node_id id) {
+static inline void demand_for_access(struct sweep *sweep, const struct node *node) {
   const struct dag *dag = sweep->dag;
-  const struct node *node = node_at(dag, id);
-  if (node->op != OP_LOAD && node->op != OP_STORE) {
-    if (op_is(dag, node->op, OP_TERMINATOR)) demand_arguments(sweep, dag->homes[id]);
-    demand_inputs(sweep, node, ALL_BITS);
-    return;
-  }
-  mark_address(sweep, node->in[0]);
+  const struct node *address = node_at(dag, node->in[0]);
+  bool has_offset = node_op(dag, address->in[1] & mask_if(address->op == OP_ADD)) == OP_CONST;
+  node_id base = node->in[0] ^ ((node->in[0] ^ address->in[0]) & mask_if(has_offset));
+  bitset_add(sweep->addresses, base & mask_if(base < sweep->cursor));
   demand(sweep, node->in[0], ALL_BITS);
-  if (node->op == OP_STORE)
-    demand(sweep, node->in[1], node_access(node).narrow ? low_mask(8 * node_access(node).narrow) : ALL_BITS);
+  demand(sweep, node->in[1] & mask_if(node->op == OP_STORE),
+         ALL_BITS >> (-8U * unpack_access(node->in[2]).narrow & 63));
+}
+
+/* What a pinned node reads does not depend on its users. So those are done first, each kind in a loop of its own,
+ * where branches can be predicted. Returns the others but leaves, in order. */
+static index_array demand_for_pinned(struct sweep *sweep) {
+  enum { SKIPPED, VISITED, ACCESS, OTHER, KINDS };
+  const struct dag *dag = sweep->dag;
+  size_t end = sweep->cursor;
+  node_id *lists[KINDS], *next[KINDS];
+  for (int kind = 0; kind < KINDS; kind++) lists[kind] = next[kind] = arena_raw(dag->arena->scratch, node_id, end);
+  for (size_t id = 1; id < end; id++) {
+    const struct node *node = &dag->nodes[id];
+    const struct op_info *info = &dag->ops[node->op];
+    unsigned is_pinned = !!(info->properties & OP_PINNED), is_access = (node->op == OP_LOAD) | (node->op == OP_STORE);
+    unsigned has_inputs = (info->inputs | (info->properties & OP_LIST)) != 0, is_live = dag->uses[id] != 0;
+    unsigned is_visited = (~is_pinned & has_inputs) | (node->op == OP_PARAM);
+    *next[is_visited | ((OTHER - is_access) & -(is_pinned & has_inputs & is_live))]++ = (node_id)id;
+  }
+  for (const node_id *id = lists[ACCESS]; id != next[ACCESS]; id++) demand_for_access(sweep, node_at(dag, *id));
+  for (const node_id *id = lists[OTHER]; id != next[OTHER]; id++) demand_inputs(sweep, node_at(dag, *id), ALL_BITS);
+  if (dag->has_loops) demand_cyclic_arguments(sweep);
+  return (index_array){.items = lists[VISITED], .count = (uint32_t)(next[VISITED] - lists[VISITED])};
 }
 
 /* Whether a node before `user` that is altered feeds this one, perhaps through a few of those that rules have made. */
@@ -251,6 +270,8 @@ static bool has_altered_argument(const struct sweep *sweep, node_id param) {
   return false;
 }
 
+static bool is_unread(const struct sweep *sweep, node_id id) { return !sweep->demanded[id] || !sweep->dag->uses[id]; }
+
 /* A variable must not show bits that have changed because the program does not read them. */
 static void forget_altered_variables(struct sweep *sweep, node_id end) {
   struct dag *dag = sweep->dag;
@@ -266,7 +287,7 @@ static void forget_altered_variables(struct sweep *sweep, node_id end) {
     struct debug_value source = *variable;
     unsigned steps = 0;
     /* One that nothing reads will be salvaged from another. */
-    for (; steps < MAX_STEPS && source.value && source.value < end && !sweep->demanded[source.value]; steps++)
+    for (; steps < MAX_STEPS && source.value && source.value < end && is_unread(sweep, source.value); steps++)
       salvage_debug_value(dag, &source);
     if (steps == MAX_STEPS || (source.value < end && bitset_has(sweep->altered, source.value))) variable->value = 0;
   }
@@ -284,12 +305,12 @@ bool combine(struct dag *dag) {
   sweep.addresses = bitset_new(dag->arena, end);
   sweep.altered = bitset_new(dag->arena, end);
   array_for_each (value, &used) demand(&sweep, *value, ALL_BITS);
-  for (node_id id = end - 1; id; id--) {
-    unsigned properties = dag->ops[node_op(dag, id)].properties;
-    if (properties & OP_LEAF || !dag->uses[id]) continue;
+  for (index_array visits = demand_for_pinned(&sweep); visits.count;) {
+    node_id id = array_pop(&visits);
+    if (!dag->uses[id]) continue;
     sweep.cursor = id;
-    if (properties & OP_PINNED)
-      visit_pinned(&sweep, id);
+    if (node_op(dag, id) == OP_PARAM)
+      visit_param(&sweep, id);
     else
       visit_pure(&sweep, id);
   }

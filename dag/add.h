@@ -14,15 +14,26 @@ static inline struct packed pack(struct node node) {
   return packed;
 }
 
-/* There must be room. */
-static inline node_id append(struct dag *dag, struct packed node, block_id home) {
-  node_id id = dag->node_count++;
-  uint32_t *locations = dag->locations;
+static inline uint64_t flag_bits(void) { return pack((struct node){.flags = UINT8_MAX}).head; }
+
+/* Of a node that is no list. */
+static inline uint32_t hash_plain(struct packed node) {
+  return (uint32_t)(((node.head & ~flag_bits()) * 0x9e3779b97f4a7c15ULL + node.tail * 0xd6e8feb86659fd93ULL) >> 48);
+}
+
+static inline void store_node(struct dag *dag, node_id id, struct packed node, block_id home) {
   block_id *homes = dag->homes;
   char *place = (char *)&dag->nodes[id];
   memcpy(place, &node.head, sizeof node.head);
   memcpy(place + sizeof node.head, &node.tail, sizeof node.tail);
   homes[id] = home;
+}
+
+/* There must be room. */
+static inline node_id append(struct dag *dag, struct packed node, block_id home) {
+  node_id id = dag->node_count++;
+  uint32_t *locations = dag->locations;
+  store_node(dag, id, node, home);
   if (unlikely(locations)) locations[id] = dag->location;
   return id;
 }

@@ -12,7 +12,7 @@ static void set_dominator(struct dag *dag, block_id id, block_id dominator) {
   bool spans_two = parent->depth - skipped->depth == skipped->depth - block_at(dag, skipped->skip)->depth;
   block->dominator = dominator;
   block->depth = parent->depth + 1;
-  block->skip = spans_two ? skipped->skip : dominator;
+  block->skip = dominator ^ ((dominator ^ skipped->skip) & mask_if(spans_two));
 }
 
 static block_id ancestor_at(const struct dag *dag, block_id id, uint32_t depth) {

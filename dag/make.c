@@ -53,8 +53,6 @@ static void grow_nodes(struct dag *dag) {
   reserve_nodes(dag, dag->locations);
 }
 
-static inline uint64_t flag_bits(void) { return pack((struct node){.flags = UINT8_MAX}).head; }
-
 static bool is_forgetful(const struct dag *dag) { return dag->expected_nodes > 2 * MAX_SHARED; }
 
 static uint32_t shared_limit(const struct dag *dag) { return dag->shared_mask / 8 * (is_forgetful(dag) ? 3 : 5); }
@@ -102,10 +100,6 @@ void dag_restart(struct dag *dag, uint32_t expected_nodes) {
   dag->uses = NULL;
   dag->has_flow = dag->has_loops = dag->is_edited = false;
   start_graph(dag, expected_nodes, dag->locations);
-}
-
-static inline uint32_t hash_plain(struct packed node) {
-  return (uint32_t)(((node.head & ~flag_bits()) * 0x9e3779b97f4a7c15ULL + node.tail * 0xd6e8feb86659fd93ULL) >> 48);
 }
 
 static uint32_t hash_list(const struct dag *dag, struct node node) {
@@ -190,7 +184,7 @@ static inline __attribute__((always_inline)) node_id add(struct dag *dag, struct
   if (unlikely(!(properties & OP_PINNED))) return share_list(dag, node);
   struct block *block = block_at(dag, dag->current);
   dag_ensure(dag, dag->current && !block->end);
-  if ((properties & OP_TERMINATOR) == OP_TERMINATOR) block->end = dag->node_count + 1;
+  block->end = (dag->node_count + 1) & mask_if((properties & OP_TERMINATOR) == OP_TERMINATOR);
   return add_unshared(dag, pack(node));
 }
 

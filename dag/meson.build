@@ -7,6 +7,7 @@ library_sources += files(
   'evaluate_big.c',
   'evaluate_float.c',
   'evaluate_integer.c',
+  'flat_copy.c',
   'flow.c',
   'known.c',
   'make.c',

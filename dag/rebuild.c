@@ -1,11 +1,7 @@
 #include "dag/rebuild.h"
 
 #include "dag/add.h"
-
-#define CHANGED UINT32_MAX
-
-/* Of several moves or'ed together. */
-static inline bool any_changed(uint32_t moves) { return moves >> 31; }
+#include "dag/flat_copy.h"
 
 node_id rebuild_parts(struct rebuild *rebuild, const node_id *parts, uint32_t count) {
   struct arena *arena = rebuild->dag->arena;
@@ -241,13 +237,18 @@ static int64_t decided_edge(const struct rebuild *rebuild, const struct node *te
 
 static bool has_params(const struct dag *dag, const struct edge *edge) { return block_at(dag, edge->to)->params.count; }
 
-/* Every argument is made before the first edge, as making one may end the block. */
-static void copy_edges_with_arguments(struct rebuild *rebuild, const struct edge *first, const struct edge *end) {
-  struct dag *dag = rebuild->dag;
+/* Every argument is made before the first edge, as making one may end the block. Returns where they are in dag.words:
+ * for each edge whose target had parameters, a count and then as many nodes. */
+static uint32_t make_arguments(struct rebuild *rebuild, const struct edge *first, const struct edge *end) {
   rebuild->arguments.count = 0;
   for (const struct edge *edge = first; edge != end; edge++)
     if (has_params(&rebuild->old, edge)) gather_arguments(rebuild, edge);
-  uint32_t at = dag_add_words(dag, rebuild->arguments.items, rebuild->arguments.count);
+  return dag_add_words(rebuild->dag, rebuild->arguments.items, rebuild->arguments.count);
+}
+
+static void copy_edges_with_arguments(struct rebuild *rebuild, const struct edge *first, const struct edge *end) {
+  struct dag *dag = rebuild->dag;
+  uint32_t at = make_arguments(rebuild, first, end);
   for (const struct edge *edge = first; edge != end; edge++) {
     uint32_t count = has_params(&rebuild->old, edge) ? dag->words.items[at++] : 0;
     link_edge(dag, edge->to, at, edge->probability);
@@ -293,6 +294,11 @@ static uint32_t move_debug_values(struct dag *dag, uint32_t next, node_id positi
   return next;
 }
 
+static void require_added(struct rebuild *rebuild, block_id id) {
+  if (!rebuild->first_added) return;
+  for (node_id added = rebuild->first_added[id]; added; added = rebuild->next_added[added]) require(rebuild, added);
+}
+
 static void copy_block(struct rebuild *rebuild, block_id id, uint32_t *next_debug) {
   struct dag *dag = rebuild->dag;
   const struct dag *old = &rebuild->old;
@@ -308,8 +314,7 @@ static void copy_block(struct rebuild *rebuild, block_id id, uint32_t *next_debu
     if (unlikely(has_debug_values)) *next_debug = move_debug_values(dag, *next_debug, at, dag->node_count);
     if (uses[at] && !values[at]) copy_node(rebuild, at);
   }
-  if (rebuild->first_added)
-    for (node_id added = rebuild->first_added[id]; added; added = rebuild->next_added[added]) require(rebuild, added);
+  require_added(rebuild, id);
   if (unlikely(has_debug_values)) *next_debug = move_debug_values(dag, *next_debug, terminator, dag->node_count);
   end_block(rebuild, block);
 }
@@ -378,29 +383,95 @@ static void start_rebuild(struct rebuild *rebuild) {
   rebuild->values = arena_new(scratch, node_id, count);
   rebuild->moves = memset(arena_raw(scratch, uint32_t, count), 0xff, count * sizeof(uint32_t));
   rebuild->moves[0] = 0; /* for the inputs that a node lacks */
-  list_added_nodes(rebuild);
   dag_restart(rebuild->dag, count);
-  copy_blocks(rebuild);
 }
 
-void dag_rebuild(struct dag *dag, const struct rebuild_hooks *hooks, void *context) {
-  dag_bound_uses(dag);
-  dag->has_kept_uses = false;
-  struct rebuild rebuild = {.dag = dag, .old = *dag, .hooks = hooks, .context = context};
-  const struct dag *old = &rebuild.old;
-  start_rebuild(&rebuild);
+/* end_block, where the edges are there already. False if one of them is lost. */
+static bool end_flat_block(struct flat_copy *copy, node_id terminator) {
+  struct rebuild *rebuild = copy->rebuild;
+  struct dag *dag = rebuild->dag;
+  const struct dag *old = &rebuild->old;
+  const struct block *block = block_at(old, copy->block);
+  require_added(rebuild, copy->block++);
+  copy->positions[terminator] = dag->node_count;
+  require_inputs(rebuild, node_at(old, terminator));
+  if (decided_edge(rebuild, node_at(old, terminator)) >= 0) return false;
+  const struct edge *first = edge_at(old, block->first_edge);
+  uint32_t at = make_arguments(rebuild, first, first + block->edge_count);
+  for (uint32_t i = 0; i < block->edge_count; i++) {
+    if (!has_params(old, &first[i])) continue;
+    edge_at(dag, block->first_edge + i)->arguments = at + 1;
+    at += dag->words.items[at] + 1;
+  }
+  if (old->locations) dag->location = old->locations[terminator];
+  set_value(rebuild, terminator, rebuild_copy(rebuild, terminator));
+  return true;
+}
+
+/* False, with the new graph in no useful state, once it turns out that the blocks or the edges change. */
+static bool copy_flat(struct rebuild *rebuild, index_array changing) {
+  struct dag *dag = rebuild->dag;
+  const struct dag *old = &rebuild->old;
+  start_rebuild(rebuild);
+  struct flat_copy copy = start_flat_copy(rebuild, changing);
+  for (node_id id = 1, end = array_last(&old->blocks).end; (id = copy_run(&copy, id, end)) != end; id++) {
+    const struct block *block = block_at(old, dag->current = copy.block);
+    if (old->locations) dag->location = dag->locations[dag->node_count - 1];
+    if (id == block->first && block->params.count) {
+      open_block_with_params(rebuild, copy.block);
+      for (; node_op(old, id) == OP_PARAM; id++) copy.positions[id] = dag->node_count;
+      if (id != block->first) {
+        id--;
+        continue;
+      }
+    }
+    copy.positions[id] = dag->node_count;
+    if (id == block->end - 1) {
+      if (!end_flat_block(&copy, id)) return false;
+    } else if (old->uses[id] && !rebuild->values[id]) {
+      copy_node(rebuild, id);
+    }
+    if (!has_same_flow(rebuild)) return false;
+  }
+  return has_same_flow(rebuild) && finish_flat_copy(&copy);
+}
+
+static void copy_by_blocks(struct rebuild *rebuild) {
+  struct dag *dag = rebuild->dag;
+  const struct dag *old = &rebuild->old;
+  start_rebuild(rebuild);
+  copy_blocks(rebuild);
   uint32_t next_debug = 0;
   for (block_id id = ENTRY_BLOCK; id < old->blocks.count; id++) {
     if (id == ENTRY_BLOCK || block_at(dag, id)->incoming_count)
-      copy_block(&rebuild, id, &next_debug);
+      copy_block(rebuild, id, &next_debug);
     else
       next_debug = move_debug_values(dag, next_debug, block_terminator(old, id), 0);
   }
   move_debug_values(dag, next_debug, UINT32_MAX, 0);
-  dag->has_flow = old->has_flow && has_same_flow(&rebuild);
+  dag->has_flow = old->has_flow && has_same_flow(rebuild);
   dag_finish(dag);
   if (old->has_flow && !dag->has_flow) forget_flow(dag);
+}
+
+/* `changing` is NULL if the hooks may change any node. */
+static void run_rebuild(struct dag *dag, const struct rebuild_hooks *hooks, void *context,
+                        const index_array *changing) {
+  dag_bound_uses(dag);
+  dag->has_kept_uses = false;
+  struct rebuild rebuild = {.dag = dag, .old = *dag, .hooks = hooks, .context = context};
+  list_added_nodes(&rebuild);
+  bool may_be_flat = changing && dag->function->level && !dag->is_irreducible;
+  if (!may_be_flat || !copy_flat(&rebuild, *changing)) copy_by_blocks(&rebuild);
   translate_debug_values(&rebuild);
+}
+
+void dag_rebuild(struct dag *dag, const struct rebuild_hooks *hooks, void *context) {
+  run_rebuild(dag, hooks, context, hooks ? NULL : &(index_array){0});
+}
+
+void dag_rebuild_at(struct dag *dag, const struct rebuild_hooks *hooks, void *context, index_array changing) {
+  run_rebuild(dag, hooks, context, &changing);
 }
 
 void dag_skip_rebuild(struct dag *dag) {

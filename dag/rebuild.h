@@ -23,6 +23,17 @@ struct rebuild {
 };
 
 #define VALUE_PARTS (1U << 31)
+#define CHANGED UINT32_MAX
+
+/* Of several moves or'ed together. */
+static inline bool any_changed(uint32_t moves) { return moves >> 31; }
+
+/* Whether a rebuild would find that only one of the block's edges can be taken. */
+static inline bool ends_on_constant(const struct dag *dag, const struct block *block) {
+  const struct node *end = node_at(dag, block->end - 1);
+  uint32_t chooses = (end->op == OP_BRANCH) | (end->op == OP_TABLE_JUMP);
+  return node_op(dag, end->in[0] & -chooses) == OP_CONST;
+}
 
 struct rebuild_hooks {
   /* Returns what goes in `values` for a live node that is no parameter, alias or terminator; its inputs have theirs.
@@ -42,6 +53,9 @@ struct rebuild_hooks {
 
 /* `hooks` may be NULL for a plain copy. `rebuild->old.uses` is up to date when they run, but may be too high. */
 void dag_rebuild(struct dag *dag, const struct rebuild_hooks *hooks, void *context);
+
+/* The same, but faster, given all the live nodes that `keeps` denies. The hooks may be run twice over the graph. */
+void dag_rebuild_at(struct dag *dag, const struct rebuild_hooks *hooks, void *context, index_array changing);
 
 /* In place of a rebuild, for a graph that was not edited and whose uses are counted. It leaves what a
  * rebuild would, but for the dead nodes. */

@@ -9,7 +9,8 @@ struct counter {
 };
 
 static inline void count_use(struct counter *counter, node_id id) {
-  if (!counter->uses[id]++ && unlikely(id > counter->cursor)) array_push(counter->dag->arena, &counter->passed, id);
+  if (unlikely(id > counter->cursor) && !counter->uses[id]) array_push(counter->dag->arena, &counter->passed, id);
+  counter->uses[id]++;
 }
 
 /* For any node. The sweep itself does the common ones. */

@@ -21,14 +21,32 @@ block_id hoisted_block(const struct dag *dag, block_id block, block_id ready) {
   return best;
 }
 
-static void hoist_invariants(struct dag *dag, block_id id) {
-  for (node_id at = block_at(dag, id)->first; at < block_at(dag, id)->end; at++) {
+/* The lowest block that defines one of its inputs. */
+static inline block_id ready_block(const struct dag *dag, const struct node *node) {
+  const node_id *inputs = node_inputs(dag, node);
+  block_id ready = ENTRY_BLOCK;
+  for (uint32_t i = 0, count = input_count(dag, node); i < count; i++) ready = max_u32(ready, dag->homes[inputs[i]]);
+  return ready;
+}
+
+static void hoist_invariants(struct dag *dag, node_id first, node_id end) {
+  for (node_id at = first; at < end; at++) {
     const struct node *node = node_at(dag, at);
-    if (!dag->uses[at] || dag->ops[node->op].properties & (OP_PINNED | OP_LEAF | OP_MAY_TRAP)) continue;
-    const node_id *inputs = node_inputs(dag, node);
-    block_id ready = ENTRY_BLOCK;
-    for (uint32_t i = 0, count = input_count(dag, node); i < count; i++) ready = max_u32(ready, dag->homes[inputs[i]]);
-    dag->homes[at] = hoisted_block(dag, id, ready);
+    struct input_pair pair = input_pair(dag, node);
+    uint32_t stays =
+        mask_if((dag->uses[at] == 0) | (dag->ops[node->op].properties & (OP_PINNED | OP_LEAF | OP_MAY_TRAP)));
+    block_id home = dag->homes[at], ready = max_u32(dag->homes[pair.first], dag->homes[pair.second]);
+    if (unlikely((ready | stays) < block_at(dag, home)->loop))
+      dag->homes[at] = hoisted_block(dag, home, ready_block(dag, node));
+  }
+}
+
+static void hoist_from_loops(struct dag *dag) {
+  for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++) {
+    if (!block_at(dag, id)->loop) continue;
+    node_id first = block_at(dag, id)->first;
+    while (id + 1 < dag->blocks.count && block_at(dag, id + 1)->loop) id++;
+    hoist_invariants(dag, first, block_at(dag, id)->end);
   }
 }
 
@@ -51,39 +69,48 @@ static inline bool can_sink(const struct dag *dag, const struct node *node) {
 /* In `needed`, beside 0 for a node with no use so far: it stays at home. */
 enum { AT_HOME = ENTRY_BLOCK };
 
-/* A node's home dominates all its uses, and so has the lowest number. */
-static block_id join_needs(const struct dag *dag, node_id id, block_id a, block_id b) {
-  if (min_u32(a, b) == dag->homes[id] || !can_sink(dag, node_at(dag, id))) return AT_HOME;
-  return dag_common_dominator(dag, a, b);
-}
-
+/* A use in the node's home, which dominates all the others, settles the matter. */
 static inline void note_use(const struct dag *dag, block_id *needed, node_id id, block_id block) {
-  block_id before = needed[id], now = before | (block & -(uint32_t)!before);
+  block_id before = needed[id], now = before | (block & mask_if(!before));
+  now ^= (now ^ AT_HOME) & mask_if(block == dag->homes[id]);
   /* One test, as either of its two would be hard to predict. */
-  if (unlikely(min_u32(now ^ block, now ^ AT_HOME))) now = join_needs(dag, id, before, block);
+  if (unlikely(min_u32(now ^ block, now ^ AT_HOME))) now = dag_common_dominator(dag, before, block);
   needed[id] = now;
 }
 
-static void note_arguments(const struct dag *dag, block_id *needed) {
-  for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++) {
-    for (uint32_t i = 0; i < block_at(dag, id)->params.count; i++) {
-      if (!dag->uses[block_param(dag, id, i)]) continue;
-      for_each_incoming (edge, dag, id) note_use(dag, needed, edge_argument(dag, edge, i), edge_at(dag, edge)->from);
-    }
+static void note_arguments(const struct dag *dag, block_id *needed, const node_id *params, uint32_t count) {
+  for (const node_id *param = params; param != params + count; param++) {
+    uint32_t index = node_in(dag, *param, 0);
+    for_each_incoming (edge, dag, dag->homes[*param])
+      note_use(dag, needed, edge_argument(dag, edge, index), edge_at(dag, edge)->from);
   }
+}
+
+/* Returns `needed` as it is before any use but those by edges. */
+static block_id *start_needs(const struct dag *dag) {
+  size_t count = dag->node_count;
+  block_id *needed = arena_raw(dag->arena, block_id, count);
+  node_id *params = arena_raw(dag->arena, node_id, count);
+  uint32_t param_count = 0;
+  for (size_t id = 1; id < count; id++) {
+    needed[id] = AT_HOME & mask_if(!can_sink(dag, &dag->nodes[id]));
+    params[param_count] = (node_id)id;
+    param_count += (dag->nodes[id].op == OP_PARAM) & (dag->uses[id] != 0);
+  }
+  needed[0] = AT_HOME;
+  note_arguments(dag, needed, params, param_count);
+  return needed;
 }
 
 static void sink_to_uses(struct dag *dag) {
   struct arena_mark mark = arena_mark(dag->arena);
-  block_id *needed = arena_new(dag->arena, block_id, dag->node_count), *homes = dag->homes;
+  block_id *needed = start_needs(dag), *homes = dag->homes;
   const uint32_t *uses = dag->uses;
-  needed[0] = AT_HOME;
-  note_arguments(dag, needed);
   for (size_t id = dag->node_count - 1; id; id--) {
     const struct node *node = &dag->nodes[id];
     if (!uses[id]) continue;
     block_id home = homes[id];
-    if (unlikely(needed[id] > home) && can_sink(dag, node)) home = homes[id] = sunk_block(dag, node, home, needed[id]);
+    if (unlikely(needed[id] > home)) home = homes[id] = sunk_block(dag, node, home, needed[id]);
     struct input_pair pair = input_pair(dag, node);
     if (likely(!pair.has_more)) {
       note_use(dag, needed, pair.first, home);
@@ -99,15 +126,15 @@ static void sink_to_uses(struct dag *dag) {
 static struct placement list_nodes(const struct dag *dag) {
   node_id *last = arena_new(dag->arena->scratch, node_id, dag->blocks.count);
   node_id *previous = arena_raw(dag->arena->scratch, node_id, dag->node_count);
+  const struct node *nodes = dag->nodes;
+  const struct op_info *ops = dag->ops;
   const uint32_t *uses = dag->uses;
   const block_id *homes = dag->homes;
   previous[0] = 0;
   for (size_t id = 1, count = dag->node_count; id < count; id++) {
-    unsigned op = dag->nodes[id].op;
-    unsigned leaf_or_terminator = dag->ops[op].properties & (OP_LEAF | (OP_TERMINATOR & ~OP_EFFECT));
-    bool is_listed = !(leaf_or_terminator | (op == OP_PARAM) | !uses[id]);
-    node_id before = previous[id] = last[homes[id]];
-    last[homes[id]] = max_u32(before, (node_id)id & -(uint32_t)is_listed);
+    node_id *latest = &last[homes[id]], before = previous[id] = *latest;
+    unsigned op = nodes[id].op, leaf_or_terminator = ops[op].properties & (OP_LEAF | (OP_TERMINATOR & ~OP_EFFECT));
+    *latest = uses[id] > mask_if(leaf_or_terminator | (op == OP_PARAM)) ? (node_id)id : before;
   }
   return (struct placement){last, previous};
 }
@@ -128,8 +155,7 @@ struct placement place_nodes(struct dag *dag) {
   dag_bound_uses(dag);
   dag_analyze_flow(dag);
   if (dag->function->level && dag->blocks.count > ENTRY_BLOCK + 1 && !keeps_to_blocks(dag)) {
-    for (block_id id = ENTRY_BLOCK; dag->has_loops && id < dag->blocks.count; id++)
-      if (block_at(dag, id)->loop) hoist_invariants(dag, id);
+    if (dag->has_loops) hoist_from_loops(dag);
     sink_to_uses(dag);
   }
   struct placement placement = list_nodes(dag);

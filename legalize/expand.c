@@ -167,10 +167,27 @@ static node_id carry_out(struct dag *dag, const struct node *node, enum action a
   return action == ACTION_EXPAND ? legalize_generic(dag, node) : legalize_by_lanes(dag, node);
 }
 
-node_id legalize_expand(struct dag *dag, const struct node *node) {
+/* Whether it is a scalar operation that the target has on all the types involved. It takes no branch on which. */
+static inline bool is_plainly_legal(const struct dag *dag, const struct node *node) {
+  if (unlikely(node->op >= OP_SPLAT || node->op == OP_FCMP)) return false;
+  const struct legality *table = legality_of(dag);
+  unsigned result = node->type, first = node_type(dag, node->in[0]);
+  if (unlikely(max_u32(result, first) > TYPE_SPECIAL)) return false;
+  if (table->actions[result][node->op] | table->actions[first][node->op]) return false;
+  if (!dag->splits_early) return true;
+  unsigned second = node_type(dag, input_pair(dag, node).second);
+  return second <= TYPE_SPECIAL &&
+         table->is_legal[result] & table->is_legal[first] & table->is_legal[second] & (second != TYPE_I1);
+}
+
+static __attribute__((noinline)) node_id expand_if_lacking(struct dag *dag, const struct node *node) {
   if (unlikely(node->op == OP_FCMP) && (node->in[2] == F_FALSE || node->in[2] == F_TRUE))
     return dag_const(dag, node->type, node->in[2] == F_TRUE);
   enum action action = action_of(dag, node);
   node_id result = likely(action == ACTION_KEEP) ? 0 : carry_out(dag, node, action);
   return dag->splits_early && !result ? split_early(dag, node) : result;
+}
+
+node_id legalize_expand(struct dag *dag, const struct node *node) {
+  return likely(is_plainly_legal(dag, node)) ? 0 : expand_if_lacking(dag, node);
 }

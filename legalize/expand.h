@@ -22,7 +22,7 @@ node_id expand_atomic(struct dag *dag, const struct node *node);
 
 /* Steps 2 and 3. */
 void legalize_vectors(struct dag *dag);
-void legalize_scalars(struct dag *dag);
+void legalize_scalars(struct dag *dag, index_array to_split);
 
 _Noreturn void refuse_named(struct dag *dag, const char *operation, dag_type type);
 static inline _Noreturn void refuse_operation(struct dag *dag, unsigned op, dag_type type) {

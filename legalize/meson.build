@@ -16,6 +16,7 @@ library_sources += files(
   'scalars.c',
   'soft_float.c',
   'split.c',
+  'survey.c',
   'table.c',
   'transfer.c',
   'vectors.c',

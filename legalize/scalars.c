@@ -90,8 +90,8 @@ static void argument(struct rebuild *rebuild, node_id param, node_id value) {
   for (uint32_t i = 0; i < parts.count; i++) array_push(dag->arena, &rebuild->arguments, parts.at[i]);
 }
 
-void legalize_scalars(struct dag *dag) {
+void legalize_scalars(struct dag *dag, index_array to_split) {
   static const struct rebuild_hooks hooks = {translate, param_types, param_value, argument, stays_whole};
   struct pass pass = {.splitter = {dag, NULL, legal_input, integer_input, illegal_result, extension_of_result}};
-  dag_rebuild(dag, &hooks, &pass);
+  dag_rebuild_at(dag, &hooks, &pass, to_split);
 }

@@ -19,7 +19,10 @@ struct splitter {
 /* Whether a node needs no splitting, provided that its inputs' types are legal. */
 bool stays_whole(const struct dag *dag, const struct node *node);
 
-/* The same, with a look at the inputs too. */
+/* The live nodes that do not, in scratch memory. Uses must be counted. */
+index_array find_nodes_to_split(const struct dag *dag);
+
+/* stays_whole, with a look at the inputs too. */
 bool is_legal_node(const struct dag *dag, const struct node *node);
 
 /* For a node that is not legal. Returns a legal node, or what `illegal_result` gives. */

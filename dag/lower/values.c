@@ -186,17 +186,20 @@ uint32_t pack_pair(struct lowering *state, const struct ir_type *type, node_id f
   return pack_leaves(state, type, arena_copy(state->arena, (node_id[]){first, second}, 2 * sizeof(node_id)));
 }
 
-/* Few functions ask, so the first question counts. A count stops at 2. */
+static inline void count_use(uint8_t *count) { *count += *count < 2; }
+
+/* The first question counts for all. A count stops at 2. Most instructions have one operand or two, and take no branch
+ * on which. */
 static void count_uses(struct lowering *state) {
   const struct ir_body *body = &state->body;
-  uint32_t constants = body->instruction_count; /* they share one count */
+  const ir_value constants = body->instruction_count; /* they share one count */
   uint8_t *counts = state->use_counts = arena_new(state->arena, uint8_t, constants + 1);
-  for (uint32_t i = 0; i < body->reachable_count; i++) {
-    const struct ir_block *block = &body->blocks[body->order[i]];
-    for (const struct ir_instruction *user = &body->instructions[block->first], *end = &body->instructions[block->end];
-         user != end; user++)
-      for (const ir_value *used = user->operands, *last = used + user->operand_count; used != last; used++)
-        counts[min_u32(*used, constants)] = counts[min_u32(*used, constants)] ? 2 : 1;
+  for (const struct ir_instruction *user = body->instructions, *end = user + constants; user != end; user++) {
+    const ir_value *const choices[] = {&constants, user->operands};
+    uint32_t count = user->operand_count, has_second = count > 1;
+    count_use(&counts[min_u32(*choices[count > 0], constants)]);
+    count_use(&counts[min_u32(choices[has_second][has_second], constants)]);
+    for (uint32_t i = 2; i < count; i++) count_use(&counts[min_u32(user->operands[i], constants)]);
   }
 }
 

@@ -90,12 +90,58 @@ INLINE uint64_t read_number(struct cursor *cursor) {
   return read_more_chunks(cursor, consume(cursor, 6) & 31, 6, 31);
 }
 
-INLINE uint64_t read_field(struct cursor *cursor, const struct bit_field *field) {
+static __attribute__((noinline)) uint64_t read_long_field(struct cursor *cursor, const struct bit_field *field) {
+  *cursor = cursor_at(cursor->stream, position_of(cursor));
   if (field->more == 1 << 5) return read_number(cursor);
-  require(cursor, (int)field->width);
   uint32_t bits = (uint32_t)consume(cursor, field->width);
-  uint64_t value = field->literal | (bits & field->mask);
-  return bits & field->more ? read_more_chunks(cursor, value, field->width, field->mask) : value;
+  uint64_t value = field->literal | (bits & field->masks[0]);
+  return bits & field->more ? read_more_chunks(cursor, value, field->width, field->masks[0]) : value;
+}
+
+/* No branch could learn a field's kind or length, so up to three chunks that are in the window take none. */
+INLINE uint64_t read_field(struct cursor *cursor, const struct bit_field *field) {
+  uint64_t ends = (~(cursor->window << 1) & field->may_end) | field->ends;
+  unsigned width = (unsigned)__builtin_ctzll(ends);
+  if (unlikely((int)width > cursor->available)) {
+    struct cursor copy = *cursor;
+    uint64_t value = read_long_field(&copy, field);
+    *cursor = copy;
+    return value;
+  }
+  uint32_t bits = (uint32_t)(consume(cursor, width) & ~ends & (ends - 1));
+  return field->literal | (bits & field->masks[0]) | (bits >> 1 & field->masks[1]) | (bits >> 2 & field->masks[2]);
+}
+
+struct number_pair {
+  uint64_t values[2], ends[2]; /* each one's value, and the position after it */
+};
+
+static __attribute__((noinline)) struct number_pair read_long_pair(const struct bit_stream *stream, uint64_t position) {
+  struct cursor cursor = cursor_at(stream, position);
+  struct number_pair pair;
+  for (int i = 0; i < 2; i++) {
+    pair.values[i] = read_number(&cursor);
+    pair.ends[i] = position_of(&cursor);
+  }
+  return pair;
+}
+
+/* Two numbers in 6-bit chunks. With up to four chunks each, they are packed side by side in the halves of one word. */
+INLINE struct number_pair read_pair(const struct bit_stream *stream, uint64_t position) {
+  const uint32_t flags = 0x820820;
+  uint64_t bits = peek(stream, position);
+  uint32_t first_ends = ~(uint32_t)bits & flags;
+  if (unlikely(!first_ends)) return read_long_pair(stream, position);
+  unsigned first_width = (unsigned)__builtin_ctz(first_ends) + 1;
+  uint32_t rest = (uint32_t)(bits >> first_width), second_ends = ~rest & flags;
+  if (unlikely(!second_ends)) return read_long_pair(stream, position);
+  uint64_t both =
+      ((uint32_t)bits & (first_ends ^ (first_ends - 1))) | (uint64_t)(rest & (second_ends ^ (second_ends - 1))) << 32;
+  both = (both & 0x1f01f0001f01f) | (both >> 1 & 0x3e03e0003e03e0);
+  both = (both & 0x3ff000003ff) | (both >> 2 & 0xffc00000ffc00);
+  position += first_width;
+  return (struct number_pair){{(uint32_t)both, both >> 32},
+                              {position, position + (unsigned)__builtin_ctz(second_ends) + 1}};
 }
 
 uint64_t bit_read_number(const struct bit_stream *stream, uint64_t *position, struct arena *arena) {
@@ -118,10 +164,15 @@ static void grow_operands(struct bit_block *block, uint64_t position, uint32_t k
 static struct bit_field define_scalar(const struct bit_block *block, struct cursor *cursor, uint32_t encoding) {
   uint64_t width = encoding == ENCODING_CHARACTER ? 6 : read_chunks(cursor, 5);
   if (width > 32 || (encoding == ENCODING_CHUNKS && width == 1)) bit_corrupt(block->arena, "a field has a bad width");
-  struct bit_field field = {.mask = (uint32_t)low_mask((unsigned)width), .width = (uint32_t)width};
-  if (encoding == ENCODING_CHUNKS && width) {
-    field.mask >>= 1;
-    field.more = field.mask + 1;
+  struct bit_field field = {
+      .masks = {(uint32_t)low_mask((unsigned)width)}, .width = (uint32_t)width, .ends = 1ULL << width};
+  if (encoding != ENCODING_CHUNKS || !width) return field;
+  uint32_t mask = field.masks[0] >>= 1;
+  field.more = mask + 1;
+  field.ends = 1ULL << (WINDOW_BITS + 1);
+  for (unsigned i = 0; i < COUNT_OF(field.masks) && (i + 1) * width < 32; i++) {
+    field.masks[i] = mask << i * (width - 1);
+    field.may_end |= 1U << (i + 1) * width;
   }
   return field;
 }
@@ -136,7 +187,7 @@ static void define_abbreviation(struct bit_block *block) {
   for (uint32_t i = 0; i < count; i++) {
     uint32_t encoding = read_fixed(&cursor, 1) ? 0 : read_fixed(&cursor, 3) | 8;
     if (!encoding) {
-      *field++ = (struct bit_field){.literal = read_chunks(&cursor, 8)};
+      *field++ = (struct bit_field){.literal = read_chunks(&cursor, 8), .ends = 1};
     } else if ((encoding &= 7) == ENCODING_FIXED || encoding == ENCODING_CHUNKS) {
       *field++ = define_scalar(block, &cursor, encoding);
     } else if (encoding == ENCODING_CHARACTER) {
@@ -152,7 +203,7 @@ static void define_abbreviation(struct bit_block *block) {
     }
   }
   /* Zig defines one with an array in the middle, and LLVM objects only when a record uses it. */
-  static const struct bit_field no_code = {0};
+  static const struct bit_field no_code = {.ends = 1};
   if (!is_usable) abbreviation = (struct abbreviation){&no_code, 1, TAIL_UNUSABLE};
   block->defined_until = block->position = position_of(&cursor);
   array_push(block->arena, &block->abbreviations, abbreviation);
@@ -202,12 +253,16 @@ static __attribute__((noinline)) bool read_tail(struct bit_block *block, const s
     read_blob(block, position_of(&cursor), length);
     return true;
   }
-  struct bit_field element = abbreviation->fields[abbreviation->scalar_count];
-  if (unlikely(!element.width && length > 64)) bit_corrupt(block->arena, "an array's elements have no bits");
+  const struct bit_field *element = &abbreviation->fields[abbreviation->scalar_count];
+  if (unlikely(!element->width && length > 64)) bit_corrupt(block->arena, "an array's elements have no bits");
   if (unlikely(length > block->capacity - block->count))
-    grow_operands(block, position_of(&cursor), block->count, length, max_u32(element.width, 1));
+    grow_operands(block, position_of(&cursor), block->count, length, max_u32(element->width, 1));
   uint64_t *first = block->operands + block->count;
-  for (uint64_t *operand = first; operand != first + length; operand++) *operand = read_field(&cursor, &element);
+  if (element->more)
+    for (uint64_t *operand = first; operand != first + length; operand++) *operand = read_field(&cursor, element);
+  else
+    for (uint64_t *operand = first; operand != first + length; operand++)
+      *operand = element->literal | read_fixed(&cursor, element->width);
   if (unlikely(abbreviation->tail == TAIL_CHARACTERS)) expand_characters(first, length);
   block->count += (uint32_t)length;
   block->position = position_of(&cursor);
@@ -232,7 +287,7 @@ static __attribute__((noinline)) bool read_structure(struct bit_block *block) {
 }
 
 static __attribute__((noinline)) bool read_long_record(struct bit_block *block, uint64_t position, uint64_t count) {
-  grow_operands(block, position, 0, count, 6);
+  grow_operands(block, position, 1, count, 6);
   return bit_next(block);
 }
 
@@ -241,13 +296,21 @@ bool bit_next(struct bit_block *block) {
   struct cursor cursor = cursor_at(block->stream, block->position);
   uint32_t id = (uint32_t)consume(&cursor, block->width) & block->id_mask;
   if (id == UNABBREVIATED) {
-    block->code = (uint32_t)read_number(&cursor) & LARGEST_CODE;
-    uint64_t count = read_number(&cursor);
-    if (unlikely(count > block->capacity)) return read_long_record(block, position_of(&cursor), count);
+    const struct bit_stream *stream = block->stream;
+    struct number_pair pair = read_pair(stream, position_of(&cursor));
+    block->code = (uint32_t)pair.values[0] & LARGEST_CODE;
+    uint64_t count = pair.values[1], position = pair.ends[1], before_last = position;
+    if (unlikely(count >= block->capacity)) return read_long_record(block, position, count);
     block->count = (uint32_t)count;
-    for (uint64_t *operand = block->operands, *end = operand + count; operand != end; operand++)
-      *operand = read_number(&cursor);
-    block->position = position_of(&cursor);
+    /* An odd count reads one too many. */
+    for (uint64_t *operand = block->operands, *end = operand + count; operand < end; operand += 2) {
+      pair = read_pair(stream, position);
+      operand[0] = pair.values[0];
+      operand[1] = pair.values[1];
+      before_last = pair.ends[0];
+      position = pair.ends[1];
+    }
+    block->position = position - ((position - before_last) & -(count & 1));
   } else {
     if (unlikely(id - FIRST_ABBREVIATION >= block->abbreviations.count))
       return id < UNABBREVIATED ? read_structure(block) : undefined_abbreviation(block);

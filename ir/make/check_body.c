@@ -11,29 +11,37 @@ struct checker {
   struct ir_builder *builder;
   struct arena *arena;
   struct ir_body *body;
-  /* By instruction: the block from which on its value exists, or NULL if it never does. */
-  const struct ir_block **homes;
+  uint32_t *homes; /* by instruction: the block from which on its value exists, or IR_NO_INDEX if it never does */
   struct incoming *incoming; /* by block */
 };
 
 /* An invoke's result exists only where the edge to its normal successor dominates. */
-static const struct ir_block *home_of_invoke(const struct ir_body *body, const struct ir_block *block) {
+static uint32_t home_of_invoke(const struct ir_body *body, const struct ir_block *block) {
   const struct ir_block *normal = &body->blocks[block->successors[0].block];
-  if (block->successors[0].index) return NULL;
+  if (block->successors[0].index) return IR_NO_INDEX;
   for (uint32_t i = 1; i < normal->predecessor_count; i++)
-    if (!ir_dominates(normal, &body->blocks[normal->predecessors[i].block])) return NULL;
-  return normal;
+    if (!ir_dominates(normal, &body->blocks[normal->predecessors[i].block])) return IR_NO_INDEX;
+  return block->successors[0].block;
 }
 
-static void find_homes(struct checker *checker) {
-  const struct ir_body *body = checker->body;
-  const struct ir_block **homes = checker->homes;
-  for (uint32_t i = 0; i < body->argument_count; i++) homes[i] = body->blocks;
-  for (const struct ir_block *block = body->blocks; block < body->blocks + body->block_count; block++) {
-    const struct ir_block *home = block->position == IR_NO_INDEX ? NULL : block;
-    for (uint32_t i = block->first, end = block->end; i < end; i++) homes[i] = home;
-    if (home && ir_terminator(body, block)->opcode == IR_INVOKE) homes[block->end - 1] = home_of_invoke(body, block);
+/* A block writes whole strides, and the next one overwrites the excess. So few blocks need a second turn. */
+static uint32_t *find_homes(const struct ir_body *body, struct arena *arena) {
+  enum { STRIDE = 16 };
+  uint32_t *homes = arena_raw(arena, uint32_t, (size_t)body->instruction_count + STRIDE);
+  memset(homes, 0, body->argument_count * sizeof *homes);
+  for (uint32_t index = 0; index < body->block_count; index++) {
+    const struct ir_block *block = &body->blocks[index];
+    uint32_t home = block->position == IR_NO_INDEX ? IR_NO_INDEX : index, four[4] = {home, home, home, home};
+    for (uint32_t *at = homes + block->first; at < homes + block->end; at += STRIDE) {
+      memcpy(at, four, sizeof four);
+      memcpy(at + 4, four, sizeof four);
+      memcpy(at + 8, four, sizeof four);
+      memcpy(at + 12, four, sizeof four);
+    }
+    if (ir_terminator(body, block)->opcode == IR_INVOKE && home == index)
+      homes[block->end - 1] = home_of_invoke(body, block);
   }
+  return homes;
 }
 
 _Noreturn static void reject_use(const struct checker *checker) {
@@ -42,8 +50,8 @@ _Noreturn static void reject_use(const struct checker *checker) {
 }
 
 static inline void check_available(const struct checker *checker, const struct ir_block *block, ir_value value) {
-  const struct ir_block *home = checker->homes[value];
-  if (unlikely(!home || !ir_dominates(home, block))) reject_use(checker);
+  uint32_t home = checker->homes[value];
+  if (unlikely(home == IR_NO_INDEX || !ir_dominates(&checker->body->blocks[home], block))) reject_use(checker);
 }
 
 static inline void check_uses(const struct checker *checker, const struct ir_block *block, uint32_t user,
@@ -259,10 +267,9 @@ void ir_check_body(struct ir_builder *builder) {
   if (builder->is_screened && body->block_count == 1 && !builder->doubts.count) return;
   struct arena_mark mark = arena_mark(arena);
   struct checker checker = {.builder = builder, .arena = arena, .body = body};
-  checker.homes = arena_raw(arena, const struct ir_block *, body->instruction_count);
+  checker.homes = find_homes(body, arena);
   checker.incoming = arena_raw(arena, struct incoming, body->block_count);
   memset(checker.incoming, 0xff, body->block_count * sizeof *checker.incoming);
-  find_homes(&checker);
   for (uint32_t i = 0; i < body->block_count; i++) check_phis(&checker, &body->blocks[i]);
   if (builder->is_screened) {
     check_far_uses(&checker);
