@@ -118,23 +118,6 @@ static void pass_demand_on(struct sweep *sweep, node_id id, uint64_t bits) {
   if (!op_is(sweep->dag, node_op(sweep->dag, id), OP_PINNED)) pass_demand(sweep, id, bits);
 }
 
-/* They start out unused. */
-static void count_new_nodes(struct sweep *sweep) {
-  struct dag *dag = sweep->dag;
-  index_array uses = {dag->uses, dag->counted, sweep->uses_capacity};
-  array_reserve(dag->arena, &uses, dag->node_count - dag->counted);
-  memset(uses.items + dag->counted, 0, (dag->node_count - dag->counted) * sizeof *uses.items);
-  dag->uses = uses.items;
-  dag->counted = dag->node_count;
-  sweep->uses_capacity = uses.capacity;
-}
-
-static void add_use(struct dag *dag, node_id id) {
-  if (dag->uses[id]++) return;
-  const struct node *node = node_at(dag, id);
-  for (uint32_t i = 0; i < input_count(dag, node); i++) add_use(dag, node_inputs(dag, node)[i]);
-}
-
 static void drop_use(struct sweep *sweep, node_id id) {
   struct dag *dag = sweep->dag;
   array_push(dag->arena, &sweep->dying, id);
@@ -153,8 +136,7 @@ node_id reshape_load(struct sweep *sweep, node_id load, dag_type type, node_id o
   dag_edit_at(dag, load);
   node_id address = offset ? dag_binary(dag, OP_ADD, before, offset) : before;
   dag_edit_at(dag, sweep->cursor);
-  count_new_nodes(sweep);
-  add_use(dag, address);
+  dag_add_use(dag, address);
   demand(sweep, address, ALL_BITS);
   drop_use(sweep, before);
   dag->nodes[load] = (struct node){OP_LOAD, 0, type, {address, pack_access(access)}};
@@ -167,8 +149,7 @@ static __attribute__((noinline)) void replace(struct sweep *sweep, node_id with)
   struct dag *dag = sweep->dag;
   node_id id = sweep->cursor;
   dag_replace(dag, id, with);
-  count_new_nodes(sweep);
-  add_use(dag, with);
+  dag_add_use(dag, with);
   for (uint32_t i = 0; i < input_count(dag, &sweep->node); i++) drop_use(sweep, node_inputs(dag, &sweep->node)[i]);
   if (sweep->has_asked && is_partly_wanted(&sweep->node)) bitset_add(sweep->altered, id);
   sweep->has_edited = true;
@@ -220,23 +201,35 @@ static inline void demand_for_access(struct sweep *sweep, const struct node *nod
          ALL_BITS >> (-8U * unpack_access(node->in[2]).narrow & 63));
 }
 
+enum { SKIPPED, VISITED, ACCESS, OTHER, KINDS };
+
+#define KIND_OF(op, inputs, properties)             \
+  ((op) == OP_PARAM                       ? VISITED \
+   : !(inputs) && !((properties)&OP_LIST) ? SKIPPED \
+   : !((properties)&OP_PINNED)            ? VISITED \
+   : (op) == OP_LOAD || (op) == OP_STORE  ? ACCESS  \
+                                          : OTHER)
+
 /* What a pinned node reads does not depend on its users. So those are done first, each kind in a loop of its own,
  * where branches can be predicted. Returns the others but leaves, in order. */
 static index_array demand_for_pinned(struct sweep *sweep) {
-  enum { SKIPPED, VISITED, ACCESS, OTHER, KINDS };
+  static const uint8_t kinds[] = {
+#define OP(NAME, name, inputs, properties) KIND_OF(OP_##NAME, inputs, properties),
+#include "dag/ops.def"
+#undef OP
+  };
   const struct dag *dag = sweep->dag;
   size_t end = sweep->cursor;
   node_id *lists[KINDS], *next[KINDS];
   for (int kind = 0; kind < KINDS; kind++) lists[kind] = next[kind] = arena_raw(dag->arena->scratch, node_id, end);
+  const struct node *nodes = dag->nodes;
+  const struct op_info *ops = dag->ops;
   for (size_t id = 1; id < end; id++) {
-    const struct node *node = &dag->nodes[id];
-    const struct op_info *info = &dag->ops[node->op];
-    unsigned is_pinned = !!(info->properties & OP_PINNED), is_access = (node->op == OP_LOAD) | (node->op == OP_STORE);
-    unsigned has_inputs = (info->inputs | (info->properties & OP_LIST)) != 0, is_live = dag->uses[id] != 0;
-    unsigned is_visited = (~is_pinned & has_inputs) | (node->op == OP_PARAM);
-    *next[is_visited | ((OTHER - is_access) & -(is_pinned & has_inputs & is_live))]++ = (node_id)id;
+    unsigned op = nodes[id].op;
+    *next[op < OP_FIRST_TARGET ? kinds[op] : KIND_OF(op, ops[op].inputs, ops[op].properties)]++ = (node_id)id;
   }
-  for (const node_id *id = lists[ACCESS]; id != next[ACCESS]; id++) demand_for_access(sweep, node_at(dag, *id));
+  for (const node_id *id = lists[ACCESS]; id != next[ACCESS]; id++)
+    if (dag->uses[*id]) demand_for_access(sweep, node_at(dag, *id));
   for (const node_id *id = lists[OTHER]; id != next[OTHER]; id++) demand_inputs(sweep, node_at(dag, *id), ALL_BITS);
   if (dag->has_loops) demand_cyclic_arguments(sweep);
   return (index_array){.items = lists[VISITED], .count = (uint32_t)(next[VISITED] - lists[VISITED])};
@@ -300,7 +293,6 @@ bool combine(struct dag *dag) {
   struct sweep sweep = {.dag = dag, .cursor = end, .has_edited = combine_stores(dag, &used)};
   dag_count_uses(dag);
   known_forget_all(dag);
-  sweep.uses_capacity = dag->counted;
   sweep.demanded = arena_new(dag->arena->scratch, uint64_t, end);
   sweep.addresses = bitset_new(dag->arena, end);
   sweep.altered = bitset_new(dag->arena, end);
@@ -314,7 +306,7 @@ bool combine(struct dag *dag) {
     else
       visit_pure(&sweep, id);
   }
-  count_new_nodes(&sweep);
+  dag_extend_uses(dag);
   dag->has_kept_uses = true;
   dag->is_edited |= sweep.has_edited || dag->node_count != end;
   if (!sweep.has_edited) return false;

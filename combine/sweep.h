@@ -14,7 +14,6 @@ struct sweep {
   uint64_t *addresses; /* the set of nodes that some access takes as its address */
   uint64_t *altered;   /* the set of nodes whose unread bits may have changed */
   index_array dying;
-  uint32_t uses_capacity;
   bool has_edited;
   bool has_asked; /* a rule has looked at `wanted` */
 };

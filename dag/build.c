@@ -89,9 +89,10 @@ node_id dag_extract(struct dag *dag, node_id vector, uint32_t lane) {
   return dag_op(dag, OP_EXTRACT, lane_holder(dag, node_type(dag, vector)), vector, dag_const(dag, TYPE_I32, lane), 0);
 }
 
-/* Only an atomic one can be expanded, and a word is seldom split. */
+/* Only an atomic one can be expanded, and an aligned word is not split. */
 static node_id make_access(struct dag *dag, struct node node, dag_type type, struct access access) {
-  bool may_change = access.ordering || (dag->splits_early && type != dag->target->word_type);
+  bool is_aligned_word = type == dag->target->word_type && 8U << access.align_log2 >= type && !access.narrow;
+  bool may_change = access.ordering || (dag->splits_early && !is_aligned_word);
   return unlikely(may_change) ? dag_make(dag, node) : dag_make_exactly(dag, node);
 }
 

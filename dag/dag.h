@@ -70,13 +70,14 @@ struct dag {
   ARRAY(struct block) blocks; /* once finished, in the order they were started */
   ARRAY(struct edge) edges;   /* edge 0 is none */
 
-  block_id current;  /* where new nodes go */
-  uint32_t location; /* what they get */
-  uint32_t *uses;    /* by node, from dag_count_uses; 0 for a dead one. Later nodes count as used once. */
-  uint32_t counted;  /* the length of `uses` */
+  block_id current;                /* where new nodes go */
+  uint32_t location;               /* what they get */
+  uint32_t *uses;                  /* by node, from dag_count_uses; 0 for a dead one. Later nodes count as used once. */
+  uint32_t counted, uses_capacity; /* the length of `uses`, and its room */
   bool is_irreducible, has_loops, has_flow, is_edited;
   bool has_kept_uses;   /* the last edits kept `uses` at or above the truth, so a rebuild need not count */
   bool splits_early;    /* illegal integers are taken apart as they are made; see legalize/early.c */
+  bool has_unsplit;     /* that has left a node of a legal type to the rebuild */
   bool has_legal_types; /* set by legalization; from then on no rule may make an illegal type */
 
   const struct op_info *ops;
@@ -184,10 +185,8 @@ struct input_pair {
 };
 
 static inline struct input_pair input_pair(const struct dag *dag, const struct node *node) {
-  static const uint32_t masks[4][2] = {{0, 0}, {~0U, 0}, {~0U, ~0U}, {~0U, ~0U}};
   const struct op_info *info = &dag->ops[node->op];
-  const uint32_t *mask = masks[info->inputs];
-  return (struct input_pair){node->in[0] & mask[0], node->in[1] & mask[1],
+  return (struct input_pair){node->in[0] & info->masks[0], node->in[1] & info->masks[1],
                              (info->inputs | (info->properties & OP_LIST)) > 2};
 }
 
@@ -391,6 +390,12 @@ bool dag_loop_contains(const struct dag *dag, block_id header, block_id id);
 
 /* Counts each node's uses by live nodes and by the edges of live parameters. An effect counts itself. */
 void dag_count_uses(struct dag *dag);
+
+/* Counts one more use of a node, and if it was dead or is new, those that it makes in turn. */
+void dag_add_use(struct dag *dag, node_id id);
+
+/* Extends `uses` to the nodes that were made since, as unused. */
+void dag_extend_uses(struct dag *dag);
 
 /* Makes `uses` no lower than the truth, by counting only if the last edits did not keep it so. */
 void dag_bound_uses(struct dag *dag);

@@ -12,27 +12,27 @@ static void copy_flow(struct dag *dag, const struct dag *old) {
   dag->has_flow = old->has_flow;
 }
 
-struct flat_copy start_flat_copy(struct rebuild *rebuild, index_array changing) {
+bool start_flat_copy(struct flat_copy *copy, struct rebuild *rebuild, index_array changing) {
   const struct dag *old = &rebuild->old;
   struct arena *scratch = old->arena->scratch;
-  uint8_t *stops = arena_new(scratch, uint8_t, old->node_count);
+  uint8_t *stops = rebuild->stops = arena_new(scratch, uint8_t, old->node_count);
   copy_flow(rebuild->dag, old);
   array_for_each (id, &changing) stops[*id] = true;
   const node_id *first_added = rebuild->first_added;
   struct block *blocks = rebuild->dag->blocks.items;
+  bool can_stop = true;
   for (size_t id = ENTRY_BLOCK, count = old->blocks.count; id < count; id++) {
     struct block *block = &blocks[id];
     stops[block->first] |= block->params.count != 0;
+    can_stop &= (block->params.count == 0) | (node_op(old, block->first) == OP_PARAM);
     stops[block->end - 1] |= ends_on_constant(old, block) | (first_added && first_added[id]);
     block->end = block->params.count = 0;
   }
   for (const struct edge *edge = edge_at(old, 1), *end = array_end(&old->edges); edge != end; edge++)
     stops[block_terminator(old, edge->from)] |= block_at(old, edge->to)->params.count != 0;
-  return (struct flat_copy){.rebuild = rebuild,
-                            .stops = stops,
-                            .positions = arena_raw(scratch, node_id, old->node_count),
-                            .block = ENTRY_BLOCK,
-                            .sites = arena_raw(scratch, node_id, old->node_count)};
+  *copy = (struct flat_copy){.rebuild = rebuild, .sites = arena_raw(scratch, node_id, old->node_count)};
+  if (old->locations || old->debug_values.count) copy->positions = arena_raw(scratch, node_id, old->node_count);
+  return can_stop;
 }
 
 static inline struct packed with_moved_inputs(const struct node *node, uint32_t first, uint32_t second,
@@ -41,44 +41,49 @@ static inline struct packed with_moved_inputs(const struct node *node, uint32_t 
   return (struct packed){old.head ^ moves.head, old.tail ^ moves.tail};
 }
 
-/* Each node is written out, and a dead one is then overwritten by the next. */
-node_id copy_run(struct flat_copy *copy, node_id id, node_id end) {
-  static const uint32_t input_masks[4][4] = {{0}, {~0U}, {~0U, ~0U}, {~0U, ~0U, ~0U}};
+static void copy_debug_facts(const struct flat_copy *copy, node_id first, node_id end, node_id position) {
+  const struct dag *old = &copy->rebuild->old;
+  for (node_id id = first; id < end; id++) {
+    copy->positions[id] = position;
+    if (old->locations) copy->rebuild->dag->locations[position] = old->locations[id];
+    position += old->uses[id] != 0;
+  }
+}
+
+node_id copy_run(struct flat_copy *copy, node_id start, node_id end) {
   const struct rebuild *rebuild = copy->rebuild;
   const struct dag *old = &rebuild->old;
   struct dag *dag = rebuild->dag;
-  uint32_t *moves = rebuild->moves, count = dag->node_count;
+  uint32_t *moves = rebuild->moves, count = dag->node_count, room = dag->shared_room, site_count = copy->site_count;
   /* Making room is left to the constructor. */
-  end = min_u32(end, id + min_u32(dag->node_capacity - count, dag->shared_room) - 1);
+  end = min_u32(end, start + min_u32(dag->node_capacity - count, room) - 1);
+  size_t id = start;
   for (; id < end; id++) {
-    const struct node *source = node_at(old, id);
-    unsigned properties = dag->ops[source->op].properties;
-    const uint32_t *masks = input_masks[dag->ops[source->op].inputs];
-    uint32_t first = moves[source->in[0] & masks[0]], second = moves[source->in[1] & masks[1]];
-    uint32_t third = moves[source->in[2] & masks[2]], live = mask_if(old->uses[id]);
+    if (unlikely(!old->uses[id] && !rebuild->stops[id])) continue;
+    const struct node *source = &old->nodes[id];
+    const struct op_info *info = &dag->ops[source->op];
+    uint32_t first = moves[source->in[0] & info->masks[0]], second = moves[source->in[1] & info->masks[1]];
+    uint32_t third = moves[source->in[2] & info->masks[2]], properties = info->properties;
     struct packed node = with_moved_inputs(source, first, second, third);
 
-    /* A node that may have an equal is left to the constructor too. */
+    /* So is a node that may have an equal, and a list that is no site. */
     node_id *slot = &dag->shared[hash_plain(node) & dag->shared_mask];
-    uint32_t shared = mask_if(!(properties & OP_PINNED)) & live;
-    uint32_t is_odd = (properties & OP_PLACEHOLDER) | ((properties & (OP_LIST | OP_SITE)) == OP_LIST);
-    uint32_t doubts = any_changed(first | second | third) | is_odd | rebuild->values[id] | (*slot & shared);
-    if (unlikely((doubts & live) | copy->stops[id])) break;
+    uint32_t shared = mask_if(!(properties & OP_PINNED));
+    uint32_t is_odd = (properties ^ properties / (OP_SITE / OP_LIST)) & (OP_LIST | OP_PLACEHOLDER);
+    if (unlikely(any_changed(first | second | third) | is_odd | (*slot & shared) | rebuild->stops[id])) break;
 
     *slot |= count & shared;
-    dag->shared_room += shared;
+    room += shared;
     store_node(dag, count, node, old->homes[id]);
-    if (unlikely(old->locations)) dag->locations[count] = old->locations[id];
-    copy->positions[id] = count;
-    rebuild->values[id] = count & live;
-    moves[id] = (id ^ count) | ~live;
-    copy->sites[copy->site_count] = count;
-    copy->site_count += !!(properties & OP_SITE);
-    copy->block += !!(properties & OP_TERMINATOR & ~OP_EFFECT);
-    count -= live;
+    rebuild->values[id] = copy->sites[site_count] = count;
+    site_count += properties / OP_SITE & 1;
+    moves[id] = (node_id)id ^ count++;
   }
+  if (unlikely(copy->positions)) copy_debug_facts(copy, start, (node_id)id, dag->node_count);
   dag->node_count = count;
-  return id;
+  dag->shared_room = room;
+  copy->site_count = site_count;
+  return (node_id)id;
 }
 
 static bool move_site_inputs(const struct rebuild *rebuild, node_id id) {

@@ -41,7 +41,10 @@ static void find_loops(struct dag *dag) {
   block_id *merged = arena_raw(dag->arena, block_id, dag->blocks.count);
   for (block_id id = 0; id < dag->blocks.count; id++) merged[id] = id;
   index_array work = {0};
+  bool *closes_cycle = arena_new(dag->arena, bool, dag->blocks.count);
+  array_for_each (edge, &dag->edges) closes_cycle[edge->to] |= edge->from >= edge->to;
   for (block_id header = dag->blocks.count - 1; header; header--) {
+    if (likely(!closes_cycle[header])) continue;
     for_each_incoming (edge, dag, header) {
       block_id from = edge_at(dag, edge)->from;
       if (from >= header && (!dag->is_irreducible || dag_dominates(dag, header, from)))
@@ -160,8 +163,10 @@ static void guess_by_depth(struct dag *dag) {
   for (struct block *block = block_at(dag, ENTRY_BLOCK), *end = array_end(&dag->blocks); block != end; block++) {
     block->frequency = frequencies[min_u32(block->loop_depth, COUNT_OF(frequencies) - 1)];
     if (block->is_cold) block->frequency *= cold_share;
-    uint32_t count = block->edge_count, share = count <= 2 ? 2U * CERTAIN >> count : max_u32(CERTAIN / count, 1);
-    for (struct edge *edge = edge_at(dag, block->first_edge); count--; edge++) edge->probability = share;
+  }
+  for (struct edge *edge = edge_at(dag, 1), *end = array_end(&dag->edges); edge != end; edge++) {
+    uint32_t count = block_at(dag, edge->from)->edge_count;
+    edge->probability = count <= 2 ? 2U * CERTAIN >> count : max_u32(CERTAIN / count, 1);
   }
 }
 

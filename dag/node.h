@@ -36,7 +36,13 @@ enum op_property {
 struct op_info {
   const char *name;
   uint16_t inputs, properties;
+  uint32_t masks[3]; /* all ones for each slot that holds an input */
 };
+
+#define OP_INFO(name, inputs, properties)                                           \
+  {                                                                                 \
+    name, inputs, properties, { -((inputs) > 0), -((inputs) > 1), -((inputs) > 2) } \
+  }
 
 /* Flags are promises: a node that breaks one is poison. Sharing two nodes keeps the flags they have in common. */
 enum {

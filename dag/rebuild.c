@@ -57,6 +57,11 @@ static void translate(struct rebuild *rebuild, node_id id) {
                                  : rebuild_copy(rebuild, id));
 }
 
+static void translate_early(struct rebuild *rebuild, node_id id) {
+  if (rebuild->stops) rebuild->stops[id] = true;
+  translate(rebuild, id);
+}
+
 /* Translates a pure node that its user comes before, and whatever it needs in turn. */
 static void translate_ahead(struct rebuild *rebuild, node_id root) {
   const struct dag *old = &rebuild->old;
@@ -75,14 +80,14 @@ static void translate_ahead(struct rebuild *rebuild, node_id root) {
     pending->count--;
     if (rebuild->values[id]) continue;
     dag_ensure(old, id && !op_is(old, node->op, OP_PINNED));
-    translate(rebuild, id);
+    translate_early(rebuild, id);
   }
 }
 
 static inline void require(struct rebuild *rebuild, node_id id) {
   if (likely(rebuild->values[id])) return;
   if (op_is(&rebuild->old, node_op(&rebuild->old, id), OP_LEAF))
-    translate(rebuild, id);
+    translate_early(rebuild, id);
   else
     translate_ahead(rebuild, id);
 }
@@ -386,14 +391,18 @@ static void start_rebuild(struct rebuild *rebuild) {
   dag_restart(rebuild->dag, count);
 }
 
+static void note_position(const struct flat_copy *copy, node_id id) {
+  if (unlikely(copy->positions)) copy->positions[id] = copy->rebuild->dag->node_count;
+}
+
 /* end_block, where the edges are there already. False if one of them is lost. */
 static bool end_flat_block(struct flat_copy *copy, node_id terminator) {
   struct rebuild *rebuild = copy->rebuild;
   struct dag *dag = rebuild->dag;
   const struct dag *old = &rebuild->old;
-  const struct block *block = block_at(old, copy->block);
-  require_added(rebuild, copy->block++);
-  copy->positions[terminator] = dag->node_count;
+  const struct block *block = block_at(old, dag->current);
+  require_added(rebuild, dag->current);
+  note_position(copy, terminator);
   require_inputs(rebuild, node_at(old, terminator));
   if (decided_edge(rebuild, node_at(old, terminator)) >= 0) return false;
   const struct edge *first = edge_at(old, block->first_edge);
@@ -413,23 +422,20 @@ static bool copy_flat(struct rebuild *rebuild, index_array changing) {
   struct dag *dag = rebuild->dag;
   const struct dag *old = &rebuild->old;
   start_rebuild(rebuild);
-  struct flat_copy copy = start_flat_copy(rebuild, changing);
+  struct flat_copy copy;
+  if (!start_flat_copy(&copy, rebuild, changing)) return false;
   for (node_id id = 1, end = array_last(&old->blocks).end; (id = copy_run(&copy, id, end)) != end; id++) {
-    const struct block *block = block_at(old, dag->current = copy.block);
+    const struct block *block = block_at(old, dag->current = old->homes[id]);
     if (old->locations) dag->location = dag->locations[dag->node_count - 1];
-    if (id == block->first && block->params.count) {
-      open_block_with_params(rebuild, copy.block);
-      for (; node_op(old, id) == OP_PARAM; id++) copy.positions[id] = dag->node_count;
-      if (id != block->first) {
-        id--;
-        continue;
-      }
-    }
-    copy.positions[id] = dag->node_count;
-    if (id == block->end - 1) {
+    if (node_op(old, id) == OP_PARAM) {
+      open_block_with_params(rebuild, dag->current);
+      for (; node_op(old, id + 1) == OP_PARAM; id++) note_position(&copy, id);
+      note_position(&copy, id);
+    } else if (id == block->end - 1) {
       if (!end_flat_block(&copy, id)) return false;
-    } else if (old->uses[id] && !rebuild->values[id]) {
-      copy_node(rebuild, id);
+    } else {
+      note_position(&copy, id);
+      if (old->uses[id] && !rebuild->values[id]) copy_node(rebuild, id);
     }
     if (!has_same_flow(rebuild)) return false;
   }

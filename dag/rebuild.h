@@ -16,6 +16,7 @@ struct rebuild {
   /* The copier's own. */
   uint32_t *moves; /* by old node: its id xor the new one's, if that is of the same operation and type; else CHANGED */
   bool (*keeps)(const struct dag *old, const struct node *node);
+  uint8_t *stops; /* by old node, during a flat copy */
   bool has_lost_edges;
   index_array pending, arguments;
   ARRAY(dag_type) types;

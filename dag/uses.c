@@ -14,9 +14,9 @@ static inline void count_use(struct counter *counter, node_id id) {
 }
 
 /* For any node. The sweep itself does the common ones. */
-static __attribute__((noinline)) void count_inputs(struct counter *counter, node_id id) {
+static __attribute__((noinline)) void count_inputs(struct counter *counter, node_id id, node_id cursor) {
   const struct dag *dag = counter->dag;
-  for (counter->cursor = id;; id = array_pop(&counter->passed)) {
+  for (counter->cursor = cursor;; id = array_pop(&counter->passed)) {
     const struct node *node = node_at(dag, id);
     if (node->op == OP_PARAM) {
       for_each_incoming (edge, dag, dag->homes[id]) count_use(counter, edge_argument(dag, edge, node->in[0]));
@@ -36,7 +36,7 @@ void dag_count_uses(struct dag *dag) {
     uint32_t count = uses[id] += has_effect(dag, node);
     struct input_pair inputs = input_pair(dag, node);
     if (unlikely(inputs.has_more || node->op == OP_PARAM || max_u32(inputs.first, inputs.second) >= id)) {
-      if (count) count_inputs(&counter, id);
+      if (count) count_inputs(&counter, id, id);
       continue;
     }
     /* No branch could learn which nodes are dead. */
@@ -45,8 +45,22 @@ void dag_count_uses(struct dag *dag) {
   }
   uses[0] = 0;
   dag->uses = uses;
-  dag->counted = dag->node_count;
+  dag->counted = dag->uses_capacity = dag->node_count;
   dag->has_kept_uses = false;
+}
+
+void dag_extend_uses(struct dag *dag) {
+  index_array uses = {dag->uses, dag->counted, dag->uses_capacity};
+  array_reserve(dag->arena, &uses, dag->node_count - dag->counted);
+  memset(uses.items + dag->counted, 0, (dag->node_count - dag->counted) * sizeof *uses.items);
+  dag->uses = uses.items;
+  dag->counted = dag->node_count;
+  dag->uses_capacity = uses.capacity;
+}
+
+void dag_add_use(struct dag *dag, node_id id) {
+  if (dag->counted != dag->node_count) dag_extend_uses(dag);
+  if (!dag->uses[id]++) count_inputs(&(struct counter){.dag = dag, .uses = dag->uses}, id, 0);
 }
 
 /* The counts of a graph without edits stay exact. */

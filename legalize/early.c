@@ -75,7 +75,11 @@ static bool can_split(const struct dag *dag, const struct node *node) {
 }
 
 node_id split_early(struct dag *dag, const struct node *node) {
-  if (likely(is_legal_node(dag, node)) || !can_split(dag, node)) return 0;
+  if (likely(is_legal_node(dag, node))) return 0;
+  if (!can_split(dag, node)) {
+    dag->has_unsplit |= is_legal_type(dag, node->type);
+    return 0;
+  }
   struct splitter splitter = {dag, dag, legal_input, integer_input, wrap, any_extension};
   dag->splits_early = false;
   node_id result = split_node(&splitter, node);

@@ -13,7 +13,7 @@ struct ballot {
 
 static bool is_narrow(const struct dag *dag, node_id id) {
   dag_type type = node_type(dag, id);
-  return (type < TYPE_I64) & !legality_of(dag)->is_legal[min_u32(type, TYPE_I64)];
+  return type < TYPE_I64 && !legality_of(dag)->is_legal[type];
 }
 
 static void vote(struct ballot *ballot, node_id id, unsigned votes) {
@@ -33,11 +33,14 @@ static void cast_own_votes(struct ballot *ballot) {
                                                       [OP_ASHR] = WANTS_SIGN,
                                                       [OP_ICMP] = WANTS_EITHER};
   const struct dag *dag = ballot->dag;
-  for (node_id id = 1; id < dag->node_count; id++) {
-    const struct node *node = node_at(dag, id);
+  const struct node *nodes = dag->nodes;
+  const bool *is_legal = legality_of(dag)->is_legal;
+  for (size_t id = 1, count = dag->node_count; id < count; id++) {
+    const struct node *node = &nodes[id];
     unsigned votes = first_input_votes[node->op];
     /* Node 0 stands in where there is no vote, which spares a branch that is hard to predict. */
-    if (likely(!is_narrow(dag, node->in[0] & mask_if(votes))) || !dag->uses[id]) continue;
+    dag_type type = nodes[node->in[0] & mask_if(votes)].type;
+    if (likely(type >= TYPE_I64 || is_legal[type]) || !dag->uses[id]) continue;
     if (node->op == OP_ICMP && node->in[2] & IF_SIGNED) votes = WANTS_SIGN;
     vote(ballot, node->in[0], votes | HAS_OWN_VOTE);
     if (node->op == OP_ICMP) vote(ballot, node->in[1], votes | HAS_OWN_VOTE);

@@ -46,9 +46,17 @@ static index_array split_vectors(struct dag *dag, bool (*improve)(struct dag *da
   }
 }
 
+/* Ends early splitting, and tells whether that did all the work. */
+static bool leaves_nothing(struct dag *dag) {
+  finish_early_splits(dag);
+  dag_bound_uses(dag);
+  if (!is_split_already(dag)) return false;
+  if (dag->function->options->verify) dag_ensure(dag, !find_nodes_to_split(dag).count);
+  return true;
+}
+
 void legalize(struct dag *dag, bool (*improve)(struct dag *dag)) {
-  if (dag->splits_early) finish_early_splits(dag);
-  index_array to_split = split_vectors(dag, improve);
+  index_array to_split = dag->splits_early && leaves_nothing(dag) ? (index_array){0} : split_vectors(dag, improve);
   dag->has_legal_types = true;
   if (!to_split.count && is_tidy(dag))
     dag_skip_rebuild(dag);

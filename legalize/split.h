@@ -22,6 +22,9 @@ bool stays_whole(const struct dag *dag, const struct node *node);
 /* The live nodes that do not, in scratch memory. Uses must be counted. */
 index_array find_nodes_to_split(const struct dag *dag);
 
+/* For a graph that was split early: true only if there are none. It is several times as fast. */
+bool is_split_already(const struct dag *dag);
+
 /* stays_whole, with a look at the inputs too. */
 bool is_legal_node(const struct dag *dag, const struct node *node);
 

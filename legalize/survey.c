@@ -18,6 +18,22 @@ static inline bool is_natural_access(const struct dag *dag, node_id id) {
          !(bytes & (bytes - 1)) & (1U << access.align_log2 >= bytes);
 }
 
+bool is_split_already(const struct dag *dag) {
+  if (dag->has_unsplit) return false;
+  const struct node *nodes = dag->nodes;
+  const uint32_t *uses = dag->uses;
+  const bool *is_legal = legality_of(dag)->is_legal;
+  for (size_t id = 1, count = dag->node_count; id < count; id++) {
+    unsigned type = nodes[id].type;
+    if (unlikely(type >= FIXED_TYPE_COUNT || nodes[id].op == OP_UNDEF)) {
+      if (uses[id] && !stays_whole(dag, &nodes[id])) return false;
+    } else if (uses[id] & (is_legal[type] - 1U)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 index_array find_nodes_to_split(const struct dag *dag) {
   size_t count = dag->node_count;
   /* Suspects fill it from the start, and the other accesses from the end. */
@@ -28,8 +44,12 @@ index_array find_nodes_to_split(const struct dag *dag) {
   for (size_t id = 1; id < count; id++) {
     unsigned concern = concerns[nodes[id].op], type = nodes[id].type, is_live = uses[id] != 0;
     unsigned second = nodes[nodes[id].in[1] & -(concern & READS_SECOND)].type;
-    unsigned is_suspect = (type >= FIXED_TYPE_COUNT) | !is_legal[min_u32(type, FIXED_TYPE_COUNT - 1)] |
-                          (second == TYPE_I1) | concern / IS_SUSPECT;
+    if (unlikely(type >= FIXED_TYPE_COUNT || second == TYPE_I1)) {
+      *suspects = (node_id)id;
+      suspects += is_live;
+      continue;
+    }
+    unsigned is_suspect = (is_legal[type] ^ 1U) | concern / IS_SUSPECT;
     *suspects = *accesses = (node_id)id;
     suspects += is_suspect & is_live;
     accesses -= concern / IS_ACCESS & ~is_suspect & is_live;

@@ -45,7 +45,14 @@ struct loop {
   ARRAY(struct affine) affines; /* from 1, each after its inputs */
   uint32_t *verdicts;           /* by node, for the nodes of the loops seen so far */
   uint32_t node_count;
+  index_array used; /* the nodes that edits have given a user, over all loops */
 };
+
+/* Returns the node. Its count of uses is raised once all loops are done. */
+static inline node_id put_to_use(struct loop *loop, node_id id) {
+  array_push(loop->dag->arena, &loop->used, id);
+  return id;
+}
 
 void find_inductions(struct loop *loop);
 

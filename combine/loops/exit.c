@@ -101,7 +101,7 @@ static node_id make_well_defined(struct loop *loop, const struct induction *indu
   dag->nodes[dag_resolve(dag, induction->next)].flags = 0;
   if (op_is(dag, node_op(dag, start), OP_LEAF) && node_op(dag, start) != OP_UNDEF) return start;
   start = dag_unary(dag, OP_FREEZE, start);
-  dag_set_argument(dag, loop->entry_edge, node_in(dag, induction->param, 0), start);
+  dag_set_argument(dag, loop->entry_edge, node_in(dag, induction->param, 0), put_to_use(loop, start));
   return start;
 }
 
@@ -120,7 +120,7 @@ void replace_exit_test(struct loop *loop, const struct exit_test *test, const st
   dag_edit_at(dag, test->compare);
   /* Folding would move the step to the other side, and keep the old value alive past the new one. */
   struct node compare = {OP_ICMP, 0, TYPE_I1, {tests_next ? by->next : by->param, end, test->exits_if_true ? EQ : NE}};
-  dag_replace(dag, test->compare, dag_make_exactly(dag, compare));
+  dag_replace(dag, test->compare, put_to_use(loop, dag_make_exactly(dag, compare)));
 }
 
 static void rebase_on_next(struct loop *loop, node_id id, const struct induction *induction) {
@@ -133,7 +133,7 @@ static void rebase_on_next(struct loop *loop, node_id id, const struct induction
   node_id offset =
       dag_const(dag, type, constant_bits(node_at(dag, node_in(dag, id, 1))) - (uint64_t)induction->constant_step);
   /* Folding would go back to the old value. */
-  dag_replace(dag, id, dag_make_exactly(dag, (struct node){OP_ADD, 0, type, {next, offset}}));
+  dag_replace(dag, id, put_to_use(loop, dag_make_exactly(dag, (struct node){OP_ADD, 0, type, {next, offset}})));
 }
 
 void rebase_after_loop(struct loop *loop, uint32_t induction_count) {

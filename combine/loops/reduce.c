@@ -175,7 +175,7 @@ static void redirect_uses(struct reducer *reducer) {
     dag_edit_at(dag, use->node);
     uint64_t offset = reducer->loop.affines.items[use->affine].form.offset - pointer->form.offset;
     node_id address = dag_with_const(dag, OP_ADD, pointer->param, (int64_t)offset);
-    *address_in(dag, use->node) = address;
+    *address_in(dag, use->node) = put_to_use(&reducer->loop, address);
   }
 }
 
@@ -264,6 +264,7 @@ static bool enter_loop(struct loop *loop, block_id header) {
 
 void reduce_loops(struct dag *dag) {
   if (!dag->has_loops || dag->is_irreducible || dag->function->prefers_size) return;
+  dag_bound_uses(dag);
   dag_analyze_flow(dag);
   struct reducer reducer = {.loop = {.dag = dag, .node_count = dag->node_count}};
   reducer.loop.verdicts = arena_new(dag->arena->scratch, uint32_t, dag->node_count);
@@ -281,4 +282,8 @@ void reduce_loops(struct dag *dag) {
   /* Outer loops first: their use counts would not show what an inner loop's new pointers start from. */
   for (block_id id = ENTRY_BLOCK; id < dag->blocks.count; id++)
     if (enter_loop(&reducer.loop, id)) reduce_loop(&reducer, next_block, has_inner_loops[id]);
+  if (!reducer.loop.used.count) return;
+  /* What the edits have left unused still counts, until the graph is rebuilt and counted anew. */
+  array_for_each (id, &reducer.loop.used) dag_add_use(dag, *id);
+  dag->has_kept_uses = true;
 }

@@ -17,7 +17,7 @@ enum { ROUNDS = 3000 };
 static struct failure failure;
 static struct arena arena;
 static const struct op_info ops[] = {
-#define OP(NAME, name, inputs, properties) {name, inputs, properties},
+#define OP(NAME, name, inputs, properties) OP_INFO(name, inputs, properties),
 #include "dag/ops.def"
 #undef OP
 };

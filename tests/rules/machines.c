@@ -4,7 +4,7 @@
 #include "tests/rules/trial.h"
 
 static const struct op_info generic_ops[] = {
-#define OP(NAME, name, inputs, properties) {name, inputs, properties},
+#define OP(NAME, name, inputs, properties) OP_INFO(name, inputs, properties),
 #include "dag/ops.def"
 #undef OP
 };

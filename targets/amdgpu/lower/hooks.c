@@ -9,7 +9,7 @@
 #include "targets/amdgpu/select/select.h"
 
 static const struct op_info amdgpu_ops[] = {
-#define OP(NAME, name, inputs, properties) {name, inputs, properties},
+#define OP(NAME, name, inputs, properties) OP_INFO(name, inputs, properties),
 #include "dag/ops.def"
 #include "targets/amdgpu/ops.def"
 #undef OP

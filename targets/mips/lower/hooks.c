@@ -6,7 +6,7 @@
 #include "targets/mips/vector/vector.h"
 
 static const struct op_info mips_ops[] = {
-#define OP(NAME, name, inputs, properties) {name, inputs, properties},
+#define OP(NAME, name, inputs, properties) OP_INFO(name, inputs, properties),
 #include "dag/ops.def"
 #include "targets/mips/ops.def"
 #undef OP
