@@ -35,10 +35,13 @@ bool start_flat_copy(struct flat_copy *copy, struct rebuild *rebuild, index_arra
   return can_stop;
 }
 
-static inline struct packed with_moved_inputs(const struct node *node, uint32_t first, uint32_t second,
-                                              uint32_t third) {
-  struct packed old = pack(*node), moves = pack((struct node){.in = {first, second, third}});
-  return (struct packed){old.head ^ moves.head, old.tail ^ moves.tail};
+/* Through memory, the narrow stores could not be forwarded to the wide loads. */
+static inline struct packed with_moved_inputs(const struct node *node, uint64_t first, uint64_t second,
+                                              uint64_t third) {
+  bool is_little = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
+  struct packed old = pack(*node);
+  return (struct packed){old.head ^ (is_little ? first << 32 : first),
+                         old.tail ^ (is_little ? second | third << 32 : second << 32 | third)};
 }
 
 static void copy_debug_facts(const struct flat_copy *copy, node_id first, node_id end, node_id position) {
@@ -66,14 +69,15 @@ node_id copy_run(struct flat_copy *copy, node_id start, node_id end) {
     uint32_t third = moves[source->in[2] & info->masks[2]], properties = info->properties;
     struct packed node = with_moved_inputs(source, first, second, third);
 
-    /* So is a node that may have an equal, and a list that is no site. */
-    node_id *slot = &dag->shared[hash_plain(node) & dag->shared_mask];
-    uint32_t shared = mask_if(!(properties & OP_PINNED));
+    /* So is a node that may have an equal, and a list that is no site. A pinned node stays out of the table. */
+    bool is_shared = !(properties & OP_PINNED);
+    node_id *slots[] = {&rebuild->values[id], &dag->shared[hash_plain(node) & dag->shared_mask]},
+            *slot = slots[is_shared];
     uint32_t is_odd = (properties ^ properties / (OP_SITE / OP_LIST)) & (OP_LIST | OP_PLACEHOLDER);
-    if (unlikely(any_changed(first | second | third) | is_odd | (*slot & shared) | rebuild->stops[id])) break;
+    if (unlikely(any_changed(first | second | third) | is_odd | *slot | rebuild->stops[id])) break;
 
-    *slot |= count & shared;
-    room += shared;
+    *slot = count;
+    room -= is_shared;
     store_node(dag, count, node, old->homes[id]);
     rebuild->values[id] = copy->sites[site_count] = count;
     site_count += properties / OP_SITE & 1;

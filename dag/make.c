@@ -190,20 +190,7 @@ static inline __attribute__((always_inline)) node_id add(struct dag *dag, struct
 
 node_id dag_make_exactly(struct dag *dag, struct node node) { return add(dag, node, dag->ops[node.op].properties); }
 
-/* No branch could learn which leaves are new, so each is written out, and counts only if it is. */
-node_id dag_make_leaf(struct dag *dag, struct node node) {
-  struct packed leaf = pack(node);
-  node_id *slot = &dag->shared[hash_plain(leaf) & dag->shared_mask], found = *slot, next = dag->node_count;
-  node_id id = found | (next & mask_if(!found));
-  store_node(dag, next, leaf, ENTRY_BLOCK);
-  struct packed other = pack(dag->nodes[id]);
-  if (unlikely((other.head ^ leaf.head) | (other.tail ^ leaf.tail))) return share_plain(dag, leaf, ENTRY_BLOCK);
-  if (unlikely(dag->locations)) dag->locations[next] = dag->location;
-  *slot = id;
-  dag->node_count = next + !found;
-  dag->shared_room -= !found;
-  return unlikely(!dag->shared_room || dag->node_count == dag->node_capacity) ? dag_make_room(dag, id) : id;
-}
+node_id dag_make_leaf(struct dag *dag, struct node node) { return share_plain(dag, pack(node), ENTRY_BLOCK); }
 
 static inline bool is_constant(const struct dag *dag, node_id id) {
   unsigned op = node_op(dag, id);

@@ -112,38 +112,6 @@ INLINE uint64_t read_field(struct cursor *cursor, const struct bit_field *field)
   return field->literal | (bits & field->masks[0]) | (bits >> 1 & field->masks[1]) | (bits >> 2 & field->masks[2]);
 }
 
-struct number_pair {
-  uint64_t values[2], ends[2]; /* each one's value, and the position after it */
-};
-
-static __attribute__((noinline)) struct number_pair read_long_pair(const struct bit_stream *stream, uint64_t position) {
-  struct cursor cursor = cursor_at(stream, position);
-  struct number_pair pair;
-  for (int i = 0; i < 2; i++) {
-    pair.values[i] = read_number(&cursor);
-    pair.ends[i] = position_of(&cursor);
-  }
-  return pair;
-}
-
-/* Two numbers in 6-bit chunks. With up to four chunks each, they are packed side by side in the halves of one word. */
-INLINE struct number_pair read_pair(const struct bit_stream *stream, uint64_t position) {
-  const uint32_t flags = 0x820820;
-  uint64_t bits = peek(stream, position);
-  uint32_t first_ends = ~(uint32_t)bits & flags;
-  if (unlikely(!first_ends)) return read_long_pair(stream, position);
-  unsigned first_width = (unsigned)__builtin_ctz(first_ends) + 1;
-  uint32_t rest = (uint32_t)(bits >> first_width), second_ends = ~rest & flags;
-  if (unlikely(!second_ends)) return read_long_pair(stream, position);
-  uint64_t both =
-      ((uint32_t)bits & (first_ends ^ (first_ends - 1))) | (uint64_t)(rest & (second_ends ^ (second_ends - 1))) << 32;
-  both = (both & 0x1f01f0001f01f) | (both >> 1 & 0x3e03e0003e03e0);
-  both = (both & 0x3ff000003ff) | (both >> 2 & 0xffc00000ffc00);
-  position += first_width;
-  return (struct number_pair){{(uint32_t)both, both >> 32},
-                              {position, position + (unsigned)__builtin_ctz(second_ends) + 1}};
-}
-
 uint64_t bit_read_number(const struct bit_stream *stream, uint64_t *position, struct arena *arena) {
   struct cursor cursor = cursor_at(stream, *position);
   uint64_t value = read_number(&cursor);
@@ -287,7 +255,7 @@ static __attribute__((noinline)) bool read_structure(struct bit_block *block) {
 }
 
 static __attribute__((noinline)) bool read_long_record(struct bit_block *block, uint64_t position, uint64_t count) {
-  grow_operands(block, position, 1, count, 6);
+  grow_operands(block, position, 0, count, 6);
   return bit_next(block);
 }
 
@@ -296,21 +264,13 @@ bool bit_next(struct bit_block *block) {
   struct cursor cursor = cursor_at(block->stream, block->position);
   uint32_t id = (uint32_t)consume(&cursor, block->width) & block->id_mask;
   if (id == UNABBREVIATED) {
-    const struct bit_stream *stream = block->stream;
-    struct number_pair pair = read_pair(stream, position_of(&cursor));
-    block->code = (uint32_t)pair.values[0] & LARGEST_CODE;
-    uint64_t count = pair.values[1], position = pair.ends[1], before_last = position;
-    if (unlikely(count >= block->capacity)) return read_long_record(block, position, count);
+    block->code = (uint32_t)read_number(&cursor) & LARGEST_CODE;
+    uint64_t count = read_number(&cursor);
+    if (unlikely(count > block->capacity)) return read_long_record(block, position_of(&cursor), count);
     block->count = (uint32_t)count;
-    /* An odd count reads one too many. */
-    for (uint64_t *operand = block->operands, *end = operand + count; operand < end; operand += 2) {
-      pair = read_pair(stream, position);
-      operand[0] = pair.values[0];
-      operand[1] = pair.values[1];
-      before_last = pair.ends[0];
-      position = pair.ends[1];
-    }
-    block->position = position - ((position - before_last) & -(count & 1));
+    for (uint64_t *operand = block->operands, *end = operand + count; operand != end; operand++)
+      *operand = read_number(&cursor);
+    block->position = position_of(&cursor);
   } else {
     if (unlikely(id - FIRST_ABBREVIATION >= block->abbreviations.count))
       return id < UNABBREVIATED ? read_structure(block) : undefined_abbreviation(block);
