@@ -3,7 +3,10 @@
 #include "machine/regalloc/check.h"
 #include "machine/regalloc/state.h"
 
+/* A class of tuples that no value has gets no registers, which spares a small function most of the work. */
 static void describe_classes(struct allocation *alloc) {
+  bool is_used[UINT8_MAX + 1] = {0};
+  array_for_each (class_id, &alloc->code->classes) is_used[*class_id] = true;
   const struct machine_target *target = alloc->target;
   alloc->classes = arena_new(alloc->arena, struct class_state, target->class_count);
   for (uint32_t id = 1; id < target->class_count; id++) {
@@ -13,6 +16,7 @@ static void describe_classes(struct allocation *alloc) {
                                   .dies_in_calls = source->dies_in_calls};
     if (!(alloc->banks >> source->bank & 1)) continue;
     alloc->has_tuples |= state->size > 1;
+    if (state->size > 1 && !is_used[id]) continue;
     uint64_t carried = 0;
     for (unsigned i = 0; i < alloc->set_words; i++) {
       uint64_t starts = state->starts[i], units = starts;

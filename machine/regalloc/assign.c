@@ -253,8 +253,10 @@ static void assign_block(struct allocation *alloc) {
     if (unlikely(i >= alloc->next_debug_position)) locate_debug_values(alloc, i);
     begin_edits(alloc, ++alloc->position, PHASE_OPERANDS);
     if (unlikely(i == settles_at)) settle(alloc);
-    if (likely(!(instruction->flags & (INSTRUCTION_CONSTRAINED | INSTRUCTION_DROPPED))))
+    if (likely(!(instruction->flags & (INSTRUCTION_CONSTRAINED | INSTRUCTION_DEMANDS | INSTRUCTION_DROPPED))))
       assign_plain(alloc, instruction);
+    else if (!(instruction->flags & INSTRUCTION_CONSTRAINED))
+      continue;
     else if (instruction->flags & INSTRUCTION_DEMANDS)
       assign_demanded(alloc, instruction);
     else if (!(instruction->flags & INSTRUCTION_DROPPED))

@@ -202,7 +202,8 @@ static void survey_block(struct merge *merge, block_id id) {
   if (alloc->live_out_units) memcpy(live, alloc->live_out_units[id], sizeof live);
   for (uint32_t i = block->end; i-- > block->first;) {
     const struct instruction *instruction = &alloc->code->instructions.items[i];
-    if (!(instruction->flags & INSTRUCTION_DROPPED))
+    bool is_settled = (instruction->flags & (INSTRUCTION_DEMANDS | INSTRUCTION_CONSTRAINED)) == INSTRUCTION_DEMANDS;
+    if (!is_settled && !(instruction->flags & INSTRUCTION_DROPPED))
       survey_instruction(merge, instruction, state, block->frequency, live);
   }
   if (id == alloc->block) memcpy(merge->live_at_start, live, sizeof live);

@@ -261,6 +261,10 @@ static inline void scan_instruction(struct scan *scan, struct instruction *instr
   struct allocation *alloc = scan->alloc;
   const struct operand *operands = instruction_operands(alloc->code, instruction);
   const struct opcode_info *info = opcode_info(alloc->target, instruction->opcode);
+  if (instruction->flags & INSTRUCTION_DEMANDS) {
+    scan->specials = (scan->specials & ~info->writes) | info->reads;
+    return;
+  }
   if ((scan->has_free_operand = has_plain_def(scan, instruction, operands)))
     scan_def(scan, operands->value, false);
   else if (instruction->def_count && !scan_any_defs(scan, instruction, operands, info))

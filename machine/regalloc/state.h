@@ -12,7 +12,7 @@ enum { NO_POSITION = INT32_MAX, BANK_LIMIT = 4, UNIT_LIMIT = 32 /* of one value 
 
 /* In instruction.flags, while the allocator runs. */
 enum {
-  INSTRUCTION_DEMANDS = 1 << 3,     /* it is constrained, and each operand names its register; see calls.c */
+  INSTRUCTION_DEMANDS = 1 << 3,     /* each operand names its register. Unless constrained, it needs nothing at all. */
   INSTRUCTION_SCATTERS = 1 << 4,    /* an M_EXTRACT that defines several parts, and is the tuple's only use */
   INSTRUCTION_CLOBBERS = 1 << 5,    /* its opcode does */
   INSTRUCTION_CONSTRAINED = 1 << 6, /* its operands cannot be placed one by one */

@@ -41,7 +41,13 @@ static struct part common_source(const struct allocation *alloc, const struct op
   return first;
 }
 
-static void note_instruction(struct splitter *splitter, const struct instruction *instruction, bool is_terminator) {
+static bool is_ordinary(const struct allocation *alloc, const struct instruction *instruction) {
+  const struct opcode_info *info = opcode_info(alloc->target, instruction->opcode);
+  return instruction->opcode >= M_FIRST_TARGET && !info->clobbers && !(info->properties & OPCODE_RETURN) &&
+         !instruction_site(alloc->code, instruction);
+}
+
+static void note_instruction(struct splitter *splitter, struct instruction *instruction, bool is_terminator) {
   struct allocation *alloc = splitter->alloc;
   const struct operand *operands = instruction_operands(alloc->code, instruction);
   if ((instruction->opcode == M_EXTRACT || instruction->opcode == M_COLLECT) && operand_value(alloc, operands)) {
@@ -60,8 +66,14 @@ static void note_instruction(struct splitter *splitter, const struct instruction
   }
   for (unsigned i = 0; instruction->opcode == M_ENTRY && i < instruction->def_count; i++)
     if (operands[i].kind == OPERAND_VREG) splitter->facts[operands[i].value].is_argument = true;
-  for (unsigned i = is_terminator ? 0 : instruction->def_count; i < instruction->operand_count; i++)
-    if (operands[i].kind == OPERAND_VREG) splitter->facts[operands[i].value].is_used = true;
+  unsigned all_flags = VALUE_FOREIGN, first_use = is_terminator ? 0 : instruction->def_count;
+  for (unsigned i = 0; i < instruction->operand_count; i++) {
+    if (operands[i].kind != OPERAND_VREG) continue;
+    all_flags &= alloc->values[operands[i].value].flags;
+    splitter->facts[operands[i].value].is_used |= i >= first_use;
+  }
+  /* Where banks are allocated apart, that spares each run the operands of most instructions of the other. */
+  if (all_flags && is_ordinary(alloc, instruction)) instruction->flags |= INSTRUCTION_DEMANDS;
 }
 
 static void note_uses(struct splitter *splitter) {
@@ -243,6 +255,7 @@ static inline void rewrite_instruction(struct splitter *splitter, const struct i
   if (is_part && (!is_live_part(splitter, operands->value) || splitter->facts[operands->value].is_piece)) return;
   array_reserve(alloc->arena, &code->instructions, 1);
   struct instruction *copy = memcpy(&code->instructions.items[code->instructions.count++], old, sizeof *old);
+  if (old->flags & INSTRUCTION_DEMANDS) return;
   if (is_part) {
     operands[1] = vreg_operand(alloc->parts[operands->value].whole);
     operands[2] = immediate_operand(alloc->parts[operands->value].offset);
