@@ -197,7 +197,12 @@ static inline bool is_legal_access(const struct dag *dag, const struct node *nod
   if (unlikely(node_type(dag, node->in[0]) > TYPE_I64))
     dag_fail(dag, FAILURE_UNSUPPORTED, "an access to address space %u", (unsigned)access.space);
   if (!is_legal_type(dag, type)) return false;
-  if (access.narrow) return is_pow2(access.narrow) && 1U << access.align_log2 >= access.narrow;
+  if (access.narrow) {
+    /* It may be misaligned only where no full access could do its work. */
+    dag_type exact = (dag_type)(8 * access.narrow);
+    return is_pow2(access.narrow) && (1U << access.align_log2 >= access.narrow ||
+                                      (!is_legal_type(dag, exact) && is_aligned_for(dag, exact, access)));
+  }
   if (type == TYPE_I1 || (type == TYPE_F64 && legality_of(dag)->splits_double_accesses)) return false;
   return is_aligned_for(dag, type, access);
 }
