@@ -60,5 +60,9 @@ static inline void link_edge(struct dag *dag, block_id to, uint32_t arguments, u
   if (target->first) dag->has_loops = true;
 }
 
+/* dag_start_block, for a caller that knows a dominator: the immediate one, unless edges have been folded away. */
+void dag_start_block_below(struct dag *dag, block_id id, block_id dominator, const dag_type *param_types,
+                           uint32_t param_count);
+
 /* dag_start_block, for a block whose place in the dominator tree is set already. */
 void dag_open_block(struct dag *dag, block_id id, const dag_type *param_types, uint32_t param_count);

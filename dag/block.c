@@ -88,12 +88,17 @@ void dag_open_block(struct dag *dag, block_id id, const dag_type *param_types, u
   if (param_count) add_params(dag, block, param_types, param_count);
 }
 
-void dag_start_block(struct dag *dag, block_id id, const dag_type *param_types, uint32_t param_count) {
+void dag_start_block_below(struct dag *dag, block_id id, block_id dominator, const dag_type *param_types,
+                           uint32_t param_count) {
   const struct block *block = block_at(dag, id);
   dag_ensure(dag, block_at(dag, dag->current)->end && block->incoming_count && !block->first);
   dag->subtrees = NULL;
-  set_dominator(dag, id, dominator_so_far(dag, block));
+  set_dominator(dag, id, dominator);
   dag_open_block(dag, id, param_types, param_count);
+}
+
+void dag_start_block(struct dag *dag, block_id id, const dag_type *param_types, uint32_t param_count) {
+  dag_start_block_below(dag, id, dominator_so_far(dag, block_at(dag, id)), param_types, param_count);
 }
 
 void dag_add_params(struct dag *dag, block_id id, const dag_type *types, uint32_t count) {

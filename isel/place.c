@@ -71,11 +71,12 @@ enum { AT_HOME = ENTRY_BLOCK };
 
 /* A use in the node's home, which dominates all the others, settles the matter. */
 static inline void note_use(const struct dag *dag, block_id *needed, node_id id, block_id block) {
-  block_id before = needed[id], now = before | (block & mask_if(!before));
-  now ^= (now ^ AT_HOME) & mask_if(block == dag->homes[id]);
+  block_id before = needed[id];
   /* One test, as either of its two would be hard to predict. */
-  if (unlikely(min_u32(now ^ block, now ^ AT_HOME))) now = dag_common_dominator(dag, before, block);
-  needed[id] = now;
+  if (likely(!min_u32(before ^ AT_HOME, block ^ dag->homes[id])))
+    needed[id] = AT_HOME;
+  else
+    needed[id] = before ? dag_common_dominator(dag, before, block) : block;
 }
 
 static void note_arguments(const struct dag *dag, block_id *needed, const node_id *params, uint32_t count) {

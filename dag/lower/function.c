@@ -1,4 +1,5 @@
 /* The walk over a body's blocks. */
+#include "dag/add.h"
 #include "dag/lower/lowering.h"
 
 /* The parameters are the leaves of the phis, then for a shared landing pad the exception and its selector. */
@@ -14,7 +15,13 @@ static void enter_block(struct lowering *state, block_id id) {
     array_push(state->arena, &state->param_types, state->dag->target->pointer_type);
     array_push(state->arena, &state->param_types, TYPE_I32);
   }
-  dag_start_block(state->dag, id, state->param_types.items, state->param_types.count);
+  /* A wave's order needs the immediate dominator, and an irreducible graph finds its own. */
+  struct dag *dag = state->dag;
+  block_id dominator = dag->target->has_lanes || dag->is_irreducible ? 0 : state->branches[block->dominator];
+  if (likely(dominator))
+    dag_start_block_below(dag, id, dominator, state->param_types.items, state->param_types.count);
+  else
+    dag_start_block(dag, id, state->param_types.items, state->param_types.count);
   if (block->phi_count) (phis_are_params(block) ? bind_phis_to_params : bind_phis_to_operands)(state);
   if (unlikely(block->address_taken)) place_label(state);
 }
@@ -46,8 +53,11 @@ static const struct ir_block *lower_block(struct lowering *state) {
   }
   if (instruction->opcode == IR_INVOKE) lower_invoke(state, instruction);
   const struct ir_block *next = continuation(state, instruction);
-  if (!next) lower_terminator(state, instruction);
-  return next;
+  if (next) return next;
+  block_id last = dag->current;
+  lower_terminator(state, instruction);
+  state->branches[block - state->body.blocks] = last & mask_if((instruction->opcode == IR_BR) & (dag->current == last));
+  return NULL;
 }
 
 static void lower_blocks(struct lowering *state) {
@@ -71,6 +81,7 @@ void dag_lower(struct dag *dag, const struct ir_body *body) {
   state.values = arena_new(arena->scratch, uint32_t, body->instruction_count);
   state.constants = arena_new(arena->scratch, node_id, body->constant_count);
   state.blocks = arena_new(arena->scratch, block_id, body->block_count);
+  state.branches = arena_new(arena->scratch, block_id, body->block_count);
   state.blocks[0] = ENTRY_BLOCK;
   state.block = &body->blocks[0];
 

@@ -29,6 +29,7 @@ struct lowering {
   struct ir_body body;          /* its constants are an expression's operands while that is lowered */
   const struct ir_block *block; /* being lowered */
   block_id *blocks;             /* by IR block */
+  block_id *branches;           /* by IR block: the graph's block that ends in its `br`, if just one does */
   bool has_left;                /* a tail call has ended the block early */
   bool has_stored;              /* since the graph's block began, or since its last call */
   uint32_t loops_end;           /* a block at this position or later is in none of the loops so far */
