@@ -154,7 +154,7 @@ static bool is_same_abbreviation(const struct abbreviation *a, const struct abbr
   if (a->scalar_count != b->scalar_count || a->tail != b->tail) return false;
   for (size_t i = 0; i < field_bytes(a) / sizeof *a->fields; i++)
     if (a->fields[i].literal != b->fields[i].literal || a->fields[i].width != b->fields[i].width ||
-        a->fields[i].masks[0] != b->fields[i].masks[0])
+        a->fields[i].mask != b->fields[i].mask)
       return false;
   return true;
 }

@@ -90,26 +90,12 @@ INLINE uint64_t read_number(struct cursor *cursor) {
   return read_more_chunks(cursor, consume(cursor, 6) & 31, 6, 31);
 }
 
-static __attribute__((noinline)) uint64_t read_long_field(struct cursor *cursor, const struct bit_field *field) {
-  *cursor = cursor_at(cursor->stream, position_of(cursor));
-  if (field->more == 1 << 5) return read_number(cursor);
-  uint32_t bits = (uint32_t)consume(cursor, field->width);
-  uint64_t value = field->literal | (bits & field->masks[0]);
-  return bits & field->more ? read_more_chunks(cursor, value, field->width, field->masks[0]) : value;
-}
-
-/* No branch could learn a field's kind or length, so up to three chunks that are in the window take none. */
 INLINE uint64_t read_field(struct cursor *cursor, const struct bit_field *field) {
-  uint64_t ends = (~(cursor->window << 1) & field->may_end) | field->ends;
-  unsigned width = (unsigned)__builtin_ctzll(ends);
-  if (unlikely((int)width > cursor->available)) {
-    struct cursor copy = *cursor;
-    uint64_t value = read_long_field(&copy, field);
-    *cursor = copy;
-    return value;
-  }
-  uint32_t bits = (uint32_t)(consume(cursor, width) & ~ends & (ends - 1));
-  return field->literal | (bits & field->masks[0]) | (bits >> 1 & field->masks[1]) | (bits >> 2 & field->masks[2]);
+  if (field->more == 1 << 5) return read_number(cursor);
+  require(cursor, (int)field->width);
+  uint32_t bits = (uint32_t)consume(cursor, field->width);
+  uint64_t value = field->literal | (bits & field->mask);
+  return bits & field->more ? read_more_chunks(cursor, value, field->width, field->mask) : value;
 }
 
 uint64_t bit_read_number(const struct bit_stream *stream, uint64_t *position, struct arena *arena) {
@@ -132,15 +118,10 @@ static void grow_operands(struct bit_block *block, uint64_t position, uint32_t k
 static struct bit_field define_scalar(const struct bit_block *block, struct cursor *cursor, uint32_t encoding) {
   uint64_t width = encoding == ENCODING_CHARACTER ? 6 : read_chunks(cursor, 5);
   if (width > 32 || (encoding == ENCODING_CHUNKS && width == 1)) bit_corrupt(block->arena, "a field has a bad width");
-  struct bit_field field = {
-      .masks = {(uint32_t)low_mask((unsigned)width)}, .width = (uint32_t)width, .ends = 1ULL << width};
-  if (encoding != ENCODING_CHUNKS || !width) return field;
-  uint32_t mask = field.masks[0] >>= 1;
-  field.more = mask + 1;
-  field.ends = 1ULL << (WINDOW_BITS + 1);
-  for (unsigned i = 0; i < COUNT_OF(field.masks) && (i + 1) * width < 32; i++) {
-    field.masks[i] = mask << i * (width - 1);
-    field.may_end |= 1U << (i + 1) * width;
+  struct bit_field field = {.mask = (uint32_t)low_mask((unsigned)width), .width = (uint32_t)width};
+  if (encoding == ENCODING_CHUNKS && width) {
+    field.mask >>= 1;
+    field.more = field.mask + 1;
   }
   return field;
 }
@@ -155,7 +136,7 @@ static void define_abbreviation(struct bit_block *block) {
   for (uint32_t i = 0; i < count; i++) {
     uint32_t encoding = read_fixed(&cursor, 1) ? 0 : read_fixed(&cursor, 3) | 8;
     if (!encoding) {
-      *field++ = (struct bit_field){.literal = read_chunks(&cursor, 8), .ends = 1};
+      *field++ = (struct bit_field){.literal = read_chunks(&cursor, 8)};
     } else if ((encoding &= 7) == ENCODING_FIXED || encoding == ENCODING_CHUNKS) {
       *field++ = define_scalar(block, &cursor, encoding);
     } else if (encoding == ENCODING_CHARACTER) {
@@ -171,7 +152,7 @@ static void define_abbreviation(struct bit_block *block) {
     }
   }
   /* Zig defines one with an array in the middle, and LLVM objects only when a record uses it. */
-  static const struct bit_field no_code = {.ends = 1};
+  static const struct bit_field no_code = {0};
   if (!is_usable) abbreviation = (struct abbreviation){&no_code, 1, TAIL_UNUSABLE};
   block->defined_until = block->position = position_of(&cursor);
   array_push(block->arena, &block->abbreviations, abbreviation);
@@ -221,16 +202,12 @@ static __attribute__((noinline)) bool read_tail(struct bit_block *block, const s
     read_blob(block, position_of(&cursor), length);
     return true;
   }
-  const struct bit_field *element = &abbreviation->fields[abbreviation->scalar_count];
-  if (unlikely(!element->width && length > 64)) bit_corrupt(block->arena, "an array's elements have no bits");
+  struct bit_field element = abbreviation->fields[abbreviation->scalar_count];
+  if (unlikely(!element.width && length > 64)) bit_corrupt(block->arena, "an array's elements have no bits");
   if (unlikely(length > block->capacity - block->count))
-    grow_operands(block, position_of(&cursor), block->count, length, max_u32(element->width, 1));
+    grow_operands(block, position_of(&cursor), block->count, length, max_u32(element.width, 1));
   uint64_t *first = block->operands + block->count;
-  if (element->more)
-    for (uint64_t *operand = first; operand != first + length; operand++) *operand = read_field(&cursor, element);
-  else
-    for (uint64_t *operand = first; operand != first + length; operand++)
-      *operand = element->literal | read_fixed(&cursor, element->width);
+  for (uint64_t *operand = first; operand != first + length; operand++) *operand = read_field(&cursor, &element);
   if (unlikely(abbreviation->tail == TAIL_CHARACTERS)) expand_characters(first, length);
   block->count += (uint32_t)length;
   block->position = position_of(&cursor);

@@ -24,13 +24,10 @@ enum block_id {
   BLOCK_ID_COUNT
 };
 
-/* A field's value is `literal | (bits & masks[0])`, continued in further chunks if `bits & more`. */
+/* A field's value is `literal | (bits & mask)`, continued in further chunks if `bits & more`. */
 struct bit_field {
   uint64_t literal;
-  uint32_t masks[3]; /* where the first chunks' bits go in the value */
-  uint32_t more, width;
-  uint32_t may_end; /* bit n: it is n bits long, unless bit n - 1 is set */
-  uint64_t ends;    /* the same, whatever that bit is; or else a length that no window holds */
+  uint32_t mask, more, width;
 };
 
 struct abbreviation {
