@@ -184,7 +184,7 @@ static inline __attribute__((always_inline)) node_id add(struct dag *dag, struct
   if (unlikely(!(properties & OP_PINNED))) return share_list(dag, node);
   struct block *block = block_at(dag, dag->current);
   dag_ensure(dag, dag->current && !block->end);
-  block->end = (dag->node_count + 1) & mask_if((properties & OP_TERMINATOR) == OP_TERMINATOR);
+  if ((properties & OP_TERMINATOR) == OP_TERMINATOR) block->end = dag->node_count + 1;
   return add_unshared(dag, pack(node));
 }
 

@@ -114,12 +114,9 @@ node_id make_value(struct lowering *state, ir_value value);
 static inline node_id value_of(struct lowering *state, ir_value value) {
   /* A constant from so far back would be a cache miss in every pass. */
   enum { FARTHEST_CONSTANT = 1 << 15 };
-  /* No branch could learn which operands are constants. */
-  uint32_t is_constant = ir_is_constant(value);
-  const node_id *const tables[] = {state->values, state->constants};
-  node_id node = tables[is_constant][value & ~IR_CONSTANT_BIT];
-  bool is_far = ((state->dag->node_count - node) & -is_constant) >= FARTHEST_CONSTANT;
-  return likely(node && !is_far) ? node : make_value(state, value);
+  if (!ir_is_constant(value)) return likely(state->values[value]) ? state->values[value] : make_value(state, value);
+  node_id node = state->constants[value - IR_CONSTANT_BIT];
+  return likely(node && state->dag->node_count - node < FARTHEST_CONSTANT) ? node : make_value(state, value);
 }
 
 static inline node_id operand_of(struct lowering *state, const struct ir_instruction *instruction, uint32_t index) {
