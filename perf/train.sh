@@ -35,10 +35,13 @@ cp perf/train.sh "$folder/made-by"
   inputs plain/cxx "$cxx -O0 -g" perf/training/*.cpp
   inputs kernels/gfx942 "$gpu -mcpu=gfx942 -O3 -gline-tables-only -S" perf/training/*.cl
   inputs kernels/gfx1100 "$gpu -mcpu=gfx1100 -O3" perf/training/*.cl
+  inputs kernels/gfx950 "$gpu -mcpu=gfx950 -O3 -gline-tables-only -S" perf/training/*.cl
+  inputs kernels/gfx1201 "$gpu -mcpu=gfx1201 -O3 -gline-tables-only -S" perf/training/*.cl
   inputs optimized/o32 "$o32" ir/bitcode/*.c legalize/*.c examples/demo/*.c
   inputs optimized/n64 "$n64" dag/*.c object/elf.c object/object.c
   inputs optimized/debug "$o32 -g" rules/compiler/*.c
   inputs optimized/gpu "$gpu_c -mcpu=gfx942" base/sort.c base/dominators.c legalize/*.c
+  inputs optimized/rdna "$gpu_c -mcpu=gfx1201" dag/known.c dag/block.c dag/flow.c dag/build.c
   inputs optimized/text "$o32 -S" ir/*.c
   inputs plain/n64 "$n64 -O0 -g" ir/text/*.c
 } | xargs -r -L 1 -P "$(nproc)" clang-22 -O2 -fPIC -w -nostdlibinc -D_GNU_SOURCE -DNDEBUG -I. -Iinclude -MD -c -emit-llvm

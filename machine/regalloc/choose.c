@@ -136,29 +136,45 @@ static void find_recent_uses(const struct allocation *alloc, uint32_t reach, uin
   }
 }
 
+/* What losing each holder in the class's registers would cost, at its first unit. The other units get 0. */
+static void price_holders(const struct allocation *alloc, const struct class_state *state, float *costs) {
+  memset(costs + state->first_unit, 0, (state->end_unit - state->first_unit) * sizeof *costs);
+  size_t unit = state->first_unit;
+  while ((unit = bitset_next(alloc->occupied.words, state->end_unit, unit)) < state->end_unit) {
+    const struct live_value *holder = holder_of(alloc, unit);
+    costs[holder->reg] = eviction_cost(alloc, holder) * (float)holder->size;
+    unit = holder->reg + holder->size;
+  }
+}
+
+static inline float covered_cost(const struct allocation *alloc, const float *costs, size_t reg, unsigned size) {
+  float cost = costs[reg - alloc->holders[reg] % UNIT_LIMIT * set_has(&alloc->occupied, reg)];
+  for (size_t unit = reg + 1; unit < reg + size; unit++) cost += costs[unit];
+  return cost;
+}
+
 register_id choose_victim(const struct allocation *alloc, const struct live_value *value,
                           const struct register_set *avoid) {
+  const struct class_state *state = &alloc->classes[value->class_id];
   register_id best = NO_REGISTER;
-  float best_cost = 0;
+  float best_cost = 0, costs[REGISTER_LIMIT];
   uint8_t recency[REGISTER_LIMIT];
-  uint32_t reach = alloc->target->reload_reaches[alloc->classes[value->class_id].bank];
+  uint32_t reach = alloc->target->reload_reaches[state->bank];
   if (reach) find_recent_uses(alloc, reach, recency);
-  bitset_for_each (reg, alloc->classes[value->class_id].starts, alloc->unit_count) {
-    if (!set_covers(&alloc->tiers[TIER_ALL], reg, value->size) || (avoid && set_meets(avoid, reg, value->size)))
-      continue;
-    float cost = 0;
-    for (size_t unit = reg; unit < reg + value->size; unit++) {
-      if (!set_has(&alloc->occupied, unit)) continue;
-      const struct live_value *holder = holder_of(alloc, unit);
-      cost += eviction_cost(alloc, holder) * (float)holder->size;
-      unit = holder->reg + holder->size - 1U;
+  price_holders(alloc, state, costs);
+  for (size_t word = state->first_word; word < state->end_word; word++) {
+    for_each_bit (bit, state->starts[word] & alloc->tiers[TIER_ALL].words[word] & ~(avoid ? avoid->words[word] : 0)) {
+      unsigned reg = (unsigned)(word * 64 + bit), most_recent = 0;
+      float cost = covered_cost(alloc, costs, reg, value->size);
+      if (best && cost >= best_cost) continue;
+      if (!set_covers(&alloc->tiers[TIER_ALL], reg, value->size) || (avoid && set_meets(avoid, reg, value->size)))
+        continue;
+      for (unsigned i = 0; reach && i < value->size; i++) most_recent = max_u32(most_recent, recency[reg + i]);
+      if (reach) cost *= 1 + RECENCY_PENALTY * (float)most_recent / (float)reach;
+      if (best && cost >= best_cost) continue;
+      best = (register_id)reg;
+      best_cost = cost;
     }
-    unsigned most_recent = 0;
-    for (unsigned i = 0; reach && i < value->size; i++) most_recent = max_u32(most_recent, recency[reg + i]);
-    if (reach) cost *= 1 + RECENCY_PENALTY * (float)most_recent / (float)reach;
-    if (best && cost >= best_cost) continue;
-    best = (register_id)reg;
-    best_cost = cost;
   }
   return best;
 }

@@ -4,7 +4,15 @@
 #define UNROLLED _Pragma("unroll") for
 enum { THREADS = 256, DEPTH = 8 };
 
-#if defined(__GFX11__)
+#if defined(__GFX12__)
+typedef half8 operand;
+typedef float8 tile;
+#define MULTIPLY(a, b, c) __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(a, b, c)
+#elif defined(__gfx950__)
+typedef half8 operand;
+typedef float16 tile;
+#define MULTIPLY(a, b, c) __builtin_amdgcn_mfma_f32_32x32x16_f16(a, b, c, 0, 0, 0)
+#elif defined(__GFX11__)
 typedef half16 operand;
 typedef float8 tile;
 #define MULTIPLY(a, b, c) __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(a, b, c)
