@@ -5,7 +5,7 @@
 
 /* Where `text`, which is not empty, first starts, or NULL. */
 static inline const char *span_find(struct span span, const char *text) {
-  return span.length ? memmem(span.data, span.length, text, strlen(text)) : NULL;
+  return span.data ? memmem(span.data, span.length, text, strlen(text)) : NULL;
 }
 
 /* Removes and returns all up to the first `separator`, and drops the separator. If there is none, it returns NULL

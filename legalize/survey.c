@@ -14,8 +14,9 @@ static inline bool is_natural_access(const struct dag *dag, node_id id) {
   unsigned is_store = node->op == OP_STORE, type = node_type(dag, id ^ ((id ^ node->in[1]) & -is_store));
   struct access access = unpack_access(node->in[1 + is_store]);
   unsigned bytes = access.narrow | (type / 8 & -(unsigned)!access.narrow);
-  return ((type == TYPE_I32) | (type == word_bits(dag))) & (node_type(dag, node->in[0]) <= TYPE_I64) &
-         !(bytes & (bytes - 1)) & (1U << access.align_log2 >= bytes);
+  bool is_word = (type == TYPE_I32) | (type == word_bits(dag));
+  return is_word & (node_type(dag, node->in[0]) <= TYPE_I64) & !(bytes & (bytes - 1)) &
+         (1U << access.align_log2 >= bytes);
 }
 
 bool is_split_already(const struct dag *dag) {

@@ -76,6 +76,7 @@ def test_a_manifest_gives_flags_to_each_module(folder: Path) -> None:
     assert "unpacked: flag" in run(DAGMILL, "--manifest=jobs.json", cwd=folder, status=1).stderr
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/pts/ptmx"), reason="this system has no pseudo-terminals, as in a chroot")
 @pytest.mark.parametrize("no_color", ["", "1"])
 def test_a_terminal_gets_a_bar_and_a_summary(folder: Path, no_color: str) -> None:
     (folder / "in/z.ll").write_text("nonsense")

@@ -119,9 +119,10 @@ def test_a_crash_names_the_function_and_the_phase(tmp_path: Path) -> None:
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("listed", [0, 1200])
 def test_an_input_truncated_while_the_output_has_a_temporary_name(tmp_path: Path, threads: int, listed: int) -> None:
-    """Late in the file, finding the error's line touches thousands of missing pages."""
+    """Late in the file, finding the error's line touches thousands of missing pages. Under a limit on memory, the
+    output is opened early."""
     module = sample(tmp_path / "m.ll", 1500, steps=200)
-    command = [built("tests/faults/failing-dagmill"), f"-j{threads}", "--print-after=layout", module]
+    command = [built("tests/faults/failing-dagmill"), f"-j{threads}", "--max-memory=4G", "--print-after=layout", module]
     with subprocess.Popen(command, stderr=subprocess.PIPE, env=os.environ | {"NO_TMPFILE": "1"}) as child:
         while listed > 0 or not list(tmp_path.glob(".dagmill-*")):
             assert (text := child.stderr.read(1 << 16))
