@@ -39,14 +39,18 @@ uint32_t number_map_get(const struct number_map *map, uint64_t key) {
   return slot->is_used ? slot->value : MAP_ABSENT;
 }
 
+void number_map_reserve(struct arena *arena, struct number_map *map, uint32_t count) {
+  if (count <= map->capacity / 2) return;
+  struct number_map grown = *map;
+  while (count > grown.capacity / 2) grown.capacity = grown_capacity(arena, grown.capacity);
+  grown.slots = arena_new(arena, struct number_slot, grown.capacity);
+  for (uint32_t i = 0; i < map->capacity; i++)
+    if (map->slots[i].is_used) *find_number(&grown, map->slots[i].key) = map->slots[i];
+  *map = grown;
+}
+
 uint32_t *number_map_at(struct arena *arena, struct number_map *map, uint64_t key) {
-  if (map->count >= map->capacity / 2) {
-    struct number_map grown = {.count = map->count, .capacity = grown_capacity(arena, map->capacity)};
-    grown.slots = arena_new(arena, struct number_slot, grown.capacity);
-    for (uint32_t i = 0; i < map->capacity; i++)
-      if (map->slots[i].is_used) *find_number(&grown, map->slots[i].key) = map->slots[i];
-    *map = grown;
-  }
+  if (map->count >= map->capacity / 2) number_map_reserve(arena, map, map->count + 1);
   struct number_slot *slot = find_number(map, key);
   if (!slot->is_used) {
     *slot = (struct number_slot){key, MAP_ABSENT, true};

@@ -18,6 +18,9 @@ uint32_t number_map_get(const struct number_map *map, uint64_t key);
 /* The value's place, which holds MAP_ABSENT for a new key and is valid until the next insertion. */
 uint32_t *number_map_at(struct arena *arena, struct number_map *map, uint64_t key);
 
+/* Makes room for `count` keys in all. */
+void number_map_reserve(struct arena *arena, struct number_map *map, uint32_t count);
+
 /* The names' bytes are not copied. */
 struct name_map {
   struct name_slot *slots;

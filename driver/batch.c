@@ -32,6 +32,7 @@ static void end_fragment(struct job *job, struct worker *worker, struct fragment
  * and of assembly must not depend on the worker. */
 static void prepare_for_dwarf(const struct job *job, struct worker *worker, const struct batch *batch) {
   if (!worker->dwarf_cache) worker->dwarf_cache = dwarf_new_cache(&worker->module_arena, &worker->helpers);
+  dwarf_trim_cache(worker->dwarf_cache);
   if (!worker->shared_bits)
     worker->shared_bits = bitset_new(&worker->module_arena, FRAGMENT_SHARED_BITS);
   else if (!joins_fragments(job) || batch->number < worker->next_batch)

@@ -50,9 +50,10 @@ static void select_code(struct dag *dag) {
     compilation->description = prepare_description(compilation->code, dag, compilation->described);
 }
 
+static void describe(struct dag *dag) { describe_code(((struct compilation *)dag)->description); }
+
 static void finish_code(const struct compilation *compilation) {
   const struct machine_code *code = compilation->code;
-  if (compilation->dwarf) describe_code(compilation->description);
   report_frame_size(&compilation->function);
   if (likely(!code->arena->large)) return;
   struct code_memory all = code_memory(code);
@@ -70,7 +71,6 @@ static void run_on_code(struct machine_code *code, const struct pass *pass) {
   retire_code_memory(code->arena, &before, &after);
 }
 
-/* These two run back to back, as a decoded body may be in scratch memory. */
 static const struct pass decode_pass = {"decode", PHASE_DECODE, .on_graph = decode};
 static const struct pass lower_pass = {"lower", PHASE_LOWER, .on_graph = lower};
 
@@ -81,6 +81,7 @@ static const struct pass shared_passes[] = {
 };
 
 static const struct pass select_pass = {"select", PHASE_SELECT, .on_graph = select_code};
+static const struct pass describe_pass = {"describe", PHASE_EMIT, .on_graph = describe};
 
 /* The passes after lowering, in order; NULL past the last. */
 static const struct pass *pass_at(const struct target_family *family, unsigned index) {
@@ -148,7 +149,7 @@ static void run_pass(struct worker *worker, struct compilation *compilation, uns
     run_on_code(compilation->code, pass);
   if (phase == PHASE_EMIT) {
     const struct pass_list *passes = &compilation->family->code_passes;
-    if (pass == &passes->items[passes->count - 1]) finish_code(compilation);
+    if (pass == (compilation->dwarf ? &describe_pass : &passes->items[passes->count - 1])) finish_code(compilation);
   } else if (phase != PHASE_DECODE) {
     if (unlikely(*function->options->print_after)) list(compilation, pass);
     if (function->options->verify && !compilation->code) dag_verify(dag, pass->name);
@@ -157,6 +158,12 @@ static void run_pass(struct worker *worker, struct compilation *compilation, uns
   if (phase == PHASE_LOWER) drop_body(dag);
   if (pass == &select_pass) dag_end(dag);
   if (phase != PHASE_DECODE) arena_collect(dag->arena);
+}
+
+static void run_on_group(struct worker *worker, struct compilation *compilations, unsigned count,
+                         const struct pass *pass) {
+  for (unsigned i = 0; i < count; i++)
+    if (applies(&compilations[i], pass)) run_pass(worker, &compilations[i], i, pass);
 }
 
 static void watch(const struct worker *worker, struct dag *dag) {
@@ -204,16 +211,19 @@ void compile_group(struct worker *worker, const struct module_target *module_tar
   trim_targets(&worker->targets);
   for (unsigned i = 0; i < group->count; i++) {
     start(&compilations[i], worker, module_target, module, group->functions[i], group->fragments[i]);
+    if (i + 1 < group->count) ir_prefetch_body(module, group->functions[i + 1]);
     run_pass(worker, &compilations[i], i, &decode_pass);
     if (module_target->dwarf)
       compilations[i].described = dwarf_start_function(module_target->dwarf, worker->dwarf_cache, group->fragments[i],
                                                        compilations[i].function.body);
-    run_pass(worker, &compilations[i], i, &lower_pass);
+    else /* its body may be in scratch memory */
+      run_pass(worker, &compilations[i], i, &lower_pass);
   }
+  if (module_target->dwarf) run_on_group(worker, compilations, group->count, &lower_pass);
   const struct pass *pass;
   for (unsigned at = 0; (pass = pass_at(module_target->family, at)); at++)
-    for (unsigned i = 0; i < group->count; i++)
-      if (applies(&compilations[i], pass)) run_pass(worker, &compilations[i], i, pass);
+    run_on_group(worker, compilations, group->count, pass);
+  if (module_target->dwarf) run_on_group(worker, compilations, group->count, &describe_pass);
   worker->listing = NULL;
   if (is_watching(worker->recorder)) record_group_end(worker->recorder);
 }

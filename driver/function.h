@@ -6,7 +6,7 @@
 struct target_family;
 
 /* Functions go through each phase together, which keeps that phase's code and branch history in the processor. */
-enum { LARGEST_GROUP = 16 };
+enum { LARGEST_GROUP = 32 };
 
 struct function_group {
   unsigned count;

@@ -3,7 +3,7 @@
 #include "base/sort.h"
 
 enum {
-  BATCH_COST = 12 << 10,      /* about a millisecond */
+  BATCH_COST = 20 << 10,      /* one or two milliseconds */
   COST_PER_WORKER = 16 << 10, /* less work than this does not pay for waking a thread */
   COST_PER_GLOBAL = 16,
   TEXT_BYTES_PER_COST = 6,

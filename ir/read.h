@@ -23,6 +23,9 @@ void ir_freeze(struct ir_module *module, struct span data_layout, struct arena *
  * The text has no metadata, and must outlive the module. */
 void ir_supplement(struct ir_module *module, struct span text, struct span data_layout, struct arena *arena);
 
+/* Starts to load a body, if the global has one, for a caller that has other work to do first. */
+void ir_prefetch_body(const struct ir_module *module, const struct ir_global *function);
+
 /* Decodes and checks the body of a defined function into `arena`. */
 const struct ir_body *ir_decode(const struct ir_module *module, const struct ir_global *function, struct arena *arena);
 

@@ -17,6 +17,16 @@ static const uint8_t *fetch(struct chunk_reader *reader, const struct chunk *chu
   return window->data + (start - reader->window_start);
 }
 
+/* Chunks lie scattered in payloads that have long left the caches. */
+static inline void prefetch_next(const struct chunk *chunk) {
+  enum { LINE_BYTES = 64, MOST_BYTES = 512 };
+  const struct chunk *next = chunk->next;
+  if (!next || !next->stored.data) return;
+  __builtin_prefetch(next->next);
+  for (size_t at = 0; at < min_u64(next->field_count * sizeof(struct field) + next->size, MOST_BYTES); at += LINE_BYTES)
+    __builtin_prefetch(next->stored.data + next->stored.offset + at);
+}
+
 /* Of a field's global or anchor, or of none. */
 static inline struct anchor anchor_of(const struct chunk *chunk, symbol_ref symbol) {
   if (symbol_kind(symbol) == SYMBOL_NAME) return chunk->anchors[symbol_index(symbol)];
@@ -104,6 +114,7 @@ void read_contents(struct chunk_reader *reader, const struct chunk *first, const
     if (chunk_start(chunk) != at) buffer_zeros(out, chunk_start(chunk) - at);
     if (chunk->filler) fill_gap(object->context->format, out, chunk->filler);
     at = chunk->offset + chunk->size;
+    prefetch_next(chunk);
     if (!chunk->size) continue;
     const struct field *fields = (const struct field *)fetch(reader, chunk);
     uint8_t *bytes = memcpy(buffer_extend(out, chunk->size), fields + chunk->field_count, chunk->size);
@@ -144,6 +155,7 @@ void read_relocations(struct chunk_reader *reader, const struct stretch *stretch
                             format->packs_composed_types};
   uint8_t *to = buffer_extend(out, stretch->entries * relocation_size(format));
   for (const struct chunk *chunk = stretch->first; chunk != stretch_end(stretch); chunk = chunk->next) {
+    prefetch_next(chunk);
     if (!chunk->field_count) continue;
     for (const struct field *next = (const struct field *)fetch(reader, chunk), *end = next + chunk->field_count;
          next < end;) {

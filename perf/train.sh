@@ -32,6 +32,7 @@ cmp -s perf/train.sh "$folder/made-by" || rm -rf "$folder/optimized" "$folder/pl
 cp perf/train.sh "$folder/made-by"
 {
   inputs optimized/cxx "$cxx" perf/training/*.cpp
+  inputs optimized/cxx-debug "$cxx -g" perf/training/*.cpp
   inputs plain/cxx "$cxx -O0 -g" perf/training/*.cpp
   inputs kernels/gfx942 "$gpu -mcpu=gfx942 -O3 -gline-tables-only -S" perf/training/*.cl
   inputs kernels/gfx1100 "$gpu -mcpu=gfx1100 -O3" perf/training/*.cl

@@ -23,6 +23,9 @@ void dwarf_pair_variables(struct dwarf_module *dwarf, struct arena *arena);
 /* What one thread remembers of a module from task to task. It changes no output. */
 struct dwarf_cache *dwarf_new_cache(struct arena *arena, struct helpers *helpers);
 
+/* Between tasks: makes room for the next one's nodes. */
+void dwarf_trim_cache(struct dwarf_cache *cache);
+
 void dwarf_begin_unit(const struct dwarf_module *dwarf, struct dwarf_cache *cache, struct fragment *fragment);
 void dwarf_end_unit(const struct dwarf_module *dwarf, struct dwarf_cache *cache, struct fragment *fragment);
 

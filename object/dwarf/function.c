@@ -14,6 +14,7 @@ static uint32_t find_local(struct dwarf_function *function, ir_metadata handle, 
   if (own) {
     own->local = function->locals.count + 1;
   } else {
+    number_map_reserve(writer->arena, &function->local_indices, min_u32(function->body->debug_record_count / 2, GIANT));
     uint32_t *index = number_map_at(writer->arena, &function->local_indices, instance_key(handle, inlined_at));
     if (*index != MAP_ABSENT) return *index;
     *index = function->locals.count;

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 
+#include "ir/read.h"
 #include "object/dwarf/abbreviations.h"
 #include "object/packed.h"
 
@@ -100,6 +101,7 @@ static void list_files_of_bodies(const struct surveyor *surveyor, uint32_t first
   for (uint32_t i = first; i < min_u64((uint64_t)first + GLOBALS_PER_ITEM, module->global_count); i++) {
     const struct ir_global *function = &module->globals[i];
     if (function->kind != IR_FUNCTION || !ir_is_emitted(function)) continue;
+    if (i + 1 < module->global_count) ir_prefetch_body(module, function + 1);
     struct arena_mark mark = arena_mark(scratch);
     struct ir_metadata_table table = ir_body_metadata(module, function, scratch);
     uint32_t count = ir_own_metadata_count(&table);

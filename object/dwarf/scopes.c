@@ -29,11 +29,12 @@ static uint32_t find_nested(struct dwarf_function *function, ir_metadata handle,
     const struct ir_di *call = debug_node(writer, inlined_at);
     index = add_scope(function, find_nested(function, call->scope, call->inlined_at, steps + 1), handle, inlined_at);
   }
-  if (own)
+  if (own) {
     own->scope = index + 1;
-  else
-    *number_map_at(writer->arena, &function->scope_indices, instance_key(handle, inlined_at)) = index;
-  return index;
+    return index;
+  }
+  number_map_reserve(writer->arena, &function->scope_indices, writer->own_count / 8);
+  return *number_map_at(writer->arena, &function->scope_indices, instance_key(handle, inlined_at)) = index;
 }
 
 uint32_t find_scope(struct dwarf_function *function, ir_metadata handle, ir_metadata inlined_at) {

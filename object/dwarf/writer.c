@@ -9,6 +9,12 @@ struct dwarf_cache *dwarf_new_cache(struct arena *arena, struct helpers *helpers
   return cache;
 }
 
+void dwarf_trim_cache(struct dwarf_cache *cache) {
+  if (cache->node_count < CACHED_NODES / 4 * 3) return;
+  memset(cache->slots, 0, sizeof cache->slots);
+  cache->node_count = cache->operation_count = 0;
+}
+
 void start_writer(struct dwarf_writer *writer, const struct dwarf_module *dwarf, struct dwarf_cache *cache,
                   const struct ir_metadata_table *table, struct fragment *fragment) {
   *writer = (struct dwarf_writer){
@@ -45,20 +51,29 @@ symbol_ref debug_label(struct dwarf_writer *writer, enum debug_section section) 
   return fragment_label_at(writer->fragment, piece, piece->bytes.length);
 }
 
-/* Neighbouring functions name the same classes, namespaces and types. */
 static const struct ir_di *decode_node(struct dwarf_writer *writer, ir_metadata handle) {
   struct ir_di *node = arena_raw(writer->arena, struct ir_di, 1);
-  struct dwarf_cache *cache = handle <= writer->table->shared_count ? writer->cache : NULL;
-  uint32_t slot = handle % CACHED_NODES;
-  if (cache && cache->handles[slot] == handle) {
-    *node = cache->nodes[slot];
-    return node;
-  }
   ir_metadata_di(writer->table, handle, node, writer->arena);
-  if (cache && !node->operation_count) {
-    cache->handles[slot] = handle;
-    cache->nodes[slot] = *node;
+  return node;
+}
+
+/* Neighbouring functions name the same classes, namespaces and types. NULL if the cache is full. */
+static const struct ir_di *cached_node(struct dwarf_writer *writer, ir_metadata handle) {
+  struct dwarf_cache *cache = writer->cache;
+  struct cached_node *slot = &cache->slots[handle % NODE_SLOTS];
+  if (likely(slot->handle == handle)) return &cache->nodes[slot->index];
+  if (cache->node_count == CACHED_NODES) return NULL;
+  struct ir_di *node = &cache->nodes[cache->node_count];
+  ir_metadata_di(writer->table, handle, node, writer->arena);
+  if (node->operation_count > CACHED_OPERATIONS - cache->operation_count) {
+    cache->node_count = CACHED_NODES;
+    return NULL;
   }
+  if (node->operation_count)
+    node->operations =
+        memcpy(cache->operations + cache->operation_count, node->operations, node->operation_count * sizeof(uint64_t));
+  cache->operation_count += node->operation_count;
+  *slot = (struct cached_node){handle, cache->node_count++};
   return node;
 }
 
@@ -67,14 +82,14 @@ const struct ir_di *find_debug_node(struct dwarf_writer *writer, ir_metadata han
   if (!handle) return &none;
   if (handle - writer->first_own < writer->own_count)
     return writer->own_nodes[handle - writer->first_own] = decode_node(writer, handle);
-  struct recent_node *recent = &writer->recent_nodes[handle % COUNT_OF(writer->recent_nodes)];
-  if (recent->handle == handle) return writer->nodes.items[recent->index];
+  const struct ir_di *node =
+      writer->cache && handle <= writer->table->shared_count ? cached_node(writer, handle) : NULL;
+  if (likely(node)) return node;
   uint32_t *index = number_map_at(writer->arena, &writer->node_indices, handle);
   if (*index == MAP_ABSENT) {
     *index = writer->nodes.count;
     array_push(writer->arena, &writer->nodes, decode_node(writer, handle));
   }
-  *recent = (struct recent_node){handle, *index};
   return writer->nodes.items[*index];
 }
 

@@ -104,8 +104,7 @@ struct entry {
 
 enum { MAX_CONTEXT_DEPTH = 32 };
 
-/* In front of the writer's table. */
-struct recent_node {
+struct cached_node {
   ir_metadata handle;
   uint32_t index;
 };
@@ -115,13 +114,15 @@ struct recent_shape {
   uint32_t tag, code;
 };
 
-enum { CACHED_NODES = 512, CACHED_SHAPES = 256 };
+enum { CACHED_NODES = 2048, NODE_SLOTS = 4096, CACHED_OPERATIONS = 4096, CACHED_SHAPES = 256 };
 
 struct dwarf_cache {
   struct helpers *helpers;
   struct recent_shape shapes[CACHED_SHAPES];
-  ir_metadata handles[CACHED_NODES]; /* shared ones */
-  struct ir_di nodes[CACHED_NODES];
+  struct cached_node slots[NODE_SLOTS];
+  uint32_t node_count, operation_count;
+  struct ir_di nodes[CACHED_NODES]; /* shared ones, which stay in place until dwarf_trim_cache */
+  uint64_t operations[CACHED_OPERATIONS];
 };
 
 struct dwarf_writer {
@@ -136,7 +137,6 @@ struct dwarf_writer {
 
   struct number_map strings, file_numbers, symbols, node_indices;
   ARRAY(const struct ir_di *) nodes;
-  struct recent_node recent_nodes[32];
   const struct ir_di **own_nodes; /* by handle; NULL until decoded */
   ir_metadata first_own;
   uint32_t own_count;
@@ -196,7 +196,7 @@ static inline void define_here(struct dwarf_writer *writer, symbol_ref symbol, e
 
 const struct ir_di *find_debug_node(struct dwarf_writer *writer, ir_metadata handle);
 
-/* Decodes a node once for each fragment. Never NULL. */
+/* Never NULL. The node lasts as long as the fragment. */
 static inline const struct ir_di *debug_node(struct dwarf_writer *writer, ir_metadata handle) {
   uint32_t own = handle - writer->first_own;
   return own < writer->own_count && writer->own_nodes[own] ? writer->own_nodes[own] : find_debug_node(writer, handle);
