@@ -13,6 +13,8 @@ from statistics import geometric_mean
 Word = str | Path
 Command = Sequence[Word]
 
+MOST_REPEATS, TURN_SECONDS = 5, 0.5
+
 
 @dataclass(frozen=True)
 class Bench:
@@ -40,8 +42,8 @@ class Bench:
 
     def race(self, *commands: Command) -> list["Usage"]:
         """The best of each. They take turns, since a shared machine changes speed."""
-        turns = [[usage(command) for command in commands] for _ in range(self.options.turns)]
-        return [Usage(min(each.wall for each in runs), min(each.cpu for each in runs)) for runs in zip(*turns)]
+        turns = [[turn(command) for command in commands] for _ in range(self.options.turns)]
+        return [best(runs) for runs in zip(*turns)]
 
 
 class Missing(Exception):
@@ -79,6 +81,18 @@ def usage(command: Command) -> Usage:
             messages.seek(0)
             raise SystemExit(f"{' '.join(map(str, command))}\nfailed:\n{messages.read()[-2000:]}")
     return Usage(wall, used.ru_utime + used.ru_stime)
+
+
+def best(runs: Sequence[Usage]) -> Usage:
+    return Usage(min(each.wall for each in runs), min(each.cpu for each in runs))
+
+
+def turn(command: Command) -> Usage:
+    """A quick command repeats, since its first run also pays for the caches that its rival has just filled."""
+    runs = [usage(command)]
+    while len(runs) < MOST_REPEATS and sum(each.wall for each in runs) < TURN_SECONDS:
+        runs.append(usage(command))
+    return best(runs)
 
 
 def peak_mebibytes(command: Command) -> float:
