@@ -157,8 +157,8 @@ void mips_finish_object(const struct options *options, const struct span *summar
   if (options->file_type == FILE_ASSEMBLY) return;
   emit_register_info(fragment, &cpu);
   uint32_t extensions = mips_extension_flags(&cpu);
-  for (const struct span *summary = summaries; summary < summaries + count; summary++)
-    for (size_t at = 0; at + 4 <= summary->length; at += 4)
-      extensions |= (uint32_t)load_integer((const uint8_t *)summary->data + at, 4, false);
+  for (size_t i = 0; i < count; i++)
+    for (size_t at = 0; at + 4 <= summaries[i].length; at += 4)
+      extensions |= (uint32_t)load_integer((const uint8_t *)summaries[i].data + at, 4, false);
   emit_abi_flags(fragment, &cpu, extensions);
 }
