@@ -124,6 +124,13 @@ static size_t read_summary(struct arena *arena, struct span text, struct summary
   return size;
 }
 
+/* Later sums and quotients rely on these bounds. */
+static bool is_possible(const struct amdgpu_usage *usage) {
+  enum { MOST_REGISTERS = 512 };
+  return usage->sgprs <= MOST_REGISTERS && usage->vgprs <= MOST_REGISTERS && usage->agprs <= MOST_REGISTERS &&
+         usage->max_workgroup <= AMDGPU_LARGEST_WORKGROUP;
+}
+
 /* A fragment may hold several functions. */
 static void read_summaries(struct call_graph *graph, struct span text) {
   while (text.length) {
@@ -133,7 +140,7 @@ static void read_summaries(struct call_graph *graph, struct span text) {
     const struct summary *own = &node.own;
     uint64_t size = head + 4 * (uint64_t)own->callee_count + (own->vgpr_limit ? AMDGPU_DESCRIPTOR_BYTES : 0) +
                     own->entry_bytes + own->format_bytes;
-    require(graph->arena, text.length >= size);
+    require(graph->arena, text.length >= size && is_possible(&own->usage));
     buffer_append(&graph->formats.bytes, text.data + size - own->format_bytes, own->format_bytes);
     graph->formats.count += own->format_count;
     text = (struct span){text.data + size, text.length - size};
