@@ -304,8 +304,9 @@ static void mark_truths_per_lane(const struct dag *dag, uint8_t *uniformities) {
     const struct node *node = node_at(dag, id);
     if (node->type != TYPE_I1 || uniformities[id] != DIVERGENT) continue;
     bool passes_on = node->op == OP_FREEZE || node->op == OP_BARRIER;
+    /* A carried input is newer than its user, and so not marked yet. */
     if (node->op == OP_PARAM || node->op == OP_GPU_PER_LANE ||
-        (passes_on && uniformities[node->in[0]] == DIVERGENT_BOOLEAN))
+        (passes_on && (uniformities[node->in[0]] == DIVERGENT_BOOLEAN || node_op(dag, node->in[0]) == OP_GPU_PER_LANE)))
       uniformities[id] = DIVERGENT_BOOLEAN;
   }
 }
