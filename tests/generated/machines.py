@@ -79,7 +79,7 @@ class Gpu:
             launches.append(gpu.Launch(f"case{index}.main", [buffer(b"".join(records)), buffer(case.common)],
                                        grid=len(records)))
         code = gpu.dagmill_code(prepared(module, gpu.TRIPLE, self.passes), self.name, *self.flags)
-        gpu.run(code, *launches, options=("--max-instructions", "1000000"))
+        gpu.run(code, *launches, options=("--max-instructions", "10000000"))
         for case, launch in zip(cases, launches):
             words, size = launch.arguments[0].values, len(case.records[0])
             data = struct.pack(f"<{len(words)}Q", *words)
