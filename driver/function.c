@@ -167,8 +167,6 @@ static void run_on_group(struct worker *worker, struct compilation *compilations
 }
 
 static void watch(const struct worker *worker, struct dag *dag) {
-  static const struct dag_rules watched_rules = {combine_fold, watch_expansion};
-  dag->rules = &watched_rules;
   dag->rule_log = dag->function->options->explain ? (struct rule_log *)&explaining_log : &worker->recorder->log;
   if (dag->function->options->explain)
     buffer_print(&dag->function->fragment->log, "; rules in %.*s\n", SPAN_ARGUMENTS(dag->function->global->name));

@@ -48,71 +48,79 @@ static inline struct rule_slot *slot_of(struct rule_log *log, const struct rule 
   return &slots[at % RULE_SLOTS];
 }
 
-static void count_try(struct rule_log *log, const struct rule *rule) { slot_of(log, rule)->tried++; }
-
-static void count_firing(struct rule_log *log, const struct rule *rule, struct dag *dag, const struct node *node,
-                         node_id result) {
-  (void)dag, (void)node, (void)result;
-  slot_of(log, rule)->fired++;
-}
-
 static void print_operation(struct buffer *out, const struct dag *dag, const struct node *node) {
   buffer_print(out, "%s:", dag->ops[node->op].name);
   dag_print_type(dag, node->type, out);
 }
 
-static void count_event(struct recorder *recorder, const char *event, uint64_t count, const struct dag *dag,
-                        const struct node *node) {
-  uint64_t key = mix_bits((uintptr_t)event);
-  if (node) {
-    dag_type element = element_type(dag, node->type);
-    uint64_t type = (uint64_t)type_lanes(dag, node->type) << 32 |
-                    (element < FIXED_TYPE_COUNT ? element : lane_bits(dag, element) << 8);
-    key = mix_bits(mix_bits(key ^ (uintptr_t)dag->ops[node->op].name) ^ type);
-  }
-  uint32_t *index = number_map_at(&recorder->arena, &recorder->events, key);
-  if (*index == MAP_ABSENT) {
-    struct buffer name = {.arena = &recorder->arena};
-    if (node) print_operation(&name, dag, node);
-    *index = profile_count(&recorder->profile,
-                           (struct count_record){span_of(event), node ? buffer_span(&name) : SPAN(""), 0, 0});
-  }
-  recorder->profile.counts.items[*index].count += count;
+/* `node` may be NULL. */
+static __attribute__((noinline)) uint32_t add_event(struct recorder *recorder, uint64_t key, const char *event,
+                                                    const struct dag *dag, const struct node *node) {
+  struct buffer name = {.arena = &recorder->arena};
+  if (node) print_operation(&name, dag, node);
+  uint32_t index = profile_count(&recorder->profile,
+                                 (struct count_record){span_of(event), node ? buffer_span(&name) : SPAN(""), 0, 0});
+  return *number_map_at(&recorder->arena, &recorder->events, key) = index;
+}
+
+static inline uint64_t *event_count(struct recorder *recorder, uint64_t key, const char *event, const struct dag *dag,
+                                    const struct node *node) {
+  uint32_t index = number_map_get(&recorder->events, key);
+  if (unlikely(index == MAP_ABSENT)) index = add_event(recorder, key, event, dag, node);
+  return &recorder->profile.counts.items[index].count;
+}
+
+static void count_operation(struct recorder *recorder, const char *event, const struct dag *dag,
+                            const struct node *node) {
+  dag_type element = element_type(dag, node->type);
+  uint64_t type = (uint64_t)type_lanes(dag, node->type) << 32 |
+                  (element < FIXED_TYPE_COUNT ? element : lane_bits(dag, element) << 8);
+  uint64_t key = mix_bits(mix_bits(mix_bits((uintptr_t)event) ^ (uintptr_t)dag->ops[node->op].name) ^ type);
+  ++*event_count(recorder, key, event, dag, node);
 }
 
 void record_event(struct recorder *recorder, const char *event, uint64_t count) {
-  count_event(recorder, event, count, NULL, NULL);
+  *event_count(recorder, (uintptr_t)event, event, NULL, NULL) += count;
 }
 
 static void count_for_fragment(struct event_counter *counter, const char *event) {
   record_event((struct recorder *)((char *)counter - offsetof(struct recorder, counter)), event, 1);
 }
 
+/* No branch can learn which nodes are illegal, so they are gathered first. */
 void record_illegal_types(struct recorder *recorder, const struct dag *dag) {
+  enum { RUN = 256 };
   const bool *is_legal = dag->target->legality->is_legal;
-  for (const struct node *node = dag->nodes + 1, *end = dag->nodes + dag->node_count; node < end; node++) {
-    if (likely(node->type < FIXED_TYPE_COUNT && is_legal[node->type]) || op_is(dag, node->op, OP_LEAF)) continue;
-    bool is_split = is_vector(dag, node->type) || lane_bits(dag, node->type) > lane_bits(dag, dag->target->word_type);
-    count_event(recorder, is_split ? "split" : "promoted", 1, dag, node);
+  for (node_id id = 1; id < dag->node_count;) {
+    node_id illegal[RUN];
+    size_t count = 0;
+    for (node_id end = min_u32(id + RUN, dag->node_count); id < end; id++) {
+      const struct node *node = node_at(dag, id);
+      illegal[count] = id;
+      count += !((likely(node->type < FIXED_TYPE_COUNT) && is_legal[node->type]) | op_is(dag, node->op, OP_LEAF));
+    }
+    for (size_t i = 0; i < count; i++) {
+      const struct node *node = node_at(dag, illegal[i]);
+      bool is_split = is_vector(dag, node->type) || lane_bits(dag, node->type) > lane_bits(dag, dag->target->word_type);
+      count_operation(recorder, is_split ? "split" : "promoted", dag, node);
+    }
   }
 }
 
-node_id watch_expansion(struct dag *dag, const struct node *node) {
-  struct node before = *node;
-  node_id result = legalize_expand(dag, node);
-  if (likely(!result)) return 0;
-  if (dag->rule_log == &explaining_log) {
-    print_operation(&dag->function->fragment->log, dag, &before);
-    buffer_print(&dag->function->fragment->log, " -> %%%u  expanded\n", result);
-  } else {
-    count_event((struct recorder *)dag->rule_log, "expanded", 1, dag, &before);
-  }
-  return result;
+static void count_declining(struct rule_log *log, const struct rule *rule) { slot_of(log, rule)->declined++; }
+
+static void count_firing(struct rule_log *log, const struct rule *rule, struct dag *dag, const struct node *node,
+                         node_id result) {
+  (void)result;
+  if (likely(rule))
+    slot_of(log, rule)->fired++;
+  else
+    count_operation((struct recorder *)log, "expanded", dag, node);
 }
 
 void recorder_init(struct recorder *recorder, const struct allocator *allocator, unsigned worker, uint64_t origin) {
   memset(recorder, 0, sizeof *recorder);
-  recorder->log = (struct rule_log){count_try, count_firing};
+  recorder->log = (struct rule_log){count_declining, count_firing};
   recorder->counter.count = count_for_fragment;
   recorder->origin = origin;
   recorder->task.worker = worker;
@@ -245,12 +253,12 @@ void recorder_finish(struct recorder *recorder) {
     struct buffer place = {.arena = &recorder->arena};
     buffer_print(&place, "%s:%u", slot->rule->file, slot->rule->line);
     array_push(&recorder->arena, &recorder->profile.counts,
-               (struct count_record){buffer_span(&place), span_of(slot->rule->text), max_u64(slot->tried, slot->fired),
+               (struct count_record){buffer_span(&place), span_of(slot->rule->text), slot->declined + slot->fired,
                                      slot->fired});
   }
 }
 
-static void ignore_try(struct rule_log *log, const struct rule *rule) { (void)log, (void)rule; }
+static void ignore_declining(struct rule_log *log, const struct rule *rule) { (void)log, (void)rule; }
 
 static void explain_firing(struct rule_log *log, const struct rule *rule, struct dag *dag, const struct node *node,
                            node_id result) {
@@ -258,7 +266,10 @@ static void explain_firing(struct rule_log *log, const struct rule *rule, struct
   struct buffer *out = &dag->function->fragment->log;
   print_operation(out, dag, node);
   if (result) buffer_print(out, " -> %%%u", result);
-  buffer_print(out, "  %s:%u: %s\n", rule->file, rule->line, rule->text);
+  if (rule)
+    buffer_print(out, "  %s:%u: %s\n", rule->file, rule->line, rule->text);
+  else
+    buffer_text(out, "  expanded\n");
 }
 
-const struct rule_log explaining_log = {ignore_try, explain_firing};
+const struct rule_log explaining_log = {ignore_declining, explain_firing};

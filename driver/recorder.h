@@ -38,7 +38,7 @@ struct recorder {
   struct number_map events; /* to the profile's counts */
   struct rule_slot {
     const struct rule *rule;
-    uint64_t tried, fired;
+    uint64_t declined, fired;
   } rules[RULE_SLOTS];
 };
 
@@ -62,9 +62,6 @@ void record_group_end(struct recorder *recorder);
 
 /* Counts the nodes that legalization is about to promote or split. */
 void record_illegal_types(struct recorder *recorder, const struct dag *dag);
-
-/* In place of legalize_expand, for a graph whose log is a recorder's or explaining_log. */
-node_id watch_expansion(struct dag *dag, const struct node *node);
 
 /* `event` is a string constant. */
 void record_event(struct recorder *recorder, const char *event, uint64_t count);

@@ -7,6 +7,7 @@
 
 #include "dag/call.h"
 #include "legalize/split.h"
+#include "rules/support.h"
 
 /* The ranges follow the groups of dag/ops.def. */
 const uint8_t op_keys[OP_LIMIT] = {
@@ -185,7 +186,9 @@ static __attribute__((noinline)) node_id expand_if_lacking(struct dag *dag, cons
     return dag_const(dag, node->type, node->in[2] == F_TRUE);
   enum action action = action_of(dag, node);
   node_id result = likely(action == ACTION_KEEP) ? 0 : carry_out(dag, node, action);
-  return dag->splits_early && !result ? split_early(dag, node) : result;
+  if (dag->splits_early && !result) result = split_early(dag, node);
+  if (result) rule_fired(dag, NULL, node, result);
+  return result;
 }
 
 node_id legalize_expand(struct dag *dag, const struct node *node) {

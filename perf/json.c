@@ -6,12 +6,14 @@ static void separate(struct buffer *json) {
 }
 
 void put_json_number(struct buffer *json, uint64_t number) {
-  char digits[20];
-  size_t first = sizeof digits;
+  enum { MOST_DIGITS = 20 };
+  char digits[2 * MOST_DIGITS] = {0};
+  size_t first = MOST_DIGITS;
   do digits[--first] = (char)('0' + number % 10);
   while (number /= 10);
   separate(json);
-  buffer_append(json, digits + first, sizeof digits - first);
+  memcpy(buffer_extend(json, MOST_DIGITS), digits + first, MOST_DIGITS); /* a fixed size needs no call */
+  json->length -= first;
 }
 
 size_t utf8_length(struct span text) {

@@ -12,10 +12,11 @@ struct rule {
   const char *text;
 };
 
-/* Set dag->rule_log to watch. A rule is tried when its pattern matches, and fires if its guard and its `try` hold.
- * `result` is 0 in a selection. `node` is valid only during the call. */
+/* Set dag->rule_log to watch. A rule whose pattern matches fires if its guard and its `try` hold, and else declines.
+ * `result` is 0 in a selection. An expansion by the legalizer fires with no rule. `node` is valid only during the
+ * call. */
 struct rule_log {
-  void (*tried)(struct rule_log *log, const struct rule *rule);
+  void (*declined)(struct rule_log *log, const struct rule *rule);
   void (*fired)(struct rule_log *log, const struct rule *rule, struct dag *dag, const struct node *node,
                 node_id result);
 };
@@ -24,8 +25,8 @@ struct rule_log {
 #define RULE_INLINE static inline __attribute__((always_inline))
 #define RULE_OUTLINE static __attribute__((noinline))
 
-RULE_INLINE void rule_tried(struct dag *dag, const struct rule *rule) {
-  if (is_watching(dag->rule_log)) dag->rule_log->tried(dag->rule_log, rule);
+RULE_INLINE void rule_declined(struct dag *dag, const struct rule *rule) {
+  if (is_watching(dag->rule_log)) dag->rule_log->declined(dag->rule_log, rule);
 }
 
 RULE_INLINE void rule_fired(struct dag *dag, const struct rule *rule, const struct node *node, node_id result) {

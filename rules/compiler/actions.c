@@ -247,10 +247,12 @@ void emit_attempt(struct compiler *compiler, const struct rule_group *group, con
   const struct source_rule *rule = row->rule;
   const char *name = rule_name(compiler, group, rule), *arguments = group->is_selection ? "s, node" : "dag, node";
   for (uint32_t i = 0; i < rule->bound_count; i++) arguments = format(compiler, "%s, %s", arguments, row->bindings[i]);
-  emit(compiler, "#line %u \"%s\"\nrule_tried(dag, &%s); ", rule->line, rule->path, name);
+  emit(compiler, "#line %u \"%s\"\n", rule->line, rule->path);
   if (rule->guard) emit(compiler, "if (%s_holds(%s)) ", name, arguments);
   if (array_last(&rule->steps).is_try)
-    emit(compiler, "{ if ((result = %s_apply(%s))) return result; }\n", name, arguments);
+    emit(compiler, "{ if ((result = %s_apply(%s))) return result; }", name, arguments);
   else
-    emit(compiler, "{ return %s_apply(%s); }\n", name, arguments);
+    emit(compiler, "{ return %s_apply(%s); }", name, arguments);
+  if (may_decline(rule)) emit(compiler, " rule_declined(dag, &%s);", name);
+  emit(compiler, "\n");
 }

@@ -136,7 +136,7 @@ void emit_group(struct compiler *compiler, const struct rule_group *group) {
   string_array operations = values_of(compiler, &split);
   array_for_each (operation, &operations) {
     emit(compiler, "RULE_OUTLINE %s %s_%s(%s) {\n", type, group->name, *operation, parameters);
-    if (group->is_selection) emit(compiler, "struct dag *dag = s->dag;\n");
+    if (group->is_selection) emit(compiler, "struct dag *dag RULE_UNUSED = s->dag;\n");
     emit(compiler, "%s result RULE_UNUSED;\n", type);
     emit_rows(compiler, group, rows_for(compiler, &split, *operation));
     emit(compiler, "return 0;\n}\n");

@@ -24,7 +24,7 @@ struct checker {
   machine_array machines;
 };
 
-static void ignore_try(struct rule_log *log, const struct rule *rule) {
+static void ignore_declining(struct rule_log *log, const struct rule *rule) {
   (void)log;
   (void)rule;
 }
@@ -152,7 +152,7 @@ static bool check_named(struct checker *checker, const char *what, const char *t
 
 int main(int argc, char **argv) {
   if (argc < 4) return 2;
-  static struct checker checker = {.log = {ignore_try, note_firing}};
+  static struct checker checker = {.log = {ignore_declining, note_firing}};
   arena_init(&checker.lasting, &system_allocator, &checker.failure);
   arena_init(&checker.arena, &system_allocator, &checker.failure);
   checker.rules.arena = &checker.lasting;
