@@ -25,9 +25,19 @@ foreach library : library_dependencies
   command_dependencies += is_replaced ? dependency(library.name(), static: true) : library
 endforeach
 
-# The sanitizers replace malloc themselves. jemalloc is static in any case, because its shared form needs libstdc++.
+# The sanitizers watch only malloc. jemalloc is static in any case, because its shared form needs libstdc++.
 command_arguments = []
 if get_option('jemalloc') and get_option('b_sanitize') == 'none'
-  command_dependencies += [compiler.find_library('jemalloc_pic', static: true), compiler.find_library('m')]
+  # Its set-up takes a seventh of a small run, which needs no arena. Without its constructor, and with malloc left to
+  # the C library, it sets itself up when it is first asked for memory.
+  hiding = []
+  foreach name : ['malloc', 'calloc', 'realloc', 'free', 'aligned_alloc', 'memalign', 'posix_memalign', 'valloc',
+      'malloc_usable_size']
+    hiding += '--localize-symbol=' + name
+  endforeach
+  archive = run_command(compiler.cmd_array(), '-print-file-name=libjemalloc_pic.a', check: true).stdout().strip()
+  jemalloc = custom_target(input: archive, output: 'libjemalloc.a',
+    command: [find_program('objcopy'), hiding, '--remove-section=.init_array', '@INPUT@', '@OUTPUT@'])
+  command_dependencies += declare_dependency(link_with: jemalloc, dependencies: compiler.find_library('m'))
   command_arguments += '-DWITH_JEMALLOC'
 endif
