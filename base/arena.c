@@ -28,6 +28,7 @@ struct arena_chunk {
   struct arena_chunk *older;
   size_t size;        /* with this header */
   size_t backed;      /* how much of that has been made usable */
+  size_t total;       /* of a usual one that is in use: its size, with those of the older ones */
   size_t number : 63; /* of a large one */
   bool is_retired : 1;
 };
@@ -135,8 +136,7 @@ void arena_collect_slow(struct arena *arena) {
 }
 
 size_t arena_used(const struct arena *arena) {
-  size_t total = 0;
-  for (const struct arena_chunk *chunk = arena->used; chunk; chunk = chunk->older) total += chunk->backed;
+  size_t total = arena->used ? arena->used->total : 0;
   for (const struct arena_chunk *chunk = arena->large; chunk; chunk = chunk->older) total += chunk->backed;
   return total - (size_t)(arena->end - arena->next);
 }
@@ -193,6 +193,7 @@ void *arena_allocate_slow(struct arena *arena, size_t size) {
   if (padded >= (size_t)(arena->end - arena->next)) {
     struct arena_chunk *chunk = take_chunk(arena, padded + sizeof *chunk);
     chunk->older = arena->used;
+    chunk->total = chunk->size + (arena->used ? arena->used->total : 0);
     arena->used = chunk;
     arena->next = (char *)(chunk + 1);
     arena->end = chunk_end(chunk);

@@ -75,7 +75,7 @@ static void count_operation(struct recorder *recorder, const char *event, const 
   dag_type element = element_type(dag, node->type);
   uint64_t type = (uint64_t)type_lanes(dag, node->type) << 32 |
                   (element < FIXED_TYPE_COUNT ? element : lane_bits(dag, element) << 8);
-  uint64_t key = mix_bits(mix_bits(mix_bits((uintptr_t)event) ^ (uintptr_t)dag->ops[node->op].name) ^ type);
+  uint64_t key = mix_bits((uintptr_t)event << 32 ^ (uintptr_t)dag->ops[node->op].name) ^ type;
   ++*event_count(recorder, key, event, dag, node);
 }
 
@@ -83,8 +83,8 @@ void record_event(struct recorder *recorder, const char *event, uint64_t count) 
   *event_count(recorder, (uintptr_t)event, event, NULL, NULL) += count;
 }
 
-static void count_for_fragment(struct event_counter *counter, const char *event) {
-  record_event((struct recorder *)((char *)counter - offsetof(struct recorder, counter)), event, 1);
+static void count_for_fragment(struct event_counter *counter, const char *event, uint64_t count) {
+  record_event((struct recorder *)((char *)counter - offsetof(struct recorder, counter)), event, count);
 }
 
 /* No branch can learn which nodes are illegal, so they are gathered first. */

@@ -1,6 +1,7 @@
 /* The backward walk of selection, and what rules call. */
 #include "isel/place.h"
 #include "isel/selector.h"
+#include "rules/support.h"
 
 static uint32_t new_value(struct selector *selector, unsigned register_class) {
   array_push(selector->scratch, &selector->values, (struct selected_value){.register_class = (uint8_t)register_class});
@@ -251,7 +252,9 @@ static void select_node(struct selection *s, node_id id) {
   case OP_JUMP: select_emit(s, M_JUMP, 0, NULL, 0); break;
   case OP_UNREACHABLE: select_emit(s, M_UNREACHABLE, 0, NULL, 0); break;
   default:
+    s->rule = NULL;
     if (!s->target->select(s, &node)) fail_to_select(s);
+    if (is_watching(s->dag->rule_log) && s->rule) rule_fired(s->dag, s->rule, &node, 0);
   }
 }
 

@@ -11,9 +11,10 @@ struct selection {
   struct dag *dag;
   struct machine_code *code;
   const struct select_target *target;
-  node_id root;   /* being selected */
-  block_id block; /* where it is placed */
-  void *state;    /* the target's */
+  node_id root;            /* being selected */
+  block_id block;          /* where it is placed */
+  void *state;             /* the target's */
+  const struct rule *rule; /* that selected the root, if one did */
   struct selector *selector;
 };
 

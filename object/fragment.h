@@ -108,7 +108,7 @@ struct object_context {
 
 /* Counts for --stats. */
 struct event_counter {
-  void (*count)(struct event_counter *counter, const char *event);
+  void (*count)(struct event_counter *counter, const char *event, uint64_t count);
 };
 
 /* The common entries of unwind tables that an earlier fragment of the same batch has made. */
@@ -142,8 +142,8 @@ void fragment_init(struct fragment *fragment, struct arena *arena, const struct 
                    uint32_t number);
 
 /* `event` is a string constant, such as "delay slots filled". */
-static inline void fragment_count(const struct fragment *fragment, const char *event) {
-  if (is_watching(fragment->counter)) fragment->counter->count(fragment->counter, event);
+static inline void fragment_count(const struct fragment *fragment, const char *event, uint64_t count) {
+  if (is_watching(fragment->counter) && count) fragment->counter->count(fragment->counter, event, count);
 }
 
 /* `details` may be NULL. */

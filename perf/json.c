@@ -6,14 +6,11 @@ static void separate(struct buffer *json) {
 }
 
 void put_json_number(struct buffer *json, uint64_t number) {
-  enum { MOST_DIGITS = 20 };
-  char digits[2 * MOST_DIGITS] = {0};
-  size_t first = MOST_DIGITS;
-  do digits[--first] = (char)('0' + number % 10);
-  while (number /= 10);
+  size_t length = 1;
+  for (uint64_t rest = number; rest >= 10; rest /= 10) length++;
   separate(json);
-  memcpy(buffer_extend(json, MOST_DIGITS), digits + first, MOST_DIGITS); /* a fixed size needs no call */
-  json->length -= first;
+  uint8_t *digits = buffer_extend(json, length);
+  for (; length--; number /= 10) digits[length] = (uint8_t)('0' + number % 10);
 }
 
 size_t utf8_length(struct span text) {

@@ -122,8 +122,6 @@ static void write_move(const struct allocation *alloc, const struct edit *edit, 
   operands[0] = edit_operand(edit, edit->to | edit->from * !edit->to);
   operands[1] = sources[names_slot];
   operands[2] = immediate_operand(0);
-  if (unlikely(alloc->code->function->fragment->counter) && names_slot)
-    fragment_count(alloc->code->function->fragment, edit->kind == EDIT_LOAD ? "reloads" : "spills");
 }
 
 static void write_edits(const struct allocation *alloc, struct gap *gaps, struct instruction *rewritten) {
@@ -139,6 +137,16 @@ static void write_edits(const struct allocation *alloc, struct gap *gaps, struct
       write_move(alloc, edit, out);
     code->operands.count += out->operand_count;
   }
+}
+
+static void count_spills(const struct allocation *alloc) {
+  uint64_t spills = 0, reloads = 0;
+  array_for_each (edit, &alloc->edits) {
+    spills += edit->kind == EDIT_STORE;
+    reloads += edit->kind == EDIT_LOAD;
+  }
+  fragment_count(alloc->code->function->fragment, "spills", spills);
+  fragment_count(alloc->code->function->fragment, "reloads", reloads);
 }
 
 /* Leaves the parameters of other banks, and their arguments. */
@@ -223,6 +231,7 @@ void rewrite_code(struct allocation *alloc) {
     if (alloc->banks == UINT32_MAX) block->params.count = 0;
   }
   write_edits(alloc, gaps, rewritten.items);
+  if (is_watching(code->function->fragment->counter)) count_spills(alloc);
   code->instructions.items = rewritten.items;
   code->instructions.count = rewritten.count;
   code->instructions.capacity = rewritten.capacity;

@@ -195,7 +195,7 @@ static void emit_last_step(const struct writer *writer, const struct step *step,
   } else {
     emit(compiler, "select_same(s, %s); ", operand_code(writer, step->term));
   }
-  emit(compiler, "rule_fired(dag, &%s, node, 0); return true; ", name);
+  emit(compiler, "s->rule = &%s; return true; ", name);
 }
 
 static void emit_function_head(const struct writer *writer, const char *head) {

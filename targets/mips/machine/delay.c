@@ -63,7 +63,7 @@ static bool fill_from_target(struct mips_stream *stream, struct item *branch, un
   struct item *label = &stream->items.items[stream->labels.items[branch->value]];
   if (!bring_to_front(stream, label, flags, live)) return false;
   branch[1] = label[1];
-  fragment_count(stream->code->function->fragment, "delay slots filled from the target");
+  stream->filled_slots.from_target++;
   if (stream->facts[branch->value].entries == 1)
     label[1].flags |= ITEM_IS_DROPPED;
   else
@@ -75,7 +75,7 @@ static bool fill_from_target(struct mips_stream *stream, struct item *branch, un
 static bool fill_from_next(struct mips_stream *stream, struct item *branch, unsigned flags) {
   resources live = stream->facts[branch->value].live | ALWAYS_LIVE;
   if (!(branch[2].flags & ITEM_IS_LABEL) || !bring_to_front(stream, &branch[2], flags, live)) return false;
-  fragment_count(stream->code->function->fragment, "delay slots filled from the fall-through");
+  stream->filled_slots.from_next++;
   branch[1].flags |= ITEM_IS_DROPPED;
   return true;
 }

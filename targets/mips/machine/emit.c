@@ -411,4 +411,7 @@ void mips_emit(struct machine_code *code) {
   find_far_branches(&emitter);
   if (stream.facts) stream_fill_slots(&stream);
   write_function(&emitter);
+  fragment_count(function->fragment, "delay slots filled from before", stream.filled_slots.from_before);
+  fragment_count(function->fragment, "delay slots filled from the target", stream.filled_slots.from_target);
+  fragment_count(function->fragment, "delay slots filled from the fall-through", stream.filled_slots.from_next);
 }

@@ -78,7 +78,7 @@ static __attribute__((noinline)) uint32_t end_transfer(struct mips_stream *strea
   uint32_t position = stream->items.count - 1;
   if (stream->fills_slots && position > stream->first_movable &&
       mips_properties(array_last(&stream->items).opcode) & MIPS_HAS_DELAY_SLOT && fill_from_before(stream)) {
-    fragment_count(stream->code->function->fragment, "delay slots filled from before");
+    stream->filled_slots.from_before++;
     position--;
   } else if (likely(stream->cpu->release < 6)) {
     add_nop(stream);

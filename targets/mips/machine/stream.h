@@ -49,6 +49,9 @@ typedef struct mips_stream {
    */
   int8_t is_late[MIPS_TIMING_COUNT][2];
 
+  struct {
+    uint32_t from_before, from_target, from_next;
+  } filled_slots;
   struct mips_frame frame;
 } item_stream;
 
