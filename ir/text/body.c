@@ -67,13 +67,14 @@ ir_value parse_block_name(struct body_parser *body) {
 }
 
 void add_successor(struct body_parser *body) {
-  if (!accept_word(&body->parser.lexer, "label")) fail_expected(&body->parser.lexer, "'label'");
+  if (!at_word(&body->parser.lexer, "label")) fail_expected(&body->parser.lexer, "'label'");
+  advance_to_value(&body->parser.lexer);
   array_push(body->parser.arena, &body->successors, parse_block_name(body));
 }
 
 void add_next_successor(struct body_parser *body) {
   struct lexer *lexer = &body->parser.lexer;
-  if (lexer->token.kind == ',' && accept_following(lexer, " label ")) {
+  if (lexer->token.kind == ',' && accept_numbered(lexer, " label %", TOKEN_LOCAL)) {
     array_push(body->parser.arena, &body->successors, parse_block_name(body));
     return;
   }
@@ -197,7 +198,7 @@ static void parse_attachments(struct body_parser *body, struct ir_instruction *i
   struct ir_builder *builder = &body->builder;
   struct lexer *lexer = &body->parser.lexer;
   while (lexer->token.kind == ',') {
-    if (instruction && accept_following(lexer, " !tbaa ")) {
+    if (instruction && accept_numbered(lexer, " !tbaa !", TOKEN_METADATA)) {
       ir_attach(builder, IR_HAS_TYPE_TAG,
                 (struct ir_attachment){SPAN("tbaa"), parse_metadata(&body->parser), builder->instructions.count - 1});
       continue;

@@ -2,7 +2,10 @@
 #include "ir/text/body.h"
 
 static const struct ir_type *add_next_operand(struct body_parser *body) {
-  expect(&body->parser.lexer, ',');
+  struct lexer *lexer = &body->parser.lexer;
+  if (lexer->token.kind == ',' && accept_numbered(lexer, " ptr %", TOKEN_LOCAL))
+    return add_operand(body, ir_simple_type(body->parser.types, IR_TYPE_POINTER));
+  expect(lexer, ',');
   return add_typed_operand(body);
 }
 
@@ -32,9 +35,9 @@ static struct ir_instruction *parse_phi(struct body_parser *body) {
   struct lexer *lexer = &body->parser.lexer;
   const struct ir_type *type = parse_type(&body->parser);
   for (bool more = lexer->token.kind == '['; more; more = accept_comma(lexer)) {
-    expect(lexer, '[');
+    expect_before_value(lexer, '[');
     add_operand(body, type);
-    expect(lexer, ',');
+    expect_before_value(lexer, ',');
     array_push(lexer->arena, &body->successors, parse_block_name(body));
     expect(lexer, ']');
   }
@@ -49,7 +52,7 @@ static struct ir_instruction *parse_binary(struct body_parser *body, enum ir_opc
   bool compares = !ir_is_binary(opcode);
   enum ir_predicate predicate = compares ? parse_predicate(lexer, opcode) : 0;
   const struct ir_type *type = add_typed_operand(body);
-  expect(lexer, ',');
+  expect_before_value(lexer, ',');
   add_operand(body, type);
   struct ir_instruction *instruction = emit(body, opcode, compares ? ir_compare_type(body->parser.types, type) : type);
   instruction->predicate = predicate;

@@ -301,9 +301,12 @@ static inline __attribute__((always_inline)) void read_at(struct lexer *lexer, c
   __builtin_unreachable();
 }
 
-/* A block's label is followed by a long run of spaces. */
+/* A block's label is followed by a long run of spaces, and a comment. */
 static OUT_OF_LINE void read_after_space(struct lexer *lexer, const char *at) {
-  while (lexer->end - at >= 8 && memcmp(at, "        ", 8) == 0) at += 8;
+  for (uint64_t others = 0; !others && lexer->end - at >= 8;) {
+    others = load_integer((const uint8_t *)at, 8, false) ^ ' ' * 0x0101010101010101;
+    at += others ? trailing_zeros(others) / 8 : 8;
+  }
   at = skip_space(at, lexer->end);
   if (likely(at != lexer->end)) {
     read_at(lexer, at, false);
@@ -319,10 +322,12 @@ void read_token(struct lexer *lexer) {
     read_after_space(lexer, at);
     return;
   }
-  if (*at == ' ')
+  if (*at == ' ') {
     at++;
-  else if (memcmp(at, "\n  ", 3) == 0)
+  } else if (memcmp(at, "\n  ", 3) == 0) {
+    if (accept_numbered(lexer, "\n  %", TOKEN_LOCAL)) return;
     at += 3;
+  }
   read_at(lexer, at, true);
 }
 

@@ -1,6 +1,7 @@
 /* Tokens of the text format. A lexer may be copied, to look ahead. */
 #pragma once
 
+#include "base/buffer.h"
 #include "ir/make/errors.h"
 #include "ir/text/keywords.h"
 
@@ -76,6 +77,32 @@ static inline bool accept_following(struct lexer *lexer, const char *text) {
   return true;
 }
 
+/* If this text and a short number follow the token, and end where LLVM would end them, goes on to a token of that kind
+ * and number. It starts at the text's last character, its sigil. */
+static inline __attribute__((always_inline)) bool accept_numbered(struct lexer *lexer, const char *text,
+                                                                  enum token_kind kind) {
+  const uint64_t ones = 0x0101010101010101;
+  const uint64_t ends = 1ULL << '\n' | 1ULL << ' ' | 1ULL << ')' | 1ULL << ',';
+  if (!is_before(lexer, text)) return false;
+  const char *first = lexer->next + strlen(text);
+  uint64_t digits = load_integer((const uint8_t *)first, 8, false) ^ '0' * ones;
+  unsigned length = trailing_zeros((((digits + 0x76 * ones) | digits) & 0x80 * ones) | 1ULL << 63) / 8;
+  uint8_t after = (uint8_t)first[length];
+  if (unlikely(!length || after >= 64 || !(ends >> after & 1))) return false;
+  /* Each product joins neighbouring groups of digits. */
+  digits = (digits << (64 - 8 * length)) * (10 << 8 | 1) >> 8 & 0x00ff00ff00ff00ff;
+  digits = digits * (100 << 16 | 1) >> 16 & 0x0000ffff0000ffff;
+  lexer->token =
+      (struct token){kind, KEYWORD_NONE, true, digits * (10000ULL << 32 | 1) >> 32, first - 1, {first, length}};
+  lexer->next = first + length;
+  return true;
+}
+
+/* advance, where a value is likely to come. */
+static inline void advance_to_value(struct lexer *lexer) {
+  if (!accept_numbered(lexer, " %", TOKEN_LOCAL)) advance(lexer);
+}
+
 static inline void lexer_seek(struct lexer *lexer, uint64_t offset) {
   lexer->next = lexer->input.data + offset;
   advance(lexer);
@@ -115,6 +142,10 @@ static inline bool accept_token(struct lexer *lexer, uint8_t kind) {
 static inline void expect(struct lexer *lexer, char mark) {
   if (unlikely(lexer->token.kind != (uint8_t)mark)) fail_expected(lexer, (const char[]){'\'', mark, '\'', 0});
   (mark == ',' || mark == '(' || mark == '[' ? read_token : advance)(lexer);
+}
+
+static inline void expect_before_value(struct lexer *lexer, char mark) {
+  if (lexer->token.kind != (uint8_t)mark || !accept_numbered(lexer, " %", TOKEN_LOCAL)) expect(lexer, mark);
 }
 
 static inline bool at_word(const struct lexer *lexer, const char *word) {

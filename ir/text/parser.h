@@ -175,6 +175,6 @@ static inline const struct ir_type *parse_type(struct parser *parser) {
   else if (lexer->token.keyword == KEYWORD_TYPE)
     type = ir_simple_type(parser->types, (enum ir_type_kind)lexer->token.number);
   if (!type || !ends_type(lexer)) return parse_any_type(parser);
-  advance(lexer);
+  advance_to_value(lexer);
   return type;
 }
