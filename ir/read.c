@@ -141,9 +141,8 @@ const struct ir_body *ir_decode(const struct ir_module *module, const struct ir_
 }
 
 void ir_prefetch_body(const struct ir_module *module, const struct ir_global *function) {
-  enum { LINE_BYTES = 64, MOST_BYTES = 4096 }; /* by then the processor has seen the pattern */
-  for (size_t at = 0; at < min_u64(function->body_size, MOST_BYTES); at += LINE_BYTES)
-    __builtin_prefetch(module->input.data + function->body_offset + at, 0, 2);
+  enum { MOST_BYTES = 4096 }; /* by then the processor has seen the pattern */
+  prefetch_bytes(module->input.data + function->body_offset, min_u64(function->body_size, MOST_BYTES));
 }
 
 const struct ir_constant *ir_initializer(const struct ir_module *module, const struct ir_global *global,

@@ -282,7 +282,6 @@ const struct ir_body *bitcode_read_body(const struct ir_module *module, const st
   ir_start_body(&reader.builder, module, function, expected, arena);
   struct ir_body *body = reader.builder.body;
   body->sync_scopes = bitcode->sync_scopes.items;
-  reader.builder.is_screened = true;
   array_expect(arena, &reader.builder.far_uses, expected / 2 + 8);
   array_expect(arena, &reader.forward, expected / 8 + 8);
   reader.shared_count = bitcode->constants.constants.count;

@@ -3,11 +3,6 @@
 
 #include "ir/bitcode/tables.h"
 
-/* In place of a block: any block may use the value; or, as for an invoke's, it depends on edges that are not read yet.
- */
-#define HOME_EVERYWHERE UINT32_MAX
-#define HOME_UNKNOWN ((uint32_t)INT32_MAX)
-
 struct typed_value {
   const struct ir_type *type;
   ir_value value;

@@ -45,16 +45,13 @@ static inline const struct ir_type *take_type(struct body_reader *reader) {
   return bitcode_type(reader->bitcode, take(reader), reader->arena);
 }
 
-/* use_value, for an operand that must be available in the current block. No branch could learn which are far. */
+/* use_value, for an operand that must be available in the current block. */
 static inline __attribute__((always_inline)) const struct ir_type *use_here(struct body_reader *reader, uint32_t number,
                                                                             ir_value *place) {
-  struct ir_builder *builder = &reader->builder;
   uint32_t local = number - reader->shared_count;
   if (unlikely(local >= reader->values.count)) return use_value(reader, number, place);
   struct typed_value used = reader->values.items[local];
-  uint32_t block = builder->blocks.count, count = builder->far_uses.count;
-  builder->far_uses.items[count] = (struct ir_far_use){used.home, block};
-  builder->far_uses.count = count + ((int32_t)(used.home ^ block) > 0);
+  ir_note_use(&reader->builder, used.home);
   *place = used.value;
   return used.type;
 }
@@ -74,11 +71,6 @@ static inline __attribute__((always_inline)) const struct ir_type *take_typed(st
 
 static inline void doubt_unless(struct body_reader *reader, bool is_valid) {
   if (unlikely(!is_valid)) ir_doubt(&reader->builder);
-}
-
-/* Of an operand that has been taken. NULL if it is no constant, or is a forward reference. */
-static inline const struct ir_constant *constant_at(const struct body_reader *reader, ir_value value) {
-  return ir_is_constant(value) ? reader->builder.constants.items[value - IR_CONSTANT_BIT] : NULL;
 }
 
 static inline uint32_t take_block(struct body_reader *reader) { return (uint32_t)min_u64(take(reader), UINT32_MAX); }
@@ -164,7 +156,7 @@ static inline struct ir_instruction *read_address(struct body_reader *reader) {
   for (; remaining(reader); count++) {
     const struct ir_type *index = take_typed(reader, &instruction->operands[count]);
     if (likely(indexed && index->kind == IR_TYPE_INTEGER)) {
-      indexed = ir_selected_type(indexed, count, constant_at(reader, instruction->operands[count]));
+      indexed = ir_selected_type(indexed, count, ir_added_constant(&reader->builder, instruction->operands[count]));
     } else {
       indexed = NULL;
       type = ir_shaped_like(&reader->builder.types, type, index);
@@ -179,11 +171,9 @@ static inline struct ir_instruction *read_address(struct body_reader *reader) {
 static struct ir_instruction *read_phi(struct body_reader *reader) {
   const struct ir_type *type = take_type(reader);
   uint32_t count = remaining(reader) / 2;
-  struct ir_builder *builder = &reader->builder;
-  struct ir_instruction *instruction = ir_add_instruction(builder, IR_PHI, 2 * count);
-  /* The phis that begin a block are always checked, and the entry can have none. */
-  doubt_unless(reader, builder->blocks.count && (builder->instructions.count - 1 == builder->block_start ||
-                                                 instruction[-1].opcode == IR_PHI));
+  bool is_in_place = ir_may_add_phi(&reader->builder);
+  struct ir_instruction *instruction = ir_add_instruction(&reader->builder, IR_PHI, 2 * count);
+  doubt_unless(reader, is_in_place);
   instruction->type = type;
   instruction->operand_count = count;
   for (uint32_t i = 0; i < count; i++) {
@@ -222,7 +212,7 @@ static struct ir_instruction *read_alloca(struct body_reader *reader) {
   instruction->source_type = take_type(reader);
   take_type(reader);
   use_value(reader, (uint32_t)take(reader), &instruction->operands[0]);
-  const struct ir_constant *count = constant_at(reader, instruction->operands[0]);
+  const struct ir_constant *count = ir_added_constant(&reader->builder, instruction->operands[0]);
   bool is_static = !reader->builder.blocks.count && count && count->kind == IR_CONSTANT_INTEGER;
   doubt_unless(reader, is_static && instruction->source_type->sized);
   uint64_t packed = take(reader), alignment = (packed & 31) | (packed >> 8 & 7) << 5;
@@ -363,7 +353,7 @@ static struct ir_instruction *read_callee_and_arguments(struct body_reader *read
   for (; remaining(reader); count++)
     is_valid &= ir_is_valid_argument(&call, count, take_typed(reader, &operands[count])) && type->variadic;
   const struct ir_type *pointer = use_here(reader, callee, &operands[count]);
-  const struct ir_constant *constant = constant_at(reader, operands[count]);
+  const struct ir_constant *constant = ir_added_constant(&reader->builder, operands[count]);
   if (constant && constant->kind == IR_CONSTANT_GLOBAL) call.callee = constant->global;
   is_valid &= constant ? call.callee && !call.callee->intrinsic : pointer && pointer->kind == IR_TYPE_POINTER;
   doubt_unless(reader, is_valid);
@@ -498,6 +488,6 @@ bool bitcode_read_instruction(struct body_reader *reader, uint32_t code) {
     unsupported(reader->arena, "Windows exception handling (catchswitch, catchpad, cleanuppad) is not supported");
   default: return false;
   }
-  define(reader, result->type, reader->builder.blocks.count ? reader->builder.blocks.count : HOME_EVERYWHERE);
+  define(reader, result->type, ir_home_here(&reader->builder));
   return true;
 }

@@ -1,7 +1,7 @@
 /* A body under construction. A reader appends instructions in order, resolves its forward references, and calls
  * ir_finish_body. It must give operands that exist and as many of them as ir/opcode.h lists; the rest is checked.
  *
- * A reader that has each operand's type and block at hand can spare most instructions a second visit, by screening
+ * A reader has each operand's type and block at hand, so it spares most instructions a second visit by screening
  * them: it applies ir/make/type_rules.h itself, and lists what it could not settle. */
 #pragma once
 
@@ -13,6 +13,11 @@
 struct ir_doubt {
   uint32_t instruction, block;
 };
+
+/* In place of a block: any block may use the value; or, as for an invoke's, it depends on edges that are not read yet.
+ */
+#define HOME_EVERYWHERE UINT32_MAX
+#define HOME_UNKNOWN ((uint32_t)INT32_MAX)
 
 /* An instruction in `block`, other than a phi, uses a value that was defined in another. */
 struct ir_far_use {
@@ -31,7 +36,6 @@ struct ir_builder {
   ARRAY(struct ir_debug_record) debug_records;
   ARRAY(struct ir_attachment) attachments, instruction_attachments;
   index_array taken_blocks;
-  bool is_screened;
   ARRAY(struct ir_doubt) doubts;     /* in order, and distinct */
   ARRAY(struct ir_far_use) far_uses; /* in order */
   uint32_t block_start;
@@ -59,9 +63,32 @@ static inline struct ir_instruction *ir_add_instruction(struct ir_builder *build
 /* Leaves the last instruction to the full check. The first time, its block must not have ended yet. */
 void ir_doubt(struct ir_builder *builder);
 
+/* The home of a value that is defined now. */
+static inline uint32_t ir_home_here(const struct ir_builder *builder) {
+  return builder->blocks.count ? builder->blocks.count : HOME_EVERYWHERE;
+}
+
+/* Notes a use in the current block, for which `far_uses` must have room. No branch could learn which are far. */
+static inline void ir_note_use(struct ir_builder *builder, uint32_t home) {
+  uint32_t block = builder->blocks.count, count = builder->far_uses.count;
+  builder->far_uses.items[count] = (struct ir_far_use){home, block};
+  builder->far_uses.count = count + ((int32_t)(home ^ block) > 0);
+}
+
 static inline ir_value ir_add_constant(struct ir_builder *builder, const struct ir_constant *constant) {
   array_push(builder->arena, &builder->constants, constant);
   return IR_CONSTANT_BIT + builder->constants.count - 1;
+}
+
+/* NULL unless the value is a constant. */
+static inline const struct ir_constant *ir_added_constant(const struct ir_builder *builder, ir_value value) {
+  return ir_is_constant(value) ? builder->constants.items[value - IR_CONSTANT_BIT] : NULL;
+}
+
+/* The phis that begin a block are always checked, and the entry can have none. */
+static inline bool ir_may_add_phi(const struct ir_builder *builder) {
+  return builder->blocks.count &&
+         (builder->instructions.count == builder->block_start || array_last(&builder->instructions).opcode == IR_PHI);
 }
 
 /* Ends the block after the last instruction. The caller sets each successor's `block`. */

@@ -229,13 +229,6 @@ static inline void check_instruction(const struct checker *checker, const struct
   }
 }
 
-static void check_all(const struct checker *checker) {
-  const struct ir_body *body = checker->body;
-  for (const struct ir_block *block = body->blocks; block != body->blocks + body->block_count; block++)
-    for (uint32_t i = block->first + block->phi_count; block->position != IR_NO_INDEX && i < block->end; i++)
-      check_instruction(checker, block, i);
-}
-
 static void check_doubts(const struct checker *checker) {
   array_for_each (doubt, &checker->builder->doubts) {
     const struct ir_block *block = &checker->body->blocks[doubt->block];
@@ -264,18 +257,14 @@ static void check_far_uses(const struct checker *checker) {
 void ir_check_body(struct ir_builder *builder) {
   struct ir_body *body = builder->body;
   struct arena *arena = builder->arena;
-  if (builder->is_screened && body->block_count == 1 && !builder->doubts.count) return;
+  if (body->block_count == 1 && !builder->doubts.count && !builder->far_uses.count) return;
   struct arena_mark mark = arena_mark(arena);
   struct checker checker = {.builder = builder, .arena = arena, .body = body};
   checker.homes = find_homes(body, arena);
   checker.incoming = arena_raw(arena, struct incoming, body->block_count);
   memset(checker.incoming, 0xff, body->block_count * sizeof *checker.incoming);
   for (uint32_t i = 0; i < body->block_count; i++) check_phis(&checker, &body->blocks[i]);
-  if (builder->is_screened) {
-    check_far_uses(&checker);
-    check_doubts(&checker);
-  } else {
-    check_all(&checker);
-  }
+  check_far_uses(&checker);
+  check_doubts(&checker);
   arena_rewind(arena, mark);
 }

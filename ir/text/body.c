@@ -42,9 +42,9 @@ static inline void define_local(struct body_parser *body, const struct token *na
   array_push(body->parser.arena, &body->numbered, local);
 }
 
-static inline ir_value use_local(struct body_parser *body, const struct ir_type *type) {
+/* `local` is NULL for a forward reference. */
+static inline ir_value use_local(struct body_parser *body, const struct local *local, const struct ir_type *type) {
   struct lexer *lexer = &body->parser.lexer;
-  const struct local *local = find_local(body, &lexer->token);
   ir_value value = local ? local->value : FORWARD_BIT | body->forward.count;
   if (!local) array_push(lexer->arena, &body->forward, (struct forward_use){lexer->token, type, NULL});
   if (unlikely(local && local->type != type)) fail_type_mismatch(lexer, &lexer->token, local->type, type);
@@ -52,18 +52,21 @@ static inline ir_value use_local(struct body_parser *body, const struct ir_type 
   return value;
 }
 
-ir_value parse_any_value(struct body_parser *body, const struct ir_type *type) {
+struct local parse_any_value(struct body_parser *body, const struct ir_type *type) {
   struct lexer *lexer = &body->parser.lexer;
-  if (lexer->token.kind != TOKEN_LOCAL) return ir_add_constant(&body->builder, parse_constant(&body->parser, type));
+  if (lexer->token.kind != TOKEN_LOCAL)
+    return (struct local){type, ir_add_constant(&body->builder, parse_constant(&body->parser, type)), HOME_EVERYWHERE};
   const char *place = lexer->token.start;
-  ir_value value = use_local(body, type);
+  const struct local *local = find_local(body, &lexer->token);
+  ir_value value = use_local(body, local, type);
   if (unlikely(type->kind == IR_TYPE_LABEL)) fail_at(lexer, place, FAILURE_INPUT, "a block cannot be used as a value");
-  return value;
+  return (struct local){type, value, local ? local->home : HOME_UNKNOWN};
 }
 
 ir_value parse_block_name(struct body_parser *body) {
   if (body->parser.lexer.token.kind != TOKEN_LOCAL) fail_expected(&body->parser.lexer, "a block");
-  return use_local(body, ir_simple_type(body->parser.types, IR_TYPE_LABEL));
+  return use_local(body, find_local(body, &body->parser.lexer.token),
+                   ir_simple_type(body->parser.types, IR_TYPE_LABEL));
 }
 
 void add_successor(struct body_parser *body) {
@@ -96,8 +99,10 @@ static inline void place_value(struct body_parser *body, ir_value *place, ir_val
   if (is_forward(value)) body->forward.items[value - FORWARD_BIT].place = place;
 }
 
-struct ir_instruction *emit(struct body_parser *body, enum ir_opcode opcode, const struct ir_type *type) {
+struct ir_instruction *emit_screened(struct body_parser *body, enum ir_opcode opcode, const struct ir_type *type,
+                                     bool is_valid) {
   struct ir_instruction *instruction = ir_add_instruction(&body->builder, opcode, body->operands.count);
+  if (!is_valid) ir_doubt(&body->builder);
   instruction->type = type ? type : ir_simple_type(body->parser.types, IR_TYPE_VOID);
   for (uint32_t i = 0; i < body->operands.count; i++)
     place_value(body, &instruction->operands[i], body->operands.items[i]);
@@ -234,7 +239,8 @@ static bool parse_statement(struct body_parser *body) {
     fail_at(lexer, name.start, FAILURE_INPUT, "an instruction cannot give a label");
   if (has_value)
     define_local(body, name.kind == TOKEN_LOCAL ? &name : NULL,
-                 (struct local){instruction->type, body->builder.instructions.count - 1});
+                 (struct local){instruction->type, body->builder.instructions.count - 1,
+                                ir_is_terminator(instruction->opcode) ? HOME_UNKNOWN : ir_home_here(&body->builder)});
   else if (name.kind == TOKEN_LOCAL)
     fail_at(lexer, name.start, FAILURE_INPUT, "this instruction gives no value, so it cannot have a name");
   if (instruction) array_push(lexer->arena, &body->offsets, (uint32_t)(name.start - lexer->input.data));
@@ -251,7 +257,7 @@ static void name_arguments(struct body_parser *body) {
     parse_type(&body->parser);
     while (lexer->token.kind != TOKEN_LOCAL && lexer->token.kind != ',' && lexer->token.kind != ')') skip_token(lexer);
     define_local(body, lexer->token.kind == TOKEN_LOCAL ? &lexer->token : NULL,
-                 (struct local){function->type->members[i], i});
+                 (struct local){function->type->members[i], i, HOME_EVERYWHERE});
     if (body->builder.body->argument_names && lexer->token.kind == TOKEN_LOCAL && !lexer->token.is_number)
       body->builder.body->argument_names[i] = lexer->token.text;
     accept_token(lexer, TOKEN_LOCAL);
@@ -264,7 +270,7 @@ static void parse_blocks(struct parser *parser) {
   name_arguments(body);
   lexer_seek(lexer, body->builder.body->function->body_offset + 1);
   do {
-    struct local block = {ir_simple_type(parser->types, IR_TYPE_LABEL), body->builder.blocks.count};
+    struct local block = {ir_simple_type(parser->types, IR_TYPE_LABEL), body->builder.blocks.count, HOME_EVERYWHERE};
     define_local(body, lexer->token.kind == TOKEN_LABEL ? &lexer->token : NULL, block);
     accept_token(lexer, TOKEN_LABEL);
     while (!parse_statement(body)) continue;
@@ -330,6 +336,8 @@ static void start_body(struct body_parser *body, const struct ir_module *module,
   array_reserve(arena, &body->offsets, expected);
   array_reserve(arena, &body->numbered, expected);
   array_expect(arena, &body->forward, expected / 2);
+  array_expect(arena, &body->builder.far_uses, expected / 2);
+  array_expect(arena, &body->builder.doubts, expected / 4);
   array_push(arena, &body->sync_scopes, SPAN("singlethread"));
   array_push(arena, &body->sync_scopes, SPAN(""));
 }

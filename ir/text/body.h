@@ -7,6 +7,7 @@
 struct local {
   const struct ir_type *type;
   ir_value value;
+  uint32_t home; /* the block that defines it */
 };
 
 /* A use of a name before its definition. Until then the operand is FORWARD_BIT and an index into `forward`. */
@@ -34,18 +35,22 @@ struct body_parser {
   bool is_finishing;
 };
 
-ir_value parse_any_value(struct body_parser *body, const struct ir_type *type);
+struct local parse_any_value(struct body_parser *body, const struct ir_type *type);
 
 /* Most are numbered, and defined before their use. */
-static inline ir_value parse_value(struct body_parser *body, const struct ir_type *type) {
+static inline struct local parse_with_home(struct body_parser *body, const struct ir_type *type) {
   struct lexer *lexer = &body->parser.lexer;
   const struct token *name = &lexer->token;
   if (name->kind != TOKEN_LOCAL || !name->is_number || name->number >= body->numbered.count ||
       body->numbered.items[name->number].type != type || type->kind == IR_TYPE_LABEL)
     return parse_any_value(body, type);
-  ir_value value = body->numbered.items[name->number].value;
+  struct local local = body->numbered.items[name->number];
   advance(lexer);
-  return value;
+  return local;
+}
+
+static inline ir_value parse_value(struct body_parser *body, const struct ir_type *type) {
+  return parse_with_home(body, type).value;
 }
 
 uint32_t parse_block_name(struct body_parser *body);
@@ -57,8 +62,12 @@ struct ir_instruction *parse_call(struct body_parser *body, enum ir_opcode opcod
 /* Parses the arguments, in brackets, of a debug record or of the intrinsic that it once was. */
 void parse_debug_record(struct body_parser *body, enum ir_debug_record_kind kind, bool is_intrinsic);
 
+/* For one that must be available in the current block. */
 static inline const struct ir_type *add_operand(struct body_parser *body, const struct ir_type *type) {
-  array_push(body->parser.arena, &body->operands, parse_value(body, type));
+  struct local operand = parse_with_home(body, type);
+  array_reserve(body->parser.arena, &body->builder.far_uses, 1);
+  ir_note_use(&body->builder, operand.home);
+  array_push(body->parser.arena, &body->operands, operand.value);
   return type;
 }
 
@@ -72,5 +81,10 @@ void add_next_successor(struct body_parser *body); /* after a comma */
 void add_successor_list(struct body_parser *body);
 
 /* Adds an instruction with the operands so far, and ends the block with the successors if it is a terminator.
- * A NULL type is void. */
-struct ir_instruction *emit(struct body_parser *body, enum ir_opcode opcode, const struct ir_type *type);
+ * A NULL type is void. Unless the caller has found it to be well typed, it is left to the full check. */
+struct ir_instruction *emit_screened(struct body_parser *body, enum ir_opcode opcode, const struct ir_type *type,
+                                     bool is_valid);
+
+static inline struct ir_instruction *emit(struct body_parser *body, enum ir_opcode opcode, const struct ir_type *type) {
+  return emit_screened(body, opcode, type, false);
+}

@@ -1,4 +1,6 @@
-/* The syntax of each instruction but calls. ir_finish_body checks what the syntax does not. */
+/* The syntax of each instruction but calls. The common ones are screened as they are read, and
+ * ir_finish_body checks what the syntax does not of the rest. */
+#include "ir/make/type_rules.h"
 #include "ir/text/body.h"
 
 static const struct ir_type *add_next_operand(struct body_parser *body) {
@@ -11,14 +13,15 @@ static const struct ir_type *add_next_operand(struct body_parser *body) {
 
 static struct ir_instruction *parse_branch(struct body_parser *body) {
   struct lexer *lexer = &body->parser.lexer;
+  bool is_valid = true;
   if (at_word(lexer, "label")) {
     add_successor(body);
   } else {
-    add_typed_operand(body);
+    is_valid = ir_is_integer(add_typed_operand(body), 1);
     add_next_successor(body);
     add_next_successor(body);
   }
-  return emit(body, IR_BR, NULL);
+  return emit_screened(body, IR_BR, NULL, is_valid);
 }
 
 static struct ir_instruction *parse_switch(struct body_parser *body) {
@@ -36,13 +39,13 @@ static struct ir_instruction *parse_phi(struct body_parser *body) {
   const struct ir_type *type = parse_type(&body->parser);
   for (bool more = lexer->token.kind == '['; more; more = accept_comma(lexer)) {
     expect_before_value(lexer, '[');
-    add_operand(body, type);
+    array_push(lexer->arena, &body->operands, parse_value(body, type));
     expect_before_value(lexer, ',');
     array_push(lexer->arena, &body->successors, parse_block_name(body));
     expect(lexer, ']');
   }
   array_for_each (block, &body->successors) array_push(lexer->arena, &body->operands, *block);
-  struct ir_instruction *instruction = emit(body, IR_PHI, type);
+  struct ir_instruction *instruction = emit_screened(body, IR_PHI, type, ir_may_add_phi(&body->builder));
   instruction->operand_count /= 2;
   return instruction;
 }
@@ -54,15 +57,35 @@ static struct ir_instruction *parse_binary(struct body_parser *body, enum ir_opc
   const struct ir_type *type = add_typed_operand(body);
   expect_before_value(lexer, ',');
   add_operand(body, type);
-  struct ir_instruction *instruction = emit(body, opcode, compares ? ir_compare_type(body->parser.types, type) : type);
+  struct ir_instruction *instruction = compares
+                                           ? emit_screened(body, opcode, ir_compare_type(body->parser.types, type),
+                                                           ir_is_valid_compare(opcode, predicate, type, type))
+                                           : emit_screened(body, opcode, type, ir_is_valid_binary(opcode, type, type));
   instruction->predicate = predicate;
   return instruction;
 }
 
+static struct ir_instruction *parse_cast(struct body_parser *body, enum ir_opcode opcode) {
+  const struct ir_type *from = add_typed_operand(body);
+  if (!accept_word(&body->parser.lexer, "to")) fail_expected(&body->parser.lexer, "'to'");
+  const struct ir_type *to = parse_type(&body->parser);
+  return emit_screened(body, opcode, to, ir_is_valid_cast(opcode, from, to));
+}
+
 static struct ir_instruction *parse_address(struct body_parser *body) {
   const struct ir_type *source = parse_type(&body->parser), *type = add_next_operand(body);
-  while (accept_comma(&body->parser.lexer)) type = ir_shaped_like(body->parser.types, type, add_typed_operand(body));
-  struct ir_instruction *instruction = emit(body, IR_GETELEMENTPTR, type);
+  const struct ir_type *indexed = type->kind == IR_TYPE_POINTER ? source : NULL;
+  while (accept_comma(&body->parser.lexer)) {
+    const struct ir_type *index = add_typed_operand(body);
+    if (likely(indexed && index->kind == IR_TYPE_INTEGER)) {
+      indexed = ir_selected_type(indexed, body->operands.count - 1,
+                                 ir_added_constant(&body->builder, array_last(&body->operands)));
+    } else {
+      indexed = NULL;
+      type = ir_shaped_like(body->parser.types, type, index);
+    }
+  }
+  struct ir_instruction *instruction = emit_screened(body, IR_GETELEMENTPTR, type, indexed);
   instruction->source_type = source;
   return instruction;
 }
@@ -151,7 +174,8 @@ static struct ir_instruction *parse_access(struct body_parser *body, enum ir_opc
     operands[1] = value;
     result = NULL;
   }
-  struct ir_instruction *instruction = emit(body, opcode, result);
+  bool is_valid = !is_atomic && ir_is_valid_access(second, first);
+  struct ir_instruction *instruction = emit_screened(body, opcode, result, is_valid);
   instruction->flags = flags;
   instruction->atomic.operation = operation;
   if (is_atomic) parse_scope_and_ordering(body, instruction);
@@ -219,10 +243,7 @@ static struct ir_instruction *parse_operands(struct body_parser *body, enum ir_o
   case IR_FCMP: return parse_binary(body, opcode);
   case IR_FNEG:
   case IR_FREEZE: return emit(body, opcode, add_typed_operand(body));
-  case IR_TRUNC ... IR_ADDRSPACECAST:
-    add_typed_operand(body);
-    if (!accept_word(lexer, "to")) fail_expected(lexer, "'to'");
-    return emit(body, opcode, parse_type(&body->parser));
+  case IR_TRUNC ... IR_ADDRSPACECAST: return parse_cast(body, opcode);
   case IR_SELECT:
     add_typed_operand(body);
     add_next_operand(body);
