@@ -47,6 +47,12 @@ static inline bool is_run_of_ones(uint64_t value) { return value && is_low_mask(
 /* Spreads a key into the high bits of the result. */
 static inline uint64_t mix_bits(uint64_t key) { return (key ^ key >> 29) * 0x9e3779b97f4a7c15ULL; }
 
+/* Into the second-level cache. */
+static inline void prefetch_bytes(const void *first, size_t size) {
+  enum { LINE_BYTES = 64 };
+  for (size_t at = 0; at < size; at += LINE_BYTES) __builtin_prefetch((const char *)first + at, 0, 2);
+}
+
 /* Tests a profiler's hook. The benchmark builds once without them all, to show what they cost while unused. */
 #ifdef WITHOUT_PROFILER
 #define is_watching(hook) ((void)(hook), false)

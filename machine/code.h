@@ -133,12 +133,16 @@ struct machine_debug_value {
   uint32_t spilled_to; /* from allocation: one more than a slot that holds it as well, or 0 */
 };
 
+/* Where a variable is: in a register, in the slot that is so far past FIRST_SLOT_PLACE, or where its debug value says,
+ * which is an immediate or a slot's address. */
+typedef uint32_t place_id;
+enum { CONSTANT_PLACE = NO_REGISTER, FIRST_SLOT_PLACE = REGISTER_LIMIT };
+
 /* While the instructions from `first` to `end` are about to run, the piece of debug_values[value] is in `place`. */
 struct debug_span {
   uint32_t first, end;
   uint32_t value;
-  struct operand place; /* a register, an immediate or a slot */
-  bool is_in_memory;    /* the slot holds it, and is not its value's address */
+  place_id place;
 };
 
 struct machine_code {

@@ -19,12 +19,12 @@ static const uint8_t *fetch(struct chunk_reader *reader, const struct chunk *chu
 
 /* Chunks lie scattered in payloads that have long left the caches. */
 static inline void prefetch_next(const struct chunk *chunk) {
-  enum { LINE_BYTES = 64, MOST_BYTES = 512 };
+  enum { MOST_BYTES = 512 };
   const struct chunk *next = chunk->next;
   if (!next || !next->stored.data) return;
   __builtin_prefetch(next->next);
-  for (size_t at = 0; at < min_u64(next->field_count * sizeof(struct field) + next->size, MOST_BYTES); at += LINE_BYTES)
-    __builtin_prefetch(next->stored.data + next->stored.offset + at);
+  prefetch_bytes(next->stored.data + next->stored.offset,
+                 min_u64(next->field_count * sizeof(struct field) + next->size, MOST_BYTES));
 }
 
 /* Of a field's global or anchor, or of none. */

@@ -123,9 +123,9 @@ void follow_marks(struct description *description) {
 static bool overwrites(const struct machine_code *code, uint32_t index, const struct debug_span *span) {
   const struct instruction *instruction = &code->instructions.items[index];
   const struct operand *operands = instruction_operands(code, instruction);
-  if (span->is_in_memory) return instruction->opcode == M_SPILL;
-  for (unsigned i = 0; i < instruction->def_count && span->place.kind == OPERAND_REGISTER; i++)
-    if (operands[i].kind == OPERAND_REGISTER && operands[i].reg == span->place.reg) return true;
+  if (span->place >= FIRST_SLOT_PLACE) return instruction->opcode == M_SPILL;
+  for (unsigned i = 0; i < instruction->def_count && span->place != CONSTANT_PLACE; i++)
+    if (operands[i].kind == OPERAND_REGISTER && operands[i].reg == span->place) return true;
   return false;
 }
 

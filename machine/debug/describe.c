@@ -52,18 +52,19 @@ static struct dwarf_place fixed_place(const struct description *description, con
 static struct dwarf_place place_of(const struct description *description, const struct debug_span *span) {
   const struct machine_code *code = description->code;
   const struct machine_debug_value *value = &code->debug_values.items[span->value];
-  if (span->place.kind != OPERAND_REGISTER && !span->is_in_memory) return fixed_place(description, value);
+  if (span->place == CONSTANT_PLACE) return fixed_place(description, value);
   uint8_t size = size_of(description, value);
   struct dwarf_place place;
-  if (span->is_in_memory) {
-    place = slot_place(description, span->place.value, DWARF_MEMORY);
+  if (span->place >= FIRST_SLOT_PLACE) {
+    uint32_t slot = span->place - FIRST_SLOT_PLACE;
+    place = slot_place(description, slot, DWARF_MEMORY);
     /* A narrow integer is at the low end of its spilled register. */
-    uint64_t room = code->frame->slots.items[span->place.value].size;
+    uint64_t room = code->frame->slots.items[slot].size;
     if (room > size && code->function->module->layout.big_endian) place.offset += (int64_t)(room - size);
   } else {
     place =
         (struct dwarf_place){.kind = size == 8 && description->emitted.pairs_registers ? DWARF_PAIR : DWARF_REGISTER,
-                             .reg = (uint16_t)description->emitted.dwarf_register(span->place.reg)};
+                             .reg = (uint16_t)description->emitted.dwarf_register((register_id)span->place)};
   }
   place.size = size;
   place.addend = description->facts[value->record].addend;
@@ -72,26 +73,22 @@ static struct dwarf_place place_of(const struct description *description, const 
 
 /* A debug value's latest range, which the next block's span usually continues. */
 struct latest_range {
-  const struct debug_span *span; /* or NULL */
   uint32_t range;
+  uint32_t end; /* 0 if there is none */
+  place_id place;
 };
-
-static bool same_place(const struct debug_span *a, const struct debug_span *b) {
-  return a->place.kind == b->place.kind && a->place.reg == b->place.reg && a->is_in_memory == b->is_in_memory &&
-         (a->place.kind == OPERAND_REGISTER || a->place.value == b->place.value);
-}
 
 static void add_span(struct description *description, const struct debug_span *span, uint32_t start, uint32_t end,
                      struct latest_range *latest) {
   if (start >= end) return;
-  if (latest->span && description->result.ranges.items[latest->range].end == start && same_place(latest->span, span)) {
-    description->result.ranges.items[latest->range].end = end;
+  if (latest->end == start && start && latest->place == span->place) {
+    latest->end = description->result.ranges.items[latest->range].end = end;
     return;
   }
   const struct machine_debug_value *value = &description->code->debug_values.items[span->value];
   struct dwarf_place place = place_of(description, span);
   if (!place.kind) return;
-  *latest = (struct latest_range){span, description->result.ranges.count};
+  *latest = (struct latest_range){description->result.ranges.count, end, span->place};
   array_push(description->code->arena, &description->result.ranges,
              (struct dwarf_range){start, end, value->record, part_of(description, value), place});
 }

@@ -8,13 +8,12 @@
  * nothing is known round loops. */
 enum { MOST_PLACES = 256, FEWEST_PLACES = 8, PLACE_BUDGET = 1 << 21, ROUND_LIMIT = 4 };
 
-/* A place is one of these, or a register, or FIRST_SLOT plus a slot. */
-enum { CONSTANT_PLACE, FIRST_SLOT = REGISTER_LIMIT };
+/* A debug value in the high half and a place in the low, so that they sort by value, and then by place. */
+typedef uint64_t fact;
 
-/* Sorted by value, then by place. */
-struct fact {
-  uint32_t value, place;
-};
+static inline fact make_fact(uint32_t value, place_id place) { return (fact)value << 32 | place; }
+static inline uint32_t value_in(fact known) { return (uint32_t)(known >> 32); }
+static inline place_id place_in(fact known) { return (place_id)known; }
 
 struct flow {
   struct list entry;  /* in `stored` */
@@ -23,105 +22,113 @@ struct flow {
   bool is_current; /* its spans follow from its present entry, so later rounds skip it */
 };
 
-struct tracker {
-  struct machine_code *code;
-  struct flow *flows; /* by block */
-  ARRAY(struct fact) stored;
-  bool is_stale; /* a block that is done has lost a fact since */
-
-  struct fact facts[MOST_PLACES];
-  uint32_t shown_since[MOST_PLACES]; /* an instruction; NOT_SHOWN for all but one place of each value */
-  uint32_t count, limit;
-  struct register_set registers; /* at least those of the facts */
+/* A fact that holds now. */
+struct holding {
+  fact fact;
+  uint32_t variable;
+  uint32_t shown_since; /* an instruction; NOT_SHOWN for all but one place of each value */
 };
 
 #define NOT_SHOWN UINT32_MAX
 
-static bool precedes(struct fact a, struct fact b) {
-  return a.value != b.value ? a.value < b.value : a.place < b.place;
+struct tracker {
+  struct machine_code *code;
+  struct flow *flows; /* by block */
+  ARRAY(fact) stored;
+  bool is_stale; /* a block that is done has lost a fact since */
+
+  uint64_t places, variables; /* of the holdings, and perhaps more: a bit for each, modulo 64 */
+  uint32_t count, limit;
+  struct holding holdings[MOST_PLACES]; /* sorted */
+};
+
+static inline uint64_t filter_bit(uint32_t number) { return 1ULL << number % 64; }
+
+/* There must be room for one. No branch could learn which are shown. */
+static inline struct debug_span *put_span(struct debug_span *span, const struct holding *holding, uint32_t end) {
+  *span = (struct debug_span){holding->shown_since, end, value_in(holding->fact), place_in(holding->fact)};
+  return span + (holding->shown_since < end);
 }
 
-static inline void close_span(struct tracker *tracker, uint32_t index, uint32_t end) {
+static inline void close_spans(const struct tracker *tracker, const struct holding *first, uint32_t count,
+                               uint32_t end) {
   struct machine_code *code = tracker->code;
-  struct fact fact = tracker->facts[index];
-  if (tracker->shown_since[index] >= end) return;
-  struct debug_span span = {tracker->shown_since[index], end, fact.value, code->debug_values.items[fact.value].place,
-                            fact.place >= FIRST_SLOT};
-  if (span.is_in_memory)
-    span.place = slot_operand(fact.place - FIRST_SLOT);
-  else if (fact.place != CONSTANT_PLACE)
-    span.place = (struct operand){OPERAND_REGISTER, 0, (register_id)fact.place, span.place.value};
-  array_push(code->arena, &code->debug_spans, span);
+  array_reserve(code->arena, &code->debug_spans, count);
+  struct debug_span *span = array_end(&code->debug_spans);
+  for (uint32_t i = 0; i < count; i++) span = put_span(span, &first[i], end);
+  code->debug_spans.count = (uint32_t)(span - code->debug_spans.items);
 }
 
 static void forget(struct tracker *tracker, uint32_t index, uint32_t at) {
-  struct fact *facts = tracker->facts;
-  close_span(tracker, index, at);
-  if (tracker->shown_since[index] != NOT_SHOWN) {
-    if (index + 1 < tracker->count && facts[index + 1].value == facts[index].value)
-      tracker->shown_since[index + 1] = at;
-    else if (index && facts[index - 1].value == facts[index].value)
-      tracker->shown_since[index - 1] = at;
+  struct holding *lost = &tracker->holdings[index], *last = &tracker->holdings[--tracker->count];
+  close_spans(tracker, lost, 1, at);
+  if (lost->shown_since != NOT_SHOWN) {
+    if (lost < last && value_in(lost[1].fact) == value_in(lost->fact))
+      lost[1].shown_since = at;
+    else if (index && value_in(lost[-1].fact) == value_in(lost->fact))
+      lost[-1].shown_since = at;
   }
-  size_t rest = --tracker->count - index;
-  memmove(facts + index, facts + index + 1, rest * sizeof *facts);
-  memmove(tracker->shown_since + index, tracker->shown_since + index + 1, rest * sizeof *tracker->shown_since);
+  memmove(lost, lost + 1, (size_t)(last - lost) * sizeof *lost);
 }
 
-static void learn(struct tracker *tracker, struct fact fact, uint32_t at) {
-  struct fact *facts = tracker->facts;
+static void learn(struct tracker *tracker, fact known, uint32_t variable, uint32_t at) {
   if (tracker->count == tracker->limit) return;
-  uint32_t index = tracker->count++;
-  for (; index && precedes(fact, facts[index - 1]); index--) {
-    facts[index] = facts[index - 1];
-    tracker->shown_since[index] = tracker->shown_since[index - 1];
-  }
-  bool is_known = (index && facts[index - 1].value == fact.value) ||
-                  (index + 1 < tracker->count && facts[index + 1].value == fact.value);
-  facts[index] = fact;
-  tracker->shown_since[index] = is_known ? NOT_SHOWN : at;
-  if (fact.place < FIRST_SLOT) bitset_add(tracker->registers.words, fact.place);
+  struct holding *first = tracker->holdings, *last = first + tracker->count++, *place = last;
+  for (; place > first && known < place[-1].fact; place--) place[0] = place[-1];
+  bool is_shown = (place > first && value_in(place[-1].fact) == value_in(known)) ||
+                  (place < last && value_in(place[1].fact) == value_in(known));
+  *place = (struct holding){known, variable, is_shown ? NOT_SHOWN : at};
+  tracker->places |= filter_bit(place_in(known));
+  tracker->variables |= filter_bit(variable);
 }
 
-static void overwrite(struct tracker *tracker, uint32_t place, uint32_t at) {
-  if (place < FIRST_SLOT) {
-    if (!bitset_has(tracker->registers.words, place)) return;
-    bitset_remove(tracker->registers.words, place);
+static void overwrite(struct tracker *tracker, place_id place, uint32_t at) {
+  if (!(tracker->places & filter_bit(place))) return;
+  uint64_t places = 0;
+  for (uint32_t i = tracker->count; i--;) {
+    place_id other = place_in(tracker->holdings[i].fact);
+    if (other == place)
+      forget(tracker, i, at);
+    else
+      places |= filter_bit(other);
   }
-  for (uint32_t i = tracker->count; i--;)
-    if (tracker->facts[i].place == place) forget(tracker, i, at);
+  tracker->places = places;
 }
 
+/* Of two values of one variable. */
 static bool replaces(const struct machine_debug_value *later, const struct machine_debug_value *earlier) {
-  return later->variable == earlier->variable && (!later->bits || !earlier->bits ||
-                                                  (later->bit_offset < earlier->bit_offset + earlier->bits &&
-                                                   earlier->bit_offset < later->bit_offset + later->bits));
+  return !later->bits || !earlier->bits ||
+         (later->bit_offset < earlier->bit_offset + earlier->bits &&
+          earlier->bit_offset < later->bit_offset + later->bits);
 }
 
 static void assign(struct tracker *tracker, uint32_t index) {
   const struct machine_debug_value *values = tracker->code->debug_values.items, *value = &values[index];
-  if (!value->variable) return;
-  for (uint32_t i = tracker->count; i--;)
-    if (replaces(value, &values[tracker->facts[i].value])) forget(tracker, i, value->position);
+  uint32_t variable = value->variable, at = value->position;
+  if (!variable) return;
+  for (uint32_t i = tracker->variables & filter_bit(variable) ? tracker->count : 0; i--;)
+    if (tracker->holdings[i].variable == variable && replaces(value, &values[value_in(tracker->holdings[i].fact)]))
+      forget(tracker, i, at);
   bool is_register = value->place.kind == OPERAND_REGISTER;
   if (is_register && value->place.value && tracker->code->target->classes[value->place.value].size > 1) return;
   if (value->place.kind)
-    learn(tracker, (struct fact){index, is_register ? value->place.reg : CONSTANT_PLACE}, value->position);
-  if (value->spilled_to) learn(tracker, (struct fact){index, FIRST_SLOT + value->spilled_to - 1}, value->position);
+    learn(tracker, make_fact(index, is_register ? value->place.reg : CONSTANT_PLACE), variable, at);
+  if (value->spilled_to) learn(tracker, make_fact(index, FIRST_SLOT_PLACE + value->spilled_to - 1), variable, at);
 }
 
-static uint32_t place_of(const struct operand *operand) {
-  return operand->kind == OPERAND_SLOT ? FIRST_SLOT + operand->value : operand->reg;
+static place_id place_of(const struct operand *operand) {
+  return operand->kind == OPERAND_SLOT ? FIRST_SLOT_PLACE + operand->value : operand->reg;
 }
 
-static void follow_move(struct tracker *tracker, uint32_t to, uint32_t from, uint32_t at) {
+static void follow_move(struct tracker *tracker, place_id to, place_id from, uint32_t at) {
   if (to == from) return;
   overwrite(tracker, to, at);
-  if (from < FIRST_SLOT && !bitset_has(tracker->registers.words, from)) return;
+  if (!(tracker->places & filter_bit(from))) return;
   for (uint32_t i = 0; i < tracker->count; i++) {
-    if (tracker->facts[i].place != from) continue;
+    const struct holding *source = &tracker->holdings[i];
+    if (place_in(source->fact) != from) continue;
     uint32_t count = tracker->count;
-    learn(tracker, (struct fact){tracker->facts[i].value, to}, at);
+    learn(tracker, make_fact(value_in(source->fact), to), source->variable, at);
     i += tracker->count - count;
   }
 }
@@ -129,10 +136,11 @@ static void follow_move(struct tracker *tracker, uint32_t to, uint32_t from, uin
 static void follow_clobbers(struct tracker *tracker, const struct register_set *clobbers, uint32_t at) {
   const struct machine_code *code = tracker->code;
   for (uint32_t i = tracker->count; i--;) {
-    struct fact fact = tracker->facts[i];
-    const struct operand *born = &code->debug_values.items[fact.value].place;
-    if (fact.place == CONSTANT_PLACE || fact.place >= FIRST_SLOT) continue;
-    if (bitset_has(clobbers->words, fact.place) || (born->value && code->target->classes[born->value].dies_in_calls))
+    fact known = tracker->holdings[i].fact;
+    if (place_in(known) == CONSTANT_PLACE || place_in(known) >= FIRST_SLOT_PLACE) continue;
+    const struct operand *born = &code->debug_values.items[value_in(known)].place;
+    if (bitset_has(clobbers->words, place_in(known)) ||
+        (born->value && code->target->classes[born->value].dies_in_calls))
       forget(tracker, i, at);
   }
 }
@@ -156,21 +164,24 @@ static void follow_instruction(struct tracker *tracker, uint32_t index) {
 
 /* Keeps of a block's facts those that hold now. */
 static void flow_into(struct tracker *tracker, struct flow *flow) {
+  const struct holding *holding = tracker->holdings, *end = holding + tracker->count;
   if (!flow->is_reached) {
     flow->is_reached = true;
     flow->entry = (struct list){tracker->stored.count, tracker->count};
-    array_reserve(tracker->code->arena, &tracker->stored, tracker->count);
-    memcpy(tracker->stored.items + flow->entry.first, tracker->facts, tracker->count * sizeof *tracker->facts);
+    array_reserve(tracker->code->arena->scratch, &tracker->stored, tracker->count);
+    for (fact *next = array_end(&tracker->stored); holding != end; holding++) *next++ = holding->fact;
     tracker->stored.count += tracker->count;
     return;
   }
-  uint32_t kept = 0;
-  for (uint32_t i = 0, j = 0; i < flow->entry.count; i++) {
-    struct fact fact = tracker->stored.items[flow->entry.first + i];
-    while (j < tracker->count && precedes(tracker->facts[j], fact)) j++;
-    if (j < tracker->count && !precedes(fact, tracker->facts[j]))
-      tracker->stored.items[flow->entry.first + kept++] = fact;
+  fact *first = tracker->stored.items + flow->entry.first, *out = first;
+  for (const fact *old = first; old != first + flow->entry.count && holding != end;) {
+    fact before = *old, now = holding->fact;
+    *out = before;
+    out += before == now;
+    old += before <= now;
+    holding += now <= before;
   }
+  uint32_t kept = (uint32_t)(out - first);
   flow->closes_cycle |= flow->is_done;
   tracker->is_stale |= flow->is_done && kept < flow->entry.count;
   flow->is_current &= kept == flow->entry.count;
@@ -181,17 +192,22 @@ static void flow_into(struct tracker *tracker, struct flow *flow) {
 static void enter_block(struct tracker *tracker, block_id id) {
   const struct machine_code *code = tracker->code;
   const struct machine_block *block = &code->blocks.items[id];
-  const struct fact *fact = tracker->stored.items + tracker->flows[id].entry.first;
-  uint32_t count = 0, previous = UINT32_MAX, first = block->first;
+  const fact *known = tracker->stored.items + tracker->flows[id].entry.first;
+  struct holding *next = tracker->holdings;
+  uint32_t previous = UINT32_MAX, first = block->first;
+  uint64_t places = 0, variables = 0;
   block_id needed = block->splits_edge ? 0 : id;
-  for (const struct fact *end = fact + tracker->flows[id].entry.count; fact != end; fact++) {
-    if (code->debug_values.items[fact->value].last_block < needed) continue;
-    tracker->facts[count] = *fact;
-    tracker->shown_since[count++] = fact->value == previous ? NOT_SHOWN : first;
-    previous = fact->value;
-    if (fact->place < FIRST_SLOT) bitset_add(tracker->registers.words, fact->place);
+  for (const fact *end = known + tracker->flows[id].entry.count; known != end; known++) {
+    const struct machine_debug_value *value = &code->debug_values.items[value_in(*known)];
+    *next = (struct holding){*known, value->variable, value_in(*known) == previous ? NOT_SHOWN : first};
+    next += value->last_block >= needed;
+    previous = value_in(*known);
+    places |= filter_bit(place_in(*known));
+    variables |= filter_bit(value->variable);
   }
-  tracker->count = count;
+  tracker->count = (uint32_t)(next - tracker->holdings);
+  tracker->places = places;
+  tracker->variables = variables;
 }
 
 /* The spans from `first` on are the block's. They take the place of an earlier round's if they fit. */
@@ -227,7 +243,7 @@ static void follow_block(struct tracker *tracker, block_id id, uint32_t *next_va
   }
   flow->end_value = *next_value;
   flow->is_current = true;
-  for (uint32_t i = 0; i < tracker->count; i++) close_span(tracker, i, block->end);
+  close_spans(tracker, tracker->holdings, tracker->count, block->end);
   give_spans(code, block, first_span);
   for_each_edge (edge, block) flow_into(tracker, &tracker->flows[code->edges.items[edge].to]);
 }
@@ -248,12 +264,13 @@ static void follow_all(struct tracker *tracker) {
 }
 
 void track_debug_values(struct machine_code *code) {
-  struct tracker *tracker = arena_new(code->arena, struct tracker, 1);
+  struct tracker *tracker = arena_raw(code->arena->scratch, struct tracker, 1);
+  memset(tracker, 0, offsetof(struct tracker, holdings));
   tracker->code = code;
   tracker->limit = min_u32(max_u32(PLACE_BUDGET / code->blocks.count, FEWEST_PLACES), MOST_PLACES);
-  tracker->flows = arena_new(code->arena, struct flow, code->blocks.count);
-  array_expect(code->arena, &tracker->stored, 8 * (size_t)code->blocks.count);
-  array_expect(code->arena, &code->debug_spans, code->debug_values.count + 8 * (size_t)code->blocks.count);
+  tracker->flows = arena_new(code->arena->scratch, struct flow, code->blocks.count);
+  array_expect(code->arena->scratch, &tracker->stored, 16 * (size_t)code->blocks.count);
+  array_expect(code->arena, &code->debug_spans, code->debug_values.count + 12 * (size_t)code->blocks.count);
   for (unsigned round = 0; round < ROUND_LIMIT; round++) {
     follow_all(tracker);
     if (!tracker->is_stale) return;

@@ -180,9 +180,10 @@ static uint32_t spread_block(struct allocation *alloc, block_id id, struct gap *
   struct gap *first_gap = gaps + alloc->blocks[id].start + 1, *gap = first_gap;
   for (const struct instruction *from = old + block->first, *end = old + block->end; from < end; from++) {
     count = open_gap(gap++, count, from->location);
+    unsigned flags = from->flags;
     out[count] = *from;
-    out[count].flags &= ~INSTRUCTION_PASSING_FLAGS;
-    count += !(from->flags & INSTRUCTION_DROPPED);
+    out[count].flags = flags & ~INSTRUCTION_PASSING_FLAGS;
+    count += !(flags & INSTRUCTION_DROPPED);
   }
   while (unlikely(alloc->next_debug_position < block->end)) {
     uint32_t index = max_u32(alloc->next_debug_position, block->first);

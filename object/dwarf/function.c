@@ -14,7 +14,6 @@ static uint32_t find_local(struct dwarf_function *function, ir_metadata handle, 
   if (own) {
     own->local = function->locals.count + 1;
   } else {
-    number_map_reserve(writer->arena, &function->local_indices, min_u32(function->body->debug_record_count / 2, GIANT));
     uint32_t *index = number_map_at(writer->arena, &function->local_indices, instance_key(handle, inlined_at));
     if (*index != MAP_ABSENT) return *index;
     *index = function->locals.count;
@@ -43,6 +42,12 @@ static void find_steady_variables(struct dwarf_function *function) {
 
 static bool is_giant(const struct ir_body *body) { return body->debug_record_count + body->location_count >= GIANT; }
 
+static bool is_inlined_into(const struct ir_body *body) {
+  for (uint32_t i = 1; i < body->location_count; i++)
+    if (body->locations[i].inlined_at) return true;
+  return false;
+}
+
 /* It needs only the body, so it may run on any thread while the function is compiled. */
 static void read_variables(const struct side_loop *loop, uint32_t item, struct arena *arena) {
   (void)item;
@@ -57,6 +62,10 @@ static void read_variables(const struct side_loop *loop, uint32_t item, struct a
   array_expect(arena, &function->scopes, writer->own_count / 4 + 1);
   array_push(arena, &function->scopes, (struct scope){.node = subprogram});
   array_expect(arena, &function->locals, min_u32(body->debug_record_count, GIANT));
+  if (is_inlined_into(body)) {
+    number_map_reserve(arena, &function->local_indices, min_u32(body->debug_record_count / 2, GIANT));
+    number_map_reserve(arena, &function->scope_indices, writer->own_count / 4);
+  }
   function->parts = arena_new(arena, struct dwarf_part, body->debug_record_count);
   function->expressions = arena_raw(arena, const struct ir_di *, body->debug_record_count);
   for (uint32_t i = 0; i < body->debug_record_count; i++) {

@@ -33,7 +33,6 @@ static uint32_t find_nested(struct dwarf_function *function, ir_metadata handle,
     own->scope = index + 1;
     return index;
   }
-  number_map_reserve(writer->arena, &function->scope_indices, writer->own_count / 8);
   return *number_map_at(writer->arena, &function->scope_indices, instance_key(handle, inlined_at)) = index;
 }
 

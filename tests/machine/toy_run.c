@@ -131,8 +131,8 @@ static void check_variable(struct toy_machine *machine, const struct machine_blo
     if (index < span->first || index >= span->end || code->debug_values.items[span->value].variable != print->location)
       continue;
     const struct operand *operand = instruction_operands(code, print);
-    uint64_t shown =
-        span->is_in_memory ? machine->slots[span->place.value].units[0] : machine->registers[span->place.reg];
+    uint64_t shown = span->place >= FIRST_SLOT_PLACE ? machine->slots[span->place - FIRST_SLOT_PLACE].units[0]
+                                                     : machine->registers[span->place];
     shown &= low_mask(8U * operand_class(machine, operand)->spill_bytes);
     dag_ensure(code, shown == read_operand(machine, operand).units[0]);
     machine->result.variables_seen++;
