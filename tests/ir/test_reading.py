@@ -130,3 +130,15 @@ def test_unnamed_functions_count_from_one(tmp_path):
                                    "define void @2() { ret void }\ndefine void @3() { ret void }\n")
     assert re.findall(r"@(__unnamed_\w+)", dump(tmp_path / "m.ll")) == ["__unnamed_data_0", "__unnamed_data_1",
                                                                         "__unnamed_1", "__unnamed_2"]
+
+
+# Up to seven digits before a blank, a comma or a line's end are read as one word; the rest take the general path.
+@pytest.mark.parametrize("after", [" ", "", ";\n", "\t", "\r\n", "\n"], ids=repr)
+@pytest.mark.parametrize("number", ["1", "007", "90", "1234567", "9999999", "12345678", "1234567890"])
+def test_a_number_names_one_value_however_it_ends(number, after, tmp_path):
+    def module(name, spelling):
+        path = tmp_path / "m.ll"
+        path.write_text(f"define ptr @f(ptr %p) {{\n  %{spelling}{after}= load ptr, ptr %p\n"
+                        f"  store ptr %{name}{after}, ptr %{spelling}{after}\n  ret ptr %{name}{after}}}\n")
+        return path
+    assert dump(module(int(number), number)) == dump(module(1, 1))
