@@ -13,6 +13,7 @@ import profiler
 import quality
 import scale
 import speed
+import storage
 import tiles
 from measure import Bench, Missing
 
@@ -20,7 +21,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "speed": speed.programs, "start": speed.start, "zig": speed.zig_tests,
     "interfaces": interfaces.measure, "front-ends": front_ends.measure,
     "quality": quality.running, "debug": quality.debugging,
-    "huge": scale.huge, "bulk": scale.bulk, "growth": growth.measure,
+    "huge": scale.huge, "bulk": scale.bulk, "storage": storage.measure, "growth": growth.measure,
     "gpu": gpu.measure, "triton": tiles.measure, "profiler": profiler.measure}
 
 QUICK: dict[str, list[str]] = {"speed": [], "start": [], "interfaces": ["small"]}  # each with what it picks

@@ -68,21 +68,25 @@ def huge(bench: Bench) -> None:
         steps[name](bench, joined_copies(bench, parts, bench.scaled(5)))
 
 
-def bulk(bench: Bench) -> None:
-    """Small modules in one command, against an llc process for each."""
+def write_small_modules(bench: Bench, count: int) -> None:
+    """Into the folder `in`. Each function of the smaller programs becomes a module, and the set is repeated."""
     def split(folder: Path) -> None:
         folder.mkdir()
         for module in modules:
             output("llvm-split-22", "--round-robin", f"-j{len(re.findall(' [Tt] ', output('llvm-nm-22', module)))}",
                    module, "-o", folder / module.stem)
 
-    # Each function of the smaller programs becomes a module, and the set is repeated.
     modules = [program(bench, name) for name in bench.chosen(C_PROGRAMS) if name != "duktape"]
     parts = sorted(kept(bench, "parts", modules, split).iterdir())
     Path("in").mkdir()
-    count = bench.scaled(1500)
     for index in range(count):
         Path(f"in/{index}.bc").write_bytes(parts[index % len(parts)].read_bytes())
+
+
+def bulk(bench: Bench) -> None:
+    """Small modules in one command, against an llc process for each."""
+    count = bench.scaled(1500)
+    write_small_modules(bench, count)
     ours, theirs = bench.race(
         [bench.dagmill, "--quiet", PIC, "--out-dir=out", "in"],
         ["sh", "-c", f"ls in/*.bc | xargs -P{CORES} -n1 llc-22 -filetype=obj {PIC}"])
