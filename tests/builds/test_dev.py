@@ -125,11 +125,10 @@ def test_a_failed_training_step_does_not_fail_the_build(tmp_path, failing):
         tool.parent.mkdir(exist_ok=True)
         tool.write_text(f'#!/bin/sh\necho {tool.name} "$@" >>log\necho installed\nexit {int(tool.name == failing)}\n')
         tool.chmod(0o755)
-    (tmp_path / "build").mkdir()
-    command = shutil.copy(DAGMILL, tmp_path / "build/dagmill")
+    (tmp_path / "bin/ninja").write_text('#!/bin/sh\necho ninja "$@" >>log\ninstall -D bin/meson build/dagmill\n')
     result = run(tmp_path / "dev", "build", env={**os.environ, "PATH": f"{tmp_path}/bin:{os.environ['PATH']}"})
     *_, configuration, last = (tmp_path / "log").read_text().splitlines()
     assert f"-Db_pgo={'off' if failing else 'use'}" in configuration and last == "ninja -C build product"
     assert re.search(r"-Dlibdir=lib/\S+-linux-", configuration)
     assert ("without a profile" in result.stderr) == bool(failing)
-    assert command.read_bytes() == DAGMILL.read_bytes() and os.access(command, os.X_OK)
+    assert run(tmp_path / "build/dagmill", cwd=tmp_path).stdout == "installed\n"
