@@ -7,7 +7,7 @@ static node_id splat_if_vector(struct dag *dag, dag_type type, node_id lane) {
 
 static node_id narrow_const(struct dag *dag, dag_type type, uint64_t bits) {
   unsigned op = is_scalar_float(type) ? OP_FCONST : OP_CONST;
-  return dag_make_leaf(dag, (struct node){(uint8_t)op, 0, type, {(uint32_t)bits, (uint32_t)(bits >> 32)}});
+  return dag_make_leaf(dag, (struct node){(uint8_t)op, 0, type, {(uint32_t)bits, (uint32_t)(bits >> 32), 0}});
 }
 
 /* Once types are legal, a narrow lane's scalar is held in a word. */

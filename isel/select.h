@@ -75,7 +75,6 @@ void select_site(struct selection *s, unsigned opcode, const struct operand *lea
 symbol_ref select_jump_table(struct selection *s);
 
 /* What a rule's `...call()` splices in. */
-struct operands {
-  uint32_t count;
-  struct operand items[5];
+struct address_operands {
+  struct operand base, offset;
 };

@@ -23,10 +23,9 @@ enum operand_flag {
   OPERAND_TIE_SHIFT = 3
 };
 
+/* Bit-fields, so that it is built and copied as one word: a load stalls on bytes from several recent stores. */
 struct operand {
-  uint8_t kind, flags;
-  uint16_t reg;
-  uint32_t value;
+  uint32_t kind : 8, flags : 8, reg : 16, value : 32;
 };
 
 struct instruction {

@@ -2,8 +2,6 @@
  * rule's #line. Whatever makes a node or an instruction is a statement of its own, which fixes their order. */
 #include "rules/compiler/rulec.h"
 
-enum { MAX_SPLICED = 5 }; /* the size of struct operands */
-
 struct writer {
   struct compiler *compiler;
   const struct rule_group *group;
@@ -139,15 +137,14 @@ static const char *opcode_code(const struct writer *writer, const struct term *f
 static const char *build_instruction(const struct writer *writer, const struct term *form, enum definition definition) {
   struct compiler *compiler = writer->compiler;
   unsigned number = compiler->temporaries++, capacity = 1;
-  array_for_each (operand, &form->operands) capacity += (*operand)->is_splice ? MAX_SPLICED : 1;
+  array_for_each (operand, &form->operands) capacity += 1 + (*operand)->is_splice;
   const char *items = format(compiler, "t%u_", number);
   emit(compiler, "struct operand %s[%u]; ", items, capacity);
   const char *count = hold(writer, "unsigned", "1");
   array_for_each (operand, &form->operands) {
     if ((*operand)->is_splice) {
-      const char *spliced = hold(writer, "struct operands", atom_code(writer, *operand));
-      emit(compiler, "memcpy(%s + %s, %s.items, sizeof %s.items); %s += %s.count; ", items, count, spliced, spliced,
-           count, spliced);
+      const char *spliced = hold(writer, "struct address_operands", atom_code(writer, *operand));
+      emit(compiler, "%s[%s++] = %s.base; %s[%s++] = %s.offset; ", items, count, spliced, items, count, spliced);
     } else {
       const char *value = operand_code(writer, *operand);
       emit(compiler, "%s[%s++] = %s; ", items, count, value);

@@ -49,7 +49,7 @@ static struct operand integer_in_register(struct selection *s, int64_t value) {
   return value ? follow_recipe(s, best_recipe(value), select_temporary(s, TYPE_I32)) : ZERO;
 }
 
-struct operands constant_pool_address(struct selection *s, const uint8_t *bytes, unsigned size) {
+struct address_operands constant_pool_address(struct selection *s, const uint8_t *bytes, unsigned size) {
   struct fragment *fragment = s->dag->function->fragment;
   struct piece *piece = fragment_piece(fragment, standard_section(SECTION_CONSTANTS_4 + log2_floor(size) - 2), size);
   buffer_append(&piece->bytes, bytes, size);
@@ -69,8 +69,8 @@ bool mips_select_float_constant(struct selection *s, uint64_t bits) {
   } else {
     uint8_t bytes[8];
     store_integer(bytes, bits, sizeof bytes, cpu->is_big_endian);
-    struct operands address = constant_pool_address(s, bytes, sizeof bytes);
-    emit_value(s, MIPS_LDC1, result, address.items[0], address.items[1]);
+    struct address_operands address = constant_pool_address(s, bytes, sizeof bytes);
+    emit_value(s, MIPS_LDC1, result, address.base, address.offset);
   }
   return true;
 }

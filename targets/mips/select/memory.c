@@ -9,15 +9,15 @@ struct operand low_word(struct selection *s, node_id id) {
 }
 
 /* The access adds the offset's low half, and its neighbours can share the high one. */
-static struct operands split_offset(struct selection *s, node_id base, int64_t offset) {
+static struct address_operands split_offset(struct selection *s, node_id base, int64_t offset) {
   dag_type type = node_type(s->dag, base);
   int64_t low = (int16_t)offset;
   struct operand start = select_use(s, base), high = select_use(s, dag_signed_const(s->dag, type, offset - low));
-  return (struct operands){
-      2, {emit_value(s, add_for(type), select_temporary(s, type), start, high), immediate_operand(low)}};
+  return (struct address_operands){emit_value(s, add_for(type), select_temporary(s, type), start, high),
+                                   immediate_operand(low)};
 }
 
-struct operands base_and_offset(struct selection *s, node_id address, bool is_plain) {
+struct address_operands base_and_offset(struct selection *s, node_id address, bool is_plain) {
   const struct dag *dag = s->dag;
   const struct node *node = node_at(dag, address);
   int64_t offset = 0;
@@ -33,12 +33,12 @@ struct operands base_and_offset(struct selection *s, node_id address, bool is_pl
       return split_offset(s, node->in[0], value);
     }
   }
-  if (node->op == OP_SLOT) return (struct operands){2, {slot_operand(node->in[0]), immediate_operand(offset)}};
+  if (node->op == OP_SLOT) return (struct address_operands){slot_operand(node->in[0]), immediate_operand(offset)};
   /* Fields of one variable had better share its whole address. */
   bool is_shared = offset && fits_signed(offset, 16) && use_count(dag, address) > 2;
   if (node->op == OP_SYMBOL && !is_plain && !is_shared && fits_signed((int32_t)node->in[1], 30))
     return symbol_base_and_offset(s, node->in[0], (int32_t)(offset + (int32_t)node->in[1]));
-  return (struct operands){2, {select_use(s, address), immediate_operand(offset)}};
+  return (struct address_operands){select_use(s, address), immediate_operand(offset)};
 }
 
 static void fence_before(struct selection *s, struct access access) {
@@ -55,20 +55,20 @@ static bool is_misaligned(const struct selection *s, struct access access, unsig
 }
 
 /* The offsets of a misaligned word's left and right instruction: its most and its least significant byte. */
-static void find_ends(const struct selection *s, struct operands address, unsigned bytes, struct operand ends[2]) {
-  ends[0] = ends[1] = address.items[1];
+static void find_ends(const struct selection *s, struct address_operands address, unsigned bytes,
+                      struct operand ends[2]) {
+  ends[0] = ends[1] = address.offset;
   ends[cpu_of(s)->is_big_endian].value += bytes - 1;
 }
 
 static void load_misaligned(struct selection *s, node_id address, unsigned bytes, bool zero_extends) {
-  struct operands place = base_and_offset(s, address, true);
+  struct address_operands place = base_and_offset(s, address, true);
   struct operand ends[2];
   find_ends(s, place, bytes, ends);
   struct operand value = emit_value(s, M_UNDEF, select_temporary(s, TYPE_I32));
-  value =
-      emit_value(s, bytes == 8 ? MIPS_LDL : MIPS_LWL, select_temporary(s, TYPE_I32), place.items[0], ends[0], value);
+  value = emit_value(s, bytes == 8 ? MIPS_LDL : MIPS_LWL, select_temporary(s, TYPE_I32), place.base, ends[0], value);
   struct operand whole = zero_extends ? select_temporary(s, TYPE_I32) : select_result(s);
-  emit_value(s, bytes == 8 ? MIPS_LDR : MIPS_LWR, whole, place.items[0], ends[1], value);
+  emit_value(s, bytes == 8 ? MIPS_LDR : MIPS_LWR, whole, place.base, ends[1], value);
   if (!zero_extends) return;
   value = emit_value(s, MIPS_DSLL, select_temporary(s, TYPE_I64), whole, immediate_operand(32));
   emit_value(s, MIPS_DSRL, select_result(s), value, immediate_operand(32));
@@ -104,9 +104,9 @@ bool mips_select_load(struct selection *s, const struct node *node) {
     load_misaligned(s, node->in[0], bytes, opcode == MIPS_LWU);
     return true;
   }
-  struct operands place = base_and_offset(s, node->in[0], false);
-  struct instruction *load = select_emit(s, opcode, 1, OPERAND_LIST(select_result(s), place.items[0], place.items[1]));
-  if (is_constant_argument(s, place.items[0])) load->flags |= INSTRUCTION_REMAT;
+  struct address_operands place = base_and_offset(s, node->in[0], false);
+  struct instruction *load = select_emit(s, opcode, 1, OPERAND_LIST(select_result(s), place.base, place.offset));
+  if (is_constant_argument(s, place.base)) load->flags |= INSTRUCTION_REMAT;
   fence_after(s, access);
   return true;
 }
@@ -122,15 +122,15 @@ bool mips_select_store(struct selection *s, const struct node *node) {
     source = dag_const(s->dag, type = (dag_type)(8 * bytes), constant_bits(stored));
   struct operand value = bytes <= 4 ? low_word(s, source) : select_use(s, source);
   bool in_halves = is_misaligned(s, access, bytes) && !is_scalar_float(type);
-  struct operands place = base_and_offset(s, node->in[0], in_halves);
+  struct address_operands place = base_and_offset(s, node->in[0], in_halves);
   fence_before(s, access);
   if (in_halves) {
     struct operand ends[2];
     find_ends(s, place, bytes, ends);
-    emit_effect(s, bytes == 8 ? MIPS_SDL : MIPS_SWL, value, place.items[0], ends[0]);
-    emit_effect(s, bytes == 8 ? MIPS_SDR : MIPS_SWR, value, place.items[0], ends[1]);
+    emit_effect(s, bytes == 8 ? MIPS_SDL : MIPS_SWL, value, place.base, ends[0]);
+    emit_effect(s, bytes == 8 ? MIPS_SDR : MIPS_SWR, value, place.base, ends[1]);
   } else {
-    emit_effect(s, store_opcode(type, bytes), value, place.items[0], place.items[1]);
+    emit_effect(s, store_opcode(type, bytes), value, place.base, place.offset);
   }
   fence_after(s, access);
   return true;

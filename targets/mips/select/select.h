@@ -38,18 +38,18 @@ bool mips_select_integer(struct selection *s, int64_t value);
 bool mips_select_float_constant(struct selection *s, uint64_t bits);
 
 /* The base and offset of read-only bytes, which it adds to the fragment. */
-struct operands constant_pool_address(struct selection *s, const uint8_t *bytes, unsigned size);
+struct address_operands constant_pool_address(struct selection *s, const uint8_t *bytes, unsigned size);
 
 /* symbols.c */
 struct operand global_pointer(struct selection *s);
 bool mips_select_symbol_address(struct selection *s, symbol_ref symbol, int32_t offset);
 bool mips_select_symbol_part(struct selection *s, symbol_ref symbol, int32_t offset, enum mips_symbol_part part);
-struct operands symbol_base_and_offset(struct selection *s, symbol_ref symbol, int32_t offset);
+struct address_operands symbol_base_and_offset(struct selection *s, symbol_ref symbol, int32_t offset);
 bool mips_select_call(struct selection *s, const struct node *node);
 bool mips_select_table_jump(struct selection *s, node_id index);
 
 /* memory.c. With `is_plain`, the offset is a number. */
-struct operands base_and_offset(struct selection *s, node_id address, bool is_plain);
+struct address_operands base_and_offset(struct selection *s, node_id address, bool is_plain);
 bool mips_select_load(struct selection *s, const struct node *node);
 bool mips_select_store(struct selection *s, const struct node *node);
 bool mips_select_atomic(struct selection *s, const struct node *node);

@@ -87,18 +87,18 @@ static bool is_near_global_pointer(const struct selection *s, symbol_ref symbol,
   return is_small_data(small, global) && offset >= 0 && (uint64_t)offset <= min_u64(global->type->size, INT16_MAX);
 }
 
-struct operands symbol_base_and_offset(struct selection *s, symbol_ref symbol, int32_t offset) {
+struct address_operands symbol_base_and_offset(struct selection *s, symbol_ref symbol, int32_t offset) {
   const struct mips_subtarget *cpu = cpu_of(s);
   if (is_near_global_pointer(s, symbol, offset))
-    return (struct operands){2, {register_operand(MIPS_GP), select_symbol(s, symbol, offset, MIPS_GP_REL)}};
+    return (struct address_operands){register_operand(MIPS_GP), select_symbol(s, symbol, offset, MIPS_GP_REL)};
   if (!has_page(s, symbol) || (may_have_own_entry(s, symbol) && fits_signed(offset, 16)))
-    return (struct operands){2, {use_symbol(s, OP_SYMBOL, symbol, 0), immediate_operand(offset)}};
+    return (struct address_operands){use_symbol(s, OP_SYMBOL, symbol, 0), immediate_operand(offset)};
   /* An aligned run of bytes is all in one page, so its accesses can share a base. */
   const struct ir_global *global = global_of(s->dag, symbol);
   bool uses_got_page = cpu->is_pic && cpu->abi != MIPS_O32;
   uint64_t run = global && global->alignment ? min_u64(global->alignment, 0x8000) : 1;
   struct operand page = use_symbol(s, OP_MIPS_SYMBOL, symbol, offset & -(int32_t)run);
-  return (struct operands){2, {page, select_symbol(s, symbol, offset, uses_got_page ? MIPS_GOT_OFST : MIPS_LO)}};
+  return (struct address_operands){page, select_symbol(s, symbol, offset, uses_got_page ? MIPS_GOT_OFST : MIPS_LO)};
 }
 
 bool mips_select_symbol_address(struct selection *s, symbol_ref symbol, int32_t offset) {
@@ -106,8 +106,8 @@ bool mips_select_symbol_address(struct selection *s, symbol_ref symbol, int32_t 
     load_global_entry(s, select_result(s), symbol, false);
     return true;
   }
-  struct operands address = symbol_base_and_offset(s, symbol, offset);
-  emit_value(s, add_immediate_for(pointer_type(s)), select_result(s), address.items[0], address.items[1]);
+  struct address_operands address = symbol_base_and_offset(s, symbol, offset);
+  emit_value(s, add_immediate_for(pointer_type(s)), select_result(s), address.base, address.offset);
   return true;
 }
 
@@ -174,16 +174,16 @@ bool mips_select_call(struct selection *s, const struct node *node) {
 
 bool mips_select_table_jump(struct selection *s, node_id index) {
   dag_type type = pointer_type(s);
-  struct operands table = symbol_base_and_offset(s, select_jump_table(s), 0);
+  struct address_operands table = symbol_base_and_offset(s, select_jump_table(s), 0);
   struct operand position = select_use(s, index), entry = select_temporary(s, type);
   struct operand scale = immediate_operand(type == TYPE_I64 ? 3 : 2);
   if (cpu_of(s)->release == 6) {
-    emit_value(s, type == TYPE_I64 ? MIPS_DLSA : MIPS_LSA, entry, position, table.items[0], scale);
+    emit_value(s, type == TYPE_I64 ? MIPS_DLSA : MIPS_LSA, entry, position, table.base, scale);
   } else {
     position = emit_value(s, type == TYPE_I64 ? MIPS_DSLL : MIPS_SLL, select_temporary(s, type), position, scale);
-    emit_value(s, add_for(type), entry, position, table.items[0]);
+    emit_value(s, add_for(type), entry, position, table.base);
   }
-  struct operand target = emit_value(s, load_for(type), select_temporary(s, type), entry, table.items[1]);
+  struct operand target = emit_value(s, load_for(type), select_temporary(s, type), entry, table.offset);
   if (cpu_of(s)->is_pic) {
     struct operand base = global_pointer(s);
     target = emit_value(s, add_for(type), select_temporary(s, type), target, base);
