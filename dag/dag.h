@@ -186,8 +186,7 @@ struct input_pair {
 
 static inline struct input_pair input_pair(const struct dag *dag, const struct node *node) {
   const struct op_info *info = &dag->ops[node->op];
-  return (struct input_pair){node->in[0] & info->masks[0], node->in[1] & info->masks[1],
-                             (info->inputs | (info->properties & OP_LIST)) > 2};
+  return (struct input_pair){node->in[0] & info->masks[0], node->in[1] & info->masks[1], info->has_more};
 }
 
 /* Of a load, a store or an atomic operation; all keep it in their last slot but the load and the fence. */
@@ -197,8 +196,7 @@ static inline struct access node_access(const struct node *node) {
 
 /* Whether it stays even if unused. */
 static inline bool has_effect(const struct dag *dag, const struct node *node) {
-  bool is_ordered_load = (node->op == OP_LOAD) & !is_plain_access(unpack_access(node->in[1]));
-  return is_ordered_load | !!(dag->ops[node->op].properties & (OP_EFFECT & ~OP_PINNED));
+  return (node->in[1] | pack_access(EFFECT_ALWAYS)) & pack_access(dag->ops[node->op].effect);
 }
 
 static inline struct site *node_site(const struct dag *dag, const struct node *node) {

@@ -22,27 +22,17 @@ enum op {
 
 enum op_property {
   OP_LEAF = 1 << 0,
-  OP_COMMUTES = 1 << 1,           /* in its first two inputs; a constant goes second */
-  OP_LIST = 1 << 2,               /* above any count of inputs, for input_pair */
+  OP_COMMUTES = 1 << 1, /* in its first two inputs; a constant goes second */
+  OP_LIST = 1 << 2,
   OP_MAY_TRAP = 1 << 3,           /* pure, but never moved to where it would not have run */
   OP_PINNED = 1 << 4,             /* keeps its place among the block's pinned nodes, and is never shared */
   OP_EFFECT = 1 << 5 | OP_PINNED, /* and stays even if unused */
   OP_TERMINATOR = 1 << 6 | OP_EFFECT,
   OP_SITE = 1 << 7,
   OP_FOLLOWS = 1 << 8, /* reads a special register, so is not sunk away from its input */
-  OP_PLACEHOLDER = 1 << 9
+  OP_PLACEHOLDER = 1 << 9,
+  OP_MAY_ORDER = 1 << 10 /* an effect unless its second slot is a plain access */
 };
-
-struct op_info {
-  const char *name;
-  uint16_t inputs, properties;
-  uint32_t masks[3]; /* all ones for each slot that holds an input */
-};
-
-#define OP_INFO(name, inputs, properties)                                           \
-  {                                                                                 \
-    name, inputs, properties, { -((inputs) > 0), -((inputs) > 1), -((inputs) > 2) } \
-  }
 
 /* Flags are promises: a node that breaks one is poison. Sharing two nodes keeps the flags they have in common. */
 enum {
@@ -177,6 +167,26 @@ struct access {
   uint32_t is_invariant : 1; /* nothing writes the place while the function runs */
   uint32_t alias_class : 8;  /* see alias/alias.h */
 };
+
+struct op_info {
+  const char *name;
+  uint8_t inputs;
+  bool has_more; /* than two inputs, or a list */
+  uint16_t properties;
+  uint32_t masks[3];    /* all ones for each slot that holds an input */
+  struct access effect; /* for has_effect: the bits of its second slot that make it one, or EFFECT_ALWAYS */
+};
+
+#define EFFECT_ALWAYS ((struct access){.narrow = 1})
+
+#define OP_INFO(name, inputs, properties)                                                             \
+  {                                                                                                   \
+    name, inputs, (inputs) > 2 || (properties)&OP_LIST, properties,                                   \
+        {-((inputs) > 0), -((inputs) > 1), -((inputs) > 2)}, {                                        \
+      .narrow = ((properties)&OP_EFFECT) == OP_EFFECT, .ordering = (properties)&OP_MAY_ORDER ? 7 : 0, \
+      .is_volatile = !!((properties)&OP_MAY_ORDER)                                                    \
+    }                                                                                                 \
+  }
 
 enum { MAX_ALIGN_LOG2 = 15, MAX_ALIAS_CLASS = 255 };
 

@@ -32,11 +32,11 @@ void dag_count_uses(struct dag *dag) {
   uint32_t *uses = arena_new(dag->arena, uint32_t, dag->node_count);
   struct counter counter = {.dag = dag, .uses = uses};
   const struct node *node = dag->nodes + dag->node_count - 1;
-  for (node_id id = dag->node_count - 1; id; id--, node--) {
+  for (size_t id = dag->node_count - 1; id; id--, node--) {
     uint32_t count = uses[id] += has_effect(dag, node);
     struct input_pair inputs = input_pair(dag, node);
     if (unlikely(inputs.has_more || node->op == OP_PARAM || max_u32(inputs.first, inputs.second) >= id)) {
-      if (count) count_inputs(&counter, id, id);
+      if (count) count_inputs(&counter, (node_id)id, (node_id)id);
       continue;
     }
     /* No branch could learn which nodes are dead. */
