@@ -108,13 +108,36 @@ static struct operand resolve_use(struct gatherer *gatherer, struct operand use)
   return use;
 }
 
+/* Gives its definitions their registers, once its uses have theirs, and adds it to the code. */
+static inline void finish_draft(struct gatherer *gatherer, const struct instruction *draft, uint32_t first_operand) {
+  struct machine_code *code = gatherer->code;
+  struct selected_value *values = gatherer->selector->values.items;
+  struct operand *operands = code->operands.items + first_operand;
+  if (unlikely(draft->opcode == DRAFT_SAME)) {
+    set_place(gatherer, &values[operands[0].value], operands[1]);
+    return;
+  }
+  for (struct operand *def = operands, *end = def + draft->def_count; def < end; def++) {
+    if (def->kind != OPERAND_VREG) continue;
+    struct selected_value *value = &values[def->value];
+    struct operand place = new_vreg(code, value->register_class);
+    set_place(gatherer, value, place);
+    def->value = place.value;
+  }
+  array_reserve(code->arena, &code->instructions, 1);
+  struct instruction *instruction = &code->instructions.items[code->instructions.count++];
+  *instruction = *draft;
+  instruction->first_operand = first_operand;
+  instruction->location = gatherer->location;
+}
+
 /* Turns the values of its operands into registers, where they are. */
 static inline void gather_draft(struct gatherer *gatherer, const struct instruction *draft) {
   struct machine_code *code = gatherer->code;
-  struct selected_value *values = gatherer->selector->values.items;
-  size_t first = draft->first_operand, first_use = first + draft->def_count, end = first + draft->operand_count;
+  const struct selected_value *values = gatherer->selector->values.items;
   struct operand *operands = code->operands.items;
-  for (size_t i = first_use; i < end; i++) {
+  for (size_t first = draft->first_operand, i = first + draft->def_count, end = first + draft->operand_count; i < end;
+       i++) {
     if (operands[i].kind != OPERAND_VREG) {
       gatherer->calls += operands[i].kind == OPERAND_SITE;
       continue;
@@ -128,46 +151,38 @@ static inline void gather_draft(struct gatherer *gatherer, const struct instruct
     operands = code->operands.items;
     operands[i] = resolved;
   }
-  if (unlikely(draft->opcode == DRAFT_SAME)) {
-    set_place(gatherer, &values[operands[first].value], operands[first_use]);
-    return;
-  }
-  for (size_t i = first; i < first_use; i++) {
-    if (operands[i].kind != OPERAND_VREG) continue;
-    struct selected_value *value = &values[operands[i].value];
-    struct operand place = new_vreg(code, value->register_class);
-    set_place(gatherer, value, place);
-    operands[i].value = place.value;
-  }
-  array_reserve(code->arena, &code->instructions, 1);
-  struct instruction *instruction = &code->instructions.items[code->instructions.count++];
-  *instruction = *draft;
-  instruction->location = gatherer->location;
+  finish_draft(gatherer, draft, draft->first_operand);
 }
 
 static void gather_group(struct gatherer *gatherer, const struct draft_group *group) {
   for (uint32_t i = group->end; i-- > group->first;) gather_draft(gatherer, &gatherer->selector->drafts.items[i]);
 }
 
-static void copy_leaf(struct gatherer *gatherer, const struct draft_group *group) {
+static void copy_leaf_draft(struct gatherer *gatherer, const struct instruction *draft) {
   struct machine_code *code = gatherer->code;
-  for (uint32_t i = group->first; i < group->end; i++) {
-    struct instruction draft = gatherer->selector->leaf_drafts.items[i];
-    array_reserve(code->arena, &code->operands, draft.operand_count);
-    const struct operand *pattern = gatherer->selector->leaf_operands.items + draft.first_operand;
-    draft.first_operand = code->operands.count;
-    for (unsigned j = 0; j < draft.operand_count; j++) code->operands.items[draft.first_operand + j] = pattern[j];
-    code->operands.count += draft.operand_count;
-    gather_draft(gatherer, &draft);
-
-    bool repeats = draft.def_count == 1 && draft.opcode != DRAFT_SAME;
-    for (unsigned j = 1; j < draft.operand_count; j++)
-      repeats &= instruction_operands(code, &draft)[j].kind != OPERAND_VREG;
-    /* Inside a loop, a reload is shorter than a pair. */
-    if (repeats && gatherer->is_hoisting)
-      repeats = !(opcode_info(code->target, draft.opcode)->properties & OPCODE_IS_PAIR);
-    if (repeats) array_last(&code->instructions).flags |= INSTRUCTION_REMAT;
+  const struct operand *pattern = gatherer->selector->leaf_operands.items + draft->first_operand;
+  size_t first = code->operands.count;
+  array_reserve(code->arena, &code->operands, draft->operand_count);
+  code->operands.count += draft->operand_count;
+  bool repeats = draft->def_count == 1 && draft->opcode != DRAFT_SAME;
+  for (size_t i = 0; i < draft->operand_count; i++) {
+    struct operand operand = pattern[i];
+    if (i >= draft->def_count && operand.kind == OPERAND_VREG) {
+      operand = resolve_use(gatherer, operand);
+      repeats &= operand.kind != OPERAND_VREG;
+    }
+    code->operands.items[first + i] = operand;
   }
+  finish_draft(gatherer, draft, (uint32_t)first);
+  /* Inside a loop, a reload is shorter than a pair. */
+  if (repeats && gatherer->is_hoisting)
+    repeats = !(opcode_info(code->target, draft->opcode)->properties & OPCODE_IS_PAIR);
+  if (repeats) array_last(&code->instructions).flags |= INSTRUCTION_REMAT;
+}
+
+static void copy_leaf(struct gatherer *gatherer, const struct draft_group *group) {
+  for (uint32_t i = group->first; i < group->end; i++)
+    copy_leaf_draft(gatherer, &gatherer->selector->leaf_drafts.items[i]);
 }
 
 static bool delay(struct gatherer *gatherer, const struct draft_group *group) {

@@ -233,16 +233,17 @@ static _Noreturn void fail_to_select(struct selection *s) {
 }
 
 static void select_node(struct selection *s, node_id id) {
-  const struct node node = *node_at(s->dag, id);
+  /* A new leaf may move the array, but the old one stays readable. */
+  const struct node *node = node_at(s->dag, id);
   s->root = id;
-  switch (node.op) {
+  switch (node->op) {
   case OP_UNDEF: select_emit(s, M_UNDEF, 1, (struct operand[]){select_result(s)}, 1); break;
-  case OP_BARRIER: select_barrier(s, node.in[0]); break;
+  case OP_BARRIER: select_barrier(s, node->in[0]); break;
   case OP_FREEZE:
   case OP_ASSUME_ZEXT:
-  case OP_ASSUME_SEXT: pass_on(s, select_use(s, node.in[0]), class_of_node(s, node.in[0])); break;
+  case OP_ASSUME_SEXT: pass_on(s, select_use(s, node->in[0]), class_of_node(s, node->in[0])); break;
   case OP_RESULT: {
-    struct operand output = select_site_output(s, node_in(s->dag, node.in[0], 2), node.in[1]);
+    struct operand output = select_site_output(s, node_in(s->dag, node->in[0], 2), node->in[1]);
     pass_on(s, output, value_at(s->selector, output.value)->register_class);
     break;
   }
@@ -253,8 +254,8 @@ static void select_node(struct selection *s, node_id id) {
   case OP_UNREACHABLE: select_emit(s, M_UNREACHABLE, 0, NULL, 0); break;
   default:
     s->rule = NULL;
-    if (!s->target->select(s, &node)) fail_to_select(s);
-    if (is_watching(s->dag->rule_log) && s->rule) rule_fired(s->dag, s->rule, &node, 0);
+    if (!s->target->select(s, node)) fail_to_select(s);
+    if (is_watching(s->dag->rule_log) && s->rule) rule_fired(s->dag, s->rule, node, 0);
   }
 }
 
