@@ -171,42 +171,63 @@ static bool is_in_loop(const struct allocation *alloc, block_id id) {
   return loop >= alloc->block;
 }
 
-/* `live` goes from what is live after the instruction to what is live before it. */
-static void survey_instruction(struct merge *merge, const struct instruction *instruction,
-                               const struct block_state *state, float frequency, uint32_t *live) {
-  struct allocation *alloc = merge->alloc;
+/* What each loop around a block asks of it. */
+struct block_survey {
+  struct list reads; /* in allocation.outer_reads: the values that it reads and no instruction of it makes */
+  uint32_t peak[BANK_LIMIT], live_at_start[BANK_LIMIT];
+};
+
+/* `live_at_start` goes from what is live after the instruction to what is live before it. */
+static void survey_instruction(struct allocation *alloc, const struct instruction *instruction,
+                               const struct block_state *state, struct block_survey *survey) {
   const struct operand *operands = instruction_operands(alloc->code, instruction);
   const uint32_t *next_uses = alloc->next_uses + instruction->first_operand;
-  for (unsigned i = 0; i < instruction->operand_count; i++) {
+  uint32_t *live = survey->live_at_start;
+  for (size_t i = 0; i < instruction->operand_count; i++) {
     if (operands[i].kind != OPERAND_VREG) continue;
-    struct live_value *value = &alloc->values[operands[i].value];
+    const struct live_value *value = &alloc->values[operands[i].value];
     if (value->flags & (VALUE_DEAD | VALUE_RESIDENT | VALUE_FOREIGN)) continue;
     unsigned bank = alloc->classes[value->class_id].bank;
     if (i < instruction->def_count) {
-      if (frequency > merge->arrivals) merge->pressure[bank] = max_u32(merge->pressure[bank], live[bank]);
+      survey->peak[bank] = max_u32(survey->peak[bank], live[bank]);
       live[bank] -= value->size;
     } else if (next_uses[i] > state->end) {
-      if (value->def <= merge->state->start) candidate_of(merge, value)->loop_uses += frequency;
+      if (value->def <= state->start) array_push(alloc->arena, &alloc->outer_reads, operands[i].value);
       if (!is_live_at(value, state->end)) live[bank] += value->size;
     }
   }
 }
 
-/* A block that runs less often than the loop is entered adds no pressure: it can make room for itself. */
-static void survey_block(struct merge *merge, block_id id) {
-  struct allocation *alloc = merge->alloc;
+static const struct block_survey *survey_block(struct allocation *alloc, block_id id) {
   const struct machine_block *block = code_block(alloc, id);
-  const struct block_state *state = &alloc->blocks[id];
-  if (state->calls_at_start != state->calls_at_end) merge->loop_calls += block->frequency;
-  uint32_t live[BANK_LIMIT] = {0};
-  if (alloc->live_out_units) memcpy(live, alloc->live_out_units[id], sizeof live);
+  struct block_survey *survey = arena_new(alloc->arena, struct block_survey, 1);
+  if (alloc->live_out_units) memcpy(survey->live_at_start, alloc->live_out_units[id], sizeof survey->live_at_start);
+  survey->reads.first = alloc->outer_reads.count;
   for (uint32_t i = block->end; i-- > block->first;) {
     const struct instruction *instruction = &alloc->code->instructions.items[i];
     bool is_settled = (instruction->flags & (INSTRUCTION_DEMANDS | INSTRUCTION_CONSTRAINED)) == INSTRUCTION_DEMANDS;
     if (!is_settled && !(instruction->flags & INSTRUCTION_DROPPED))
-      survey_instruction(merge, instruction, state, block->frequency, live);
+      survey_instruction(alloc, instruction, &alloc->blocks[id], survey);
   }
-  if (id == alloc->block) memcpy(merge->live_at_start, live, sizeof live);
+  survey->reads.count = alloc->outer_reads.count - survey->reads.first;
+  return survey;
+}
+
+/* A block that runs less often than the loop is entered adds no pressure: it can make room for itself. */
+static void add_to_loop(struct merge *merge, block_id id) {
+  struct allocation *alloc = merge->alloc;
+  struct block_state *state = &alloc->blocks[id];
+  float frequency = code_block(alloc, id)->frequency;
+  if (state->calls_at_start != state->calls_at_end) merge->loop_calls += frequency;
+  if (!state->survey) state->survey = survey_block(alloc, id);
+  const struct block_survey *survey = state->survey;
+  for (uint32_t i = 0; i < survey->reads.count; i++) {
+    struct live_value *value = &alloc->values[alloc->outer_reads.items[survey->reads.first + i]];
+    if (value->def <= merge->state->start) candidate_of(merge, value)->loop_uses += frequency;
+  }
+  for (unsigned bank = 0; frequency > merge->arrivals && bank < BANK_LIMIT; bank++)
+    merge->pressure[bank] = max_u32(merge->pressure[bank], survey->peak[bank]);
+  if (id == alloc->block) memcpy(merge->live_at_start, survey->live_at_start, sizeof merge->live_at_start);
 }
 
 /* Finds what the loop reads, calls and keeps live, unless it is long and too many such have been surveyed. */
@@ -221,7 +242,7 @@ static bool survey_loop(struct merge *merge) {
     *fuel -= length;
   }
   for (block_id id = alloc->block; id <= merge->state->loop_end; id++)
-    if (is_in_loop(alloc, id)) survey_block(merge, id);
+    if (is_in_loop(alloc, id)) add_to_loop(merge, id);
   return true;
 }
 

@@ -113,13 +113,15 @@ struct block_state {
   snapshot_id entry;                     /* if it merges: what the edges must bring besides its parameters */
   uint32_t cycle_start;                  /* with intervals: the latest start of a cycle that spans it, or 0 */
   uint32_t loop_end;                     /* of a header: its loop's last block */
+  const struct block_survey *survey;     /* in a loop; NULL until the walk reaches one around it */
 
   uint8_t loop_height; /* of a header: how deep loops are nested in its own, up to UINT8_MAX */
   bool is_early;       /* it lies on a likely path that needs no frame */
   bool merges;         /* it has parameters, or not just one predecessor */
   bool has_edge_back;  /* into it, from itself or a later block */
   bool has_arguments;  /* on the edges out of it */
-  bool is_agreed;      /* it starts with parameters, and with what all edges bring in place */
+  bool has_tied_tuples;
+  bool is_agreed; /* it starts with parameters, and with what all edges bring in place */
 };
 
 /* A slot to be. */
@@ -185,7 +187,7 @@ struct allocation {
   struct class_state *classes;
   struct register_set tiers[TIER_COUNT];
   struct register_set call_clobbers; /* what any call destroys */
-  bool has_calls, has_loops, has_tuples, has_claims;
+  bool has_calls, has_loops, has_tuples, has_early_tuples, has_claims;
   bool has_fragile_values; /* of a class that dies in calls */
   bool is_crowded;         /* so many values live so long that some became resident */
   bool uses_intervals;     /* instead of ranges, webs and a plan; see intervals.c */
@@ -225,6 +227,7 @@ struct allocation {
   index_array results;
   index_array unsettled; /* the blocks whose incoming edges may need moves */
   ARRAY(struct candidate) candidates;
+  index_array outer_reads;
   ARRAY(struct placement) placements;
   ARRAY(struct move) moves;
   uint32_t *unit_scratch; /* by unit; all zero between steps */
