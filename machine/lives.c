@@ -26,7 +26,7 @@ static void find_whole_reads(const struct machine_code *code, struct life *value
     const struct operand *operands = instruction_operands(code, instruction),
                          *end = operands + instruction->operand_count;
     for (const struct operand *use = operands + instruction->def_count; use != end; use++)
-      if (use->kind == OPERAND_VREG) values[use->value].is_read_whole = true;
+      values[use->value & mask_if(use->kind == OPERAND_VREG)].is_read_whole = true;
   }
   array_for_each (edge, &code->edges)
     for (uint32_t i = 0; i < code->blocks.items[edge->to].params.count; i++)

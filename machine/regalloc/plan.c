@@ -227,10 +227,8 @@ void plan_registers(struct allocation *alloc) {
   }
   sort_keyed(alloc->arena, turns.items, turns.count);
   struct affinities groups = {.alloc = alloc};
-  if (alloc->has_tuples) {
-    start_early_tuples_sooner(alloc);
-    find_affinities(&groups);
-  }
+  if (alloc->has_early_tuples) start_early_tuples_sooner(alloc);
+  if (alloc->has_tuples) find_affinities(&groups);
   array_for_each (turn, &turns) {
     const struct web *web = &webs.items[turn->value];
     if (!(turn->key & SECOND_ROUND)) {

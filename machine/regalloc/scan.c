@@ -158,7 +158,10 @@ static void scan_collect(struct allocation *alloc, const struct instruction *ins
 static void scan_constrained_use(struct scan *scan, const struct operand *operands, unsigned index) {
   const struct operand *use = &operands[index];
   struct live_value *value = &scan->values[use->value];
-  if (use->flags & OPERAND_TIED) set_partner(scan->alloc, use, &operands[use->flags >> OPERAND_TIE_SHIFT], 0);
+  if (use->flags & OPERAND_TIED) {
+    set_partner(scan->alloc, use, &operands[use->flags >> OPERAND_TIE_SHIFT], 0);
+    scan->alloc->blocks[scan->block].has_tied_tuples |= value->size > 1;
+  }
   if (!use->reg) return;
   note_hint(scan, value, use->reg);
   for (unsigned i = 0; i < value->size; i++) bitset_remove(scan->alloc->tiers[TIER_QUIET].words, use->reg + i);
@@ -179,6 +182,7 @@ static void scan_defs(struct scan *scan, struct instruction *instruction, const 
     if (!value) continue;
     if (unlikely(operands[i].flags || operands[i].reg || value->size > 2)) {
       instruction->flags |= INSTRUCTION_CONSTRAINED;
+      scan->alloc->has_early_tuples |= operands[i].flags & OPERAND_EARLY && value->size > 1;
       if (operands[i].reg) note_hint(scan, value, operands[i].reg);
     }
     if (unlikely(scan->position == scan->block_end)) {

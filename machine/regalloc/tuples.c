@@ -9,20 +9,30 @@ struct tuple_facts {
   const struct instruction *collect; /* that defines it */
   vreg_id *pieces;                   /* by unit, of one that is to be scattered */
   vreg_id same;                      /* what to call it instead, or 0 */
-  bool is_used;                      /* by other than an extract */
   bool stays_whole, is_piece;
   bool is_argument;
   struct part paired; /* of an argument: the pair that it has gone into */
   block_id paired_in;
 };
 
+/* What is asked of every operand, apart from the facts so that it stays in the cache. */
+enum {
+  IS_USED = 1 << 0,       /* by other than an extract */
+  IS_OWN = 1 << 1,        /* of a bank that this run allocates */
+  LIES_IN_OTHER = 1 << 2, /* a part, or the half of a pair */
+  IS_SCATTERED = 1 << 3
+};
+
 struct splitter {
   struct allocation *alloc;
+  uint8_t *traits;           /* by value */
   struct tuple_facts *facts; /* by value */
   block_id block;            /* being rewritten */
   bool pairs_arguments;
   index_array parts; /* in the order of their definitions */
 };
+
+static bool is_used(const struct splitter *splitter, vreg_id id) { return splitter->traits[id] & IS_USED; }
 
 static struct part resolve(const struct allocation *alloc, vreg_id whole, unsigned offset) {
   struct part outer = alloc->parts[whole];
@@ -58,6 +68,7 @@ static void note_instruction(struct splitter *splitter, struct instruction *inst
       part = common_source(alloc, operands + 1, instruction->operand_count - 1U);
     if (part.whole) {
       alloc->parts[operands[0].value] = part;
+      splitter->traits[operands[0].value] |= LIES_IN_OTHER;
       array_push(alloc->arena, &splitter->parts, operands[0].value);
       return;
     }
@@ -66,14 +77,14 @@ static void note_instruction(struct splitter *splitter, struct instruction *inst
   }
   for (unsigned i = 0; instruction->opcode == M_ENTRY && i < instruction->def_count; i++)
     if (operands[i].kind == OPERAND_VREG) splitter->facts[operands[i].value].is_argument = true;
-  unsigned all_flags = VALUE_FOREIGN, first_use = is_terminator ? 0 : instruction->def_count;
-  for (unsigned i = 0; i < instruction->operand_count; i++) {
-    if (operands[i].kind != OPERAND_VREG) continue;
-    all_flags &= alloc->values[operands[i].value].flags;
-    splitter->facts[operands[i].value].is_used |= i >= first_use;
-  }
+  uint8_t *traits = splitter->traits;
+  size_t first_use = is_terminator ? 0 : instruction->def_count;
+  unsigned any = 0;
+  /* Value 0 stands in for the operands of other kinds, which come in no order that a branch could learn. */
+  for (size_t i = 0, count = instruction->operand_count; i < count; i++)
+    any |= traits[operands[i].value & mask_if(operands[i].kind == OPERAND_VREG)] |= IS_USED * (i >= first_use);
   /* Where banks are allocated apart, that spares each run the operands of most instructions of the other. */
-  if (all_flags && is_ordinary(alloc, instruction)) instruction->flags |= INSTRUCTION_DEMANDS;
+  if (!(any & IS_OWN) && is_ordinary(alloc, instruction)) instruction->flags |= INSTRUCTION_DEMANDS;
 }
 
 static void note_uses(struct splitter *splitter) {
@@ -85,7 +96,7 @@ static void note_uses(struct splitter *splitter) {
     for (uint32_t edge = block->first_edge; edge < block->first_edge + block->edge_count; edge++) {
       const struct machine_edge *leaving = &alloc->code->edges.items[edge];
       for (uint32_t i = 0; i < code_block(alloc, leaving->to)->params.count; i++)
-        splitter->facts[alloc->code->vregs.items[leaving->arguments + i]].is_used = true;
+        splitter->traits[alloc->code->vregs.items[leaving->arguments + i]] |= IS_USED;
     }
   }
 }
@@ -101,14 +112,14 @@ static void try_renaming(struct splitter *splitter, vreg_id id) {
   vreg_id whole = alloc->parts[id].whole;
   if (alloc->values[whole].class_id != alloc->values[id].class_id) return;
   splitter->facts[id].same = whole;
-  splitter->facts[whole].is_used |= splitter->facts[id].is_used;
+  splitter->traits[whole] |= splitter->traits[id] & IS_USED;
 }
 
 static void look_through_collect(struct splitter *splitter, vreg_id id) {
   struct allocation *alloc = splitter->alloc;
   struct part *part = &alloc->parts[id];
   const struct tuple_facts *whole = &splitter->facts[part->whole];
-  if (!whole->collect || whole->is_used) return;
+  if (!whole->collect || is_used(splitter, part->whole)) return;
   const struct operand *operands = instruction_operands(alloc->code, whole->collect);
   unsigned start = 0;
   for (unsigned i = 1; i < whole->collect->operand_count && start <= part->offset; i++) {
@@ -127,6 +138,7 @@ static void choose_piece(struct splitter *splitter, vreg_id id) {
   struct part part = alloc->parts[id];
   struct tuple_facts *whole = &splitter->facts[part.whole];
   if (!whole->pieces) whole->pieces = arena_new(alloc->arena, vreg_id, alloc->values[part.whole].size);
+  splitter->traits[part.whole] |= IS_SCATTERED;
   vreg_id *pieces = whole->pieces + part.offset;
   unsigned size = alloc->values[id].size;
   for (unsigned i = 1; i < size; i++) whole->stays_whole |= pieces[i] != pieces[0];
@@ -135,12 +147,11 @@ static void choose_piece(struct splitter *splitter, vreg_id id) {
 }
 
 static bool may_scatter(const struct splitter *splitter, vreg_id id) {
-  const struct tuple_facts *facts = &splitter->facts[id];
-  return !facts->is_used && !facts->stays_whole;
+  return !is_used(splitter, id) && !splitter->facts[id].stays_whole;
 }
 
 static bool is_live_part(const struct splitter *splitter, vreg_id id) {
-  return splitter->facts[id].is_used && !splitter->facts[id].same;
+  return is_used(splitter, id) && !splitter->facts[id].same;
 }
 
 static void choose_pieces(struct splitter *splitter) {
@@ -208,11 +219,10 @@ static void rewrite_use(struct splitter *splitter, const struct instruction *ins
 
 /* Only a part has another name. */
 static inline void rewrite_uses(struct splitter *splitter, const struct instruction *instruction) {
-  const struct part *parts = splitter->alloc->parts;
   struct operand *operands = instruction_operands(splitter->alloc->code, instruction);
   for (struct operand *use = operands + instruction->def_count, *end = operands + instruction->operand_count; use < end;
        use++)
-    if (use->kind == OPERAND_VREG && (parts[use->value].whole || splitter->facts[use->value].paired_in))
+    if (splitter->traits[use->value & mask_if(use->kind == OPERAND_VREG)] & LIES_IN_OTHER)
       rewrite_use(splitter, instruction, use);
 }
 
@@ -236,13 +246,14 @@ static void add_scatter(struct splitter *splitter, vreg_id whole, uint32_t locat
 static void note_pairing(struct splitter *splitter, const struct instruction *collect) {
   const struct operand *operands = instruction_operands(splitter->alloc->code, collect);
   const struct live_value *pair = operand_value(splitter->alloc, operands);
-  if (!pair || pair->size != 2 || collect->operand_count != 3 || !splitter->facts[operands->value].is_used) return;
+  if (!pair || pair->size != 2 || collect->operand_count != 3 || !is_used(splitter, operands->value)) return;
   for (unsigned i = 0; i < 2; i++) {
     if (operands[i + 1].kind != OPERAND_VREG) continue;
     struct tuple_facts *half = &splitter->facts[operands[i + 1].value];
     if (!half->is_argument || half->paired_in == ENTRY_BLOCK) continue;
     half->paired = (struct part){operands->value, i};
     half->paired_in = splitter->block;
+    splitter->traits[operands[i + 1].value] |= LIES_IN_OTHER;
   }
 }
 
@@ -267,7 +278,7 @@ static inline void rewrite_instruction(struct splitter *splitter, const struct i
   }
   for (unsigned i = 0; i < old->def_count; i++) {
     const struct operand *def = &instruction_operands(code, old)[i];
-    if (def->kind == OPERAND_VREG && splitter->facts[def->value].pieces)
+    if (def->kind == OPERAND_VREG && splitter->traits[def->value] & IS_SCATTERED)
       add_scatter(splitter, def->value, old->location);
   }
 }
@@ -296,8 +307,11 @@ static void rewrite_blocks(struct splitter *splitter) {
 void simplify_tuples(struct allocation *alloc) {
   if (!alloc->has_tuples) return;
   uint32_t count = alloc->code->classes.count;
-  struct splitter splitter = {alloc, .facts = arena_new(alloc->arena, struct tuple_facts, count)};
+  struct splitter splitter = {alloc, arena_raw(alloc->arena, uint8_t, count),
+                              .facts = arena_new(alloc->arena, struct tuple_facts, count)};
   alloc->parts = arena_new(alloc->arena, struct part, count);
+  for (vreg_id id = 0; id < count; id++)
+    splitter.traits[id] = alloc->classes[alloc->code->classes.items[id]].end_word ? IS_OWN : 0;
   note_uses(&splitter);
   if (!splitter.parts.count && !splitter.pairs_arguments) return;
   choose_pieces(&splitter);

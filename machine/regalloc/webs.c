@@ -131,7 +131,7 @@ void form_webs(struct allocation *alloc) {
   array_push(alloc->arena, &weaver.affinities, (struct affinity){0});
   for (block_id id = ENTRY_BLOCK; id < alloc->block_count; id++) {
     if (code_block(alloc, id)->params.count) find_affinities(&weaver, id);
-    if (alloc->has_tuples) find_ties(&weaver, code_block(alloc, id));
+    if (alloc->blocks[id].has_tied_tuples) find_ties(&weaver, code_block(alloc, id));
   }
   if (weaver.affinities.count == 1) return;
 

@@ -24,10 +24,11 @@ static void enable(const struct machine_code *code, struct amdgpu_function *func
 /* A bit for each of the registers from `first` that is used. */
 static uint64_t find_used(const struct machine_code *code, vreg_id first, unsigned count) {
   uint64_t used = 0;
+  uint32_t inputs = min_u32(count, 64);
   const struct operand *entry_end =
       code->operands.items + code->instructions.items[code->blocks.items[ENTRY_BLOCK].first].first_operand + count;
   array_for_each (operand, &code->operands)
-    if (operand->value - first < 64 && operand->kind == OPERAND_VREG &&
+    if (unlikely(((operand->value - first) | mask_if(operand->kind != OPERAND_VREG)) < inputs) &&
         (operand >= entry_end || operand < entry_end - count))
       used |= 1ULL << (operand->value - first);
   array_for_each (vreg, &code->vregs)
