@@ -12,6 +12,10 @@ static void set_next_record(struct lowering *state, uint32_t record) {
 }
 
 void seek_debug_records(struct lowering *state, uint32_t instruction) {
+  /* Most blocks follow the one that was lowered before. */
+  if (state->next_record && state->body.debug_records[state->next_record - 1].instruction < instruction &&
+      state->next_recorded_instruction >= instruction)
+    return;
   uint32_t low = 0, high = state->body.debug_record_count;
   while (low < high) {
     uint32_t middle = (low + high) / 2;

@@ -249,8 +249,13 @@ static uint32_t location_of_metadata(struct body_reader *reader, ir_metadata han
 static void finish_debug_records(struct body_reader *reader) {
   struct ir_builder *builder = &reader->builder;
   const struct ir_debug_record *read = builder->debug_records.items;
-  ir_metadata previous = 0;
-  uint32_t location = 0, total = reader->debug_sources.count;
+  uint32_t total = reader->debug_sources.count;
+  if (!total) return;
+  /* The records of one variable, and of one call's parameters, share a location. */
+  struct recent_location {
+    ir_metadata handle;
+    uint32_t index;
+  } recent[32] = {0};
   builder->debug_records.count = 0;
   for (uint32_t i = 0; i < total; i++) {
     struct ir_debug_record record = read[i];
@@ -264,10 +269,11 @@ static void finish_debug_records(struct body_reader *reader) {
       ir_apply_assignment(builder, &record, address);
       values[0] = record.value;
     }
-    if (source.location && source.location != previous) location = location_of_metadata(reader, source.location);
     if (source.location) {
-      record.location = location;
-      previous = source.location;
+      struct recent_location *known = &recent[source.location % COUNT_OF(recent)];
+      if (known->handle != source.location)
+        *known = (struct recent_location){source.location, location_of_metadata(reader, source.location)};
+      record.location = known->index;
     }
     if (count > 1 && read == builder->debug_records.items) read = arena_copy(reader->arena, read, total * sizeof *read);
     ir_add_debug_records(builder, record, values, count);

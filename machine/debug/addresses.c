@@ -16,12 +16,13 @@ void add_plain_rows(struct description *description) {
       add_row(&description->result, mark->offset, code->instructions.items[mark->instruction].location);
 }
 
-/* The instructions that have bytes in two places. */
+/* The instructions that have bytes in two places, which only the filling of slots and stalls brings about. */
 static const uint64_t *find_repeated(const struct description *description) {
   const struct machine_code *code = description->code;
   uint64_t *seen = bitset_new(code->arena, code->instructions.count),
            *repeated = bitset_new(code->arena, code->instructions.count);
   uint32_t count = code->instructions.count;
+  if (!code->function->level) return repeated;
   array_for_each (mark, &description->emitted.marks) {
     uint32_t index = mark->instruction;
     if (index >= count) continue;
@@ -71,7 +72,10 @@ static inline const struct code_mark *follow_plain_marks(struct description *des
          mark[1].instruction < end_instruction;
        mark++) {
     uint32_t own = instructions[mark->instruction].location;
-    if (own != location && own) *row++ = (struct dwarf_row){mark->offset, location = own};
+    own = own ? own : location;
+    *row = (struct dwarf_row){mark->offset, own};
+    row += own != location;
+    location = own;
     if (progress) progress[mark->instruction].done = mark[1].offset;
   }
   description->result.rows.count = (uint32_t)(row - rows);

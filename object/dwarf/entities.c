@@ -52,13 +52,17 @@ void define_member(struct dwarf_writer *writer, ir_metadata owner, ir_metadata m
 
 static bool lists(struct dwarf_writer *writer, ir_metadata owner, ir_metadata element) {
   uint64_t key = (uint64_t)owner << 32;
-  if (number_map_get(&writer->listed, key) == MAP_ABSENT) {
-    struct ir_node elements = plain_node(writer, debug_node(writer, owner)->elements);
-    *number_map_at(writer->arena, &writer->listed, key) = 0;
-    for (uint32_t i = 0; i < elements.count; i++)
-      *number_map_at(writer->arena, &writer->listed, key | elements.elements[i]) = 0;
+  if (number_map_get(&writer->listed, key | element) != MAP_ABSENT) return true;
+  uint32_t *is_known = number_map_at(writer->arena, &writer->listed, key);
+  if (*is_known != MAP_ABSENT) return false;
+  *is_known = 0;
+  struct ir_node elements = plain_node(writer, debug_node(writer, owner)->elements);
+  bool is_listed = false;
+  for (uint32_t i = 0; i < elements.count; i++) {
+    *number_map_at(writer->arena, &writer->listed, key | elements.elements[i]) = 0;
+    is_listed |= elements.elements[i] == element;
   }
-  return number_map_get(&writer->listed, key | element) != MAP_ABSENT;
+  return is_listed;
 }
 
 /* Whether its class's entry holds it. Template instances, for one, are in a class without being listed there. */

@@ -64,7 +64,7 @@ static void read_variables(const struct side_loop *loop, uint32_t item, struct a
   array_expect(arena, &function->locals, min_u32(body->debug_record_count, GIANT));
   if (is_inlined_into(body)) {
     number_map_reserve(arena, &function->local_indices, min_u32(body->debug_record_count / 2, GIANT));
-    number_map_reserve(arena, &function->scope_indices, writer->own_count / 4);
+    number_map_reserve(arena, &function->scope_indices, writer->own_count / 8);
   }
   function->parts = arena_new(arena, struct dwarf_part, body->debug_record_count);
   function->expressions = arena_raw(arena, const struct ir_di *, body->debug_record_count);

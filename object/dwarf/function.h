@@ -48,6 +48,8 @@ struct locator {
 /* One more than the index of each in the function itself, or 0. */
 struct own_instance {
   uint32_t scope, local;
+  ir_metadata callee;    /* of an inlined call's location: the first node that got a scope there, or 0 */
+  uint32_t callee_scope; /* that scope's index */
 };
 
 struct dwarf_function {

@@ -13,11 +13,33 @@ static uint32_t add_scope(struct dwarf_function *function, uint32_t parent, ir_m
   return above->last_child = index;
 }
 
+/* Most inlined calls have one scope, which is kept with the call's location instead of in the map. */
+static inline uint32_t known_scope(const struct dwarf_function *function, ir_metadata handle, ir_metadata inlined_at) {
+  const struct own_instance *own = own_instance(function, handle, inlined_at),
+                            *call = own_instance(function, inlined_at, 0);
+  if (own) return own->scope - 1;
+  if (call && !call->callee && handle) return MAP_ABSENT;
+  if (call && call->callee == handle && handle) return call->callee_scope;
+  return number_map_get(&function->scope_indices, instance_key(handle, inlined_at));
+}
+
+static void remember_scope(struct dwarf_function *function, ir_metadata handle, ir_metadata inlined_at,
+                           uint32_t index) {
+  struct own_instance *own = own_instance(function, handle, inlined_at), *call = own_instance(function, inlined_at, 0);
+  if (own) {
+    own->scope = index + 1;
+  } else if (call && handle && (!call->callee || call->callee == handle)) {
+    call->callee = handle;
+    call->callee_scope = index;
+  } else {
+    *number_map_at(function->writer.arena, &function->scope_indices, instance_key(handle, inlined_at)) = index;
+  }
+}
+
 static uint32_t find_nested(struct dwarf_function *function, ir_metadata handle, ir_metadata inlined_at,
                             unsigned steps) {
   struct dwarf_writer *writer = &function->writer;
-  struct own_instance *own = own_instance(function, handle, inlined_at);
-  uint32_t index = own ? own->scope - 1 : number_map_get(&function->scope_indices, instance_key(handle, inlined_at));
+  uint32_t index = known_scope(function, handle, inlined_at);
   if (index != MAP_ABSENT) return index;
   if (steps > IR_MAX_NESTING) return 0;
   const struct ir_di *node = debug_node(writer, handle);
@@ -29,11 +51,8 @@ static uint32_t find_nested(struct dwarf_function *function, ir_metadata handle,
     const struct ir_di *call = debug_node(writer, inlined_at);
     index = add_scope(function, find_nested(function, call->scope, call->inlined_at, steps + 1), handle, inlined_at);
   }
-  if (own) {
-    own->scope = index + 1;
-    return index;
-  }
-  return *number_map_at(writer->arena, &function->scope_indices, instance_key(handle, inlined_at)) = index;
+  remember_scope(function, handle, inlined_at, index);
+  return index;
 }
 
 uint32_t find_scope(struct dwarf_function *function, ir_metadata handle, ir_metadata inlined_at) {
@@ -132,57 +151,59 @@ static void choose_holders(struct dwarf_function *function) {
   }
 }
 
-/* At each change, ends the code of the scopes that it leaves and starts that of those that it enters. Without room for
- * the spans, it only counts them. */
-static void find_spans(struct dwarf_function *function, const change_array *changes) {
+struct scope_span {
+  uint32_t scope;
+  struct code_span code;
+};
+
+typedef ARRAY(struct scope_span) span_array;
+
+/* At each change, ends the code of the scopes that it leaves and starts that of those that it enters. Meanwhile a
+ * scope's `first_span` is where its code last started. */
+static span_array find_spans(struct dwarf_function *function, const change_array *changes) {
   struct scope *scopes = function->scopes.items;
-  struct code_span *spans = function->spans;
+  span_array spans = {0};
+  array_expect(function->writer.arena, &spans, changes->count);
   uint32_t current = 0;
   array_for_each (change, changes) {
     for (uint32_t from = current, to = change->scope; from != to;) {
       if (scopes[from].depth >= scopes[to].depth) {
-        if (spans) spans[scopes[from].first_span + scopes[from].span_count - 1].end = change->offset;
+        array_push(function->writer.arena, &spans,
+                   (struct scope_span){from, {scopes[from].first_span, change->offset}});
+        scopes[from].span_count++;
         from = scopes[from].outer_holder;
       } else {
-        if (spans) spans[scopes[to].first_span + scopes[to].span_count].start = change->offset;
-        scopes[to].span_count++;
+        scopes[to].first_span = change->offset;
         to = scopes[to].outer_holder;
       }
     }
     current = change->scope;
   }
+  return spans;
 }
 
 void follow_rows(struct dwarf_function *function) {
   change_array changes = write_lines(function);
   choose_holders(function);
-  find_spans(function, &changes);
-  uint64_t total = 1;
-  for (uint32_t i = 1; i < function->scopes.count; i++) {
-    struct scope *scope = &function->scopes.items[i];
-    scope->first_span = (uint32_t)total;
-    total += scope->span_count;
-    scope->span_count = 0;
+  span_array spans = find_spans(function, &changes);
+  struct scope *scopes = function->scopes.items;
+  scopes[0].span_count = 1;
+  for (uint32_t i = 0, end = 0; i < function->scopes.count; i++) scopes[i].first_span = end += scopes[i].span_count;
+  function->spans = arena_raw(function->writer.arena, struct code_span, (size_t)spans.count + 1);
+  function->spans[--scopes[0].first_span] = (struct code_span){0, function->code->size};
+  while (spans.count) {
+    struct scope_span span = array_pop(&spans);
+    function->spans[--scopes[span.scope].first_span] = span.code;
   }
-  if (total > UINT32_MAX) fail(function->writer.arena->failure, FAILURE_MEMORY, "out of memory");
-  function->spans = arena_raw(function->writer.arena, struct code_span, total);
-  function->spans[0] = (struct code_span){0, function->code->size};
-  function->scopes.items[0].span_count = 1;
-  find_spans(function, &changes);
 }
 
 uint32_t next_in_scope(const struct dwarf_function *function, uint32_t scope, uint32_t at) {
   const struct scope *holder = holder_of(function, &function->scopes.items[scope]);
   const struct code_span *spans = function->spans + holder->first_span;
   uint32_t low = 0;
-  for (uint32_t high = holder->span_count; low < high;) {
-    uint32_t middle = (low + high) / 2;
-    if (spans[middle].end <= at)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low < holder->span_count ? max_u32(at, spans[low].start) : UINT32_MAX;
+  for (uint32_t count = holder->span_count; count > 1; count -= count / 2)
+    low += count / 2 & -(uint32_t)(spans[low + count / 2 - 1].end <= at);
+  return holder->span_count && spans[low].end > at ? max_u32(at, spans[low].start) : UINT32_MAX;
 }
 
 void set_code(struct dwarf_function *function, struct entry *entry, const struct scope *scope) {

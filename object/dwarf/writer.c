@@ -58,10 +58,8 @@ static const struct ir_di *decode_node(struct dwarf_writer *writer, ir_metadata 
 }
 
 /* Neighbouring functions name the same classes, namespaces and types. NULL if the cache is full. */
-static const struct ir_di *cached_node(struct dwarf_writer *writer, ir_metadata handle) {
+static const struct ir_di *cache_node(struct dwarf_writer *writer, ir_metadata handle) {
   struct dwarf_cache *cache = writer->cache;
-  struct cached_node *slot = &cache->slots[handle % NODE_SLOTS];
-  if (likely(slot->handle == handle)) return &cache->nodes[slot->index];
   if (cache->node_count == CACHED_NODES) return NULL;
   struct ir_di *node = &cache->nodes[cache->node_count];
   ir_metadata_di(writer->table, handle, node, writer->arena);
@@ -73,7 +71,7 @@ static const struct ir_di *cached_node(struct dwarf_writer *writer, ir_metadata 
     node->operations =
         memcpy(cache->operations + cache->operation_count, node->operations, node->operation_count * sizeof(uint64_t));
   cache->operation_count += node->operation_count;
-  *slot = (struct cached_node){handle, cache->node_count++};
+  cache->slots[handle % NODE_SLOTS] = (struct cached_node){handle, cache->node_count++};
   return node;
 }
 
@@ -82,8 +80,7 @@ const struct ir_di *find_debug_node(struct dwarf_writer *writer, ir_metadata han
   if (!handle) return &none;
   if (handle - writer->first_own < writer->own_count)
     return writer->own_nodes[handle - writer->first_own] = decode_node(writer, handle);
-  const struct ir_di *node =
-      writer->cache && handle <= writer->table->shared_count ? cached_node(writer, handle) : NULL;
+  const struct ir_di *node = writer->cache && handle <= writer->table->shared_count ? cache_node(writer, handle) : NULL;
   if (likely(node)) return node;
   uint32_t *index = number_map_at(writer->arena, &writer->node_indices, handle);
   if (*index == MAP_ABSENT) {

@@ -199,7 +199,11 @@ const struct ir_di *find_debug_node(struct dwarf_writer *writer, ir_metadata han
 /* Never NULL. The node lasts as long as the fragment. */
 static inline const struct ir_di *debug_node(struct dwarf_writer *writer, ir_metadata handle) {
   uint32_t own = handle - writer->first_own;
-  return own < writer->own_count && writer->own_nodes[own] ? writer->own_nodes[own] : find_debug_node(writer, handle);
+  if (own < writer->own_count) return writer->own_nodes[own] ? writer->own_nodes[own] : find_debug_node(writer, handle);
+  const struct dwarf_cache *cache = writer->cache;
+  if (cache && handle && cache->slots[handle % NODE_SLOTS].handle == handle)
+    return &cache->nodes[cache->slots[handle % NODE_SLOTS].index];
+  return find_debug_node(writer, handle);
 }
 
 uint32_t file_number(struct dwarf_writer *writer, ir_metadata file);
