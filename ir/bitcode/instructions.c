@@ -150,20 +150,15 @@ static inline struct ir_instruction *read_address(struct body_reader *reader) {
   struct ir_instruction *instruction = add_screened(reader, IR_GETELEMENTPTR, remaining(reader));
   instruction->flags = bitcode_address_flags(take(reader));
   instruction->source_type = take_type(reader);
-  const struct ir_type *type = take_typed(reader, &instruction->operands[0]);
+  struct ir_address_types types =
+      ir_start_address(instruction->source_type, take_typed(reader, &instruction->operands[0]));
   uint32_t count = 1;
-  const struct ir_type *indexed = type->kind == IR_TYPE_POINTER ? instruction->source_type : NULL;
   for (; remaining(reader); count++) {
     const struct ir_type *index = take_typed(reader, &instruction->operands[count]);
-    if (likely(indexed && index->kind == IR_TYPE_INTEGER)) {
-      indexed = ir_selected_type(indexed, count, ir_added_constant(&reader->builder, instruction->operands[count]));
-    } else {
-      indexed = NULL;
-      type = ir_shaped_like(&reader->builder.types, type, index);
-    }
+    ir_follow_index(&reader->builder, &types, count, index, instruction->operands[count]);
   }
-  doubt_unless(reader, indexed);
-  instruction->type = type;
+  doubt_unless(reader, types.indexed);
+  instruction->type = types.result;
   instruction->operand_count = count;
   return instruction;
 }

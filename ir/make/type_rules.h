@@ -4,6 +4,7 @@
 
 #include "ir/function.h"
 #include "ir/make/attributes.h"
+#include "ir/make/builder.h"
 
 static inline bool ir_is_valid_binary(enum ir_opcode opcode, const struct ir_type *a, const struct ir_type *b) {
   return a == b && (opcode <= IR_XOR ? ir_holds_integers(a) : ir_holds_floats(a));
@@ -33,6 +34,24 @@ static inline const struct ir_type *ir_selected_type(const struct ir_type *index
   uint64_t field;
   if (!constant || constant->type->bits > 64 || !ir_constant_uniform_integer(constant, &field)) return NULL;
   return field < indexed->count ? indexed->members[field] : NULL;
+}
+
+/* A getelementptr as a reader meets its operands. */
+struct ir_address_types {
+  const struct ir_type *result;
+  const struct ir_type *indexed; /* NULL if it is left to the check of the body */
+};
+
+static inline struct ir_address_types ir_start_address(const struct ir_type *source, const struct ir_type *base) {
+  return (struct ir_address_types){base, base->kind == IR_TYPE_POINTER ? source : NULL};
+}
+
+static inline void ir_follow_index(struct ir_builder *builder, struct ir_address_types *address, uint32_t place,
+                                   const struct ir_type *type, ir_value index) {
+  if (likely(address->indexed && type->kind == IR_TYPE_INTEGER))
+    address->indexed = ir_selected_type(address->indexed, place, ir_added_constant(builder, index));
+  else
+    *address = (struct ir_address_types){ir_shaped_like(&builder->types, address->result, type), NULL};
 }
 
 /* These two are for a call of anything but an intrinsic, which may also take metadata and take or give tokens. */

@@ -73,19 +73,13 @@ static struct ir_instruction *parse_cast(struct body_parser *body, enum ir_opcod
 }
 
 static struct ir_instruction *parse_address(struct body_parser *body) {
-  const struct ir_type *source = parse_type(&body->parser), *type = add_next_operand(body);
-  const struct ir_type *indexed = type->kind == IR_TYPE_POINTER ? source : NULL;
+  const struct ir_type *source = parse_type(&body->parser);
+  struct ir_address_types types = ir_start_address(source, add_next_operand(body));
   while (accept_comma(&body->parser.lexer)) {
     const struct ir_type *index = add_typed_operand(body);
-    if (likely(indexed && index->kind == IR_TYPE_INTEGER)) {
-      indexed = ir_selected_type(indexed, body->operands.count - 1,
-                                 ir_added_constant(&body->builder, array_last(&body->operands)));
-    } else {
-      indexed = NULL;
-      type = ir_shaped_like(body->parser.types, type, index);
-    }
+    ir_follow_index(&body->builder, &types, body->operands.count - 1, index, array_last(&body->operands));
   }
-  struct ir_instruction *instruction = emit_screened(body, IR_GETELEMENTPTR, type, indexed);
+  struct ir_instruction *instruction = emit_screened(body, IR_GETELEMENTPTR, types.result, types.indexed);
   instruction->source_type = source;
   return instruction;
 }
