@@ -94,24 +94,24 @@ static bool at_group(const struct token *token) { return token->kind == TOKEN_AT
 static const struct ir_attribute_set *parse_more(struct parser *parser, const struct ir_attribute_set *group) {
   struct lexer *lexer = &parser->lexer;
   if (!at_attribute(&lexer->token)) return group;
-  struct set_builder builder = {0};
-  if (group != &ir_empty_attribute_set) merge_group(parser->arena, &builder, group);
+  struct set_builder *builder = arena_new(parser->arena, struct set_builder, 1);
+  if (group != &ir_empty_attribute_set) merge_group(parser->arena, builder, group);
   while (at_attribute(&lexer->token)) {
     if (lexer->token.keyword == KEYWORD_ATTRIBUTE) {
-      parse_known_attribute(parser, &builder.set);
+      parse_known_attribute(parser, &builder->set);
     } else if (lexer->token.keyword == KEYWORD_OTHER_ATTRIBUTE) {
-      parse_other_attribute(parser, &builder.set);
+      parse_other_attribute(parser, &builder->set);
     } else if (lexer->token.kind == TOKEN_STRING) {
       struct ir_string_attribute string = {.key = take_string(lexer)};
       if (accept_token(lexer, '=')) string.value = take_string(lexer);
-      array_push(parser->arena, &builder.strings, string);
+      array_push(parser->arena, &builder->strings, string);
     } else {
-      merge_group(parser->arena, &builder, parse_group_name(parser));
+      merge_group(parser->arena, builder, parse_group_name(parser));
     }
   }
-  ir_set_strings(&builder.set, builder.strings.items, builder.strings.count);
-  ir_check_attribute_set(parser->arena, &builder.set);
-  return arena_copy(parser->arena, &builder.set, sizeof builder.set);
+  ir_set_strings(&builder->set, builder->strings.items, builder->strings.count);
+  ir_check_attribute_set(parser->arena, &builder->set);
+  return &builder->set;
 }
 
 const struct ir_attribute_set *parse_some_attributes(struct parser *parser) {

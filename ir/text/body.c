@@ -32,14 +32,21 @@ static void define_any_local(struct body_parser *body, const struct token *name,
   array_push(lexer->arena, &body->locals, local);
 }
 
-static inline void define_local(struct body_parser *body, const struct token *name, struct local local) {
-  uint32_t next = body->numbered.count;
-  if (!name || !name->is_number || name->number != next || body->next_number != next) {
-    define_any_local(body, name, local);
-    return;
-  }
+/* Whether the token is the number that follows on those before, as most names are. */
+static inline bool is_next_number(const struct body_parser *body, const struct token *name) {
+  return name->is_number && name->number == body->numbered.count && body->next_number == body->numbered.count;
+}
+
+static inline void define_next(struct body_parser *body, struct local local) {
   body->next_number++;
   array_push(body->parser.arena, &body->numbered, local);
+}
+
+static inline void define_local(struct body_parser *body, const struct token *name, struct local local) {
+  if (name && is_next_number(body, name))
+    define_next(body, local);
+  else
+    define_any_local(body, name, local);
 }
 
 /* `local` is NULL for a forward reference. */
@@ -227,23 +234,28 @@ static void parse_attachments(struct body_parser *body, struct ir_instruction *i
 static bool parse_statement(struct body_parser *body) {
   struct lexer *lexer = &body->parser.lexer;
   while (lexer->token.kind == TOKEN_ATTRIBUTES) parse_hash_record(body);
-  body->statement = lexer->token.start;
-  struct token name = lexer->token;
-  if (name.kind == TOKEN_LOCAL && !accept_following(lexer, " =")) {
+  const char *start = body->statement = lexer->token.start;
+  bool is_named = lexer->token.kind == TOKEN_LOCAL, is_next = is_named && is_next_number(body, &lexer->token);
+  struct token name;
+  if (is_named && !is_next) name = lexer->token;
+  if (is_named && !accept_following(lexer, " =")) {
     advance(lexer);
     expect(lexer, '=');
   }
   struct ir_instruction *instruction = parse_instruction(body);
-  bool has_value = instruction && instruction->type->kind != IR_TYPE_VOID;
-  if (has_value && instruction->type->kind == IR_TYPE_LABEL)
-    fail_at(lexer, name.start, FAILURE_INPUT, "an instruction cannot give a label");
-  if (has_value)
-    define_local(body, name.kind == TOKEN_LOCAL ? &name : NULL,
-                 (struct local){instruction->type, body->builder.instructions.count - 1,
-                                ir_is_terminator(instruction->opcode) ? HOME_UNKNOWN : ir_home_here(&body->builder)});
-  else if (name.kind == TOKEN_LOCAL)
-    fail_at(lexer, name.start, FAILURE_INPUT, "this instruction gives no value, so it cannot have a name");
-  if (instruction) array_push(lexer->arena, &body->offsets, (uint32_t)(name.start - lexer->input.data));
+  if (instruction && instruction->type->kind != IR_TYPE_VOID) {
+    if (instruction->type->kind == IR_TYPE_LABEL)
+      fail_at(lexer, start, FAILURE_INPUT, "an instruction cannot give a label");
+    struct local result = {instruction->type, body->builder.instructions.count - 1,
+                           ir_is_terminator(instruction->opcode) ? HOME_UNKNOWN : ir_home_here(&body->builder)};
+    if (is_next)
+      define_next(body, result);
+    else
+      define_any_local(body, is_named ? &name : NULL, result);
+  } else if (is_named) {
+    fail_at(lexer, start, FAILURE_INPUT, "this instruction gives no value, so it cannot have a name");
+  }
+  if (instruction) array_push(lexer->arena, &body->offsets, (uint32_t)(start - lexer->input.data));
   parse_attachments(body, instruction);
   return instruction && ir_is_terminator(instruction->opcode);
 }
