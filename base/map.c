@@ -44,8 +44,9 @@ void number_map_reserve(struct arena *arena, struct number_map *map, uint32_t co
   struct number_map grown = *map;
   while (count > grown.capacity / 2) grown.capacity = grown_capacity(arena, grown.capacity);
   grown.slots = arena_new(arena, struct number_slot, grown.capacity);
-  for (uint32_t i = 0; i < map->capacity; i++)
-    if (map->slots[i].is_used) *find_number(&grown, map->slots[i].key) = map->slots[i];
+  /* No branch could learn which slots are used, so those are packed first. */
+  for (size_t i = 0, packed = 0; packed < map->count; i++) packed += (map->slots[packed] = map->slots[i]).is_used;
+  for (uint32_t i = 0; i < map->count; i++) *find_number(&grown, map->slots[i].key) = map->slots[i];
   *map = grown;
 }
 
