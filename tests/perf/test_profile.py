@@ -94,7 +94,7 @@ def test_waiting_belongs_to_no_function(tmp_path: Path) -> None:
 
 
 def test_a_stopped_process_is_not_billed(tmp_path: Path) -> None:
-    """However long it stands still, its tasks cannot have taken more than the process's own CPU time."""
+    """Each stop would add 20 ms. Short passes count as wall time, so the tasks may exceed the CPU time by less."""
     with subprocess.Popen([DAGMILL, "-j1", sample(tmp_path / "m.ll", 1500), "--profile=p.json"], cwd=tmp_path) as child:
         while child.poll() is None:
             for number, pause in ((signal.SIGSTOP, 0.02), (signal.SIGCONT, 0.01)):
@@ -102,7 +102,7 @@ def test_a_stopped_process_is_not_billed(tmp_path: Path) -> None:
                 time.sleep(pause)
     profile = json.loads((tmp_path / "p.json").read_text())
     assert sum(sum(record[10:]) for record in profile["functions"]) <= sum(profile["task_times"])
-    assert sum(profile["task_times"]) <= 1.1 * profile["cpu_time"]
+    assert sum(profile["task_times"]) < profile["cpu_time"] + 15 * 10**6
 
 
 def test_a_diff_as_a_check(tmp_path: Path) -> None:
