@@ -157,9 +157,7 @@ static inline dag_type with_element(struct dag *dag, dag_type shape, dag_type el
 
 /* Reading nodes */
 
-/* All ones or all zeros, to choose without a branch. Node 0 and block 0 can be read in place of what is not there. */
-static inline uint32_t mask_if(bool condition) { return -(uint32_t)condition; }
-
+/* Node 0 and block 0 can be read in place of what is not there, such as an index that mask_if has cleared. */
 static inline const struct node *node_at(const struct dag *dag, node_id id) { return &dag->nodes[id]; }
 static inline unsigned node_op(const struct dag *dag, node_id id) { return dag->nodes[id].op; }
 static inline dag_type node_type(const struct dag *dag, node_id id) { return dag->nodes[id].type; }

@@ -160,10 +160,9 @@ static uint32_t string_width(const struct ir_type *type, const struct piece *pie
   if (type->kind != IR_TYPE_ARRAY || type->element->kind != IR_TYPE_INTEGER || !type->count) return 0;
   size_t width = type->element->size, stored = piece->bytes.length;
   if (width > 4 || stored + width < type->size || stored + piece->zeros != type->size) return 0;
-  static const uint8_t terminator[4];
   if (width == 1) return (stored ? strnlen((const char *)piece->bytes.data, stored) : 0) + 1 == type->size;
   for (size_t at = 0; at < stored; at += width)
-    if ((memcmp(piece->bytes.data + at, terminator, width) == 0) != (at + width == type->size)) return 0;
+    if ((load_integer(piece->bytes.data + at, (unsigned)width, false) == 0) != (at + width == type->size)) return 0;
   return (uint32_t)width;
 }
 

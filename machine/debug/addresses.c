@@ -19,10 +19,10 @@ void add_plain_rows(struct description *description) {
 /* The instructions that have bytes in two places, which only the filling of slots and stalls brings about. */
 static const uint64_t *find_repeated(const struct description *description) {
   const struct machine_code *code = description->code;
-  uint64_t *seen = bitset_new(code->arena, code->instructions.count),
-           *repeated = bitset_new(code->arena, code->instructions.count);
   uint32_t count = code->instructions.count;
+  uint64_t *repeated = bitset_new(code->arena, count);
   if (!code->function->level) return repeated;
+  uint64_t *seen = bitset_new(code->arena, count);
   array_for_each (mark, &description->emitted.marks) {
     uint32_t index = mark->instruction;
     if (index >= count) continue;

@@ -14,12 +14,15 @@ static uint32_t add_scope(struct dwarf_function *function, uint32_t parent, ir_m
 }
 
 /* Most inlined calls have one scope, which is kept with the call's location instead of in the map. */
+static inline bool keeps_scope(const struct own_instance *call, ir_metadata handle) {
+  return call && handle && (!call->callee || call->callee == handle);
+}
+
 static inline uint32_t known_scope(const struct dwarf_function *function, ir_metadata handle, ir_metadata inlined_at) {
   const struct own_instance *own = own_instance(function, handle, inlined_at),
                             *call = own_instance(function, inlined_at, 0);
   if (own) return own->scope - 1;
-  if (call && !call->callee && handle) return MAP_ABSENT;
-  if (call && call->callee == handle && handle) return call->callee_scope;
+  if (keeps_scope(call, handle)) return call->callee ? call->callee_scope : MAP_ABSENT;
   return number_map_get(&function->scope_indices, instance_key(handle, inlined_at));
 }
 
@@ -28,7 +31,7 @@ static void remember_scope(struct dwarf_function *function, ir_metadata handle, 
   struct own_instance *own = own_instance(function, handle, inlined_at), *call = own_instance(function, inlined_at, 0);
   if (own) {
     own->scope = index + 1;
-  } else if (call && handle && (!call->callee || call->callee == handle)) {
+  } else if (keeps_scope(call, handle)) {
     call->callee = handle;
     call->callee_scope = index;
   } else {
@@ -202,7 +205,7 @@ uint32_t next_in_scope(const struct dwarf_function *function, uint32_t scope, ui
   const struct code_span *spans = function->spans + holder->first_span;
   uint32_t low = 0;
   for (uint32_t count = holder->span_count; count > 1; count -= count / 2)
-    low += count / 2 & -(uint32_t)(spans[low + count / 2 - 1].end <= at);
+    low += count / 2 & mask_if(spans[low + count / 2 - 1].end <= at);
   return holder->span_count && spans[low].end > at ? max_u32(at, spans[low].start) : UINT32_MAX;
 }
 
