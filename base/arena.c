@@ -33,6 +33,11 @@ struct arena_chunk {
   bool is_retired : 1;
 };
 
+struct hole {
+  struct hole *next;
+  size_t size; /* with this header */
+};
+
 static void *system_allocate(void *context, size_t size) {
   (void)context;
   return malloc(size);
@@ -64,7 +69,10 @@ static void release_chunk(struct arena *arena, struct arena_chunk **link) {
     arena->allocator.release(arena->allocator.context, chunk, chunk->size);
 }
 
+static void forget_holes(struct arena *arena) { arena->hole_bytes = arena->hole_bins = arena->retired_count = 0; }
+
 void arena_rewind(struct arena *arena, struct arena_mark mark) {
+  if (unlikely(arena->retirements != mark.retirements)) forget_holes(arena);
   while (arena->large && arena->large->number >= mark.large_count) release_chunk(arena, &arena->large);
   while (arena->used != mark.chunk) {
     struct arena_chunk *chunk = arena->used;
@@ -81,7 +89,7 @@ void arena_rewind(struct arena *arena, struct arena_mark mark) {
 void arena_empty(struct arena *arena) {
   struct arena_chunk *first = arena->used;
   while (first && first->older) first = first->older;
-  arena_rewind(arena, (struct arena_mark){first, first ? (char *)(first + 1) : NULL, 0});
+  arena_rewind(arena, (struct arena_mark){first, first ? (char *)(first + 1) : NULL, 0, 0});
 }
 
 void arena_reset(struct arena *arena, size_t keep) {
@@ -89,6 +97,7 @@ void arena_reset(struct arena *arena, size_t keep) {
   /* This runs after every pass, and most use only the first chunk. */
   if (likely(arena->used && !arena->used->older && !arena->large && arena->reserved <= keep)) {
     arena->next = (char *)(arena->used + 1);
+    forget_holes(arena);
     return;
   }
 #endif
@@ -114,9 +123,10 @@ static struct arena_chunk *find_large(const struct arena *arena, const void *mem
   return NULL;
 }
 
-void arena_retire_large(struct arena *arena, const void *memory) {
+bool arena_retire_large(struct arena *arena, const void *memory) {
   struct arena_chunk *chunk = find_large(arena, memory);
   if (chunk) chunk->is_retired = true;
+  return chunk;
 }
 
 void arena_release_large(struct arena *arena, const void *memory) {
@@ -126,7 +136,40 @@ void arena_release_large(struct arena *arena, const void *memory) {
   release_chunk(arena, link);
 }
 
+static void add_hole(struct arena *arena, void *memory, size_t size) {
+  unsigned bin = min_u32(log2_floor(size), HOLE_BINS - 1);
+  struct hole *hole = memory;
+  ASAN_POISON_MEMORY_REGION(hole, size);
+  ASAN_UNPOISON_MEMORY_REGION(hole, sizeof *hole);
+  *hole = (struct hole){arena->hole_bins >> bin & 1 ? arena->holes[bin] : NULL, size};
+  arena->holes[bin] = hole;
+  arena->hole_bins |= 1U << bin;
+  arena->hole_bytes += size;
+}
+
+/* The first hole of its own bin, or else of the next that has any. */
+void *arena_fill_hole(struct arena *arena, size_t size) {
+  if (size >= LARGE) return arena_allocate(arena, size);
+  size_t padded = align_up(size, 8) + GAP;
+  unsigned bin = log2_floor(padded);
+  uint32_t bins = arena->hole_bins >> bin << bin;
+  if (bins >> bin & 1 && arena->holes[bin]->size < padded) bins &= bins - 1;
+  if (!bins) return arena_allocate(arena, size);
+  bin = trailing_zeros(bins);
+  struct hole *memory = arena->holes[bin], hole = *memory;
+  arena->holes[bin] = hole.next;
+  arena->hole_bins ^= (uint32_t)!hole.next << bin;
+  arena->hole_bytes -= hole.size;
+  if (hole.size - padded >= SMALLEST_REUSED) add_hole(arena, (char *)memory + padded, hole.size - padded);
+  ASAN_UNPOISON_MEMORY_REGION(memory, size);
+  return memory;
+}
+
 void arena_collect_slow(struct arena *arena) {
+  while (arena->retired_count) {
+    struct room retired = arena->retired[--arena->retired_count];
+    add_hole(arena, retired.memory, retired.size);
+  }
   for (struct arena_chunk **link = &arena->large; *link;) {
     if ((*link)->is_retired)
       release_chunk(arena, link);
@@ -138,7 +181,7 @@ void arena_collect_slow(struct arena *arena) {
 size_t arena_used(const struct arena *arena) {
   size_t total = arena->used ? arena->used->total : 0;
   for (const struct arena_chunk *chunk = arena->large; chunk; chunk = chunk->older) total += chunk->backed;
-  return total - (size_t)(arena->end - arena->next);
+  return total - (size_t)(arena->end - arena->next) - arena->hole_bytes;
 }
 
 static _Noreturn void run_out(const struct arena *arena) { fail(arena->failure, FAILURE_MEMORY, "out of memory"); }
@@ -215,7 +258,7 @@ struct room arena_grow(struct arena *arena, void *old, struct growth growth) {
   }
   struct room room = {.size = max_u64(growth.needed, growth.expected)};
   if (likely(room.size < LARGE)) {
-    room.memory = arena_allocate(arena, room.size);
+    room.memory = arena_allocate_array(arena, room.size);
   } else {
     if (room.size > SIZE_MAX / 4) run_out(arena);
     chunk = new_large(arena, room.size >= GENEROUS_FROM ? 2 * room.size : room.size, growth.needed);

@@ -1,4 +1,4 @@
-/* A bump allocator for one thread. Nothing is freed singly: the arena is rewound to a mark, and keeps its chunks
+/* A bump allocator for one thread. Only arrays are freed singly: the arena is rewound to a mark, and keeps its chunks
  * for the next use. Allocation never returns NULL; it fails through `failure`.
  *
  * Work that goes in steps calls arena_collect between them, so that it holds only what the next step can read. */
@@ -18,6 +18,13 @@ struct allocator {
 
 extern const struct allocator system_allocator;
 
+enum { MOST_RETIRED = 16, HOLE_BINS = 32, SMALLEST_REUSED = 256 };
+
+struct room {
+  void *memory;
+  size_t size;
+};
+
 struct arena {
   char *next, *end;
   struct arena_chunk *used, *spare;
@@ -28,19 +35,28 @@ struct arena {
   struct page_pool *pages;   /* where its giant chunks get pages and leave them, or NULL */
   struct allocator allocator;
   struct failure *failure;
+
+  /* Retired arrays that are not large become holes at the next arena_collect, and later arrays fill those while they
+   * are still in the cache. An arena that is its own scratch has no steps, and so no holes. */
+  uint32_t hole_bins; /* a bit for each list that has any */
+  uint32_t retired_count;
+  size_t retirements; /* ever */
+  size_t hole_bytes;
+  struct room retired[MOST_RETIRED];
+  struct hole *holes[HOLE_BINS]; /* by the logarithm of their size */
 };
 
 struct arena_mark {
   struct arena_chunk *chunk;
   char *next;
-  size_t large_count;
+  size_t large_count, retirements;
 };
 
 void arena_init(struct arena *arena, const struct allocator *allocator, struct failure *failure);
 void arena_destroy(struct arena *arena);
 
 static inline struct arena_mark arena_mark(const struct arena *arena) {
-  return (struct arena_mark){arena->used, arena->next, arena->large_count};
+  return (struct arena_mark){arena->used, arena->next, arena->large_count, arena->retirements};
 }
 
 /* Frees all that was allocated since the mark, the new storage of arrays that grew since then included. */
@@ -57,11 +73,16 @@ void arena_empty(struct arena *arena);
 /* The same, and gives back chunks until at most `keep` bytes stay reserved. */
 void arena_reset(struct arena *arena, size_t keep);
 
-void arena_retire_large(struct arena *arena, const void *memory);
+/* Returns whether the memory is a large allocation. */
+bool arena_retire_large(struct arena *arena, const void *memory);
 
-/* For the owner of an array that may still be read until the next arena_collect. Other pointers are ignored. */
-static inline void arena_retire(struct arena *arena, const void *memory) {
-  if (unlikely(arena->large)) arena_retire_large(arena, memory);
+/* For the owner of an array that may still be read until the next arena_collect. It is one of this arena's, with at
+ * least `size` bytes; with a size of 0 it may be any pointer. */
+static inline void arena_retire(struct arena *arena, const void *memory, size_t size) {
+  if (unlikely(arena->large) && arena_retire_large(arena, memory)) return;
+  if (size < SMALLEST_REUSED || arena->retired_count == MOST_RETIRED || arena->scratch == arena) return;
+  arena->retired[arena->retired_count++] = (struct room){(void *)memory, size};
+  arena->retirements++;
 }
 
 void arena_release_large(struct arena *arena, const void *memory);
@@ -72,10 +93,14 @@ void arena_release_large(struct arena *arena, const void *memory);
 
 void arena_collect_slow(struct arena *arena);
 
-/* Gives back the large allocations that were retired, and empties a separate scratch arena. */
+static inline void arena_collect_retired(struct arena *arena) {
+  if (arena->retired_count || unlikely(arena->large)) arena_collect_slow(arena);
+}
+
+/* Gives back what was retired, and empties a separate scratch arena. */
 static inline void arena_collect(struct arena *arena) {
   enum { KEPT_SCRATCH = 6 << 20 };
-  if (unlikely(arena->large)) arena_collect_slow(arena);
+  arena_collect_retired(arena);
   if (arena->scratch != arena) arena_reset(arena->scratch, KEPT_SCRATCH);
 }
 
@@ -89,13 +114,8 @@ struct growth {
   size_t used, needed, expected;
 };
 
-struct room {
-  void *memory;
-  size_t size; /* at least what was needed */
-};
-
-/* Makes room for the contents of `old`, which may be NULL. A large allocation gets its room step by step and in place,
- * so that it takes no pages that it will not use; anything else is copied. */
+/* Makes at least the needed room for the contents of `old`, which may be NULL. A large allocation gets its room step by
+ * step and in place, so that it takes no pages that it will not use; anything else is copied. */
 struct room arena_grow(struct arena *arena, void *old, struct growth growth);
 
 #if defined(__SANITIZE_ADDRESS__)
@@ -116,6 +136,13 @@ static inline void *arena_allocate(struct arena *arena, size_t size) {
   }
 #endif
   return arena_allocate_slow(arena, size);
+}
+
+void *arena_fill_hole(struct arena *arena, size_t size) __attribute__((returns_nonnull));
+
+/* The same, in a hole if one fits. */
+static inline void *arena_allocate_array(struct arena *arena, size_t size) {
+  return arena->hole_bins && size >= SMALLEST_REUSED ? arena_fill_hole(arena, size) : arena_allocate(arena, size);
 }
 
 static inline size_t saturating_size(size_t count, size_t each) {

@@ -21,7 +21,7 @@ void *array_grow(struct arena *arena, void *items, uint32_t count, uint32_t *cap
   struct room room =
       arena_grow(arena, items,
                  (struct growth){count * each, saturating_size(count + extra, each), saturating_size(doubled, each)});
-  if (room.memory != items) arena_retire(arena, items);
+  if (room.memory != items) arena_retire(arena, items, 0); /* others may share it */
   *capacity = (uint32_t)min_u64(room.size / each, UINT32_MAX);
   return room.memory;
 }

@@ -29,7 +29,7 @@ static inline void *array_start(struct arena *arena, uint32_t *capacity, size_t 
   enum { FEW = 4096 };
   if (unlikely(expected > FEW)) return array_start_large(arena, capacity, expected, each);
   *capacity = (uint32_t)expected;
-  return arena_allocate(arena, expected * each);
+  return arena_allocate_array(arena, expected * each);
 }
 
 /* For an empty array: lets it grow to about `expected` items without being copied. It promises no room. */
@@ -43,6 +43,9 @@ static inline void *array_start(struct arena *arena, uint32_t *capacity, size_t 
     array_reserve(arena, array, 1);                      \
     (array)->items[(array)->count++] = pushed_;          \
   } while (0)
+
+#define array_bytes(array) ((array)->capacity * sizeof *(array)->items)
+#define array_retire(arena, array) arena_retire(arena, (array)->items, array_bytes(array))
 
 #define array_pop(array) ((array)->items[--(array)->count])
 #define array_last(array) ((array)->items[(array)->count - 1])

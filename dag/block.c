@@ -149,7 +149,7 @@ static void renumber_blocks(struct dag *dag) {
   const block_id *started = dag->started.items;
   uint32_t count = dag->started.count;
   block_id *numbers = arena_new(dag->arena->scratch, block_id, dag->blocks.count);
-  struct block *blocks = arena_raw(dag->arena, struct block, count + 1);
+  struct block *blocks = arena_allocate_array(dag->arena, (count + 1) * sizeof *blocks);
   blocks[0] = *block_at(dag, 0);
   for (block_id id = ENTRY_BLOCK; id <= count; id++) {
     numbers[started[id - 1]] = id;
@@ -157,7 +157,7 @@ static void renumber_blocks(struct dag *dag) {
     blocks[id].dominator = numbers[blocks[id].dominator];
     blocks[id].skip = numbers[blocks[id].skip];
   }
-  arena_retire(dag->arena, dag->blocks.items);
+  array_retire(dag->arena, &dag->blocks);
   dag->blocks.items = blocks;
   dag->blocks.capacity = count + 1;
   array_for_each (edge, &dag->edges) {

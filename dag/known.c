@@ -17,6 +17,8 @@ struct known_cache {
   struct known_entry entries[];
 };
 
+static size_t cache_bytes(uint32_t count) { return sizeof(struct known_cache) + count * sizeof(struct known_entry); }
+
 static struct known exactly(uint64_t value) { return (struct known){~value, value, 1}; }
 static struct known at_most(uint64_t limit) { return (struct known){~low_mask(64 - leading_zeros(limit)), 0, 1}; }
 static bool is_unknown(struct known a) { return !(a.zeros | a.ones) && a.sign_bits == 1; }
@@ -233,7 +235,7 @@ static __attribute__((noinline)) struct known derive_and_cache(struct dag *dag, 
   if (bits - 1 >= 64 || (type > TYPE_I64 && (type == TYPE_SPECIAL || is_float(dag, type)))) return NOTHING_KNOWN;
   if (!dag->known) {
     uint32_t count = min_u32(max_u32(1U << log2_floor(dag->expected_nodes / 2), MIN_ENTRIES), MAX_ENTRIES);
-    dag->known = arena_zeroed(dag->arena, sizeof *dag->known + count * sizeof(struct known_entry));
+    dag->known = memset(arena_allocate_array(dag->arena, cache_bytes(count)), 0, cache_bytes(count));
     dag->known->mask = count - 1;
   }
   struct known_cache *cache = dag->known;
@@ -258,4 +260,9 @@ struct known known_bits(struct dag *dag, node_id id) {
 
 void known_forget(struct dag *dag, node_id id) {
   if (dag->known) dag->known->entries[id & dag->known->mask].id = 0;
+}
+
+void known_forget_all(struct dag *dag) {
+  if (dag->known) arena_retire(dag->arena, dag->known, cache_bytes(dag->known->mask + 1));
+  dag->known = NULL;
 }

@@ -18,7 +18,7 @@ struct known known_bits(struct dag *dag, node_id id);
 
 /* To be called after changing a node's value in place, for it and for each node that depends on it. */
 void known_forget(struct dag *dag, node_id id);
-static inline void known_forget_all(struct dag *dag) { dag->known = NULL; }
+void known_forget_all(struct dag *dag);
 
 /* Whether all the bits of `mask` are. */
 static inline bool known_zero(struct dag *dag, node_id id, uint64_t mask) {

@@ -1,5 +1,6 @@
 /* The constructor: canonical form, the rules' hooks, and sharing, which is CSE. */
 #include "dag/add.h"
+#include "dag/known.h"
 #include "dag/target.h"
 
 enum {
@@ -12,16 +13,27 @@ enum {
 };
 
 /* A rebuild still reads them, so they last until the pass ends. */
-static void retire_all_but_words(const struct dag *dag) {
-  const void *arrays[] = {dag->nodes,    dag->homes,        dag->locations,  dag->uses,
-                          dag->subtrees, dag->blocks.items, dag->edges.items};
-  for (size_t i = 0; unlikely(dag->arena->large) && i < COUNT_OF(arrays); i++) arena_retire(dag->arena, arrays[i]);
+static void retire_all_but_words(struct dag *dag) {
+  struct arena *arena = dag->arena;
+  arena_retire(arena, dag->nodes, dag->node_capacity * sizeof *dag->nodes);
+  arena_retire(arena, dag->homes, dag->node_capacity * sizeof *dag->homes);
+  if (dag->locations) arena_retire(arena, dag->locations, dag->node_capacity * sizeof *dag->locations);
+  if (dag->uses) arena_retire(arena, dag->uses, dag->uses_capacity * sizeof *dag->uses);
+  arena_retire(arena, dag->subtrees, 0);
+  array_retire(arena, &dag->blocks);
+  array_retire(arena, &dag->edges);
+  known_forget_all(dag);
+}
+
+static void retire_shared(const struct dag *dag) {
+  arena_retire(dag->arena, dag->shared, (dag->shared_mask + 1) * sizeof *dag->shared);
 }
 
 void dag_end(struct dag *dag) {
   retire_all_but_words(dag);
-  arena_drop(dag->arena, dag->words.items);
-  arena_drop(dag->arena, dag->started.items);
+  array_retire(dag->arena, &dag->words);
+  array_retire(dag->arena, &dag->started);
+  retire_shared(dag);
   dag->nodes = NULL;
   dag->blocks.items = NULL;
   dag->edges.items = NULL;
@@ -31,10 +43,10 @@ void dag_end(struct dag *dag) {
 static void *grow_by_node(const struct dag *dag, void *old, size_t each, uint32_t *capacity) {
   enum { FEW = 4096 };
   size_t used = dag->node_count * each;
-  if (likely(!old && dag->expected_nodes <= FEW)) return arena_allocate(dag->arena, dag->expected_nodes * each);
+  if (likely(!old && dag->expected_nodes <= FEW)) return arena_allocate_array(dag->arena, dag->expected_nodes * each);
   struct room room =
       arena_grow(dag->arena, used ? old : NULL, (struct growth){used, used + 2 * each, dag->expected_nodes * each});
-  if (room.memory != old) arena_retire(dag->arena, old);
+  if (room.memory != old) arena_retire(dag->arena, old, 0);
   *capacity = (uint32_t)min_u64(*capacity, room.size / each);
   return room.memory;
 }
@@ -57,16 +69,19 @@ static bool is_forgetful(const struct dag *dag) { return dag->expected_nodes > 2
 
 static uint32_t shared_limit(const struct dag *dag) { return dag->shared_mask / 8 * (is_forgetful(dag) ? 3 : 5); }
 
+static void resize_shared(struct dag *dag, uint32_t slots) {
+  retire_shared(dag);
+  dag->shared = arena_allocate_array(dag->arena, slots * sizeof *dag->shared);
+  dag->shared_mask = slots - 1;
+}
+
 static void start_graph(struct dag *dag, uint32_t expected_nodes, bool has_locations) {
   uint32_t capacity = min_u32(expected_nodes, MAX_NODES / 4) + 32;
   dag->node_count = 0;
   dag->expected_nodes = capacity + capacity / 2;
   reserve_nodes(dag, has_locations);
   uint32_t slots = is_forgetful(dag) ? FORGETFUL_SHARED : min_u32(4U << log2_floor(capacity), MAX_SHARED);
-  if (slots > dag->shared_mask + 1) {
-    dag->shared = arena_raw(dag->arena, node_id, slots);
-    dag->shared_mask = slots - 1;
-  }
+  if (slots > dag->shared_mask + 1) resize_shared(dag, slots);
   memset(dag->shared, 0, (dag->shared_mask + 1) * sizeof *dag->shared);
   dag->shared_room = shared_limit(dag);
   append(dag, pack((struct node){.op = OP_NOTHING}), 0);
@@ -96,7 +111,6 @@ void dag_restart(struct dag *dag, uint32_t expected_nodes) {
   array_reserve(dag->arena, &dag->edges, edge_count);
   dag->started.count = 0;
   dag->current = dag->counted = 0;
-  dag->known = NULL;
   dag->uses = NULL;
   dag->has_flow = dag->has_loops = dag->is_edited = false;
   start_graph(dag, expected_nodes, dag->locations);
@@ -116,11 +130,7 @@ static bool same_list(const struct dag *dag, const struct node *a, const struct 
 static void make_room_to_share(struct dag *dag) {
   uint32_t slots = dag->shared_mask + 1;
   bool grows = slots < (is_forgetful(dag) ? FORGETFUL_SHARED : MAX_SHARED);
-  if (grows) {
-    slots *= 2;
-    dag->shared = arena_raw(dag->arena, node_id, slots);
-    dag->shared_mask = slots - 1;
-  }
+  if (grows) resize_shared(dag, slots *= 2);
   memset(dag->shared, 0, slots * sizeof *dag->shared);
   uint32_t wanted = grows ? shared_limit(dag) / 5 * 4 : shared_limit(dag) / 5, kept = 0;
   node_id oldest = dag->node_count > 2 * slots ? dag->node_count - 2 * slots : 0;

@@ -2,6 +2,7 @@
 
 #include "dag/add.h"
 #include "dag/flat_copy.h"
+#include "dag/known.h"
 
 node_id rebuild_parts(struct rebuild *rebuild, const node_id *parts, uint32_t count) {
   struct arena *arena = rebuild->dag->arena;
@@ -484,5 +485,5 @@ void dag_skip_rebuild(struct dag *dag) {
   array_for_each (variable, &dag->debug_values)
     while (variable->value && !dag->uses[variable->value] && !op_is(dag, node_op(dag, variable->value), OP_LEAF))
       salvage_debug_value(dag, variable);
-  dag->known = NULL;
+  known_forget_all(dag);
 }

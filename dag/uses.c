@@ -29,7 +29,9 @@ static __attribute__((noinline)) void count_inputs(struct counter *counter, node
 }
 
 void dag_count_uses(struct dag *dag) {
-  uint32_t *uses = arena_new(dag->arena, uint32_t, dag->node_count);
+  dag->uses_capacity = dag->node_count + dag->node_count / 8; /* edits add some */
+  uint32_t *uses = arena_allocate_array(dag->arena, dag->uses_capacity * sizeof *uses);
+  memset(uses, 0, dag->node_count * sizeof *uses);
   struct counter counter = {.dag = dag, .uses = uses};
   const struct node *node = dag->nodes + dag->node_count - 1;
   for (size_t id = dag->node_count - 1; id; id--, node--) {
@@ -45,7 +47,7 @@ void dag_count_uses(struct dag *dag) {
   }
   uses[0] = 0;
   dag->uses = uses;
-  dag->counted = dag->uses_capacity = dag->node_count;
+  dag->counted = dag->node_count;
   dag->has_kept_uses = false;
 }
 

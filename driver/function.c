@@ -55,13 +55,12 @@ static void describe(struct dag *dag) { describe_code(((struct compilation *)dag
 static void finish_code(const struct compilation *compilation) {
   const struct machine_code *code = compilation->code;
   report_frame_size(&compilation->function);
-  if (likely(!code->arena->large)) return;
   struct code_memory all = code_memory(code);
   retire_code_memory(code->arena, &all, &(struct code_memory){0});
 }
 
 static void run_on_code(struct machine_code *code, const struct pass *pass) {
-  if (likely(!code->arena->large)) {
+  if (pass->phase != PHASE_ALLOCATE && likely(!code->arena->large)) { /* the others replace little */
     pass->on_code(code);
     return;
   }

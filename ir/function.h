@@ -99,7 +99,7 @@ struct ir_body {
   const struct ir_global *function;
 
   struct ir_instruction *instructions; /* the arguments, then each block's */
-  uint32_t argument_count, instruction_count;
+  uint32_t argument_count, instruction_count, instruction_capacity;
   const struct ir_constant **constants; /* one may be here several times */
   uint32_t constant_count;
   struct ir_block *blocks; /* in the order of the input; block 0 is the entry and has no predecessors */
@@ -125,8 +125,10 @@ struct ir_body {
 /* Gives back its instructions and blocks, unless debug records will need them. */
 static inline void ir_end_instructions(struct ir_body *body, struct arena *arena) {
   if (body->debug_record_count) return;
-  arena_drop(arena, body->instructions);
-  arena_drop(arena, body->blocks);
+  arena_retire(arena, body->instructions, body->instruction_capacity * sizeof *body->instructions);
+  arena_retire(arena, body->blocks, body->block_count * sizeof *body->blocks);
+  body->instructions = NULL;
+  body->blocks = NULL;
 }
 
 static inline bool ir_is_constant(ir_value value) { return value >= IR_CONSTANT_BIT; }

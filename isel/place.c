@@ -90,8 +90,8 @@ static void note_arguments(const struct dag *dag, block_id *needed, const node_i
 /* Returns `needed` as it is before any use but those by edges. */
 static block_id *start_needs(const struct dag *dag) {
   size_t count = dag->node_count;
-  block_id *needed = arena_raw(dag->arena, block_id, count);
-  node_id *params = arena_raw(dag->arena, node_id, count);
+  block_id *needed = arena_raw(dag->arena->scratch, block_id, count);
+  node_id *params = arena_raw(dag->arena->scratch, node_id, count);
   uint32_t param_count = 0;
   for (size_t id = 1; id < count; id++) {
     needed[id] = AT_HOME & mask_if(!can_sink(dag, &dag->nodes[id]));
@@ -104,7 +104,7 @@ static block_id *start_needs(const struct dag *dag) {
 }
 
 static void sink_to_uses(struct dag *dag) {
-  struct arena_mark mark = arena_mark(dag->arena);
+  struct arena_mark mark = arena_mark(dag->arena->scratch);
   block_id *needed = start_needs(dag), *homes = dag->homes;
   const uint32_t *uses = dag->uses;
   for (size_t id = dag->node_count - 1; id; id--) {
@@ -121,7 +121,7 @@ static void sink_to_uses(struct dag *dag) {
     const node_id *inputs = node_inputs(dag, node);
     for (uint32_t i = 0, count = input_count(dag, node); i < count; i++) note_use(dag, needed, inputs[i], home);
   }
-  arena_rewind(dag->arena, mark);
+  arena_rewind(dag->arena->scratch, mark);
 }
 
 static struct placement list_nodes(const struct dag *dag) {

@@ -17,13 +17,17 @@ const struct opcode_info generic_opcodes[M_FIRST_TARGET] = {
 };
 
 struct code_memory code_memory(const struct machine_code *code) {
-  return (struct code_memory){{code->instructions.items, code->operands.items, code->blocks.items, code->edges.items,
-                               code->classes.items, code->vregs.items, code->symbols.items, code->footprints.items}};
+#define ROOM(array) \
+  { code->array.items, array_bytes(&code->array) }
+  return (struct code_memory){{ROOM(instructions), ROOM(operands), ROOM(blocks), ROOM(edges), ROOM(classes),
+                               ROOM(vregs), ROOM(symbols), ROOM(footprints)}};
+#undef ROOM
 }
 
 void retire_code_memory(struct arena *arena, const struct code_memory *before, const struct code_memory *now) {
   for (size_t i = 0; i < COUNT_OF(before->arrays); i++)
-    if (before->arrays[i] != now->arrays[i]) arena_retire(arena, before->arrays[i]);
+    if (before->arrays[i].memory != now->arrays[i].memory)
+      arena_retire(arena, before->arrays[i].memory, before->arrays[i].size);
 }
 
 void rewrite_instructions(struct machine_code *code,

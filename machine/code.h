@@ -212,7 +212,7 @@ static inline uint32_t heaviest_first(float weight) {
 /* The arrays that the code holds at one time. A pass may replace any of them and go on reading the old one, as the
  * driver gives back what the code no longer holds once the pass is over. */
 struct code_memory {
-  const void *arrays[8];
+  struct room arrays[8];
 };
 
 struct code_memory code_memory(const struct machine_code *code);

@@ -315,8 +315,11 @@ const struct ir_body *bitcode_read_body(const struct ir_module *module, const st
     body->metadata.index =
         bitcode_index_body_metadata(bitcode, function, &reader.constants, reader.metadata_place, arena);
   finish_debug_records(&reader);
-  arena_drop(arena, reader.values.items);
+  array_retire(arena, &reader.values);
+  array_retire(arena, &reader.forward);
+  array_retire(arena, &reader.debug_sources);
+  arena_collect_retired(arena);
   ir_finish_body(&reader.builder);
-  arena_drop(arena, reader.builder.far_uses.items);
+  array_retire(arena, &reader.builder.far_uses);
   return body;
 }

@@ -92,6 +92,7 @@ const struct ir_body *ir_finish_body(struct ir_builder *builder) {
   if (unlikely(builder->taken_blocks.count || body->module->taken_block_count)) mark_taken_blocks(builder);
   body->instructions = builder->instructions.items;
   body->instruction_count = builder->instructions.count;
+  body->instruction_capacity = builder->instructions.capacity;
   body->constants = builder->constants.items;
   body->constant_count = builder->constants.count;
   body->blocks = builder->blocks.items;

@@ -485,7 +485,7 @@ static void switch_lanes(struct amdgpu_stream *stream, bool to_all) {
 
 void amdgpu_expand(struct amdgpu_stream *stream) {
   struct machine_code *code = stream->code;
-  start_stream(stream, 2 * (size_t)code->instructions.count + 16);
+  start_stream(stream, (size_t)code->instructions.count * 3 / 2 + 16);
   stream->source = code->blocks.items[ENTRY_BLOCK].first;
   amdgpu_put_prologue(stream);
   for (uint32_t position = 0; position < code->order.count; position++) {
