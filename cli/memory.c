@@ -34,11 +34,11 @@ static void *map_huge(size_t size, size_t alignment, bool *is_zero, bool *is_com
 }
 
 /* jemalloc's first extents are no multiples of a huge page, and mapped one by one they would end in small pages. */
-enum { FIRST_EXTENTS = 32 << 20, EARLY_SIZE = 2 * HUGE_PAGE };
+enum { FIRST_EXTENTS = 32 << 20, EARLY_SIZE = 5 * HUGE_PAGE };
 static char *first_extents;
 static uint64_t first_extents_taken = EARLY_SIZE;
 
-/* Setting up arenas takes a sixth of a small module's time. So the first blocks are cut from the first two huge pages,
+/* Setting up arenas takes a sixth of a small module's time. So the first blocks are cut from the first huge pages,
  * and never reused. */
 static uint64_t early_taken;
 
@@ -92,7 +92,7 @@ static void *allocate(void *context, size_t size, int worker) {
   /* Only rare functions need very large blocks, which the workers therefore pass around instead of each keeping some.
    */
   enum { VERY_LARGE = 1 << 20 };
-  void *early = size < VERY_LARGE ? cut_early(size) : NULL;
+  void *early = size <= VERY_LARGE ? cut_early(size) : NULL;
   if (early) return early;
   pthread_once(&once, prepare_arenas);
   if (!arenas[0]) return mallocx(size, 0);
