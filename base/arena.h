@@ -18,7 +18,21 @@ struct allocator {
 
 extern const struct allocator system_allocator;
 
-enum { MOST_RETIRED = 16, HOLE_BINS = 32, SMALLEST_REUSED = 256 };
+#if defined(__SANITIZE_ADDRESS__)
+#define ARENA_POISONS 1
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define ARENA_POISONS 1
+#endif
+#endif
+
+#ifdef ARENA_POISONS
+enum { SMALLEST_REUSED = 32 }; /* so that even a small function's stale pointers are caught */
+#else
+enum { SMALLEST_REUSED = 256 };
+#endif
+
+enum { MOST_RETIRED = 16, HOLE_BINS = 32 };
 
 struct room {
   void *memory;
@@ -117,14 +131,6 @@ struct growth {
 /* Makes at least the needed room for the contents of `old`, which may be NULL. A large allocation gets its room step by
  * step and in place, so that it takes no pages that it will not use; anything else is copied. */
 struct room arena_grow(struct arena *arena, void *old, struct growth growth);
-
-#if defined(__SANITIZE_ADDRESS__)
-#define ARENA_POISONS 1
-#elif defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define ARENA_POISONS 1
-#endif
-#endif
 
 /* Uninitialized, aligned to 8 bytes, and never NULL, even for no bytes. */
 static inline void *arena_allocate(struct arena *arena, size_t size) {
