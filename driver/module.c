@@ -102,14 +102,12 @@ static void index_module(struct job *job, struct worker *worker) {
   resolve_triple(&target->options, module, arena);
   choose_family(target, arena);
   check_print_after(target->family, target->options.print_after, arena);
-  /* What the module's layout leaves out comes from the target's. */
-  struct buffer layout = {.arena = arena};
-  buffer_print(&layout, "%s%s%.*s", target->family->data_layout(&target->options, arena),
-               module->data_layout.length ? "-" : "", SPAN_ARGUMENTS(module->data_layout));
+  struct span layout =
+      ir_layout_complete(module->data_layout, span_of(target->family->data_layout(&target->options, arena)), arena);
   struct job_executor executor = executor_of(job, worker);
-  ir_freeze(module, buffer_span(&layout), arena, &executor.base);
+  ir_freeze(module, layout, arena, &executor.base);
   struct span supplement = target->family->supplement ? target->family->supplement(module, arena) : (struct span){0};
-  if (supplement.length) ir_supplement(module, supplement, buffer_span(&layout), arena);
+  if (supplement.length) ir_supplement(module, supplement, layout, arena);
   resolve_options(&target->options, module, arena);
   const struct option_table *own = target->family->options;
   if (own->read_module) own->read_module((void *)target->options.target, module);

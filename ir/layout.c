@@ -1,5 +1,6 @@
 #include "ir/layout.h"
 
+#include "base/buffer.h"
 #include "ir/limits.h"
 
 static const char defaults[] =
@@ -80,6 +81,22 @@ static void apply(struct ir_layout *layout, struct span text, struct failure *fa
     default: reject(&specification, failure);
     }
   }
+}
+
+static bool is_for_integers(struct span specification) { return specification.length && specification.data[0] == 'i'; }
+
+/* An integer without an entry is aligned as its neighbour is, so leaving one out says something too. LLVM 19 aligns
+ * i128 to 8 bytes on 64-bit MIPS in that way, and clang lays its structs out accordingly. */
+struct span ir_layout_complete(struct span own, struct span target, struct arena *arena) {
+  bool has_integers = false;
+  for (struct span rest = own; rest.length;) has_integers |= is_for_integers(span_split(&rest, '-'));
+  struct buffer text = {.arena = arena};
+  while (target.length) {
+    struct span specification = span_split(&target, '-');
+    if (!has_integers || !is_for_integers(specification)) buffer_print(&text, "%.*s-", SPAN_ARGUMENTS(specification));
+  }
+  buffer_append(&text, own.data, own.length);
+  return buffer_span(&text);
 }
 
 void ir_layout_parse(struct ir_layout *layout, struct span text, struct failure *failure) {

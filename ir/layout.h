@@ -1,8 +1,7 @@
 /* A parsed `target datalayout`. */
 #pragma once
 
-#include "base/failure.h"
-#include "base/span.h"
+#include "base/arena.h"
 
 /* Alignments are in bytes. */
 struct ir_layout_rule {
@@ -19,6 +18,9 @@ struct ir_layout {
   uint32_t rule_count;
   struct ir_layout_rule rules[64];
 };
+
+/* A module's own datalayout, which may be partial or empty, with what it leaves out from the target's. */
+struct span ir_layout_complete(struct span own, struct span target, struct arena *arena);
 
 void ir_layout_parse(struct ir_layout *layout, struct span text, struct failure *failure);
 

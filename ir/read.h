@@ -3,7 +3,7 @@
  *
  *   struct ir_module *module = ir_open(arena, bytes);
  *   ... choose the target from module->triple ...
- *   ir_freeze(module, module->data_layout.length ? module->data_layout : the target's, arena, executor);
+ *   ir_freeze(module, ir_layout_complete(module->data_layout, the target's, arena), arena, executor);
  *   ... then on any thread: ir_decode(module, function, worker_arena) ... */
 #pragma once
 
