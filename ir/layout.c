@@ -86,7 +86,7 @@ static void apply(struct ir_layout *layout, struct span text, struct failure *fa
 static bool is_for_integers(struct span specification) { return specification.length && specification.data[0] == 'i'; }
 
 /* An integer without an entry is aligned as its neighbour is, so leaving one out says something too. LLVM 19 aligns
- * i128 to 8 bytes on 64-bit MIPS in that way, and clang lays its structs out accordingly. */
+ * i128 to 8 bytes in that way, and clang lays its structs out accordingly. */
 struct span ir_layout_complete(struct span own, struct span target, struct arena *arena) {
   bool has_integers = false;
   for (struct span rest = own; rest.length;) has_integers |= is_for_integers(span_split(&rest, '-'));
